@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+namespace tensorop {
+
+enum class Backend { cl, gles, ref };
+
+constexpr std::string_view name_of(Backend backend) {
+  if (backend == Backend::cl) return "cl";
+  return backend == Backend::gles ? "gles" : "ref";
+}
+
+/// What planning may rely on. The defaults are the least that OpenGL ES 3.1 promises.
+struct Limits {
+  std::int64_t max_buffer_bytes = std::int64_t{1} << 27;
+  std::int64_t memory_bytes = 0;  ///< 0 where the API does not say.
+  int max_group_size = 128;
+  int local_memory_bytes = 16384;
+  int max_buffers = 4;         ///< In one launch.
+  int compute_units = 0;       ///< 0 where the API does not say.
+  bool narrow_stores = false;  ///< Whether one or two bytes can be stored without an atomic.
+  bool int64 = false;
+  bool float64 = false;
+  bool gpu = true;
+};
+
+struct DeviceInfo {
+  std::string id;  ///< "cl:0", "gles:1", "ref".
+  Backend backend = Backend::ref;
+  std::string name;
+  std::string driver;
+  Limits limits;
+
+  [[nodiscard]] bool gpu() const { return limits.gpu; }
+};
+
+}  // namespace tensorop

@@ -1,0 +1,1 @@
+tensorop_layer(harness USES runtime io)

@@ -1,0 +1,1 @@
+tensorop_layer(ops USES families reference)

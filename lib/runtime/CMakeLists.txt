@@ -1,0 +1,1 @@
+tensorop_layer(runtime USES ops backend)

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/device_info.hpp"
+#include "ops/operation.hpp"
+
+namespace tensorop {
+
+class Device;
+
+struct DeviceOptions {
+  bool require_gpu = false;
+  bool use_cache = true;             ///< For compiled programs.
+  std::filesystem::path kernel_dir;  ///< Kernel sources here replace the embedded ones.
+};
+
+/// Somewhere to run: a driver's device, or the host reference. Valid while its Devices lives.
+struct Target {
+  DeviceInfo info;
+  Device* device = nullptr;  ///< Null for the reference.
+};
+
+/// What one back end found.
+struct BackendReport {
+  Backend backend = Backend::ref;
+  std::vector<Target> targets;
+  std::string why_none;  ///< Where there are no targets.
+};
+
+/// Whether `auto` may end at the reference.
+enum class ReferenceFallback { allowed, forbidden };
+
+/// Finds devices, loading each driver at most once and only when it is needed. Use it from one thread.
+class Devices {
+ public:
+  explicit Devices(DeviceOptions options = {});
+  Devices(const Devices&) = delete;
+  Devices& operator=(const Devices&) = delete;
+  ~Devices();
+
+  /// Loads the back end's drivers. Never throws for a missing or broken one.
+  const BackendReport& report(Backend backend);
+
+  /// The device that `cl`, `gles`, `ref`, an id or part of a name stands for; for `auto`, the first in order
+  /// of preference, never the reference. Throws `unsupported` where there is none.
+  Target find(const std::string& name);
+
+  /// As `find`, and `all` gives every device, the reference last (with require_gpu: every GPU).
+  /// `all` throws `unsupported` where no driver has a device.
+  std::vector<Target> find_all(const std::string& name);
+
+  /// As `find`, but `auto` takes the first device that can do this job. `inputs` is as for Operation::lower.
+  Target choose(const std::string& name, const Operation& operation, std::span<const Tensor> inputs,
+                ReferenceFallback fallback);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,59 @@
+#include "tensor/text.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <numeric>
+#include <utility>
+#include <vector>
+
+namespace tensorop {
+namespace {
+
+std::size_t edit_distance(std::string_view from, std::string_view to) {
+  std::vector<std::size_t> row(to.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : from) {
+    std::size_t diagonal = row[0]++;
+    for (std::size_t i = 1; i < row.size(); ++i) {
+      const std::size_t replaced = diagonal + (letter == to[i - 1] ? 0 : 1);
+      diagonal = std::exchange(row[i], std::min({replaced, row[i] + 1, row[i - 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+}  // namespace
+
+std::string format_bytes(std::int64_t bytes) {
+  if (bytes < 1024) return fmt::format("{} B", bytes);
+  constexpr std::array units{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+  double amount = static_cast<double>(bytes) / 1024;
+  std::size_t unit = 0;
+  for (; amount >= 1024; ++unit) amount /= 1024;
+  return fmt::format("{:.1f} {}", amount, units.at(unit));
+}
+
+std::string fold_name(std::string_view name) {
+  std::string folded;
+  for (const unsigned char letter : name) {
+    if (letter != '_') folded += static_cast<char>(std::tolower(letter));
+  }
+  return folded;
+}
+
+std::string nearest_name(std::string_view name, std::span<const std::string> known) {
+  const std::string typed = fold_name(name);
+  const auto distance = [&](const std::string& candidate) {
+    const std::string folded = fold_name(candidate);
+    // A name cut short ("kernel") is nearer to its full form than the count of edits says.
+    const bool abbreviates = typed.size() >= 3 && folded.starts_with(typed);
+    return std::pair(!abbreviates, edit_distance(typed, folded));
+  };
+  const auto nearest = std::ranges::min_element(known, {}, distance);
+  return nearest == known.end() ? "" : *nearest;
+}
+
+}  // namespace tensorop
