@@ -1,0 +1,63 @@
+#pragma once
+
+// What an operator takes and gives. `ops`, the typing of `-p key=value` and error messages come from this.
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "tensor/dtype.hpp"
+
+namespace tensorop {
+
+enum class ParamKind {
+  integer,
+  integers,  ///< A list; one number is a list of one, or stands for every axis where the help says so.
+  real,      ///< Also "nan", "inf" and "-inf".
+  flag,      ///< 0, 1, true or false.
+  choice,
+  text,
+  element,  ///< A value of the data's own type, exact for 64-bit integers.
+};
+
+/// "integer", "list of integers".
+std::string_view name_of(ParamKind kind);
+
+struct ParamSchema {
+  std::string name;
+  ParamKind kind = ParamKind::integer;
+  std::string fallback;  ///< The default, as it would follow `key=`. Empty where there is none.
+  std::string help;
+  bool required = false;
+  std::vector<std::string> choices;
+  std::string pytorch_note;  ///< Where PyTorch's default or meaning differs.
+};
+
+/// An input or an output. Optional ones come last.
+struct TensorSchema {
+  std::string name;
+  std::string help;
+  bool optional = false;
+};
+
+/// A small valid call: `tensorop run OP INPUT... -p PARAM...`.
+struct Example {
+  /// rand: sources, in which "{T}" stands for any of the operator's types.
+  std::vector<std::string> inputs;
+  std::vector<std::string> params;  ///< Each `key=value`, without shell quotes.
+
+  [[nodiscard]] std::vector<std::string> inputs_for(DType type) const;
+};
+
+struct OperatorSchema {
+  std::string name;
+  std::string group;  ///< The heading that it is listed under.
+  std::string summary;
+  std::vector<TensorSchema> inputs;
+  std::vector<TensorSchema> outputs;
+  std::vector<ParamSchema> params;
+  std::vector<DType> types;  ///< Of the first input.
+  Example example;
+};
+
+}  // namespace tensorop
