@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "harness/compare.hpp"
+#include "tensor/json.hpp"
+
+namespace tensorop {
+
+/// One line: "3 of 24 elements differ (12.5%); tolerance: exact".
+std::string comparison_summary(const Comparison& comparison);
+
+/// The summary, then indented lines of detail, with no final newline.
+std::string comparison_text(const Comparison& comparison);
+
+Json comparison_json(const Comparison& comparison);
+
+}  // namespace tensorop

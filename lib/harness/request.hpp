@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <vector>
+
+#include "io/source.hpp"
+#include "ops/operation.hpp"
+
+namespace tensorop {
+
+/// An operator call in the user's words, from the command line or from a case file.
+struct Request {
+  std::string op;
+  std::vector<std::string> params;  ///< As -p takes them; later ones win.
+  std::vector<std::string> inputs;  ///< As open_source takes them.
+  std::filesystem::path folder;     ///< What paths are relative to; empty for the working directory.
+  std::uint64_t seed = 0;
+  int outputs = 0;  ///< How many are named or expected.
+};
+
+/// A request that is valid as far as headers can tell.
+struct OpenRequest {
+  Operation operation;
+  std::vector<TensorSource> sources;
+  std::vector<std::filesystem::path> files;  ///< All that it reads: inputs and @ files.
+};
+
+/// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.
+OpenRequest open_request(const Request& request);
+
+/// Loads every input, and checks the values.
+std::vector<Tensor> load_inputs(const OpenRequest& request);
+
+/// Loads and checks only Operation::value_inputs, which is enough for planning. The others are left empty.
+std::vector<Tensor> load_value_inputs(const OpenRequest& request);
+
+}  // namespace tensorop

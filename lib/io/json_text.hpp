@@ -1,0 +1,28 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "tensor/json.hpp"
+
+namespace tensorop {
+
+inline constexpr int max_json_depth = 64;
+
+/// Parses JSON as people save it: with comments, CRLF, a byte-order mark, or as UTF-16. Refuses repeated
+/// keys. An error starts with `what`, and gives line and column.
+Json parse_json(std::string_view text, std::string_view what);
+
+/// The whole of a parameter file, case file or report, which may be a pipe.
+std::string read_text_file(const std::filesystem::path& path);
+
+Json read_json_file(const std::filesystem::path& path);
+
+/// JSON text, on one line or indented. Bytes that are not UTF-8, as in some file names, become U+FFFD.
+std::string dump_json(const Json& value, int indent = -1);
+
+/// A value as a message quotes it: cut short where it is long.
+std::string brief_json(const Json& value);
+
+}  // namespace tensorop

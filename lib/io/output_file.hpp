@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/descriptor.hpp"
+
+namespace tensorop {
+
+/// A file that appears whole, at `commit`, or not at all. Construct it before the work starts: that refuses
+/// a path that cannot be written, and creates nothing. "-", pipes and devices are written as they come.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+  OutputFile(OutputFile&& other) noexcept;
+  OutputFile& operator=(OutputFile&&) = delete;
+  ~OutputFile();
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] bool is_standard_output() const { return kind_ == Kind::standard_output; }
+  /// Whether the two would write over each other.
+  [[nodiscard]] bool collides_with(const OutputFile& other) const;
+  /// Whether committing would replace what `file` names.
+  [[nodiscard]] bool replaces(const std::filesystem::path& file) const;
+
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  void commit();
+
+ private:
+  enum class Kind { file, stream, standard_output };
+
+  void open();
+  void open_temporary();
+  void discard();
+
+  std::string path_;
+  Kind kind_ = Kind::file;
+  std::filesystem::path target_;     ///< With symbolic links followed.
+  std::filesystem::path temporary_;  ///< Empty while the data has no name.
+  Descriptor descriptor_;
+};
+
+/// Writes a whole file, or leaves what was there.
+void write_file(const std::string& path, std::string_view text);
+
+}  // namespace tensorop

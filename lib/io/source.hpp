@@ -1,0 +1,57 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+/// How the elements lie in their file. A loaded tensor is always little-endian and in C order.
+struct DiskOrder {
+  bool fortran = false;
+  bool big_endian = false;
+};
+
+/// A tensor whose header has been read and checked against its file, and whose data has not been touched.
+struct TensorSource {
+  std::string name;    ///< What messages call it.
+  std::string format;  ///< "npy 1.0", "png", "rand".
+  TensorInfo info;
+  DiskOrder order;
+  std::function<Tensor()> load;
+};
+
+struct SourceContext {
+  std::filesystem::path folder;  ///< What paths are relative to; empty for the working directory.
+  std::uint64_t seed = 0;        ///< For rand:.
+  int position = 0;              ///< For rand:, the tensor's place among the inputs.
+};
+
+/// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", inline JSON or "-".
+TensorSource open_source(const std::string& text, const SourceContext& context = {});
+
+/// As open_source, but an archive named without a key gives all its members.
+struct SourceListing {
+  std::string archive_format;  ///< Empty where `text` names one tensor.
+  struct Entry {
+    std::string key;
+    std::optional<TensorSource> source;
+    std::string error;  ///< Why a member has no source.
+  };
+  std::vector<Entry> entries;
+};
+SourceListing list_sources(const std::string& text, const SourceContext& context = {});
+
+/// The file that `text` reads, whether or not it exists. Nothing for rand: and inline tensors.
+std::optional<std::filesystem::path> source_file(const std::string& text,
+                                                 const std::filesystem::path& folder = {});
+
+/// `text` with its path made relative to the working directory instead of `folder`.
+std::string rebase_source(const std::string& text, const std::filesystem::path& folder);
+
+}  // namespace tensorop
