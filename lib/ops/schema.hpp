@@ -2,6 +2,7 @@
 
 // What an operator takes and gives. `ops`, the typing of `-p key=value` and error messages come from this.
 
+#include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +10,9 @@
 #include "tensor/dtype.hpp"
 
 namespace tensorop {
+
+class Params;
+struct Operation;
 
 enum class ParamKind {
   integer,
@@ -58,6 +62,9 @@ struct OperatorSchema {
   std::vector<ParamSchema> params;
   std::vector<DType> types;  ///< Of the first input.
   Example example;
+  /// Validates what the fields above cannot, and completes an operation that has its name, its inputs and
+  /// the right number of outputs.
+  std::function<void(Params&, Operation&)> define;
 };
 
 }  // namespace tensorop

@@ -1,0 +1,47 @@
+#pragma once
+
+// Checks and sums that many operators share.
+
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "ops/operation.hpp"
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+/// The limit on parameters that are added to extents: far beyond real use, and safe from overflow.
+inline constexpr std::int64_t max_span = std::int64_t{1} << 40;
+
+std::vector<DType> every_type();
+std::vector<DType> numeric_types();
+std::vector<DType> float_types();
+
+/// Refuses inputs of mixed types.
+void require_one_type(std::span<const TensorInfo> inputs);
+
+/// The shape that the inputs broadcast to, by NumPy's rules.
+Shape broadcast_shape(std::span<const TensorInfo> inputs);
+
+/// 0, 1, ... count - 1.
+Shape first_axes(std::size_t count);
+
+/// Counts negative axes from the end. Refuses an axis that the input lacks or that is named twice.
+std::vector<std::size_t> resolve_axes(std::string_view param, const Shape& axes, const TensorInfo& input);
+
+/// Sets an output, and refuses one that is too large to address.
+void set_output(Operation& operation, int position, TensorInfo info);
+
+/// Sets `bytes` to what is read plus every output; nothing is read for an empty result.
+void count_bytes(Operation& operation, std::int64_t bytes_read);
+
+/// The product, or the greatest value where that overflows.
+std::int64_t saturating_product(std::int64_t left, std::int64_t right);
+
+/// Sets `lower` to one problem that reads every input and writes every output.
+void lower_to(Operation& operation, Problem problem);
+
+}  // namespace tensorop

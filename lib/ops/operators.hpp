@@ -1,0 +1,18 @@
+#pragma once
+
+// What each file of operators gives the registry.
+
+#include <vector>
+
+#include "ops/schema.hpp"
+
+namespace tensorop {
+
+std::vector<OperatorSchema> pool_operators();
+std::vector<OperatorSchema> slice_operators();
+std::vector<OperatorSchema> copy_operators();
+std::vector<OperatorSchema> pad_operators();
+std::vector<OperatorSchema> elementwise_operators();
+std::vector<OperatorSchema> crop_and_resize_operators();
+
+}  // namespace tensorop

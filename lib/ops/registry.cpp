@@ -1,0 +1,111 @@
+#include "ops/registry.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ops/operators.hpp"
+#include "ops/params.hpp"
+#include "tensor/error.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+template <typename Named>
+std::vector<std::string> names_of(const std::vector<Named>& list) {
+  std::vector<std::string> names;
+  names.reserve(list.size());
+  for (const Named& entry : list) names.push_back(entry.name);
+  return names;
+}
+
+template <typename Named>
+const Named* find_named(const std::vector<Named>& list, std::string_view name) {
+  const auto found =
+      std::ranges::find(list, fold_name(name), [](const Named& entry) { return fold_name(entry.name); });
+  return found == list.end() ? nullptr : &*found;
+}
+
+std::size_t required_count(const std::vector<TensorSchema>& tensors) {
+  return std::ranges::count(tensors, false, &TensorSchema::optional);
+}
+
+/// "1 or 2 inputs (source, target)".
+std::string describe_count(const std::vector<TensorSchema>& tensors, std::string_view noun) {
+  const std::size_t least = required_count(tensors);
+  const std::size_t most = tensors.size();
+  const std::string from = least == most ? "" : fmt::format("{} {} ", least, least + 1 == most ? "or" : "to");
+  return fmt::format("{}{} {}{} ({})", from, most, noun, most == 1 ? "" : "s",
+                     fmt::join(names_of(tensors), ", "));
+}
+
+void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inputs) {
+  if (inputs.size() < required_count(schema.inputs) || inputs.size() > schema.inputs.size()) {
+    throw bad_input("takes {}; found {}", describe_count(schema.inputs, "input"), inputs.size());
+  }
+  for (std::size_t i = 0; i < inputs.size(); ++i) {
+    check_shape(inputs[i], fmt::format("input '{}'", schema.inputs[i].name));
+  }
+  if (std::ranges::find(schema.types, inputs[0].dtype) == schema.types.end()) {
+    std::vector<std::string_view> names;
+    names.reserve(schema.types.size());
+    for (const DType type : schema.types) names.push_back(name_of(type));
+    throw bad_input("input '{}' is {}; wanted one of {}", schema.inputs[0].name, name_of(inputs[0].dtype),
+                    fmt::join(names, " "));
+  }
+}
+
+Operation define(const OperatorSchema& schema, const Json& given, std::span<const TensorInfo> inputs,
+                 std::size_t outputs) {
+  Params params(schema, given);
+  check_inputs(schema, inputs);
+  if (outputs > schema.outputs.size()) {
+    throw bad_input("gives {}; {} were named", describe_count(schema.outputs, "output"), outputs);
+  }
+
+  Operation operation{.name = schema.name, .inputs = {inputs.begin(), inputs.end()}};
+  operation.outputs.resize(std::max(outputs, required_count(schema.outputs)));
+  schema.define(params, operation);
+  operation.params = params.filled();
+  return operation;
+}
+
+}  // namespace
+
+const std::vector<OperatorSchema>& all_operators() {
+  static const std::vector<OperatorSchema> operators = [] {
+    std::vector<OperatorSchema> all;
+    for (const auto list : {pool_operators, slice_operators, copy_operators, pad_operators,
+                            elementwise_operators, crop_and_resize_operators}) {
+      std::ranges::move(list(), std::back_inserter(all));
+    }
+    return all;
+  }();
+  return operators;
+}
+
+const OperatorSchema& find_operator(std::string_view name) {
+  if (const OperatorSchema* schema = find_named(all_operators(), name)) return *schema;
+  throw bad_input("unknown operator '{}'; did you mean '{}'? `tensorop ops` lists them all", name,
+                  nearest_name(name, names_of(all_operators())));
+}
+
+const ParamSchema& find_param(const OperatorSchema& schema, std::string_view name) {
+  if (const ParamSchema* param = find_named(schema.params, name)) return *param;
+  if (schema.params.empty()) throw bad_input("unknown parameter '{}'; this operator has none", name);
+  const std::vector<std::string> known = names_of(schema.params);
+  throw bad_input("unknown parameter '{}'; did you mean '{}'? The parameters are {}", name,
+                  nearest_name(name, known), fmt::join(known, ", "));
+}
+
+Operation configure(const OperatorSchema& schema, const Json& params, std::span<const TensorInfo> inputs,
+                    int outputs) {
+  try {
+    return define(schema, params, inputs, outputs);
+  } catch (const Error& error) {
+    throw Error(error.code(), fmt::format("{}: {}", schema.name, error.what()));
+  }
+}
+
+}  // namespace tensorop
