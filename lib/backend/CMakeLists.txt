@@ -1,1 +1,28 @@
 tensorop_layer(backend USES tensor)
+
+pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
+target_link_libraries(tensorop_backend PRIVATE PkgConfig::xxhash)
+
+file(GLOB kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cl/* ${PROJECT_SOURCE_DIR}/glsl/*)
+set(embed_script ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake)
+add_custom_command(
+  OUTPUT embedded_kernels.cpp
+  COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_kernels.cpp -P ${embed_script}
+  DEPENDS ${kernel_files} ${embed_script}
+  COMMENT "Embedding the kernels")
+target_sources(tensorop_backend PRIVATE embedded_kernels.cpp)
+
+if(TENSOROP_OPENCL)
+  pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
+  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp)
+  target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
+  target_compile_definitions(tensorop_backend PUBLIC TENSOROP_OPENCL)
+endif()
+
+if(TENSOROP_GLES)
+  pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
+  target_sources(tensorop_backend PRIVATE gles/egl_context.cpp gles/gl_buffer.cpp gles/gl_program.cpp
+                                          gles/gles_device.cpp gles/gles_discovery.cpp)
+  target_link_libraries(tensorop_backend PRIVATE PkgConfig::epoxy ${CMAKE_DL_LIBS})
+  target_compile_definitions(tensorop_backend PUBLIC TENSOROP_GLES PRIVATE EGL_NO_X11)
+endif()

@@ -69,6 +69,9 @@ class Tensor {
   [[nodiscard]] std::span<const std::byte> bytes() const { return {storage_.get(), size_}; }
   [[nodiscard]] std::span<std::byte> bytes() { return {storage_.get(), size_}; }
 
+  /// The same elements under another shape.
+  [[nodiscard]] Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, storage_}; }
+
   /// A one-axis view of some elements.
   [[nodiscard]] Tensor view(Range range) const;
 

@@ -1,0 +1,34 @@
+// Writes a dense input into a window of the output, and nothing else. A work item takes VECTORS slots:
+// a slot is one of the aligned 16-byte vectors that a row of the window overlaps. RANK axes lead to a row.
+
+#include "output.cl"
+#include "unaligned.cl"
+
+KERNEL copy_paste(global void* restrict output, global const void* restrict input, Arguments args) {
+  int vectors[VECTORS];
+  int row_lanes[VECTORS];
+  uint4 fetched[VECTORS];
+  const int first = get_group_id(0) * GROUP_SIZE * VECTORS + get_local_id(0);
+  UNROLL for (int i = 0; i < VECTORS; ++i) {
+    const int slot = min(first + i * GROUP_SIZE, arg_slots - 1);
+    const int row = over_row_slots(slot);
+    int row_start = arg_offset;
+    int index = row;
+    UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {
+      const int outer = axis == 0 ? 0 : over_extent(axis, index);
+      row_start += (index - outer * arg_extent(axis)) * arg_stride(axis);
+      index = outer;
+    }
+    vectors[i] = (row_start >> LANE_SHIFT(OUTPUT_BYTES)) + slot - row * arg_row_slots;
+    row_lanes[i] = row_start - vectors[i] * OUTPUT_LANES;
+
+    uint span[SPAN_WORDS + 4];
+    load_span(input, row * arg_row_length - row_lanes[i], arg_last_source_vector, span);
+    fetched[i] = (uint4)(span[0], span[1], span[2], span[3]);
+  }
+  UNROLL for (int i = 0; i < VECTORS; ++i) {
+    if (first + i * GROUP_SIZE < arg_slots) {
+      store_lanes(output, vectors[i], fetched[i], row_lanes[i], row_lanes[i] + arg_row_length);
+    }
+  }
+}

@@ -1,0 +1,56 @@
+// Finds where the elements of a dense output lie in a strided, padded view of the input.
+// Expects RANK, PADDED_AXES (a bit for each), BORDER, and elements of 1, 2 or 4 INPUT_BYTES.
+
+#define CONSTANT 0
+#define EDGE 1
+#define REFLECT 2
+#define SYMMETRIC 3
+#define WRAP 4
+
+#define IS_PADDED(axis) (((PADDED_AXES >> (axis)) & 1) != 0)
+#define WORD_LANES (4 / INPUT_BYTES)
+#define OUTSIDE (-1)
+
+// The position that stands in for one beyond the ends of an axis.
+INLINE int fold(int position, int extent) {
+  if (BORDER == EDGE) return clamp(position, 0, extent - 1);
+  if (BORDER == CONSTANT || within(position, extent)) return position;
+  if (BORDER == WRAP) return position < 0 ? extent - 1 - (-1 - position) % extent : position % extent;
+  const int repeated = BORDER == SYMMETRIC ? 1 : 0;
+  const uint period = max(2u * (extent - 1 + repeated), 1u);
+  const uint phase = (uint)(position < 0 ? -position - repeated : position) % period;
+  return phase < extent ? phase : period - repeated - phase;
+}
+
+// The input's element for a flat index over the first `axes` axes, or OUTSIDE.
+INLINE int locate(int index, int axes, Arguments args) {
+  int offset = arg_offset;
+  bool inside = true;
+  UNROLL for (int axis = axes - 1; axis >= 0; --axis) {
+    const int outer = axis == 0 ? 0 : over_extent(axis, index);
+    int position = index - outer * arg_extent(axis);
+    index = outer;
+    if (IS_PADDED(axis)) {
+      position = fold(position - arg_pad(axis), arg_source_extent(axis));
+      if (BORDER == CONSTANT) inside &= within(position, arg_source_extent(axis));
+    }
+    offset += (inside ? position : 0) * arg_stride(axis);
+  }
+  return inside ? offset : OUTSIDE;
+}
+
+// The constant repeats every two words, so that it can be a 64-bit value.
+INLINE uint fill_word(int word, Arguments args) {
+  return word & 1 ? arg_fill_high : arg_fill_low;
+}
+
+INLINE uint gather_word(global const void* input, int word, Arguments args) {
+  const uint fill = element((uint4)(fill_word(word, args)), 0, INPUT_BYTES);
+  uint gathered = 0;
+  UNROLL for (int lane = 0; lane < WORD_LANES; ++lane) {
+    const int offset = locate(min(word * WORD_LANES + lane, arg_elements - 1), RANK, args);
+    const bool filled = BORDER == CONSTANT && PADDED_AXES != 0 && offset == OUTSIDE;
+    gathered |= (filled ? fill : load_chunk(input, offset, INPUT_BYTES).x) << (8 * INPUT_BYTES * lane);
+  }
+  return gathered;
+}

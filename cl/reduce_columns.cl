@@ -1,0 +1,41 @@
+// Reduces the middle axis of [outer, length, inner], or parts of it. A task is one chunk of the inner axis,
+// and a team's members take its rows in turn, BATCH at a time. With MERGE the input is an earlier launch's
+// Accs.
+
+#include "reduce_team.cl"
+
+KERNEL reduce_columns(global void* restrict output, global const void* restrict input,
+                      INDICES_PARAMETER Arguments args) {
+  local Acc shared_totals[GROUP_SIZE];
+  const int member = get_local_id(0) / TEAM_STRIDE;
+  const int task = get_group_id(0) * TEAM_STRIDE + get_local_id(0) % TEAM_STRIDE;
+
+  Acc totals[OUTPUT_LANES];
+  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) totals[lane] = identity();
+  if (task < arg_tasks && member < TEAM) {
+    const int part = over_row_chunks(task);
+    const int outer = over_parts(part);
+    const int skipped = (part - outer * arg_parts) * arg_part_length;
+    const int length = min(arg_part_length, arg_length - skipped);
+    const int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
+    for (int next = member; next < length; next += TEAM * BATCH) {
+      Acc values[BATCH][OUTPUT_LANES];
+      UNROLL for (int i = 0; i < BATCH; ++i) {
+        const int index = start + min(next + i * TEAM, length - 1) * arg_row_chunks;
+        const uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
+        UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+          values[i][lane] = MERGE ? ((global const Acc*)input)[index]
+                                  : lift(element(chunk, lane, INPUT_BYTES), index * OUTPUT_LANES + lane);
+        }
+      }
+      UNROLL for (int i = 0; i < BATCH * OUTPUT_LANES; ++i) {
+        const Acc more = combine(totals[i % OUTPUT_LANES], values[i / OUTPUT_LANES][i % OUTPUT_LANES]);
+        totals[i % OUTPUT_LANES] = next + i / OUTPUT_LANES * TEAM < length ? more : totals[i % OUTPUT_LANES];
+      }
+    }
+  }
+  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    totals[lane] = team_total(shared_totals, totals[lane], member);
+  }
+  if (member == 0 && task < arg_tasks) STORE_TOTALS(task, totals);
+}

@@ -1,0 +1,48 @@
+// Reduces contiguous rows, or parts of them. A team's members take the aligned 16-byte vectors that the
+// row overlaps in turn, BATCH at a time, and mask what lies outside it unless rows are ALIGNED.
+
+#include "reduce_team.cl"
+
+#define LANES (16 / INPUT_BYTES)
+
+INLINE Acc reduce_vector(uint4 vector, int first, int start, int length, bool masked) {
+  Acc total;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) {
+    const bool inside = !masked || within(first + lane - start, length);
+    const Acc value = inside ? lift(element(vector, lane, INPUT_BYTES), first + lane) : identity();
+    total = lane == 0 ? value : combine(total, value);
+  }
+  return total;
+}
+
+KERNEL reduce_rows(global void* restrict output, global const void* restrict input,
+                   INDICES_PARAMETER Arguments args) {
+  local Acc totals[GROUP_SIZE];
+  const int member = get_local_id(0) % TEAM;
+  const int task = get_group_id(0) * (GROUP_SIZE / TEAM) + get_local_id(0) / TEAM;
+
+  Acc total = identity();
+  if (task < arg_tasks) {
+    const int row = over_parts(task);
+    const int skipped = (task - row * arg_parts) * arg_part_length;
+    const int start = row * arg_length + skipped;
+    const int length = min(arg_part_length, arg_length - skipped);
+    const int last = (start + length - 1) >> LANE_SHIFT(INPUT_BYTES);
+    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + member; next <= last; next += TEAM * BATCH) {
+      uint4 vectors[BATCH];
+      UNROLL for (int i = 0; i < BATCH; ++i) vectors[i] = load_chunk(input, min(next + i * TEAM, last), 16);
+      UNROLL for (int i = 0; i < BATCH; ++i) {
+        const int first = (next + i * TEAM) * LANES;
+        // In short rows some neighbour is always at an end, and a branch would only add work.
+        const bool whole = (ALIGNED || LONG_ROWS) && first >= start && first + LANES <= start + length;
+        if (whole) {
+          total = combine(total, reduce_vector(vectors[i], first, start, length, false));
+        } else if (!ALIGNED) {
+          total = combine(total, reduce_vector(vectors[i], first, start, length, true));
+        }
+      }
+    }
+  }
+  total = team_total(totals, total, member);
+  if (member == 0 && task < arg_tasks) STORE_TOTALS(task, &total);
+}

@@ -1,0 +1,55 @@
+// Samples a channels-last image on grids that the host worked out. A work item computes one chunk of
+// channels for PIXELS pixels of a line, which is one output row. `taps` has an entry for each line and then
+// for each column of each box: the low and high offsets in chunks (low is negative outside the image), the
+// weight of the high one, and for a line its place in the output. VALUE(bits) reads an element; without
+// INTERPOLATE only the low ones are read.
+
+#include "output.cl"
+
+INLINE float blend(float low, float high, int weight) {
+  return low + (high - low) * as_float(weight);
+}
+
+INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int channel_group,
+                          Arguments args) {
+  const bool inside = (row.x | column.x) >= 0;
+  const int top = max(row.x, 0) + channel_group;
+  const int bottom = row.y + channel_group;
+  const int left = max(column.x, 0);
+  const uint4 corners[4] = {
+      load_chunk(image, top + left, INPUT_CHUNK), load_chunk(image, top + column.y, INPUT_CHUNK),
+      load_chunk(image, bottom + left, INPUT_CHUNK), load_chunk(image, bottom + column.y, INPUT_CHUNK)};
+  uint4 chunk = 0;
+  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    float values[4];
+    UNROLL for (int i = 0; i < 4; ++i) values[i] = VALUE(element(corners[i], lane, INPUT_BYTES));
+    const float blended =
+        blend(blend(values[0], values[1], column.z), blend(values[2], values[3], column.z), row.z);
+    chunk =
+        with_element(chunk, lane, 4, inside ? as_uint(INTERPOLATE ? blended : values[0]) : (uint)arg_outside);
+  }
+  return chunk;
+}
+
+KERNEL sample(global void* restrict output, global const void* restrict image,
+              global const int4* restrict taps, Arguments args) {
+  const int item = get_global_id(0);
+  if (item >= arg_items) return;
+  const int run = over_channel_groups(item);
+  const int channel_group = item - run * arg_channel_groups;
+  const int line = over_line_runs(run);
+  const int first = run - line * arg_line_runs;
+  const int4 row = taps[line];
+  const int box_columns = arg_lines + over_rows(row.w) * arg_columns;
+
+  uint4 chunks[PIXELS];
+  UNROLL for (int i = 0; i < PIXELS; ++i) {
+    const int4 column = taps[box_columns + min(first + i * arg_line_runs, arg_columns - 1)];
+    chunks[i] = sample_chunk(image, row, column, channel_group, args);
+  }
+  UNROLL for (int i = 0; i < PIXELS; ++i) {
+    const int x = first + i * arg_line_runs;
+    if (x < arg_columns)
+      store_chunk(output, (row.w * arg_columns + x) * arg_channel_groups + channel_group, chunks[i]);
+  }
+}

@@ -1,0 +1,18 @@
+// What the window kernels share. Per-axis arguments are indexed by Z, Y and X.
+
+#define Z 0
+#define Y 1
+#define X 2
+
+// How many taps of a window that begins at `start` lie from `from` up to `to`, and the first of them.
+INLINE int first_tap(int start, int dilation, int from) {
+  return (uint)(max(from - start, 0) + dilation - 1) / (uint)dilation;
+}
+
+INLINE int count_taps(int start, int taps, int dilation, int from, int to) {
+  return min(taps, first_tap(start, dilation, to)) - first_tap(start, dilation, from);
+}
+
+// A mean's divisor along one axis. With WHOLE_WINDOWS no window is ever cut short.
+#define DIVISOR(axis, start, taps, dilation) \
+  (WHOLE_WINDOWS ? (taps) : count_taps(start, taps, dilation, arg_count_from(axis), arg_count_to(axis)))

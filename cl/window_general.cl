@@ -1,0 +1,64 @@
+// Any pool. A work item computes one output, from those of its window's taps that lie in the input.
+// A launch takes up to TAPS_A_LAUNCH of them from arg_first_tap on, so that no item runs for long; if
+// there are more, CARRY passes the totals on to the next launch. COLUMN_MAJOR reverses the axes in indices.
+
+#include "output.cl"
+#include "reducer.cl"
+#include "window_axes.cl"
+
+INLINE int reorder(int position, int plane, int channel, Arguments args) {
+  if (!COLUMN_MAJOR) return position;
+  const int pixel = over_channels(position);
+  const int row = over_input(X, pixel);
+  const int slice = over_input(Y, row);
+  const int reversed_row =
+      (plane * arg_input(X) + pixel - row * arg_input(X)) * arg_input(Y) + row - slice * arg_input(Y);
+  return (reversed_row * arg_input(Z) + slice - plane * arg_input(Z)) * arg_channels + channel;
+}
+
+KERNEL window_general(global void* restrict output, global const void* restrict input,
+                      INDICES_PARAMETER
+#if CARRY
+                          global Acc* restrict carried,
+#endif
+                      Arguments args) {
+  const int item = get_global_id(0);
+  if (item >= arg_items) return;
+  int plane = over_channels(item);
+  const int channel = item - plane * arg_channels;
+  int starts[3];
+  int counts[3];
+  int divisor = 1;
+  UNROLL for (int axis = X; axis >= Z; --axis) {
+    const int outer = over_output(axis, plane);
+    const int start = (plane - outer * arg_output(axis)) * arg_stride(axis) - arg_pad(axis);
+    plane = outer;
+    starts[axis] = start + first_tap(start, arg_dilation(axis), 0) * arg_dilation(axis);
+    counts[axis] = count_taps(start, arg_taps(axis), arg_dilation(axis), 0, arg_input(axis));
+    divisor *= DIVISOR(axis, start, arg_taps(axis), arg_dilation(axis));
+  }
+
+  int x = arg_first_tap % counts[X];
+  int y = arg_first_tap / counts[X] % counts[Y];
+  int z = arg_first_tap / counts[X] / counts[Y];
+  Acc total = identity();
+  for (int left = min(counts[Z] * counts[Y] * counts[X] - arg_first_tap, TAPS_A_LAUNCH); left > 0; --left) {
+    const int slice = plane * arg_input(Z) + starts[Z] + z * arg_dilation(Z);
+    const int row = slice * arg_input(Y) + starts[Y] + y * arg_dilation(Y);
+    const int position = (row * arg_input(X) + starts[X] + x * arg_dilation(X)) * arg_channels + channel;
+    total = combine(total, lift(element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES), position));
+    if (++x == counts[X]) {
+      x = 0;
+      if (++y == counts[Y]) {
+        y = 0;
+        ++z;
+      }
+    }
+  }
+#if CARRY
+  if (arg_first_tap > 0) total = combine(carried[item], total);
+  carried[item] = total;
+#endif
+  store_chunk(output, item, with_element((uint4)(0), 0, OUTPUT_BYTES, finish(total, divisor)));
+  STORE_INDEX(item, reorder(POSITION(total), plane, channel, args));
+}

@@ -1,0 +1,102 @@
+// Pools with small windows, in registers. A work item computes ROWS x COLUMNS outputs for CHANNELS channels,
+// reading each input row once in chunks of INPUT_CHUNK bytes. TAPS_, STRIDE_ and DILATION_ X and Y give the
+// window; with DEPTH, a third axis is a loop.
+//
+// With WHOLE_PIXELS the item has all the channels (there may be just one), so its part of a row is
+// contiguous, and begins LEAD elements into a chunk. Otherwise a chunk is its channels of one pixel.
+// The host picks chunks that never cross the end of a row.
+
+#include "output.cl"
+#include "reducer.cl"
+#include "window_axes.cl"
+
+#define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
+#define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
+#define INPUT_COLUMNS ((COLUMNS - 1) * STRIDE_X + (TAPS_X - 1) * DILATION_X + 1)
+#define ROW_CHUNKS ((LEAD + INPUT_COLUMNS * CHANNELS + INPUT_LANES - 1) / INPUT_LANES)
+#define WIDTH (COLUMNS * CHANNELS)
+
+// Reduces one input row along X, for each of the item's columns and channels.
+INLINE void reduce_row(global const void* input, uint row_start, bool row_inside, int x, int channel_group,
+                       Acc* reduced, Arguments args) {
+  uint4 neutral = 0;
+  UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) {
+    neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
+  }
+  const int first = WHOLE_PIXELS ? (x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : x;
+  Acc values[ROW_CHUNKS * INPUT_LANES];
+  UNROLL for (int i = 0; i < ROW_CHUNKS; ++i) {
+    const bool inside = row_inside & within(first + i, WHOLE_PIXELS ? arg_row_chunks : arg_input(X));
+    const uint index =
+        row_start + (uint)(first + i) * (WHOLE_PIXELS ? 1 : arg_channel_groups) + channel_group;
+    const uint4 chunk = inside ? load_chunk(input, index, INPUT_CHUNK) : neutral;
+    UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) {
+      values[i * INPUT_LANES + lane] =
+          lift(element(chunk, lane, INPUT_BYTES), inside ? index * INPUT_LANES + lane : NOWHERE);
+    }
+  }
+  UNROLL for (int i = 0; i < WIDTH; ++i) {
+    const int start = LEAD + i / CHANNELS * STRIDE_X * CHANNELS + i % CHANNELS;
+    reduced[i] = values[start];
+    UNROLL for (int tap = 1; tap < TAPS_X; ++tap) {
+      reduced[i] = combine(reduced[i], values[start + tap * DILATION_X * CHANNELS]);
+    }
+  }
+}
+
+KERNEL window_patch(global void* restrict output, global const void* restrict input,
+                    INDICES_PARAMETER Arguments args) {
+  const int item = get_global_id(0);
+  if (item >= arg_items) return;
+  const int patch = WHOLE_PIXELS ? item : over_channel_groups(item);
+  const int channel_group = WHOLE_PIXELS ? 0 : item - patch * arg_channel_groups;
+  const int band = over_patch_columns(patch);
+  const int out_x = (patch - band * arg_patch_columns) * COLUMNS;
+  const int out_slice = over_patch_rows(band);
+  const int out_y = (band - out_slice * arg_patch_rows) * ROWS;
+  const int plane = DEPTH ? over_output(Z, out_slice) : out_slice;
+  const int x = out_x * STRIDE_X - arg_pad(X);
+  const int y = out_y * STRIDE_Y - arg_pad(Y);
+  const int z = DEPTH ? (out_slice - plane * arg_output(Z)) * arg_stride(Z) - arg_pad(Z) : 0;
+
+  Acc totals[ROWS][WIDTH];
+  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) totals[i / WIDTH][i % WIDTH] = identity();
+  for (int tap_z = 0; tap_z < (DEPTH ? arg_taps(Z) : 1); ++tap_z) {
+    const int depth = z + tap_z * arg_dilation(Z);
+    if (DEPTH && !within(depth, arg_input(Z))) continue;
+    const uint first_row = (DEPTH ? plane * arg_input(Z) + depth : plane) * arg_input(Y) + y;
+    UNROLL for (int r = 0; r < INPUT_ROWS; ++r) {
+      Acc reduced[WIDTH];
+      reduce_row(input, (first_row + r) * arg_row_chunks, within(y + r, arg_input(Y)), x, channel_group,
+                 reduced, args);
+      UNROLL for (int row = 0; row < ROWS; ++row) {
+        const int reach = r - row * STRIDE_Y;
+        if (reach < 0 || reach % DILATION_Y != 0 || reach / DILATION_Y >= TAPS_Y) continue;
+        UNROLL for (int i = 0; i < WIDTH; ++i) {
+          totals[row][i] = !DEPTH && reach == 0 ? reduced[i] : combine(totals[row][i], reduced[i]);
+        }
+      }
+    }
+  }
+
+  const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
+  const int along =
+      WHOLE_PIXELS ? (uint)(out_x * CHANNELS) / OUTPUT_LANES : out_x * arg_channel_groups + channel_group;
+  UNROLL for (int row = 0; row < ROWS; ++row) {
+    const int count_zy = count_z * DIVISOR(Y, y + row * STRIDE_Y, TAPS_Y, DILATION_Y);
+    const uint row_start = (uint)(out_slice * arg_output(Y) + out_y + row) * arg_output_row_chunks;
+    UNROLL for (int i = 0; i < WIDTH; i += OUTPUT_LANES) {
+      const uint index =
+          row_start + along + (uint)(i / OUTPUT_LANES) * (WHOLE_PIXELS ? 1 : arg_channel_groups);
+      const bool wanted =
+          (row == 0 || out_y + row < arg_output(Y)) && (i == 0 || out_x + i / CHANNELS < arg_output(X));
+      uint4 chunk = 0;
+      UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+        const int count = count_zy * DIVISOR(X, x + (i + lane) / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
+        chunk = with_element(chunk, lane, OUTPUT_BYTES, finish(totals[row][i + lane], count));
+        if (wanted) STORE_INDEX(index * OUTPUT_LANES + lane, POSITION(totals[row][i + lane]));
+      }
+      if (wanted) store_chunk(output, index, chunk);
+    }
+  }
+}

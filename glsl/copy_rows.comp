@@ -1,0 +1,109 @@
+// Copies whose rows are compact in the input. An invocation writes VECTORS aligned 16-byte vectors.
+//
+// A row runs along ROW_AXIS and is made of pixels, PITCH elements apart in the input. A pixel has PIXEL
+// elements, of which number i is PIXEL_OFFSET(i) from its lowest, or is the constant if that is OUTSIDE;
+// its lowest is PIXEL_START from its position in the row.
+// A vector touches up to PIXELS pixels: their span is loaded whole and rearranged in registers.
+//
+// A vector that crosses the end of a row or of its padding is a seam. If there are SEAMS, a group lists
+// its own and gathers them afterwards, so that a few seams do not hold up every warp.
+
+#include "copy_source.glsl"
+#include "output.glsl"
+#include "unaligned.glsl"
+
+#define LANES (16 / INPUT_BYTES)
+#define LOWEST_PIXEL (PITCH < 0 ? (PIXELS - 1) * PITCH : 0)
+
+layout(std430, binding = 0) writeonly buffer OutputVectors {
+  uvec4 output_vectors[];
+};
+
+#if SEAMS
+shared int seams[GROUP_SIZE * VECTORS];
+shared int seam_count;
+#endif
+
+struct Place {
+  int first;  // The lowest element of the span.
+  int phase;  // Elements of the first pixel that belong to the vector before.
+  bool filled;
+  bool seam;
+};
+
+Place place_vector(int vector) {
+  int element_index = min(vector, arg_vectors - 1) * LANES;
+  int pixel = divide_by_constant(element_index, PIXEL);
+  int row = ROW_AXIS == 0 ? 0 : over_extent(ROW_AXIS, pixel);
+  int row_start = locate(row, ROW_AXIS);
+
+  Place place;
+  place.phase = LANES % PIXEL == 0 ? 0 : element_index - pixel * PIXEL;
+  int column = pixel - row * arg_extent(ROW_AXIS);
+  int more = divide_by_constant(place.phase + LANES - 1, PIXEL);
+  bool crosses_rows = column + more >= arg_extent(ROW_AXIS);
+  place.filled = BORDER == CONSTANT && PADDED_AXES != 0 && row_start == OUTSIDE;
+  bool crosses_padding = false;
+  if (IS_PADDED(ROW_AXIS)) {
+    column -= arg_pad(ROW_AXIS);
+    crosses_padding = column < 0 || column + more >= arg_source_extent(ROW_AXIS);
+    bool in_padding = column + more < 0 || column >= arg_source_extent(ROW_AXIS);
+    if (BORDER == CONSTANT) place.filled = place.filled || in_padding;
+  }
+  place.seam = bool(SEAMS) && (crosses_rows || (crosses_padding && !place.filled));
+  place.first = place.filled ? 0 : row_start + (crosses_padding ? 0 : column) * PITCH + LOWEST_PIXEL + PIXEL_START;
+  return place;
+}
+
+uvec4 fetch_vector(Place place) {
+  uint span[WORD_ROOM];
+  load_span(place.first, arg_last_source_vector, span);
+  uvec4 fill = uvec4(arg_fill_low, arg_fill_high, arg_fill_low, arg_fill_high);
+#if PIXEL == 1 && PITCH == 1
+  return place.filled ? fill : uvec4(span[0], span[1], span[2], span[3]);
+#else
+  uint words[WORD_ROOM];
+  for (int i = 0; i < WORD_ROOM; ++i) words[i] = 0u;
+  for (int pixel = 0; pixel < PIXELS; ++pixel) {
+    for (int part = 0; part < PIXEL; ++part) {
+      int from = pixel * PITCH - LOWEST_PIXEL + max(PIXEL_OFFSET(part), 0);
+      int to = pixel * PIXEL + part;
+      uint bits = PIXEL_OFFSET(part) == OUTSIDE
+                      ? element(fill, to % LANES, INPUT_BYTES)
+                      : element(uvec4(span[from / WORD_LANES]), from % WORD_LANES, INPUT_BYTES);
+      words[to / WORD_LANES] |= bits << bit_in_unit(to, INPUT_BYTES);
+    }
+  }
+  shift_down(words, place.phase * INPUT_BYTES);
+  return place.filled ? fill : uvec4(words[0], words[1], words[2], words[3]);
+#endif
+}
+
+void main() {
+  int first = group_id() * GROUP_SIZE * VECTORS + local_id();
+#if SEAMS
+  if (local_id() == 0) seam_count = 0;
+  SYNCHRONIZE();
+#endif
+
+  // In three loops, so that all the loads are in flight together.
+  Place places[VECTORS];
+  uvec4 fetched[VECTORS];
+  for (int i = 0; i < VECTORS; ++i) places[i] = place_vector(first + i * GROUP_SIZE);
+  for (int i = 0; i < VECTORS; ++i) fetched[i] = fetch_vector(places[i]);
+  for (int i = 0; i < VECTORS; ++i) {
+    int vector = first + i * GROUP_SIZE;
+    if (vector < arg_vectors && !places[i].seam) output_vectors[vector] = fetched[i];
+#if SEAMS
+    if (vector < arg_vectors && places[i].seam) seams[atomicAdd(seam_count, 1)] = vector;
+#endif
+  }
+
+#if SEAMS
+  SYNCHRONIZE();
+  for (int i = local_id(); i < 4 * seam_count; i += GROUP_SIZE) {
+    int word = 4 * seams[i >> 2] + (i & 3);
+    store_lanes(word, uvec4(gather_word(word)), 0, arg_elements - word * WORD_LANES);
+  }
+#endif
+}

@@ -1,0 +1,62 @@
+// Finds where the elements of a dense output lie in a strided, padded view of the input.
+// Expects RANK, PADDED_AXES (a bit for each), BORDER, and elements of 1, 2 or 4 INPUT_BYTES.
+
+#define CONSTANT 0
+#define EDGE 1
+#define REFLECT 2
+#define SYMMETRIC 3
+#define WRAP 4
+
+#define IS_PADDED(axis) (((PADDED_AXES >> (axis)) & 1) != 0)
+#define WORD_LANES (4 / INPUT_BYTES)
+#define OUTSIDE (-1)
+
+layout(std430, binding = 1) readonly buffer InputWords {
+  uint input_words[];
+};
+
+// The position that stands in for one beyond the ends of an axis.
+int fold(int position, int extent) {
+  if (BORDER == EDGE) return clamp(position, 0, extent - 1);
+  if (BORDER == CONSTANT || within(position, extent)) return position;
+  if (BORDER == WRAP) return position < 0 ? extent - 1 - (-1 - position) % extent : position % extent;
+  int repeated = BORDER == SYMMETRIC ? 1 : 0;
+  uint period = max(2u * uint(extent - 1 + repeated), 1u);
+  int phase = int(uint(position < 0 ? -position - repeated : position) % period);
+  return phase < extent ? phase : int(period - uint(repeated + phase));
+}
+
+// The input's element for a flat index over the first `axes` axes, or OUTSIDE.
+int locate(int index, int axes) {
+  int offset = arg_offset;
+  bool inside = true;
+  for (int axis = RANK - 1; axis >= 0; --axis) {
+    if (axis < axes) {
+      int outer = axis == 0 ? 0 : over_extent(axis, index);
+      int position = index - outer * arg_extent(axis);
+      index = outer;
+      if (IS_PADDED(axis)) {
+        position = fold(position - arg_pad(axis), arg_source_extent(axis));
+        if (BORDER == CONSTANT) inside = inside && within(position, arg_source_extent(axis));
+      }
+      offset += position * arg_stride(axis);
+    }
+  }
+  return inside ? offset : OUTSIDE;
+}
+
+// The constant repeats every two words, so that it can be a 64-bit value.
+uint fill_word(int word) {
+  return uint((word & 1) != 0 ? arg_fill_high : arg_fill_low);
+}
+
+uint gather_word(int word) {
+  uint fill = fill_word(word) & low_bytes(INPUT_BYTES);
+  uint gathered = 0u;
+  for (int lane = 0; lane < WORD_LANES; ++lane) {
+    int offset = locate(min(word * WORD_LANES + lane, arg_elements - 1), RANK);
+    bool filled = BORDER == CONSTANT && PADDED_AXES != 0 && offset == OUTSIDE;
+    gathered |= (filled ? fill : LOAD_CHUNK(input_words, offset, INPUT_BYTES).x) << (8 * INPUT_BYTES * lane);
+  }
+  return gathered;
+}

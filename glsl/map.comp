@@ -1,0 +1,95 @@
+// Applies FORMULA(a, b, c), from bits to bits, to one to three INPUTS. An invocation computes CHUNKS chunks
+// of the output. Input i has elements of INPUT_BYTES(i), is read as ACCESS(i) says, in units of INPUT_UNIT_i,
+// and varies along VARYING_AXES(i), a bit for each of RANK axes.
+
+#include "output.glsl"
+
+#define DENSE 0     // It has the output's shape.
+#define ROW 1       // A chunk of the output matches an aligned chunk of it.
+#define SPLAT 2     // A chunk of the output matches one element of it.
+#define TWO_ROWS 3  // A chunk may cross the end of one row.
+#define GATHER 4    // Rows are shorter than a chunk.
+
+#define VARIES(operand, axis) (((VARYING_AXES(operand) >> (axis)) & 1) != 0)
+
+layout(std430, binding = 1) readonly restrict buffer Input0 {
+  INPUT_UNIT_0 input0[];
+};
+#if INPUTS > 1
+layout(std430, binding = 2) readonly restrict buffer Input1 {
+  INPUT_UNIT_1 input1[];
+};
+#endif
+#if INPUTS > 2
+layout(std430, binding = 3) readonly restrict buffer Input2 {
+  INPUT_UNIT_2 input2[];
+};
+#endif
+
+uvec4 load_chunk(int operand, int index, int bytes) {
+#if INPUTS > 1
+  if (operand == 1) return LOAD_CHUNK(input1, index, bytes);
+#endif
+#if INPUTS > 2
+  if (operand == 2) return LOAD_CHUNK(input2, index, bytes);
+#endif
+  return LOAD_CHUNK(input0, index, bytes);
+}
+
+int locate(int operand, int index) {
+  int offset = 0;
+  for (int axis = RANK - 1; axis >= 0; --axis) {
+    int outer = axis == 0 ? 0 : over_extent(axis, index);
+    if (VARIES(operand, axis)) offset += (index - outer * arg_extent(axis)) * arg_stride(operand * RANK + axis);
+    index = outer;
+  }
+  return offset;
+}
+
+uvec4 fetch(int operand, int chunk) {
+  int bytes = INPUT_BYTES(operand);
+  int first = chunk * OUTPUT_LANES;
+  if (ACCESS(operand) == DENSE) return load_chunk(operand, chunk, bytes * OUTPUT_LANES);
+  int start = locate(operand, first);
+  if (ACCESS(operand) == ROW) {
+    return load_chunk(operand, divide_by_constant(start, OUTPUT_LANES), bytes * OUTPUT_LANES);
+  }
+
+  int last_lane = min(OUTPUT_LANES, arg_elements - first) - 1;
+  int end = locate(operand, first + last_lane);
+  int left_in_row = (over_extent(RANK - 1, first) + 1) * arg_extent(RANK - 1) - first;
+  int stride = VARIES(operand, RANK - 1) ? 1 : 0;
+  uvec4 gathered = uvec4(0u);
+  for (int i = 0; i < OUTPUT_LANES; ++i) {
+    int lane = min(i, last_lane);
+    int offset = ACCESS(operand) == SPLAT    ? start
+                 : ACCESS(operand) == GATHER ? locate(operand, first + lane)
+                 : lane < left_in_row        ? start + lane * stride
+                                             : end - (last_lane - lane) * stride;
+    gathered = with_element(gathered, i, bytes, load_chunk(operand, offset, bytes).x);
+  }
+  return gathered;
+}
+
+void main() {
+  int first = group_id() * GROUP_SIZE * CHUNKS + local_id();
+  uvec4 operands[CHUNKS * 3];
+  for (int i = 0; i < CHUNKS; ++i) {
+    int chunk = min(first + i * GROUP_SIZE, arg_chunks - 1);
+    operands[i * 3] = fetch(0, chunk);
+    if (INPUTS > 1) operands[i * 3 + 1] = fetch(1, chunk);
+    if (INPUTS > 2) operands[i * 3 + 2] = fetch(2, chunk);
+  }
+  for (int i = 0; i < CHUNKS; ++i) {
+    uvec4 result = uvec4(0u);
+    for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+      Bits bits[3];
+      for (int operand = 0; operand < INPUTS; ++operand) {
+        bits[operand] = element(operands[i * 3 + operand], lane, INPUT_BYTES(operand));
+      }
+      result = with_element(result, lane, OUTPUT_BYTES, FORMULA(bits[0], bits[1], bits[2]));
+    }
+    int chunk = first + i * GROUP_SIZE;
+    store_lanes(chunk, result, 0, arg_elements - chunk * OUTPUT_LANES);
+  }
+}

@@ -1,0 +1,53 @@
+// Samples a channels-last image on grids that the host worked out. An invocation computes one chunk of
+// channels for PIXELS pixels of a line, which is one output row. `taps` has an entry for each line and then for each
+// column of each box: the low and high offsets in chunks (low is negative outside the image), the weight of
+// the high one, and for a line its place in the output. VALUE(bits) reads an element; without INTERPOLATE
+// only the low ones are read.
+
+#include "input.glsl"
+#include "output.glsl"
+
+layout(std430, binding = 2) readonly restrict buffer Taps {
+  ivec4 taps[];
+};
+
+float blend(float low, float high, int weight) {
+  return low + (high - low) * intBitsToFloat(weight);
+}
+
+uvec4 sample_chunk(ivec4 row, ivec4 column, int channel_group) {
+  bool inside = (row.x | column.x) >= 0;
+  int top = max(row.x, 0) + channel_group;
+  int bottom = row.y + channel_group;
+  int left = max(column.x, 0);
+  uvec4 corners[4] = uvec4[](load_chunk(top + left), load_chunk(top + column.y), load_chunk(bottom + left),
+                             load_chunk(bottom + column.y));
+  uvec4 chunk = uvec4(0u);
+  for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    float values[4];
+    for (int i = 0; i < 4; ++i) values[i] = VALUE(element(corners[i], lane, INPUT_BYTES));
+    float blended = blend(blend(values[0], values[1], column.z), blend(values[2], values[3], column.z), row.z);
+    chunk = with_element(chunk, lane, 4, inside ? as_uint(bool(INTERPOLATE) ? blended : values[0]) : uint(arg_outside));
+  }
+  return chunk;
+}
+
+void main() {
+  int item = global_id();
+  if (item >= arg_items) return;
+  int run = over_channel_groups(item);
+  int channel_group = item - run * arg_channel_groups;
+  int line = over_line_runs(run);
+  int first = run - line * arg_line_runs;
+  ivec4 row = taps[line];
+  int box_columns = arg_lines + over_rows(row.w) * arg_columns;
+
+  uvec4 chunks[PIXELS];
+  for (int i = 0; i < PIXELS; ++i) {
+    chunks[i] = sample_chunk(row, taps[box_columns + min(first + i * arg_line_runs, arg_columns - 1)], channel_group);
+  }
+  for (int i = 0; i < PIXELS; ++i) {
+    int x = first + i * arg_line_runs;
+    if (x < arg_columns) store_chunk((row.w * arg_columns + x) * arg_channel_groups + channel_group, chunks[i]);
+  }
+}

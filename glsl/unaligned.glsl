@@ -1,0 +1,35 @@
+// Reads SPAN_BYTES from any element's address with aligned 16-byte loads, and shifts them into place.
+// SKEW is the address's distance in bytes from an aligned one, or -1 if that varies.
+
+#define SPAN_WORDS ((SPAN_BYTES + 3) / 4)
+#define SPAN_VECTORS ((SPAN_BYTES + (SKEW < 0 ? 16 - INPUT_BYTES : SKEW) + 15) / 16)
+
+// Room for a span, or for what it is rearranged into, and for shifting it.
+#define WORD_ROOM ((SPAN_WORDS > 12 ? SPAN_WORDS : 12) + 4)
+
+layout(std430, binding = 1) readonly buffer InputVectors {
+  uvec4 input_vectors[];
+};
+
+// The four bytes that begin `bits` into `low`.
+uint funnel(uint low, uint high, int bits) {
+  return (low >> bits) | (high << 1 << (31 - bits));
+}
+
+// Moves `words` down by up to 15 bytes. Selects keep them in registers; the compiler drops the unused ones.
+void shift_down(inout uint words[WORD_ROOM], int bytes) {
+  for (int i = 0; i < WORD_ROOM - 2; ++i) words[i] = (bytes & 8) != 0 ? words[i + 2] : words[i];
+  for (int i = 0; i < WORD_ROOM - 3; ++i) words[i] = (bytes & 4) != 0 ? words[i + 1] : words[i];
+#if INPUT_BYTES < 4
+  for (int i = 0; i < WORD_ROOM - 4; ++i) words[i] = funnel(words[i], words[i + 1], (bytes & 3) * 8);
+#endif
+}
+
+// Fills the start of `words`. What lies outside the input is arbitrary.
+void load_span(int first, int last_vector, out uint words[WORD_ROOM]) {
+  int vector = first >> LANE_SHIFT(INPUT_BYTES);
+  uvec4 loaded[SPAN_VECTORS];
+  for (int i = 0; i < SPAN_VECTORS; ++i) loaded[i] = input_vectors[clamp(vector + i, 0, last_vector)];
+  for (int i = 0; i < WORD_ROOM; ++i) words[i] = word_of(loaded[min(i / 4, SPAN_VECTORS - 1)], i % 4);
+  shift_down(words, SKEW < 0 ? (first & (16 / INPUT_BYTES - 1)) * INPUT_BYTES : SKEW);
+}

@@ -1,0 +1,19 @@
+// What the window shaders share. Per-axis arguments are indexed by Z, Y and X.
+
+#define Z 0
+#define Y 1
+#define X 2
+
+// How many taps of a window that begins at `start` lie from `from` up to `to`, and the first of them.
+int first_tap(int start, int dilation, int from) {
+  return divide_by_constant(max(from - start, 0) + dilation - 1, dilation);
+}
+
+int count_taps(int start, int taps, int dilation, int from, int to) {
+  return min(taps, first_tap(start, dilation, to)) - first_tap(start, dilation, from);
+}
+
+// A mean's divisor along one axis. With WHOLE_WINDOWS no window is ever cut short.
+int divisor_along(int axis, int start, int taps, int dilation) {
+  return bool(WHOLE_WINDOWS) ? taps : count_taps(start, taps, dilation, arg_count_from(axis), arg_count_to(axis));
+}

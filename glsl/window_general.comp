@@ -1,0 +1,65 @@
+// Any pool. An invocation computes one output, from those of its window's taps that lie in the input.
+// A launch takes up to TAPS_A_LAUNCH of them from arg_first_tap on, so that no invocation runs for long; if
+// there are more, CARRY passes the totals on to the next launch. COLUMN_MAJOR reverses the axes in indices.
+
+#include "input.glsl"
+#include "output.glsl"
+#include "reducer.glsl"
+#include "window_axes.glsl"
+
+#if CARRY
+layout(std430, binding = CARRY_BINDING) restrict buffer Carried {
+  Acc carried[];
+};
+#endif
+
+int reorder(int position, int plane, int channel) {
+  if (!bool(COLUMN_MAJOR)) return position;
+  int pixel = over_channels(position);
+  int row = over_input(X, pixel);
+  int slice = over_input(Y, row);
+  int reversed_row = (plane * arg_input(X) + pixel - row * arg_input(X)) * arg_input(Y) + row - slice * arg_input(Y);
+  return (reversed_row * arg_input(Z) + slice - plane * arg_input(Z)) * arg_channels + channel;
+}
+
+void main() {
+  int item = global_id();
+  if (item >= arg_items) return;
+  int plane = over_channels(item);
+  int channel = item - plane * arg_channels;
+  ivec3 starts;
+  ivec3 counts;
+  int divisor = 1;
+  for (int axis = X; axis >= Z; --axis) {
+    int outer = over_output(axis, plane);
+    int start = (plane - outer * arg_output(axis)) * arg_stride(axis) - arg_pad(axis);
+    plane = outer;
+    starts[axis] = start + first_tap(start, arg_dilation(axis), 0) * arg_dilation(axis);
+    counts[axis] = count_taps(start, arg_taps(axis), arg_dilation(axis), 0, arg_input(axis));
+    divisor *= divisor_along(axis, start, arg_taps(axis), arg_dilation(axis));
+  }
+
+  int x = arg_first_tap % counts[X];
+  int y = arg_first_tap / counts[X] % counts[Y];
+  int z = arg_first_tap / counts[X] / counts[Y];
+  Acc total = identity();
+  for (int left = min(counts[Z] * counts[Y] * counts[X] - arg_first_tap, TAPS_A_LAUNCH); left > 0; --left) {
+    int slice = plane * arg_input(Z) + starts[Z] + z * arg_dilation(Z);
+    int row = slice * arg_input(Y) + starts[Y] + y * arg_dilation(Y);
+    int position = (row * arg_input(X) + starts[X] + x * arg_dilation(X)) * arg_channels + channel;
+    total = combine(total, lift(load_chunk(position).x, position));
+    if (++x == counts[X]) {
+      x = 0;
+      if (++y == counts[Y]) {
+        y = 0;
+        ++z;
+      }
+    }
+  }
+#if CARRY
+  if (arg_first_tap > 0) total = combine(carried[item], total);
+  carried[item] = total;
+#endif
+  store_chunk(item, widen(finish(total, divisor)));
+  STORE_INDEX(item, reorder(POSITION(total), plane, channel));
+}

@@ -1,0 +1,103 @@
+// Pools with small windows, in registers. An invocation computes ROWS x COLUMNS outputs for CHANNELS channels,
+// reading each input row once in chunks of INPUT_CHUNK bytes. TAPS_, STRIDE_ and DILATION_ X and Y give the
+// window; with DEPTH, a third axis is a loop.
+//
+// With WHOLE_PIXELS the invocation has all the channels (there may be just one), so its part of a row is
+// contiguous, and begins LEAD elements into a chunk. Otherwise a chunk is its channels of one pixel.
+// The host picks chunks that never cross the end of a row.
+
+#include "input.glsl"
+#include "output.glsl"
+#include "reducer.glsl"
+#include "window_axes.glsl"
+
+#define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
+#define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
+#define INPUT_COLUMNS ((COLUMNS - 1) * STRIDE_X + (TAPS_X - 1) * DILATION_X + 1)
+#define ROW_CHUNKS ((LEAD + INPUT_COLUMNS * CHANNELS + INPUT_LANES - 1) / INPUT_LANES)
+#define WIDTH (COLUMNS * CHANNELS)
+
+const bool whole_pixels = bool(WHOLE_PIXELS);
+const bool has_depth = bool(DEPTH);
+
+// Reduces one input row along X, for each of the invocation's columns and channels.
+void reduce_row(int row_start, bool row_inside, int x, int channel_group, out Acc reduced[WIDTH]) {
+  uvec4 neutral = uvec4(0u);
+  for (int lane = 0; lane < INPUT_LANES; ++lane) neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
+  int first = whole_pixels ? (x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : x;
+  Acc values[ROW_CHUNKS * INPUT_LANES];
+  for (int i = 0; i < ROW_CHUNKS; ++i) {
+    bool inside = within(first + i, whole_pixels ? arg_row_chunks : arg_input(X)) && row_inside;
+    int index = row_start + (first + i) * (whole_pixels ? 1 : arg_channel_groups) + channel_group;
+    uvec4 chunk = inside ? load_chunk(index) : neutral;
+    for (int lane = 0; lane < INPUT_LANES; ++lane) {
+      values[i * INPUT_LANES + lane] =
+          lift(element(chunk, lane, INPUT_BYTES), inside ? index * INPUT_LANES + lane : NOWHERE);
+    }
+  }
+  for (int i = 0; i < WIDTH; ++i) {
+    int start = LEAD + i / CHANNELS * STRIDE_X * CHANNELS + i % CHANNELS;
+    reduced[i] = values[start];
+    for (int tap = 1; tap < TAPS_X; ++tap) {
+      reduced[i] = combine(reduced[i], values[start + tap * DILATION_X * CHANNELS]);
+    }
+  }
+}
+
+void main() {
+  int item = global_id();
+  if (item >= arg_items) return;
+  int place = whole_pixels ? item : over_channel_groups(item);
+  int channel_group = whole_pixels ? 0 : item - place * arg_channel_groups;
+  int band = over_patch_columns(place);
+  int out_x = (place - band * arg_patch_columns) * COLUMNS;
+  int out_slice = over_patch_rows(band);
+  int out_y = (band - out_slice * arg_patch_rows) * ROWS;
+  int plane = has_depth ? over_output(Z, out_slice) : out_slice;
+  int x = out_x * STRIDE_X - arg_pad(X);
+  int y = out_y * STRIDE_Y - arg_pad(Y);
+  int z = has_depth ? (out_slice - plane * arg_output(Z)) * arg_stride(Z) - arg_pad(Z) : 0;
+
+  Acc totals[ROWS * WIDTH];
+  for (int row = 0; row < ROWS; ++row) {
+    for (int i = 0; i < WIDTH; ++i) totals[row * WIDTH + i] = identity();
+  }
+  for (int tap_z = 0; tap_z < (has_depth ? arg_taps(Z) : 1); ++tap_z) {
+    int depth = z + tap_z * arg_dilation(Z);
+    if (!has_depth || within(depth, arg_input(Z))) {
+      int first_row = (has_depth ? plane * arg_input(Z) + depth : plane) * arg_input(Y) + y;
+      for (int r = 0; r < INPUT_ROWS; ++r) {
+        Acc reduced[WIDTH];
+        reduce_row((first_row + r) * arg_row_chunks, within(y + r, arg_input(Y)), x, channel_group, reduced);
+        for (int row = 0; row < ROWS; ++row) {
+          int reach = r - row * STRIDE_Y;
+          bool used = reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < TAPS_Y;
+          for (int i = 0; i < WIDTH; ++i) {
+            Acc total = totals[row * WIDTH + i];
+            totals[row * WIDTH + i] = !used ? total : !has_depth && reach == 0 ? reduced[i] : combine(total, reduced[i]);
+          }
+        }
+      }
+    }
+  }
+
+  int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
+  int along = whole_pixels ? divide_by_constant(out_x * CHANNELS, OUTPUT_LANES)
+                           : out_x * arg_channel_groups + channel_group;
+  for (int row = 0; row < ROWS; ++row) {
+    int count_zy = count_z * divisor_along(Y, y + row * STRIDE_Y, TAPS_Y, DILATION_Y);
+    int row_start = (out_slice * arg_output(Y) + out_y + row) * arg_output_row_chunks;
+    for (int i = 0; i < WIDTH; i += OUTPUT_LANES) {
+      int index = row_start + along + i / OUTPUT_LANES * (whole_pixels ? 1 : arg_channel_groups);
+      bool wanted = (row == 0 || out_y + row < arg_output(Y)) && (i == 0 || out_x + i / CHANNELS < arg_output(X));
+      uvec4 chunk = uvec4(0u);
+      for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+        Acc total = totals[row * WIDTH + i + lane];
+        int count = count_zy * divisor_along(X, x + (i + lane) / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
+        chunk = with_element(chunk, lane, OUTPUT_BYTES, finish(total, count));
+        if (wanted) STORE_INDEX(index * OUTPUT_LANES + lane, POSITION(total));
+      }
+      if (wanted) store_chunk(index, chunk);
+    }
+  }
+}

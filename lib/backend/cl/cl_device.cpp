@@ -1,0 +1,163 @@
+#include "backend/cl/cl_device.hpp"
+
+#include <map>
+
+namespace tensorop {
+namespace {
+
+// -w because some drivers print their count of warnings on our standard error.
+constexpr const char* build_options = "-cl-std=CL1.2 -w";
+
+struct Queue {
+  cl::CommandQueue commands;
+  std::vector<cl::Event> launches;
+};
+
+class ClBuffer final : public Buffer {
+ public:
+  ClBuffer(Queue& queue, cl::Buffer memory) : queue_(queue), memory_(std::move(memory)) {}
+
+  void write(std::int64_t offset, std::span<const std::byte> data) override {
+    if (data.empty()) return;
+    with_opencl([&] {
+      queue_.commands.enqueueWriteBuffer(memory_, CL_TRUE, offset, data.size(), data.data());
+      // A blocking write promises only that the host's memory is free again.
+      queue_.commands.finish();
+    });
+  }
+
+  void read(std::int64_t offset, std::span<std::byte> data) override {
+    if (data.empty()) return;
+    with_opencl(
+        [&] { queue_.commands.enqueueReadBuffer(memory_, CL_TRUE, offset, data.size(), data.data()); });
+  }
+
+  std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) override {
+    const cl_buffer_region region{static_cast<std::size_t>(offset), static_cast<std::size_t>(size)};
+    return with_opencl([&] {
+      return std::make_unique<ClBuffer>(queue_,
+                                        memory_.createSubBuffer(0, CL_BUFFER_CREATE_TYPE_REGION, &region));
+    });
+  }
+
+  [[nodiscard]] const cl::Buffer& memory() const { return memory_; }
+
+ private:
+  Queue& queue_;
+  cl::Buffer memory_;
+};
+
+class ClProgram final : public Program {
+ public:
+  ClProgram(Queue& queue, cl::Kernel kernel, int group_size)
+      : queue_(queue), kernel_(std::move(kernel)), group_size_(group_size) {}
+
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override {
+    with_opencl([&] {
+      cl_uint position = 0;
+      for (Buffer* buffer : buffers) kernel_.setArg(position++, static_cast<ClBuffer*>(buffer)->memory());
+      kernel_.setArg(position, std::span(arguments).size_bytes(), arguments.data());
+      queue_.commands.enqueueNDRangeKernel(kernel_, cl::NullRange, cl::NDRange(groups * group_size_),
+                                           cl::NDRange(group_size_), nullptr,
+                                           &queue_.launches.emplace_back());
+    });
+  }
+
+ private:
+  Queue& queue_;
+  cl::Kernel kernel_;
+  int group_size_;
+};
+
+class ClDevice final : public Device {
+ public:
+  ClDevice(cl::Device device, DeviceInfo info, ProgramStore store)
+      : device_(std::move(device)), info_(std::move(info)), store_(std::move(store)) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+  void start() override {
+    if (queue_.commands() != nullptr) return;
+    with_opencl([&] {
+      context_ = cl::Context(device_);
+      queue_.commands = cl::CommandQueue(context_, device_, CL_QUEUE_PROFILING_ENABLE);
+    });
+  }
+
+  std::unique_ptr<Buffer> allocate(std::int64_t size) override {
+    return with_opencl([&] {
+      const cl::Buffer memory(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(size));
+      return std::make_unique<ClBuffer>(queue_, memory);
+    });
+  }
+
+  Program& program(const Kernel& kernel) override {
+    auto found = programs_.find(kernel);
+    if (found == programs_.end()) {
+      const cl::Kernel entry = with_opencl([&] { return build(kernel); });
+      found = programs_.try_emplace(kernel, queue_, entry, kernel.group_size).first;
+    }
+    return found->second;
+  }
+
+  void start_timer() override { queue_.launches.clear(); }
+
+  std::optional<double> finish() override {
+    return with_opencl([&]() -> std::optional<double> {
+      queue_.commands.finish();
+      if (queue_.launches.empty()) return std::nullopt;
+      // Unlike finish, this fails if a launch ended abnormally.
+      cl::WaitForEvents(queue_.launches);
+      const cl_ulong start = queue_.launches.front().getProfilingInfo<CL_PROFILING_COMMAND_START>();
+      const cl_ulong end = queue_.launches.back().getProfilingInfo<CL_PROFILING_COMMAND_END>();
+      return static_cast<double>(end - start) * 1e-9;
+    });
+  }
+
+ private:
+  cl::Kernel build(const Kernel& kernel) {
+    const ProgramSource source = store_.sources.assemble(Backend::cl, kernel);
+    const std::string key = ProgramCache::key(info_, build_options, source.text);
+    if (auto cached = from_cache(key, kernel.name)) return *cached;
+
+    const cl::Program program(context_, source.text);
+    try {
+      program.build(device_, build_options);
+    } catch (const cl::Error& error) {
+      if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
+      throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+    }
+    if (store_.cache.enabled()) {
+      const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+      store_.cache.store(key, std::string(binary.begin(), binary.end()));
+    }
+    return {program, kernel.name.c_str()};
+  }
+
+  std::optional<cl::Kernel> from_cache(const std::string& key, const std::string& entry) {
+    const auto binary = store_.cache.load(key);
+    if (!binary) return std::nullopt;
+    try {
+      const cl::Program program(context_, {device_}, cl::Program::Binaries{{binary->begin(), binary->end()}});
+      program.build(device_, build_options);
+      return cl::Kernel(program, entry.c_str());
+    } catch (const cl::Error&) {
+      return std::nullopt;
+    }
+  }
+
+  cl::Device device_;
+  DeviceInfo info_;
+  ProgramStore store_;
+  cl::Context context_;
+  Queue queue_;
+  std::map<Kernel, ClProgram> programs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_cl_device(const cl::Device& device, DeviceInfo info, const ProgramStore& store) {
+  return std::make_unique<ClDevice>(device, std::move(info), store);
+}
+
+}  // namespace tensorop

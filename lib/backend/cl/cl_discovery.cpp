@@ -1,0 +1,88 @@
+#include "backend/cl/cl_discovery.hpp"
+
+#include <algorithm>
+
+#include "backend/cl/cl_device.hpp"
+
+namespace tensorop {
+namespace {
+
+// Some drivers pad their strings with blanks or NULs.
+std::string trimmed(const std::string& text) {
+  const std::string blanks(" \0", 2);
+  const std::size_t first = text.find_first_not_of(blanks);
+  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
+}
+
+Limits limits_of(const cl::Device& device) {
+  const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
+  const auto has = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
+  const std::size_t group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
+                                          device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
+  const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
+  return {
+      .max_buffer_bytes = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
+      .memory_bytes = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
+      .max_group_size = static_cast<int>(std::min<std::size_t>(group_size, INT32_MAX)),
+      .local_memory_bytes =
+          static_cast<int>(std::min<cl_ulong>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(), INT32_MAX)),
+      .max_buffers = 16,
+      .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
+      .narrow_stores = true,
+      .int64 = device.getInfo<CL_DEVICE_PROFILE>().starts_with("FULL") || has("cles_khr_int64"),
+      .float64 = has("cl_khr_fp64"),
+      // A simulator claims to be every type at once.
+      .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
+  };
+}
+
+DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
+  const std::string name = trimmed(device.getInfo<CL_DEVICE_NAME>());
+  const std::string version = trimmed(device.getInfo<CL_DEVICE_VERSION>());
+  if (version.starts_with("OpenCL 1.0") || version.starts_with("OpenCL 1.1")) {
+    throw unsupported("{} has {}, and 1.2 is needed", name, version);
+  }
+  if (device.getInfo<CL_DEVICE_AVAILABLE>() == 0 || device.getInfo<CL_DEVICE_COMPILER_AVAILABLE>() == 0 ||
+      device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == 0) {
+    throw unsupported("{} is unavailable, big-endian or without a compiler", name);
+  }
+  return {.id = fmt::format("cl:{}", number),
+          .backend = Backend::cl,
+          .name = name,
+          .driver = fmt::format("{} {}", trimmed(platform.getInfo<CL_PLATFORM_NAME>()),
+                                trimmed(device.getInfo<CL_DRIVER_VERSION>())),
+          .limits = limits_of(device)};
+}
+
+}  // namespace
+
+Discovery discover_cl(const ProgramStore& store) {
+  Discovery found;
+  // One broken platform or device must not hide the others.
+  const auto attempt = [&](const auto& step) {
+    try {
+      with_opencl(step);
+    } catch (const Error& error) {
+      found.why_none = error.what();
+    }
+  };
+
+  std::vector<cl::Platform> platforms;
+  attempt([&] { cl::Platform::get(&platforms); });
+  found.why_none = platforms.empty() ? "no OpenCL driver is installed (pocl-opencl-icd is one for the CPU)"
+                                     : "the installed OpenCL drivers found no device";
+  for (const cl::Platform& platform : platforms) {
+    std::vector<cl::Device> devices;
+    attempt([&] { platform.getDevices(CL_DEVICE_TYPE_ALL, &devices); });
+    for (const cl::Device& device : devices) {
+      attempt([&] {
+        found.devices.push_back(
+            make_cl_device(device, inspect(platform, device, found.devices.size()), store));
+      });
+    }
+  }
+  if (!found.devices.empty()) found.why_none.clear();
+  return found;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "backend/device_info.hpp"
+#include "backend/kernel.hpp"
+#include "backend/kernel_source.hpp"
+#include "backend/program_cache.hpp"
+
+namespace tensorop {
+
+/// Kernels read whole aligned vectors, so every buffer is a whole number of them, and at least one.
+inline constexpr std::int64_t vector_bytes = 16;
+
+/// A multiple of the alignment that any driver asks of a view into a buffer.
+inline constexpr std::int64_t view_alignment = 4096;
+
+/// Device memory. Transfers wait until they are done, and for the launches before them.
+class Buffer {
+ public:
+  virtual ~Buffer() = default;
+  virtual void write(std::int64_t offset, std::span<const std::byte> data) = 0;
+  virtual void read(std::int64_t offset, std::span<std::byte> data) = 0;
+  /// A part of this buffer, which must outlive it. `offset` is a multiple of view_alignment.
+  virtual std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) = 0;
+};
+
+class Program {
+ public:
+  virtual ~Program() = default;
+  /// Queues at least `groups` work groups, after all earlier launches. Kernels ignore the surplus.
+  virtual void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) = 0;
+};
+
+/// All that the rest of the program knows of a driver. It outlives its buffers and programs.
+class Device {
+ public:
+  virtual ~Device() = default;
+  [[nodiscard]] virtual const DeviceInfo& info() const = 0;
+
+  /// Makes the device ready for the calls below. Cheap after the first time.
+  virtual void start() = 0;
+  virtual std::unique_ptr<Buffer> allocate(std::int64_t size) = 0;
+  /// Compiles each kernel once, and keeps it.
+  virtual Program& program(const Kernel& kernel) = 0;
+
+  virtual void start_timer() = 0;
+  /// Waits for the launches since start_timer. Returns the seconds that the device says they took, if it
+  /// says.
+  virtual std::optional<double> finish() = 0;
+};
+
+/// Where a device gets its programs.
+struct ProgramStore {
+  KernelSources sources;
+  ProgramCache cache;
+};
+
+struct Discovery {
+  std::vector<std::unique_ptr<Device>> devices;
+  std::string why_none;
+};
+
+/// Loads a back end's drivers. One that is missing or broken gives a reason, not an error.
+Discovery discover(Backend backend, const ProgramStore& store);
+
+}  // namespace tensorop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include "backend/device.hpp"
+#include "backend/gles/egl_context.hpp"
+
+namespace tensorop {
+
+class GlProgram final : public Program {
+ public:
+  explicit GlProgram(const EglContext& context);
+  GlProgram(const GlProgram&) = delete;
+  GlProgram& operator=(const GlProgram&) = delete;
+  ~GlProgram() override;
+
+  void build(const Kernel& kernel, const DeviceInfo& device, const ProgramStore& store);
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override;
+
+ private:
+  [[nodiscard]] bool linked() const;
+  [[nodiscard]] bool load(const std::string& binary) const;
+  [[nodiscard]] std::string binary() const;
+  void compile(const Kernel& kernel, const ProgramSource& source) const;
+
+  const EglContext& context_;
+  GLuint program_ = 0;
+  GLint arguments_location_ = -1;
+};
+
+}  // namespace tensorop

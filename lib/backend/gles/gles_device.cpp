@@ -1,0 +1,72 @@
+#include "backend/gles/gles_device.hpp"
+
+#include <map>
+
+#include "backend/gles/gl_buffer.hpp"
+#include "backend/gles/gl_program.hpp"
+
+namespace tensorop {
+namespace {
+
+class GlesDevice final : public Device {
+ public:
+  GlesDevice(std::unique_ptr<EglContext> context, DeviceInfo info, ProgramStore store)
+      : context_(std::move(context)), info_(std::move(info)), store_(std::move(store)) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return info_; }
+
+  void start() override {
+    if (transfers_) return;
+    transfers_ = std::make_unique<GlTransfers>(*context_, info_.gpu());
+    if (epoxy_has_gl_extension("GL_EXT_disjoint_timer_query")) glGenQueriesEXT(1, &timer_);
+  }
+
+  std::unique_ptr<Buffer> allocate(std::int64_t size) override {
+    return std::make_unique<GlBuffer>(*context_, *transfers_, size);
+  }
+
+  Program& program(const Kernel& kernel) override {
+    std::unique_ptr<GlProgram>& kept = programs_[kernel];
+    if (!kept) {
+      auto program = std::make_unique<GlProgram>(*context_);
+      program->build(kernel, info_, store_);
+      kept = std::move(program);
+    }
+    return *kept;
+  }
+
+  void start_timer() override {
+    context_->activate();
+    if (timer_ == 0) return;
+    gl_integer(GL_GPU_DISJOINT_EXT);  // Reading the flag clears it.
+    glBeginQueryEXT(GL_TIME_ELAPSED_EXT, timer_);
+  }
+
+  std::optional<double> finish() override {
+    if (timer_ != 0) glEndQueryEXT(GL_TIME_ELAPSED_EXT);
+    glFinish();
+    check_gl("running a kernel");
+    if (timer_ == 0) return std::nullopt;
+    GLuint64 nanoseconds = 0;
+    glGetQueryObjectui64vEXT(timer_, GL_QUERY_RESULT_EXT, &nanoseconds);
+    if (gl_integer(GL_GPU_DISJOINT_EXT) != 0) return std::nullopt;
+    return static_cast<double>(nanoseconds) * 1e-9;
+  }
+
+ private:
+  std::unique_ptr<EglContext> context_;
+  DeviceInfo info_;
+  ProgramStore store_;
+  std::unique_ptr<GlTransfers> transfers_;
+  std::map<Kernel, std::unique_ptr<GlProgram>> programs_;
+  GLuint timer_ = 0;  // Goes with the context.
+};
+
+}  // namespace
+
+std::unique_ptr<Device> make_gles_device(std::unique_ptr<EglContext> context, DeviceInfo info,
+                                         const ProgramStore& store) {
+  return std::make_unique<GlesDevice>(std::move(context), std::move(info), store);
+}
+
+}  // namespace tensorop

@@ -1,0 +1,117 @@
+#include "backend/gles/gles_discovery.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <array>
+
+#include "backend/gles/gles_device.hpp"
+
+namespace tensorop {
+namespace {
+
+using Displays = std::vector<EGLDisplay>;
+
+bool has_client_extension(std::string_view extension) {
+  return lists_extension(eglQueryString(EGL_NO_DISPLAY, EGL_EXTENSIONS), extension);
+}
+
+// libepoxy would look for these among the current display's extensions, and there is none yet.
+template <typename Function>
+Function client_function(const char* name) {
+  return reinterpret_cast<Function>(eglGetProcAddress(name));
+}
+
+EGLDisplay platform_display(EGLenum platform, void* native) {
+  const auto get = client_function<PFNEGLGETPLATFORMDISPLAYEXTPROC>("eglGetPlatformDisplayEXT");
+  return get == nullptr ? EGL_NO_DISPLAY : get(platform, native, nullptr);
+}
+
+Displays device_displays() {
+  if (!has_client_extension("EGL_EXT_platform_device")) return {};
+  const auto query = client_function<PFNEGLQUERYDEVICESEXTPROC>("eglQueryDevicesEXT");
+  std::array<EGLDeviceEXT, 64> devices{};
+  EGLint count = 0;
+  if (query == nullptr || query(devices.size(), devices.data(), &count) == EGL_FALSE) return {};
+  Displays displays;
+  for (EGLDeviceEXT device : std::span(devices).first(count)) {
+    displays.push_back(platform_display(EGL_PLATFORM_DEVICE_EXT, device));
+  }
+  return displays;
+}
+
+Displays surfaceless_display() {
+  if (!has_client_extension("EGL_MESA_platform_surfaceless")) return {};
+  return {platform_display(EGL_PLATFORM_SURFACELESS_MESA, nullptr)};
+}
+
+Displays default_display() {
+  return {eglGetDisplay(EGL_DEFAULT_DISPLAY)};
+}
+
+std::string gl_string(GLenum name) {
+  const GLubyte* text = glGetString(name);
+  return text == nullptr ? "" : reinterpret_cast<const char*>(text);
+}
+
+bool is_software(const std::string& renderer) {
+  constexpr std::array names{"llvmpipe", "softpipe", "SwiftShader", "Software Rasterizer", "Basic Render"};
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return renderer.find(name) != std::string::npos; });
+}
+
+DeviceInfo inspect_current(std::size_t number) {
+  GLint64 block_size = 0;
+  glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &block_size);
+  GLint group_width = 0;
+  glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 0, &group_width);
+  const std::string renderer = gl_string(GL_RENDERER);
+  const Limits limits{
+      .max_buffer_bytes = block_size,
+      .max_group_size = std::min(group_width, gl_integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS)),
+      .local_memory_bytes = gl_integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
+      .max_buffers = gl_integer(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+      .gpu = !is_software(renderer),
+  };
+  check_gl("reporting its limits");
+  return {fmt::format("gles:{}", number), Backend::gles, renderer, gl_string(GL_VERSION), limits};
+}
+
+}  // namespace
+
+Discovery discover_gles(const ProgramStore& store) {
+  // libepoxy ends the process when a library is missing. They stay loaded, as it would keep them.
+  for (const auto& [library, package] :
+       {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {
+    if (dlopen(library, RTLD_LAZY) == nullptr) {
+      return {{}, fmt::format("{} cannot be loaded (its package is {})", library, package)};
+    }
+  }
+
+  Discovery found;
+  std::string last_failure;
+  for (const auto displays : {device_displays, surfaceless_display, default_display}) {
+    // A board's own driver may answer only a later way, while Mesa's software device answers the first.
+    // A later way gives the same software device again, though.
+    const bool have_software = !found.devices.empty();
+    bool have_gpu = false;
+    for (EGLDisplay display : displays()) {
+      try {
+        auto context = std::make_unique<EglContext>(display);
+        const DeviceInfo info = inspect_current(found.devices.size());
+        have_gpu = have_gpu || info.gpu();
+        if (info.gpu() || !have_software)
+          found.devices.push_back(make_gles_device(std::move(context), info, store));
+      } catch (const Error& error) {
+        last_failure = error.what();
+      }
+    }
+    if (have_gpu) break;
+  }
+  if (found.devices.empty()) {
+    found.why_none = last_failure + " (libegl-mesa0 and libgl1-mesa-dri give a software device)";
+  }
+  return found;
+}
+
+}  // namespace tensorop

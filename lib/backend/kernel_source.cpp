@@ -1,0 +1,119 @@
+#include "backend/kernel_source.hpp"
+
+#include <array>
+#include <fstream>
+#include <sstream>
+
+namespace tensorop {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::array language_folders{"cl", "glsl"};
+constexpr int max_include_depth = 16;
+
+bool replaces_a_kernel_file(const fs::path& folder) {
+  std::error_code missing;
+  for (const std::string language : language_folders) {
+    for (const fs::path& place : {folder, folder / language}) {
+      for (const auto& entry : fs::directory_iterator(place, missing)) {
+        if (embedded_kernel_file(language + "/" + entry.path().filename().string())) return true;
+      }
+    }
+  }
+  return false;
+}
+
+std::string read_text(const fs::path& path) {
+  const std::ifstream file(path);
+  if (!file) throw bad_input("cannot read the kernel file {}", path.string());
+  std::ostringstream stream;
+  stream << file.rdbuf();
+  const std::string text = stream.str();
+  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
+  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+}
+
+std::optional<std::string> included_name(const std::string& line) {
+  constexpr std::string_view opening = "#include \"";
+  if (!line.starts_with(opening)) return std::nullopt;
+  return line.substr(opening.size(), line.find('"', opening.size()) - opening.size());
+}
+
+// Drivers begin a line with "2:14(5):", "2(14) :" or "ERROR: 2:14:" for line 14 of file 2.
+std::string name_file(const std::string& line, const std::vector<std::string>& files) {
+  std::size_t start = 0;
+  for (const std::string_view label : {"ERROR: ", "WARNING: "}) {
+    if (line.starts_with(label)) start = label.size();
+  }
+  std::istringstream fields(line.substr(start));
+  std::size_t file = 0;
+  char separator = 0;
+  int number = 0;
+  std::string rest;
+  if (!(fields >> file >> separator >> number) || file >= files.size()) return line;
+  if (separator != ':' && separator != '(') return line;
+  if (separator == '(') fields.ignore();
+  std::getline(fields >> std::ws, rest);
+  return fmt::format("{}{}:{}{}", line.substr(0, start), files[file], number, rest);
+}
+
+}  // namespace
+
+KernelSources::KernelSources(fs::path folder) : folder_(std::move(folder)) {
+  if (!folder_.empty() && !replaces_a_kernel_file(folder_)) {
+    throw bad_input(
+        "--kernel-dir {}: found {}; wanted a folder with copies of files from tensorop's cl/ or glsl/",
+        folder_.string(), fs::is_directory(folder_) ? "no kernel file" : "no such folder");
+  }
+}
+
+ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {
+  const bool opencl = backend == Backend::cl;
+  ProgramSource source{.files = {"<definitions>"}};
+  source.text =
+      fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
+                  kernel.group_size, kernel.definitions);
+  append(backend, opencl ? "prelude.cl" : "prelude.glsl", 0, source);
+  append(backend, kernel.name + (opencl ? ".cl" : ".comp"), 0, source);
+  return source;
+}
+
+void KernelSources::append(Backend backend, const std::string& name, int depth, ProgramSource& source) const {
+  if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
+  fs::path path = fs::path(language_folders.at(backend == Backend::cl ? 0 : 1)) / name;
+  std::optional<std::string> text(embedded_kernel_file(path.string()));
+  for (const fs::path& edited : {folder_ / path, folder_ / name}) {
+    if (folder_.empty() || !fs::is_regular_file(edited)) continue;
+    path = edited;
+    text = read_text(edited);
+    source.edited = true;
+    break;
+  }
+  if (!text) throw bad_input("there is no kernel file {}", path.string());
+
+  const std::string label =
+      backend == Backend::cl ? '"' + path.string() + '"' : std::to_string(source.files.size());
+  source.files.push_back(path.string());
+  source.text += fmt::format("#line 1 {}\n", label);
+  std::istringstream lines(*text);
+  int number = 1;
+  for (std::string line; std::getline(lines, line); ++number) {
+    if (const auto included = included_name(line)) {
+      append(backend, *included, depth + 1, source);
+      line = fmt::format("#line {} {}", number + 1, label);
+    }
+    source.text += line + '\n';
+  }
+}
+
+Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log) {
+  std::string message = fmt::format("the driver could not compile the kernel {}:", kernel.name);
+  std::istringstream lines(log);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty()) message += "\n" + name_file(line, source.files);
+  }
+  return {source.edited ? ExitCode::bad_input : ExitCode::system_failure, message};
+}
+
+}  // namespace tensorop

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "backend/device_info.hpp"
+#include "backend/kernel.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+/// The text of "cl/map.cl" or "glsl/map.comp" as it was at build time.
+std::optional<std::string_view> embedded_kernel_file(std::string_view path);
+
+/// What a driver compiles.
+struct ProgramSource {
+  std::string text;
+  /// What went into it. GLSL's #line names a file by its position here.
+  std::vector<std::string> files;
+  bool edited = false;  ///< Whether any file came from the user's folder.
+};
+
+class KernelSources {
+ public:
+  /// Files in `folder`, or in its cl/ and glsl/, replace the embedded ones of the same name.
+  /// Refuses a folder that has none.
+  explicit KernelSources(std::filesystem::path folder = {});
+
+  /// The definitions, the prelude and the kernel's file, with each #include replaced by its file.
+  [[nodiscard]] ProgramSource assemble(Backend backend, const Kernel& kernel) const;
+
+ private:
+  void append(Backend backend, const std::string& name, int depth, ProgramSource& source) const;
+
+  std::filesystem::path folder_;
+};
+
+/// The error for a failed compile, with the driver's log and the names of files in place of their numbers.
+Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log);
+
+}  // namespace tensorop

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "backend/device_info.hpp"
+
+namespace tensorop {
+
+/// Drivers' program binaries on disk. It only ever saves time: whatever goes wrong in it is a miss.
+/// Processes may share it, since an entry appears whole or not at all.
+class ProgramCache {
+ public:
+  /// With no folder, nothing is kept.
+  explicit ProgramCache(std::filesystem::path folder = {}) : folder_(std::move(folder)) {}
+
+  static std::string key(const DeviceInfo& device, std::string_view options, std::string_view source);
+
+  [[nodiscard]] bool enabled() const { return !folder_.empty(); }
+  /// Nothing for an entry that is absent or damaged: a driver may crash on a damaged binary.
+  [[nodiscard]] std::optional<std::string> load(const std::string& key) const;
+  void store(const std::string& key, std::string_view binary) const;
+
+ private:
+  std::filesystem::path folder_;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,37 @@
+#pragma once
+
+// Each family gives the two functions behind choices_for and add_step.
+
+#include <vector>
+
+#include "families/plan.hpp"
+
+namespace tensorop {
+
+/// Where a problem's launches go, and the buffers that they use.
+struct Destination {
+  const Limits& limits;
+  Plan& plan;
+  std::vector<Slot> reads;
+  std::vector<Slot> writes;
+};
+
+std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits);
+void emit(const CopyProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const PasteProblem& problem, const Limits& limits);
+void emit(const PasteProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const MapProblem& problem, const Limits& limits);
+void emit(const MapProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits);
+void emit(const WindowProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits);
+void emit(const ReduceProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const SampleProblem& problem, const Limits& limits);
+void emit(const SampleProblem& problem, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,59 @@
+#pragma once
+
+// What the window family's variants share.
+
+#include <array>
+
+#include "families/family.hpp"
+#include "families/launch_builder.hpp"
+#include "families/reducers.hpp"
+
+namespace tensorop {
+
+/// A WindowProblem with exactly three axes.
+struct Window {
+  explicit Window(const WindowProblem& problem);
+
+  DType dtype;
+  Reducer reducer;
+  std::int64_t planes;
+  WindowAxis z;
+  WindowAxis y;
+  WindowAxis x;
+  std::int64_t channels;
+  bool count_padding;
+  bool column_major_indices;
+
+  [[nodiscard]] std::array<WindowAxis, 3> axes() const { return {z, y, x}; }
+  [[nodiscard]] std::int64_t taps() const { return z.kernel * y.kernel * x.kernel; }
+  [[nodiscard]] std::int64_t outputs() const { return planes * z.output * y.output * x.output * channels; }
+  [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
+  [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
+  [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }
+};
+
+/// How many input positions a run of windows covers.
+constexpr std::int64_t reach(const WindowAxis& axis, std::int64_t windows) {
+  return (windows - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+}
+
+/// A launch with the reducer and the per-axis arguments.
+LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits);
+
+/// TAPS_, STRIDE_ and DILATION_ X and Y.
+void compile_window_in(const Window& window, LaunchBuilder& launch);
+
+/// The output, the input, and the indices if any.
+std::vector<Slot> window_buffers(const Destination& to);
+
+/// A variant's choices, its best guess first; none where it does not apply.
+std::vector<Choice> patch_choices(const Window& window, const Limits& limits);
+std::vector<Choice> tile_choices(const Window& window, const Limits& limits);
+
+/// Whether window_patch would have to store parts of words with atomics.
+bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits);
+
+void emit_patch(const Window& window, const Choice& choice, Destination& to);
+void emit_tile(const Window& window, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,155 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "runtime/device_tensor.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/planning.hpp"
+#include "tensor/stopwatch.hpp"
+
+namespace tensorop {
+namespace {
+
+struct BufferSet {
+  std::vector<std::optional<DeviceTensor>> inputs;  // Only those that a kernel reads.
+  std::vector<DeviceTensor> outputs;
+};
+
+class DeviceEngine final : public Job::Engine {
+ public:
+  DeviceEngine(Device& device, const Operation& what, std::span<const Tensor> inputs,
+               const JobOptions& options)
+      : device_(device), guarded_(options.guard_outputs) {
+    operation = what;
+    Stopwatch watch;
+    lowering_ = lower(operation, inputs);
+    for (const Preset& preset : lowering_.presets) preset_data_.push_back(inputs[preset.input]);
+    choose(options.tuning);
+    device_.start();
+    phases.setup += watch.lap();
+    compile();
+    phases.compile += watch.lap();
+    for (int set = 0; set < options.buffer_sets; ++set) sets_.push_back(upload(inputs));
+    upload_scratch();
+    phases.upload += watch.lap();
+    warm_up();
+    phases.compile += watch.lap();
+  }
+
+  void retune(const std::string& candidate) override {
+    choose(candidate);
+    compile();
+    upload_scratch();
+    for (BufferSet& set : sets_) {
+      for (DeviceTensor& output : set.outputs) output.poison();
+      upload_presets(set);
+    }
+    warm_up();
+  }
+
+  KernelTime run() override {
+    latest_ = (latest_ + 1) % sets_.size();
+    return launch_all(INT64_MAX);
+  }
+
+  Tensor download(int output, Range range) override {
+    const DeviceTensor& source = sets_[latest_].outputs.at(output);
+    if (!source.guards_intact()) {
+      throw system_failure("{} wrote outside output {}", fmt::join(kernels, " or "), output + 1);
+    }
+    const DType type = operation.outputs[output].dtype;
+    Tensor result(TensorInfo{type, {range.count}});
+    source.buffer().read(range.first * size_of(type), result.bytes());
+    return result;
+  }
+
+ private:
+  void choose(const std::string& candidate) {
+    TunedPlan tuned = make_plan(device_.info(), operation, lowering_, candidate);
+    plan_ = std::move(tuned.plan);
+    tuning = std::move(tuned.tuning);
+    kernels = std::move(tuned.kernels);
+  }
+
+  void compile() {
+    programs_.clear();
+    for (const Launch& launch : plan_.launches) programs_.push_back(&device_.program(launch.kernel));
+  }
+
+  BufferSet upload(std::span<const Tensor> inputs) {
+    BufferSet set;
+    set.inputs.resize(inputs.size());
+    for (const Step& step : lowering_.steps) {
+      for (const int input : step.reads) {
+        if (set.inputs[input]) continue;
+        const Tensor& data = inputs[input];
+        set.inputs[input].emplace(device_, data.info().bytes(), false).buffer().write(0, data.bytes());
+      }
+    }
+    for (const TensorInfo& output : operation.outputs)
+      set.outputs.emplace_back(device_, output.bytes(), guarded_);
+    upload_presets(set);
+    return set;
+  }
+
+  void upload_presets(BufferSet& set) const {
+    for (std::size_t i = 0; i < preset_data_.size(); ++i) {
+      set.outputs[lowering_.presets[i].output].buffer().write(0, preset_data_[i].bytes());
+    }
+  }
+
+  void upload_scratch() {
+    scratch_.clear();
+    for (const Scratch& scratch : plan_.scratch) {
+      scratch_.emplace_back(device_, scratch.bytes, false)
+          .buffer()
+          .write(0, std::as_bytes(std::span(scratch.contents)));
+    }
+  }
+
+  // Drivers finish compiling, and place buffers, at the first launch. One group of each keeps that out of the
+  // times.
+  void warm_up() { launch_all(1); }
+
+  KernelTime launch_all(std::int64_t most_groups) {
+    std::vector<std::vector<Buffer*>> buffers;
+    for (const Launch& launch : plan_.launches) {
+      std::vector<Buffer*>& own = buffers.emplace_back();
+      for (const Slot& slot : launch.buffers) own.push_back(&buffer_in(slot));
+    }
+    const Stopwatch watch;
+    device_.start_timer();
+    for (std::size_t i = 0; i < programs_.size(); ++i) {
+      const Launch& launch = plan_.launches[i];
+      programs_[i]->launch(buffers[i], launch.arguments, std::min(launch.groups, most_groups));
+    }
+    const std::optional<double> seconds = device_.finish();
+    return checked_time(seconds, watch.seconds());
+  }
+
+  [[nodiscard]] Buffer& buffer_in(const Slot& slot) const {
+    if (slot.kind == Slot::Kind::scratch) return scratch_[slot.index].buffer();
+    const BufferSet& set = sets_[latest_];
+    return slot.kind == Slot::Kind::input ? set.inputs[slot.index].value().buffer()
+                                          : set.outputs[slot.index].buffer();
+  }
+
+  Device& device_;
+  bool guarded_;
+  Lowering lowering_;
+  std::vector<Tensor> preset_data_;
+  Plan plan_;
+  std::vector<Program*> programs_;
+  std::vector<BufferSet> sets_;
+  std::vector<DeviceTensor> scratch_;
+  std::size_t latest_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Job::Engine> make_device_engine(Device& device, const Operation& operation,
+                                                std::span<const Tensor> inputs, const JobOptions& options) {
+  return std::make_unique<DeviceEngine>(device, operation, inputs, options);
+}
+
+}  // namespace tensorop

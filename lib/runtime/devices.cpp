@@ -1,0 +1,171 @@
+#include "runtime/devices.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+#include <optional>
+
+#include "backend/cache_folder.hpp"
+#include "backend/device.hpp"
+#include "runtime/job.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+constexpr std::array all_backends{Backend::cl, Backend::gles, Backend::ref};
+
+struct DeviceClass {
+  Backend backend;
+  bool gpu;
+};
+
+constexpr std::array<DeviceClass, 4> preference{
+    {{Backend::cl, true}, {Backend::gles, true}, {Backend::cl, false}, {Backend::gles, false}}};
+
+Target reference_target() {
+  return {
+      {"ref", Backend::ref, "host reference", "built in", {.int64 = true, .float64 = true, .gpu = false}}};
+}
+
+const Target& best_of(const std::vector<Target>& targets) {
+  const auto gpu = std::ranges::find_if(targets, [](const Target& target) { return target.info.gpu(); });
+  return gpu == targets.end() ? targets.front() : *gpu;
+}
+
+std::string listed(const BackendReport& report) {
+  if (report.targets.empty())
+    return fmt::format("no {} device: {}", name_of(report.backend), report.why_none);
+  std::vector<std::string> entries;
+  for (const Target& target : report.targets) {
+    entries.push_back(fmt::format("{} ({})", target.info.id, target.info.name));
+  }
+  return fmt::format("{}", fmt::join(entries, ", "));
+}
+
+}  // namespace
+
+struct Devices::State {
+  bool require_gpu;
+  ProgramStore store;
+  std::vector<std::unique_ptr<Device>> devices;
+  std::map<Backend, BackendReport> reports;
+
+  const BackendReport& report(Backend backend) {
+    const auto [entry, is_new] = reports.try_emplace(backend, BackendReport{backend});
+    BackendReport& found = entry->second;
+    if (!is_new) return found;
+    if (backend == Backend::ref) {
+      found.targets = {reference_target()};
+      return found;
+    }
+    Discovery discovery = discover(backend, store);
+    found.why_none = discovery.why_none;
+    for (auto& device : discovery.devices) {
+      found.targets.push_back({device->info(), device.get()});
+      devices.push_back(std::move(device));
+    }
+    return found;
+  }
+
+  Error none_found(std::string_view what) {
+    return unsupported("there is no {}. Found: {}; {}", what, listed(report(Backend::cl)),
+                       listed(report(Backend::gles)));
+  }
+
+  Error none_usable() {
+    return none_found(require_gpu ? "GPU, and --require-gpu asks for one" : "OpenCL or OpenGL ES device");
+  }
+
+  Target named(const std::string& name) {
+    const std::string folded = fold_name(name);
+    for (const Backend backend : all_backends) {
+      if (folded.substr(0, folded.find(':')) != name_of(backend)) continue;
+      const BackendReport& found = report(backend);
+      if (found.targets.empty()) throw unsupported("there is {}", listed(found));
+      if (folded == name_of(backend)) return best_of(found.targets);
+      for (const Target& target : found.targets) {
+        if (target.info.id == folded) return target;
+      }
+      throw unsupported("there is no device {}. Found: {}", name, listed(found));
+    }
+    for (const Backend backend : {Backend::cl, Backend::gles}) {
+      std::vector<Target> matches = report(backend).targets;
+      std::erase_if(matches, [&](const Target& target) {
+        return fold_name(target.info.name + " " + target.info.driver).find(folded) == std::string::npos;
+      });
+      if (!matches.empty()) return best_of(matches);
+    }
+    throw none_found(fmt::format("device whose name has \"{}\"", name));
+  }
+
+  // The first device in order of preference that starts, and that `check` does not throw for.
+  template <typename Check>
+  Target first_able(const Check& check, ReferenceFallback fallback) {
+    std::optional<Error> first_failure;
+    for (const DeviceClass& wanted : preference) {
+      if (require_gpu && !wanted.gpu) break;
+      for (const Target& target : report(wanted.backend).targets) {
+        if (target.info.gpu() != wanted.gpu) continue;
+        try {
+          check(target);
+          target.device->start();
+          return target;
+        } catch (const Error& error) {
+          if (!first_failure) first_failure = error;
+        }
+      }
+    }
+    if (fallback == ReferenceFallback::allowed && !require_gpu) return reference_target();
+    throw first_failure ? Error(*first_failure) : none_usable();
+  }
+};
+
+Devices::Devices(DeviceOptions options) {
+  const std::filesystem::path cache = options.use_cache ? cache_folder() : "";
+  ProgramStore store{KernelSources(std::move(options.kernel_dir)),
+                     ProgramCache(cache.empty() ? cache : cache / "programs")};
+  state_ = std::make_unique<State>(State{options.require_gpu, std::move(store), {}, {}});
+}
+
+Devices::~Devices() = default;
+
+const BackendReport& Devices::report(Backend backend) {
+  return state_->report(backend);
+}
+
+Target Devices::find(const std::string& name) {
+  if (name.empty())
+    throw bad_input("the device's name is empty; wanted cl, gles, ref, auto, an id or part of a name");
+  if (name == "all") throw bad_input("only test and bench take the device `all`; name one device");
+  if (name == "auto") return state_->first_able([](const Target&) {}, ReferenceFallback::forbidden);
+  Target target = state_->named(name);
+  if (state_->require_gpu && !target.info.gpu()) {
+    throw unsupported("{} ({}) is not a GPU, and --require-gpu asks for one", target.info.id,
+                      target.info.name);
+  }
+  return target;
+}
+
+std::vector<Target> Devices::find_all(const std::string& name) {
+  if (name != "all") return {find(name)};
+  std::vector<Target> targets;
+  for (const Backend backend : all_backends) {
+    if (backend == Backend::ref && targets.empty()) throw state_->none_usable();
+    for (const Target& target : report(backend).targets) {
+      if (target.info.gpu() || !state_->require_gpu) targets.push_back(target);
+    }
+  }
+  return targets;
+}
+
+Target Devices::choose(const std::string& name, const Operation& operation, std::span<const Tensor> inputs,
+                       ReferenceFallback fallback) {
+  if (name != "auto") return find(name);
+  return state_->first_able([&](const Target& target) { planned_kernels(target.info, operation, inputs); },
+                            fallback);
+}
+
+}  // namespace tensorop

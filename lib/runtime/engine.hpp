@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+
+#include "runtime/job.hpp"
+
+namespace tensorop {
+
+/// What a Job does, on a driver's device or on the reference.
+class Job::Engine {
+ public:
+  virtual ~Engine() = default;
+  virtual void retune(const std::string& candidate) = 0;
+  virtual KernelTime run() = 0;
+  virtual Tensor download(int output, Range range) = 0;
+
+  Operation operation;
+  std::vector<std::string> kernels;
+  std::string tuning;
+  JobPhases phases;
+};
+
+std::unique_ptr<Job::Engine> make_device_engine(Device& device, const Operation& operation,
+                                                std::span<const Tensor> inputs, const JobOptions& options);
+
+/// Chooses between what a device's timer said of some launches and what the host's clock saw.
+KernelTime checked_time(std::optional<double> device_seconds, double host_seconds);
+
+}  // namespace tensorop
