@@ -103,7 +103,7 @@ INLINE uint bf16_bits(float value) {
 
 // OpenCL's own division may be 2.5 units off, which would move the mean of equal values.
 INLINE float quotient(float dividend, float divisor) {
-  const float reciprocal = 1.0f / divisor;
+  const float reciprocal = native_recip(divisor);
   const float estimate = dividend * reciprocal;
   return isfinite(estimate) ? fma(fma(-estimate, divisor, dividend), reciprocal, estimate) : estimate;
 }

@@ -54,10 +54,12 @@ void main() {
     int plane = over_runs_down(run);
     int row = (run - plane * arg_runs_down) * RUN_Y;
     int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
-    int top = ((first_plane + plane) * arg_input(Y) + y) * arg_input(X) + left + column;
+    int top = (first_plane + plane) * arg_input(Y) * arg_input(X) + left + column;
     Acc values[REACH_Y];
     for (int i = 0; i < REACH_Y; ++i) {
-      values[i] = lift(within(y + i, arg_input(Y)) ? load_chunk(top + i * arg_input(X)).x : NEUTRAL, 0);
+      // Loading in any case keeps the loads out of branches, and so in flight together.
+      Bits bits = load_chunk(top + clamp(y + i, 0, arg_input(Y) - 1) * arg_input(X)).x;
+      values[i] = lift(within(y + i, arg_input(Y)) ? bits : NEUTRAL, 0);
     }
     Acc reduced[RUN_Y];
     SLIDE(values, reduced, RUN_Y, TAPS_Y, STRIDE_Y)
@@ -73,7 +75,8 @@ void main() {
     int x = (out_x + column) * STRIDE_X - arg_pad(X);
     Acc values[REACH_X];
     for (int i = 0; i < REACH_X; ++i) {
-      values[i] = within(x - left + i, arg_span) ? columns[line * arg_span + x - left + i] : identity();
+      Acc value = columns[line * arg_span + clamp(x - left + i, 0, arg_span - 1)];
+      values[i] = within(x - left + i, arg_span) ? value : identity();
     }
     Acc reduced[RUN_X];
     SLIDE(values, reduced, RUN_X, TAPS_X, STRIDE_X)

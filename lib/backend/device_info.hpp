@@ -25,6 +25,8 @@ struct Limits {
   bool int64 = false;
   bool float64 = false;
   bool gpu = true;
+  /// Whether work items run one after the other on a processor, so that loops inside them pay best.
+  bool serial_items = false;
 };
 
 struct DeviceInfo {

@@ -13,6 +13,8 @@ namespace {
 constexpr std::int64_t max_span_bytes = 80;
 // In shorter rows most vectors are seams.
 constexpr std::int64_t min_row_bytes = 48;
+// Lets a processor's cores share one long row.
+constexpr std::int64_t line_piece_pixels = 16384;
 
 // How copy_rows sees a copy; its source explains the terms.
 struct Rows {
@@ -105,6 +107,45 @@ void describe_source(const CopyProblem& copy, LaunchBuilder& launch) {
   launch.arguments("source_extent", source_extents);
 }
 
+void describe_rows(const Rows& rows, LaunchBuilder& launch) {
+  launch.define("ROW_AXIS", rows.axis);
+  launch.define("PIXEL", std::ssize(rows.pixel_offsets));
+  launch.define_list("PIXEL_OFFSET", rows.pixel_offsets);
+  launch.define("PIXEL_START", rows.pixel_start);
+  launch.define("PITCH", rows.pitch);
+}
+
+// Each of these completes a launch, and returns its number of work items.
+
+std::int64_t use_vectors(const CopyProblem& copy, const Rows& rows, int item_vectors, LaunchBuilder& launch) {
+  const std::int64_t lanes = 16 / copy.element_bytes;
+  const std::int64_t vectors = divide_up(output_elements(copy), lanes);
+  describe_rows(rows, launch);
+  launch.define("VECTORS", item_vectors);
+  launch.define("PIXELS", rows.pixels);
+  launch.define("SPAN_BYTES", rows.span * copy.element_bytes);
+  launch.define("SKEW", rows.skew);
+  launch.define("SEAMS", rows.seams ? 1 : 0);
+  launch.argument("vectors", vectors);
+  launch.argument("last_source_vector", std::max<std::int64_t>(copy.source_elements - 1, 0) / lanes);
+  return divide_up(vectors, item_vectors);
+}
+
+std::int64_t use_lines(const CopyProblem& copy, const Rows& rows, LaunchBuilder& launch) {
+  const std::int64_t extent = copy.axes[rows.axis].extent;
+  const std::int64_t pieces = divide_up(extent, line_piece_pixels);
+  describe_rows(rows, launch);
+  launch.define("ELEMENT", element_type(copy.element_bytes));
+  launch.argument("piece_length", line_piece_pixels);
+  launch.divisor("pieces", pieces);
+  return output_elements(copy) * copy.element_bytes / rows.bytes * pieces;
+}
+
+std::int64_t use_words(const CopyProblem& copy, int item_words, LaunchBuilder& launch) {
+  launch.define("WORDS", item_words);
+  return divide_up(output_elements(copy) * copy.element_bytes, std::int64_t{4} * item_words);
+}
+
 }  // namespace
 
 std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
@@ -113,41 +154,31 @@ std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
   const std::optional<Rows> rows = as_rows(copy);
   std::vector<Choice> result;
   if (rows) {
-    const Choice vectors = make_choice("copy_rows", limits).with("vectors", rows->seams ? 2 : 1);
+    // Seams add a second wait for memory, which narrow elements have more of.
+    const int vectors = rows->seams && copy.element_bytes < 4 ? 2 : 1;
     if (rows->seams && rows->bytes < min_row_bytes && rows->axis > 0) result.push_back(general);
-    add_varied(result, vectors, "vectors", {1, 2, 4});
+    add_varied(result, make_choice("copy_rows", limits, 128).with("vectors", vectors), "vectors", {1, 2, 4});
   }
   add_varied(result, general, "words", {1, 2, 8});
   add_launch_variations(result, Choice(result.front()), limits);
+  if (rows && limits.serial_items) result.insert(result.begin(), make_choice("copy_lines", limits, 1));
   return result;
 }
 
 void emit(const CopyProblem& problem, const Choice& choice, Destination& to) {
   const CopyProblem copy = simplified(problem);
-  const std::int64_t bytes = output_elements(copy) * copy.element_bytes;
-  const std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  const std::optional<Rows> rows = as_rows(copy);
   LaunchBuilder launch(choice.kernel, choice);
   describe_source(copy, launch);
-  const std::optional<Rows> rows = as_rows(copy);
-  if (choice.kernel == "copy_general" || !rows) {
-    launch.define("WORDS", choice["words"]);
-    to.plan.launches.push_back(launch.with_items(buffers, divide_up(divide_up(bytes, 4), choice["words"])));
-    return;
+  std::int64_t items = 0;
+  if (rows && choice.kernel == "copy_rows") {
+    items = use_vectors(copy, *rows, choice["vectors"], launch);
+  } else if (rows && choice.kernel == "copy_lines") {
+    items = use_lines(copy, *rows, launch);
+  } else {
+    items = use_words(copy, choice["words"], launch);
   }
-  launch.define("VECTORS", choice["vectors"]);
-  launch.define("ROW_AXIS", rows->axis);
-  launch.define("PIXEL", std::ssize(rows->pixel_offsets));
-  launch.define_list("PIXEL_OFFSET", rows->pixel_offsets);
-  launch.define("PITCH", rows->pitch);
-  launch.define("PIXELS", rows->pixels);
-  launch.define("PIXEL_START", rows->pixel_start);
-  launch.define("SPAN_BYTES", rows->span * copy.element_bytes);
-  launch.define("SKEW", rows->skew);
-  launch.define("SEAMS", rows->seams ? 1 : 0);
-  launch.argument("vectors", divide_up(bytes, 16));
-  launch.argument("last_source_vector",
-                  std::max<std::int64_t>(copy.source_elements * copy.element_bytes - 1, 0) / 16);
-  to.plan.launches.push_back(launch.with_items(buffers, divide_up(divide_up(bytes, 16), choice["vectors"])));
+  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));
 }
 
 }  // namespace tensorop

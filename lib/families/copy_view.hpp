@@ -8,6 +8,11 @@ constexpr bool is_padded(const CopyAxis& axis) {
   return axis.extent != axis.source_extent || axis.pad_before != 0;
 }
 
+/// All but the last.
+inline std::span<const CopyAxis> outer_axes(const CopyProblem& problem) {
+  return std::span(problem.axes).first(problem.axes.size() - 1);
+}
+
 /// The same copy with as few axes as it can have, and at least one. Its elements are as wide as they can be
 /// up to 4 bytes, and no wider; its `fill` is repeated to 64 bits.
 CopyProblem simplified(CopyProblem problem);

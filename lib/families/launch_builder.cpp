@@ -102,4 +102,9 @@ std::string_view unit_type(int chunk_bytes) {
   return chunk_bytes == 8 ? "uint2" : "uint";
 }
 
+std::string_view element_type(int bytes) {
+  if (bytes == 4) return "uint";
+  return bytes == 2 ? "ushort" : "uchar";
+}
+
 }  // namespace tensorop

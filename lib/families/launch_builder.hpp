@@ -48,4 +48,7 @@ class LaunchBuilder {
 /// The type, in both languages, of a buffer's units when it is accessed in chunks of this size.
 std::string_view unit_type(int chunk_bytes);
 
+/// OpenCL C's unsigned type of 1, 2 or 4 bytes.
+std::string_view element_type(int bytes);
+
 }  // namespace tensorop

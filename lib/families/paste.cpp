@@ -22,12 +22,35 @@ CopyProblem window_view(const PasteProblem& paste) {
   return view;
 }
 
+// Completes a launch of copy_paste, and returns its number of work items.
+std::int64_t use_slots(const CopyProblem& view, std::int64_t rows, int item_vectors, LaunchBuilder& launch) {
+  const int lanes = 16 / view.element_bytes;
+  const std::int64_t length = view.axes.back().extent;
+  // Rows begin at the offset plus some multiple of this.
+  std::int64_t period = lanes;
+  for (const CopyAxis& axis : outer_axes(view)) period = std::gcd(period, axis.source_stride);
+  const std::int64_t latest_start = lanes - period + view.source_offset % period;
+  const std::int64_t row_slots = divide_up(latest_start + length, lanes);
+  const bool same_skew = period == lanes && (rows == 1 || length % lanes == 0);
+
+  launch.define("VECTORS", item_vectors);
+  launch.define("INPUT_BYTES", view.element_bytes);
+  launch.define_access("OUTPUT", view.element_bytes, lanes);
+  launch.define("SPAN_BYTES", 16);
+  launch.define("SKEW", same_skew ? modulo(-view.source_offset, lanes) * view.element_bytes : -1);
+  launch.argument("slots", rows * row_slots);
+  launch.divisor("row_slots", row_slots);
+  launch.argument("last_source_vector", (rows * length - 1) / lanes);
+  return divide_up(rows * row_slots, item_vectors);
+}
+
 }  // namespace
 
 std::vector<Choice> choices(const PasteProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("copy_paste", limits).with("vectors", 2);
+  const Choice usual = make_choice("copy_paste", limits).with("vectors", 1);
   std::vector<Choice> result;
-  add_varied(result, usual, "vectors", {1, 4});
+  if (limits.serial_items) result.push_back(make_choice("paste_lines", limits, 1));
+  add_varied(result, usual, "vectors", {2, 4});
   add_launch_variations(result, usual, limits);
   return result;
 }
@@ -35,38 +58,26 @@ std::vector<Choice> choices(const PasteProblem& /*problem*/, const Limits& limit
 void emit(const PasteProblem& problem, const Choice& choice, Destination& to) {
   const CopyProblem view = window_view(problem);
   require_indexable(view.source_elements);
-  const int lanes = 16 / view.element_bytes;
-  const std::int64_t length = view.axes.back().extent;
   Shape extents;
   Shape strides;
-  // Rows begin at the offset plus some multiple of this.
-  std::int64_t period = lanes;
-  for (const CopyAxis& axis : std::span(view.axes).first(view.axes.size() - 1)) {
+  for (const CopyAxis& axis : outer_axes(view)) {
     extents.push_back(axis.extent);
     strides.push_back(axis.source_stride);
-    period = std::gcd(period, axis.source_stride);
   }
-  const std::int64_t latest_start = lanes - period + view.source_offset % period;
-  const std::int64_t row_slots = divide_up(latest_start + length, lanes);
-  const std::int64_t rows = product(extents);
-  const bool same_skew = period == lanes && (rows == 1 || length % lanes == 0);
 
   LaunchBuilder launch(choice.kernel, choice);
-  launch.define("VECTORS", choice["vectors"]);
   launch.define("RANK", std::ssize(extents));
-  launch.define("INPUT_BYTES", view.element_bytes);
-  launch.define_access("OUTPUT", view.element_bytes, lanes);
-  launch.define("SPAN_BYTES", 16);
-  launch.define("SKEW", same_skew ? modulo(-view.source_offset, lanes) * view.element_bytes : -1);
-  launch.argument("slots", rows * row_slots);
-  launch.divisor("row_slots", row_slots);
-  launch.argument("row_length", length);
+  launch.argument("row_length", view.axes.back().extent);
   launch.argument("offset", view.source_offset);
-  launch.argument("last_source_vector", (rows * length - 1) / lanes);
   launch.divisors("extent", extents);
   launch.arguments("stride", strides);
-  to.plan.launches.push_back(
-      launch.with_items({to.writes[0], to.reads[0]}, divide_up(rows * row_slots, choice["vectors"])));
+  std::int64_t items = product(extents);
+  if (choice.kernel == "paste_lines") {
+    launch.define("ELEMENT", element_type(view.element_bytes));
+  } else {
+    items = use_slots(view, items, choice["vectors"], launch);
+  }
+  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));
 }
 
 }  // namespace tensorop

@@ -48,8 +48,7 @@ Pass shape_pass(const ReduceProblem& problem, const Choice& choice, const Limits
   const std::int64_t loads = divide_up(length, load_length);
   const std::int64_t tasks = problem.outer * chunks;
 
-  // A processor's threads gain nothing from reading side by side, and barriers cost them much.
-  const int wanted_team = limits.gpu ? floor_power_of_two(divide_up(loads, choice["loads"])) : 1;
+  const int wanted_team = choice["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice["loads"])) : 1;
   if (pass.rows) {
     pass.team = std::min(wanted_team, group);
     pass.group_tasks = group / pass.team;
@@ -75,7 +74,7 @@ Launch launch_pass(const ReduceProblem& problem, const Pass& pass, const Choice&
                    const ReducerCode& code, const Limits& limits, std::vector<Slot> buffers) {
   const int size = size_of(problem.dtype);
   const std::int64_t tasks = problem.outer * pass.parts * problem.inner / pass.lanes;
-  LaunchBuilder launch(pass.rows ? "reduce_rows" : "reduce_columns", choice);
+  LaunchBuilder launch(pass.merges ? "reduce_columns" : choice.kernel, choice);
   code.define(launch, limits);
   if (buffers.size() > 2) launch.define("INDICES", 1);
   launch.define_access("INPUT", size, pass.rows ? 16 / size : pass.lanes);
@@ -107,12 +106,14 @@ Launch launch_pass(const ReduceProblem& problem, const Pass& pass, const Choice&
 }  // namespace
 
 std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
-  // `loads` is how many a work item should have to do, and so decides the size of a team.
-  const Choice usual =
-      make_choice(problem.inner == 1 ? "reduce_rows" : "reduce_columns", limits, limits.gpu ? 256 : 64)
-          .with("loads", 4);
-  std::vector<Choice> result{usual};
-  if (limits.gpu) add_varied(result, usual, "loads", {1, 2, 8, 16});
+  // `loads` is how many a work item should have to do, and so decides the size of a team; 0 means no teams.
+  const bool rows = problem.inner == 1;
+  const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
+  std::vector<Choice> result;
+  if (limits.serial_items) {
+    result.push_back(make_choice(rows ? "reduce_lines" : "reduce_columns", limits, 64).with("loads", 0));
+  }
+  add_varied(result, usual, "loads", {1, 2, 8, 16});
   add_launch_variations(result, usual, limits);
   return result;
 }

@@ -53,9 +53,9 @@ std::vector<std::int32_t> tap_table(const SampleProblem& problem, std::int64_t p
 }  // namespace
 
 std::vector<Choice> choices(const SampleProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("sample", limits).with("pixels", 2).with("sorted", 1);
+  const Choice usual = make_choice("sample", limits).with("pixels", 4).with("sorted", 1);
   std::vector<Choice> result;
-  add_varied(result, usual, "pixels", {1, 4});
+  add_varied(result, usual, "pixels", {1, 2, 8});
   add_varied(result, usual, "sorted", {0});
   add_launch_variations(result, usual, limits);
   return result;

@@ -57,7 +57,6 @@ int usual_columns(const Window& window) {
   const int widest = widest_lanes(size, window.x.input * window.channels);
   int columns = 1;
   while (shape_patch(window, 1, columns).input_lanes < widest) columns *= 2;
-  if (widest * size == 16 && columns * window.channels < 4) columns *= 2;
   return columns;
 }
 
@@ -72,12 +71,12 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
     result.push_back(make_choice("window_patch", limits, 128).with("rows", rows).with("columns", columns));
   };
 
-  // The default is the first that fits: enough rows to have about 64 bytes in flight, or to share their taps.
+  // The default is the first that fits: enough rows to have about 32 bytes in flight, or to share their taps.
   for (int columns = usual_columns(window); columns > 0 && result.empty(); columns /= 2) {
     const Patch row = shape_patch(window, 1, columns);
     const std::int64_t row_bytes = columns * window.x.stride * row.channels * size_of(window.dtype);
-    const std::int64_t sharing = window.y.kernel > window.y.stride ? 2 : 1;
-    const std::int64_t wanted = std::clamp<std::int64_t>(64 / (row_bytes * window.y.stride), sharing, 8);
+    const std::int64_t sharing = window.y.kernel > 2 * window.y.stride ? 2 : 1;
+    const std::int64_t wanted = std::clamp<std::int64_t>(32 / (row_bytes * window.y.stride), sharing, 8);
     for (std::int64_t rows = wanted; rows > 0 && result.empty(); --rows) offer(rows, columns);
   }
   for (const int columns : {1, 2, 4, 8, 16}) {

@@ -33,6 +33,7 @@ Limits limits_of(const cl::Device& device) {
       .float64 = has("cl_khr_fp64"),
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
+      .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
   };
 }
 

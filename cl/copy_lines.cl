@@ -1,0 +1,38 @@
+// Copies on a processor, whose compiler vectorises loops and whose cores like long runs of memory.
+// A work item writes one piece of a row, pixel by pixel. copy_rows.cl explains rows and pixels.
+
+#include "copy_source.cl"
+
+INLINE void copy_pixel(global ELEMENT* restrict to, global const ELEMENT* restrict from, bool filled,
+                       int index, Arguments args) {
+  UNROLL for (int i = 0; i < PIXEL; ++i) {
+    const bool constant_here = filled || PIXEL_OFFSET(i) == OUTSIDE;
+    to[i] = constant_here ? fill_word(index + i, args) : from[PIXEL_START + PIXEL_OFFSET(i)];
+  }
+}
+
+KERNEL copy_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input, Arguments args) {
+  const int row = over_pieces(get_global_id(0));
+  const int begin = (get_global_id(0) - row * arg_pieces) * arg_piece_length;
+  const int end = min(begin + arg_piece_length, arg_extent(ROW_AXIS));
+  const int row_start = locate(row, ROW_AXIS, args);
+  const bool row_filled = BORDER == CONSTANT && row_start == OUTSIDE;
+  const int row_index = row * arg_extent(ROW_AXIS) * PIXEL;
+  const int pad = arg_pad(ROW_AXIS);
+
+  const int inner_begin = row_filled ? end : clamp(pad, begin, end);
+  const int inner_end = row_filled ? end : clamp(pad + arg_source_extent(ROW_AXIS), begin, end);
+  for (long x = inner_begin; x < inner_end; ++x) {
+    copy_pixel(output + row_index + x * PIXEL, input + row_start + (x - pad) * PITCH, false,
+               row_index + x * PIXEL, args);
+  }
+  if (PADDED_AXES == 0) return;
+  for (int x = begin; x < end; ++x) {
+    if (x == inner_begin) x = inner_end;
+    if (x == end) break;
+    const int source =
+        BORDER == CONSTANT ? 0 : row_start + fold(x - pad, arg_source_extent(ROW_AXIS)) * PITCH;
+    copy_pixel(output + row_index + x * PIXEL, input + source, BORDER == CONSTANT, row_index + x * PIXEL,
+               args);
+  }
+}

@@ -1,0 +1,118 @@
+#include "backend/device.hpp"
+
+#include <doctest/doctest.h>
+
+#include <array>
+#include <fstream>
+#include <numeric>
+
+#include "backend/test_folder.hpp"
+
+namespace tensorop {
+namespace {
+
+std::vector<Backend> built_backends() {
+  return {
+#ifdef TENSOROP_OPENCL
+      Backend::cl,
+#endif
+#ifdef TENSOROP_GLES
+      Backend::gles,
+#endif
+  };
+}
+
+std::unique_ptr<Device> open_device(Backend backend, const ProgramStore& store) {
+  Discovery found = discover(backend, store);
+  REQUIRE_MESSAGE(!found.devices.empty(), found.why_none);
+  found.devices.front()->start();
+  return std::move(found.devices.front());
+}
+
+// Replaces `map` with a kernel that writes `expression` for each group; it stands on line 3.
+void write_kernels(const std::filesystem::path& folder, const std::string& expression) {
+  std::ofstream(folder / "map.cl")
+      << "#include \"output.cl\"\nKERNEL map(global void* output, Arguments args) {\n"
+      << "const int id = get_group_id(0); const uint value = " << expression << ";\n"
+      << "if (id < ARGUMENT(0)) store_chunk(output, id, (uint4)(value)); }\n";
+  std::ofstream(folder / "map.comp") << "#include \"output.glsl\"\nvoid main() {\n"
+                                     << "int id = group_id(); uint value = uint(" << expression << ");\n"
+                                     << "if (id < ARGUMENT(0)) store_chunk(id, uvec4(value)); }\n";
+}
+
+Kernel test_kernel() {
+  return {
+      "map",
+      "#define ARGUMENT_COUNT 4\n#define OUTPUT_BYTES 4\n#define OUTPUT_CHUNK 4\n#define OUTPUT_UNIT uint\n",
+      1};
+}
+
+std::vector<int> run_groups(Device& device, int groups) {
+  std::vector<int> result(groups);
+  const auto buffer = device.allocate(std::int64_t{4} * groups);
+  Program& program = device.program(test_kernel());
+  device.start_timer();
+  program.launch(std::array{buffer.get()}, {groups, 0, 0, 0}, groups);
+  device.finish();
+  buffer->read(0, std::as_writable_bytes(std::span(result)));
+  return result;
+}
+
+}  // namespace
+
+TEST_CASE("a launch reaches every group of a grid longer than one axis may be") {
+  const TestFolder folder;
+  write_kernels(folder.path(), "id");
+  std::vector<int> expected(140000);
+  std::iota(expected.begin(), expected.end(), 0);
+  for (const Backend backend : built_backends()) {
+    const auto device = open_device(backend, {KernelSources(folder.path()), ProgramCache()});
+    CHECK((run_groups(*device, 140000) == expected));
+  }
+}
+
+TEST_CASE("a compile error names the edited file and its line") {
+  const TestFolder folder;
+  write_kernels(folder.path(), "misspelt");
+  for (const Backend backend : built_backends()) {
+    const auto device = open_device(backend, {KernelSources(folder.path()), ProgramCache()});
+    const auto file = folder.path() / (backend == Backend::cl ? "map.cl" : "map.comp");
+    try {
+      device->program(test_kernel());
+      FAIL("it compiled");
+    } catch (const Error& error) {
+      CHECK(error.code() == ExitCode::bad_input);
+      CHECK_MESSAGE(std::string(error.what()).find(file.string() + ":3") != std::string::npos, error.what());
+    }
+  }
+}
+
+TEST_CASE("a cached program is used, and rebuilt when its source changes or the driver refuses it") {
+  for (const Backend backend : built_backends()) {
+    const TestFolder folder;
+    write_kernels(folder.path(), "id + 5");
+    const ProgramStore store{KernelSources(folder.path()), ProgramCache(folder.path() / "cache")};
+    const auto run = [&] { return run_groups(*open_device(backend, store), 4).back(); };
+    CHECK(run() == 8);
+    const auto entry = std::filesystem::directory_iterator(folder.path() / "cache")->path();
+    const auto written = std::filesystem::last_write_time(entry);
+    CHECK(run() == 8);
+    CHECK((std::filesystem::last_write_time(entry) == written));
+
+    const std::string nonsense(256, 'x');
+    store.cache.store(entry.filename(), nonsense);
+    CHECK(run() == 8);
+    CHECK(store.cache.load(entry.filename()).value() != nonsense);
+
+    write_kernels(folder.path(), "id + 6");
+    CHECK(run() == 9);
+  }
+}
+
+TEST_CASE("a kernel folder with no kernel in it is refused") {
+  const TestFolder folder;
+  CHECK_THROWS_AS(KernelSources(folder.path()), Error);
+  CHECK_THROWS_AS(KernelSources(folder.path() / "missing"), Error);
+}
+
+}  // namespace tensorop
