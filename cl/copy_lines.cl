@@ -12,6 +12,7 @@ INLINE void copy_pixel(global ELEMENT* restrict to, global const ELEMENT* restri
 }
 
 KERNEL copy_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input, Arguments args) {
+  if (get_global_id(0) >= arg_items) return;
   const int row = over_pieces(get_global_id(0));
   const int begin = (get_global_id(0) - row * arg_pieces) * arg_piece_length;
   const int end = min(begin + arg_piece_length, arg_extent(ROW_AXIS));

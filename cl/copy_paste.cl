@@ -4,6 +4,12 @@
 #include "output.cl"
 #include "unaligned.cl"
 
+// A GPU's cache holds sectors of 32 bytes. Writing part of one that it does not hold is several times as slow
+// as reading it first.
+INLINE void fetch_sector(global const void* output, int element_index, int boundary) {
+  if (boundary * (uint)OUTPUT_BYTES % 32 != 0) (void)((volatile global const ELEMENT*)output)[element_index];
+}
+
 KERNEL copy_paste(global void* restrict output, global const void* restrict input, Arguments args) {
   int vectors[VECTORS];
   int row_lanes[VECTORS];
@@ -21,6 +27,10 @@ KERNEL copy_paste(global void* restrict output, global const void* restrict inpu
     }
     vectors[i] = (row_start >> LANE_SHIFT(OUTPUT_BYTES)) + slot - row * arg_row_slots;
     row_lanes[i] = row_start - vectors[i] * OUTPUT_LANES;
+
+    const int row_end = row_start + arg_row_length;
+    if (row_lanes[i] >= 0) fetch_sector(output, row_start, row_start);
+    if (within(row_lanes[i] + arg_row_length - 1, OUTPUT_LANES)) fetch_sector(output, row_end - 1, row_end);
 
     uint span[SPAN_WORDS + 4];
     load_span(input, row * arg_row_length - row_lanes[i], arg_last_source_vector, span);

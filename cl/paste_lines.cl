@@ -2,6 +2,7 @@
 
 KERNEL paste_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input, Arguments args) {
   int index = get_global_id(0);
+  if (index >= arg_rows) return;
   input += index * arg_row_length;
   output += arg_offset;
   UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {

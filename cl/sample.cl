@@ -1,8 +1,8 @@
-// Samples a channels-last image on grids that the host worked out. A work item computes one chunk of
-// channels for PIXELS pixels of a line, which is one output row. `taps` has an entry for each line and then
-// for each column of each box: the low and high offsets in chunks (low is negative outside the image), the
-// weight of the high one, and for a line its place in the output. VALUE(bits) reads an element; without
-// INTERPOLATE only the low ones are read.
+// Samples a channels-last image on grids that the host worked out. A work item computes PIXELS pixels of a
+// line, which is one output row: one chunk of their channels, or all of them if there are only CHUNKS.
+// `taps` has an entry for each line and then for each column of each box: the low and high offsets in chunks
+// (low is negative outside the image), the weight of the high one, and for a line its place in the output.
+// VALUE(bits) reads an element; without INTERPOLATE only the low ones are read.
 
 #include "output.cl"
 
@@ -42,14 +42,14 @@ KERNEL sample(global void* restrict output, global const void* restrict image,
   const int4 row = taps[line];
   const int box_columns = arg_lines + over_rows(row.w) * arg_columns;
 
-  uint4 chunks[PIXELS];
-  UNROLL for (int i = 0; i < PIXELS; ++i) {
-    const int4 column = taps[box_columns + min(first + i * arg_line_runs, arg_columns - 1)];
-    chunks[i] = sample_chunk(image, row, column, channel_group, args);
+  uint4 chunks[PIXELS * CHUNKS];
+  UNROLL for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    const int4 column = taps[box_columns + min(first + i / CHUNKS * arg_line_runs, arg_columns - 1)];
+    chunks[i] = sample_chunk(image, row, column, channel_group + i % CHUNKS, args);
   }
-  UNROLL for (int i = 0; i < PIXELS; ++i) {
-    const int x = first + i * arg_line_runs;
-    if (x < arg_columns)
-      store_chunk(output, (row.w * arg_columns + x) * arg_channel_groups + channel_group, chunks[i]);
+  UNROLL for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    const int x = first + i / CHUNKS * arg_line_runs;
+    const int index = ((row.w * arg_columns + x) * arg_channel_groups + channel_group) * CHUNKS + i % CHUNKS;
+    if (x < arg_columns) store_chunk(output, index, chunks[i]);
   }
 }

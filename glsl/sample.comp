@@ -1,8 +1,8 @@
-// Samples a channels-last image on grids that the host worked out. An invocation computes one chunk of
-// channels for PIXELS pixels of a line, which is one output row. `taps` has an entry for each line and then for each
-// column of each box: the low and high offsets in chunks (low is negative outside the image), the weight of
-// the high one, and for a line its place in the output. VALUE(bits) reads an element; without INTERPOLATE
-// only the low ones are read.
+// Samples a channels-last image on grids that the host worked out. An invocation computes PIXELS pixels of a
+// line, which is one output row: one chunk of their channels, or all of them if there are only CHUNKS.
+// `taps` has an entry for each line and then for each column of each box: the low and high offsets in chunks
+// (low is negative outside the image), the weight of the high one, and for a line its place in the output.
+// VALUE(bits) reads an element; without INTERPOLATE only the low ones are read.
 
 #include "input.glsl"
 #include "output.glsl"
@@ -42,12 +42,14 @@ void main() {
   ivec4 row = taps[line];
   int box_columns = arg_lines + over_rows(row.w) * arg_columns;
 
-  uvec4 chunks[PIXELS];
-  for (int i = 0; i < PIXELS; ++i) {
-    chunks[i] = sample_chunk(row, taps[box_columns + min(first + i * arg_line_runs, arg_columns - 1)], channel_group);
+  uvec4 chunks[PIXELS * CHUNKS];
+  for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    ivec4 column = taps[box_columns + min(first + i / CHUNKS * arg_line_runs, arg_columns - 1)];
+    chunks[i] = sample_chunk(row, column, channel_group + i % CHUNKS);
   }
-  for (int i = 0; i < PIXELS; ++i) {
-    int x = first + i * arg_line_runs;
-    if (x < arg_columns) store_chunk((row.w * arg_columns + x) * arg_channel_groups + channel_group, chunks[i]);
+  for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    int x = first + i / CHUNKS * arg_line_runs;
+    int index = ((row.w * arg_columns + x) * arg_channel_groups + channel_group) * CHUNKS + i % CHUNKS;
+    if (x < arg_columns) store_chunk(index, chunks[i]);
   }
 }

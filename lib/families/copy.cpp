@@ -138,7 +138,9 @@ std::int64_t use_lines(const CopyProblem& copy, const Rows& rows, LaunchBuilder&
   launch.define("ELEMENT", element_type(copy.element_bytes));
   launch.argument("piece_length", line_piece_pixels);
   launch.divisor("pieces", pieces);
-  return output_elements(copy) * copy.element_bytes / rows.bytes * pieces;
+  const std::int64_t items = output_elements(copy) * copy.element_bytes / rows.bytes * pieces;
+  launch.argument("items", items);
+  return items;
 }
 
 std::int64_t use_words(const CopyProblem& copy, int item_words, LaunchBuilder& launch) {
@@ -161,7 +163,7 @@ std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
   }
   add_varied(result, general, "words", {1, 2, 8});
   add_launch_variations(result, Choice(result.front()), limits);
-  if (rows && limits.serial_items) result.insert(result.begin(), make_choice("copy_lines", limits, 1));
+  if (rows && limits.serial_items) result.insert(result.begin(), {make_choice("copy_lines", limits, 16), make_choice("copy_lines", limits, 1)});
   return result;
 }
 

@@ -49,7 +49,7 @@ std::int64_t use_slots(const CopyProblem& view, std::int64_t rows, int item_vect
 std::vector<Choice> choices(const PasteProblem& /*problem*/, const Limits& limits) {
   const Choice usual = make_choice("copy_paste", limits).with("vectors", 1);
   std::vector<Choice> result;
-  if (limits.serial_items) result.push_back(make_choice("paste_lines", limits, 1));
+  if (limits.serial_items) add_varied(result, make_choice("paste_lines", limits, 16), "group", {1});
   add_varied(result, usual, "vectors", {2, 4});
   add_launch_variations(result, usual, limits);
   return result;
@@ -71,12 +71,10 @@ void emit(const PasteProblem& problem, const Choice& choice, Destination& to) {
   launch.argument("offset", view.source_offset);
   launch.divisors("extent", extents);
   launch.arguments("stride", strides);
-  std::int64_t items = product(extents);
-  if (choice.kernel == "paste_lines") {
-    launch.define("ELEMENT", element_type(view.element_bytes));
-  } else {
-    items = use_slots(view, items, choice["vectors"], launch);
-  }
+  launch.define("ELEMENT", element_type(view.element_bytes));
+  const std::int64_t rows = product(extents);
+  launch.argument("rows", rows);
+  const std::int64_t items = choice.kernel == "paste_lines" ? rows : use_slots(view, rows, choice["vectors"], launch);
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));
 }
 

@@ -69,7 +69,10 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   const std::int64_t lines = std::ssize(problem.rows);
   const std::int64_t columns = std::ssize(problem.columns) / boxes;
   const std::int64_t line_runs = divide_up(columns, choice["pixels"]);
-  const std::int64_t items = lines * line_runs * channels / lanes;
+  const std::int64_t pixel_chunks = channels / lanes;
+  // A few channels go to one work item, which then looks their place up once.
+  const std::int64_t item_chunks = pixel_chunks <= 3 ? pixel_chunks : 1;
+  const std::int64_t items = lines * line_runs * pixel_chunks / item_chunks;
   require_indexable(
       std::max({problem.image.elements(), lines * columns * channels, lines + boxes * columns}));
 
@@ -77,6 +80,7 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.require_arithmetic(type, to.limits);
   launch.define("VALUE(bits)", "to_float(" + value_of(type, "bits") + ")");
   launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  launch.define("CHUNKS", item_chunks);
   launch.define("PIXELS", choice["pixels"]);
   launch.define_access("INPUT", size_of(type), lanes);
   launch.define_access("OUTPUT", 4, lanes);
@@ -85,10 +89,10 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.argument("columns", columns);
   launch.divisor("rows", lines / boxes);
   launch.divisor("line_runs", line_runs);
-  launch.divisor("channel_groups", channels / lanes);
+  launch.divisor("channel_groups", pixel_chunks / item_chunks);
   launch.bits_argument("outside", std::bit_cast<std::uint32_t>(problem.outside));
 
-  std::vector<std::int32_t> table = tap_table(problem, channels / lanes, choice["sorted"] != 0);
+  std::vector<std::int32_t> table = tap_table(problem, pixel_chunks, choice["sorted"] != 0);
   const std::int64_t table_bytes = std::ssize(table) * 4;
   const Slot taps = to.plan.add_scratch({table_bytes, std::move(table)});
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], taps}, items));

@@ -13,7 +13,7 @@ namespace {
 constexpr std::int64_t taps_a_launch = 1024;
 
 // From here on, going over one axis after the other saves more than local memory costs.
-constexpr std::int64_t min_overlap_for_tiles = 16;
+constexpr std::int64_t min_overlap_for_tiles = 49;
 
 // Drops what has no effect, which may be too large for a kernel's integers.
 WindowAxis tidied(WindowAxis axis) {
@@ -137,8 +137,7 @@ std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) 
 
   std::vector<Choice> result = patch_choices(window, limits);
   const std::vector<Choice> tiles = tile_choices(window, limits);
-  const std::int64_t overlap = window.taps() / (window.x.stride * window.y.stride);
-  const bool prefer_tiles = result.empty() || overlap > min_overlap_for_tiles ||
+  const bool prefer_tiles = result.empty() || window.overlap() >= min_overlap_for_tiles ||
                             patch_needs_atomics(window, result.front(), limits);
   result.insert(prefer_tiles ? result.begin() : result.end(), tiles.begin(), tiles.end());
   result.push_back(make_choice("window_general", limits));

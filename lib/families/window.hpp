@@ -27,6 +27,10 @@ struct Window {
   [[nodiscard]] std::array<WindowAxis, 3> axes() const { return {z, y, x}; }
   [[nodiscard]] std::int64_t taps() const { return z.kernel * y.kernel * x.kernel; }
   [[nodiscard]] std::int64_t outputs() const { return planes * z.output * y.output * x.output * channels; }
+  /// About how many windows of one plane an input element is in.
+  [[nodiscard]] std::int64_t overlap() const { return x.kernel * y.kernel / x.stride / y.stride; }
+  /// Whether it is large enough to have its extents compiled in, which costs a compile for each shape.
+  [[nodiscard]] bool worth_own_program() const { return outputs() >= (1 << 24); }
   [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
   [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
   [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }

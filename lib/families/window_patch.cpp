@@ -49,35 +49,50 @@ bool fits(const Window& window, const Patch& patch) {
   return patch.rows * width * words <= max_output_words && steps * words * words <= max_steps;
 }
 
-// Enough columns for 16-byte loads where rows allow them. Otherwise neighbours read side by side.
+// Enough columns for the widest loads that the rows allow. Where those are single elements, neighbours read
+// side by side, and a second column pays only by sharing taps.
 int usual_columns(const Window& window) {
   const int size = size_of(window.dtype);
   const Patch single = shape_patch(window, 1, 1);
   if (!single.whole_pixels) return single.channels * size == 16 && window.x.stride == 1 ? 2 : 1;
   const int widest = widest_lanes(size, window.x.input * window.channels);
-  int columns = 1;
+  int columns = window.x.kernel > 3 * window.x.stride ? 2 : 1;
   while (shape_patch(window, 1, columns).input_lanes < widest) columns *= 2;
   return columns;
+}
+
+// Enough rows to have about 64 bytes in flight, and to share the input rows that windows have in common.
+std::int64_t usual_rows(const Window& window, int columns) {
+  const int channels = shape_patch(window, 1, columns).channels;
+  const std::int64_t bytes = columns * window.x.stride * window.y.stride * channels * size_of(window.dtype);
+  const std::int64_t sharing = 2 * (window.y.kernel / window.y.stride - 1);
+  return std::clamp<std::int64_t>(std::max(64 / bytes, sharing), 1, 8);
 }
 
 }  // namespace
 
 std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
-  if (window.column_major_indices || window.z.kernel > max_depth_taps) return {};
+  if (window.column_major_indices || window.z.kernel > max_depth_taps ||
+      std::max(window.x.stride, window.y.stride) > max_row_values) {
+    return {};
+  }
   std::vector<Choice> result;
   const auto offer = [&](std::int64_t most_rows, int columns) {
     const auto rows = static_cast<int>(even_piece(window.y.output, most_rows));
-    if (!fits(window, shape_patch(window, rows, columns))) return;
-    result.push_back(make_choice("window_patch", limits, 128).with("rows", rows).with("columns", columns));
+    const Patch patch = shape_patch(window, rows, columns);
+    if (!fits(window, patch)) return;
+    // Narrow loads of overlapping windows spend most of their time on addresses.
+    const bool narrow = patch.input_lanes * size_of(window.dtype) < 16;
+    const bool fixed = narrow && window.overlap() > 4 && window.worth_own_program();
+    result.push_back(make_choice("window_patch", limits)
+                         .with("rows", rows)
+                         .with("columns", columns)
+                         .with("fixed", fixed ? 1 : 0));
   };
 
-  // The default is the first that fits: enough rows to have about 32 bytes in flight, or to share their taps.
+  // The default is the first that fits.
   for (int columns = usual_columns(window); columns > 0 && result.empty(); columns /= 2) {
-    const Patch row = shape_patch(window, 1, columns);
-    const std::int64_t row_bytes = columns * window.x.stride * row.channels * size_of(window.dtype);
-    const std::int64_t sharing = window.y.kernel > 2 * window.y.stride ? 2 : 1;
-    const std::int64_t wanted = std::clamp<std::int64_t>(32 / (row_bytes * window.y.stride), sharing, 8);
-    for (std::int64_t rows = wanted; rows > 0 && result.empty(); --rows) offer(rows, columns);
+    for (std::int64_t rows = usual_rows(window, columns); rows > 0 && result.empty(); --rows) offer(rows, columns);
   }
   for (const int columns : {1, 2, 4, 8, 16}) {
     if (columns > 1 && columns >= 2 * window.x.output) break;

@@ -9,8 +9,6 @@ namespace {
 // Runs are unrolled, and held in registers.
 constexpr std::int64_t max_reach = 80;
 constexpr std::int64_t max_steps = 256;
-// Extents as constants save a third of the time, and cost a compile for each shape.
-constexpr std::int64_t min_fixed_outputs = 1 << 24;
 
 struct Tile {
   std::int64_t planes = 1;
@@ -66,8 +64,8 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
     };
     // Odd runs put neighbours on different banks of local memory.
     const std::int64_t across = run(window.x);
-    result.push_back(make_choice("window_tile", limits, 128)
-                         .with("fixed", window.outputs() >= min_fixed_outputs ? 1 : 0)
+    result.push_back(make_choice("window_tile", limits)
+                         .with("fixed", window.worth_own_program() ? 1 : 0)
                          .with("values", std::min(bytes, limits.local_memory_bytes) / value_bytes)
                          .with("down", run(window.y))
                          .with("across", across % 4 == 0 ? across - 1 : across));
