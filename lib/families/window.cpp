@@ -15,6 +15,9 @@ constexpr std::int64_t taps_a_launch = 1024;
 // From here on, going over one axis after the other saves more than local memory costs.
 constexpr std::int64_t min_overlap_for_tiles = 49;
 
+// A processor's compiler takes seconds over an unrolled window; the general kernel does this much in milliseconds.
+constexpr std::int64_t min_steps_to_unroll = 1 << 20;
+
 // Drops what has no effect, which may be too large for a kernel's integers.
 WindowAxis tidied(WindowAxis axis) {
   if (axis.kernel == 1) axis.dilation = 1;
@@ -140,8 +143,12 @@ std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) 
   const bool prefer_tiles = result.empty() || window.overlap() >= min_overlap_for_tiles ||
                             patch_needs_atomics(window, result.front(), limits);
   result.insert(prefer_tiles ? result.begin() : result.end(), tiles.begin(), tiles.end());
-  result.push_back(make_choice("window_general", limits));
+  const Choice general = make_choice("window_general", limits);
+  result.push_back(general);
   add_launch_variations(result, Choice(result.front()), limits);
+  if (limits.serial_items && window.outputs() * window.taps() < min_steps_to_unroll) {
+    result.insert(result.begin(), general);
+  }
   return result;
 }
 
