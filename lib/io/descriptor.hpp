@@ -25,8 +25,12 @@ class Descriptor {
 
   /// False, with errno set, if not all of `bytes` could be written.
   [[nodiscard]] bool write_all(std::span<const std::byte> bytes) const;
+  /// The bytes read; 0 at the end, and -1, with errno set, on failure.
+  [[nodiscard]] std::ptrdiff_t read_some(std::span<std::byte> bytes) const;
 
  private:
+  [[nodiscard]] bool may_retry(short event) const;
+
   int number_ = -1;
 };
 

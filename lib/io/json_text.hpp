@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -9,6 +11,7 @@
 namespace tensorop {
 
 inline constexpr int max_json_depth = 64;
+inline constexpr std::int64_t max_json_bytes = 100 << 20;
 
 /// Parses JSON as people save it: with comments, CRLF, a byte-order mark, or as UTF-16. Refuses repeated
 /// keys. An error starts with `what`, and gives line and column.
@@ -18,6 +21,9 @@ Json parse_json(std::string_view text, std::string_view what);
 std::string read_text_file(const std::filesystem::path& path);
 
 Json read_json_file(const std::filesystem::path& path);
+
+/// Refuses anything but an object whose keys are all `known`, and suggests the nearest for one that is not.
+void require_known_keys(const Json& object, std::span<const std::string> known, std::string_view what);
 
 /// JSON text, on one line or indented. Bytes that are not UTF-8, as in some file names, become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);

@@ -28,6 +28,8 @@ class OutputFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// Ends a stream. A file still waits for `commit`, so that several can appear together.
+  void finish();
   void commit();
 
  private:
@@ -42,6 +44,7 @@ class OutputFile {
   std::filesystem::path target_;     ///< With symbolic links followed.
   std::filesystem::path temporary_;  ///< Empty while the data has no name.
   Descriptor descriptor_;
+  bool finished_ = false;
 };
 
 /// Writes a whole file, or leaves what was there.

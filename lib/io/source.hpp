@@ -24,6 +24,7 @@ struct TensorSource {
   TensorInfo info;
   DiskOrder order;
   std::function<Tensor()> load;
+  std::string warning;  ///< Something odd that did not prevent reading.
 };
 
 struct SourceContext {
@@ -35,7 +36,6 @@ struct SourceContext {
 /// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", inline JSON or "-".
 TensorSource open_source(const std::string& text, const SourceContext& context = {});
 
-/// As open_source, but an archive named without a key gives all its members.
 struct SourceListing {
   std::string archive_format;  ///< Empty where `text` names one tensor.
   struct Entry {
@@ -45,6 +45,8 @@ struct SourceListing {
   };
   std::vector<Entry> entries;
 };
+
+/// As open_source, but an archive named without a key gives all its members.
 SourceListing list_sources(const std::string& text, const SourceContext& context = {});
 
 /// The file that `text` reads, whether or not it exists. Nothing for rand: and inline tensors.

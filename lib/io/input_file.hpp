@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <span>
+#include <string>
+
+#include "io/descriptor.hpp"
+
+namespace tensorop {
+
+/// Bytes that can be read in any order. A pipe is spooled, but only as far as someone has asked.
+class InputFile {
+ public:
+  /// "-" is standard input.
+  explicit InputFile(const std::filesystem::path& path);
+
+  [[nodiscard]] const std::string& name() const { return name_; }
+  [[nodiscard]] const Descriptor& descriptor() const { return data_; }
+
+  /// The file's size, or `limit` if that is less.
+  std::int64_t size_up_to(std::int64_t limit);
+  std::int64_t size() { return size_up_to(INT64_MAX); }
+  /// Of a pipe that has not ended, only what has been read.
+  [[nodiscard]] std::int64_t size_so_far() const { return size_; }
+  [[nodiscard]] bool size_is_known() const { return !pipe_; }
+
+  /// The first `count` bytes, or as many as there are.
+  std::string prefix(std::int64_t count);
+
+  /// Reads bytes that `size_up_to` has shown to be there. Safe from several threads.
+  void read(std::int64_t offset, std::span<std::byte> bytes) const;
+
+ private:
+  void spool_up_to(std::int64_t limit);
+
+  std::string name_;
+  Descriptor data_;
+  Descriptor pipe_;  ///< Open until it has ended.
+  std::int64_t size_ = 0;
+};
+
+}  // namespace tensorop

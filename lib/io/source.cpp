@@ -1,0 +1,172 @@
+#include "io/source.hpp"
+
+#include <algorithm>
+#include <variant>
+
+#include "io/archive.hpp"
+#include "io/element_text.hpp"
+#include "io/file_kind.hpp"
+#include "io/inline_tensor.hpp"
+#include "io/npy.hpp"
+#include "io/png.hpp"
+#include "io/random_tensor.hpp"
+#include "io/stored_tensor.hpp"
+#include "tensor/error.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A source's text, taken apart.
+struct Address {
+  enum class Kind { random, inline_json, raw, file } kind = Kind::file;
+  std::string raw_prefix;  ///< "raw:f32:2x3:".
+  fs::path path;
+  std::optional<std::string> key;
+};
+
+fs::path resolve(std::string_view name, const fs::path& folder) {
+  return name == "-" || name.empty() ? fs::path(name) : folder / name;
+}
+
+bool is_file(const fs::path& path) {
+  std::error_code error;
+  return fs::exists(path, error) && !fs::is_directory(path, error);
+}
+
+Address parse_address(std::string_view text, const fs::path& folder) {
+  if (text.starts_with("rand:")) return {.kind = Address::Kind::random};
+  if (text.starts_with("raw:")) {
+    const auto fields = split_fields(text, 4);
+    const std::string_view name = fields.size() == 4 ? fields[3] : "";
+    return {Address::Kind::raw, std::string(text.substr(0, text.size() - name.size())),
+            resolve(name, folder)};
+  }
+  Address address{.path = resolve(text, folder)};
+  if (is_file(address.path)) return address;
+  const std::size_t first = text.find_first_not_of(" \t\r\n");
+  if (first != std::string_view::npos && text[first] == '{') return {.kind = Address::Kind::inline_json};
+
+  // Both a path and a key may hold colons, so the longest path that exists wins.
+  constexpr std::size_t longest_path = 4096;
+  for (auto colon = text.find(':'); colon < longest_path; colon = text.find(':', colon + 1)) {
+    const std::string_view name = text.substr(0, colon);
+    const bool looks_right = !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors"));
+    if (looks_right || is_file(resolve(name, folder))) {
+      address = {.path = resolve(name, folder), .key = std::string(text.substr(colon + 1))};
+    }
+  }
+  return address;
+}
+
+TensorSource open_raw(const std::string& text, const Address& address) {
+  const std::string what = printable(text, 200);
+  if (address.path.empty())
+    throw bad_input("{}: write raw:TYPE:SHAPE:FILE, such as raw:f32:2x3:dump.bin", what);
+  const auto fields = split_fields(text, 4);
+  const TensorInfo info = parse_info(fields[1], fields[2], what);
+  const auto file = std::make_shared<InputFile>(address.path);
+  require_data(file->name(), info, file->size_up_to(info.bytes() + 1));
+  if (file->size_so_far() > info.bytes()) {
+    throw bad_input("{} is too long for {}, which takes {} bytes: it has {}{}", file->name(), describe(info),
+                    info.bytes(), file->size_is_known() ? "" : "at least ", file->size_so_far());
+  }
+  return {.name = file->name(), .format = "raw", .info = info, .load = stored_loader(file, 0, info, {})};
+}
+
+struct NamedArchive : Archive {
+  std::string name;
+
+  [[nodiscard]] TensorSource member(std::size_t index) const {
+    return open(index, fmt::format("{}:{}", name, printable(keys[index], 200)));
+  }
+
+  [[nodiscard]] std::string key_list() const {
+    constexpr std::size_t most = 20;
+    std::string list;
+    for (std::size_t i = 0; i < std::min(keys.size(), most); ++i)
+      list += (i > 0 ? ", " : "") + printable(keys[i]);
+    if (keys.size() > most)
+      list += fmt::format(" and {} more, which 'tensorop show' lists", keys.size() - most);
+    return list;
+  }
+
+  [[nodiscard]] TensorSource select(const std::optional<std::string>& key) const {
+    if (keys.empty()) throw bad_input("{} is an archive with no members", name);
+    if (!key) {
+      if (keys.size() == 1) return member(0);
+      throw bad_input("{0} has {1} members; name one as {0}:KEY. The keys are {2}", name, keys.size(),
+                      key_list());
+    }
+    // As in NumPy: the last of equal names counts, and ".npy" may be written out.
+    for (const std::string_view suffix : {"", ".npy"}) {
+      for (std::size_t i = keys.size(); i-- > 0;) {
+        if (keys[i] + std::string(suffix) == *key) return member(i);
+      }
+    }
+    throw bad_input("{} has no member '{}'; did you mean '{}'? The keys are {}", name, printable(*key),
+                    printable(nearest_name(printable(*key), keys)), key_list());
+  }
+};
+
+/// One tensor, or an archive in which no member was named.
+std::variant<TensorSource, NamedArchive> open_any(const std::string& text, const SourceContext& context) {
+  if (text.empty()) throw bad_input("the name of a tensor is empty");
+  const Address address = parse_address(text, context.folder);
+  if (address.kind == Address::Kind::random) return open_random(text, context.seed, context.position);
+  if (address.kind == Address::Kind::inline_json) return open_inline(text);
+  if (address.kind == Address::Kind::raw) return open_raw(text, address);
+
+  const auto file = std::make_shared<InputFile>(address.path);
+  const FileKind kind = recognise(*file);
+  if (kind == FileKind::npz || kind == FileKind::safetensors) {
+    NamedArchive archive{kind == FileKind::npz ? open_npz(file) : open_safetensors(file), file->name()};
+    if (address.key) return archive.select(address.key);
+    return archive;
+  }
+  if (address.key) {
+    throw bad_input("{} holds a single tensor, so it has no member '{}'", file->name(),
+                    printable(*address.key));
+  }
+  return kind == FileKind::npy ? open_npy(file) : open_png(file);
+}
+
+}  // namespace
+
+TensorSource open_source(const std::string& text, const SourceContext& context) {
+  auto opened = open_any(text, context);
+  if (const auto* archive = std::get_if<NamedArchive>(&opened)) return archive->select(std::nullopt);
+  return std::get<TensorSource>(std::move(opened));
+}
+
+SourceListing list_sources(const std::string& text, const SourceContext& context) {
+  auto opened = open_any(text, context);
+  const auto* archive = std::get_if<NamedArchive>(&opened);
+  if (archive == nullptr) return {.entries = {{.source = std::get<TensorSource>(std::move(opened))}}};
+  SourceListing listing{.archive_format = archive->format};
+  for (std::size_t i = 0; i < archive->keys.size(); ++i) {
+    SourceListing::Entry& entry = listing.entries.emplace_back();
+    entry.key = archive->keys[i];
+    try {
+      entry.source = archive->member(i);
+    } catch (const Error& error) {
+      entry.error = error.what();
+    }
+  }
+  return listing;
+}
+
+std::optional<fs::path> source_file(const std::string& text, const fs::path& folder) {
+  const Address address = parse_address(text, folder);
+  return address.path.empty() ? std::nullopt : std::optional(address.path);
+}
+
+std::string rebase_source(const std::string& text, const fs::path& folder) {
+  const Address address = parse_address(text, folder);
+  if (address.path.empty()) return text;
+  return address.raw_prefix + address.path.string() + (address.key ? ":" + *address.key : "");
+}
+
+}  // namespace tensorop
