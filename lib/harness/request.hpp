@@ -23,12 +23,16 @@ struct Request {
 /// A request that is valid as far as headers can tell.
 struct OpenRequest {
   Operation operation;
+  std::shared_ptr<const Json> given_params;  ///< Merged, with @ values read, and without defaults.
   std::vector<TensorSource> sources;
   std::vector<std::filesystem::path> files;  ///< All that it reads: inputs and @ files.
 };
 
 /// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.
 OpenRequest open_request(const Request& request);
+
+/// The files that a request names, whether or not they exist or the request is valid. Reads none of them.
+std::vector<std::filesystem::path> files_named(const Request& request);
 
 /// Loads every input, and checks the values.
 std::vector<Tensor> load_inputs(const OpenRequest& request);

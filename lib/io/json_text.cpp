@@ -225,6 +225,10 @@ std::string dump_json(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
+std::string valid_utf8(const std::string& text) {
+  return Json::parse(dump_json(text)).get<std::string>();
+}
+
 std::string brief_json(const Json& value) {
   return printable(dump_json(value), 60);
 }

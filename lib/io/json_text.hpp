@@ -28,6 +28,9 @@ void require_known_keys(const Json& object, std::span<const std::string> known, 
 /// JSON text, on one line or indented. Bytes that are not UTF-8, as in some file names, become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);
 
+/// `text`, with U+FFFD for whatever is not UTF-8.
+std::string valid_utf8(const std::string& text);
+
 /// A value as a message quotes it: cut short where it is long.
 std::string brief_json(const Json& value);
 

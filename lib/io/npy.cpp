@@ -128,7 +128,9 @@ class HeaderParser {
     const std::string_view text = string();
     const bool has_order = text.find_first_of("<>|=") == 0;
     const std::string_view code = text.substr(has_order ? 1 : 0);
-    std::optional<DType> type = code.size() > 3 ? parse_dtype(code) : std::nullopt;
+    // Only NumPy's long names: our "i8" is a byte, where its "i8" is eight.
+    std::optional<DType> type;
+    if (code.size() > 3) type = parse_dtype(code);
     for (const TypeCode& known : type_codes) {
       if (code == known.sized || code == known.letter) type = known.type;
     }

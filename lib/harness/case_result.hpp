@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "backend/device_info.hpp"
+
+namespace tensorop {
+
+enum class CaseStatus { passed, failed, unsupported };
+
+constexpr std::string_view name_of(CaseStatus status) {
+  if (status == CaseStatus::passed) return "passed";
+  return status == CaseStatus::failed ? "failed" : "unsupported";
+}
+
+/// How one case ended on one device.
+struct CaseResult {
+  std::string name;
+  std::filesystem::path file;
+  DeviceInfo device;
+  CaseStatus status = CaseStatus::passed;
+  std::string message;
+  double seconds = 0;
+  bool expected_failure = false;  ///< It failed as `xfail` said it would, and so has passed.
+  std::string reproduce;          ///< For a failure, a command line.
+  std::filesystem::path saved;    ///< The case file that --save-failures wrote.
+};
+
+}  // namespace tensorop

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <cstring>
+
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+/// Lets loops over many elements test a float's bits without converting it.
+struct FloatLayout {
+  Bits sign;
+  Bits infinity;
+
+  constexpr explicit FloatLayout(DType type)
+      : sign(Bits{1} << (8 * size_of(type) - 1)),
+        infinity((sign - 1) >> fraction_bits(type) << fraction_bits(type)) {}
+
+  /// Ordered as the absolute values are, with NaNs above infinity.
+  [[nodiscard]] constexpr Bits magnitude(Bits bits) const { return bits & (sign - 1); }
+
+  static constexpr int fraction_bits(DType type) {
+    switch (type) {
+      case DType::f16:
+        return 10;
+      case DType::bf16:
+        return 7;
+      case DType::f32:
+        return 23;
+      default:
+        return 52;
+    }
+  }
+};
+
+/// Calls `visit` with a zero of the unsigned type that is as wide as an element.
+template <typename Visit>
+auto with_word_of(DType type, const Visit& visit) {
+  switch (size_of(type)) {
+    case 1:
+      return visit(std::uint8_t{});
+    case 2:
+      return visit(std::uint16_t{});
+    case 4:
+      return visit(std::uint32_t{});
+    default:
+      return visit(std::uint64_t{});
+  }
+}
+
+template <typename Word>
+Word word_at(const std::byte* data, std::int64_t index) {
+  Word word = 0;
+  std::memcpy(&word, data + index * sizeof word, sizeof word);
+  return word;
+}
+
+}  // namespace tensorop

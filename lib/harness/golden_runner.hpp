@@ -1,0 +1,62 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/case_file.hpp"
+#include "harness/case_result.hpp"
+#include "harness/failure_store.hpp"
+#include "runtime/devices.hpp"
+
+namespace tensorop {
+
+struct GoldenOptions {
+  StatedTolerance tolerance;          ///< Overrides the cases'.
+  std::optional<std::uint64_t> seed;  ///< Overrides the cases'.
+  bool update = false;                ///< Writes .npy goldens that are missing.
+  bool force = false;                 ///< With `update`, also replaces those that differ.
+  std::filesystem::path save_failures;
+};
+
+/// Runs cases on devices that are started once.
+class GoldenRunner {
+ public:
+  /// `device_names` are as -d takes them. Throws `unsupported` where one names no device.
+  GoldenRunner(Devices& devices, const std::vector<std::string>& device_names, GoldenOptions options);
+
+  /// One result for each device. Whatever goes wrong is in the results.
+  std::vector<CaseResult> run(const Case& test);
+
+  /// With `auto`, the one that is tried first.
+  [[nodiscard]] std::vector<DeviceInfo> devices() const;
+  /// The goldens that `update` has written so far.
+  [[nodiscard]] const std::vector<std::filesystem::path>& written() const { return written_; }
+
+ private:
+  struct Slot {
+    Target target;
+    bool automatic = false;  ///< Another device may stand in, where this one cannot do a case.
+  };
+  struct LoadedCase;
+
+  [[nodiscard]] LoadedCase load(const Case& test, const Request& request) const;
+  [[nodiscard]] std::vector<CaseResult> same_on_all(const Case& test, CaseStatus status,
+                                                    const std::string& message) const;
+  CaseResult run_on(const Slot& slot, const Case& test, LoadedCase& loaded);
+  /// The report of each output that is wrong; empty if all are right.
+  std::string check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
+
+  Devices& devices_;
+  std::vector<Slot> slots_;
+  GoldenOptions options_;
+  std::optional<FailureStore> failures_;
+  std::vector<std::filesystem::path> written_;
+};
+
+/// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
+/// either.
+bool device_matches(const std::string& pattern, const DeviceInfo& device);
+
+}  // namespace tensorop

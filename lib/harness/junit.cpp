@@ -1,0 +1,80 @@
+#include "harness/junit.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <vector>
+
+#include "io/json_text.hpp"
+
+namespace tensorop {
+namespace {
+
+/// Fit for an attribute or for content. XML 1.0 has no way to write most control characters, U+FFFE or
+/// U+FFFF.
+std::string escaped(const std::string& raw) {
+  const std::string text = valid_utf8(raw);
+  std::string result;
+  for (std::size_t i = 0; i < text.size(); ++i) {
+    const auto byte = static_cast<unsigned char>(text[i]);
+    const std::string_view next = std::string_view(text).substr(i, 3);
+    if (std::string_view("<>&\"'\t\n\r").find(text[i]) != std::string_view::npos) {
+      result += fmt::format("&#{};", byte);
+    } else if (byte < ' ') {
+      result += fmt::format("\\x{:02x}", byte);
+    } else if (next == "\xef\xbf\xbe" || next == "\xef\xbf\xbf") {
+      result += "\ufffd";
+      i += 2;
+    } else {
+      result += text[i];
+    }
+  }
+  return result;
+}
+
+std::string totals(std::span<const CaseResult> results) {
+  double seconds = 0;
+  for (const CaseResult& result : results) seconds += result.seconds;
+  return fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")", results.size(),
+                     std::ranges::count(results, CaseStatus::failed, &CaseResult::status),
+                     std::ranges::count(results, CaseStatus::unsupported, &CaseResult::status), seconds);
+}
+
+std::string test_case(const CaseResult& result) {
+  // CI systems tell tests apart by class and name alone, so the class holds the device.
+  const std::string start = fmt::format(
+      R"(    <testcase name="{0}" classname="{1} {2}" file="{2}" time="{3:.3f}")", escaped(result.name),
+      escaped(result.device.id), escaped(result.file.string()), result.seconds);
+  const std::string summary = escaped(result.message.substr(0, result.message.find('\n')));
+  std::string body;
+  if (result.status == CaseStatus::failed) {
+    const std::string command = result.reproduce.empty() ? "" : "\nreproduce: " + result.reproduce;
+    body = fmt::format(R"(<failure message="{}">{}</failure>)", summary, escaped(result.message + command));
+  } else if (result.status == CaseStatus::unsupported) {
+    body = fmt::format(R"(<skipped message="{}"/>)", summary);
+  } else if (result.expected_failure) {
+    body = fmt::format("<system-out>{}</system-out>", escaped(result.message));
+  }
+  return body.empty() ? start + "/>\n" : fmt::format("{}>\n      {}\n    </testcase>\n", start, body);
+}
+
+}  // namespace
+
+std::string junit_report(std::span<const CaseResult> results) {
+  std::map<std::string, std::vector<CaseResult>> suites;
+  for (const CaseResult& result : results) suites[result.device.id].push_back(result);
+
+  std::string xml = fmt::format(
+      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tensorop\" {}>\n", totals(results));
+  for (const auto& [id, suite] : suites) {
+    const DeviceInfo& device = suite.front().device;
+    const std::string name = fmt::format("{} {}{}", id, device.name, device.gpu() ? "" : " (not a GPU)");
+    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escaped(name), totals(suite));
+    for (const CaseResult& result : suite) xml += test_case(result);
+    xml += "  </testsuite>\n";
+  }
+  return xml + "</testsuites>\n";
+}
+
+}  // namespace tensorop

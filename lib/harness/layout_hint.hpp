@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "harness/compare.hpp"
+
+namespace tensorop {
+
+/// Points out tensors that seem to differ only in layout, such as NCHW against NHWC. Else gives "".
+std::string layout_hint(const Comparison& comparison, const Tensor& actual, const Tensor& expected);
+
+}  // namespace tensorop

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+struct Statistics {
+  std::int64_t nans = 0;
+  std::int64_t infinities = 0;
+  std::int64_t zeros = 0;
+  std::int64_t finite = 0;
+
+  // The rest describes the finite elements, and means nothing where there are none.
+  Bits min = 0;
+  Bits max = 0;
+  double mean = 0;
+  double deviation = 0;  ///< Of the population, as numpy.std gives it.
+
+  /// Bin i holds values from edges[i] up to, but for the last bin not including, edges[i + 1].
+  /// Integers get bins of a whole number of values each.
+  std::vector<double> edges;
+  std::vector<std::int64_t> counts;
+};
+
+Statistics statistics_of(const Tensor& tensor);
+
+}  // namespace tensorop

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+/// The values as NumPy prints them: all of a small tensor, and the corners of a large one. Where three values
+/// at each end of each axis would fill several screens, it takes fewer.
+std::string format_array(const Tensor& tensor);
+
+}  // namespace tensorop
