@@ -23,6 +23,7 @@ struct Option {
   bool required = false;
 
   [[nodiscard]] bool positional() const { return !names.starts_with('-'); }
+  [[nodiscard]] std::vector<std::string> spellings() const;
 };
 
 struct Command {
@@ -31,6 +32,7 @@ struct Command {
   std::vector<std::string> examples;  ///< Whole command lines.
   std::vector<Option> options;        ///< They write to state that `run` keeps alive.
   std::function<ExitCode()> run;
+  bool takes_tensors = false;  ///< Whether help lists the ways to name one.
 };
 
 Option switch_option(std::string names, std::string help, bool& target);
@@ -39,9 +41,10 @@ Option text_option(std::string names, std::string value, std::string help, std::
 /// Takes one value, and repeats.
 Option list_option(std::string names, std::string value, std::string help, std::vector<std::string>& target,
                    Completes completes = Completes::nothing);
-/// A positional argument: exactly one, or any number.
+/// A positional argument: exactly one, or one and more.
 Option argument(std::string name, std::string help, std::string& target, Completes completes);
 Option arguments(std::string name, std::string help, std::vector<std::string>& target, Completes completes);
+Option not_required(Option option);
 
 /// These refuse anything else, naming `flag`.
 std::uint64_t parse_count(const std::string& text, const std::string& flag);

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <filesystem>
+#include <span>
 #include <string>
 
 #include "backend/device_info.hpp"
+#include "io/output_file.hpp"
+#include "io/source.hpp"
 #include "tensor/json.hpp"
 #include "tensor/tensor.hpp"
 #include "terminal.hpp"
@@ -16,6 +20,15 @@ Json device_json(const DeviceInfo& device);
 Json tensor_json(const TensorInfo& info);
 
 void print_json(const Console& console, const Json& report);
+
+/// Where a report goes: standard output, unless one of the command's files does.
+Console report_console(bool standard_output_is_taken);
+
+/// Refuses an output that would replace one of the files that the command reads.
+void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read);
+
+/// Prints the source's warning, if it has one.
+void note_warning(const TensorSource& source);
 
 /// "cl:0 NVIDIA H100", with "(not a GPU)" where that is so.
 std::string device_label(const DeviceInfo& device);

@@ -55,6 +55,9 @@ std::size_t display_width(std::string_view text);
 /// Starts every line but the first with `spaces` spaces.
 std::string hang(std::string_view text, std::size_t spaces);
 
+/// `word`, in quotes if a shell would not take it as it is.
+std::string shell_quoted(std::string_view word);
+
 /// "12.3 us", "4.56 ms", "1.20 s".
 std::string format_seconds(double seconds);
 

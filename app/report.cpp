@@ -1,0 +1,47 @@
+#include "report.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/json_text.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+Json device_json(const DeviceInfo& device) {
+  return {{"id", device.id},
+          {"backend", name_of(device.backend)},
+          {"name", device.name},
+          {"driver", device.driver},
+          {"gpu", device.gpu()}};
+}
+
+Json tensor_json(const TensorInfo& info) {
+  return {{"dtype", name_of(info.dtype)}, {"shape", info.shape}};
+}
+
+void print_json(const Console& console, const Json& report) {
+  console.line(dump_json(report, 2));
+}
+
+Console report_console(bool standard_output_is_taken) {
+  return Console(standard_output_is_taken ? stderr : stdout);
+}
+
+void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read) {
+  for (const std::filesystem::path& file : files_read) {
+    if (output.replaces(file)) {
+      throw bad_input("writing {} would replace {}, which this command reads; --force allows that",
+                      output.path(), file == "-" ? "standard input" : file.string());
+    }
+  }
+}
+
+void note_warning(const TensorSource& source) {
+  if (!source.warning.empty()) print_note(source.warning);
+}
+
+std::string device_label(const DeviceInfo& device) {
+  return fmt::format("{} {}{}", device.id, device.name, device.gpu() ? "" : " (not a GPU)");
+}
+
+}  // namespace tensorop

@@ -1,0 +1,193 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "command.hpp"
+#include "harness/request.hpp"
+#include "harness/verify.hpp"
+#include "io/tensor_output.hpp"
+#include "report.hpp"
+#include "run_report.hpp"
+#include "shared_flags.hpp"
+#include "tensor/stopwatch.hpp"
+
+namespace tensorop {
+namespace {
+
+struct RunArguments {
+  Request request;
+  std::vector<std::string> outputs;
+  std::vector<std::string> expect;
+  bool verify = false;
+  bool dry_run = false;
+  bool force = false;
+  std::optional<std::uint64_t> seed;
+  StatedTolerance tolerance;
+  DeviceFlags device;
+  ReportFlags report;
+};
+
+/// Everything that can be refused from headers alone has been.
+struct CheckedRun {
+  OpenRequest request;
+  std::vector<TensorSource> expected;
+  std::vector<OutputFile> files;
+};
+
+std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRequest& request) {
+  std::vector<OutputFile> files;
+  for (const std::string& path : arguments.outputs) {
+    output_format(path, request.operation.outputs.at(files.size()));
+    OutputFile file(path);
+    if (!arguments.force) refuse_to_replace(file, request.files);
+    if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments.dry_run) {
+      throw bad_input(
+          "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
+    }
+    for (const OutputFile& earlier : files) {
+      if (file.collides_with(earlier))
+        throw bad_input("-o {} and -o {} are the same file", earlier.path(), path);
+    }
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+CheckedRun check_run(const RunArguments& arguments) {
+  if (arguments.device.names().front() == "all")
+    throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
+  if (std::ranges::count(arguments.request.inputs, "-") + std::ranges::count(arguments.expect, "-") > 1) {
+    throw bad_input("standard input ('-') can be read only once");
+  }
+  Request request = arguments.request;
+  request.seed = arguments.seed.value_or(0);
+  request.outputs = static_cast<int>(std::max(arguments.outputs.size(), arguments.expect.size()));
+  CheckedRun run{open_request(request)};
+  for (const std::string& text : arguments.expect) {
+    run.expected.push_back(
+        open_source(text, {.seed = request.seed, .position = static_cast<int>(run.expected.size())}));
+    if (const auto file = source_file(text)) run.request.files.push_back(*file);
+  }
+  run.files = open_outputs(arguments, run.request);
+  std::ranges::for_each(run.request.sources, note_warning);
+  std::ranges::for_each(run.expected, note_warning);
+  return run;
+}
+
+Target choose_target(Devices& devices, const RunArguments& arguments, const Operation& operation,
+                     std::span<const Tensor> inputs) {
+  return devices.choose(arguments.device.names().front(), operation, inputs,
+                        arguments.verify ? ReferenceFallback::forbidden : ReferenceFallback::allowed);
+}
+
+void plan(const RunArguments& arguments, const OpenRequest& request, RunReport& report) {
+  if (arguments.device.given.empty()) return;
+  const std::vector<Tensor> inputs = load_value_inputs(request);
+  Devices devices(arguments.device.options);
+  const Target target = choose_target(devices, arguments, request.operation, inputs);
+  report.device = target.info;
+  report.kernels = planned_kernels(target.info, request.operation, inputs);
+}
+
+void compute(const Target& target, std::span<const Tensor> inputs, RunReport& report) {
+  Job job(target, report.operation, inputs);
+  report.kernel = job.run();
+  for (int i = 0; i < std::ssize(report.operation.outputs); ++i) report.outputs.push_back(job.download(i));
+  report.device = target.info;
+  report.kernels = job.kernels();
+  report.phases = job.phases();
+}
+
+void check_outputs(const RunArguments& arguments, const CheckedRun& run, std::span<const Tensor> inputs,
+                   std::span<const Tensor> expected, RunReport& report) {
+  const Operation& operation = report.operation;
+  for (int i = 0; i < std::ssize(report.outputs); ++i) {
+    if (!arguments.verify && i >= std::ssize(expected)) break;
+    const Tensor& actual = report.outputs[i];
+    const Tolerance tolerance = tolerance_for(operation, i, inputs, arguments.tolerance);
+    if (arguments.verify)
+      report.checks.push_back({"verify", i, "ref", verify(operation, inputs, i, actual, tolerance)});
+    if (i < std::ssize(expected))
+      report.checks.push_back({"expect", i, run.expected[i].name, compare(actual, expected[i], tolerance)});
+  }
+}
+
+void execute(const RunArguments& arguments, CheckedRun& run, Stopwatch phase, RunReport& report) {
+  const std::vector<Tensor> inputs = load_inputs(run.request);
+  std::vector<Tensor> expected;
+  expected.reserve(run.expected.size());
+  for (const TensorSource& source : run.expected) expected.push_back(source.load());
+  report.load_seconds = phase.lap();
+
+  Devices devices(arguments.device.options);
+  const Target target = choose_target(devices, arguments, report.operation, inputs);
+  const double finding_seconds = phase.lap();
+  if (arguments.verify && target.info.backend == Backend::ref)
+    print_note("--verify on ref compares the reference with itself");
+  compute(target, inputs, report);
+  report.phases.setup += finding_seconds;
+
+  phase.lap();
+  check_outputs(arguments, run, inputs, expected, report);
+  if (!report.checks.empty()) report.check_seconds = phase.lap();
+
+  // All are written before any appears, so that a full disk leaves the old set as it was.
+  for (std::size_t i = 0; i < run.files.size(); ++i) write_tensor(run.files[i], report.outputs[i]);
+  for (OutputFile& file : run.files) file.commit();
+  if (!run.files.empty()) report.save_seconds = phase.lap();
+}
+
+ExitCode run_operator(const RunArguments& arguments) {
+  const Stopwatch total;
+  CheckedRun run = check_run(arguments);
+  RunReport report{
+      .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
+  for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
+  if (arguments.dry_run) {
+    plan(arguments, run.request, report);
+  } else {
+    execute(arguments, run, total, report);
+  }
+  report.total_seconds = total.seconds();
+
+  const bool piped = !arguments.dry_run && std::ranges::any_of(run.files, &OutputFile::is_standard_output);
+  print_run_report(report_console(piped), report, arguments.report);
+  return report.checks_held() ? ExitCode::ok : ExitCode::mismatch;
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto state = std::make_shared<RunArguments>();
+  Command command{
+      .name = "run",
+      .summary = "Run an operator once, write its results, and report the timing",
+      .examples =
+          {"tensorop run max_pool rand:f32:1x8x32x32 -p kernel_shape=3 -p strides=2 -o y.npy --verify",
+           R"(tensorop run average_pool x.npy -p '{"kernel_shape":[2,2]}' --expect golden.npy -d gles)",
+           "tensorop run strided_slice x.npy -p 'index=..., ::-1' -o - | tensorop run absdiff - x.npy"},
+      .options = {argument("OP", "An operator; 'tensorop ops' lists them", state->request.op, Completes::op),
+                  arguments("INPUT", "Its input tensors", state->request.inputs, Completes::file)},
+      .run = [state] { return run_operator(*state); },
+      .takes_tensors = true};
+  add_parameter_flag(command, state->request.params);
+  command.options.insert(
+      command.options.end(),
+      {list_option("-o,--output", "OUT",
+                   "Where the next output goes: .npy, .png, .bin, or - for standard output", state->outputs,
+                   Completes::file),
+       switch_option("--verify", "Check the result against the host reference", state->verify),
+       list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,
+                   Completes::file),
+       switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
+                     state->dry_run),
+       switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
+  state->device.add_to(command, DeviceFlags::Count::one);
+  add_tolerance_flags(command, state->tolerance);
+  add_seed_flag(command, state->seed);
+  state->report.add_to(command);
+  return command;
+}
+
+}  // namespace tensorop
