@@ -57,7 +57,7 @@ std::vector<Bits> shown_elements(const Tensor& tensor, std::int64_t edge) {
 std::string with_decimals(double value, int decimals, bool scientific) {
   std::string text =
       scientific ? fmt::format("{:.{}e}", value, decimals) : fmt::format("{:.{}f}", value, decimals);
-  if (decimals == 0) text.insert(std::min(text.find('e'), text.size()), ".");
+  if (decimals == 0) text.insert(std::min(text.find('e'), text.size()), 1, '.');
   return text;
 }
 
@@ -147,7 +147,7 @@ class Layout {
         text += std::string(shape_.size() - axis - 1, '\n') + indent;
       } else if (index != 0 && column + 1 + item.size() + shape_.size() > line_width) {
         text.erase(text.find_last_not_of(' ') + 1);
-        text += "\n" + indent;
+        text += fmt::format("\n{}", indent);
         column = indent.size();
       } else if (index != 0) {
         text += ' ';
@@ -156,7 +156,7 @@ class Layout {
       text += item;
       column += item.size();
     }
-    return "[" + text + "]";
+    return fmt::format("[{}]", text);
   }
 
  private:
