@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <memory>
 
+#include "backend/cache_folder.hpp"
 #include "command.hpp"
 #include "harness/request.hpp"
+#include "harness/tuning_store.hpp"
 #include "harness/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "report.hpp"
@@ -81,17 +83,24 @@ Target choose_target(Devices& devices, const RunArguments& arguments, const Oper
                         arguments.verify ? ReferenceFallback::forbidden : ReferenceFallback::allowed);
 }
 
+std::string stored_tuning(const RunArguments& arguments, const Target& target, const Operation& operation) {
+  return arguments.device.options.use_cache ? TuningStore(cache_folder()).find(target.info, operation) : "";
+}
+
 void plan(const RunArguments& arguments, const OpenRequest& request, RunReport& report) {
   if (arguments.device.given.empty()) return;
   const std::vector<Tensor> inputs = load_value_inputs(request);
   Devices devices(arguments.device.options);
   const Target target = choose_target(devices, arguments, request.operation, inputs);
   report.device = target.info;
-  report.kernels = planned_kernels(target.info, request.operation, inputs);
+  report.kernels = planned_kernels(target.info, request.operation, inputs,
+                                   stored_tuning(arguments, target, request.operation));
 }
 
-void compute(const Target& target, std::span<const Tensor> inputs, RunReport& report) {
-  Job job(target, report.operation, inputs);
+void compute(const Target& target, std::span<const Tensor> inputs, const std::string& tuning,
+             RunReport& report) {
+  Job job(target, report.operation, inputs, {.tuning = tuning});
+  if (job.tuning() == tuning) report.stored_tuning = tuning;
   report.kernel = job.run();
   for (int i = 0; i < std::ssize(report.operation.outputs); ++i) report.outputs.push_back(job.download(i));
   report.device = target.info;
@@ -125,7 +134,7 @@ void execute(const RunArguments& arguments, CheckedRun& run, Stopwatch phase, Ru
   const double finding_seconds = phase.lap();
   if (arguments.verify && target.info.backend == Backend::ref)
     print_note("--verify on ref compares the reference with itself");
-  compute(target, inputs, report);
+  compute(target, inputs, stored_tuning(arguments, target, report.operation), report);
   report.phases.setup += finding_seconds;
 
   phase.lap();

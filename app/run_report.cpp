@@ -50,6 +50,7 @@ Json report_json(const RunReport& report) {
 
   for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;
   json["timer"] = name_of(report.kernel.timer);
+  json["tuning_source"] = report.stored_tuning.empty() ? "default" : "stored";
   json["checks"] = Json::array();
   for (const RunReport::Check& check : report.checks) {
     Json entry{{"check", check.flag}, {"output", check.output}, {"against", check.against}};
@@ -141,6 +142,8 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
                 fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));
     return;
   }
+  if (!report.stored_tuning.empty())
+    print_field(console, "tuned", report.stored_tuning + " (stored by bench --tune)");
   print_timing(console, report);
   for (const RunReport::Check& check : report.checks) print_check(console, report, check);
 }

@@ -22,6 +22,7 @@ struct RunReport {
 
   bool dry_run = false;  ///< If so, the rest is empty.
   std::vector<Tensor> outputs;
+  std::string stored_tuning;  ///< The winner of `bench --tune`, where one was used.
   KernelTime kernel;
   JobPhases phases;  ///< `setup` includes finding the device.
   double load_seconds = 0;

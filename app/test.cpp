@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "backend/cache_folder.hpp"
 #include "command.hpp"
 #include "harness/golden_runner.hpp"
 #include "harness/junit.hpp"
@@ -109,6 +110,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
   add("--ulp", arguments.golden.tolerance.ulp);
   const std::filesystem::path& kernel_dir = arguments.device.options.kernel_dir;
   if (!kernel_dir.empty()) command += " --kernel-dir " + shell_quoted(kernel_dir.string());
+  if (!arguments.golden.tuning.file().empty()) command += " --tuned";
   return command;
 }
 
@@ -176,6 +178,8 @@ Command test_command() {
            switch_option("--update", "Write missing .npy goldens, from ref unless a device is named",
                          golden.update),
            switch_option("--force", "With --update, also replace goldens that differ", golden.force),
+           {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
+            [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
            switch_option("--allow-unsupported", "Exit with 0, not 3, where a device cannot do a case",
                          state->allow_unsupported)},
       .run = [state] { return run_tests(*state); }};

@@ -47,9 +47,9 @@ std::string refusal_of(const Request& request) {
   throw Error(ExitCode::mismatch, "the case should be refused, but it was accepted");
 }
 
-std::vector<Tensor> compute(const Target& target, const Operation& operation,
-                            std::span<const Tensor> inputs) {
-  Job job(target, operation, inputs, {.guard_outputs = true});
+std::vector<Tensor> compute(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
+                            const TuningStore& tuning) {
+  Job job(target, operation, inputs, {.tuning = tuning.find(target.info, operation), .guard_outputs = true});
   job.run();
   std::vector<Tensor> outputs;
   outputs.reserve(operation.outputs.size());
@@ -169,7 +169,7 @@ CaseResult GoldenRunner::run_on(const Slot& slot, const Case& test, LoadedCase& 
         slot.automatic ? devices_.choose("auto", operation, loaded.inputs, ReferenceFallback::forbidden)
                        : slot.target;
     result.device = target.info;
-    actual = compute(target, operation, loaded.inputs);
+    actual = compute(target, operation, loaded.inputs, options_.tuning);
     result.message = check(test, loaded, actual);
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {

@@ -8,6 +8,7 @@
 #include "harness/case_file.hpp"
 #include "harness/case_result.hpp"
 #include "harness/failure_store.hpp"
+#include "harness/tuning_store.hpp"
 #include "runtime/devices.hpp"
 
 namespace tensorop {
@@ -18,6 +19,7 @@ struct GoldenOptions {
   bool update = false;                ///< Writes .npy goldens that are missing.
   bool force = false;                 ///< With `update`, also replaces those that differ.
   std::filesystem::path save_failures;
+  TuningStore tuning;  ///< By default it holds nothing.
 };
 
 /// Runs cases on devices that are started once.

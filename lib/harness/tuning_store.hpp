@@ -1,0 +1,33 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "backend/device_info.hpp"
+#include "ops/operation.hpp"
+
+namespace tensorop {
+
+/// Text that is equal for two operations with the same operator, parameters, types and shapes.
+std::string problem_key(const Operation& operation);
+
+/// The winners of `bench --tune`, by device, driver and problem. Any number of processes may share it.
+class TuningStore {
+ public:
+  /// With an empty folder, nothing is found and nothing can be stored.
+  explicit TuningStore(const std::filesystem::path& folder);
+  TuningStore() = default;
+
+  /// One of `tuning_candidates`, or "". A missing or damaged file holds nothing.
+  [[nodiscard]] std::string find(const DeviceInfo& device, const Operation& operation) const;
+
+  /// Throws `system_failure` where the file cannot be written.
+  void store(const DeviceInfo& device, const Operation& operation, const std::string& candidate) const;
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+
+ private:
+  std::filesystem::path file_;
+};
+
+}  // namespace tensorop

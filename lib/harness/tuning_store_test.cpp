@@ -1,0 +1,53 @@
+#include "harness/tuning_store.hpp"
+
+#include <doctest/doctest.h>
+#include <unistd.h>
+
+#include <future>
+
+#include "harness/request.hpp"
+#include "io/output_file.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+Operation copy_of(int elements) {
+  return open_request({"copy", {}, {fmt::format("rand:f32:{}", elements)}}).operation;
+}
+
+TEST_CASE("stored tuning") {
+  const auto folder = std::filesystem::temp_directory_path() / fmt::format("tensorop-tuning-{}", getpid());
+  const TuningStore store(folder);
+  const DeviceInfo device{"cl:0", Backend::cl, "A GPU", "1.0"};
+  store.store(device, copy_of(100), "wide");
+
+  SUBCASE("belongs to one device, driver and problem") {
+    CHECK(store.find({"cl:3", Backend::cl, "A GPU", "1.0"}, copy_of(100)) == "wide");
+    CHECK(store.find({"cl:0", Backend::cl, "A GPU", "1.1"}, copy_of(100)).empty());
+    CHECK(store.find({"gles:0", Backend::gles, "A GPU", "1.0"}, copy_of(100)).empty());
+    CHECK(store.find(device, copy_of(101)).empty());
+  }
+  SUBCASE("is rebuilt when damaged") {
+    for (const char* damage :
+         {"", "{\"version\": 1, \"dev", "[]", R"({"version": 1, "devices": {"cl | A GPU | 1.0": 3}})"}) {
+      write_file(store.file().string(), damage);
+      CHECK(store.find(device, copy_of(100)).empty());
+      store.store(device, copy_of(100), "narrow");
+      CHECK(store.find(device, copy_of(100)) == "narrow");
+    }
+  }
+  SUBCASE("loses nothing to writers that run at once") {
+    std::vector<std::future<void>> writers;
+    for (int i = 0; i < 16; ++i) {
+      writers.push_back(std::async(
+          std::launch::async, [&, copy = copy_of(i), i] { store.store(device, copy, std::to_string(i)); }));
+    }
+    for (auto& writer : writers) writer.get();
+    for (int i = 0; i < 16; ++i) CHECK(store.find(device, copy_of(i)) == std::to_string(i));
+  }
+  std::filesystem::remove_all(folder);
+}
+
+}  // namespace
+}  // namespace tensorop
