@@ -52,6 +52,7 @@ double parse_non_negative(const std::string& text, const std::string& flag);
 
 Command run_command();
 Command test_command();
+Command bench_command();
 Command compare_command();
 Command show_command();
 Command devices_command();

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "bench/measurement.hpp"
+#include "tensor/json.hpp"
+#include "terminal.hpp"
+
+namespace tensorop {
+
+Json bench_json(std::span<const BenchResult> results);
+
+/// One line for each case on each device, under a header.
+std::string bench_csv(std::span<const BenchResult> results);
+
+/// The devices, then a row for each case with the devices side by side.
+std::string bench_table(const Console& console, std::span<const BenchResult> results);
+
+/// Every candidate that --tune tried, quickest first.
+std::string candidates_table(const Console& console, std::span<const BenchResult> results);
+
+}  // namespace tensorop

@@ -1,0 +1,118 @@
+#include "bench/baseline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "harness/tuning_store.hpp"
+#include "ops/registry.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+/// Configuring the call again fills in defaults that an older release did not have.
+std::optional<std::string> problem_of(const Json& row) {
+  std::vector<TensorInfo> inputs;
+  for (const Json& input : row.at("inputs")) {
+    const auto dtype = parse_dtype(input.at("dtype").get<std::string>());
+    if (!dtype) return std::nullopt;
+    inputs.push_back({*dtype, input.at("shape").get<Shape>()});
+  }
+  const int outputs = row.contains("outputs") ? static_cast<int>(row.at("outputs").size()) : 0;
+  try {
+    return problem_key(
+        configure(find_operator(row.at("op").get<std::string>()), row.at("params"), inputs, outputs));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::optional<Baseline::Entry> entry_of(const Json& row) {
+  constexpr double microsecond = 1e-6;
+  if (row.at("median_us").is_null()) return std::nullopt;
+  const double median = row.at("median_us").get<double>();
+  const auto problem = problem_of(row);
+  if (!problem || median <= 0) return std::nullopt;
+  const Json device = row.value("device", Json::object());
+  return Baseline::Entry{.problem = *problem,
+                         .backend = device.value("backend", ""),
+                         .device_id = device.value("id", ""),
+                         .device_name = device.value("name", ""),
+                         .hot = row.value("hot", false),
+                         .timing = {.median = median * microsecond,
+                                    .min = std::min(row.value("min_us", median), median) * microsecond,
+                                    .noise = std::max(row.value("noise", 0.0), 0.0)}};
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  if (verdict == Verdict::too_noisy) return "too noisy";
+  if (verdict == Verdict::same) return "same";
+  return verdict == Verdict::slower ? "slower" : "faster";
+}
+
+Verdict judge(const Timing& before, const Timing& now, double max_slowdown) {
+  // Launches differ by about this much from one process to the next, however steady each is.
+  const double resolution = now.timer == Timer::device ? 1e-6 : 20e-6;
+  const double allowed = 1 + max_slowdown;
+  const double doubt = (1 + before.noise) * (1 + now.noise);
+  const auto beyond = [&](double longer, double shorter, double factor) {
+    return longer > shorter * factor + resolution;
+  };
+  // Other work on the machine moves the median long before it moves the minimum.
+  if (beyond(now.median, before.median, allowed * doubt) && beyond(now.min, before.min, allowed * doubt)) {
+    return Verdict::slower;
+  }
+  if (beyond(before.median, now.median, allowed * doubt)) return Verdict::faster;
+  const bool within = now.median <= before.median * allowed && before.median <= now.median * allowed * doubt;
+  const bool steady = (before.noise + now.noise) / 2 <= std::max(max_slowdown, 0.01);
+  return within && steady ? Verdict::same : Verdict::too_noisy;
+}
+
+double parse_slowdown(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  const std::string_view unit = end;
+  // A bare 5 could mean 5% or 500%.
+  const bool clear = unit == "%" || (unit.empty() && number < 1);
+  if (end == text.c_str() || !clear || !std::isfinite(number) || number < 0) {
+    throw bad_input("--max-slowdown is '{}'; wanted a percentage such as 5%, or a fraction below 1", text);
+  }
+  return unit.empty() ? number : number / 100;
+}
+
+Baseline::Baseline(const Json& report, std::string_view what) {
+  try {
+    for (const Json& row : report.at("cases")) {
+      if (auto entry = entry_of(row)) entries_.push_back(std::move(*entry));
+    }
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw bad_input("{}: wanted a report from `tensorop bench --json`, but {}", what,
+                    cause.substr(cause.find("] ") + 2));
+  }
+}
+
+std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const DeviceInfo& device,
+                                              bool any_backend) const {
+  const std::string problem = problem_key(operation);
+  const auto likeness = [&](const Entry& entry) {
+    return std::tuple(entry.backend == name_of(device.backend), entry.device_name == device.name,
+                      entry.device_id == device.id);
+  };
+  std::optional<Entry> best;
+  for (const Entry& entry : entries_) {
+    if (entry.problem != problem || (!any_backend && entry.backend != name_of(device.backend))) continue;
+    if (!best || likeness(entry) > likeness(*best)) best = entry;
+  }
+  return best;
+}
+
+bool Baseline::has(const Operation& operation) const {
+  return std::ranges::find(entries_, problem_key(operation), &Entry::problem) != entries_.end();
+}
+
+}  // namespace tensorop

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace tensorop {
+
+/// A picture on a white ground. Colours and styles are trusted; text is escaped.
+class Svg {
+ public:
+  struct Point {
+    double x = 0;
+    double y = 0;
+  };
+  enum class Anchor { start, middle, end };
+
+  void rectangle(Point corner, double width, double height, std::string_view colour);
+  void dot(Point centre, std::string_view colour);
+  void line(std::span<const Point> points, std::string_view colour, double width, bool dashed = false);
+  void line(Point from, Point to, std::string_view colour, double width, bool dashed = false);
+  /// `at` is level with the middle of the letters.
+  void text(Point at, std::string_view words, Anchor anchor = Anchor::start, std::string_view style = "");
+
+  [[nodiscard]] std::string document(double width, double height) const;
+
+  /// A generous estimate, since the viewer chooses the font.
+  static double width_of(std::string_view words) { return 7.2 * static_cast<double>(words.size()); }
+
+ private:
+  std::string body_;
+};
+
+}  // namespace tensorop
