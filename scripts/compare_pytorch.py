@@ -1,0 +1,197 @@
+#!/usr/bin/env python3
+"""Times a suite in PyTorch (eager and torch.compile) and in tensorop, and prints a Markdown table.
+
+    scripts/compare_pytorch.py testdata/bench/core.json -d cl -d gles
+
+Needs torch and numpy, unless every PyTorch timing is already in --timings.
+"""
+
+import argparse
+import fnmatch
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+Json = dict[str, Any]
+MODES = ("eager", "compile")
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    add = parser.add_argument
+    add("suite", type=Path, help="a case file")
+    add("-d", dest="devices", action="append", default=[], help="a tensorop device; repeats (default: auto)")
+    add("--device", default="cuda", help="PyTorch's device: cuda (default) or cpu")
+    add("--filter", default="*", metavar="GLOB", help="only the cases whose names match")
+    add(
+        "--timings", type=Path, metavar="FILE", help="keeps PyTorch's timings; those already in it are reused"
+    )
+    add(
+        "--report",
+        type=Path,
+        metavar="FILE",
+        help="a `tensorop bench --json` report to read instead of running",
+    )
+    add("--save-report", type=Path, metavar="FILE", help="where to keep tensorop's report")
+    add("--no-compile", action="store_true", help="leave torch.compile out")
+    add(
+        "--check",
+        action="store_true",
+        help="time nothing; test PyTorch's answers against tensorop's reference",
+    )
+    add("--tensorop", default=str(Path(__file__).parent.parent / "build" / "tensorop"), help="the program")
+    return parser.parse_args()
+
+
+def note(message: str) -> None:
+    print(message, file=sys.stderr, flush=True)
+
+
+def check_forms(cases: list[Json], arguments: argparse.Namespace) -> int:
+    import pytorch_timing
+
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        saved = []
+        for number, case in enumerate(cases):
+            try:
+                saved.append(
+                    pytorch_timing.save_case(
+                        case, arguments.suite.parent, arguments.device, folder / str(number)
+                    )
+                )
+            except NotImplementedError as error:
+                note(f"{case['name']}: not checked: {error}")
+        (folder / "cases.json").write_text(json.dumps({"cases": saved}))
+        return subprocess.run([arguments.tensorop, "test", name, "-d", "ref"], check=False).returncode
+
+
+def case_key(case: Json, device: str) -> str:
+    return json.dumps([device, case["op"], case.get("params", {}), case["inputs"]], sort_keys=True)
+
+
+def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
+    """By case_key: what it ran on, and microseconds (or None) for each mode."""
+    file: Path | None = arguments.timings
+    timings: Json = json.loads(file.read_text()) if file and file.exists() else {}
+    for mode in MODES[:1] if arguments.no_compile else MODES:
+        for case in cases:
+            entry = timings.setdefault(case_key(case, arguments.device), {})
+            if mode in entry:
+                continue
+            import pytorch_timing
+
+            entry["on"] = pytorch_timing.describe(arguments.device)
+            try:
+                entry[mode] = pytorch_timing.time_case(
+                    case, arguments.suite.parent, arguments.device, mode == "compile"
+                )
+                note(f"{case['name']}: {mode} {entry[mode]:.1f} us")
+            except NotImplementedError as error:
+                entry[mode] = None
+                note(f"{case['name']}: no {mode} timing: {error}")
+            except RuntimeError as error:
+                note(f"{case['name']}: {mode} failed: {error}")
+            if file:
+                file.write_text(json.dumps(timings, indent=1))
+    return timings
+
+
+def time_tensorop(arguments: argparse.Namespace) -> list[Json]:
+    if arguments.report:
+        text = arguments.report.read_text()
+    else:
+        command = [arguments.tensorop, "bench", str(arguments.suite), "--json", "--filter", arguments.filter]
+        command += [word for device in arguments.devices for word in ("-d", device)]
+        finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
+        text = finished.stdout
+        if not text:
+            sys.exit(finished.returncode)
+    if arguments.save_report:
+        arguments.save_report.write_text(text)
+    rows: list[Json] = json.loads(text)["cases"]
+    return rows
+
+
+def microseconds(value: float | None) -> str:
+    if value is None:
+        return "-"
+    return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
+
+
+def print_table(cases: list[Json], peers: list[Json], rows: list[Json]) -> None:
+    devices = {row["device"]["id"]: row["device"] for row in rows}
+    ours = {(row["name"], row["device"]["id"]): row for row in rows}
+    ratios: dict[tuple[str, str], list[float]] = {
+        (device, peer): [] for device in devices for peer in ("eager", "best")
+    }
+
+    def line(cells: list[str]) -> None:
+        print("| " + " | ".join(cells) + " |")
+
+    headings = ["Eager µs", "`torch.compile` µs"]
+    for device in devices:
+        headings += [f"{device} µs", "vs eager", "vs the faster"]
+    line(["Case", *headings])
+    print("|---|" + "--:|" * len(headings))
+    for case, peer in zip(cases, peers, strict=True):
+        best = min((peer[mode] for mode in MODES if peer.get(mode)), default=None)
+        cells = [case["name"], *(microseconds(peer.get(mode)) for mode in MODES)]
+        for device in devices:
+            row = ours.get((case["name"], device), {"verified": False, "status": "-"})
+            cells.append(microseconds(row["median_us"]) if row["verified"] else row["status"])
+            for name, theirs in (("eager", peer.get("eager")), ("best", best)):
+                if theirs and row["verified"] and row["median_us"]:
+                    ratios[device, name].append(theirs / row["median_us"])
+                    cells.append(f"{ratios[device, name][-1]:.2f}")
+                else:
+                    cells.append("-")
+        line(cells)
+
+    def mean(values: list[float]) -> str:
+        if not values:
+            return "-"
+        partial = f" ({len(values)} of {len(cases)})" if len(values) < len(cases) else ""
+        return f"**{statistics.geometric_mean(values):.2f}**{partial}"
+
+    means = [
+        cell
+        for device in devices
+        for cell in ("", mean(ratios[device, "eager"]), mean(ratios[device, "best"]))
+    ]
+    line(["Geometric mean", "", "", *means])
+    print("\nRatios above 1 mean that tensorop is faster.\n")
+    for platform in sorted({peer["on"] for peer in peers}):
+        print(f"- {platform}")
+    for device, info in devices.items():
+        rate = max(row["copy_gb_per_s"] or 0 for row in rows if row["device"]["id"] == device)
+        print(f"- {device}: {info['name']}{'' if info['gpu'] else ' (not a GPU)'}, copies {rate:,.0f} GB/s")
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    cases = json.loads(arguments.suite.read_text())["cases"]
+    cases = [
+        case
+        for case in cases
+        if fnmatch.fnmatchcase(case["name"], arguments.filter) and not case.get("refused")
+    ]
+    if not cases:
+        note(f"{arguments.suite}: no case matches {arguments.filter}")
+        return 2
+    if arguments.check:
+        return check_forms(cases, arguments)
+    rows = time_tensorop(arguments)
+    timings = time_pytorch(cases, arguments)
+    print_table(cases, [timings[case_key(case, arguments.device)] for case in cases], rows)
+    return int(any(row["status"] == "failed" for row in rows))
+
+
+if __name__ == "__main__":
+    sys.exit(main())
