@@ -172,7 +172,7 @@ void explain(const BenchResult& result, bool quiet) {
 }
 
 std::vector<BenchResult> measure_all(const BenchFlags& flags, std::span<const BenchCase> cases,
-                                    BenchOptions options) {
+                                     BenchOptions options) {
   Devices devices(flags.devices.options);
   Progress progress(!flags.report.quiet);
   std::vector<BenchResult> results;
@@ -252,6 +252,9 @@ ExitCode run_bench(const BenchFlags& flags) {
 
 Command bench_command() {
   const auto flags = std::make_shared<BenchFlags>();
+  Option inputs =
+      arguments("INPUT", "The operator's inputs, or further suites", flags->rest, Completes::file);
+  inputs.required = false;
   Command command{
       .name = "bench",
       .summary = "Verify and time an operator, or suites of cases",
@@ -262,8 +265,7 @@ Command bench_command() {
            "tensorop bench suite.json --baseline old.json --max-slowdown 5%"},
       .options = {argument("OP|SUITE", "An operator, or a case file or folder", flags->subject,
                            Completes::op_or_file),
-                  arguments("INPUT", "The operator's inputs, or further suites", flags->rest,
-                            Completes::file),
+                  inputs,
                   list_option("--filter", "GLOB", "Time only the cases whose names match", flags->filters),
                   list_option("--sweep", "K=VALUES",
                               "Replace {K} in inputs and parameters with 1,2,4 or 64..4096:64 or 64..4096:x2",
