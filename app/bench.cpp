@@ -245,6 +245,7 @@ ExitCode run_bench(const BenchFlags& flags) {
     plot->write(plot_svg(results));
     plot->commit();
   }
+  if (outcome == ExitCode::unsupported) print_error("nothing could be timed");
   return outcome;
 }
 

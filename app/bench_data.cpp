@@ -60,6 +60,7 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"median_us", if_passed(one.timing.median * microseconds)},
               {"min_us", if_passed(one.timing.min * microseconds)},
               {"noise", if_passed(one.timing.noise)},
+              {"other_load", if_passed(one.timing.other_load)},
               {"samples", one.timing.samples},
               {"timer", if_passed(one.timing.timer == Timer::device ? "device" : "host")},
               {"hot", one.hot},

@@ -43,7 +43,8 @@ std::optional<Baseline::Entry> entry_of(const Json& row) {
                          .hot = row.value("hot", false),
                          .timing = {.median = median * microsecond,
                                     .min = std::min(row.value("min_us", median), median) * microsecond,
-                                    .noise = std::max(row.value("noise", 0.0), 0.0)}};
+                                    .noise = std::max(row.value("noise", 0.0), 0.0),
+                                    .other_load = row.value("other_load", 0.0)}};
 }
 
 }  // namespace
@@ -59,14 +60,14 @@ Verdict judge(const Timing& before, const Timing& now, double max_slowdown) {
   const double resolution = now.timer == Timer::device ? 1e-6 : 20e-6;
   const double allowed = 1 + max_slowdown;
   const double doubt = (1 + before.noise) * (1 + now.noise);
-  const auto beyond = [&](double longer, double shorter, double factor) {
-    return longer > shorter * factor + resolution;
+  // Other programs that keep the processors busy slow every sample alike, so the noise does not show them.
+  const auto longer = [&](const Timing& one, const Timing& other, double Timing::*time) {
+    const double undisturbed = one.*time * (1 - std::clamp(one.other_load, 0.0, 0.9));
+    return undisturbed > other.*time * allowed * doubt + resolution;
   };
-  // Other work on the machine moves the median long before it moves the minimum.
-  if (beyond(now.median, before.median, allowed * doubt) && beyond(now.min, before.min, allowed * doubt)) {
-    return Verdict::slower;
-  }
-  if (beyond(before.median, now.median, allowed * doubt)) return Verdict::faster;
+  // A passing disturbance moves the median long before it moves the minimum.
+  if (longer(now, before, &Timing::median) && longer(now, before, &Timing::min)) return Verdict::slower;
+  if (longer(before, now, &Timing::median)) return Verdict::faster;
   const bool within = now.median <= before.median * allowed && before.median <= now.median * allowed * doubt;
   const bool steady = (before.noise + now.noise) / 2 <= std::max(max_slowdown, 0.01);
   return within && steady ? Verdict::same : Verdict::too_noisy;

@@ -147,6 +147,11 @@ TEST_CASE("a slowdown must exceed the allowance and the noise") {
   CHECK(judge(timing(300, 0.2), timing(300, 0.2), 0.05) == Verdict::too_noisy);
   CHECK(judge(timing(300, 0.2), timing(900, 0.2), 0.05) == Verdict::slower);
   CHECK(judge(timing(4), timing(4.5), 0.05) == Verdict::too_noisy);
+  Timing crowded = timing(500);
+  crowded.other_load = 0.5;
+  CHECK(judge(timing(300), crowded, 0.05) == Verdict::too_noisy);
+  CHECK(judge(crowded, timing(300), 0.05) == Verdict::too_noisy);
+  CHECK(judge(timing(200), crowded, 0.05) == Verdict::slower);
   CHECK(parse_slowdown("5%") == 0.05);
   CHECK(parse_slowdown("0.1") == 0.1);
   for (const char* text : {"5", "-1%", "%", "nan%", "5 %"}) CHECK_THROWS_AS(parse_slowdown(text), Error);

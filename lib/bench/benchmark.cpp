@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "bench/copy_rate.hpp"
+#include "bench/load_meter.hpp"
 
 namespace tensorop {
 
@@ -40,6 +41,11 @@ struct Benchmark::Lane {
       return time;
     };
     return {run, result.buffer_sets};
+  }
+
+  [[nodiscard]] Timing with_load(Timing timing, double others_share) const {
+    if (!target.info.gpu()) timing.other_load = others_share;
+    return timing;
   }
 };
 
@@ -135,8 +141,9 @@ void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bo
        ++i) {
     options_.on_progress(fmt::format("{} seems slower; timing it again", lane.target.info.id));
     std::this_thread::sleep_for(std::chrono::milliseconds(100 * i));
+    const LoadMeter meter;
     const Timing again = sample(lane.subject(), {});
-    if (again.median < now.median) now = again;
+    if (again.median < now.median) now = lane.with_load(again, meter.others_share());
   }
   lane.result.baseline = BaselineCheck{*before, judge(before->timing, now, options_.max_slowdown)};
 }
@@ -194,12 +201,14 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
   options_.on_progress("timing");
   std::vector<Subject> subjects;
   for (Lane& lane : lanes) subjects.push_back(lane.subject());
+  const LoadMeter meter;
   const std::vector<Timing> timings = sample_in_turn(subjects, {});
+  const double others_share = meter.others_share();
   const SpotCheck& check = work->check;
   for (std::size_t i = 0; i < lanes.size(); ++i) {
     Lane& lane = lanes[i];
     lane.attempt([&] {
-      lane.result.timing = timings[i];
+      lane.result.timing = lane.with_load(timings[i], others_share);
       compare_with_baseline(lane, operation, lanes.size() == 1);
       // A race may spare the first run.
       lane.verify(check);

@@ -15,6 +15,7 @@ struct Timing {
   double noise = 0;  ///< The interquartile range over the median.
   int samples = 0;
   Timer timer = Timer::host;
+  double other_load = 0;  ///< For a device that is the host's processor, the share that other programs took.
 };
 
 /// Uses the device's times where most runs have one, and otherwise the host's: never a mixture.
