@@ -23,7 +23,10 @@ constexpr std::string_view bash_script = R"sh(_tensorop() {
   COMPREPLY=("${reply[@]:1}")
   COMPREPLY=("${COMPREPLY[@]#"$kept"}")
   case ${reply[0]} in
-    files) compopt -o default ;;
+    files)
+      compopt -o default -o filenames
+      [[ $2 != @* ]] || mapfile -t COMPREPLY < <(compgen -f -P @ -- "${2#@}")
+      ;;
     folders) compopt -o dirnames ;;
     keys) compopt -o nospace ;;
   esac

@@ -103,7 +103,7 @@ std::string params_text(const Console& console, const OperatorSchema& schema) {
     table.add({param.name, console.styled(Style::dim, kind)});
     table.add({"", param.help});
     if (!param.pytorch_note.empty())
-      table.add({"", console.styled(Style::warning, "PyTorch: ") + param.pytorch_note});
+      table.add({"", console.styled(Style::warning, "Note: ") + param.pytorch_note});
   }
   return schema.params.empty() ? "  None\n" : table.text(2);
 }

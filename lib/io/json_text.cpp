@@ -74,6 +74,7 @@ std::string_view hint(std::string_view text, std::size_t offset) {
   }
   if (at("NaN", "Infinity")) return R"(; write "nan", "inf" or "-inf", in quotes)";
   if (at("}", "]") && before == ',') return "; remove the comma before this";
+  if (at("```")) return "; remove the Markdown fence round it";
   if (at("#")) return "; comments start with // or /*";
   if (at("\u201c", "\u201d", "\u2018", "\u2019")) return "; replace typographic quotes with plain ones";
   if (at("\u00a0")) return "; this is a no-break space";
