@@ -21,6 +21,9 @@ constant int fixed_arguments[] = {FIXED_ARGUMENTS};
 #define ARGUMENT(i) args.values[i]
 #endif
 
+// A divisor is three arguments: itself, a multiplier and a shift.
+#define DIVIDE(n, i) divide(n, ARGUMENT((i) + 1), ARGUMENT((i) + 2))
+
 INLINE int divide(int n, int multiplier, int shift) {
   return (mul_hi((uint)n, (uint)multiplier) + (uint)n) >> shift;
 }

@@ -13,9 +13,13 @@ layout(local_size_x = GROUP_SIZE) in;
 #ifdef FIXED_ARGUMENTS
 const int fixed_arguments[ARGUMENT_COUNT] = int[](FIXED_ARGUMENTS);
 #define ARGUMENT(i) fixed_arguments[i]
+// Mesa 22.3 gets umulExtended wrong where a factor is a constant.
+#define DIVIDE(n, i) divide_by_constant(n, ARGUMENT(i))
 #else
 uniform ivec4 arguments[ARGUMENT_COUNT / 4];
 #define ARGUMENT(i) arguments[(i) >> 2][(i) & 3]
+// A divisor is three arguments: itself, a multiplier and a shift.
+#define DIVIDE(n, i) divide(n, ARGUMENT((i) + 1), ARGUMENT((i) + 2))
 #endif
 
 // A large grid is folded into two axes, and may then have a few groups too many.

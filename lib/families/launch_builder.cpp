@@ -65,16 +65,14 @@ void LaunchBuilder::arguments(std::string_view name, std::span<const std::int64_
 void LaunchBuilder::divisor(std::string_view name, std::int64_t value) {
   const std::size_t at = arguments_.size();
   define(fmt::format("arg_{}", name), fmt::format("ARGUMENT({})", at));
-  define(fmt::format("over_{}(n)", name),
-         fmt::format("divide(n, ARGUMENT({}), ARGUMENT({}))", at + 1, at + 2));
+  define(fmt::format("over_{}(n)", name), fmt::format("DIVIDE(n, {})", at));
   push_divisor(value);
 }
 
 void LaunchBuilder::divisors(std::string_view name, std::span<const std::int64_t> values) {
   const std::size_t at = arguments_.size();
   define(fmt::format("arg_{}(i)", name), fmt::format("ARGUMENT({} + 3 * (i))", at));
-  define(fmt::format("over_{}(i, n)", name),
-         fmt::format("divide(n, ARGUMENT({} + 3 * (i)), ARGUMENT({} + 3 * (i)))", at + 1, at + 2));
+  define(fmt::format("over_{}(i, n)", name), fmt::format("DIVIDE(n, {} + 3 * (i))", at));
   for (const std::int64_t value : values) push_divisor(value);
 }
 
