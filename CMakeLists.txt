@@ -33,6 +33,4 @@ foreach(layer tensor io backend reference families ops runtime harness bench pro
   add_subdirectory(lib/${layer})
 endforeach()
 add_subdirectory(app)
-if(TENSOROP_FUZZ)
-  add_subdirectory(lib/fuzz)
-endif()
+add_subdirectory(lib/fuzz)

@@ -54,11 +54,12 @@ def inputs() -> None:
         array = any_bits(code, (35, 2, 3, 37))
         swapped = np.asfortranarray(array.byteswap().view(array.dtype.newbyteorder()))
         for version in ((1, 0), (2, 0), (3, 0)):
-            with open("x", "wb") as file:
-                np.lib.format.write_array(file, swapped, version)
+            with Path("x").open("wb") as file:
+                np.lib.format.write_array(file, swapped, version)  # type: ignore[no-untyped-call]
             assert copied("x") == saved(array), (code, version)
     array = any_bits("f4", (5, 7))
-    np.savez("s.npz", other=array.T, **{"dense/kernel:0": array})
+    members: dict[str, Any] = {"other": array.T, "dense/kernel:0": array}
+    np.savez("s.npz", **members)
     np.savez_compressed("d.npz", np.asfortranarray(array))
     zipfile.ZIP64_LIMIT = 0  # type: ignore[misc]  # Gives a small file every zip64 record.
     np.savez("big.npz", a=array.T, b=array)

@@ -36,8 +36,8 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
   if (arguments.actual == "-" && arguments.expected == "-")
     throw bad_input("standard input ('-') can be read only once");
   const std::uint64_t seed = arguments.seed.value_or(0);
-  const TensorSource actual_source = open_source(arguments.actual, {.seed = seed, .position = 0});
-  const TensorSource expected_source = open_source(arguments.expected, {.seed = seed, .position = 1});
+  const TensorSource actual_source = open_source(arguments.actual, {.seed = seed});
+  const TensorSource expected_source = open_source(arguments.expected, {.seed = seed});
   std::optional<OutputFile> picture;
   if (!arguments.heatmap.empty()) picture.emplace(open_heatmap(arguments));
   note_warning(actual_source);

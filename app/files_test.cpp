@@ -49,7 +49,7 @@ TEST_CASE_FIXTURE(TestShell, "PNG and bare outputs read back, and pipes work bot
               tensorop run copy rand:$t -o x.png -d ref; tensorop compare rand:$t x.png
               tensorop run copy <(cat x.png) -o x.bin -d ref; tensorop compare rand:$t raw:$t:x.bin
             done
-            tensorop run copy rand:f32:9 -o /dev/stdout -d ref >y.npy; tensorop compare rand:f32:9 y.npy
+            tensorop run copy rand:f32:9 -o /dev/stdout -d ref >y.npy; tensorop compare y.npy rand:f32:9
             mkfifo fifo; tensorop run copy y.npy -o fifo -d ref & cmp fifo y.npy; wait $!)",
          0);
   expect("tensorop run copy rand:f32:2x2 -o f.png", 2, {"a PNG holds u8 or u16"});

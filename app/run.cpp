@@ -72,6 +72,10 @@ CheckedRun check_run(const RunArguments& arguments) {
     if (const auto file = source_file(text)) run.request.files.push_back(*file);
   }
   run.files = open_outputs(arguments, run.request);
+  const StatedTolerance& stated = arguments.tolerance;
+  if ((stated.atol || stated.rtol || stated.ulp) && !arguments.verify && arguments.expect.empty()) {
+    print_note("a tolerance was given, but nothing is checked without --verify or --expect");
+  }
   std::ranges::for_each(run.request.sources, note_warning);
   std::ranges::for_each(run.expected, note_warning);
   return run;

@@ -40,12 +40,8 @@ Json report_json(const RunReport& report) {
             {"bytes", operation.bytes},
             {"flops", operation.flops},
             {"dry_run", report.dry_run}};
-  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
-    json["inputs"].push_back(tensor_json(operation.inputs[i]));
-  }
-  for (std::size_t i = 0; i < operation.outputs.size(); ++i) {
-    json["outputs"].push_back(tensor_json(operation.outputs[i]));
-  }
+  for (const TensorInfo& input : operation.inputs) json["inputs"].push_back(tensor_json(input));
+  for (const TensorInfo& output : operation.outputs) json["outputs"].push_back(tensor_json(output));
   if (report.dry_run) return json;
 
   for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;

@@ -44,8 +44,9 @@ class TestShell {
         << "set -eo pipefail; unset TENSOROP_DEVICE; PATH='" TENSOROP_PROGRAM_FOLDER "':$PATH\n"
         << "python() { '" TENSOROP_PYTHON "' \"$@\"; }\n"
         << script;
-    const int status = std::system(
-        fmt::format("cd '{}/work' && bash ../script </dev/null >../out 2>../err", root_.string()).c_str());
+    const std::string command =
+        fmt::format("cd '{}/work' && bash ../script </dev/null >../out 2>../err", root_.string());
+    const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
     return {WIFEXITED(status) ? WEXITSTATUS(status) : -1, read("out"), read("err")};
   }
 

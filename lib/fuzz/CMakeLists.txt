@@ -1,3 +1,10 @@
+if(NOT TENSOROP_FUZZ)
+  # Never built; it gives clang-tidy and editors the flags for these files.
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL tensor_file.cpp source_text.cpp case_text.cpp)
+  target_link_libraries(fuzz_sources PRIVATE tensorop_harness)
+  return()
+endif()
+
 # The targets compile the parsers again, with coverage and sanitizers, and leave out the drivers.
 set(lib ${PROJECT_SOURCE_DIR}/lib)
 add_compile_options(-O1 -gline-tables-only -D_GLIBCXX_ASSERTIONS -fno-sanitize-recover=all

@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
-#include "fuzz/exercise.hpp"
+#include "exercise.hpp"
 #include "harness/case_file.hpp"
 #include "harness/parameters.hpp"
 #include "ops/registry.hpp"
@@ -35,10 +35,8 @@ void command_line(const std::string& text) {
 }
 
 }  // namespace
-}  // namespace tensorop
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace tensorop;
   const std::string text(reinterpret_cast<const char*>(data), size);
   accept_refusal([&] { command_line(text); });
   accept_refusal([&] {
@@ -48,3 +46,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   });
   return 0;
 }
+
+}  // namespace tensorop

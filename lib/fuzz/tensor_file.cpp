@@ -2,11 +2,12 @@
 
 #include <sys/mman.h>
 
-#include "fuzz/exercise.hpp"
+#include "exercise.hpp"
 #include "io/descriptor.hpp"
 
+namespace tensorop {
+
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-  using namespace tensorop;
   const Descriptor file(memfd_create("fuzz", MFD_CLOEXEC));
   if (!file.write_all(std::as_bytes(std::span(data, size)))) std::abort();
   accept_refusal([&] {
@@ -19,3 +20,5 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
   });
   return 0;
 }
+
+}  // namespace tensorop

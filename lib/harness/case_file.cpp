@@ -68,7 +68,7 @@ class Fields {
     const Json& value = object_[key];
     std::vector<std::string> texts;
     for (const Json& entry : value.is_array() ? value : Json::array({value})) {
-      if (!entry.is_string() || entry == "")
+      if (!entry.is_string() || entry.get_ref<const std::string&>().empty())
         throw wrong(key, R"(device patterns, such as ["gles", "*Mali*"])");
       texts.push_back(entry.get<std::string>());
     }

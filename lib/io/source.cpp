@@ -22,7 +22,6 @@ namespace fs = std::filesystem;
 /// A source's text, taken apart.
 struct Address {
   enum class Kind { random, inline_json, raw, file } kind = Kind::file;
-  std::string raw_prefix;  ///< "raw:f32:2x3:".
   fs::path path;
   std::optional<std::string> key;
 };
@@ -41,8 +40,7 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   if (text.starts_with("raw:")) {
     const auto fields = split_fields(text, 4);
     const std::string_view name = fields.size() == 4 ? fields[3] : "";
-    return {Address::Kind::raw, std::string(text.substr(0, text.size() - name.size())),
-            resolve(name, folder)};
+    return {Address::Kind::raw, resolve(name, folder)};
   }
   Address address{.path = resolve(text, folder)};
   if (is_file(address.path)) return address;
@@ -161,12 +159,6 @@ SourceListing list_sources(const std::string& text, const SourceContext& context
 std::optional<fs::path> source_file(const std::string& text, const fs::path& folder) {
   const Address address = parse_address(text, folder);
   return address.path.empty() ? std::nullopt : std::optional(address.path);
-}
-
-std::string rebase_source(const std::string& text, const fs::path& folder) {
-  const Address address = parse_address(text, folder);
-  if (address.path.empty()) return text;
-  return address.raw_prefix + address.path.string() + (address.key ? ":" + *address.key : "");
 }
 
 }  // namespace tensorop

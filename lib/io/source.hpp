@@ -53,7 +53,4 @@ SourceListing list_sources(const std::string& text, const SourceContext& context
 std::optional<std::filesystem::path> source_file(const std::string& text,
                                                  const std::filesystem::path& folder = {});
 
-/// `text` with its path made relative to the working directory instead of `folder`.
-std::string rebase_source(const std::string& text, const std::filesystem::path& folder);
-
 }  // namespace tensorop
