@@ -64,7 +64,7 @@ std::int64_t draw_pixel(Dice& dice) {
   return dice.one_in(3) ? dice.pick({1, 2, 3, 3, 4, 5}) : 0;
 }
 
-Request draw_pool_kind(Dice& dice, std::vector<std::string> ops, bool channels_last) {
+Request draw_pool_kind(Dice& dice, const std::vector<std::string>& ops, bool channels_last) {
   Request request{.op = dice.pick(ops), .params = {channels_last ? "layout=nhwc" : "layout=nchw"}};
   if (request.op.ends_with("lp_pool"))
     request.params.push_back(fmt::format("p={}", dice.pick({1, 2, 2, 3, 4})));
