@@ -16,7 +16,7 @@ if(TENSOROP_TESTS)
   target_compile_definitions(
     tensorop_app_tests PRIVATE TENSOROP_PROGRAM_FOLDER="${PROJECT_BINARY_DIR}" TENSOROP_PYTHON="${TENSOROP_PYTHON}"
                                TENSOROP_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}")
-  target_link_libraries(tensorop_app_tests PUBLIC tensorop_io doctest::doctest)
+  target_link_libraries(tensorop_app_tests PUBLIC tensorop_io tensorop_backend doctest::doctest)
   target_link_libraries(tensorop_tests PRIVATE tensorop_app_tests)
   add_dependencies(tensorop_tests tensorop)
 endif()
