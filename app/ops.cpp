@@ -59,7 +59,10 @@ std::string example_command(const OperatorSchema& schema) {
 Json tensors_json(const std::vector<TensorSchema>& tensors) {
   Json list = Json::array();
   for (const TensorSchema& tensor : tensors)
-    list.push_back({{"name", tensor.name}, {"optional", tensor.optional}, {"help", tensor.help}});
+    list.push_back({{"name", tensor.name},
+                    {"optional", tensor.optional},
+                    {"repeats", tensor.repeats},
+                    {"help", tensor.help}});
   return list;
 }
 
@@ -89,7 +92,8 @@ Json operator_json(const OperatorSchema& schema) {
 std::string tensors_text(const std::vector<TensorSchema>& tensors) {
   Table table;
   for (const TensorSchema& tensor : tensors)
-    table.add({tensor.name, (tensor.optional ? "Optional. " : "") + tensor.help});
+    table.add(
+        {tensor.name + (tensor.repeats ? "..." : ""), (tensor.optional ? "Optional. " : "") + tensor.help});
   return table.text(2);
 }
 

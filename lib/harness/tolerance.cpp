@@ -13,6 +13,10 @@
 namespace tensorop {
 namespace {
 
+double roundoff_of(DType type) {
+  return type == DType::f64 ? 0x1p-53 : 0x1p-24;
+}
+
 double largest_in(const Tensor& tensor, Range range) {
   const DType type = tensor.dtype();
   const std::int64_t end = range.first + range.count;
@@ -32,17 +36,25 @@ double largest_in(const Tensor& tensor, Range range) {
   });
 }
 
-/// The largest finite magnitude among the inputs that hold data, rather than boxes or indices.
-double largest_input(const Operation& operation, std::span<const Tensor> inputs) {
+double largest_finite(const Tensor& tensor) {
   double largest = 0;
   std::mutex mutex;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (std::ranges::count(operation.value_inputs, i) > 0) continue;
-    parallel_for({0, inputs[i].elements()}, 1 << 20, [&](Range range) {
-      const double found = largest_in(inputs[i], range);
-      const std::scoped_lock lock(mutex);
-      largest = std::max(largest, found);
-    });
+  parallel_for({0, tensor.elements()}, 1 << 20, [&](Range range) {
+    const double found = largest_in(tensor, range);
+    const std::scoped_lock lock(mutex);
+    largest = std::max(largest, found);
+  });
+  return largest;
+}
+
+double largest_term(const Operation& operation, int output, std::span<const Tensor> inputs) {
+  const auto largest_of = [&](int input) { return largest_finite(inputs[input]); };
+  if (operation.error.cancelling) return operation.error.cancelling(output, largest_of);
+  double largest = 0;
+  for (int input = 0; operation.sum_length > 1 && input < std::ssize(inputs); ++input) {
+    // Boxes and indices are no terms.
+    if (std::ranges::count(operation.value_inputs, input) == 0)
+      largest = std::max(largest, largest_of(input));
   }
   return largest;
 }
@@ -61,14 +73,14 @@ Tolerance StatedTolerance::or_defaults(const Tolerance& defaults) const {
 Tolerance default_tolerance(DType type, std::int64_t sum_length, double largest_term) {
   if (!is_float(type) || sum_length == 0) return {};
   const auto terms = static_cast<double>(sum_length);
-  const double roundoff = type == DType::f64 ? 0x1p-53 : 0x1p-24;
+  const double roundoff = roundoff_of(type);
   // Rounding errors add up like a random walk. The cap keeps one term of a long sum visible; a kernel must
   // add such a sum in blocks, as it would for speed anyway.
   const double growth = 4 + std::min(std::sqrt(terms), 60.0);
   // Two nearly equal results can round to neighbours.
   const double last_place = std::ldexp(1, -FloatLayout::fraction_bits(type));
   // Where terms cancel, the error follows the terms and not the result.
-  const double cancellation = sum_length > 1 ? 2 * growth * roundoff * largest_term : 0;
+  const double cancellation = 2 * growth * roundoff * largest_term;
   // Each term, and the result, may be a flushed subnormal.
   const double underflow = type == DType::f16 || type == DType::f64
                                ? to_double(type, 1)
@@ -79,9 +91,13 @@ Tolerance default_tolerance(DType type, std::int64_t sum_length, double largest_
 Tolerance tolerance_for(const Operation& operation, int output, std::span<const Tensor> inputs,
                         const StatedTolerance& stated) {
   const DType type = operation.outputs.at(output).dtype;
-  const bool scaled = is_float(type) && operation.sum_length > 1 && !stated.atol;
-  return stated.or_defaults(
-      default_tolerance(type, operation.sum_length, scaled ? largest_input(operation, inputs) : 0));
+  if (!is_float(type))
+    return stated.or_defaults({.atol = operation.error.rounds_floats_to_integers ? 1.0 : 0.0});
+  const bool scaled = operation.sum_length > 0 && !stated.atol;
+  Tolerance defaults =
+      default_tolerance(type, operation.sum_length, scaled ? largest_term(operation, output, inputs) : 0);
+  defaults.rtol += operation.error.roundings * roundoff_of(type);
+  return stated.or_defaults(defaults);
 }
 
 std::string describe(const Tolerance& tolerance) {

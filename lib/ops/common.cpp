@@ -86,6 +86,16 @@ std::vector<std::size_t> resolve_axes(std::string_view param, const Shape& axes,
   return resolved;
 }
 
+std::size_t resolve_axis(const Params& params, std::string_view param, const TensorInfo& input) {
+  return resolve_axes(param, {params.integer(param)}, input).front();
+}
+
+AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t end) {
+  const std::span extents(shape);
+  return {product(extents.first(first)), product(extents.subspan(first, end - first)),
+          product(extents.subspan(end))};
+}
+
 void set_output(Operation& operation, int position, TensorInfo info) {
   check_shape(info, "the output");
   operation.outputs.at(position) = std::move(info);

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "ops/operation.hpp"
+#include "ops/params.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop {
@@ -31,6 +32,19 @@ Shape first_axes(std::size_t count);
 
 /// Counts negative axes from the end. Refuses an axis that the input lacks or that is named twice.
 std::vector<std::size_t> resolve_axes(std::string_view param, const Shape& axes, const TensorInfo& input);
+
+/// The one axis that a parameter names.
+std::size_t resolve_axis(const Params& params, std::string_view param, const TensorInfo& input);
+
+/// A shape seen as [outer, length, inner].
+struct AxisSplit {
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+};
+
+/// With the axes from `first` up to `end` in the middle.
+AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t end);
 
 /// Sets an output, and refuses one that is too large to address.
 void set_output(Operation& operation, int position, TensorInfo info);

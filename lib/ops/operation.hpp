@@ -13,6 +13,15 @@
 
 namespace tensorop {
 
+/// What default tolerances must allow beyond a sum of `sum_length` terms of the inputs' size.
+struct ErrorModel {
+  /// The size of the terms that may cancel in an output, given a way to learn an input's largest finite
+  /// magnitude; 0 where none can. If unset, it is the largest input for a sum, and 0 for a single term.
+  std::function<double(int output, const std::function<double(int input)>& largest)> cancelling;
+  double roundings = 0;  ///< Further relative error, in roundings of the type that is computed in.
+  bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
+};
+
 /// An operator with valid parameters for inputs of known types and shapes. Holds no tensor data.
 struct Operation {
   std::string name;                    ///< As `ops` lists it.
@@ -24,6 +33,7 @@ struct Operation {
   std::int64_t flops = 0;
   /// The most terms that one output element is computed from; 0 where values are only moved or selected.
   std::int64_t sum_length = 0;
+  ErrorModel error;
 
   /// The inputs whose values, and not only shapes, `check_values` and `lower` read (boxes, indices).
   /// Those two may be given empty tensors for all other inputs.

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <nlohmann/json.hpp>
 #include <optional>
@@ -66,6 +67,26 @@ Json tidy_integers(std::string_view name, const Json& value) {
   return list;
 }
 
+Json tidy_reals(std::string_view name, const Json& value) {
+  Json list = value.is_array() ? value : Json::array({value});
+  if (!std::ranges::all_of(list, &Json::is_number)) throw wrong(name, value, "a list of finite numbers");
+  return list;
+}
+
+Json tidy_type(std::string_view name, const Json& value) {
+  // In the order of all_dtypes.
+  constexpr std::array<std::int64_t, all_dtypes.size()> onnx_numbers{10, 16, 1, 11, 3,  5, 6,
+                                                                     7,  2,  4, 12, 13, 9};
+  std::vector<std::string_view> names;
+  for (std::size_t i = 0; i < all_dtypes.size(); ++i) {
+    names.push_back(name_of(all_dtypes.at(i)));
+    const bool named =
+        value.is_string() && parse_dtype(fold_name(value.get<std::string>())) == all_dtypes.at(i);
+    if (named || as_integer(value) == onnx_numbers.at(i)) return names.back();
+  }
+  throw wrong(name, value, fmt::format("one of {}", fmt::join(names, " ")));
+}
+
 Json tidy_choice(const ParamSchema& param, const Json& value) {
   std::string wanted = fmt::format("one of {}", fmt::join(param.choices, ", "));
   if (value.is_string()) {
@@ -85,6 +106,10 @@ Json tidy(const ParamSchema& param, const Json& given) {
   switch (param.kind) {
     case ParamKind::integers:
       return tidy_integers(param.name, given);
+    case ParamKind::reals:
+      return tidy_reals(param.name, given);
+    case ParamKind::type:
+      return tidy_type(param.name, given);
     case ParamKind::integer:
       if (!integer) throw wrong(param.name, given, "a 64-bit integer");
       return *integer;
@@ -206,6 +231,22 @@ std::int64_t Params::integer(std::string_view name, Bounds bounds) const {
 
 double Params::real(std::string_view name) const {
   return as_real(value(name)).value_or(NAN);
+}
+
+double Params::finite_real(std::string_view name, double least) const {
+  const double number = real(name);
+  if (!std::isfinite(static_cast<float>(number)))
+    throw wrong(name, value(name), "a number within the range of f32");
+  if (number < least) throw wrong(name, value(name), fmt::format("{} or more", least));
+  return number;
+}
+
+std::vector<double> Params::reals(std::string_view name) const {
+  return value(name).get<std::vector<double>>();
+}
+
+DType Params::type(std::string_view name) const {
+  return parse_dtype(text(name)).value();
 }
 
 bool Params::flag(std::string_view name) const {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -31,6 +32,10 @@ class Params {
 
   [[nodiscard]] std::int64_t integer(std::string_view name, Bounds bounds = {}) const;
   [[nodiscard]] double real(std::string_view name) const;
+  /// Refuses what is not finite in f32, or is below `least`.
+  [[nodiscard]] double finite_real(std::string_view name, double least = -HUGE_VAL) const;
+  [[nodiscard]] std::vector<double> reals(std::string_view name) const;
+  [[nodiscard]] DType type(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const;
   /// Text, or a choice as the schema spells it.
   [[nodiscard]] std::string text(std::string_view name) const;

@@ -31,9 +31,14 @@ std::size_t required_count(const std::vector<TensorSchema>& tensors) {
   return std::ranges::count(tensors, false, &TensorSchema::optional);
 }
 
+bool allows(const std::vector<TensorSchema>& tensors, std::size_t count) {
+  return count <= tensors.size() || tensors.back().repeats;
+}
+
 /// "1 or 2 inputs (source, target)".
 std::string describe_count(const std::vector<TensorSchema>& tensors, std::string_view noun) {
   const std::size_t least = required_count(tensors);
+  if (tensors.back().repeats) return fmt::format("{} or more {}s", least, noun);
   const std::size_t most = tensors.size();
   const std::string from = least == most ? "" : fmt::format("{} {} ", least, least + 1 == most ? "or" : "to");
   return fmt::format("{}{} {}{} ({})", from, most, noun, most == 1 ? "" : "s",
@@ -41,11 +46,12 @@ std::string describe_count(const std::vector<TensorSchema>& tensors, std::string
 }
 
 void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inputs) {
-  if (inputs.size() < required_count(schema.inputs) || inputs.size() > schema.inputs.size()) {
+  if (inputs.size() < required_count(schema.inputs) || !allows(schema.inputs, inputs.size())) {
     throw bad_input("takes {}; found {}", describe_count(schema.inputs, "input"), inputs.size());
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    check_shape(inputs[i], fmt::format("input '{}'", schema.inputs[i].name));
+    check_shape(inputs[i],
+                fmt::format("input '{}'", schema.inputs[std::min(i, schema.inputs.size() - 1)].name));
   }
   if (std::ranges::find(schema.types, inputs[0].dtype) == schema.types.end()) {
     std::vector<std::string_view> names;
@@ -60,7 +66,7 @@ Operation define(const OperatorSchema& schema, const Json& given, std::span<cons
                  std::size_t outputs) {
   Params params(schema, given);
   check_inputs(schema, inputs);
-  if (outputs > schema.outputs.size()) {
+  if (!allows(schema.outputs, outputs)) {
     throw bad_input("gives {}; {} were named", describe_count(schema.outputs, "output"), outputs);
   }
 

@@ -10,6 +10,10 @@ std::string_view name_of(ParamKind kind) {
       return "list of integers";
     case ParamKind::real:
       return "number";
+    case ParamKind::reals:
+      return "list of numbers";
+    case ParamKind::type:
+      return "type";
     case ParamKind::flag:
       return "flag";
     case ParamKind::choice:

@@ -18,6 +18,8 @@ enum class ParamKind {
   integer,
   integers,  ///< A list; one number is a list of one, or stands for every axis where the help says so.
   real,      ///< Also "nan", "inf" and "-inf".
+  reals,     ///< A list of finite numbers.
+  type,      ///< A type's name, or its number in ONNX.
   flag,      ///< 0, 1, true or false.
   choice,
   text,
@@ -42,6 +44,7 @@ struct TensorSchema {
   std::string name;
   std::string help;
   bool optional = false;
+  bool repeats = false;  ///< Whether any number may follow. Only the last can.
 };
 
 /// A small valid call: `tensorop run OP INPUT... -p PARAM...`.
