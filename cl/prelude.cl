@@ -86,6 +86,8 @@ INLINE uint4 with_element(uint4 chunk, int lane, int bytes, Bits bits) {
 #define to_bits(x) ((Bits)(x))
 #define make_uint2(a, b) ((uint2)((a), (b)))
 #define make_float2(a, b) ((float2)((a), (b)))
+#define make_float4(a, b, c, d) ((float4)((a), (b), (c), (d)))
+#define exactly(value) (value)
 
 // Through a private copy, so that no 16-bit type is needed.
 INLINE float f16_value(uint bits) {

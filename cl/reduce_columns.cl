@@ -2,7 +2,7 @@
 // and a team's members take its rows in turn, BATCH at a time. With MERGE the input is an earlier launch's
 // Accs.
 
-#include "reduce_team.cl"
+#include "reduce_output.cl"
 
 KERNEL reduce_columns(global void* restrict output, global const void* restrict input,
                       INDICES_PARAMETER Arguments args) {
@@ -10,8 +10,8 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
   const int member = get_local_id(0) / TEAM_STRIDE;
   const int task = get_group_id(0) * TEAM_STRIDE + get_local_id(0) % TEAM_STRIDE;
 
-  Acc totals[OUTPUT_LANES];
-  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) totals[lane] = identity();
+  Acc totals[TASK_LANES];
+  UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = identity();
   if (task < arg_tasks && member < TEAM) {
     const int part = over_row_chunks(task);
     const int outer = over_parts(part);
@@ -19,22 +19,22 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
     const int length = min(arg_part_length, arg_length - skipped);
     const int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
     for (int next = member; next < length; next += TEAM * BATCH) {
-      Acc values[BATCH][OUTPUT_LANES];
+      Acc values[BATCH][TASK_LANES];
       UNROLL for (int i = 0; i < BATCH; ++i) {
         const int index = start + min(next + i * TEAM, length - 1) * arg_row_chunks;
         const uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
-        UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+        UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) {
           values[i][lane] = MERGE ? ((global const Acc*)input)[index]
-                                  : lift(element(chunk, lane, INPUT_BYTES), index * OUTPUT_LANES + lane);
+                                  : lift(element(chunk, lane, INPUT_BYTES), index * TASK_LANES + lane);
         }
       }
-      UNROLL for (int i = 0; i < BATCH * OUTPUT_LANES; ++i) {
-        const Acc more = combine(totals[i % OUTPUT_LANES], values[i / OUTPUT_LANES][i % OUTPUT_LANES]);
-        totals[i % OUTPUT_LANES] = next + i / OUTPUT_LANES * TEAM < length ? more : totals[i % OUTPUT_LANES];
+      UNROLL for (int i = 0; i < BATCH * TASK_LANES; ++i) {
+        const Acc more = combine(totals[i % TASK_LANES], values[i / TASK_LANES][i % TASK_LANES]);
+        totals[i % TASK_LANES] = next + i / TASK_LANES * TEAM < length ? more : totals[i % TASK_LANES];
       }
     }
   }
-  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+  UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) {
     totals[lane] = team_total(shared_totals, totals[lane], member);
   }
   if (member == 0 && task < arg_tasks) STORE_TOTALS(task, totals);

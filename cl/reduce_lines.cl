@@ -1,7 +1,7 @@
 // Reduces contiguous rows, or parts of them, on a processor. A work item takes one, and keeps several
 // running totals so that no step waits for the one before.
 
-#include "reduce_team.cl"
+#include "reduce_output.cl"
 
 #define TOTALS 8
 

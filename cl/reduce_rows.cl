@@ -1,7 +1,7 @@
 // Reduces contiguous rows, or parts of them. A team's members take the aligned 16-byte vectors that the
 // row overlaps in turn, BATCH at a time, and mask what lies outside it unless rows are ALIGNED.
 
-#include "reduce_team.cl"
+#include "reduce_output.cl"
 
 #define LANES (16 / INPUT_BYTES)
 

@@ -1,8 +1,9 @@
 // How elements become one, in pools and reductions. The host defines the type Acc, and formulas for
-//   LIFT(bits, position)  an element as an Acc; NEUTRAL bits at NOWHERE change no result
+//   LIFT(bits, position)  an element as an Acc
+//   IDENTITY              the Acc of no elements; in pools, NEUTRAL bits at NOWHERE give it too
 //   COMBINE(a, b)         which is commutative, and associative but for rounding
 //   FINISH(acc, count)    the bits of the result
-//   POSITION(acc)         with INDICES, where the result was found
+//   POSITION(acc)         where the result was found, for INDICES or as the RESULT_IS_POSITION
 
 #define NOWHERE 0x7fffffff
 
@@ -50,15 +51,7 @@ INLINE int rounded_mean(uint wrapped_sum, float estimate, int count) {
   return below + (excess > 0 || (tie && below >= 0) ? 1 : 0);
 }
 
-#ifdef POWER
-// A norm is held as its largest term x and the sum y of (term / x)^POWER, so that no power overflows.
-INLINE Acc merge_norms(Acc a, Acc b) {
-  const Acc large = a.x > b.x || isnan(a.x) ? a : b;
-  const Acc small = a.x > b.x || isnan(a.x) ? b : a;
-  if (small.x == 0 || !isfinite(large.x)) return large;
-  return (Acc)(large.x, large.y + small.y * pow(small.x / large.x, POWER));
-}
-#endif
+#include "statistics.cl"
 
 INLINE Acc lift(Bits bits, int position) {
   return LIFT(bits, position);
@@ -73,7 +66,7 @@ INLINE Bits finish(Acc acc, int count) {
 }
 
 INLINE Acc identity(void) {
-  return lift(NEUTRAL, NOWHERE);
+  return IDENTITY;
 }
 
 #ifdef INDICES

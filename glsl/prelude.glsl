@@ -121,6 +121,18 @@ uvec4 with_element(uvec4 chunk, int lane, int bytes, Bits bits) {
 #define make_float2(a, b) vec2(a, b)
 #define as_float(x) uintBitsToFloat(x)
 #define as_uint(x) floatBitsToUint(x)
+#define float4 vec4
+#define make_float4(a, b, c, d) vec4(a, b, c, d)
+#define rsqrt inversesqrt
+#define rint roundEven
+
+// Never set, so 0, which the compiler cannot know.
+uniform uint unknown_zero;
+
+// The value as it was rounded. GLSL may otherwise rearrange arithmetic as if it were exact.
+float exactly(float value) {
+  return as_float(as_uint(value) ^ unknown_zero);
+}
 
 // GLSL's abs may keep the sign of -0.
 float fabs(float value) {

@@ -1,7 +1,7 @@
 // Reduces the middle axis of [outer, length, inner], or parts of it. A task is one chunk of the inner axis,
 // and a team's members take its rows in turn, BATCH at a time. With MERGE the input is an earlier launch's Accs.
 
-#include "reduce_team.glsl"
+#include "reduce_output.glsl"
 
 layout(std430, binding = 1) readonly restrict buffer Input {
 #if MERGE
@@ -11,13 +11,13 @@ layout(std430, binding = 1) readonly restrict buffer Input {
 #endif
 };
 
-void load_values(int index, out Acc values[OUTPUT_LANES]) {
+void load_values(int index, out Acc values[TASK_LANES]) {
 #if MERGE
   values[0] = earlier[index];
 #else
   uvec4 chunk = LOAD_CHUNK(input_units, index, INPUT_CHUNK);
-  for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-    values[lane] = lift(element(chunk, lane, INPUT_BYTES), index * OUTPUT_LANES + lane);
+  for (int lane = 0; lane < TASK_LANES; ++lane) {
+    values[lane] = lift(element(chunk, lane, INPUT_BYTES), index * TASK_LANES + lane);
   }
 #endif
 }
@@ -26,8 +26,8 @@ void main() {
   int member = divide_by_constant(local_id(), TEAM_STRIDE);
   int task = (group_id() - member) * TEAM_STRIDE + local_id();
 
-  Acc totals[OUTPUT_LANES];
-  for (int lane = 0; lane < OUTPUT_LANES; ++lane) totals[lane] = identity();
+  Acc totals[TASK_LANES];
+  for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = identity();
   if (task < arg_tasks && member < TEAM) {
     int part = over_row_chunks(task);
     int outer = over_parts(part);
@@ -36,15 +36,15 @@ void main() {
     int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
     for (int next = member; next < size; next += TEAM * BATCH) {
       for (int i = 0; i < BATCH; ++i) {
-        Acc values[OUTPUT_LANES];
+        Acc values[TASK_LANES];
         load_values(start + min(next + i * TEAM, size - 1) * arg_row_chunks, values);
-        for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+        for (int lane = 0; lane < TASK_LANES; ++lane) {
           Acc more = combine(totals[lane], values[lane]);
           totals[lane] = next + i * TEAM < size ? more : totals[lane];
         }
       }
     }
   }
-  for (int lane = 0; lane < OUTPUT_LANES; ++lane) totals[lane] = team_total(totals[lane], member);
+  for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = team_total(totals[lane], member);
   if (member == 0 && task < arg_tasks) store_totals(task, totals);
 }

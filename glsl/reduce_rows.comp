@@ -2,7 +2,7 @@
 // row overlaps in turn, BATCH at a time, and mask what lies outside it unless rows are ALIGNED.
 
 #include "input.glsl"
-#include "reduce_team.glsl"
+#include "reduce_output.glsl"
 
 #define LANES (16 / INPUT_BYTES)
 

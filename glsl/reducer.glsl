@@ -1,8 +1,9 @@
 // How elements become one, in pools and reductions. The host defines the type Acc, and formulas for
-//   LIFT(bits, position)  an element as an Acc; NEUTRAL bits at NOWHERE change no result
+//   LIFT(bits, position)  an element as an Acc
+//   IDENTITY              the Acc of no elements; in pools, NEUTRAL bits at NOWHERE give it too
 //   COMBINE(a, b)         which is commutative, and associative but for rounding
 //   FINISH(acc, count)    the bits of the result
-//   POSITION(acc)         with INDICES, where the result was found
+//   POSITION(acc)         where the result was found, for INDICES or as the RESULT_IS_POSITION
 
 #define NOWHERE 0x7fffffff
 
@@ -31,20 +32,7 @@ int rounded_mean(uint wrapped_sum, float estimate, int count) {
   return below + (excess > 0 || (tie && below >= 0) ? 1 : 0);
 }
 
-#ifdef POWER
-// A norm is held as its largest term x and the sum y of (term / x)^POWER, so that no power overflows.
-Acc merge_norms(Acc a, Acc b) {
-  // Sizes order as their bits do, with NaN last.
-  bool a_larger = as_uint(a.x) > as_uint(b.x);
-  Acc large = a_larger ? a : b;
-  Acc small = a_larger ? b : a;
-  if (small.x == 0.0 || !isfinite(large.x)) return large;
-  // GLSL's division is only promised for divisors up to 2^126.
-  float scale = large.x > 1e30 ? 0.25 : 1.0;
-  float ratio = small.x == large.x ? 1.0 : (small.x * scale) / (large.x * scale);
-  return Acc(large.x, large.y + (ratio > 0.0 ? small.y * pow(ratio, POWER) : 0.0));
-}
-#endif
+#include "statistics.glsl"
 
 Acc lift(Bits bits, int position) {
   return LIFT(bits, position);
@@ -59,7 +47,7 @@ Bits finish(Acc acc, int count) {
 }
 
 Acc identity() {
-  return lift(NEUTRAL, NOWHERE);
+  return IDENTITY;
 }
 
 #ifdef INDICES

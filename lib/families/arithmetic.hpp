@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <bit>
 #include <cstdint>
 #include <numeric>
 
@@ -18,6 +20,12 @@ constexpr std::int64_t round_up(std::int64_t value, std::int64_t multiple) {
 /// Never negative.
 constexpr std::int64_t modulo(std::int64_t value, std::int64_t divisor) {
   return (value % divisor + divisor) % divisor;
+}
+
+/// The greatest power of two that is no more than `value`, or 1.
+constexpr int floor_power_of_two(std::int64_t value) {
+  return static_cast<int>(
+      std::bit_floor(static_cast<std::uint64_t>(std::clamp<std::int64_t>(value, 1, INT32_MAX))));
 }
 
 /// The size of the pieces when `total` is cut as evenly as it can be into pieces of at most `most`.

@@ -5,6 +5,7 @@
 #include "families/copy_view.hpp"
 #include "families/family.hpp"
 #include "families/launch_builder.hpp"
+#include "families/transpose.hpp"
 
 namespace tensorop {
 namespace {
@@ -154,7 +155,7 @@ std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
   const CopyProblem copy = simplified(problem);
   const Choice general = make_choice("copy_general", limits).with("words", 4);
   const std::optional<Rows> rows = as_rows(copy);
-  std::vector<Choice> result;
+  std::vector<Choice> result = transpose_choices(copy, limits);
   if (rows) {
     // Seams add a second wait for memory, which narrow elements have more of.
     const int vectors = rows->seams && copy.element_bytes < 4 ? 2 : 1;
@@ -163,12 +164,15 @@ std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
   }
   add_varied(result, general, "words", {1, 2, 8});
   add_launch_variations(result, Choice(result.front()), limits);
-  if (rows && limits.serial_items) result.insert(result.begin(), {make_choice("copy_lines", limits, 16), make_choice("copy_lines", limits, 1)});
+  if (rows && limits.serial_items)
+    result.insert(result.begin(),
+                  {make_choice("copy_lines", limits, 16), make_choice("copy_lines", limits, 1)});
   return result;
 }
 
 void emit(const CopyProblem& problem, const Choice& choice, Destination& to) {
   const CopyProblem copy = simplified(problem);
+  if (choice.kernel.starts_with("transpose")) return emit_transpose(copy, choice, to);
   const std::optional<Rows> rows = as_rows(copy);
   LaunchBuilder launch(choice.kernel, choice);
   describe_source(copy, launch);

@@ -34,4 +34,23 @@ void emit(const ReduceProblem& problem, const Choice& choice, Destination& to);
 std::vector<Choice> choices(const SampleProblem& problem, const Limits& limits);
 void emit(const SampleProblem& problem, const Choice& choice, Destination& to);
 
+std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits);
+void emit(const ScanProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits);
+void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const GatherProblem& problem, const Limits& limits);
+void emit(const GatherProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const ResizeProblem& problem, const Limits& limits);
+void emit(const ResizeProblem& problem, const Choice& choice, Destination& to);
+
+/// Solves a part of a larger problem in the default way.
+template <typename Part>
+void emit_part(const Part& part, Slot source, Slot target, const Destination& whole) {
+  Destination to{whole.limits, whole.plan, {source}, {target}};
+  emit(part, choices(part, whole.limits).front(), to);
+}
+
 }  // namespace tensorop

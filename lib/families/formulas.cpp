@@ -46,6 +46,11 @@ std::string value_of(DType type, std::string_view bits) {
   }
 }
 
+std::string real_literal(DType type, double number) {
+  if (type == DType::f64) return fmt::format("({:.17e})", number);
+  return fmt::format("({:.9e}f)", static_cast<float>(number));
+}
+
 std::string bits_of(DType type, std::string_view value) {
   switch (type) {
     case DType::f16:

@@ -29,7 +29,13 @@ struct Launch {
 /// A buffer between launches, or a table from the host.
 struct Scratch {
   std::int64_t bytes = 0;
-  std::vector<std::int32_t> contents;
+  std::vector<std::byte> contents;
+
+  template <typename Element>
+  static Scratch holding(const std::vector<Element>& table) {
+    const auto bytes = std::as_bytes(std::span(table));
+    return {std::ssize(bytes), {bytes.begin(), bytes.end()}};
+  }
 };
 
 /// All that a back end needs to run an operator. Running it again gives the same result.

@@ -3,7 +3,9 @@
 // What operators lower to. A problem is a plain value that says what to compute, and nothing of how.
 // Problems need not be tidy: the families merge axes and drop those of extent 1.
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -48,17 +50,32 @@ struct MapProblem {
   TensorInfo output;
 };
 
-/// How many elements become one.
+/// How many elements become one. Integers are summed in 32 bits, or in 64 if they have that many, and wrap.
 struct Reducer {
   enum class Kind {
     max,
+    min,
     max_with_index,  ///< Also writes the i64 flat index, in the input, of the first maximum.
-    mean,
+    arg_max,         ///< Writes only the i64 position along the reduced axis. A NaN wins.
+    arg_min,
+    sum,
+    product,
+    mean,            ///< Of floats, or of bytes and then rounded half away from zero.
+    truncated_mean,  ///< Of integers.
+    sum_of_squares,
     root_mean_square,
     lp_norm,
+    l2_norm,  ///< Slower than lp_norm, but no square overflows or vanishes.
+    log_sum,
+    log_sum_exp,
+    inverse_deviation,  ///< 1 / sqrt(variance + epsilon).
   };
   Kind kind = Kind::max;
-  double p = 2;  ///< Of lp_norm.
+  double p = 2;          ///< Of lp_norm.
+  double epsilon = 0;    ///< Of inverse_deviation.
+  bool last = false;     ///< Whether arg_max and arg_min take the last of equals.
+  bool partial = false;  ///< Whether the accumulators are written as they are, for another kernel to finish.
+  std::optional<DType> result;  ///< A float type to round to, in place of the input's.
 };
 
 struct WindowAxis {
@@ -91,6 +108,88 @@ struct ReduceProblem {
   std::int64_t outer = 1;
   std::int64_t length = 1;
   std::int64_t inner = 1;
+  /// For axes that are not neighbours: what is left is reduced again as each [outer, length, inner].
+  std::vector<std::array<std::int64_t, 3>> further;
+};
+
+/// Running sums along the middle axis of [outer, length, inner]. Reads: input. Writes: output.
+struct ScanProblem {
+  DType dtype = DType::f32;
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  bool exclusive = false;
+  bool reverse = false;
+};
+
+/// A scale and a bias of one type and size. Flat index i takes their element i / period, modulo the size.
+struct Affine {
+  Tensor scale;
+  Tensor bias;
+  std::int64_t period = 1;
+};
+
+/// Rescales [outer, length, inner] by statistics of its middle axis. Reads: input. Writes: output.
+struct NormalizeProblem {
+  enum class Kind {
+    softmax,
+    log_softmax,
+    standardize,
+    root_mean_square,
+    l1,
+    l2,
+    local_response,  ///< By (epsilon + alpha * the mean square in a window along the axis) ^ -beta.
+  };
+  DType dtype = DType::f32;
+  DType result = DType::f32;
+  Kind kind = Kind::softmax;
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  double epsilon = 0;
+  std::optional<Affine> affine;
+  /// If given, `standardize` takes these, which repeat along `outer`, in place of the input's own.
+  std::vector<double> means;
+  std::vector<double> variances;
+  std::int64_t window = 1;
+  double alpha = 0;
+  double beta = 0;
+};
+
+/// Output position i along this axis moves the input by i * data_stride, and the indices by i * index_stride.
+struct GatherAxis {
+  std::int64_t extent = 1;
+  std::int64_t data_stride = 0;
+  std::int64_t index_stride = 0;
+};
+
+/// Fills a dense output with blocks of the data; an index, which is valid but may count from the end, moves a
+/// block along one more axis. Strides count blocks. Reads: data, indices. Writes: output.
+struct GatherProblem {
+  std::int64_t block_bytes = 4;
+  std::int64_t data_blocks = 0;
+  int index_bytes = 8;
+  std::vector<GatherAxis> axes;
+  std::int64_t indexed_extent = 1;
+  std::int64_t indexed_stride = 1;
+};
+
+/// Each output position along an axis is a weighted sum of `taps` input positions.
+struct ResizeAxis {
+  std::size_t axis = 0;
+  std::int64_t taps = 1;
+  std::vector<std::int64_t> positions;  ///< [outputs, taps]; all -1 for an output outside the input.
+  std::vector<double> weights;          ///< [outputs, taps]
+
+  [[nodiscard]] std::int64_t outputs() const { return std::ssize(positions) / taps; }
+};
+
+/// Resamples one or more axes, which are listed in order. Reads: input. Writes: output.
+struct ResizeProblem {
+  TensorInfo input;
+  std::vector<ResizeAxis> axes;
+  bool interpolate = true;  ///< Otherwise there is one tap, and elements are only moved.
+  Bits outside = 0;
 };
 
 /// Where one output row or column lies in the image: `weight` of the way from `low` to `high`.
@@ -112,8 +211,8 @@ struct SampleProblem {
   float outside = 0;                     ///< The result where a row or a column is not inside.
 };
 
-using Problem =
-    std::variant<CopyProblem, PasteProblem, MapProblem, WindowProblem, ReduceProblem, SampleProblem>;
+using Problem = std::variant<CopyProblem, PasteProblem, MapProblem, WindowProblem, ReduceProblem,
+                             SampleProblem, ScanProblem, NormalizeProblem, GatherProblem, ResizeProblem>;
 
 /// One problem, with the operator's inputs that it reads and the outputs that it writes, by position.
 struct Step {

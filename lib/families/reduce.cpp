@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <bit>
 
 #include "families/arithmetic.hpp"
 #include "families/family.hpp"
@@ -20,16 +19,14 @@ std::int64_t wanted_items(const Limits& limits) {
   return std::int64_t{4096} * (limits.compute_units > 0 ? limits.compute_units : 64);
 }
 
-int floor_power_of_two(std::int64_t value) {
-  return static_cast<int>(std::bit_floor(static_cast<std::uint64_t>(std::max<std::int64_t>(value, 1))));
-}
-
-// One launch: it reduces `length` to `parts`, which are merged by the next unless there is just one.
+// One launch on [outer, length, inner]: it reduces `length` to `parts`, which the next launch merges.
 struct Pass {
-  std::int64_t length = 0;
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
   bool merges = false;
   bool rows = false;
-  int lanes = 1;        // Output elements in a task.
+  int lanes = 1;        // Results in a task.
   int team = 1;         // Work items on one task.
   int team_stride = 1;  // How far apart they are.
   int group_tasks = 1;
@@ -37,71 +34,96 @@ struct Pass {
   std::int64_t parts = 1;
 };
 
-Pass shape_pass(const ReduceProblem& problem, const Choice& choice, const Limits& limits, std::int64_t length,
-                bool merges) {
-  const int size = size_of(problem.dtype);
-  const int group = choice["group"];
-  Pass pass{.length = length, .merges = merges, .rows = problem.inner == 1 && !merges};
-  if (!pass.rows && !merges) pass.lanes = std::min(widest_lanes(size, problem.inner), 8);
-  const std::int64_t chunks = problem.inner / pass.lanes;
-  const std::int64_t load_length = pass.rows ? 16 / size : 1;
-  const std::int64_t loads = divide_up(length, load_length);
-  const std::int64_t tasks = problem.outer * chunks;
+class Reduction {
+ public:
+  Reduction(const ReduceProblem& problem, const Choice& choice, const Limits& limits)
+      : problem_(problem), choice_(choice), limits_(limits), code_(problem.reducer, problem.dtype, terms()) {}
 
-  const int wanted_team = choice["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice["loads"])) : 1;
-  if (pass.rows) {
-    pass.team = std::min(wanted_team, group);
-    pass.group_tasks = group / pass.team;
-  } else {
-    const bool side_by_side = chunks >= 32;
-    const int team = side_by_side && tasks >= wanted_items(limits) ? 1 : wanted_team;
+  [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
+    Pass pass{extents[0], extents[1], extents[2], merges, extents[2] == 1 && !merges};
+    const int size = size_of(problem_.dtype);
+    if (!pass.rows && !merges) pass.lanes = std::min(widest_lanes(size, pass.inner), 8);
+    const std::int64_t load_length = pass.rows ? 16 / size : 1;
+    const std::int64_t loads = divide_up(pass.length, load_length);
+    const std::int64_t tasks = pass.outer * pass.inner / pass.lanes;
+    form_teams(pass, loads, tasks);
+
+    const std::int64_t item_loads = divide_up(loads, pass.team);
+    const std::int64_t parts_to_fill = merges ? 1 : wanted_items(limits_) / (tasks * pass.team);
+    const std::int64_t parts = std::max(divide_up(item_loads, max_loads_an_item),
+                                        std::min(parts_to_fill, item_loads / min_loads_an_item));
+    pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.team * load_length);
+    pass.parts = divide_up(pass.length, pass.part_length);
+    return pass;
+  }
+
+  [[nodiscard]] std::int64_t partial_bytes(const Pass& pass) const {
+    return pass.outer * pass.parts * pass.inner * code_.accumulator_bytes();
+  }
+
+  [[nodiscard]] Launch launch(const Pass& pass, bool partial, std::vector<Slot> buffers) const {
+    const int size = size_of(problem_.dtype);
+    const int result_size = size_of(code_.result());
+    const std::int64_t tasks = pass.outer * pass.parts * pass.inner / pass.lanes;
+    LaunchBuilder launch(pass.merges ? "reduce_columns" : choice_.kernel, choice_);
+    code_.define(launch, limits_);
+    if (buffers.size() > 2) launch.define("INDICES", 1);
+    launch.define_access("INPUT", size, pass.rows ? 16 / size : pass.lanes);
+    launch.define_access("OUTPUT", result_size,
+                         result_size == size && !code_.gives_position() ? pass.lanes : 1);
+    launch.define("TASK_LANES", pass.lanes);
+    define_team(launch, pass.team, pass.team_stride);
+    launch.define("PARTIAL", partial ? 1 : 0);
+    if (pass.rows) {
+      const int lanes = 16 / size;
+      const bool aligned = pass.length % lanes == 0;
+      const std::int64_t vectors = divide_up(pass.part_length + (aligned ? 0 : lanes - 1), lanes);
+      launch.define("ALIGNED", aligned ? 1 : 0);
+      launch.define("LONG_ROWS", vectors >= 64 ? 1 : 0);
+      launch.define("BATCH", even_piece(divide_up(vectors, pass.team), 4));
+    } else {
+      launch.define("MERGE", pass.merges ? 1 : 0);
+      launch.define("BATCH", 4);
+      launch.divisor("row_chunks", pass.inner / pass.lanes);
+    }
+    launch.argument("tasks", tasks);
+    launch.argument("length", pass.length);
+    launch.argument("part_length", pass.part_length);
+    launch.divisor("parts", pass.parts);
+    launch.divisor("count", terms());
+    launch.divisor("inner", problem_.inner);
+    return launch.with_groups(std::move(buffers), divide_up(tasks, pass.group_tasks));
+  }
+
+ private:
+  [[nodiscard]] std::int64_t terms() const {
+    std::int64_t terms = problem_.length;
+    for (const auto& extents : problem_.further) terms *= extents[1];
+    return terms;
+  }
+
+  void form_teams(Pass& pass, std::int64_t loads, std::int64_t tasks) const {
+    const int group = choice_["group"];
+    const int wanted = choice_["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice_["loads"])) : 1;
+    if (pass.rows) {
+      pass.team = std::min(wanted, group);
+      pass.group_tasks = group / pass.team;
+      return;
+    }
+    // Neighbouring work items read neighbouring chunks, so a team's members stand a row or a warp apart.
+    const std::int64_t chunks = pass.inner / pass.lanes;
+    const int team = chunks >= 32 && tasks >= wanted_items(limits_) ? 1 : wanted;
     const std::int64_t least = std::min<std::int64_t>({chunks, 32, group});
     pass.team_stride = team == 1 ? group : static_cast<int>(std::max(least, group / team / least * least));
     pass.team = group / pass.team_stride;
     pass.group_tasks = pass.team_stride;
   }
 
-  const std::int64_t item_loads = divide_up(loads, pass.team);
-  const std::int64_t parts_to_fill = merges ? 1 : wanted_items(limits) / (tasks * pass.team);
-  const std::int64_t parts = std::max(divide_up(item_loads, max_loads_an_item),
-                                      std::min(parts_to_fill, item_loads / min_loads_an_item));
-  pass.part_length = std::min(length, divide_up(item_loads, parts) * pass.team * load_length);
-  pass.parts = divide_up(length, pass.part_length);
-  return pass;
-}
-
-Launch launch_pass(const ReduceProblem& problem, const Pass& pass, const Choice& choice,
-                   const ReducerCode& code, const Limits& limits, std::vector<Slot> buffers) {
-  const int size = size_of(problem.dtype);
-  const std::int64_t tasks = problem.outer * pass.parts * problem.inner / pass.lanes;
-  LaunchBuilder launch(pass.merges ? "reduce_columns" : choice.kernel, choice);
-  code.define(launch, limits);
-  if (buffers.size() > 2) launch.define("INDICES", 1);
-  launch.define_access("INPUT", size, pass.rows ? 16 / size : pass.lanes);
-  launch.define_access("OUTPUT", size, pass.lanes);
-  launch.define("TEAM", pass.team);
-  launch.define("TEAM_HALF", floor_power_of_two(pass.team - 1));
-  launch.define("TEAM_STRIDE", pass.team_stride);
-  launch.define("PARTIAL", pass.parts > 1 ? 1 : 0);
-  if (pass.rows) {
-    const int lanes = 16 / size;
-    const bool aligned = pass.length % lanes == 0;
-    const std::int64_t vectors = divide_up(pass.part_length + (aligned ? 0 : lanes - 1), lanes);
-    launch.define("ALIGNED", aligned ? 1 : 0);
-    launch.define("LONG_ROWS", vectors >= 64 ? 1 : 0);
-    launch.define("BATCH", even_piece(divide_up(vectors, pass.team), 4));
-  } else {
-    launch.define("MERGE", pass.merges ? 1 : 0);
-    launch.define("BATCH", 4);
-    launch.divisor("row_chunks", problem.inner / pass.lanes);
-  }
-  launch.argument("tasks", tasks);
-  launch.argument("length", pass.length);
-  launch.argument("part_length", pass.part_length);
-  launch.divisor("parts", pass.parts);
-  launch.argument("count", problem.length);
-  return launch.with_groups(std::move(buffers), divide_up(tasks, pass.group_tasks));
-}
+  const ReduceProblem& problem_;
+  const Choice& choice_;
+  const Limits& limits_;
+  ReducerCode code_;
+};
 
 }  // namespace
 
@@ -120,19 +142,18 @@ std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) 
 
 void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  const ReducerCode code(problem.reducer, problem.dtype, problem.length);
+  const Reduction reduction(problem, choice, to.limits);
   Slot source = to.reads[0];
-  Pass pass = shape_pass(problem, choice, to.limits, problem.length, false);
-  while (pass.parts > 1) {
-    const Slot partials =
-        to.plan.add_scratch({problem.outer * pass.parts * problem.inner * code.accumulator_bytes()});
-    to.plan.launches.push_back(launch_pass(problem, pass, choice, code, to.limits, {partials, source}));
+  Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, false);
+  for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {
+    const Slot partials = to.plan.add_scratch({reduction.partial_bytes(pass)});
+    to.plan.launches.push_back(reduction.launch(pass, true, {partials, source}));
     source = partials;
-    pass = shape_pass(problem, choice, to.limits, pass.parts, true);
+    pass = reduction.shape(pass.parts > 1 ? std::array{pass.outer, pass.parts, pass.inner} : *next++, true);
   }
   std::vector<Slot> buffers = to.writes;
   buffers.insert(buffers.begin() + 1, source);
-  to.plan.launches.push_back(launch_pass(problem, pass, choice, code, to.limits, buffers));
+  to.plan.launches.push_back(reduction.launch(pass, problem.reducer.partial, buffers));
 }
 
 }  // namespace tensorop

@@ -1,13 +1,21 @@
 #include "families/reducers.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cmath>
+#include <numbers>
 
+#include "families/arithmetic.hpp"
 #include "families/formulas.hpp"
 
 namespace tensorop {
 namespace {
+
+using Kind = Reducer::Kind;
+
+constexpr const char* lift_name = "LIFT(bits, position)";
+constexpr const char* combine_name = "COMBINE(a, b)";
+constexpr const char* finish_name = "FINISH(acc, count)";
 
 // The top of a word holds a float in float_key and float_rank.
 std::string at_top(DType type, std::string_view bits) {
@@ -46,102 +54,181 @@ std::string rank_of(DType type, std::string_view bits) {
   return fmt::format("float_rank({}, {:#x}u)", at_top(type, bits), infinity_at_top(type));
 }
 
-std::string mean_of(DType type) {
-  return type == DType::f64 ? "acc / count" : "quotient(acc, to_float(count))";
+// The bits that, flipped, reverse the order of a type's values.
+Bits order_reversing_bits(DType type) {
+  const Bits sign = Bits{1} << (8 * size_of(type) - 1);
+  return is_float(type) ? sign : highest_of(type) | lowest_bits(type);
 }
 
 }  // namespace
 
-ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms) : type_(type) {
-  const std::string value = value_of(type, "bits");
-  const std::string square = value + " * " + value;
-  switch (reducer.kind) {
-    case Reducer::Kind::max:
-    case Reducer::Kind::max_with_index:
-      use_maximum(reducer.kind == Reducer::Kind::max_with_index);
-      break;
-    case Reducer::Kind::mean:
-      is_float(type) ? use_sum(value, mean_of(type)) : use_byte_mean(terms);
-      break;
-    case Reducer::Kind::root_mean_square:
-      use_sum(square, "sqrt(" + mean_of(type) + ")");
-      break;
-    case Reducer::Kind::lp_norm:
-      if (reducer.p == 1) {
-        use_sum("fabs(" + value + ")", "acc");
-      } else if (reducer.p == 2) {
-        use_sum(square, "sqrt(acc)");
-      } else {
-        use_scaled_norm(reducer.p);
-      }
-      break;
-  }
-}
-
-void ReducerCode::use_maximum(bool with_index) {
-  const bool wide = size_of(type_) == 8;
-  selects_ = true;
-  neutral_ = fmt::format("{:#x}u", lowest_bits(type_));
-  accumulator_ = std::string(wide ? "ulong" : "uint") + (with_index ? "2" : "");
-  accumulator_bytes_ = (wide ? 8 : 4) * (with_index ? 2 : 1);
-  if (with_index) {
-    lift_ = wide ? "(ulong2)(bits, position)" : "make_uint2(bits, to_uint(position))";
-    combine_ = fmt::format("{0} > {1} || ({0} == {1} && a.y < b.y) ? a : b", rank_of(type_, "a.x"),
-                           rank_of(type_, "b.x"));
-    finish_ = "acc.x";
+ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms)
+    : type_(type), result_(reducer.result.value_or(type)) {
+  definitions_ = {{"NEUTRAL", "0u"}, {"IDENTITY", "lift(NEUTRAL, NOWHERE)"}};
+  if (reducer.kind <= Kind::arg_min) {
+    select(reducer);
+  } else if (is_float(type)) {
+    sum_floats(reducer);
   } else {
-    lift_ = key_of(type_, "bits");
-    combine_ = "max(a, b)";
-    finish_ = from_key(type_, "acc");
+    sum_integers(reducer, terms);
   }
 }
 
-void ReducerCode::use_byte_mean(std::int64_t terms) {
-  const std::string value = value_of(type_, "bits");
-  if (terms <= INT32_MAX / 256) {
-    accumulator_ = "int";
-    lift_ = fmt::format("to_int({})", value);
-    combine_ = "a + b";
-    finish_ = bits_of(type_, "rounded_mean(to_uint(acc), to_float(acc), count)");
+void ReducerCode::set_accumulator(const std::string& scalar, int lanes) {
+  definitions_["Acc"] = lanes == 1 ? scalar : scalar + std::to_string(lanes);
+  accumulator_bytes_ = size_of(computed_type(type_)) * lanes;
+}
+
+void ReducerCode::accumulate(int lanes, const std::string& lift, const std::string& combine,
+                             const std::string& finish) {
+  const bool wide = size_of(type_) == 8;
+  if (is_float(type_)) definitions_["Real"] = wide ? "double" : "float";
+  set_accumulator(is_float(type_) ? definitions_["Real"] : "Bits", lanes);
+  definitions_[lift_name] = lift;
+  definitions_[combine_name] = combine;
+  definitions_[finish_name] =
+      bits_of(result_, wide && size_of(result_) < 8 ? "to_float(" + finish + ")" : finish);
+}
+
+// A minimum is the maximum in the reverse order.
+void ReducerCode::select(const Reducer& reducer) {
+  const bool wide = size_of(type_) == 8;
+  const bool least = reducer.kind == Kind::min || reducer.kind == Kind::arg_min;
+  const Bits flip = least ? order_reversing_bits(type_) : 0;
+  const std::string bits = fmt::format("(bits ^ {:#x}u)", flip);
+  const auto pair = [&](const std::string& first, const std::string& second) {
+    return fmt::format("{}({}, to_bits({}))", wide ? "(ulong2)" : "make_uint2", first, second);
+  };
+  const auto first_greater = [](const std::string& a, const std::string& b) {
+    return fmt::format("{0} > {1} || ({0} == {1} && a.y < b.y) ? a : b", a, b);
+  };
+  selects_ = true;
+  definitions_["NEUTRAL"] = fmt::format("{:#x}u", lowest_bits(type_) ^ flip);
+  set_accumulator(wide ? "ulong" : "uint", reducer.kind <= Kind::min ? 1 : 2);
+  if (reducer.kind <= Kind::min) {
+    definitions_[lift_name] = key_of(type_, bits);
+    definitions_[combine_name] = "max(a, b)";
+    definitions_[finish_name] = fmt::format("{} ^ {:#x}u", from_key(type_, "acc"), flip);
     return;
   }
+  definitions_[finish_name] = "acc.x";
+  definitions_["POSITION(acc)"] = reducer.last ? "(NOWHERE - 1 - to_int((acc).y))" : "to_int((acc).y)";
+  if (reducer.kind == Kind::max_with_index) {
+    definitions_[lift_name] = pair("bits", "position");
+    definitions_[combine_name] = first_greater(rank_of(type_, "a.x"), rank_of(type_, "b.x"));
+    return;
+  }
+  result_ = DType::i64;
+  definitions_["RESULT_IS_POSITION"] = "1";
+  definitions_[lift_name] = pair(rank_of(type_, bits), reducer.last ? "NOWHERE - 1 - position" : "position");
+  definitions_[combine_name] = first_greater("a.x", "b.x");
+  definitions_["IDENTITY"] = pair("to_bits(0)", "NOWHERE");
+}
+
+void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
+  const std::string value = value_of(type_, "bits");
+  const std::string term = "to_bits(" + value + ")";
+  const bool has_sign = is_signed_integer(type_);
+  switch (reducer.kind) {
+    case Kind::mean:
+      return sum_bytes_for_mean(terms);
+    case Kind::truncated_mean: {
+      const char* negative = size_of(type_) == 8 ? "as_long(acc) < 0" : "to_int(acc) < 0";
+      const std::string plain = "acc / to_bits(count)";
+      return accumulate(
+          1, term, "a + b",
+          has_sign ? fmt::format("({} ? -(-acc / to_bits(count)) : {})", negative, plain) : plain);
+    }
+    case Kind::product:
+      definitions_["NEUTRAL"] = "1u";
+      return accumulate(1, term, "a * b", "acc");
+    case Kind::lp_norm:
+      return accumulate(1, has_sign ? fmt::format("{0} < 0 ? -{1} : {1}", value, term) : term, "a + b",
+                        "acc");
+    case Kind::sum_of_squares:
+      return accumulate(1, term + " * " + term, "a + b", "acc");
+    case Kind::l2_norm:
+      definitions_["INTEGER_ROOT"] = "1";
+      return accumulate(1, term + " * " + term, "a + b", "integer_root(acc)");
+    default:
+      return accumulate(1, term, "a + b", "acc");
+  }
+}
+
+void ReducerCode::sum_bytes_for_mean(std::int64_t terms) {
+  const std::string value = value_of(type_, "bits");
+  if (terms <= INT32_MAX / 256) {
+    return accumulate(1, "to_uint(" + value + ")", "a + b",
+                      "rounded_mean(acc, to_float(to_int(acc)), count)");
+  }
   // The sum may wrap, so an estimate of it goes alongside.
-  accumulator_ = "uint2";
-  accumulator_bytes_ = 8;
-  lift_ = fmt::format("make_uint2(to_uint({0}), as_uint(to_float({0})))", value);
-  combine_ = "make_uint2(a.x + b.x, as_uint(as_float(a.y) + as_float(b.y)))";
-  finish_ = bits_of(type_, "rounded_mean(acc.x, as_float(acc.y), count)");
+  accumulate(2, fmt::format("make_uint2(to_uint({0}), as_uint(to_float({0})))", value),
+             "make_uint2(a.x + b.x, as_uint(as_float(a.y) + as_float(b.y)))",
+             "rounded_mean(acc.x, as_float(acc.y), count)");
+  set_accumulator("uint", 2);
 }
 
-void ReducerCode::use_sum(const std::string& term, const std::string& result) {
-  accumulator_ = type_ == DType::f64 ? "double" : "float";
-  accumulator_bytes_ = type_ == DType::f64 ? 8 : 4;
-  lift_ = term;
-  combine_ = "a + b";
-  finish_ = bits_of(type_, result);
-}
-
-void ReducerCode::use_scaled_norm(double p) {
-  const bool wide = type_ == DType::f64;
-  const auto literal = [&](double number) { return fmt::format("{:.17e}{}", number, wide ? "" : "f"); };
-  accumulator_ = wide ? "double2" : "float2";
-  accumulator_bytes_ = wide ? 16 : 8;
-  power_ = literal(p);
-  lift_ = fmt::format("{}(fabs({}), {})", wide ? "(double2)" : "make_float2", value_of(type_, "bits"),
-                      literal(1));
-  combine_ = "merge_norms(a, b)";
-  finish_ = bits_of(type_, fmt::format("acc.x * pow(acc.y, {})", literal(1 / p)));
+void ReducerCode::sum_floats(const Reducer& reducer) {
+  const std::string value = value_of(type_, "bits");
+  const std::string square = value + " * " + value;
+  const std::string mean = type_ == DType::f64 ? "acc / count" : "quotient(acc, to_float(count))";
+  const std::string zero = real_literal(type_, 0);
+  const std::string one = real_literal(type_, 1);
+  switch (reducer.kind) {
+    case Kind::product:
+      definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, 1));
+      return accumulate(1, value, "a * b", "acc");
+    case Kind::mean:
+      return accumulate(1, value, "a + b", mean);
+    case Kind::sum_of_squares:
+      return accumulate(1, square, "a + b", "acc");
+    case Kind::root_mean_square:
+      return accumulate(1, square, "a + b", "sqrt(" + mean + ")");
+    case Kind::lp_norm:
+      if (reducer.p == 1) return accumulate(1, "fabs(" + value + ")", "a + b", "acc");
+      if (reducer.p == 2) return accumulate(1, square, "a + b", "sqrt(acc)");
+      definitions_["POWER"] = real_literal(type_, reducer.p);
+      return accumulate(2, real_vector(type_, {"fabs(" + value + ")", one}), "merge_norms(a, b)",
+                        "acc.x * pow(acc.y, " + real_literal(type_, 1 / reducer.p) + ")");
+    case Kind::l2_norm:
+      // The square of any f16 is within f32's range.
+      definitions_["NORM(acc)"] = type_ == DType::f16 ? "sqrt(acc)" : "root_of_squares(acc)";
+      if (type_ == DType::f16) return accumulate(1, square, "a + b", "NORM(acc)");
+      definitions_["SQUARE_SCALE"] = real_literal(type_, type_ == DType::f64 ? 0x1p600 : 0x1p80);
+      return accumulate(4, "scaled_squares(" + value + ")", "a + b", "NORM(acc)");
+    case Kind::log_sum:
+      return accumulate(1, value, "a + b", "natural_log(acc)");
+    case Kind::log_sum_exp:
+      definitions_["EXPONENTIALS"] = "1";
+      definitions_["LOG2_E"] = real_literal(type_, std::numbers::log2e);
+      definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, -INFINITY));
+      return accumulate(2, real_vector(type_, {value, one}), "merge_exponentials(a, b)",
+                        "acc.x + natural_log(acc.y)");
+    case Kind::inverse_deviation:
+      definitions_["MOMENTS"] = "1";
+      definitions_["IDENTITY"] = real_vector(type_, {zero, zero, zero, zero});
+      return accumulate(4, real_vector(type_, {value, zero, zero, one}), "merge_moments(a, b)",
+                        "inverse_deviation(acc, " + real_literal(type_, reducer.epsilon) + ")");
+    default:
+      return accumulate(1, value, "a + b", "acc");
+  }
 }
 
 void ReducerCode::define(LaunchBuilder& launch, const Limits& limits) const {
   selects_ ? launch.require_bits(type_, limits) : launch.require_arithmetic(type_, limits);
-  launch.define("Acc", accumulator_);
-  launch.define("NEUTRAL", neutral_);
-  launch.define("LIFT(bits, position)", lift_);
-  launch.define("COMBINE(a, b)", combine_);
-  launch.define("FINISH(acc, count)", finish_);
-  if (selects_) launch.define("POSITION(acc)", "to_int((acc).y)");
-  if (!power_.empty()) launch.define("POWER", power_);
+  for (const auto& [name, text] : definitions_) launch.define(name, text);
+}
+
+std::string real_vector(DType type, std::initializer_list<std::string> lanes) {
+  const std::string maker = type == DType::f64 ? fmt::format("(double{})", lanes.size())
+                                               : fmt::format("make_float{}", lanes.size());
+  return fmt::format("{}({})", maker, fmt::join(lanes, ", "));
+}
+
+void define_team(LaunchBuilder& launch, int team, int stride) {
+  launch.define("TEAM", team);
+  launch.define("TEAM_HALF", floor_power_of_two(team - 1));
+  launch.define("TEAM_STRIDE", stride);
 }
 
 }  // namespace tensorop

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <string>
 
 #include "families/launch_builder.hpp"
@@ -17,22 +18,29 @@ class ReducerCode {
   void define(LaunchBuilder& launch, const Limits& limits) const;
 
   [[nodiscard]] int accumulator_bytes() const { return accumulator_bytes_; }
+  [[nodiscard]] DType result() const { return result_; }
+  [[nodiscard]] bool gives_position() const { return definitions_.contains("RESULT_IS_POSITION"); }
 
  private:
-  void use_maximum(bool with_index);
-  void use_byte_mean(std::int64_t terms);
-  void use_sum(const std::string& term, const std::string& result);
-  void use_scaled_norm(double p);
+  void select(const Reducer& reducer);
+  void sum_integers(const Reducer& reducer, std::int64_t terms);
+  void sum_floats(const Reducer& reducer);
+  void sum_bytes_for_mean(std::int64_t terms);
+  /// `lanes` of the type that is computed in. `finish` gives a value, not bits.
+  void accumulate(int lanes, const std::string& lift, const std::string& combine, const std::string& finish);
+  void set_accumulator(const std::string& scalar, int lanes);
 
   DType type_;
+  DType result_;
   bool selects_ = false;
-  std::string accumulator_;
   int accumulator_bytes_ = 4;
-  std::string neutral_ = "0u";
-  std::string lift_;
-  std::string combine_;
-  std::string finish_;
-  std::string power_;
+  std::map<std::string, std::string> definitions_;
 };
+
+/// "make_float2(a, b)" and the like, in the float type that `type` is computed in.
+std::string real_vector(DType type, std::initializer_list<std::string> lanes);
+
+/// The definitions that team.cl and team.glsl expect.
+void define_team(LaunchBuilder& launch, int team, int stride);
 
 }  // namespace tensorop

@@ -92,9 +92,8 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.divisor("channel_groups", pixel_chunks / item_chunks);
   launch.bits_argument("outside", std::bit_cast<std::uint32_t>(problem.outside));
 
-  std::vector<std::int32_t> table = tap_table(problem, pixel_chunks, choice["sorted"] != 0);
-  const std::int64_t table_bytes = std::ssize(table) * 4;
-  const Slot taps = to.plan.add_scratch({table_bytes, std::move(table)});
+  const Slot taps =
+      to.plan.add_scratch(Scratch::holding(tap_table(problem, pixel_chunks, choice["sorted"] != 0)));
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], taps}, items));
 }
 

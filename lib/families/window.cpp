@@ -15,7 +15,8 @@ constexpr std::int64_t taps_a_launch = 1024;
 // From here on, going over one axis after the other saves more than local memory costs.
 constexpr std::int64_t min_overlap_for_tiles = 49;
 
-// A processor's compiler takes seconds over an unrolled window; the general kernel does this much in milliseconds.
+// A processor's compiler takes seconds over an unrolled window; the general kernel does this much in
+// milliseconds.
 constexpr std::int64_t min_steps_to_unroll = 1 << 20;
 
 // Drops what has no effect, which may be too large for a kernel's integers.
@@ -54,7 +55,7 @@ void emit_general(const Window& window, const Choice& choice, Destination& to) {
   std::vector<Slot> buffers = window_buffers(to);
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   launch.define_access("INPUT", size_of(window.dtype), 1);
-  launch.define_access("OUTPUT", size_of(window.dtype), 1);
+  launch.define_access("OUTPUT", window.result_bytes(), 1);
   launch.define("COLUMN_MAJOR", window.column_major_indices ? 1 : 0);
   launch.define("TAPS_A_LAUNCH", taps_a_launch);
   launch.define("CARRY", taps > taps_a_launch ? 1 : 0);

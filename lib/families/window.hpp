@@ -32,6 +32,7 @@ struct Window {
   /// Whether it is large enough to have its extents compiled in, which costs a compile for each shape.
   [[nodiscard]] bool worth_own_program() const { return outputs() >= (1 << 24); }
   [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
+  [[nodiscard]] int result_bytes() const { return size_of(reducer.result.value_or(dtype)); }
   [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
   [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }
 };

@@ -24,7 +24,7 @@ struct Patch {
 };
 
 Patch shape_patch(const Window& window, int rows, int columns) {
-  const int size = size_of(window.dtype);
+  const int size = window.result_bytes();
   Patch patch{rows, columns, widest_lanes(size, window.channels)};
   if (window.channels > 4 && patch.channels != window.channels) {
     patch.whole_pixels = false;
@@ -52,7 +52,7 @@ bool fits(const Window& window, const Patch& patch) {
 // Enough columns for the widest loads that the rows allow. Where those are single elements, neighbours read
 // side by side, and a second column pays only by sharing taps.
 int usual_columns(const Window& window) {
-  const int size = size_of(window.dtype);
+  const int size = window.result_bytes();
   const Patch single = shape_patch(window, 1, 1);
   if (!single.whole_pixels) return single.channels * size == 16 && window.x.stride == 1 ? 2 : 1;
   const int widest = widest_lanes(size, window.x.input * window.channels);
@@ -92,7 +92,8 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
 
   // The default is the first that fits.
   for (int columns = usual_columns(window); columns > 0 && result.empty(); columns /= 2) {
-    for (std::int64_t rows = usual_rows(window, columns); rows > 0 && result.empty(); --rows) offer(rows, columns);
+    for (std::int64_t rows = usual_rows(window, columns); rows > 0 && result.empty(); --rows)
+      offer(rows, columns);
   }
   for (const int columns : {1, 2, 4, 8, 16}) {
     if (columns > 1 && columns >= 2 * window.x.output) break;
@@ -103,7 +104,7 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
 
 bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits) {
   const Patch patch = shape_patch(window, choice["rows"], choice["columns"]);
-  return !limits.narrow_stores && patch.output_lanes * size_of(window.dtype) < 4;
+  return !limits.narrow_stores && patch.output_lanes * window.result_bytes() < 4;
 }
 
 void emit_patch(const Window& window, const Choice& choice, Destination& to) {
@@ -116,7 +117,7 @@ void emit_patch(const Window& window, const Choice& choice, Destination& to) {
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   compile_window_in(window, launch);
   launch.define_access("INPUT", size_of(window.dtype), patch.input_lanes);
-  launch.define_access("OUTPUT", size_of(window.dtype), patch.output_lanes);
+  launch.define_access("OUTPUT", window.result_bytes(), patch.output_lanes);
   launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));
   launch.define("ROWS", patch.rows);
   launch.define("COLUMNS", patch.columns);

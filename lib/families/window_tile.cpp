@@ -79,7 +79,7 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
 
 void emit_tile(const Window& window, const Choice& choice, Destination& to) {
   const Tile tile = shape_tile(window, choice["values"], choice["down"]);
-  const int word_lanes = 4 / size_of(window.dtype);
+  const int word_lanes = 4 / window.result_bytes();
   const std::int64_t across = divide_up(window.x.output, tile.columns);
   const std::int64_t down = divide_up(window.y.output, tile.rows);
   const std::int64_t piece = tile.columns * (across == 1 ? tile.planes * tile.rows : 1);
@@ -87,7 +87,7 @@ void emit_tile(const Window& window, const Choice& choice, Destination& to) {
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   compile_window_in(window, launch);
   launch.define_access("INPUT", size_of(window.dtype), 1);
-  launch.define_access("OUTPUT", size_of(window.dtype), word_lanes);
+  launch.define_access("OUTPUT", window.result_bytes(), word_lanes);
   launch.define("TILE_VALUES", choice["values"]);
   launch.define("RUN_Y", choice["down"]);
   launch.define("RUN_X", choice["across"]);

@@ -112,6 +112,21 @@ std::int64_t saturating_product(std::int64_t left, std::int64_t right) {
   return __builtin_mul_overflow(left, right, &result) ? INT64_MAX : result;
 }
 
+CopyProblem strided_copy(const TensorInfo& input, const Shape& extents, const Shape& strides) {
+  CopyProblem copy{.element_bytes = size_of(input.dtype), .source_elements = input.elements()};
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    copy.axes.push_back({extents[axis], strides[axis], extents[axis]});
+  return copy;
+}
+
+CopyProblem constant_copy(const TensorInfo& output, Bits value) {
+  return {.element_bytes = size_of(output.dtype), .axes = {{output.elements(), 1, 0}}, .fill = value};
+}
+
+double nothing_cancels(int /*output*/, const std::function<double(int)>& /*largest*/) {
+  return 0;
+}
+
 void lower_to(Operation& operation, Problem problem) {
   Lowering lowering;
   lowering.steps.push_back(

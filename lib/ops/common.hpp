@@ -55,6 +55,15 @@ void count_bytes(Operation& operation, std::int64_t bytes_read);
 /// The product, or the greatest value where that overflows.
 std::int64_t saturating_product(std::int64_t left, std::int64_t right);
 
+/// A copy of the input as seen with these extents and strides.
+CopyProblem strided_copy(const TensorInfo& input, const Shape& extents, const Shape& strides);
+
+/// A copy that reads nothing, and fills the output with one value.
+CopyProblem constant_copy(const TensorInfo& output, Bits value);
+
+/// An ErrorModel::cancelling for terms that all have one sign.
+double nothing_cancels(int output, const std::function<double(int)>& largest);
+
 /// Sets `lower` to one problem that reads every input and writes every output.
 void lower_to(Operation& operation, Problem problem);
 

@@ -18,9 +18,7 @@ void define_plain_copy(const Shape& offset, Operation& operation) {
                     fmt::join(offset, ","));
   }
   set_output(operation, 0, source);
-  lower_to(operation, CopyProblem{.element_bytes = size_of(source.dtype),
-                                  .source_elements = source.elements(),
-                                  .axes = {{source.elements(), 1, source.elements()}}});
+  lower_to(operation, strided_copy(source, {source.elements()}, {1}));
   operation.reference = [](std::span<const Tensor> inputs, int, Range range) {
     return reference::copy(inputs[0], range);
   };

@@ -14,5 +14,11 @@ std::vector<OperatorSchema> copy_operators();
 std::vector<OperatorSchema> pad_operators();
 std::vector<OperatorSchema> elementwise_operators();
 std::vector<OperatorSchema> crop_and_resize_operators();
+std::vector<OperatorSchema> resize_operators();
+std::vector<OperatorSchema> rearranging_operators();
+std::vector<OperatorSchema> reshaping_operators();
+std::vector<OperatorSchema> gather_operators();
+std::vector<OperatorSchema> reduction_operators();
+std::vector<OperatorSchema> normalization_operators();
 
 }  // namespace tensorop

@@ -82,8 +82,10 @@ Operation define(const OperatorSchema& schema, const Json& given, std::span<cons
 const std::vector<OperatorSchema>& all_operators() {
   static const std::vector<OperatorSchema> operators = [] {
     std::vector<OperatorSchema> all;
-    for (const auto list : {pool_operators, slice_operators, copy_operators, pad_operators,
-                            elementwise_operators, crop_and_resize_operators}) {
+    for (const auto list :
+         {pool_operators, slice_operators, copy_operators, pad_operators, rearranging_operators,
+          reshaping_operators, gather_operators, elementwise_operators, crop_and_resize_operators,
+          resize_operators, reduction_operators, normalization_operators}) {
       std::ranges::move(list(), std::back_inserter(all));
     }
     return all;

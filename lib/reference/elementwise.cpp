@@ -6,9 +6,6 @@
 #include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
-namespace {
-
-/// The flat index in `input` of the element that broadcasting puts at `index` of `output`.
 std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input) {
   std::int64_t source = 0;
   std::int64_t stride = 1;
@@ -21,8 +18,6 @@ std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shap
   }
   return source;
 }
-
-}  // namespace
 
 Tensor binary(BinaryFunction function, const Tensor& left, const Tensor& right, const TensorInfo& output,
               Range range) {

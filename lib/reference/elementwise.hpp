@@ -4,6 +4,9 @@
 
 namespace tensorop::reference {
 
+/// The flat index in `input` of the element that broadcasting puts at `index` of `output`.
+std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input);
+
 /// One result from two elements of the same type.
 using BinaryFunction = Bits (*)(DType type, Bits left, Bits right);
 

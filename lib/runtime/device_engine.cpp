@@ -101,9 +101,7 @@ class DeviceEngine final : public Job::Engine {
   void upload_scratch() {
     scratch_.clear();
     for (const Scratch& scratch : plan_.scratch) {
-      scratch_.emplace_back(device_, scratch.bytes, false)
-          .buffer()
-          .write(0, std::as_bytes(std::span(scratch.contents)));
+      scratch_.emplace_back(device_, scratch.bytes, false).buffer().write(0, scratch.contents);
     }
   }
 

@@ -1,0 +1,43 @@
+// Normalises rows that fit in a team's registers, so that each element is read once. A work item holds up
+// to CHUNKS chunks of its team's row.
+
+#include "normalize_values.cl"
+#include "team.cl"
+
+KERNEL normalize_rows(global void* restrict output, global const void* restrict input,
+                      AFFINE_PARAMETER Arguments args) {
+  local Acc totals[GROUP_SIZE];
+  const int member = get_local_id(0) % TEAM;
+  const int row = get_group_id(0) * (GROUP_SIZE / TEAM) + get_local_id(0) / TEAM;
+  const int start = min(row, arg_rows - 1) * arg_row_chunks;
+
+  uint4 chunks[CHUNKS];
+  UNROLL for (int i = 0; i < CHUNKS; ++i) {
+    chunks[i] = load_chunk(input, start + min(member + i * TEAM, arg_row_chunks - 1), INPUT_CHUNK);
+  }
+  Acc total = identity();
+  UNROLL for (int i = 0; i < CHUNKS; ++i) {
+    Acc own = lift(element(chunks[i], 0, INPUT_BYTES), 0);
+    UNROLL for (int lane = 1; lane < OUTPUT_LANES; ++lane) {
+      own = combine(own, lift(element(chunks[i], lane, INPUT_BYTES), 0));
+    }
+    // Only an item's last chunk can lie beyond the row.
+    if (i < CHUNKS - 1 || member + i * TEAM < arg_row_chunks) total = i == 0 ? own : combine(total, own);
+  }
+  total = team_total(totals, total, member);
+#if TEAM > 1
+  barrier(CLK_LOCAL_MEM_FENCE);
+  total = totals[get_local_id(0) - member];
+#endif
+
+  const Statistics s = statistics_of(total, arg_length);
+  UNROLL for (int i = 0; i < CHUNKS; ++i) {
+    const int index = start + member + i * TEAM;
+    uint4 result = 0;
+    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+      const Bits bits = normalized(AFFINE_ARGUMENT chunks[i], index * OUTPUT_LANES, lane, s, args);
+      result = with_element(result, lane, OUTPUT_BYTES, bits);
+    }
+    if (row < arg_rows && member + i * TEAM < arg_row_chunks) store_chunk(output, index, result);
+  }
+}

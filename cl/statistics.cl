@@ -1,0 +1,75 @@
+// Accumulators that keep sums accurate and within range. Real is float or double.
+
+#define natural_log log
+
+#ifdef POWER
+// A norm is held as its largest term x and the sum y of (term / x)^POWER, so that no power overflows.
+INLINE Acc merge_norms(Acc a, Acc b) {
+  const Acc large = a.x > b.x || isnan(a.x) ? a : b;
+  const Acc small = a.x > b.x || isnan(a.x) ? b : a;
+  if (small.x == 0 || !isfinite(large.x)) return large;
+  return (Acc)(large.x, large.y + small.y * pow(small.x / large.x, POWER));
+}
+#endif
+
+#ifdef EXPONENTIALS
+// For arguments up to 0. Rounding the product costs no more than rounding the argument did.
+INLINE Real decay(Real argument) {
+  return exp2(argument * (Real)LOG2_E);
+}
+
+// A sum of exponentials is held as the greatest argument x, and the sum y of exp(argument - x).
+INLINE Acc merge_exponentials(Acc a, Acc b) {
+  const Real fade = a.x == b.x ? 1 : decay(-fabs(a.x - b.x));
+  return a.x >= b.x ? (Acc)(a.x, a.y + b.y * fade) : (Acc)(b.x, b.y + a.y * fade);
+}
+#endif
+
+#ifdef MOMENTS
+// Moments are held as a pivot x, the sums y and z of the distances from it and of their squares, and the
+// count w. The pivot follows the mean, so that data far from zero loses nothing to cancellation.
+INLINE Acc merge_moments(Acc a, Acc b) {
+  const Acc many = a.w >= b.w ? a : b;
+  const Acc few = a.w >= b.w ? b : a;
+  if (few.w == 0) return many;
+  const Real apart = few.x - many.x;
+  const Acc both = (Acc)(many.x, many.y + (few.y + few.w * apart),
+                         many.z + (few.z + apart * (2 * few.y + few.w * apart)), many.w + few.w);
+  // Counts within a vector are constants, so its elements pay for no division.
+  if (few.w == 1 && both.w <= 16) return both;
+  const Real pivot = both.x + both.y / both.w;
+  const Real moved = pivot - both.x;
+  return (Acc)(pivot, both.y - both.w * moved, both.z - moved * (2 * both.y - both.w * moved), both.w);
+}
+
+INLINE Real inverse_deviation(Acc moments, Real epsilon) {
+  const Real residual = moments.y / moments.w;
+  const Real variance = moments.z / moments.w - residual * residual;
+  return rsqrt((variance < 0 ? 0 : variance) + epsilon);
+}
+#endif
+
+#ifdef SQUARE_SCALE
+// Squares are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
+INLINE Acc scaled_squares(Real value) {
+  const Real down = value * (1 / SQUARE_SCALE);
+  const Real up = value * SQUARE_SCALE;
+  return (Acc)(value * value, down * down, up * up, 0);
+}
+
+INLINE Real root_of_squares(Acc sums) {
+  if (!isfinite(sums.x)) return sqrt(sums.y) * SQUARE_SCALE;
+  return sums.x < 1 / SQUARE_SCALE ? sqrt(sums.z) * (1 / SQUARE_SCALE) : sqrt(sums.x);
+}
+#endif
+
+#ifdef INTEGER_ROOT
+INLINE Bits integer_root(Bits square) {
+  Bits root = 0;
+  for (int bit = 4 * sizeof(Bits) - 1; bit >= 0; --bit) {
+    const Bits larger = root | to_bits(1) << bit;
+    root = larger * larger <= square ? larger : root;
+  }
+  return root;
+}
+#endif

@@ -1,0 +1,54 @@
+// Running sums along the middle axis of [outer, length, inner]. An invocation walks one part of that axis, a
+// chunk at a time. A chunk lies ALONG the axis if there is no inner one, and else across it.
+// With TOTALS only each part's sum is stored; with CARRY a part starts from the sum of those before it.
+
+#include "input.glsl"
+#include "output.glsl"
+#include "reducer.glsl"
+
+#define SUMS (ALONG == 1 ? 1 : OUTPUT_LANES)
+
+#if TOTALS
+layout(std430, binding = 0) writeonly buffer Totals {
+  Acc totals[];
+};
+#endif
+#if CARRY
+layout(std430, binding = 2) readonly restrict buffer Carries {
+  Acc carries[];
+};
+#endif
+
+void main() {
+  int task = global_id();
+  if (task >= arg_tasks) return;
+  int part = over_row_chunks(task);
+  int outer = over_parts(part);
+  int skipped = (part - outer * arg_parts) * arg_part_length;
+  int steps = min(arg_part_length, arg_length - skipped);
+  int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
+
+  Acc sums[SUMS];
+  for (int i = 0; i < SUMS; ++i) {
+#if CARRY
+    sums[i] = carries[task * SUMS + i];
+#else
+    sums[i] = identity();
+#endif
+  }
+  for (int taken = 0; taken < steps; ++taken) {
+    int index = start + (bool(REVERSE) ? steps - 1 - taken : taken) * arg_row_chunks;
+    uvec4 chunk = load_chunk(index);
+    uvec4 result = uvec4(0u);
+    for (int i = 0; i < OUTPUT_LANES; ++i) {
+      int lane = bool(REVERSE) ? OUTPUT_LANES - 1 - i : i;
+      Acc before = sums[lane % SUMS];
+      sums[lane % SUMS] = combine(before, lift(element(chunk, lane, INPUT_BYTES), 0));
+      result = with_element(result, lane, OUTPUT_BYTES, finish(bool(EXCLUSIVE) ? before : sums[lane % SUMS], 1));
+    }
+    if (!bool(TOTALS)) store_chunk(index, result);
+  }
+#if TOTALS
+  for (int i = 0; i < SUMS; ++i) totals[task * SUMS + i] = sums[i];
+#endif
+}

@@ -1,0 +1,36 @@
+// Transposes in registers. An invocation reads a block of BLOCK_A x BLOCK_B elements in aligned chunks, and
+// writes it in others; neighbours form tiles of ACROSS x DOWN blocks, so that both sides use whole cache lines.
+// With WHOLE_A or WHOLE_B that axis is short, and a block is contiguous on its side.
+
+#include "transpose_axes.glsl"
+
+#define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
+#define BLOCK (BLOCK_A * BLOCK_B)
+
+void main() {
+  int tile = divide_by_constant(global_id(), ACROSS * DOWN);
+  int band = over_tiles_a(tile);
+  int repeat = over_tiles_b(band);
+  int a = ((tile - band * arg_tiles_a) * ACROSS + (local_id() & (ACROSS - 1))) * BLOCK_A;
+  int b = ((band - repeat * arg_tiles_b) * DOWN + (divide_by_constant(local_id(), ACROSS) & (DOWN - 1))) * BLOCK_B;
+  if (repeat >= arg_repeats || a >= arg_a || b >= arg_b) return;
+  ivec2 start = repeat_start(repeat);
+
+  uvec4 chunks[BLOCK / INPUT_LANES];
+  int source = divide_by_constant(start.x + b * arg_input_pitch + a, INPUT_LANES);
+  int source_step = bool(WHOLE_A) ? 1 : divide_by_constant(arg_input_pitch, INPUT_LANES);
+  for (int i = 0; i < BLOCK / INPUT_LANES; ++i) chunks[i] = load_chunk(source + i * source_step);
+
+  int target = divide_by_constant(start.y + a * arg_output_pitch + b, OUTPUT_LANES);
+  int target_step = bool(WHOLE_B) ? 1 : divide_by_constant(arg_output_pitch, OUTPUT_LANES);
+  for (int i = 0; i < BLOCK / OUTPUT_LANES; ++i) {
+    uvec4 chunk = uvec4(0u);
+    for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+      int to = i * OUTPUT_LANES + lane;
+      int from = to % BLOCK_B * BLOCK_A + to / BLOCK_B;
+      Bits bits = element(chunks[from / INPUT_LANES], from % INPUT_LANES, INPUT_BYTES);
+      chunk = with_element(chunk, lane, OUTPUT_BYTES, bits);
+    }
+    store_chunk(target + i * target_step, chunk);
+  }
+}

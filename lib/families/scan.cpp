@@ -1,0 +1,76 @@
+#include "families/arithmetic.hpp"
+#include "families/family.hpp"
+#include "families/formulas.hpp"
+#include "families/reducers.hpp"
+
+namespace tensorop {
+namespace {
+
+// The kernels' terms.
+struct Parts {
+  bool along = false;
+  int lanes = 1;
+  std::int64_t row_chunks = 1;
+  std::int64_t length = 1;  // In chunks.
+  std::int64_t part_length = 1;
+  std::int64_t count = 1;
+};
+
+Parts cut(const ScanProblem& problem, const Choice& choice) {
+  Parts parts{.along = problem.inner == 1};
+  parts.lanes = widest_lanes(size_of(problem.dtype), parts.along ? problem.length : problem.inner);
+  parts.row_chunks = parts.along ? 1 : problem.inner / parts.lanes;
+  parts.length = parts.along ? problem.length / parts.lanes : problem.length;
+  parts.part_length = even_piece(parts.length, choice["steps"]);
+  parts.count = divide_up(parts.length, parts.part_length);
+  return parts;
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
+  // Along a row, neighbouring work items are a part apart, so parts are short.
+  const bool short_parts = problem.inner == 1 && !limits.serial_items;
+  const int steps = widest_lanes(size_of(problem.dtype), problem.length) > 1 ? 2 : 8;
+  const Choice usual = make_choice("scan", limits).with("steps", short_parts ? steps : 64);
+  std::vector<Choice> result;
+  add_varied(result, usual, "steps", {2, 4, 16, 256});
+  add_launch_variations(result, usual, limits);
+  return result;
+}
+
+// With several parts: sum each, scan the sums, and scan each part on from its carry.
+void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
+  require_indexable(problem.outer * problem.length * problem.inner);
+  const Parts parts = cut(problem, choice);
+  const std::int64_t tasks = problem.outer * parts.count * parts.row_chunks;
+  const auto launch = [&](bool totals, std::vector<Slot> buffers) {
+    LaunchBuilder builder(choice.kernel, choice);
+    ReducerCode({Reducer::Kind::sum}, problem.dtype, problem.length).define(builder, to.limits);
+    builder.define_access("INPUT", size_of(problem.dtype), parts.lanes);
+    builder.define_access("OUTPUT", size_of(problem.dtype), parts.lanes);
+    builder.define("ALONG", parts.along ? 1 : 0);
+    builder.define("TOTALS", totals ? 1 : 0);
+    builder.define("CARRY", buffers.size() > 2 ? 1 : 0);
+    builder.define("EXCLUSIVE", problem.exclusive && !totals ? 1 : 0);
+    builder.define("REVERSE", problem.reverse && !totals ? 1 : 0);
+    builder.argument("tasks", tasks);
+    builder.argument("length", parts.length);
+    builder.argument("part_length", parts.part_length);
+    builder.divisor("parts", parts.count);
+    builder.divisor("row_chunks", parts.row_chunks);
+    to.plan.launches.push_back(builder.with_items(std::move(buffers), tasks));
+  };
+  if (parts.count == 1) return launch(false, {to.writes[0], to.reads[0]});
+
+  const DType sum_type = computed_type(problem.dtype);
+  const std::int64_t bytes = problem.outer * parts.count * problem.inner * size_of(sum_type);
+  const Slot totals = to.plan.add_scratch({bytes});
+  const Slot carries = to.plan.add_scratch({bytes});
+  launch(true, {totals, to.reads[0]});
+  emit_part(ScanProblem{sum_type, problem.outer, parts.count, problem.inner, true, problem.reverse}, totals,
+            carries, to);
+  launch(false, {to.writes[0], to.reads[0], carries});
+}
+
+}  // namespace tensorop

@@ -1,0 +1,15 @@
+#pragma once
+
+// The copy family's variants for a simplified copy whose input is contiguous along another axis than its
+// last.
+
+#include "families/family.hpp"
+
+namespace tensorop {
+
+/// None where the copy is no such thing.
+std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& limits);
+
+void emit_transpose(const CopyProblem& copy, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

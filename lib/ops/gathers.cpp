@@ -1,0 +1,107 @@
+#include <algorithm>
+
+#include "ops/common.hpp"
+#include "ops/operators.hpp"
+#include "reference/rearranging.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+// Sets all that the two gathers share, and returns the axis.
+std::size_t check_indices(const Params& params, Operation& operation) {
+  const TensorInfo& data = operation.inputs[0];
+  const DType index_type = operation.inputs[1].dtype;
+  if (index_type != DType::i32 && index_type != DType::i64) {
+    throw bad_input("input 'indices' is {}; wanted i32 or i64", name_of(index_type));
+  }
+  const std::size_t axis = resolve_axis(params, "axis", data);
+  operation.value_inputs = {1};
+  operation.check_values = [axis, extent = data.shape[axis],
+                            name = operation.name](std::span<const Tensor> inputs) {
+    for (std::int64_t i = 0; i < inputs[1].elements(); ++i) {
+      const std::int64_t index = to_signed(inputs[1].dtype(), inputs[1].bits(i));
+      if (index < -extent || index >= extent) {
+        throw bad_input("{}: element {} of 'indices' is {}; wanted {} to {}, since axis {} has the extent {}",
+                        name, i, index, -extent, extent - 1, axis, extent);
+      }
+    }
+  };
+  return axis;
+}
+
+void set_gathered_output(Operation& operation, const Shape& shape) {
+  set_output(operation, 0, {operation.inputs[0].dtype, shape});
+  count_bytes(operation, std::min(operation.inputs[0].bytes(), operation.outputs[0].bytes()) +
+                             operation.inputs[1].bytes());
+}
+
+void define_gather(Params& params, Operation& operation) {
+  const TensorInfo& data = operation.inputs[0];
+  const TensorInfo& indices = operation.inputs[1];
+  const std::size_t axis = check_indices(params, operation);
+  Shape shape = data.shape;
+  shape.insert(shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis)), indices.shape.begin(),
+               indices.shape.end());
+  set_gathered_output(operation, shape);
+  const AxisSplit split = split_at(data.shape, axis, axis + 1);
+  lower_to(operation, GatherProblem{split.inner * size_of(data.dtype),
+                                    split.outer * split.length,
+                                    size_of(indices.dtype),
+                                    {{split.outer, split.length, 0}, {indices.elements(), 0, 1}},
+                                    split.length,
+                                    1});
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::gather(inputs[0], inputs[1], axis, shape, range);
+  };
+}
+
+void define_gather_elements(Params& params, Operation& operation) {
+  const TensorInfo& data = operation.inputs[0];
+  const TensorInfo& indices = operation.inputs[1];
+  const std::size_t axis = check_indices(params, operation);
+  const auto refusal = [&] {
+    return bad_input("the indices are {} and the data {}; wanted as many axes, and none longer but axis {}",
+                     describe(indices), describe(data), axis);
+  };
+  if (indices.rank() != data.rank()) throw refusal();
+  const Shape data_strides = dense_strides(data.shape);
+  const Shape index_strides = dense_strides(indices.shape);
+  GatherProblem problem{size_of(data.dtype), data.elements(),   size_of(indices.dtype), {},
+                        data.shape[axis],    data_strides[axis]};
+  for (std::size_t i = 0; i < data.shape.size(); ++i) {
+    if (i != axis && indices.shape[i] > data.shape[i]) throw refusal();
+    problem.axes.push_back({indices.shape[i], i == axis ? 0 : data_strides[i], index_strides[i]});
+  }
+  set_gathered_output(operation, indices.shape);
+  lower_to(operation, problem);
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::gather_elements(inputs[0], inputs[1], axis, range);
+  };
+}
+
+OperatorSchema gathering(std::string name, std::string summary, std::string output, std::string indices,
+                         void (*define)(Params&, Operation&)) {
+  return {.name = std::move(name),
+          .group = "Movement",
+          .summary = std::move(summary),
+          .inputs = {{"data", "What is picked from"},
+                     {"indices", "i32 or i64; a negative one counts from the end"}},
+          .outputs = {{"y", std::move(output)}},
+          .params = {{"axis", ParamKind::integer, "0", "The axis that the indices are on"}},
+          .types = every_type(),
+          .example = {{"rand:{T}:5x4", std::move(indices)}},
+          .define = define};
+}
+
+}  // namespace
+
+std::vector<OperatorSchema> gather_operators() {
+  return {gathering("gather", "Picks whole slices along an axis, as numpy.take does",
+                    "Of the data's shape, with the indices' in place of the axis", "rand:i64:3:0..4",
+                    define_gather),
+          gathering("gather_elements", "Picks one element for each index, as torch.gather does",
+                    "Of the indices' shape", "rand:i64:3x4:0..4", define_gather_elements)};
+}
+
+}  // namespace tensorop

@@ -1,0 +1,218 @@
+#include "reference/reductions.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "ops/common.hpp"
+#include "ops/operators.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+using Kind = Reducer::Kind;
+using reference::Reduction;
+
+constexpr const char* group = "Reductions";
+
+// Takes each run of neighbouring axes as one, and the longest first, so that least is left for the others.
+ReduceProblem reduction_over(const TensorInfo& input, const Reducer& reducer,
+                             const std::vector<std::size_t>& axes) {
+  Shape extents;
+  std::vector<bool> reduced;
+  for (std::size_t axis = 0; axis < input.shape.size(); ++axis) {
+    const bool named = std::ranges::count(axes, axis) > 0;
+    if (input.shape[axis] == 1) continue;
+    if (extents.empty() || reduced.back() != named) {
+      extents.push_back(1);
+      reduced.push_back(named);
+    }
+    extents.back() *= input.shape[axis];
+  }
+  std::vector<std::size_t> runs;
+  for (std::size_t run = 0; run < extents.size(); ++run) {
+    if (reduced[run]) runs.push_back(run);
+  }
+  if (runs.empty()) return {input.dtype, reducer, 1, 1, input.elements()};
+  std::ranges::stable_sort(runs, std::greater(), [&](std::size_t run) { return extents[run]; });
+
+  std::vector<std::array<std::int64_t, 3>> stages;
+  for (const std::size_t run : runs) {
+    const AxisSplit split = split_at(extents, run, run + 1);
+    stages.push_back({split.outer, split.length, split.inner});
+    extents[run] = 1;
+  }
+  return {input.dtype, reducer, stages[0][0], stages[0][1], stages[0][2], {stages.begin() + 1, stages.end()}};
+}
+
+void set_reduced_output(const Params& params, const std::vector<std::size_t>& axes, DType type,
+                        Operation& operation) {
+  const TensorInfo& input = operation.inputs[0];
+  Shape shape;
+  for (std::size_t axis = 0; axis < input.shape.size(); ++axis) {
+    const bool reduced = std::ranges::count(axes, axis) > 0;
+    if (!reduced || params.flag("keepdims")) shape.push_back(reduced ? 1 : input.shape[axis]);
+  }
+  set_output(operation, 0, {type, shape});
+  count_bytes(operation, input.bytes());
+  operation.flops = input.elements();
+}
+
+// A sum of terms of either sign strays from zero like a random walk.
+ErrorModel error_of_sum(std::int64_t terms) {
+  return {.cancelling = [terms](int, const auto& largest) {
+    return largest(0) * std::sqrt(static_cast<double>(terms));
+  }};
+}
+
+ErrorModel error_of(Reduction reduction, std::int64_t terms) {
+  switch (reduction) {
+    case Reduction::sum:
+      return error_of_sum(terms);
+    case Reduction::mean:
+      return {};
+    case Reduction::product:
+      return {.cancelling = nothing_cancels, .roundings = 4 * std::sqrt(static_cast<double>(terms))};
+    // A relative error in a sum is an absolute one in its logarithm.
+    case Reduction::log_sum:
+      return {.cancelling = [](int, const auto&) { return 2.0; }};
+    case Reduction::log_sum_exp:
+      return {.cancelling = [terms](int, const auto&) { return 2 + std::log(static_cast<double>(terms)); }};
+    default:
+      return {.cancelling = nothing_cancels};
+  }
+}
+
+void define_reduction(Reduction reduction, Kind kind, Params& params, Operation& operation) {
+  const TensorInfo& input = operation.inputs[0];
+  params.default_to("axes", {});
+  Shape named = params.integers("axes");
+  if (named.empty() && !params.flag("noop_with_empty_axes")) named = first_axes(input.shape.size());
+  const std::vector<std::size_t> axes = resolve_axes("axes", named, input);
+  set_reduced_output(params, axes, input.dtype, operation);
+
+  const reference::Lines lines(input.shape, axes);
+  const std::int64_t terms = std::max<std::int64_t>(lines.length(), 1);
+  operation.sum_length = kind == Kind::max || kind == Kind::min ? 0 : terms;
+  operation.error = error_of(reduction, terms);
+  if (kind == Kind::mean && !is_float(input.dtype)) kind = Kind::truncated_mean;
+  if (lines.length() == 0) {
+    lower_to(operation,
+             constant_copy(operation.outputs[0], reference::reduce_elements(reduction, input.dtype, {})));
+  } else {
+    lower_to(operation, reduction_over(input, {.kind = kind, .p = 1}, axes));
+  }
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::reduce(reduction, inputs[0], lines, range);
+  };
+}
+
+void define_arg(Kind kind, Params& params, Operation& operation) {
+  const TensorInfo& input = operation.inputs[0];
+  const std::size_t axis = resolve_axis(params, "axis", input);
+  if (input.shape[axis] == 0) {
+    throw bad_input("the input is {}, whose axis {} is empty; wanted an element to point at", describe(input),
+                    axis);
+  }
+  set_reduced_output(params, {axis}, DType::i64, operation);
+  const bool last = params.flag("select_last_index");
+  const AxisSplit split = split_at(input.shape, axis, axis + 1);
+  lower_to(operation,
+           ReduceProblem{input.dtype, {.kind = kind, .last = last}, split.outer, split.length, split.inner});
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::arg_extreme(kind == Kind::arg_max, last, inputs[0], {inputs[0].shape(), {axis}}, range);
+  };
+}
+
+void define_cum_sum(Params& params, Operation& operation) {
+  const TensorInfo& input = operation.inputs[0];
+  const std::size_t axis = resolve_axis(params, "axis", input);
+  const AxisSplit split = split_at(input.shape, axis, axis + 1);
+  const bool exclusive = params.flag("exclusive");
+  const bool reverse = params.flag("reverse");
+  set_output(operation, 0, input);
+  count_bytes(operation, input.bytes());
+  operation.flops = input.elements();
+  operation.sum_length = std::max<std::int64_t>(split.length, 1);
+  operation.error = error_of_sum(split.length);
+  lower_to(operation, ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse});
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::cumulative_sum(exclusive, reverse, inputs[0], {inputs[0].shape(), {axis}}, range);
+  };
+}
+
+ParamSchema keepdims() {
+  return {.name = "keepdims",
+          .kind = ParamKind::flag,
+          .fallback = "1",
+          .help = "Whether reduced axes stay, with extent 1",
+          .pytorch_note = "PyTorch drops them"};
+}
+
+OperatorSchema reduction(const std::string& name, std::string summary, Reduction which, Kind kind,
+                         std::vector<DType> types = numeric_types()) {
+  return {.name = "reduce_" + name,
+          .group = group,
+          .summary = std::move(summary),
+          .inputs = {{"x", "The data"}},
+          .outputs = {{"y", "One element for each position on the other axes"}},
+          .params = {{"axes", ParamKind::integers, "", "The axes to reduce; by default all"},
+                     keepdims(),
+                     {"noop_with_empty_axes", ParamKind::flag, "0",
+                      "Whether no `axes` means none rather than all"}},
+          .types = std::move(types),
+          .example = {{which == Reduction::log_sum ? "rand:{T}:4x6:1..2" : "rand:{T}:4x6"}, {"axes=1"}},
+          .define = std::bind_front(define_reduction, which, kind)};
+}
+
+OperatorSchema arg(std::string name, const std::string& what, Kind kind) {
+  return {.name = std::move(name),
+          .group = group,
+          .summary = "The position of the " + what + " element along an axis; a NaN wins",
+          .inputs = {{"x", "The data"}},
+          .outputs = {{"y", "i64 positions"}},
+          .params = {{.name = "axis",
+                      .fallback = "0",
+                      .help = "The axis to search",
+                      .pytorch_note = "PyTorch flattens"},
+                     keepdims(),
+                     {"select_last_index", ParamKind::flag, "0",
+                      "Whether the last of equals is taken, not the first"}},
+          .types = numeric_types(),
+          .example = {{"rand:{T}:4x6"}, {"axis=1"}},
+          .define = std::bind_front(define_arg, kind)};
+}
+
+}  // namespace
+
+std::vector<OperatorSchema> reduction_operators() {
+  return {
+      reduction("sum", "The sum; integers wrap", Reduction::sum, Kind::sum),
+      reduction("mean", "The mean; of integers, their 32- or 64-bit sum divided and truncated",
+                Reduction::mean, Kind::mean),
+      reduction("max", "The greatest element; NaN propagates", Reduction::max, Kind::max, every_type()),
+      reduction("min", "The least element; NaN propagates", Reduction::min, Kind::min, every_type()),
+      reduction("prod", "The product; integers wrap", Reduction::product, Kind::product),
+      reduction("l1", "The sum of magnitudes", Reduction::l1, Kind::lp_norm),
+      reduction("l2", "The Euclidean norm; of integers, rounded down", Reduction::l2, Kind::l2_norm),
+      reduction("sum_square", "The sum of squares", Reduction::sum_square, Kind::sum_of_squares),
+      reduction("log_sum", "The logarithm of the sum", Reduction::log_sum, Kind::log_sum, float_types()),
+      reduction("log_sum_exp", "The logarithm of the sum of exponentials, without overflow",
+                Reduction::log_sum_exp, Kind::log_sum_exp, float_types()),
+      arg("arg_max", "greatest", Kind::arg_max),
+      arg("arg_min", "least", Kind::arg_min),
+      {.name = "cum_sum",
+       .group = group,
+       .summary = "Running sums along an axis; integers wrap",
+       .inputs = {{"x", "The data"}},
+       .outputs = {{"y", "Of the same shape"}},
+       .params = {{"axis", ParamKind::integer, "", "The axis to sum along", true},
+                  {"exclusive", ParamKind::flag, "0", "Whether a sum leaves out its own element"},
+                  {"reverse", ParamKind::flag, "0", "Whether the sums start from the end"}},
+       .types = numeric_types(),
+       .example = {{"rand:{T}:4x6"}, {"axis=1"}},
+       .define = define_cum_sum},
+  };
+}
+
+}  // namespace tensorop

@@ -1,0 +1,71 @@
+#include "reference/lines.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace tensorop::reference {
+
+Lines::Lines(const Shape& shape, const std::vector<std::size_t>& axes) {
+  const Shape strides = dense_strides(shape);
+  for (std::size_t axis = 0; axis < shape.size(); ++axis) {
+    Axes& kind = std::ranges::count(axes, axis) > 0 ? along_ : across_;
+    kind.extents.push_back(shape[axis]);
+    kind.strides.push_back(strides[axis]);
+  }
+}
+
+std::int64_t Lines::Axes::offset(std::int64_t number) const {
+  std::int64_t result = 0;
+  for (std::size_t axis = extents.size(); axis-- > 1;) {
+    result += number % extents[axis] * strides[axis];
+    number /= extents[axis];
+  }
+  return extents.empty() ? 0 : result + number * strides[0];
+}
+
+std::int64_t Lines::Axes::number(std::int64_t index) const {
+  std::int64_t result = 0;
+  for (std::size_t axis = 0; axis < extents.size(); ++axis) {
+    result = result * extents[axis] + index / strides[axis] % extents[axis];
+  }
+  return result;
+}
+
+std::vector<Bits> Lines::bits(const Tensor& tensor, std::int64_t line) const {
+  std::vector<Bits> result(length());
+  const std::int64_t start = across_.offset(line);
+  for (std::int64_t i = 0; i < std::ssize(result); ++i) result[i] = tensor.bits(start + along_.offset(i));
+  return result;
+}
+
+std::vector<double> Lines::values(const Tensor& tensor, std::int64_t line) const {
+  std::vector<double> result(length());
+  const std::int64_t start = across_.offset(line);
+  for (std::int64_t i = 0; i < std::ssize(result); ++i) result[i] = tensor.value(start + along_.offset(i));
+  return result;
+}
+
+void PreciseSum::add(double term) {
+  const double next = sum_ + term;
+  lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - next) + term : (term - next) + sum_;
+  sum_ = next;
+}
+
+double PreciseSum::total() const {
+  return std::isfinite(sum_) ? sum_ + lost_ : sum_;
+}
+
+double norm_of(const std::vector<double>& values) {
+  double largest = 0;
+  for (const double value : values) largest = std::max(largest, std::abs(value));
+  const double unit = largest > 0 && std::isfinite(largest) ? largest : 1;
+  return unit * std::sqrt(sum_of(values, [&](double value) { return (value / unit) * (value / unit); }));
+}
+
+double greatest_of(const std::vector<double>& values) {
+  double greatest = -HUGE_VAL;
+  for (const double value : values) greatest = value > greatest || std::isnan(value) ? value : greatest;
+  return greatest;
+}
+
+}  // namespace tensorop::reference

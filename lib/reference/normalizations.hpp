@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+
+#include "reference/lines.hpp"
+
+namespace tensorop::reference {
+
+/// What a normalisation does to each value of one line.
+using LineFunction = std::function<double(double)>;
+using Normalization = std::function<LineFunction(const std::vector<double>& line)>;
+
+Normalization softmax(bool logarithm);
+Normalization standardization(double epsilon);
+Normalization rms_normalization(double epsilon);
+Normalization lp_normalization(int p);
+
+/// A scale, and perhaps a bias, that broadcast to the input when given these shapes.
+struct ScaleAndBias {
+  const Tensor* scale = nullptr;
+  Shape scale_shape;
+  const Tensor* bias = nullptr;
+  Shape bias_shape;
+};
+
+Tensor normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
+                 const ScaleAndBias& affine, DType result, Range range);
+
+/// Each line's mean, or 1 / sqrt(variance + epsilon).
+Tensor line_means(const Tensor& input, const Lines& lines, DType result, Range range);
+Tensor inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result, Range range);
+
+/// The inputs are x, scale, bias, mean and variance.
+Tensor batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range);
+
+struct LocalResponse {
+  std::int64_t size = 1;
+  double alpha = 0;
+  double beta = 0;
+  double bias = 0;
+};
+
+Tensor local_response_normalization(const Tensor& input, const LocalResponse& response, Range range);
+
+}  // namespace tensorop::reference

@@ -1,0 +1,152 @@
+#include "reference/reductions.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <compare>
+#include <functional>
+#include <set>
+
+#include "reference/tabulate.hpp"
+
+namespace tensorop::reference {
+namespace {
+
+bool is_nan(DType type, Bits bits) {
+  return is_float(type) && std::isnan(to_double(type, bits));
+}
+
+std::partial_ordering order(DType type, Bits left, Bits right) {
+  if (is_float(type)) return to_double(type, left) <=> to_double(type, right);
+  return is_signed_integer(type) ? to_signed(type, left) <=> to_signed(type, right) : left <=> right;
+}
+
+Bits extreme(bool greatest, DType type, const std::vector<Bits>& elements) {
+  Bits best = greatest ? (is_signed_integer(type) ? highest_of(type) + 1 : 0) : highest_of(type);
+  if (is_float(type)) best = float_bits(type, greatest ? -HUGE_VAL : HUGE_VAL);
+  for (const Bits bits : elements) {
+    if (is_nan(type, bits)) return bits;
+    const std::partial_ordering relation = order(type, bits, best);
+    // Of equals, +0 is greater than -0.
+    const bool wins_tie = is_float(type) && std::signbit(to_double(type, bits)) != greatest;
+    if (std::is_eq(relation) ? wins_tie : std::is_gt(relation) == greatest) best = bits;
+  }
+  return best;
+}
+
+double reduce_floats(Reduction reduction, const std::vector<double>& values) {
+  switch (reduction) {
+    case Reduction::mean:
+      return sum_of(values, std::identity()) / static_cast<double>(values.size());
+    case Reduction::product: {
+      double result = 1;
+      for (const double value : values) result *= value;
+      return result;
+    }
+    case Reduction::l1:
+      return sum_of(values, [](double value) { return std::abs(value); });
+    case Reduction::l2:
+      return norm_of(values);
+    case Reduction::sum_square:
+      return sum_of(values, [](double value) { return value * value; });
+    case Reduction::log_sum:
+      return std::log(sum_of(values, std::identity()));
+    case Reduction::log_sum_exp: {
+      const double greatest = greatest_of(values);
+      if (!std::isfinite(greatest)) return greatest;
+      return greatest + std::log(sum_of(values, [&](double value) { return std::exp(value - greatest); }));
+    }
+    default:
+      return sum_of(values, std::identity());
+  }
+}
+
+Bits floor_root(Bits square) {
+  auto root = std::min<Bits>(static_cast<Bits>(std::sqrt(static_cast<double>(square))), UINT32_MAX);
+  while (root * root > square) --root;
+  while (root < UINT32_MAX && (root + 1) * (root + 1) <= square) ++root;
+  return root;
+}
+
+Bits reduce_integers(Reduction reduction, DType type, const std::vector<Bits>& elements) {
+  const bool has_sign = is_signed_integer(type);
+  Bits total = reduction == Reduction::product ? 1 : 0;
+  for (const Bits bits : elements) {
+    const bool negative = has_sign && to_signed(type, bits) < 0;
+    const Bits value = has_sign ? static_cast<Bits>(to_signed(type, bits)) : bits;
+    if (reduction == Reduction::product) {
+      total *= value;
+    } else if (reduction == Reduction::l2 || reduction == Reduction::sum_square) {
+      total += value * value;
+    } else {
+      total += reduction == Reduction::l1 && negative ? -value : value;
+    }
+  }
+  const bool wide = size_of(type) == 8;
+  if (!wide) total &= UINT32_MAX;
+  if (reduction == Reduction::l2) return floor_root(total);
+  if (reduction != Reduction::mean || elements.empty()) return total;
+  if (!has_sign) return total / elements.size();
+  return static_cast<Bits>(to_signed(wide ? DType::i64 : DType::i32, total) / std::ssize(elements));
+}
+
+}  // namespace
+
+Bits reduce_elements(Reduction reduction, DType type, const std::vector<Bits>& elements) {
+  if (reduction == Reduction::max || reduction == Reduction::min) {
+    return extreme(reduction == Reduction::max, type, elements);
+  }
+  if (!is_float(type)) return reduce_integers(reduction, type, elements);
+  std::vector<double> values(elements.size());
+  std::ranges::transform(elements, values.begin(), [&](Bits bits) { return to_double(type, bits); });
+  return float_bits(type, reduce_floats(reduction, values));
+}
+
+Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range) {
+  return tabulate(input.dtype(), range, lines.length(), [&](std::int64_t line) {
+    return reduce_elements(reduction, input.dtype(), lines.bits(input, line));
+  });
+}
+
+Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range) {
+  const DType type = input.dtype();
+  return tabulate(DType::i64, range, lines.length(), [&](std::int64_t line) {
+    const std::vector<Bits> elements = lines.bits(input, line);
+    std::size_t best = 0;
+    for (std::size_t i = 1; i < elements.size(); ++i) {
+      std::partial_ordering relation =
+          greatest ? order(type, elements[i], elements[best]) : order(type, elements[best], elements[i]);
+      if (relation == std::partial_ordering::unordered)
+        relation = is_nan(type, elements[i]) <=> is_nan(type, elements[best]);
+      if (last_of_equals ? std::is_gteq(relation) : std::is_gt(relation)) best = i;
+    }
+    return best;
+  });
+}
+
+Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range) {
+  const DType type = input.dtype();
+  Tensor result(TensorInfo{type, {range.count}});
+  std::set<std::int64_t> touched;
+  for (std::int64_t i = 0; i < range.count; ++i) touched.insert(lines.line_of(range.first + i));
+  const std::int64_t length = lines.length();
+  for (const std::int64_t line : touched) {
+    PreciseSum real;
+    Bits whole = 0;
+    for (std::int64_t step = 0; step < length; ++step) {
+      const std::int64_t index = lines.index(line, reverse ? length - 1 - step : step);
+      const auto add = [&] {
+        real.add(input.value(index));
+        whole += input.bits(index);
+      };
+      if (reverse ? index < range.first : index >= range.first + range.count) break;
+      if (!exclusive) add();
+      if (index >= range.first && index < range.first + range.count) {
+        result.set_bits(index - range.first, is_float(type) ? float_bits(type, real.total()) : whole);
+      }
+      if (exclusive) add();
+    }
+  }
+  return result;
+}
+
+}  // namespace tensorop::reference

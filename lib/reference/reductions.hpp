@@ -1,0 +1,19 @@
+#pragma once
+
+#include "reference/lines.hpp"
+
+namespace tensorop::reference {
+
+enum class Reduction { sum, mean, max, min, product, l1, l2, sum_square, log_sum, log_sum_exp };
+
+/// The result for a line of these elements, which may be none.
+Bits reduce_elements(Reduction reduction, DType type, const std::vector<Bits>& elements);
+
+Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range);
+
+/// The position of each line's greatest or least element; a NaN is both.
+Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range);
+
+Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range);
+
+}  // namespace tensorop::reference
