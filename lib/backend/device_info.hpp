@@ -35,6 +35,8 @@ struct DeviceInfo {
   std::string name;
   std::string driver;
   Limits limits;
+  bool shares_host_memory = false;
+  std::int64_t max_memory = INT64_MAX;  ///< What one job may hold at a time, here and on the host together.
 
   [[nodiscard]] bool gpu() const { return limits.gpu; }
 };

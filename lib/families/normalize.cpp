@@ -1,3 +1,5 @@
+#include "families/normalize.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -38,6 +40,8 @@ Recipe recipe_for(const NormalizeProblem& problem) {
     const std::string root = fmt::format("({0} == {1} ? {1} : rsqrt({0}))", norm, zero);
     return Recipe{reducer, zero, root, root, "exactly(value * s.y) * s.z"};
   };
+  const std::string count =
+      problem.given_totals ? real(static_cast<double>(problem.uncut.value().terms)) : "to_float(count)";
   switch (problem.kind) {
     case Kind::softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
@@ -49,7 +53,7 @@ Recipe recipe_for(const NormalizeProblem& problem) {
       return {Reducer::Kind::inverse_deviation, "acc.x", "acc.y / acc.w",
               "inverse_deviation(acc, " + epsilon + ")", "(exactly(value - s.x) - s.y) * s.z"};
     case Kind::root_mean_square:
-      return {Reducer::Kind::sum_of_squares, zero, zero, "rsqrt(acc / to_float(count) + " + epsilon + ")",
+      return {Reducer::Kind::sum_of_squares, zero, zero, "rsqrt(acc / " + count + " + " + epsilon + ")",
               "value * s.z"};
     case Kind::l1:
       return by_norm(Reducer::Kind::lp_norm, "acc");
@@ -116,7 +120,8 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
 // fit.
 std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits& limits,
                                   std::int64_t chunks) {
-  if (problem.inner != 1 || problem.kind == Kind::local_response || !problem.means.empty())
+  if ((problem.uncut ? problem.uncut->inner : problem.inner) != 1 || problem.kind == Kind::local_response || !problem.means.empty() ||
+      problem.given_totals)
     return std::nullopt;
   const int size = widest_element(problem);
   const int lanes = widest_lanes(size, problem.length);
@@ -158,21 +163,12 @@ Slot accumulate(const NormalizeProblem& problem, Destination& to) {
     return to.plan.add_scratch(problem.dtype == DType::f64 ? given_moments<double>(problem)
                                                            : given_moments<float>(problem));
   }
-  const Reducer reducer = reducer_for(problem);
-  const int size = ReducerCode(reducer, problem.dtype, problem.length).accumulator_bytes();
-  if (problem.kind != Kind::local_response) {
-    const Slot totals = to.plan.add_scratch({problem.outer * problem.inner * size});
-    emit_part(ReduceProblem{problem.dtype, reducer, problem.outer, problem.length, problem.inner},
-              to.reads[0], totals, to);
-    return totals;
-  }
-  const Slot totals = to.plan.add_scratch({problem.outer * problem.length * problem.inner * size});
-  const std::int64_t before = std::min((problem.window - 1) / 2, problem.length - 1);
-  const std::int64_t after = std::min(problem.window / 2, problem.length - 1);
-  const WindowAxis axis{problem.length, problem.length, before + 1 + after, 1, 1, before, after};
-  const Reducer squares{.kind = reducer.kind, .result = computed_type(problem.dtype)};
-  emit_part(WindowProblem{problem.dtype, squares, problem.outer, {axis}, problem.inner}, to.reads[0], totals,
-            to);
+  if (problem.given_totals) return to.reads[1];
+  const bool local = problem.kind == Kind::local_response;
+  const Slot totals =
+      to.plan.add_scratch({problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
+  local ? emit_part(local_totals(problem), to.reads[0], totals, to)
+        : emit_part(line_totals(problem), to.reads[0], totals, to);
   return totals;
 }
 
@@ -198,6 +194,22 @@ void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to)
 }
 
 }  // namespace
+
+int total_bytes(const NormalizeProblem& problem) {
+  return ReducerCode(reducer_for(problem), problem.dtype, problem.length).accumulator_bytes();
+}
+
+ReduceProblem line_totals(const NormalizeProblem& problem) {
+  return {problem.dtype, reducer_for(problem), problem.outer, problem.length, problem.inner, {}, problem.uncut};
+}
+
+WindowProblem local_totals(const NormalizeProblem& problem) {
+  const std::int64_t before = std::min((problem.window - 1) / 2, problem.length - 1);
+  const std::int64_t after = std::min(problem.window / 2, problem.length - 1);
+  const WindowAxis axis{problem.length, problem.length, before + 1 + after, 1, 1, before, after};
+  const Reducer squares{.kind = reducer_for(problem).kind, .result = computed_type(problem.dtype)};
+  return {problem.dtype, squares, problem.outer, {axis}, problem.inner};
+}
 
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
   std::vector<Choice> result;

@@ -100,6 +100,13 @@ struct WindowProblem {
   bool column_major_indices = false;  ///< Whether indices run over `axes` in reverse order.
 };
 
+/// The extents of a problem that a smaller one was cut from. Planning for them keeps the order of each sum.
+struct Uncut {
+  std::int64_t outer = 1;
+  std::int64_t terms = 1;  ///< All that become one result, and so a mean's divisor.
+  std::int64_t inner = 1;  ///< The smaller one's is this modulo 16, or a multiple of 16.
+};
+
 /// Reduces the middle axis, which is not empty, of an input of [outer, length, inner].
 /// Reads: input. Writes: output, and indices for max_with_index.
 struct ReduceProblem {
@@ -110,6 +117,8 @@ struct ReduceProblem {
   std::int64_t inner = 1;
   /// For axes that are not neighbours: what is left is reduced again as each [outer, length, inner].
   std::vector<std::array<std::int64_t, 3>> further;
+  std::optional<Uncut> uncut;  ///< Never with `further`.
+  bool merges = false;         ///< Whether the input holds a partial reducer's accumulators.
 };
 
 /// Running sums along the middle axis of [outer, length, inner]. Reads: input. Writes: output.
@@ -120,6 +129,7 @@ struct ScanProblem {
   std::int64_t inner = 1;
   bool exclusive = false;
   bool reverse = false;
+  bool carried = false;  ///< If so, it also reads the sums to start from: [outer, inner] of the computed type.
 };
 
 /// A scale and a bias of one type and size. Flat index i takes their element i / period, modulo the size.
@@ -154,6 +164,8 @@ struct NormalizeProblem {
   std::int64_t window = 1;
   double alpha = 0;
   double beta = 0;
+  std::optional<Uncut> uncut;
+  bool given_totals = false;  ///< If so, it also reads the totals of normalize.hpp; needs `uncut`.
 };
 
 /// Output position i along this axis moves the input by i * data_stride, and the indices by i * index_stride.
@@ -180,6 +192,7 @@ struct ResizeAxis {
   std::int64_t taps = 1;
   std::vector<std::int64_t> positions;  ///< [outputs, taps]; all -1 for an output outside the input.
   std::vector<double> weights;          ///< [outputs, taps]
+  std::optional<double> uncut_growth;   ///< Outputs over inputs, of the axis that this one was cut from.
 
   [[nodiscard]] std::int64_t outputs() const { return std::ssize(positions) / taps; }
 };

@@ -40,7 +40,8 @@ class Reduction {
       : problem_(problem), choice_(choice), limits_(limits), code_(problem.reducer, problem.dtype, terms()) {}
 
   [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
-    Pass pass{extents[0], extents[1], extents[2], merges, extents[2] == 1 && !merges};
+    const Uncut whole = problem_.uncut.value_or(Uncut{extents[0], extents[1], extents[2]});
+    Pass pass{whole.outer, extents[1], whole.inner, merges, whole.inner == 1 && !merges};
     const int size = size_of(problem_.dtype);
     if (!pass.rows && !merges) pass.lanes = std::min(widest_lanes(size, pass.inner), 8);
     const std::int64_t load_length = pass.rows ? 16 / size : 1;
@@ -54,6 +55,8 @@ class Reduction {
                                         std::min(parts_to_fill, item_loads / min_loads_an_item));
     pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.team * load_length);
     pass.parts = divide_up(pass.length, pass.part_length);
+    pass.outer = extents[0];
+    pass.inner = extents[2];
     return pass;
   }
 
@@ -90,13 +93,14 @@ class Reduction {
     launch.argument("length", pass.length);
     launch.argument("part_length", pass.part_length);
     launch.divisor("parts", pass.parts);
-    launch.divisor("count", terms());
+    launch.divisor("count", std::min(terms(), max_index));
     launch.divisor("inner", problem_.inner);
     return launch.with_groups(std::move(buffers), divide_up(tasks, pass.group_tasks));
   }
 
  private:
   [[nodiscard]] std::int64_t terms() const {
+    if (problem_.uncut) return problem_.uncut->terms;
     std::int64_t terms = problem_.length;
     for (const auto& extents : problem_.further) terms *= extents[1];
     return terms;
@@ -129,7 +133,7 @@ class Reduction {
 
 std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
   // `loads` is how many a work item should have to do, and so decides the size of a team; 0 means no teams.
-  const bool rows = problem.inner == 1;
+  const bool rows = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
   const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
   std::vector<Choice> result;
   if (limits.serial_items) {
@@ -144,7 +148,7 @@ void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
   const Reduction reduction(problem, choice, to.limits);
   Slot source = to.reads[0];
-  Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, false);
+  Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, problem.merges);
   for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {
     const Slot partials = to.plan.add_scratch({reduction.partial_bytes(pass)});
     to.plan.launches.push_back(reduction.launch(pass, true, {partials, source}));

@@ -68,7 +68,7 @@ ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms)
   if (reducer.kind <= Kind::arg_min) {
     select(reducer);
   } else if (is_float(type)) {
-    sum_floats(reducer);
+    sum_floats(reducer, terms);
   } else {
     sum_integers(reducer, terms);
   }
@@ -134,10 +134,11 @@ void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
       return sum_bytes_for_mean(terms);
     case Kind::truncated_mean: {
       const char* negative = size_of(type_) == 8 ? "as_long(acc) < 0" : "to_int(acc) < 0";
-      const std::string plain = "acc / to_bits(count)";
+      if (size_of(type_) < 8 && terms > UINT32_MAX) return accumulate(1, term, "a + b", "0u");
+      const std::string count = terms > max_index ? fmt::format("{}u", terms) : "to_bits(count)";
       return accumulate(
           1, term, "a + b",
-          has_sign ? fmt::format("({} ? -(-acc / to_bits(count)) : {})", negative, plain) : plain);
+          has_sign ? fmt::format("({0} ? -(-acc / {1}) : acc / {1})", negative, count) : "acc / " + count);
     }
     case Kind::product:
       definitions_["NEUTRAL"] = "1u";
@@ -161,6 +162,7 @@ void ReducerCode::sum_bytes_for_mean(std::int64_t terms) {
     return accumulate(1, "to_uint(" + value + ")", "a + b",
                       "rounded_mean(acc, to_float(to_int(acc)), count)");
   }
+  require_indexable(terms);
   // The sum may wrap, so an estimate of it goes alongside.
   accumulate(2, fmt::format("make_uint2(to_uint({0}), as_uint(to_float({0})))", value),
              "make_uint2(a.x + b.x, as_uint(as_float(a.y) + as_float(b.y)))",
@@ -168,10 +170,11 @@ void ReducerCode::sum_bytes_for_mean(std::int64_t terms) {
   set_accumulator("uint", 2);
 }
 
-void ReducerCode::sum_floats(const Reducer& reducer) {
+void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
   const std::string value = value_of(type_, "bits");
   const std::string square = value + " * " + value;
-  const std::string mean = type_ == DType::f64 ? "acc / count" : "quotient(acc, to_float(count))";
+  const std::string count = real_count(type_, terms);
+  const std::string mean = type_ == DType::f64 ? "acc / " + count : "quotient(acc, " + count + ")";
   const std::string zero = real_literal(type_, 0);
   const std::string one = real_literal(type_, 1);
   switch (reducer.kind) {
@@ -217,6 +220,11 @@ void ReducerCode::sum_floats(const Reducer& reducer) {
 void ReducerCode::define(LaunchBuilder& launch, const Limits& limits) const {
   selects_ ? launch.require_bits(type_, limits) : launch.require_arithmetic(type_, limits);
   for (const auto& [name, text] : definitions_) launch.define(name, text);
+}
+
+std::string real_count(DType type, std::int64_t terms) {
+  if (terms > max_index) return real_literal(type, static_cast<double>(terms));
+  return type == DType::f64 ? "count" : "to_float(count)";
 }
 
 std::string real_vector(DType type, std::initializer_list<std::string> lanes) {

@@ -24,7 +24,7 @@ class ReducerCode {
  private:
   void select(const Reducer& reducer);
   void sum_integers(const Reducer& reducer, std::int64_t terms);
-  void sum_floats(const Reducer& reducer);
+  void sum_floats(const Reducer& reducer, std::int64_t terms);
   void sum_bytes_for_mean(std::int64_t terms);
   /// `lanes` of the type that is computed in. `finish` gives a value, not bits.
   void accumulate(int lanes, const std::string& lift, const std::string& combine, const std::string& finish);
@@ -36,6 +36,9 @@ class ReducerCode {
   int accumulator_bytes_ = 4;
   std::map<std::string, std::string> definitions_;
 };
+
+/// A kernel's `count` as a divisor of floats, or a constant where `terms` is beyond a kernel's integers.
+std::string real_count(DType type, std::int64_t terms);
 
 /// "make_float2(a, b)" and the like, in the float type that `type` is computed in.
 std::string real_vector(DType type, std::initializer_list<std::string> lanes);

@@ -36,9 +36,9 @@ std::vector<Pass> passes_for(const ResizeProblem& problem) {
     passes.push_back(pass);
   }
   const auto growth = [&](const ResizeAxis* axis) {
-    return axis == nullptr
-               ? 1
-               : static_cast<double>(axis->outputs()) / static_cast<double>(problem.input.shape[axis->axis]);
+    if (axis == nullptr) return 1.0;
+    return axis->uncut_growth.value_or(static_cast<double>(axis->outputs()) /
+                                       static_cast<double>(problem.input.shape[axis->axis]));
   };
   std::ranges::stable_sort(passes, {},
                            [&](const Pass& pass) { return growth(pass.rows) * growth(pass.columns); });

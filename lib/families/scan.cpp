@@ -61,6 +61,7 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
     builder.divisor("row_chunks", parts.row_chunks);
     to.plan.launches.push_back(builder.with_items(std::move(buffers), tasks));
   };
+  if (parts.count == 1 && problem.carried) return launch(false, {to.writes[0], to.reads[0], to.reads[1]});
   if (parts.count == 1) return launch(false, {to.writes[0], to.reads[0]});
 
   const DType sum_type = computed_type(problem.dtype);
@@ -68,8 +69,10 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   const Slot totals = to.plan.add_scratch({bytes});
   const Slot carries = to.plan.add_scratch({bytes});
   launch(true, {totals, to.reads[0]});
-  emit_part(ScanProblem{sum_type, problem.outer, parts.count, problem.inner, true, problem.reverse}, totals,
-            carries, to);
+  const ScanProblem of_totals{sum_type, problem.outer,   parts.count,    problem.inner,
+                              true,     problem.reverse, problem.carried};
+  Destination to_carries{to.limits, to.plan, {totals, to.reads.back()}, {carries}};
+  emit(of_totals, choices(of_totals, to.limits).front(), to_carries);
   launch(false, {to.writes[0], to.reads[0], carries});
 }
 
