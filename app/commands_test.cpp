@@ -81,6 +81,11 @@ TEST_CASE_FIXTURE(TestShell, "an unsupported case is not a passed one") {
   expect("tensorop test c.json -d gles --allow-unsupported", 0);
 }
 
+TEST_CASE_FIXTURE(TestShell, "the operator reference is current") {
+  INFO("To refresh it: build/tensorop ops --markdown > docs/operator-reference.md");
+  expect("tensorop ops --markdown | diff '" TENSOROP_SOURCE_FOLDER "/docs/operator-reference.md' -", 0);
+}
+
 TEST_CASE_FIXTURE(TestShell, "help, operator pages and completion") {
   expect(
       "for c in run test compare show devices ops completion; do tensorop $c -h | grep -A1 Examples | grep "

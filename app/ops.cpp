@@ -6,6 +6,7 @@
 #include "command.hpp"
 #include "harness/request.hpp"
 #include "ops/registry.hpp"
+#include "ops_markdown.hpp"
 #include "report.hpp"
 #include "runtime/job.hpp"
 #include "shared_flags.hpp"
@@ -19,6 +20,8 @@ constexpr std::array backends{Backend::cl, Backend::gles, Backend::ref};
 struct OpsArguments {
   std::string op;
   ReportFlags report;
+  bool summaries = false;
+  bool markdown = false;
 };
 
 /// Plans the example for a typical device of the back end, which needs no driver and cannot go out of date.
@@ -128,30 +131,59 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
   section("Example", "  " + example_command(schema) + "\n");
 }
 
-void print_list(const Console& console) {
+void print_summaries(const Console& console) {
   Table table;
   std::string group;
   for (const OperatorSchema& schema : all_operators()) {
     if (std::exchange(group, schema.group) != schema.group) table.add({console.styled(Style::bold, group)});
     table.add({"  " + schema.name, schema.summary});
   }
+  console.write(table.text());
+}
+
+void print_names(const Console& console) {
+  constexpr std::size_t line_width = 64;
+  std::vector<std::vector<std::string>> rows;
+  std::string group;
+  for (const OperatorSchema& schema : all_operators()) {
+    if (std::exchange(group, schema.group) != schema.group) {
+      rows.push_back({console.styled(Style::bold, group), schema.name});
+    } else if (rows.back()[1].size() + schema.name.size() >= line_width) {
+      rows.push_back({"", schema.name});
+    } else {
+      rows.back()[1] += " " + schema.name;
+    }
+  }
+  Table table;
+  for (const auto& row : rows) table.add(row);
   console.line(table.text() +
-               "\n'tensorop ops OP' gives an operator's inputs, parameters and types, and an example.");
+               "\n'tensorop ops OP' gives an operator's inputs, parameters and types, and an example.\n"
+               "'tensorop ops --long' says in a line what each one does.");
+}
+
+Json all_operators_json() {
+  Json list = Json::array();
+  for (const OperatorSchema& schema : all_operators()) list.push_back(operator_json(schema));
+  return list;
 }
 
 ExitCode describe_operators(const OpsArguments& arguments) {
   const Console console(stdout);
   const OperatorSchema* schema = arguments.op.empty() ? nullptr : &find_operator(arguments.op);
-  if (arguments.report.json && schema != nullptr) {
-    print_json(console, operator_json(*schema));
+  if (arguments.markdown && (schema != nullptr || arguments.report.json)) {
+    throw bad_input("--markdown gives the whole reference; found {} too, and wanted it alone",
+                    schema != nullptr ? "an operator" : "--json");
+  }
+  if (arguments.markdown) {
+    console.write(operator_reference(all_operators_json()));
   } else if (arguments.report.json) {
-    Json list = Json::array();
-    for (const OperatorSchema& each : all_operators()) list.push_back(operator_json(each));
-    print_json(console, {{"ops", std::move(list)}});
+    print_json(console, schema != nullptr ? operator_json(*schema) : Json{{"ops", all_operators_json()}});
   } else if (schema != nullptr) {
     print_operator(console, *schema);
+  } else if (arguments.summaries) {
+    print_summaries(console);
   } else {
-    print_list(console);
+    print_names(console);
   }
   return ExitCode::ok;
 }
@@ -164,6 +196,8 @@ Command ops_command() {
           .summary = "List the operators, or describe one",
           .examples = {"tensorop ops average_pool", "tensorop ops --json"},
           .options = {not_required(argument("OP", "The operator to describe", state->op, Completes::op)),
+                      switch_option("--long", "List each operator with its summary", state->summaries),
+                      switch_option("--markdown", "Write the reference page for all operators", state->markdown),
                       switch_option("--json", "Report as JSON", state->report.json)},
           .run = [state] { return describe_operators(*state); }};
 }

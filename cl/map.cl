@@ -1,7 +1,9 @@
-// Applies FORMULA(a, b, c), from bits to bits, to one to three INPUTS. A work item computes CHUNKS chunks
+// Applies FORMULA, statements from bits to bits, to one to three INPUTS. A work item computes CHUNKS chunks
 // of the output. Input i has elements of INPUT_BYTES(i), is read as ACCESS(i) says, and varies along
 // VARYING_AXES(i), a bit for each of RANK axes.
 
+#include "arithmetic.cl"
+#include "exponentials.cl"
 #include "output.cl"
 
 #define DENSE 0     // It has the output's shape.
@@ -11,6 +13,10 @@
 #define GATHER 4    // Rows are shorter than a chunk.
 
 #define VARIES(input, axis) (((VARYING_AXES(input) >> (axis)) & 1) != 0)
+
+INLINE Bits formula(Bits bits0, Bits bits1, Bits bits2, Arguments args) {
+  FORMULA;
+}
 
 INLINE int locate(int input, int index, Arguments args) {
   int offset = 0;
@@ -68,11 +74,11 @@ KERNEL map(global void* restrict output, global const void* restrict input0,
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
     uint4 result = 0;
     UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-      Bits bits[3];
+      Bits bits[3] = {0, 0, 0};
       UNROLL for (int input = 0; input < INPUTS; ++input) {
         bits[input] = element(operands[i][input], lane, INPUT_BYTES(input));
       }
-      result = with_element(result, lane, OUTPUT_BYTES, FORMULA(bits[0], bits[1], bits[2]));
+      result = with_element(result, lane, OUTPUT_BYTES, formula(bits[0], bits[1], bits[2], args));
     }
     const int chunk = first + i * GROUP_SIZE;
     store_lanes(output, chunk, result, 0, arg_elements - chunk * OUTPUT_LANES);

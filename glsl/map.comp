@@ -1,7 +1,12 @@
-// Applies FORMULA(a, b, c), from bits to bits, to one to three INPUTS. An invocation computes CHUNKS chunks
+// Applies FORMULA, statements from bits to bits, to one to three INPUTS. An invocation computes CHUNKS chunks
 // of the output. Input i has elements of INPUT_BYTES(i), is read as ACCESS(i) says, in units of INPUT_UNIT_i,
 // and varies along VARYING_AXES(i), a bit for each of RANK axes.
 
+#include "arithmetic.glsl"
+#include "polynomials.glsl"
+#include "exponentials.glsl"
+#include "logarithms.glsl"
+#include "trigonometry.glsl"
 #include "output.glsl"
 
 #define DENSE 0     // It has the output's shape.
@@ -34,6 +39,10 @@ uvec4 load_chunk(int operand, int index, int bytes) {
   if (operand == 2) return LOAD_CHUNK(input2, index, bytes);
 #endif
   return LOAD_CHUNK(input0, index, bytes);
+}
+
+Bits formula(Bits bits0, Bits bits1, Bits bits2) {
+  FORMULA;
 }
 
 int locate(int operand, int index) {
@@ -83,11 +92,11 @@ void main() {
   for (int i = 0; i < CHUNKS; ++i) {
     uvec4 result = uvec4(0u);
     for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-      Bits bits[3];
+      Bits bits[3] = uint[](0u, 0u, 0u);
       for (int operand = 0; operand < INPUTS; ++operand) {
         bits[operand] = element(operands[i * 3 + operand], lane, INPUT_BYTES(operand));
       }
-      result = with_element(result, lane, OUTPUT_BYTES, FORMULA(bits[0], bits[1], bits[2]));
+      result = with_element(result, lane, OUTPUT_BYTES, formula(bits[0], bits[1], bits[2]));
     }
     int chunk = first + i * GROUP_SIZE;
     store_lanes(chunk, result, 0, arg_elements - chunk * OUTPUT_LANES);

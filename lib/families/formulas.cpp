@@ -2,29 +2,9 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <array>
-
-#include "tensor/error.hpp"
-#include "tensor/scalar.hpp"
+#include <cstdint>
 
 namespace tensorop {
-namespace {
-
-// {highest} stands for the type's greatest value, as bits.
-struct Formula {
-  std::string_view name;
-  std::string_view floats;
-  std::string_view signed_integers;
-  std::string_view unsigned_integers;
-};
-
-constexpr std::array formulas{
-    Formula{"absdiff", "fabs(a - b)", "min(to_bits(max(a, b)) - to_bits(min(a, b)), {highest})",
-            "max(a, b) - min(a, b)"},
-};
-
-}  // namespace
 
 std::string value_of(DType type, std::string_view bits) {
   switch (type) {
@@ -65,15 +45,6 @@ std::string bits_of(DType type, std::string_view value) {
       if (size_of(type) == 8) return fmt::format("to_bits({})", value);
       return fmt::format("(to_uint({}) & {:#x}u)", value, UINT32_MAX >> (32 - 8 * size_of(type)));
   }
-}
-
-std::string element_formula(std::string_view name, DType type) {
-  const auto* formula = std::ranges::find(formulas, name, &Formula::name);
-  if (formula == formulas.end()) throw unsupported("it has no formula for {}", name);
-  if (is_float(type)) return std::string(formula->floats);
-  return fmt::format(
-      fmt::runtime(is_signed_integer(type) ? formula->signed_integers : formula->unsigned_integers),
-      fmt::arg("highest", fmt::format("to_bits({:#x}u)", highest_of(type))));
 }
 
 }  // namespace tensorop

@@ -25,7 +25,4 @@ std::string real_literal(DType type, double number);
 /// The bits of a computed value, rounded once or wrapped to the type.
 std::string bits_of(DType type, std::string_view value);
 
-/// The body of an element-wise formula over values a, b and c of this type.
-std::string element_formula(std::string_view name, DType type);
-
 }  // namespace tensorop

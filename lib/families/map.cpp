@@ -4,11 +4,14 @@
 
 #include "families/arithmetic.hpp"
 #include "families/family.hpp"
-#include "families/formulas.hpp"
 #include "families/launch_builder.hpp"
+#include "families/map_formula.hpp"
 
 namespace tensorop {
 namespace {
+
+// With the output, these are the four buffers that OpenGL ES 3.1 promises.
+constexpr std::size_t most_inputs = 3;
 
 // As numbered and explained in the kernels.
 enum class Access { dense, row, splat, two_rows, gather };
@@ -76,32 +79,7 @@ Operand operand_of(const MergedAxes& axes, std::size_t input, int lanes) {
   return operand;
 }
 
-void define_formula(const MapProblem& problem, const Limits& limits, LaunchBuilder& launch) {
-  std::vector<std::string> names;
-  std::vector<std::string> values;
-  for (const TensorInfo& input : problem.inputs) {
-    launch.require_arithmetic(input.dtype, limits);
-    names.emplace_back(1, static_cast<char>('a' + names.size()));
-    values.push_back(value_of(input.dtype, names.back()));
-  }
-  launch.require_arithmetic(problem.output.dtype, limits);
-  launch.define(fmt::format("ON_VALUES({})", fmt::join(names, ", ")),
-                element_formula(problem.formula, problem.inputs.back().dtype));
-  launch.define("FORMULA(a, b, c)",
-                bits_of(problem.output.dtype, fmt::format("ON_VALUES({})", fmt::join(values, ", "))));
-}
-
-}  // namespace
-
-std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("map", limits).with("chunks", 1);
-  std::vector<Choice> result;
-  add_varied(result, usual, "chunks", {2, 4});
-  add_launch_variations(result, usual, limits);
-  return result;
-}
-
-void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
+void emit_launch(const MapProblem& problem, const Choice& choice, const Destination& to) {
   int widest = size_of(problem.output.dtype);
   for (const TensorInfo& input : problem.inputs) widest = std::max(widest, size_of(input.dtype));
   const int lanes = 16 / widest;
@@ -139,6 +117,63 @@ void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
   std::vector<Slot> buffers = to.writes;
   buffers.insert(buffers.end(), to.reads.begin(), to.reads.end());
   to.plan.launches.push_back(launch.with_items(buffers, divide_up(chunks, choice["chunks"])));
+}
+
+// A launch takes three inputs. The others wait for further launches, which also take the result so far.
+void emit_chain(const MapProblem& problem, const Choice& choice, const Destination& to) {
+  const Fold fold = fold_of(problem);
+  MapProblem link{fold.formula};
+  std::vector<Slot> reads;
+  std::vector<Slot> partials;
+  for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
+    if (reads.size() == most_inputs) {
+      // Two buffers take turns.
+      if (partials.size() < 2) {
+        partials.push_back(to.plan.add_scratch({problem.output.elements() * size_of(fold.dtype)}));
+      }
+      std::swap(partials.front(), partials.back());
+      link.output = {fold.dtype, problem.output.shape};
+      emit_launch(link, choice, {to.limits, to.plan, reads, {partials.front()}});
+      link.inputs = {link.output};
+      reads = {partials.front()};
+    }
+    link.inputs.push_back(problem.inputs[input]);
+    reads.push_back(to.reads[input]);
+  }
+  emit_launch({problem.formula, link.inputs, problem.output, problem.constants}, choice,
+              {to.limits, to.plan, reads, to.writes});
+}
+
+// Each 64-bit element becomes a last axis of two words, along which the other inputs are broadcast.
+MapProblem as_pairs_of_words(MapProblem problem) {
+  const auto split = [](TensorInfo& info) {
+    const bool wide = size_of(info.dtype) == 8;
+    info.shape.push_back(wide ? 2 : 1);
+    if (wide) info.dtype = DType::u32;
+  };
+  std::ranges::for_each(problem.inputs, split);
+  split(problem.output);
+  return problem;
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits) {
+  const Choice usual = make_choice("map", limits).with("chunks", 1);
+  std::vector<Choice> result;
+  add_varied(result, usual, "chunks", {2, 4});
+  add_launch_variations(result, usual, limits);
+  return result;
+}
+
+void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
+  if (problem.inputs.size() > most_inputs) {
+    emit_chain(problem, choice, to);
+  } else if (size_of(problem.output.dtype) == 8 && !to.limits.int64 && only_moves_bits(problem)) {
+    emit_launch(as_pairs_of_words(problem), choice, to);
+  } else {
+    emit_launch(problem, choice, to);
+  }
 }
 
 }  // namespace tensorop

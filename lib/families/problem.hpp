@@ -43,11 +43,18 @@ struct PasteProblem {
   Shape offset;
 };
 
+/// A number that a formula takes beside its inputs.
+struct Constant {
+  DType dtype = DType::f32;
+  Bits bits = 0;
+};
+
 /// Applies a formula to inputs that broadcast to the output's shape. Reads: inputs. Writes: output.
 struct MapProblem {
   std::string formula;  ///< A name in the table of formulas.
   std::vector<TensorInfo> inputs;
   TensorInfo output;
+  std::vector<Constant> constants;  ///< At most two.
 };
 
 /// How many elements become one. Integers are summed in 32 bits, or in 64 if they have that many, and wrap.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "ops/registry.hpp"
+#include "properties/elementwise_draws.hpp"
 
 namespace tensorop {
 namespace {
@@ -221,25 +222,6 @@ ShapeDrawer copies(Dice& dice) {
   };
 }
 
-ShapeDrawer differences(Dice& dice) {
-  const DType type = draw_type(dice, "absdiff");
-  const std::int64_t rank = draw_rank(dice);
-  const std::int64_t pixel = draw_pixel(dice);
-  return [=](Dice& shapes) {
-    const Shape shape = draw_shape(shapes, rank, pixel);
-    Request request{.op = "absdiff"};
-    for (int input = 0; input < 2; ++input) {
-      Shape own = shape;
-      if (shapes.one_in(3)) {
-        for (std::int64_t& extent : own) extent = shapes.one_in(3) ? 1 : extent;
-        own.erase(own.begin(), own.begin() + shapes.between(0, rank));
-      }
-      request.inputs.push_back(random_source(type, own));
-    }
-    return request;
-  };
-}
-
 ShapeDrawer crops(Dice& dice) {
   const DType type = draw_type(dice, "crop_and_resize");
   const std::string method = dice.pick({"method=bilinear", "method=bilinear", "method=nearest"});
@@ -261,7 +243,7 @@ ShapeDrawer crops(Dice& dice) {
 
 std::vector<Theme> all_themes() {
   return {{"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
-          {"copies", 2, copies}, {"differences", 2, differences},   {"crops", 1, crops}};
+          {"copies", 2, copies}, {"broadcasts", 2, broadcasts},   {"crops", 1, crops}};
 }
 
 void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits) {

@@ -17,6 +17,7 @@
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
 #include "properties/draws.hpp"
+#include "properties/elementwise_draws.hpp"
 #include "runtime/job.hpp"
 #include "tensor/error.hpp"
 
@@ -122,6 +123,11 @@ std::string reproduction(const Call& call, const Target& target, const std::stri
 
 /// Only 64-bit arithmetic may be left out, and only where the device has none.
 bool may_be_unsupported(const Call& call, const Limits& limits) {
+  if (is_elementwise(find_operator(call.operation.name))) {
+    const bool wide = std::ranges::any_of(call.inputs, [](const Tensor& t) { return size_of(t.dtype()) == 8; }) ||
+                      size_of(call.expected[0].dtype()) == 8 || call.operation.params->value("precision", "") == "f64";
+    return wide && call.operation.name != "where" && !(limits.float64 && limits.int64);
+  }
   const DType type = call.inputs[0].dtype();
   const bool only_moves = find_operator(call.operation.name).group == "Movement";
   return size_of(type) == 8 && !only_moves && !(is_float(type) ? limits.float64 : limits.int64);
@@ -205,6 +211,34 @@ void for_each_call(std::uint64_t seed, std::uint64_t draws, const Visit& visit) 
   }
 }
 
+/// Puts any bits at all into a third of the elements: every magnitude that a function can meet.
+void scramble(Call& call, Dice& dice) {
+  for (Tensor& input : call.inputs) {
+    for (std::int64_t i = 0; input.dtype() != DType::boolean && i < input.elements(); ++i) {
+      if (dice.one_in(3)) input.set_bits(i, dice.bits());
+    }
+  }
+  call.awkward = true;
+  call.expected = {reference_output(call.operation, call.inputs, 0)};
+}
+
+/// Element-wise operators differ only in their formula, so one call of each, with many values, makes a round.
+void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t round) {
+  Dice dice(seed * 1'000'003 - round - 1);
+  for (const OperatorSchema& schema : all_operators()) {
+    if (!is_elementwise(schema)) continue;
+    INFO("seed ", seed, ", round ", round, ", ", schema.name);
+    const ShapeDrawer draw_shape = elementwise_calls(schema, dice, round > 0);
+    std::optional<Call> call;
+    for (int tries = 0; tries < 100 && (!call || call->expected[0].elements() < 3000); ++tries)
+      call = make_call(draw_shape(dice), dice);
+    REQUIRE(call);
+    // A longer sum of huge terms may overflow on the way.
+    if (call->operation.sum_length <= 1) scramble(*call, dice);
+    checker.check(*call, std::nullopt);
+  }
+}
+
 [[maybe_unused]] void check_backend(const std::string& backend) {
   const std::uint64_t seed = setting("TENSOROP_PROPERTY_SEED", 0);
   const std::uint64_t draws = setting("TENSOROP_PROPERTY_DRAWS", default_draws);
@@ -212,6 +246,7 @@ void for_each_call(std::uint64_t seed, std::uint64_t draws, const Visit& visit) 
   for_each_call(seed, draws, [&](const Call& call, std::optional<std::uint64_t> one_more) {
     checker.check(call, one_more);
   });
+  for (std::uint64_t round = 0; round < draws / default_draws; ++round) check_each_formula(checker, seed, round);
   CHECK(checker.runs() >= draws);
   if (seed != 0 || draws < default_draws) return;
   for (const OperatorSchema& schema : all_operators()) {

@@ -1,11 +1,10 @@
 #include "reference/elementwise.hpp"
 
-#include <algorithm>
-#include <cmath>
-
-#include "reference/tabulate.hpp"
+#include "reference/element_functions.hpp"
+#include "tensor/parallel.hpp"
 
 namespace tensorop::reference {
+
 std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input) {
   std::int64_t source = 0;
   std::int64_t stride = 1;
@@ -19,25 +18,26 @@ std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shap
   return source;
 }
 
-Tensor binary(BinaryFunction function, const Tensor& left, const Tensor& right, const TensorInfo& output,
-              Range range) {
-  const bool same_shapes = left.shape() == right.shape();
-  return tabulate(output.dtype, range, 2, [&](std::int64_t index) {
-    const auto element = [&](const Tensor& input) {
-      return input.bits(same_shapes ? index : broadcast_index(index, output.shape, input.shape()));
-    };
-    return function(left.dtype(), element(left), element(right));
+Tensor elementwise(std::string_view function, std::span<const Tensor> inputs,
+                   std::span<const Element> constants, const TensorInfo& output, Range range) {
+  constexpr std::int64_t worth_a_thread = 1 << 14;
+  const ElementFunction& apply = element_function(function);
+  const std::int64_t elements = output.elements();
+  Tensor result(TensorInfo{output.dtype, {range.count}});
+  parallel_for(range, worth_a_thread, [&](Range piece) {
+    std::vector<Element> operands(inputs.size());
+    operands.insert(operands.end(), constants.begin(), constants.end());
+    for (std::int64_t index = piece.first; index < piece.first + piece.count; ++index) {
+      for (std::size_t i = 0; i < inputs.size(); ++i) {
+        const Tensor& input = inputs[i];
+        const bool dense = input.elements() == elements;
+        operands[i] = {input.dtype(),
+                       input.bits(dense ? index : broadcast_index(index, output.shape, input.shape()))};
+      }
+      result.set_bits(index - range.first, apply(operands, output.dtype));
+    }
   });
-}
-
-Bits absdiff(DType type, Bits left, Bits right) {
-  if (is_float(type)) return float_bits(type, std::abs(to_double(type, left) - to_double(type, right)));
-  if (!is_signed_integer(type)) return std::max(left, right) - std::min(left, right);
-  const std::int64_t first = to_signed(type, left);
-  const std::int64_t second = to_signed(type, right);
-  const Bits distance =
-      static_cast<Bits>(std::max(first, second)) - static_cast<Bits>(std::min(first, second));
-  return std::min(distance, highest_of(type));
+  return result;
 }
 
 }  // namespace tensorop::reference

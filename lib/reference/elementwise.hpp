@@ -1,5 +1,9 @@
 #pragma once
 
+#include <span>
+#include <string_view>
+#include <vector>
+
 #include "tensor/tensor.hpp"
 
 namespace tensorop::reference {
@@ -7,14 +11,23 @@ namespace tensorop::reference {
 /// The flat index in `input` of the element that broadcasting puts at `index` of `output`.
 std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input);
 
-/// One result from two elements of the same type.
-using BinaryFunction = Bits (*)(DType type, Bits left, Bits right);
+/// A number of any type.
+struct Element {
+  DType type = DType::f32;
+  Bits bits = 0;
 
-/// Applies `function` to two tensors that broadcast to the output's shape.
-Tensor binary(BinaryFunction function, const Tensor& left, const Tensor& right, const TensorInfo& output,
-              Range range);
+  [[nodiscard]] double real() const { return to_double(type, bits); }
+  [[nodiscard]] bool negative() const { return real() < 0; }
+  /// An integer's bits, with its sign extended.
+  [[nodiscard]] Bits extended() const {
+    if (type == DType::boolean) return bits != 0 ? 1 : 0;
+    return is_signed_integer(type) ? static_cast<Bits>(to_signed(type, bits)) : bits;
+  }
+  [[nodiscard]] Bits magnitude() const { return negative() ? -extended() : extended(); }
+};
 
-/// |left - right|; integers saturate.
-Bits absdiff(DType type, Bits left, Bits right);
+/// Applies the named function to tensors that broadcast to the output's shape, and then to `constants`.
+Tensor elementwise(std::string_view function, std::span<const Tensor> inputs,
+                   std::span<const Element> constants, const TensorInfo& output, Range range);
 
 }  // namespace tensorop::reference

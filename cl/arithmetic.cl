@@ -1,0 +1,132 @@
+// What every element-wise formula may call; glsl/arithmetic.glsl has the same names. Real is double with
+// FLOAT64. SHORT_RESULT says that the result has 16 bits, and OUTPUT_HIGHEST that it is an integer.
+
+#ifdef FLOAT64
+typedef double Real;
+#else
+typedef float Real;
+#endif
+
+#define to_real(x) ((Real)(x))
+#define ZERO to_bits(0)
+#define is_below_zero(integer) ((integer) < 0)
+#define IS_UNIT(integer) (MAGNITUDE(integer) == 1)
+#define MAGNITUDE(integer) to_bits(abs(integer))
+#define KEEPING_NAN_OF_A(result) (result)
+#define is_nan isnan
+#define is_negative signbit
+#define is_zero(x) ((x) == 0)
+#define product(a, b) ((a) * (b))
+#define fused fma
+#define inverse_root rsqrt
+
+#ifdef SHORT_RESULT
+#define inverse native_recip
+#else
+#define inverse(x) (1 / (x))
+#endif
+
+#ifdef FLOAT64
+#define off_zero(x) (x)
+#define divided(a, b) ((a) / (b))
+#define square_root sqrt
+
+INLINE float odd_float_of_real(double value) {
+  const float nearest = value;
+  if (nearest == value || isnan(value)) return nearest;
+  return as_float((as_uint(nearest) - (fabs((double)nearest) > fabs(value))) | 1);
+}
+#else
+// A subnormal becomes a tiny normal number, which no device takes for 0.
+INLINE float off_zero(float x) {
+  return (as_uint(x) & 0x7fffffffu) - 1 < 0x7fffffu ? as_float(as_uint(x) | 0x800000u) : x;
+}
+
+// OpenCL lets division be 2.5 units off, and a root 3. One step of Newton's method mends that.
+INLINE float divided(float dividend, float divisor) {
+  const float estimate = dividend / divisor;
+  const float remainder = fma(-estimate, divisor, dividend);
+  const float better = fma(remainder, native_recip(divisor), estimate);
+  return remainder != 0 && isfinite(better) ? better : estimate;
+}
+
+INLINE float square_root(float x) {
+  const float estimate = sqrt(x);
+#ifdef SHORT_RESULT
+  return estimate;
+#else
+  const float better = fma(fma(-estimate, estimate, x), 0.5f * native_recip(estimate), estimate);
+  return isfinite(better) ? better : estimate;
+#endif
+}
+#endif
+
+INLINE Bits negated_if(bool negate, Bits value) {
+  return negate ? -value : value;
+}
+
+INLINE Bits whole_quotient(Bits dividend, Bits divisor) {
+  return divisor == 0 ? 0 : dividend / divisor;
+}
+
+INLINE Bits whole_remainder(Bits dividend, Bits divisor) {
+  return divisor == 0 ? 0 : dividend % divisor;
+}
+
+// Wraps. To a negative power, every base but 1 and -1 truncates to 0.
+INLINE Bits whole_power(Bits base, Bits exponent, bool inverted, bool unit_base) {
+  if (inverted && !unit_base) return 0;
+  Bits power = 1;
+  for (; exponent != 0; exponent >>= 1, base *= base) power *= (exponent & 1) != 0 ? base : 1;
+  return power;
+}
+
+// Keeps 24 bits, and sets the last of them if any that it drops is set.
+INLINE float odd_float(bool negative, Bits size) {
+  const int dropped = max(8 * (int)sizeof(Bits) - 24 - (int)clz(size), 0);
+  const Bits below = ((Bits)1 << dropped) - 1;
+  const float value = (size | ((size & below) + below)) & ~below;
+  return negative ? -value : value;
+}
+
+#ifdef OUTPUT_HIGHEST
+INLINE Bits saturated(Real value) {
+  if (value >= OUTPUT_LIMIT) return OUTPUT_HIGHEST;
+#if !OUTPUT_IS_SIGNED
+  return value > 0 ? (Bits)value : 0;
+#elif defined(WIDE_BITS)
+  return isnan(value) ? 0 : (long)fmax(value, (Real)-OUTPUT_LIMIT);
+#else
+  return isnan(value) ? 0 : (int)fmax(value, -OUTPUT_LIMIT);
+#endif
+}
+
+INLINE bool is_moderate(float x) {
+  return fabs(x) > 0x1p-100f && fabs(x) < 0x1p100f;
+}
+
+// Of a finite number but 0: the 24-bit significand and the biased exponent, even of a subnormal.
+INLINE int2 unpacked(float x) {
+  const int size = as_int(x) & 0x7fffffff;
+  const int shift = max(clz(size) - 8, 0);
+  return (int2)(((size << shift) & 0x7fffff) | 0x800000, max(size >> 23, 1) - shift);
+}
+
+// Correctly rounded unless it is subnormal: the remainder of the significands is exact in integers.
+INLINE float exact_quotient(float dividend, float divisor) {
+  const float high = off_zero(dividend);
+  const float low = off_zero(divisor);
+  if (high == 0 || low == 0 || !isfinite(high) || !isfinite(low)) return high / low;
+  int2 top = unpacked(dividend);
+  const int2 bottom = unpacked(divisor);
+  if (top.x < bottom.x) top = (int2)(2 * top.x, top.y - 1);
+  int digits = (float)top.x / bottom.x * 0x1p23f;
+  int rest = ((uint)top.x << 23) - (uint)digits * bottom.x;
+  const int correction = rint((float)rest / bottom.x);
+  rest -= correction * bottom.x;
+  digits += correction + (2 * rest > bottom.x) - (2 * rest < -bottom.x);
+  const int exponent = top.y - bottom.y + 127;
+  const int size = exponent < 1 ? 0 : exponent > 254 ? 0x7f800000 : ((exponent - 1) << 23) + digits;
+  return as_float(size | ((as_int(dividend) ^ as_int(divisor)) & 0x80000000));
+}
+#endif

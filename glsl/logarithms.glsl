@@ -1,0 +1,111 @@
+// The logarithm and what is built on it, for formulas with EXPONENTIALS. GLSL's own has only an absolute
+// bound on its error near 1. Except in `power`, the caller deals with a NaN.
+
+#ifdef EXPONENTIALS
+// A positive ordinary number as x 2^y, with x within a factor of sqrt(2) of 1.
+vec2 near_one(float number) {
+  int bits = int(as_uint(is_subnormal(number) ? lifted(number) : number));
+  int exponent = (bits - 0x3f3504f3) >> 23;
+  return vec2(as_float(uint(bits - (exponent << 23))), float(exponent - (is_subnormal(number) ? 64 : 0)));
+}
+
+// log(x) + small, rounded once.
+float log_plus(float x, float small) {
+  if (is_zero(x)) return -INFINITY;
+  if (is_negative(x)) return NAN;
+  if (!isfinite(x)) return x;
+  vec2 parts = near_one(x);
+  float f = exactly(parts.x - 1.0);
+  float rest = exactly(f * f * (f * log_polynomial(f) - 0.5) + (parts.y * LN_2_LOW + small));
+  return exactly(f + rest) + parts.y * LN_2_HIGH;
+}
+
+// For x of 0 or more. What 1 + x rounds away is put back.
+float log1p(float x) {
+  float sum = exactly(1.0 + x);
+  return log_plus(sum, x < 1e7 ? exactly(x - exactly(sum - 1.0)) / sum : 0.0);
+}
+
+float log1p_of_fraction(float x) {
+#ifdef SHORT_RESULT
+  return x * short_log_polynomial(x);
+#else
+  return exactly(log1p(x));
+#endif
+}
+
+float own_asinh(float x) {
+  float t = fabs(x);
+  return copysign(t > 4096.0 ? log_plus(t, LN_2) : log1p(exactly(t + t * t / (1.0 + sqrt(1.0 + t * t)))), x);
+}
+
+float own_acosh(float x) {
+  if (x < 1.0) return NAN;
+  float t = exactly(x - 1.0);
+  return x > 4096.0 ? log_plus(x, LN_2) : log1p(exactly(t + square_root(t * exactly(t + 2.0))));
+}
+
+float own_atanh(float x) {
+  float t = fabs(x);
+  if (t >= 1.0) return t > 1.0 ? NAN : copysign(INFINITY, x);
+  return copysign(0.5 * log1p(exactly(2.0 * t / exactly(1.0 - t))), x);
+}
+
+// log2 of a positive ordinary number, as a head and a rest that have about 30 bits between them.
+// It is 2 atanh(s) / log 2, with s = (m - 1) / (m + 1).
+vec2 long_log2(float x) {
+  vec2 parts = near_one(x);
+  float top = exactly(parts.x - 1.0);
+  float bottom = exactly(parts.x + 1.0);
+  float bottom_rest = exactly(parts.x - exactly(head(bottom) - 1.0));
+  float s_head = head(top / bottom);
+  float s_rest = exactly(exactly(exactly(top - s_head * head(bottom)) - s_head * bottom_rest) / bottom);
+  float s = exactly(s_head + s_rest);
+  float tail = exactly(s_rest + exactly(s * s * s * atanh_polynomial(s * s)));
+  float angle_head = head(s_head + tail);
+  float angle_rest = exactly(exactly(s_head - angle_head) + tail);
+  float high = exactly(angle_head * 2.884765625);
+  float low = exactly(exactly(angle_head * 6.24456778e-4) + angle_rest * 2.88539008);
+  float sum = head(parts.y + high + low);
+  return vec2(sum, exactly(exactly(exactly(parts.y - sum) + high) + low));
+}
+
+// Of a base of 0 or more, but not 1, and an exponent but 0.
+float positive_power(float base, float exponent) {
+  if (!is_ordinary(base)) return is_zero(base) == is_negative(exponent) ? INFINITY : 0.0;
+  exponent = clamp(exponent, -1e12, 1e12);
+  vec2 logarithm = long_log2(base);
+  float high = exactly(head(exponent) * logarithm.x);
+  float low = exactly(exactly(exactly(exponent - head(exponent)) * logarithm.x) + exactly(exponent * logarithm.y));
+  float n = rint(high + low);
+  if (abs(n) > 200.0) return n > 0.0 ? INFINITY : 0.0;
+  return scaled(exactly(1.0 + expm1_near_zero(exactly(exactly(high - n) + low) * LN_2)), int(n));
+}
+
+// As C's pow. Multiplying is exact wherever the result can be, and is quicker.
+float power(float base, float exponent) {
+  if (is_zero(exponent) || as_uint(base) == as_uint(1.0)) return 1.0;
+  if (is_nan(base) || is_nan(exponent)) return NAN;
+  if (exponent == 2.0) return base * base;
+  bool whole = off_zero(exponent) == rint(exponent);
+  if (whole && exponent >= 1.0 && exponent <= 32.0 && (exponent <= 4.0 || base == rint(base))) {
+    float result = 1.0;
+    for (int rest = int(exponent); rest != 0; rest >>= 1, base *= base) result *= (rest & 1) != 0 ? base : 1.0;
+    return result;
+  }
+  if (!whole && is_negative(base) && is_ordinary(base)) return NAN;
+  float size = fabs(base) == 1.0 ? 1.0 : positive_power(fabs(base), exponent);
+  bool odd = whole && abs(exponent) < 16777216.0 && (int(exponent) & 1) != 0;
+  return odd ? copysign(size, base) : size;
+}
+
+// The root of a perfect power must not be truncated to the integer below.
+float snapped(float value) {
+  return isfinite(value) && abs(value - rint(value)) <= abs(value) * TWO_TO(-21) ? rint(value) : value;
+}
+
+#define log(x) log_plus(x, 0.0)
+#define asinh own_asinh
+#define acosh own_acosh
+#define atanh own_atanh
+#endif

@@ -1,0 +1,32 @@
+#pragma once
+
+// What the files of element-wise operators share.
+
+#include <string>
+#include <vector>
+
+#include "ops/common.hpp"
+
+namespace tensorop {
+
+/// Whether the default tolerance allows for rounding.
+enum class Accuracy { exact, rounded };
+
+/// Completes an operation from a problem whose formula has the same name in the reference.
+void define_map(Operation& operation, MapProblem problem, Accuracy accuracy);
+
+/// A number as a constant of the float type that `data` is computed in.
+Constant real_constant(DType data, double number);
+
+std::vector<DType> integer_types();
+/// The floats and the signed integers.
+std::vector<DType> signed_types();
+
+/// An operator on one input, whose formula has the same name and takes its parameters, all numbers, in order.
+OperatorSchema unary(std::string name, std::string summary, std::vector<DType> types = float_types(),
+                     Accuracy accuracy = Accuracy::rounded, std::vector<ParamSchema> params = {});
+
+/// The schema with another way of defining it.
+OperatorSchema defined_by(void (*define)(Params&, Operation&), OperatorSchema schema);
+
+}  // namespace tensorop
