@@ -17,6 +17,19 @@ Params = dict[str, Any]
 Function = Callable[..., Tensor]
 Form = Callable[[Params, Sequence[Tensor]], Function]
 
+DTYPES = {
+    "f16": torch.float16,
+    "bf16": torch.bfloat16,
+    "f32": torch.float32,
+    "f64": torch.float64,
+    "i8": torch.int8,
+    "i16": torch.int16,
+    "i32": torch.int32,
+    "i64": torch.int64,
+    "u8": torch.uint8,
+    "bool": torch.bool,
+}
+
 
 def per_axis(params: Params, name: str, count: int, default: int = 0) -> list[int]:
     value = params.get(name, default)

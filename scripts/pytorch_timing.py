@@ -9,23 +9,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from pytorch_forms import FORMS, Function
+from pytorch_forms import DTYPES, FORMS, Function
+from pytorch_layers import LAYER_FORMS
 from torch import Tensor
 
 Case = dict[str, Any]
 
-DTYPES = {
-    "f16": torch.float16,
-    "bf16": torch.bfloat16,
-    "f32": torch.float32,
-    "f64": torch.float64,
-    "i8": torch.int8,
-    "i16": torch.int16,
-    "i32": torch.int32,
-    "i64": torch.int64,
-    "u8": torch.uint8,
-    "bool": torch.bool,
-}
 LAUNCHES = 15
 BEYOND_CACHE_BYTES = 256 << 20
 
@@ -59,7 +48,7 @@ def load_input(source: object, folder: Path, device: str) -> Tensor:
 
 def prepare(case: Case, folder: Path, device: str) -> tuple[Function, list[Tensor]]:
     """Raises NotImplementedError where PyTorch has no form for the case."""
-    forms = {name.replace("_", ""): form for name, form in FORMS.items()}
+    forms = {name.replace("_", ""): form for name, form in (FORMS | LAYER_FORMS).items()}
     form = forms.get(case["op"].replace("_", "").lower())
     if form is None:
         raise NotImplementedError(f"there is no form for {case['op']}")
