@@ -4,11 +4,12 @@
 //
 // With WHOLE_PIXELS the item has all the channels (there may be just one), so its part of a row is
 // contiguous, and begins LEAD elements into a chunk. Otherwise a chunk is its channels of one pixel.
-// The host picks chunks that never cross the end of a row.
+// The host picks chunks that never cross the end of a row. With FILTER_TAPS, the taps have weights.
 
 #include "output.cl"
 #include "reducer.cl"
 #include "window_axes.cl"
+#include "window_filters.cl"
 
 #define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
 #define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
@@ -16,15 +17,16 @@
 #define ROW_CHUNKS ((LEAD + INPUT_COLUMNS * CHANNELS + INPUT_LANES - 1) / INPUT_LANES)
 #define WIDTH (COLUMNS * CHANNELS)
 
-// Reduces one input row along X, for each of the item's columns and channels.
-INLINE void reduce_row(global const void* input, uint row_start, bool row_inside, int x, int channel_group,
-                       Acc* reduced, Arguments args) {
+// Where, in a row as it was loaded, one of the item's outputs has a tap.
+#define PLACE(i, tap) (LEAD + ((i) / CHANNELS * STRIDE_X + (tap)*DILATION_X) * CHANNELS + (i) % CHANNELS)
+
+INLINE void load_row(global const void* input, uint row_start, bool row_inside, int x, int channel_group,
+                     Acc* values, Arguments args) {
   uint4 neutral = 0;
   UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) {
     neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
   }
   const int first = WHOLE_PIXELS ? (x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : x;
-  Acc values[ROW_CHUNKS * INPUT_LANES];
   UNROLL for (int i = 0; i < ROW_CHUNKS; ++i) {
     const bool inside = row_inside & within(first + i, WHOLE_PIXELS ? arg_row_chunks : arg_input(X));
     const uint index =
@@ -35,17 +37,17 @@ INLINE void reduce_row(global const void* input, uint row_start, bool row_inside
           lift(element(chunk, lane, INPUT_BYTES), inside ? index * INPUT_LANES + lane : NOWHERE);
     }
   }
+}
+
+INLINE void reduce_row(const Acc* values, Acc* reduced) {
   UNROLL for (int i = 0; i < WIDTH; ++i) {
-    const int start = LEAD + i / CHANNELS * STRIDE_X * CHANNELS + i % CHANNELS;
-    reduced[i] = values[start];
-    UNROLL for (int tap = 1; tap < TAPS_X; ++tap) {
-      reduced[i] = combine(reduced[i], values[start + tap * DILATION_X * CHANNELS]);
-    }
+    reduced[i] = values[PLACE(i, 0)];
+    UNROLL for (int tap = 1; tap < TAPS_X; ++tap) reduced[i] = combine(reduced[i], values[PLACE(i, tap)]);
   }
 }
 
 KERNEL window_patch(global void* restrict output, global const void* restrict input,
-                    INDICES_PARAMETER Arguments args) {
+                    FILTER_PARAMETERS INDICES_PARAMETER Arguments args) {
   const int item = get_global_id(0);
   if (item >= arg_items) return;
   const int patch = WHOLE_PIXELS ? item : over_channel_groups(item);
@@ -58,22 +60,33 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
   const int x = out_x * STRIDE_X - arg_pad(X);
   const int y = out_y * STRIDE_Y - arg_pad(Y);
   const int z = DEPTH ? (out_slice - plane * arg_output(Z)) * arg_stride(Z) - arg_pad(Z) : 0;
+  const int filter = FIRST_FILTER(plane, channel_group);
 
   Acc totals[ROWS][WIDTH];
-  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) totals[i / WIDTH][i % WIDTH] = identity();
+  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) totals[i / WIDTH][i % WIDTH] = START(filter + i % CHANNELS);
   for (int tap_z = 0; tap_z < (DEPTH ? arg_taps(Z) : 1); ++tap_z) {
     const int depth = z + tap_z * arg_dilation(Z);
-    if (DEPTH && !within(depth, arg_input(Z))) continue;
+    const bool slice_inside = !DEPTH || within(depth, arg_input(Z));
+    if (!slice_inside && !WEIGHTED) continue;
     const uint first_row = (DEPTH ? plane * arg_input(Z) + depth : plane) * arg_input(Y) + y;
     UNROLL for (int r = 0; r < INPUT_ROWS; ++r) {
+      Acc values[ROW_CHUNKS * INPUT_LANES];
       Acc reduced[WIDTH];
-      reduce_row(input, (first_row + r) * arg_row_chunks, within(y + r, arg_input(Y)), x, channel_group,
-                 reduced, args);
+      const bool inside = slice_inside & within(y + r, arg_input(Y));
+      load_row(input, (first_row + r) * arg_row_chunks, inside, x, channel_group, values, args);
+      if (!WEIGHTED) reduce_row(values, reduced);
       UNROLL for (int row = 0; row < ROWS; ++row) {
         const int reach = r - row * STRIDE_Y;
         if (reach < 0 || reach % DILATION_Y != 0 || reach / DILATION_Y >= TAPS_Y) continue;
         UNROLL for (int i = 0; i < WIDTH; ++i) {
+#if WEIGHTED
+          UNROLL for (int tap = 0; tap < TAPS_X; ++tap) {
+            const int place = i % CHANNELS * FILTER_TAPS + reach / DILATION_Y * TAPS_X + tap;
+            totals[row][i] += values[PLACE(i, tap)] * weight(weights, filter, tap_z, place);
+          }
+#else
           totals[row][i] = !DEPTH && reach == 0 ? reduced[i] : combine(totals[row][i], reduced[i]);
+#endif
         }
       }
     }

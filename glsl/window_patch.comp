@@ -4,12 +4,13 @@
 //
 // With WHOLE_PIXELS the invocation has all the channels (there may be just one), so its part of a row is
 // contiguous, and begins LEAD elements into a chunk. Otherwise a chunk is its channels of one pixel.
-// The host picks chunks that never cross the end of a row.
+// The host picks chunks that never cross the end of a row. With FILTER_TAPS, the taps have weights.
 
 #include "input.glsl"
 #include "output.glsl"
 #include "reducer.glsl"
 #include "window_axes.glsl"
+#include "window_filters.glsl"
 
 #define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
 #define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
@@ -20,12 +21,13 @@
 const bool whole_pixels = bool(WHOLE_PIXELS);
 const bool has_depth = bool(DEPTH);
 
-// Reduces one input row along X, for each of the invocation's columns and channels.
-void reduce_row(int row_start, bool row_inside, int x, int channel_group, out Acc reduced[WIDTH]) {
+// Where, in a row as it was loaded, one of the invocation's outputs has a tap.
+#define PLACE(i, tap) (LEAD + ((i) / CHANNELS * STRIDE_X + (tap) * DILATION_X) * CHANNELS + (i) % CHANNELS)
+
+void load_row(int row_start, bool row_inside, int x, int channel_group, out Acc values[ROW_CHUNKS * INPUT_LANES]) {
   uvec4 neutral = uvec4(0u);
   for (int lane = 0; lane < INPUT_LANES; ++lane) neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
   int first = whole_pixels ? (x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : x;
-  Acc values[ROW_CHUNKS * INPUT_LANES];
   for (int i = 0; i < ROW_CHUNKS; ++i) {
     bool inside = within(first + i, whole_pixels ? arg_row_chunks : arg_input(X)) && row_inside;
     int index = row_start + (first + i) * (whole_pixels ? 1 : arg_channel_groups) + channel_group;
@@ -35,12 +37,12 @@ void reduce_row(int row_start, bool row_inside, int x, int channel_group, out Ac
           lift(element(chunk, lane, INPUT_BYTES), inside ? index * INPUT_LANES + lane : NOWHERE);
     }
   }
+}
+
+void reduce_row(Acc values[ROW_CHUNKS * INPUT_LANES], out Acc reduced[WIDTH]) {
   for (int i = 0; i < WIDTH; ++i) {
-    int start = LEAD + i / CHANNELS * STRIDE_X * CHANNELS + i % CHANNELS;
-    reduced[i] = values[start];
-    for (int tap = 1; tap < TAPS_X; ++tap) {
-      reduced[i] = combine(reduced[i], values[start + tap * DILATION_X * CHANNELS]);
-    }
+    reduced[i] = values[PLACE(i, 0)];
+    for (int tap = 1; tap < TAPS_X; ++tap) reduced[i] = combine(reduced[i], values[PLACE(i, tap)]);
   }
 }
 
@@ -57,24 +59,38 @@ void main() {
   int x = out_x * STRIDE_X - arg_pad(X);
   int y = out_y * STRIDE_Y - arg_pad(Y);
   int z = has_depth ? (out_slice - plane * arg_output(Z)) * arg_stride(Z) - arg_pad(Z) : 0;
+  int first_filter = FIRST_FILTER(plane, channel_group);
 
   Acc totals[ROWS * WIDTH];
   for (int row = 0; row < ROWS; ++row) {
-    for (int i = 0; i < WIDTH; ++i) totals[row * WIDTH + i] = identity();
+    for (int i = 0; i < WIDTH; ++i) totals[row * WIDTH + i] = START(first_filter + i % CHANNELS);
   }
   for (int tap_z = 0; tap_z < (has_depth ? arg_taps(Z) : 1); ++tap_z) {
     int depth = z + tap_z * arg_dilation(Z);
-    if (!has_depth || within(depth, arg_input(Z))) {
+    bool slice_inside = !has_depth || within(depth, arg_input(Z));
+    if (slice_inside || bool(WEIGHTED)) {
       int first_row = (has_depth ? plane * arg_input(Z) + depth : plane) * arg_input(Y) + y;
       for (int r = 0; r < INPUT_ROWS; ++r) {
+        Acc values[ROW_CHUNKS * INPUT_LANES];
         Acc reduced[WIDTH];
-        reduce_row((first_row + r) * arg_row_chunks, within(y + r, arg_input(Y)), x, channel_group, reduced);
+        bool inside = slice_inside && within(y + r, arg_input(Y));
+        load_row((first_row + r) * arg_row_chunks, inside, x, channel_group, values);
+        if (!bool(WEIGHTED)) reduce_row(values, reduced);
         for (int row = 0; row < ROWS; ++row) {
           int reach = r - row * STRIDE_Y;
           bool used = reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < TAPS_Y;
           for (int i = 0; i < WIDTH; ++i) {
+#if WEIGHTED
+            if (used) {
+              int row_place = i % CHANNELS * FILTER_TAPS + reach / DILATION_Y * TAPS_X;
+              for (int tap = 0; tap < TAPS_X; ++tap) {
+                totals[row * WIDTH + i] += values[PLACE(i, tap)] * weight(first_filter, tap_z, row_place + tap);
+              }
+            }
+#else
             Acc total = totals[row * WIDTH + i];
             totals[row * WIDTH + i] = !used ? total : !has_depth && reach == 0 ? reduced[i] : combine(total, reduced[i]);
+#endif
           }
         }
       }

@@ -27,6 +27,8 @@ struct Limits {
   bool gpu = true;
   /// Whether work items run one after the other on a processor, so that loops inside them pay best.
   bool serial_items = false;
+  /// Whether kernels may use NVIDIA's matrix and asynchronous copy instructions, as inline PTX.
+  bool matrix_units = false;
 };
 
 struct DeviceInfo {

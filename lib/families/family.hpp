@@ -46,6 +46,12 @@ void emit(const GatherProblem& problem, const Choice& choice, Destination& to);
 std::vector<Choice> choices(const ResizeProblem& problem, const Limits& limits);
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to);
 
+std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits);
+void emit(const MatMulProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits);
+void emit(const ConvProblem& problem, const Choice& choice, Destination& to);
+
 /// Solves a part of a larger problem in the default way.
 template <typename Part>
 void emit_part(const Part& part, Slot source, Slot target, const Destination& whole) {

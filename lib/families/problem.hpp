@@ -136,7 +136,8 @@ struct ScanProblem {
   std::int64_t inner = 1;
   bool exclusive = false;
   bool reverse = false;
-  bool carried = false;  ///< If so, it also reads the sums to start from: [outer, inner] of the computed type.
+  bool carried =
+      false;  ///< If so, it also reads the sums to start from: [outer, inner] of the computed type.
 };
 
 /// A scale and a bias of one type and size. Flat index i takes their element i / period, modulo the size.
@@ -231,8 +232,40 @@ struct SampleProblem {
   float outside = 0;                     ///< The result where a row or a column is not inside.
 };
 
-using Problem = std::variant<CopyProblem, PasteProblem, MapProblem, WindowProblem, ReduceProblem,
-                             SampleProblem, ScanProblem, NormalizeProblem, GatherProblem, ResizeProblem>;
+/// alpha * a b + beta * c, over the last two axes. The others, of which a and b have equally many, broadcast.
+/// Reads: a, b, and c if there is one. Writes: output.
+struct MatMulProblem {
+  DType dtype = DType::f32;
+  DType result = DType::f32;  ///< The same, or the type that it is computed in.
+  Shape a;                    ///< As stored.
+  Shape b;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  double alpha = 1;
+  double beta = 1;
+  std::optional<std::array<std::int64_t, 2>> c;  ///< The output's rows or 1, and its columns or 1.
+};
+
+/// ONNX's Conv or ConvTranspose, whose order the weights are in. Padding counts as zeros.
+/// Reads: input, weights, and the bias if there is one. Writes: output.
+struct ConvProblem {
+  DType dtype = DType::f32;
+  DType result = DType::f32;  ///< The same, or the type that it is computed in.
+  std::int64_t images = 1;
+  std::int64_t groups = 1;
+  std::int64_t input_channels = 1;  ///< In one group.
+  std::int64_t output_channels = 1;
+  std::vector<WindowAxis> axes;  ///< One to three.
+  bool channels_last = false;
+  bool has_bias = false;
+  /// If so, input i and tap t add to output i * stride + t * dilation - pad_before.
+  bool transposed = false;
+  bool finite_weights = true;  ///< Matters only if transposed.
+};
+
+using Problem =
+    std::variant<CopyProblem, PasteProblem, MapProblem, WindowProblem, ReduceProblem, SampleProblem,
+                 ScanProblem, NormalizeProblem, GatherProblem, ResizeProblem, MatMulProblem, ConvProblem>;
 
 /// One problem, with the operator's inputs that it reads and the outputs that it writes, by position.
 struct Step {

@@ -35,19 +35,6 @@ std::optional<ReduceProblem> as_reduction(const Window& window) {
   return ReduceProblem{window.dtype, window.reducer, window.planes, window.taps(), window.channels};
 }
 
-void require_indexable(const Window& window) {
-  std::int64_t taps = 1;
-  for (const WindowAxis& axis : window.axes()) {
-    tensorop::require_indexable(
-        std::max(reach(axis, axis.output), axis.pad_before + axis.input + axis.pad_after));
-    taps *= axis.kernel;
-    tensorop::require_indexable(taps);
-  }
-  tensorop::require_indexable(window.planes * window.z.input * window.y.input * window.x.input *
-                              window.channels);
-  tensorop::require_indexable(window.outputs());
-}
-
 void emit_general(const Window& window, const Choice& choice, Destination& to) {
   std::int64_t taps = 1;
   for (const WindowAxis& axis : window.axes())
@@ -74,19 +61,31 @@ void emit_general(const Window& window, const Choice& choice, Destination& to) {
 
 }  // namespace
 
-Window::Window(const WindowProblem& problem)
+Window::Window(const WindowProblem& problem, std::optional<Filters> weights)
     : dtype(problem.dtype),
       reducer(problem.reducer),
       planes(problem.planes),
       channels(problem.channels),
       count_padding(problem.count_padding),
-      column_major_indices(problem.column_major_indices && has_indices() && problem.axes.size() > 1) {
+      column_major_indices(problem.column_major_indices && has_indices() && problem.axes.size() > 1),
+      filters(weights) {
   const std::size_t rank = problem.axes.size();
   x = tidied(problem.axes[rank - 1]);
   if (rank > 1) y = tidied(problem.axes[rank - 2]);
   if (rank > 2) z = tidied(problem.axes[rank - 3]);
   // Planes of one row are the rows of one plane, and a work item can take several of those.
-  if (rank == 1) y.input = y.output = std::exchange(planes, 1);
+  if (rank == 1 && !filters) y.input = y.output = std::exchange(planes, 1);
+}
+
+void require_indexable(const Window& window) {
+  std::int64_t taps = 1;
+  for (const WindowAxis& axis : window.axes()) {
+    require_indexable(std::max(reach(axis, axis.output), axis.pad_before + axis.input + axis.pad_after));
+    taps *= axis.kernel;
+    require_indexable(taps);
+  }
+  require_indexable(window.planes * window.z.input * window.y.input * window.x.input * window.channels);
+  require_indexable(window.outputs());
 }
 
 LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits) {
@@ -130,7 +129,7 @@ void compile_window_in(const Window& window, LaunchBuilder& launch) {
 
 std::vector<Slot> window_buffers(const Destination& to) {
   std::vector<Slot> buffers = to.writes;
-  buffers.insert(buffers.begin() + 1, to.reads[0]);
+  buffers.insert(buffers.begin() + 1, to.reads.begin(), to.reads.end());
   return buffers;
 }
 

@@ -10,9 +10,16 @@
 
 namespace tensorop {
 
+/// Weights that make a sum over windows a depthwise convolution: [planes, channels, taps], and then a bias
+/// for each of those. Only window_patch takes them.
+struct Filters {
+  std::int64_t planes = 1;  ///< After so many, they repeat.
+  bool has_bias = false;
+};
+
 /// A WindowProblem with exactly three axes.
 struct Window {
-  explicit Window(const WindowProblem& problem);
+  explicit Window(const WindowProblem& problem, std::optional<Filters> weights = std::nullopt);
 
   DType dtype;
   Reducer reducer;
@@ -23,6 +30,7 @@ struct Window {
   std::int64_t channels;
   bool count_padding;
   bool column_major_indices;
+  std::optional<Filters> filters;
 
   [[nodiscard]] std::array<WindowAxis, 3> axes() const { return {z, y, x}; }
   [[nodiscard]] std::int64_t taps() const { return z.kernel * y.kernel * x.kernel; }
@@ -42,13 +50,15 @@ constexpr std::int64_t reach(const WindowAxis& axis, std::int64_t windows) {
   return (windows - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
 }
 
+void require_indexable(const Window& window);
+
 /// A launch with the reducer and the per-axis arguments.
 LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits);
 
 /// TAPS_, STRIDE_ and DILATION_ X and Y.
 void compile_window_in(const Window& window, LaunchBuilder& launch);
 
-/// The output, the input, and the indices if any.
+/// The output, the inputs, and the indices if any.
 std::vector<Slot> window_buffers(const Destination& to);
 
 /// A variant's choices, its best guess first; none where it does not apply.

@@ -12,6 +12,7 @@ constexpr std::int64_t max_output_words = 32;
 constexpr std::int64_t max_row_values = 96;
 constexpr std::int64_t max_steps = 1200;
 constexpr std::int64_t max_depth_taps = 16;
+constexpr std::int64_t max_weights = 100;
 
 // A work item's share, and the widest aligned accesses that it allows.
 struct Patch {
@@ -26,6 +27,10 @@ struct Patch {
 Patch shape_patch(const Window& window, int rows, int columns) {
   const int size = window.result_bytes();
   Patch patch{rows, columns, widest_lanes(size, window.channels)};
+  if (window.filters) {
+    const int most = floor_power_of_two(max_weights / window.x.kernel / window.y.kernel);
+    patch.channels = std::min(patch.channels, std::max(most, 4 / size));
+  }
   if (window.channels > 4 && patch.channels != window.channels) {
     patch.whole_pixels = false;
     patch.input_lanes = patch.output_lanes = patch.channels;
@@ -45,7 +50,8 @@ bool fits(const Window& window, const Patch& patch) {
   if (row_values > max_row_values || rows > max_row_values) return false;
   const std::int64_t words = window.code().accumulator_bytes() / 4;
   const std::int64_t steps =
-      rows * (row_values + width * window.x.kernel) + patch.rows * width * window.y.kernel;
+      window.filters ? rows * row_values + patch.rows * width * window.y.kernel * window.x.kernel / 2
+                     : rows * (row_values + width * window.x.kernel) + patch.rows * width * window.y.kernel;
   return patch.rows * width * words <= max_output_words && steps * words * words <= max_steps;
 }
 
@@ -67,6 +73,14 @@ std::int64_t usual_rows(const Window& window, int columns) {
   const std::int64_t bytes = columns * window.x.stride * window.y.stride * channels * size_of(window.dtype);
   const std::int64_t sharing = 2 * (window.y.kernel / window.y.stride - 1);
   return std::clamp<std::int64_t>(std::max(64 / bytes, sharing), 1, 8);
+}
+
+void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch) {
+  const int size = size_of(window.dtype);
+  launch.define_access("WEIGHT", size, window.has_depth() ? 1 : widest_lanes(size, patch.channels));
+  launch.define("FILTER_TAPS", window.taps());
+  launch.define("BIAS", window.filters->has_bias ? 1 : 0);
+  launch.divisor("filter_planes", window.filters->planes);
 }
 
 }  // namespace
@@ -116,6 +130,7 @@ void emit_patch(const Window& window, const Choice& choice, Destination& to) {
 
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   compile_window_in(window, launch);
+  if (window.filters) describe_filters(window, patch, launch);
   launch.define_access("INPUT", size_of(window.dtype), patch.input_lanes);
   launch.define_access("OUTPUT", window.result_bytes(), patch.output_lanes);
   launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));

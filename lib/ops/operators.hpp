@@ -23,5 +23,7 @@ std::vector<OperatorSchema> reshaping_operators();
 std::vector<OperatorSchema> gather_operators();
 std::vector<OperatorSchema> reduction_operators();
 std::vector<OperatorSchema> normalization_operators();
+std::vector<OperatorSchema> matrix_operators();
+std::vector<OperatorSchema> convolution_operators();
 
 }  // namespace tensorop

@@ -84,8 +84,9 @@ const std::vector<OperatorSchema>& all_operators() {
     std::vector<OperatorSchema> all;
     for (const auto list :
          {pool_operators, slice_operators, copy_operators, pad_operators, rearranging_operators,
-          reshaping_operators, gather_operators, unary_operators, activation_operators, broadcasting_operators, conversion_operators, crop_and_resize_operators,
-          resize_operators, reduction_operators, normalization_operators}) {
+          reshaping_operators, gather_operators, unary_operators, activation_operators,
+          broadcasting_operators, conversion_operators, crop_and_resize_operators, resize_operators,
+          reduction_operators, normalization_operators, matrix_operators, convolution_operators}) {
       std::ranges::move(list(), std::back_inserter(all));
     }
     return all;

@@ -11,6 +11,8 @@
 namespace tensorop {
 namespace {
 
+constexpr std::string_view each_axis = "one for each axis of the kernel";
+
 std::int64_t floor_divide(std::int64_t value, std::int64_t divisor) {
   return value / divisor - (value % divisor < 0 ? 1 : 0);
 }
@@ -45,6 +47,36 @@ void count_windows(WindowAxis& axis, bool ceil_mode, std::size_t position) {
   }
 }
 
+/// All but each axis's `output`.
+std::vector<WindowAxis> read_axes(Params& params, const Shape& extents, const Shape& kernel) {
+  const std::size_t count = extents.size();
+  const Shape strides = params.integers("strides", count, each_axis, {1, max_span});
+  const Shape dilations = params.integers("dilations", count, each_axis, {1, max_span});
+  const Shape pads = params.integers(
+      "pads", 2 * count, "the start of each axis of the kernel, then the end of each", {0, max_span});
+  const std::string auto_pad = params.text("auto_pad");
+  if (auto_pad != "NOTSET" && pads != Shape(pads.size(), 0)) {
+    throw bad_input("parameter 'pads' is [{}] and 'auto_pad' is {}; wanted only one of them",
+                    fmt::join(pads, ","), auto_pad);
+  }
+
+  std::vector<WindowAxis> axes;
+  for (std::size_t i = 0; i < count; ++i) {
+    if (saturating_product(kernel[i] - 1, dilations[i]) >= max_span) {
+      throw bad_input("parameter 'dilations' spreads {} taps {} apart; wanted a window that spans at most {}",
+                      kernel[i], dilations[i], max_span);
+    }
+    const WindowAxis axis{.input = extents[i],
+                          .kernel = kernel[i],
+                          .stride = strides[i],
+                          .dilation = dilations[i],
+                          .pad_before = pads[i],
+                          .pad_after = pads[count + i]};
+    axes.push_back(axis);
+  }
+  return axes;
+}
+
 }  // namespace
 
 std::vector<ParamSchema> window_params() {
@@ -75,37 +107,44 @@ std::vector<ParamSchema> window_params() {
 
 std::vector<WindowAxis> place_windows(Params& params, const Shape& extents, const Shape& kernel,
                                       bool ceil_mode) {
-  const std::size_t count = extents.size();
-  constexpr std::string_view each_axis = "one for each axis of the kernel";
-  const Shape strides = params.integers("strides", count, each_axis, {1, max_span});
-  const Shape dilations = params.integers("dilations", count, each_axis, {1, max_span});
-  const Shape pads = params.integers(
-      "pads", 2 * count, "the start of each axis of the kernel, then the end of each", {0, max_span});
+  std::vector<WindowAxis> axes = read_axes(params, extents, kernel);
   const std::string auto_pad = params.text("auto_pad");
-  if (auto_pad != "NOTSET" && pads != Shape(pads.size(), 0)) {
-    throw bad_input("parameter 'pads' is [{}] and 'auto_pad' is {}; wanted only one of them",
-                    fmt::join(pads, ","), auto_pad);
-  }
-
-  std::vector<WindowAxis> axes;
-  for (std::size_t i = 0; i < count; ++i) {
-    if (saturating_product(kernel[i] - 1, dilations[i]) >= max_span) {
-      throw bad_input("parameter 'dilations' spreads {} taps {} apart; wanted a window that spans at most {}",
-                      kernel[i], dilations[i], max_span);
-    }
-    WindowAxis axis{.input = extents[i],
-                    .kernel = kernel[i],
-                    .stride = strides[i],
-                    .dilation = dilations[i],
-                    .pad_before = pads[i],
-                    .pad_after = pads[count + i]};
+  for (std::size_t i = 0; i < axes.size(); ++i) {
     if (auto_pad.starts_with("SAME")) {
-      pad_to_same(axis, auto_pad == "SAME_UPPER");
+      pad_to_same(axes[i], auto_pad == "SAME_UPPER");
     } else {
       // ONNX's output shape for VALID is the same in both modes.
-      count_windows(axis, ceil_mode && auto_pad == "NOTSET", i);
+      count_windows(axes[i], ceil_mode && auto_pad == "NOTSET", i);
     }
-    axes.push_back(axis);
+  }
+  return axes;
+}
+
+std::vector<WindowAxis> spread_windows(Params& params, const Shape& extents, const Shape& kernel) {
+  std::vector<WindowAxis> axes = read_axes(params, extents, kernel);
+  const std::string auto_pad = params.text("auto_pad");
+  const Shape extra = params.integers("output_padding", axes.size(), each_axis, {0, max_span});
+  const Shape wanted = params.has("output_shape")
+                           ? params.integers("output_shape", axes.size(), each_axis, {1, max_span})
+                           : Shape();
+  for (std::size_t i = 0; i < axes.size(); ++i) {
+    WindowAxis& axis = axes[i];
+    if (axis.input == 0 || saturating_product(axis.input, axis.stride) > max_span) {
+      throw bad_input("spatial axis {} has {} positions, {} apart in the output; wanted them to span 1 to {}",
+                      i, axis.input, axis.stride, max_span);
+    }
+    const std::int64_t whole = (axis.input - 1) * axis.stride + span_of(axis) + extra[i];
+    axis.output = whole - axis.pad_before - axis.pad_after;
+    if (!wanted.empty() || auto_pad.starts_with("SAME")) {
+      axis.output = wanted.empty() ? axis.input * axis.stride : wanted[i];
+      const std::int64_t cut = std::max<std::int64_t>(whole - axis.output, 0);
+      axis.pad_before = auto_pad == "SAME_UPPER" ? cut / 2 : cut - cut / 2;
+      axis.pad_after = cut - axis.pad_before;
+    }
+    if (axis.output < 1) {
+      throw bad_input("parameter 'pads' cuts {} and {} from spatial axis {}; wanted less than its extent, {}",
+                      axis.pad_before, axis.pad_after, i, whole);
+    }
   }
   return axes;
 }

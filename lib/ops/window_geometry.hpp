@@ -17,6 +17,9 @@ std::vector<ParamSchema> window_params();
 std::vector<WindowAxis> place_windows(Params& params, const Shape& extents, const Shape& kernel,
                                       bool ceil_mode);
 
+/// The same for a transposed convolution, which also has output_padding and output_shape.
+std::vector<WindowAxis> spread_windows(Params& params, const Shape& extents, const Shape& kernel);
+
 /// Refuses an axis on which some window holds only padding. `position` is for the message.
 void require_input_in_every_window(const WindowAxis& axis, std::size_t position);
 

@@ -34,6 +34,8 @@ Limits limits_of(const cl::Device& device) {
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
+      .matrix_units =
+          has("cl_nv_device_attribute_query") && device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() >= 8,
   };
 }
 

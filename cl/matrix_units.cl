@@ -1,0 +1,61 @@
+// NVIDIA's matrix and asynchronous copy instructions, as inline PTX. They need compute capability 8.0.
+// All 32 work items of a warp must make each call together. Local memory is named by byte addresses.
+
+#if BFLOAT
+#define MULTIPLY "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
+#else
+#define MULTIPLY "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+#endif
+
+INLINE uint address_of(local const void* memory) {
+  return (uint)(size_t)memory;
+}
+
+// If `wanted`, starts to copy a chunk to local memory, or to put zeros there unless it is `inside`.
+INLINE void start_copy(uint target, global const uint4* source, bool inside, bool wanted) {
+  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %2; }"
+               :
+               : "r"(target), "l"(source), "r"(inside ? 16 : 0), "r"((int)wanted)
+               : "memory");
+}
+
+// Makes a batch of the copies since the last one.
+INLINE void end_batch(void) {
+  asm volatile("cp.async.commit_group;" : : : "memory");
+}
+
+// Waits until no more than STAGES - 2 of this work item's batches are under way.
+INLINE void await_batch(void) {
+  asm volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+}
+
+INLINE void warp_barrier(void) {
+  asm volatile("bar.warp.sync 0xffffffff;" : : : "memory");
+}
+
+// Loads four matrices of 8 x 8. Work item i names row i % 8 of matrix i / 8, and gets a word of each: row i /
+// 4, columns 2 * (i % 4) and the next.
+INLINE uint4 load_matrices(uint row, bool transposed) {
+  uint x, y, z, w;
+  if (transposed) {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                 : "r"(row)
+                 : "memory");
+  } else {
+    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                 : "r"(row)
+                 : "memory");
+  }
+  return (uint4)(x, y, z, w);
+}
+
+// Adds 16 x 16 times 16 x 8 to four sums: row i / 4, columns 2 * (i % 4) and the next, and the same 8 rows
+// on. `a` is its upper and lower left quarters, then the right; `b` its upper and lower halves, each
+// transposed.
+INLINE void multiply_add(float* sums, uint4 a, uint2 b) {
+  asm volatile(MULTIPLY "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+}

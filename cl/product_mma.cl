@@ -1,0 +1,130 @@
+// A tile of a product of 16-bit floats, on the matrix units, summed in f32. A warp has OWN_ROWS x OWN_COLUMNS
+// outputs. Slices are copied into a ring of STAGES in local memory while earlier ones are summed, 16 depths
+// a step, and the next step's fragments are loaded during this one's multiplications.
+
+#include "matrix_units.cl"
+#include "product_factors.cl"
+
+#define STEPS (TILE_DEPTH / 16)
+#define BLOCKS(side) (((side) == A ? OWN_ROWS : OWN_COLUMNS) / 16)
+#define MOST_BLOCKS (BLOCKS(A) > BLOCKS(B) ? BLOCKS(A) : BLOCKS(B))
+#define SLICE_START(side) ((side) == A ? 0 : 16 * SLICE_CHUNKS(A))
+#define STAGE_BYTES (16 * (SLICE_CHUNKS(A) + SLICE_CHUNKS(B)))
+// Eight more in a row put the rows that are stored together on different banks.
+#define SUMS_PITCH (OWN_COLUMNS + 8)
+
+// Where a chunk of a slice is held. Columns are permuted so that eight rows of one lie on different banks.
+INLINE uint chunk_address(int side, uint row, uint column) {
+  const uint width = SLICE_WIDTH(side);
+  const uint twist = width >= 8 ? row % 8 : row / (8 / min(width, 8u)) % width;
+  return SLICE_START(side) + 16 * (row * width + (column ^ twist));
+}
+
+INLINE void copy_slice(global const uint4* factor, Tile tile, const Cursor* cursors, int side, int depth,
+                       uint stage, Arguments args) {
+  UNROLL for (int i = 0; i < FETCHES(side); ++i) {
+    uint index;
+    const bool inside = find_chunk(tile, cursors[i], side, i, depth, &index, args);
+    start_copy(stage + chunk_address(side, slice_row(side, i), slice_column(side)), factor + index, inside,
+               fetches(side) & (depth < tile.end_depth));
+  }
+}
+
+// A warp's blocks of 16 lines by 16 depths, with their quarters in the order that multiply_add takes.
+INLINE void load_fragments(uint stage, int side, int first_line, int step, uint4* fragments) {
+  const uint lane = get_local_id(0) % 32;
+  const uint line_half = side == A ? lane / 8 % 2 : lane / 16;
+  const uint depth_half = side == A ? lane / 16 : lane / 8 % 2;
+  UNROLL for (int i = 0; i < BLOCKS(side); ++i) {
+    const uint line = first_line / 8 + 2 * i + line_half;
+    const uint depth = 2 * step + depth_half;
+    const uint place = ALONG(side) ? chunk_address(side, 8 * line + lane % 8, depth)
+                                   : chunk_address(side, 8 * depth + lane % 8, line);
+    fragments[i] = load_matrices(stage + place, !ALONG(side));
+  }
+}
+
+INLINE void multiply_fragments(float sums[BLOCKS(A)][2 * BLOCKS(B)][4], const uint4* a, const uint4* b) {
+  UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
+    UNROLL for (int turn = 0; turn < 2 * BLOCKS(B); ++turn) {
+      // Back and forth, so that neighbouring instructions share an operand.
+      const int j = i % 2 == 0 ? turn : 2 * BLOCKS(B) - 1 - turn;
+      multiply_add(sums[i][j], a[i], j % 2 == 0 ? b[j / 2].xy : b[j / 2].zw);
+    }
+  }
+}
+
+KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
+                   global const uint4* restrict b, ADDEND_PARAMETER Arguments args) {
+  local uint4 memory[STAGES * STAGE_BYTES / 16];
+  const uint ring = address_of(memory);
+  const Tile tile = own_tile(args);
+  const uint warp = (uint)get_local_id(0) / 32;
+  const uint lane = (uint)get_local_id(0) % 32;
+  const int first_row = warp / (TILE_COLUMNS / OWN_COLUMNS) * OWN_ROWS;
+  const int first_column = warp % (TILE_COLUMNS / OWN_COLUMNS) * OWN_COLUMNS;
+  Cursor cursors[2][MOST_FETCHES];
+  UNROLL for (int i = 0; i < FETCHES(A); ++i) cursors[A][i] = make_cursor(tile, A, i, args);
+  UNROLL for (int i = 0; i < FETCHES(B); ++i) cursors[B][i] = make_cursor(tile, B, i, args);
+
+  UNROLL for (int i = 0; i < STAGES - 1; ++i) {
+    copy_slice(a, tile, cursors[A], A, tile.first_depth + i * TILE_DEPTH, ring + i * STAGE_BYTES, args);
+    copy_slice(b, tile, cursors[B], B, tile.first_depth + i * TILE_DEPTH, ring + i * STAGE_BYTES, args);
+    end_batch();
+  }
+  float sums[BLOCKS(A)][2 * BLOCKS(B)][4];
+  UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
+    UNROLL for (int j = 0; j < 8 * BLOCKS(B); ++j) sums[i][j / 4][j % 4] = 0;
+  }
+  await_batch();
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  uint4 fragments[2][2][MOST_BLOCKS];
+  uint reading = ring;
+  uint writing = ring + (STAGES - 1) * STAGE_BYTES;
+  load_fragments(reading, A, first_row, 0, fragments[0][A]);
+  load_fragments(reading, B, first_column, 0, fragments[0][B]);
+  _Pragma("unroll 1") for (int depth = tile.first_depth; depth < tile.end_depth; depth += TILE_DEPTH) {
+    UNROLL for (int step = 0; step < STEPS; ++step) {
+      if (step == STEPS - 1) {
+        await_batch();
+        barrier(CLK_LOCAL_MEM_FENCE);
+        writing = reading;
+        reading = reading == ring + (STAGES - 1) * STAGE_BYTES ? ring : reading + STAGE_BYTES;
+      }
+      load_fragments(reading, A, first_row, (step + 1) % STEPS, fragments[(step + 1) % 2][A]);
+      load_fragments(reading, B, first_column, (step + 1) % STEPS, fragments[(step + 1) % 2][B]);
+      if (step == 0) copy_slice(a, tile, cursors[A], A, depth + (STAGES - 1) * TILE_DEPTH, writing, args);
+      if (step == (STEPS > 2 && STAGES > 2 ? 1 : 0)) {
+        copy_slice(b, tile, cursors[B], B, depth + (STAGES - 1) * TILE_DEPTH, writing, args);
+        end_batch();
+      }
+      multiply_fragments(sums, fragments[step % 2][A], fragments[step % 2][B]);
+    }
+  }
+
+  // Eight rows at a time go through local memory, so that each work item stores neighbours.
+  barrier(CLK_LOCAL_MEM_FENCE);
+  local float* rows = (local float*)memory + warp * 8 * SUMS_PITCH;
+  UNROLL for (int band = 0; band < OWN_ROWS / 8; ++band) {
+    warp_barrier();
+    UNROLL for (int j = 0; j < OWN_COLUMNS / 8; ++j) {
+      const float* pair = sums[band / 2][j] + band % 2 * 2;
+      *(local float2*)(rows + lane / 4 * SUMS_PITCH + 8 * j + lane % 4 * 2) = (float2)(pair[0], pair[1]);
+    }
+    warp_barrier();
+    UNROLL for (int first = 0; first < 8 * OWN_COLUMNS; first += 32 * OUTPUT_LANES) {
+      const uint place = first + lane * OUTPUT_LANES;
+      if (place >= 8 * OWN_COLUMNS) continue;
+      local const float* source = rows + place / OWN_COLUMNS * SUMS_PITCH + place % OWN_COLUMNS;
+      float chunk[OUTPUT_LANES + 3];
+      UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
+        if (OUTPUT_LANES < 4) chunk[i] = source[i];
+        if (OUTPUT_LANES >= 4 && i % 4 == 0) vstore4(*(local const float4*)(source + i), 0, chunk + i);
+      }
+      store_sums(output, ADDEND_ARGUMENT tile.starts, tile.part,
+                 tile.row + first_row + 8 * band + place / OWN_COLUMNS,
+                 tile.column + first_column + place % OWN_COLUMNS, chunk, args);
+    }
+  }
+}

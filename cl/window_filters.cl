@@ -1,0 +1,30 @@
+// With FILTER_TAPS a sum over a window is a depthwise convolution: each channel of each plane has a filter
+// of that many weights, read in chunks of WEIGHT_CHUNK bytes, and with BIAS a value to start from.
+
+#ifdef FILTER_TAPS
+#define WEIGHTED 1
+#define WEIGHT_LANES (WEIGHT_CHUNK / WEIGHT_BYTES)
+#define FIRST_FILTER(plane, channel_group) \
+  (((plane - over_filter_planes(plane) * arg_filter_planes) * arg_channel_groups + channel_group) * CHANNELS)
+
+// `place` counts from one slice of the item's first filter. A chunk is one weight if there are more slices.
+INLINE Acc weight(global const void* weights, int filter, int slice, int place) {
+  const int first = (uint)filter / WEIGHT_LANES * FILTER_TAPS + slice * TAPS_Y * TAPS_X;
+  const uint4 chunk = load_chunk(weights, first + place / WEIGHT_LANES, WEIGHT_CHUNK);
+  return lift(element(chunk, place % WEIGHT_LANES, WEIGHT_BYTES), 0);
+}
+#else
+#define WEIGHTED 0
+#define FIRST_FILTER(plane, channel_group) 0
+#endif
+
+#if WEIGHTED && BIAS
+#define FILTER_PARAMETERS global const void* restrict weights, global const void* restrict bias,
+#define START(filter) lift(element(load_chunk(bias, filter, WEIGHT_BYTES), 0, WEIGHT_BYTES), 0)
+#elif WEIGHTED
+#define FILTER_PARAMETERS global const void* restrict weights,
+#define START(filter) identity()
+#else
+#define FILTER_PARAMETERS
+#define START(filter) identity()
+#endif

@@ -1,0 +1,33 @@
+// With FILTER_TAPS a sum over a window is a depthwise convolution: each channel of each plane has a filter
+// of that many weights, read in chunks of WEIGHT_CHUNK bytes, and with BIAS a value to start from.
+
+#ifdef FILTER_TAPS
+#define WEIGHTED 1
+#define WEIGHT_LANES (WEIGHT_CHUNK / WEIGHT_BYTES)
+#define FIRST_FILTER(plane, channel_group) \
+  (((plane - over_filter_planes(plane) * arg_filter_planes) * arg_channel_groups + channel_group) * CHANNELS)
+
+layout(std430, binding = 2) readonly restrict buffer Weights {
+  WEIGHT_UNIT weights[];
+};
+
+// `place` counts from one slice of the invocation's first filter. A chunk is one weight if there are more slices.
+Acc weight(int first_filter, int slice, int place) {
+  int first = divide_by_constant(first_filter, WEIGHT_LANES) * FILTER_TAPS + slice * TAPS_Y * TAPS_X;
+  int index = first + place / WEIGHT_LANES;
+  return lift(element(LOAD_CHUNK(weights, index, WEIGHT_CHUNK), place % WEIGHT_LANES, WEIGHT_BYTES), 0);
+}
+#else
+#define WEIGHTED 0
+#define BIAS 0
+#define FIRST_FILTER(plane, channel_group) 0
+#endif
+
+#if BIAS
+layout(std430, binding = 3) readonly restrict buffer Bias {
+  uint bias[];
+};
+#define START(index) lift(LOAD_CHUNK(bias, index, WEIGHT_BYTES).x, 0)
+#else
+#define START(index) identity()
+#endif
