@@ -21,7 +21,9 @@ case('subnormals are kept', 'max', [('f32', [tiny, 'nan', 1, -tiny]), ('f32', [0
 case('a subnormal is above 0', 'ceil', [('f32', [tiny, -tiny])], ('f32', [1, 0]))
 case('a sum rounds once', 'sum', [('f16', [2048])] + [('f16', [0.25])] * 8, ('f16', [2050]))
 case('integer powers', 'pow', [('i32', [3, -1, 2, 0, 7]), ('i32', [19, -3, -1, 0, 11])], ('i32', [3**19, -1, 0, 1, 7**11]))
-case('roots', 'pow', [('i32', [9, 2401, 3, 10]), ('f32', [0.5, 0.25, 19, 0.5])], ('i32', [3, 7, 3**19, 3]))
+case('roots', 'pow', [('i32', [9, 2401, 3, 10, 1001**2]), ('f32', [0.5, 0.25, 19, 0.5, 1.5])],
+     ('i32', [3, 7, 3**19, 3, 1001**3]))
+case('power 0', 'pow', [('f32', ['nan', -1, 0, -3]), ('i32', [0, 2**24 + 1, -1, 5])], ('f32', [1, -1, 'inf', -243]))
 case('least by -1', 'div', [('i32', [-2**31, -7, 5]), ('i32', [-1, 2, 0])], ('i32', [-2**31, -3, 0]))
 case('far remainder', 'mod', [('f32', [2.0**100, -5, -5]), ('f32', [7, 3, 'inf'])], ('f32', [2, 1, 'inf']))
 case('limits', 'gelu', [('f16', ['-inf', 'inf', 'nan', -60000, 60000])], ('f16', [0, 'inf', 'nan', 0, 60000]))
@@ -34,8 +36,8 @@ x = (ties.view('i4')[:, None] + np.arange(-2, 3, dtype='i4')).view('f4').ravel()
 case('near ties', 'quantize_linear', [('f32', x.tolist()), ('f32', [float(scale)])],
      ('i8', np.rint(x / scale).astype(int).tolist()), output_dtype='i8')
 json.dump({'cases': cases}, open('edges.json', 'w')))");
-  expect("tensorop test edges.json -d ref -d cl", 0, {"15 passed"});
-  expect("tensorop test edges.json -d gles --allow-unsupported", 0, {"13 passed"});
+  expect("tensorop test edges.json -d ref -d cl", 0, {"16 passed"});
+  expect("tensorop test edges.json -d gles --allow-unsupported", 0, {"14 passed"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not define") {
@@ -55,7 +57,8 @@ TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not def
 }
 
 TEST_CASE_FIXTURE(TestShell, "the kernels' own functions are as accurate as docs/numerics.md says") {
-  const std::string measure = "python '" TENSOROP_SOURCE_FOLDER "/scripts/measure_ulp.py' --program tensorop ";
+  const std::string measure =
+      "python '" TENSOROP_SOURCE_FOLDER "/scripts/measure_ulp.py' --program tensorop ";
   expect(measure + "-d gles --types f16,f32 --samples 100000 >errors.md\n" + measure +
              "-d cl --types f16 log tanh elu gelu softplus >>errors.md",
          0);

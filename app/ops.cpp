@@ -192,14 +192,15 @@ ExitCode describe_operators(const OpsArguments& arguments) {
 
 Command ops_command() {
   const auto state = std::make_shared<OpsArguments>();
-  return {.name = "ops",
-          .summary = "List the operators, or describe one",
-          .examples = {"tensorop ops average_pool", "tensorop ops --json"},
-          .options = {not_required(argument("OP", "The operator to describe", state->op, Completes::op)),
-                      switch_option("--long", "List each operator with its summary", state->summaries),
-                      switch_option("--markdown", "Write the reference page for all operators", state->markdown),
-                      switch_option("--json", "Report as JSON", state->report.json)},
-          .run = [state] { return describe_operators(*state); }};
+  return {
+      .name = "ops",
+      .summary = "List the operators, or describe one",
+      .examples = {"tensorop ops average_pool", "tensorop ops --json"},
+      .options = {not_required(argument("OP", "The operator to describe", state->op, Completes::op)),
+                  switch_option("--long", "List each operator with its summary", state->summaries),
+                  switch_option("--markdown", "Write the reference page for all operators", state->markdown),
+                  switch_option("--json", "Report as JSON", state->report.json)},
+      .run = [state] { return describe_operators(*state); }};
 }
 
 }  // namespace tensorop

@@ -49,7 +49,8 @@ std::string param_row(const Json& param) {
   if (param["required"] == true) kind += "; required";
   const Json& fallback = param["default"];
   if (!fallback.is_null())
-    kind += fmt::format("; default `{}`", fallback.is_string() ? fallback.get<std::string>() : fallback.dump());
+    kind +=
+        fmt::format("; default `{}`", fallback.is_string() ? fallback.get<std::string>() : fallback.dump());
   const std::string note = param["pytorch"];
   return fmt::format("| `{}` | {} | {}{} |\n", param["name"].get<std::string>(), kind, escaped(param["help"]),
                      note.empty() ? "" : ". " + escaped(note));
@@ -72,7 +73,8 @@ std::string types_line(const Json& types) {
 std::string operator_reference(const Json& operators) {
   std::string text =
       "# Operator reference\n\n"
-      "`tensorop ops --markdown` writes this page from the operators' schemas. [Operators](operators.md) has\n"
+      "`tensorop ops --markdown` writes this page from the operators' schemas. [Operators](operators.md) "
+      "has\n"
       "the rules that a parameter list does not show, and [numerics](numerics.md) the accuracy.\n\n" +
       contents(operators);
   std::string group;

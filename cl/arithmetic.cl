@@ -1,5 +1,6 @@
 // What every element-wise formula may call; glsl/arithmetic.glsl has the same names. Real is double with
-// FLOAT64. SHORT_RESULT says that the result has 16 bits, and OUTPUT_HIGHEST that it is an integer.
+// FLOAT64. SHORT_RESULT says that the result has 16 bits, OUTPUT_HIGHEST that it is an integer, and
+// NO_SUBNORMALS that no input is one in f32.
 
 #ifdef FLOAT64
 typedef double Real;

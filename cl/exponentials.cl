@@ -45,19 +45,25 @@ INLINE float times_normal_tail(float t) {
 // A driver's header may have made these macros already.
 #undef exp
 #undef expm1
-#undef log
 #undef tanh
 #define exp short_exp
 #define expm1 short_expm1
-#define log short_log
 #define tanh short_tanh
+#ifdef NO_SUBNORMALS
+#undef log
+#define log short_log
+#endif
 
 #elif defined(FLOAT64)
 #define log1p_of_fraction log1p
 
 INLINE double times_normal_tail(double t) {
   t = fmin(t, 40.0);
-  return 0.5 * t * erfc(t * M_SQRT1_2);
+  if (t < 37) return 0.5 * t * erfc(t * M_SQRT1_2);
+  // Here erfc is subnormal before the result is, and the asymptotic series is short.
+  const double v = 1 / (t * t);
+  const double series = 1 - v * (1 - 3 * v * (1 - 5 * v * (1 - 7 * v * (1 - 9 * v))));
+  return 0.5 * M_2_SQRTPI * M_SQRT1_2 * series * exp(-0.5 * t * t);
 }
 
 #else
@@ -67,8 +73,8 @@ INLINE double times_normal_tail(double t) {
 INLINE float times_normal_tail(float t) {
   t = fmin(t, 15.0f);
   const float square = t * t;
-  const float u = 4 * inverse(4 + t);
-  const float scaled = t * u * tail_polynomial(u - 0.6f);
+  const float share = t * inverse(4 + t);
+  const float scaled = 4 * share * tail_polynomial(0.4f - share);
   return fma(scaled, -0.5f * fma(t, t, -square), scaled) * exp(-0.5f * square);
 }
 #endif
@@ -83,6 +89,7 @@ INLINE Real times_sigmoid(Real x, Real z) {
 
 // Multiplying is exact wherever the result can be, which pow does not promise, and is quicker.
 INLINE Real power(Real base, Real exponent) {
+  if (exponent == 0 || base == 1) return 1;
   if (exponent == 2) return base * base;
   const bool small_and_whole = exponent >= 1 && exponent <= 32 && exponent == rint(exponent);
   if (!small_and_whole || (exponent > 4 && base != rint(base))) return pow(base, exponent);
@@ -91,9 +98,13 @@ INLINE Real power(Real base, Real exponent) {
   return result;
 }
 
-// The root of a perfect power must not be truncated to the integer below.
-INLINE Real snapped(Real value) {
+#ifdef OUTPUT_HIGHEST
+// Of an integer, by an exponent that is no small whole number. The root of a perfect power must not be
+// truncated to the integer below.
+INLINE Bits truncated_power(Real base, Bits size, Real exponent) {
+  const Real value = pow(base, exponent);
   const Real slack = sizeof(Real) == 8 ? 0x1p-50f : 0x1p-21f;
-  return fabs(value - rint(value)) <= fabs(value) * slack ? rint(value) : value;
+  return saturated(fabs(value - rint(value)) <= fabs(value) * slack ? rint(value) : value);
 }
+#endif
 #endif

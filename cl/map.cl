@@ -38,14 +38,21 @@ INLINE uint4 fetch(global const void* data, int input, int chunk, Arguments args
   const int last_lane = min(OUTPUT_LANES, arg_elements - first) - 1;
   const int end = locate(input, first + last_lane, args);
   const int left_in_row = (over_extent(RANK - 1, first) + 1) * arg_extent(RANK - 1) - first;
-  const int step = VARIES(input, RANK - 1) ? 1 : 0;
   uint4 gathered = 0;
+  if (ACCESS(input) == TWO_ROWS && !VARIES(input, RANK - 1)) {
+    const Bits early = element(load_chunk(data, start, bytes), 0, bytes);
+    const Bits late = element(load_chunk(data, end, bytes), 0, bytes);
+    UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
+      gathered = with_element(gathered, i, bytes, i < left_in_row ? early : late);
+    }
+    return gathered;
+  }
   UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
     const int lane = min(i, last_lane);
     const int offset = ACCESS(input) == SPLAT    ? start
                        : ACCESS(input) == GATHER ? locate(input, first + lane, args)
-                       : lane < left_in_row      ? start + lane * step
-                                                 : end - (last_lane - lane) * step;
+                       : lane < left_in_row      ? start + lane
+                                                 : end - (last_lane - lane);
     gathered = with_element(gathered, i, bytes, element(load_chunk(data, offset, bytes), 0, bytes));
   }
   return gathered;

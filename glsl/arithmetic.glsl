@@ -115,7 +115,7 @@ float divided(float dividend, float divisor) {
 }
 
 // Exact: long division of the significands, eight bits at a time.
-float fmod(float dividend, float divisor) {
+float own_fmod(float dividend, float divisor) {
   if (!isfinite(dividend) || is_nan(divisor) || is_zero(divisor)) return NAN;
   if (as_uint(fabs(dividend)) < as_uint(fabs(divisor))) return dividend;
   ivec2 top = unpacked(dividend);
@@ -127,6 +127,7 @@ float fmod(float dividend, float divisor) {
   return copysign(as_float(rest == 0u ? 0u : size), dividend);
 }
 
+#define fmod own_fmod
 #define LIFTS(x) (as_uint(x) < 0x2b800000u)  // Below 2^-40.
 
 float square_root(float x) {

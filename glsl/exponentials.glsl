@@ -56,9 +56,9 @@ float expm1(float x) {
 float times_normal_tail(float t) {
   t = min(t, 15.0);
   float high = head(t);
-  float u = exactly(4.0 / (4.0 + t));
+  float share = exactly(t / (4.0 + t));
   float decay = exp_of_sum(-0.5 * high * high, exactly(-0.5 * exactly(t - high) * exactly(t + high)), 0);
-  return exactly(t * u * tail_polynomial(exactly(u - 0.6))) * exactly(decay);
+  return exactly(4.0 * share * tail_polynomial(exactly(0.4 - share))) * exactly(decay);
 }
 #endif
 

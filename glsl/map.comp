@@ -67,14 +67,19 @@ uvec4 fetch(int operand, int chunk) {
   int last_lane = min(OUTPUT_LANES, arg_elements - first) - 1;
   int end = locate(operand, first + last_lane);
   int left_in_row = (over_extent(RANK - 1, first) + 1) * arg_extent(RANK - 1) - first;
-  int stride = VARIES(operand, RANK - 1) ? 1 : 0;
   uvec4 gathered = uvec4(0u);
+  if (ACCESS(operand) == TWO_ROWS && !VARIES(operand, RANK - 1)) {
+    Bits early = load_chunk(operand, start, bytes).x;
+    Bits late = load_chunk(operand, end, bytes).x;
+    for (int i = 0; i < OUTPUT_LANES; ++i) gathered = with_element(gathered, i, bytes, i < left_in_row ? early : late);
+    return gathered;
+  }
   for (int i = 0; i < OUTPUT_LANES; ++i) {
     int lane = min(i, last_lane);
     int offset = ACCESS(operand) == SPLAT    ? start
                  : ACCESS(operand) == GATHER ? locate(operand, first + lane)
-                 : lane < left_in_row        ? start + lane * stride
-                                             : end - (last_lane - lane) * stride;
+                 : lane < left_in_row        ? start + lane
+                                             : end - (last_lane - lane);
     gathered = with_element(gathered, i, bytes, load_chunk(operand, offset, bytes).x);
   }
   return gathered;

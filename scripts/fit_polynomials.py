@@ -68,7 +68,9 @@ FITS = [
         0.25,
         5,
     ),
-    Fit("ATAN", "(atan(s) - s) / s^3, of x = s^2", lambda x: (math.atan(x**0.5) / x**0.5 - 1) / x, 1e-5, 1, 8),
+    Fit(
+        "ATAN", "(atan(s) - s) / s^3, of x = s^2", lambda x: (math.atan(x**0.5) / x**0.5 - 1) / x, 1e-5, 1, 8
+    ),
     Fit("ERF", "(erf(s) - s) / s, of x = s^2", lambda x: math.erf(x**0.5) / x**0.5 - 1, 1e-9, 1, 6),
     Fit(
         "TAIL",
@@ -90,11 +92,21 @@ FITS = [
         lambda x: 1 if x < 6 else 1 / 8,
         opencl=True,
     ),
-    Fit("SHORT_LOG", "log(1 + x) / x, for 16-bit results", lambda x: math.log1p(x) / x, 1e-9, 1, 5, opencl=True),
+    Fit(
+        "SHORT_LOG",
+        "log(1 + x) / x, for 16-bit results",
+        lambda x: math.log1p(x) / x,
+        1e-9,
+        1,
+        5,
+        opencl=True,
+    ),
 ]
 
 
-def minimax(fit: Fit, x: NDArray[np.float64], y: NDArray[np.float64], weights: NDArray[np.float64]) -> list[float]:
+def minimax(
+    fit: Fit, x: NDArray[np.float64], y: NDArray[np.float64], weights: NDArray[np.float64]
+) -> list[float]:
     """Rounds one coefficient at a time to f32, and lets the higher ones make up for it."""
     reach = max(abs(fit.low), abs(fit.high))
     rounded: list[float] = []
@@ -114,7 +126,9 @@ def minimax(fit: Fit, x: NDArray[np.float64], y: NDArray[np.float64], weights: N
 
 def definition(fit: Fit) -> str:
     x = fit.low + (fit.high - fit.low) * (1 - np.cos(np.linspace(0, math.pi, 400))) / 2
-    y, weights = (np.array([function(float(point)) for point in x]) for function in (fit.function, fit.weight))
+    y, weights = (
+        np.array([function(float(point)) for point in x]) for function in (fit.function, fit.weight)
+    )
     coefficients = minimax(fit, x, y, weights)
     error = np.abs((np.polyval(coefficients[::-1], x) - y) * weights).max()
     lines = [
@@ -128,7 +142,9 @@ def definition(fit: Fit) -> str:
 
 
 def main() -> None:
-    heading = "// Written by scripts/fit_polynomials.py.\n\n#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)\n"
+    heading = (
+        "// Written by scripts/fit_polynomials.py.\n\n#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)\n"
+    )
     texts = [(fit, definition(fit)) for fit in FITS]
     opencl = "\n".join(text for fit, text in texts if fit.opencl)
     glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)

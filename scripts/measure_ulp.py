@@ -26,7 +26,10 @@ FUNCTIONS = [
     *("gelu", "gelu approximate=tanh", "softplus", "softsign", "mish", "swish"),
 ]
 # The defaults that f32 cannot hold, as it rounds them, so that f64 computes the same function.
-F32_PARAMETERS = {"leaky_relu": f"alpha={float(np.float32(0.01))}", "hard_sigmoid": f"alpha={float(np.float32(0.2))}"}
+F32_PARAMETERS = {
+    "leaky_relu": f"alpha={float(np.float32(0.01))}",
+    "hard_sigmoid": f"alpha={float(np.float32(0.2))}",
+}
 
 
 @dataclass
@@ -66,7 +69,9 @@ def errors(actual: Doubles, true: Doubles, form: Format) -> Doubles:
     wanted = np.clip(true, -beyond, beyond)
     exponent = np.clip(np.frexp(wanted)[1] - 1, form.least_exponent, 1 - form.least_exponent)
     exponent[wanted == 0] = form.least_exponent
-    distance: Doubles = np.abs(np.clip(actual, -beyond, beyond) - wanted) / 2.0 ** (exponent - form.fraction_bits)
+    distance: Doubles = np.abs(np.clip(actual, -beyond, beyond) - wanted) / 2.0 ** (
+        exponent - form.fraction_bits
+    )
     if form.may_flush:
         tiny = 2.0 ** (form.least_exponent + 1)
         distance[(np.abs(true) < tiny) & (np.abs(actual) < tiny)] = 0
@@ -118,7 +123,9 @@ class Meter:
             with np.errstate(invalid="ignore"):
                 np.save(self.folder / f"{form.name}.npy", form.values(bits))
         with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-            rows = [[pool.submit(self.worst, function, form) for form in self.formats] for function in functions]
+            rows = [
+                [pool.submit(self.worst, function, form) for form in self.formats] for function in functions
+            ]
         return [[cell.result()[i] for i in range(len(self.devices)) for cell in row] for row in rows]
 
 

@@ -47,7 +47,8 @@ const Rows on_bits{
     {"bitwise_or", "a | b"},
     {"bitwise_xor", "a ^ b"},
     {"shift_left", "b < WIDTH ? a << b : ZERO"},
-    {"shift_right", "", "Bits fill = (a & SIGN) != ZERO ? ALL_BITS : ZERO; b < WIDTH ? ((a ^ fill) >> b) ^ fill : fill",
+    {"shift_right", "",
+     "Bits fill = (a & SIGN) != ZERO ? ALL_BITS : ZERO; b < WIDTH ? ((a ^ fill) >> b) ^ fill : fill",
      "b < WIDTH ? a >> b : ZERO"},
 };
 
@@ -59,8 +60,7 @@ const Rows on_values{
      "whole_quotient(a, b)"},
     {"fmod", "fmod(a, b)", "negated_if(a < 0, whole_remainder(MAGNITUDE(a), MAGNITUDE(b)))",
      "whole_remainder(a, b)"},
-    {"mod",
-     "Real r = fmod(a, b); is_zero(r) ? copysign(r, b) : is_negative(r) != is_negative(b) ? r + b : r",
+    {"mod", "Real r = fmod(a, b); is_zero(r) ? copysign(r, b) : is_negative(r) != is_negative(b) ? r + b : r",
      "Bits r = negated_if(a < 0, whole_remainder(MAGNITUDE(a), MAGNITUDE(b)));"
      "r != ZERO && (a ^ b) < 0 ? r + to_bits(b) : r",
      "whole_remainder(a, b)"},
@@ -72,7 +72,7 @@ const Rows on_values{
     {"sqrt", "square_root(a)"},
     {"rsqrt", "inverse_root(a)"},
 
-    {"leaky_relu", "is_negative(a) ? product(a, p) : a"},
+    {"leaky_relu", "is_negative(a) && !is_zero(a) ? product(a, p) : a"},
     {"prelu", "off_zero(a) < 0.0f ? product(a, b) : a", "a < 0 ? to_bits(a) * to_bits(b) : to_bits(a)", "a"},
     {"hard_sigmoid", "Real y = fused(a, p, q); y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : y"},
     {"hard_swish",
@@ -85,7 +85,8 @@ const Rows on_values{
     {"saturate", "saturated(a)"},
     {"dequantize", "product(to_real(a), b)"},
     {"dequantize_from_zero_point",
-     "Real distance = to_real(to_bits(max(a, c)) - to_bits(min(a, c))); product(a < c ? -distance : distance, b)"},
+     "Real distance = to_real(to_bits(max(a, c)) - to_bits(min(a, c)));"
+     "product(a < c ? -distance : distance, b)"},
     // An estimate of the quotient settles nearly every element.
     {"quantize",
      "float x = DIVIDEND; float scale = DIVISOR; float estimate = x / scale;"
@@ -107,11 +108,16 @@ const Rows with_exponentials{
     {"acosh", "acosh(a)"},
     {"atanh", "atanh(a)"},
     {"erf", "erf(a)"},
-    {"pow", "power(a, b)", "fabs(b) < 2147483648.0f && off_zero(b) == rint(b) ?"
+    {"pow", "power(a, b)",
+     "fabs(b) < 2147483648.0f && off_zero(b) == rint(b) ?"
      "whole_power(to_bits(a), to_bits(fabs(b)), b < 0.0f, IS_UNIT(a)) :"
-     "saturated(snapped(power(to_real(a), b)))"},
-    // As a float, a large exponent would lose its last bit, which decides the sign.
-    {"pow_by_integer", "Real y = power(fabs(a), to_real(b)); (to_uint(b) & 1u) != 0u ? copysign(y, a) : y"},
+     "truncated_power(to_real(a), MAGNITUDE(a), b)"},
+    // As a float, a large exponent loses its last bits. They decide the sign, and count for a base near 1.
+    {"pow_by_integer",
+     "Real y = power(fabs(a), to_real(b)); Real gap = exactly(fabs(a) - 1.0f);"
+     "if (fabs(gap) < 1e-4f && fabs(to_real(b)) < 2e9f)"
+     "  y *= 1.0f + gap * to_real(to_int(b) - to_int(exactly(to_real(b))));"
+     "(to_uint(b) & 1u) != 0u ? copysign(y, a) : y"},
 
     {"elu", "a < 0.0f ? p * expm1(a) : a"},
     {"selu", "q * (a < 0.0f ? exactly(p * expm1(a)) : a)"},
@@ -124,7 +130,8 @@ const Rows with_exponentials{
      "times_sigmoid(a, a * exactly(to_real(1.5957691216057307) + to_real(0.0713548162726002488) * (a * a)))"},
     // e^a in two halves, since it is subnormal before the result is.
     {"mish",
-     "Real h = exp(0.5f * a); Real e = exactly(h * h); Real rest = (e + 2.0f) * inverse(e * (e + 2.0f) + 2.0f);"
+     "Real h = exp(0.5f * a); Real e = exactly(h * h);"
+     "Real rest = (e + 2.0f) * inverse(e * (e + 2.0f) + 2.0f);"
      "a > 20.0f ? a : copysign(h == 0.0f ? h : exactly(a * h) * exactly(h * rest), a)"},
 };
 

@@ -109,7 +109,8 @@ DType require_types(const MapProblem& problem, const Formula& formula, const Lim
   std::vector<DType> types{problem.output.dtype, quantizing_precision(problem).value_or(DType::f32)};
   for (const TensorInfo& input : problem.inputs) types.push_back(input.dtype);
   // An integer's power may have more digits than f32.
-  if (formula.name == "pow" && is_integer(problem.output.dtype) && limits.float64) types.push_back(DType::f64);
+  if (formula.name == "pow" && is_integer(problem.output.dtype) && limits.float64)
+    types.push_back(DType::f64);
   for (const DType type : types) launch.require_arithmetic(type, limits);
   return std::ranges::count(types, DType::f64) > 0 ? DType::f64 : DType::f32;
 }

@@ -19,8 +19,10 @@ OperatorSchema on_floats(std::string name, std::string summary, std::vector<Para
   return unary(std::move(name), std::move(summary), float_types(), Accuracy::rounded, std::move(params));
 }
 
-void define_with(Operation& operation, std::vector<Constant> constants, Accuracy accuracy = Accuracy::rounded) {
-  define_map(operation, {operation.name, operation.inputs, operation.inputs[0], std::move(constants)}, accuracy);
+void define_with(Operation& operation, std::vector<Constant> constants,
+                 Accuracy accuracy = Accuracy::rounded) {
+  define_map(operation, {operation.name, operation.inputs, operation.inputs[0], std::move(constants)},
+             accuracy);
 }
 
 Constant constant_of(const Params& params, std::string_view name, const Operation& operation) {
@@ -86,11 +88,12 @@ void define_thresholded_relu(Params& params, Operation& operation) {
 void define_shrink(Params& params, Operation& operation) {
   const DType type = operation.inputs[0].dtype;
   if (is_float(type))
-    return define_with(operation, {constant_of(params, "lambd", operation), constant_of(params, "bias", operation)});
+    return define_with(operation,
+                       {constant_of(params, "lambd", operation), constant_of(params, "bias", operation)});
   const double lambd = std::floor(params.finite_real("lambd", 0));
   if (lambd >= static_cast<double>(highest_of(type)) + 1) {
-    throw bad_input("parameter 'lambd' is {}; wanted at most {}, since the data is {}", lambd, highest_of(type),
-                    name_of(type));
+    throw bad_input("parameter 'lambd' is {}; wanted at most {}, since the data is {}", lambd,
+                    highest_of(type), name_of(type));
   }
   define_with(operation, {{type, static_cast<Bits>(lambd)}, {type, params.element("bias", type)}});
 }
@@ -108,9 +111,10 @@ void define_clip(Params& params, Operation& operation) {
 }
 
 OperatorSchema clip() {
-  OperatorSchema schema = unary("clip", "min(max(x, min), max); NaN stays", numeric_types(), Accuracy::exact,
-                                {{"min", ParamKind::element, "", "The lower bound; none by default"},
-                                 {"max", ParamKind::element, "", "The upper bound, which wins if it is the lower"}});
+  OperatorSchema schema =
+      unary("clip", "min(max(x, min), max); NaN stays", numeric_types(), Accuracy::exact,
+            {{"min", ParamKind::element, "", "The lower bound; none by default"},
+             {"max", ParamKind::element, "", "The upper bound, which wins if it is the lower"}});
   schema.example.params = {"min=0", "max=6"};
   return defined_by(define_clip, std::move(schema));
 }
@@ -127,7 +131,8 @@ std::vector<OperatorSchema> activation_operators() {
       unary("relu", "max(x, 0); NaN stays", signed_types(), Accuracy::exact),
       on_floats("leaky_relu", "x, or alpha * x below 0", {number("alpha", "0.01", "The slope below 0")}),
       prelu(),
-      on_floats("elu", "x, or alpha (e^x - 1) below 0", {number("alpha", "1", "The depth of the negative side")}),
+      on_floats("elu", "x, or alpha (e^x - 1) below 0",
+                {number("alpha", "1", "The depth of the negative side")}),
       on_floats("selu", "gamma * elu(x)",
                 {number("alpha", "1.6732631921768188", "The depth of the negative side"),
                  number("gamma", "1.0507010221481323", "The scale")}),
@@ -135,10 +140,11 @@ std::vector<OperatorSchema> activation_operators() {
                                         {number("alpha", "1", "The depth of the negative side; not 0")})),
       on_floats("sigmoid", "1 / (1 + e^-x)"),
       on_floats("hard_sigmoid", "alpha * x + beta, clipped to between 0 and 1",
-                           {number("alpha", "0.2", "The slope", "PyTorch's slope is 1/6"),
-                            number("beta", "0.5", "The value at 0")}),
+                {number("alpha", "0.2", "The slope", "PyTorch's slope is 1/6"),
+                 number("beta", "0.5", "The value at 0")}),
       on_floats("hard_swish", "x * clip(x / 6 + 1 / 2, 0, 1)"),
-      defined_by(define_gelu, on_floats("gelu", "x times the normal distribution function of x", {approximate})),
+      defined_by(define_gelu,
+                 on_floats("gelu", "x times the normal distribution function of x", {approximate})),
       on_floats("softplus", "log(1 + e^x)"),
       on_floats("softsign", "x / (1 + |x|)"),
       on_floats("mish", "x * tanh(softplus(x))"),
@@ -147,8 +153,8 @@ std::vector<OperatorSchema> activation_operators() {
       defined_by(define_thresholded_relu, on_floats("thresholded_relu", "x above alpha, and otherwise 0",
                                                     {number("alpha", "1", "The threshold")})),
       defined_by(define_shrink,
-                 unary("shrink", "x + bias below -lambd, x - bias above lambd, and otherwise 0", numeric_types(),
-                       Accuracy::rounded,
+                 unary("shrink", "x + bias below -lambd, x - bias above lambd, and otherwise 0",
+                       numeric_types(), Accuracy::rounded,
                        {number("bias", "0", "How far x moves towards 0; whole for integer data"),
                         number("lambd", "0.5", "The threshold; 0 or more for integer data")})),
       clip(),

@@ -54,7 +54,8 @@ void define_shift(Params& params, Operation& operation) {
 
 void define_where(Params& /*params*/, Operation& operation) {
   const DType condition = operation.inputs[0].dtype;
-  if (condition != DType::boolean) throw bad_input("input 'condition' is {}; wanted bool", name_of(condition));
+  if (condition != DType::boolean)
+    throw bad_input("input 'condition' is {}; wanted bool", name_of(condition));
   require_one_type(std::span(operation.inputs).subspan(1));
   define_map(operation, problem_of(operation, "where", operation.inputs[1].dtype), Accuracy::exact);
 }
@@ -66,7 +67,8 @@ OperatorSchema binary(std::string name, std::string summary, std::vector<DType> 
           .group = "Broadcasting",
           .summary = std::move(summary),
           .inputs = {{"a", "The first operand"}, {"b", "The second, of the same type; the shapes broadcast"}},
-          .outputs = {{"y", define == define_comparison ? "bool, of the broadcast shape" : "Of the broadcast shape"}},
+          .outputs = {{"y", define == define_comparison ? "bool, of the broadcast shape"
+                                                        : "Of the broadcast shape"}},
           .types = std::move(types),
           .example = {.inputs = {"rand:{T}:4x6", "rand:{T}:6"}},
           .define = define};
@@ -88,13 +90,14 @@ OperatorSchema pow() {
 
 OperatorSchema mod() {
   OperatorSchema schema = binary("mod", "The remainder of a / b", numeric_types(), define_mod);
-  schema.params = {{"fmod", ParamKind::flag, "0", "Whether it has a's sign, as in C, and not b's, as in Python"}};
+  schema.params = {
+      {"fmod", ParamKind::flag, "0", "Whether it has a's sign, as in C, and not b's, as in Python"}};
   return schema;
 }
 
 OperatorSchema bit_shift() {
-  OperatorSchema schema =
-      binary("bit_shift", "a shifted by b bits; to the right, a sign is extended", integer_types(), define_shift);
+  OperatorSchema schema = binary("bit_shift", "a shifted by b bits; to the right, a sign is extended",
+                                 integer_types(), define_shift);
   schema.params = {{.name = "direction",
                     .kind = ParamKind::choice,
                     .help = "Which way. An amount that is negative or too large shifts every bit out",
@@ -105,7 +108,8 @@ OperatorSchema bit_shift() {
 }
 
 OperatorSchema where() {
-  OperatorSchema schema = binary("where", "a where the condition holds, and otherwise b", every_type(), define_where);
+  OperatorSchema schema =
+      binary("where", "a where the condition holds, and otherwise b", every_type(), define_where);
   schema.inputs.insert(schema.inputs.begin(), {"condition", "bool; the types listed are those of a and b"});
   schema.example.inputs.insert(schema.example.inputs.begin(), "rand:bool:4x1");
   return schema;

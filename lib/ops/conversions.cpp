@@ -70,7 +70,8 @@ std::vector<TensorInfo> aligned_inputs(const Params& params, const Operation& op
 void define_quantize(Params& params, Operation& operation) {
   const std::vector<TensorInfo> inputs = aligned_inputs(params, operation);
   const DType scale = require_among("the scale", inputs[1].dtype, with_i32(float_types()));
-  const DType precision = type_param(params, "precision", is_float(scale) ? scale : DType::f32, float_types());
+  const DType precision =
+      type_param(params, "precision", is_float(scale) ? scale : DType::f32, float_types());
   const DType zero_point =
       inputs.size() > 2 ? require_among("the zero point", inputs[2].dtype, quantized_types()) : DType::u8;
   const DType result = type_param(params, "output_dtype", zero_point, quantized_types());
@@ -78,7 +79,8 @@ void define_quantize(Params& params, Operation& operation) {
     throw bad_input("parameter 'output_dtype' is {}; wanted the zero point's type, {}", name_of(result),
                     name_of(zero_point));
   }
-  define_map(operation, {fmt::format("quantize_in_{}", name_of(precision)), inputs, {result, inputs[0].shape}},
+  define_map(operation,
+             {fmt::format("quantize_in_{}", name_of(precision)), inputs, {result, inputs[0].shape}},
              Accuracy::exact);
 }
 
@@ -95,7 +97,8 @@ void define_dequantize(Params& params, Operation& operation) {
 
 std::vector<OperatorSchema> conversion_operators() {
   const ParamSchema saturate{"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"};
-  const ParamSchema axis{"axis", ParamKind::integer, "1", "The axis that a scale of several elements runs along"};
+  const ParamSchema axis{"axis", ParamKind::integer, "1",
+                         "The axis that a scale of several elements runs along"};
   const ParamSchema block_size{"block_size", ParamKind::integer, "0", "Must be 0: blocks are out of scope"};
   const TensorSchema scale{"scale", "A float: one element, or one for each position along axis"};
   return {
@@ -125,8 +128,10 @@ std::vector<OperatorSchema> conversion_operators() {
                   {"zero_point", "i8, u8, i16 or u16, of the scale's shape", true}},
        .outputs = {{"y", "Of x's shape"}},
        .params = {axis,
-                  {"output_dtype", ParamKind::type, "", "i8, u8, i16 or u16; by default the zero point's, or u8"},
-                  {"precision", ParamKind::type, "", "The float type to divide in; by default the scale's, or f32"},
+                  {"output_dtype", ParamKind::type, "",
+                   "i8, u8, i16 or u16; by default the zero point's, or u8"},
+                  {"precision", ParamKind::type, "",
+                   "The float type to divide in; by default the scale's, or f32"},
                   block_size,
                   saturate},
        .types = with_i32(float_types()),
@@ -137,7 +142,9 @@ std::vector<OperatorSchema> conversion_operators() {
        .summary = "(x - zero_point) * scale",
        .inputs = {{"x", "Any shape"}, scale, {"zero_point", "Of x's type and the scale's shape", true}},
        .outputs = {{"y", "Of x's shape"}},
-       .params = {axis, {"output_dtype", ParamKind::type, "", "A float type; by default the scale's"}, block_size},
+       .params = {axis,
+                  {"output_dtype", ParamKind::type, "", "A float type; by default the scale's"},
+                  block_size},
        .types = with_i32(quantized_types()),
        .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:{T}:6:0..9"}},
        .define = define_dequantize},

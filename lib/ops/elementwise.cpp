@@ -17,7 +17,8 @@ void define_map(Operation& operation, MapProblem problem, Accuracy accuracy) {
   operation.sum_length = accuracy == Accuracy::exact ? 0 : 1;
   operation.reference = [problem](std::span<const Tensor> inputs, int, Range range) {
     std::vector<Tensor> views;
-    for (std::size_t i = 0; i < inputs.size(); ++i) views.push_back(inputs[i].reshaped(problem.inputs[i].shape));
+    for (std::size_t i = 0; i < inputs.size(); ++i)
+      views.push_back(inputs[i].reshaped(problem.inputs[i].shape));
     std::vector<reference::Element> constants;
     for (const Constant& constant : problem.constants) constants.push_back({constant.dtype, constant.bits});
     return reference::elementwise(problem.formula, views, constants, problem.output, range);

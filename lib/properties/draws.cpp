@@ -243,7 +243,7 @@ ShapeDrawer crops(Dice& dice) {
 
 std::vector<Theme> all_themes() {
   return {{"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
-          {"copies", 2, copies}, {"broadcasts", 2, broadcasts},   {"crops", 1, crops}};
+          {"copies", 2, copies}, {"broadcasts", 2, broadcasts},     {"crops", 1, crops}};
 }
 
 void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits) {

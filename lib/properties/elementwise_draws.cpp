@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "ops/common.hpp"
+#include "ops/elementwise.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -59,7 +59,8 @@ std::vector<std::string> draw_params(const OperatorSchema& schema, DType type, c
     std::string value = std::to_string(dice.between(0, param.kind == ParamKind::flag ? 1 : 5));
     if (param.kind == ParamKind::choice) value = dice.pick(param.choices);
     if (param.kind == ParamKind::type) value = name_of(draw_type(every_type()));
-    if (param.kind != ParamKind::flag && param.choices.empty() && param.kind != ParamKind::type && is_float(type))
+    if (param.kind != ParamKind::flag && param.choices.empty() && param.kind != ParamKind::type &&
+        is_float(type))
       value = dice.pick({"0.3", "1.702", "-0.7", "2"});
     params.push_back(param.name + "=" + value);
   }
@@ -110,7 +111,11 @@ ShapeDrawer elementwise_calls(const OperatorSchema& schema, Dice& dice, bool wid
   const std::int64_t count = schema.inputs.back().repeats ? dice.between(1, 8) : std::ssize(schema.inputs);
   for (std::int64_t i = 0; i < count; ++i) operands.push_back(draw_operand(dice, type));
   if (schema.name == "where") operands[0] = {DType::boolean};
-  if (schema.name == "pow" && dice.one_in(2)) operands[1] = draw_operand(dice, draw_type(numeric_types()));
+  if (schema.name == "pow" && dice.one_in(2)) {
+    // A fractional power has only a double's digits, which a 64-bit integer may outgrow.
+    const bool long_base = is_integer(type) && size_of(type) == 8;
+    operands[1] = draw_operand(dice, draw_type(long_base ? integer_types() : numeric_types()));
+  }
   const bool first_is_whole = count == 1 || schema.name == "prelu";
   return [=, name = schema.name](Dice& shapes) {
     const Shape shape = draw_shape(shapes);

@@ -124,8 +124,9 @@ std::string reproduction(const Call& call, const Target& target, const std::stri
 /// Only 64-bit arithmetic may be left out, and only where the device has none.
 bool may_be_unsupported(const Call& call, const Limits& limits) {
   if (is_elementwise(find_operator(call.operation.name))) {
-    const bool wide = std::ranges::any_of(call.inputs, [](const Tensor& t) { return size_of(t.dtype()) == 8; }) ||
-                      size_of(call.expected[0].dtype()) == 8 || call.operation.params->value("precision", "") == "f64";
+    const bool wide =
+        std::ranges::any_of(call.inputs, [](const Tensor& t) { return size_of(t.dtype()) == 8; }) ||
+        size_of(call.expected[0].dtype()) == 8 || call.operation.params->value("precision", "") == "f64";
     return wide && call.operation.name != "where" && !(limits.float64 && limits.int64);
   }
   const DType type = call.inputs[0].dtype();
@@ -246,7 +247,8 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   for_each_call(seed, draws, [&](const Call& call, std::optional<std::uint64_t> one_more) {
     checker.check(call, one_more);
   });
-  for (std::uint64_t round = 0; round < draws / default_draws; ++round) check_each_formula(checker, seed, round);
+  for (std::uint64_t round = 0; round < draws / default_draws; ++round)
+    check_each_formula(checker, seed, round);
   CHECK(checker.runs() >= draws);
   if (seed != 0 || draws < default_draws) return;
   for (const OperatorSchema& schema : all_operators()) {

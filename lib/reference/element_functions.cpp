@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <compare>
+#include <limits>
 #include <map>
 #include <numbers>
 
@@ -108,7 +109,8 @@ Bits distance(Element a, Element b) {
 }
 
 Bits shifted(Element value, Element amount, bool left) {
-  if (amount.bits >= static_cast<Bits>(8 * size_of(value.type))) return !left && value.negative() ? ~Bits{0} : 0;
+  if (amount.bits >= static_cast<Bits>(8 * size_of(value.type)))
+    return !left && value.negative() ? ~Bits{0} : 0;
   if (left) return value.bits << amount.bits;
   return value.negative() ? to_signed(value.type, value.bits) >> amount.bits : value.bits >> amount.bits;
 }
@@ -141,6 +143,8 @@ Bits integer_power(Element base, Bits exponent, bool inverted) {
 Bits power(Operands x, DType type) {
   const double base = x[0].real();
   const double exponent = x[1].real();
+  // The C library makes an exception of a signalling NaN.
+  if (exponent == 0 || base == 1) return is_float(type) ? float_bits(type, 1) : 1;
   if (is_integer(x[1].type)) {
     if (is_integer(type)) return integer_power(x[0], x[1].magnitude(), exponent < 0);
     const double size = std::pow(std::abs(base), exponent);
@@ -162,36 +166,58 @@ ElementFunction quantize(DType precision) {
 }
 
 Bits shrink(Operands x, DType type) {
-  const bool below = is_float(type) ? x[0].real() < -x[1].real()
-                                    : x[0].negative() && x[0].magnitude() > x[1].magnitude();
+  const bool below =
+      is_float(type) ? x[0].real() < -x[1].real() : x[0].negative() && x[0].magnitude() > x[1].magnitude();
   if (!below && !(is_float(type) ? x[0].real() > x[1].real() : order(x[0], x[1]) > 0)) return 0;
   if (is_float(type)) return float_bits(type, x[0].real() + (below ? x[2].real() : -x[2].real()));
   return below ? x[0].bits + x[2].bits : x[0].bits - x[2].bits;
 }
 
-double sigmoid(double x) {
+template <typename Real>
+Real sigmoid(Real x) {
   return x < 0 ? std::exp(x) / (1 + std::exp(x)) : 1 / (1 + std::exp(-x));
 }
 
-double softplus(double x) {
+template <typename Real>
+Real softplus(Real x) {
   return x > 0 ? x + std::log1p(std::exp(-x)) : std::log1p(std::exp(x));
 }
 
 /// x times a gate that closes faster than x grows, so that an infinity gives the limit.
-double gated(double x, double gate) {
-  return gate == 0 ? std::copysign(0.0, x) : x * gate;
+template <typename Gate>
+double gated(double x, const Gate& gate) {
+  const double opening = gate(x);
+  if (opening >= std::numeric_limits<double>::min()) return x * opening;
+  // A subnormal gate has lost digits that the product still needs.
+  const long double narrow_opening = gate(static_cast<long double>(x));
+  return narrow_opening == 0 ? std::copysign(0.0, x) : static_cast<double>(x * narrow_opening);
 }
 
-double gelu_tanh(double x) {
-  return gated(x, sigmoid(2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+double gelu(double value) {
+  return gated(value, [](auto x) { return std::erfc(-x / std::numbers::sqrt2) / 2; });
+}
+
+double gelu_tanh(double value) {
+  const double slope = 2 * std::sqrt(2 / std::numbers::pi);
+  return gated(value, [=](auto x) { return sigmoid(slope * (x + 0.044715 * x * x * x)); });
+}
+
+double mish(double value) {
+  return gated(value, [](auto x) { return std::tanh(softplus(x)); });
+}
+
+double swish(double value, double alpha) {
+  return gated(value, [=](auto x) { return sigmoid(alpha * x); });
 }
 
 using Table = std::map<std::string_view, ElementFunction>;
 
 Table unary_functions() {
   return {
-      {"abs", [](Operands x, DType type) { return is_float(type) ? x[0].bits & ~sign_bit(type) : x[0].magnitude(); }},
-      {"neg", [](Operands x, DType type) { return is_float(type) ? x[0].bits ^ sign_bit(type) : -x[0].bits; }},
+      {"abs", [](Operands x,
+                 DType type) { return is_float(type) ? x[0].bits & ~sign_bit(type) : x[0].magnitude(); }},
+      {"neg",
+       [](Operands x, DType type) { return is_float(type) ? x[0].bits ^ sign_bit(type) : -x[0].bits; }},
       {"sign", sign},
       {"ceil", rounding([](double x) { return std::ceil(x); })},
       {"floor", rounding([](double x) { return std::floor(x); })},
@@ -215,7 +241,8 @@ Table unary_functions() {
       {"atanh", real([](double x) { return std::atanh(x); })},
       {"erf", real([](double x) { return std::erf(x); })},
       {"is_nan", stored([](Operands x) { return std::isnan(x[0].real()); })},
-      {"is_inf", stored([](Operands x) { return std::isinf(x[0].real()) && x[x[0].negative() ? 2 : 1].bits != 0; })},
+      {"is_inf",
+       stored([](Operands x) { return std::isinf(x[0].real()) && x[x[0].negative() ? 2 : 1].bits != 0; })},
       {"not", stored([](Operands x) { return x[0].bits == 0; })},
       {"bitwise_not", stored([](Operands x) { return ~x[0].bits; })},
   };
@@ -223,33 +250,44 @@ Table unary_functions() {
 
 Table activations() {
   return {
-      {"relu", stored([](Operands x) { return extreme(x[0], {x[0].type, 0}, true).bits; })},
+      {"relu", stored([](Operands x) {
+         return extreme(x[0], {x[0].type, 0}, true).bits;
+       })},
       {"clip", stored([](Operands x) { return extreme(extreme(x[0], x[1], true), x[2], false).bits; })},
       {"thresholded_relu", stored([](Operands x) { return x[0].real() > x[1].real() ? x[0].bits : 0; })},
       {"shrink", shrink},
       {"leaky_relu", real([](double x, double alpha) { return x < 0 ? alpha * x : x; })},
-      {"prelu", numeric([](double x, double slope) { return x < 0 ? slope * x : x; },
-                        [](Element x, Element slope) { return x.negative() ? x.bits * slope.bits : x.bits; })},
+      {"prelu",
+       numeric([](double x, double slope) { return x < 0 ? slope * x : x; },
+               [](Element x, Element slope) { return x.negative() ? x.bits * slope.bits : x.bits; })},
       {"elu", real([](double x, double alpha) { return x < 0 ? alpha * std::expm1(x) : x; })},
-      {"selu", real([](double x, double alpha, double gamma) { return gamma * (x < 0 ? alpha * std::expm1(x) : x); })},
+      {"selu", real([](double x, double alpha, double gamma) {
+         return gamma * (x < 0 ? alpha * std::expm1(x) : x);
+       })},
       {"celu", real([](double x, double alpha) { return x < 0 ? alpha * std::expm1(x / alpha) : x; })},
-      {"sigmoid", real(sigmoid)},
-      {"hard_sigmoid", real([](double x, double alpha, double beta) { return std::clamp(std::fma(alpha, x, beta), 0.0, 1.0); })},
-      {"hard_swish", real([](double x) { return gated(x, std::clamp((x + 3) / 6, 0.0, 1.0)); })},
-      {"gelu", real([](double x) { return gated(x, std::erfc(-x / std::numbers::sqrt2) / 2); })},
+      {"sigmoid", real(sigmoid<double>)},
+      {"hard_sigmoid", real([](double x, double alpha, double beta) {
+         return std::clamp(std::fma(alpha, x, beta), 0.0, 1.0);
+       })},
+      {"hard_swish", real([](double x) { return x <= -3 ? -0.0 : x * std::min((x + 3) / 6, 1.0); })},
+      {"gelu", real(gelu)},
       {"gelu_tanh", real(gelu_tanh)},
-      {"softplus", real(softplus)},
-      {"softsign", real([](double x) { return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::abs(x)); })},
-      {"mish", real([](double x) { return gated(x, std::tanh(softplus(x))); })},
-      {"swish", real([](double x, double alpha) { return gated(x, sigmoid(alpha * x)); })},
+      {"softplus", real(softplus<double>)},
+      {"softsign",
+       real([](double x) { return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::abs(x)); })},
+      {"mish", real(mish)},
+      {"swish", real(swish)},
   };
 }
 
 Table functions_of_several() {
   return {
-      {"add", numeric([](double a, double b) { return a + b; }, [](Element a, Element b) { return a.bits + b.bits; })},
-      {"sub", numeric([](double a, double b) { return a - b; }, [](Element a, Element b) { return a.bits - b.bits; })},
-      {"mul", numeric([](double a, double b) { return a * b; }, [](Element a, Element b) { return a.bits * b.bits; })},
+      {"add", numeric([](double a, double b) { return a + b; },
+                      [](Element a, Element b) { return a.bits + b.bits; })},
+      {"sub", numeric([](double a, double b) { return a - b; },
+                      [](Element a, Element b) { return a.bits - b.bits; })},
+      {"mul", numeric([](double a, double b) { return a * b; },
+                      [](Element a, Element b) { return a.bits * b.bits; })},
       {"div", numeric([](double a, double b) { return a / b; }, integer_quotient)},
       {"fmod", numeric([](double a, double b) { return std::fmod(a, b); }, truncated_remainder)},
       {"mod", numeric(floored_modulus, floored_remainder)},
@@ -258,7 +296,8 @@ Table functions_of_several() {
       {"max", stored([](Operands x) { return extreme_of(x, true); })},
       {"min", stored([](Operands x) { return extreme_of(x, false); })},
       {"sum", [](Operands x, DType type) { return float_bits(type, sum_of(x)); }},
-      {"mean", [](Operands x, DType type) { return float_bits(type, sum_of(x.first(x.size() - 1)) / x.back().real()); }},
+      {"mean", [](Operands x,
+                  DType type) { return float_bits(type, sum_of(x.first(x.size() - 1)) / x.back().real()); }},
       {"and", stored([](Operands x) { return x[0].bits != 0 && x[1].bits != 0; })},
       {"or", stored([](Operands x) { return x[0].bits != 0 || x[1].bits != 0; })},
       {"xor", stored([](Operands x) { return (x[0].bits != 0) != (x[1].bits != 0); })},
@@ -284,7 +323,8 @@ Table conversions() {
       {"quantize_in_f32", quantize(DType::f32)},
       {"quantize_in_f64", quantize(DType::f64)},
       {"dequantize", real([](double x, double scale) { return x * scale; })},
-      {"dequantize_from_zero_point", real([](double x, double scale, double zero) { return (x - zero) * scale; })},
+      {"dequantize_from_zero_point",
+       real([](double x, double scale, double zero) { return (x - zero) * scale; })},
   };
 }
 
@@ -293,7 +333,8 @@ Table conversions() {
 const ElementFunction& element_function(std::string_view name) {
   static const Table functions = [] {
     Table all;
-    for (const auto part : {unary_functions, activations, functions_of_several, conversions}) all.merge(part());
+    for (const auto part : {unary_functions, activations, functions_of_several, conversions})
+      all.merge(part());
     return all;
   }();
   return functions.at(name);
