@@ -25,7 +25,8 @@ std::string contents(const Json& operators) {
   std::string text = "| Group | Operators |\n|---|---";
   std::string group;
   for (const Json& op : operators) {
-    if (std::exchange(group, op["group"].get<std::string>()) != op["group"])
+    const auto own_group = op["group"].get<std::string>();
+    if (std::exchange(group, own_group) != own_group)
       text += fmt::format("{}|\n| {} | ", text.ends_with('-') ? "" : " ", group);
     text += fmt::format("{0}[{1}](#{1})", text.ends_with(' ') ? "" : ", ", op["name"].get<std::string>());
   }
@@ -79,7 +80,8 @@ std::string operator_reference(const Json& operators) {
       contents(operators);
   std::string group;
   for (const Json& op : operators) {
-    if (std::exchange(group, op["group"].get<std::string>()) != op["group"]) text += "\n## " + group + "\n";
+    const auto own_group = op["group"].get<std::string>();
+    if (std::exchange(group, own_group) != own_group) text += "\n## " + group + "\n";
     text += fmt::format("\n### {}\n\n{}. {}\n| Name | Kind | Meaning |\n|---|---|---|\n",
                         op["name"].get<std::string>(), escaped(op["summary"]), types_line(op["types"]));
     text += tensor_rows(op["inputs"], "input") + tensor_rows(op["outputs"], "output");

@@ -109,8 +109,7 @@ Bits distance(Element a, Element b) {
 }
 
 Bits shifted(Element value, Element amount, bool left) {
-  if (amount.bits >= static_cast<Bits>(8 * size_of(value.type)))
-    return !left && value.negative() ? ~Bits{0} : 0;
+  if (amount.bits >= Bits{8} * size_of(value.type)) return !left && value.negative() ? ~Bits{0} : 0;
   if (left) return value.bits << amount.bits;
   return value.negative() ? to_signed(value.type, value.bits) >> amount.bits : value.bits >> amount.bits;
 }
