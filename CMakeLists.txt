@@ -29,7 +29,7 @@ find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
 
 include(cmake/layers.cmake)
-foreach(layer tensor io backend reference families ops runtime harness bench properties)
+foreach(layer tensor io backend reference families cutting ops runtime harness bench properties)
   add_subdirectory(lib/${layer})
 endforeach()
 add_subdirectory(app)

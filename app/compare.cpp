@@ -7,7 +7,9 @@
 #include "harness/compare_report.hpp"
 #include "harness/heatmap.hpp"
 #include "io/png.hpp"
+#include "long_progress.hpp"
 #include "report.hpp"
+#include "runtime/memory.hpp"
 #include "shared_flags.hpp"
 
 namespace tensorop {
@@ -19,6 +21,7 @@ struct CompareArguments {
   std::string heatmap;
   bool force = false;
   std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> max_memory;
   StatedTolerance tolerance;
   ReportFlags report;
 };
@@ -43,8 +46,10 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
   note_warning(actual_source);
   note_warning(expected_source);
 
-  const Tensor actual = actual_source.load();
-  const Tensor expected = expected_source.load();
+  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).window);
+  LongProgress progress(!arguments.report.quiet);
+  const TensorReader actual = progress.watch(open_reader(actual_source, spool), picture ? 2 : 1, "comparing");
+  const TensorReader expected = open_reader(expected_source, spool);
   // Nothing is known of how they were computed, so the default allows for one rounded operation.
   const Comparison comparison =
       compare(actual, expected, arguments.tolerance.or_defaults(default_tolerance(expected.dtype(), 1, 0)));
@@ -55,7 +60,9 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
     picture->write(encode_png(heatmap.image));
     picture->commit();
     legend = heatmap.legend;
-  } else if (picture) {
+  }
+  progress.clear();
+  if (picture && !comparison.comparable()) {
     print_note("no heatmap was drawn, since that takes tensors of one type and shape");
   }
 
@@ -89,6 +96,7 @@ Command compare_command() {
       .takes_tensors = true};
   add_tolerance_flags(command, state->tolerance);
   add_seed_flag(command, state->seed);
+  add_memory_flag(command, state->max_memory);
   state->report.add_to(command);
   return command;
 }

@@ -3,39 +3,13 @@
 #include <algorithm>
 #include <memory>
 
-#include "backend/cache_folder.hpp"
 #include "command.hpp"
-#include "harness/request.hpp"
-#include "harness/tuning_store.hpp"
-#include "harness/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "report.hpp"
-#include "run_report.hpp"
-#include "shared_flags.hpp"
-#include "tensor/stopwatch.hpp"
+#include "run_execution.hpp"
 
 namespace tensorop {
 namespace {
-
-struct RunArguments {
-  Request request;
-  std::vector<std::string> outputs;
-  std::vector<std::string> expect;
-  bool verify = false;
-  bool dry_run = false;
-  bool force = false;
-  std::optional<std::uint64_t> seed;
-  StatedTolerance tolerance;
-  DeviceFlags device;
-  ReportFlags report;
-};
-
-/// Everything that can be refused from headers alone has been.
-struct CheckedRun {
-  OpenRequest request;
-  std::vector<TensorSource> expected;
-  std::vector<OutputFile> files;
-};
 
 std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRequest& request) {
   std::vector<OutputFile> files;
@@ -81,76 +55,6 @@ CheckedRun check_run(const RunArguments& arguments) {
   return run;
 }
 
-Target choose_target(Devices& devices, const RunArguments& arguments, const Operation& operation,
-                     std::span<const Tensor> inputs) {
-  return devices.choose(arguments.device.names().front(), operation, inputs,
-                        arguments.verify ? ReferenceFallback::forbidden : ReferenceFallback::allowed);
-}
-
-std::string stored_tuning(const RunArguments& arguments, const Target& target, const Operation& operation) {
-  return arguments.device.options.use_cache ? TuningStore(cache_folder()).find(target.info, operation) : "";
-}
-
-void plan(const RunArguments& arguments, const OpenRequest& request, RunReport& report) {
-  if (arguments.device.given.empty()) return;
-  const std::vector<Tensor> inputs = load_value_inputs(request);
-  Devices devices(arguments.device.options);
-  const Target target = choose_target(devices, arguments, request.operation, inputs);
-  report.device = target.info;
-  report.kernels = planned_kernels(target.info, request.operation, inputs,
-                                   stored_tuning(arguments, target, request.operation));
-}
-
-void compute(const Target& target, std::span<const Tensor> inputs, const std::string& tuning,
-             RunReport& report) {
-  Job job(target, report.operation, inputs, {.tuning = tuning});
-  if (job.tuning() == tuning) report.stored_tuning = tuning;
-  report.kernel = job.run();
-  for (int i = 0; i < std::ssize(report.operation.outputs); ++i) report.outputs.push_back(job.download(i));
-  report.device = target.info;
-  report.kernels = job.kernels();
-  report.phases = job.phases();
-}
-
-void check_outputs(const RunArguments& arguments, const CheckedRun& run, std::span<const Tensor> inputs,
-                   std::span<const Tensor> expected, RunReport& report) {
-  const Operation& operation = report.operation;
-  for (int i = 0; i < std::ssize(report.outputs); ++i) {
-    if (!arguments.verify && i >= std::ssize(expected)) break;
-    const Tensor& actual = report.outputs[i];
-    const Tolerance tolerance = tolerance_for(operation, i, inputs, arguments.tolerance);
-    if (arguments.verify)
-      report.checks.push_back({"verify", i, "ref", verify(operation, inputs, i, actual, tolerance)});
-    if (i < std::ssize(expected))
-      report.checks.push_back({"expect", i, run.expected[i].name, compare(actual, expected[i], tolerance)});
-  }
-}
-
-void execute(const RunArguments& arguments, CheckedRun& run, Stopwatch phase, RunReport& report) {
-  const std::vector<Tensor> inputs = load_inputs(run.request);
-  std::vector<Tensor> expected;
-  expected.reserve(run.expected.size());
-  for (const TensorSource& source : run.expected) expected.push_back(source.load());
-  report.load_seconds = phase.lap();
-
-  Devices devices(arguments.device.options);
-  const Target target = choose_target(devices, arguments, report.operation, inputs);
-  const double finding_seconds = phase.lap();
-  if (arguments.verify && target.info.backend == Backend::ref)
-    print_note("--verify on ref compares the reference with itself");
-  compute(target, inputs, stored_tuning(arguments, target, report.operation), report);
-  report.phases.setup += finding_seconds;
-
-  phase.lap();
-  check_outputs(arguments, run, inputs, expected, report);
-  if (!report.checks.empty()) report.check_seconds = phase.lap();
-
-  // All are written before any appears, so that a full disk leaves the old set as it was.
-  for (std::size_t i = 0; i < run.files.size(); ++i) write_tensor(run.files[i], report.outputs[i]);
-  for (OutputFile& file : run.files) file.commit();
-  if (!run.files.empty()) report.save_seconds = phase.lap();
-}
-
 ExitCode run_operator(const RunArguments& arguments) {
   const Stopwatch total;
   CheckedRun run = check_run(arguments);
@@ -158,9 +62,9 @@ ExitCode run_operator(const RunArguments& arguments) {
       .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
   for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
   if (arguments.dry_run) {
-    plan(arguments, run.request, report);
+    plan_run(arguments, run, report);
   } else {
-    execute(arguments, run, total, report);
+    execute_run(arguments, run, total, report);
   }
   report.total_seconds = total.seconds();
 

@@ -22,10 +22,10 @@ std::string_view name_of(Timer timer) {
 }
 
 std::vector<std::pair<std::string, double>> phase_seconds(const RunReport& report) {
-  return {{"setup", report.phases.setup},     {"load", report.load_seconds},
+  return {{"setup", report.phases.setup},     {"load", report.phases.load},
           {"compile", report.phases.compile}, {"upload", report.phases.upload},
           {"kernel", report.kernel.seconds},  {"download", report.phases.download},
-          {"check", report.check_seconds},    {"save", report.save_seconds},
+          {"check", report.check_seconds},    {"save", report.phases.save},
           {"total", report.total_seconds}};
 }
 
@@ -37,6 +37,7 @@ Json report_json(const RunReport& report) {
             {"inputs", Json::array()},
             {"outputs", Json::array()},
             {"kernels", report.kernels},
+            {"windows", report.windows},
             {"bytes", operation.bytes},
             {"flops", operation.flops},
             {"dry_run", report.dry_run}};
@@ -45,6 +46,8 @@ Json report_json(const RunReport& report) {
   if (report.dry_run) return json;
 
   for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;
+  json["background_ms"] = {{"load", report.phases.background_load * 1e3},
+                           {"save", report.phases.background_save * 1e3}};
   json["timer"] = name_of(report.kernel.timer);
   json["tuning_source"] = report.stored_tuning.empty() ? "default" : "stored";
   json["checks"] = Json::array();
@@ -80,7 +83,7 @@ std::string output_text(const RunReport& report, std::size_t index) {
                        path == "-" ? "standard output" : path);
   }
   if (report.dry_run) return text;
-  const Tensor& output = report.outputs[index];
+  const TensorReader& output = report.outputs[index];
   text += "\n" + statistics_text(info.dtype, statistics_of(output));
   // The values would push a check's verdict off the screen.
   return report.checks.empty() ? text + "\n" + format_array(output) : text;
@@ -101,6 +104,11 @@ void print_timing(const Console& console, const RunReport& report) {
       phases.push_back(fmt::format("{} {}", phase, format_seconds(seconds)));
   }
   print_field(console, "time", fmt::format("{}", fmt::join(phases, ", ")));
+  if (report.phases.background_load + report.phases.background_save > 0) {
+    print_field(console, "", fmt::format("meanwhile, other threads spent {} on reading and {} on writing",
+                                         format_seconds(report.phases.background_load),
+                                         format_seconds(report.phases.background_save)));
+  }
 }
 
 void print_check(const Console& console, const RunReport& report, const RunReport::Check& check) {
@@ -132,7 +140,8 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   for (std::size_t i = 0; i < operation.outputs.size(); ++i)
     print_field(console, "output", output_text(report, i));
   if (!report.kernels.empty())
-    print_field(console, "kernels", fmt::format("{}", fmt::join(report.kernels, ", ")));
+    print_field(console, "kernels", fmt::format("{}{}", fmt::join(report.kernels, ", "),
+ report.windows > 1 ? fmt::format(", in {} windows", report.windows) : ""));
   if (report.dry_run) {
     print_field(console, "moves",
                 fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));

@@ -19,15 +19,14 @@ struct RunReport {
   std::vector<std::string> output_paths;  ///< May be fewer than the outputs.
   std::optional<DeviceInfo> device;
   std::vector<std::string> kernels;
+  std::int64_t windows = 1;
 
   bool dry_run = false;  ///< If so, the rest is empty.
-  std::vector<Tensor> outputs;
+  std::vector<TensorReader> outputs;
   std::string stored_tuning;  ///< The winner of `bench --tune`, where one was used.
   KernelTime kernel;
-  JobPhases phases;  ///< `setup` includes finding the device.
-  double load_seconds = 0;
+  JobPhases phases;  ///< `setup` includes finding the device. No two overlap, but for the background ones.
   double check_seconds = 0;
-  double save_seconds = 0;
   double total_seconds = 0;
 
   struct Check {

@@ -1,8 +1,31 @@
 #include "shared_flags.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "io/element_text.hpp"
+#include "tensor/text.hpp"
+
 namespace tensorop {
+namespace {
+
+// "512M", "1.5GiB" or "4096".
+std::int64_t parse_size(const std::string& text, std::string_view flag) {
+  const std::string folded = fold_name(text);
+  const std::size_t digits = std::min(folded.find_first_not_of("0123456789."), folded.size());
+  const std::string unit = folded.substr(digits);
+  double bytes = parse_number<double>(std::string_view(folded).substr(0, digits)).value_or(0);
+  bool known = unit.empty() || unit == "b";
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    if (!known) bytes *= 1024;
+    known = known || unit == prefix || unit == prefix + "b" || unit == prefix + "ib";
+  }
+  if (!known || bytes < 1)
+    throw bad_input("{} is '{}'; wanted a size above 0, such as 512M or 2G", flag, printable(text));
+  return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+}
+
+}  // namespace
 
 void ReportFlags::add_to(Command& command) {
   command.options.push_back(switch_option("--json", "Report as JSON", json));
@@ -34,6 +57,7 @@ void DeviceFlags::add_to(Command& command, Count count) {
       {"--kernel-dir", "DIR", "Take kernel sources from this folder", take_folder, Completes::folder});
   command.options.push_back({"--no-cache", "", "Neither read nor write compiled programs",
                              [this](const std::string&) { options.use_cache = false; }});
+  add_memory_flag(command, options.max_memory);
 }
 
 std::vector<std::string> DeviceFlags::names() const {
@@ -56,6 +80,12 @@ void add_tolerance_flags(Command& command, StatedTolerance& tolerance) {
 void add_seed_flag(Command& command, std::optional<std::uint64_t>& seed) {
   command.options.push_back({"--seed", "N", "The seed of rand: tensors (default 0)",
                              [&](const std::string& text) { seed = parse_count(text, "--seed"); }});
+}
+
+void add_memory_flag(Command& command, std::optional<std::int64_t>& max_memory) {
+  command.options.push_back({"--max-memory", "SIZE",
+                             "Hold no more than this at a time, such as 512M (default: half of the host's)",
+                             [&](const std::string& text) { max_memory = parse_size(text, "--max-memory"); }});
 }
 
 void add_parameter_flag(Command& command, std::vector<std::string>& params) {

@@ -19,7 +19,7 @@ struct ReportFlags {
   void add_to(Command& command);
 };
 
-/// -d, --require-gpu, --kernel-dir and --no-cache.
+/// -d, --require-gpu, --kernel-dir, --no-cache and --max-memory.
 struct DeviceFlags {
   std::vector<std::string> given;  ///< Each -d.
   DeviceOptions options;
@@ -34,6 +34,7 @@ struct DeviceFlags {
 /// --atol, --rtol and --ulp.
 void add_tolerance_flags(Command& command, StatedTolerance& tolerance);
 void add_seed_flag(Command& command, std::optional<std::uint64_t>& seed);
+void add_memory_flag(Command& command, std::optional<std::int64_t>& max_memory);
 /// -p.
 void add_parameter_flag(Command& command, std::vector<std::string>& params);
 

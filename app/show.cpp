@@ -4,7 +4,9 @@
 #include "command.hpp"
 #include "io/array_text.hpp"
 #include "io/element_text.hpp"
+#include "long_progress.hpp"
 #include "report.hpp"
+#include "runtime/memory.hpp"
 #include "shared_flags.hpp"
 #include "table.hpp"
 #include "tensor/text.hpp"
@@ -16,8 +18,21 @@ namespace {
 struct ShowArguments {
   std::vector<std::string> tensors;
   std::optional<std::uint64_t> seed;
+  std::optional<std::int64_t> max_memory;
   ReportFlags report;
 };
+
+struct Contents {
+  TensorReader tensor;
+  Statistics statistics;
+};
+
+Contents contents_of(const TensorSource& source, const ShowArguments& arguments) {
+  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).window);
+  const TensorReader tensor = open_reader(source, spool);
+  LongProgress progress(!arguments.report.quiet);
+  return {tensor, statistics_of(progress.watch(tensor, statistics_passes, source.name))};
+}
 
 std::string storage_text(const TensorSource& source) {
   return fmt::format("{}, {} order, {}-endian", source.format, source.order.fortran ? "Fortran" : "C",
@@ -34,9 +49,9 @@ Json header_json(const TensorSource& source) {
   return json;
 }
 
-Json tensor_report(const TensorSource& source) {
+Json tensor_report(const TensorSource& source, const ShowArguments& arguments) {
   Json json = header_json(source);
-  add_statistics(json, source.info.dtype, statistics_of(source.load()));
+  add_statistics(json, source.info.dtype, contents_of(source, arguments).statistics);
   return json;
 }
 
@@ -50,9 +65,8 @@ Json archive_report(const std::string& name, const SourceListing& listing) {
   return {{"name", name}, {"format", listing.archive_format}, {"members", std::move(members)}};
 }
 
-std::string tensor_text(const Console& console, const TensorSource& source) {
-  const Tensor tensor = source.load();
-  const Statistics statistics = statistics_of(tensor);
+std::string tensor_text(const Console& console, const TensorSource& source, const ShowArguments& arguments) {
+  const auto [tensor, statistics] = contents_of(source, arguments);
   const std::string histogram = histogram_text(tensor.dtype(), statistics, 2);
   return fmt::format("{}: {} ({}); {}\n  {}\n{}{}\n{}\n", console.styled(Style::bold, source.name),
                      describe(source.info), format_bytes(source.info.bytes()), storage_text(source),
@@ -91,10 +105,10 @@ ExitCode show_tensors(const ShowArguments& arguments) {
       const auto single = listing.entries.size() == 1 ? listing.entries.front().source : std::nullopt;
       if (single) note_warning(*single);
       if (arguments.report.json) {
-        reports.push_back(single ? tensor_report(*single) : Json::object());
+        reports.push_back(single ? tensor_report(*single, arguments) : Json::object());
         if (!listing.archive_format.empty()) reports.back().update(archive_report(name, listing));
       } else {
-        text = single ? tensor_text(console, *single) : archive_text(console, name, listing);
+        text = single ? tensor_text(console, *single, arguments) : archive_text(console, name, listing);
       }
     } catch (const Error& error) {
       // As with `ls`, one bad name does not hide the others.
@@ -119,6 +133,7 @@ Command show_command() {
       .run = [state] { return show_tensors(*state); },
       .takes_tensors = true};
   add_seed_flag(command, state->seed);
+  add_memory_flag(command, state->max_memory);
   state->report.add_to(command);
   return command;
 }

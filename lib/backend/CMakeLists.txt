@@ -1,4 +1,4 @@
-tensorop_layer(backend USES tensor)
+tensorop_layer(backend USES io)
 
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 target_link_libraries(tensorop_backend PRIVATE PkgConfig::xxhash)

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -27,6 +28,10 @@ class Buffer {
   virtual ~Buffer() = default;
   virtual void write(std::int64_t offset, std::span<const std::byte> data) = 0;
   virtual void read(std::int64_t offset, std::span<std::byte> data) = 0;
+  /// Lets `use` work on the first `size` bytes, which are undefined if it is to `fill` them. Copies nothing
+  /// on a device that shares the host's memory, and is slow on others.
+  enum class Access { fill, update };
+  virtual void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) = 0;
   /// A part of this buffer, which must outlive it. `offset` is a multiple of view_alignment.
   virtual std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) = 0;
 };
@@ -47,6 +52,9 @@ class Device {
   /// Makes the device ready for the calls below. Cheap after the first time.
   virtual void start() = 0;
   virtual std::unique_ptr<Buffer> allocate(std::int64_t size) = 0;
+  /// Host memory that buffers are written from and read to at the bus's full speed. Any thread may use it,
+  /// until the next call.
+  virtual std::span<std::byte> staging(std::int64_t size) = 0;
   /// Compiles each kernel once, and keeps it.
   virtual Program& program(const Kernel& kernel) = 0;
 

@@ -1,12 +1,13 @@
 #include "backend/program_cache.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 #include <xxhash.h>
 
-#include <cstdlib>
 #include <fstream>
 #include <sstream>
+
+#include "io/output_file.hpp"
+#include "tensor/error.hpp"
 
 namespace tensorop {
 namespace {
@@ -43,13 +44,9 @@ void ProgramCache::store(const std::string& key, std::string_view binary) const 
   if (!enabled() || binary.empty()) return;
   std::error_code failure;
   std::filesystem::create_directories(folder_, failure);
-  std::string temporary = folder_ / (key + ".XXXXXX");
-  const int file = mkstemp(temporary.data());
-  if (file < 0) return;
-  const std::string entry = header(key, binary).append(binary);
-  const bool written = write(file, entry.data(), entry.size()) == static_cast<ssize_t>(entry.size());
-  if (close(file) != 0 || !written || std::rename(temporary.c_str(), (folder_ / key).c_str()) != 0) {
-    unlink(temporary.c_str());
+  try {
+    write_file(folder_ / key, header(key, binary).append(binary));
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the next run compiles again.
   }
 }
 

@@ -169,9 +169,16 @@ void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& act
   });
 }
 
-Comparison compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance) {
+Comparison compare(const TensorReader& actual, const TensorReader& expected, const Tolerance& tolerance) {
   Comparison comparison{.actual = actual.info(), .expected = expected.info(), .tolerance = tolerance};
-  if (comparison.comparable()) compare_piece(comparison, 0, actual, expected);
+  std::mutex mutex;
+  const std::int64_t elements = comparison.comparable() ? actual.elements() : 0;
+  for_each_block(elements, block_bytes / size_of(actual.dtype()), [&](Range block) {
+    Comparison part = start_comparison(actual.info(), tolerance);
+    compare_piece(part, block.first, actual.read(block), expected.read(block));
+    const std::scoped_lock lock(mutex);
+    merge(comparison, part);
+  });
   if (!comparison.match()) comparison.hint = layout_hint(comparison, actual, expected);
   return comparison;
 }

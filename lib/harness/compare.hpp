@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/tolerance.hpp"
-#include "tensor/tensor.hpp"
+#include "io/store.hpp"
 
 namespace tensorop {
 
@@ -52,7 +52,7 @@ struct Comparison {
   [[nodiscard]] bool match() const { return comparable() && mismatches == 0; }
 };
 
-Comparison compare(const Tensor& actual, const Tensor& expected, const Tolerance& tolerance);
+Comparison compare(const TensorReader& actual, const TensorReader& expected, const Tolerance& tolerance);
 
 /// A comparison to which nothing has been added yet, of tensors too large to hold or to check in full.
 Comparison start_comparison(const TensorInfo& info, const Tolerance& tolerance);

@@ -86,22 +86,30 @@ Grid grid_for(const Planes& planes) {
 }
 
 std::vector<double> worst_per_cell(const Planes& planes, const Grid& grid, const Tolerance& tolerance,
-                                   const Tensor& actual, const Tensor& expected) {
+                                   const TensorReader& actual, const TensorReader& expected) {
   std::vector<double> cells(static_cast<std::size_t>(grid.tiles * grid.down.cells * grid.across.cells),
                             equal);
   const std::int64_t row_size = planes.columns * planes.channels;
   const std::int64_t tile_size = grid.planes_per_tile * planes.rows * row_size;
   const DType type = actual.dtype();
-  parallel_for({0, grid.tiles}, (1 << 20) / tile_size, [&](Range tiles) {
-    const std::int64_t end = std::min(actual.elements(), (tiles.first + tiles.count) * tile_size);
-    for (std::int64_t i = tiles.first * tile_size; i < end; ++i) {
-      if (!mismatch_error(type, actual.bits(i), expected.bits(i), {})) continue;
+  const auto add_block = [&](Range block) {
+    const Tensor actual_block = actual.read(block);
+    const Tensor expected_block = expected.read(block);
+    for (std::int64_t i = block.first; i < block.first + block.count; ++i) {
+      const Bits a = actual_block.bits(i - block.first);
+      const Bits e = expected_block.bits(i - block.first);
+      if (!mismatch_error(type, a, e, {})) continue;
       const std::int64_t y = i / row_size % planes.rows / grid.down.elements_per_cell;
       const std::int64_t x = i % row_size / planes.channels / grid.across.elements_per_cell;
       double& cell = cells[(i / tile_size * grid.down.cells + y) * grid.across.cells + x];
-      cell = std::max(cell,
-                      mismatch_error(type, actual.bits(i), expected.bits(i), tolerance).value_or(tolerated));
+      cell = std::max(cell, mismatch_error(type, a, e, tolerance).value_or(tolerated));
     }
+  };
+  parallel_for({0, grid.tiles}, (1 << 20) / tile_size, [&](Range tiles) {
+    const std::int64_t end = std::min(actual.elements(), (tiles.first + tiles.count) * tile_size);
+    const std::int64_t block = block_bytes / size_of(type);
+    for (std::int64_t first = tiles.first * tile_size; first < end; first += block)
+      add_block({first, std::min(block, end - first)});
   });
   return cells;
 }
@@ -162,7 +170,7 @@ std::string legend(const Planes& planes, const Grid& grid, const Scale& scale) {
 
 }  // namespace
 
-Heatmap draw_heatmap(const Comparison& comparison, const Tensor& actual, const Tensor& expected) {
+Heatmap draw_heatmap(const Comparison& comparison, const TensorReader& actual, const TensorReader& expected) {
   const Planes planes = planes_of(actual.info());
   const Grid grid = grid_for(planes);
   const std::vector<double> cells = worst_per_cell(planes, grid, comparison.tolerance, actual, expected);

@@ -13,6 +13,6 @@ struct Heatmap {
 
 /// Draws each plane of two comparable tensors as a tile. A pixel that covers several elements shows the worst
 /// of them, so that one wrong element among millions is still seen.
-Heatmap draw_heatmap(const Comparison& comparison, const Tensor& actual, const Tensor& expected);
+Heatmap draw_heatmap(const Comparison& comparison, const TensorReader& actual, const TensorReader& expected);
 
 }  // namespace tensorop

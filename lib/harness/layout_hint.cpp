@@ -50,7 +50,7 @@ std::vector<Swap> likely_swaps(int rank) {
 }
 
 /// Tries a sample of the elements, reading the actual ones as if they had the shape that the swap needs.
-bool values_agree(const Swap& swap, const Tensor& actual, const Tensor& expected,
+bool values_agree(const Swap& swap, const TensorReader& actual, const TensorReader& expected,
                   const Tolerance& tolerance) {
   const std::int64_t count = expected.elements();
   if (actual.dtype() != expected.dtype() || count == 0) return false;
@@ -72,7 +72,7 @@ Shape without_ones(Shape shape) {
 
 }  // namespace
 
-std::string layout_hint(const Comparison& comparison, const Tensor& actual, const Tensor& expected) {
+std::string layout_hint(const Comparison& comparison, const TensorReader& actual, const TensorReader& expected) {
   if (actual.elements() != expected.elements()) return "";
   const bool same_shape = actual.shape() == expected.shape();
   // A few wrong elements could slip through the sample, and are no layout fault anyway.

@@ -13,16 +13,15 @@ constexpr int most_bins = 16;
 
 /// One Part for each fixed block of the tensor, so that sums do not depend on the number of cores.
 template <typename Part, typename Add>
-std::vector<Part> by_blocks(const Tensor& tensor, const Add& add) {
+std::vector<Part> by_blocks(const TensorReader& tensor, const Add& add) {
   constexpr std::int64_t block = 1 << 16;
   const std::int64_t count = tensor.elements();
   std::vector<Part> parts(static_cast<std::size_t>((count + block - 1) / block));
-  parallel_for({0, std::ssize(parts)}, 4, [&](Range blocks) {
-    for (std::int64_t b = blocks.first; b < blocks.first + blocks.count; ++b) {
-      Part part{};
-      for (std::int64_t i = b * block; i < std::min(count, (b + 1) * block); ++i) add(part, tensor.bits(i));
-      parts[b] = part;
-    }
+  for_each_block(count, block, [&](Range range) {
+    const Tensor elements = tensor.read(range);
+    Part part{};
+    for (std::int64_t i = 0; i < range.count; ++i) add(part, elements.bits(i));
+    parts[range.first / block] = part;
   });
   return parts;
 }
@@ -45,7 +44,7 @@ struct Counts {
   Extreme max{-HUGE_VAL};
 };
 
-void count_and_bound(const Tensor& tensor, Statistics& result) {
+void count_and_bound(const TensorReader& tensor, Statistics& result) {
   const auto parts = by_blocks<Counts>(tensor, [type = tensor.dtype()](Counts& counts, Bits bits) {
     const Extreme element{to_double(type, bits), bits};
     if (!std::isfinite(element.value)) {
@@ -71,7 +70,7 @@ void count_and_bound(const Tensor& tensor, Statistics& result) {
 
 }  // namespace
 
-Statistics statistics_of(const Tensor& tensor) {
+Statistics statistics_of(const TensorReader& tensor) {
   Statistics result;
   count_and_bound(tensor, result);
   if (result.finite == 0) return result;

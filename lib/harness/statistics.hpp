@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tensor/tensor.hpp"
+#include "io/store.hpp"
 
 namespace tensorop {
 
@@ -25,6 +25,9 @@ struct Statistics {
   std::vector<std::int64_t> counts;
 };
 
-Statistics statistics_of(const Tensor& tensor);
+/// Reads the tensor up to this many times.
+inline constexpr int statistics_passes = 3;
+
+Statistics statistics_of(const TensorReader& tensor);
 
 }  // namespace tensorop

@@ -38,7 +38,7 @@ std::int64_t shown_rows(const Shape& shape, std::int64_t edge) {
   return rows;
 }
 
-std::vector<Bits> shown_elements(const Tensor& tensor, std::int64_t edge) {
+std::vector<Bits> shown_elements(const TensorReader& tensor, std::int64_t edge) {
   Shape offsets{0};
   for (const std::int64_t extent : tensor.shape()) {
     Shape next;
@@ -168,7 +168,7 @@ class Layout {
 
 }  // namespace
 
-std::string format_array(const Tensor& tensor) {
+std::string format_array(const TensorReader& tensor) {
   if (tensor.elements() == 0) return "[]";
   std::int64_t edge = threshold;
   if (tensor.elements() > threshold) {

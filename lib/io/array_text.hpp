@@ -2,12 +2,12 @@
 
 #include <string>
 
-#include "tensor/tensor.hpp"
+#include "io/store.hpp"
 
 namespace tensorop {
 
 /// The values as NumPy prints them: all of a small tensor, and the corners of a large one. Where three values
 /// at each end of each axis would fill several screens, it takes fewer.
-std::string format_array(const Tensor& tensor);
+std::string format_array(const TensorReader& tensor);
 
 }  // namespace tensorop

@@ -31,6 +31,26 @@ std::ptrdiff_t Descriptor::read_some(std::span<std::byte> bytes) const {
   }
 }
 
+std::ptrdiff_t Descriptor::read_at(std::int64_t offset, std::span<std::byte> bytes) const {
+  std::ptrdiff_t done = 0;
+  while (done < std::ssize(bytes)) {
+    const ssize_t count = pread(number_, bytes.data() + done, bytes.size() - done, offset + done);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) return -1;
+    if (count > 0) done += count;
+  }
+  return done;
+}
+
+bool Descriptor::write_at(std::int64_t offset, std::span<const std::byte> bytes) const {
+  for (std::ptrdiff_t done = 0; done < std::ssize(bytes);) {
+    const ssize_t count = pwrite(number_, bytes.data() + done, bytes.size() - done, offset + done);
+    if (count < 0 && errno != EINTR) return false;
+    if (count > 0) done += count;
+  }
+  return true;
+}
+
 bool Descriptor::may_retry(short event) const {
   if (errno != EAGAIN) return errno == EINTR;
   // The parent process may have left a pipe non-blocking.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <span>
 #include <string>
 #include <utility>
@@ -27,6 +28,11 @@ class Descriptor {
   [[nodiscard]] bool write_all(std::span<const std::byte> bytes) const;
   /// The bytes read; 0 at the end, and -1, with errno set, on failure.
   [[nodiscard]] std::ptrdiff_t read_some(std::span<std::byte> bytes) const;
+
+  /// The bytes read, which are fewer than asked for only at the end; -1, with errno set, on failure.
+  [[nodiscard]] std::ptrdiff_t read_at(std::int64_t offset, std::span<std::byte> bytes) const;
+  /// As write_all.
+  [[nodiscard]] bool write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
 
  private:
   [[nodiscard]] bool may_retry(short event) const;

@@ -9,9 +9,15 @@
 #include <cerrno>
 #include <vector>
 
+#include "io/store.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
+namespace {
+
+constexpr std::int64_t most_spooled_in_memory = 1 << 20;
+
+}  // namespace
 
 InputFile::InputFile(const std::filesystem::path& path)
     : name_(path == "-" ? "standard input" : path.string()) {
@@ -29,6 +35,8 @@ InputFile::InputFile(const std::filesystem::path& path)
     return;
   }
   pipe_ = std::move(opened);
+  // Fewer turns between the two processes. Whatever is not a pipe refuses, which does no harm.
+  fcntl(pipe_.get(), F_SETPIPE_SZ, 1 << 20);
   data_ = Descriptor(memfd_create("tensorop-input", MFD_CLOEXEC));
   if (!data_) throw system_failure("cannot buffer {}: {}", name_, errno_text());
 }
@@ -39,16 +47,32 @@ std::int64_t InputFile::size_up_to(std::int64_t limit) {
 }
 
 void InputFile::spool_up_to(std::int64_t limit) {
-  std::vector<std::byte> buffer(std::size_t{1} << 16);
+  std::vector<std::byte> buffer(std::size_t{1} << 18);
   while (pipe_ && size_ < limit) {
     const std::ptrdiff_t count = pipe_.read_some(buffer);
     if (count < 0) throw system_failure("cannot read {}: {}", name_, errno_text());
     if (count == 0) pipe_ = {};
-    if (!data_.write_all(std::span(buffer).first(static_cast<std::size_t>(count)))) {
-      throw system_failure("cannot buffer {}: {}", name_, errno_text());
-    }
-    size_ += count;
+    if (size_ <= most_spooled_in_memory && size_ + count > most_spooled_in_memory) move_to_disk();
+    append(std::span(buffer).first(static_cast<std::size_t>(count)));
   }
+}
+
+// Where no folder takes a file, memory has to do.
+void InputFile::move_to_disk() {
+  auto [file, name] = open_temporary_file();
+  if (!file) return;
+  std::vector<std::byte> so_far(size_);
+  read(0, so_far);
+  data_ = std::move(file);
+  spool_name_ = std::move(name);
+  size_ = 0;
+  append(so_far);
+}
+
+void InputFile::append(std::span<const std::byte> bytes) {
+  if (!data_.write_at(size_, bytes))
+    throw system_failure("cannot buffer {} in {}: {}", name_, spool_name_, errno_text());
+  size_ += std::ssize(bytes);
 }
 
 std::string InputFile::prefix(std::int64_t count) {
@@ -58,14 +82,9 @@ std::string InputFile::prefix(std::int64_t count) {
 }
 
 void InputFile::read(std::int64_t offset, std::span<std::byte> bytes) const {
-  while (!bytes.empty()) {
-    const ssize_t count = pread(data_.get(), bytes.data(), bytes.size(), offset);
-    if (count < 0 && errno == EINTR) continue;
-    if (count < 0) throw system_failure("cannot read {}: {}", name_, errno_text());
-    if (count == 0) throw bad_input("{} became shorter while it was being read", name_);
-    bytes = bytes.subspan(static_cast<std::size_t>(count));
-    offset += count;
-  }
+  const std::ptrdiff_t count = data_.read_at(offset, bytes);
+  if (count < 0) throw system_failure("cannot read {}: {}", name_, errno_text());
+  if (count < std::ssize(bytes)) throw bad_input("{} became shorter while it was being read", name_);
 }
 
 }  // namespace tensorop

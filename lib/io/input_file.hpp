@@ -9,7 +9,8 @@
 
 namespace tensorop {
 
-/// Bytes that can be read in any order. A pipe is spooled, but only as far as someone has asked.
+/// Bytes that can be read in any order. A pipe is spooled as far as someone has asked: its start in memory,
+/// and all of it on disk once it is longer.
 class InputFile {
  public:
   /// "-" is standard input.
@@ -33,8 +34,11 @@ class InputFile {
 
  private:
   void spool_up_to(std::int64_t limit);
+  void move_to_disk();
+  void append(std::span<const std::byte> bytes);
 
   std::string name_;
+  std::string spool_name_ = "memory";
   Descriptor data_;
   Descriptor pipe_;  ///< Open until it has ended.
   std::int64_t size_ = 0;

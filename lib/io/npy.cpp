@@ -201,13 +201,12 @@ TensorSource open_npy(const std::shared_ptr<InputFile>& file) {
   TensorSource source{.name = file->name(),
                       .format = fmt::format("npy {}.0", header.version),
                       .info = header.info,
-                      .order = header.order,
-                      .load = stored_loader(file, header.data_offset, header.info, header.order)};
+                      .order = header.order};
   if (present > header.info.bytes()) {
     source.warning = fmt::format("{} goes on after its {} array; as in NumPy, the rest is ignored",
                                  file->name(), describe(header.info));
   }
-  return source;
+  return with_data(source, file, header.data_offset);
 }
 
 std::string npy_header(const TensorInfo& info) {

@@ -90,6 +90,20 @@ zip_stat_t checked_entry(const Zip& zip, zip_uint64_t index, const std::string& 
   return entry;
 }
 
+void unpack(MemberReader reader, const NpyHeader& header, const std::string& name, Store& store) {
+  reader.read_text(header.data_offset);
+  std::vector<std::byte> buffer(1 << 20);
+  const std::int64_t size = header.info.bytes();
+  for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
+    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+    if (const std::int64_t count = reader.read(part); count < std::ssize(part))
+      require_data(name, header.info, done + count);
+    make_native(header.info.dtype, header.order.big_endian, part);
+    store.write(done, part);
+  }
+  reader.read_to_end();
+}
+
 TensorSource open_member(const Zip& zip, zip_uint64_t index, const std::string& name,
                          std::int64_t file_size) {
   const zip_stat_t entry = checked_entry(zip, index, name, file_size);
@@ -108,6 +122,9 @@ TensorSource open_member(const Zip& zip, zip_uint64_t index, const std::string& 
             require_data(name, header.info, reader.read(tensor.bytes()));
             reader.read_to_end();
             return to_native(std::move(tensor), header.order);
+          },
+          .unpack = [zip, index, name, header](Store& store) {
+            unpack(MemberReader(zip, index, name), header, name, store);
           }};
 }
 

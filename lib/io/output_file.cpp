@@ -88,19 +88,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   }
   // Only a trial tells whether the folder takes a file.
   open_temporary();
-  discard();
-}
-
-OutputFile::OutputFile(OutputFile&& other) noexcept
-    : path_(std::move(other.path_)),
-      kind_(other.kind_),
-      target_(std::move(other.target_)),
-      temporary_(std::exchange(other.temporary_, {})),
-      descriptor_(std::move(other.descriptor_)),
-      finished_(other.finished_) {}
-
-OutputFile::~OutputFile() {
-  discard();
+  descriptor_ = {};
+  temporary_ = {};
 }
 
 bool OutputFile::collides_with(const OutputFile& other) const {
@@ -128,25 +117,25 @@ void OutputFile::open_temporary() {
   // A file without a name leaves nothing behind, even after SIGKILL. Naming it later takes /proc.
   if (access("/proc/self/fd", X_OK) == 0) {
     descriptor_ = Descriptor(
-        ::open(target_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, everyone_reads_and_writes));
+        ::open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, everyone_reads_and_writes));
     if (descriptor_) return;
   }
-  const fs::path name = temporary_beside(target_);
-  descriptor_ =
-      Descriptor(::open(name.c_str(), O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, everyone_reads_and_writes));
+  temporary_ = TemporaryName(temporary_beside(target_));
+  descriptor_ = Descriptor(
+      ::open(temporary_.path().c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, everyone_reads_and_writes));
   if (!descriptor_) throw write_error(path_);
-  temporary_ = name;
-}
-
-void OutputFile::discard() {
-  descriptor_ = {};
-  if (!temporary_.empty()) unlink(temporary_.c_str());
-  temporary_.clear();
 }
 
 void OutputFile::write(std::span<const std::byte> bytes) {
   open();
   if (!descriptor_.write_all(bytes)) throw write_error(path_);
+}
+
+std::shared_ptr<Store> OutputFile::extend(std::int64_t size) {
+  open();
+  Descriptor copy(fcntl(descriptor_.get(), F_DUPFD_CLOEXEC, 0));
+  if (!copy) throw write_error(path_);
+  return file_store(std::move(copy), lseek(descriptor_.get(), 0, SEEK_CUR), size, path_);
 }
 
 void OutputFile::finish() {
@@ -163,18 +152,20 @@ void OutputFile::commit() {
   struct stat replaced {};
   if (stat(target_.c_str(), &replaced) == 0) fchmod(descriptor_.get(), replaced.st_mode & ACCESSPERMS);
   if (temporary_.empty()) {
-    const fs::path name = temporary_beside(target_);
     const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_.get());
-    if (linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) != 0) {
-      throw write_error(path_);
-    }
-    temporary_ = name;
+    const auto link_as = [&](const fs::path& name) {
+      return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+    };
+    // A link cannot replace a file, so only then does the data go by another name for a moment.
+    if (link_as(target_)) return;
+    temporary_ = TemporaryName(temporary_beside(target_));
+    if (!link_as(temporary_.path())) throw write_error(path_);
   }
   // Network file systems report a full disk only on closing.
-  if (close(descriptor_.release()) != 0 || rename(temporary_.c_str(), target_.c_str()) != 0) {
+  if (close(descriptor_.release()) != 0 || rename(temporary_.path().c_str(), target_.c_str()) != 0) {
     throw write_error(path_);
   }
-  temporary_.clear();
+  temporary_ = {};
 }
 
 void write_file(const std::string& path, std::string_view text) {

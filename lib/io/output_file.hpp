@@ -7,6 +7,8 @@
 #include <string_view>
 
 #include "io/descriptor.hpp"
+#include "io/signals.hpp"
+#include "io/store.hpp"
 
 namespace tensorop {
 
@@ -15,9 +17,6 @@ namespace tensorop {
 class OutputFile {
  public:
   explicit OutputFile(std::string path);
-  OutputFile(OutputFile&& other) noexcept;
-  OutputFile& operator=(OutputFile&&) = delete;
-  ~OutputFile();
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_standard_output() const { return kind_ == Kind::standard_output; }
@@ -28,6 +27,10 @@ class OutputFile {
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// Whether this is a file, and not a pipe or a device.
+  [[nodiscard]] bool can_seek() const { return kind_ == Kind::file; }
+  /// The next `size` bytes of a file that can seek, to be written and read in any order.
+  std::shared_ptr<Store> extend(std::int64_t size);
   /// Ends a stream. A file still waits for `commit`, so that several can appear together.
   void finish();
   void commit();
@@ -37,12 +40,11 @@ class OutputFile {
 
   void open();
   void open_temporary();
-  void discard();
 
   std::string path_;
   Kind kind_ = Kind::file;
   std::filesystem::path target_;     ///< With symbolic links followed.
-  std::filesystem::path temporary_;  ///< Empty while the data has no name.
+  TemporaryName temporary_;  ///< Empty while the data has no name.
   Descriptor descriptor_;
   bool finished_ = false;
 };

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
+#include <mutex>
 #include <vector>
 
 #include "io/element_text.hpp"
 #include "tensor/error.hpp"
-#include "tensor/parallel.hpp"
 
 namespace tensorop {
 namespace {
@@ -23,27 +23,34 @@ constexpr std::uint64_t splitmix(std::uint64_t state, std::uint64_t index) {
   return z ^ (z >> 31);
 }
 
+/// Where some consecutive elements of the stream with this key go.
+struct Stretch {
+  DType type;
+  std::uint64_t key;
+  std::int64_t first;
+  std::span<std::byte> bytes;
+};
+
 /// Element i is `convert` of field i of the stream, whose words are cut into fields from their low end.
 template <typename Field, typename Element, typename Convert>
-void fill(Tensor& tensor, std::uint64_t key, const Convert& convert) {
+void fill(const Stretch& stretch, const Convert& convert) {
   // Blocks of a fixed size let the compiler vectorise the conversion.
   constexpr std::int64_t block = 512;
   constexpr std::int64_t words_in_block = block * sizeof(Field) / sizeof(std::uint64_t);
-  const std::int64_t count = tensor.elements();
-  std::byte* const data = tensor.bytes().data();
-  parallel_for({0, (count + block - 1) / block}, 512, [&](Range blocks) {
-    std::array<Field, block> fields{};
-    std::array<Element, block> elements{};
-    for (std::int64_t b = blocks.first; b < blocks.first + blocks.count; ++b) {
-      for (std::int64_t w = 0; w < words_in_block; ++w) {
-        const std::uint64_t word = splitmix(key, static_cast<std::uint64_t>(b * words_in_block + w));
-        std::memcpy(&fields[w * sizeof word / sizeof(Field)], &word, sizeof word);
-      }
-      for (std::size_t i = 0; i < block; ++i) elements[i] = static_cast<Element>(convert(fields[i]));
-      std::memcpy(data + b * block * sizeof(Element), elements.data(),
-                  std::min(block, count - b * block) * sizeof(Element));
+  const std::int64_t end = stretch.first + static_cast<std::int64_t>(stretch.bytes.size() / sizeof(Element));
+  const std::uint64_t key = stretch.key;
+  std::array<Field, block> fields{};
+  std::array<Element, block> elements{};
+  for (std::int64_t b = stretch.first / block; b * block < end; ++b) {
+    for (std::int64_t w = 0; w < words_in_block; ++w) {
+      const std::uint64_t word = splitmix(key, static_cast<std::uint64_t>(b * words_in_block + w));
+      std::memcpy(&fields[w * sizeof word / sizeof(Field)], &word, sizeof word);
     }
-  });
+    for (std::size_t i = 0; i < block; ++i) elements[i] = static_cast<Element>(convert(fields[i]));
+    const std::int64_t from = std::max(b * block, stretch.first);
+    std::memcpy(stretch.bytes.data() + (from - stretch.first) * sizeof(Element), &elements[from - b * block],
+                (std::min((b + 1) * block, end) - from) * sizeof(Element));
+  }
 }
 
 struct IntegerBounds {
@@ -52,32 +59,32 @@ struct IntegerBounds {
 };
 
 template <typename Element>
-void fill_integers(Tensor& tensor, std::uint64_t key, IntegerBounds bounds) {
+void fill_integers(const Stretch& stretch, IntegerBounds bounds) {
   if (bounds.steps < 256 && std::has_single_bit(bounds.steps + 1)) {
-    fill<std::uint8_t, Element>(tensor, key, [bounds](std::uint8_t field) {
+    fill<std::uint8_t, Element>(stretch, [bounds](std::uint8_t field) {
       return static_cast<Element>(bounds.low) + (field * static_cast<std::uint16_t>(bounds.steps + 1) >> 8);
     });
   } else if (bounds.steps < 65536) {
-    fill<std::uint32_t, Element>(tensor, key, [bounds](std::uint32_t field) {
+    fill<std::uint32_t, Element>(stretch, [bounds](std::uint32_t field) {
       return bounds.low + (field * (bounds.steps + 1) >> 32);
     });
   } else {
-    fill<std::uint64_t, Element>(tensor, key, [bounds](std::uint64_t field) {
+    fill<std::uint64_t, Element>(stretch, [bounds](std::uint64_t field) {
       return bounds.low + static_cast<Bits>((UnsignedWide{field} * bounds.steps + field) >> 64);
     });
   }
 }
 
-void fill_integers(Tensor& tensor, std::uint64_t key, IntegerBounds bounds) {
-  switch (size_of(tensor.dtype())) {
+void fill_integers(const Stretch& stretch, IntegerBounds bounds) {
+  switch (size_of(stretch.type)) {
     case 1:
-      return fill_integers<std::uint8_t>(tensor, key, bounds);
+      return fill_integers<std::uint8_t>(stretch, bounds);
     case 2:
-      return fill_integers<std::uint16_t>(tensor, key, bounds);
+      return fill_integers<std::uint16_t>(stretch, bounds);
     case 4:
-      return fill_integers<std::uint32_t>(tensor, key, bounds);
+      return fill_integers<std::uint32_t>(stretch, bounds);
     default:
-      return fill_integers<std::uint64_t>(tensor, key, bounds);
+      return fill_integers<std::uint64_t>(stretch, bounds);
   }
 }
 
@@ -93,26 +100,55 @@ struct FloatBounds {
   }
 };
 
-void fill_floats(Tensor& tensor, std::uint64_t key, FloatBounds bounds) {
-  const DType type = tensor.dtype();
+std::uint16_t narrow_float(DType type, const FloatBounds& bounds, std::uint16_t field) {
+  return static_cast<std::uint16_t>(float_bits(type, bounds.at(field * 0x1p-16)));
+}
+
+/// `table`, unless it is empty, holds narrow_float of every field.
+void fill_floats(const Stretch& stretch, FloatBounds bounds, std::span<const std::uint16_t> table) {
+  const DType type = stretch.type;
   if (type == DType::f64) {
-    return fill<std::uint64_t, double>(tensor, key, [bounds](std::uint64_t field) {
+    return fill<std::uint64_t, double>(stretch, [bounds](std::uint64_t field) {
       return bounds.at(static_cast<double>(field >> 11) * 0x1p-53);
     });
   }
   if (type == DType::f32) {
-    return fill<std::uint32_t, float>(tensor, key,
+    return fill<std::uint32_t, float>(stretch,
                                       [bounds](std::uint32_t field) { return bounds.at(field * 0x1p-32); });
   }
-  const auto convert = [&](std::uint16_t field) { return float_bits(type, bounds.at(field * 0x1p-16)); };
-  constexpr std::size_t fields = 1 << 16;
-  if (tensor.elements() < std::int64_t{fields})
-    return fill<std::uint16_t, std::uint16_t>(tensor, key, convert);
-  std::vector<std::uint16_t> table(fields);
-  for (std::size_t i = 0; i < fields; ++i)
-    table[i] = static_cast<std::uint16_t>(convert(static_cast<std::uint16_t>(i)));
-  fill<std::uint16_t, std::uint16_t>(tensor, key, [&](std::uint16_t field) { return table[field]; });
+  if (table.empty()) {
+    return fill<std::uint16_t, std::uint16_t>(
+        stretch, [&](std::uint16_t field) { return narrow_float(type, bounds, field); });
+  }
+  fill<std::uint16_t, std::uint16_t>(stretch, [&](std::uint16_t field) { return table[field]; });
 }
+
+class RandomElements final : public Store {
+ public:
+  RandomElements(const TensorInfo& info, std::uint64_t key, FloatBounds reals, IntegerBounds integers)
+      : info_(info), key_(key), reals_(reals), integers_(integers) {}
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
+    if (bytes.empty()) return;
+    const Stretch stretch{info_.dtype, key_, offset / size_of(info_.dtype), bytes};
+    if (!is_float(info_.dtype)) return fill_integers(stretch, integers_);
+    std::call_once(tabulated_, [&] {
+      constexpr std::int64_t fields = 1 << 16;
+      if (size_of(info_.dtype) > 2 || info_.elements() < fields) return;
+      for (std::int64_t field = 0; field < fields; ++field)
+        table_.push_back(narrow_float(info_.dtype, reals_, static_cast<std::uint16_t>(field)));
+    });
+    fill_floats(stretch, reals_, table_);
+  }
+
+ private:
+  TensorInfo info_;
+  std::uint64_t key_;
+  FloatBounds reals_;
+  IntegerBounds integers_;
+  mutable std::once_flag tabulated_;
+  mutable std::vector<std::uint16_t> table_;
+};
 
 /// The least value of the type that is not below `bound`.
 double round_up(DType type, double bound) {
@@ -182,15 +218,12 @@ TensorSource open_random(const std::string& text, std::uint64_t seed, int positi
   const FloatBounds reals = floats ? float_bounds(info.dtype, bounds_text, name) : FloatBounds{};
   const IntegerBounds integers = floats ? IntegerBounds{} : integer_bounds(info.dtype, bounds_text, name);
   const std::uint64_t key = splitmix(seed, static_cast<std::uint64_t>(position));
-  return {.name = name, .format = "rand", .info = info, .load = [=] {
-            Tensor tensor(info);
-            if (floats) {
-              fill_floats(tensor, key, reals);
-            } else {
-              fill_integers(tensor, key, integers);
-            }
-            return tensor;
-          }};
+  const TensorReader reader(info, std::make_shared<RandomElements>(info, key, reals, integers));
+  return {.name = name,
+          .format = "rand",
+          .info = info,
+          .load = [reader] { return reader.read_all(); },
+          .elements = reader.store()};
 }
 
 }  // namespace tensorop

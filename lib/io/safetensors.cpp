@@ -36,10 +36,9 @@ TensorSource open_member(const std::shared_ptr<InputFile>& file, std::int64_t da
     throw bad_input("{} is cut short by {} bytes: it ends at byte {} of the data, and {} are there", name,
                     offsets[1] - present, offsets[1], present);
   }
-  return {.name = name,
+  return with_data({.name = name,
           .format = "safetensors",
-          .info = info,
-          .load = stored_loader(file, data_offset + offsets[0], info, {})};
+          .info = info}, file, data_offset + offsets[0]);
 }
 
 }  // namespace

@@ -71,7 +71,7 @@ TensorSource open_raw(const std::string& text, const Address& address) {
     throw bad_input("{} is too long for {}, which takes {} bytes: it has {}{}", file->name(), describe(info),
                     info.bytes(), file->size_is_known() ? "" : "at least ", file->size_so_far());
   }
-  return {.name = file->name(), .format = "raw", .info = info, .load = stored_loader(file, 0, info, {})};
+  return with_data({.name = file->name(), .format = "raw", .info = info}, file, 0);
 }
 
 struct NamedArchive : Archive {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "io/store.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop {
@@ -25,7 +26,14 @@ struct TensorSource {
   DiskOrder order;
   std::function<Tensor()> load;
   std::string warning;  ///< Something odd that did not prevent reading.
+  /// For reading in part: the elements as `load` gives them, but in Fortran order if `order` says so.
+  std::shared_ptr<const Store> elements;
+  /// In place of that, where they can only be read from start to end: writes them to a store.
+  std::function<void(Store&)> unpack;
 };
+
+/// The source in a form that can be read in part. What has to be unpacked or reordered first goes to `spool`.
+TensorReader open_reader(const TensorSource& source, Spool& spool);
 
 struct SourceContext {
   std::filesystem::path folder;  ///< What paths are relative to; empty for the working directory.

@@ -17,9 +17,9 @@ struct BufferSet {
 
 class DeviceEngine final : public Job::Engine {
  public:
-  DeviceEngine(Device& device, const Operation& what, std::span<const Tensor> inputs,
+  DeviceEngine(const Target& target, const Operation& what, std::span<const Tensor> inputs,
                const JobOptions& options)
-      : device_(device), guarded_(options.guard_outputs) {
+      : device_(*target.device), info_(target.info), guarded_(options.guard_outputs) {
     operation = what;
     Stopwatch watch;
     lowering_ = lower(operation, inputs);
@@ -65,7 +65,7 @@ class DeviceEngine final : public Job::Engine {
 
  private:
   void choose(const std::string& candidate) {
-    TunedPlan tuned = make_plan(device_.info(), operation, lowering_, candidate);
+    TunedPlan tuned = make_plan(info_, operation, lowering_, candidate);
     plan_ = std::move(tuned.plan);
     tuning = std::move(tuned.tuning);
     kernels = std::move(tuned.kernels);
@@ -133,6 +133,7 @@ class DeviceEngine final : public Job::Engine {
   }
 
   Device& device_;
+  DeviceInfo info_;
   bool guarded_;
   Lowering lowering_;
   std::vector<Tensor> preset_data_;
@@ -145,9 +146,9 @@ class DeviceEngine final : public Job::Engine {
 
 }  // namespace
 
-std::unique_ptr<Job::Engine> make_device_engine(Device& device, const Operation& operation,
+std::unique_ptr<Job::Engine> make_device_engine(const Target& target, const Operation& operation,
                                                 std::span<const Tensor> inputs, const JobOptions& options) {
-  return std::make_unique<DeviceEngine>(device, operation, inputs, options);
+  return std::make_unique<DeviceEngine>(target, operation, inputs, options);
 }
 
 }  // namespace tensorop

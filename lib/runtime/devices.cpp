@@ -10,6 +10,7 @@
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
 #include "runtime/job.hpp"
+#include "runtime/memory.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -25,9 +26,9 @@ struct DeviceClass {
 constexpr std::array<DeviceClass, 4> preference{
     {{Backend::cl, true}, {Backend::gles, true}, {Backend::cl, false}, {Backend::gles, false}}};
 
-Target reference_target() {
+Target reference_target(std::int64_t max_memory) {
   return {
-      {"ref", Backend::ref, "host reference", "built in", {.int64 = true, .float64 = true, .gpu = false}}};
+      {"ref", Backend::ref, "host reference", "built in", {.int64 = true, .float64 = true, .gpu = false}, true, max_memory}};
 }
 
 const Target& best_of(const std::vector<Target>& targets) {
@@ -49,6 +50,7 @@ std::string listed(const BackendReport& report) {
 
 struct Devices::State {
   bool require_gpu;
+  std::int64_t max_memory;
   ProgramStore store;
   std::vector<std::unique_ptr<Device>> devices;
   std::map<Backend, BackendReport> reports;
@@ -58,13 +60,14 @@ struct Devices::State {
     BackendReport& found = entry->second;
     if (!is_new) return found;
     if (backend == Backend::ref) {
-      found.targets = {reference_target()};
+      found.targets = {reference_target(max_memory)};
       return found;
     }
     Discovery discovery = discover(backend, store);
     found.why_none = discovery.why_none;
     for (auto& device : discovery.devices) {
       found.targets.push_back({device->info(), device.get()});
+      found.targets.back().info.max_memory = max_memory;
       devices.push_back(std::move(device));
     }
     return found;
@@ -118,7 +121,7 @@ struct Devices::State {
         }
       }
     }
-    if (fallback == ReferenceFallback::allowed && !require_gpu) return reference_target();
+    if (fallback == ReferenceFallback::allowed && !require_gpu) return reference_target(max_memory);
     throw first_failure ? Error(*first_failure) : none_usable();
   }
 };
@@ -127,7 +130,7 @@ Devices::Devices(DeviceOptions options) {
   const std::filesystem::path cache = options.use_cache ? cache_folder() : "";
   ProgramStore store{KernelSources(std::move(options.kernel_dir)),
                      ProgramCache(cache.empty() ? cache : cache / "programs")};
-  state_ = std::make_unique<State>(State{options.require_gpu, std::move(store), {}, {}});
+  state_ = std::make_unique<State>(State{options.require_gpu, options.max_memory.value_or(default_max_memory()), std::move(store), {}, {}});
 }
 
 Devices::~Devices() = default;

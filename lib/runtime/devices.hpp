@@ -2,6 +2,7 @@
 
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -17,6 +18,7 @@ struct DeviceOptions {
   bool require_gpu = false;
   bool use_cache = true;             ///< For compiled programs.
   std::filesystem::path kernel_dir;  ///< Kernel sources here replace the embedded ones.
+  std::optional<std::int64_t> max_memory;  ///< By default, half of the host's.
 };
 
 /// Somewhere to run: a driver's device, or the host reference. Valid while its Devices lives.

@@ -20,8 +20,11 @@ class Job::Engine {
   JobPhases phases;
 };
 
-std::unique_ptr<Job::Engine> make_device_engine(Device& device, const Operation& operation,
+std::unique_ptr<Job::Engine> make_device_engine(const Target& target, const Operation& operation,
                                                 std::span<const Tensor> inputs, const JobOptions& options);
+
+std::unique_ptr<Job::Engine> make_windowed_engine(const Target& target, const Operation& operation,
+                                                  std::span<const Tensor> inputs, const JobOptions& options);
 
 /// Chooses between what a device's timer said of some launches and what the host's clock saw.
 KernelTime checked_time(std::optional<double> device_seconds, double host_seconds);

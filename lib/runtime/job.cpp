@@ -1,9 +1,8 @@
 #include "runtime/job.hpp"
 
-#include <algorithm>
-
 #include "runtime/engine.hpp"
-#include "tensor/parallel.hpp"
+#include "runtime/planning.hpp"
+#include "runtime/stream.hpp"
 #include "tensor/stopwatch.hpp"
 
 namespace tensorop {
@@ -22,31 +21,28 @@ class ReferenceEngine final : public Job::Engine {
 
   KernelTime run() override {
     const Stopwatch watch;
-    for (int output = 0; output < std::ssize(outputs_); ++output) {
-      const std::int64_t grain = (1 << 16) / std::max<std::int64_t>(operation.sum_length, 1);
-      parallel_for({0, outputs_[output].elements()}, grain, [&](Range range) { compute(output, range); });
-    }
+    for (int output = 0; output < std::ssize(outputs_); ++output)
+      stream_reference(operation, inputs_, output, *memory_store(outputs_[output]));
     return checked_time(std::nullopt, watch.seconds());
   }
 
   Tensor download(int output, Range range) override { return outputs_.at(output).view(range); }
 
  private:
-  // In pieces, so that the result is not held twice.
-  void compute(int output, Range range) {
-    constexpr std::int64_t piece = 1 << 18;
-    for (std::int64_t done = 0; done < range.count; done += piece) {
-      const Range part{range.first + done, std::min(piece, range.count - done)};
-      const Tensor values = operation.reference(inputs_, output, part);
-      std::ranges::copy(values.bytes(), outputs_[output].view(part).bytes().begin());
-    }
-  }
-
   std::vector<Tensor> inputs_;
   std::vector<Tensor> outputs_;
 };
 
 }  // namespace
+
+JobPhases& JobPhases::operator+=(const JobPhases& more) {
+  for (const auto phase : {&JobPhases::setup, &JobPhases::compile, &JobPhases::upload, &JobPhases::download,
+                           &JobPhases::load, &JobPhases::save, &JobPhases::background_load,
+                           &JobPhases::background_save}) {
+    this->*phase += more.*phase;
+  }
+  return *this;
+}
 
 KernelTime checked_time(std::optional<double> device_seconds, double host_seconds) {
   // No launch is this quick: a timer that says so is not measuring (llvmpipe's reports about 1 ns).
@@ -62,8 +58,15 @@ KernelTime checked_time(std::optional<double> device_seconds, double host_second
 
 Job::Job(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
          const JobOptions& options)
-    : engine_(target.device == nullptr ? std::make_unique<ReferenceEngine>(operation, inputs)
-                                       : make_device_engine(*target.device, operation, inputs, options)) {}
+{
+  if (target.device == nullptr) {
+    engine_ = std::make_unique<ReferenceEngine>(operation, inputs);
+  } else if (fits_whole(target.info, operation, lower(operation, inputs), options.tuning)) {
+    engine_ = make_device_engine(target, operation, inputs, options);
+  } else {
+    engine_ = make_windowed_engine(target, operation, inputs, options);
+  }
+}
 
 Job::Job(Job&& other) noexcept = default;
 Job& Job::operator=(Job&& other) noexcept = default;

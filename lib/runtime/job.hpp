@@ -26,7 +26,7 @@ std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operati
                                          std::span<const Tensor> inputs, const std::string& tuning = "");
 
 /// Every way to run the job, as text such as "window_patch columns=4 group=128 rows=2". The default is first.
-/// Empty for the reference, and where there is nothing to launch.
+/// Empty for the reference, and where there is nothing to launch or the job runs in windows.
 std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation,
                                            std::span<const Tensor> inputs);
 
@@ -44,9 +44,17 @@ struct JobPhases {
   double compile = 0;
   double upload = 0;
   double download = 0;
+  double load = 0;  ///< Reading, or waiting for other threads to.
+  double save = 0;
+  /// What other threads spent on reading and writing, added up. It overlaps the phases above.
+  double background_load = 0;
+  double background_save = 0;
+
+  JobPhases& operator+=(const JobPhases& more);
 };
 
 /// An operation made ready on a target: planned, compiled, and with its inputs uploaded.
+/// One that is too large for the device runs in windows, with its tensors on the host.
 /// Call Operation::check_values first. Throws `unsupported` where the target cannot do it.
 class Job {
  public:
@@ -60,7 +68,7 @@ class Job {
   /// outputs are overwritten so that the last candidate's result cannot pass for this one's.
   void retune(const std::string& tuning);
 
-  /// Computes the outputs, and waits. Can be repeated.
+  /// Computes the outputs, and waits. Can be repeated. With windows, the time is the sum of theirs.
   KernelTime run();
 
   /// One output of the latest run, whole or in part.

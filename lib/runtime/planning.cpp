@@ -5,7 +5,8 @@
 #include <algorithm>
 
 #include "runtime/job.hpp"
-#include "tensor/error.hpp"
+#include "runtime/memory.hpp"
+#include "runtime/schedule.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -35,35 +36,6 @@ std::vector<Candidate> candidates_for(const Lowering& lowering, const Limits& li
   return candidates;
 }
 
-void require_memory(const Operation& operation, const Plan& plan, const Limits& limits) {
-  std::vector<std::int64_t> sizes;
-  for (const TensorInfo& input : operation.inputs) sizes.push_back(input.bytes());
-  for (const TensorInfo& output : operation.outputs) sizes.push_back(output.bytes());
-  for (const Scratch& scratch : plan.scratch) sizes.push_back(scratch.bytes);
-  std::int64_t total = 0;
-  for (const std::int64_t size : sizes) {
-    if (size > limits.max_buffer_bytes / 16 * 16) {
-      throw unsupported("it needs a buffer of {}, and the limit is {}", format_bytes(size),
-                        format_bytes(limits.max_buffer_bytes));
-    }
-    total += size;
-  }
-  if (limits.memory_bytes > 0 && total > limits.memory_bytes) {
-    throw unsupported("it needs {} of memory, and there is {}", format_bytes(total),
-                      format_bytes(limits.memory_bytes));
-  }
-}
-
-template <typename Work>
-auto naming_device(const DeviceInfo& device, const Operation& operation, const Work& work) {
-  try {
-    return work();
-  } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("{} ({}) cannot run this {}: {}", device.id, device.name,
-                                          operation.name, error.what()));
-  }
-}
-
 }  // namespace
 
 Lowering lower(const Operation& operation, std::span<const Tensor> inputs) {
@@ -76,41 +48,89 @@ Lowering lower(const Operation& operation, std::span<const Tensor> inputs) {
   return lowering;
 }
 
+std::vector<Choice> choose(const Lowering& lowering, const Limits& limits, const std::string& tuning) {
+  const std::vector<Candidate> candidates = candidates_for(lowering, limits);
+  const auto named = tuning.empty() ? candidates.end() : std::ranges::find(candidates, tuning, text_of);
+  return named == candidates.end() ? candidates.front() : *named;
+}
+
+void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, const Plan& plan,
+                    std::int64_t host_bytes) {
+  const Limits& limits = device.limits;
+  for (const Scratch& scratch : plan.scratch) {
+    sizes.push_back(scratch.bytes);
+    host_bytes += std::ssize(scratch.contents);
+  }
+  std::int64_t total = 0;
+  for (const std::int64_t size : sizes) {
+    if (size > limits.max_buffer_bytes / 16 * 16) {
+      throw unsupported("it needs a buffer of {}, and the limit is {}", format_bytes(size),
+                        format_bytes(limits.max_buffer_bytes));
+    }
+    total += size;
+  }
+  if (limits.memory_bytes > 0 && total > limits.memory_bytes) {
+    throw unsupported("it needs {} of memory, and there is {}", format_bytes(total),
+                      format_bytes(limits.memory_bytes));
+  }
+  if (total + host_bytes > MemoryShares(device.max_memory).window) {
+    throw unsupported("it needs {} at once, and --max-memory {} leaves {} for that",
+                      format_bytes(total + host_bytes), format_bytes(device.max_memory),
+                      format_bytes(MemoryShares(device.max_memory).window));
+  }
+}
+
+void add_kernel_names(const Plan& plan, std::vector<std::string>& names) {
+  for (const Launch& launch : plan.launches) {
+    if (std::ranges::count(names, launch.kernel.name) == 0) names.push_back(launch.kernel.name);
+  }
+}
+
+Error naming_device(const Error& error, const DeviceInfo& device, const Operation& operation) {
+  return {error.code(),
+          fmt::format("{} ({}) cannot run this {}: {}", device.id, device.name, operation.name, error.what())};
+}
+
 TunedPlan make_plan(const DeviceInfo& device, const Operation& operation, const Lowering& lowering,
-                    const std::string& tuning) {
-  return naming_device(device, operation, [&] {
-    const std::vector<Candidate> candidates = candidates_for(lowering, device.limits);
-    const auto named = tuning.empty() ? candidates.end() : std::ranges::find(candidates, tuning, text_of);
-    const Candidate& chosen = named == candidates.end() ? candidates.front() : *named;
-    TunedPlan tuned{.tuning = text_of(chosen)};
-    for (std::size_t step = 0; step < chosen.size(); ++step) {
-      add_step(lowering.steps[step], chosen[step], device.limits, tuned.plan);
-    }
-    require_memory(operation, tuned.plan, device.limits);
-    for (const Launch& launch : tuned.plan.launches) {
-      if (std::ranges::count(tuned.kernels, launch.kernel.name) == 0)
-        tuned.kernels.push_back(launch.kernel.name);
-    }
-    return tuned;
-  });
+                    const std::string& tuning) try {
+  const Candidate chosen = choose(lowering, device.limits, tuning);
+  TunedPlan tuned{.tuning = text_of(chosen)};
+  for (std::size_t step = 0; step < chosen.size(); ++step) {
+    add_step(lowering.steps[step], chosen[step], device.limits, tuned.plan);
+  }
+  std::vector<std::int64_t> sizes;
+  for (const TensorInfo& input : operation.inputs) sizes.push_back(input.bytes());
+  for (const TensorInfo& output : operation.outputs) sizes.push_back(output.bytes());
+  require_memory(device, sizes, tuned.plan);
+  add_kernel_names(tuned.plan, tuned.kernels);
+  return tuned;
+} catch (const Error& error) {
+  throw naming_device(error, device, operation);
+}
+
+bool fits_whole(const DeviceInfo& device, const Operation& operation, const Lowering& lowering,
+                const std::string& tuning) try {
+  make_plan(device, operation, lowering, tuning);
+  return true;
+} catch (const Error& error) {
+  if (error.code() != ExitCode::unsupported) throw;
+  return false;
 }
 
 std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
                                          std::span<const Tensor> inputs, const std::string& tuning) {
   if (device.backend == Backend::ref) return {"reference"};
-  return make_plan(device, operation, lower(operation, inputs), tuning).kernels;
+  return Schedule(device, operation, inputs, tuning, Schedule::Cut::if_needed).kernels();
 }
 
 std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation,
                                            std::span<const Tensor> inputs) {
   if (device.backend == Backend::ref) return {};
   const Lowering lowering = lower(operation, inputs);
-  if (lowering.steps.empty()) return {};
+  if (lowering.steps.empty() || Schedule(device, operation, inputs, "", Schedule::Cut::if_needed).is_cut())
+    return {};
   std::vector<std::string> texts;
-  for (const Candidate& candidate :
-       naming_device(device, operation, [&] { return candidates_for(lowering, device.limits); })) {
-    texts.push_back(text_of(candidate));
-  }
+  for (const Candidate& candidate : candidates_for(lowering, device.limits)) texts.push_back(text_of(candidate));
   return texts;
 }
 

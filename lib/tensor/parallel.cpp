@@ -1,6 +1,7 @@
 #include "tensor/parallel.hpp"
 
 #include <algorithm>
+#include <atomic>
 #include <future>
 #include <thread>
 #include <vector>
@@ -20,6 +21,20 @@ void parallel_for(Range range, std::int64_t grain, const std::function<void(Rang
   }
   work({range.first, size});
   for (auto& other : others) other.get();
+}
+
+void for_each_block(std::int64_t count, std::int64_t block, const std::function<void(Range)>& work) {
+  const std::int64_t blocks = (count + block - 1) / block;
+  // Taken in turn, so that a file is read from start to end.
+  std::atomic<std::int64_t> next = 0;
+  parallel_for({0, blocks}, 4, [&](Range /*share*/) {
+    try {
+      for (std::int64_t i = next++; i < blocks; i = next++) work({i * block, std::min(block, count - i * block)});
+    } catch (...) {
+      next = blocks;
+      throw;
+    }
+  });
 }
 
 }  // namespace tensorop

@@ -1,6 +1,7 @@
 #include "backend/cl/cl_device.hpp"
 
 #include <map>
+#include <utility>
 
 namespace tensorop {
 namespace {
@@ -11,6 +12,34 @@ constexpr const char* build_options = "-cl-std=CL1.2 -w";
 struct Queue {
   cl::CommandQueue commands;
   std::vector<cl::Event> launches;
+};
+
+class ClMapping {
+ public:
+  ClMapping(cl::CommandQueue commands, cl::Buffer memory, cl_map_flags flags, std::size_t size)
+      : commands_(std::move(commands)),
+        memory_(std::move(memory)),
+        bytes_(static_cast<std::byte*>(commands_.enqueueMapBuffer(memory_, CL_TRUE, flags, 0, size)), size) {}
+  ClMapping(const ClMapping&) = delete;
+  ClMapping& operator=(const ClMapping&) = delete;
+  ~ClMapping() {
+    if (bytes_.empty()) return;
+    clEnqueueUnmapMemObject(commands_(), memory_(), bytes_.data(), 0, nullptr, nullptr);
+    clFinish(commands_());
+  }
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+  /// Unlike the destructor, reports a failure.
+  void unmap() {
+    commands_.enqueueUnmapMemObject(memory_, std::exchange(bytes_, {}).data());
+    commands_.finish();
+  }
+
+ private:
+  cl::CommandQueue commands_;
+  cl::Buffer memory_;
+  std::span<std::byte> bytes_;
 };
 
 class ClBuffer final : public Buffer {
@@ -30,6 +59,17 @@ class ClBuffer final : public Buffer {
     if (data.empty()) return;
     with_opencl(
         [&] { queue_.commands.enqueueReadBuffer(memory_, CL_TRUE, offset, data.size(), data.data()); });
+  }
+
+  void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) override {
+    if (size == 0) return;
+    with_opencl([&] {
+      ClMapping mapping(queue_.commands, memory_,
+                        access == Access::fill ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ | CL_MAP_WRITE,
+                        size);
+      use(mapping.bytes());
+      mapping.unmap();
+    });
   }
 
   std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) override {
@@ -89,6 +129,18 @@ class ClDevice final : public Device {
       const cl::Buffer memory(context_, CL_MEM_READ_WRITE, static_cast<std::size_t>(size));
       return std::make_unique<ClBuffer>(queue_, memory);
     });
+  }
+
+  // Drivers pin such a buffer, and know a pointer into it when they see one.
+  std::span<std::byte> staging(std::int64_t size) override {
+    if (!staging_ || std::ssize(staging_->bytes()) < size) {
+      staging_.reset();
+      with_opencl([&] {
+        staging_.emplace(queue_.commands, cl::Buffer(context_, CL_MEM_ALLOC_HOST_PTR, size),
+                         CL_MAP_READ | CL_MAP_WRITE, size);
+      });
+    }
+    return staging_.value().bytes().first(size);
   }
 
   Program& program(const Kernel& kernel) override {
@@ -151,6 +203,7 @@ class ClDevice final : public Device {
   ProgramStore store_;
   cl::Context context_;
   Queue queue_;
+  std::optional<ClMapping> staging_;
   std::map<Kernel, ClProgram> programs_;
 };
 

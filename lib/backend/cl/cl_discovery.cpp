@@ -39,6 +39,12 @@ Limits limits_of(const cl::Device& device) {
   };
 }
 
+bool shares_host_memory(const cl::Device& device) {
+  cl_bool unified = CL_FALSE;
+  clGetDeviceInfo(device(), CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
+  return unified == CL_TRUE;
+}
+
 DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
   const std::string name = trimmed(device.getInfo<CL_DEVICE_NAME>());
   const std::string version = trimmed(device.getInfo<CL_DEVICE_VERSION>());
@@ -54,7 +60,8 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
           .name = name,
           .driver = fmt::format("{} {}", trimmed(platform.getInfo<CL_PLATFORM_NAME>()),
                                 trimmed(device.getInfo<CL_DRIVER_VERSION>())),
-          .limits = limits_of(device)};
+          .limits = limits_of(device),
+          .shares_host_memory = shares_host_memory(device)};
 }
 
 }  // namespace

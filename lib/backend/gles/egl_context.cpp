@@ -35,7 +35,13 @@ EglContext::EglContext(EGLDisplay display) : display_(display) {
   }
   // Drivers give their newest version of 3, and old ones do not understand a request for 3.1.
   const std::array<EGLint, 3> version{EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
-  context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, version.data());
+  // Unless asked, a driver may say nothing of a reset, and leave results undefined.
+  const std::array<EGLint, 5> told_of_resets{EGL_CONTEXT_CLIENT_VERSION, 3,
+                                             EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
+                                             EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
+  if (lists_extension(eglQueryString(display, EGL_EXTENSIONS), "EGL_EXT_create_context_robustness"))
+    context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, told_of_resets.data());
+  if (context_ == EGL_NO_CONTEXT) context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, version.data());
   if (context_ == EGL_NO_CONTEXT) throw egl_failure("create an OpenGL ES 3 context");
   if (!surfaceless) {
     const std::array<EGLint, 5> size{EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
@@ -80,7 +86,8 @@ void check_gl(std::string_view doing) {
   // A driver may hold several flags, which would be blamed on the next job. A lost context never runs out.
   for (int flag = 0; flag < 8; ++flag) glGetError();
   throw system_failure("the OpenGL ES driver failed while {}, with error {:#x}{}", doing, code,
-                       code == GL_OUT_OF_MEMORY ? " (out of memory)" : "");
+                       code == GL_OUT_OF_MEMORY  ? " (out of memory)"
+ : code == GL_CONTEXT_LOST ? " (the context was lost: the device was reset)" : "");
 }
 
 int gl_integer(GLenum name) {

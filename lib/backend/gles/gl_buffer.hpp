@@ -2,6 +2,7 @@
 
 #include "backend/device.hpp"
 #include "backend/gles/egl_context.hpp"
+#include "tensor/tensor.hpp"
 
 namespace tensorop {
 
@@ -20,6 +21,14 @@ class GlBufferName {
   GLuint name_ = 0;
 };
 
+/// A buffer object that stays mapped. Needs GL_EXT_buffer_storage.
+struct GlStaging {
+  GlStaging(const EglContext& context, std::int64_t size);
+
+  GlBufferName name;
+  std::span<std::byte> bytes;
+};
+
 /// Moves data between the host and buffer objects.
 /// On a GPU it goes through a staging buffer where it can: that is several times as fast, and a driver may
 /// move a buffer that was mapped out of the GPU's memory for good.
@@ -29,11 +38,21 @@ class GlTransfers {
 
   void write(GLuint buffer, std::int64_t offset, std::span<const std::byte> data);
   void read(GLuint buffer, std::int64_t offset, std::span<std::byte> data);
+  void map(GLuint buffer, Range range, GLbitfield access, const std::function<void(std::span<std::byte>)>& use);
+  /// As Device::staging.
+  std::span<std::byte> lend_staging(std::int64_t size);
 
  private:
+  GlStaging& at_least(std::unique_ptr<GlStaging>& staging, std::int64_t size) const;
+  /// Where `data` starts in the lent buffer, if it lies there.
+  [[nodiscard]] std::optional<std::int64_t> lent_offset(std::span<const std::byte> data) const;
+
   const EglContext& context_;
-  GlBufferName staging_;
-  std::byte* mapped_ = nullptr;
+  bool gpu_;
+  bool can_stage_;
+  std::unique_ptr<GlStaging> own_;
+  std::unique_ptr<GlStaging> lent_;
+  std::vector<std::byte> lent_plain_;  ///< Where nothing can stay mapped.
 };
 
 class GlBuffer final : public Buffer {
@@ -42,6 +61,7 @@ class GlBuffer final : public Buffer {
 
   void write(std::int64_t offset, std::span<const std::byte> data) override;
   void read(std::int64_t offset, std::span<std::byte> data) override;
+  void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) override;
   std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) override;
 
   void bind(GLuint binding) const;

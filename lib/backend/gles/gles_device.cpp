@@ -25,6 +25,8 @@ class GlesDevice final : public Device {
     return std::make_unique<GlBuffer>(*context_, *transfers_, size);
   }
 
+  std::span<std::byte> staging(std::int64_t size) override { return transfers_->lend_staging(size); }
+
   Program& program(const Kernel& kernel) override {
     std::unique_ptr<GlProgram>& kept = programs_[kernel];
     if (!kept) {

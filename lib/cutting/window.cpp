@@ -1,0 +1,71 @@
+#include "cutting/window.hpp"
+
+#include <algorithm>
+
+#include "cutting/cutter.hpp"
+
+namespace tensorop {
+namespace {
+
+Piece window_piece(const WindowProblem& problem, const Operands& operands, const Shape& space,
+                   const Tile& tile) {
+  WindowProblem part = problem;
+  part.planes = tile.extents.front();
+  part.channels = tile.extents.back();
+  Shape input = space;
+  Shape first = tile.first;
+  Shape extents = tile.extents;
+  for (std::size_t i = 1; i <= problem.axes.size(); ++i) {
+    const Halo halo = halo_of(problem.axes[i - 1], {tile.first[i], tile.extents[i]});
+    part.axes[i - 1] = halo.axis;
+    input[i] = problem.axes[i - 1].input;
+    first[i] = halo.first;
+    extents[i] = halo.axis.input;
+  }
+  const Region read{operands.reads[0], box_in(input, size_of(problem.dtype), first, extents)};
+  std::vector<Region> writes{
+      tile_of(operands.writes[0], space, size_of(problem.reducer.result.value_or(problem.dtype)), tile)};
+  if (operands.writes.size() > 1) {
+    for (Shape* shape : {&input, &first, &extents}) {
+      if (problem.column_major_indices) std::reverse(shape->begin() + 1, shape->end() - 1);
+    }
+    writes.push_back(tile_of(operands.writes[1], space, size_of(DType::i64), tile));
+    writes.back().rebase = index_rebase(input, first, extents);
+  }
+  return piece_of(part, {read}, writes);
+}
+
+}  // namespace
+
+Halo halo_of(const WindowAxis& axis, Range outputs) {
+  if (outputs.count == axis.output) return {axis};
+  const std::int64_t low = outputs.first * axis.stride - axis.pad_before;
+  const std::int64_t high = low + (outputs.count - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+  Halo halo{axis, std::clamp<std::int64_t>(low, 0, axis.input)};
+  halo.axis.input = std::clamp<std::int64_t>(high, 0, axis.input) - halo.first;
+  halo.axis.output = outputs.count;
+  halo.axis.pad_before = std::max<std::int64_t>(-low, 0);
+  halo.axis.pad_after = std::clamp<std::int64_t>(high - axis.input, 0, axis.pad_after);
+  return halo;
+}
+
+void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter) {
+  Shape space{problem.planes};
+  std::int64_t taps = 1;
+  bool one_window = !problem.column_major_indices;
+  for (const WindowAxis& axis : problem.axes) {
+    space.push_back(axis.output);
+    one_window = one_window && axis.output == 1 && axis.kernel == axis.input && axis.dilation == 1 &&
+                 axis.pad_before == 0;
+    if (one_window) taps *= axis.kernel;
+  }
+  if (one_window) {
+    return cut(ReduceProblem{problem.dtype, problem.reducer, problem.planes, taps, problem.channels}, operands,
+               cutter);
+  }
+  space.push_back(problem.channels);
+  cutter.add({.space = space,
+              .piece = [=](const Tile& tile) { return window_piece(problem, operands, space, tile); }});
+}
+
+}  // namespace tensorop

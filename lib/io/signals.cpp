@@ -1,0 +1,89 @@
+#include "io/signals.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <mutex>
+#include <string_view>
+
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+// Never freed, since a handler may be walking the list on another thread.
+struct TemporaryName::Entry {
+  std::string path;
+  std::atomic<bool> live = true;
+  Entry* next = nullptr;
+};
+
+namespace {
+
+// A handler can reach only globals.
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+std::atomic<TemporaryName::Entry*> entries;
+std::array<struct sigaction, NSIG> earlier_actions;
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+void remove_temporaries() {
+  for (const TemporaryName::Entry* entry = entries; entry != nullptr; entry = entry->next) {
+    if (entry->live) unlink(entry->path.c_str());
+  }
+}
+
+// A driver may have had a handler of its own, which runs next.
+void remove_and_pass_on(int signal) {
+  remove_temporaries();
+  sigaction(signal, &earlier_actions[signal], nullptr);
+  raise(signal);
+}
+
+void report_and_exit(int /*signal*/) {
+  static std::atomic_flag reported;
+  while (reported.test_and_set()) pause();
+  remove_temporaries();
+  constexpr std::string_view message = "tensorop: error: an input became shorter while it was being read\n";
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  _exit(static_cast<int>(ExitCode::bad_input));
+}
+
+void handle(int signal, void (*handler)(int)) {
+  sigaction(signal, nullptr, &earlier_actions[signal]);
+  if (earlier_actions[signal].sa_handler == SIG_IGN && signal != SIGBUS) return;
+  struct sigaction action {};
+  action.sa_handler = handler;
+  sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
+  entry_->next = entries;
+  while (!entries.compare_exchange_weak(entry_->next, entry_.get())) {
+  }
+  static std::once_flag handled;
+  std::call_once(handled, [] {
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, remove_and_pass_on);
+  });
+}
+
+std::filesystem::path TemporaryName::path() const {
+  return entry_->path;
+}
+
+void TemporaryName::Remove::operator()(Entry* entry) const {
+  const int earlier_error = errno;
+  unlink(entry->path.c_str());
+  entry->live = false;
+  errno = earlier_error;
+}
+
+void report_lost_pages() {
+  static std::once_flag handled;
+  std::call_once(handled, [] { handle(SIGBUS, report_and_exit); });
+}
+
+}  // namespace tensorop

@@ -1,0 +1,32 @@
+#pragma once
+
+// What has to happen when a signal ends the process.
+
+#include <filesystem>
+#include <memory>
+
+namespace tensorop {
+
+/// The name of a file that is removed with this object, or by Ctrl-C, SIGTERM or SIGHUP. Make it before the
+/// file.
+class TemporaryName {
+ public:
+  TemporaryName() = default;
+  explicit TemporaryName(const std::filesystem::path& path);
+
+  [[nodiscard]] bool empty() const { return !entry_; }
+  [[nodiscard]] std::filesystem::path path() const;
+
+  struct Entry;
+
+ private:
+  struct Remove {
+    void operator()(Entry* entry) const;
+  };
+  std::unique_ptr<Entry, Remove> entry_;
+};
+
+/// From now on, touching a mapped page that its file has lost ends the process with a message and exit 2.
+void report_lost_pages();
+
+}  // namespace tensorop

@@ -1,0 +1,29 @@
+#include "runtime/memory.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <filesystem>
+#include <fstream>
+#include <string>
+
+namespace tensorop {
+
+std::int64_t default_max_memory() {
+  std::int64_t total = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  const auto limit_by = [&](const std::filesystem::path& file) {
+    if (std::int64_t limit = 0; std::ifstream(file) >> limit && limit > 0) total = std::min(total, limit);
+  };
+  const std::filesystem::path root = "/sys/fs/cgroup";
+  limit_by(root / "memory" / "memory.limit_in_bytes");
+  limit_by(root / "memory.max");
+  std::ifstream groups("/proc/self/cgroup");
+  for (std::string line; std::getline(groups, line);) {
+    if (!line.starts_with("0::/")) continue;
+    for (std::filesystem::path group = line.substr(4); group.has_relative_path(); group = group.parent_path())
+      limit_by(root / group / "memory.max");
+  }
+  return total / 2;
+}
+
+}  // namespace tensorop

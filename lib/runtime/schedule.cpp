@@ -1,0 +1,117 @@
+#include "runtime/schedule.hpp"
+
+#include <algorithm>
+
+#include "runtime/memory.hpp"
+
+namespace tensorop {
+namespace {
+
+Stage uncut_stage(const Operation& operation, Lowering lowering) {
+  Piece piece{std::move(lowering)};
+  for (int i = 0; i < std::ssize(operation.inputs); ++i)
+    piece.reads.push_back({{Slot::Kind::input, i}, {0, operation.inputs[i].bytes()}});
+  for (int i = 0; i < std::ssize(operation.outputs); ++i)
+    piece.writes.push_back({{Slot::Kind::output, i}, {0, operation.outputs[i].bytes()}});
+  return {.tiling = {.piece = [piece = std::move(piece)](const Tile&) { return piece; }}};
+}
+
+std::int64_t bytes_held(const Operation& operation) {
+  std::int64_t bytes = 0;
+  for (const TensorInfo& input : operation.inputs) bytes += input.bytes();
+  for (const TensorInfo& output : operation.outputs) bytes += output.bytes();
+  return bytes;
+}
+
+// Nothing where `work` finds the job unsupported.
+template <typename Work>
+auto if_supported(const Work& work) -> std::optional<decltype(work())> try {
+  return work();
+} catch (const Error& error) {
+  if (error.code() != ExitCode::unsupported) throw;
+  return std::nullopt;
+}
+
+}  // namespace
+
+Schedule::Schedule(DeviceInfo device, const Operation& operation, std::span<const Tensor> inputs,
+                   const std::string& tuning, Cut when)
+    : device_(std::move(device)) {
+  Lowering lowering = lower(operation, inputs);
+  uncut_choices_ =
+      if_supported([&] { return choose(lowering, device_.limits, tuning); }).value_or(std::vector<Choice>());
+  if (when == Cut::if_needed || !cut_to_overlap(operation, lowering)) {
+    whole_ = if_supported([&] { return make_plan(device_, operation, lowering, tuning); });
+    if (whole_) {
+      kernels_ = whole_->kernels;
+      cutting_.stages.push_back(uncut_stage(operation, std::move(lowering)));
+      return;
+    }
+    try {
+      cutting_ = cut(lowering, operation.inputs, fit_check());
+    } catch (const Error& error) {
+      throw naming_device(error, device_, operation);
+    }
+  }
+  for (const Stage& stage : cutting_.stages) add_kernel_names(plan(stage.sample(), stage.step), kernels_);
+}
+
+bool Schedule::cut_to_overlap(const Operation& operation, const Lowering& lowering) {
+  // On a processor, buffers that are used again stay in its cache and need no new pages.
+  const std::int64_t window = (device_.gpu() ? 128 : 32) << 20;
+  constexpr std::int64_t least_worth_cutting = 256 << 20;
+  constexpr double most_added_traffic = 1.25;
+  const std::int64_t bytes = bytes_held(operation);
+  const std::int64_t limit = device_.max_memory;
+  if (bytes < least_worth_cutting || !lowering.presets.empty() || MemoryShares(limit).window <= window)
+    return false;
+
+  device_.max_memory = 2 * window;
+  std::optional<Cutting> cutting = if_supported([&] { return cut(lowering, operation.inputs, fit_check()); });
+  device_.max_memory = limit;
+  if (!cutting || !cutting->temporaries.empty()) return false;
+  double cost = 0;
+  for (const Stage& stage : cutting->stages) cost += stage.cost;
+  if (cost > most_added_traffic * static_cast<double>(bytes)) return false;
+  cutting_ = std::move(*cutting);
+  return true;
+}
+
+std::int64_t Schedule::tiles() const {
+  std::int64_t count = 0;
+  for (const Stage& stage : cutting_.stages) count += stage.tiles();
+  return count;
+}
+
+// The uncut problem's kernel, where it can be had, adds up in the same order. Extents are never compiled in,
+// since the pieces at each edge would need programs of their own.
+Choice Schedule::choice_for(const Problem& problem, std::size_t step) const {
+  std::vector<Choice> listed = choices_for(problem, device_.limits);
+  for (Choice& choice : listed) choice = choice.with("fixed", 0);
+  if (step >= uncut_choices_.size()) return listed.front();
+  const Choice wanted = uncut_choices_[step].with("fixed", 0);
+  if (std::ranges::count(listed, wanted) > 0) return wanted;
+  const auto same_kernel = std::ranges::find(listed, wanted.kernel, &Choice::kernel);
+  return same_kernel == listed.end() ? listed.front() : *same_kernel;
+}
+
+Plan Schedule::plan(const Piece& piece, std::size_t step) const {
+  if (whole_) return whole_->plan;
+  Plan plan;
+  for (const Step& part : piece.work.steps) add_step(part, choice_for(part.problem, step), device_.limits, plan);
+  std::vector<std::int64_t> sizes;
+  for (const Region& region : piece.reads) sizes.push_back(region.box.bytes());
+  for (const Region& region : piece.writes) sizes.push_back(region.box.bytes());
+  try {
+    require_memory(device_, sizes, plan, piece.host_bytes);
+  } catch (const Error& error) {
+    throw unsupported("even in its smallest windows {}", error.what());
+  }
+  return plan;
+}
+
+FitCheck Schedule::fit_check() const {
+  return [this](const Piece& piece, std::size_t step) { static_cast<void>(plan(piece, step)); };
+}
+
+}  // namespace tensorop

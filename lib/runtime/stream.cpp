@@ -1,0 +1,227 @@
+#include "runtime/stream.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <mutex>
+#include <set>
+
+#include "runtime/device_tensor.hpp"
+#include "runtime/engine.hpp"
+#include "runtime/transfers.hpp"
+#include "tensor/parallel.hpp"
+#include "tensor/stopwatch.hpp"
+
+namespace tensorop {
+namespace {
+
+// The device's buffers, which one piece after another uses.
+class Buffers {
+ public:
+  // By Slot::Kind, and then by index.
+  using Sizes = std::array<std::vector<std::int64_t>, 3>;
+
+  [[nodiscard]] bool hold(const Sizes& sizes) const {
+    return std::ranges::equal(sizes, sizes_, [](const auto& wanted, const auto& held) {
+      return wanted.size() <= held.size() &&
+             std::equal(wanted.begin(), wanted.end(), held.begin(), std::less_equal());
+    });
+  }
+
+  void replace(Device& device, const Sizes& sizes, bool guarded) {
+    tensors_ = {};
+    sizes_ = sizes;
+    for (const Slot::Kind kind : {Slot::Kind::input, Slot::Kind::output, Slot::Kind::scratch}) {
+      for (const std::int64_t size : sizes[index_of(kind)])
+        tensors_[index_of(kind)].emplace_back(device, size, guarded && kind == Slot::Kind::output);
+    }
+  }
+
+  [[nodiscard]] Buffer& operator[](Slot slot) const { return tensors_[index_of(slot.kind)][slot.index].buffer(); }
+  [[nodiscard]] bool guards_intact() const {
+    return std::ranges::all_of(tensors_[index_of(Slot::Kind::output)], &DeviceTensor::guards_intact);
+  }
+
+ private:
+  static std::size_t index_of(Slot::Kind kind) { return static_cast<std::size_t>(kind); }
+
+  Sizes sizes_;
+  std::array<std::vector<DeviceTensor>, 3> tensors_;
+};
+
+// An input that no step reads needs no room.
+Buffers::Sizes sizes_for(const Piece& piece, const Plan& plan) {
+  Buffers::Sizes sizes{std::vector<std::int64_t>(piece.reads.size())};
+  auto& [reads, writes, scratches] = sizes;
+  for (const Step& step : piece.work.steps) {
+    for (const int input : step.reads) reads[input] = piece.reads[input].box.bytes();
+  }
+  for (const Region& region : piece.writes) writes.push_back(region.box.bytes());
+  for (const Scratch& scratch : plan.scratch) scratches.push_back(scratch.bytes);
+  return sizes;
+}
+
+std::int64_t traffic_of(const Schedule& schedule) {
+  double bytes = 0;
+  for (const Stage& stage : schedule.cutting().stages) {
+    const Piece piece = stage.sample();
+    for (const auto& regions : {piece.reads, piece.writes}) {
+      for (const Region& region : regions)
+        bytes += static_cast<double>(stage.tiles()) * static_cast<double>(region.box.bytes());
+    }
+  }
+  return static_cast<std::int64_t>(std::min(bytes, 0x1p60));
+}
+
+// A piece's results leave the device while the next one's inputs arrive.
+class Pipeline {
+ public:
+  Pipeline(Device& device, const Schedule& schedule, const StreamEnds& ends, Spool& spool,
+           const StreamOptions& options)
+      : device_(device), schedule_(schedule), ends_(ends), options_(options) {
+    Stopwatch watch;
+    device_.start();
+    transfers_ = make_transfers(device, schedule.device(), traffic_of(schedule), times_.phases);
+    for (const std::int64_t bytes : schedule.cutting().temporaries) temporaries_.push_back(spool.make(bytes));
+    times_.phases.setup += watch.lap();
+  }
+
+  StreamTimes run() {
+    const FitCheck check = schedule_.fit_check();
+    const RegionReader read = [&](const Region& region, std::span<std::byte> bytes) {
+      read_box(*source_of(region), region.box, 0, bytes);
+    };
+    std::int64_t done = 0;
+    for (const Stage& stage : schedule_.cutting().stages) {
+      for (std::int64_t tile = 0; tile < stage.tiles(); ++tile) {
+        for_each_piece(stage, tile, check, read, [&](const Piece& piece) { run(piece, stage.step); });
+        if (options_.progress) options_.progress(++done, schedule_.tiles());
+      }
+      transfers_->exchange(std::exchange(results_, {}), {});
+      transfers_->drain();
+      resident_.clear();
+    }
+    if (times_.pieces == 0) times_.kernel.timer = Timer::host;
+    return times_;
+  }
+
+ private:
+  [[nodiscard]] std::shared_ptr<const Store> source_of(const Region& region) const {
+    if (region.table) return memory_store(*region.table);
+    if (region.store.kind == Slot::Kind::input) return ends_.inputs[region.store.index];
+    return target_of(region);
+  }
+
+  [[nodiscard]] std::shared_ptr<Store> target_of(const Region& region) const {
+    return (region.store.kind == Slot::Kind::output ? ends_.outputs : temporaries_)[region.store.index];
+  }
+
+  void run(const Piece& piece, std::size_t step) {
+    Stopwatch watch;
+    const Plan plan = schedule_.plan(piece, step);
+    times_.phases.setup += watch.lap();
+    std::vector<Program*> programs;
+    for (const Launch& launch : plan.launches) programs.push_back(&device_.program(launch.kernel));
+    times_.phases.compile += watch.lap();
+
+    upload(piece, plan);
+    // Drivers finish compiling at the first launch. One group of each keeps that out of the kernels' time.
+    watch.lap();
+    if (!std::ranges::all_of(programs, [&](Program* program) { return launched_.contains(program); })) {
+      launch(plan, programs, 1);
+      launched_.insert(programs.begin(), programs.end());
+    }
+    times_.phases.compile += watch.lap();
+    const KernelTime time = launch(plan, programs, INT64_MAX);
+    times_.kernel = {times_.kernel.seconds + time.seconds,
+                     time.timer == Timer::host ? Timer::host : times_.kernel.timer,
+                     times_.kernel.host_seconds + time.host_seconds};
+    ++times_.pieces;
+
+    if (!buffers_.guards_intact())
+      throw system_failure("{} wrote outside an output", fmt::join(schedule_.kernels(), " or "));
+    for (int i = 0; i < std::ssize(piece.writes); ++i) {
+      const Region& region = piece.writes[i];
+      results_.push_back({target_of(region), region.box, &buffers_[{Slot::Kind::output, i}], region.rebase});
+    }
+  }
+
+  void upload(const Piece& piece, const Plan& plan) {
+    const Buffers::Sizes sizes = sizes_for(piece, plan);
+    if (options_.guard_outputs || !buffers_.hold(sizes)) {
+      transfers_->exchange(std::exchange(results_, {}), {});
+      const Stopwatch watch;
+      buffers_.replace(device_, sizes, options_.guard_outputs);
+      resident_.clear();
+      times_.phases.upload += watch.seconds();
+    }
+    std::vector<Upload> uploads;
+    resident_.resize(piece.reads.size());
+    for (int i = 0; i < std::ssize(piece.reads); ++i) {
+      const Upload wanted{source_of(piece.reads[i]), piece.reads[i].box, &buffers_[{Slot::Kind::input, i}]};
+      // What is broadcast, or is a weight, may be there already.
+      if (sizes.front()[i] == 0 || (wanted.store == resident_[i].store && wanted.box == resident_[i].box))
+        continue;
+      uploads.push_back(resident_[i] = wanted);
+    }
+    for (const Preset& preset : piece.work.presets) {
+      const Region& region = piece.reads[preset.input];
+      uploads.push_back({source_of(region), region.box, &buffers_[{Slot::Kind::output, preset.output}]});
+    }
+    transfers_->exchange(std::exchange(results_, {}), uploads);
+    const Stopwatch watch;
+    for (int i = 0; i < std::ssize(plan.scratch); ++i)
+      buffers_[{Slot::Kind::scratch, i}].write(0, plan.scratch[i].contents);
+    times_.phases.upload += watch.seconds();
+  }
+
+  KernelTime launch(const Plan& plan, const std::vector<Program*>& programs, std::int64_t most_groups) {
+    const Stopwatch watch;
+    device_.start_timer();
+    for (std::size_t i = 0; i < programs.size(); ++i) {
+      const Launch& one = plan.launches[i];
+      std::vector<Buffer*> buffers;
+      for (const Slot& slot : one.buffers) buffers.push_back(&buffers_[slot]);
+      programs[i]->launch(buffers, one.arguments, std::min(one.groups, most_groups));
+    }
+    const std::optional<double> seconds = device_.finish();
+    return checked_time(seconds, watch.seconds());
+  }
+
+  Device& device_;
+  const Schedule& schedule_;
+  const StreamEnds& ends_;
+  const StreamOptions& options_;
+  StreamTimes times_;
+  std::vector<std::shared_ptr<Store>> temporaries_;
+  Buffers buffers_;
+  std::vector<Upload> resident_;   // What each input buffer holds.
+  std::vector<Download> results_;  // Of the last piece, and still on the device.
+  std::set<Program*> launched_;
+  std::unique_ptr<Transfers> transfers_;
+};
+
+}  // namespace
+
+StreamTimes stream(Device& device, const Schedule& schedule, const StreamEnds& ends, Spool& spool,
+                   const StreamOptions& options) {
+  return Pipeline(device, schedule, ends, spool, options).run();
+}
+
+void stream_reference(const Operation& operation, std::span<const Tensor> inputs, int output, Store& store,
+                      const ProgressReport& progress) {
+  constexpr std::int64_t block = 1 << 18;
+  const TensorInfo& info = operation.outputs[output];
+  std::mutex mutex;
+  std::int64_t done = 0;
+  parallel_for({0, info.elements()}, (1 << 16) / std::max<std::int64_t>(operation.sum_length, 1), [&](Range share) {
+    for (std::int64_t first = share.first; first < share.first + share.count; first += block) {
+      const Range part{first, std::min(block, share.first + share.count - first)};
+      store.write(first * size_of(info.dtype), operation.reference(inputs, output, part).bytes());
+      const std::scoped_lock lock(mutex);
+      if (progress) progress(done += part.count, info.elements());
+    }
+  });
+}
+
+}  // namespace tensorop

@@ -1,0 +1,43 @@
+#pragma once
+
+// Runs an operation from stores to stores, holding no more than a piece of it at a time.
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "io/store.hpp"
+#include "runtime/job.hpp"
+#include "runtime/schedule.hpp"
+
+namespace tensorop {
+
+struct StreamEnds {
+  std::vector<std::shared_ptr<const Store>> inputs;
+  std::vector<std::shared_ptr<Store>> outputs;
+};
+
+/// Hears how much of the work is done. One thread calls it at a time.
+using ProgressReport = std::function<void(std::int64_t done, std::int64_t total)>;
+
+struct StreamOptions {
+  bool guard_outputs = false;  ///< As in JobOptions.
+  ProgressReport progress;
+};
+
+struct StreamTimes {
+  KernelTime kernel{.timer = Timer::device};  ///< Of all pieces.
+  JobPhases phases;
+  std::int64_t pieces = 0;
+};
+
+/// Tensors between stages go to `spool`.
+StreamTimes stream(Device& device, const Schedule& schedule, const StreamEnds& ends, Spool& spool,
+                   const StreamOptions& options = {});
+
+/// Writes the reference's answer for one output, on all cores.
+void stream_reference(const Operation& operation, std::span<const Tensor> inputs, int output, Store& store,
+                      const ProgressReport& progress = {});
+
+}  // namespace tensorop
