@@ -76,6 +76,8 @@ void cut(const ScanProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const NormalizeProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const GatherProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const ResizeProblem& problem, const Operands& operands, Cutter& cutter);
+void cut(const MatMulProblem& problem, const Operands& operands, Cutter& cutter);
+void cut(const ConvProblem& problem, const Operands& operands, Cutter& cutter);
 
 /// Writes each tile's accumulators to `partials`, as part_of places them.
 Tiling partial_tiling(const ReduceProblem& problem, Slot input, Slot partials);

@@ -46,7 +46,9 @@ Halo halo_of(const WindowAxis& axis, Range outputs) {
   halo.axis.output = outputs.count;
   halo.axis.pad_before = std::max<std::int64_t>(-low, 0);
   halo.axis.pad_after = std::clamp<std::int64_t>(high - axis.input, 0, axis.pad_after);
-  return halo;
+  if (halo.axis.input > 0 || axis.input == 0) return halo;
+  // A convolution's windows may all lie in the padding. They get one input position, beyond their reach.
+  return {{1, outputs.count, axis.kernel, axis.stride, axis.dilation, high - low}, 0};
 }
 
 void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter) {

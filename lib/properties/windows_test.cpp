@@ -81,6 +81,15 @@ std::vector<WindowCase> window_cases() {
       {"resize rand:u8:30x40x50 sizes=70,19,33 mode=linear antialias=1"},
       {"resize rand:i16:300x200 sizes=90,333"},
       {"crop_and_resize rand:u8:3x90x80x3 rand:f32:9x4:-0.2..1.2 rand:i32:9:0..2 crop_size=31,29", intact, 1, true},
+      {"mat_mul rand:f32:3x1x90x20 rand:f32:2x20x70"},
+      {"gemm rand:f16:20x150 rand:f16:130x20 rand:f16:130 transA=1 transB=1 alpha=2 beta=3"},
+      {"gemm rand:f16:9x5001 rand:f16:5001x10 rand:f16:9x1 alpha=0.5 beta=3", split},
+      {"mat_mul rand:f32:30001 rand:f32:30001", split, 1, true},
+      {"conv rand:f32:1x4x70x71 rand:f32:6x2x3x3 rand:f32:6 group=2 pads=40,1,30,1 strides=1,2"},
+      {"conv rand:f32:1x70x71x4 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1 layout=nhwc"},
+      {"conv rand:f16:1x3001x9 rand:f16:2x3001x3 rand:f16:2", split},
+      {"conv_transpose rand:f32:1x30x31x4 rand:f32:4x3x3x2 rand:f32:6 group=2 strides=3 pads=1 layout=nhwc"},
+      {"conv_transpose rand:f32:1x3001x5 rand:f32:3001x2x3 rand:f32:2 strides=2", split},
   };
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "cutting/part_choice.hpp"
 #include "runtime/memory.hpp"
 
 namespace tensorop {
@@ -83,22 +84,12 @@ std::int64_t Schedule::tiles() const {
   return count;
 }
 
-// The uncut problem's kernel, where it can be had, adds up in the same order. Extents are never compiled in,
-// since the pieces at each edge would need programs of their own.
-Choice Schedule::choice_for(const Problem& problem, std::size_t step) const {
-  std::vector<Choice> listed = choices_for(problem, device_.limits);
-  for (Choice& choice : listed) choice = choice.with("fixed", 0);
-  if (step >= uncut_choices_.size()) return listed.front();
-  const Choice wanted = uncut_choices_[step].with("fixed", 0);
-  if (std::ranges::count(listed, wanted) > 0) return wanted;
-  const auto same_kernel = std::ranges::find(listed, wanted.kernel, &Choice::kernel);
-  return same_kernel == listed.end() ? listed.front() : *same_kernel;
-}
-
 Plan Schedule::plan(const Piece& piece, std::size_t step) const {
   if (whole_) return whole_->plan;
   Plan plan;
-  for (const Step& part : piece.work.steps) add_step(part, choice_for(part.problem, step), device_.limits, plan);
+  const Choice* uncut = step < uncut_choices_.size() ? &uncut_choices_[step] : nullptr;
+  for (const Step& part : piece.work.steps)
+    add_step(part, part_choice(part.problem, device_.limits, uncut), device_.limits, plan);
   std::vector<std::int64_t> sizes;
   for (const Region& region : piece.reads) sizes.push_back(region.box.bytes());
   for (const Region& region : piece.writes) sizes.push_back(region.box.bytes());

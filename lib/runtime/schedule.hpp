@@ -36,7 +36,6 @@ class Schedule {
   [[nodiscard]] FitCheck fit_check() const;
 
  private:
-  [[nodiscard]] Choice choice_for(const Problem& problem, std::size_t step) const;
   bool cut_to_overlap(const Operation& operation, const Lowering& lowering);
 
   DeviceInfo device_;
