@@ -10,6 +10,22 @@ INLINE void fetch_sector(global const void* output, int element_index, int bound
   if (boundary * (uint)OUTPUT_BYTES % 32 != 0) (void)((volatile global const ELEMENT*)output)[element_index];
 }
 
+// Stores a part of a vector, from byte `from` up to `to`, in few pieces: each costs as much as a whole
+// sector.
+INLINE void store_bytes(global void* output, int index, uint4 vector, int from, int to) {
+  UNROLL for (int shift = 0; 8 >> shift >= OUTPUT_BYTES; ++shift) {
+    const int size = 8 >> shift;
+    UNROLL for (int at = 0; at < 16; at += size) {
+      const int larger = at / (2 * size) * 2 * size;
+      const bool stored = size < 8 && from <= larger && to >= larger + 2 * size;
+      if (stored || from > at || to < at + size) continue;
+      const uint4 piece =
+          size == 8 ? (at == 0 ? vector : vector.zwzw) : (uint4)(element(vector, at / size, size));
+      store_sized(output, index * (16 / size) + at / size, piece, size);
+    }
+  }
+}
+
 KERNEL copy_paste(global void* restrict output, global const void* restrict input, Arguments args) {
   int vectors[VECTORS];
   int row_lanes[VECTORS];
@@ -37,8 +53,12 @@ KERNEL copy_paste(global void* restrict output, global const void* restrict inpu
     fetched[i] = (uint4)(span[0], span[1], span[2], span[3]);
   }
   UNROLL for (int i = 0; i < VECTORS; ++i) {
-    if (first + i * GROUP_SIZE < arg_slots) {
-      store_lanes(output, vectors[i], fetched[i], row_lanes[i], row_lanes[i] + arg_row_length);
+    if (first + i * GROUP_SIZE >= arg_slots) continue;
+    const int end = min(row_lanes[i] + arg_row_length, OUTPUT_LANES);
+    if (row_lanes[i] <= 0 && end == OUTPUT_LANES) {
+      store_chunk(output, vectors[i], fetched[i]);
+    } else {
+      store_bytes(output, vectors[i], fetched[i], max(row_lanes[i], 0) * OUTPUT_BYTES, end * OUTPUT_BYTES);
     }
   }
 }

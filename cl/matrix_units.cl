@@ -13,24 +13,24 @@ INLINE uint address_of(local const void* memory) {
 
 // If `wanted`, starts to copy a chunk to local memory, or to put zeros there unless it is `inside`.
 INLINE void start_copy(uint target, global const uint4* source, bool inside, bool wanted) {
-  asm volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %2; }"
-               :
-               : "r"(target), "l"(source), "r"(inside ? 16 : 0), "r"((int)wanted)
-               : "memory");
+  __asm__ volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %2; }"
+                   :
+                   : "r"(target), "l"(source), "r"(inside ? 16 : 0), "r"((int)wanted)
+                   : "memory");
 }
 
 // Makes a batch of the copies since the last one.
 INLINE void end_batch(void) {
-  asm volatile("cp.async.commit_group;" : : : "memory");
+  __asm__ volatile("cp.async.commit_group;" : : : "memory");
 }
 
 // Waits until no more than STAGES - 2 of this work item's batches are under way.
 INLINE void await_batch(void) {
-  asm volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+  __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
 }
 
 INLINE void warp_barrier(void) {
-  asm volatile("bar.warp.sync 0xffffffff;" : : : "memory");
+  __asm__ volatile("bar.warp.sync 0xffffffff;" : : : "memory");
 }
 
 // Loads four matrices of 8 x 8. Work item i names row i % 8 of matrix i / 8, and gets a word of each: row i /
@@ -38,15 +38,15 @@ INLINE void warp_barrier(void) {
 INLINE uint4 load_matrices(uint row, bool transposed) {
   uint x, y, z, w;
   if (transposed) {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                 : "r"(row)
-                 : "memory");
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "r"(row)
+                     : "memory");
   } else {
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-                 : "r"(row)
-                 : "memory");
+    __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+                     : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
+                     : "r"(row)
+                     : "memory");
   }
   return (uint4)(x, y, z, w);
 }
@@ -55,7 +55,7 @@ INLINE uint4 load_matrices(uint row, bool transposed) {
 // on. `a` is its upper and lower left quarters, then the right; `b` its upper and lower halves, each
 // transposed.
 INLINE void multiply_add(float* sums, uint4 a, uint2 b) {
-  asm volatile(MULTIPLY "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
-               : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
-               : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
+  __asm__ volatile(MULTIPLY "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+                   : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+                   : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 }

@@ -51,6 +51,12 @@ INLINE int slice_column(int side) {
   return (uint)get_local_id(0) % SLICE_WIDTH(side);
 }
 
+// Whether a chunk is of lines that the factor has. The sums of any others are never stored.
+INLINE bool has_line(Tile tile, int side, int fetch, Arguments args) {
+  const int left = side == A ? arg_rows - tile.row : arg_columns - tile.column;
+  return (ALONG(side) ? slice_row(side, fetch) : slice_column(side) * LANES) < left;
+}
+
 // False only where a slice has fewer chunks than the group has work items.
 INLINE bool fetches(int side) {
   return SLICE_CHUNKS(side) >= GROUP_SIZE || get_local_id(0) < SLICE_CHUNKS(side);
@@ -62,18 +68,16 @@ typedef struct {
   int corner[AXES + 1];  // Of a patch.
 } Cursor;
 
-// Lines beyond the last repeat it; their sums are never stored.
 INLINE Cursor make_cursor(Tile tile, int side, int fetch, Arguments args) {
   const int first_line = side == A ? tile.row : tile.column;
-  const int last_line = (side == A ? arg_rows : arg_columns) - 1;
-  int line = min(first_line + slice_row(side, fetch), last_line);
+  int line = first_line + slice_row(side, fetch);
   Cursor cursor;
   cursor.start = (uint)(side == A ? tile.starts.x : tile.starts.y) / LANES;
   if (!ALONG(side)) {
-    cursor.start += min(first_line / LANES + slice_column(side), last_line / LANES) +
-                    (uint)slice_row(side, fetch) * arg_pitch(side);
+    cursor.start +=
+        (uint)first_line / LANES + slice_column(side) + (uint)slice_row(side, fetch) * arg_pitch(side);
   } else if (!PATCHES(side)) {
-    cursor.start += line * arg_pitch(side) + slice_column(side);
+    cursor.start += (uint)line * arg_pitch(side) + slice_column(side);
   } else {
 #if AXES
     uint pixel = 0;
@@ -97,9 +101,9 @@ INLINE bool find_chunk(Tile tile, Cursor cursor, int side, int fetch, int depth,
                        Arguments args) {
   if (!ALONG(side)) {
     *index = cursor.start + (uint)depth * arg_pitch(side);
-    return depth + slice_row(side, fetch) < tile.end_depth;
+    return has_line(tile, side, fetch, args) & (depth + slice_row(side, fetch) < tile.end_depth);
   }
-  bool inside = depth + slice_column(side) * LANES < tile.end_depth;
+  bool inside = has_line(tile, side, fetch, args) & (depth + slice_column(side) * LANES < tile.end_depth);
   *index = cursor.start + (uint)depth / LANES;
 #if AXES
   if (!PATCHES(side)) return inside;

@@ -56,7 +56,8 @@ INLINE void multiply_fragments(float sums[BLOCKS(A)][2 * BLOCKS(B)][4], const ui
 
 KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
                    global const uint4* restrict b, ADDEND_PARAMETER Arguments args) {
-  local uint4 memory[STAGES * STAGE_BYTES / 16];
+  // Copies to less aligned memory are split, and run at half the speed.
+  local uint4 memory[STAGES * STAGE_BYTES / 16] __attribute__((aligned(128)));
   const uint ring = address_of(memory);
   const Tile tile = own_tile(args);
   const uint warp = (uint)get_local_id(0) / 32;

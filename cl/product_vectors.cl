@@ -6,7 +6,6 @@
 #include "reducer.cl"
 #include "team.cl"
 
-#define BATCH 4
 #define TASK_LANES (ALONG != 0 ? 1 : LANES)
 #define DEPTH_LANES (LANES / TASK_LANES)
 

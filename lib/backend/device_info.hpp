@@ -27,8 +27,8 @@ struct Limits {
   bool gpu = true;
   /// Whether work items run one after the other on a processor, so that loops inside them pay best.
   bool serial_items = false;
-  /// Whether kernels may use NVIDIA's matrix and asynchronous copy instructions, as inline PTX.
-  bool matrix_units = false;
+  /// The local memory for kernels that use NVIDIA's matrix units, through inline PTX; 0 where there are none.
+  int matrix_unit_bytes = 0;
 };
 
 struct DeviceInfo {

@@ -17,8 +17,12 @@ using Kind = NormalizeProblem::Kind;
 
 // What a work item may hold of its row.
 constexpr std::int64_t max_item_chunks = 16;
-constexpr std::int64_t max_item_bytes = 128;
-constexpr std::int64_t max_team = 512;
+constexpr std::int64_t max_item_bytes = 80;
+constexpr std::int64_t max_rows_team = 512;
+// Keeps sums accurate, and a work item far from any driver's limit on loops.
+constexpr std::int64_t max_item_loads = 256;
+// With fewer, a device is better filled by cutting the lines.
+constexpr std::int64_t min_line_items = 1 << 15;
 
 // A normalisation is a reducer, the statistics `s` that it gives a row, and a formula over a value and those.
 struct Recipe {
@@ -116,24 +120,73 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   return launch;
 }
 
+int largest_team(const NormalizeProblem& problem, const Limits& limits) {
+  return floor_power_of_two(
+      std::min(limits.max_group_size, limits.local_memory_bytes / total_bytes(problem)));
+}
+
 // Rows in registers, `chunks` to a work item or the nearest that the device allows; nothing if they do not
 // fit.
 std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits& limits,
                                   std::int64_t chunks) {
-  if ((problem.uncut ? problem.uncut->inner : problem.inner) != 1 || problem.kind == Kind::local_response || !problem.means.empty() ||
-      problem.given_totals)
-    return std::nullopt;
   const int size = widest_element(problem);
   const int lanes = widest_lanes(size, problem.length);
   const std::int64_t row_chunks = problem.length / lanes;
-  const int accumulator =
-      ReducerCode(reducer_for(problem), problem.dtype, problem.length).accumulator_bytes();
-  const std::int64_t most =
-      std::min<std::int64_t>({max_team, limits.max_group_size, limits.local_memory_bytes / accumulator});
+  const std::int64_t most = std::min<std::int64_t>(max_rows_team, largest_team(problem, limits));
   const int team = floor_power_of_two(std::min(2 * divide_up(row_chunks, chunks) - 1, most));
   const std::int64_t item_chunks = divide_up(row_chunks, team);
   if (item_chunks > max_item_chunks || item_chunks * lanes * size > max_item_bytes) return std::nullopt;
-  return make_choice("normalize_rows", limits, std::max(team, 128)).with("team", team);
+  // Narrow loads spend most of their time on addresses.
+  const std::int64_t rows = problem.uncut ? problem.uncut->outer : problem.outer;
+  const bool fixed = lanes * size < 8 && rows * problem.length >= (1 << 24);
+  return make_choice("normalize_rows", limits, std::max(team, 128))
+      .with("team", team)
+      .with("fixed", fixed ? 1 : 0);
+}
+
+// The kernels that need no launch before them, the best guess first.
+std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Limits& limits,
+                                       std::int64_t inner) {
+  const int size = widest_element(problem);
+  std::vector<Choice> result;
+  if (inner > 1) {
+    if (problem.length > max_item_loads) return result;
+    // All that the device has under way between its two reads should fit in cache.
+    const int bytes = std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
+    add_varied(result, make_choice("normalize_lines", limits, 128).with("team", 1).with("bytes", bytes),
+               "bytes", {4, 8, 16});
+    return result;
+  }
+  // An exponential for each of eight elements is enough work to hide the wait for fewer chunks.
+  const int bytes = size == 2 && problem.kind <= Kind::log_softmax && problem.length % 8 == 0 ? 32 : 64;
+  const int usual = std::min<int>(bytes / size / widest_lanes(size, problem.length), max_item_chunks);
+  for (const int chunks : {usual, 1, 2, 4, 8, 16}) {
+    if (const auto rows = rows_choice(problem, limits, chunks)) result.push_back(*rows);
+  }
+  const std::int64_t chunks = divide_up(problem.length * size, 16);
+  for (const std::int64_t wanted :
+       {std::clamp<std::int64_t>(chunks / 12, 1, 1024), std::int64_t{1024}, std::int64_t{256}}) {
+    const int team = std::min(floor_power_of_two(wanted), largest_team(problem, limits));
+    if (team > chunks || chunks > team * max_item_loads) continue;
+    result.push_back(make_choice("normalize_lines", limits, std::max(team, 128)).with("team", team));
+  }
+  return result;
+}
+
+void emit_lines(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
+  const bool along = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
+  const int size = widest_element(problem);
+  const int lanes =
+      along ? 16 / size
+            : std::min({widest_lanes(size, problem.inner), std::max(choice["bytes"] / size, 1), 4});
+  const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
+  std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
+  define_team(launch, choice["team"], 1);
+  launch.define("ALONG", along ? 1 : 0);
+  launch.argument("tasks", problem.outer * row_chunks);
+  launch.divisor("row_chunks", row_chunks);
+  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * row_chunks * choice["team"]));
 }
 
 void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
@@ -165,8 +218,8 @@ Slot accumulate(const NormalizeProblem& problem, Destination& to) {
   }
   if (problem.given_totals) return to.reads[1];
   const bool local = problem.kind == Kind::local_response;
-  const Slot totals =
-      to.plan.add_scratch({problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
+  const Slot totals = to.plan.add_scratch(
+      {problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
   local ? emit_part(local_totals(problem), to.reads[0], totals, to)
         : emit_part(line_totals(problem), to.reads[0], totals, to);
   return totals;
@@ -200,7 +253,8 @@ int total_bytes(const NormalizeProblem& problem) {
 }
 
 ReduceProblem line_totals(const NormalizeProblem& problem) {
-  return {problem.dtype, reducer_for(problem), problem.outer, problem.length, problem.inner, {}, problem.uncut};
+  return {problem.dtype, reducer_for(problem), problem.outer, problem.length, problem.inner, {},
+          problem.uncut};
 }
 
 WindowProblem local_totals(const NormalizeProblem& problem) {
@@ -212,21 +266,32 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
 }
 
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
+  const Uncut whole = problem.uncut.value_or(Uncut{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
-  for (const int chunks : {4, 1, 2, 8, 16}) {
-    if (const auto rows = rows_choice(problem, limits, chunks)) result.push_back(*rows);
+  if (problem.kind != Kind::local_response && problem.means.empty() && !problem.given_totals) {
+    result = one_launch_choices(problem, limits, whole.inner);
+  }
+  bool two_launches_win = result.empty() || limits.serial_items;
+  if (!two_launches_win) {
+    const Choice& best = result.front();
+    const bool along_lines = best.kernel == "normalize_lines" && whole.inner == 1;
+    const int lanes = widest_lanes(widest_element(problem), whole.inner == 1 ? problem.length : whole.inner);
+    const bool needs_atomics = !along_lines && lanes * size_of(problem.result) < 4 && !limits.narrow_stores;
+    const bool too_few_lines =
+        best.kernel == "normalize_lines" && whole.outer * whole.inner * best["team"] < min_line_items;
+    two_launches_win = needs_atomics || too_few_lines;
   }
   const Choice apply = make_choice("normalize_apply", limits).with("chunks", 1);
-  const int store_bytes = widest_lanes(widest_element(problem), problem.length) * size_of(problem.result);
-  const bool rows_are_slow = limits.serial_items || (store_bytes < 4 && !limits.narrow_stores);
-  result.insert(rows_are_slow ? result.begin() : result.end(), {apply, apply.with("chunks", 2)});
+  result.insert(two_launches_win ? result.begin() : result.end(), {apply, apply.with("chunks", 2)});
   result.push_back(result.front().with("fixed", 1));
   return result;
 }
 
 void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  choice.kernel == "normalize_rows" ? emit_rows(problem, choice, to) : emit_apply(problem, choice, to);
+  if (choice.kernel == "normalize_rows") return emit_rows(problem, choice, to);
+  if (choice.kernel == "normalize_lines") return emit_lines(problem, choice, to);
+  emit_apply(problem, choice, to);
 }
 
 }  // namespace tensorop

@@ -24,24 +24,26 @@ struct Tiling {
 };
 
 constexpr std::array portable_tilings{
-    Tiling{128, 128, 16, 8, 8, 2, 1},  Tiling{128, 128, 8, 8, 8, 2, 0.95}, Tiling{128, 128, 16, 16, 8, 2, 0},
-    Tiling{128, 128, 8, 16, 8, 2, 0},  Tiling{128, 128, 8, 8, 16, 2, 0},   Tiling{128, 256, 8, 8, 16, 2, 0},
-    Tiling{256, 128, 8, 16, 8, 2, 0},  Tiling{128, 64, 16, 8, 8, 2, 0.9},  Tiling{64, 128, 16, 8, 8, 2, 0.9},
-    Tiling{128, 64, 8, 8, 8, 2, 0.85}, Tiling{64, 128, 8, 8, 8, 2, 0.85},  Tiling{64, 64, 16, 8, 4, 2, 0.7},
-    Tiling{32, 128, 16, 4, 8, 2, 0.6}, Tiling{128, 32, 16, 8, 4, 2, 0.6},  Tiling{16, 128, 16, 4, 4, 2, 0.4},
-    Tiling{128, 16, 16, 4, 4, 2, 0.4}, Tiling{32, 32, 16, 4, 4, 2, 0.4},
+    Tiling{64, 128, 16, 8, 8, 2, 1},     Tiling{128, 64, 16, 8, 8, 2, 0.97},
+    Tiling{128, 128, 16, 8, 8, 2, 0.85}, Tiling{128, 128, 8, 16, 8, 2, 0},
+    Tiling{128, 128, 16, 16, 8, 2, 0},   Tiling{64, 128, 8, 8, 8, 2, 0.87},
+    Tiling{128, 64, 8, 8, 8, 2, 0.87},   Tiling{64, 64, 16, 8, 4, 2, 0.9},
+    Tiling{32, 128, 16, 4, 8, 2, 0.82},  Tiling{128, 32, 16, 8, 4, 2, 0.82},
+    Tiling{16, 128, 16, 4, 4, 2, 0.67},  Tiling{128, 16, 16, 4, 4, 2, 0.4},
+    Tiling{32, 32, 16, 4, 4, 2, 0.65},
 };
 
 constexpr std::array matrix_unit_tilings{
-    Tiling{128, 128, 32, 64, 64, 3, 1},   Tiling{128, 256, 32, 64, 64, 2, 0},
-    Tiling{128, 128, 32, 64, 32, 3, 0},   Tiling{128, 128, 32, 64, 64, 2, 0},
-    Tiling{128, 128, 32, 64, 32, 2, 0},   Tiling{256, 128, 32, 64, 64, 2, 0},
-    Tiling{128, 128, 64, 64, 64, 3, 0},   Tiling{128, 256, 64, 64, 64, 3, 0},
-    Tiling{128, 128, 32, 64, 64, 4, 0},   Tiling{64, 256, 32, 64, 64, 2, 0.8},
-    Tiling{64, 128, 32, 64, 32, 3, 0.75}, Tiling{128, 64, 32, 32, 64, 3, 0.75},
-    Tiling{64, 128, 64, 32, 64, 2, 0},    Tiling{64, 64, 64, 32, 32, 3, 0.55},
-    Tiling{32, 128, 32, 32, 32, 4, 0.45}, Tiling{128, 32, 32, 32, 32, 4, 0.45},
-    Tiling{16, 128, 64, 16, 32, 2, 0.25}, Tiling{128, 16, 64, 32, 16, 2, 0.25},
+    Tiling{128, 128, 32, 64, 64, 4, 1},    Tiling{128, 256, 64, 64, 64, 3, 0.99},
+    Tiling{256, 128, 64, 64, 64, 3, 0.98}, Tiling{128, 128, 64, 64, 64, 3, 0.97},
+    Tiling{128, 256, 32, 64, 64, 4, 0.96}, Tiling{128, 128, 32, 64, 64, 2, 0.8},
+    Tiling{128, 128, 64, 64, 32, 2, 0.8},  Tiling{64, 256, 32, 64, 64, 4, 0.8},
+    Tiling{256, 64, 32, 64, 64, 4, 0.8},   Tiling{64, 128, 32, 64, 32, 3, 0.7},
+    Tiling{128, 64, 32, 32, 64, 3, 0.7},   Tiling{64, 128, 64, 32, 64, 2, 0},
+    Tiling{64, 64, 64, 32, 32, 3, 0.55},   Tiling{32, 256, 32, 32, 64, 3, 0.5},
+    Tiling{32, 128, 32, 32, 32, 4, 0.45},  Tiling{128, 32, 32, 32, 32, 4, 0.45},
+    Tiling{16, 128, 64, 16, 32, 2, 0.25},  Tiling{16, 128, 64, 16, 32, 4, 0.26},
+    Tiling{128, 16, 64, 32, 16, 2, 0.25},
 };
 
 // Starting a tile and storing it cost about as much as summing this far.
@@ -101,9 +103,8 @@ void add_tilings(const Product& product, const Limits& limits, const char* kerne
     const int bytes =
         tiling.stages * tiling.depth * (tiling.rows + tiling.columns + (portable ? 8 : 0)) * size;
     const bool too_many_registers = portable && own * size > (limits.gpu ? 512 : 256);
-    if (group > limits.max_group_size || (portable && bytes > limits.local_memory_bytes) ||
-        too_many_registers)
-      continue;
+    const int room = portable ? limits.local_memory_bytes : limits.matrix_unit_bytes;
+    if (group > limits.max_group_size || bytes > room || too_many_registers) continue;
     choices.push_back(make_choice(kernel, limits, group)
                           .with("rows", tiling.rows)
                           .with("columns", tiling.columns)
@@ -136,7 +137,7 @@ void describe_windows(const Product& product, int lanes, LaunchBuilder& launch) 
 
 std::vector<Choice> tiled_choices(const Product& product, const Limits& limits) {
   std::vector<Choice> result;
-  if (limits.matrix_units && size_of(product.dtype) == 2) {
+  if (limits.matrix_unit_bytes > 0 && size_of(product.dtype) == 2) {
     add_tilings(product, limits, matrix_unit_kernel, matrix_unit_tilings, result);
   }
   add_tilings(product, limits, portable_kernel, portable_tilings, result);

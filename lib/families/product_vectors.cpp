@@ -14,7 +14,7 @@ constexpr std::int64_t min_loads_an_item = 8;
 
 // Enough work items to hide the memory's latency.
 std::int64_t wanted_items(const Limits& limits) {
-  return limits.gpu ? std::int64_t{1024} * (limits.compute_units > 0 ? limits.compute_units : 64) : 256;
+  return limits.gpu ? std::int64_t{2048} * (limits.compute_units > 0 ? limits.compute_units : 64) : 256;
 }
 
 // The elements in one read of the matrix: along its lines where the vector can be read alike, else across.
@@ -36,7 +36,7 @@ std::vector<Choice> vector_choices(const Product& product, const Limits& limits)
   const std::int64_t loads = along ? product.depth / lanes : product.depth;
   const std::int64_t neighbours =
       along ? 1 : floor_power_of_two(std::min<std::int64_t>(product.columns / lanes, 32));
-  const Choice usual = make_choice("product_vectors", limits, limits.gpu ? 256 : 64);
+  const Choice usual = make_choice("product_vectors", limits, !limits.gpu ? 64 : along ? 128 : 512);
   const auto with_team = [&](const Choice& choice, std::int64_t team) {
     return choice.with("team", std::min(floor_power_of_two(team), choice["group"]));
   };
@@ -61,15 +61,18 @@ void emit_vectors(const Product& product, const Choice& choice, Destination& to)
   const int group_tasks = choice["group"] / team;
   const std::int64_t tasks = product.outputs() / task_lanes;
   const std::int64_t step = std::int64_t{team} * lanes / task_lanes;
-  const std::int64_t parts =
+  const std::int64_t to_fill =
       std::min(wanted_items(to.limits) / (tasks * team), product.depth / step / min_loads_an_item);
-  const SumPlan sum(product.depth, std::max<std::int64_t>(parts, 1), step, max_loads_an_item * step);
+  const std::int64_t parts =
+      std::max({to_fill, divide_up(product.depth, max_loads_an_item * step), std::int64_t{1}});
+  const SumPlan sum(product.depth, parts, step, max_loads_an_item * step);
 
   LaunchBuilder launch(choice.kernel, choice);
   ReducerCode({Reducer::Kind::sum}, product.dtype, product.depth).define(launch, to.limits);
   define_team(launch, team, matrix.along() ? 1 : group_tasks);
   launch.define("ALONG", matrix.along() ? 1 : 0);
   launch.define("LANES", lanes);
+  launch.define("BATCH", size * lanes >= 8 || !to.limits.gpu ? 4 : 16);
   launch.define("A_UNIT", unit_type(size * lanes / task_lanes));
   launch.define("B_UNIT", unit_type(size * lanes));
   launch.divisor("tasks", tasks);

@@ -10,7 +10,6 @@
 namespace tensorop {
 namespace {
 
-constexpr std::int64_t tile_side = 32;
 constexpr std::int64_t min_tile_extent = 12;
 constexpr std::int64_t max_block_bytes = 128;
 
@@ -104,10 +103,11 @@ std::int64_t use_blocks(const Transpose& transpose, const Block& block, const Ch
 }
 
 std::int64_t use_tiles(const Transpose& transpose, const Choice& choice, LaunchBuilder& launch) {
-  launch.define("SIDE", tile_side);
-  launch.divisor("tiles_a", divide_up(transpose.a, tile_side));
-  launch.divisor("tiles_b", divide_up(transpose.b, tile_side));
-  return divide_up(transpose.a, tile_side) * divide_up(transpose.b, tile_side) * choice["group"];
+  const int side = choice["side"];
+  launch.define("SIDE", side);
+  launch.divisor("tiles_a", divide_up(transpose.a, side));
+  launch.divisor("tiles_b", divide_up(transpose.b, side));
+  return divide_up(transpose.a, side) * divide_up(transpose.b, side) * choice["group"];
 }
 
 }  // namespace
@@ -116,11 +116,19 @@ std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& lim
   const std::optional<Transpose> transpose = as_transpose(copy);
   std::vector<Choice> result;
   if (!transpose) return result;
+  const std::int64_t shorter = std::min(transpose->a, transpose->b);
+  if (shorter >= min_tile_extent)
+    result.push_back(make_choice("transpose_tiles", limits, 128).with("side", 32));
+  const bool large_tiles =
+      shorter >= 48 && limits.local_memory_bytes >= 4 * 64 * 65 && limits.max_group_size >= 512;
+  if (large_tiles)
+    result.insert(result.begin(), make_choice("transpose_tiles", limits, 512).with("side", 64));
   if (as_blocks(copy, *transpose)) {
-    add_varied(result, make_choice("transpose_blocks", limits).with("across", 8), "across", {2, 4, 16});
-  }
-  if (std::min(transpose->a, transpose->b) >= min_tile_extent) {
-    result.push_back(make_choice("transpose_tiles", limits, 128));
+    // A tile of whole words already reads and writes long runs.
+    const bool tiles_win = large_tiles && limits.gpu && copy.element_bytes == 4 && shorter >= 256;
+    const Choice blocks = make_choice("transpose_blocks", limits).with("across", 8);
+    result.insert(tiles_win ? result.end() : result.begin(),
+                  {blocks, blocks.with("across", 4), blocks.with("across", 16)});
   }
   return result;
 }

@@ -60,7 +60,8 @@ bool fits(const Window& window, const Patch& patch) {
 int usual_columns(const Window& window) {
   const int size = window.result_bytes();
   const Patch single = shape_patch(window, 1, 1);
-  if (!single.whole_pixels) return single.channels * size == 16 && window.x.stride == 1 ? 2 : 1;
+  if (!single.whole_pixels)
+    return window.filters || (single.channels * size == 16 && window.x.stride == 1) ? 2 : 1;
   const int widest = widest_lanes(size, window.x.input * window.channels);
   int columns = window.x.kernel > 3 * window.x.stride ? 2 : 1;
   while (shape_patch(window, 1, columns).input_lanes < widest) columns *= 2;

@@ -5,65 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "ops/registry.hpp"
+#include "properties/draw_parts.hpp"
 #include "properties/elementwise_draws.hpp"
 
 namespace tensorop {
 namespace {
-
-constexpr std::int64_t most_elements = 200'000;
-
-std::string list(std::string_view key, const Shape& values) {
-  return fmt::format("{}=[{}]", key, fmt::join(values, ","));
-}
-
-std::string random_source(DType type, const Shape& shape, std::string_view bounds = "") {
-  return fmt::format("rand:{}:{}{}", name_of(type), fmt::join(shape, "x"), bounds);
-}
-
-/// Any of the operator's types, and most often those that fast kernels are written for.
-DType draw_type(Dice& dice, const std::string& op) {
-  std::vector<DType> types = find_operator(op).types;
-  for (const DType common : {DType::f32, DType::f16, DType::u8}) {
-    if (std::ranges::find(types, common) != types.end()) types.insert(types.end(), 3, common);
-  }
-  return dice.pick(types);
-}
-
-std::int64_t draw_width(Dice& dice) {
-  if (dice.one_in(4)) return 16 * dice.between(1, 8);
-  return dice.one_in(8) ? dice.between(68, 700) : dice.between(1, 67);
-}
-
-std::int64_t draw_channels(Dice& dice) {
-  return dice.one_in(3) ? dice.between(1, 67) : dice.pick({1, 2, 3, 3, 4, 8, 16, 24, 32, 64});
-}
-
-/// Puts axes in front of `inner`: sometimes enough for many work groups, sometimes an empty one.
-Shape with_leading_axes(Dice& dice, Shape inner, std::int64_t count) {
-  for (std::int64_t i = 0; i < count; ++i) {
-    const std::int64_t room = most_elements / std::max<std::int64_t>(product(inner), 1);
-    const std::int64_t most = std::clamp<std::int64_t>(room, 1, dice.one_in(3) ? 300 : 4);
-    inner.insert(inner.begin(), dice.one_in(40) ? 0 : dice.between(1, most));
-  }
-  return inner;
-}
-
-/// Rows, or rows of short pixels, under other axes.
-Shape draw_shape(Dice& dice, std::int64_t rank, std::int64_t pixel) {
-  if (rank == 0) return {};
-  Shape inner{dice.one_in(40) ? 0 : draw_width(dice)};
-  if (pixel > 0 && rank > 1) inner.push_back(pixel);
-  return with_leading_axes(dice, inner, rank - std::ssize(inner));
-}
-
-std::int64_t draw_rank(Dice& dice) {
-  return dice.one_in(10) ? dice.between(0, 7) : dice.between(1, 4);
-}
-
-std::int64_t draw_pixel(Dice& dice) {
-  return dice.one_in(3) ? dice.pick({1, 2, 3, 3, 4, 5}) : 0;
-}
 
 Request draw_pool_kind(Dice& dice, const std::vector<std::string>& ops, bool channels_last) {
   Request request{.op = dice.pick(ops), .params = {channels_last ? "layout=nhwc" : "layout=nchw"}};
@@ -242,8 +188,11 @@ ShapeDrawer crops(Dice& dice) {
 }  // namespace
 
 std::vector<Theme> all_themes() {
-  return {{"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
-          {"copies", 2, copies}, {"broadcasts", 2, broadcasts},     {"crops", 1, crops}};
+  std::vector<Theme> themes{
+      {"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
+      {"copies", 2, copies}, {"broadcasts", 2, broadcasts},     {"crops", 1, crops}};
+  for (const auto more : {axis_themes, product_themes}) std::ranges::move(more(), std::back_inserter(themes));
+  return themes;
 }
 
 void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits) {

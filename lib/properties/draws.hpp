@@ -19,6 +19,13 @@ struct Theme {
   std::function<ShapeDrawer(Dice&)> draw;
 };
 
+/// One or more for each operator that rearranges, resizes, reduces or normalises. Their drawers take short,
+/// middling and very long axes in turn.
+std::vector<Theme> axis_themes();
+
+/// Matrix products and convolutions, with sizes round the tiles' and sums of more than 100,000 terms.
+std::vector<Theme> product_themes();
+
 /// Between them, these reach every operator and parameter.
 std::vector<Theme> all_themes();
 

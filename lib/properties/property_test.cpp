@@ -1,5 +1,6 @@
 // Drawn calls must give the reference's answer on each back end, through every kernel variant.
 // TENSOROP_PROPERTY_SEED chooses other draws, and TENSOROP_PROPERTY_DRAWS more or fewer of them.
+// TENSOROP_PROPERTY_THEMES keeps to the themes whose names match a shell pattern.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -11,6 +12,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "harness/case_file.hpp"
 #include "harness/compare_report.hpp"
 #include "harness/verify.hpp"
 #include "io/json_text.hpp"
@@ -24,7 +26,7 @@
 namespace tensorop {
 namespace {
 
-constexpr int default_draws = 76;
+constexpr int default_draws = 90;
 constexpr int shapes_in_a_draw = 3;
 
 std::uint64_t setting(const char* name, std::uint64_t fallback) {
@@ -51,7 +53,7 @@ std::optional<Call> make_call(Request request, Dice& dice) {
     return std::nullopt;
   }
   const Operation& operation = opened.operation;
-  if (operation.bytes > 20'000'000 || operation.flops > 20'000'000) return std::nullopt;
+  if (operation.bytes > 20'000'000 || operation.flops > 100'000'000) return std::nullopt;
 
   Call call{request, operation, load_inputs(opened), {}, dice.one_in(2)};
   for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
@@ -67,7 +69,8 @@ std::optional<Call> make_call(Request request, Dice& dice) {
 /// Stricter than a tolerance of 0, which lets -0 pass for +0 and any NaN for another.
 std::string first_changed_bits(const Call& call, const Tensor& actual, const Tensor& expected) {
   const bool may_select_any_nan =
-      call.operation.name.ends_with("max_pool") && call.operation.outputs.size() == 1;
+      (call.operation.name.ends_with("max_pool") && call.operation.outputs.size() == 1) ||
+      call.operation.name.starts_with("reduce_");
   const bool converts = call.inputs[0].dtype() != actual.dtype();
   for (std::int64_t i = 0; i < actual.elements(); ++i) {
     if (actual.bits(i) == expected.bits(i)) continue;
@@ -200,7 +203,11 @@ class Checker {
 template <typename Visit>
 void for_each_call(std::uint64_t seed, std::uint64_t draws, const Visit& visit) {
   std::vector<Theme> rota;
-  for (const Theme& theme : all_themes()) rota.insert(rota.end(), theme.weight, theme);
+  const char* wanted = std::getenv("TENSOROP_PROPERTY_THEMES");
+  for (const Theme& theme : all_themes()) {
+    if (wanted == nullptr || glob_matches(wanted, theme.name)) rota.insert(rota.end(), theme.weight, theme);
+  }
+  REQUIRE(!rota.empty());
   for (std::uint64_t draw = 0; draw < draws; ++draw) {
     INFO("seed ", seed, ", draw ", draw);
     Dice dice(seed * 1'000'003 + draw);
@@ -250,7 +257,7 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   for (std::uint64_t round = 0; round < draws / default_draws; ++round)
     check_each_formula(checker, seed, round);
   CHECK(checker.runs() >= draws);
-  if (seed != 0 || draws < default_draws) return;
+  if (seed != 0 || draws < default_draws || std::getenv("TENSOROP_PROPERTY_THEMES") != nullptr) return;
   for (const OperatorSchema& schema : all_operators()) {
     CHECK_MESSAGE(checker.operators().contains(schema.name), "no draw reached ", schema.name);
   }

@@ -14,6 +14,13 @@ std::string trimmed(const std::string& text) {
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
 
+int matrix_unit_bytes(const cl::Device& device) {
+  const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
+  if (generation < 8) return 0;
+  // The driver reports 48 KiB and may keep a little of it, but on Hopper it builds kernels that have more.
+  return (generation == 9 ? 160 : 47) << 10;
+}
+
 Limits limits_of(const cl::Device& device) {
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
   const auto has = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
@@ -34,8 +41,7 @@ Limits limits_of(const cl::Device& device) {
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
-      .matrix_units =
-          has("cl_nv_device_attribute_query") && device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() >= 8,
+      .matrix_unit_bytes = has("cl_nv_device_attribute_query") ? matrix_unit_bytes(device) : 0,
   };
 }
 
