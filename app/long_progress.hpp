@@ -13,7 +13,7 @@ namespace tensorop {
 /// A percentage on a terminal, once the work has taken long enough to be waited for. Any thread may call it.
 class LongProgress {
  public:
-  explicit LongProgress(bool wanted) : line_(wanted) {}
+  explicit LongProgress(bool wanted, Stopwatch since_start = {}) : line_(wanted), watch_(since_start) {}
 
   void show(std::int64_t done, std::int64_t total, std::string_view label);
   void clear();

@@ -18,7 +18,7 @@ namespace {
 
 class Execution {
  public:
-  Execution(const RunArguments& arguments, CheckedRun& run, RunReport& report)
+  Execution(const RunArguments& arguments, CheckedRun& run, RunReport& report, Stopwatch since_start = {})
       : arguments_(arguments),
         run_(run),
         operation_(run.request.operation),
@@ -29,7 +29,7 @@ class Execution {
         value_tensors_(shares_.spool),
         whole_tensors_(shares_.reference),
         inputs_(run.request.sources.size()),
-        progress_(!arguments.report.quiet) {}
+        progress_(!arguments.report.quiet, since_start) {}
 
   /// Loads and checks what planning needs, such as indices.
   void load_values() {
@@ -214,7 +214,7 @@ void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report)
 }
 
 void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report) {
-  Execution(arguments, run, report).execute(since_start);
+  Execution(arguments, run, report, since_start).execute(since_start);
 }
 
 }  // namespace tensorop

@@ -14,7 +14,7 @@ target_sources(tensorop_backend PRIVATE embedded_kernels.cpp)
 
 if(TENSOROP_OPENCL)
   pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
-  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp)
+  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp cl/pocl_cache.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
   target_compile_definitions(tensorop_backend PUBLIC TENSOROP_OPENCL)
 endif()

@@ -15,7 +15,7 @@ double quantile(const std::vector<double>& sorted, double share) {
 
 /// What a run takes from a budget. Never nothing, so that a job with no work to do ends too.
 double cost_of(const KernelTime& run) {
-  return std::max(run.host_seconds, 1e-5);
+  return std::max(run.host_seconds + run.other_seconds, 1e-5);
 }
 
 void warm_up(const Subject& subject, const Budget& budget) {

@@ -97,6 +97,14 @@ void for_each_stretch(const Box& box, Range wanted, const Move& move) {
   if (!runs.empty()) flush();
 }
 
+const std::string& named_folder() {
+  static const std::string folder = [] {
+    const char* named = std::getenv("TMPDIR");
+    return named == nullptr ? "" : named;
+  }();
+  return folder;
+}
+
 }  // namespace
 
 void Store::write(std::int64_t /*offset*/, std::span<const std::byte> /*bytes*/) {
@@ -142,8 +150,7 @@ void write_box(Store& store, const Box& box, std::int64_t first, std::span<const
 
 std::pair<Descriptor, std::string> open_temporary_file() {
   // /tmp comes last because it is often memory.
-  const char* named = std::getenv("TMPDIR");
-  for (const std::string folder : {named == nullptr ? "" : named, "/var/tmp", "/tmp"}) {
+  for (const std::string& folder : {named_folder(), std::string("/var/tmp"), std::string("/tmp")}) {
     if (folder.empty()) continue;
     Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
     if (std::string name = folder + "/tensorop-XXXXXX"; !file) {
@@ -153,6 +160,11 @@ std::pair<Descriptor, std::string> open_temporary_file() {
     if (file) return {std::move(file), fmt::format("a temporary file in {} (TMPDIR moves it)", folder)};
   }
   return {};
+}
+
+Spool::Spool(std::int64_t memory) : memory_(memory) {
+  // Now, since a driver that starts beside a later call may be changing the environment.
+  named_folder();
 }
 
 std::shared_ptr<Store> Spool::make(std::int64_t bytes) {

@@ -52,7 +52,7 @@ std::pair<Descriptor, std::string> open_temporary_file();
 /// Gives out temporary stores: in memory while that lasts, and then on disk.
 class Spool {
  public:
-  explicit Spool(std::int64_t memory) : memory_(memory) {}
+  explicit Spool(std::int64_t memory);
 
   std::shared_ptr<Store> make(std::int64_t bytes);
   /// Takes memory for something else, if that much is left.

@@ -1,5 +1,6 @@
 #include "runtime/engine.hpp"
 #include "runtime/stream.hpp"
+#include "tensor/stopwatch.hpp"
 
 namespace tensorop {
 namespace {
@@ -26,8 +27,10 @@ class WindowedEngine final : public Job::Engine {
     for (const TensorInfo& output : operation.outputs)
       ends_.outputs.push_back(memory_store(outputs_.emplace_back(output)));
     Spool spool(INT64_MAX);
-    const StreamTimes times = stream(device_, schedule_, ends_, spool, options_);
+    const Stopwatch watch;
+    StreamTimes times = stream(device_, schedule_, ends_, spool, options_);
     phases = times.phases;
+    times.kernel.other_seconds = watch.seconds() - times.kernel.host_seconds;
     return times.kernel;
   }
 

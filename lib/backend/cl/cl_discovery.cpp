@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "backend/cl/cl_device.hpp"
+#include "backend/cl/pocl_cache.hpp"
 
 namespace tensorop {
 namespace {
@@ -73,6 +74,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
 }  // namespace
 
 Discovery discover_cl(const ProgramStore& store) {
+  make_room_for_pocl();
   Discovery found;
   // One broken platform or device must not hide the others.
   const auto attempt = [&](const auto& step) {

@@ -89,7 +89,7 @@ Discovery discover_gles(const ProgramStore& store) {
   }
 
   Discovery found;
-  std::string last_failure;
+  std::string first_failure;
   for (const auto displays : {device_displays, surfaceless_display, default_display}) {
     // A board's own driver may answer only a later way, while Mesa's software device answers the first.
     // A later way gives the same software device again, though.
@@ -103,13 +103,14 @@ Discovery discover_gles(const ProgramStore& store) {
         if (info.gpu() || !have_software)
           found.devices.push_back(make_gles_device(std::move(context), info, store));
       } catch (const Error& error) {
-        last_failure = error.what();
+        // The later ways are longer shots, and say less.
+        if (first_failure.empty()) first_failure = error.what();
       }
     }
     if (have_gpu) break;
   }
   if (found.devices.empty()) {
-    found.why_none = last_failure + " (libegl-mesa0 and libgl1-mesa-dri give a software device)";
+    found.why_none = first_failure + " (libegl-mesa0 and libgl1-mesa-dri give a software device)";
   }
   return found;
 }

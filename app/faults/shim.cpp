@@ -1,0 +1,115 @@
+// Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the Nth
+// call on; the action is `fail` (with an error code), `signal` or `truncate` (a file).
+// NO_TMPFILE=1 stands for a file system that has no nameless files.
+
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdarg>
+#include <cstdint>
+#include <cstdlib>
+#include <sstream>
+#include <string>
+
+namespace {
+
+struct Fault {
+  std::string function;
+  int first_call = 0;
+  std::string action;
+  std::string value;
+  std::atomic<int> calls = 0;
+
+  Fault() {
+    const char* text = std::getenv("FAULT");
+    std::istringstream(text == nullptr ? "" : text) >> function >> first_call >> action >> value;
+  }
+};
+
+// Never destroyed, since drivers go on calling while the process exits.
+Fault& fault() {
+  static Fault& one = *new Fault;
+  return one;
+}
+
+// The error code that this call is to fail with, or 0.
+int strike(const char* function) {
+  Fault& wanted = fault();
+  if (wanted.function != function || ++wanted.calls < wanted.first_call) return 0;
+  if (wanted.action == "fail") return std::stoi(wanted.value, nullptr, 0);
+  if (wanted.action == "truncate" && truncate(wanted.value.c_str(), 200) != 0) std::abort();
+  if (wanted.action == "signal") raise(std::stoi(wanted.value));
+  return 0;
+}
+
+template <typename Function>
+Function* real(const char* name) {
+  return reinterpret_cast<Function*>(dlsym(RTLD_NEXT, name));
+}
+
+bool fails_with_errno(const char* function) {
+  const int code = strike(function);
+  if (code != 0) errno = code;
+  return code != 0;
+}
+
+// libepoxy calls GL through pointers, which fill themselves in at the first call.
+unsigned gl_error() {
+  static const auto from_driver =
+      reinterpret_cast<unsigned (*)()>(dlsym(dlopen("libGLESv2.so.2", RTLD_LAZY), "glGetError"));
+  const int code = strike("glGetError");
+  return code != 0 ? code : from_driver();
+}
+
+[[gnu::constructor]] void replace_gl_error() {
+  if (void* pointer = dlsym(RTLD_DEFAULT, "epoxy_glGetError")) *static_cast<unsigned (**)()>(pointer) = gl_error;
+}
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
+extern "C" {
+
+ssize_t pread(int file, void* bytes, size_t size, off_t offset) {
+  return fails_with_errno("pread") ? -1 : real<decltype(pread)>("pread")(file, bytes, size, offset);
+}
+
+ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
+  return fails_with_errno("pwrite") ? -1 : real<decltype(pwrite)>("pwrite")(file, bytes, size, offset);
+}
+
+int rename(const char* from, const char* to) noexcept {
+  return fails_with_errno("rename") ? -1 : real<int(const char*, const char*)>("rename")(from, to);
+}
+
+int open(const char* path, int flags, ...) {
+  const bool nameless = (flags & O_TMPFILE) == O_TMPFILE;
+  if (nameless && std::getenv("NO_TMPFILE") != nullptr) {
+    errno = EOPNOTSUPP;
+    return -1;
+  }
+  std::va_list rest;
+  va_start(rest, flags);
+  const mode_t mode = nameless || (flags & O_CREAT) != 0 ? va_arg(rest, mode_t) : 0;
+  va_end(rest);
+  return real<int(const char*, int, ...)>("open")(path, flags, mode);
+}
+
+void* clCreateBuffer(void* context, std::uint64_t flags, size_t size, void* host, int* error) {
+  *error = strike("clCreateBuffer");
+  return *error != 0 ? nullptr
+                     : real<decltype(clCreateBuffer)>("clCreateBuffer")(context, flags, size, host, error);
+}
+
+int clFinish(void* queue) {
+  const int result = real<decltype(clFinish)>("clFinish")(queue);
+  const int code = strike("clFinish");
+  return code != 0 ? code : result;
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming,readability-inconsistent-declaration-parameter-name)
