@@ -147,7 +147,7 @@ class Execution {
     const std::span<const Tensor> inputs = whole_inputs();
     report_.phases.load += watch.lap();
     for (int i = 0; i < std::ssize(outputs_); ++i)
-      stream_reference(operation_, inputs, i, *outputs_[i].store(), progress_of(operation_.name));
+      stream_reference(operation_, inputs, i, *outputs_[i].store(), shares_.staging, progress_of(operation_.name));
     report_.kernel = {watch.seconds(), Timer::host, watch.seconds()};
   }
 
@@ -159,8 +159,7 @@ class Execution {
 
   Comparison verify(int output, const Tolerance& tolerance) {
     const TensorReader actual = outputs_[output].reader();
-    const std::int64_t block =
-        std::clamp<std::int64_t>(shares_.staging, block_bytes, 16 << 20) / size_of(actual.dtype());
+    const std::int64_t block = reference_block(operation_, output, shares_.staging);
     Comparison comparison = start_comparison(actual.info(), tolerance);
     for (std::int64_t first = 0; first < actual.elements(); first += block) {
       verify_piece(comparison, operation_, whole_inputs(), output, first,

@@ -17,8 +17,10 @@ void for_reference_blocks(const Operation& operation, std::span<const Tensor> in
   const std::int64_t work_each =
       std::max({operation.sum_length, operation.bytes / elements / 4, std::int64_t{1}});
   parallel_for(range, block / work_each, [&](Range share) {
-    for (std::int64_t done = 0; done < share.count; done += block) {
-      const Range piece{share.first + done, std::min(block, share.count - done)};
+    // A softmax or a running sum goes over its whole line for each piece.
+    const std::int64_t step = std::max(block, operation.sum_length);
+    for (std::int64_t done = 0; done < share.count; done += step) {
+      const Range piece{share.first + done, std::min(step, share.count - done)};
       use(piece, operation.reference(inputs, output, piece));
     }
   });

@@ -98,7 +98,7 @@ void define_reduction(Reduction reduction, Kind kind, Params& params, Operation&
   if (kind == Kind::mean && !is_float(input.dtype)) kind = Kind::truncated_mean;
   if (lines.length() == 0) {
     lower_to(operation,
-             constant_copy(operation.outputs[0], reference::reduce_elements(reduction, input.dtype, {})));
+             constant_copy(operation.outputs[0], reference::reduce_nothing(reduction, input.dtype)));
   } else {
     lower_to(operation, reduction_over(input, {.kind = kind, .p = 1}, axes));
   }

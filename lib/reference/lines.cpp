@@ -31,18 +31,12 @@ std::int64_t Lines::Axes::number(std::int64_t index) const {
   return result;
 }
 
-std::vector<Bits> Lines::bits(const Tensor& tensor, std::int64_t line) const {
-  std::vector<Bits> result(length());
-  const std::int64_t start = across_.offset(line);
-  for (std::int64_t i = 0; i < std::ssize(result); ++i) result[i] = tensor.bits(start + along_.offset(i));
-  return result;
+Line<Bits> Lines::bits(const Tensor& tensor, std::int64_t line) const {
+  return {tensor, *this, line};
 }
 
-std::vector<double> Lines::values(const Tensor& tensor, std::int64_t line) const {
-  std::vector<double> result(length());
-  const std::int64_t start = across_.offset(line);
-  for (std::int64_t i = 0; i < std::ssize(result); ++i) result[i] = tensor.value(start + along_.offset(i));
-  return result;
+Line<double> Lines::values(const Tensor& tensor, std::int64_t line) const {
+  return {tensor, *this, line};
 }
 
 void PreciseSum::add(double term) {
@@ -55,14 +49,14 @@ double PreciseSum::total() const {
   return std::isfinite(sum_) ? sum_ + lost_ : sum_;
 }
 
-double norm_of(const std::vector<double>& values) {
+double norm_of(const Line<double>& values) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
   const double unit = largest > 0 && std::isfinite(largest) ? largest : 1;
   return unit * std::sqrt(sum_of(values, [&](double value) { return (value / unit) * (value / unit); }));
 }
 
-double greatest_of(const std::vector<double>& values) {
+double greatest_of(const Line<double>& values) {
   double greatest = -HUGE_VAL;
   for (const double value : values) greatest = value > greatest || std::isnan(value) ? value : greatest;
   return greatest;

@@ -3,11 +3,15 @@
 // Operators that work along some axes of a tensor.
 
 #include <cstdint>
+#include <type_traits>
 #include <vector>
 
 #include "tensor/tensor.hpp"
 
 namespace tensorop::reference {
+
+template <typename Element>
+class Line;
 
 /// The elements that differ only along the chosen axes form a line. Lines are numbered in C order.
 class Lines {
@@ -23,10 +27,13 @@ class Lines {
   [[nodiscard]] std::int64_t line_of(std::int64_t index) const { return across_.number(index); }
   [[nodiscard]] std::int64_t position_of(std::int64_t index) const { return along_.number(index); }
 
-  [[nodiscard]] std::vector<Bits> bits(const Tensor& tensor, std::int64_t line) const;
-  [[nodiscard]] std::vector<double> values(const Tensor& tensor, std::int64_t line) const;
+  [[nodiscard]] Line<Bits> bits(const Tensor& tensor, std::int64_t line) const;
+  [[nodiscard]] Line<double> values(const Tensor& tensor, std::int64_t line) const;
 
  private:
+  template <typename Element>
+  friend class Line;
+
   struct Axes {
     Shape extents;
     Shape strides;
@@ -37,6 +44,42 @@ class Lines {
 
   Axes along_;
   Axes across_;
+};
+
+/// One line's elements, as Bits or as doubles. It copies none, since a line may be larger than the memory.
+template <typename Element>
+class Line {
+ public:
+  struct Iterator {
+    const Line* line;
+    std::int64_t position;
+
+    Element operator*() const { return (*line)[position]; }
+    void operator++() { ++position; }
+    bool operator==(const Iterator&) const = default;
+  };
+
+  Line(const Tensor& tensor, const Lines& lines, std::int64_t line)
+      : tensor_(tensor), along_(lines.along_), start_(lines.across_.offset(line)), size_(lines.length()) {}
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
+  [[nodiscard]] Iterator begin() const { return {this, 0}; }
+  [[nodiscard]] Iterator end() const { return {this, size_}; }
+
+  Element operator[](std::int64_t position) const {
+    const std::int64_t index = start_ + along_.offset(position);
+    if constexpr (std::is_same_v<Element, double>) {
+      return tensor_.value(index);
+    } else {
+      return tensor_.bits(index);
+    }
+  }
+
+ private:
+  const Tensor& tensor_;
+  const Lines::Axes& along_;
+  std::int64_t start_;
+  std::int64_t size_;
 };
 
 /// A sum in more than double's precision, so that it can judge f64 kernels too.
@@ -51,16 +94,16 @@ class PreciseSum {
 };
 
 template <typename Term>
-double sum_of(const std::vector<double>& values, const Term& term) {
+double sum_of(const Line<double>& values, const Term& term) {
   PreciseSum sum;
   for (const double value : values) sum.add(term(value));
   return sum.total();
 }
 
 /// The Euclidean norm, whatever the values' size.
-double norm_of(const std::vector<double>& values);
+double norm_of(const Line<double>& values);
 
 /// The greatest value, or NaN if there is one; -inf of none.
-double greatest_of(const std::vector<double>& values);
+double greatest_of(const Line<double>& values);
 
 }  // namespace tensorop::reference

@@ -10,11 +10,11 @@
 namespace tensorop::reference {
 namespace {
 
-double mean_of(const std::vector<double>& values) {
+double mean_of(const Line<double>& values) {
   return sum_of(values, std::identity()) / static_cast<double>(values.size());
 }
 
-double inverse_deviation(const std::vector<double>& values, double centre, double epsilon) {
+double inverse_deviation(const Line<double>& values, double centre, double epsilon) {
   const double squares = sum_of(values, [&](double value) { return (value - centre) * (value - centre); });
   return 1 / std::sqrt(squares / static_cast<double>(values.size()) + epsilon);
 }
@@ -22,7 +22,7 @@ double inverse_deviation(const std::vector<double>& values, double centre, doubl
 }  // namespace
 
 Normalization softmax(bool logarithm) {
-  return [=](const std::vector<double>& line) -> LineFunction {
+  return [=](const Line<double>& line) -> LineFunction {
     const double greatest = greatest_of(line);
     const double sum = sum_of(line, [&](double value) { return std::exp(value - greatest); });
     if (logarithm)
@@ -32,7 +32,7 @@ Normalization softmax(bool logarithm) {
 }
 
 Normalization standardization(double epsilon) {
-  return [=](const std::vector<double>& line) -> LineFunction {
+  return [=](const Line<double>& line) -> LineFunction {
     const double mean = mean_of(line);
     return [mean, factor = inverse_deviation(line, mean, epsilon)](double value) {
       return (value - mean) * factor;
@@ -41,13 +41,13 @@ Normalization standardization(double epsilon) {
 }
 
 Normalization rms_normalization(double epsilon) {
-  return [=](const std::vector<double>& line) -> LineFunction {
+  return [=](const Line<double>& line) -> LineFunction {
     return [factor = inverse_deviation(line, 0, epsilon)](double value) { return value * factor; };
   };
 }
 
 Normalization lp_normalization(int p) {
-  return [=](const std::vector<double>& line) -> LineFunction {
+  return [=](const Line<double>& line) -> LineFunction {
     const double norm = p == 2 ? norm_of(line) : sum_of(line, [](double value) { return std::abs(value); });
     return [=](double value) { return norm == 0 ? 0 : value / norm; };
   };
@@ -79,7 +79,7 @@ Tensor line_means(const Tensor& input, const Lines& lines, DType result, Range r
 Tensor inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result,
                           Range range) {
   return tabulate(result, range, lines.length(), [&](std::int64_t line) {
-    const std::vector<double> values = lines.values(input, line);
+    const Line<double> values = lines.values(input, line);
     return float_bits(result, inverse_deviation(values, mean_of(values), epsilon));
   });
 }

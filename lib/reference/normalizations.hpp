@@ -8,7 +8,7 @@ namespace tensorop::reference {
 
 /// What a normalisation does to each value of one line.
 using LineFunction = std::function<double(double)>;
-using Normalization = std::function<LineFunction(const std::vector<double>& line)>;
+using Normalization = std::function<LineFunction(const Line<double>& line)>;
 
 Normalization softmax(bool logarithm);
 Normalization standardization(double epsilon);

@@ -20,7 +20,7 @@ std::partial_ordering order(DType type, Bits left, Bits right) {
   return is_signed_integer(type) ? to_signed(type, left) <=> to_signed(type, right) : left <=> right;
 }
 
-Bits extreme(bool greatest, DType type, const std::vector<Bits>& elements) {
+Bits extreme(bool greatest, DType type, const Line<Bits>& elements) {
   Bits best = greatest ? (is_signed_integer(type) ? highest_of(type) + 1 : 0) : highest_of(type);
   if (is_float(type)) best = float_bits(type, greatest ? -HUGE_VAL : HUGE_VAL);
   for (const Bits bits : elements) {
@@ -33,7 +33,7 @@ Bits extreme(bool greatest, DType type, const std::vector<Bits>& elements) {
   return best;
 }
 
-double reduce_floats(Reduction reduction, const std::vector<double>& values) {
+double reduce_floats(Reduction reduction, const Line<double>& values) {
   switch (reduction) {
     case Reduction::mean:
       return sum_of(values, std::identity()) / static_cast<double>(values.size());
@@ -67,7 +67,7 @@ Bits floor_root(Bits square) {
   return root;
 }
 
-Bits reduce_integers(Reduction reduction, DType type, const std::vector<Bits>& elements) {
+Bits reduce_integers(Reduction reduction, DType type, const Line<Bits>& elements) {
   const bool has_sign = is_signed_integer(type);
   Bits total = reduction == Reduction::product ? 1 : 0;
   for (const Bits bits : elements) {
@@ -84,40 +84,45 @@ Bits reduce_integers(Reduction reduction, DType type, const std::vector<Bits>& e
   const bool wide = size_of(type) == 8;
   if (!wide) total &= UINT32_MAX;
   if (reduction == Reduction::l2) return floor_root(total);
-  if (reduction != Reduction::mean || elements.empty()) return total;
-  if (!has_sign) return total / elements.size();
-  return static_cast<Bits>(to_signed(wide ? DType::i64 : DType::i32, total) / std::ssize(elements));
+  if (reduction != Reduction::mean || elements.size() == 0) return total;
+  if (!has_sign) return total / static_cast<Bits>(elements.size());
+  return static_cast<Bits>(to_signed(wide ? DType::i64 : DType::i32, total) / elements.size());
+}
+
+Bits reduce_line(Reduction reduction, const Tensor& input, const Lines& lines, std::int64_t line) {
+  const DType type = input.dtype();
+  if (reduction == Reduction::max || reduction == Reduction::min) {
+    return extreme(reduction == Reduction::max, type, lines.bits(input, line));
+  }
+  if (!is_float(type)) return reduce_integers(reduction, type, lines.bits(input, line));
+  return float_bits(type, reduce_floats(reduction, lines.values(input, line)));
 }
 
 }  // namespace
 
-Bits reduce_elements(Reduction reduction, DType type, const std::vector<Bits>& elements) {
-  if (reduction == Reduction::max || reduction == Reduction::min) {
-    return extreme(reduction == Reduction::max, type, elements);
-  }
-  if (!is_float(type)) return reduce_integers(reduction, type, elements);
-  std::vector<double> values(elements.size());
-  std::ranges::transform(elements, values.begin(), [&](Bits bits) { return to_double(type, bits); });
-  return float_bits(type, reduce_floats(reduction, values));
+Bits reduce_nothing(Reduction reduction, DType type) {
+  return reduce_line(reduction, Tensor(TensorInfo{type, {0}}), Lines({0}, {0}), 0);
 }
 
 Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range) {
-  return tabulate(input.dtype(), range, lines.length(), [&](std::int64_t line) {
-    return reduce_elements(reduction, input.dtype(), lines.bits(input, line));
-  });
+  return tabulate(input.dtype(), range, lines.length(),
+                  [&](std::int64_t line) { return reduce_line(reduction, input, lines, line); });
 }
 
 Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range) {
   const DType type = input.dtype();
   return tabulate(DType::i64, range, lines.length(), [&](std::int64_t line) {
-    const std::vector<Bits> elements = lines.bits(input, line);
-    std::size_t best = 0;
-    for (std::size_t i = 1; i < elements.size(); ++i) {
-      std::partial_ordering relation =
-          greatest ? order(type, elements[i], elements[best]) : order(type, elements[best], elements[i]);
-      if (relation == std::partial_ordering::unordered)
-        relation = is_nan(type, elements[i]) <=> is_nan(type, elements[best]);
-      if (last_of_equals ? std::is_gteq(relation) : std::is_gt(relation)) best = i;
+    const Line<Bits> elements = lines.bits(input, line);
+    std::int64_t best = 0;
+    Bits leader = elements[0];
+    for (std::int64_t i = 1; i < elements.size(); ++i) {
+      const Bits bits = elements[i];
+      std::partial_ordering relation = greatest ? order(type, bits, leader) : order(type, leader, bits);
+      if (relation == std::partial_ordering::unordered) relation = is_nan(type, bits) <=> is_nan(type, leader);
+      if (last_of_equals ? std::is_gteq(relation) : std::is_gt(relation)) {
+        best = i;
+        leader = bits;
+      }
     }
     return best;
   });

@@ -6,8 +6,8 @@ namespace tensorop::reference {
 
 enum class Reduction { sum, mean, max, min, product, l1, l2, sum_square, log_sum, log_sum_exp };
 
-/// The result for a line of these elements, which may be none.
-Bits reduce_elements(Reduction reduction, DType type, const std::vector<Bits>& elements);
+/// The result for an empty line.
+Bits reduce_nothing(Reduction reduction, DType type);
 
 Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range);
 

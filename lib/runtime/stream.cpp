@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <mutex>
 #include <set>
 
 #include "runtime/device_tensor.hpp"
@@ -208,20 +207,24 @@ StreamTimes stream(Device& device, const Schedule& schedule, const StreamEnds& e
   return Pipeline(device, schedule, ends, spool, options).run();
 }
 
+std::int64_t reference_block(const Operation& operation, int output, std::int64_t memory) {
+  // A softmax or a running sum keeps a note of each line that a block touches, and goes over all of the line.
+  constexpr std::int64_t bytes_a_note = 64;
+  const std::int64_t usual = std::clamp<std::int64_t>(memory / bytes_a_note, 1 << 16, 1 << 22);
+  return std::max(usual, std::min(operation.sum_length, memory / size_of(operation.outputs[output].dtype)));
+}
+
 void stream_reference(const Operation& operation, std::span<const Tensor> inputs, int output, Store& store,
-                      const ProgressReport& progress) {
-  constexpr std::int64_t block = 1 << 18;
+                      std::int64_t memory, const ProgressReport& progress) {
   const TensorInfo& info = operation.outputs[output];
-  std::mutex mutex;
-  std::int64_t done = 0;
-  parallel_for({0, info.elements()}, (1 << 16) / std::max<std::int64_t>(operation.sum_length, 1), [&](Range share) {
-    for (std::int64_t first = share.first; first < share.first + share.count; first += block) {
-      const Range part{first, std::min(block, share.first + share.count - first)};
-      store.write(first * size_of(info.dtype), operation.reference(inputs, output, part).bytes());
-      const std::scoped_lock lock(mutex);
-      if (progress) progress(done += part.count, info.elements());
-    }
-  });
+  const std::int64_t block = reference_block(operation, output, memory);
+  const std::int64_t grain = (1 << 16) / std::max<std::int64_t>(operation.sum_length, 1);
+  for (std::int64_t first = 0; first < info.elements(); first += block) {
+    parallel_for({first, std::min(block, info.elements() - first)}, grain, [&](Range share) {
+      store.write(share.first * size_of(info.dtype), operation.reference(inputs, output, share).bytes());
+    });
+    if (progress) progress(first + block, info.elements());
+  }
 }
 
 }  // namespace tensorop
