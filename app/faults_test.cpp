@@ -20,9 +20,10 @@ class Faults : public TestShell {
 
   /// A run in several windows that replaces y.npy, under a fault as faults/shim.cpp describes.
   static std::string flip(const std::string& device, const std::string& fault = "") {
-    return fmt::format("FAULT='{}' LD_PRELOAD='{}' TMPDIR=tmp tensorop run strided_slice x.npy -p index=::-1 "
-                       "-o y.npy --max-memory 1M -d {}",
-                       fault, TENSOROP_FAULT_SHIM, device);
+    return fmt::format(
+        "FAULT='{}' LD_PRELOAD='{}' TMPDIR=tmp tensorop run strided_slice x.npy -p index=::-1 "
+        "-o y.npy --max-memory 1M -d {}",
+        fault, TENSOROP_FAULT_SHIM, device);
   }
 
   void expect_no_trace() const {
@@ -111,8 +112,8 @@ TEST_CASE_FIXTURE(Faults, "an input that shrinks or fails while it is read") {
     expect("mv whole x.npy", 0);
     expect_no_trace();
   }
-  expect(fmt::format("FAULT='pread 7 fail {}' LD_PRELOAD='{}' tensorop show x.npy", EIO, TENSOROP_FAULT_SHIM), 4,
-         {"cannot read x.npy: Input/output error"});
+  expect(fmt::format("FAULT='pread 7 fail {}' LD_PRELOAD='{}' tensorop show x.npy", EIO, TENSOROP_FAULT_SHIM),
+         4, {"cannot read x.npy: Input/output error"});
 }
 
 #ifdef TENSOROP_OPENCL
@@ -132,7 +133,8 @@ TEST_CASE_FIXTURE(Faults, "OpenGL ES fails to allocate, or loses its context") {
 
 TEST_CASE_FIXTURE(Faults, "a cache folder that is missing, or cannot be written") {
   for (const std::string& device : devices()) {
-    for (const char* place : {"XDG_CACHE_HOME=$PWD/../new/$RANDOM", "XDG_CACHE_HOME=/proc/cache HOME=/proc"}) {
+    for (const char* place :
+         {"XDG_CACHE_HOME=$PWD/../new/$RANDOM", "XDG_CACHE_HOME=/proc/cache HOME=/proc"}) {
       expect(fmt::format("{} {}; cmp y.npy right.npy; echo old >y.npy", place, flip(device)), 0);
       expect_no_trace();
     }

@@ -40,9 +40,8 @@ void LongProgress::clear() {
 }
 
 TensorReader LongProgress::watch(const TensorReader& reader, int passes, std::string label) {
-  const auto on_read = [this, total = reader.info().bytes() * passes, label = std::move(label)](std::int64_t done) {
-    show(done, total, label);
-  };
+  const auto on_read = [this, total = reader.info().bytes() * passes,
+                        label = std::move(label)](std::int64_t done) { show(done, total, label); };
   return {reader.info(), std::make_shared<WatchedStore>(reader.store(), on_read)};
 }
 

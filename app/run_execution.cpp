@@ -104,7 +104,8 @@ class Execution {
 
     std::promise<void> opened;
     std::jthread opener;
-    if (!at_once) opener = std::jthread([&](const std::stop_token& stop) { open_and_read_ahead(opened, stop); });
+    if (!at_once)
+      opener = std::jthread([&](const std::stop_token& stop) { open_and_read_ahead(opened, stop); });
     choose_device();
     if (target_.device != nullptr) target_.device->start();
     report_.phases.setup += watch.lap();
@@ -147,7 +148,8 @@ class Execution {
     const std::span<const Tensor> inputs = whole_inputs();
     report_.phases.load += watch.lap();
     for (int i = 0; i < std::ssize(outputs_); ++i)
-      stream_reference(operation_, inputs, i, *outputs_[i].store(), shares_.staging, progress_of(operation_.name));
+      stream_reference(operation_, inputs, i, *outputs_[i].store(), shares_.staging,
+                       progress_of(operation_.name));
     report_.kernel = {watch.seconds(), Timer::host, watch.seconds()};
   }
 
@@ -173,9 +175,9 @@ class Execution {
     const bool expects = output < std::ssize(expected_);
     if (!arguments_.verify && !expects) return;
     // Only the tolerance of a sum follows the inputs' values.
-    const Tolerance tolerance =
-        tolerance_for(operation_, output, operation_.sum_length > 0 ? whole_inputs() : std::span(std::as_const(values_)),
-                      arguments_.tolerance);
+    const Tolerance tolerance = tolerance_for(
+        operation_, output, operation_.sum_length > 0 ? whole_inputs() : std::span(std::as_const(values_)),
+        arguments_.tolerance);
     if (arguments_.verify) report_.checks.push_back({"verify", output, "ref", verify(output, tolerance)});
     if (!expects) return;
     const TensorReader actual = progress_.watch(outputs_[output].reader(), 1, "comparing");

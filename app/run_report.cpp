@@ -105,9 +105,10 @@ void print_timing(const Console& console, const RunReport& report) {
   }
   print_field(console, "time", fmt::format("{}", fmt::join(phases, ", ")));
   if (report.phases.background_load + report.phases.background_save > 0) {
-    print_field(console, "", fmt::format("meanwhile, other threads spent {} on reading and {} on writing",
-                                         format_seconds(report.phases.background_load),
-                                         format_seconds(report.phases.background_save)));
+    print_field(console, "",
+                fmt::format("meanwhile, other threads spent {} on reading and {} on writing",
+                            format_seconds(report.phases.background_load),
+                            format_seconds(report.phases.background_save)));
   }
 }
 
@@ -140,8 +141,9 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   for (std::size_t i = 0; i < operation.outputs.size(); ++i)
     print_field(console, "output", output_text(report, i));
   if (!report.kernels.empty())
-    print_field(console, "kernels", fmt::format("{}{}", fmt::join(report.kernels, ", "),
- report.windows > 1 ? fmt::format(", in {} windows", report.windows) : ""));
+    print_field(console, "kernels",
+                fmt::format("{}{}", fmt::join(report.kernels, ", "),
+                            report.windows > 1 ? fmt::format(", in {} windows", report.windows) : ""));
   if (report.dry_run) {
     print_field(console, "moves",
                 fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));

@@ -83,9 +83,9 @@ void add_seed_flag(Command& command, std::optional<std::uint64_t>& seed) {
 }
 
 void add_memory_flag(Command& command, std::optional<std::int64_t>& max_memory) {
-  command.options.push_back({"--max-memory", "SIZE",
-                             "Hold no more than this at a time, such as 512M (default: half of the host's)",
-                             [&](const std::string& text) { max_memory = parse_size(text, "--max-memory"); }});
+  command.options.push_back(
+      {"--max-memory", "SIZE", "Hold no more than this at a time, such as 512M (default: half of the host's)",
+       [&](const std::string& text) { max_memory = parse_size(text, "--max-memory"); }});
 }
 
 void add_parameter_flag(Command& command, std::vector<std::string>& params) {

@@ -28,7 +28,8 @@ np.savez_compressed('z.npz', np.asfortranarray(x)); np.save('right.npy', np.asco
                        target),
            0);
   }
-  CHECK(run("tensorop show z.npz --max-memory 1M | tail -n +2").out == run("tensorop show c.npy | tail -n +2").out);
+  CHECK(run("tensorop show z.npz --max-memory 1M | tail -n +2").out ==
+        run("tensorop show c.npy | tail -n +2").out);
 }
 
 TEST_CASE_FIXTURE(TestShell, "reports count the windows, and their phases add up") {
@@ -47,17 +48,20 @@ assert 0.5 * total < sum(times.values()) <= total)");
 }
 
 TEST_CASE_FIXTURE(TestShell, "what cannot be cut is refused with its size and the limit") {
-  expect(fmt::format("tensorop run max_pool rand:f32:1x1x600x600 -p kernel_shape=512 --max-memory 1M -d {}", device),
-         3, {"even in its smallest windows it needs 1.0 MiB at once", "--max-memory 1.0 MiB leaves 512.0 KiB"});
+  expect(fmt::format("tensorop run max_pool rand:f32:1x1x600x600 -p kernel_shape=512 --max-memory 1M -d {}",
+                     device),
+         3,
+         {"even in its smallest windows it needs 1.0 MiB at once", "--max-memory 1.0 MiB leaves 512.0 KiB"});
   for (const char* size : {"0", "lots", "5X", "-1M", "1.2.3G"})
     expect(fmt::format("tensorop show rand:u8:1 --max-memory={}", size), 2, {"such as 512M"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "tensors beyond 32-bit indices are planned in windows") {
-  for (const char* call : {"abs rand:i8:5000000000", "arg_max rand:u8:5000000000", "softmax rand:f16:5000000000",
-                           "reduce_mean rand:f32:5000000000", "cum_sum rand:i32:5000000000 -p axis=0",
-                           "transpose rand:u8:70000x70000", "mat_mul rand:f16:5000000000 rand:f16:5000000000",
-                           "max_pool rand:u8:1x1x70000x70000 -p kernel_shape=3"}) {
+  for (const char* call :
+       {"abs rand:i8:5000000000", "arg_max rand:u8:5000000000", "softmax rand:f16:5000000000",
+        "reduce_mean rand:f32:5000000000", "cum_sum rand:i32:5000000000 -p axis=0",
+        "transpose rand:u8:70000x70000", "mat_mul rand:f16:5000000000 rand:f16:5000000000",
+        "max_pool rand:u8:1x1x70000x70000 -p kernel_shape=3"}) {
     expect(fmt::format("tensorop run {} --dry-run -d {}", call, device), 0, {" windows"});
   }
 }
@@ -65,7 +69,9 @@ TEST_CASE_FIXTURE(TestShell, "tensors beyond 32-bit indices are planned in windo
 TEST_CASE_FIXTURE(TestShell, "a long run shows progress on a terminal, and only there") {
   // The pipe is late, so that the run is long on any machine.
   const std::string slow = fmt::format(
-      "(sleep 0.7; tensorop run copy rand:u8:999999 -o - -q -d ref) | tensorop run abs - --max-memory 1M -d {}", device);
+      "(sleep 0.7; tensorop run copy rand:u8:999999 -o - -q -d ref) | tensorop run abs - --max-memory 1M -d "
+      "{}",
+      device);
   write("slow.sh", slow);
   expect("python -c \"import pty; pty.spawn(['bash', 'slow.sh'])\"", 0, {"/100] abs"});
   CHECK(run(slow).err.empty());

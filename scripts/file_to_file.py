@@ -163,7 +163,9 @@ class Benchmarks:
         def outcome(number: int, device: str, call: str) -> str:
             output = f"y{number}.npy"
             words = call.format(elements=side * side).split()
-            report = json.loads(run(self.tensorop("run", *words, "-o", output, "-d", device, "--json")).output)
+            report = json.loads(
+                run(self.tensorop("run", *words, "-o", output, "-d", device, "--json")).output
+            )
             right = numpy(LARGE_CHECK.format(output=output, holds=LARGE_CASES[call])) == "True"
             Path(output).unlink()
             return f"{device} {words[0]}: {'right' if right else 'WRONG'}, {report['windows']} windows"
@@ -180,12 +182,16 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("part", nargs="+", choices=["pool", "tiny", "memory", "large"])
     parser.add_argument("-d", "--device", action="append", help="repeats; by default cl and gles")
-    parser.add_argument("--tensorop", type=os.path.abspath, default=str(SCRIPTS.parent / "build" / "tensorop"))
+    parser.add_argument(
+        "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parent / "build" / "tensorop")
+    )
     parser.add_argument("--folder", default="/dev/shm", help="where the files go (default: %(default)s)")
     parser.add_argument("--pytorch", action="store_true", help="time the PyTorch script too")
     parser.add_argument("--starter", type=os.path.abspath, help="start_driver.c, already compiled")
     parser.add_argument("--repeats", type=int, default=11, help="of each tiny run (default: %(default)s)")
-    parser.add_argument("--side", type=int, default=65537, help="default: %(default)s, for over 2^32 elements")
+    parser.add_argument(
+        "--side", type=int, default=65537, help="default: %(default)s, for over 2^32 elements"
+    )
     options = parser.parse_args()
     for part in options.part:
         print(f"== {part}", flush=True)

@@ -1,6 +1,6 @@
-// Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the Nth
-// call on; the action is `fail` (with an error code), `signal` or `truncate` (a file).
-// NO_TMPFILE=1 stands for a file system that has no nameless files.
+// Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the
+// Nth call on; the action is `fail` (with an error code), `signal` or `truncate` (a file). NO_TMPFILE=1
+// stands for a file system that has no nameless files.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -66,7 +66,8 @@ unsigned gl_error() {
 }
 
 [[gnu::constructor]] void replace_gl_error() {
-  if (void* pointer = dlsym(RTLD_DEFAULT, "epoxy_glGetError")) *static_cast<unsigned (**)()>(pointer) = gl_error;
+  if (void* pointer = dlsym(RTLD_DEFAULT, "epoxy_glGetError"))
+    *static_cast<unsigned (**)()>(pointer) = gl_error;
 }
 
 }  // namespace

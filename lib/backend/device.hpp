@@ -31,7 +31,8 @@ class Buffer {
   /// Lets `use` work on the first `size` bytes, which are undefined if it is to `fill` them. Copies nothing
   /// on a device that shares the host's memory, and is slow on others.
   enum class Access { fill, update };
-  virtual void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) = 0;
+  virtual void map(std::int64_t size, Access access,
+                   const std::function<void(std::span<std::byte>)>& use) = 0;
   /// A part of this buffer, which must outlive it. `offset` is a multiple of view_alignment.
   virtual std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) = 0;
 };

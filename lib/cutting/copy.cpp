@@ -38,10 +38,12 @@ Piece copy_piece(const CopyProblem& problem, const Operands& operands, const Sha
   std::int64_t offset = problem.source_offset;
   bool empty = false;
   for (std::size_t i = 0; i < space.size(); ++i) {
-    AxisCut& one = cuts.emplace_back(cut_axis(problem.axes[i], problem.border, tile.first[i], tile.extents[i]));
+    AxisCut& one =
+        cuts.emplace_back(cut_axis(problem.axes[i], problem.border, tile.first[i], tile.extents[i]));
     empty = empty || one.axis.source_extent == 0;
     if (empty) continue;
-    offset += (one.positions && one.axis.extent == 1 ? one.positions->front() : one.first) * one.axis.source_stride;
+    offset +=
+        (one.positions && one.axis.extent == 1 ? one.positions->front() : one.first) * one.axis.source_stride;
     if (one.axis.source_extent == 1) one.axis.source_stride = 0;
     if (one.axis.source_stride != 0) order.push_back(i);
   }
@@ -72,7 +74,8 @@ Piece copy_piece(const CopyProblem& problem, const Operands& operands, const Sha
     box.insert(box.begin(), taken);
   }
   for (std::size_t i = 0; i < cuts.size(); ++i) part.axes[i] = cuts[i].axis;
-  return piece_of(part, {{operands.reads[0], empty ? Box() : strided_box(problem.element_bytes, offset, box)}},
+  return piece_of(part,
+                  {{operands.reads[0], empty ? Box() : strided_box(problem.element_bytes, offset, box)}},
                   {tile_of(operands.writes[0], space, problem.element_bytes, tile)});
 }
 
@@ -81,7 +84,8 @@ Piece copy_piece(const CopyProblem& problem, const Operands& operands, const Sha
 void cut(const CopyProblem& problem, const Operands& operands, Cutter& cutter) {
   Shape space;
   for (const CopyAxis& axis : problem.axes) space.push_back(axis.extent);
-  cutter.add({.space = space, .piece = [=](const Tile& tile) { return copy_piece(problem, operands, space, tile); }});
+  cutter.add({.space = space,
+              .piece = [=](const Tile& tile) { return copy_piece(problem, operands, space, tile); }});
 }
 
 // The target's box does the pasting, so the rest of the target never travels.
@@ -90,9 +94,10 @@ void cut(const PasteProblem& problem, const Operands& operands, Cutter& cutter) 
     const std::int64_t elements = product(tile.extents);
     Shape first = tile.first;
     for (std::size_t axis = 0; axis < first.size(); ++axis) first[axis] += problem.offset[axis];
-    return piece_of(CopyProblem{problem.element_bytes, elements, 0, {{elements, 1, elements}}},
-                    {tile_of(operands.reads[0], problem.source, problem.element_bytes, tile)},
-                    {{operands.writes[0], box_in(problem.target, problem.element_bytes, first, tile.extents)}});
+    return piece_of(
+        CopyProblem{problem.element_bytes, elements, 0, {{elements, 1, elements}}},
+        {tile_of(operands.reads[0], problem.source, problem.element_bytes, tile)},
+        {{operands.writes[0], box_in(problem.target, problem.element_bytes, first, tile.extents)}});
   };
   cutter.add({.space = problem.source, .piece = piece});
 }

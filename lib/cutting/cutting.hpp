@@ -44,11 +44,13 @@ struct Tile {
 /// A way to cut one problem, with tiles of any size.
 struct Tiling {
   Shape space;
-  Shape least;  ///< A tile is this times a power of two along each axis, or ends with the axis. Empty for ones.
-  Shape most;   ///< Empty for the whole space.
+  Shape
+      least;  ///< A tile is this times a power of two along each axis, or ends with the axis. Empty for ones.
+  Shape most;  ///< Empty for the whole space.
   std::function<Piece(const Tile&)> piece;
   bool in_order = false;  ///< Whether each tile must be consecutive elements of the space.
-  std::optional<std::size_t> counted_axis;  ///< Along this one, each tile has a slot of its own in a temporary.
+  std::optional<std::size_t>
+      counted_axis;  ///< Along this one, each tile has a slot of its own in a temporary.
 };
 
 /// Pieces that can run in any order, once those of earlier stages have ended.

@@ -62,8 +62,9 @@ Piece whole_axis_piece(const GatherProblem& problem, const Operands& operands, c
 }
 
 // For each block of the tile's output, the block of the data that it takes and its own number.
-std::vector<std::pair<std::int64_t, std::int64_t>> blocks_taken(const GatherProblem& part, const Region& region,
-                                                               const RegionReader& read) {
+std::vector<std::pair<std::int64_t, std::int64_t>> blocks_taken(const GatherProblem& part,
+                                                                const Region& region,
+                                                                const RegionReader& read) {
   const DType type = part.index_bytes == 4 ? DType::i32 : DType::i64;
   Tensor indices(TensorInfo{type, {region.box.bytes() / part.index_bytes}});
   read(region, indices.bytes());
@@ -117,7 +118,8 @@ void cut(const GatherProblem& problem, const Operands& operands, Cutter& cutter)
   Shape least(problem.axes.size(), 1);
   least.push_back(aligned_elements);
   const auto tiling = [&](auto piece) {
-    return Tiling{.space = space_of(problem), .least = least, .piece = std::bind_front(piece, problem, operands)};
+    return Tiling{
+        .space = space_of(problem), .least = least, .piece = std::bind_front(piece, problem, operands)};
   };
   if (!cutter.add_unless_dear(tiling(whole_axis_piece), tiling(named_blocks_piece)))
     cutter.add(tiling(named_blocks_piece));

@@ -16,7 +16,8 @@ void cut(const MapProblem& problem, const Operands& operands, Cutter& cutter) {
         first[axis] = tile.first[axis + space.size() - whole.size()];
         input.shape[axis] = tile.extents[axis + space.size() - whole.size()];
       }
-      reads.push_back({operands.reads[reads.size()], box_in(whole, size_of(input.dtype), first, input.shape)});
+      reads.push_back(
+          {operands.reads[reads.size()], box_in(whole, size_of(input.dtype), first, input.shape)});
     }
     return piece_of(part, reads, {tile_of(operands.writes[0], space, size_of(problem.output.dtype), tile)});
   };

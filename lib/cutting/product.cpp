@@ -39,7 +39,8 @@ Part start_output(const Shape& space, const Tile& tile) {
 Shape space_of(const MatMulProblem& problem) {
   const std::size_t rank = problem.a.size();
   Shape space;
-  for (std::size_t axis = 0; axis + 2 < rank; ++axis) space.push_back(std::max(problem.a[axis], problem.b[axis]));
+  for (std::size_t axis = 0; axis + 2 < rank; ++axis)
+    space.push_back(std::max(problem.a[axis], problem.b[axis]));
   space.push_back(problem.a[rank - (problem.transpose_a ? 1 : 2)]);
   space.push_back(problem.b[rank - (problem.transpose_b ? 2 : 1)]);
   space.push_back(std::max<std::int64_t>(problem.a[rank - (problem.transpose_a ? 2 : 1)], 1));
@@ -59,10 +60,10 @@ Piece product_piece(MatMulProblem problem, const Operands& operands, const Tile&
     shape = part.extents;
     return part.in(store, problem.dtype);
   };
-  std::vector<Region> reads{
-      factor(problem.a, problem.transpose_a ? depth : rows, problem.transpose_a ? rows : depth, operands.reads[0]),
-      factor(problem.b, problem.transpose_b ? columns : depth, problem.transpose_b ? depth : columns,
-             operands.reads[1])};
+  std::vector<Region> reads{factor(problem.a, problem.transpose_a ? depth : rows,
+                                   problem.transpose_a ? rows : depth, operands.reads[0]),
+                            factor(problem.b, problem.transpose_b ? columns : depth,
+                                   problem.transpose_b ? depth : columns, operands.reads[1])};
   if (tile.first[depth] > 0) problem.c.reset();
   if (problem.c) {
     Part addend;
@@ -89,7 +90,8 @@ Shape space_of(const ConvProblem& problem) {
   return space;
 }
 
-// The inputs that a transposed convolution spreads over some outputs, or one that it does not if there are none.
+// The inputs that a transposed convolution spreads over some outputs, or one that it does not if there are
+// none.
 Halo spread_halo(const WindowAxis& axis, Range outputs) {
   if (outputs.count == axis.output) return {axis};
   const std::int64_t start = outputs.first + axis.pad_before;
@@ -136,7 +138,8 @@ Piece product_piece(ConvProblem problem, const Operands& operands, const Tile& t
   if (problem.transposed) weights.add_axis(problem.output_channels, tile, filter_axis);
   weights.add_axis(taps, {0, taps});
 
-  std::vector<Region> reads{input.in(operands.reads[0], problem.dtype), weights.in(operands.reads[1], problem.dtype)};
+  std::vector<Region> reads{input.in(operands.reads[0], problem.dtype),
+                            weights.in(operands.reads[1], problem.dtype)};
   problem.has_bias = problem.has_bias && tile.first[channel_axis] == 0;
   if (problem.has_bias) reads.push_back(bias.in(operands.reads[2], problem.dtype));
   problem.images = tile.extents[image_axis];

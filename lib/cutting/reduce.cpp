@@ -55,8 +55,9 @@ Tiling candidate_tiling(const ReduceProblem& problem, Slot input, Slot values, S
   const int size = size_of(problem.dtype);
   const auto piece = [=](const Tile& tile) {
     const ReduceProblem part = on_tile(problem, tile);
-    Piece both = piece_of(part, {tile_of(input, space, size, tile)},
-                          {part_of(values, space, size, tile), part_of(positions, space, position_bytes, tile)});
+    Piece both =
+        piece_of(part, {tile_of(input, space, size, tile)},
+                 {part_of(values, space, size, tile), part_of(positions, space, position_bytes, tile)});
     if (problem.reducer.kind == Kind::max_with_index) {
       both.writes[1].rebase = index_rebase(space, tile.first, tile.extents);
       return both;
@@ -84,7 +85,8 @@ void cut_search(const ReduceProblem& problem, const Operands& operands, Cutter& 
   const Slot winners = cutter.add_temporary(lines * position_bytes);
   const Reducer search{.kind = problem.reducer.kind == Kind::arg_min ? Kind::arg_min : Kind::arg_max,
                        .last = problem.reducer.last};
-  cut(ReduceProblem{problem.dtype, search, problem.outer, parts, problem.inner}, {{values}, {winners}}, cutter);
+  cut(ReduceProblem{problem.dtype, search, problem.outer, parts, problem.inner}, {{values}, {winners}},
+      cutter);
   const auto pick = [&](Slot candidates, std::int64_t size, Slot output) {
     const std::vector<GatherAxis> axes{{problem.outer, parts * problem.inner, problem.inner},
                                        {problem.inner, 1, 1}};

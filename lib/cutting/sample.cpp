@@ -6,7 +6,8 @@ namespace tensorop {
 namespace {
 
 // The taps of a tile's boxes along axis 1 or 2 of the output.
-std::vector<Tap> taps_in(const std::vector<Tap>& taps, const Shape& space, std::size_t axis, const Tile& tile) {
+std::vector<Tap> taps_in(const std::vector<Tap>& taps, const Shape& space, std::size_t axis,
+                         const Tile& tile) {
   std::vector<Tap> result;
   for (std::int64_t box = tile.first[0]; box < tile.first[0] + tile.extents[0]; ++box) {
     const auto first = taps.begin() + box * space[axis] + tile.first[axis];

@@ -39,13 +39,14 @@ void cut(const ScanProblem& problem, const Operands& operands, Cutter& cutter) {
   const Slot totals = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
   const Slot carries = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
 
-  Tiling sums = partial_tiling(
-      {problem.dtype, {Reducer::Kind::sum}, problem.outer, problem.length, problem.inner}, operands.reads[0], totals);
+  Tiling sums =
+      partial_tiling({problem.dtype, {Reducer::Kind::sum}, problem.outer, problem.length, problem.inner},
+                     operands.reads[0], totals);
   sums.most = sums.space;
   sums.least[1] = sums.most[1] = part_length;
   cutter.add(sums);
-  cut(ScanProblem{sum_type, problem.outer, parts, problem.inner, true, problem.reverse}, {{totals}, {carries}},
-      cutter);
+  cut(ScanProblem{sum_type, problem.outer, parts, problem.inner, true, problem.reverse},
+      {{totals}, {carries}}, cutter);
   cutter.add(scan_tiling(problem, operands, part_length, carries));
 }
 

@@ -62,8 +62,8 @@ void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter)
     if (one_window) taps *= axis.kernel;
   }
   if (one_window) {
-    return cut(ReduceProblem{problem.dtype, problem.reducer, problem.planes, taps, problem.channels}, operands,
-               cutter);
+    return cut(ReduceProblem{problem.dtype, problem.reducer, problem.planes, taps, problem.channels},
+               operands, cutter);
   }
   space.push_back(problem.channels);
   cutter.add({.space = space,

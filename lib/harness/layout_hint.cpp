@@ -72,7 +72,8 @@ Shape without_ones(Shape shape) {
 
 }  // namespace
 
-std::string layout_hint(const Comparison& comparison, const TensorReader& actual, const TensorReader& expected) {
+std::string layout_hint(const Comparison& comparison, const TensorReader& actual,
+                        const TensorReader& expected) {
   if (actual.elements() != expected.elements()) return "";
   const bool same_shape = actual.shape() == expected.shape();
   // A few wrong elements could slip through the sample, and are no layout fault anyway.

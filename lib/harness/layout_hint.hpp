@@ -7,6 +7,7 @@
 namespace tensorop {
 
 /// Points out tensors that seem to differ only in layout, such as NCHW against NHWC. Else gives "".
-std::string layout_hint(const Comparison& comparison, const TensorReader& actual, const TensorReader& expected);
+std::string layout_hint(const Comparison& comparison, const TensorReader& actual,
+                        const TensorReader& expected);
 
 }  // namespace tensorop

@@ -35,7 +35,8 @@ Tensor MappedTensors::view(const TensorReader& reader) {
   const std::int64_t bytes = reader.info().bytes();
   if (reader.store()->held() || spool_.take(bytes)) return reader.read_all();
 
-  const std::shared_ptr<const Store> store = reader.store()->place() ? reader.store() : copied_to_disk(reader);
+  const std::shared_ptr<const Store> store =
+      reader.store()->place() ? reader.store() : copied_to_disk(reader);
   const FilePlace place = store->place().value();
   const std::int64_t lead = place.offset % sysconf(_SC_PAGESIZE);
   const auto size = static_cast<std::size_t>(lead + bytes);

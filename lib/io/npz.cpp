@@ -115,17 +115,17 @@ TensorSource open_member(const Zip& zip, zip_uint64_t index, const std::string& 
           .format = entry.comp_method == ZIP_CM_STORE ? "npz, stored" : "npz, deflated",
           .info = header.info,
           .order = header.order,
-          .load = [zip, index, name, header] {
-            MemberReader reader(zip, index, name);
-            reader.read_text(header.data_offset);
-            Tensor tensor(header.info);
-            require_data(name, header.info, reader.read(tensor.bytes()));
-            reader.read_to_end();
-            return to_native(std::move(tensor), header.order);
-          },
-          .unpack = [zip, index, name, header](Store& store) {
-            unpack(MemberReader(zip, index, name), header, name, store);
-          }};
+          .load =
+              [zip, index, name, header] {
+                MemberReader reader(zip, index, name);
+                reader.read_text(header.data_offset);
+                Tensor tensor(header.info);
+                require_data(name, header.info, reader.read(tensor.bytes()));
+                reader.read_to_end();
+                return to_native(std::move(tensor), header.order);
+              },
+          .unpack = [zip, index, name,
+                     header](Store& store) { unpack(MemberReader(zip, index, name), header, name, store); }};
 }
 
 }  // namespace

@@ -43,8 +43,8 @@ class OutputFile {
 
   std::string path_;
   Kind kind_ = Kind::file;
-  std::filesystem::path target_;     ///< With symbolic links followed.
-  TemporaryName temporary_;  ///< Empty while the data has no name.
+  std::filesystem::path target_;  ///< With symbolic links followed.
+  TemporaryName temporary_;       ///< Empty while the data has no name.
   Descriptor descriptor_;
   bool finished_ = false;
 };

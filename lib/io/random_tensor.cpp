@@ -65,9 +65,8 @@ void fill_integers(const Stretch& stretch, IntegerBounds bounds) {
       return static_cast<Element>(bounds.low) + (field * static_cast<std::uint16_t>(bounds.steps + 1) >> 8);
     });
   } else if (bounds.steps < 65536) {
-    fill<std::uint32_t, Element>(stretch, [bounds](std::uint32_t field) {
-      return bounds.low + (field * (bounds.steps + 1) >> 32);
-    });
+    fill<std::uint32_t, Element>(
+        stretch, [bounds](std::uint32_t field) { return bounds.low + (field * (bounds.steps + 1) >> 32); });
   } else {
     fill<std::uint64_t, Element>(stretch, [bounds](std::uint64_t field) {
       return bounds.low + static_cast<Bits>((UnsignedWide{field} * bounds.steps + field) >> 64);

@@ -36,9 +36,7 @@ TensorSource open_member(const std::shared_ptr<InputFile>& file, std::int64_t da
     throw bad_input("{} is cut short by {} bytes: it ends at byte {} of the data, and {} are there", name,
                     offsets[1] - present, offsets[1], present);
   }
-  return with_data({.name = name,
-          .format = "safetensors",
-          .info = info}, file, data_offset + offsets[0]);
+  return with_data({.name = name, .format = "safetensors", .info = info}, file, data_offset + offsets[0]);
 }
 
 }  // namespace

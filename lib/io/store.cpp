@@ -36,7 +36,8 @@ class MemoryStore final : public Store {
 std::int64_t free_space(const Descriptor& file) {
   struct statvfs status {};
   if (fstatvfs(file.get(), &status) != 0 || status.f_blocks == 0) return INT64_MAX;
-  return static_cast<std::int64_t>(std::min<std::uint64_t>(status.f_bfree, INT64_MAX / status.f_frsize) * status.f_frsize);
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(status.f_bfree, INT64_MAX / status.f_frsize) *
+                                   status.f_frsize);
 }
 
 class FileStore final : public Store {
@@ -123,7 +124,8 @@ void read_box(const Store& store, const Box& box, std::int64_t first, std::span<
   std::vector<std::byte> buffer;
   for_each_stretch(box, {first, std::ssize(bytes)},
                    [&](Range stretch, std::span<const Range> runs, std::int64_t packed) {
-                     if (runs.size() == 1) return store.read(stretch.first, bytes.subspan(packed, stretch.count));
+                     if (runs.size() == 1)
+                       return store.read(stretch.first, bytes.subspan(packed, stretch.count));
                      buffer.resize(stretch.count);
                      store.read(stretch.first, buffer);
                      for (const Range& run : runs) {
@@ -137,7 +139,8 @@ void write_box(Store& store, const Box& box, std::int64_t first, std::span<const
   std::vector<std::byte> buffer;
   for_each_stretch(box, {first, std::ssize(bytes)},
                    [&](Range stretch, std::span<const Range> runs, std::int64_t packed) {
-                     if (runs.size() == 1) return store.write(stretch.first, bytes.subspan(packed, stretch.count));
+                     if (runs.size() == 1)
+                       return store.write(stretch.first, bytes.subspan(packed, stretch.count));
                      buffer.resize(stretch.count);
                      store.read(stretch.first, buffer);
                      for (const Range& run : runs) {
@@ -171,12 +174,12 @@ std::shared_ptr<Store> Spool::make(std::int64_t bytes) {
   if (take(bytes)) return memory_store(Tensor(TensorInfo{DType::u8, {bytes}}));
   auto [file, name] = open_temporary_file();
   if (!file) {
-    throw system_failure("no folder takes a temporary file of {} ({}); set TMPDIR to one", format_bytes(bytes),
-                         errno_text());
+    throw system_failure("no folder takes a temporary file of {} ({}); set TMPDIR to one",
+                         format_bytes(bytes), errno_text());
   }
   if (const std::int64_t room = free_space(file); bytes > room) {
-    throw unsupported("a tensor of {} fits neither in memory nor in {}, where {} are free", format_bytes(bytes),
-                      name, format_bytes(room));
+    throw unsupported("a tensor of {} fits neither in memory nor in {}, where {} are free",
+                      format_bytes(bytes), name, format_bytes(room));
   }
   return file_store(std::move(file), 0, bytes, std::move(name));
 }

@@ -105,7 +105,8 @@ void make_native(DType type, bool big_endian, std::span<std::byte> bytes) {
   }
   if (!big_endian) return;
   const int size = size_of(type);
-  for (auto element = bytes.begin(); element != bytes.end(); element += size) std::reverse(element, element + size);
+  for (auto element = bytes.begin(); element != bytes.end(); element += size)
+    std::reverse(element, element + size);
 }
 
 Tensor to_native(Tensor stored, DiskOrder order) {
@@ -120,7 +121,8 @@ void require_data(const std::string& name, const TensorInfo& info, std::int64_t 
 }
 
 TensorSource with_data(TensorSource source, std::shared_ptr<const InputFile> file, std::int64_t offset) {
-  source.elements = std::make_shared<StoredElements>(std::move(file), offset, source.info.dtype, source.order);
+  source.elements =
+      std::make_shared<StoredElements>(std::move(file), offset, source.info.dtype, source.order);
   source.load = [reader = TensorReader(source.info, source.elements), fortran = source.order.fortran] {
     return in_c_order(reader.read_all(), fortran);
   };

@@ -34,7 +34,8 @@ void write_tensor(OutputFile& file, const TensorReader& tensor) {
 TensorOutput::TensorOutput(const TensorInfo& info, OutputFile* file, Spool& spool)
     : info_(info),
       file_(file),
-      in_place_(file != nullptr && file->can_seek() && output_format(file->path(), info) != OutputFormat::png) {
+      in_place_(file != nullptr && file->can_seek() &&
+                output_format(file->path(), info) != OutputFormat::png) {
   if (in_place_ && output_format(file->path(), info) == OutputFormat::npy) file->write(npy_header(info));
   store_ = in_place_ ? file->extend(info.bytes()) : spool.make(info.bytes());
 }

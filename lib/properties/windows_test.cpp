@@ -80,7 +80,8 @@ std::vector<WindowCase> window_cases() {
       {"resize rand:f32:1x1x90x100 scales=1,1,1.7,2.3 mode=cubic", intact, 1, true},
       {"resize rand:u8:30x40x50 sizes=70,19,33 mode=linear antialias=1"},
       {"resize rand:i16:300x200 sizes=90,333"},
-      {"crop_and_resize rand:u8:3x90x80x3 rand:f32:9x4:-0.2..1.2 rand:i32:9:0..2 crop_size=31,29", intact, 1, true},
+      {"crop_and_resize rand:u8:3x90x80x3 rand:f32:9x4:-0.2..1.2 rand:i32:9:0..2 crop_size=31,29", intact, 1,
+       true},
       {"mat_mul rand:f32:3x1x90x20 rand:f32:2x20x70"},
       {"gemm rand:f16:20x150 rand:f16:130x20 rand:f16:130 transA=1 transB=1 alpha=2 beta=3"},
       {"gemm rand:f16:9x5001 rand:f16:5001x10 rand:f16:9x1 alpha=0.5 beta=3", split},
@@ -96,7 +97,8 @@ std::vector<WindowCase> window_cases() {
 Request request_for(const WindowCase& one) {
   const std::vector<std::string_view> words = [&] {
     std::vector<std::string_view> all;
-    for (std::string_view rest = one.call; !rest.empty(); rest.remove_prefix(std::min(all.back().size() + 1, rest.size())))
+    for (std::string_view rest = one.call; !rest.empty();
+         rest.remove_prefix(std::min(all.back().size() + 1, rest.size())))
       all.push_back(rest.substr(0, rest.find(' ')));
     return all;
   }();
@@ -106,8 +108,8 @@ Request request_for(const WindowCase& one) {
   return request;
 }
 
-std::vector<Tensor> outputs_on(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
-                               bool guarded) {
+std::vector<Tensor> outputs_on(const Target& target, const Operation& operation,
+                               std::span<const Tensor> inputs, bool guarded) {
   Job job(target, operation, inputs, {.guard_outputs = guarded});
   job.run();
   std::vector<Tensor> outputs;
@@ -137,8 +139,8 @@ Target limited(Target target, const Operation& operation, int variant) {
   return target;
 }
 
-void check_windows(const Target& target, const Operation& operation, std::span<const Tensor> inputs, Sums sums,
-                   int variant) {
+void check_windows(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
+                   Sums sums, int variant) {
   INFO("variant ", variant);
   const Target small = limited(target, operation, variant);
   const Schedule schedule(small.info, operation, inputs, "", Schedule::Cut::if_needed);
@@ -168,7 +170,8 @@ void check_windows(const Target& target, const Operation& operation, std::span<c
     INFO(one.call);
     const OpenRequest request = open_request(request_for(one));
     const std::vector<Tensor> inputs = load_inputs(request);
-    for (const int variant : {0, 1}) CHECK_NOTHROW(check_windows(target, request.operation, inputs, one.sums, variant));
+    for (const int variant : {0, 1})
+      CHECK_NOTHROW(check_windows(target, request.operation, inputs, one.sums, variant));
   }
 }
 
@@ -199,7 +202,8 @@ TEST_CASE("drawn calls give the uncut result in windows on gles" * doctest::test
     try {
       const OpenRequest opened = open_request(request);
       if (opened.operation.bytes > 2'000'000 || opened.operation.flops > 20'000'000) continue;
-      check_windows(target, opened.operation, load_inputs(opened), Sums::either, static_cast<int>(dice.between(0, 9)));
+      check_windows(target, opened.operation, load_inputs(opened), Sums::either,
+                    static_cast<int>(dice.between(0, 9)));
       ++checked;
     } catch (const Error& error) {
       // A draw may be invalid, need 64-bit arithmetic, or have nothing smaller to be cut into.

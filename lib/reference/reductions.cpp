@@ -118,7 +118,8 @@ Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, cons
     for (std::int64_t i = 1; i < elements.size(); ++i) {
       const Bits bits = elements[i];
       std::partial_ordering relation = greatest ? order(type, bits, leader) : order(type, leader, bits);
-      if (relation == std::partial_ordering::unordered) relation = is_nan(type, bits) <=> is_nan(type, leader);
+      if (relation == std::partial_ordering::unordered)
+        relation = is_nan(type, bits) <=> is_nan(type, leader);
       if (last_of_equals ? std::is_gteq(relation) : std::is_gt(relation)) {
         best = i;
         leader = bits;

@@ -27,8 +27,13 @@ constexpr std::array<DeviceClass, 4> preference{
     {{Backend::cl, true}, {Backend::gles, true}, {Backend::cl, false}, {Backend::gles, false}}};
 
 Target reference_target(std::int64_t max_memory) {
-  return {
-      {"ref", Backend::ref, "host reference", "built in", {.int64 = true, .float64 = true, .gpu = false}, true, max_memory}};
+  return {{"ref",
+           Backend::ref,
+           "host reference",
+           "built in",
+           {.int64 = true, .float64 = true, .gpu = false},
+           true,
+           max_memory}};
 }
 
 const Target& best_of(const std::vector<Target>& targets) {
@@ -130,7 +135,8 @@ Devices::Devices(DeviceOptions options) {
   const std::filesystem::path cache = options.use_cache ? cache_folder() : "";
   ProgramStore store{KernelSources(std::move(options.kernel_dir)),
                      ProgramCache(cache.empty() ? cache : cache / "programs")};
-  state_ = std::make_unique<State>(State{options.require_gpu, options.max_memory.value_or(default_max_memory()), std::move(store), {}, {}});
+  state_ = std::make_unique<State>(State{
+      options.require_gpu, options.max_memory.value_or(default_max_memory()), std::move(store), {}, {}});
 }
 
 Devices::~Devices() = default;

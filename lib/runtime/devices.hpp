@@ -16,8 +16,8 @@ class Device;
 
 struct DeviceOptions {
   bool require_gpu = false;
-  bool use_cache = true;             ///< For compiled programs.
-  std::filesystem::path kernel_dir;  ///< Kernel sources here replace the embedded ones.
+  bool use_cache = true;                   ///< For compiled programs.
+  std::filesystem::path kernel_dir;        ///< Kernel sources here replace the embedded ones.
   std::optional<std::int64_t> max_memory;  ///< By default, half of the host's.
 };
 

@@ -36,9 +36,9 @@ class ReferenceEngine final : public Job::Engine {
 }  // namespace
 
 JobPhases& JobPhases::operator+=(const JobPhases& more) {
-  for (const auto phase : {&JobPhases::setup, &JobPhases::compile, &JobPhases::upload, &JobPhases::download,
-                           &JobPhases::load, &JobPhases::save, &JobPhases::background_load,
-                           &JobPhases::background_save}) {
+  for (const auto phase :
+       {&JobPhases::setup, &JobPhases::compile, &JobPhases::upload, &JobPhases::download, &JobPhases::load,
+        &JobPhases::save, &JobPhases::background_load, &JobPhases::background_save}) {
     this->*phase += more.*phase;
   }
   return *this;
@@ -57,8 +57,7 @@ KernelTime checked_time(std::optional<double> device_seconds, double host_second
 }
 
 Job::Job(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
-         const JobOptions& options)
-{
+         const JobOptions& options) {
   if (target.device == nullptr) {
     engine_ = std::make_unique<ReferenceEngine>(operation, inputs);
   } else if (fits_whole(target.info, operation, lower(operation, inputs), options.tuning)) {

@@ -35,7 +35,7 @@ enum class Timer { device, host };
 struct KernelTime {
   double seconds = 0;  ///< By the device's timer where the host's clock bears it out, else by the host's.
   Timer timer = Timer::host;
-  double host_seconds = 0;  ///< From the first launch until the last has ended.
+  double host_seconds = 0;   ///< From the first launch until the last has ended.
   double other_seconds = 0;  ///< What a run in windows also took, to move its data.
 };
 

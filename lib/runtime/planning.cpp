@@ -87,8 +87,8 @@ void add_kernel_names(const Plan& plan, std::vector<std::string>& names) {
 }
 
 Error naming_device(const Error& error, const DeviceInfo& device, const Operation& operation) {
-  return {error.code(),
-          fmt::format("{} ({}) cannot run this {}: {}", device.id, device.name, operation.name, error.what())};
+  return {error.code(), fmt::format("{} ({}) cannot run this {}: {}", device.id, device.name, operation.name,
+                                    error.what())};
 }
 
 TunedPlan make_plan(const DeviceInfo& device, const Operation& operation, const Lowering& lowering,
@@ -130,7 +130,8 @@ std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Opera
   if (lowering.steps.empty() || Schedule(device, operation, inputs, "", Schedule::Cut::if_needed).is_cut())
     return {};
   std::vector<std::string> texts;
-  for (const Candidate& candidate : candidates_for(lowering, device.limits)) texts.push_back(text_of(candidate));
+  for (const Candidate& candidate : candidates_for(lowering, device.limits))
+    texts.push_back(text_of(candidate));
   return texts;
 }
 

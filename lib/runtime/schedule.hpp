@@ -18,7 +18,8 @@ class Schedule {
     to_overlap,  ///< Also where that costs nothing, and lets one piece be written while the next is read.
   };
 
-  /// `inputs` is as for Operation::lower. Throws `unsupported`, naming the device, where it cannot do the job.
+  /// `inputs` is as for Operation::lower. Throws `unsupported`, naming the device, where it cannot do the
+  /// job.
   Schedule(DeviceInfo device, const Operation& operation, std::span<const Tensor> inputs,
            const std::string& tuning, Cut when);
 

@@ -36,7 +36,9 @@ class Buffers {
     }
   }
 
-  [[nodiscard]] Buffer& operator[](Slot slot) const { return tensors_[index_of(slot.kind)][slot.index].buffer(); }
+  [[nodiscard]] Buffer& operator[](Slot slot) const {
+    return tensors_[index_of(slot.kind)][slot.index].buffer();
+  }
   [[nodiscard]] bool guards_intact() const {
     return std::ranges::all_of(tensors_[index_of(Slot::Kind::output)], &DeviceTensor::guards_intact);
   }

@@ -40,8 +40,9 @@ class MappedTransfers final : public Transfers {
 
   void exchange(const std::vector<Download>& downloads, const std::vector<Upload>& uploads) override {
     for (const Download& download : downloads) {
-      in_blocks(*download.buffer, download.box, Buffer::Access::update, phases_.download, phases_.save,
-                [&](std::int64_t first, std::span<std::byte> bytes) { writer_.write(download, first, bytes); });
+      in_blocks(
+          *download.buffer, download.box, Buffer::Access::update, phases_.download, phases_.save,
+          [&](std::int64_t first, std::span<std::byte> bytes) { writer_.write(download, first, bytes); });
     }
     for (const Upload& upload : uploads) {
       in_blocks(*upload.buffer, upload.box, Buffer::Access::fill, phases_.upload, phases_.load,
@@ -95,9 +96,8 @@ class StagedTransfers final : public Transfers {
       // Whichever is ready, or else whichever is behind.
       std::future<void>& read = reads[uploaded % read_slots];
       const bool may_download =
-          downloaded < down.size() &&
-          (uploaded == up.size() || is_ready(writes_[next_write_]) ||
-           (!is_ready(read) && downloaded * up.size() <= uploaded * down.size()));
+          downloaded < down.size() && (uploaded == up.size() || is_ready(writes_[next_write_]) ||
+                                       (!is_ready(read) && downloaded * up.size() <= uploaded * down.size()));
       if (may_download) {
         download(down[downloaded++]);
       } else {
@@ -230,8 +230,10 @@ std::unique_ptr<Transfers> make_transfers(Device& device, const DeviceInfo& info
 
   // Pinning a byte takes as long as moving several, so each slot should be used several times.
   const std::int64_t wanted = std::min(share, traffic / 8) / StagedTransfers::slots;
-  const std::int64_t slot = std::clamp(wanted / slot_alignment * slot_alignment, slot_alignment, largest_slot);
-  const auto workers = std::clamp<std::int64_t>(std::thread::hardware_concurrency(), 2, StagedTransfers::slots);
+  const std::int64_t slot =
+      std::clamp(wanted / slot_alignment * slot_alignment, slot_alignment, largest_slot);
+  const auto workers =
+      std::clamp<std::int64_t>(std::thread::hardware_concurrency(), 2, StagedTransfers::slots);
   return std::make_unique<StagedTransfers>(device.staging(slot * StagedTransfers::slots), workers, phases);
 }
 

@@ -29,7 +29,8 @@ void for_each_block(std::int64_t count, std::int64_t block, const std::function<
   std::atomic<std::int64_t> next = 0;
   parallel_for({0, blocks}, 4, [&](Range /*share*/) {
     try {
-      for (std::int64_t i = next++; i < blocks; i = next++) work({i * block, std::min(block, count - i * block)});
+      for (std::int64_t i = next++; i < blocks; i = next++)
+        work({i * block, std::min(block, count - i * block)});
     } catch (...) {
       next = blocks;
       throw;

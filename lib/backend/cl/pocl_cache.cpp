@@ -33,7 +33,8 @@ class StandIn {
  public:
   StandIn() {
     const fs::path ours = cache_folder();
-    if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() || can_fill(ours.parent_path() / "pocl/kcache"))
+    if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() ||
+        can_fill(ours.parent_path() / "pocl/kcache"))
       return;
     std::error_code error;
     const fs::path temporary = fs::temp_directory_path(error);

@@ -41,7 +41,8 @@ EglContext::EglContext(EGLDisplay display) : display_(display) {
                                              EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
   if (lists_extension(eglQueryString(display, EGL_EXTENSIONS), "EGL_EXT_create_context_robustness"))
     context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, told_of_resets.data());
-  if (context_ == EGL_NO_CONTEXT) context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, version.data());
+  if (context_ == EGL_NO_CONTEXT)
+    context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, version.data());
   if (context_ == EGL_NO_CONTEXT) throw egl_failure("create an OpenGL ES 3 context");
   if (!surfaceless) {
     const std::array<EGLint, 5> size{EGL_WIDTH, 1, EGL_HEIGHT, 1, EGL_NONE};
@@ -87,7 +88,8 @@ void check_gl(std::string_view doing) {
   for (int flag = 0; flag < 8; ++flag) glGetError();
   throw system_failure("the OpenGL ES driver failed while {}, with error {:#x}{}", doing, code,
                        code == GL_OUT_OF_MEMORY  ? " (out of memory)"
- : code == GL_CONTEXT_LOST ? " (the context was lost: the device was reset)" : "");
+                       : code == GL_CONTEXT_LOST ? " (the context was lost: the device was reset)"
+                                                 : "");
 }
 
 int gl_integer(GLenum name) {

@@ -90,7 +90,9 @@ void GlTransfers::read(GLuint buffer, std::int64_t offset, std::span<std::byte> 
   if (const auto lent = lent_offset(data)) return copy(buffer, offset, lent_->name.get(), *lent, data.size());
   for (std::int64_t done = 0; done < std::ssize(data); done += staging_bytes) {
     const std::int64_t size = std::min(staging_bytes, std::ssize(data) - done);
-    const auto take = [&](std::span<std::byte> source) { std::memcpy(data.data() + done, source.data(), size); };
+    const auto take = [&](std::span<std::byte> source) {
+      std::memcpy(data.data() + done, source.data(), size);
+    };
     if (gpu_ && can_stage_) {
       const GlStaging& staging = at_least(own_, std::max(size, least_staging_bytes));
       copy(buffer, offset + done, staging.name.get(), 0, size);
@@ -129,7 +131,8 @@ void GlBuffer::read(std::int64_t offset, std::span<std::byte> data) {
   transfers_.read(name_->get(), offset_ + offset, data);
 }
 
-void GlBuffer::map(std::int64_t size, Access /*access*/, const std::function<void(std::span<std::byte>)>& use) {
+void GlBuffer::map(std::int64_t size, Access /*access*/,
+                   const std::function<void(std::span<std::byte>)>& use) {
   // Without the bit for reading, even what `use` has just written could not be read.
   transfers_.map(name_->get(), {offset_, size}, GL_MAP_READ_BIT | GL_MAP_WRITE_BIT, use);
 }

@@ -38,7 +38,8 @@ class GlTransfers {
 
   void write(GLuint buffer, std::int64_t offset, std::span<const std::byte> data);
   void read(GLuint buffer, std::int64_t offset, std::span<std::byte> data);
-  void map(GLuint buffer, Range range, GLbitfield access, const std::function<void(std::span<std::byte>)>& use);
+  void map(GLuint buffer, Range range, GLbitfield access,
+           const std::function<void(std::span<std::byte>)>& use);
   /// As Device::staging.
   std::span<std::byte> lend_staging(std::int64_t size);
 

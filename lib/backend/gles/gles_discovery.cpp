@@ -74,7 +74,8 @@ DeviceInfo inspect_current(std::size_t number) {
       .gpu = !is_software(renderer),
   };
   check_gl("reporting its limits");
-  return {fmt::format("gles:{}", number), Backend::gles, renderer, gl_string(GL_VERSION), limits, !limits.gpu};
+  return {fmt::format("gles:{}", number), Backend::gles, renderer,
+          gl_string(GL_VERSION),          limits,        !limits.gpu};
 }
 
 }  // namespace
