@@ -138,6 +138,7 @@ class Execution {
     for (const TensorOutput& output : outputs_) ends.outputs.push_back(output.store());
     const StreamTimes times =
         stream(*target_.device, schedule, ends, spool_, {.progress = progress_of(operation_.name)});
+    report_.kernels = times.kernels;
     report_.kernel = times.kernel;
     report_.windows = times.pieces;
     report_.phases += times.phases;

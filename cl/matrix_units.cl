@@ -7,16 +7,22 @@
 #define MULTIPLY "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
 #endif
 
+#define COPY(cache) \
+  "{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async." cache ".shared.global.L2::128B [%0], [%1], 16, %2; }"
+
 INLINE uint address_of(local const void* memory) {
   return (uint)(size_t)memory;
 }
 
 // If `wanted`, starts to copy a chunk to local memory, or to put zeros there unless it is `inside`.
-INLINE void start_copy(uint target, global const uint4* source, bool inside, bool wanted) {
-  __asm__ volatile("{ .reg .pred p; setp.ne.b32 p, %3, 0; @p cp.async.cg.shared.global [%0], [%1], 16, %2; }"
-                   :
-                   : "r"(target), "l"(source), "r"(inside ? 16 : 0), "r"((int)wanted)
-                   : "memory");
+// Only what is `reused` goes through the first-level cache.
+INLINE void start_copy(uint target, global const uint4* source, bool inside, bool wanted, bool reused) {
+  const int bytes = inside ? 16 : 0;
+  if (reused) {
+    __asm__ volatile(COPY("ca") : : "r"(target), "l"(source), "r"(bytes), "r"((int)wanted) : "memory");
+  } else {
+    __asm__ volatile(COPY("cg") : : "r"(target), "l"(source), "r"(bytes), "r"((int)wanted) : "memory");
+  }
 }
 
 // Makes a batch of the copies since the last one.

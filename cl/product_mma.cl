@@ -1,6 +1,7 @@
 // A tile of a product of 16-bit floats, on the matrix units, summed in f32. A warp has OWN_ROWS x OWN_COLUMNS
 // outputs. Slices are copied into a ring of STAGES in local memory while earlier ones are summed, 16 depths
 // a step, and the next step's fragments are loaded during this one's multiplications.
+// With OVERLAPS a pixel is so short that the patches of one slice have most of their chunks in common.
 
 #include "matrix_units.cl"
 #include "product_factors.cl"
@@ -12,6 +13,9 @@
 #define STAGE_BYTES (16 * (SLICE_CHUNKS(A) + SLICE_CHUNKS(B)))
 // Eight more in a row put the rows that are stored together on different banks.
 #define SUMS_PITCH (OWN_COLUMNS + 8)
+#define SUMS_BYTES (GROUP_SIZE / 32 * 16 * SUMS_PITCH * 4)
+#define RING_BYTES (STAGES * STAGE_BYTES)
+#define BAND_CHUNKS (16 * OWN_COLUMNS / 32 / OUTPUT_LANES)
 
 // Where a chunk of a slice is held. Columns are permuted so that eight rows of one lie on different banks.
 INLINE uint chunk_address(int side, uint row, uint column) {
@@ -26,7 +30,7 @@ INLINE void copy_slice(global const uint4* factor, Tile tile, const Cursor* curs
     uint index;
     const bool inside = find_chunk(tile, cursors[i], side, i, depth, &index, args);
     start_copy(stage + chunk_address(side, slice_row(side, i), slice_column(side)), factor + index, inside,
-               fetches(side) & (depth < tile.end_depth));
+               fetches(side) & (depth < tile.end_depth), OVERLAPS && PATCHES(side));
   }
 }
 
@@ -54,10 +58,31 @@ INLINE void multiply_fragments(float sums[BLOCKS(A)][2 * BLOCKS(B)][4], const ui
   }
 }
 
+// Passes 16 rows of a warp's sums through local memory, so that its work items hold chunks in the output's
+// order.
+INLINE void regroup(local float* rows, float sums[2 * BLOCKS(B)][4],
+                    float chunks[BAND_CHUNKS][OUTPUT_LANES + 3]) {
+  const uint lane = (uint)get_local_id(0) % 32;
+  UNROLL for (int j = 0; j < 4 * BLOCKS(B); ++j) {
+    local float* pair = rows + (lane / 4 + j % 2 * 8) * SUMS_PITCH + j / 2 * 8 + lane % 4 * 2;
+    *(local float2*)pair = (float2)(sums[j / 2][j % 2 * 2], sums[j / 2][j % 2 * 2 + 1]);
+  }
+  warp_barrier();
+  UNROLL for (int chunk = 0; chunk < BAND_CHUNKS; ++chunk) {
+    const uint place = (32 * chunk + lane) * OUTPUT_LANES;
+    local const float* source = rows + place / OWN_COLUMNS * SUMS_PITCH + place % OWN_COLUMNS;
+    UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
+      if (OUTPUT_LANES < 4) chunks[chunk][i] = source[i];
+      if (OUTPUT_LANES >= 4 && i % 4 == 0) vstore4(*(local const float4*)(source + i), 0, chunks[chunk] + i);
+    }
+  }
+  warp_barrier();
+}
+
 KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
                    global const uint4* restrict b, ADDEND_PARAMETER Arguments args) {
   // Copies to less aligned memory are split, and run at half the speed.
-  local uint4 memory[STAGES * STAGE_BYTES / 16] __attribute__((aligned(128)));
+  local uint4 memory[(RING_BYTES > SUMS_BYTES ? RING_BYTES : SUMS_BYTES) / 16] __attribute__((aligned(128)));
   const uint ring = address_of(memory);
   const Tile tile = own_tile(args);
   const uint warp = (uint)get_local_id(0) / 32;
@@ -104,28 +129,16 @@ KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
     }
   }
 
-  // Eight rows at a time go through local memory, so that each work item stores neighbours.
   barrier(CLK_LOCAL_MEM_FENCE);
-  local float* rows = (local float*)memory + warp * 8 * SUMS_PITCH;
-  UNROLL for (int band = 0; band < OWN_ROWS / 8; ++band) {
-    warp_barrier();
-    UNROLL for (int j = 0; j < OWN_COLUMNS / 8; ++j) {
-      const float* pair = sums[band / 2][j] + band % 2 * 2;
-      *(local float2*)(rows + lane / 4 * SUMS_PITCH + 8 * j + lane % 4 * 2) = (float2)(pair[0], pair[1]);
-    }
-    warp_barrier();
-    UNROLL for (int first = 0; first < 8 * OWN_COLUMNS; first += 32 * OUTPUT_LANES) {
-      const uint place = first + lane * OUTPUT_LANES;
-      if (place >= 8 * OWN_COLUMNS) continue;
-      local const float* source = rows + place / OWN_COLUMNS * SUMS_PITCH + place % OWN_COLUMNS;
-      float chunk[OUTPUT_LANES + 3];
-      UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
-        if (OUTPUT_LANES < 4) chunk[i] = source[i];
-        if (OUTPUT_LANES >= 4 && i % 4 == 0) vstore4(*(local const float4*)(source + i), 0, chunk + i);
-      }
+  local float* rows = (local float*)memory + warp * 16 * SUMS_PITCH;
+  UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
+    float chunks[BAND_CHUNKS][OUTPUT_LANES + 3];
+    regroup(rows, sums[i], chunks);
+    UNROLL for (int chunk = 0; chunk < BAND_CHUNKS; ++chunk) {
+      const uint place = (32 * chunk + lane) * OUTPUT_LANES;
       store_sums(output, ADDEND_ARGUMENT tile.starts, tile.part,
-                 tile.row + first_row + 8 * band + place / OWN_COLUMNS,
-                 tile.column + first_column + place % OWN_COLUMNS, chunk, args);
+                 tile.row + first_row + 16 * i + place / OWN_COLUMNS,
+                 tile.column + first_column + place % OWN_COLUMNS, chunks[chunk], args);
     }
   }
 }

@@ -102,4 +102,10 @@ void cut(const PasteProblem& problem, const Operands& operands, Cutter& cutter) 
   cutter.add({.space = problem.source, .piece = piece});
 }
 
+void cut(const JoinProblem& problem, const Operands& operands, Cutter& cutter) {
+  const std::vector<PasteProblem> pastes = problem.pastes();
+  for (std::size_t i = 0; i < pastes.size(); ++i)
+    cut(pastes[i], {{operands.reads[i]}, operands.writes}, cutter);
+}
+
 }  // namespace tensorop

@@ -68,6 +68,7 @@ std::function<std::int64_t(std::int64_t)> index_rebase(const Shape& shape, const
 
 void cut(const CopyProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const PasteProblem& problem, const Operands& operands, Cutter& cutter);
+void cut(const JoinProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const MapProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter);
 void cut(const ReduceProblem& problem, const Operands& operands, Cutter& cutter);

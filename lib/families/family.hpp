@@ -22,6 +22,9 @@ void emit(const CopyProblem& problem, const Choice& choice, Destination& to);
 std::vector<Choice> choices(const PasteProblem& problem, const Limits& limits);
 void emit(const PasteProblem& problem, const Choice& choice, Destination& to);
 
+std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits);
+void emit(const JoinProblem& problem, const Choice& choice, Destination& to);
+
 std::vector<Choice> choices(const MapProblem& problem, const Limits& limits);
 void emit(const MapProblem& problem, const Choice& choice, Destination& to);
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -24,6 +25,7 @@ struct Launch {
   Arguments arguments;
   std::vector<Slot> buffers;  ///< In the kernel's order: its output, its inputs, then any others.
   std::int64_t groups = 0;
+  std::shared_ptr<const Launch> fallback;  ///< Does the same, for a driver that cannot build this kernel.
 };
 
 /// A buffer between launches, or a table from the host.

@@ -49,6 +49,17 @@ struct Constant {
   Bits bits = 0;
 };
 
+/// Fills an output of [rows, the sum of `widths`] with inputs of [rows, width], side by side. No width is 0.
+/// Reads: inputs. Writes: output.
+struct JoinProblem {
+  int element_bytes = 4;
+  std::int64_t rows = 1;
+  Shape widths;
+
+  /// The same as one paste for each input.
+  [[nodiscard]] std::vector<PasteProblem> pastes() const;
+};
+
 /// Applies a formula to inputs that broadcast to the output's shape. Reads: inputs. Writes: output.
 struct MapProblem {
   std::string formula;  ///< A name in the table of formulas.
@@ -263,9 +274,9 @@ struct ConvProblem {
   bool finite_weights = true;  ///< Matters only if transposed.
 };
 
-using Problem =
-    std::variant<CopyProblem, PasteProblem, MapProblem, WindowProblem, ReduceProblem, SampleProblem,
-                 ScanProblem, NormalizeProblem, GatherProblem, ResizeProblem, MatMulProblem, ConvProblem>;
+using Problem = std::variant<CopyProblem, PasteProblem, JoinProblem, MapProblem, WindowProblem, ReduceProblem,
+                             SampleProblem, ScanProblem, NormalizeProblem, GatherProblem, ResizeProblem,
+                             MatMulProblem, ConvProblem>;
 
 /// One problem, with the operator's inputs that it reads and the outputs that it writes, by position.
 struct Step {

@@ -34,10 +34,10 @@ constexpr std::array portable_tilings{
 };
 
 constexpr std::array matrix_unit_tilings{
-    Tiling{128, 128, 32, 64, 64, 4, 1},    Tiling{128, 256, 64, 64, 64, 3, 0.99},
-    Tiling{256, 128, 64, 64, 64, 3, 0.98}, Tiling{128, 128, 64, 64, 64, 3, 0.97},
-    Tiling{128, 256, 32, 64, 64, 4, 0.96}, Tiling{128, 128, 32, 64, 64, 2, 0.8},
-    Tiling{128, 128, 64, 64, 32, 2, 0.8},  Tiling{64, 256, 32, 64, 64, 4, 0.8},
+    Tiling{128, 128, 32, 64, 64, 4, 0.9},  Tiling{128, 256, 64, 64, 64, 3, 1},
+    Tiling{256, 128, 64, 64, 64, 3, 0.98}, Tiling{128, 128, 64, 64, 64, 3, 0.89},
+    Tiling{128, 256, 32, 64, 64, 4, 0.99}, Tiling{128, 128, 32, 64, 64, 2, 0.7},
+    Tiling{128, 128, 32, 64, 32, 3, 0},    Tiling{64, 256, 32, 64, 64, 4, 0.86},
     Tiling{256, 64, 32, 64, 64, 4, 0.8},   Tiling{64, 128, 32, 64, 32, 3, 0.7},
     Tiling{128, 64, 32, 32, 64, 3, 0.7},   Tiling{64, 128, 64, 32, 64, 2, 0},
     Tiling{64, 64, 64, 32, 32, 3, 0.55},   Tiling{32, 256, 32, 32, 64, 3, 0.5},
@@ -86,7 +86,9 @@ double estimated_time(const Product& product, const Tiling& tiling, const Limits
   const std::int64_t parts = usual_parts(product, tiling, limits);
   const std::int64_t turns =
       divide_up(tile_count(product, tiling.rows, tiling.columns) * parts, compute_units(limits));
-  const double depth = static_cast<double>(divide_up(product.depth, parts)) + tile_overhead;
+  // A unit has room for only one of the largest tiles, so nothing hides that.
+  const double overhead = tiling.rows * tiling.columns > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
+  const double depth = static_cast<double>(divide_up(product.depth, parts)) + overhead;
   return static_cast<double>(turns) * tiling.rows * tiling.columns * depth / tiling.speed;
 }
 
@@ -133,29 +135,8 @@ void describe_windows(const Product& product, int lanes, LaunchBuilder& launch) 
   launch.arguments("pad", each(&WindowAxis::pad_before));
 }
 
-}  // namespace
-
-std::vector<Choice> tiled_choices(const Product& product, const Limits& limits) {
-  std::vector<Choice> result;
-  if (limits.matrix_unit_bytes > 0 && size_of(product.dtype) == 2) {
-    add_tilings(product, limits, matrix_unit_kernel, matrix_unit_tilings, result);
-  }
-  add_tilings(product, limits, portable_kernel, portable_tilings, result);
-  if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
-  const Choice usual = result.front();
-  for (const int parts : {1, usual["parts"] / 2, 2 * usual["parts"]}) {
-    if (parts > 0 && parts * usual["depth"] <= product.depth) result.push_back(usual.with("parts", parts));
-  }
-  return result;
-}
-
-int factor_lanes(const Choice& choice) {
-  return on_matrix_units(choice) ? 8 : 4;
-}
-
-void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
+void add_launches(const Product& product, const Choice& choice, const SumPlan& sum, Destination& to) {
   const int lanes = factor_lanes(choice);
-  const SumPlan sum(product.depth, choice["parts"], choice["depth"], longest_part(choice, to.limits));
   const std::int64_t row_tiles = divide_up(product.rows, choice["rows"]);
   const std::int64_t column_tiles = divide_up(product.columns, choice["columns"]);
   const std::int64_t tiles = tile_count(product, choice["rows"], choice["columns"]);
@@ -180,6 +161,7 @@ void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
   launch.define("A_UNIT", unit_type(lanes * size_of(product.dtype)));
   launch.define("B_UNIT", "A_UNIT");
   launch.define("BFLOAT", product.dtype == DType::bf16 ? 1 : 0);
+  launch.define("OVERLAPS", !product.windows.empty() && product.channels < 32 ? 1 : 0);
   launch.define_list("ALONG", along);
   launch.define_list("PATCHES", patches);
   launch.arguments("pitch", pitches);
@@ -189,6 +171,45 @@ void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
   launch.argument("row_tiles", row_tiles);
   if (!product.windows.empty()) describe_windows(product, lanes, launch);
   add_product_launches(product, sum, output_lanes(product, sum, lanes), launch, tiles * sum.parts, to);
+}
+
+}  // namespace
+
+std::vector<Choice> tiled_choices(const Product& product, const Limits& limits) {
+  std::vector<Choice> result;
+  if (limits.matrix_unit_bytes > 0 && size_of(product.dtype) == 2) {
+    add_tilings(product, limits, matrix_unit_kernel, matrix_unit_tilings, result);
+  }
+  add_tilings(product, limits, portable_kernel, portable_tilings, result);
+  if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
+  const Choice usual = result.front();
+  for (const int parts : {1, usual["parts"] / 2, 2 * usual["parts"]}) {
+    if (parts > 0 && parts * usual["depth"] <= product.depth) result.push_back(usual.with("parts", parts));
+  }
+  result.push_back(usual.with("fixed", 1));
+  return result;
+}
+
+int factor_lanes(const Choice& choice) {
+  return on_matrix_units(choice) ? 8 : 4;
+}
+
+void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
+  const SumPlan sum(product.depth, choice["parts"], choice["depth"], longest_part(choice, to.limits));
+  if (!on_matrix_units(choice)) return add_launches(product, choice, sum, to);
+
+  // With the same parts, the portable kernel has the same launches and buffers.
+  Plan spare = to.plan;
+  Destination to_spare{to.limits, spare, to.reads, to.writes};
+  std::vector<Choice> portable;
+  add_tilings(product, to.limits, portable_kernel, portable_tilings, portable);
+  add_launches(product, portable.at(0), sum, to_spare);
+  add_launches(product, choice, sum, to);
+  for (std::size_t i = 0; i < spare.launches.size(); ++i) {
+    Launch& launch = to.plan.launches[i];
+    if (launch.kernel != spare.launches[i].kernel)
+      launch.fallback = std::make_shared<const Launch>(spare.launches[i]);
+  }
 }
 
 }  // namespace tensorop

@@ -14,7 +14,7 @@ constexpr std::int64_t min_loads_an_item = 8;
 
 // Enough work items to hide the memory's latency.
 std::int64_t wanted_items(const Limits& limits) {
-  return limits.gpu ? std::int64_t{2048} * (limits.compute_units > 0 ? limits.compute_units : 64) : 256;
+  return limits.gpu ? std::int64_t{1024} * (limits.compute_units > 0 ? limits.compute_units : 64) : 256;
 }
 
 // The elements in one read of the matrix: along its lines where the vector can be read alike, else across.
@@ -30,12 +30,13 @@ int chunk_lanes(const Product& product) {
 }  // namespace
 
 std::vector<Choice> vector_choices(const Product& product, const Limits& limits) {
-  // `team` work items share a sum. Reading across the lines, each has 31 or more neighbours beside it.
+  // `team` work items share a sum. Across the lines, neighbours read 512 bytes side by side.
   const bool along = product.factors[1].along();
   const int lanes = chunk_lanes(product);
   const std::int64_t loads = along ? product.depth / lanes : product.depth;
-  const std::int64_t neighbours =
-      along ? 1 : floor_power_of_two(std::min<std::int64_t>(product.columns / lanes, 32));
+  const std::int64_t neighbours = along ? 1
+                                        : floor_power_of_two(std::min<std::int64_t>(
+                                              product.columns / lanes, 512 / lanes / size_of(product.dtype)));
   const Choice usual = make_choice("product_vectors", limits, !limits.gpu ? 64 : along ? 128 : 512);
   const auto with_team = [&](const Choice& choice, std::int64_t team) {
     return choice.with("team", std::min(floor_power_of_two(team), choice["group"]));
@@ -72,7 +73,7 @@ void emit_vectors(const Product& product, const Choice& choice, Destination& to)
   define_team(launch, team, matrix.along() ? 1 : group_tasks);
   launch.define("ALONG", matrix.along() ? 1 : 0);
   launch.define("LANES", lanes);
-  launch.define("BATCH", size * lanes >= 8 || !to.limits.gpu ? 4 : 16);
+  launch.define("BATCH", size * lanes >= 4 || !to.limits.gpu ? 4 : 16);
   launch.define("A_UNIT", unit_type(size * lanes / task_lanes));
   launch.define("B_UNIT", unit_type(size * lanes));
   launch.divisor("tasks", tasks);

@@ -26,6 +26,41 @@ Parts cut(const ScanProblem& problem, const Choice& choice) {
   return parts;
 }
 
+// The chunks that a work item of scan_rows takes in one round.
+constexpr int row_batch = 4;
+// Keeps the carry accurate, and a work item far from any driver's limit on loops.
+constexpr std::int64_t max_rounds = 128;
+// With fewer, a device is better filled by cutting them.
+constexpr std::int64_t min_rows = 256;
+
+LaunchBuilder start_launch(const ScanProblem& problem, const Choice& choice, int lanes,
+                           const Limits& limits) {
+  LaunchBuilder launch(choice.kernel, choice);
+  ReducerCode({Reducer::Kind::sum}, problem.dtype, problem.length).define(launch, limits);
+  launch.define_access("INPUT", size_of(problem.dtype), lanes);
+  launch.define_access("OUTPUT", size_of(problem.dtype), lanes);
+  return launch;
+}
+
+std::optional<Choice> rows_choice(const ScanProblem& problem, const Limits& limits) {
+  const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
+  const Choice choice =
+      make_choice("scan_rows", limits, std::clamp(floor_power_of_two(chunks / row_batch), 32, 128));
+  const bool fits = chunks >= choice["group"] && chunks <= max_rounds * row_batch * choice["group"];
+  return problem.inner == 1 && !problem.carried && fits ? std::optional(choice) : std::nullopt;
+}
+
+void emit_rows(const ScanProblem& problem, const Choice& choice, Destination& to) {
+  const int lanes = widest_lanes(size_of(problem.dtype), problem.length);
+  LaunchBuilder launch = start_launch(problem, choice, lanes, to.limits);
+  launch.define("BATCH", row_batch);
+  launch.define("EXCLUSIVE", problem.exclusive ? 1 : 0);
+  launch.define("REVERSE", problem.reverse ? 1 : 0);
+  launch.argument("rows", problem.outer);
+  launch.argument("length", problem.length / lanes);
+  to.plan.launches.push_back(launch.with_groups({to.writes[0], to.reads[0]}, problem.outer));
+}
+
 }  // namespace
 
 std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
@@ -36,19 +71,20 @@ std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
   std::vector<Choice> result;
   add_varied(result, usual, "steps", {2, 4, 16, 256});
   add_launch_variations(result, usual, limits);
+  if (const auto rows = rows_choice(problem, limits)) {
+    result.insert(limits.gpu && problem.outer >= min_rows ? result.begin() : result.end(), *rows);
+  }
   return result;
 }
 
 // With several parts: sum each, scan the sums, and scan each part on from its carry.
 void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
+  if (choice.kernel == "scan_rows") return emit_rows(problem, choice, to);
   const Parts parts = cut(problem, choice);
   const std::int64_t tasks = problem.outer * parts.count * parts.row_chunks;
   const auto launch = [&](bool totals, std::vector<Slot> buffers) {
-    LaunchBuilder builder(choice.kernel, choice);
-    ReducerCode({Reducer::Kind::sum}, problem.dtype, problem.length).define(builder, to.limits);
-    builder.define_access("INPUT", size_of(problem.dtype), parts.lanes);
-    builder.define_access("OUTPUT", size_of(problem.dtype), parts.lanes);
+    LaunchBuilder builder = start_launch(problem, choice, parts.lanes, to.limits);
     builder.define("ALONG", parts.along ? 1 : 0);
     builder.define("TOTALS", totals ? 1 : 0);
     builder.define("CARRY", buffers.size() > 2 ? 1 : 0);

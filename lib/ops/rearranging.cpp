@@ -52,30 +52,27 @@ void define_concat(Params& params, Operation& operation) {
   const std::size_t axis = resolve_axis(params, "axis", first);
   TensorInfo output = first;
   output.shape[axis] = 0;
-  Shape starts;
   for (const TensorInfo& input : operation.inputs) {
     Shape others = input.shape;
     if (input.rank() == first.rank()) others[axis] = first.shape[axis];
     if (others != first.shape) {
       throw bad_input("input {} is {} and the first {}; wanted the same extents on all axes but {}",
-                      starts.size() + 1, describe(input), describe(first), axis);
+                      &input - &first + 1, describe(input), describe(first), axis);
     }
-    starts.push_back(output.shape[axis]);
     output.shape[axis] += input.shape[axis];
     set_output(operation, 0, output);
   }
   count_bytes(operation, output.bytes());
 
-  Lowering lowering;
-  Shape offset(output.shape.size());
-  for (int input = 0; input < std::ssize(starts); ++input) {
-    offset[axis] = starts[input];
-    lowering.steps.push_back(
-        {PasteProblem{size_of(first.dtype), operation.inputs[input].shape, output.shape, offset},
-         {input},
-         {0}});
+  const AxisSplit split = split_at(output.shape, axis, axis + 1);
+  JoinProblem join{size_of(first.dtype), split.outer};
+  std::vector<int> reads;
+  for (int input = 0; input < std::ssize(operation.inputs); ++input) {
+    if (operation.inputs[input].elements() == 0) continue;
+    join.widths.push_back(operation.inputs[input].shape[axis] * split.inner);
+    reads.push_back(input);
   }
-  operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
+  operation.lower = [=](std::span<const Tensor>) { return Lowering{{{join, reads, {0}}}}; };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::concat(inputs, axis, output.shape, range);
   };

@@ -68,12 +68,12 @@ class DeviceEngine final : public Job::Engine {
     TunedPlan tuned = make_plan(info_, operation, lowering_, candidate);
     plan_ = std::move(tuned.plan);
     tuning = std::move(tuned.tuning);
-    kernels = std::move(tuned.kernels);
   }
 
   void compile() {
-    programs_.clear();
-    for (const Launch& launch : plan_.launches) programs_.push_back(&device_.program(launch.kernel));
+    programs_ = build_programs(device_, plan_);
+    kernels.clear();
+    add_kernel_names(plan_, kernels);
   }
 
   BufferSet upload(std::span<const Tensor> inputs) {

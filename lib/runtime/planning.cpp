@@ -80,6 +80,21 @@ void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, c
   }
 }
 
+std::vector<Program*> build_programs(Device& device, Plan& plan) {
+  std::vector<Program*> programs;
+  for (Launch& launch : plan.launches) {
+    try {
+      programs.push_back(&device.program(launch.kernel));
+    } catch (const Error& error) {
+      // A mistake in a kernel that the user edited must show.
+      if (!launch.fallback || error.code() != ExitCode::system_failure) throw;
+      launch = Launch(*launch.fallback);
+      programs.push_back(&device.program(launch.kernel));
+    }
+  }
+  return programs;
+}
+
 void add_kernel_names(const Plan& plan, std::vector<std::string>& names) {
   for (const Launch& launch : plan.launches) {
     if (std::ranges::count(names, launch.kernel.name) == 0) names.push_back(launch.kernel.name);

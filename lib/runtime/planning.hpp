@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "backend/device_info.hpp"
+#include "backend/device.hpp"
 #include "families/plan.hpp"
 #include "ops/operation.hpp"
 #include "tensor/error.hpp"
@@ -33,6 +33,9 @@ std::vector<Choice> choose(const Lowering& lowering, const Limits& limits, const
 /// Throws `unsupported` unless the device takes tensors of these sizes and the plan's own buffers at once.
 void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, const Plan& plan,
                     std::int64_t host_bytes = 0);
+
+/// The program for each launch. One whose kernel the driver cannot build gives way to its fallback, if any.
+std::vector<Program*> build_programs(Device& device, Plan& plan);
 
 /// Appends the names of the plan's kernels that are not there yet.
 void add_kernel_names(const Plan& plan, std::vector<std::string>& names);

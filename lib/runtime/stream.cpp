@@ -7,6 +7,7 @@
 
 #include "runtime/device_tensor.hpp"
 #include "runtime/engine.hpp"
+#include "runtime/planning.hpp"
 #include "runtime/transfers.hpp"
 #include "tensor/parallel.hpp"
 #include "tensor/stopwatch.hpp"
@@ -119,10 +120,10 @@ class Pipeline {
 
   void run(const Piece& piece, std::size_t step) {
     Stopwatch watch;
-    const Plan plan = schedule_.plan(piece, step);
+    Plan plan = schedule_.plan(piece, step);
     times_.phases.setup += watch.lap();
-    std::vector<Program*> programs;
-    for (const Launch& launch : plan.launches) programs.push_back(&device_.program(launch.kernel));
+    const std::vector<Program*> programs = build_programs(device_, plan);
+    add_kernel_names(plan, times_.kernels);
     times_.phases.compile += watch.lap();
 
     upload(piece, plan);

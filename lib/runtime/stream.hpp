@@ -30,6 +30,7 @@ struct StreamTimes {
   KernelTime kernel{.timer = Timer::device};  ///< Of all pieces.
   JobPhases phases;
   std::int64_t pieces = 0;
+  std::vector<std::string> kernels;  ///< Those that ran.
 };
 
 /// Tensors between stages go to `spool`.

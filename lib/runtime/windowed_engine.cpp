@@ -31,6 +31,7 @@ class WindowedEngine final : public Job::Engine {
     StreamTimes times = stream(device_, schedule_, ends_, spool, options_);
     phases = times.phases;
     times.kernel.other_seconds = watch.seconds() - times.kernel.host_seconds;
+    kernels = times.kernels;
     return times.kernel;
   }
 

@@ -1,0 +1,43 @@
+// Joins the rows of up to three INPUTS side by side, so that the output is written once and in order.
+// An invocation stores one chunk, made of pieces of INPUT_BYTES. Input i's pieces of a row begin at arg_start(i).
+
+#include "input.glsl"
+#include "output.glsl"
+
+#if INPUTS > 1
+layout(std430, binding = 2) readonly restrict buffer Input1 {
+  INPUT_UNIT input1[];
+};
+#endif
+#if INPUTS > 2
+layout(std430, binding = 3) readonly restrict buffer Input2 {
+  INPUT_UNIT input2[];
+};
+#endif
+
+#define PLACE(i) (row * (arg_start(i + 1) - arg_start(i)) + along - arg_start(i))
+
+uvec4 fetch_piece(int piece) {
+  int row = over_row_pieces(piece);
+  int along = piece - row * arg_row_pieces;
+#if INPUTS > 2
+  if (along >= arg_start(2)) return LOAD_CHUNK(input2, PLACE(2), INPUT_BYTES);
+#endif
+#if INPUTS > 1
+  if (along >= arg_start(1)) return LOAD_CHUNK(input1, PLACE(1), INPUT_BYTES);
+#endif
+  return load_chunk(PLACE(0));
+}
+
+void main() {
+  int first = global_id() * OUTPUT_LANES;
+  if (first >= arg_pieces) return;
+  uvec4 chunk = uvec4(0u);
+  for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    uvec4 loaded = fetch_piece(min(first + lane, arg_pieces - 1));
+    if (INPUT_BYTES == 16) chunk = loaded;
+    if (INPUT_BYTES == 8) chunk = lane == 0 ? loaded : uvec4(chunk.xy, loaded.xy);
+    if (INPUT_BYTES <= 4) chunk = with_element(chunk, lane, INPUT_BYTES, loaded.x);
+  }
+  store_lanes(global_id(), chunk, 0, arg_pieces - first);
+}

@@ -1,0 +1,49 @@
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "harness/compare.hpp"
+#include "harness/request.hpp"
+#include "harness/verify.hpp"
+#include "runtime/job.hpp"
+
+namespace tensorop {
+namespace {
+
+#ifdef TENSOROP_OPENCL
+TEST_CASE("a driver that cannot build the matrix-unit kernel gets the portable one") {
+  Devices devices;
+  Target target = devices.find("cl");
+  const bool has_units = target.info.limits.matrix_unit_bytes > 0;
+  target.info.limits.matrix_unit_bytes = 47 << 10;
+  const OpenRequest request = open_request({"mat_mul", {}, {"rand:f16:40x72", "rand:f16:72x24"}});
+  const std::vector<Tensor> inputs = load_inputs(request);
+  REQUIRE(planned_kernels(target.info, request.operation, inputs).back() == "product_mma");
+
+  Job job(target, request.operation, inputs, {.guard_outputs = true});
+  job.run();
+  CHECK(job.kernels().back() == (has_units ? "product_mma" : "product_tiles"));
+  CHECK(compare(job.download(0), reference_output(request.operation, inputs, 0),
+                tolerance_for(request.operation, 0, inputs))
+            .match());
+}
+#endif
+
+TEST_CASE("the default tolerance of a product catches one dropped term, however long the sum") {
+  for (const std::string type : {"f16", "bf16", "f32", "f64"}) {
+    for (const std::string depth : {"16", "4096", "120000"}) {
+      INFO(type, " ", depth);
+      // Among many sums, some are small enough for a term to show even in 16 bits.
+      const OpenRequest request = open_request(
+          {"mat_mul", {}, {"rand:" + type + ":16x" + depth, "rand:" + type + ":" + depth + "x16"}});
+      std::vector<Tensor> inputs = load_inputs(request);
+      const Tensor whole = reference_output(request.operation, inputs, 0);
+      const Tolerance tolerance = tolerance_for(request.operation, 0, inputs);
+      std::ranges::fill(inputs[1].view({inputs[1].elements() - 16, 16}).bytes(), std::byte{0});
+      CHECK_FALSE(compare(reference_output(request.operation, inputs, 0), whole, tolerance).match());
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tensorop
