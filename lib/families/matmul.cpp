@@ -15,6 +15,8 @@ constexpr std::int64_t max_untiled_outputs = 64;
 Factor factor_of(const Shape& shape, bool along, int input) {
   Factor factor{
       {Slot::Kind::input, input}, dense_strides(shape), along ? shape.back() : 1, along ? 1 : shape.back()};
+  // A single line lies along its sum, whichever way it is stored.
+  if (!along && shape.back() == 1) factor.line_stride = shape[shape.size() - 2];
   factor.batch_strides.resize(shape.size() - 2);
   for (std::size_t axis = 0; axis < factor.batch_strides.size(); ++axis) {
     if (shape[axis] == 1) factor.batch_strides[axis] = 0;

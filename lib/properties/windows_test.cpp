@@ -83,6 +83,7 @@ std::vector<WindowCase> window_cases() {
       {"crop_and_resize rand:u8:3x90x80x3 rand:f32:9x4:-0.2..1.2 rand:i32:9:0..2 crop_size=31,29", intact, 1,
        true},
       {"mat_mul rand:f32:3x1x90x20 rand:f32:2x20x70"},
+      {"mat_mul rand:f32:3x129x21 rand:f32:3x21x129"},
       {"gemm rand:f16:20x150 rand:f16:130x20 rand:f16:130 transA=1 transB=1 alpha=2 beta=3"},
       {"gemm rand:f16:9x5001 rand:f16:5001x10 rand:f16:9x1 alpha=0.5 beta=3", split},
       {"mat_mul rand:f32:30001 rand:f32:30001", split, 1, true},
