@@ -115,9 +115,7 @@ std::optional<OutputFile> open_report(const std::string& path, const BenchFlags&
   read.insert(read.end(), flags.rest.begin(), flags.rest.end());
   for (const BenchCase& one : cases)
     read.insert(read.end(), one.request.files.begin(), one.request.files.end());
-  if (std::ranges::any_of(read, [&](const std::filesystem::path& source) { return file.replaces(source); })) {
-    throw bad_input("{} is read by this command; wanted another path for the report", path);
-  }
+  refuse_to_replace(file, read, "wanted another path for the report");
   return file;
 }
 
@@ -215,6 +213,10 @@ void note_tuning(const BenchOptions& options, std::span<const BenchResult> resul
 ExitCode run_bench(const BenchFlags& flags) {
   const std::vector<BenchCase> cases = select_cases(flags);
   const BenchOptions options = read_options(flags, cases);
+  const std::filesystem::path extension = std::filesystem::path(flags.plot).extension();
+  if (!extension.empty() && extension != ".svg" && extension != ".SVG") {
+    throw bad_input("--plot names {}; wanted a .svg file, which is what it draws", flags.plot);
+  }
   std::optional<OutputFile> csv = open_report(flags.csv, flags, cases);
   std::optional<OutputFile> plot = open_report(flags.plot, flags, cases);
   if (csv && plot && csv->collides_with(*plot))

@@ -33,7 +33,7 @@ TEST_CASE("bench refuses mistakes before it times anything") {
   shell.expect("tensorop bench suite.json --sweep K=1,2", 2, {"{K}"});
   shell.expect("tensorop bench suite.json --baseline empty.json", 2, {"empty.json"});
   shell.expect("tensorop bench suite.json --max-slowdown 5%", 2, {"--baseline"});
-  shell.expect("tensorop bench suite.json --csv suite.json", 2, {"is read by this command"});
+  shell.expect("tensorop bench suite.json --csv suite.json", 2, {"which this command reads"});
 }
 
 TEST_CASE("bench exits with 1 against a baseline that nothing could match, and 0 against an easy one") {

@@ -27,11 +27,12 @@ Console report_console(bool standard_output_is_taken) {
   return Console(standard_output_is_taken ? stderr : stdout);
 }
 
-void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read) {
+void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read,
+                       std::string_view advice) {
   for (const std::filesystem::path& file : files_read) {
     if (output.replaces(file)) {
-      throw bad_input("writing {} would replace {}, which this command reads; --force allows that",
-                      output.path(), file == "-" ? "standard input" : file.string());
+      throw bad_input("writing {} would replace {}, which this command reads; {}", output.path(),
+                      file == "-" ? "standard input" : file.string(), advice);
     }
   }
 }

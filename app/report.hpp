@@ -25,7 +25,8 @@ void print_json(const Console& console, const Json& report);
 Console report_console(bool standard_output_is_taken);
 
 /// Refuses an output that would replace one of the files that the command reads.
-void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read);
+void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read,
+                       std::string_view advice = "--force allows that");
 
 /// Prints the source's warning, if it has one.
 void note_warning(const TensorSource& source);

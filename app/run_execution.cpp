@@ -176,14 +176,16 @@ class Execution {
     const bool expects = output < std::ssize(expected_);
     if (!arguments_.verify && !expects) return;
     // Only the tolerance of a sum follows the inputs' values.
-    const Tolerance tolerance = tolerance_for(
-        operation_, output, operation_.sum_length > 0 ? whole_inputs() : std::span(std::as_const(values_)),
-        arguments_.tolerance);
-    if (arguments_.verify) report_.checks.push_back({"verify", output, "ref", verify(output, tolerance)});
+    const auto inputs = operation_.sum_length > 0 ? whole_inputs() : std::span(std::as_const(values_));
+    const auto tolerance = [&](Answer answer) {
+      return tolerance_for(operation_, output, inputs, arguments_.tolerance, answer);
+    };
+    if (arguments_.verify)
+      report_.checks.push_back({"verify", output, "ref", verify(output, tolerance(Answer::reference))});
     if (!expects) return;
     const TensorReader actual = progress_.watch(outputs_[output].reader(), 1, "comparing");
-    report_.checks.push_back(
-        {"expect", output, run_.expected[output].name, compare(actual, expected_[output], tolerance)});
+    report_.checks.push_back({"expect", output, run_.expected[output].name,
+                              compare(actual, expected_[output], tolerance(Answer::golden))});
   }
 
   const RunArguments& arguments_;

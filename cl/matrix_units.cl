@@ -1,6 +1,11 @@
 // NVIDIA's matrix and asynchronous copy instructions, as inline PTX. They need compute capability 8.0.
 // All 32 work items of a warp must make each call together. Local memory is named by byte addresses.
 
+// Another compiler may take the assembly for its own processor's, and end the process over it.
+#if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
+#error "only NVIDIA's compiler takes PTX"
+#endif
+
 #if BFLOAT
 #define MULTIPLY "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 "
 #else

@@ -11,16 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from golden_data import RANDOM, Array, Golden, Params, random
+from golden_layers import layers, products
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
-
-Array = NDArray[Any]
-Params = dict[str, Any]
-# Operator, parameters, inputs, outputs.
-Golden = tuple[str, Params, list[Array], list[Array]]
 
 TESTDATA = Path(__file__).parent.parent / "testdata"
-RANDOM = np.random.default_rng(0)
 
 
 def sample_image() -> Array:
@@ -32,15 +27,6 @@ def sample_image() -> Array:
     grass = np.array([0.15, 0.5, 0.2])[:, None, None] + 0.1 * RANDOM.random(y.shape)
     image: Array = np.where(hills, grass, np.where(sun, np.array([1, 0.9, 0.4])[:, None, None], sky))
     return image[None].astype(np.float32)
-
-
-def random(dtype: str, *shape: int) -> Array:
-    if dtype == "bool":
-        return np.asarray(RANDOM.random(shape) < 0.5)
-    if dtype.startswith("float"):
-        return RANDOM.uniform(-1, 1, shape).astype(dtype)
-    limits = np.iinfo(dtype)
-    return np.asarray(RANDOM.integers(limits.min, limits.max, shape, dtype=np.dtype(dtype), endpoint=True))
 
 
 def windows(x: Array, params: Params, padding: float) -> Array:
@@ -205,7 +191,7 @@ def main() -> None:
     if np.lib.NumpyVersion(np.__version__) < "2.1.0":
         sys.exit(f"NumPy is {np.__version__}; wanted 2.1 or later")
     np.save(TESTDATA / "image.npy", sample_image())
-    for goldens in (pools, movement, differences, crops):
+    for goldens in (pools, movement, differences, crops, layers, products):
         write_cases(goldens)
 
 

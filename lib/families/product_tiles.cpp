@@ -30,7 +30,7 @@ constexpr std::array portable_tilings{
     Tiling{128, 64, 8, 8, 8, 2, 0.87},   Tiling{64, 64, 16, 8, 4, 2, 0.9},
     Tiling{32, 128, 16, 4, 8, 2, 0.82},  Tiling{128, 32, 16, 8, 4, 2, 0.82},
     Tiling{16, 128, 16, 4, 4, 2, 0.67},  Tiling{128, 16, 16, 4, 4, 2, 0.4},
-    Tiling{32, 32, 16, 4, 4, 2, 0.65},
+    Tiling{32, 32, 16, 4, 4, 2, 0.65},   Tiling{32, 32, 8, 4, 4, 2, 0.3},
 };
 
 constexpr std::array matrix_unit_tilings{
@@ -57,10 +57,13 @@ bool on_matrix_units(const Choice& choice) {
   return choice.kernel == matrix_unit_kernel;
 }
 
-// Keeps sums accurate. llvmpipe also ends a shader's loops after 65,535 rounds in all.
-std::int64_t longest_part(const Choice& choice, const Limits& limits) {
+std::int64_t longest_part(const Product& product, const Choice& choice, const Limits& limits) {
   if (on_matrix_units(choice)) return 8192;
-  return limits.gpu || limits.serial_items ? 4096 : 512;
+  // llvmpipe ends a shader's loops after 65,535 rounds in all.
+  const std::int64_t most = limits.gpu || limits.serial_items ? 4096 : 512;
+  if (product.dtype != DType::f32) return most;
+  // Equal terms can be off by a sixth of a rounding for each in a run, which must stay below half a term.
+  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (product.depth + 1)), 256, most);
 }
 
 std::int64_t compute_units(const Limits& limits) {
@@ -195,7 +198,8 @@ int factor_lanes(const Choice& choice) {
 }
 
 void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
-  const SumPlan sum(product.depth, choice["parts"], choice["depth"], longest_part(choice, to.limits));
+  const SumPlan sum(product.depth, choice["parts"], choice["depth"],
+                    longest_part(product, choice, to.limits));
   if (!on_matrix_units(choice)) return add_launches(product, choice, sum, to);
 
   // With the same parts, the portable kernel has the same launches and buffers.

@@ -111,7 +111,8 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   loaded.inputs = load_inputs(loaded.request);
   const Operation& operation = loaded.request.operation;
   for (int i = 0; i < std::ssize(operation.outputs); ++i) {
-    loaded.tolerances.push_back(tolerance_for(operation, i, loaded.inputs, loaded.stated));
+    const Answer answer = i < std::ssize(test.expect) ? Answer::golden : Answer::reference;
+    loaded.tolerances.push_back(tolerance_for(operation, i, loaded.inputs, loaded.stated, answer));
     std::optional<Tensor>& expected = loaded.expected.emplace_back();
     if (i >= std::ssize(test.expect)) {
       expected = reference_output(operation, loaded.inputs, i);

@@ -32,9 +32,12 @@ struct StatedTolerance {
 /// For results of `type` computed from `sum_length` terms, none larger than `largest_term`.
 Tolerance default_tolerance(DType type, std::int64_t sum_length, double largest_term);
 
+/// Where the expected values come from.
+enum class Answer { reference, golden };
+
 /// What is stated, with the operation's defaults for the rest. May read the inputs, to learn their magnitude.
 Tolerance tolerance_for(const Operation& operation, int output, std::span<const Tensor> inputs,
-                        const StatedTolerance& stated = {});
+                        const StatedTolerance& stated = {}, Answer answer = Answer::reference);
 
 /// "exact", "atol 1e-06, rtol 0.001".
 std::string describe(const Tolerance& tolerance);

@@ -123,7 +123,7 @@ CopyProblem constant_copy(const TensorInfo& output, Bits value) {
   return {.element_bytes = size_of(output.dtype), .axes = {{output.elements(), 1, 0}}, .fill = value};
 }
 
-double nothing_cancels(int /*output*/, const std::function<double(int)>& /*largest*/) {
+double nothing_cancels(int /*output*/, const Magnitudes& /*inputs*/) {
   return 0;
 }
 

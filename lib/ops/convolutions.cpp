@@ -110,7 +110,11 @@ void define_convolution(bool transposed, Params& params, Operation& operation) {
   }
   count_bytes(operation, elements_read * size_of(input.dtype) + operation.inputs[1].bytes() +
                              (conv.has_bias ? operation.inputs[2].bytes() : 0));
-  count_products(operation, terms);
+  const FactorLines of_weights =
+      transposed ? FactorLines{conv.input_channels, conv.output_channels * product(kernel)}
+                 : FactorLines{terms, 1};
+  count_products(operation, terms, {conv.input_channels, conv.channels_last ? 1 : product(extents)},
+                 of_weights);
   if (transposed)
     operation.flops = saturating_product(2 * input.elements(), conv.output_channels * product(kernel));
   set_lowering(conv, operation);
@@ -119,9 +123,13 @@ void define_convolution(bool transposed, Params& params, Operation& operation) {
   };
 }
 
+ParamSchema& named(std::vector<ParamSchema>& params, std::string_view name) {
+  return *std::ranges::find(params, name, &ParamSchema::name);
+}
+
 OperatorSchema convolution(bool transposed) {
   std::vector<ParamSchema> params = window_params();
-  params.front().pytorch_note.clear();
+  named(params, "strides").pytorch_note.clear();
   params.insert(
       params.end(),
       {{"group", ParamKind::integer, "1",
@@ -149,9 +157,9 @@ OperatorSchema convolution(bool transposed) {
   schema.name = "conv_transpose";
   schema.summary = "The transpose of a convolution, which spreads each input over a window";
   schema.inputs[1].help = "[C, M / group, kernel...]";
-  schema.params[1].help =
+  named(schema.params, "pads").help =
       "What is cut from the output at the start of each spatial axis, then at the end of each";
-  schema.params[2].help =
+  named(schema.params, "auto_pad").help =
       "SAME cuts so that output = input * stride, the odd one at the end (UPPER) or the start (LOWER)";
   schema.params.insert(
       schema.params.end(),

@@ -38,7 +38,9 @@ void define_product(const reference::MatrixProduct& form, const Shape& shape, Op
   set_output(operation, 0, {type, shape});
   count_bytes(operation, operation.inputs[0].bytes() + operation.inputs[1].bytes() +
                              (adds ? operation.inputs[2].bytes() : 0));
-  count_products(operation, form.a.end()[form.transpose_a ? -2 : -1], form.alpha, form.beta);
+  const std::int64_t depth = form.a.end()[form.transpose_a ? -2 : -1];
+  count_products(operation, depth, {depth, form.transpose_a ? form.a.back() : 1},
+                 {depth, form.transpose_b ? 1 : form.b.back()}, form.alpha, form.beta);
 
   MatMulProblem problem{type,       type,     form.a, form.b, form.transpose_a, form.transpose_b,
                         form.alpha, form.beta};

@@ -76,9 +76,9 @@ void define_form(const Form& form, DType result, Operation& operation) {
   count_work(operation, split.length);
   const std::size_t count = operation.inputs.size();
   // A value cancels with the mean, at about the size of the scale, and then with the bias.
-  operation.error.cancelling = [count, kind = form.kind](int, const auto& largest) {
+  operation.error.cancelling = [count, kind = form.kind](int, const Magnitudes& inputs) {
     if (kind == Kind::log_softmax) return 2.0;
-    return kind != Kind::standardize ? 0 : 2 * largest(1) + (count > 2 ? largest(2) : 0);
+    return kind != Kind::standardize ? 0 : 2 * inputs.largest(1) + (count > 2 ? inputs.largest(2) : 0);
   };
   // The rounding of an argument near -100 is that many roundings in its exponential.
   operation.error.roundings = form.kind == Kind::softmax ? 256 : 0;
@@ -163,9 +163,9 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
     lowering.steps.insert(lowering.steps.end(), steps.begin(), steps.end());
     return lowering;
   };
-  operation.error.cancelling = [first = operation.error.cancelling](int output, const auto& largest) {
-    if (output == 0) return first(output, largest);
-    return output == 1 ? largest(0) : 0;
+  operation.error.cancelling = [first = operation.error.cancelling](int output, const Magnitudes& inputs) {
+    if (output == 0) return first(output, inputs);
+    return output == 1 ? inputs.largest(0) : 0;
   };
   operation.reference = [form, type, first = operation.reference](std::span<const Tensor> inputs, int output,
                                                                   Range range) {
@@ -232,7 +232,7 @@ void define_batch(Params& params, Operation& operation) {
   }
   set_output(operation, 0, input);
   count_work(operation, 2);
-  operation.error.cancelling = [](int, const auto& largest) { return largest(2); };
+  operation.error.cancelling = [](int, const Magnitudes& given) { return given.largest(2); };
   const double epsilon = epsilon_of(params);
   operation.lower = [=, type = input.dtype](std::span<const Tensor> data) {
     NormalizeProblem problem{type,        type, Kind::standardize, split.outer * split.length,

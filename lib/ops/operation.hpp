@@ -13,12 +13,22 @@
 
 namespace tensorop {
 
+/// Ways to learn how large an input's finite elements are.
+struct Magnitudes {
+  std::function<double(int input)> largest;
+  /// The greatest Euclidean norm along the middle axis, with the input seen as [outer, length, inner].
+  std::function<double(int input, std::int64_t length, std::int64_t inner)> largest_norm;
+};
+
 /// What default tolerances must allow beyond a sum of `sum_length` terms of the inputs' size.
 struct ErrorModel {
-  /// The size of the terms that may cancel in an output, given a way to learn an input's largest finite
-  /// magnitude; 0 where none can. If unset, it is the largest input for a sum, and 0 for a single term.
-  std::function<double(int output, const std::function<double(int input)>& largest)> cancelling;
+  /// The size of the terms that may cancel in an output; 0 where none can. If unset, it is the largest input
+  /// for a sum, and 0 for a single term.
+  std::function<double(int output, const Magnitudes& inputs)> cancelling;
+  /// The same in the textbook formula, which a golden from another tool is likely to have come from.
+  double textbook_cancelling = 0;
   double roundings = 0;  ///< Further relative error, in roundings of the type that is computed in.
+  std::optional<double> most_roundings;    ///< A cap on all relative error before the last rounding.
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
 };
 

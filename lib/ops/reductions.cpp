@@ -60,8 +60,8 @@ void set_reduced_output(const Params& params, const std::vector<std::size_t>& ax
 
 // A sum of terms of either sign strays from zero like a random walk.
 ErrorModel error_of_sum(std::int64_t terms) {
-  return {.cancelling = [terms](int, const auto& largest) {
-    return largest(0) * std::sqrt(static_cast<double>(terms));
+  return {.cancelling = [terms](int, const Magnitudes& inputs) {
+    return inputs.largest(0) * std::sqrt(static_cast<double>(terms));
   }};
 }
 
@@ -72,12 +72,15 @@ ErrorModel error_of(Reduction reduction, std::int64_t terms) {
     case Reduction::mean:
       return {};
     case Reduction::product:
-      return {.cancelling = nothing_cancels, .roundings = 4 * std::sqrt(static_cast<double>(terms))};
+      // Factors near 1 round downwards more often than upwards.
+      return {.cancelling = nothing_cancels,
+              .roundings = 4 * std::sqrt(static_cast<double>(terms)) + static_cast<double>(terms) / 4};
     // A relative error in a sum is an absolute one in its logarithm.
     case Reduction::log_sum:
-      return {.cancelling = [](int, const auto&) { return 2.0; }};
+      return {.cancelling = [](int, const Magnitudes&) { return 2.0; }};
     case Reduction::log_sum_exp:
-      return {.cancelling = [terms](int, const auto&) { return 2 + std::log(static_cast<double>(terms)); }};
+      return {
+          .cancelling = [terms](int, const Magnitudes&) { return 2 + std::log(static_cast<double>(terms)); }};
     default:
       return {.cancelling = nothing_cancels};
   }

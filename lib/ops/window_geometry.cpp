@@ -137,8 +137,10 @@ std::vector<WindowAxis> spread_windows(Params& params, const Shape& extents, con
     axis.output = whole - axis.pad_before - axis.pad_after;
     if (!wanted.empty() || auto_pad.starts_with("SAME")) {
       axis.output = wanted.empty() ? axis.input * axis.stride : wanted[i];
-      const std::int64_t cut = std::max<std::int64_t>(whole - axis.output, 0);
-      axis.pad_before = auto_pad == "SAME_UPPER" ? cut / 2 : cut - cut / 2;
+      // Where the output is the longer, SAME adds at both ends, and output_shape alone only at the end.
+      const std::int64_t cut =
+          auto_pad.starts_with("SAME") ? whole - axis.output : std::max<std::int64_t>(whole - axis.output, 0);
+      axis.pad_before = auto_pad == "SAME_UPPER" ? floor_divide(cut, 2) : ceil_divide(cut, 2);
       axis.pad_after = cut - axis.pad_before;
     }
     if (axis.output < 1) {

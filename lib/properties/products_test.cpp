@@ -45,5 +45,37 @@ TEST_CASE("the default tolerance of a product catches one dropped term, however 
   }
 }
 
+Tensor answer_for(const OpenRequest& request, std::span<const Tensor> inputs) {
+  return reference_output(request.operation, inputs, 0);
+}
+
+TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one term dropped") {
+  Devices devices;
+  for (const std::string depth : {"4096", "16384", "131072"}) {
+    INFO(depth);
+    const auto filled = [&](const std::string& shape, const std::string& value) {
+      return R"({"dtype":"f32","shape":[)" + shape + R"(],"data":[)" + value + "]}";
+    };
+    const OpenRequest request =
+        open_request({"mat_mul", {}, {filled("12," + depth, "0.1"), filled(depth + ",12", "1")}});
+    std::vector<Tensor> inputs = load_inputs(request);
+    const Tensor whole = answer_for(request, inputs);
+    const Tolerance tolerance = tolerance_for(request.operation, 0, inputs);
+    Job job(devices.find("auto"), request.operation, inputs);
+    job.run();
+    CHECK(compare(job.download(0), whole, tolerance).match());
+    inputs[0].set_bits(0, 0);
+    CHECK_FALSE(compare(answer_for(request, inputs), whole, tolerance).match());
+  }
+}
+
+TEST_CASE("an outlier in each factor does not hide a dropped term") {
+  const OpenRequest request = open_request({"mat_mul", {}, {"rand:f32:16x1024", "rand:f32:1024x16"}});
+  std::vector<Tensor> inputs = load_inputs(request);
+  inputs[0].set_bits(5, float_bits(DType::f32, 3000));
+  inputs[1].set_bits(700, float_bits(DType::f32, 300));
+  CHECK(tolerance_for(request.operation, 0, inputs).atol < 0.5);
+}
+
 }  // namespace
 }  // namespace tensorop

@@ -49,6 +49,7 @@ EglContext::EglContext(EGLDisplay display) : display_(display) {
     surface_ = eglCreatePbufferSurface(display, config, size.data());
   }
   try {
+    if (!surfaceless && surface_ == EGL_NO_SURFACE) throw egl_failure("create a pbuffer");
     activate();
     if (const int found = epoxy_gl_version(); found < 31) {
       throw unsupported("the driver has OpenGL ES {}.{}, and compute shaders need 3.1", found / 10,

@@ -8,6 +8,14 @@
 namespace tensorop {
 namespace {
 
+// A timer may have as few as 30 bits, which wrap after a second.
+bool has_long_timer() {
+  if (!epoxy_has_gl_extension("GL_EXT_disjoint_timer_query")) return false;
+  GLint bits = 0;
+  glGetQueryivEXT(GL_TIME_ELAPSED_EXT, GL_QUERY_COUNTER_BITS_EXT, &bits);
+  return bits >= 32;
+}
+
 class GlesDevice final : public Device {
  public:
   GlesDevice(std::unique_ptr<EglContext> context, DeviceInfo info, ProgramStore store)
@@ -18,7 +26,8 @@ class GlesDevice final : public Device {
   void start() override {
     if (transfers_) return;
     transfers_ = std::make_unique<GlTransfers>(*context_, info_.gpu());
-    if (epoxy_has_gl_extension("GL_EXT_disjoint_timer_query")) glGenQueriesEXT(1, &timer_);
+    if (has_long_timer()) glGenQueriesEXT(1, &timer_);
+    reports_resets_ = epoxy_has_gl_extension("GL_EXT_robustness");
   }
 
   std::unique_ptr<Buffer> allocate(std::int64_t size) override {
@@ -48,6 +57,10 @@ class GlesDevice final : public Device {
     if (timer_ != 0) glEndQueryEXT(GL_TIME_ELAPSED_EXT);
     glFinish();
     check_gl("running a kernel");
+    // Before OpenGL ES 3.2, a reset need not raise an error.
+    if (reports_resets_ && glGetGraphicsResetStatusEXT() != GL_NO_ERROR) {
+      throw system_failure("the OpenGL ES context was lost while running a kernel: the device was reset");
+    }
     if (timer_ == 0) return std::nullopt;
     GLuint64 nanoseconds = 0;
     glGetQueryObjectui64vEXT(timer_, GL_QUERY_RESULT_EXT, &nanoseconds);
@@ -62,6 +75,7 @@ class GlesDevice final : public Device {
   std::unique_ptr<GlTransfers> transfers_;
   std::map<Kernel, std::unique_ptr<GlProgram>> programs_;
   GLuint timer_ = 0;  // Goes with the context.
+  bool reports_resets_ = false;
 };
 
 }  // namespace
