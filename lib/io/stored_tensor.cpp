@@ -46,7 +46,7 @@ Tensor fortran_to_c(const Tensor& stored) {
   return result;
 }
 
-Tensor in_c_order(Tensor stored, bool fortran) {
+Tensor in_c_order(const Tensor& stored, bool fortran) {
   return fortran && stored.info().rank() > 1 && stored.elements() > 0 ? fortran_to_c(stored) : stored;
 }
 
@@ -111,7 +111,7 @@ void make_native(DType type, bool big_endian, std::span<std::byte> bytes) {
 
 Tensor to_native(Tensor stored, DiskOrder order) {
   make_native(stored.dtype(), order.big_endian, stored.bytes());
-  return in_c_order(std::move(stored), order.fortran);
+  return in_c_order(stored, order.fortran);
 }
 
 void require_data(const std::string& name, const TensorInfo& info, std::int64_t present) {
