@@ -12,8 +12,9 @@
 #define SLICE_START(side) ((side) == A ? 0 : 16 * SLICE_CHUNKS(A))
 #define STAGE_BYTES (16 * (SLICE_CHUNKS(A) + SLICE_CHUNKS(B)))
 // Eight more in a row put the rows that are stored together on different banks.
-#define SUMS_PITCH (OWN_COLUMNS + 8)
-#define SUMS_BYTES (GROUP_SIZE / 32 * 16 * SUMS_PITCH * 4)
+#define BAND_PITCH (OWN_COLUMNS + 8)
+#define BAND_BYTES (16 * BAND_PITCH * OUTPUT_BYTES)
+#define BANDS_BYTES (GROUP_SIZE / 32 * BAND_BYTES)
 #define RING_BYTES (STAGES * STAGE_BYTES)
 #define BAND_CHUNKS (16 * OWN_COLUMNS / 32 / OUTPUT_LANES)
 
@@ -58,31 +59,48 @@ INLINE void multiply_fragments(float sums[BLOCKS(A)][2 * BLOCKS(B)][4], const ui
   }
 }
 
-// Passes 16 rows of a warp's sums through local memory, so that its work items hold chunks in the output's
-// order.
-INLINE void regroup(local float* rows, float sums[2 * BLOCKS(B)][4],
-                    float chunks[BAND_CHUNKS][OUTPUT_LANES + 3]) {
+INLINE uint4 local_chunk(local const uchar* place) {
+  if (OUTPUT_CHUNK == 16) return *(local const uint4*)place;
+  if (OUTPUT_CHUNK == 8) return (uint4)(*(local const uint2*)place, 0, 0);
+  return (uint4)(OUTPUT_CHUNK == 4 ? *(local const uint*)place : *(local const ushort*)place, 0, 0, 0);
+}
+
+// Stores 16 rows of a warp's sums. They pass through local memory, so that neighbours store neighbouring
+// chunks.
+INLINE void store_band(global void* output, ADDEND_PARAMETER Tile tile, int row, int column,
+                       float sums[2 * BLOCKS(B)][4], local uchar* band, Arguments args) {
   const uint lane = (uint)get_local_id(0) % 32;
   UNROLL for (int j = 0; j < 4 * BLOCKS(B); ++j) {
-    local float* pair = rows + (lane / 4 + j % 2 * 8) * SUMS_PITCH + j / 2 * 8 + lane % 4 * 2;
-    *(local float2*)pair = (float2)(sums[j / 2][j % 2 * 2], sums[j / 2][j % 2 * 2 + 1]);
-  }
-  warp_barrier();
-  UNROLL for (int chunk = 0; chunk < BAND_CHUNKS; ++chunk) {
-    const uint place = (32 * chunk + lane) * OUTPUT_LANES;
-    local const float* source = rows + place / OWN_COLUMNS * SUMS_PITCH + place % OWN_COLUMNS;
-    UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
-      if (OUTPUT_LANES < 4) chunks[chunk][i] = source[i];
-      if (OUTPUT_LANES >= 4 && i % 4 == 0) vstore4(*(local const float4*)(source + i), 0, chunks[chunk] + i);
+    const int y = lane / 4 + j % 2 * 8;
+    const int x = j / 2 * 8 + lane % 4 * 2;
+    uint pair[2];
+    UNROLL for (int i = 0; i < 2; ++i) {
+      pair[i] = result_of(ADDEND_ARGUMENT tile.starts, tile.part, row + y, column + x + i,
+                          sums[j / 2][j % 2 * 2 + i], args);
     }
+    local uchar* place = band + (y * BAND_PITCH + x) * OUTPUT_BYTES;
+    if (OUTPUT_BYTES == 2) *(local uint*)place = pair[0] | pair[1] << 16;
+    if (OUTPUT_BYTES == 4) *(local uint2*)place = (uint2)(pair[0], pair[1]);
   }
   warp_barrier();
+  uint4 chunks[BAND_CHUNKS];
+  UNROLL for (int i = 0; i < BAND_CHUNKS; ++i) {
+    const uint first = (32 * i + lane) * OUTPUT_LANES;
+    chunks[i] = local_chunk(band + (first / OWN_COLUMNS * BAND_PITCH + first % OWN_COLUMNS) * OUTPUT_BYTES);
+  }
+  warp_barrier();
+  UNROLL for (int i = 0; i < BAND_CHUNKS; ++i) {
+    const uint first = (32 * i + lane) * OUTPUT_LANES;
+    store_results(output, tile.starts, tile.part, row + first / OWN_COLUMNS, column + first % OWN_COLUMNS,
+                  chunks[i], args);
+  }
 }
 
 KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
                    global const uint4* restrict b, ADDEND_PARAMETER Arguments args) {
   // Copies to less aligned memory are split, and run at half the speed.
-  local uint4 memory[(RING_BYTES > SUMS_BYTES ? RING_BYTES : SUMS_BYTES) / 16] __attribute__((aligned(128)));
+  local uint4 memory[(RING_BYTES > BANDS_BYTES ? RING_BYTES : BANDS_BYTES) / 16]
+      __attribute__((aligned(128)));
   const uint ring = address_of(memory);
   const Tile tile = own_tile(args);
   const uint warp = (uint)get_local_id(0) / 32;
@@ -130,15 +148,8 @@ KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
   }
 
   barrier(CLK_LOCAL_MEM_FENCE);
-  local float* rows = (local float*)memory + warp * 16 * SUMS_PITCH;
   UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
-    float chunks[BAND_CHUNKS][OUTPUT_LANES + 3];
-    regroup(rows, sums[i], chunks);
-    UNROLL for (int chunk = 0; chunk < BAND_CHUNKS; ++chunk) {
-      const uint place = (32 * chunk + lane) * OUTPUT_LANES;
-      store_sums(output, ADDEND_ARGUMENT tile.starts, tile.part,
-                 tile.row + first_row + 16 * i + place / OWN_COLUMNS,
-                 tile.column + first_column + place % OWN_COLUMNS, chunks[chunk], args);
-    }
+    store_band(output, ADDEND_ARGUMENT tile, tile.row + first_row + 16 * i, tile.column + first_column,
+               sums[i], (local uchar*)memory + warp * BAND_BYTES, args);
   }
 }

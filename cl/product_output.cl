@@ -35,26 +35,46 @@ INLINE int4 batch_starts(int place, Arguments args) {
   return starts;
 }
 
-// Stores one chunk of sums, unless it lies outside the output.
-INLINE void store_sums(global void* output, ADDEND_PARAMETER int4 starts, int part, int row, int column,
-                       const Real* sums, Arguments args) {
+// The bits of one output, from its sum. Outside the output they are of no use, but safe to ask for.
+INLINE Bits result_of(ADDEND_PARAMETER int4 starts, int part, int row, int column, Real sum, Arguments args) {
+  Real value = sum * REAL_ARGUMENT(arg_alpha_low, arg_alpha_high);
+#if ADDEND
+  const int place = starts.w + min(row, arg_rows - 1) * arg_addend_row_stride +
+                    min(column, arg_columns - 1) * arg_addend_column_stride;
+  const Real more = VALUE(element(load_chunk(addend, place, INPUT_BYTES), 0, INPUT_BYTES));
+  if (arg_first_part + part == 0) value += more * REAL_ARGUMENT(arg_beta_low, arg_beta_high);
+#endif
+  return RESULT(value);
+}
+
+INLINE Real real_in(uint4 chunk, int lane) {
+  return REAL_ARGUMENT(word_of(chunk, lane * OUTPUT_BYTES / 4), word_of(chunk, 2 * lane + 1));
+}
+
+// Stores one chunk of results, unless it lies outside the output.
+INLINE void store_results(global void* output, int4 starts, int part, int row, int column, uint4 chunk,
+                          Arguments args) {
   if (row >= arg_rows || column >= arg_columns) return;
   const int image = IMAGES ? over_image_columns(column) : 0;
   const uint first = part * arg_outputs + starts.z + row * arg_row_stride + column +
                      image * (arg_image_stride - arg_image_columns);
-  const bool carries = CARRY && arg_first_part > 0;
-  const uint4 before = carries ? load_chunk(output, first / OUTPUT_LANES, OUTPUT_CHUNK) : (uint4)(0);
-  uint4 chunk = 0;
-  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-    Real value = sums[lane] * REAL_ARGUMENT(arg_alpha_low, arg_alpha_high);
-#if ADDEND
-    const int place = starts.w + row * arg_addend_row_stride + (column + lane) * arg_addend_column_stride;
-    const Real more = VALUE(element(load_chunk(addend, place, INPUT_BYTES), 0, INPUT_BYTES));
-    if (arg_first_part + part == 0) value += more * REAL_ARGUMENT(arg_beta_low, arg_beta_high);
-#endif
-    if (carries)
-      value += REAL_ARGUMENT(word_of(before, lane * OUTPUT_BYTES / 4), word_of(before, 2 * lane + 1));
-    chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(value));
+  if (CARRY && arg_first_part > 0) {
+    const uint4 before = load_chunk(output, first / OUTPUT_LANES, OUTPUT_CHUNK);
+    const uint4 more = chunk;
+    chunk = 0;
+    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+      chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(real_in(before, lane) + real_in(more, lane)));
+    }
   }
   store_chunk(output, first / OUTPUT_LANES, chunk);
+}
+
+INLINE void store_sums(global void* output, ADDEND_PARAMETER int4 starts, int part, int row, int column,
+                       const Real* sums, Arguments args) {
+  uint4 chunk = 0;
+  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    chunk = with_element(chunk, lane, OUTPUT_BYTES,
+                         result_of(ADDEND_ARGUMENT starts, part, row, column + lane, sums[lane], args));
+  }
+  store_results(output, starts, part, row, column, chunk, args);
 }

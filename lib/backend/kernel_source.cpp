@@ -1,5 +1,6 @@
 #include "backend/kernel_source.hpp"
 
+#include <algorithm>
 #include <array>
 #include <fstream>
 #include <sstream>
@@ -40,22 +41,25 @@ std::optional<std::string> included_name(const std::string& line) {
   return line.substr(opening.size(), line.find('"', opening.size()) - opening.size());
 }
 
-// Drivers begin a line with "2:14(5):", "2(14) :" or "ERROR: 2:14:" for line 14 of file 2.
-std::string name_file(const std::string& line, const std::vector<std::string>& files) {
+// Drivers begin a line with "0:14(5):", "0(14) :" or "ERROR: 0:14:" for line 14.
+std::string name_file(const std::string& line, const std::vector<ProgramSource::File>& files) {
   std::size_t start = 0;
   for (const std::string_view label : {"ERROR: ", "WARNING: "}) {
     if (line.starts_with(label)) start = label.size();
   }
   std::istringstream fields(line.substr(start));
-  std::size_t file = 0;
+  int unit = 0;
   char separator = 0;
   int number = 0;
   std::string rest;
-  if (!(fields >> file >> separator >> number) || file >= files.size()) return line;
+  if (!(fields >> unit >> separator >> number)) return line;
   if (separator != ':' && separator != '(') return line;
   if (separator == '(') fields.ignore();
   std::getline(fields >> std::ws, rest);
-  return fmt::format("{}{}:{}{}", line.substr(0, start), files[file], number, rest);
+  const auto file =
+      std::ranges::find_if(files, [&](const auto& one) { return number <= one.lines_before + one.lines; });
+  if (file == files.end()) return line;
+  return fmt::format("{}{}:{}{}", line.substr(0, start), file->name, number - file->lines_before, rest);
 }
 
 }  // namespace
@@ -70,10 +74,11 @@ KernelSources::KernelSources(fs::path folder) : folder_(std::move(folder)) {
 
 ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {
   const bool opencl = backend == Backend::cl;
-  ProgramSource source{.files = {"<definitions>"}};
+  ProgramSource source;
   source.text =
       fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
                   kernel.group_size, kernel.definitions);
+  source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
   append(backend, opencl ? "prelude.cl" : "prelude.glsl", 0, source);
   append(backend, kernel.name + (opencl ? ".cl" : ".comp"), 0, source);
   return source;
@@ -92,16 +97,19 @@ void KernelSources::append(Backend backend, const std::string& name, int depth, 
   }
   if (!text) throw bad_input("there is no kernel file {}", path.string());
 
-  const std::string label =
-      backend == Backend::cl ? '"' + path.string() + '"' : std::to_string(source.files.size());
-  source.files.push_back(path.string());
-  source.text += fmt::format("#line 1 {}\n", label);
+  const std::int64_t before = source.files.back().lines_before + source.files.back().lines;
+  source.files.push_back({path.string(), before, std::ranges::count(*text, '\n') + 1});
+  const auto mark = [&](int number) {
+    return backend == Backend::cl ? fmt::format("#line {} \"{}\"", number, path.string())
+                                  : fmt::format("#line {}", before + number);
+  };
+  source.text += mark(1) + '\n';
   std::istringstream lines(*text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_name(line)) {
       append(backend, *included, depth + 1, source);
-      line = fmt::format("#line {} {}", number + 1, label);
+      line = mark(number + 1);
     }
     source.text += line + '\n';
   }

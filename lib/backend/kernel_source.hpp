@@ -18,8 +18,14 @@ std::optional<std::string_view> embedded_kernel_file(std::string_view path);
 /// What a driver compiles.
 struct ProgramSource {
   std::string text;
-  /// What went into it. GLSL's #line names a file by its position here.
-  std::vector<std::string> files;
+  /// What went into it. In GLSL the files' lines are numbered on from one to the next, since Mesa's log often
+  /// loses the number that #line gives a file.
+  struct File {
+    std::string name;
+    std::int64_t lines_before = 0;
+    std::int64_t lines = 0;
+  };
+  std::vector<File> files;
   bool edited = false;  ///< Whether any file came from the user's folder.
 };
 

@@ -110,7 +110,10 @@ void add_tilings(const Product& product, const Limits& limits, const char* kerne
     const bool too_many_registers = portable && own * size > (limits.gpu ? 512 : 256);
     const int room = portable ? limits.local_memory_bytes : limits.matrix_unit_bytes;
     if (group > limits.max_group_size || bytes > room || too_many_registers) continue;
+    // With a short sum, much of a tile's time goes into addresses.
+    const bool fixed = !portable && product.depth <= 128 && product.outputs() >= (1 << 24);
     choices.push_back(make_choice(kernel, limits, group)
+                          .with("fixed", fixed ? 1 : 0)
                           .with("rows", tiling.rows)
                           .with("columns", tiling.columns)
                           .with("depth", tiling.depth)
@@ -189,7 +192,7 @@ std::vector<Choice> tiled_choices(const Product& product, const Limits& limits) 
   for (const int parts : {1, usual["parts"] / 2, 2 * usual["parts"]}) {
     if (parts > 0 && parts * usual["depth"] <= product.depth) result.push_back(usual.with("parts", parts));
   }
-  result.push_back(usual.with("fixed", 1));
+  result.push_back(usual.with("fixed", 1 - usual["fixed"]));
   return result;
 }
 

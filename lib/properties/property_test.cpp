@@ -42,6 +42,14 @@ struct Call {
   bool awkward = false;  ///< Whether the first inputs are no longer what their rand: sources give.
 };
 
+/// A device may flush these, and an infinity times one of them is then NaN.
+void flush_subnormals(Tensor& tensor) {
+  if (tensor.dtype() != DType::f32 && tensor.dtype() != DType::bf16) return;
+  for (std::int64_t i = 0; i < tensor.elements(); ++i) {
+    if (std::abs(tensor.value(i)) < 0x1p-126) tensor.set_bits(i, 0);
+  }
+}
+
 /// Nothing where the draw is not valid, or is too large to be quick.
 std::optional<Call> make_call(Request request, Dice& dice) {
   request.seed = dice.between(0, 999);
@@ -59,6 +67,7 @@ std::optional<Call> make_call(Request request, Dice& dice) {
   for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
     const bool only_data = std::ranges::count(operation.value_inputs, input) == 0;
     if (only_data) add_awkward_values(call.inputs[input], dice, operation.sum_length == 0);
+    if (find_operator(operation.name).group == "Products") flush_subnormals(call.inputs[input]);
   }
   for (int output = 0; output < std::ssize(operation.outputs); ++output) {
     call.expected.push_back(reference_output(operation, call.inputs, output));
