@@ -82,7 +82,8 @@ TEST_CASE("a compile error names the edited file and its line") {
       FAIL("it compiled");
     } catch (const Error& error) {
       CHECK(error.code() == ExitCode::bad_input);
-      CHECK_MESSAGE(std::string(error.what()).find(file.string() + ":3") != std::string::npos, error.what());
+      CHECK_MESSAGE(std::string(error.what()).find(file.string() + ":3") != std::string::npos,
+                    std::string(error.what()));
     }
   }
 }
