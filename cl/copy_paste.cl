@@ -45,8 +45,11 @@ KERNEL copy_paste(global void* restrict output, global const void* restrict inpu
     row_lanes[i] = row_start - vectors[i] * OUTPUT_LANES;
 
     const int row_end = row_start + arg_row_length;
-    if (row_lanes[i] >= 0) fetch_sector(output, row_start, row_start);
-    if (within(row_lanes[i] + arg_row_length - 1, OUTPUT_LANES)) fetch_sector(output, row_end - 1, row_end);
+    // A surplus item would race with the last slot's owner.
+    const bool owner = first + i * GROUP_SIZE < arg_slots;
+    if (owner && row_lanes[i] >= 0) fetch_sector(output, row_start, row_start);
+    if (owner && within(row_lanes[i] + arg_row_length - 1, OUTPUT_LANES))
+      fetch_sector(output, row_end - 1, row_end);
 
     uint span[SPAN_WORDS + 4];
     load_span(input, row * arg_row_length - row_lanes[i], arg_last_source_vector, span);

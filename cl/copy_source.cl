@@ -18,7 +18,7 @@ INLINE int fold(int position, int extent) {
   if (BORDER == WRAP) return position < 0 ? extent - 1 - (-1 - position) % extent : position % extent;
   const int repeated = BORDER == SYMMETRIC ? 1 : 0;
   const uint period = max(2u * (extent - 1 + repeated), 1u);
-  const uint phase = (uint)(position < 0 ? -position - repeated : position) % period;
+  const uint phase = (abs(position) - (position < 0 ? repeated : 0)) % period;
   return phase < extent ? phase : period - repeated - phase;
 }
 
