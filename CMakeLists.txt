@@ -1,11 +1,16 @@
 cmake_minimum_required(VERSION 3.22)
-project(tensorop VERSION 0.1.0 LANGUAGES C CXX)
+project(
+  tensorop
+  VERSION 0.1.0
+  DESCRIPTION "Run one tensor operator on a GPU, time it and check it"
+  LANGUAGES C CXX)
 
 option(TENSOROP_OPENCL "Build the OpenCL back end" ON)
 option(TENSOROP_GLES "Build the OpenGL ES back end" ON)
 option(TENSOROP_TESTS "Build the unit and property tests" ON)
 option(TENSOROP_WERROR "Treat compiler warnings as errors" OFF)
 option(TENSOROP_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
+option(TENSOROP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -22,15 +27,29 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wno-missing-field-initial
 if(TENSOROP_WERROR)
   add_compile_options(-Werror)
 endif()
+if(TENSOROP_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers} -D_GLIBCXX_ASSERTIONS -g1)
+  add_link_options(${sanitizers})
+endif()
 
 find_package(PkgConfig REQUIRED)
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
 find_package(nlohmann_json REQUIRED)
+if(TENSOROP_TESTS)
+  find_package(doctest REQUIRED)
+endif()
 
+include(cmake/precompiled_headers.cmake)
 include(cmake/layers.cmake)
-foreach(layer tensor io backend reference families cutting ops runtime harness bench properties)
+foreach(layer tensor io backend reference families cutting ops runtime harness bench selftest)
   add_subdirectory(lib/${layer})
 endforeach()
+if(TENSOROP_TESTS)
+  add_subdirectory(lib/properties)
+  add_subdirectory(lib/kernel_checks)
+endif()
 add_subdirectory(app)
 add_subdirectory(lib/fuzz)
+include(cmake/packages.cmake)

@@ -61,8 +61,8 @@ double parse_non_negative(const std::string& text, const std::string& flag) {
 }
 
 std::vector<Command> all_commands() {
-  return {run_command(),  test_command(),    bench_command(), compare_command(),
-          show_command(), devices_command(), ops_command(),   completion_command()};
+  return {run_command(),      test_command(),    bench_command(), compare_command(),   show_command(),
+          selftest_command(), devices_command(), ops_command(),   completion_command()};
 }
 
 }  // namespace tensorop

@@ -55,6 +55,7 @@ Command test_command();
 Command bench_command();
 Command compare_command();
 Command show_command();
+Command selftest_command();
 Command devices_command();
 Command ops_command();
 Command completion_command();

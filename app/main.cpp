@@ -9,6 +9,7 @@
 #include "command_line.hpp"
 #include "help.hpp"
 #include "io/element_text.hpp"
+#include "manual_page.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
 
@@ -38,7 +39,11 @@ ExitCode dispatch(std::vector<std::string> words) {
   }
   const Console console(stdout);
   if (words.front() == "--version") {
-    console.line("tensorop " TENSOROP_VERSION);
+    console.line(version_line());
+    return ExitCode::ok;
+  }
+  if (words.front() == "--man") {
+    console.write(manual_page(commands));
     return ExitCode::ok;
   }
   if (words.front() == "help") words.front() = "--help";

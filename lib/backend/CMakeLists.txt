@@ -11,12 +11,12 @@ add_custom_command(
   DEPENDS ${kernel_files} ${embed_script}
   COMMENT "Embedding the kernels")
 target_sources(tensorop_backend PRIVATE embedded_kernels.cpp)
+target_compile_definitions(tensorop_backend PRIVATE ${api_definitions} EGL_NO_X11)
 
 if(TENSOROP_OPENCL)
   pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
   target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp cl/pocl_cache.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
-  target_compile_definitions(tensorop_backend PUBLIC TENSOROP_OPENCL)
 endif()
 
 if(TENSOROP_GLES)
@@ -24,5 +24,4 @@ if(TENSOROP_GLES)
   target_sources(tensorop_backend PRIVATE gles/egl_context.cpp gles/gl_buffer.cpp gles/gl_program.cpp
                                           gles/gles_device.cpp gles/gles_discovery.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::epoxy ${CMAKE_DL_LIBS})
-  target_compile_definitions(tensorop_backend PUBLIC TENSOROP_GLES PRIVATE EGL_NO_X11)
 endif()

@@ -20,6 +20,7 @@
 #include "ops/registry.hpp"
 #include "properties/draws.hpp"
 #include "properties/elementwise_draws.hpp"
+#include "properties/least_gles.hpp"
 #include "runtime/job.hpp"
 #include "tensor/error.hpp"
 
@@ -148,7 +149,7 @@ bool may_be_unsupported(const Call& call, const Limits& limits) {
 
 class Checker {
  public:
-  explicit Checker(const std::string& backend) : target_(devices_.find(backend)) {}
+  explicit Checker(Target target) : target_(std::move(target)) {}
 
   /// Runs the default, any variant that has not run yet, and with `one_more` some other candidate.
   void check(const Call& call, std::optional<std::uint64_t> one_more) {
@@ -201,7 +202,6 @@ class Checker {
     return chosen;
   }
 
-  Devices devices_;
   Target target_;
   std::map<std::string, int> uses_;
   std::set<std::string> operators_;
@@ -256,10 +256,10 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   }
 }
 
-[[maybe_unused]] void check_backend(const std::string& backend) {
+[[maybe_unused]] void check_device(const Target& target) {
   const std::uint64_t seed = setting("TENSOROP_PROPERTY_SEED", 0);
   const std::uint64_t draws = setting("TENSOROP_PROPERTY_DRAWS", default_draws);
-  Checker checker(backend);
+  Checker checker(target);
   for_each_call(seed, draws, [&](const Call& call, std::optional<std::uint64_t> one_more) {
     checker.check(call, one_more);
   });
@@ -274,13 +274,22 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
 
 #ifdef TENSOROP_OPENCL
 TEST_CASE("drawn calls agree with the reference on cl" * doctest::test_suite("properties")) {
-  check_backend("cl");
+  Devices devices;
+  check_device(devices.find("cl"));
 }
 #endif
 
 #ifdef TENSOROP_GLES
 TEST_CASE("drawn calls agree with the reference on gles" * doctest::test_suite("properties")) {
-  check_backend("gles");
+  Devices devices;
+  check_device(devices.find("gles"));
+}
+
+TEST_CASE("drawn calls agree with the reference within the least limits" *
+          doctest::test_suite("least-gles")) {
+  Devices devices;
+  const std::unique_ptr<Device> least = with_least_gles_limits(*devices.find("gles").device);
+  check_device({least->info(), least.get()});
 }
 #endif
 

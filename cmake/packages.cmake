@@ -1,0 +1,31 @@
+# `cpack` in the build folder makes a .deb and a tarball.
+include(GNUInstallDirs)
+install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+
+set(CPACK_GENERATOR DEB TGZ)
+set(CPACK_PACKAGE_CONTACT "tensorop maintainers <maintainers@users.noreply.tensorop.example>")
+set(CPACK_PACKAGE_FILE_NAME tensorop-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
+set(CPACK_STRIP_FILES ON)
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian_layout.cmake)
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION science)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
+    "tensorop runs pools, slices, reductions, convolutions and other operators on
+NumPy, safetensors and PNG files, through OpenCL or OpenGL ES compute. It
+compares results with a host reference, which needs no driver.")
+
+# Drivers are loaded at run time, and the program works without any.
+set(drivers "")
+if(TENSOROP_OPENCL)
+  list(APPEND drivers "pocl-opencl-icd | opencl-icd")
+endif()
+if(TENSOROP_GLES)
+  list(APPEND drivers libegl1 libgles2 libgl1-mesa-dri)
+endif()
+list(JOIN drivers ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
+
+include(CPack)

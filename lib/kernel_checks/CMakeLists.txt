@@ -1,0 +1,7 @@
+tensorop_layer(kernel_checks USES selftest properties)
+
+# Built by scripts/check-kernels, which installs its library.
+add_library(tensorop_oclgrind_plugin MODULE EXCLUDE_FROM_ALL oclgrind/unwritten_reads.cpp)
+set_target_properties(tensorop_oclgrind_plugin PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+target_compile_options(tensorop_oclgrind_plugin PRIVATE -fno-rtti)
+target_link_libraries(tensorop_oclgrind_plugin PRIVATE oclgrind)

@@ -1,0 +1,59 @@
+// What the self-test reaches, from its plans alone.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <set>
+
+#include "backend/kernel_source.hpp"
+#include "kernel_checks/variants.hpp"
+#include "ops/registry.hpp"
+
+namespace tensorop {
+namespace {
+
+// The files of the device's language that the self-test does not compile there.
+std::string files_missed(const DeviceInfo& device) {
+  std::set<std::string> missed;
+  for (const std::string_view file : embedded_kernel_paths()) {
+    if (file.starts_with(device.backend == Backend::cl ? "cl/" : "glsl/")) missed.emplace(file);
+  }
+  REQUIRE(!missed.empty());
+  for (const Variant& variant : selftest_variants(device)) {
+    for (const Launch& launch : variant.plan().launches) {
+      for (const std::string& file : KernelSources().assemble(device.backend, launch.kernel).files)
+        missed.erase(file);
+    }
+  }
+  return fmt::format("{}", fmt::join(missed, " "));
+}
+
+TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
+  CHECK(files_missed(model_least_gles()) == "");
+  CHECK(files_missed(model_gles_gpu()) == "");
+  CHECK(files_missed(model_cl_processor()) == "cl/matrix_units.cl cl/product_mma.cl");
+  CHECK(files_missed(model_cl_matrix_units()) == "cl/copy_lines.cl cl/paste_lines.cl cl/reduce_lines.cl");
+}
+
+TEST_CASE("each self-test case launches the kernel that it names, and no group or type is without a case") {
+  std::set<std::string> reached;
+  for (const DeviceInfo& device : {model_cl_processor(), model_cl_matrix_units()}) {
+    for (const Variant& variant : selftest_variants(device)) {
+      for (const Launch& launch : variant.plan().launches) {
+        if (variant.name.starts_with(launch.kernel.name + ":")) reached.insert(variant.name);
+      }
+      reached.insert(find_operator(variant.operation.name).group);
+      reached.emplace(name_of(variant.inputs.front().dtype()));
+    }
+  }
+  for (const SelfTestCase& test : selftest_cases()) CHECK_MESSAGE(reached.contains(test.name()), test.name());
+  for (const OperatorSchema& schema : all_operators())
+    CHECK_MESSAGE(reached.contains(schema.group), schema.group);
+  for (const DType type : all_dtypes) {
+    const std::string name(name_of(type));
+    CHECK_MESSAGE(reached.contains(name), name);
+  }
+}
+
+}  // namespace
+}  // namespace tensorop
