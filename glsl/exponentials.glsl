@@ -38,7 +38,7 @@ float expm1(float x) {
 // t P(Z > t). The polynomial gives 16 times the probability, which is not subnormal before the result is.
 float times_normal_tail(float t) {
   t = min(t, 14.0);
-  return exactly(t * 0.0625) * exp2(short_tail_polynomial(t));
+  return exactly(t * exp2(short_tail_polynomial(t))) * 0.0625;
 }
 #else
 float own_exp(float x) {
@@ -56,9 +56,10 @@ float expm1(float x) {
 float times_normal_tail(float t) {
   t = min(t, 15.0);
   float high = head(t);
-  float share = exactly(t / (4.0 + t));
+  // Times four, since a device may flush a quarter of a tiny t.
+  float share = exactly(exactly(4.0 * t) / (4.0 + t));
   float decay = exp_of_sum(-0.5 * high * high, exactly(-0.5 * exactly(t - high) * exactly(t + high)), 0);
-  return exactly(4.0 * share * tail_polynomial(exactly(0.4 - share))) * exactly(decay);
+  return exactly(share * tail_polynomial(exactly(0.4 - 0.25 * share))) * exactly(decay);
 }
 #endif
 
@@ -81,6 +82,8 @@ float own_tanh(float x) {
 
 float erf(float x) {
   float t = min(fabs(x), 4.0);
+  // The smaller of the two terms below would be subnormal, and a device may flush it.
+  if (t < 1e-30) return x * 1.12837917;
   if (t < 1.0) return copysign(t + exactly(t * erf_polynomial(t * t)), x);
   float u = exactly(4.0 / (4.0 + 1.41421356 * t));
   return copysign(1.0 - exactly(2.0 * u * tail_polynomial(exactly(u - 0.6)) * own_exp(-t * t)), x);

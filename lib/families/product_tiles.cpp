@@ -84,6 +84,13 @@ std::int64_t usual_parts(const Product& product, const Tiling& tiling, const Lim
   return std::max<std::int64_t>(std::min(to_fill, product.depth / min_part_length), 1);
 }
 
+// The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
+double speed_of(const Product& product, const Tiling& tiling, const Limits& limits) {
+  const bool square = tiling.rows == 128 && tiling.columns == 128 && tiling.own_rows == 8;
+  const bool suits = product.windows.empty() ? !limits.narrow_stores : product.dtype == DType::f32;
+  return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
+}
+
 double estimated_time(const Product& product, const Tiling& tiling, const Limits& limits) {
   if (tiling.speed == 0) return HUGE_VAL;
   const std::int64_t parts = usual_parts(product, tiling, limits);
@@ -92,7 +99,7 @@ double estimated_time(const Product& product, const Tiling& tiling, const Limits
   // A unit has room for only one of the largest tiles, so nothing hides that.
   const double overhead = tiling.rows * tiling.columns > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
   const double depth = static_cast<double>(divide_up(product.depth, parts)) + overhead;
-  return static_cast<double>(turns) * tiling.rows * tiling.columns * depth / tiling.speed;
+  return static_cast<double>(turns) * tiling.rows * tiling.columns * depth / speed_of(product, tiling, limits);
 }
 
 void add_tilings(const Product& product, const Limits& limits, const char* kernel,
