@@ -21,8 +21,8 @@ std::string files_missed(const DeviceInfo& device) {
   REQUIRE(!missed.empty());
   for (const Variant& variant : selftest_variants(device)) {
     for (const Launch& launch : variant.plan().launches) {
-      for (const std::string& file : KernelSources().assemble(device.backend, launch.kernel).files)
-        missed.erase(file);
+      for (const auto& file : KernelSources().assemble(device.backend, launch.kernel).files)
+        missed.erase(file.name);
     }
   }
   return fmt::format("{}", fmt::join(missed, " "));
