@@ -210,7 +210,8 @@ class Checker {
 
 /// Each draw has dice of its own, so that it is the same however many others there are.
 template <typename Visit>
-void for_each_call(std::uint64_t seed, std::uint64_t draws, const Visit& visit) {
+void for_each_call(std::uint64_t seed, std::uint64_t draws, const std::set<std::string>& skipped_operators,
+                   const Visit& visit) {
   std::vector<Theme> rota;
   const char* wanted = std::getenv("TENSOROP_PROPERTY_THEMES");
   for (const Theme& theme : all_themes()) {
@@ -222,7 +223,9 @@ void for_each_call(std::uint64_t seed, std::uint64_t draws, const Visit& visit) 
     Dice dice(seed * 1'000'003 + draw);
     const ShapeDrawer draw_shape = rota[draw % rota.size()].draw(dice);
     for (int tries = 0, made = 0; tries < 20 && made < shapes_in_a_draw; ++tries) {
-      const std::optional<Call> call = make_call(draw_shape(dice), dice);
+      const Request request = draw_shape(dice);
+      if (skipped_operators.contains(request.op)) break;
+      const std::optional<Call> call = make_call(request, dice);
       if (call) visit(*call, ++made == 1 ? std::optional(dice.bits()) : std::nullopt);
     }
   }
@@ -260,13 +263,16 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   const std::uint64_t seed = setting("TENSOROP_PROPERTY_SEED", 0);
   const std::uint64_t draws = setting("TENSOROP_PROPERTY_DRAWS", default_draws);
   Checker checker(target);
-  for_each_call(seed, draws, [&](const Call& call, std::optional<std::uint64_t> one_more) {
+  for_each_call(seed, draws, {}, [&](const Call& call, std::optional<std::uint64_t> one_more) {
     checker.check(call, one_more);
   });
   for (std::uint64_t round = 0; round < draws / default_draws; ++round)
     check_each_formula(checker, seed, round);
   CHECK(checker.runs() >= draws);
   if (seed != 0 || draws < default_draws || std::getenv("TENSOROP_PROPERTY_THEMES") != nullptr) return;
+  // An operator's only draw may have needed 64-bit arithmetic that the device lacks.
+  for_each_call(seed, 10 * draws, checker.operators(),
+                [&](const Call& call, std::optional<std::uint64_t>) { checker.check(call, std::nullopt); });
   for (const OperatorSchema& schema : all_operators()) {
     CHECK_MESSAGE(checker.operators().contains(schema.name), "no draw reached ", schema.name);
   }
@@ -274,7 +280,8 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
 
 #ifdef TENSOROP_OPENCL
 TEST_CASE("drawn calls agree with the reference on cl" * doctest::test_suite("properties")) {
-  Devices devices;
+  // Fetching a binary for our cache makes PoCL compile twice.
+  Devices devices({.use_cache = false});
   check_device(devices.find("cl"));
 }
 #endif

@@ -164,7 +164,7 @@ void check_windows(const Target& target, const Operation& operation, std::span<c
 }
 
 [[maybe_unused]] void check_cases(const std::string& backend) {
-  Devices devices;
+  Devices devices({.use_cache = false});
   const Target target = devices.find(backend);
   for (const WindowCase& one : window_cases()) {
     if (backend == "cl" && !one.on_cl) continue;
