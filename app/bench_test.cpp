@@ -52,7 +52,7 @@ TEST_CASE("bench exits with 1 against a baseline that nothing could match, and 0
 TEST_CASE("bench gives no speed for an edited kernel that is wrong") {
   const TestShell shell;
   shell.expect(
-      "mkdir edited; sed 's/^KERNEL map/#undef FORMULA\\n#define FORMULA(a, b, c) (a)\\n&/' "
+      "mkdir edited; sed 's/^  FORMULA;/  return bits0;/' "
       "'" TENSOROP_SOURCE_FOLDER
       "/cl/map.cl' > edited/map.cl\n"
       "tensorop bench absdiff rand:u8:999 rand:u8:999 -d cl --kernel-dir edited --json",
