@@ -51,6 +51,12 @@ INLINE int rounded_mean(uint wrapped_sum, float estimate, int count) {
   return below + (excess > 0 || (tie && below >= 0) ? 1 : 0);
 }
 
+// Truncates.
+INLINE Bits signed_quotient(Bits dividend, Bits divisor) {
+  const Bits sign = 0 - (dividend >> (8 * sizeof(Bits) - 1));
+  return ((((dividend ^ sign) - sign) / divisor) ^ sign) - sign;
+}
+
 #include "statistics.cl"
 
 INLINE Acc lift(Bits bits, int position) {

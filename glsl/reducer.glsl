@@ -32,6 +32,12 @@ int rounded_mean(uint wrapped_sum, float estimate, int count) {
   return below + (excess > 0 || (tie && below >= 0) ? 1 : 0);
 }
 
+// Truncates. The sign is hidden from the compiler, since NVIDIA's gets -(-a / b) of unsigned integers wrong.
+Bits signed_quotient(Bits dividend, Bits divisor) {
+  Bits negative = uint(int(dividend) >> 31) ^ unknown_zero;
+  return ((((dividend ^ negative) - negative) / divisor) ^ negative) - negative;
+}
+
 #include "statistics.glsl"
 
 Acc lift(Bits bits, int position) {

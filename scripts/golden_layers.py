@@ -28,6 +28,8 @@ def layers() -> Iterator[Golden]:
     at = (np.arange(11) + 0.5) * 8 / 11 - 0.5
     resized = np.apply_along_axis(lambda row: np.interp(at, np.arange(8), row), 2, wide)
     yield of_x("resize", {"axes": [2], "sizes": [11], "mode": "linear"}, resized)
+    whole = random("int16", 6, 7)
+    yield "reduce_mean", {"axes": [1]}, [whole], [np.trunc(whole.mean(1, keepdims=True)).astype(np.int16)]
 
 
 def spread(x: Array, w: Array, stride: int) -> Array:

@@ -99,7 +99,8 @@ double estimated_time(const Product& product, const Tiling& tiling, const Limits
   // A unit has room for only one of the largest tiles, so nothing hides that.
   const double overhead = tiling.rows * tiling.columns > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
   const double depth = static_cast<double>(divide_up(product.depth, parts)) + overhead;
-  return static_cast<double>(turns) * tiling.rows * tiling.columns * depth / speed_of(product, tiling, limits);
+  return static_cast<double>(turns) * tiling.rows * tiling.columns * depth /
+         speed_of(product, tiling, limits);
 }
 
 void add_tilings(const Product& product, const Limits& limits, const char* kernel,

@@ -133,12 +133,10 @@ void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
     case Kind::mean:
       return sum_bytes_for_mean(terms);
     case Kind::truncated_mean: {
-      const char* negative = size_of(type_) == 8 ? "as_long(acc) < 0" : "to_int(acc) < 0";
       if (size_of(type_) < 8 && terms > UINT32_MAX) return accumulate(1, term, "a + b", "0u");
       const std::string count = terms > max_index ? fmt::format("{}u", terms) : "to_bits(count)";
-      return accumulate(
-          1, term, "a + b",
-          has_sign ? fmt::format("({0} ? -(-acc / {1}) : acc / {1})", negative, count) : "acc / " + count);
+      return accumulate(1, term, "a + b",
+                        has_sign ? "signed_quotient(acc, " + count + ")" : "acc / " + count);
     }
     case Kind::product:
       definitions_["NEUTRAL"] = "1u";
