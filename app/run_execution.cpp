@@ -11,6 +11,7 @@
 #include "io/tensor_output.hpp"
 #include "long_progress.hpp"
 #include "runtime/memory.hpp"
+#include "runtime/reference_stream.hpp"
 #include "runtime/stream.hpp"
 
 namespace tensorop {
@@ -163,9 +164,10 @@ class Execution {
   Comparison verify(int output, const Tolerance& tolerance) {
     const TensorReader actual = outputs_[output].reader();
     const std::int64_t block = reference_block(operation_, output, shares_.staging);
+    const Operation remembering = remembering_lines(operation_);
     Comparison comparison = start_comparison(actual.info(), tolerance);
     for (std::int64_t first = 0; first < actual.elements(); first += block) {
-      verify_piece(comparison, operation_, whole_inputs(), output, first,
+      verify_piece(comparison, remembering, whole_inputs(), output, first,
                    actual.read({first, std::min(block, actual.elements() - first)}));
       progress_.show(first, actual.elements(), "verifying");
     }

@@ -56,6 +56,36 @@ TEST_CASE_FIXTURE(TestShell, "what cannot be cut is refused with its size and th
     expect(fmt::format("tensorop show rand:u8:1 --max-memory={}", size), 2, {"such as 512M"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "the reference gives the same bits for a line that spans its blocks") {
+  for (const char* call : {"softmax rand:f32:2x150001", "softmax rand:f32:50001x3 -p axis=0",
+                           "cum_sum rand:f32:2x150001 -p axis=1 -p exclusive=1",
+                           "cum_sum rand:f32:2x50001x3 -p axis=1 -p reverse=1"}) {
+    expect(fmt::format(R"(tensorop run {0} -d ref -o whole.npy
+                          tensorop run {0} -d ref -o cut.npy --max-memory 1M; cmp whole.npy cut.npy)",
+                       call),
+           0);
+  }
+  numpy("np.save('x.npy', np.random.default_rng(0).integers(-99, 99, (2, 50001, 3), np.int32))");
+  expect(R"(tensorop run cum_sum x.npy -p axis=1 -d ref -o up.npy --max-memory 1M
+            tensorop run cum_sum x.npy -p axis=1 -p reverse=1 -p exclusive=1 -d ref -o down.npy --max-memory 1M)",
+         0);
+  numpy(R"(x = np.load('x.npy'); up = x.cumsum(1)
+assert (np.load('up.npy') == up).all() and (np.load('down.npy') == up[:, -1:] - up).all())");
+}
+
+TEST_CASE_FIXTURE(TestShell, "the reference does not go over a long line again for each block") {
+  // In processor time, and against a run in one block, so that the machine's speed and load play no part.
+  for (const char* call : {"softmax", "cum_sum -p axis=0", "cum_sum -p axis=0 -p reverse=1"}) {
+    expect(fmt::format(R"(TIMEFORMAT=%U
+                          for memory in 1G 1M; do
+                            {{ time tensorop run {} rand:f32:4000000 -d ref -o y.npy -q --max-memory $memory; }} 2>$memory
+                          done
+                          awk -v whole=$(<1G) -v cut=$(<1M) 'BEGIN {{ print whole, cut; exit cut > 5 * whole + 0.5 }}')",
+                       call),
+           0);
+  }
+}
+
 TEST_CASE_FIXTURE(TestShell, "tensors beyond 32-bit indices are planned in windows") {
   for (const char* call :
        {"abs rand:i8:5000000000", "arg_max rand:u8:5000000000", "softmax rand:f16:5000000000",

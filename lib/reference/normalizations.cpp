@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "reference/elementwise.hpp"
+#include "reference/line_notes.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
@@ -60,7 +61,11 @@ Tensor normalize(const Normalization& normalization, const Tensor& input, const 
   for (std::int64_t index = range.first; index < range.first + range.count; ++index) {
     const std::int64_t line = lines.line_of(index);
     LineFunction& function = functions[line];
-    if (!function) function = normalization(lines.values(input, line));
+    if (!function) {
+      const auto make = [&] { return normalization(lines.values(input, line)); };
+      function = lines.length() < LineNotes::shortest_line ? make()
+                                                           : *LineNotes::recall<LineFunction>(line, 0, make);
+    }
     double value = function(input.value(index));
     if (affine.scale != nullptr)
       value *= affine.scale->value(broadcast_index(index, input.shape(), affine.scale_shape));

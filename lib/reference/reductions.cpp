@@ -4,8 +4,10 @@
 #include <cmath>
 #include <compare>
 #include <functional>
-#include <set>
+#include <map>
+#include <vector>
 
+#include "reference/line_notes.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
@@ -98,6 +100,23 @@ Bits reduce_line(Reduction reduction, const Tensor& input, const Lines& lines, s
   return float_bits(type, reduce_floats(reduction, lines.values(input, line)));
 }
 
+struct RunningSum {
+  PreciseSum real;
+  Bits whole = 0;
+
+  void add(const Tensor& input, std::int64_t index) {
+    real.add(input.value(index));
+    whole += input.bits(index);
+  }
+};
+
+// Steps between the sums that are noted, so that the notes of all lines that interleave fit together.
+std::int64_t steps_between_notes(const Lines& lines) {
+  constexpr std::int64_t most_notes = 1 << 16;
+  const std::int64_t interleaved = lines.length() > 1 ? lines.index(0, 1) : 1;
+  return std::max(LineNotes::shortest_line, lines.length() * interleaved / most_notes);
+}
+
 }  // namespace
 
 Bits reduce_nothing(Reduction reduction, DType type) {
@@ -132,24 +151,39 @@ Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, cons
 Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range) {
   const DType type = input.dtype();
   Tensor result(TensorInfo{type, {range.count}});
-  std::set<std::int64_t> touched;
-  for (std::int64_t i = 0; i < range.count; ++i) touched.insert(lines.line_of(range.first + i));
+  if (range.count == 0) return result;
+  // Each line that the range touches, with the element that its sum comes to first.
+  std::map<std::int64_t, std::int64_t> touched;
+  for (std::int64_t i = 0; i < range.count; ++i) {
+    const std::int64_t index = range.first + (reverse ? range.count - 1 - i : i);
+    touched.try_emplace(lines.line_of(index), index);
+  }
   const std::int64_t length = lines.length();
-  for (const std::int64_t line : touched) {
-    PreciseSum real;
-    Bits whole = 0;
-    for (std::int64_t step = 0; step < length; ++step) {
-      const std::int64_t index = lines.index(line, reverse ? length - 1 - step : step);
-      const auto add = [&] {
-        real.add(input.value(index));
-        whole += input.bits(index);
-      };
-      if (reverse ? index < range.first : index >= range.first + range.count) break;
-      if (!exclusive) add();
-      if (index >= range.first && index < range.first + range.count) {
-        result.set_bits(index - range.first, is_float(type) ? float_bits(type, real.total()) : whole);
+  const std::int64_t stride = steps_between_notes(lines);
+  const auto directed = [&](std::int64_t position) { return reverse ? length - 1 - position : position; };
+  const auto noted_sums = [&](std::int64_t line) {
+    const std::size_t count = length / stride + 1;
+    return LineNotes::recall<std::vector<RunningSum>>(line, count * sizeof(RunningSum), [&] {
+      std::vector<RunningSum> sums(count);
+      RunningSum sum;
+      for (std::int64_t step = 0; step < length; ++step) {
+        if (step % stride == 0) sums[step / stride] = sum;
+        sum.add(input, lines.index(line, directed(step)));
       }
-      if (exclusive) add();
+      return sums;
+    });
+  };
+  for (const auto& [line, entry] : touched) {
+    const std::int64_t note = LineNotes::in_use() ? directed(lines.position_of(entry)) / stride : 0;
+    RunningSum sum = note > 0 ? (*noted_sums(line))[note] : RunningSum{};
+    for (std::int64_t step = note * stride; step < length; ++step) {
+      const std::int64_t index = lines.index(line, directed(step));
+      if (reverse ? index < range.first : index >= range.first + range.count) break;
+      if (!exclusive) sum.add(input, index);
+      if (index >= range.first && index < range.first + range.count) {
+        result.set_bits(index - range.first, is_float(type) ? float_bits(type, sum.real.total()) : sum.whole);
+      }
+      if (exclusive) sum.add(input, index);
     }
   }
   return result;

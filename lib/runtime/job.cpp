@@ -2,7 +2,7 @@
 
 #include "runtime/engine.hpp"
 #include "runtime/planning.hpp"
-#include "runtime/stream.hpp"
+#include "runtime/reference_stream.hpp"
 #include "tensor/stopwatch.hpp"
 
 namespace tensorop {

@@ -37,11 +37,4 @@ struct StreamTimes {
 StreamTimes stream(Device& device, const Schedule& schedule, const StreamEnds& ends, Spool& spool,
                    const StreamOptions& options = {});
 
-/// How many elements of an output to ask the reference for at a time, within `memory` for their values.
-std::int64_t reference_block(const Operation& operation, int output, std::int64_t memory);
-
-/// Writes the reference's answer for one output, on all cores.
-void stream_reference(const Operation& operation, std::span<const Tensor> inputs, int output, Store& store,
-                      std::int64_t memory = INT64_MAX, const ProgressReport& progress = {});
-
 }  // namespace tensorop
