@@ -65,10 +65,37 @@ TEST_CASE_FIXTURE(Faults, "a full disk, before the work or during it") {
   }
   expect("ulimit -f 100; " + flip("ref"), 4, {"cannot write y.npy, which takes 585.9 KiB"});
   expect("tensorop run copy rand:u8:999999999x999999999 -o y.npy -d ref", 4, {"cannot write y.npy", "free"});
-  expect("tensorop run copy rand:u8:999999999x999999999 -d ref", 3, {"fits neither in memory nor in"});
+  expect("tensorop run copy rand:u8:999999999x999999999 -d ref", 4, {"fits neither in memory nor in"});
   expect("tensorop run copy x.npy -o /dev/full -d ref", 4, {"No space left"});
   expect("tensorop run copy rand:u8:3000000 -o - -q -d ref | (ulimit -f 2000; TMPDIR=tmp tensorop show -)", 4,
          {"cannot buffer standard input in a temporary file in tmp"});
+  expect_no_trace();
+}
+
+TEST_CASE_FIXTURE(Faults, "a full temporary folder") {
+  numpy(
+      "x = np.load('x.npy'); np.save('../f.npy', np.asfortranarray(x)); np.savez_compressed('../z.npz', x)");
+  for (const char* call : {"run copy x.npy -o - -d ref", "run copy ../f.npy -o y.npy -d ref",
+                           "run copy ../z.npz -o y.npy -d ref", "run copy rand:u8:600x1000 -o y.npy -d ref",
+                           "show ../z.npz", "compare ../f.npy x.npy"}) {
+    expect(fmt::format("FULL_DISK=$(pwd -P)/tmp TMPDIR=tmp LD_PRELOAD='{}' tensorop {} --max-memory 1M",
+                       TENSOROP_FAULT_SHIM, call),
+           4, {"a temporary file in tmp"});
+  }
+  expect_no_trace();
+}
+
+TEST_CASE_FIXTURE(Faults, "one of several outputs cannot be put in its folder") {
+  const auto split = [](const std::string& settings, const char* outputs) {
+    return fmt::format("{} LD_PRELOAD='{}' tensorop run split x.npy {} -d ref", settings, TENSOROP_FAULT_SHIM,
+                       outputs);
+  };
+  const std::string second_fails = fmt::format("FAULT='linkat 2 fail {}'", ENOENT);
+  expect(split(second_fails, "-o y.npy -o tmp/b.npy"), 4, {"cannot write tmp/b.npy"});
+  expect(split(second_fails, "-o new.npy -o y.npy"), 4, {"cannot write y.npy"});
+  expect(split(fmt::format("FAULT='rename 1 fail {}'", EACCES), "-o y.npy -o tmp/b.npy"), 4,
+         {"cannot write y.npy"});
+  expect(split("MOUNT_POINT=y.npy", "-o new.npy -o y.npy"), 2, {"cannot write y.npy: a mount point"});
   expect_no_trace();
 }
 
@@ -116,6 +143,16 @@ TEST_CASE_FIXTURE(Faults, "an input that shrinks or fails while it is read") {
          4, {"cannot read x.npy: Input/output error"});
 }
 
+TEST_CASE_FIXTURE(Faults, "a SIGBUS from elsewhere is not blamed on an input") {
+  // A sanitizer would otherwise turn the signal into an exit code of its own.
+  const Result result =
+      run(fmt::format("ulimit -c 0; ASAN_OPTIONS=$ASAN_OPTIONS:handle_sigbus=0 {} || exit $?",
+                      flip("ref", fmt::format("pwrite 1 signal {}", SIGBUS))));
+  CHECK(result.code == 128 + SIGBUS);
+  CHECK(result.err.find("shorter") == std::string::npos);
+  expect_no_trace();
+}
+
 #ifdef TENSOROP_OPENCL
 TEST_CASE_FIXTURE(Faults, "OpenCL fails to allocate, or loses its device") {
   fail_each_call("cl", "clCreateBuffer", "-4", "the device is out of memory");
@@ -136,10 +173,34 @@ TEST_CASE_FIXTURE(Faults, "a cache folder that is missing, or cannot be written"
     for (const char* place :
          {"XDG_CACHE_HOME=$PWD/../new/$RANDOM", "XDG_CACHE_HOME=/proc/cache HOME=/proc"}) {
       expect(fmt::format("{} {}; cmp y.npy right.npy; echo old >y.npy", place, flip(device)), 0);
+      expect("rm -rf tmp/tensorop-pocl-$UID", 0);
       expect_no_trace();
     }
   }
 }
+
+TEST_CASE_FIXTURE(Faults, "drivers are kept off a full cache disk") {
+  for (const std::string& device : devices()) {
+    expect(
+        fmt::format(R"(unset POCL_CACHE_DIR MESA_SHADER_CACHE_DIR; mkdir -p ../full; full=$(realpath ../full)
+                          XDG_CACHE_HOME=$full FULL_DISK=$full {}; cmp y.npy right.npy
+                          find $full -name 'pocl*' -o -name 'mesa*' | cmp - /dev/null)",
+                    flip(device)),
+        0);
+  }
+}
+
+#ifdef TENSOROP_OPENCL
+TEST_CASE_FIXTURE(Faults, "interrupted runs share one private stand-in for PoCL's cache") {
+  for (const int signal : {SIGTERM, SIGKILL}) {
+    expect(fmt::format("unset POCL_CACHE_DIR; XDG_CACHE_HOME=/proc/cache {} || exit $?",
+                       flip("cl", fmt::format("pwrite 2 signal {}", signal))),
+           128 + signal);
+  }
+  expect("test $(stat -c %a tmp/tensorop-pocl-$UID) = 700; rm -r tmp/tensorop-pocl-$UID", 0);
+  expect_no_trace();
+}
+#endif
 
 TEST_CASE_FIXTURE(Faults, "16 runs at once on a cold cache") {
   for (const std::string& device : devices()) {

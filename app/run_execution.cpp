@@ -67,7 +67,7 @@ class Execution {
 
     // All are written before any appears, so that a full disk leaves the old set as it was.
     for (TensorOutput& output : outputs_) output.finish();
-    for (OutputFile& file : run_.files) file.commit();
+    OutputFile::commit_together(run_.files);
     if (!run_.files.empty()) report_.phases.save += watch.lap();
     for (const TensorOutput& output : outputs_) report_.outputs.push_back(output.reader());
   }

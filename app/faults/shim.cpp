@@ -1,9 +1,12 @@
 // Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the
 // Nth call on; the action is `fail` (with an error code), `signal` or `truncate` (a file). NO_TMPFILE=1
-// stands for a file system that has no nameless files.
+// stands for a file system that has no nameless files, FULL_DISK=FOLDER for one that reports no room below
+// that absolute path, and MOUNT_POINT=NAME for a file of that name that is mounted.
 
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -12,8 +15,10 @@
 #include <cstdarg>
 #include <cstdint>
 #include <cstdlib>
+#include <filesystem>
 #include <sstream>
 #include <string>
+#include <string_view>
 
 namespace {
 
@@ -57,6 +62,13 @@ bool fails_with_errno(const char* function) {
   return code != 0;
 }
 
+void report_full(std::string_view path, struct statvfs& status) {
+  const char* full = std::getenv("FULL_DISK");
+  if (full == nullptr || !path.starts_with(full)) return;
+  status.f_blocks = 1;
+  status.f_bfree = status.f_bavail = 0;
+}
+
 // libepoxy calls GL through pointers, which fill themselves in at the first call.
 unsigned gl_error() {
   static const auto from_driver =
@@ -85,6 +97,35 @@ ssize_t pwrite(int file, const void* bytes, size_t size, off_t offset) {
 
 int rename(const char* from, const char* to) noexcept {
   return fails_with_errno("rename") ? -1 : real<int(const char*, const char*)>("rename")(from, to);
+}
+
+int linkat(int from_folder, const char* from, int to_folder, const char* to, int flags) noexcept {
+  if (fails_with_errno("linkat")) return -1;
+  return real<int(int, const char*, int, const char*, int)>("linkat")(from_folder, from, to_folder, to,
+                                                                      flags);
+}
+
+int statvfs(const char* path, struct statvfs* status) noexcept {
+  const int result = real<int(const char*, struct statvfs*)>("statvfs")(path, status);
+  report_full(path, *status);
+  return result;
+}
+
+int fstatvfs(int file, struct statvfs* status) noexcept {
+  const int result = real<int(int, struct statvfs*)>("fstatvfs")(file, status);
+  std::error_code error;
+  report_full(std::filesystem::read_symlink("/proc/self/fd/" + std::to_string(file), error).native(),
+              *status);
+  return result;
+}
+
+int statx(int folder, const char* path, int flags, unsigned mask, struct statx* status) noexcept {
+  const int result =
+      real<int(int, const char*, int, unsigned, struct statx*)>("statx")(folder, path, flags, mask, status);
+  const char* mounted = std::getenv("MOUNT_POINT");
+  if (result == 0 && mounted != nullptr && std::string_view(path).ends_with(mounted))
+    status->stx_attributes |= STATX_ATTR_MOUNT_ROOT;
+  return result;
 }
 
 int open(const char* path, int flags, ...) {

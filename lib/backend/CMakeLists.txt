@@ -15,7 +15,7 @@ target_compile_definitions(tensorop_backend PRIVATE ${api_definitions} EGL_NO_X1
 
 if(TENSOROP_OPENCL)
   pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
-  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp cl/pocl_cache.cpp)
+  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
 endif()
 

@@ -40,12 +40,14 @@ Tensor MappedTensors::view(const TensorReader& reader) {
   const FilePlace place = store->place().value();
   const std::int64_t lead = place.offset % sysconf(_SC_PAGESIZE);
   const auto size = static_cast<std::size_t>(lead + bytes);
-  report_lost_pages();
   void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, place.descriptor, place.offset - lead);
   if (pages == MAP_FAILED)
     throw system_failure("cannot map a tensor of {}: {}", format_bytes(bytes), errno_text());
-  const Mapping mapping{{static_cast<std::byte*>(pages), [size](std::byte* start) { munmap(start, size); }},
-                        size};
+  auto unmap = [size, watch = std::make_shared<WatchedPages>(pages, size)](std::byte* start) mutable {
+    watch.reset();
+    munmap(start, size);
+  };
+  const Mapping mapping{{static_cast<std::byte*>(pages), std::move(unmap)}, size};
   const std::scoped_lock lock(mutex_);
   mappings_.push_back(mapping);
   if (!trimmer_.joinable()) trimmer_ = std::jthread([this](const std::stop_token& stop) { trim(stop); });

@@ -6,6 +6,7 @@
 
 #include <cerrno>
 #include <random>
+#include <vector>
 
 #include "tensor/error.hpp"
 
@@ -19,6 +20,17 @@ Error write_error(const std::string& path) {
                            errno == EPERM || errno == EROFS || errno == ENAMETOOLONG || errno == ELOOP;
   return {users_fault ? ExitCode::bad_input : ExitCode::system_failure,
           fmt::format("cannot write {}: {}", path == "-" ? "standard output" : path, errno_text())};
+}
+
+// The path was accepted before the work, so whatever stops it now is not the user's mistake.
+Error commit_error(const std::string& path) {
+  return system_failure("cannot write {}: {}", path, errno_text());
+}
+
+bool is_mount_point(const fs::path& path) {
+  struct statx status {};
+  return statx(AT_FDCWD, path.c_str(), 0, 0, &status) == 0 &&
+         (status.stx_attributes & STATX_ATTR_MOUNT_ROOT) != 0;
 }
 
 /// /dev/stdout and /dev/fd/3 lead here. Whoever holds such a descriptor would not see a replaced file.
@@ -83,6 +95,8 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
       kind_ = Kind::stream;  // Opened late, since a FIFO waits for its reader.
       return;
     }
+    if (is_mount_point(target_))
+      throw bad_input("cannot write {}: a mount point cannot be replaced; mount its folder instead", path_);
   } else if (errno != ENOENT) {
     throw write_error(path_);
   }
@@ -145,27 +159,35 @@ void OutputFile::finish() {
   finished_ = true;
 }
 
-void OutputFile::commit() {
-  if (!finished_) finish();
-  if (kind_ != Kind::file) return;
+bool OutputFile::link_as(const fs::path& name) const {
+  const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_.get());
+  return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
+}
 
+void OutputFile::stage() {
   struct stat replaced {};
   if (stat(target_.c_str(), &replaced) == 0) fchmod(descriptor_.get(), replaced.st_mode & ACCESSPERMS);
   if (temporary_.empty()) {
-    const std::string nameless = fmt::format("/proc/self/fd/{}", descriptor_.get());
-    const auto link_as = [&](const fs::path& name) {
-      return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
-    };
-    // A link cannot replace a file, so only then does the data go by another name for a moment.
-    if (link_as(target_)) return;
     temporary_ = TemporaryName(temporary_beside(target_));
-    if (!link_as(temporary_.path())) throw write_error(path_);
+    if (!link_as(temporary_.path())) throw commit_error(path_);
   }
   // Network file systems report a full disk only on closing.
-  if (close(descriptor_.release()) != 0 || rename(temporary_.path().c_str(), target_.c_str()) != 0) {
-    throw write_error(path_);
+  if (close(descriptor_.release()) != 0) throw commit_error(path_);
+}
+
+void OutputFile::commit_together(std::span<OutputFile> outputs) {
+  std::vector<OutputFile*> files;
+  for (OutputFile& output : outputs) {
+    if (!output.finished_) output.finish();
+    if (output.kind_ == Kind::file) files.push_back(&output);
   }
-  temporary_ = {};
+  // A lone new file needs no other name, which SIGKILL could leave behind. A link cannot replace a file.
+  if (files.size() == 1 && files[0]->temporary_.empty() && files[0]->link_as(files[0]->target_)) return;
+  for (OutputFile* file : files) file->stage();
+  for (OutputFile* file : files) {
+    if (rename(file->temporary_.path().c_str(), file->target_.c_str()) != 0) throw commit_error(file->path_);
+    file->temporary_ = {};
+  }
 }
 
 void write_file(const std::string& path, std::string_view text) {

@@ -33,13 +33,18 @@ class OutputFile {
   std::shared_ptr<Store> extend(std::int64_t size);
   /// Ends a stream. A file still waits for `commit`, so that several can appear together.
   void finish();
-  void commit();
+  void commit() { commit_together({this, 1}); }
+  /// Replaces no file until all lie complete in their folders.
+  static void commit_together(std::span<OutputFile> outputs);
 
  private:
   enum class Kind { file, stream, standard_output };
 
   void open();
   void open_temporary();
+  [[nodiscard]] bool link_as(const std::filesystem::path& name) const;
+  /// Does all that can fail, short of the renaming.
+  void stage();
 
   std::string path_;
   Kind kind_ = Kind::file;

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <cstdint>
 #include <mutex>
 #include <string_view>
 
@@ -20,11 +21,19 @@ struct TemporaryName::Entry {
   Entry* next = nullptr;
 };
 
+// Never freed, for the same reason.
+struct WatchedPages::Entry {
+  std::uintptr_t start = 0;
+  std::atomic<std::size_t> size = 0;
+  Entry* next = nullptr;
+};
+
 namespace {
 
 // A handler can reach only globals.
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
 std::atomic<TemporaryName::Entry*> entries;
+std::atomic<WatchedPages::Entry*> watched;
 std::array<struct sigaction, NSIG> earlier_actions;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
@@ -35,13 +44,23 @@ void remove_temporaries() {
 }
 
 // A driver may have had a handler of its own, which runs next.
-void remove_and_pass_on(int signal) {
+void remove_and_pass_on(int signal, siginfo_t* /*info*/, void* /*context*/) {
   remove_temporaries();
   sigaction(signal, &earlier_actions[signal], nullptr);
   raise(signal);
 }
 
-void report_and_exit(int /*signal*/) {
+bool is_watched(const void* address) {
+  for (const WatchedPages::Entry* entry = watched; entry != nullptr; entry = entry->next) {
+    if (reinterpret_cast<std::uintptr_t>(address) - entry->start < entry->size) return true;
+  }
+  return false;
+}
+
+void report_lost_page(int signal, siginfo_t* info, void* context) {
+  // Drivers map files too, and a signal that was sent has no address.
+  if (info->si_code != BUS_ADRERR || !is_watched(info->si_addr))
+    return remove_and_pass_on(signal, info, context);
   static std::atomic_flag reported;
   while (reported.test_and_set()) pause();
   remove_temporaries();
@@ -50,11 +69,12 @@ void report_and_exit(int /*signal*/) {
   _exit(static_cast<int>(ExitCode::bad_input));
 }
 
-void handle(int signal, void (*handler)(int)) {
+void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
   sigaction(signal, nullptr, &earlier_actions[signal]);
   if (earlier_actions[signal].sa_handler == SIG_IGN && signal != SIGBUS) return;
   struct sigaction action {};
-  action.sa_handler = handler;
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO;
   sigaction(signal, &action, nullptr);
 }
 
@@ -81,9 +101,17 @@ void TemporaryName::Remove::operator()(Entry* entry) const {
   errno = earlier_error;
 }
 
-void report_lost_pages() {
+WatchedPages::WatchedPages(const void* start, std::size_t size)
+    : entry_(new Entry{reinterpret_cast<std::uintptr_t>(start), size}) {
+  entry_->next = watched;
+  while (!watched.compare_exchange_weak(entry_->next, entry_.get())) {
+  }
   static std::once_flag handled;
-  std::call_once(handled, [] { handle(SIGBUS, report_and_exit); });
+  std::call_once(handled, [] { handle(SIGBUS, report_lost_page); });
+}
+
+void WatchedPages::Forget::operator()(Entry* entry) const {
+  entry->size = 0;
 }
 
 }  // namespace tensorop

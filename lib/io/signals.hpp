@@ -2,6 +2,7 @@
 
 // What has to happen when a signal ends the process.
 
+#include <cstddef>
 #include <filesystem>
 #include <memory>
 
@@ -26,7 +27,19 @@ class TemporaryName {
   std::unique_ptr<Entry, Remove> entry_;
 };
 
-/// From now on, touching a mapped page that its file has lost ends the process with a message and exit 2.
-void report_lost_pages();
+/// A mapped input. While this lives, touching a page that the file has lost ends the process with a message
+/// and exit 2.
+class WatchedPages {
+ public:
+  WatchedPages(const void* start, std::size_t size);
+
+  struct Entry;
+
+ private:
+  struct Forget {
+    void operator()(Entry* entry) const;
+  };
+  std::unique_ptr<Entry, Forget> entry_;
+};
 
 }  // namespace tensorop

@@ -178,8 +178,8 @@ std::shared_ptr<Store> Spool::make(std::int64_t bytes) {
                          format_bytes(bytes), errno_text());
   }
   if (const std::int64_t room = free_space(file); bytes > room) {
-    throw unsupported("a tensor of {} fits neither in memory nor in {}, where {} are free",
-                      format_bytes(bytes), name, format_bytes(room));
+    throw system_failure("a tensor of {} fits neither in memory nor in {}, where {} are free",
+                         format_bytes(bytes), name, format_bytes(room));
   }
   return file_store(std::move(file), 0, bytes, std::move(name));
 }

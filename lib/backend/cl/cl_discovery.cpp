@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "backend/cl/cl_device.hpp"
-#include "backend/cl/pocl_cache.hpp"
+#include "backend/driver_caches.hpp"
 
 namespace tensorop {
 namespace {
@@ -75,6 +75,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
 
 Discovery discover_cl(const ProgramStore& store) {
   make_room_for_pocl();
+  keep_mesa_off_a_full_disk();
   Discovery found;
   // One broken platform or device must not hide the others.
   const auto attempt = [&](const auto& step) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 
+#include "backend/driver_caches.hpp"
 #include "backend/gles/gles_device.hpp"
 
 namespace tensorop {
@@ -81,6 +82,7 @@ DeviceInfo inspect_current(std::size_t number) {
 }  // namespace
 
 Discovery discover_gles(const ProgramStore& store) {
+  keep_mesa_off_a_full_disk();
   // libepoxy ends the process when a library is missing. They stay loaded, as it would keep them.
   for (const auto& [library, package] :
        {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {

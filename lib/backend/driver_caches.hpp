@@ -1,0 +1,14 @@
+#pragma once
+
+// Drivers keep caches of their own, and fail where those cannot be written. Call these before one is loaded.
+
+namespace tensorop {
+
+/// PoCL compiles through files. Where its cache folder is read-only or full, this gives it the user's own
+/// `tensorop-pocl-UID` in a temporary folder. That is kept, so no way of ending leaves more than the one.
+void make_room_for_pocl();
+
+/// Mesa maps its cache's index, and dies of SIGBUS on a full disk. There, this turns the cache off.
+void keep_mesa_off_a_full_disk();
+
+}  // namespace tensorop
