@@ -61,9 +61,10 @@ def products() -> Iterator[Golden]:
 
     x, w = random("float32", 2, 3, 5), random("float32", 3, 2, 2)
     whole = spread(x, w, 3).astype(np.float32)
-    for params, y in [
+    cuts: list[tuple[Params, Array]] = [
         ({"pads": [1, 2]}, whole[..., 1:-2]),
         ({"auto_pad": "SAME_UPPER"}, np.pad(whole, [(0, 0), (0, 0), (1, 0)])),
         ({"output_shape": [16]}, np.pad(whole, [(0, 0), (0, 0), (0, 2)])),
-    ]:
+    ]
+    for params, y in cuts:
         yield "conv_transpose", {"strides": [3], **params}, [x, w], [y]

@@ -82,11 +82,14 @@ def batch_normalization(params: Params, _: Sequence[Tensor]) -> Function:
 def resize(params: Params, inputs: Sequence[Tensor]) -> Function:
     if set(params) - {"sizes", "mode", "nearest_mode"} or inputs[0].dim() != 4:
         raise NotImplementedError("only plain resizing of images to `sizes` has a form")
-    mode = {"nearest": "nearest-exact", "linear": "bilinear", "cubic": "bicubic"}[params.get("mode", "nearest")]
+    modes = {"nearest": "nearest-exact", "linear": "bilinear", "cubic": "bicubic"}
+    mode = modes[params.get("mode", "nearest")]
     sizes = params["sizes"]
     if sizes[1] == inputs[0].shape[1]:
         return lambda x: functional.interpolate(x, sizes[2:], mode=mode)
-    return lambda x: functional.interpolate(x.movedim(-1, 1), sizes[1:3], mode=mode).movedim(1, -1).contiguous()
+    return lambda x: (
+        functional.interpolate(x.movedim(-1, 1), sizes[1:3], mode=mode).movedim(1, -1).contiguous()
+    )
 
 
 def gemm(params: Params, _: Sequence[Tensor]) -> Function:
