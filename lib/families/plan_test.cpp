@@ -45,7 +45,7 @@ bool defines(const Launch& launch, const std::string& definition) {
 }  // namespace
 
 TEST_CASE("a reciprocal divides exactly up to the largest index") {
-  std::mt19937_64 random(1);
+  std::mt19937_64 random(1);  // NOLINT(bugprone-random-generator-seed): a test must repeat.
   int wrong = 0;
   for (int draw = 0; draw < 20000; ++draw) {
     const std::uint64_t divisor = 1 + random() % (max_index >> draw % 31);

@@ -11,7 +11,8 @@ namespace tensorop {
 namespace {
 
 #ifdef TENSOROP_OPENCL
-TEST_CASE("a driver that cannot build the matrix-unit kernel gets the portable one") {
+TEST_CASE("a driver that cannot build the matrix-unit kernel gets the portable one" *
+          doctest::test_suite("drivers")) {
   Devices devices;
   Target target = devices.find("cl");
   const bool has_units = target.info.limits.matrix_unit_bytes > 0;
@@ -49,7 +50,8 @@ Tensor answer_for(const OpenRequest& request, std::span<const Tensor> inputs) {
   return reference_output(request.operation, inputs, 0);
 }
 
-TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one term dropped") {
+TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one term dropped" *
+          doctest::test_suite("drivers")) {
   Devices devices;
   for (const std::string depth : {"4096", "16384", "131072"}) {
     INFO(depth);

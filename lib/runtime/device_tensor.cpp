@@ -31,7 +31,7 @@ DeviceTensor::DeviceTensor(Device& device, std::int64_t size, bool guarded) : si
   view_ = whole_->view(guard_bytes, padded);
 }
 
-void DeviceTensor::poison() {
+void DeviceTensor::poison() const {
   fill(buffer(), 0, size_);
 }
 

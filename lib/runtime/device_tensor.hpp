@@ -15,7 +15,7 @@ class DeviceTensor {
   [[nodiscard]] Buffer& buffer() const { return view_ ? *view_ : *whole_; }
 
   /// Overwrites the contents with bytes that no kernel is likely to produce.
-  void poison();
+  void poison() const;
 
   [[nodiscard]] bool guards_intact() const;
 
