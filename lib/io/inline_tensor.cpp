@@ -11,7 +11,7 @@
 namespace tensorop {
 namespace {
 
-constexpr const char* name = "inline tensor";
+constexpr const char* inline_name = "inline tensor";
 
 std::optional<double> real_from_json(const Json& value) {
   if (value.is_number()) return value.get<double>();
@@ -38,15 +38,15 @@ std::optional<Bits> integer_from_json(DType type, const Json& value) {
 
 Bits element_from_json(DType type, const Json& value, std::size_t index) {
   if (value.is_array())
-    throw bad_input("{}: data must be one flat list, but data[{}] is a list", name, index);
+    throw bad_input("{}: data must be one flat list, but data[{}] is a list", inline_name, index);
   if (is_float(type)) {
     if (const auto real = real_from_json(value)) return float_bits(type, *real);
-    throw bad_input(R"({}: data[{}] is {}; {} takes numbers, "nan", "inf" and "-inf")", name, index,
+    throw bad_input(R"({}: data[{}] is {}; {} takes numbers, "nan", "inf" and "-inf")", inline_name, index,
                     brief_json(value), name_of(type));
   }
   if (const auto integer = integer_from_json(type, value)) return *integer;
-  throw bad_input("{}: data[{}] is {}; {} takes whole numbers from {} to {}", name, index, brief_json(value),
-                  name_of(type), lowest_of(type), highest_of(type));
+  throw bad_input("{}: data[{}] is {}; {} takes whole numbers from {} to {}", inline_name, index,
+                  brief_json(value), name_of(type), lowest_of(type), highest_of(type));
 }
 
 }  // namespace
@@ -62,18 +62,20 @@ Shape extents_from_json(const Json& list, const std::string& what) {
 }
 
 TensorSource open_inline(std::string_view text) {
-  const Json object = parse_json(text, name);
+  const Json object = parse_json(text, inline_name);
   const std::vector<std::string> keys{"dtype", "shape", "data"};
-  require_known_keys(object, keys, name);
+  require_known_keys(object, keys, inline_name);
   for (const std::string& key : keys) {
     if (!object.contains(key)) {
-      throw bad_input(R"({} has no "{}"; write {{"dtype": "f32", "shape": [2], "data": [1, 2]}})", name, key);
+      throw bad_input(R"({} has no "{}"; write {{"dtype": "f32", "shape": [2], "data": [1, 2]}})",
+                      inline_name, key);
     }
   }
   const Json& type = object["dtype"];
-  const TensorInfo info{require_dtype(type.is_string() ? type.get<std::string>() : brief_json(type), name),
-                        extents_from_json(object["shape"], fmt::format("{}: shape", name))};
-  check_shape(info, name);
+  const TensorInfo info{
+      require_dtype(type.is_string() ? type.get<std::string>() : brief_json(type), inline_name),
+      extents_from_json(object["shape"], fmt::format("{}: shape", inline_name))};
+  check_shape(info, inline_name);
 
   const Json& data = object["data"];
   std::vector<Bits> values;
@@ -83,10 +85,10 @@ TensorSource open_inline(std::string_view text) {
     values.push_back(element_from_json(info.dtype, data, 0));
   }
   if (values.size() != 1 && std::ssize(values) != info.elements()) {
-    throw bad_input("{}: data has {} values, but the shape {} takes {} (or one, to fill it)", name,
+    throw bad_input("{}: data has {} values, but the shape {} takes {} (or one, to fill it)", inline_name,
                     values.size(), format_shape(info.shape), info.elements());
   }
-  return {.name = name, .format = "inline", .info = info, .load = [info, values = std::move(values)] {
+  return {.name = inline_name, .format = "inline", .info = info, .load = [info, values = std::move(values)] {
             Tensor tensor(info);
             const std::int64_t count = tensor.elements();
             for (std::int64_t i = 0; i < count; ++i) tensor.set_bits(i, values[values.size() == 1 ? 0 : i]);
