@@ -4,6 +4,8 @@
 #include <map>
 #include <numeric>
 
+#include "families/if_supported.hpp"
+
 namespace tensorop {
 namespace {
 
@@ -28,13 +30,7 @@ double cost_of_all(const Piece& piece, const Shape& space, const Shape& grid) {
 }
 
 bool fits(const FitCheck& check, const Piece& piece, std::size_t step) {
-  try {
-    check(piece, step);
-    return true;
-  } catch (const Error& error) {
-    if (error.code() != ExitCode::unsupported) throw;
-    return false;
-  }
+  return is_supported([&] { check(piece, step); });
 }
 
 // The outermost axis along which a tile can be halved.
@@ -98,30 +94,22 @@ Shape Cutter::add(Tiling tiling) {
 }
 
 bool Cutter::add_unless_dear(Tiling intact, const Tiling& split) {
-  const auto attempt = [&](Tiling tiling) -> std::optional<Stage> {
-    try {
-      return grow(std::move(tiling));
-    } catch (const Error& error) {
-      if (error.code() != ExitCode::unsupported) throw;
-      return std::nullopt;
-    }
-  };
-  std::optional<Stage> stage = attempt(std::move(intact));
+  std::optional<Stage> stage = if_supported([&] { return grow(std::move(intact)); });
   if (!stage) return false;
-  const std::optional<Stage> rival = attempt(split);
+  const std::optional<Stage> rival = if_supported([&] { return grow(split); });
   if (rival && stage->cost > dearest_intact * rival->cost) return false;
   cutting_.stages.push_back(std::move(*stage));
   return true;
 }
 
-Slot Cutter::next_temporary(int ahead) const {
-  return {Slot::Kind::scratch, static_cast<int>(cutting_.temporaries.size()) + ahead};
+StoreId Cutter::next_temporary(int ahead) const {
+  return {StoreId::Kind::temporary, static_cast<int>(cutting_.temporaries.size()) + ahead};
 }
 
-Slot Cutter::add_temporary(std::int64_t bytes) {
-  const Slot slot = next_temporary();
+StoreId Cutter::add_temporary(std::int64_t bytes) {
+  const StoreId store = next_temporary();
   cutting_.temporaries.push_back(bytes);
-  return slot;
+  return store;
 }
 
 Piece piece_of(Problem problem, std::vector<Region> reads, std::vector<Region> writes) {
@@ -137,17 +125,17 @@ Piece piece_of(Problem problem, std::vector<Region> reads, std::vector<Region> w
   return piece;
 }
 
-Region tile_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
+Region tile_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
   return {store, box_in(space, element_bytes, tile.first, tile.extents)};
 }
 
-Region part_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
+Region part_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
   return {store, box_in({space[0], divide_up(space[1], tile.grid[1]), space[2]}, element_bytes,
                         {tile.first[0], tile.first[1] / tile.grid[1], tile.first[2]},
                         {tile.extents[0], 1, tile.extents[2]})};
 }
 
-Region lines_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
+Region lines_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile) {
   return {store, box_in({space[0], space[2]}, element_bytes, {tile.first[0], tile.first[2]},
                         {tile.extents[0], tile.extents[2]})};
 }
@@ -185,13 +173,14 @@ Cutting cut(const Lowering& lowering, std::span<const TensorInfo> inputs, const 
     if (input.elements() == 0) continue;
     Cutter cutter(cutting, check, lowering.steps.size());
     cut(PasteProblem{size_of(input.dtype), input.shape, input.shape, Shape(input.shape.size())},
-        {{{Slot::Kind::input, preset.input}}, {{Slot::Kind::output, preset.output}}}, cutter);
+        {{{StoreId::Kind::input, preset.input}}, {{StoreId::Kind::output, preset.output}}}, cutter);
   }
   for (std::size_t step = 0; step < lowering.steps.size(); ++step) {
     Operands operands;
-    for (const int input : lowering.steps[step].reads) operands.reads.push_back({Slot::Kind::input, input});
+    for (const int input : lowering.steps[step].reads)
+      operands.reads.push_back({StoreId::Kind::input, input});
     for (const int output : lowering.steps[step].writes)
-      operands.writes.push_back({Slot::Kind::output, output});
+      operands.writes.push_back({StoreId::Kind::output, output});
     Cutter cutter(cutting, check, step);
     std::visit([&](const auto& problem) { cut(problem, operands, cutter); }, lowering.steps[step].problem);
   }

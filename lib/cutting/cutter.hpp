@@ -9,8 +9,8 @@ namespace tensorop {
 
 /// The stores that a problem reads and writes.
 struct Operands {
-  std::vector<Slot> reads;
-  std::vector<Slot> writes;
+  std::vector<StoreId> reads;
+  std::vector<StoreId> writes;
 };
 
 /// Collects the stages of one step.
@@ -29,8 +29,8 @@ class Cutter {
   bool add_unless_dear(Tiling intact, const Tiling& split);
 
   /// The next temporary, for a tiling that is made before its size is known.
-  [[nodiscard]] Slot next_temporary(int ahead = 0) const;
-  Slot add_temporary(std::int64_t bytes);
+  [[nodiscard]] StoreId next_temporary(int ahead = 0) const;
+  StoreId add_temporary(std::int64_t bytes);
 
  private:
   [[nodiscard]] Stage grow(Tiling tiling) const;
@@ -50,14 +50,14 @@ inline constexpr std::int64_t shortest_part = 16;
 Piece piece_of(Problem problem, std::vector<Region> reads, std::vector<Region> writes);
 
 /// A tile of a dense tensor whose shape is the tiling's space.
-Region tile_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region tile_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// Where a tile of [outer, length, inner] has its results in [outer, parts, inner], with one part for each
 /// tile along the length.
-Region part_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region part_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// Where a tile of [outer, length, inner] has its results in [outer, inner].
-Region lines_of(Slot store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region lines_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// The fewest rows of that many bytes which are a whole number of vectors.
 std::int64_t aligned_rows(std::int64_t row_bytes);
@@ -81,6 +81,6 @@ void cut(const MatMulProblem& problem, const Operands& operands, Cutter& cutter)
 void cut(const ConvProblem& problem, const Operands& operands, Cutter& cutter);
 
 /// Writes each tile's accumulators to `partials`, as part_of places them.
-Tiling partial_tiling(const ReduceProblem& problem, Slot input, Slot partials);
+Tiling partial_tiling(const ReduceProblem& problem, StoreId input, StoreId partials);
 
 }  // namespace tensorop

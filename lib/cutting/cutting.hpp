@@ -9,14 +9,21 @@
 #include <span>
 #include <vector>
 
-#include "families/plan.hpp"
+#include "families/problem.hpp"
 #include "tensor/box.hpp"
 
 namespace tensorop {
 
+/// A whole tensor: one of the operation's, or one of Cutting::temporaries.
+struct StoreId {
+  enum class Kind { input, output, temporary };
+  Kind kind = Kind::input;
+  int index = 0;
+};
+
 /// What one of a piece's buffers holds.
 struct Region {
-  Slot store;  ///< A scratch slot is one of Cutting::temporaries.
+  StoreId store;
   Box box;
   /// If given, turns an i64 position that the piece wrote into one in the uncut input.
   std::function<std::int64_t(std::int64_t)> rebase;
@@ -44,13 +51,13 @@ struct Tile {
 /// A way to cut one problem, with tiles of any size.
 struct Tiling {
   Shape space;
-  Shape
-      least;  ///< A tile is this times a power of two along each axis, or ends with the axis. Empty for ones.
+  /// A tile is this times a power of two along each axis, or ends with the axis. Empty for ones.
+  Shape least;
   Shape most;  ///< Empty for the whole space.
   std::function<Piece(const Tile&)> piece;
   bool in_order = false;  ///< Whether each tile must be consecutive elements of the space.
-  std::optional<std::size_t>
-      counted_axis;  ///< Along this one, each tile has a slot of its own in a temporary.
+  /// Along this one, each tile has a place of its own in a temporary.
+  std::optional<std::size_t> counted_axis;
 };
 
 /// Pieces that can run in any order, once those of earlier stages have ended.

@@ -28,7 +28,7 @@ std::vector<BoxAxis> pack(std::vector<std::pair<std::int64_t, std::int64_t*>> ex
 }
 
 // The tile's own problem, with its indices packed; and their region.
-std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, Slot indices, const Tile& tile) {
+std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, StoreId indices, const Tile& tile) {
   std::vector<std::pair<std::int64_t, std::int64_t*>> moves;
   std::int64_t offset = 0;
   for (std::size_t i = 0; i < problem.axes.size(); ++i) {
@@ -42,7 +42,8 @@ std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, Slot in
   return {problem, region};
 }
 
-Region data_region(const GatherProblem& problem, Slot data, const Tile& tile, std::vector<BoxAxis> blocks) {
+Region data_region(const GatherProblem& problem, StoreId data, const Tile& tile,
+                   std::vector<BoxAxis> blocks) {
   std::int64_t offset = tile.first.back();
   for (std::size_t i = 0; i < problem.axes.size(); ++i)
     offset += tile.first[i] * problem.axes[i].data_stride * problem.block_bytes;

@@ -35,7 +35,7 @@ std::vector<double> rotated(const std::vector<double>& values, Range rows) {
 
 // With `totals`, or with given means, a tile may hold any part of a line.
 Tiling normalize_tiling(const NormalizeProblem& problem, const Operands& operands,
-                        std::optional<Slot> totals) {
+                        std::optional<StoreId> totals) {
   const Shape space{problem.outer, problem.length, problem.inner};
   const auto piece = [=](const Tile& tile) {
     NormalizeProblem part = problem;

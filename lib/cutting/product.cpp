@@ -24,7 +24,7 @@ struct Part {
   void add_axis(std::int64_t whole, const Tile& tile, std::size_t axis) {
     add_axis(whole, whole <= 1 ? Range{0, whole} : Range{tile.first[axis], tile.extents[axis]});
   }
-  [[nodiscard]] Region in(Slot store, DType type) const {
+  [[nodiscard]] Region in(StoreId store, DType type) const {
     return {store, box_in(shape, size_of(type), first, extents)};
   }
 };
@@ -52,7 +52,7 @@ Piece product_piece(MatMulProblem problem, const Operands& operands, const Tile&
   const std::size_t rows = space.size() - 3;
   const std::size_t columns = rows + 1;
   const std::size_t depth = rows + 2;
-  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, Slot store) {
+  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, StoreId store) {
     Part part;
     for (std::size_t axis = 0; axis < rows; ++axis) part.add_axis(shape[axis], tile, axis);
     part.add_axis(shape[rows], tile, down);
@@ -170,7 +170,7 @@ void cut_product(const Product& problem, const Operands& operands, Cutter& cutte
 
   const std::int64_t parts = divide_up(space.back(), cutter.add(split).back());
   const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
-  const Slot partials = cutter.add_temporary(parts * outputs * size_of(unrounded.result));
+  const StoreId partials = cutter.add_temporary(parts * outputs * size_of(unrounded.result));
   const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
   cut(ReduceProblem{unrounded.result, total, 1, parts, outputs}, {{partials}, operands.writes}, cutter);
 }

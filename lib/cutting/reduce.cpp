@@ -4,7 +4,7 @@
 namespace tensorop {
 namespace {
 
-using Kind = Reducer::Kind;
+using ReducerKind = Reducer::Kind;
 
 constexpr std::int64_t position_bytes = 8;
 
@@ -50,7 +50,7 @@ Tiling intact_tiling(ReduceProblem problem, const Operands& operands) {
 }
 
 // Writes each part's extreme element and its position, which may be beyond an accumulator's 32 bits.
-Tiling candidate_tiling(const ReduceProblem& problem, Slot input, Slot values, Slot positions) {
+Tiling candidate_tiling(const ReduceProblem& problem, StoreId input, StoreId values, StoreId positions) {
   const Shape space = space_of(problem);
   const int size = size_of(problem.dtype);
   const auto piece = [=](const Tile& tile) {
@@ -58,12 +58,12 @@ Tiling candidate_tiling(const ReduceProblem& problem, Slot input, Slot values, S
     Piece both =
         piece_of(part, {tile_of(input, space, size, tile)},
                  {part_of(values, space, size, tile), part_of(positions, space, position_bytes, tile)});
-    if (problem.reducer.kind == Kind::max_with_index) {
+    if (problem.reducer.kind == ReducerKind::max_with_index) {
       both.writes[1].rebase = index_rebase(space, tile.first, tile.extents);
       return both;
     }
     ReduceProblem extreme = part;
-    extreme.reducer = {problem.reducer.kind == Kind::arg_max ? Kind::max : Kind::min};
+    extreme.reducer = {problem.reducer.kind == ReducerKind::arg_max ? ReducerKind::max : ReducerKind::min};
     both.work.steps = {{extreme, {0}, {0}}, {part, {0}, {1}}};
     both.writes[1].rebase = [first = tile.first[1]](std::int64_t position) { return first + position; };
     return both;
@@ -73,8 +73,8 @@ Tiling candidate_tiling(const ReduceProblem& problem, Slot input, Slot values, S
 
 // Finds the winning part of each line, and then picks that part's candidates.
 void cut_search(const ReduceProblem& problem, const Operands& operands, Cutter& cutter) {
-  const Slot values = cutter.next_temporary();
-  const Slot positions = cutter.next_temporary(1);
+  const StoreId values = cutter.next_temporary();
+  const StoreId positions = cutter.next_temporary(1);
   const Tiling split = candidate_tiling(problem, operands.reads[0], values, positions);
   if (cutter.add_unless_dear(intact_tiling(problem, operands), split)) return;
   const std::int64_t parts = divide_up(problem.length, cutter.add(split)[1]);
@@ -82,12 +82,13 @@ void cut_search(const ReduceProblem& problem, const Operands& operands, Cutter& 
   cutter.add_temporary(lines * parts * size_of(problem.dtype));
   cutter.add_temporary(lines * parts * position_bytes);
 
-  const Slot winners = cutter.add_temporary(lines * position_bytes);
-  const Reducer search{.kind = problem.reducer.kind == Kind::arg_min ? Kind::arg_min : Kind::arg_max,
-                       .last = problem.reducer.last};
+  const StoreId winners = cutter.add_temporary(lines * position_bytes);
+  const Reducer search{
+      .kind = problem.reducer.kind == ReducerKind::arg_min ? ReducerKind::arg_min : ReducerKind::arg_max,
+      .last = problem.reducer.last};
   cut(ReduceProblem{problem.dtype, search, problem.outer, parts, problem.inner}, {{values}, {winners}},
       cutter);
-  const auto pick = [&](Slot candidates, std::int64_t size, Slot output) {
+  const auto pick = [&](StoreId candidates, std::int64_t size, StoreId output) {
     const std::vector<GatherAxis> axes{{problem.outer, parts * problem.inner, problem.inner},
                                        {problem.inner, 1, 1}};
     cut(GatherProblem{size, lines * parts, position_bytes, axes, parts, problem.inner},
@@ -104,9 +105,9 @@ void cut_in_turn(const ReduceProblem& problem, const Operands& operands, Cutter&
   next.reducer.partial = true;
   next.uncut = Uncut{.terms = problem.length};
   for (const auto& extents : problem.further) next.uncut->terms *= extents[1];
-  Slot source = operands.reads[0];
+  StoreId source = operands.reads[0];
   for (const auto& [outer, length, inner] : problem.further) {
-    const Slot target = cutter.add_temporary(next.outer * next.inner * code_of(next).accumulator_bytes());
+    const StoreId target = cutter.add_temporary(next.outer * next.inner * code_of(next).accumulator_bytes());
     cut(next, {{std::exchange(source, target)}, {target}}, cutter);
     next = {problem.dtype, next.reducer, outer, length, inner, {}, next.uncut, true};
   }
@@ -116,7 +117,7 @@ void cut_in_turn(const ReduceProblem& problem, const Operands& operands, Cutter&
 
 }  // namespace
 
-Tiling partial_tiling(const ReduceProblem& problem, Slot input, Slot partials) {
+Tiling partial_tiling(const ReduceProblem& problem, StoreId input, StoreId partials) {
   const Shape space = space_of(problem);
   const auto piece = [=, size = input_bytes(problem),
                       total_size = code_of(problem).accumulator_bytes()](const Tile& tile) {
@@ -131,7 +132,7 @@ Tiling partial_tiling(const ReduceProblem& problem, Slot input, Slot partials) {
 void cut(const ReduceProblem& problem, const Operands& operands, Cutter& cutter) {
   if (!problem.further.empty()) return cut_in_turn(problem, operands, cutter);
   if (problem.length <= shortest_part) return void(cutter.add(intact_tiling(problem, operands)));
-  if (problem.reducer.kind == Kind::max_with_index || code_of(problem).gives_position())
+  if (problem.reducer.kind == ReducerKind::max_with_index || code_of(problem).gives_position())
     return cut_search(problem, operands, cutter);
 
   const Tiling split = partial_tiling(problem, operands.reads[0], cutter.next_temporary());
@@ -140,7 +141,7 @@ void cut(const ReduceProblem& problem, const Operands& operands, Cutter& cutter)
   merge.length = divide_up(problem.length, cutter.add(split)[1]);
   merge.uncut = Uncut{.terms = terms_of(problem)};
   merge.merges = true;
-  const Slot partials = cutter.add_temporary(product(space_of(merge)) * input_bytes(merge));
+  const StoreId partials = cutter.add_temporary(product(space_of(merge)) * input_bytes(merge));
   cut(merge, {{partials}, operands.writes}, cutter);
 }
 

@@ -6,7 +6,7 @@ namespace {
 
 // With `carries`, a tile starts from its part's entry there.
 Tiling scan_tiling(const ScanProblem& problem, const Operands& operands, std::int64_t part_length,
-                   std::optional<Slot> carries) {
+                   std::optional<StoreId> carries) {
   const Shape space{problem.outer, problem.length, problem.inner};
   const int size = size_of(problem.dtype);
   const auto piece = [=](Tile tile) {
@@ -36,8 +36,8 @@ void cut(const ScanProblem& problem, const Operands& operands, Cutter& cutter) {
   const std::int64_t part_length = cutter.grid_for(split)[1];
   const DType sum_type = computed_type(problem.dtype);
   const std::int64_t parts = divide_up(problem.length, part_length);
-  const Slot totals = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
-  const Slot carries = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
+  const StoreId totals = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
+  const StoreId carries = cutter.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
 
   Tiling sums =
       partial_tiling({problem.dtype, {Reducer::Kind::sum}, problem.outer, problem.length, problem.inner},

@@ -40,7 +40,7 @@ Piece window_piece(const WindowProblem& problem, const Operands& operands, const
 Halo halo_of(const WindowAxis& axis, Range outputs) {
   if (outputs.count == axis.output) return {axis};
   const std::int64_t low = outputs.first * axis.stride - axis.pad_before;
-  const std::int64_t high = low + (outputs.count - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+  const std::int64_t high = low + reach(axis, outputs.count);
   Halo halo{axis, std::clamp<std::int64_t>(low, 0, axis.input)};
   halo.axis.input = std::clamp<std::int64_t>(high, 0, axis.input) - halo.first;
   halo.axis.output = outputs.count;
@@ -52,19 +52,9 @@ Halo halo_of(const WindowAxis& axis, Range outputs) {
 }
 
 void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter) {
+  if (const auto reduction = as_reduction(problem)) return cut(*reduction, operands, cutter);
   Shape space{problem.planes};
-  std::int64_t taps = 1;
-  bool one_window = !problem.column_major_indices;
-  for (const WindowAxis& axis : problem.axes) {
-    space.push_back(axis.output);
-    one_window = one_window && axis.output == 1 && axis.kernel == axis.input && axis.dilation == 1 &&
-                 axis.pad_before == 0;
-    if (one_window) taps *= axis.kernel;
-  }
-  if (one_window) {
-    return cut(ReduceProblem{problem.dtype, problem.reducer, problem.planes, taps, problem.channels},
-               operands, cutter);
-  }
+  for (const WindowAxis& axis : problem.axes) space.push_back(axis.output);
   space.push_back(problem.channels);
   cutter.add({.space = space,
               .piece = [=](const Tile& tile) { return window_piece(problem, operands, space, tile); }});

@@ -83,7 +83,8 @@ struct Reducer {
     sum_of_squares,
     root_mean_square,
     lp_norm,
-    l2_norm,  ///< Slower than lp_norm, but no square overflows or vanishes.
+    l1_norm,  ///< These two are slower than lp_norm, but no sum overflows or vanishes on the way.
+    l2_norm,
     log_sum,
     log_sum_exp,
     inverse_deviation,  ///< 1 / sqrt(variance + epsilon).
@@ -105,6 +106,11 @@ struct WindowAxis {
   std::int64_t pad_before = 0;
   std::int64_t pad_after = 0;  ///< As declared, without ceil mode's overhang.
 };
+
+/// How many input positions a run of windows covers.
+constexpr std::int64_t reach(const WindowAxis& axis, std::int64_t windows) {
+  return (windows - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
+}
 
 /// Slides a window over an input of [planes, axes..., channels]. Every window holds an input element.
 /// Reads: input. Writes: output, and indices for max_with_index.
@@ -139,6 +145,9 @@ struct ReduceProblem {
   bool merges = false;         ///< Whether the input holds a partial reducer's accumulators.
 };
 
+/// The same pool as a reduction, if its one window is the whole plane.
+std::optional<ReduceProblem> as_reduction(const WindowProblem& pool);
+
 /// Running sums along the middle axis of [outer, length, inner]. Reads: input. Writes: output.
 struct ScanProblem {
   DType dtype = DType::f32;
@@ -147,8 +156,8 @@ struct ScanProblem {
   std::int64_t inner = 1;
   bool exclusive = false;
   bool reverse = false;
-  bool carried =
-      false;  ///< If so, it also reads the sums to start from: [outer, inner] of the computed type.
+  /// If so, it also reads the sums to start from: [outer, inner] of the computed type.
+  bool carried = false;
 };
 
 /// A scale and a bias of one type and size. Flat index i takes their element i / period, modulo the size.

@@ -26,15 +26,6 @@ WindowAxis tidied(WindowAxis axis) {
   return axis;
 }
 
-// A pool whose one window is the whole plane.
-std::optional<ReduceProblem> as_reduction(const Window& window) {
-  const bool whole = std::ranges::all_of(window.axes(), [](const WindowAxis& axis) {
-    return axis.output == 1 && axis.kernel == axis.input && axis.dilation == 1 && axis.pad_before == 0;
-  });
-  if (!whole || window.column_major_indices) return std::nullopt;
-  return ReduceProblem{window.dtype, window.reducer, window.planes, window.taps(), window.channels};
-}
-
 void emit_general(const Window& window, const Choice& choice, Destination& to) {
   std::int64_t taps = 1;
   for (const WindowAxis& axis : window.axes())
@@ -60,6 +51,17 @@ void emit_general(const Window& window, const Choice& choice, Destination& to) {
 }
 
 }  // namespace
+
+std::optional<ReduceProblem> as_reduction(const WindowProblem& pool) {
+  if (pool.column_major_indices && pool.axes.size() > 1) return std::nullopt;
+  std::int64_t taps = 1;
+  for (const WindowAxis& axis : pool.axes) {
+    if (axis.output != 1 || axis.pad_before != 0 || axis.kernel != axis.input || reach(axis, 1) != axis.input)
+      return std::nullopt;
+    taps *= axis.kernel;
+  }
+  return ReduceProblem{pool.dtype, pool.reducer, pool.planes, taps, pool.channels};
+}
 
 Window::Window(const WindowProblem& problem, std::optional<Filters> weights)
     : dtype(problem.dtype),
@@ -136,7 +138,7 @@ std::vector<Slot> window_buffers(const Destination& to) {
 std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) {
   const Window window(problem);
   require_indexable(window);
-  if (const auto reduction = as_reduction(window)) return choices(*reduction, limits);
+  if (const auto reduction = as_reduction(problem)) return choices(*reduction, limits);
 
   std::vector<Choice> result = patch_choices(window, limits);
   const std::vector<Choice> tiles = tile_choices(window, limits);
@@ -154,7 +156,7 @@ std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) 
 
 void emit(const WindowProblem& problem, const Choice& choice, Destination& to) {
   const Window window(problem);
-  if (const auto reduction = as_reduction(window)) return emit(*reduction, choice, to);
+  if (const auto reduction = as_reduction(problem)) return emit(*reduction, choice, to);
   if (choice.kernel == "window_patch") return emit_patch(window, choice, to);
   if (choice.kernel == "window_tile") return emit_tile(window, choice, to);
   emit_general(window, choice, to);

@@ -45,11 +45,6 @@ struct Window {
   [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }
 };
 
-/// How many input positions a run of windows covers.
-constexpr std::int64_t reach(const WindowAxis& axis, std::int64_t windows) {
-  return (windows - 1) * axis.stride + (axis.kernel - 1) * axis.dilation + 1;
-}
-
 void require_indexable(const Window& window);
 
 /// A launch with the reducer and the per-axis arguments.

@@ -21,29 +21,23 @@ std::int64_t ceil_divide(std::int64_t value, std::int64_t divisor) {
   return floor_divide(value + divisor - 1, divisor);
 }
 
-/// From a window's first tap to its last, inclusive.
-std::int64_t span_of(const WindowAxis& axis) {
-  return (axis.kernel - 1) * axis.dilation + 1;
-}
-
 void pad_to_same(WindowAxis& axis, bool extra_at_end) {
   axis.output = ceil_divide(axis.input, axis.stride);
-  const std::int64_t total =
-      std::max<std::int64_t>((axis.output - 1) * axis.stride + span_of(axis) - axis.input, 0);
+  const std::int64_t total = std::max<std::int64_t>(reach(axis, axis.output) - axis.input, 0);
   axis.pad_before = extra_at_end ? total / 2 : total - total / 2;
   axis.pad_after = total - axis.pad_before;
 }
 
 void count_windows(WindowAxis& axis, bool ceil_mode, std::size_t position) {
   const std::int64_t padded = axis.pad_before + axis.input + axis.pad_after;
-  const std::int64_t room = padded - span_of(axis);
+  const std::int64_t room = padded - reach(axis, 1);
   axis.output = 1 + (ceil_mode ? ceil_divide(room, axis.stride) : floor_divide(room, axis.stride));
   if (ceil_mode && (axis.output - 1) * axis.stride >= axis.pad_before + axis.input) --axis.output;
   if (axis.output < 1) {
     throw bad_input(
         "parameter 'kernel_shape' gives a window that spans {} on spatial axis {}; wanted at most the "
         "padded extent, {}",
-        span_of(axis), position, padded);
+        reach(axis, 1), position, padded);
   }
 }
 
@@ -133,7 +127,7 @@ std::vector<WindowAxis> spread_windows(Params& params, const Shape& extents, con
       throw bad_input("spatial axis {} has {} positions, {} apart in the output; wanted them to span 1 to {}",
                       i, axis.input, axis.stride, max_span);
     }
-    const std::int64_t whole = (axis.input - 1) * axis.stride + span_of(axis) + extra[i];
+    const std::int64_t whole = reach(axis, axis.input) + extra[i];
     axis.output = whole - axis.pad_before - axis.pad_after;
     if (!wanted.empty() || auto_pad.starts_with("SAME")) {
       axis.output = wanted.empty() ? axis.input * axis.stride : wanted[i];

@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
-#include <algorithm>
-
+#include "runtime/compiled_plan.hpp"
 #include "runtime/device_tensor.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/planning.hpp"
@@ -24,32 +23,31 @@ class DeviceEngine final : public Job::Engine {
     Stopwatch watch;
     lowering_ = lower(operation, inputs);
     for (const Preset& preset : lowering_.presets) preset_data_.push_back(inputs[preset.input]);
-    choose(options.tuning);
+    Plan plan = plan_for(options.tuning);
     device_.start();
     phases.setup += watch.lap();
-    compile();
+    compile(std::move(plan));
     phases.compile += watch.lap();
     for (int set = 0; set < options.buffer_sets; ++set) sets_.push_back(upload(inputs));
     upload_scratch();
     phases.upload += watch.lap();
-    warm_up();
+    compiled_.warm_up(latest_buffers());
     phases.compile += watch.lap();
   }
 
   void retune(const std::string& candidate) override {
-    choose(candidate);
-    compile();
+    compile(plan_for(candidate));
     upload_scratch();
     for (BufferSet& set : sets_) {
       for (DeviceTensor& output : set.outputs) output.poison();
       upload_presets(set);
     }
-    warm_up();
+    compiled_.warm_up(latest_buffers());
   }
 
   KernelTime run() override {
     latest_ = (latest_ + 1) % sets_.size();
-    return launch_all(INT64_MAX);
+    return compiled_.run(latest_buffers());
   }
 
   Tensor download(int output, Range range) override {
@@ -64,16 +62,16 @@ class DeviceEngine final : public Job::Engine {
   }
 
  private:
-  void choose(const std::string& candidate) {
+  Plan plan_for(const std::string& candidate) {
     TunedPlan tuned = make_plan(info_, operation, lowering_, candidate);
-    plan_ = std::move(tuned.plan);
     tuning = std::move(tuned.tuning);
+    return std::move(tuned.plan);
   }
 
-  void compile() {
-    programs_ = build_programs(device_, plan_);
+  void compile(Plan plan) {
+    compiled_ = CompiledPlan(device_, std::move(plan));
     kernels.clear();
-    add_kernel_names(plan_, kernels);
+    add_kernel_names(compiled_.plan(), kernels);
   }
 
   BufferSet upload(std::span<const Tensor> inputs) {
@@ -100,36 +98,18 @@ class DeviceEngine final : public Job::Engine {
 
   void upload_scratch() {
     scratch_.clear();
-    for (const Scratch& scratch : plan_.scratch) {
+    for (const Scratch& scratch : compiled_.plan().scratch) {
       scratch_.emplace_back(device_, scratch.bytes, false).buffer().write(0, scratch.contents);
     }
   }
 
-  // Drivers finish compiling, and place buffers, at the first launch. One group of each keeps that out of the
-  // times.
-  void warm_up() { launch_all(1); }
-
-  KernelTime launch_all(std::int64_t most_groups) {
-    std::vector<std::vector<Buffer*>> buffers;
-    for (const Launch& launch : plan_.launches) {
-      std::vector<Buffer*>& own = buffers.emplace_back();
-      for (const Slot& slot : launch.buffers) own.push_back(&buffer_in(slot));
-    }
-    const Stopwatch watch;
-    device_.start_timer();
-    for (std::size_t i = 0; i < programs_.size(); ++i) {
-      const Launch& launch = plan_.launches[i];
-      programs_[i]->launch(buffers[i], launch.arguments, std::min(launch.groups, most_groups));
-    }
-    const std::optional<double> seconds = device_.finish();
-    return checked_time(seconds, watch.seconds());
-  }
-
-  [[nodiscard]] Buffer& buffer_in(const Slot& slot) const {
-    if (slot.kind == Slot::Kind::scratch) return scratch_[slot.index].buffer();
-    const BufferSet& set = sets_[latest_];
-    return slot.kind == Slot::Kind::input ? set.inputs[slot.index].value().buffer()
-                                          : set.outputs[slot.index].buffer();
+  [[nodiscard]] CompiledPlan::BufferFinder latest_buffers() const {
+    return [this](Slot slot) -> Buffer& {
+      if (slot.kind == Slot::Kind::scratch) return scratch_[slot.index].buffer();
+      const BufferSet& set = sets_[latest_];
+      return slot.kind == Slot::Kind::input ? set.inputs[slot.index].value().buffer()
+                                            : set.outputs[slot.index].buffer();
+    };
   }
 
   Device& device_;
@@ -137,8 +117,7 @@ class DeviceEngine final : public Job::Engine {
   bool guarded_;
   Lowering lowering_;
   std::vector<Tensor> preset_data_;
-  Plan plan_;
-  std::vector<Program*> programs_;
+  CompiledPlan compiled_{device_, {}};
   std::vector<BufferSet> sets_;
   std::vector<DeviceTensor> scratch_;
   std::size_t latest_ = 0;

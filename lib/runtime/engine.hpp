@@ -1,7 +1,5 @@
 #pragma once
 
-#include <optional>
-
 #include "runtime/job.hpp"
 
 namespace tensorop {
@@ -25,8 +23,5 @@ std::unique_ptr<Job::Engine> make_device_engine(const Target& target, const Oper
 
 std::unique_ptr<Job::Engine> make_windowed_engine(const Target& target, const Operation& operation,
                                                   std::span<const Tensor> inputs, const JobOptions& options);
-
-/// Chooses between what a device's timer said of some launches and what the host's clock saw.
-KernelTime checked_time(std::optional<double> device_seconds, double host_seconds);
 
 }  // namespace tensorop

@@ -1,8 +1,10 @@
 #include "runtime/job.hpp"
 
+#include "families/if_supported.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/planning.hpp"
 #include "runtime/reference_stream.hpp"
+#include "runtime/schedule.hpp"
 #include "tensor/stopwatch.hpp"
 
 namespace tensorop {
@@ -23,7 +25,8 @@ class ReferenceEngine final : public Job::Engine {
     const Stopwatch watch;
     for (int output = 0; output < std::ssize(outputs_); ++output)
       stream_reference(operation, inputs_, output, *memory_store(outputs_[output]));
-    return checked_time(std::nullopt, watch.seconds());
+    const double seconds = watch.seconds();
+    return {seconds, Timer::host, seconds};
   }
 
   Tensor download(int output, Range range) override { return outputs_.at(output).view(range); }
@@ -33,7 +36,28 @@ class ReferenceEngine final : public Job::Engine {
   std::vector<Tensor> outputs_;
 };
 
+bool fits_whole(const DeviceInfo& device, const Operation& operation, std::span<const Tensor> inputs,
+                const std::string& tuning) {
+  const Lowering lowering = lower(operation, inputs);
+  return is_supported([&] { make_plan(device, operation, lowering, tuning); });
+}
+
 }  // namespace
+
+std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
+                                         std::span<const Tensor> inputs, const std::string& tuning) {
+  if (device.backend == Backend::ref) return {"reference"};
+  return Schedule(device, operation, inputs, tuning, Schedule::Cut::if_needed).kernels();
+}
+
+std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation,
+                                           std::span<const Tensor> inputs) {
+  if (device.backend == Backend::ref) return {};
+  const Lowering lowering = lower(operation, inputs);
+  if (lowering.steps.empty() || Schedule(device, operation, inputs, "", Schedule::Cut::if_needed).is_cut())
+    return {};
+  return candidate_names(lowering, device.limits);
+}
 
 JobPhases& JobPhases::operator+=(const JobPhases& more) {
   for (const auto phase :
@@ -44,23 +68,11 @@ JobPhases& JobPhases::operator+=(const JobPhases& more) {
   return *this;
 }
 
-KernelTime checked_time(std::optional<double> device_seconds, double host_seconds) {
-  // No launch is this quick: a timer that says so is not measuring (llvmpipe's reports about 1 ns).
-  constexpr double shortest_launch = 200e-9;
-  // What submitting and waiting may add on the host's side.
-  constexpr double longest_overhead = 5e-3;
-  const bool believable = device_seconds && *device_seconds >= shortest_launch &&
-                          *device_seconds <= 1.05 * host_seconds + 2e-6 &&
-                          *device_seconds >= (host_seconds - longest_overhead) / 4;
-  if (believable) return {*device_seconds, Timer::device, host_seconds};
-  return {host_seconds, Timer::host, host_seconds};
-}
-
 Job::Job(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
          const JobOptions& options) {
   if (target.device == nullptr) {
     engine_ = std::make_unique<ReferenceEngine>(operation, inputs);
-  } else if (fits_whole(target.info, operation, lower(operation, inputs), options.tuning)) {
+  } else if (fits_whole(target.info, operation, inputs, options.tuning)) {
     engine_ = make_device_engine(target, operation, inputs, options);
   } else {
     engine_ = make_windowed_engine(target, operation, inputs, options);

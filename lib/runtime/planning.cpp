@@ -4,9 +4,7 @@
 
 #include <algorithm>
 
-#include "runtime/job.hpp"
 #include "runtime/memory.hpp"
-#include "runtime/schedule.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -80,21 +78,6 @@ void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, c
   }
 }
 
-std::vector<Program*> build_programs(Device& device, Plan& plan) {
-  std::vector<Program*> programs;
-  for (Launch& launch : plan.launches) {
-    try {
-      programs.push_back(&device.program(launch.kernel));
-    } catch (const Error& error) {
-      // A mistake in a kernel that the user edited must show.
-      if (!launch.fallback || error.code() != ExitCode::system_failure) throw;
-      launch = Launch(*launch.fallback);
-      programs.push_back(&device.program(launch.kernel));
-    }
-  }
-  return programs;
-}
-
 void add_kernel_names(const Plan& plan, std::vector<std::string>& names) {
   for (const Launch& launch : plan.launches) {
     if (std::ranges::count(names, launch.kernel.name) == 0) names.push_back(launch.kernel.name);
@@ -117,37 +100,15 @@ TunedPlan make_plan(const DeviceInfo& device, const Operation& operation, const 
   for (const TensorInfo& input : operation.inputs) sizes.push_back(input.bytes());
   for (const TensorInfo& output : operation.outputs) sizes.push_back(output.bytes());
   require_memory(device, sizes, tuned.plan);
-  add_kernel_names(tuned.plan, tuned.kernels);
   return tuned;
 } catch (const Error& error) {
   throw naming_device(error, device, operation);
 }
 
-bool fits_whole(const DeviceInfo& device, const Operation& operation, const Lowering& lowering,
-                const std::string& tuning) try {
-  make_plan(device, operation, lowering, tuning);
-  return true;
-} catch (const Error& error) {
-  if (error.code() != ExitCode::unsupported) throw;
-  return false;
-}
-
-std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
-                                         std::span<const Tensor> inputs, const std::string& tuning) {
-  if (device.backend == Backend::ref) return {"reference"};
-  return Schedule(device, operation, inputs, tuning, Schedule::Cut::if_needed).kernels();
-}
-
-std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation,
-                                           std::span<const Tensor> inputs) {
-  if (device.backend == Backend::ref) return {};
-  const Lowering lowering = lower(operation, inputs);
-  if (lowering.steps.empty() || Schedule(device, operation, inputs, "", Schedule::Cut::if_needed).is_cut())
-    return {};
-  std::vector<std::string> texts;
-  for (const Candidate& candidate : candidates_for(lowering, device.limits))
-    texts.push_back(text_of(candidate));
-  return texts;
+std::vector<std::string> candidate_names(const Lowering& lowering, const Limits& limits) {
+  std::vector<std::string> names;
+  for (const Candidate& candidate : candidates_for(lowering, limits)) names.push_back(text_of(candidate));
+  return names;
 }
 
 }  // namespace tensorop

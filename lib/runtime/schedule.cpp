@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cutting/part_choice.hpp"
+#include "families/if_supported.hpp"
 #include "runtime/memory.hpp"
 
 namespace tensorop {
@@ -11,9 +12,9 @@ namespace {
 Stage uncut_stage(const Operation& operation, Lowering lowering) {
   Piece piece{std::move(lowering)};
   for (int i = 0; i < std::ssize(operation.inputs); ++i)
-    piece.reads.push_back({{Slot::Kind::input, i}, {0, operation.inputs[i].bytes()}});
+    piece.reads.push_back({{StoreId::Kind::input, i}, {0, operation.inputs[i].bytes()}});
   for (int i = 0; i < std::ssize(operation.outputs); ++i)
-    piece.writes.push_back({{Slot::Kind::output, i}, {0, operation.outputs[i].bytes()}});
+    piece.writes.push_back({{StoreId::Kind::output, i}, {0, operation.outputs[i].bytes()}});
   return {.tiling = {.piece = [piece = std::move(piece)](const Tile&) { return piece; }}};
 }
 
@@ -22,15 +23,6 @@ std::int64_t bytes_held(const Operation& operation) {
   for (const TensorInfo& input : operation.inputs) bytes += input.bytes();
   for (const TensorInfo& output : operation.outputs) bytes += output.bytes();
   return bytes;
-}
-
-// Nothing where `work` finds the job unsupported.
-template <typename Work>
-auto if_supported(const Work& work) -> std::optional<decltype(work())> try {
-  return work();
-} catch (const Error& error) {
-  if (error.code() != ExitCode::unsupported) throw;
-  return std::nullopt;
 }
 
 }  // namespace
@@ -44,7 +36,7 @@ Schedule::Schedule(DeviceInfo device, const Operation& operation, std::span<cons
   if (when == Cut::if_needed || !cut_to_overlap(operation, lowering)) {
     whole_ = if_supported([&] { return make_plan(device_, operation, lowering, tuning); });
     if (whole_) {
-      kernels_ = whole_->kernels;
+      add_kernel_names(whole_->plan, kernels_);
       cutting_.stages.push_back(uncut_stage(operation, std::move(lowering)));
       return;
     }

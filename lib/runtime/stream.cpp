@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "runtime/compiled_plan.hpp"
 #include "runtime/device_tensor.hpp"
-#include "runtime/engine.hpp"
 #include "runtime/planning.hpp"
 #include "runtime/transfers.hpp"
 #include "tensor/stopwatch.hpp"
@@ -109,31 +109,30 @@ class Pipeline {
  private:
   [[nodiscard]] std::shared_ptr<const Store> source_of(const Region& region) const {
     if (region.table) return memory_store(*region.table);
-    if (region.store.kind == Slot::Kind::input) return ends_.inputs[region.store.index];
+    if (region.store.kind == StoreId::Kind::input) return ends_.inputs[region.store.index];
     return target_of(region);
   }
 
   [[nodiscard]] std::shared_ptr<Store> target_of(const Region& region) const {
-    return (region.store.kind == Slot::Kind::output ? ends_.outputs : temporaries_)[region.store.index];
+    return (region.store.kind == StoreId::Kind::output ? ends_.outputs : temporaries_)[region.store.index];
   }
 
   void run(const Piece& piece, std::size_t step) {
     Stopwatch watch;
     Plan plan = schedule_.plan(piece, step);
     times_.phases.setup += watch.lap();
-    const std::vector<Program*> programs = build_programs(device_, plan);
-    add_kernel_names(plan, times_.kernels);
+    CompiledPlan compiled(device_, std::move(plan));
+    add_kernel_names(compiled.plan(), times_.kernels);
     times_.phases.compile += watch.lap();
 
-    upload(piece, plan);
-    // Drivers finish compiling at the first launch. One group of each keeps that out of the kernels' time.
+    upload(piece, compiled.plan());
+    const auto buffer_in = [this](Slot slot) -> Buffer& { return buffers_[slot]; };
     watch.lap();
-    if (!std::ranges::all_of(programs, [&](Program* program) { return launched_.contains(program); })) {
-      launch(plan, programs, 1);
-      launched_.insert(programs.begin(), programs.end());
-    }
+    const std::size_t warm_programs = launched_.size();
+    launched_.insert(compiled.programs().begin(), compiled.programs().end());
+    if (launched_.size() > warm_programs) compiled.warm_up(buffer_in);
     times_.phases.compile += watch.lap();
-    const KernelTime time = launch(plan, programs, INT64_MAX);
+    const KernelTime time = compiled.run(buffer_in);
     times_.kernel = {times_.kernel.seconds + time.seconds,
                      time.timer == Timer::host ? Timer::host : times_.kernel.timer,
                      times_.kernel.host_seconds + time.host_seconds};
@@ -174,19 +173,6 @@ class Pipeline {
     for (int i = 0; i < std::ssize(plan.scratch); ++i)
       buffers_[{Slot::Kind::scratch, i}].write(0, plan.scratch[i].contents);
     times_.phases.upload += watch.seconds();
-  }
-
-  KernelTime launch(const Plan& plan, const std::vector<Program*>& programs, std::int64_t most_groups) {
-    const Stopwatch watch;
-    device_.start_timer();
-    for (std::size_t i = 0; i < programs.size(); ++i) {
-      const Launch& one = plan.launches[i];
-      std::vector<Buffer*> buffers;
-      for (const Slot& slot : one.buffers) buffers.push_back(&buffers_[slot]);
-      programs[i]->launch(buffers, one.arguments, std::min(one.groups, most_groups));
-    }
-    const std::optional<double> seconds = device_.finish();
-    return checked_time(seconds, watch.seconds());
   }
 
   Device& device_;

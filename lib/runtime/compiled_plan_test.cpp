@@ -1,6 +1,6 @@
 #include <doctest/doctest.h>
 
-#include "runtime/engine.hpp"
+#include "runtime/compiled_plan.hpp"
 
 namespace tensorop {
 
