@@ -32,6 +32,13 @@ std::vector<DType> float_types() {
   return {DType::f16, DType::bf16, DType::f32, DType::f64};
 }
 
+DType require_among(std::string_view what, DType type, const std::vector<DType>& allowed) {
+  if (std::ranges::count(allowed, type) > 0) return type;
+  std::vector<std::string_view> names;
+  for (const DType each : allowed) names.push_back(name_of(each));
+  throw bad_input("{} is {}; wanted one of {}", what, name_of(type), fmt::join(names, " "));
+}
+
 void require_one_type(std::span<const TensorInfo> inputs) {
   for (const TensorInfo& input : inputs) {
     if (input.dtype != inputs[0].dtype) {

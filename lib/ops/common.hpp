@@ -21,6 +21,9 @@ std::vector<DType> every_type();
 std::vector<DType> numeric_types();
 std::vector<DType> float_types();
 
+/// Returns `type`, and refuses one that is not allowed. `what` begins the message.
+DType require_among(std::string_view what, DType type, const std::vector<DType>& allowed);
+
 /// Refuses inputs of mixed types.
 void require_one_type(std::span<const TensorInfo> inputs);
 

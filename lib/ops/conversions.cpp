@@ -9,8 +9,6 @@
 namespace tensorop {
 namespace {
 
-constexpr const char* group = "Types";
-
 std::vector<DType> quantized_types() {
   return {DType::i8, DType::i16, DType::u8, DType::u16};
 }
@@ -19,13 +17,6 @@ std::vector<DType> with_i32(std::vector<DType> types) {
   types.push_back(DType::i32);
   std::ranges::sort(types);
   return types;
-}
-
-DType require_among(std::string_view what, DType type, const std::vector<DType>& allowed) {
-  if (std::ranges::count(allowed, type) > 0) return type;
-  std::vector<std::string_view> names;
-  for (const DType each : allowed) names.push_back(name_of(each));
-  throw bad_input("{} is {}; wanted one of {}", what, name_of(type), fmt::join(names, " "));
 }
 
 DType type_param(const Params& params, const char* name, DType fallback, const std::vector<DType>& allowed) {
@@ -103,7 +94,7 @@ std::vector<OperatorSchema> conversion_operators() {
   const TensorSchema scale{"scale", "A float: one element, or one for each position along axis"};
   return {
       {.name = "cast",
-       .group = group,
+       .group = "Types",
        .summary = "Converts to another type, rounding once",
        .inputs = {{"x", "Any shape"}},
        .outputs = {{"y", "Of the same shape"}},
@@ -121,7 +112,7 @@ std::vector<OperatorSchema> conversion_operators() {
        .example = {{"rand:{T}:4x6"}, {"to=f16"}},
        .define = define_cast},
       {.name = "quantize_linear",
-       .group = group,
+       .group = "Types",
        .summary = "round(x / scale) + zero_point, saturated; a half rounds to even",
        .inputs = {{"x", "Any shape"},
                   {"scale", "A float or i32: one element, or one for each position along axis"},
@@ -138,7 +129,7 @@ std::vector<OperatorSchema> conversion_operators() {
        .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:i8:6:-9..9"}},
        .define = define_quantize},
       {.name = "dequantize_linear",
-       .group = group,
+       .group = "Types",
        .summary = "(x - zero_point) * scale",
        .inputs = {{"x", "Any shape"}, scale, {"zero_point", "Of x's type and the scale's shape", true}},
        .outputs = {{"y", "Of x's shape"}},

@@ -3,8 +3,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "ops/common.hpp"
 #include "ops/operators.hpp"
+#include "ops/param_text.hpp"
 #include "ops/params.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
@@ -53,13 +56,7 @@ void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inpu
     check_shape(inputs[i],
                 fmt::format("input '{}'", schema.inputs[std::min(i, schema.inputs.size() - 1)].name));
   }
-  if (std::ranges::find(schema.types, inputs[0].dtype) == schema.types.end()) {
-    std::vector<std::string_view> names;
-    names.reserve(schema.types.size());
-    for (const DType type : schema.types) names.push_back(name_of(type));
-    throw bad_input("input '{}' is {}; wanted one of {}", schema.inputs[0].name, name_of(inputs[0].dtype),
-                    fmt::join(names, " "));
-  }
+  require_among(fmt::format("input '{}'", schema.inputs[0].name), inputs[0].dtype, schema.types);
 }
 
 Operation define(const OperatorSchema& schema, const Json& given, std::span<const TensorInfo> inputs,
@@ -106,6 +103,10 @@ const ParamSchema& find_param(const OperatorSchema& schema, std::string_view nam
   const std::vector<std::string> known = names_of(schema.params);
   throw bad_input("unknown parameter '{}'; did you mean '{}'? The parameters are {}", name,
                   nearest_name(name, known), fmt::join(known, ", "));
+}
+
+Json parse_param(const OperatorSchema& schema, std::string_view key, std::string_view text) {
+  return parse_param(find_param(schema, key), text);
 }
 
 Operation configure(const OperatorSchema& schema, const Json& params, std::span<const TensorInfo> inputs,

@@ -19,8 +19,7 @@ const OperatorSchema& find_operator(std::string_view name);
 /// Throws `bad_input`, with the nearest name, for an unknown parameter.
 const ParamSchema& find_param(const OperatorSchema& schema, std::string_view name);
 
-/// The value of `-p key=text`, read as JSON, a comma list or bare text as the parameter's kind asks.
-/// Text that begins with '@' stays a string. Whether the value is valid is left to `configure`.
+/// The value of `-p key=text`, as param_text.hpp reads it.
 Json parse_param(const OperatorSchema& schema, std::string_view key, std::string_view text);
 
 /// Validates a call from descriptions alone, and throws `bad_input` where it is not valid.
