@@ -17,6 +17,7 @@ typedef float Real;
 #define is_nan isnan
 #define is_negative signbit
 #define is_zero(x) ((x) == 0)
+#define may_be_flushed(x) false
 #define product(a, b) ((a) * (b))
 #define fused fma
 #define inverse_root rsqrt

@@ -49,17 +49,27 @@ INLINE Real inverse_deviation(Acc moments, Real epsilon) {
 }
 #endif
 
-#ifdef SQUARE_SCALE
-// Squares are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
-INLINE Acc scaled_squares(Real value) {
-  const Real down = value * (1 / SQUARE_SCALE);
-  const Real up = value * SQUARE_SCALE;
-  return (Acc)(value * value, down * down, up * up, 0);
+#ifdef SCALE
+#define product(a, b) ((a) * (b))
+
+// Terms are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
+INLINE Acc three_scales(Real value) {
+  return (Acc)(value, value * (1 / SCALE), value * SCALE, 0);
 }
 
-INLINE Real root_of_squares(Acc sums) {
-  if (!isfinite(sums.x)) return sqrt(sums.y) * SQUARE_SCALE;
-  return sums.x < 1 / SQUARE_SCALE ? sqrt(sums.z) * (1 / SQUARE_SCALE) : sqrt(sums.x);
+INLINE Acc three_squares(Real value) {
+  const Acc terms = three_scales(value);
+  return terms * terms;
+}
+
+// Whichever of three things belongs to the sum that is in range.
+INLINE Real by_scale(Acc sums, Real plain, Real down, Real up) {
+  if (!isfinite(sums.x)) return down;
+  return fabs(sums.x) < SMALL_SUM && isfinite(sums.z) ? up : plain;
+}
+
+INLINE Real sum_in_range(Acc sums) {
+  return by_scale(sums, sums.x, sums.y, sums.z);
 }
 #endif
 

@@ -1,6 +1,8 @@
 // What every element-wise formula may call; cl/arithmetic.cl has the same names. SHORT_RESULT says that the
-// result has 16 bits, OUTPUT_HIGHEST that it is an integer, and NO_SUBNORMALS that no input is one in f32.
+// result has 16 bits, and OUTPUT_HIGHEST that it is an integer.
 // GLSL promises little for zeros, subnormals, infinities and NaN, so these functions test bits.
+
+#include "subnormals.glsl"
 
 #define Real float
 #define to_real(x) float(x)
@@ -11,7 +13,6 @@
 #define inverse(x) (1.0 / (x))
 #define INFINITY as_float(0x7f800000u | unknown_zero)
 #define NAN as_float(0x7fc00000u | unknown_zero)
-#define TWO_TO(exponent) as_float(uint((exponent) + 127) << 23)
 
 bool is_below_zero(int integer) {
   return integer < 0;
@@ -29,31 +30,9 @@ bool is_zero(float x) {
   return (as_uint(x) & 0x7fffffffu) == 0u;
 }
 
-bool is_subnormal(float x) {
-#ifdef NO_SUBNORMALS
-  return false;
-#else
-  return (as_uint(x) & 0x7fffffffu) - 1u < 0x7fffffu;
-#endif
-}
-
 // Finite, and not 0.
 bool is_ordinary(float x) {
   return (as_uint(x) & 0x7fffffffu) - 1u < 0x7f7fffffu;
-}
-
-float copysign(float size, float source) {
-  return as_float((as_uint(size) & 0x7fffffffu) | (as_uint(source) & 0x80000000u));
-}
-
-// A subnormal becomes a tiny normal number, which no device takes for 0.
-float off_zero(float x) {
-  return is_subnormal(x) ? as_float(as_uint(x) | 0x800000u) : x;
-}
-
-// x times 2^64, even of a subnormal.
-float lifted(float x) {
-  return exactly(is_subnormal(x) ? copysign(float(as_uint(x) & 0x7fffffu) * TWO_TO(-85), x) : x * TWO_TO(64));
 }
 
 // The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
@@ -68,12 +47,6 @@ float fused(float a, float b, float c) {
   float a_rest = exactly(a - head(a));
   float b_rest = exactly(b - head(b));
   return exactly(exactly(exactly(head(a) * head(b) + c) + head(a) * b_rest) + a_rest * head(b)) + a_rest * b_rest;
-}
-
-// A subnormal factor may have a normal product.
-float product(float a, float b) {
-  if (!is_subnormal(a) && !is_subnormal(b)) return a * b;
-  return exactly(is_subnormal(a) ? lifted(a) * b : a * lifted(b)) * TWO_TO(-64);
 }
 
 // Of an ordinary number: the 24-bit significand and the biased exponent, even of a subnormal.

@@ -57,17 +57,27 @@ Real inverse_deviation(Acc moments, Real epsilon) {
 }
 #endif
 
-#ifdef SQUARE_SCALE
-// Squares are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
-Acc scaled_squares(Real value) {
-  Real down = exactly(value * (1.0 / SQUARE_SCALE));
-  Real up = exactly(value * SQUARE_SCALE);
-  return Acc(value * value, down * down, up * up, 0.0);
+#ifdef SCALE
+#include "subnormals.glsl"
+
+// Terms are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
+Acc three_scales(Real value) {
+  return Acc(value, exactly(value * (1.0 / SCALE)), exactly(product(value, SCALE)), 0.0);
 }
 
-Real root_of_squares(Acc sums) {
-  if (!isfinite(sums.x)) return sqrt(sums.y) * SQUARE_SCALE;
-  return sums.x < 1.0 / SQUARE_SCALE ? sqrt(sums.z) * (1.0 / SQUARE_SCALE) : sqrt(sums.x);
+Acc three_squares(Real value) {
+  Acc terms = three_scales(value);
+  return terms * terms;
+}
+
+// Whichever of three things belongs to the sum that is in range.
+Real by_scale(Acc sums, Real plain, Real down, Real up) {
+  if (!isfinite(sums.x)) return down;
+  return fabs(sums.x) < SMALL_SUM && isfinite(sums.z) ? up : plain;
+}
+
+Real sum_in_range(Acc sums) {
+  return by_scale(sums, sums.x, sums.y, sums.z);
 }
 #endif
 

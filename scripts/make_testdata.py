@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 from golden_data import RANDOM, Array, Golden, Params, random
+from golden_extremes import extremes
 from golden_layers import layers, products
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -191,7 +192,7 @@ def main() -> None:
     if np.lib.NumpyVersion(np.__version__) < "2.1.0":
         sys.exit(f"NumPy is {np.__version__}; wanted 2.1 or later")
     np.save(TESTDATA / "image.npy", sample_image())
-    for goldens in (pools, movement, differences, crops, layers, products):
+    for goldens in (pools, movement, differences, crops, layers, products, extremes):
         write_cases(goldens)
 
 

@@ -9,11 +9,11 @@
 namespace tensorop {
 namespace {
 
-using Rows = std::initializer_list<Formula>;
+using Formulas = std::initializer_list<Formula>;
 
 // Integer operations only, so that no device can flush a subnormal or drop a NaN. map_formula.cpp defines
 // the macros for the first input's type.
-const Rows on_bits{
+const Formulas on_bits{
     {"identity", "a"},
     {"where", "a != ZERO ? b : c"},
     {"abs", "a & ~SIGN", "(a & SIGN) != ZERO ? ZERO - a : a", "a"},
@@ -52,7 +52,7 @@ const Rows on_bits{
      "b < WIDTH ? a >> b : ZERO"},
 };
 
-const Rows on_values{
+const Formulas on_values{
     {"add", "a + b", "to_bits(a) + to_bits(b)"},
     {"sub", "a - b", "to_bits(a) - to_bits(b)"},
     {"mul", "product(a, b)", "to_bits(a) * to_bits(b)"},
@@ -74,7 +74,9 @@ const Rows on_values{
 
     {"leaky_relu", "is_negative(a) && !is_zero(a) ? product(a, p) : a"},
     {"prelu", "off_zero(a) < 0.0f ? product(a, b) : a", "a < 0 ? to_bits(a) * to_bits(b) : to_bits(a)", "a"},
-    {"hard_sigmoid", "Real y = fused(a, p, q); y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : y"},
+    {"hard_sigmoid",
+     "Real y = may_be_flushed(a) ? product(a, p) + q : fused(a, p, q); y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : "
+     "y"},
     {"hard_swish",
      "copysign(a <= -3.0f ? 0.0f : a >= 3.0f ? a : a * exactly(exactly(a + 3.0f) * to_real(1.0 / 6.0)), a)"},
     {"softsign", "Real t = min(fabs(a), to_real(1e20)); is_nan(a) ? a : copysign(t * inverse(1.0f + t), a)"},
@@ -98,7 +100,7 @@ const Rows on_values{
     {"whole_power", "whole_power(to_bits(a), MAGNITUDE(b), is_below_zero(b), IS_UNIT(a))"},
 };
 
-const Rows with_exponentials{
+const Formulas with_exponentials{
     {"exp", "exp(a)"},
     {"log", "log(a)"},
     {"sinh", "sinh(a)"},
@@ -119,9 +121,12 @@ const Rows with_exponentials{
      "  y *= 1.0f + gap * to_real(to_int(b) - to_int(exactly(to_real(b))));"
      "(to_uint(b) & 1u) != 0u ? copysign(y, a) : y"},
 
-    {"elu", "a < 0.0f ? p * expm1(a) : a"},
-    {"selu", "q * (a < 0.0f ? exactly(p * expm1(a)) : a)"},
-    {"celu", "a < 0.0f ? p * expm1(exactly(a * q)) : a"},
+    {"elu", "may_be_flushed(a) && is_negative(a) ? product(a, p) : a < 0.0f ? p * expm1(a) : a"},
+    {"selu",
+     "may_be_flushed(a) ? product(a, is_negative(a) ? exactly(p * q) : q) :"
+     "q * (a < 0.0f ? exactly(p * expm1(a)) : a)"},
+    // Near 0 it is the identity, and the exponent may have underflowed.
+    {"celu", "Real z = exactly(a * q); a < 0.0f && fabs(z) > 1e-20f ? p * expm1(z) : a"},
     {"sigmoid", "Real e = exp(-fabs(a)); (a < 0.0f ? e : 1.0f) * inverse(1.0f + e)"},
     {"softplus", "(a < 0.0f ? 0.0f : a) + log1p_of_fraction(exp(-fabs(a)))"},
     {"swish", "times_sigmoid(a, exactly(a * p))"},
@@ -135,7 +140,7 @@ const Rows with_exponentials{
      "a > 20.0f ? a : copysign(h == 0.0f ? h : exactly(a * h) * exactly(h * rest), a)"},
 };
 
-const Rows with_trigonometry{
+const Formulas with_trigonometry{
     {"sin", "sin(a)"},   {"cos", "cos(a)"},   {"tan", "tan(a)"},
     {"asin", "asin(a)"}, {"acos", "acos(a)"}, {"atan", "atan(a)"},
 };

@@ -9,18 +9,17 @@
 #include "families/family.hpp"
 #include "families/formulas.hpp"
 #include "families/reducers.hpp"
+#include "families/work_shares.hpp"
 
 namespace tensorop {
 namespace {
 
-using Kind = NormalizeProblem::Kind;
+using NormalizeKind = NormalizeProblem::Kind;
 
 // What a work item may hold of its row.
 constexpr std::int64_t max_item_chunks = 16;
 constexpr std::int64_t max_item_bytes = 80;
 constexpr std::int64_t max_rows_team = 512;
-// Keeps sums accurate, and a work item far from any driver's limit on loops.
-constexpr std::int64_t max_item_loads = 256;
 // With fewer, a device is better filled by cutting the lines.
 constexpr std::int64_t min_line_items = 1 << 15;
 
@@ -40,29 +39,29 @@ Recipe recipe_for(const NormalizeProblem& problem) {
   // Makes the whole row NaN where its greatest value is not finite.
   const std::string sum = fmt::format("(isfinite(acc.x) ? acc.y : {})", value_of(DType::f32, "0x7fc00000u"));
   // In two factors, since the reciprocal of a very large or small norm is out of range.
-  const auto by_norm = [&](Reducer::Kind reducer, const std::string& norm) {
-    const std::string root = fmt::format("({0} == {1} ? {1} : rsqrt({0}))", norm, zero);
-    return Recipe{reducer, zero, root, root, "exactly(value * s.y) * s.z"};
+  const auto by_norm = [&](Reducer::Kind reducer) {
+    const std::string scaled = problem.dtype == DType::f16 ? "value * s.y" : "product(value, s.y)";
+    return Recipe{reducer, zero, "INVERSE_ROOT(acc)", "INVERSE_ROOT(acc)", "exactly(" + scaled + ") * s.z"};
   };
   const std::string count =
       problem.given_totals ? real(static_cast<double>(problem.uncut.value().terms)) : "to_float(count)";
   switch (problem.kind) {
-    case Kind::softmax:
+    case NormalizeKind::softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
               "decay(exactly(value - s.x)) * s.z"};
-    case Kind::log_softmax:
+    case NormalizeKind::log_softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", "natural_log(" + sum + ")", zero,
               "exactly(value - s.x) - s.y"};
-    case Kind::standardize:
+    case NormalizeKind::standardize:
       return {Reducer::Kind::inverse_deviation, "acc.x", "acc.y / acc.w",
               "inverse_deviation(acc, " + epsilon + ")", "(exactly(value - s.x) - s.y) * s.z"};
-    case Kind::root_mean_square:
+    case NormalizeKind::root_mean_square:
       return {Reducer::Kind::sum_of_squares, zero, zero, "rsqrt(acc / " + count + " + " + epsilon + ")",
               "value * s.z"};
-    case Kind::l1:
-      return by_norm(Reducer::Kind::lp_norm, "acc");
-    case Kind::l2:
-      return by_norm(Reducer::Kind::l2_norm, "NORM(acc)");
+    case NormalizeKind::l1:
+      return by_norm(Reducer::Kind::l1_norm);
+    case NormalizeKind::l2:
+      return by_norm(Reducer::Kind::l2_norm);
     default:
       return {Reducer::Kind::sum_of_squares, zero, zero,
               fmt::format("pow({} + {} * acc, {})", epsilon,
@@ -72,11 +71,11 @@ Recipe recipe_for(const NormalizeProblem& problem) {
 }
 
 Reducer reducer_for(const NormalizeProblem& problem) {
-  return {.kind = recipe_for(problem).reducer, .p = 1, .partial = true};
+  return {.kind = recipe_for(problem).reducer, .partial = true};
 }
 
 int widest_element(const NormalizeProblem& problem) {
-  return std::max({size_of(problem.dtype), size_of(problem.result)});
+  return std::max(size_of(problem.dtype), size_of(problem.result));
 }
 
 // Both in one buffer, since a device may allow only four.
@@ -158,7 +157,8 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
     return result;
   }
   // An exponential for each of eight elements is enough work to hide the wait for fewer chunks.
-  const int bytes = size == 2 && problem.kind <= Kind::log_softmax && problem.length % 8 == 0 ? 32 : 64;
+  const int bytes =
+      size == 2 && problem.kind <= NormalizeKind::log_softmax && problem.length % 8 == 0 ? 32 : 64;
   const int usual = std::min<int>(bytes / size / widest_lanes(size, problem.length), max_item_chunks);
   for (const int chunks : {usual, 1, 2, 4, 8, 16}) {
     if (const auto rows = rows_choice(problem, limits, chunks)) result.push_back(*rows);
@@ -217,7 +217,7 @@ Slot accumulate(const NormalizeProblem& problem, Destination& to) {
                                                            : given_moments<float>(problem));
   }
   if (problem.given_totals) return to.reads[1];
-  const bool local = problem.kind == Kind::local_response;
+  const bool local = problem.kind == NormalizeKind::local_response;
   const Slot totals = to.plan.add_scratch(
       {problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
   local ? emit_part(local_totals(problem), to.reads[0], totals, to)
@@ -229,7 +229,7 @@ void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to)
   const std::int64_t elements = problem.outer * problem.length * problem.inner;
   std::vector<Slot> buffers{to.writes[0], to.reads[0], accumulate(problem, to)};
   // There, every element has a total of its own.
-  if (problem.kind == Kind::local_response) {
+  if (problem.kind == NormalizeKind::local_response) {
     problem.outer = problem.length = 1;
     problem.inner = elements;
   }
@@ -268,7 +268,7 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
   const Uncut whole = problem.uncut.value_or(Uncut{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
-  if (problem.kind != Kind::local_response && problem.means.empty() && !problem.given_totals) {
+  if (problem.kind != NormalizeKind::local_response && problem.means.empty() && !problem.given_totals) {
     result = one_launch_choices(problem, limits, whole.inner);
   }
   bool two_launches_win = result.empty() || limits.serial_items;

@@ -11,7 +11,7 @@
 namespace tensorop {
 namespace {
 
-using Kind = Reducer::Kind;
+using ReducerKind = Reducer::Kind;
 
 constexpr const char* lift_name = "LIFT(bits, position)";
 constexpr const char* combine_name = "COMBINE(a, b)";
@@ -65,7 +65,7 @@ Bits order_reversing_bits(DType type) {
 ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms)
     : type_(type), result_(reducer.result.value_or(type)) {
   definitions_ = {{"NEUTRAL", "0u"}, {"IDENTITY", "lift(NEUTRAL, NOWHERE)"}};
-  if (reducer.kind <= Kind::arg_min) {
+  if (reducer.kind <= ReducerKind::arg_min) {
     select(reducer);
   } else if (is_float(type)) {
     sum_floats(reducer, terms);
@@ -93,7 +93,7 @@ void ReducerCode::accumulate(int lanes, const std::string& lift, const std::stri
 // A minimum is the maximum in the reverse order.
 void ReducerCode::select(const Reducer& reducer) {
   const bool wide = size_of(type_) == 8;
-  const bool least = reducer.kind == Kind::min || reducer.kind == Kind::arg_min;
+  const bool least = reducer.kind == ReducerKind::min || reducer.kind == ReducerKind::arg_min;
   const Bits flip = least ? order_reversing_bits(type_) : 0;
   const std::string bits = fmt::format("(bits ^ {:#x}u)", flip);
   const auto pair = [&](const std::string& first, const std::string& second) {
@@ -104,8 +104,8 @@ void ReducerCode::select(const Reducer& reducer) {
   };
   selects_ = true;
   definitions_["NEUTRAL"] = fmt::format("{:#x}u", lowest_bits(type_) ^ flip);
-  set_accumulator(wide ? "ulong" : "uint", reducer.kind <= Kind::min ? 1 : 2);
-  if (reducer.kind <= Kind::min) {
+  set_accumulator(wide ? "ulong" : "uint", reducer.kind <= ReducerKind::min ? 1 : 2);
+  if (reducer.kind <= ReducerKind::min) {
     definitions_[lift_name] = key_of(type_, bits);
     definitions_[combine_name] = "max(a, b)";
     definitions_[finish_name] = fmt::format("{} ^ {:#x}u", from_key(type_, "acc"), flip);
@@ -113,7 +113,7 @@ void ReducerCode::select(const Reducer& reducer) {
   }
   definitions_[finish_name] = "acc.x";
   definitions_["POSITION(acc)"] = reducer.last ? "(NOWHERE - 1 - to_int((acc).y))" : "to_int((acc).y)";
-  if (reducer.kind == Kind::max_with_index) {
+  if (reducer.kind == ReducerKind::max_with_index) {
     definitions_[lift_name] = pair("bits", "position");
     definitions_[combine_name] = first_greater(rank_of(type_, "a.x"), rank_of(type_, "b.x"));
     return;
@@ -130,23 +130,23 @@ void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
   const std::string term = "to_bits(" + value + ")";
   const bool has_sign = is_signed_integer(type_);
   switch (reducer.kind) {
-    case Kind::mean:
+    case ReducerKind::mean:
       return sum_bytes_for_mean(terms);
-    case Kind::truncated_mean: {
+    case ReducerKind::truncated_mean: {
       if (size_of(type_) < 8 && terms > UINT32_MAX) return accumulate(1, term, "a + b", "0u");
       const std::string count = terms > max_index ? fmt::format("{}u", terms) : "to_bits(count)";
       return accumulate(1, term, "a + b",
                         has_sign ? "signed_quotient(acc, " + count + ")" : "acc / " + count);
     }
-    case Kind::product:
+    case ReducerKind::product:
       definitions_["NEUTRAL"] = "1u";
       return accumulate(1, term, "a * b", "acc");
-    case Kind::lp_norm:
+    case ReducerKind::lp_norm:
       return accumulate(1, has_sign ? fmt::format("{0} < 0 ? -{1} : {1}", value, term) : term, "a + b",
                         "acc");
-    case Kind::sum_of_squares:
+    case ReducerKind::sum_of_squares:
       return accumulate(1, term + " * " + term, "a + b", "acc");
-    case Kind::l2_norm:
+    case ReducerKind::l2_norm:
       definitions_["INTEGER_ROOT"] = "1";
       return accumulate(1, term + " * " + term, "a + b", "integer_root(acc)");
     default:
@@ -176,36 +176,32 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
   const std::string zero = real_literal(type_, 0);
   const std::string one = real_literal(type_, 1);
   switch (reducer.kind) {
-    case Kind::product:
+    case ReducerKind::product:
       definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, 1));
       return accumulate(1, value, "a * b", "acc");
-    case Kind::mean:
+    case ReducerKind::mean:
       return accumulate(1, value, "a + b", mean);
-    case Kind::sum_of_squares:
+    case ReducerKind::sum_of_squares:
       return accumulate(1, square, "a + b", "acc");
-    case Kind::root_mean_square:
+    case ReducerKind::root_mean_square:
       return accumulate(1, square, "a + b", "sqrt(" + mean + ")");
-    case Kind::lp_norm:
+    case ReducerKind::lp_norm:
       if (reducer.p == 1) return accumulate(1, "fabs(" + value + ")", "a + b", "acc");
       if (reducer.p == 2) return accumulate(1, square, "a + b", "sqrt(acc)");
       definitions_["POWER"] = real_literal(type_, reducer.p);
       return accumulate(2, real_vector(type_, {"fabs(" + value + ")", one}), "merge_norms(a, b)",
                         "acc.x * pow(acc.y, " + real_literal(type_, 1 / reducer.p) + ")");
-    case Kind::l2_norm:
-      // The square of any f16 is within f32's range.
-      definitions_["NORM(acc)"] = type_ == DType::f16 ? "sqrt(acc)" : "root_of_squares(acc)";
-      if (type_ == DType::f16) return accumulate(1, square, "a + b", "NORM(acc)");
-      definitions_["SQUARE_SCALE"] = real_literal(type_, type_ == DType::f64 ? 0x1p600 : 0x1p80);
-      return accumulate(4, "scaled_squares(" + value + ")", "a + b", "NORM(acc)");
-    case Kind::log_sum:
-      return accumulate(1, value, "a + b", "natural_log(acc)");
-    case Kind::log_sum_exp:
+    case ReducerKind::l1_norm:
+    case ReducerKind::l2_norm:
+    case ReducerKind::log_sum:
+      return sum_in_range(reducer.kind);
+    case ReducerKind::log_sum_exp:
       definitions_["EXPONENTIALS"] = "1";
       definitions_["LOG2_E"] = real_literal(type_, std::numbers::log2e);
       definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, -INFINITY));
       return accumulate(2, real_vector(type_, {value, one}), "merge_exponentials(a, b)",
                         "acc.x + natural_log(acc.y)");
-    case Kind::inverse_deviation:
+    case ReducerKind::inverse_deviation:
       definitions_["MOMENTS"] = "1";
       definitions_["IDENTITY"] = real_vector(type_, {zero, zero, zero, zero});
       return accumulate(4, real_vector(type_, {value, zero, zero, one}), "merge_moments(a, b)",
@@ -213,6 +209,36 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
     default:
       return accumulate(1, value, "a + b", "acc");
   }
+}
+
+// INVERSE_ROOT(acc) is 1 / sqrt(a norm), or 0 for a norm of 0. It is in range even where the norm is not.
+void ReducerCode::sum_in_range(ReducerKind kind) {
+  const auto real = [&](double number) { return real_literal(type_, number); };
+  // Any sum of f16 values, or of their squares, is within f32's range as it is.
+  const bool scaled = type_ != DType::f16;
+  const double scale = type_ == DType::f64 ? 0x1p600 : 0x1p100;
+  const auto by_scale = [&](double plain, double down, double up) {
+    return scaled ? fmt::format("by_scale(acc, {}, {}, {})", real(plain), real(down), real(up)) : real(plain);
+  };
+  if (scaled) {
+    definitions_["SCALE"] = real(scale);
+    definitions_["SMALL_SUM"] = real(type_ == DType::f64 ? 0x1p-600 : 0x1p-80);
+  }
+  const int lanes = scaled ? 4 : 1;
+  const std::string value = value_of(type_, "bits");
+  const std::string sum = scaled ? "sum_in_range(acc)" : "acc";
+  const auto term = [&](const std::string& of) { return scaled ? "three_scales(" + of + ")" : of; };
+  if (kind == ReducerKind::log_sum) {
+    return accumulate(lanes, term(value), "a + b",
+                      "natural_log(" + sum + ") + " + by_scale(0, std::log(scale), -std::log(scale)));
+  }
+  const bool squares = kind == ReducerKind::l2_norm;
+  const std::string square = scaled ? "three_squares(" + value + ")" : value + " * " + value;
+  const std::string norm = squares ? "sqrt(" + sum + ")" : sum;
+  definitions_["INVERSE_ROOT(acc)"] = fmt::format("({0} == {1} ? {1} : rsqrt({2}) * {3})", sum, real(0), norm,
+                                                  by_scale(1, 1 / std::sqrt(scale), std::sqrt(scale)));
+  accumulate(lanes, squares ? square : term("fabs(" + value + ")"), "a + b",
+             norm + " * " + by_scale(1, scale, 1 / scale));
 }
 
 void ReducerCode::define(LaunchBuilder& launch, const Limits& limits) const {

@@ -25,6 +25,7 @@ class ReducerCode {
   void select(const Reducer& reducer);
   void sum_integers(const Reducer& reducer, std::int64_t terms);
   void sum_floats(const Reducer& reducer, std::int64_t terms);
+  void sum_in_range(Reducer::Kind kind);
   void sum_bytes_for_mean(std::int64_t terms);
   /// `lanes` of the type that is computed in. `finish` gives a value, not bits.
   void accumulate(int lanes, const std::string& lift, const std::string& combine, const std::string& finish);

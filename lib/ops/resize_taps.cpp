@@ -56,25 +56,29 @@ double weight_at(const Resizing& resizing, double t) {
   return t < 2 ? a * (t - 1) * (t - 2) * (t - 2) : 0;
 }
 
-// Taps beyond an end add to the one at that end.
-std::map<std::int64_t, double> weights_at(const Resizing& resizing, const ResizedAxis& axis, double at) {
+using WeightedTaps = std::vector<std::pair<std::int64_t, double>>;
+
+// Taps beyond an end add to the one at that end. Signs stay apart, so that an infinity there gives the NaN
+// that it would in any other place.
+WeightedTaps weights_at(const Resizing& resizing, const ResizedAxis& axis, double at) {
   const auto held = [&](std::int64_t position) {
     return std::clamp<std::int64_t>(position, 0, axis.input - 1);
   };
   if (resizing.mode == "nearest")
     return {{held(static_cast<std::int64_t>(rounded(resizing.nearest_mode, at))), 1}};
-  std::map<std::int64_t, double> weights;
+  std::map<std::pair<std::int64_t, bool>, double> weights;
   double total = 0;
   const auto last = static_cast<std::int64_t>(std::ceil(at + radius(resizing, axis)));
   for (auto tap = static_cast<std::int64_t>(std::floor(at - radius(resizing, axis))); tap <= last; ++tap) {
     const double weight =
         weight_at(resizing, std::abs(static_cast<double>(tap) - at) * compression(resizing, axis));
     if (weight == 0 || (resizing.exclude_outside && held(tap) != tap)) continue;
-    weights[held(tap)] += weight;
+    weights[{held(tap), weight < 0}] += weight;
     total += weight;
   }
-  for (auto& entry : weights) entry.second /= total;
-  return weights;
+  WeightedTaps taps;
+  for (const auto& [place, weight] : weights) taps.emplace_back(place.first, weight / total);
+  return taps;
 }
 
 }  // namespace
@@ -86,12 +90,12 @@ std::int64_t most_resize_taps(const Resizing& resizing, const ResizedAxis& axis)
 }
 
 ResizeAxis resize_taps(const Resizing& resizing, const ResizedAxis& axis) {
-  std::vector<std::vector<std::pair<std::int64_t, double>>> lists;
+  std::vector<WeightedTaps> lists;
   ResizeAxis result{.axis = axis.axis};
   for (std::int64_t position = 0; position < axis.output; ++position) {
     const std::optional<double> at = coordinate(resizing, axis, static_cast<double>(position));
-    const auto weights = at ? weights_at(resizing, axis, *at) : std::map<std::int64_t, double>{{-1, 0}};
-    result.taps = std::max(result.taps, std::ssize(lists.emplace_back(weights.begin(), weights.end())));
+    lists.push_back(at ? weights_at(resizing, axis, *at) : WeightedTaps{{-1, 0}});
+    result.taps = std::max(result.taps, std::ssize(lists.back()));
   }
   for (auto& list : lists) {
     // A weight of 0 would turn an infinity into NaN, so a short list is filled by halving its weights.
