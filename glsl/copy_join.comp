@@ -1,18 +1,23 @@
-// Joins the rows of up to three INPUTS side by side, so that the output is written once and in order.
+// Joins the rows of up to six INPUTS side by side, so that the output is written once and in order.
 // An invocation stores one chunk, made of pieces of INPUT_BYTES. Input i's pieces of a row begin at arg_start(i).
 
 #include "input.glsl"
 #include "output.glsl"
 
 #if INPUTS > 1
-layout(std430, binding = 2) readonly restrict buffer Input1 {
-  INPUT_UNIT input1[];
-};
+layout(std430, binding = 2) readonly restrict buffer Input1 { INPUT_UNIT input1[]; };
 #endif
 #if INPUTS > 2
-layout(std430, binding = 3) readonly restrict buffer Input2 {
-  INPUT_UNIT input2[];
-};
+layout(std430, binding = 3) readonly restrict buffer Input2 { INPUT_UNIT input2[]; };
+#endif
+#if INPUTS > 3
+layout(std430, binding = 4) readonly restrict buffer Input3 { INPUT_UNIT input3[]; };
+#endif
+#if INPUTS > 4
+layout(std430, binding = 5) readonly restrict buffer Input4 { INPUT_UNIT input4[]; };
+#endif
+#if INPUTS > 5
+layout(std430, binding = 6) readonly restrict buffer Input5 { INPUT_UNIT input5[]; };
 #endif
 
 #define PLACE(i) (row * (arg_start(i + 1) - arg_start(i)) + along - arg_start(i))
@@ -20,6 +25,15 @@ layout(std430, binding = 3) readonly restrict buffer Input2 {
 uvec4 fetch_piece(int piece) {
   int row = over_row_pieces(piece);
   int along = piece - row * arg_row_pieces;
+#if INPUTS > 5
+  if (along >= arg_start(5)) return LOAD_CHUNK(input5, PLACE(5), INPUT_BYTES);
+#endif
+#if INPUTS > 4
+  if (along >= arg_start(4)) return LOAD_CHUNK(input4, PLACE(4), INPUT_BYTES);
+#endif
+#if INPUTS > 3
+  if (along >= arg_start(3)) return LOAD_CHUNK(input3, PLACE(3), INPUT_BYTES);
+#endif
 #if INPUTS > 2
   if (along >= arg_start(2)) return LOAD_CHUNK(input2, PLACE(2), INPUT_BYTES);
 #endif

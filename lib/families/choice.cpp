@@ -37,4 +37,12 @@ void add_launch_variations(std::vector<Choice>& choices, const Choice& base, con
   choices.push_back(base.with("fixed", 1 - base["fixed"]));
 }
 
+std::vector<Choice> choices_around(const Choice& usual, const std::string& setting,
+                                   std::initializer_list<int> values, const Limits& limits) {
+  std::vector<Choice> choices;
+  add_varied(choices, usual, setting, values);
+  add_launch_variations(choices, usual, limits);
+  return choices;
+}
+
 }  // namespace tensorop

@@ -33,4 +33,8 @@ void add_varied(std::vector<Choice>& choices, const Choice& base, const std::str
 /// Appends `base` with other group sizes, and with `fixed` reversed.
 void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Limits& limits);
 
+/// `usual`, its variations in one setting, and its launch variations.
+std::vector<Choice> choices_around(const Choice& usual, const std::string& setting,
+                                   std::initializer_list<int> values, const Limits& limits);
+
 }  // namespace tensorop

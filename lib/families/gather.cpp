@@ -6,10 +6,7 @@ namespace tensorop {
 
 std::vector<Choice> choices(const GatherProblem& /*problem*/, const Limits& limits) {
   const Choice usual = make_choice("gather", limits).with("chunks", 2);
-  std::vector<Choice> result;
-  add_varied(result, usual, "chunks", {1, 4});
-  add_launch_variations(result, usual, limits);
-  return result;
+  return choices_around(usual, "chunks", {1, 4}, limits);
 }
 
 void emit(const GatherProblem& problem, const Choice& choice, Destination& to) {

@@ -7,8 +7,8 @@
 namespace tensorop {
 namespace {
 
-// What copy_join has buffers for in OpenCL C. GLSL's has the three that OpenGL ES is sure to leave it.
-constexpr std::int64_t max_inputs = 6;
+// What copy_join has buffers for.
+constexpr int max_joined = 6;
 // From here on a paste's rows are mostly whole vectors, however they are aligned.
 constexpr std::int64_t long_row_bytes = 256;
 
@@ -33,7 +33,7 @@ std::vector<PasteProblem> JoinProblem::pastes() const {
 
 std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits) {
   const Choice pastes = choices(problem.pastes().front(), limits).front();
-  if (std::ssize(problem.widths) > (limits.narrow_stores ? max_inputs : 3)) return {pastes};
+  if (std::ssize(problem.widths) > std::min(max_joined, limits.max_buffers - 1)) return {pastes};
   const Choice usual = make_choice("copy_join", limits);
   std::vector<Choice> result{usual};
   add_launch_variations(result, usual, limits);

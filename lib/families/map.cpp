@@ -160,10 +160,7 @@ MapProblem as_pairs_of_words(MapProblem problem) {
 
 std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits) {
   const Choice usual = make_choice("map", limits).with("chunks", 1);
-  std::vector<Choice> result;
-  add_varied(result, usual, "chunks", {2, 4});
-  add_launch_variations(result, usual, limits);
-  return result;
+  return choices_around(usual, "chunks", {2, 4}, limits);
 }
 
 void emit(const MapProblem& problem, const Choice& choice, Destination& to) {

@@ -11,7 +11,7 @@
 namespace tensorop {
 namespace {
 
-using Kind = Formula::Kind;
+using FormulaKind = Formula::Kind;
 
 // Followed by the name of the type that it divides in.
 constexpr std::string_view quantize_prefix = "quantize_in_";
@@ -116,7 +116,7 @@ DType require_types(const MapProblem& problem, const Formula& formula, const Lim
 }
 
 std::string declaration(const Formula& formula, char letter, DType type, const std::string& bits) {
-  if (formula.kind == Kind::bits) return fmt::format("Bits {} = {}; ", letter, bits);
+  if (formula.kind == FormulaKind::bits) return fmt::format("Bits {} = {}; ", letter, bits);
   const std::string value =
       type == DType::boolean ? fmt::format("to_uint({} != ZERO)", bits) : value_of(type, bits);
   return fmt::format("{} {} = {}; ", value_type(type), letter, value);
@@ -144,7 +144,7 @@ std::string declare_operands(const MapProblem& problem, const Formula& formula, 
 std::string finish(const MapProblem& problem, const Formula& formula, DType real, std::string_view result) {
   const DType first = problem.inputs.front().dtype;
   const DType output = problem.output.dtype;
-  if (formula.kind == Kind::bits || !is_float(output))
+  if (formula.kind == FormulaKind::bits || !is_float(output))
     return fmt::format("return to_bits({}) & {}", result, bits_literal(all_bits(output)));
   if (formula.name == "convert") return "return " + rounded_bits(output, first, result);
   // GLSL may compile a comparison as if there were no NaN.
@@ -159,9 +159,9 @@ void define_formula(const MapProblem& problem, const Limits& limits, LaunchBuild
   const Formula formula = formula_for(problem);
   const DType first = problem.inputs.front().dtype;
   const DType real = require_types(problem, formula, limits, launch);
-  if (formula.kind == Kind::bits) define_bit_macros(first, launch);
-  if (formula.kind == Kind::exponentials) launch.define("EXPONENTIALS", 1);
-  if (formula.kind == Kind::trigonometry) launch.define("TRIGONOMETRY", 1);
+  if (formula.kind == FormulaKind::bits) define_bit_macros(first, launch);
+  if (formula.kind == FormulaKind::exponentials) launch.define("EXPONENTIALS", 1);
+  if (formula.kind == FormulaKind::trigonometry) launch.define("TRIGONOMETRY", 1);
   if (real == DType::f32 && is_float(problem.output.dtype) && size_of(problem.output.dtype) == 2 &&
       problem.formula != "pow") {
     launch.define("SHORT_RESULT", 1);
@@ -189,7 +189,7 @@ bool only_moves_bits(const MapProblem& problem) {
 
 Fold fold_of(const MapProblem& problem) {
   const DType type = problem.output.dtype;
-  if (formula_for(problem).kind == Kind::bits) return {problem.formula, type};
+  if (formula_for(problem).kind == FormulaKind::bits) return {problem.formula, type};
   return {"sum", computed_type(type)};
 }
 

@@ -4,6 +4,7 @@
 #include "families/arithmetic.hpp"
 #include "families/formulas.hpp"
 #include "families/product.hpp"
+#include "families/work_shares.hpp"
 
 namespace tensorop {
 namespace {
@@ -66,11 +67,6 @@ std::int64_t longest_part(const Product& product, const Choice& choice, const Li
   return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (product.depth + 1)), 256, most);
 }
 
-std::int64_t compute_units(const Limits& limits) {
-  if (!limits.gpu) return 1;
-  return limits.compute_units > 0 ? limits.compute_units : 64;
-}
-
 std::int64_t tile_count(const Product& product, int rows, int columns) {
   return tensorop::product(product.batch) * divide_up(product.rows, rows) *
          divide_up(product.columns, columns);
@@ -80,7 +76,7 @@ std::int64_t tile_count(const Product& product, int rows, int columns) {
 std::int64_t usual_parts(const Product& product, const Tiling& tiling, const Limits& limits) {
   const std::int64_t groups_a_unit = tiling.rows * tiling.columns >= 128 * 128 ? 2 : 4;
   const std::int64_t to_fill =
-      groups_a_unit * compute_units(limits) / tile_count(product, tiling.rows, tiling.columns);
+      groups_a_unit * units_to_fill(limits) / tile_count(product, tiling.rows, tiling.columns);
   return std::max<std::int64_t>(std::min(to_fill, product.depth / min_part_length), 1);
 }
 
@@ -95,7 +91,7 @@ double estimated_time(const Product& product, const Tiling& tiling, const Limits
   if (tiling.speed == 0) return HUGE_VAL;
   const std::int64_t parts = usual_parts(product, tiling, limits);
   const std::int64_t turns =
-      divide_up(tile_count(product, tiling.rows, tiling.columns) * parts, compute_units(limits));
+      divide_up(tile_count(product, tiling.rows, tiling.columns) * parts, units_to_fill(limits));
   // A unit has room for only one of the largest tiles, so nothing hides that.
   const double overhead = tiling.rows * tiling.columns > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
   const double depth = static_cast<double>(divide_up(product.depth, parts)) + overhead;
@@ -214,14 +210,15 @@ void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
   if (!on_matrix_units(choice)) return add_launches(product, choice, sum, to);
 
   // With the same parts, the portable kernel has the same launches and buffers.
-  Plan spare = to.plan;
+  const std::size_t first = to.plan.launches.size();
+  Plan spare{.scratch = std::vector<Scratch>(to.plan.scratch.size())};
   Destination to_spare{to.limits, spare, to.reads, to.writes};
   std::vector<Choice> portable;
   add_tilings(product, to.limits, portable_kernel, portable_tilings, portable);
   add_launches(product, portable.at(0), sum, to_spare);
   add_launches(product, choice, sum, to);
   for (std::size_t i = 0; i < spare.launches.size(); ++i) {
-    Launch& launch = to.plan.launches[i];
+    Launch& launch = to.plan.launches[first + i];
     if (launch.kernel != spare.launches[i].kernel)
       launch.fallback = std::make_shared<const Launch>(spare.launches[i]);
   }

@@ -3,18 +3,14 @@
 #include "families/arithmetic.hpp"
 #include "families/product.hpp"
 #include "families/reducers.hpp"
+#include "families/work_shares.hpp"
 
 namespace tensorop {
 namespace {
 
-// Keeps sums accurate, and a work item far from any driver's limit on loops.
-constexpr std::int64_t max_loads_an_item = 256;
-// Fewer are not worth another launch.
-constexpr std::int64_t min_loads_an_item = 8;
-
 // Enough work items to hide the memory's latency.
-std::int64_t wanted_items(const Limits& limits) {
-  return limits.gpu ? std::int64_t{1024} * (limits.compute_units > 0 ? limits.compute_units : 64) : 256;
+std::int64_t vector_items(const Limits& limits) {
+  return (limits.gpu ? 1024 : 256) * units_to_fill(limits);
 }
 
 // The elements in one read of the matrix: along its lines where the vector can be read alike, else across.
@@ -41,7 +37,7 @@ std::vector<Choice> vector_choices(const Product& product, const Limits& limits)
   const auto with_team = [&](const Choice& choice, std::int64_t team) {
     return choice.with("team", std::min(floor_power_of_two(team), choice["group"]));
   };
-  const std::int64_t team = std::min(loads / min_loads_an_item, usual["group"] / neighbours);
+  const std::int64_t team = std::min(loads / min_item_loads, usual["group"] / neighbours);
   std::vector<Choice> result{with_team(usual, limits.serial_items ? 1 : team), with_team(usual, 1)};
   for (const int group : {128, 256, 512}) {
     for (const int tasks : {1, 4, 8, 16, 32}) {
@@ -63,10 +59,10 @@ void emit_vectors(const Product& product, const Choice& choice, Destination& to)
   const std::int64_t tasks = product.outputs() / task_lanes;
   const std::int64_t step = std::int64_t{team} * lanes / task_lanes;
   const std::int64_t to_fill =
-      std::min(wanted_items(to.limits) / (tasks * team), product.depth / step / min_loads_an_item);
+      std::min(vector_items(to.limits) / (tasks * team), product.depth / step / min_item_loads);
   const std::int64_t parts =
-      std::max({to_fill, divide_up(product.depth, max_loads_an_item * step), std::int64_t{1}});
-  const SumPlan sum(product.depth, parts, step, max_loads_an_item * step);
+      std::max({to_fill, divide_up(product.depth, max_item_loads * step), std::int64_t{1}});
+  const SumPlan sum(product.depth, parts, step, max_item_loads * step);
 
   LaunchBuilder launch(choice.kernel, choice);
   ReducerCode({Reducer::Kind::sum}, product.dtype, product.depth).define(launch, to.limits);

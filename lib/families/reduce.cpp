@@ -4,19 +4,14 @@
 #include "families/family.hpp"
 #include "families/launch_builder.hpp"
 #include "families/reducers.hpp"
+#include "families/work_shares.hpp"
 
 namespace tensorop {
 namespace {
 
-// Keeps sums accurate, and a work item far from any driver's limit on loops.
-constexpr std::int64_t max_loads_an_item = 256;
-// Fewer are not worth another launch.
-constexpr std::int64_t min_loads_an_item = 8;
-
 // Enough work items to hide the memory's latency.
-std::int64_t wanted_items(const Limits& limits) {
-  if (!limits.gpu) return 2048;
-  return std::int64_t{4096} * (limits.compute_units > 0 ? limits.compute_units : 64);
+std::int64_t reduction_items(const Limits& limits) {
+  return (limits.gpu ? 4096 : 2048) * units_to_fill(limits);
 }
 
 // One launch on [outer, length, inner]: it reduces `length` to `parts`, which the next launch merges.
@@ -50,9 +45,9 @@ class Reduction {
     form_teams(pass, loads, tasks);
 
     const std::int64_t item_loads = divide_up(loads, pass.team);
-    const std::int64_t parts_to_fill = merges ? 1 : wanted_items(limits_) / (tasks * pass.team);
-    const std::int64_t parts = std::max(divide_up(item_loads, max_loads_an_item),
-                                        std::min(parts_to_fill, item_loads / min_loads_an_item));
+    const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.team);
+    const std::int64_t parts =
+        std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
     pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.team * load_length);
     pass.parts = divide_up(pass.length, pass.part_length);
     pass.outer = extents[0];
@@ -116,7 +111,7 @@ class Reduction {
     }
     // Neighbouring work items read neighbouring chunks, so a team's members stand a row or a warp apart.
     const std::int64_t chunks = pass.inner / pass.lanes;
-    const int team = chunks >= 32 && tasks >= wanted_items(limits_) ? 1 : wanted;
+    const int team = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
     const std::int64_t least = std::min<std::int64_t>({chunks, 32, group});
     pass.team_stride = team == 1 ? group : static_cast<int>(std::max(least, group / team / least * least));
     pass.team = group / pass.team_stride;

@@ -17,7 +17,7 @@ constexpr std::int64_t max_unrolled_taps = 4;
 constexpr std::int64_t max_taps = 4096;
 
 // One launch, on [planes, rows, columns, channels]; `rows` may be an axis of one position that stays.
-struct Pass {
+struct ResizePass {
   TensorInfo input;
   TensorInfo output;
   const ResizeAxis* rows = nullptr;
@@ -25,10 +25,10 @@ struct Pass {
 };
 
 // Neighbouring axes share a pass. Passes that shrink go first, so that what lies between them is small.
-std::vector<Pass> passes_for(const ResizeProblem& problem) {
-  std::vector<Pass> passes;
+std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
+  std::vector<ResizePass> passes;
   for (std::size_t i = problem.axes.size(); i-- > 0;) {
-    Pass pass{.columns = &problem.axes[i]};
+    ResizePass pass{.columns = &problem.axes[i]};
     if (i > 0 && problem.axes[i - 1].axis + 1 == pass.columns->axis &&
         std::max(problem.axes[i - 1].taps, pass.columns->taps) <= max_unrolled_taps) {
       pass.rows = &problem.axes[--i];
@@ -41,10 +41,10 @@ std::vector<Pass> passes_for(const ResizeProblem& problem) {
                                        static_cast<double>(problem.input.shape[axis->axis]));
   };
   std::ranges::stable_sort(passes, {},
-                           [&](const Pass& pass) { return growth(pass.rows) * growth(pass.columns); });
+                           [&](const ResizePass& pass) { return growth(pass.rows) * growth(pass.columns); });
 
   TensorInfo current = problem.input;
-  for (Pass& pass : passes) {
+  for (ResizePass& pass : passes) {
     pass.input = current;
     for (const ResizeAxis* axis : {pass.rows, pass.columns}) {
       if (axis != nullptr) current.shape[axis->axis] = axis->outputs();
@@ -77,7 +77,7 @@ std::string rounded_result(DType type) {
                                    real_literal(type, static_cast<double>(highest_of(type)))));
 }
 
-void define_values(const ResizeProblem& problem, const Pass& pass, const Limits& limits,
+void define_values(const ResizeProblem& problem, const ResizePass& pass, const Limits& limits,
                    LaunchBuilder& launch) {
   const DType type = problem.input.dtype;
   Bits outside =
@@ -93,8 +93,8 @@ void define_values(const ResizeProblem& problem, const Pass& pass, const Limits&
   launch.define("RESULT(value)", rounded_result(pass.output.dtype));
 }
 
-void emit_pass(const ResizeProblem& problem, const Pass& pass, const Choice& choice, Slot source, Slot target,
-               Destination& to) {
+void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, Slot source,
+               Slot target, Destination& to) {
   const ResizeAxis stays{0, 1, {0}, {1}};
   const ResizeAxis& rows = pass.rows != nullptr ? *pass.rows : stays;
   const ResizeAxis& columns = *pass.columns;
@@ -151,16 +151,13 @@ void emit_pass(const ResizeProblem& problem, const Pass& pass, const Choice& cho
 std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Limits& limits) {
   // `values` is how many outputs a work item should have, which it makes up with planes.
   const Choice usual = make_choice("resize", limits).with("values", limits.serial_items ? 4 : 16);
-  std::vector<Choice> result;
-  add_varied(result, usual, "values", {1, 4, 8, 16, 32});
-  add_launch_variations(result, usual, limits);
-  return result;
+  return choices_around(usual, "values", {1, 4, 8, 16, 32}, limits);
 }
 
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
-  const std::vector<Pass> passes = passes_for(problem);
+  const std::vector<ResizePass> passes = passes_for(problem);
   Slot source = to.reads[0];
-  for (const Pass& pass : passes) {
+  for (const ResizePass& pass : passes) {
     const Slot target = &pass == &passes.back() ? to.writes[0] : to.plan.add_scratch({pass.output.bytes()});
     emit_pass(problem, pass, choice, std::exchange(source, target), target, to);
   }

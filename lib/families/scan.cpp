@@ -68,9 +68,7 @@ std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
   const bool short_parts = problem.inner == 1 && !limits.serial_items;
   const int steps = widest_lanes(size_of(problem.dtype), problem.length) > 1 ? 2 : 8;
   const Choice usual = make_choice("scan", limits).with("steps", short_parts ? steps : 64);
-  std::vector<Choice> result;
-  add_varied(result, usual, "steps", {2, 4, 16, 256});
-  add_launch_variations(result, usual, limits);
+  std::vector<Choice> result = choices_around(usual, "steps", {2, 4, 16, 256}, limits);
   if (const auto rows = rows_choice(problem, limits)) {
     result.insert(limits.gpu && problem.outer >= min_rows ? result.begin() : result.end(), *rows);
   }

@@ -10,7 +10,7 @@ namespace {
 // These bound a work item's registers, and the length of its unrolled code.
 constexpr std::int64_t max_output_words = 32;
 constexpr std::int64_t max_row_values = 96;
-constexpr std::int64_t max_steps = 1200;
+constexpr std::int64_t max_patch_steps = 1200;
 constexpr std::int64_t max_depth_taps = 16;
 constexpr std::int64_t max_weights = 100;
 
@@ -52,7 +52,7 @@ bool fits(const Window& window, const Patch& patch) {
   const std::int64_t steps =
       window.filters ? rows * row_values + patch.rows * width * window.y.kernel * window.x.kernel / 2
                      : rows * (row_values + width * window.x.kernel) + patch.rows * width * window.y.kernel;
-  return patch.rows * width * words <= max_output_words && steps * words * words <= max_steps;
+  return patch.rows * width * words <= max_output_words && steps * words * words <= max_patch_steps;
 }
 
 // Enough columns for the widest loads that the rows allow. Where those are single elements, neighbours read

@@ -8,7 +8,7 @@ namespace {
 
 // Runs are unrolled, and held in registers.
 constexpr std::int64_t max_reach = 80;
-constexpr std::int64_t max_steps = 256;
+constexpr std::int64_t max_run_steps = 256;
 
 struct Tile {
   std::int64_t planes = 1;
@@ -41,7 +41,7 @@ Tile shape_tile(const Window& window, std::int64_t values, std::int64_t run) {
 std::int64_t longest_run(const WindowAxis& axis, std::int64_t most) {
   std::int64_t run = std::min(most, axis.output);
   const auto shares_taps = [&] { return axis.stride == 1 && run <= axis.kernel; };
-  while (run > 1 && (reach(axis, run) > max_reach || (!shares_taps() && run * axis.kernel > max_steps)))
+  while (run > 1 && (reach(axis, run) > max_reach || (!shares_taps() && run * axis.kernel > max_run_steps)))
     --run;
   return run;
 }

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <vector>
 
+#include "families/arithmetic.hpp"
 #include "tensor/parallel.hpp"
 
 namespace tensorop {
@@ -21,10 +22,6 @@ constexpr double equal = -2;
 constexpr double tolerated = -1;
 
 using Colour = std::array<int, 3>;
-
-std::int64_t divide_up(std::int64_t a, std::int64_t b) {
-  return (a + b - 1) / b;
-}
 
 /// The tensor as planes x rows x columns x channels.
 struct Planes {

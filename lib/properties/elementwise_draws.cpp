@@ -6,6 +6,7 @@
 
 #include "ops/elementwise.hpp"
 #include "ops/registry.hpp"
+#include "properties/draw_parts.hpp"
 
 namespace tensorop {
 namespace {
@@ -48,7 +49,7 @@ Shape draw_broadcast(Dice& dice, Shape shape) {
 }
 
 std::string source(const Operand& operand, const Shape& shape) {
-  return fmt::format("rand:{}:{}{}", name_of(operand.type), fmt::join(shape, "x"), operand.bounds);
+  return random_source(operand.type, shape, operand.bounds);
 }
 
 std::vector<std::string> draw_params(const OperatorSchema& schema, DType type, const TypeDrawer& draw_type) {

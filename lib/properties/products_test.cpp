@@ -46,10 +46,6 @@ TEST_CASE("the default tolerance of a product catches one dropped term, however 
   }
 }
 
-Tensor answer_for(const OpenRequest& request, std::span<const Tensor> inputs) {
-  return reference_output(request.operation, inputs, 0);
-}
-
 TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one term dropped" *
           doctest::test_suite("drivers")) {
   Devices devices;
@@ -61,13 +57,13 @@ TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one 
     const OpenRequest request =
         open_request({"mat_mul", {}, {filled("12," + depth, "0.1"), filled(depth + ",12", "1")}});
     std::vector<Tensor> inputs = load_inputs(request);
-    const Tensor whole = answer_for(request, inputs);
+    const Tensor whole = reference_output(request.operation, inputs, 0);
     const Tolerance tolerance = tolerance_for(request.operation, 0, inputs);
     Job job(devices.find("auto"), request.operation, inputs);
     job.run();
     CHECK(compare(job.download(0), whole, tolerance).match());
     inputs[0].set_bits(0, 0);
-    CHECK_FALSE(compare(answer_for(request, inputs), whole, tolerance).match());
+    CHECK_FALSE(compare(reference_output(request.operation, inputs, 0), whole, tolerance).match());
   }
 }
 

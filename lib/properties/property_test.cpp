@@ -21,6 +21,7 @@
 #include "properties/draws.hpp"
 #include "properties/elementwise_draws.hpp"
 #include "properties/least_gles.hpp"
+#include "properties/settings.hpp"
 #include "runtime/job.hpp"
 #include "tensor/error.hpp"
 
@@ -29,11 +30,6 @@ namespace {
 
 constexpr int default_draws = 90;
 constexpr int shapes_in_a_draw = 3;
-
-std::uint64_t setting(const char* name, std::uint64_t fallback) {
-  const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoull(text);
-}
 
 struct Call {
   Request request;
@@ -260,8 +256,8 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
 }
 
 [[maybe_unused]] void check_device(const Target& target) {
-  const std::uint64_t seed = setting("TENSOROP_PROPERTY_SEED", 0);
-  const std::uint64_t draws = setting("TENSOROP_PROPERTY_DRAWS", default_draws);
+  const std::uint64_t seed = property_seed();
+  const std::uint64_t draws = property_draws(default_draws);
   Checker checker(target);
   for_each_call(seed, draws, {}, [&](const Call& call, std::optional<std::uint64_t> one_more) {
     checker.check(call, one_more);

@@ -5,12 +5,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "harness/compare_report.hpp"
 #include "harness/verify.hpp"
-
 #include "properties/draws.hpp"
+#include "properties/settings.hpp"
 #include "runtime/job.hpp"
 #include "runtime/schedule.hpp"
 
@@ -188,15 +187,13 @@ TEST_CASE("windows give the uncut result on gles" * doctest::test_suite("propert
 }
 
 TEST_CASE("drawn calls give the uncut result in windows on gles" * doctest::test_suite("properties")) {
-  const char* wanted = std::getenv("TENSOROP_PROPERTY_DRAWS");
-  const char* seed = std::getenv("TENSOROP_PROPERTY_SEED");
-  const int draws = wanted == nullptr ? 40 : std::stoi(wanted);
+  const std::uint64_t draws = property_draws(40);
   const std::vector<Theme> themes = all_themes();
   Devices devices;
   const Target target = devices.find("gles");
-  int checked = 0;
-  for (int draw = 0; draw < draws; ++draw) {
-    Dice dice((seed == nullptr ? 0 : std::stoull(seed)) * 1'000'003 + draw);
+  std::uint64_t checked = 0;
+  for (std::uint64_t draw = 0; draw < draws; ++draw) {
+    Dice dice(property_seed() * 1'000'003 + draw);
     const Request request = themes[draw % themes.size()].draw(dice)(dice);
     INFO(fmt::format("draw {}: {} {} -p '{}'", draw, request.op, fmt::join(request.inputs, " "),
                      fmt::join(request.params, "' -p '")));

@@ -43,6 +43,8 @@ std::span<const SelfTestCase> selftest_cases() {
       {"copy_paste", "concat rand:f64:9x3 rand:f64:9x14 axis=1"},
       {"copy_join", "concat rand:u8:37x3 rand:u8:37x1 rand:u8:37x5 axis=1"},
       {"copy_join", "concat rand:f32:9x8 rand:f32:9x20 axis=1"},
+      {"copy_join",
+       "concat rand:i16:9x2 rand:i16:9x4 rand:i16:9x2 rand:i16:9x6 rand:i16:9x2 rand:i16:9x8 axis=1"},
       {"paste_lines", "copy rand:u16:7x45 rand:u16:11x67 offset=2,5"},
       {"transpose_tiles", "transpose rand:bool:2x37x45 perm=0,2,1"},
       {"transpose_tiles", "transpose rand:i32:67x51"},
