@@ -11,6 +11,9 @@ option(TENSOROP_TESTS "Build the unit and property tests" ON)
 option(TENSOROP_WERROR "Treat compiler warnings as errors" OFF)
 option(TENSOROP_FUZZ "Build the libFuzzer targets; needs Clang" OFF)
 option(TENSOROP_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+# Most of a file's time goes to the libraries' templates, so a folder's files are compiled together.
+option(CMAKE_UNITY_BUILD "Compile each target as one file" ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0 CACHE STRING "Files in one compilation; 0 for all of a target")
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
@@ -41,7 +44,6 @@ if(TENSOROP_TESTS)
   find_package(doctest REQUIRED)
 endif()
 
-include(cmake/precompiled_headers.cmake)
 include(cmake/layers.cmake)
 foreach(layer tensor io backend reference families cutting ops runtime harness bench selftest)
   add_subdirectory(lib/${layer})

@@ -6,7 +6,6 @@ list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 
 add_executable(tensorop ${sources})
 target_link_libraries(tensorop PRIVATE tensorop_bench tensorop_selftest CLI11::CLI11)
-tensorop_reuse_headers(tensorop tensorop_headers)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.
 execute_process(
@@ -23,6 +22,8 @@ add_custom_command(
   COMMENT "Recording the version"
   VERBATIM)
 target_sources(tensorop PRIVATE version.cpp)
+# It changes with each commit.
+set_source_files_properties(version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 include(GNUInstallDirs)
 install(TARGETS tensorop)

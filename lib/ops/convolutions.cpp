@@ -23,7 +23,7 @@ void check_ranks(const TensorInfo& input, const TensorInfo& weights) {
   }
 }
 
-Shape read_kernel(Params& params, const TensorInfo& weights) {
+Shape convolution_kernel(Params& params, const TensorInfo& weights) {
   Shape kernel(weights.shape.begin() + 2, weights.shape.end());
   if (product(kernel) == 0) {
     throw bad_input("the weights are {}; wanted at least one tap on each spatial axis", describe(weights));
@@ -85,7 +85,7 @@ void define_convolution(bool transposed, Params& params, Operation& operation) {
                    .has_bias = operation.inputs.size() > 2,
                    .transposed = transposed};
   read_channels(params, operation, conv);
-  const Shape kernel = read_kernel(params, operation.inputs[1]);
+  const Shape kernel = convolution_kernel(params, operation.inputs[1]);
   const auto first = input.shape.begin() + (conv.channels_last ? 1 : 2);
   const Shape extents(first, first + std::ssize(kernel));
   conv.axes =

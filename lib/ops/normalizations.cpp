@@ -11,11 +11,11 @@
 namespace tensorop {
 namespace {
 
-using Kind = NormalizeProblem::Kind;
+using NormalizeKind = NormalizeProblem::Kind;
 
 // A normalisation of the axes from `first` up to `end` of the input, seen under `shape`.
 struct Form {
-  Kind kind;
+  NormalizeKind kind;
   reference::Normalization function;
   Shape shape;
   std::size_t first = 0;
@@ -77,11 +77,12 @@ void define_form(const Form& form, DType result, Operation& operation) {
   const std::size_t count = operation.inputs.size();
   // A value cancels with the mean, at about the size of the scale, and then with the bias.
   operation.error.cancelling = [count, kind = form.kind](int, const Magnitudes& inputs) {
-    if (kind == Kind::log_softmax) return 2.0;
-    return kind != Kind::standardize ? 0 : 2 * inputs.largest(1) + (count > 2 ? inputs.largest(2) : 0);
+    if (kind == NormalizeKind::log_softmax) return 2.0;
+    return kind != NormalizeKind::standardize ? 0
+                                              : 2 * inputs.largest(1) + (count > 2 ? inputs.largest(2) : 0);
   };
   // The rounding of an argument near -100 is that many roundings in its exponential.
-  operation.error.roundings = form.kind == Kind::softmax ? 256 : 0;
+  operation.error.roundings = form.kind == NormalizeKind::softmax ? 256 : 0;
 
   const NormalizeProblem problem{input.dtype,  result,      form.kind,   split.outer,
                                  split.length, split.inner, form.epsilon};
@@ -101,7 +102,7 @@ void define_form(const Form& form, DType result, Operation& operation) {
   };
 }
 
-void define_along_axis(Kind kind, const reference::Normalization& function, Params& params,
+void define_along_axis(NormalizeKind kind, const reference::Normalization& function, Params& params,
                        Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   const std::size_t axis = resolve_axis(params, "axis", input);
@@ -110,10 +111,11 @@ void define_along_axis(Kind kind, const reference::Normalization& function, Para
 
 void define_lp(Params& params, Operation& operation) {
   const auto p = static_cast<int>(params.integer("p", {1, 2}));
-  define_along_axis(p == 1 ? Kind::l1 : Kind::l2, reference::lp_normalization(p), params, operation);
+  define_along_axis(p == 1 ? NormalizeKind::l1 : NormalizeKind::l2, reference::lp_normalization(p), params,
+                    operation);
 }
 
-Form trailing_axes(Kind kind, const reference::Normalization& function, const Params& params,
+Form trailing_axes(NormalizeKind kind, const reference::Normalization& function, const Params& params,
                    const Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   if (broadcast_shape(operation.inputs) != input.shape) {
@@ -177,8 +179,8 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
 
 void define_layer(Params& params, Operation& operation) {
   require_one_type(operation.inputs);
-  const Form form =
-      trailing_axes(Kind::standardize, reference::standardization(epsilon_of(params)), params, operation);
+  const Form form = trailing_axes(NormalizeKind::standardize, reference::standardization(epsilon_of(params)),
+                                  params, operation);
   const DType stash = stash_type(params);
   for (TensorInfo& output : operation.outputs) output.shape = {0};
   define_form(form, operation.inputs[0].dtype, operation);
@@ -188,8 +190,8 @@ void define_layer(Params& params, Operation& operation) {
 void define_rms(Params& params, Operation& operation) {
   require_like_data(operation.inputs[0], operation.inputs[1]);
   stash_type(params);
-  define_form(trailing_axes(Kind::root_mean_square, reference::rms_normalization(epsilon_of(params)), params,
-                            operation),
+  define_form(trailing_axes(NormalizeKind::root_mean_square, reference::rms_normalization(epsilon_of(params)),
+                            params, operation),
               operation.inputs[1].dtype, operation);
 }
 
@@ -207,7 +209,7 @@ void define_groups(bool one_channel_each, Params& params, Operation& operation) 
                     split.length);
   }
   const Shape channels{groups, split.length / groups, 1};
-  define_form({Kind::standardize,
+  define_form({NormalizeKind::standardize,
                reference::standardization(epsilon_of(params)),
                {split.outer, groups, channels[1], split.inner},
                2,
@@ -235,8 +237,9 @@ void define_batch(Params& params, Operation& operation) {
   operation.error.cancelling = [](int, const Magnitudes& given) { return given.largest(2); };
   const double epsilon = epsilon_of(params);
   operation.lower = [=, type = input.dtype](std::span<const Tensor> data) {
-    NormalizeProblem problem{type,        type, Kind::standardize, split.outer * split.length,
-                             split.inner, 1,    epsilon,           Affine{data[1], data[2], split.inner}};
+    NormalizeProblem problem{
+        type, type,    NormalizeKind::standardize,           split.outer * split.length, split.inner,
+        1,    epsilon, Affine{data[1], data[2], split.inner}};
     for (std::int64_t channel = 0; channel < split.length; ++channel) {
       problem.means.push_back(data[3].value(channel));
       problem.variances.push_back(data[4].value(channel));
@@ -266,8 +269,9 @@ void define_lrn(Params& params, Operation& operation) {
   set_output(operation, 0, input);
   count_work(operation, std::min(response.size, split.length));
   operation.error = {.cancelling = nothing_cancels, .roundings = 32 * std::max(1.0, std::abs(response.beta))};
-  NormalizeProblem problem{input.dtype,  input.dtype, Kind::local_response, split.outer,
-                           split.length, split.inner, response.bias};
+  NormalizeProblem problem{input.dtype,  input.dtype,  NormalizeKind::local_response,
+                           split.outer,  split.length, split.inner,
+                           response.bias};
   problem.window = response.size;
   problem.alpha = response.alpha;
   problem.beta = response.beta;
@@ -316,9 +320,9 @@ std::vector<OperatorSchema> normalization_operators() {
   layer.outputs.push_back({"inv_std_dev", "1 / sqrt(variance + epsilon), of the same shape", true});
   return {
       normalization("softmax", "Exponentials that sum to 1 along an axis", {}, {axis}, rows,
-                    std::bind_front(define_along_axis, Kind::softmax, reference::softmax(false))),
+                    std::bind_front(define_along_axis, NormalizeKind::softmax, reference::softmax(false))),
       normalization("log_softmax", "The logarithm of softmax", {}, {axis}, rows,
-                    std::bind_front(define_along_axis, Kind::log_softmax, reference::softmax(true))),
+                    std::bind_front(define_along_axis, NormalizeKind::log_softmax, reference::softmax(true))),
       normalization("batch_normalization", "Standardises each channel by a given mean and variance",
                     {by_channel[0],
                      by_channel[1],

@@ -10,7 +10,7 @@
 namespace tensorop {
 namespace {
 
-using Kind = Reducer::Kind;
+using ReducerKind = Reducer::Kind;
 
 constexpr std::size_t most_pooled_axes = 3;
 
@@ -24,7 +24,7 @@ Shape pooled_extents(const Params& params, const TensorInfo& input, std::size_t 
   return {end - static_cast<std::ptrdiff_t>(count), end};
 }
 
-Shape read_kernel(Params& params, const TensorInfo& input) {
+Shape pool_kernel(Params& params, const TensorInfo& input) {
   const Bounds bounds{1, max_span};
   if (params.is_one_number("kernel_shape")) {
     if (input.rank() < 4 || input.rank() > 5) {
@@ -57,14 +57,14 @@ void set_reference(Operation& operation, const WindowProblem& pool) {
   operation.reference = [pool, windows](std::span<const Tensor> inputs, int output, Range range) {
     const Tensor& input = inputs[0];
     switch (pool.reducer.kind) {
-      case Kind::max:
+      case ReducerKind::max:
         return reference::max_pool(input, windows, range);
-      case Kind::max_with_index:
+      case ReducerKind::max_with_index:
         return output == 0 ? reference::max_pool_at_indices(input, windows, range)
                            : reference::max_pool_indices(input, windows, pool.column_major_indices, range);
-      case Kind::mean:
+      case ReducerKind::mean:
         return reference::average_pool(input, windows, pool.count_padding, range);
-      case Kind::root_mean_square:
+      case ReducerKind::root_mean_square:
         return reference::root_mean_square_pool(input, windows, pool.count_padding, range);
       default:
         return reference::lp_pool(input, windows, pool.reducer.p, range);
@@ -73,19 +73,19 @@ void set_reference(Operation& operation, const WindowProblem& pool) {
 }
 
 /// Sets all of the operation but its lowering, and returns the pool as a problem.
-WindowProblem define_windows(Kind kind, const std::vector<WindowAxis>& axes, bool count_padding,
+WindowProblem define_windows(ReducerKind kind, const std::vector<WindowAxis>& axes, bool count_padding,
                              const Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   const bool with_indices = operation.outputs.size() == 2;
   const std::size_t leading = input.shape.size() - axes.size() - (channels_last(params) ? 1 : 0);
   WindowProblem pool{.dtype = input.dtype,
-                     .reducer = {with_indices ? Kind::max_with_index : kind},
+                     .reducer = {with_indices ? ReducerKind::max_with_index : kind},
                      .planes = product(std::span(input.shape).first(leading)),
                      .axes = axes,
                      .channels = channels_last(params) ? input.shape.back() : 1,
                      .count_padding = count_padding,
                      .column_major_indices = with_indices && params.flag("storage_order")};
-  if (kind == Kind::lp_norm) pool.reducer.p = static_cast<double>(params.integer("p", {1, INT32_MAX}));
+  if (kind == ReducerKind::lp_norm) pool.reducer.p = static_cast<double>(params.integer("p", {1, INT32_MAX}));
 
   Shape shape = input.shape;
   for (std::size_t i = 0; i < axes.size(); ++i) shape[leading + i] = axes[i].output;
@@ -99,24 +99,24 @@ WindowProblem define_windows(Kind kind, const std::vector<WindowAxis>& axes, boo
     taps *= std::min(axis.kernel, (axis.input + axis.dilation - 1) / axis.dilation);
   }
   count_bytes(operation, elements_read * size_of(input.dtype));
-  const bool raises_to_a_power = kind == Kind::lp_norm || kind == Kind::root_mean_square;
+  const bool raises_to_a_power = kind == ReducerKind::lp_norm || kind == ReducerKind::root_mean_square;
   operation.flops = saturating_product(product(shape), taps * (raises_to_a_power ? 2 : 1));
-  operation.sum_length = kind == Kind::max ? 0 : taps;
+  operation.sum_length = kind == ReducerKind::max ? 0 : taps;
   set_reference(operation, pool);
   return pool;
 }
 
-void define_pool(Kind kind, Params& params, Operation& operation) {
-  const Shape kernel = read_kernel(params, operation.inputs[0]);
+void define_pool(ReducerKind kind, Params& params, Operation& operation) {
+  const Shape kernel = pool_kernel(params, operation.inputs[0]);
   const Shape extents = pooled_extents(params, operation.inputs[0], kernel.size());
   const std::vector<WindowAxis> axes = place_windows(params, extents, kernel, params.flag("ceil_mode"));
   for (std::size_t i = 0; i < axes.size(); ++i) require_input_in_every_window(axes[i], i);
-  const bool averages = kind == Kind::mean || kind == Kind::root_mean_square;
+  const bool averages = kind == ReducerKind::mean || kind == ReducerKind::root_mean_square;
   const bool count_padding = averages && params.flag("count_include_pad");
   lower_to(operation, define_windows(kind, axes, count_padding, params, operation));
 }
 
-void define_global_pool(Kind kind, Params& params, Operation& operation) {
+void define_global_pool(ReducerKind kind, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   if (input.rank() < 3) {
     throw bad_input("the input is {}; wanted at least 3 axes: batch, channels and those to pool",
@@ -155,16 +155,16 @@ ParamSchema layout_param() {
 }
 
 /// What the sliding and the global form of a pool share.
-OperatorSchema pool_schema(Kind kind, std::string name, std::string summary) {
+OperatorSchema pool_schema(ReducerKind kind, std::string name, std::string summary) {
   OperatorSchema schema{.name = std::move(name),
                         .group = "Pooling",
                         .summary = std::move(summary),
                         .inputs = {{"x", "The data"}},
                         .outputs = {{"y", "One element for each window"}},
-                        .types = kind == Kind::max ? numeric_types() : float_types(),
+                        .types = kind == ReducerKind::max ? numeric_types() : float_types(),
                         .example = {.inputs = {"rand:{T}:1x3x8x8"}}};
-  if (kind == Kind::mean) schema.types.insert(schema.types.end(), {DType::i8, DType::u8});
-  if (kind == Kind::max) {
+  if (kind == ReducerKind::mean) schema.types.insert(schema.types.end(), {DType::i8, DType::u8});
+  if (kind == ReducerKind::max) {
     schema.outputs.push_back(
         {"indices", "i64: the flat index in x of the first maximum, or of the first NaN", true});
     schema.params.push_back({.name = "storage_order",
@@ -173,7 +173,7 @@ OperatorSchema pool_schema(Kind kind, std::string name, std::string summary) {
                              .help = "Whether indices run over the pooled axes in column-major order",
                              .pytorch_note = "PyTorch's indices count from the start of each plane"});
   }
-  if (kind == Kind::lp_norm) {
+  if (kind == ReducerKind::lp_norm) {
     schema.params.push_back({.name = "p",
                              .kind = ParamKind::integer,
                              .fallback = "2",
@@ -184,7 +184,7 @@ OperatorSchema pool_schema(Kind kind, std::string name, std::string summary) {
   return schema;
 }
 
-OperatorSchema sliding_pool(Kind kind, std::string name, std::string summary) {
+OperatorSchema sliding_pool(ReducerKind kind, std::string name, std::string summary) {
   OperatorSchema schema = pool_schema(kind, std::move(name), std::move(summary));
   std::vector<ParamSchema> params = window_params();
   params.insert(params.begin(),
@@ -196,7 +196,7 @@ OperatorSchema sliding_pool(Kind kind, std::string name, std::string summary) {
                     .kind = ParamKind::flag,
                     .fallback = "0",
                     .help = "Whether to keep a last window that overhangs, unless it starts past the input"});
-  if (kind == Kind::mean || kind == Kind::root_mean_square) {
+  if (kind == ReducerKind::mean || kind == ReducerKind::root_mean_square) {
     params.push_back({.name = "count_include_pad",
                       .kind = ParamKind::flag,
                       .fallback = "0",
@@ -209,7 +209,7 @@ OperatorSchema sliding_pool(Kind kind, std::string name, std::string summary) {
   return schema;
 }
 
-OperatorSchema global_pool(Kind kind, std::string name, std::string summary) {
+OperatorSchema global_pool(ReducerKind kind, std::string name, std::string summary) {
   OperatorSchema schema = pool_schema(kind, std::move(name), std::move(summary));
   schema.outputs[0].help = "As x, with an extent of 1 on each pooled axis";
   schema.params.back().help = "nchw pools every axis after the second; nhwc all but the first and the last";
@@ -221,13 +221,13 @@ OperatorSchema global_pool(Kind kind, std::string name, std::string summary) {
 
 std::vector<OperatorSchema> pool_operators() {
   return {
-      sliding_pool(Kind::max, "max_pool", "The maximum of each window"),
-      sliding_pool(Kind::mean, "average_pool", "The mean of each window"),
-      sliding_pool(Kind::lp_norm, "lp_pool", "The Lp norm of each window"),
-      sliding_pool(Kind::root_mean_square, "l2_pool", "The root mean square of each window"),
-      global_pool(Kind::max, "global_max_pool", "The maximum of each plane"),
-      global_pool(Kind::mean, "global_average_pool", "The mean of each plane"),
-      global_pool(Kind::lp_norm, "global_lp_pool", "The Lp norm of each plane"),
+      sliding_pool(ReducerKind::max, "max_pool", "The maximum of each window"),
+      sliding_pool(ReducerKind::mean, "average_pool", "The mean of each window"),
+      sliding_pool(ReducerKind::lp_norm, "lp_pool", "The Lp norm of each window"),
+      sliding_pool(ReducerKind::root_mean_square, "l2_pool", "The root mean square of each window"),
+      global_pool(ReducerKind::max, "global_max_pool", "The maximum of each plane"),
+      global_pool(ReducerKind::mean, "global_average_pool", "The mean of each plane"),
+      global_pool(ReducerKind::lp_norm, "global_lp_pool", "The Lp norm of each plane"),
   };
 }
 

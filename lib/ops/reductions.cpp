@@ -10,10 +10,8 @@
 namespace tensorop {
 namespace {
 
-using Kind = Reducer::Kind;
+using ReducerKind = Reducer::Kind;
 using reference::Reduction;
-
-constexpr const char* group = "Reductions";
 
 // Takes each run of neighbouring axes as one, and the longest first, so that least is left for the others.
 ReduceProblem reduction_over(const TensorInfo& input, const Reducer& reducer,
@@ -86,7 +84,7 @@ ErrorModel error_of(Reduction reduction, std::int64_t terms) {
   }
 }
 
-void define_reduction(Reduction reduction, Kind kind, Params& params, Operation& operation) {
+void define_reduction(Reduction reduction, ReducerKind kind, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   params.default_to("axes", {});
   Shape named = params.integers("axes");
@@ -96,9 +94,9 @@ void define_reduction(Reduction reduction, Kind kind, Params& params, Operation&
 
   const reference::Lines lines(input.shape, axes);
   const std::int64_t terms = std::max<std::int64_t>(lines.length(), 1);
-  operation.sum_length = kind == Kind::max || kind == Kind::min ? 0 : terms;
+  operation.sum_length = kind == ReducerKind::max || kind == ReducerKind::min ? 0 : terms;
   operation.error = error_of(reduction, terms);
-  if (kind == Kind::mean && !is_float(input.dtype)) kind = Kind::truncated_mean;
+  if (kind == ReducerKind::mean && !is_float(input.dtype)) kind = ReducerKind::truncated_mean;
   if (lines.length() == 0) {
     lower_to(operation,
              constant_copy(operation.outputs[0], reference::reduce_nothing(reduction, input.dtype)));
@@ -110,7 +108,7 @@ void define_reduction(Reduction reduction, Kind kind, Params& params, Operation&
   };
 }
 
-void define_arg(Kind kind, Params& params, Operation& operation) {
+void define_arg(ReducerKind kind, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   const std::size_t axis = resolve_axis(params, "axis", input);
   if (input.shape[axis] == 0) {
@@ -123,7 +121,8 @@ void define_arg(Kind kind, Params& params, Operation& operation) {
   lower_to(operation,
            ReduceProblem{input.dtype, {.kind = kind, .last = last}, split.outer, split.length, split.inner});
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
-    return reference::arg_extreme(kind == Kind::arg_max, last, inputs[0], {inputs[0].shape(), {axis}}, range);
+    return reference::arg_extreme(kind == ReducerKind::arg_max, last, inputs[0], {inputs[0].shape(), {axis}},
+                                  range);
   };
 }
 
@@ -152,10 +151,10 @@ ParamSchema keepdims() {
           .pytorch_note = "PyTorch drops them"};
 }
 
-OperatorSchema reduction(const std::string& name, std::string summary, Reduction which, Kind kind,
+OperatorSchema reduction(const std::string& name, std::string summary, Reduction which, ReducerKind kind,
                          std::vector<DType> types = numeric_types()) {
   return {.name = "reduce_" + name,
-          .group = group,
+          .group = "Reductions",
           .summary = std::move(summary),
           .inputs = {{"x", "The data"}},
           .outputs = {{"y", "One element for each position on the other axes"}},
@@ -168,9 +167,9 @@ OperatorSchema reduction(const std::string& name, std::string summary, Reduction
           .define = std::bind_front(define_reduction, which, kind)};
 }
 
-OperatorSchema arg(std::string name, const std::string& what, Kind kind) {
+OperatorSchema arg(std::string name, const std::string& what, ReducerKind kind) {
   return {.name = std::move(name),
-          .group = group,
+          .group = "Reductions",
           .summary = "The position of the " + what + " element along an axis; a NaN wins",
           .inputs = {{"x", "The data"}},
           .outputs = {{"y", "i64 positions"}},
@@ -190,22 +189,24 @@ OperatorSchema arg(std::string name, const std::string& what, Kind kind) {
 
 std::vector<OperatorSchema> reduction_operators() {
   return {
-      reduction("sum", "The sum; integers wrap", Reduction::sum, Kind::sum),
+      reduction("sum", "The sum; integers wrap", Reduction::sum, ReducerKind::sum),
       reduction("mean", "The mean; of integers, their 32- or 64-bit sum divided and truncated",
-                Reduction::mean, Kind::mean),
-      reduction("max", "The greatest element; NaN propagates", Reduction::max, Kind::max, every_type()),
-      reduction("min", "The least element; NaN propagates", Reduction::min, Kind::min, every_type()),
-      reduction("prod", "The product; integers wrap", Reduction::product, Kind::product),
-      reduction("l1", "The sum of magnitudes", Reduction::l1, Kind::lp_norm),
-      reduction("l2", "The Euclidean norm; of integers, rounded down", Reduction::l2, Kind::l2_norm),
-      reduction("sum_square", "The sum of squares", Reduction::sum_square, Kind::sum_of_squares),
-      reduction("log_sum", "The logarithm of the sum", Reduction::log_sum, Kind::log_sum, float_types()),
+                Reduction::mean, ReducerKind::mean),
+      reduction("max", "The greatest element; NaN propagates", Reduction::max, ReducerKind::max,
+                every_type()),
+      reduction("min", "The least element; NaN propagates", Reduction::min, ReducerKind::min, every_type()),
+      reduction("prod", "The product; integers wrap", Reduction::product, ReducerKind::product),
+      reduction("l1", "The sum of magnitudes", Reduction::l1, ReducerKind::lp_norm),
+      reduction("l2", "The Euclidean norm; of integers, rounded down", Reduction::l2, ReducerKind::l2_norm),
+      reduction("sum_square", "The sum of squares", Reduction::sum_square, ReducerKind::sum_of_squares),
+      reduction("log_sum", "The logarithm of the sum", Reduction::log_sum, ReducerKind::log_sum,
+                float_types()),
       reduction("log_sum_exp", "The logarithm of the sum of exponentials, without overflow",
-                Reduction::log_sum_exp, Kind::log_sum_exp, float_types()),
-      arg("arg_max", "greatest", Kind::arg_max),
-      arg("arg_min", "least", Kind::arg_min),
+                Reduction::log_sum_exp, ReducerKind::log_sum_exp, float_types()),
+      arg("arg_max", "greatest", ReducerKind::arg_max),
+      arg("arg_min", "least", ReducerKind::arg_min),
       {.name = "cum_sum",
-       .group = group,
+       .group = "Reductions",
        .summary = "Running sums along an axis; integers wrap",
        .inputs = {{"x", "The data"}},
        .outputs = {{"y", "Of the same shape"}},

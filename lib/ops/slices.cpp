@@ -14,7 +14,7 @@ namespace tensorop {
 namespace {
 
 using reference::SliceAxis;
-using Kind = IndexEntry::Kind;
+using IndexKind = IndexEntry::Kind;
 
 /// What Python's begin:end:step takes from an axis.
 SliceAxis python_slice(const IndexEntry& entry, std::int64_t extent) {
@@ -77,7 +77,8 @@ void define_slice(Params& params, Operation& operation) {
   for (std::size_t i = 0; i < sliced.size(); ++i) {
     const std::int64_t extent = input.shape[sliced[i]];
     // Unlike Python, ONNX clamps a start before the axis to its first element when stepping backwards too.
-    axes[sliced[i]] = python_slice({Kind::range, std::max(starts[i], -extent), ends[i], steps[i]}, extent);
+    axes[sliced[i]] =
+        python_slice({IndexKind::range, std::max(starts[i], -extent), ends[i], steps[i]}, extent);
     shape[sliced[i]] = axes[sliced[i]].count;
   }
   define_view(operation, axes, shape);
@@ -97,9 +98,9 @@ std::vector<IndexEntry> entries_from_masks(Params& params) {
   for (std::size_t i = 0; i < begin.size(); ++i) {
     const auto masked = [&](std::string_view mask) { return i < 64 && (params.integer(mask) >> i & 1) != 0; };
     if (masked("ellipsis_mask")) {
-      entries.push_back({Kind::ellipsis});
+      entries.push_back({IndexKind::ellipsis});
     } else if (masked("new_axis_mask")) {
-      entries.push_back({Kind::new_axis});
+      entries.push_back({IndexKind::new_axis});
     } else if (strides[i] == 0) {
       throw bad_input("parameter 'strides' is [{}]; wanted no entry of 0", fmt::join(strides, ","));
     } else if (masked("shrink_axis_mask")) {
@@ -109,9 +110,9 @@ std::vector<IndexEntry> entries_from_masks(Params& params) {
             "wanted a positive stride there",
             strides[i], i);
       }
-      entries.push_back({Kind::position, begin[i]});
+      entries.push_back({IndexKind::position, begin[i]});
     } else {
-      entries.push_back({Kind::range, masked("begin_mask") ? std::nullopt : std::optional(begin[i]),
+      entries.push_back({IndexKind::range, masked("begin_mask") ? std::nullopt : std::optional(begin[i]),
                          masked("end_mask") ? std::nullopt : std::optional(end[i]), strides[i]});
     }
   }
@@ -130,17 +131,17 @@ std::vector<IndexEntry> entries_from_index(const Params& params) {
 
 /// Replaces the ellipsis, written or implied at the end, with whole axes.
 void expand_ellipsis(std::vector<IndexEntry>& entries, const TensorInfo& input, bool from_index) {
-  const auto count = [&](Kind kind) { return std::ranges::count(entries, kind, &IndexEntry::kind); };
-  if (count(Kind::ellipsis) > 1) {
+  const auto count = [&](IndexKind kind) { return std::ranges::count(entries, kind, &IndexEntry::kind); };
+  if (count(IndexKind::ellipsis) > 1) {
     throw bad_input("parameter '{}' has {} ellipses; wanted at most one",
-                    from_index ? "index" : "ellipsis_mask", count(Kind::ellipsis));
+                    from_index ? "index" : "ellipsis_mask", count(IndexKind::ellipsis));
   }
-  const std::ptrdiff_t indexed = count(Kind::range) + count(Kind::position);
+  const std::ptrdiff_t indexed = count(IndexKind::range) + count(IndexKind::position);
   if (indexed > input.rank()) {
     throw bad_input("parameter '{}' indexes {} axes; wanted at most the {} of {}",
                     from_index ? "index" : "begin", indexed, input.rank(), describe(input));
   }
-  auto at = std::ranges::find(entries, Kind::ellipsis, &IndexEntry::kind);
+  auto at = std::ranges::find(entries, IndexKind::ellipsis, &IndexEntry::kind);
   if (at != entries.end()) at = entries.erase(at);
   entries.insert(at, input.rank() - indexed, IndexEntry{});
 }
@@ -154,12 +155,12 @@ void define_strided_slice(Params& params, Operation& operation) {
   std::vector<SliceAxis> axes;
   Shape shape;
   for (const IndexEntry& entry : entries) {
-    if (entry.kind == Kind::new_axis) {
+    if (entry.kind == IndexKind::new_axis) {
       shape.push_back(1);
       continue;
     }
     const std::int64_t extent = input.shape[axes.size()];
-    if (entry.kind == Kind::range) {
+    if (entry.kind == IndexKind::range) {
       axes.push_back(python_slice(entry, extent));
       shape.push_back(axes.back().count);
       continue;
