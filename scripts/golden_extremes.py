@@ -32,6 +32,10 @@ def extremes() -> Iterator[Golden]:
         [np.clip(1e38 * wide + 0.5, 0, 1).astype(np.float32)],
     )
 
+    # The exponential is beyond f32, and the result is not.
+    x = np.array([-44.5, -44.6, -30], np.float32)
+    yield "celu", {"alpha": -0.5}, [x], [(-0.5 * np.expm1(-2 * x.astype(np.float64))).astype(np.float32)]
+
     # Between pixels the cubic filter has weights of both signs, also where they all fall on one pixel.
     params = {"sizes": [2], "mode": "cubic", "coordinate_transformation_mode": "asymmetric"}
     yield "resize", params, [np.array([np.inf], np.float32)], [np.array([np.inf, np.nan], np.float32)]

@@ -125,8 +125,11 @@ const Formulas with_exponentials{
     {"selu",
      "may_be_flushed(a) ? product(a, is_negative(a) ? exactly(p * q) : q) :"
      "q * (a < 0.0f ? exactly(p * expm1(a)) : a)"},
-    // Near 0 it is the identity, and the exponent may have underflowed.
-    {"celu", "Real z = exactly(a * q); a < 0.0f && fabs(z) > 1e-20f ? p * expm1(z) : a"},
+    // Near 0 it is the identity, and z may have underflowed. With a negative p, e^z overflows before the
+    // result.
+    {"celu",
+     "Real z = exactly(a * q); Real h = z > 40.0f ? exp(0.5f * z) : 0.0f;"
+     "a < 0.0f && fabs(z) > 1e-20f ? (z > 40.0f ? exactly(p * h) * h : p * expm1(z)) : a"},
     {"sigmoid", "Real e = exp(-fabs(a)); (a < 0.0f ? e : 1.0f) * inverse(1.0f + e)"},
     {"softplus", "(a < 0.0f ? 0.0f : a) + log1p_of_fraction(exp(-fabs(a)))"},
     {"swish", "times_sigmoid(a, exactly(a * p))"},

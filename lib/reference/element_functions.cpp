@@ -192,6 +192,11 @@ double gated(double x, const Gate& gate) {
   return narrow_opening == 0 ? std::copysign(0.0, x) : static_cast<double>(x * narrow_opening);
 }
 
+// The quotient, or its exponential, may be out of a double's range where the result is not.
+double celu(double x, double alpha) {
+  return x < 0 ? static_cast<double>(alpha * std::expm1(static_cast<long double>(x) / alpha)) : x;
+}
+
 double gelu(double value) {
   return gated(value, [](auto x) { return std::erfc(-x / std::numbers::sqrt2) / 2; });
 }
@@ -263,7 +268,7 @@ Table activations() {
       {"selu", real([](double x, double alpha, double gamma) {
          return gamma * (x < 0 ? alpha * std::expm1(x) : x);
        })},
-      {"celu", real([](double x, double alpha) { return x < 0 ? alpha * std::expm1(x / alpha) : x; })},
+      {"celu", real(celu)},
       {"sigmoid", real(sigmoid<double>)},
       {"hard_sigmoid", real([](double x, double alpha, double beta) {
          return std::clamp(std::fma(alpha, x, beta), 0.0, 1.0);
