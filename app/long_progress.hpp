@@ -4,7 +4,7 @@
 #include <mutex>
 #include <string>
 
-#include "io/store.hpp"
+#include "io/tensor_reader.hpp"
 #include "tensor/stopwatch.hpp"
 #include "terminal.hpp"
 

@@ -11,17 +11,12 @@
 #include <string>
 
 #include "backend/cache_folder.hpp"
+#include "io/folders.hpp"
 
 namespace tensorop {
 namespace {
 
 namespace fs = std::filesystem;
-
-fs::path nearest_existing(fs::path path) {
-  std::error_code error;
-  while (path.has_relative_path() && !fs::exists(path, error)) path = path.parent_path();
-  return path;
-}
 
 bool is_nearly_full(const fs::path& folder) {
   // Enough for a run's kernels, with the compiler's intermediate files.
@@ -60,9 +55,7 @@ void make_room_for_pocl() {
     if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() ||
         can_fill(ours.parent_path() / "pocl/kcache"))
       return;
-    const char* named = std::getenv("TMPDIR");
-    for (const char* parent : {named, "/var/tmp", "/tmp"}) {
-      if (parent == nullptr || *parent == 0) continue;
+    for (const std::string& parent : temporary_folders()) {
       const fs::path folder = fs::absolute(parent) / ("tensorop-pocl-" + std::to_string(geteuid()));
       if (!can_fill(folder) || !make_private(folder)) continue;
       setenv("POCL_CACHE_DIR", folder.c_str(), 1);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "harness/tolerance.hpp"
-#include "io/store.hpp"
+#include "io/tensor_reader.hpp"
 
 namespace tensorop {
 

@@ -5,6 +5,7 @@
 #include <cctype>
 #include <nlohmann/json.hpp>
 
+#include "io/folders.hpp"
 #include "io/json_text.hpp"
 #include "io/tensor_output.hpp"
 #include "tensor/error.hpp"
@@ -27,8 +28,7 @@ std::string as_file_name(std::string_view text) {
 
 FailureStore::FailureStore(fs::path folder) : folder_(std::move(folder)) {
   std::error_code error;
-  fs::path existing = fs::absolute(folder_);
-  while (!fs::exists(existing, error) && existing.has_relative_path()) existing = existing.parent_path();
+  const fs::path existing = nearest_existing(fs::absolute(folder_));
   if (!fs::is_directory(existing, error) || access(existing.c_str(), W_OK | X_OK) != 0) {
     throw bad_input("cannot save failures in {}: {} is not a folder that can be written", folder_.string(),
                     existing.string());

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "io/store.hpp"
+#include "io/tensor_reader.hpp"
 
 namespace tensorop {
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "io/store.hpp"
+#include "io/tensor_reader.hpp"
 
 namespace tensorop {
 

@@ -1,8 +1,10 @@
 #include "io/descriptor.hpp"
 
 #include <poll.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <system_error>
 
@@ -49,6 +51,13 @@ bool Descriptor::write_at(std::int64_t offset, std::span<const std::byte> bytes)
     if (count > 0) done += count;
   }
   return true;
+}
+
+std::int64_t Descriptor::free_space() const {
+  struct statvfs status {};
+  if (fstatvfs(number_, &status) != 0 || status.f_blocks == 0) return INT64_MAX;
+  return static_cast<std::int64_t>(std::min<std::uint64_t>(status.f_bfree, INT64_MAX / status.f_frsize) *
+                                   status.f_frsize);
 }
 
 bool Descriptor::may_retry(short event) const {

@@ -34,6 +34,9 @@ class Descriptor {
   /// As write_all.
   [[nodiscard]] bool write_at(std::int64_t offset, std::span<const std::byte> bytes) const;
 
+  /// The bytes left on the file's disk; INT64_MAX where that keeps no count.
+  [[nodiscard]] std::int64_t free_space() const;
+
  private:
   [[nodiscard]] bool may_retry(short event) const;
 

@@ -9,7 +9,7 @@
 #include <cerrno>
 #include <vector>
 
-#include "io/store.hpp"
+#include "io/folders.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

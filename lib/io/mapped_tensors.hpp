@@ -6,7 +6,8 @@
 #include <thread>
 #include <vector>
 
-#include "io/store.hpp"
+#include "io/spool.hpp"
+#include "io/tensor_reader.hpp"
 
 namespace tensorop {
 

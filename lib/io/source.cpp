@@ -6,6 +6,7 @@
 #include "io/archive.hpp"
 #include "io/element_text.hpp"
 #include "io/file_kind.hpp"
+#include "io/fortran_order.hpp"
 #include "io/inline_tensor.hpp"
 #include "io/npy.hpp"
 #include "io/png.hpp"
@@ -137,6 +138,24 @@ TensorSource open_source(const std::string& text, const SourceContext& context) 
   auto opened = open_any(text, context);
   if (const auto* archive = std::get_if<NamedArchive>(&opened)) return archive->select(std::nullopt);
   return std::get<TensorSource>(std::move(opened));
+}
+
+TensorReader open_reader(const TensorSource& source, Spool& spool) {
+  const std::int64_t bytes = source.info.bytes();
+  const bool reordered = needs_reordering(source.info, source.order.fortran);
+  if (source.elements && !reordered) return {source.info, source.elements};
+  if ((!source.elements && !source.unpack) || spool.take(reordered ? 2 * bytes : bytes)) return source.load();
+
+  std::shared_ptr<const Store> stored = source.elements;
+  if (!stored) {
+    const std::shared_ptr<Store> unpacked = spool.make(bytes);
+    source.unpack(*unpacked);
+    stored = unpacked;
+  }
+  if (!reordered) return {source.info, stored};
+  const std::shared_ptr<Store> in_order = spool.make(bytes);
+  copy_in_c_order(source.info, *stored, *in_order);
+  return {source.info, in_order};
 }
 
 SourceListing list_sources(const std::string& text, const SourceContext& context) {

@@ -7,7 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "io/store.hpp"
+#include "io/spool.hpp"
+#include "io/tensor_reader.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop {

@@ -6,7 +6,6 @@
 #include <memory>
 #include <optional>
 #include <span>
-#include <stop_token>
 #include <string>
 
 #include "io/descriptor.hpp"
@@ -44,52 +43,5 @@ std::shared_ptr<Store> file_store(Descriptor file, std::int64_t offset, std::int
 /// together, gaps and all, so nothing else may write to the store while a box with gaps is written.
 void read_box(const Store& store, const Box& box, std::int64_t first, std::span<std::byte> bytes);
 void write_box(Store& store, const Box& box, std::int64_t first, std::span<const std::byte> bytes);
-
-/// A file without a name in $TMPDIR, /var/tmp or /tmp, and what messages call it. Invalid where none of those
-/// takes one.
-std::pair<Descriptor, std::string> open_temporary_file();
-
-/// Gives out temporary stores: in memory while that lasts, and then on disk.
-class Spool {
- public:
-  explicit Spool(std::int64_t memory);
-
-  std::shared_ptr<Store> make(std::int64_t bytes);
-  /// Takes memory for something else, if that much is left.
-  bool take(std::int64_t bytes);
-
- private:
-  std::int64_t memory_;
-};
-
-/// A stretch this long is worth a call, and stays in a core's cache.
-inline constexpr std::int64_t block_bytes = 256 << 10;
-
-/// A tensor in a store.
-class TensorReader {
- public:
-  TensorReader(TensorInfo info, std::shared_ptr<const Store> store)
-      : info_(std::move(info)), store_(std::move(store)) {}
-  // NOLINTNEXTLINE(google-explicit-constructor): a tensor in memory serves wherever a stored one does.
-  TensorReader(const Tensor& tensor) : TensorReader(tensor.info(), memory_store(tensor)) {}
-
-  [[nodiscard]] const TensorInfo& info() const { return info_; }
-  [[nodiscard]] DType dtype() const { return info_.dtype; }
-  [[nodiscard]] const Shape& shape() const { return info_.shape; }
-  [[nodiscard]] std::int64_t elements() const { return info_.elements(); }
-  [[nodiscard]] const std::shared_ptr<const Store>& store() const { return store_; }
-
-  /// A tensor of one axis, which may share the store's memory.
-  [[nodiscard]] Tensor read(Range range) const;
-  [[nodiscard]] Tensor read_all() const;
-  [[nodiscard]] Bits bits(std::int64_t index) const { return read({index, 1}).bits(0); }
-
- private:
-  TensorInfo info_;
-  std::shared_ptr<const Store> store_;
-};
-
-/// Has the system fetch the start of the tensor from its disk, which takes none of this process's memory.
-void read_ahead(const TensorReader& reader, const std::stop_token& stop);
 
 }  // namespace tensorop

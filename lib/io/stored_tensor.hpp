@@ -3,8 +3,8 @@
 // What the formats that keep bare elements after a header have in common.
 
 #include <cstdint>
-#include <functional>
 #include <memory>
+#include <span>
 #include <string>
 
 #include "io/input_file.hpp"

@@ -3,7 +3,8 @@
 #include <string>
 
 #include "io/output_file.hpp"
-#include "tensor/tensor.hpp"
+#include "io/spool.hpp"
+#include "io/tensor_reader.hpp"
 
 namespace tensorop {
 

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "io/store.hpp"
+#include "io/spool.hpp"
 #include "runtime/job.hpp"
 #include "runtime/schedule.hpp"
 
