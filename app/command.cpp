@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "io/element_text.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 

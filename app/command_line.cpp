@@ -5,7 +5,6 @@
 #include <CLI/Formatter.hpp>
 
 #include "help.hpp"
-#include "io/element_text.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

@@ -6,7 +6,6 @@
 #include <memory>
 
 #include "command.hpp"
-#include "io/element_text.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
 #include "terminal.hpp"

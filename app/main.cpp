@@ -8,7 +8,6 @@
 
 #include "command_line.hpp"
 #include "help.hpp"
-#include "io/element_text.hpp"
 #include "manual_page.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "io/element_text.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

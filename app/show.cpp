@@ -3,7 +3,6 @@
 
 #include "command.hpp"
 #include "io/array_text.hpp"
-#include "io/element_text.hpp"
 #include "long_progress.hpp"
 #include "report.hpp"
 #include "runtime/memory.hpp"

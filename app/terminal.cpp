@@ -10,8 +10,8 @@
 #include <cstdlib>
 
 #include "io/descriptor.hpp"
-#include "io/element_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

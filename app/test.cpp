@@ -7,9 +7,9 @@
 #include "command.hpp"
 #include "harness/golden_runner.hpp"
 #include "harness/junit.hpp"
-#include "io/element_text.hpp"
 #include "report.hpp"
 #include "shared_flags.hpp"
+#include "tensor/text.hpp"
 #include "test_log.hpp"
 
 namespace tensorop {

@@ -4,9 +4,9 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/element_text.hpp"
 #include "report.hpp"
 #include "table.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

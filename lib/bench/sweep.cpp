@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cctype>
 
-#include "io/element_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

@@ -6,7 +6,6 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "io/element_text.hpp"
 #include "io/json_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"

@@ -7,6 +7,7 @@
 
 #include "io/element_text.hpp"
 #include "io/inline_tensor.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

@@ -4,12 +4,12 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "io/element_text.hpp"
 #include "io/inline_tensor.hpp"
 #include "io/json_text.hpp"
 #include "io/source.hpp"
 #include "ops/registry.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/element_text.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

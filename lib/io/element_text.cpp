@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 
@@ -69,17 +70,6 @@ Shape unravel(std::int64_t flat, const Shape& shape) {
     flat /= shape[axis];
   }
   return index;
-}
-
-std::string printable(std::string_view text, std::size_t limit) {
-  std::string result;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    const bool inside_a_character = (byte & 0xc0) == 0x80 && result.size() < limit + 3;
-    if (result.size() >= limit && !inside_a_character) return result + "...";
-    result += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
-  }
-  return result;
 }
 
 }  // namespace tensorop

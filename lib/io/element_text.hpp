@@ -2,8 +2,6 @@
 
 // Types, shapes and single values as text.
 
-#include <charconv>
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -11,16 +9,6 @@
 #include "tensor/tensor.hpp"
 
 namespace tensorop {
-
-/// The number that is the whole of `text`, if the type holds it.
-template <typename Number>
-std::optional<Number> parse_number(std::string_view text) {
-  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
-  Number number{};
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-  return number;
-}
 
 /// Cuts at colons, into at most `most` fields; the last keeps any further colons.
 std::vector<std::string_view> split_fields(std::string_view text, std::size_t most);
@@ -39,8 +27,5 @@ std::string format_index(const Shape& index);
 
 /// The index on each axis of the element at `flat`.
 Shape unravel(std::int64_t flat, const Shape& shape);
-
-/// Someone else's text, made fit for a message: control characters escaped, and cut at about `limit` bytes.
-std::string printable(std::string_view text, std::size_t limit = 80);
 
 }  // namespace tensorop

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
-#include "io/element_text.hpp"
 #include "io/npy.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

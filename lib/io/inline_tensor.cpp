@@ -7,6 +7,7 @@
 #include "io/element_text.hpp"
 #include "io/json_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

@@ -8,7 +8,6 @@
 #include <set>
 #include <sstream>
 
-#include "io/element_text.hpp"
 #include "io/file_kind.hpp"
 #include "io/input_file.hpp"
 #include "tensor/error.hpp"
@@ -16,6 +15,8 @@
 
 namespace tensorop {
 namespace {
+
+constexpr int max_json_depth = 64;
 
 void append_utf8(std::string& text, char32_t code) {
   constexpr std::array<char32_t, 4> lead_bits{0x00, 0xc0, 0xe0, 0xf0};
@@ -200,16 +201,12 @@ Json parse_json(std::string_view text, std::string_view what) {
   return Builder(utf8, what).build();
 }
 
-std::string read_text_file(const std::filesystem::path& path) {
+Json read_json_file(const std::filesystem::path& path) {
   InputFile file(path);
   if (file.size_up_to(max_json_bytes + 1) > max_json_bytes) {
     throw bad_input("{} is beyond the limit of {} for JSON text", file.name(), format_bytes(max_json_bytes));
   }
-  return file.prefix(max_json_bytes);
-}
-
-Json read_json_file(const std::filesystem::path& path) {
-  return parse_json(read_text_file(path), path.string());
+  return parse_json(file.prefix(max_json_bytes), path.string());
 }
 
 void require_known_keys(const Json& object, std::span<const std::string> known, std::string_view what) {

@@ -10,16 +10,13 @@
 
 namespace tensorop {
 
-inline constexpr int max_json_depth = 64;
 inline constexpr std::int64_t max_json_bytes = 100 << 20;
 
 /// Parses JSON as people save it: with comments, CRLF, a byte-order mark, or as UTF-16. Refuses repeated
 /// keys. An error starts with `what`, and gives line and column.
 Json parse_json(std::string_view text, std::string_view what);
 
-/// The whole of a parameter file, case file or report, which may be a pipe.
-std::string read_text_file(const std::filesystem::path& path);
-
+/// A parameter file, case file or report, which may be a pipe.
 Json read_json_file(const std::filesystem::path& path);
 
 /// Refuses anything but an object whose keys are all `known`, and suggests the nearest for one that is not.

@@ -10,12 +10,14 @@
 #include <optional>
 #include <set>
 
-#include "io/element_text.hpp"
 #include "io/stored_tensor.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
+
+constexpr std::int64_t max_npy_header_bytes = 1 << 20;
 
 struct TypeCode {
   DType type;

@@ -12,7 +12,6 @@
 namespace tensorop {
 
 inline constexpr std::string_view npy_magic = "\x93NUMPY";
-inline constexpr std::int64_t max_npy_header_bytes = 1 << 20;
 
 struct NpyHeader {
   TensorInfo info;

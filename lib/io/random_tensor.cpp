@@ -8,6 +8,7 @@
 
 #include "io/element_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

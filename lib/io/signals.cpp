@@ -32,13 +32,20 @@ namespace {
 
 // A handler can reach only globals.
 // NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
-std::atomic<TemporaryName::Entry*> entries;
+std::atomic<TemporaryName::Entry*> temporaries;
 std::atomic<WatchedPages::Entry*> watched;
 std::array<struct sigaction, NSIG> earlier_actions;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
+template <typename Entry>
+void push(std::atomic<Entry*>& list, Entry* entry) {
+  entry->next = list;
+  while (!list.compare_exchange_weak(entry->next, entry)) {
+  }
+}
+
 void remove_temporaries() {
-  for (const TemporaryName::Entry* entry = entries; entry != nullptr; entry = entry->next) {
+  for (const TemporaryName::Entry* entry = temporaries; entry != nullptr; entry = entry->next) {
     if (entry->live) unlink(entry->path.c_str());
   }
 }
@@ -81,9 +88,7 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
 }  // namespace
 
 TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
-  entry_->next = entries;
-  while (!entries.compare_exchange_weak(entry_->next, entry_.get())) {
-  }
+  push(temporaries, entry_.get());
   static std::once_flag handled;
   std::call_once(handled, [] {
     for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, remove_and_pass_on);
@@ -103,9 +108,7 @@ void TemporaryName::Remove::operator()(Entry* entry) const {
 
 WatchedPages::WatchedPages(const void* start, std::size_t size)
     : entry_(new Entry{reinterpret_cast<std::uintptr_t>(start), size}) {
-  entry_->next = watched;
-  while (!watched.compare_exchange_weak(entry_->next, entry_.get())) {
-  }
+  push(watched, entry_.get());
   static std::once_flag handled;
   std::call_once(handled, [] { handle(SIGBUS, report_lost_page); });
 }

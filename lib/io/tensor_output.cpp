@@ -6,18 +6,9 @@
 #include "tensor/text.hpp"
 
 namespace tensorop {
+namespace {
 
-OutputFormat output_format(const std::string& path, const TensorInfo& info) {
-  const std::string extension = fold_name(std::filesystem::path(path).extension().string());
-  if (extension == ".npz" || extension == ".safetensors") {
-    throw bad_input("cannot write {}: {} outputs are reserved; use .npy, .png or .bin", path, extension);
-  }
-  if (extension == ".bin") return OutputFormat::raw;
-  if (extension != ".png") return OutputFormat::npy;
-  check_fits_png(info, path);
-  return OutputFormat::png;
-}
-
+/// Writes and finishes, but does not commit.
 void write_tensor(OutputFile& file, const TensorReader& tensor) {
   const OutputFormat format = output_format(file.path(), tensor.info());
   if (format == OutputFormat::png) {
@@ -29,6 +20,19 @@ void write_tensor(OutputFile& file, const TensorReader& tensor) {
       file.write(tensor.read({done, std::min(step, tensor.elements() - done)}).bytes());
   }
   file.finish();
+}
+
+}  // namespace
+
+OutputFormat output_format(const std::string& path, const TensorInfo& info) {
+  const std::string extension = fold_name(std::filesystem::path(path).extension().string());
+  if (extension == ".npz" || extension == ".safetensors") {
+    throw bad_input("cannot write {}: {} outputs are reserved; use .npy, .png or .bin", path, extension);
+  }
+  if (extension == ".bin") return OutputFormat::raw;
+  if (extension != ".png") return OutputFormat::npy;
+  check_fits_png(info, path);
+  return OutputFormat::png;
 }
 
 TensorOutput::TensorOutput(const TensorInfo& info, OutputFile* file, Spool& spool)

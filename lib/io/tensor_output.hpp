@@ -13,9 +13,6 @@ enum class OutputFormat { npy, png, raw };
 /// The format that a file's extension asks for. Refuses the reserved ones, and one that cannot hold `info`.
 OutputFormat output_format(const std::string& path, const TensorInfo& info);
 
-/// Writes and finishes, but does not commit.
-void write_tensor(OutputFile& file, const TensorReader& tensor);
-
 /// An output that is filled in any order, and can be read back. It lies in its file where that can seek and
 /// holds bare elements, and otherwise waits in the spool.
 class TensorOutput {

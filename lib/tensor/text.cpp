@@ -56,4 +56,15 @@ std::string nearest_name(std::string_view name, std::span<const std::string> kno
   return nearest == known.end() ? "" : *nearest;
 }
 
+std::string printable(std::string_view text, std::size_t limit) {
+  std::string result;
+  for (const char letter : text) {
+    const auto byte = static_cast<unsigned char>(letter);
+    const bool inside_a_character = (byte & 0xc0) == 0x80 && result.size() < limit + 3;
+    if (result.size() >= limit && !inside_a_character) return result + "...";
+    result += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
+  }
+  return result;
+}
+
 }  // namespace tensorop

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <charconv>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,5 +17,18 @@ std::string fold_name(std::string_view name);
 
 /// The known name that is the fewest edits away, or "" if none is known.
 std::string nearest_name(std::string_view name, std::span<const std::string> known);
+
+/// The number that is the whole of `text`, if the type holds it.
+template <typename Number>
+std::optional<Number> parse_number(std::string_view text) {
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
+  Number number{};
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
+}
+
+/// Someone else's text, made fit for a message: control characters escaped, and cut at about `limit` bytes.
+std::string printable(std::string_view text, std::size_t limit = 80);
 
 }  // namespace tensorop
