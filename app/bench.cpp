@@ -59,10 +59,8 @@ std::vector<Case> named_cases(const BenchFlags& flags) {
 std::vector<BenchCase> select_cases(const BenchFlags& flags) {
   std::vector<Case> cases = named_cases(flags);
   const std::size_t named = cases.size();
-  std::erase_if(cases, [&](const Case& one) {
-    const auto matches = [&](const std::string& pattern) { return glob_matches(pattern, one.name); };
-    return one.refused || (!flags.filters.empty() && std::ranges::none_of(flags.filters, matches));
-  });
+  std::erase_if(cases,
+                [&](const Case& one) { return one.refused || !passes_filters(flags.filters, one.name); });
   if (cases.empty()) {
     throw bad_input("there is no case to time among the {} found{}", named,
                     flags.filters.empty() ? "" : "; --filter must match a whole name, as '*pool*' does");
@@ -191,12 +189,6 @@ std::vector<BenchResult> measure_all(const BenchFlags& flags, std::span<const Be
   return results;
 }
 
-template <typename Predicate>
-bool any_measurement(std::span<const BenchResult> results, const Predicate& holds) {
-  return std::ranges::any_of(
-      results, [&](const BenchResult& result) { return std::ranges::any_of(result.measurements, holds); });
-}
-
 void note_tuning(const BenchOptions& options, std::span<const BenchResult> results) {
   const auto any_chosen = [&](Chosen chosen) {
     return any_measurement(results,
@@ -224,9 +216,7 @@ ExitCode run_bench(const BenchFlags& flags) {
 
   const std::vector<BenchResult> results = measure_all(flags, cases, options);
   const ExitCode outcome = overall_outcome(results);
-  const bool compared =
-      any_measurement(results, [](const Measurement& one) { return one.baseline.has_value(); });
-  if (options.baseline && outcome == ExitCode::ok && !compared) {
+  if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
     throw bad_input("{}: this baseline has no timing of these cases on these back ends", flags.baseline);
   }
 

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "bench_report.hpp"
+#include "io/inline_tensor.hpp"
 #include "io/json_text.hpp"
 #include "report.hpp"
 
@@ -62,7 +63,7 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"noise", if_passed(one.timing.noise)},
               {"other_load", if_passed(one.timing.other_load)},
               {"samples", one.timing.samples},
-              {"timer", if_passed(one.timing.timer == Timer::device ? "device" : "host")},
+              {"timer", if_passed(name_of(one.timing.timer))},
               {"hot", one.hot},
               {"buffer_sets", one.buffer_sets},
               {"bytes", operation.bytes},

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "backend/device_label.hpp"
 #include "bench_report.hpp"
-#include "report.hpp"
 #include "table.hpp"
 
 namespace tensorop {
@@ -14,15 +14,11 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
-std::string figure(double value) {
-  return value >= 100 ? fmt::format("{:.0f}", value) : fmt::format("{:.3g}", value);
-}
-
 std::string rate_cell(const Measurement& one) {
   // Beyond about this many operations a byte, arithmetic is the limit and not memory.
   constexpr double compute_bound = 16;
-  if (one.gflop_per_s > compute_bound * one.gb_per_s) return figure(one.gflop_per_s) + " GFLOP/s";
-  return figure(one.gb_per_s) + " GB/s";
+  if (one.gflop_per_s > compute_bound * one.gb_per_s) return format_rate(one.gflop_per_s) + " GFLOP/s";
+  return format_rate(one.gb_per_s) + " GB/s";
 }
 
 std::string verdict_cell(const Console& console, const Measurement& one) {
@@ -84,7 +80,7 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
   if (by_host > 0 && by_host < std::ssize(passed))
     timer += fmt::format(" in {} of {} cases", by_host, passed.size());
   const std::string copy =
-      device.copy_gb_per_s > 0 ? fmt::format("copy {} GB/s, ", figure(device.copy_gb_per_s)) : "";
+      device.copy_gb_per_s > 0 ? fmt::format("copy {} GB/s, ", format_rate(device.copy_gb_per_s)) : "";
   return fmt::format("{}: {}{}{}\n", line, copy, timer, passed.front()->hot ? ", hot caches" : "");
 }
 
@@ -92,10 +88,7 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
 
 std::string bench_table(const Console& console, std::span<const BenchResult> results) {
   const std::vector<MeasuredDevice> devices = devices_in(results);
-  const bool with_baseline = std::ranges::any_of(results, [](const BenchResult& result) {
-    return std::ranges::any_of(result.measurements,
-                               [](const Measurement& one) { return one.baseline.has_value(); });
-  });
+  const bool with_baseline = any_baseline_check(results);
   Cells headings{"time", "noise", "rate", "of copy", "kernel"};
   if (with_baseline) headings.insert(headings.end() - 1, "baseline");
 

@@ -15,8 +15,8 @@ Json device_json(const DeviceInfo& device) {
           {"gpu", device.gpu()}};
 }
 
-Json tensor_json(const TensorInfo& info) {
-  return {{"dtype", name_of(info.dtype)}, {"shape", info.shape}};
+std::string_view name_of(Timer timer) {
+  return timer == Timer::device ? "device" : "host";
 }
 
 void print_json(const Console& console, const Json& report) {
@@ -39,10 +39,6 @@ void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem
 
 void note_warning(const TensorSource& source) {
   if (!source.warning.empty()) print_note(source.warning);
-}
-
-std::string device_label(const DeviceInfo& device) {
-  return fmt::format("{} {}{}", device.id, device.name, device.gpu() ? "" : " (not a GPU)");
 }
 
 }  // namespace tensorop

@@ -7,8 +7,8 @@
 #include "backend/device_info.hpp"
 #include "io/output_file.hpp"
 #include "io/source.hpp"
+#include "runtime/job.hpp"
 #include "tensor/json.hpp"
-#include "tensor/tensor.hpp"
 #include "terminal.hpp"
 
 namespace tensorop {
@@ -16,8 +16,8 @@ namespace tensorop {
 /// The `device` object of every JSON report.
 Json device_json(const DeviceInfo& device);
 
-/// {"dtype": "f32", "shape": [2, 3]}
-Json tensor_json(const TensorInfo& info);
+/// "device" or "host".
+std::string_view name_of(Timer timer);
 
 void print_json(const Console& console, const Json& report);
 
@@ -30,8 +30,5 @@ void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem
 
 /// Prints the source's warning, if it has one.
 void note_warning(const TensorSource& source);
-
-/// "cl:0 NVIDIA H100", with "(not a GPU)" where that is so.
-std::string device_label(const DeviceInfo& device);
 
 }  // namespace tensorop

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "backend/device_label.hpp"
 #include "harness/compare_report.hpp"
 #include "io/array_text.hpp"
+#include "io/inline_tensor.hpp"
 #include "io/json_text.hpp"
 #include "report.hpp"
 #include "tensor/text.hpp"
@@ -16,10 +18,6 @@ namespace tensorop {
 namespace {
 
 constexpr std::size_t label_width = 8;
-
-std::string_view name_of(Timer timer) {
-  return timer == Timer::device ? "device" : "host";
-}
 
 std::vector<std::pair<std::string, double>> phase_seconds(const RunReport& report) {
   return {{"setup", report.phases.setup},     {"load", report.phases.load},

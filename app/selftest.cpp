@@ -2,6 +2,7 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
+#include "backend/device_label.hpp"
 #include "command.hpp"
 #include "harness/case_file.hpp"
 #include "report.hpp"
@@ -39,8 +40,7 @@ std::int64_t total(const std::vector<DeviceResults>& devices, CaseStatus status)
 std::vector<SelfTestCase> select_cases(const std::vector<std::string>& filters) {
   std::vector<SelfTestCase> selected;
   for (const SelfTestCase& test : selftest_cases()) {
-    const auto matches = [&](const std::string& filter) { return glob_matches(filter, test.name()); };
-    if (filters.empty() || std::ranges::any_of(filters, matches)) selected.push_back(test);
+    if (passes_filters(filters, test.name())) selected.push_back(test);
   }
   if (selected.empty())
     throw bad_input("no case matches --filter; a filter matches whole names, so try '*part*'");
@@ -168,10 +168,7 @@ Command selftest_command() {
       .summary = "Run built-in cases through every kernel, and show what works on a device",
       .examples = {"tensorop selftest -d gles", "tensorop selftest -d all --json",
                    "tensorop selftest --filter 'window_*' --seed 7"},
-      .options = {list_option("--filter", "GLOB", "Run only cases whose whole name matches; repeats",
-                              state->filters),
-                  switch_option("--allow-unsupported", "Exit with 0, not 3, where a device cannot do a case",
-                                state->allow_unsupported)},
+      .options = {filter_option(state->filters), allow_unsupported_option(state->allow_unsupported)},
       .run = [state] { return run_selftest(*state); }};
   state->device.add_to(command, DeviceFlags::Count::several);
   add_seed_flag(command, state->seed);

@@ -93,4 +93,12 @@ void add_parameter_flag(Command& command, std::vector<std::string>& params) {
                                         params, Completes::parameter));
 }
 
+Option filter_option(std::vector<std::string>& filters) {
+  return list_option("--filter", "GLOB", "Run only cases whose whole name matches; repeats", filters);
+}
+
+Option allow_unsupported_option(bool& allowed) {
+  return switch_option("--allow-unsupported", "Exit with 0, not 3, where a device cannot do a case", allowed);
+}
+
 }  // namespace tensorop

@@ -38,4 +38,8 @@ void add_memory_flag(Command& command, std::optional<std::int64_t>& max_memory);
 /// -p.
 void add_parameter_flag(Command& command, std::vector<std::string>& params);
 
+/// For test and selftest.
+Option filter_option(std::vector<std::string>& filters);
+Option allow_unsupported_option(bool& allowed);
+
 }  // namespace tensorop

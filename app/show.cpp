@@ -3,6 +3,7 @@
 
 #include "command.hpp"
 #include "io/array_text.hpp"
+#include "io/inline_tensor.hpp"
 #include "long_progress.hpp"
 #include "report.hpp"
 #include "runtime/memory.hpp"

@@ -45,8 +45,7 @@ std::vector<Case> select_cases(const TestArguments& arguments, const std::vector
   std::vector<Case> selected;
   std::uint64_t matched = 0;
   for (const Case& test : all) {
-    const auto matches = [&](const std::string& filter) { return glob_matches(filter, test.name); };
-    if (!arguments.filters.empty() && std::ranges::none_of(arguments.filters, matches)) continue;
+    if (!passes_filters(arguments.filters, test.name)) continue;
     if (matched++ % arguments.shard.count + 1 == arguments.shard.index) selected.push_back(test);
   }
   return selected;
@@ -168,8 +167,7 @@ Command test_command() {
       .options =
           {arguments("PATH", R"(A case file, or a folder: every *.json below it that has "cases")",
                      state->paths, Completes::file),
-           list_option("--filter", "GLOB", "Run only cases whose whole name matches; repeats",
-                       state->filters),
+           filter_option(state->filters),
            {"--shard", "I/N", "Run every Nth case, starting with the Ith (from 1)",
             [&shard = state->shard](const std::string& text) { shard = parse_shard(text); }},
            text_option("--junit", "FILE", "Also write a JUnit XML report", state->junit, Completes::file),
@@ -180,8 +178,7 @@ Command test_command() {
            switch_option("--force", "With --update, also replace goldens that differ", golden.force),
            {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
             [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
-           switch_option("--allow-unsupported", "Exit with 0, not 3, where a device cannot do a case",
-                         state->allow_unsupported)},
+           allow_unsupported_option(state->allow_unsupported)},
       .run = [state] { return run_tests(*state); }};
   state->device.add_to(command, DeviceFlags::Count::several);
   add_tolerance_flags(command, golden.tolerance);

@@ -4,6 +4,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "backend/device_label.hpp"
 #include "report.hpp"
 #include "table.hpp"
 #include "tensor/text.hpp"

@@ -13,6 +13,8 @@
 #include <sstream>
 #include <string>
 
+#include "backend/test_folder.hpp"
+
 namespace tensorop {
 
 /// bash, in a new folder, with `tensorop` on its path.
@@ -24,15 +26,7 @@ class TestShell {
     std::string err;
   };
 
-  TestShell() {
-    std::string name = (std::filesystem::temp_directory_path() / "tensorop-test-XXXXXX").string();
-    REQUIRE(mkdtemp(name.data()) != nullptr);
-    root_ = name;
-    std::filesystem::create_directory(root_ / "work");
-  }
-  TestShell(const TestShell&) = delete;
-  TestShell& operator=(const TestShell&) = delete;
-  ~TestShell() { std::filesystem::remove_all(root_); }
+  TestShell() { std::filesystem::create_directory(root_ / "work"); }
 
   void write(const std::string& name, const std::string& text) const {
     std::filesystem::create_directories((root_ / "work" / name).parent_path());
@@ -71,7 +65,8 @@ class TestShell {
     return text.str();
   }
 
-  std::filesystem::path root_;
+  TestFolder folder_;
+  std::filesystem::path root_ = folder_.path();
 };
 
 }  // namespace tensorop

@@ -1,5 +1,7 @@
 #include "bench/measurement.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 namespace tensorop {
@@ -8,6 +10,10 @@ const Measurement* BenchResult::on(const DeviceInfo& device) const {
   const auto found =
       std::ranges::find(measurements, device.id, [](const Measurement& one) { return one.device.id; });
   return found == measurements.end() ? nullptr : &*found;
+}
+
+bool any_baseline_check(std::span<const BenchResult> results) {
+  return any_measurement(results, [](const Measurement& one) { return one.baseline.has_value(); });
 }
 
 std::vector<MeasuredDevice> devices_in(std::span<const BenchResult> results) {
@@ -36,6 +42,10 @@ ExitCode overall_outcome(std::span<const BenchResult> results) {
     }
   }
   return worst == ExitCode::ok && !any_passed ? ExitCode::unsupported : worst;
+}
+
+std::string format_rate(double rate) {
+  return rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate);
 }
 
 }  // namespace tensorop

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +11,7 @@
 #include "bench/baseline.hpp"
 #include "bench/bench_case.hpp"
 #include "bench/tuner.hpp"
+#include "harness/case_result.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -46,10 +49,7 @@ struct Measurement {
   std::optional<BaselineCheck> baseline;
 
   [[nodiscard]] bool passed() const { return outcome == ExitCode::ok; }
-  [[nodiscard]] std::string_view status() const {
-    if (passed()) return "passed";
-    return outcome == ExitCode::unsupported ? "unsupported" : "failed";
-  }
+  [[nodiscard]] std::string_view status() const { return name_of(status_for(outcome)); }
   [[nodiscard]] double share_of_copy() const { return copy_gb_per_s > 0 ? gb_per_s / copy_gb_per_s : 0; }
 };
 
@@ -61,14 +61,26 @@ struct BenchResult {
   [[nodiscard]] const Measurement* on(const DeviceInfo& device) const;
 };
 
-/// The devices that results came from, in the order in which they first appear.
+template <typename Predicate>
+bool any_measurement(std::span<const BenchResult> results, const Predicate& holds) {
+  return std::ranges::any_of(
+      results, [&](const BenchResult& result) { return std::ranges::any_of(result.measurements, holds); });
+}
+
+bool any_baseline_check(std::span<const BenchResult> results);
+
 struct MeasuredDevice {
   DeviceInfo info;
   double copy_gb_per_s = 0;
 };
+
+/// The devices that results came from, in the order in which they first appear.
 std::vector<MeasuredDevice> devices_in(std::span<const BenchResult> results);
 
 /// What the process ends with. Unsupported rows matter only where nothing else was measured.
 ExitCode overall_outcome(std::span<const BenchResult> results);
+
+/// Three digits, or a whole number from 100 on.
+std::string format_rate(double rate);
 
 }  // namespace tensorop

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "backend/device_label.hpp"
 #include "bench/svg.hpp"
 
 namespace tensorop {
@@ -21,10 +22,6 @@ constexpr std::string_view small_print = "font-size='11' fill='#555'";
 std::string_view colour(std::size_t index) {
   constexpr std::array colours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"};
   return colours.at(index % colours.size());
-}
-
-std::string rate_text(double rate) {
-  return rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate);
 }
 
 /// Round values from 0 to beyond every rate and copy rate.
@@ -44,9 +41,8 @@ std::vector<double> rate_ticks(std::span<const BenchResult> results) {
 }
 
 std::string device_caption(const MeasuredDevice& device) {
-  std::string caption =
-      fmt::format("{} {}{}", device.info.id, device.info.name, device.info.gpu() ? "" : " (not a GPU)");
-  if (device.copy_gb_per_s > 0) caption += fmt::format(", copies {} GB/s", rate_text(device.copy_gb_per_s));
+  std::string caption = device_label(device.info);
+  if (device.copy_gb_per_s > 0) caption += fmt::format(", copies {} GB/s", format_rate(device.copy_gb_per_s));
   return caption;
 }
 
@@ -81,7 +77,7 @@ std::string bar_chart(std::span<const BenchResult> results) {
   const auto x_of = [&](double rate) { return left + plot_width * rate / ticks.back(); };
   for (const double tick : ticks) {
     svg.line({x_of(tick), heading.y}, {x_of(tick), bottom}, grid_colour, 1);
-    svg.text({x_of(tick), bottom + 12}, rate_text(tick), Anchor::middle);
+    svg.text({x_of(tick), bottom + 12}, format_rate(tick), Anchor::middle);
   }
   svg.text({left + plot_width / 2, bottom + 30}, "GB/s", Anchor::middle);
   const double figures = left + plot_width + 12;
@@ -97,7 +93,7 @@ std::string bar_chart(std::span<const BenchResult> results) {
         continue;
       }
       svg.rectangle({left, y}, x_of(one->gb_per_s) - left, bar - 1, colour(d));
-      svg.text({figures + 36, y + bar / 2}, rate_text(one->gb_per_s), Anchor::end, small_print);
+      svg.text({figures + 36, y + bar / 2}, format_rate(one->gb_per_s), Anchor::end, small_print);
       if (one->copy_gb_per_s <= 0) continue;
       svg.text({figures + 78, y + bar / 2}, fmt::format("{:.0f}%", 100 * one->share_of_copy()), Anchor::end,
                small_print);
@@ -168,7 +164,7 @@ std::string line_chart(std::span<const BenchResult> results, const std::vector<d
   const auto y_of = [&](double rate) { return bottom - plot_height * rate / ticks.back(); };
   for (const double tick : ticks) {
     svg.line({left, y_of(tick)}, {left + plot_width, y_of(tick)}, grid_colour, 1);
-    svg.text({left - 8, y_of(tick)}, rate_text(tick), Anchor::end);
+    svg.text({left - 8, y_of(tick)}, format_rate(tick), Anchor::end);
   }
   double free_from = 0;
   for (const double position : positions) {

@@ -213,4 +213,9 @@ bool glob_matches(const std::string& pattern, const std::string& text) {
   return pattern == text || fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
 }
 
+bool passes_filters(std::span<const std::string> filters, const std::string& name) {
+  const auto matches = [&](const std::string& filter) { return glob_matches(filter, name); };
+  return filters.empty() || std::ranges::any_of(filters, matches);
+}
+
 }  // namespace tensorop

@@ -42,4 +42,7 @@ CaseSet find_cases(std::span<const std::string> paths);
 /// Whether a shell pattern matches the whole of `text`.
 bool glob_matches(const std::string& pattern, const std::string& text);
 
+/// As --filter decides: whether there is no filter, or one matches the name.
+bool passes_filters(std::span<const std::string> filters, const std::string& name);
+
 }  // namespace tensorop

@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "backend/device_info.hpp"
+#include "tensor/error.hpp"
 
 namespace tensorop {
 
@@ -13,6 +14,11 @@ enum class CaseStatus { passed, failed, unsupported };
 constexpr std::string_view name_of(CaseStatus status) {
   if (status == CaseStatus::passed) return "passed";
   return status == CaseStatus::failed ? "failed" : "unsupported";
+}
+
+constexpr CaseStatus status_for(ExitCode code) {
+  if (code == ExitCode::ok) return CaseStatus::passed;
+  return code == ExitCode::unsupported ? CaseStatus::unsupported : CaseStatus::failed;
 }
 
 /// How one case ended on one device.

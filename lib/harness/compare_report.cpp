@@ -61,10 +61,6 @@ Json worst_json(const Comparison& comparison, const Worst<Measure>& worst) {
           {"expected", element_json(comparison.actual.dtype, worst.expected)}};
 }
 
-Json side_json(const TensorInfo& info) {
-  return {{"dtype", name_of(info.dtype)}, {"shape", info.shape}};
-}
-
 }  // namespace
 
 std::string comparison_summary(const Comparison& comparison) {
@@ -129,8 +125,8 @@ Json comparison_json(const Comparison& comparison) {
               {"message", comparison_summary(comparison)},
               {"hint", comparison.hint},
               {"elements", comparison.compared},
-              {"actual", side_json(comparison.actual)},
-              {"expected", side_json(comparison.expected)},
+              {"actual", tensor_json(comparison.actual)},
+              {"expected", tensor_json(comparison.expected)},
               {"tolerance",
                {{"atol", tolerance.atol},
                 {"rtol", tolerance.rtol},

@@ -57,10 +57,9 @@ std::vector<Tensor> compute(const Target& target, const Operation& operation, st
   return outputs;
 }
 
-CaseStatus status_for(const std::exception& exception) {
+CaseStatus status_after(const std::exception& exception) {
   const auto* error = dynamic_cast<const Error*>(&exception);
-  return error != nullptr && error->code() == ExitCode::unsupported ? CaseStatus::unsupported
-                                                                    : CaseStatus::failed;
+  return error != nullptr ? status_for(error->code()) : CaseStatus::failed;
 }
 
 void apply_xfail(const Case& test, CaseResult& result) {
@@ -174,7 +173,7 @@ CaseResult GoldenRunner::run_on(const Slot& slot, const Case& test, LoadedCase& 
     result.message = check(test, loaded, actual);
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {
-    result.status = status_for(error);
+    result.status = status_after(error);
     result.message = error.what();
   }
   const bool wrong = result.status == CaseStatus::failed;
@@ -212,7 +211,7 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
     for (const Slot& slot : slots_) results.push_back(run_on(slot, test, loaded));
     return results;
   } catch (const std::exception& error) {
-    return same_on_all(test, status_for(error), error.what());
+    return same_on_all(test, status_after(error), error.what());
   }
 }
 

@@ -6,6 +6,7 @@
 #include <map>
 #include <vector>
 
+#include "backend/device_label.hpp"
 #include "io/json_text.hpp"
 
 namespace tensorop {
@@ -68,9 +69,8 @@ std::string junit_report(std::span<const CaseResult> results) {
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tensorop\" {}>\n", totals(results));
   for (const auto& [id, suite] : suites) {
-    const DeviceInfo& device = suite.front().device;
-    const std::string name = fmt::format("{} {}{}", id, device.name, device.gpu() ? "" : " (not a GPU)");
-    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escaped(name), totals(suite));
+    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escaped(device_label(suite.front().device)),
+                       totals(suite));
     for (const CaseResult& result : suite) xml += test_case(result);
     xml += "  </testsuite>\n";
   }

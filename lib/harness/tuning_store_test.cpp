@@ -1,13 +1,13 @@
 #include "harness/tuning_store.hpp"
 
 #include <doctest/doctest.h>
-#include <unistd.h>
+#include <fmt/core.h>
 
 #include <future>
 
+#include "backend/test_folder.hpp"
 #include "harness/request.hpp"
 #include "io/output_file.hpp"
-#include "tensor/error.hpp"
 
 namespace tensorop {
 namespace {
@@ -17,8 +17,8 @@ Operation copy_of(int elements) {
 }
 
 TEST_CASE("stored tuning") {
-  const auto folder = std::filesystem::temp_directory_path() / fmt::format("tensorop-tuning-{}", getpid());
-  const TuningStore store(folder);
+  const TestFolder folder;
+  const TuningStore store(folder.path() / "tuning");
   const DeviceInfo device{"cl:0", Backend::cl, "A GPU", "1.0"};
   store.store(device, copy_of(100), "wide");
 
@@ -46,7 +46,6 @@ TEST_CASE("stored tuning") {
     for (auto& writer : writers) writer.get();
     for (int i = 0; i < 16; ++i) CHECK(store.find(device, copy_of(i)) == std::to_string(i));
   }
-  std::filesystem::remove_all(folder);
 }
 
 }  // namespace

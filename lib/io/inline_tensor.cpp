@@ -105,4 +105,8 @@ Json element_json(DType type, Bits bits) {
   return std::isfinite(value) ? Json(value) : Json(format_element(type, bits));
 }
 
+Json tensor_json(const TensorInfo& info) {
+  return {{"dtype", name_of(info.dtype)}, {"shape", info.shape}};
+}
+
 }  // namespace tensorop

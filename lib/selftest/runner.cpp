@@ -59,7 +59,7 @@ std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, const 
     outcome.message = first_mismatch(job, operation, inputs);
     if (!outcome.message.empty()) outcome.status = CaseStatus::failed;
   } catch (const Error& error) {
-    outcome.status = error.code() == ExitCode::unsupported ? CaseStatus::unsupported : CaseStatus::failed;
+    outcome.status = status_for(error.code());
     outcome.message = error.what();
   }
   outcome.seconds = stopwatch.seconds();
