@@ -3,7 +3,7 @@
 #include <span>
 #include <string>
 
-#include "bench/measurement.hpp"
+#include "bench/benchmark.hpp"
 #include "tensor/json.hpp"
 #include "terminal.hpp"
 
@@ -19,5 +19,11 @@ std::string bench_table(const Console& console, std::span<const BenchResult> res
 
 /// Every candidate that --tune tried, quickest first.
 std::string candidates_table(const Console& console, std::span<const BenchResult> results);
+
+/// What the table has no room for: failures, slowdowns, and how the baseline's run differed.
+void print_result_notes(const BenchResult& result, bool quiet);
+
+/// Where tuning was read from, and stored.
+void print_tuning_notes(const BenchOptions& options, std::span<const BenchResult> results);
 
 }  // namespace tensorop
