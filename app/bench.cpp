@@ -7,6 +7,7 @@
 #include "bench/plot.hpp"
 #include "bench_report.hpp"
 #include "command.hpp"
+#include "harness/targets.hpp"
 #include "io/json_text.hpp"
 #include "io/output_file.hpp"
 #include "ops/registry.hpp"
@@ -125,24 +126,18 @@ std::optional<OutputFile> open_report(const std::string& path, const BenchArgume
 
 /// `auto` is settled for each case, since the best device may not do them all.
 std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& arguments, Devices& devices) {
-  std::vector<Target> targets;
-  for (const std::string& name : arguments.device.names()) {
-    std::vector<Target> found = devices.find_all(name);
-    if (name == "auto" && subject.refusal.empty()) {
-      try {
-        found = {devices.choose(name, subject.request.operation, load_value_inputs(subject.request),
-                                ReferenceFallback::forbidden)};
-      } catch (const Error& error) {
-        // The best device then gives the row its reason.
-        if (error.code() != ExitCode::unsupported) throw;
-      }
-    }
-    for (const Target& target : found) {
-      const auto same = [&](const Target& other) { return other.info.id == target.info.id; };
-      if (std::ranges::none_of(targets, same)) targets.push_back(target);
+  std::vector<std::string> names = arguments.device.names();
+  for (std::string& name : names) {
+    if (name != "auto" || !subject.refusal.empty()) continue;
+    try {
+      const std::vector<Tensor> values = load_value_inputs(subject.request);
+      name = devices.choose(name, subject.request.operation, values, ReferenceFallback::forbidden).info.id;
+    } catch (const Error& error) {
+      // The best device then gives the row its reason.
+      if (error.code() != ExitCode::unsupported) throw;
     }
   }
-  return targets;
+  return find_targets(devices, names);
 }
 
 std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<const BenchCase> cases,

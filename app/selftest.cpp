@@ -5,6 +5,7 @@
 #include "backend/device_label.hpp"
 #include "command.hpp"
 #include "harness/case_file.hpp"
+#include "harness/targets.hpp"
 #include "report.hpp"
 #include "selftest/runner.hpp"
 #include "shared_flags.hpp"
@@ -138,9 +139,7 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
 ExitCode run_selftest(const SelfTestArguments& arguments) {
   const std::vector<SelfTestCase> cases = select_cases(arguments.filters);
   Devices devices(arguments.device.options);
-  std::vector<Target> targets;
-  for (const std::string& name : arguments.device.names())
-    std::ranges::copy(devices.find_all(name), std::back_inserter(targets));
+  const std::vector<Target> targets = find_targets(devices, arguments.device.names());
 
   const Console console(stdout);
   std::vector<DeviceResults> done;

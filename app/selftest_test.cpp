@@ -18,6 +18,10 @@ assert report['passed'] == 2 and all('scan' in case['kernels'] for case in repor
 }
 #endif
 
+TEST_CASE_FIXTURE(TestShell, "selftest runs once on a device that is named twice") {
+  expect("tensorop selftest -d ref -d ref --filter 'scan:*' --json", 0, {R"("passed": 2,)"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "the manual page has every flag of every command") {
   expect(R"(tensorop --man | sed 's/\\-/-/g' >page
 for command in $(tensorop completion --line 'tensorop ' | tail -n +2 | grep -v '^-'); do

@@ -128,7 +128,7 @@ ExitCode run_tests(const TestArguments& arguments) {
   for (const CaseSet::BadFile& bad : found.bad_files) {
     log.add({.name = bad.file.filename().string(),
              .file = bad.file,
-             .device = runner.devices().front(),
+             .device = runner.first_device(),
              .status = CaseStatus::failed,
              .message = bad.error,
              .reproduce = "tensorop test " + shell_quoted(bad.file.string())});

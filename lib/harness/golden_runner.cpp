@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "harness/compare_report.hpp"
+#include "harness/targets.hpp"
 #include "harness/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
@@ -62,6 +63,18 @@ CaseStatus status_after(const std::exception& exception) {
   return error != nullptr ? status_for(error->code()) : CaseStatus::failed;
 }
 
+/// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
+/// either.
+bool device_matches(const std::string& pattern, const DeviceInfo& device) {
+  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.backend);
+  const auto matches = [](const std::string& glob, const std::string& text) {
+    return fnmatch(glob.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+  };
+  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+  return pattern == "all" || matches(pattern, device.id) ||
+         matches(is_glob ? pattern : "*" + pattern + "*", device.name);
+}
+
 void apply_xfail(const Case& test, CaseResult& result) {
   const auto names_device = [&](const std::string& pattern) {
     return device_matches(pattern, result.device);
@@ -88,21 +101,9 @@ GoldenRunner::GoldenRunner(Devices& devices, const std::vector<std::string>& dev
                            GoldenOptions options)
     : devices_(devices), options_(std::move(options)) {
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
-  for (const std::string& name : device_names) {
-    for (const Target& target : devices.find_all(name)) {
-      const auto same = [&](const Slot& slot) { return slot.target.info.id == target.info.id; };
-      // Beside other devices, standing in could run a case twice on one of them.
-      if (std::ranges::none_of(slots_, same))
-        slots_.push_back({target, name == "auto" && device_names.size() == 1});
-    }
-  }
-}
-
-std::vector<DeviceInfo> GoldenRunner::devices() const {
-  std::vector<DeviceInfo> infos;
-  infos.reserve(slots_.size());
-  for (const Slot& slot : slots_) infos.push_back(slot.target.info);
-  return infos;
+  targets_ = find_targets(devices, device_names);
+  // Beside other devices, standing in could run a case twice on one of them.
+  automatic_ = device_names.size() == 1 && device_names.front() == "auto";
 }
 
 GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& request) const {
@@ -131,7 +132,8 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   return loaded;
 }
 
-std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
+std::string GoldenRunner::check(const Case& test, const LoadedCase& loaded,
+                                const std::vector<Tensor>& actual) {
   std::string report;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     const bool stated = i < test.expect.size();
@@ -159,15 +161,14 @@ std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std:
   return report;
 }
 
-CaseResult GoldenRunner::run_on(const Slot& slot, const Case& test, LoadedCase& loaded) {
+CaseResult GoldenRunner::run_on(const Target& named, const Case& test, const LoadedCase& loaded) {
   const Stopwatch stopwatch;
   const Operation& operation = loaded.request.operation;
-  CaseResult result{.name = test.name, .file = test.file, .device = slot.target.info};
+  CaseResult result{.name = test.name, .file = test.file, .device = named.info};
   std::vector<Tensor> actual;
   try {
     const Target target =
-        slot.automatic ? devices_.choose("auto", operation, loaded.inputs, ReferenceFallback::forbidden)
-                       : slot.target;
+        automatic_ ? devices_.choose("auto", operation, loaded.inputs, ReferenceFallback::forbidden) : named;
     result.device = target.info;
     actual = compute(target, operation, loaded.inputs, options_.tuning);
     result.message = check(test, loaded, actual);
@@ -193,9 +194,9 @@ CaseResult GoldenRunner::run_on(const Slot& slot, const Case& test, LoadedCase& 
 std::vector<CaseResult> GoldenRunner::same_on_all(const Case& test, CaseStatus status,
                                                   const std::string& message) const {
   std::vector<CaseResult> results;
-  results.reserve(slots_.size());
-  for (const Slot& slot : slots_)
-    results.push_back({test.name, test.file, slot.target.info, status, message});
+  results.reserve(targets_.size());
+  for (const Target& target : targets_)
+    results.push_back({test.name, test.file, target.info, status, message});
   return results;
 }
 
@@ -205,24 +206,14 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
   request.seed = options_.seed.value_or(request.seed);
   try {
     if (test.refused) return same_on_all(test, CaseStatus::passed, refusal_of(request));
-    LoadedCase loaded = load(test, request);
+    const LoadedCase loaded = load(test, request);
     std::vector<CaseResult> results;
-    results.reserve(slots_.size());
-    for (const Slot& slot : slots_) results.push_back(run_on(slot, test, loaded));
+    results.reserve(targets_.size());
+    for (const Target& target : targets_) results.push_back(run_on(target, test, loaded));
     return results;
   } catch (const std::exception& error) {
     return same_on_all(test, status_after(error), error.what());
   }
-}
-
-bool device_matches(const std::string& pattern, const DeviceInfo& device) {
-  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.backend);
-  const auto matches = [](const std::string& glob, const std::string& text) {
-    return fnmatch(glob.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
-  };
-  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
-  return pattern == "all" || matches(pattern, device.id) ||
-         matches(is_glob ? pattern : "*" + pattern + "*", device.name);
 }
 
 }  // namespace tensorop

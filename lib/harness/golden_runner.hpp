@@ -32,33 +32,26 @@ class GoldenRunner {
   std::vector<CaseResult> run(const Case& test);
 
   /// With `auto`, the one that is tried first.
-  [[nodiscard]] std::vector<DeviceInfo> devices() const;
+  [[nodiscard]] const DeviceInfo& first_device() const { return targets_.front().info; }
   /// The goldens that `update` has written so far.
   [[nodiscard]] const std::vector<std::filesystem::path>& written() const { return written_; }
 
  private:
-  struct Slot {
-    Target target;
-    bool automatic = false;  ///< Another device may stand in, where this one cannot do a case.
-  };
   struct LoadedCase;
 
   [[nodiscard]] LoadedCase load(const Case& test, const Request& request) const;
   [[nodiscard]] std::vector<CaseResult> same_on_all(const Case& test, CaseStatus status,
                                                     const std::string& message) const;
-  CaseResult run_on(const Slot& slot, const Case& test, LoadedCase& loaded);
+  CaseResult run_on(const Target& named, const Case& test, const LoadedCase& loaded);
   /// The report of each output that is wrong; empty if all are right.
-  std::string check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
+  std::string check(const Case& test, const LoadedCase& loaded, const std::vector<Tensor>& actual);
 
   Devices& devices_;
-  std::vector<Slot> slots_;
+  std::vector<Target> targets_;
+  bool automatic_ = false;  ///< Another device may stand in, where the one target cannot do a case.
   GoldenOptions options_;
   std::optional<FailureStore> failures_;
   std::vector<std::filesystem::path> written_;
 };
-
-/// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
-/// either.
-bool device_matches(const std::string& pattern, const DeviceInfo& device);
 
 }  // namespace tensorop
