@@ -24,6 +24,16 @@ assert len(xml.dom.minidom.parse("out.svg").getElementsByTagName("rect")) == 4
 )");
 }
 
+TEST_CASE("bench's chart is well-formed whatever a case is called") {
+  const TestShell shell;
+  shell.write("odd.json", R"({"cases": [{"name": "<a&\uffff", "op": "copy", "inputs": ["rand:u8:9"]}]})");
+  shell.expect("tensorop bench odd.json -d ref --plot out.svg", 0);
+  shell.numpy(R"(
+import xml.etree.ElementTree as xml
+assert "<a&\ufffd" in [element.text for element in xml.parse("out.svg").iter()]
+)");
+}
+
 TEST_CASE("bench refuses mistakes before it times anything") {
   const TestShell shell;
   shell.write("suite.json", suite);

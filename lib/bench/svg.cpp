@@ -4,26 +4,9 @@
 
 #include <array>
 
+#include "io/xml_text.hpp"
+
 namespace tensorop {
-namespace {
-
-std::string escaped(std::string_view words) {
-  std::string result;
-  for (const char letter : words) {
-    if (letter == '&') {
-      result += "&amp;";
-    } else if (letter == '<') {
-      result += "&lt;";
-    } else if (letter == '>') {
-      result += "&gt;";
-    } else {
-      result += static_cast<unsigned char>(letter) < ' ' ? ' ' : letter;
-    }
-  }
-  return result;
-}
-
-}  // namespace
 
 void Svg::rectangle(Point corner, double width, double height, std::string_view colour) {
   body_ += fmt::format("<rect x='{:.1f}' y='{:.1f}' width='{:.1f}' height='{:.1f}' fill='{}'/>\n", corner.x,
@@ -50,7 +33,7 @@ void Svg::text(Point at, std::string_view words, Anchor anchor, std::string_view
   constexpr double to_baseline = 4;
   body_ +=
       fmt::format("<text x='{:.1f}' y='{:.1f}' text-anchor='{}' {}>{}</text>\n", at.x, at.y + to_baseline,
-                  anchors.at(static_cast<std::size_t>(anchor)), style, escaped(words));
+                  anchors.at(static_cast<std::size_t>(anchor)), style, xml_escaped(words));
 }
 
 std::string Svg::document(double width, double height) const {

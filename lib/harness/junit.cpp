@@ -7,32 +7,10 @@
 #include <vector>
 
 #include "backend/device_label.hpp"
-#include "io/json_text.hpp"
+#include "io/xml_text.hpp"
 
 namespace tensorop {
 namespace {
-
-/// Fit for an attribute or for content. XML 1.0 has no way to write most control characters, U+FFFE or
-/// U+FFFF.
-std::string escaped(const std::string& raw) {
-  const std::string text = valid_utf8(raw);
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    const std::string_view next = std::string_view(text).substr(i, 3);
-    if (std::string_view("<>&\"'\t\n\r").find(text[i]) != std::string_view::npos) {
-      result += fmt::format("&#{};", byte);
-    } else if (byte < ' ') {
-      result += fmt::format("\\x{:02x}", byte);
-    } else if (next == "\xef\xbf\xbe" || next == "\xef\xbf\xbf") {
-      result += "\ufffd";
-      i += 2;
-    } else {
-      result += text[i];
-    }
-  }
-  return result;
-}
 
 std::string totals(std::span<const CaseResult> results) {
   double seconds = 0;
@@ -45,17 +23,18 @@ std::string totals(std::span<const CaseResult> results) {
 std::string test_case(const CaseResult& result) {
   // CI systems tell tests apart by class and name alone, so the class holds the device.
   const std::string start = fmt::format(
-      R"(    <testcase name="{0}" classname="{1} {2}" file="{2}" time="{3:.3f}")", escaped(result.name),
-      escaped(result.device.id), escaped(result.file.string()), result.seconds);
-  const std::string summary = escaped(result.message.substr(0, result.message.find('\n')));
+      R"(    <testcase name="{0}" classname="{1} {2}" file="{2}" time="{3:.3f}")", xml_escaped(result.name),
+      xml_escaped(result.device.id), xml_escaped(result.file.string()), result.seconds);
+  const std::string summary = xml_escaped(result.message.substr(0, result.message.find('\n')));
   std::string body;
   if (result.status == CaseStatus::failed) {
     const std::string command = result.reproduce.empty() ? "" : "\nreproduce: " + result.reproduce;
-    body = fmt::format(R"(<failure message="{}">{}</failure>)", summary, escaped(result.message + command));
+    body =
+        fmt::format(R"(<failure message="{}">{}</failure>)", summary, xml_escaped(result.message + command));
   } else if (result.status == CaseStatus::unsupported) {
     body = fmt::format(R"(<skipped message="{}"/>)", summary);
   } else if (result.expected_failure) {
-    body = fmt::format("<system-out>{}</system-out>", escaped(result.message));
+    body = fmt::format("<system-out>{}</system-out>", xml_escaped(result.message));
   }
   return body.empty() ? start + "/>\n" : fmt::format("{}>\n      {}\n    </testcase>\n", start, body);
 }
@@ -69,7 +48,7 @@ std::string junit_report(std::span<const CaseResult> results) {
   std::string xml = fmt::format(
       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tensorop\" {}>\n", totals(results));
   for (const auto& [id, suite] : suites) {
-    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", escaped(device_label(suite.front().device)),
+    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", xml_escaped(device_label(suite.front().device)),
                        totals(suite));
     for (const CaseResult& result : suite) xml += test_case(result);
     xml += "  </testsuite>\n";
