@@ -45,20 +45,19 @@ bool names_a_suite(const std::string& text) {
   return text.find_first_of("./") != std::string::npos || std::filesystem::exists(text, ignored);
 }
 
-std::vector<Case> named_cases(const BenchArguments& arguments) {
+CaseSet named_cases(const BenchArguments& arguments) {
   if (!names_a_suite(arguments.subject)) {
     const std::string& op = find_operator(arguments.subject).name;
-    return {{.name = op, .request = {.op = op, .inputs = arguments.rest}}};
+    return {.cases = {Case{.name = op, .request = {.op = op, .inputs = arguments.rest}}}};
   }
   std::vector<std::string> paths{arguments.subject};
   paths.insert(paths.end(), arguments.rest.begin(), arguments.rest.end());
   CaseSet found = find_cases(paths);
   if (!found.bad_files.empty()) throw bad_input("{}", found.bad_files.front().error);
-  return std::move(found.cases);
+  return found;
 }
 
-std::vector<BenchCase> select_cases(const BenchArguments& arguments) {
-  std::vector<Case> cases = named_cases(arguments);
+std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector<Case> cases) {
   const std::size_t named = cases.size();
   std::erase_if(cases,
                 [&](const Case& one) { return one.refused || !passes_filters(arguments.filters, one.name); });
@@ -111,15 +110,21 @@ void require_svg(const std::string& plot) {
     throw bad_input("--plot names {}; wanted a .svg file, which is what it draws", plot);
 }
 
+std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, const CaseSet& found,
+                                              std::span<const BenchCase> cases) {
+  std::vector<std::filesystem::path> files = files_named(found);
+  files.insert(files.end(), {arguments.subject, arguments.baseline});
+  files.insert(files.end(), arguments.rest.begin(), arguments.rest.end());
+  // Sweeps and -p lead to files that the cases do not name.
+  for (const BenchCase& one : cases)
+    files.insert(files.end(), one.request.files.begin(), one.request.files.end());
+  return files;
+}
+
 /// Checks that a report can be written, and that it would replace nothing that is read.
-std::optional<OutputFile> open_report(const std::string& path, const BenchArguments& arguments,
-                                      std::span<const BenchCase> cases) {
+std::optional<OutputFile> open_report(const std::string& path, std::span<const std::filesystem::path> read) {
   if (path.empty()) return std::nullopt;
   OutputFile file(path);
-  std::vector<std::filesystem::path> read{arguments.subject, arguments.baseline};
-  read.insert(read.end(), arguments.rest.begin(), arguments.rest.end());
-  for (const BenchCase& one : cases)
-    read.insert(read.end(), one.request.files.begin(), one.request.files.end());
   refuse_to_replace(file, read, "wanted another path for the report");
   return file;
 }
@@ -163,11 +168,13 @@ std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<
 }
 
 ExitCode run_bench(const BenchArguments& arguments) {
-  const std::vector<BenchCase> cases = select_cases(arguments);
+  const CaseSet found = named_cases(arguments);
+  const std::vector<BenchCase> cases = select_cases(arguments, found.cases);
   const BenchOptions options = read_options(arguments, cases);
   require_svg(arguments.plot);
-  std::optional<OutputFile> csv = open_report(arguments.csv, arguments, cases);
-  std::optional<OutputFile> plot = open_report(arguments.plot, arguments, cases);
+  const std::vector<std::filesystem::path> read = files_read(arguments, found, cases);
+  std::optional<OutputFile> csv = open_report(arguments.csv, read);
+  std::optional<OutputFile> plot = open_report(arguments.plot, read);
   if (csv && plot && csv->collides_with(*plot))
     throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
 

@@ -44,6 +44,9 @@ TEST_CASE("bench refuses mistakes before it times anything") {
   shell.expect("tensorop bench suite.json --baseline empty.json", 2, {"empty.json"});
   shell.expect("tensorop bench suite.json --max-slowdown 5%", 2, {"--baseline"});
   shell.expect("tensorop bench suite.json --csv suite.json", 2, {"which this command reads"});
+  shell.write("folder/suite.json", suite);
+  shell.expect("tensorop bench folder -d ref --csv folder/suite.json", 2, {"which this command reads"});
+  shell.expect("cmp suite.json folder/suite.json", 0);
 }
 
 TEST_CASE("bench exits with 1 against a baseline that nothing could match, and 0 against an easy one") {

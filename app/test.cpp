@@ -72,18 +72,6 @@ void require_runnable(const TestArguments& arguments, const CaseSet& found,
                   arguments.shard.count > 1 ? " in this shard" : "");
 }
 
-std::vector<std::filesystem::path> files_read(const CaseSet& found) {
-  std::vector<std::filesystem::path> files;
-  for (const CaseSet::BadFile& bad : found.bad_files) files.push_back(bad.file);
-  for (const Case& test : found.cases) {
-    Request request = test.request;
-    request.inputs.insert(request.inputs.end(), test.expect.begin(), test.expect.end());
-    std::ranges::move(files_named(request), std::back_inserter(files));
-    files.push_back(test.file);
-  }
-  return files;
-}
-
 std::vector<std::string> device_names(const TestArguments& arguments) {
   std::vector<std::string> names = arguments.device.names();
   if (!arguments.golden.update) return names;
@@ -120,7 +108,7 @@ ExitCode run_tests(const TestArguments& arguments) {
   require_runnable(arguments, found, selected);
   std::optional<OutputFile> junit;
   if (!arguments.junit.empty()) junit.emplace(arguments.junit);
-  if (junit && !arguments.golden.force) refuse_to_replace(*junit, files_read(found));
+  if (junit && !arguments.golden.force) refuse_to_replace(*junit, files_named(found));
 
   Devices devices(arguments.device.options);
   GoldenRunner runner(devices, names, arguments.golden);

@@ -218,4 +218,16 @@ bool passes_filters(std::span<const std::string> filters, const std::string& nam
   return filters.empty() || std::ranges::any_of(filters, matches);
 }
 
+std::vector<fs::path> files_named(const CaseSet& found) {
+  std::vector<fs::path> files;
+  for (const CaseSet::BadFile& bad : found.bad_files) files.push_back(bad.file);
+  for (const Case& test : found.cases) {
+    Request request = test.request;
+    request.inputs.insert(request.inputs.end(), test.expect.begin(), test.expect.end());
+    std::ranges::move(files_named(request), std::back_inserter(files));
+    files.push_back(test.file);
+  }
+  return files;
+}
+
 }  // namespace tensorop

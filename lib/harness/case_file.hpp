@@ -39,6 +39,9 @@ struct CaseSet {
 /// The cases of each file, and of every *.json with `cases` below each folder, in a fixed order.
 CaseSet find_cases(std::span<const std::string> paths);
 
+/// The case files, and every input, golden and parameter file that their cases name.
+std::vector<std::filesystem::path> files_named(const CaseSet& found);
+
 /// Whether a shell pattern matches the whole of `text`.
 bool glob_matches(const std::string& pattern, const std::string& text);
 
