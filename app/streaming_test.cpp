@@ -47,6 +47,12 @@ assert 0.5 * total < sum(times.values()) <= total)");
          {R"("verified": true)"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "a failure is reproduced under the same memory limit") {
+  write("c.json",
+        R"({"cases": [{"name": "a", "op": "copy", "inputs": ["rand:u8:3"], "expect": ["rand:u8:3:0..0"]}]})");
+  expect("tensorop test c.json -d ref --max-memory 100K", 1, {"--filter a -d ref --max-memory 102400\n"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "what cannot be cut is refused with its size and the limit") {
   expect(fmt::format("tensorop run max_pool rand:f32:1x1x600x600 -p kernel_shape=512 --max-memory 1M -d {}",
                      device),
