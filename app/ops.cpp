@@ -9,7 +9,6 @@
 #include "ops_markdown.hpp"
 #include "report.hpp"
 #include "runtime/job.hpp"
-#include "shared_flags.hpp"
 #include "table.hpp"
 
 namespace tensorop {
@@ -19,7 +18,7 @@ constexpr std::array backends{Backend::cl, Backend::gles, Backend::ref};
 
 struct OpsArguments {
   std::string op;
-  ReportFlags report;
+  bool json = false;
   bool summaries = false;
   bool markdown = false;
 };
@@ -170,13 +169,13 @@ Json all_operators_json() {
 ExitCode describe_operators(const OpsArguments& arguments) {
   const Console console(stdout);
   const OperatorSchema* schema = arguments.op.empty() ? nullptr : &find_operator(arguments.op);
-  if (arguments.markdown && (schema != nullptr || arguments.report.json)) {
+  if (arguments.markdown && (schema != nullptr || arguments.json)) {
     throw bad_input("--markdown gives the whole reference; found {} too, and wanted it alone",
                     schema != nullptr ? "an operator" : "--json");
   }
   if (arguments.markdown) {
     console.write(operator_reference(all_operators_json()));
-  } else if (arguments.report.json) {
+  } else if (arguments.json) {
     print_json(console, schema != nullptr ? operator_json(*schema) : Json{{"ops", all_operators_json()}});
   } else if (schema != nullptr) {
     print_operator(console, *schema);
@@ -199,7 +198,7 @@ Command ops_command() {
       .options = {not_required(argument("OP", "The operator to describe", state->op, Completes::op)),
                   switch_option("--long", "List each operator with its summary", state->summaries),
                   switch_option("--markdown", "Write the reference page for all operators", state->markdown),
-                  switch_option("--json", "Report as JSON", state->report.json)},
+                  switch_option("--json", "Report as JSON", state->json)},
       .run = [state] { return describe_operators(*state); }};
 }
 

@@ -9,7 +9,7 @@
 
 namespace tensorop {
 
-/// "min -1, max 1, mean 0.01, deviation 0.58; 0 NaN, 0 infinite, 3 zero".
+/// "min -1, max 1, mean 0.01, std deviation 0.58; 0 NaN, 0 infinite, 3 zero".
 std::string statistics_text(DType type, const Statistics& statistics);
 
 /// One line for each bin.

@@ -23,10 +23,7 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
   std::vector<std::string> last_inputs;
   std::vector<TensorSource> last_sources;
   for (const SweepPoint& point : expand_sweeps(source.request, sweeps)) {
-    BenchCase one{.name = source.name,
-                  .base_name = source.name,
-                  .sweep = point.bindings,
-                  .tolerance = source.tolerance};
+    BenchCase one{.name = source.name, .sweep = point.bindings, .tolerance = source.tolerance};
     for (const Binding& binding : point.bindings)
       one.name += fmt::format(" {}={}", binding.name, binding.value);
     try {

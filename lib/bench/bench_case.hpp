@@ -12,7 +12,6 @@ namespace tensorop {
 /// One problem to time: a case at one point of its sweeps.
 struct BenchCase {
   std::string name;  ///< The case's, followed by the point's values.
-  std::string base_name;
   std::vector<Binding> sweep;
   StatedTolerance tolerance;
   OpenRequest request;

@@ -1,10 +1,11 @@
 #include "bench/spot_check.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "harness/compare.hpp"
 #include "harness/compare_report.hpp"
-#include "tensor/error.hpp"
 
 namespace tensorop {
 

@@ -61,8 +61,6 @@ Json worst_json(const Comparison& comparison, const Worst<Measure>& worst) {
           {"expected", element_json(comparison.actual.dtype, worst.expected)}};
 }
 
-}  // namespace
-
 std::string comparison_summary(const Comparison& comparison) {
   if (!comparison.comparable()) {
     const bool types = comparison.actual.dtype != comparison.expected.dtype;
@@ -80,6 +78,8 @@ std::string comparison_summary(const Comparison& comparison) {
       100.0 * static_cast<double>(comparison.mismatches) / static_cast<double>(comparison.compared),
       tolerance);
 }
+
+}  // namespace
 
 std::string comparison_text(const Comparison& comparison) {
   std::string text = comparison_summary(comparison);

@@ -7,10 +7,7 @@
 
 namespace tensorop {
 
-/// One line: "3 of 24 elements differ (12.5%); tolerance: exact".
-std::string comparison_summary(const Comparison& comparison);
-
-/// The summary, then indented lines of detail, with no final newline.
+/// "3 of 24 elements differ (12.5%); tolerance: exact", then indented lines of detail, with no final newline.
 std::string comparison_text(const Comparison& comparison);
 
 Json comparison_json(const Comparison& comparison);

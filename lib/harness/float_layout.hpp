@@ -1,9 +1,10 @@
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <cstring>
 
-#include "tensor/tensor.hpp"
+#include "tensor/scalar.hpp"
 
 namespace tensorop {
 

@@ -19,7 +19,7 @@ struct Statistics {
   double mean = 0;
   double deviation = 0;  ///< Of the population, as numpy.std gives it.
 
-  /// Bin i holds values from edges[i] up to, but for the last bin not including, edges[i + 1].
+  /// Bin i holds values from edges[i] up to edges[i + 1], which only the last bin includes.
   /// Integers get bins of a whole number of values each.
   std::vector<double> edges;
   std::vector<std::int64_t> counts;

@@ -8,8 +8,8 @@
 
 namespace tensorop {
 
-/// The name of a file that is removed with this object, or by Ctrl-C, SIGTERM or SIGHUP. Make it before the
-/// file.
+/// The name of a file that is removed with this object, or on SIGINT, SIGTERM, SIGQUIT or SIGHUP. Make it
+/// before the file.
 class TemporaryName {
  public:
   TemporaryName() = default;

@@ -75,8 +75,12 @@ DeviceInfo inspect_current(std::size_t number) {
       .gpu = !is_software(renderer),
   };
   check_gl("reporting its limits");
-  return {fmt::format("gles:{}", number), Backend::gles, renderer,
-          gl_string(GL_VERSION),          limits,        !limits.gpu};
+  return {.id = fmt::format("gles:{}", number),
+          .backend = Backend::gles,
+          .name = renderer,
+          .driver = gl_string(GL_VERSION),
+          .limits = limits,
+          .shares_host_memory = !limits.gpu};
 }
 
 }  // namespace
