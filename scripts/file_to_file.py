@@ -185,7 +185,9 @@ def main() -> None:
     parser.add_argument(
         "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parent / "build" / "tensorop")
     )
-    parser.add_argument("--folder", default="/dev/shm", help="where the files go (default: %(default)s)")
+    parser.add_argument(
+        "--folder", type=os.path.abspath, default="/dev/shm", help="where the files go (default: %(default)s)"
+    )
     parser.add_argument("--pytorch", action="store_true", help="time the PyTorch script too")
     parser.add_argument("--starter", type=os.path.abspath, help="start_driver.c, already compiled")
     parser.add_argument("--repeats", type=int, default=11, help="of each tiny run (default: %(default)s)")

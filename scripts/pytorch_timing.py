@@ -24,9 +24,8 @@ def random_tensor(source: str, device: str) -> Tensor:
     _, name, extents, *bounds = source.split(":")
     if name not in DTYPES:
         raise NotImplementedError(f"PyTorch hardly supports {name}")
-    tensor = torch.empty(
-        [int(extent) for extent in extents.split("x") if extent], dtype=DTYPES[name], device=device
-    )
+    shape = [] if extents in ("", "scalar") else [int(extent) for extent in extents.split("x")]
+    tensor = torch.empty(shape, dtype=DTYPES[name], device=device)
     low, high = bounds[0].split("..") if bounds else (None, None)
     if tensor.is_floating_point():
         return tensor.uniform_(float(low or -1), float(high or 1))
