@@ -19,6 +19,14 @@ for d in 'cl', 'gles':
   expect("tensorop run copy rand:u8:9 -d no-such-device", 3);
 }
 
+TEST_CASE_FIXTURE(TestShell, "messages count outputs from 1") {
+  expect("tensorop run split rand:u8:2:1..1 --expect rand:u8:1:1..1 --expect rand:u8:1:3..3 -d ref -q", 1,
+         {"MISMATCH for output 2"});
+  write("a.json", R"({"cases": [{"name": "a", "op": "split", "inputs": ["rand:u8:2:1..1"],
+                                "expect": ["rand:u8:1:1..1", "rand:u8:1:3..3"]}]})");
+  expect("tensorop test a.json -d ref", 1, {"output 2: "});
+}
+
 TEST_CASE_FIXTURE(TestShell, "compare says where and by how much") {
   numpy(R"(
 e = np.ones((2, 3, 4, 5), 'f4'); np.save('e.npy', e); np.save('nhwc.npy', e.transpose(0, 2, 3, 1))

@@ -115,7 +115,7 @@ void print_check(const Console& console, const RunReport& report, const RunRepor
   print_field(console, check.flag,
               fmt::format("{} {}against {}: {}",
                           console.styled(match ? Style::good : Style::bad, match ? "ok" : "MISMATCH"),
-                          report.outputs.size() > 1 ? fmt::format("for output {} ", check.output) : "",
+                          report.outputs.size() > 1 ? fmt::format("for output {} ", check.output + 1) : "",
                           check.against, comparison_text(check.comparison)));
 }
 

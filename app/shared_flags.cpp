@@ -54,7 +54,7 @@ void DeviceFlags::add_to(Command& command, Count count) {
       switch_option("--require-gpu", "Exit with 3 rather than use a software device", options.require_gpu));
   command.options.push_back(
       {"--kernel-dir", "DIR", "Take kernel sources from this folder", take_folder, Completes::folder});
-  command.options.push_back({"--no-cache", "", "Neither read nor write compiled programs",
+  command.options.push_back({"--no-cache", "", "Neither read nor write compiled programs and tuning",
                              [this](const std::string&) { options.use_cache = false; }});
   add_memory_flag(command, options.max_memory);
 }

@@ -156,7 +156,7 @@ std::string GoldenRunner::check(const Case& test, const LoadedCase& loaded,
     if (fresh) fault += fmt::format("\n  {} was just written for another case", golden->string());
     if (golden && !fresh) fault += fmt::format("\n  {} was kept; --force replaces it", golden->string());
     report += fmt::format("{}{}{}", report.empty() ? "" : "\n",
-                          actual.size() > 1 ? fmt::format("output {}: ", i) : "", fault);
+                          actual.size() > 1 ? fmt::format("output {}: ", i + 1) : "", fault);
   }
   return report;
 }
