@@ -7,11 +7,11 @@
 #include "bench/plot.hpp"
 #include "bench_report.hpp"
 #include "command.hpp"
-#include "harness/targets.hpp"
 #include "io/json_text.hpp"
 #include "io/output_file.hpp"
 #include "ops/registry.hpp"
 #include "report.hpp"
+#include "runtime/devices.hpp"
 #include "shared_flags.hpp"
 #include "tensor/text.hpp"
 
@@ -142,7 +142,7 @@ std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& 
       if (error.code() != ExitCode::unsupported) throw;
     }
   }
-  return find_targets(devices, names);
+  return devices.find_all(names);
 }
 
 std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<const BenchCase> cases,

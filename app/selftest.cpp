@@ -5,8 +5,8 @@
 #include "backend/device_label.hpp"
 #include "command.hpp"
 #include "harness/case_file.hpp"
-#include "harness/targets.hpp"
 #include "report.hpp"
+#include "runtime/devices.hpp"
 #include "selftest/runner.hpp"
 #include "shared_flags.hpp"
 #include "table.hpp"
@@ -139,7 +139,7 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
 ExitCode run_selftest(const SelfTestArguments& arguments) {
   const std::vector<SelfTestCase> cases = select_cases(arguments.filters);
   Devices devices(arguments.device.options);
-  const std::vector<Target> targets = find_targets(devices, arguments.device.names());
+  const std::vector<Target> targets = devices.find_all(arguments.device.names());
 
   const Console console(stdout);
   std::vector<DeviceResults> done;

@@ -29,6 +29,7 @@ struct Limits {
   bool serial_items = false;
   /// The local memory for kernels that use NVIDIA's matrix units, through inline PTX; 0 where there are none.
   int matrix_unit_bytes = 0;
+  Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
 };
 
 struct DeviceInfo {

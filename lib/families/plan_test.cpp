@@ -18,7 +18,8 @@ constexpr Limits large_gpu{.max_buffer_bytes = std::int64_t{1} << 34,
                            .compute_units = 100,
                            .narrow_stores = true,
                            .int64 = true,
-                           .float64 = true};
+                           .float64 = true,
+                           .language = Backend::cl};
 
 WindowProblem square_pool(DType type, Reducer::Kind kind, std::int64_t side, std::int64_t kernel,
                           std::int64_t stride) {

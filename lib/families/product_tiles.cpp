@@ -83,7 +83,7 @@ std::int64_t usual_parts(const Product& product, const Tiling& tiling, const Lim
 // The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
 double speed_of(const Product& product, const Tiling& tiling, const Limits& limits) {
   const bool square = tiling.rows == 128 && tiling.columns == 128 && tiling.own_rows == 8;
-  const bool suits = product.windows.empty() ? !limits.narrow_stores : product.dtype == DType::f32;
+  const bool suits = product.windows.empty() ? limits.language == Backend::gles : product.dtype == DType::f32;
   return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
 }
 

@@ -5,10 +5,10 @@
 #include <algorithm>
 
 #include "harness/compare_report.hpp"
-#include "harness/targets.hpp"
 #include "harness/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
+#include "runtime/devices.hpp"
 #include "runtime/job.hpp"
 #include "tensor/error.hpp"
 #include "tensor/stopwatch.hpp"
@@ -101,7 +101,7 @@ GoldenRunner::GoldenRunner(Devices& devices, const std::vector<std::string>& dev
                            GoldenOptions options)
     : devices_(devices), options_(std::move(options)) {
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
-  targets_ = find_targets(devices, device_names);
+  targets_ = devices.find_all(device_names);
   // Beside other devices, standing in could run a case twice on one of them.
   automatic_ = device_names.size() == 1 && device_names.front() == "auto";
 }

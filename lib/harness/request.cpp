@@ -1,11 +1,21 @@
 #include "harness/request.hpp"
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "harness/parameters.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
+
+Request request_from_words(std::string_view call, int outputs, std::uint64_t seed) {
+  Request request{.seed = seed, .outputs = outputs};
+  std::istringstream words{std::string(call)};
+  words >> request.op;
+  for (std::string word; words >> word;)
+    (word.starts_with("rand:") ? request.inputs : request.params).push_back(word);
+  return request;
+}
 
 OpenRequest open_request(const Request& request) {
   const OperatorSchema& schema = find_operator(request.op);

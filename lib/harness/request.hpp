@@ -20,6 +20,9 @@ struct Request {
   int outputs = 0;  ///< How many are named or expected.
 };
 
+/// "max_pool rand:f32:9x9 kernel_shape=3": the operator, then rand: inputs and parameters in any order.
+Request request_from_words(std::string_view call, int outputs, std::uint64_t seed = 0);
+
 /// A request that is valid as far as headers can tell.
 struct OpenRequest {
   Operation operation;

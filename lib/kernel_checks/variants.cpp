@@ -49,7 +49,8 @@ DeviceInfo model_cl_gpu() {
                      .compute_units = 16,
                      .narrow_stores = true,
                      .int64 = true,
-                     .float64 = true}};
+                     .float64 = true,
+                     .language = Backend::cl}};
 }
 
 DeviceInfo model_cl_matrix_units() {

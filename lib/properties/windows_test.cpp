@@ -94,20 +94,6 @@ std::vector<WindowCase> window_cases() {
   };
 }
 
-Request request_for(const WindowCase& one) {
-  const std::vector<std::string_view> words = [&] {
-    std::vector<std::string_view> all;
-    for (std::string_view rest = one.call; !rest.empty();
-         rest.remove_prefix(std::min(all.back().size() + 1, rest.size())))
-      all.push_back(rest.substr(0, rest.find(' ')));
-    return all;
-  }();
-  Request request{.op = std::string(words.front()), .outputs = one.outputs};
-  for (const std::string_view word : std::span(words).subspan(1))
-    (word.starts_with("rand:") ? request.inputs : request.params).emplace_back(word);
-  return request;
-}
-
 std::vector<Tensor> outputs_on(const Target& target, const Operation& operation,
                                std::span<const Tensor> inputs, bool guarded) {
   Job job(target, operation, inputs, {.guard_outputs = guarded});
@@ -168,7 +154,7 @@ void check_windows(const Target& target, const Operation& operation, std::span<c
   for (const WindowCase& one : window_cases()) {
     if (backend == "cl" && !one.on_cl) continue;
     INFO(one.call);
-    const OpenRequest request = open_request(request_for(one));
+    const OpenRequest request = open_request(request_from_words(one.call, one.outputs));
     const std::vector<Tensor> inputs = load_inputs(request);
     for (const int variant : {0, 1})
       CHECK_NOTHROW(check_windows(target, request.operation, inputs, one.sums, variant));

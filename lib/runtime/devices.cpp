@@ -109,6 +109,17 @@ struct Devices::State {
     throw none_found(fmt::format("device whose name has \"{}\"", name));
   }
 
+  std::vector<Target> every_target() {
+    std::vector<Target> targets;
+    for (const Backend backend : all_backends) {
+      if (backend == Backend::ref && targets.empty()) throw none_usable();
+      for (const Target& target : report(backend).targets) {
+        if (target.info.gpu() || !require_gpu) targets.push_back(target);
+      }
+    }
+    return targets;
+  }
+
   // The first device in order of preference that starts, and that `check` does not throw for.
   template <typename Check>
   Target first_able(const Check& check, ReferenceFallback fallback) {
@@ -158,13 +169,12 @@ Target Devices::find(const std::string& name) {
   return target;
 }
 
-std::vector<Target> Devices::find_all(const std::string& name) {
-  if (name != "all") return {find(name)};
+std::vector<Target> Devices::find_all(std::span<const std::string> names) {
   std::vector<Target> targets;
-  for (const Backend backend : all_backends) {
-    if (backend == Backend::ref && targets.empty()) throw state_->none_usable();
-    for (const Target& target : report(backend).targets) {
-      if (target.info.gpu() || !state_->require_gpu) targets.push_back(target);
+  for (const std::string& name : names) {
+    for (const Target& target : name == "all" ? state_->every_target() : std::vector{find(name)}) {
+      const auto same = [&](const Target& other) { return other.info.id == target.info.id; };
+      if (std::ranges::none_of(targets, same)) targets.push_back(target);
     }
   }
   return targets;

@@ -52,9 +52,9 @@ class Devices {
   /// of preference, never the reference. Throws `unsupported` where there is none.
   Target find(const std::string& name);
 
-  /// As `find`, and `all` gives every device, the reference last (with require_gpu: every GPU).
-  /// `all` throws `unsupported` where no driver has a device.
-  std::vector<Target> find_all(const std::string& name);
+  /// As `find` for each name, with no device twice. `all` gives every device, the reference last (with
+  /// require_gpu: every GPU), and throws `unsupported` where no driver has one.
+  std::vector<Target> find_all(std::span<const std::string> names);
 
   /// As `find`, but `auto` takes the first device that can do this job. `inputs` is as for Operation::lower.
   Target choose(const std::string& name, const Operation& operation, std::span<const Tensor> inputs,

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <sstream>
 #include <vector>
 
 namespace tensorop {
@@ -12,12 +11,7 @@ std::string SelfTestCase::name() const {
 }
 
 Request SelfTestCase::request(std::uint64_t seed) const {
-  Request request{.seed = seed, .outputs = outputs};
-  std::istringstream words{std::string(call)};
-  words >> request.op;
-  for (std::string word; words >> word;)
-    (word.starts_with("rand:") ? request.inputs : request.params).push_back(word);
-  return request;
+  return request_from_words(call, outputs, seed);
 }
 
 std::span<const SelfTestCase> selftest_cases() {

@@ -43,6 +43,7 @@ Limits limits_of(const cl::Device& device) {
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
       .matrix_unit_bytes = has("cl_nv_device_attribute_query") ? matrix_unit_bytes(device) : 0,
+      .language = Backend::cl,
   };
 }
 

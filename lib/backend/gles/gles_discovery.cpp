@@ -71,7 +71,10 @@ DeviceInfo inspect_current(std::size_t number) {
       .max_buffer_bytes = block_size,
       .max_group_size = std::min(group_width, gl_integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS)),
       .local_memory_bytes = gl_integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
-      .max_buffers = gl_integer(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+      .max_buffers = std::min({gl_integer(GL_MAX_COMPUTE_SHADER_STORAGE_BLOCKS),
+                               gl_integer(GL_MAX_SHADER_STORAGE_BUFFER_BINDINGS),
+                               gl_integer(GL_MAX_COMBINED_SHADER_STORAGE_BLOCKS),
+                               gl_integer(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)}),
       .gpu = !is_software(renderer),
   };
   check_gl("reporting its limits");
