@@ -16,6 +16,8 @@ def extremes() -> Iterator[Golden]:
         normalised = wide / np.linalg.norm(wide, p, axis=1, keepdims=True)
         yield "lp_normalization", {"p": p}, [rows], [normalised.astype(np.float32)]
     yield "reduce_log_sum", {"axes": [1]}, [rows], [np.log(wide.sum(1, keepdims=True)).astype(np.float32)]
+    planes = np.array([[[3e20, 4e20], [3e-25, 4e-25]]], np.float32)
+    yield "global_lp_pool", {}, [planes], [np.array([[[5e20], [5e-25]]], np.float32)]
 
     # Parameters that carry a subnormal into the normal range, or a normal number out of it.
     x = np.array([-1e-39, 1e-39, -1e-44, -1e-3, -1e-30, -0.0], np.float32)
@@ -31,6 +33,9 @@ def extremes() -> Iterator[Golden]:
         [x],
         [np.clip(1e38 * wide + 0.5, 0, 1).astype(np.float32)],
     )
+    x = np.array([-1e-38, np.inf], np.float32)
+    yield "selu", {"alpha": 3e38, "gamma": 2}, [x], [np.array([-6, np.inf], np.float32)]
+    yield "hard_sigmoid", {"alpha": 0}, [x], [np.array([0.5, np.nan], np.float32)]
 
     # The exponential is beyond f32, and the result is not.
     x = np.array([-44.5, -44.6, -30], np.float32)

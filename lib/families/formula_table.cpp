@@ -75,8 +75,8 @@ const Formulas on_values{
     {"leaky_relu", "is_negative(a) && !is_zero(a) ? product(a, p) : a"},
     {"prelu", "off_zero(a) < 0.0f ? product(a, b) : a", "a < 0 ? to_bits(a) * to_bits(b) : to_bits(a)", "a"},
     {"hard_sigmoid",
-     "Real y = may_be_flushed(a) ? product(a, p) + q : fused(a, p, q); y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : "
-     "y"},
+     "Real y = may_be_flushed(a) ? product(a, p) + q : fused(a, p, q);"
+     "is_nan(y) ? y : y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : y"},
     {"hard_swish",
      "copysign(a <= -3.0f ? 0.0f : a >= 3.0f ? a : a * exactly(exactly(a + 3.0f) * to_real(1.0 / 6.0)), a)"},
     {"softsign", "Real t = min(fabs(a), to_real(1e20)); is_nan(a) ? a : copysign(t * inverse(1.0f + t), a)"},
@@ -123,8 +123,9 @@ const Formulas with_exponentials{
 
     {"elu", "may_be_flushed(a) && is_negative(a) ? product(a, p) : a < 0.0f ? p * expm1(a) : a"},
     {"selu",
-     "may_be_flushed(a) ? product(a, is_negative(a) ? exactly(p * q) : q) :"
-     "q * (a < 0.0f ? exactly(p * expm1(a)) : a)"},
+     "Real slope = is_negative(a) ? exactly(p * q) : q;"
+     "!may_be_flushed(a) ? q * (a < 0.0f ? exactly(p * expm1(a)) : a) :"
+     "isfinite(slope) ? product(a, slope) : exactly(product(a, p)) * q"},
     // Near 0 it is the identity, and z may have underflowed. With a negative p, e^z overflows before the
     // result.
     {"celu",

@@ -224,6 +224,16 @@ TEST_CASE("a norm of high power neither overflows nor underflows") {
   }
 }
 
+TEST_CASE("norms and logarithms of sums keep to the ends of f64's range") {
+  for (const int exponent : {1023, -1074}) {
+    CAPTURE(exponent);
+    const std::vector row{tensor({DType::f64, {2}}, Values(2, std::ldexp(1, exponent)))};
+    CHECK(answer("lp_normalization", R"({"p":1})", row) == Values{0.5, 0.5});
+    CHECK(answer("lp_normalization", "{}", row)[0] == doctest::Approx(std::sqrt(0.5)));
+    CHECK(answer("reduce_log_sum", "{}", row)[0] == doctest::Approx((exponent + 1) * std::log(2)));
+  }
+}
+
 TEST_CASE("slices") {
   const std::vector row{tensor(f32({4}), {1, 2, 3, 4})};
   CHECK(answer("slice", R"({"starts":-9,"ends":-9,"steps":-1})", row) == Values{1});

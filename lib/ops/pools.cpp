@@ -131,6 +131,8 @@ void define_global_pool(ReducerKind kind, Params& params, Operation& operation) 
   for (const std::int64_t extent : extents) axes.push_back({.input = extent, .kernel = extent});
   WindowProblem pool = define_windows(kind, axes, false, params, operation);
 
+  // A reduction has registers to spare for rescaling.
+  if (kind == ReducerKind::lp_norm && pool.reducer.p == 2) pool.reducer.kind = ReducerKind::l2_norm;
   std::erase_if(pool.axes, [](const WindowAxis& axis) { return axis.input == 1; });
   if (!pool.column_major_indices || pool.axes.size() <= 1) {
     lower_to(operation,

@@ -49,11 +49,18 @@ double PreciseSum::total() const {
   return std::isfinite(sum_) ? sum_ + lost_ : sum_;
 }
 
-double norm_of(const Line<double>& values) {
+ScaledSum scaled_sum_of(const Line<double>& values, double (*term)(double)) {
   double largest = 0;
   for (const double value : values) largest = std::max(largest, std::abs(value));
-  const double unit = largest > 0 && std::isfinite(largest) ? largest : 1;
-  return unit * std::sqrt(sum_of(values, [&](double value) { return (value / unit) * (value / unit); }));
+  // A power of two, by which dividing is exact.
+  const double unit = largest > 0 && std::isfinite(largest) ? std::ldexp(1, std::ilogb(largest)) : 1;
+  return {unit, sum_of(values, [&](double value) { return term(value / unit); })};
+}
+
+ScaledSum norm_of(const Line<double>& values, int p) {
+  if (p == 1) return scaled_sum_of(values, [](double value) { return std::abs(value); });
+  const ScaledSum squares = scaled_sum_of(values, [](double value) { return value * value; });
+  return {squares.unit, std::sqrt(squares.units)};
 }
 
 double greatest_of(const Line<double>& values) {

@@ -100,8 +100,17 @@ double sum_of(const Line<double>& values, const Term& term) {
   return sum.total();
 }
 
-/// The Euclidean norm, whatever the values' size.
-double norm_of(const Line<double>& values);
+/// A sum as so many `units`, which stay in range where the sum itself would not.
+struct ScaledSum {
+  double unit = 1;
+  double units = 0;
+};
+
+/// The sum of term(value / unit).
+ScaledSum scaled_sum_of(const Line<double>& values, double (*term)(double));
+
+/// The 1-norm or the 2-norm.
+ScaledSum norm_of(const Line<double>& values, int p);
 
 /// The greatest value, or NaN if there is one; -inf of none.
 double greatest_of(const Line<double>& values);

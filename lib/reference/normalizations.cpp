@@ -49,8 +49,8 @@ Normalization rms_normalization(double epsilon) {
 
 Normalization lp_normalization(int p) {
   return [=](const Line<double>& line) -> LineFunction {
-    const double norm = p == 2 ? norm_of(line) : sum_of(line, [](double value) { return std::abs(value); });
-    return [=](double value) { return norm == 0 ? 0 : value / norm; };
+    const ScaledSum norm = norm_of(line, p);
+    return [=](double value) { return norm.units == 0 ? 0 : value / norm.unit / norm.units; };
   };
 }
 

@@ -46,12 +46,18 @@ double reduce_floats(Reduction reduction, const Line<double>& values) {
     }
     case Reduction::l1:
       return sum_of(values, [](double value) { return std::abs(value); });
-    case Reduction::l2:
-      return norm_of(values);
+    case Reduction::l2: {
+      const ScaledSum norm = norm_of(values, 2);
+      return norm.units * norm.unit;
+    }
     case Reduction::sum_square:
       return sum_of(values, [](double value) { return value * value; });
-    case Reduction::log_sum:
-      return std::log(sum_of(values, std::identity()));
+    case Reduction::log_sum: {
+      const double sum = sum_of(values, std::identity());
+      if (std::isfinite(sum)) return std::log(sum);
+      const ScaledSum scaled = scaled_sum_of(values, [](double value) { return value; });
+      return std::log(scaled.units) + std::log(scaled.unit);
+    }
     case Reduction::log_sum_exp: {
       const double greatest = greatest_of(values);
       if (!std::isfinite(greatest)) return greatest;
