@@ -8,6 +8,7 @@
 
 #include "command_line.hpp"
 #include "help.hpp"
+#include "io/signals.hpp"
 #include "manual_page.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
@@ -63,6 +64,7 @@ ExitCode dispatch(std::vector<std::string> words) {
 }
 
 void prepare_process() {
+  report_crashes();
   // As errors of write(), a closed pipe and a file size limit get a message and a clean-up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);

@@ -5,6 +5,7 @@
 #include "backend/device_label.hpp"
 #include "command.hpp"
 #include "harness/case_file.hpp"
+#include "io/signals.hpp"
 #include "report.hpp"
 #include "runtime/devices.hpp"
 #include "selftest/runner.hpp"
@@ -90,7 +91,8 @@ void print_summary(const Console& console, const DeviceResults& device) {
 }
 
 Json json_report(const std::vector<DeviceResults>& devices) {
-  Json report{{"passed", total(devices, CaseStatus::passed)},
+  Json report{{"report", "selftest"},
+              {"passed", total(devices, CaseStatus::passed)},
               {"failed", total(devices, CaseStatus::failed)},
               {"unsupported", total(devices, CaseStatus::unsupported)},
               {"cases", Json::array()},
@@ -119,6 +121,7 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
   std::size_t started = 0;
   for (const SelfTestCase& test : cases) {
     progress.show(++started, cases.size(), test.name());
+    const CrashNote note(fmt::format("{} on {}", test.name(), target.info.id));
     std::optional<SelfTestResult> result = run_selftest_case(test, target, arguments.seed.value_or(0));
     if (!result) {
       device.left_out.push_back(test.name());
@@ -145,6 +148,7 @@ ExitCode run_selftest(const SelfTestArguments& arguments) {
   std::vector<DeviceResults> done;
   for (const Target& target : targets) {
     if (!done.empty() && !arguments.report.json && !arguments.report.quiet) console.line();
+    if (target.device == nullptr) print_note("selftest on ref compares the reference with itself");
     const DeviceResults& device = done.emplace_back(run_cases(console, arguments, cases, target));
     const bool routine = device.count(CaseStatus::passed) == std::ssize(device.results);
     if (!arguments.report.json && !(arguments.report.quiet && routine)) print_summary(console, device);
@@ -164,7 +168,7 @@ Command selftest_command() {
   const auto state = std::make_shared<SelfTestArguments>();
   Command command{
       .name = "selftest",
-      .summary = "Run built-in cases through every kernel, and show what works on a device",
+      .summary = "Run built-in cases through every kernel and operator, and show what works on a device",
       .examples = {"tensorop selftest -d gles", "tensorop selftest -d all --json",
                    "tensorop selftest --filter 'window_*' --seed 7"},
       .options = {filter_option(state->filters), allow_unsupported_option(state->allow_unsupported)},

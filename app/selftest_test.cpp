@@ -18,6 +18,16 @@ assert report['passed'] == 2 and all('scan' in case['kernels'] for case in repor
 }
 #endif
 
+#ifdef TENSOROP_OPENCL
+TEST_CASE_FIXTURE(TestShell, "a crash in a kernel names its case") {
+  expect("mkdir edited; sed 's/^  FORMULA;/  __builtin_trap();/' '" TENSOROP_SOURCE_FOLDER
+         "/cl/map.cl' >edited/map.cl\n"
+         "ulimit -c 0; tensorop selftest -d pocl --filter 'map: abs *' --kernel-dir edited --json || (($? > "
+         "128))",
+         0, {"error: crashed", "the case was map: abs rand:i16:1031 on cl:"});
+}
+#endif
+
 TEST_CASE_FIXTURE(TestShell, "selftest runs once on a device that is named twice") {
   expect("tensorop selftest -d ref -d ref --filter 'scan:*' --json", 0, {R"("passed": 2,)"});
 }

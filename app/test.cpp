@@ -7,6 +7,7 @@
 #include "command.hpp"
 #include "harness/golden_runner.hpp"
 #include "harness/junit.hpp"
+#include "io/signals.hpp"
 #include "report.hpp"
 #include "shared_flags.hpp"
 #include "tensor/text.hpp"
@@ -124,6 +125,7 @@ ExitCode run_tests(const TestArguments& arguments) {
   }
   for (const Case& test : selected) {
     log.start_case(test.name);
+    const CrashNote note(fmt::format("{}: {}", test.file.string(), printable(test.name)));
     for (CaseResult& result : runner.run(test)) {
       if (result.status == CaseStatus::failed) result.reproduce = reproduce_command(arguments, result);
       log.add(std::move(result));
@@ -164,7 +166,8 @@ Command test_command() {
             [&golden](const std::string& folder) { golden.save_failures = folder; }, Completes::folder},
            switch_option("--update", "Write missing .npy goldens, from ref unless a device is named",
                          golden.update),
-           switch_option("--force", "With --update, also replace goldens that differ", golden.force),
+           switch_option("--force", "Let --update replace goldens that differ, and --junit an input",
+                         golden.force),
            {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
             [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
            allow_unsupported_option(state->allow_unsupported)},

@@ -35,6 +35,7 @@ namespace {
 std::atomic<TemporaryName::Entry*> temporaries;
 std::atomic<WatchedPages::Entry*> watched;
 std::array<struct sigaction, NSIG> earlier_actions;
+std::atomic<const std::string*> crash_note;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 template <typename Entry>
@@ -57,6 +58,19 @@ void remove_and_pass_on(int signal, siginfo_t* /*info*/, void* /*context*/) {
   raise(signal);
 }
 
+void say(std::string_view text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+void report_crash(int signal, siginfo_t* info, void* context) {
+  static std::atomic_flag reported;
+  if (!reported.test_and_set()) {
+    say("\ntensorop: error: crashed, in a kernel, a driver or tensorop itself\n");
+    if (const std::string* note = crash_note) say(*note);
+  }
+  remove_and_pass_on(signal, info, context);
+}
+
 bool is_watched(const void* address) {
   for (const WatchedPages::Entry* entry = watched; entry != nullptr; entry = entry->next) {
     if (reinterpret_cast<std::uintptr_t>(address) - entry->start < entry->size) return true;
@@ -71,8 +85,7 @@ void report_lost_page(int signal, siginfo_t* info, void* context) {
   static std::atomic_flag reported;
   while (reported.test_and_set()) pause();
   remove_temporaries();
-  constexpr std::string_view message = "tensorop: error: an input became shorter while it was being read\n";
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, message.data(), message.size());
+  say("tensorop: error: an input became shorter while it was being read\n");
   _exit(static_cast<int>(ExitCode::bad_input));
 }
 
@@ -115,6 +128,20 @@ WatchedPages::WatchedPages(const void* start, std::size_t size)
 
 void WatchedPages::Forget::operator()(Entry* entry) const {
   entry->size = 0;
+}
+
+void report_crashes() {
+  // Not SIGFPE, which PoCL uses to divide by zero.
+  for (const int signal : {SIGSEGV, SIGILL, SIGABRT}) handle(signal, report_crash);
+}
+
+CrashNote::CrashNote(const std::string& running_case)
+    : line_("tensorop: note: the case was " + running_case + "\n") {
+  crash_note = &line_;
+}
+
+CrashNote::~CrashNote() {
+  crash_note = nullptr;
 }
 
 }  // namespace tensorop

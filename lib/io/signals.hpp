@@ -5,6 +5,7 @@
 #include <cstddef>
 #include <filesystem>
 #include <memory>
+#include <string>
 
 namespace tensorop {
 
@@ -40,6 +41,22 @@ class WatchedPages {
     void operator()(Entry* entry) const;
   };
   std::unique_ptr<Entry, Forget> entry_;
+};
+
+/// From now on a crash gets a message, and removes temporary files. Call it before any driver is loaded, so
+/// that a driver's own handlers come first.
+void report_crashes();
+
+/// While this lives, the message for a crash names the case. Only the main thread makes them.
+class CrashNote {
+ public:
+  explicit CrashNote(const std::string& running_case);
+  CrashNote(const CrashNote&) = delete;
+  CrashNote& operator=(const CrashNote&) = delete;
+  ~CrashNote();
+
+ private:
+  std::string line_;
 };
 
 }  // namespace tensorop

@@ -109,7 +109,7 @@ std::vector<Variant> example_variants(const DeviceInfo& device) {
   std::vector<Variant> variants;
   for (const OperatorSchema& schema : all_operators()) {
     for (const DType type : schema.types) {
-      if (size_of(type) == 8 && !device.limits.int64 && schema.group != "Movement") continue;
+      if (lacks_arithmetic(device.limits, schema, type)) continue;
       variants.push_back(
           default_variant(fmt::format("{} in {}", schema.name, name_of(type)), device,
                           {schema.name, schema.example.params, schema.example.inputs_for(type)}));

@@ -1,31 +1,32 @@
 #include "selftest/cases.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
+#include <algorithm>
+#include <map>
+#include <set>
 #include <vector>
 
+#include "ops/registry.hpp"
+
 namespace tensorop {
+namespace {
 
-std::string SelfTestCase::name() const {
-  return fmt::format("{}: {}", kernel, call);
-}
-
-Request SelfTestCase::request(std::uint64_t seed) const {
-  return request_from_words(call, outputs, seed);
-}
-
-std::span<const SelfTestCase> selftest_cases() {
+std::vector<SelfTestCase> kernel_cases() {
   // Most extents leave the last vector, tile or group partly filled. A simulator runs these too, so they are
   // small; and each costs a program, so they are few.
-  static const std::vector<SelfTestCase> cases{
+  return {
       {"window_patch", "max_pool rand:f32:1x3x18x24 kernel_shape=3 strides=2 pads=1"},
       {"window_patch", "average_pool rand:f16:1x9x7x8 kernel_shape=2 layout=nhwc"},
       {"window_patch", "max_pool rand:i32:1x2x12x16 kernel_shape=2 strides=2", 2},
+      {"window_patch", "l2_pool rand:f32:1x2x13x15 kernel_shape=3", 1, "fixed=1"},
       {"window_tile", "average_pool rand:u8:1x2x21x23 kernel_shape=7 pads=3"},
       {"window_tile", "max_pool rand:bf16:1x2x19x17 kernel_shape=5 pads=2"},
       {"window_general", "max_pool rand:i8:1x2x4x5x7 kernel_shape=2 dilations=2 storage_order=1", 2},
       {"window_general", "lp_pool rand:f64:1x2x9x11 kernel_shape=3 p=3"},
+      {"window_general", "lp_pool rand:f32:1x1x35x34 kernel_shape=33 p=3"},
       {"reduce_rows", "global_average_pool rand:f32:2x19x7x7"},
+      {"reduce_rows", "global_max_pool rand:i16:2x5x9x11", 2},
 
       {"copy_rows", "strided_slice rand:u8:9x301 index=1:,3:-2"},
       {"copy_rows", "strided_slice rand:f16:9x203 index=::-1,::-2"},
@@ -70,10 +71,12 @@ std::span<const SelfTestCase> selftest_cases() {
       {"resize", "resize rand:f16:1x3x9x11 sizes=1,3,14,24 mode=linear"},
       {"resize", "resize rand:f32:1x2x19x23 sizes=1,2,7,9 mode=cubic antialias=1"},
       {"resize", "resize rand:u8:1x9x11x3 scales=1,2,3,1"},
+      {"resize", "resize rand:f64:5x7 sizes=9,4 mode=linear"},
 
       {"reduce_rows", "reduce_sum rand:f16:2x20011 axes=1"},
       {"reduce_rows", "arg_max rand:i8:19x208 axis=1"},
       {"reduce_rows", "reduce_l2 rand:f64:5x301 axes=1"},
+      {"reduce_rows", "reduce_l2 rand:u16:5x301:0..999 axes=1"},
       {"reduce_columns", "reduce_log_sum_exp rand:f32:2x301x12 axes=1"},
       {"reduce_columns", "reduce_max rand:u8:2x67x7 axes=1"},
       {"reduce_lines", "reduce_mean rand:i64:5x301:-999..999 axes=1"},
@@ -82,6 +85,7 @@ std::span<const SelfTestCase> selftest_cases() {
       {"scan", "cum_sum rand:bf16:150x8 axis=0 reverse=1 exclusive=1"},
 
       {"normalize_rows", "softmax rand:f32:11x200:-9..9"},
+      {"normalize_rows", "lp_normalization rand:f32:11x52"},
       {"normalize_rows", "layer_normalization rand:f16:11x77 rand:f16:77 rand:f16:77", 3},
       {"normalize_lines", "log_softmax rand:f32:2x21x12 axis=1"},
       {"normalize_lines", "rms_normalization rand:bf16:3x4104 rand:bf16:4104"},
@@ -93,12 +97,54 @@ std::span<const SelfTestCase> selftest_cases() {
       {"product_tiles", "conv rand:f16:1x8x9x11 rand:f16:19x8x3x3 rand:f16:19 pads=1"},
       {"product_tiles", "conv_transpose rand:f32:1x8x5x6 rand:f32:8x12x3x3 strides=2"},
       {"product_tiles", "mat_mul rand:f64:19x23 rand:f64:23x21"},
+      {"product_tiles", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "parts=1"},
       {"product_vectors", "mat_mul rand:f32:1x301 rand:f32:301x36"},
       {"product_vectors", "mat_mul rand:f16:37x520 rand:f16:520"},
-      {"window_patch", "conv rand:f32:1x4x10x16 rand:f32:4x1x3x3 group=4 pads=1"},
+      {"window_patch", "conv rand:f32:1x4x10x16 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1"},
       {"product_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
       {"product_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},
   };
+}
+
+// Adds the example of each operator that no case has in a type which every device computes with. Types take
+// turns, so that the report's table fills.
+std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) {
+  std::set<std::string> covered;
+  std::map<std::pair<std::string, DType>, int> uses;
+  for (const SelfTestCase& test : cases) {
+    const Operation operation = open_request(test.request(0)).operation;
+    const DType type = operation.inputs.front().dtype;
+    if (size_of(type) < 8) covered.insert(operation.name);
+    ++uses[{find_operator(operation.name).group, type}];
+  }
+  for (const OperatorSchema& schema : all_operators()) {
+    if (covered.contains(schema.name)) continue;
+    const DType type = std::ranges::min(schema.types, {}, [&](DType one) {
+      return size_of(one) == 8 ? INT32_MAX : uses[{schema.group, one}];
+    });
+    ++uses[{schema.group, type}];
+    std::string call = fmt::format("{} {}", schema.name, fmt::join(schema.example.inputs_for(type), " "));
+    for (std::string param : schema.example.params) {
+      std::erase(param, ' ');
+      call += " " + param;
+    }
+    cases.push_back({.call = call, .outputs = 0});
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::string SelfTestCase::name() const {
+  return fmt::format("{}: {}", kernel.empty() ? "default" : kernel, call);
+}
+
+Request SelfTestCase::request(std::uint64_t seed) const {
+  return request_from_words(call, outputs, seed);
+}
+
+std::span<const SelfTestCase> selftest_cases() {
+  static const std::vector<SelfTestCase> cases = with_other_operators(kernel_cases());
   return cases;
 }
 

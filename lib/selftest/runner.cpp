@@ -9,24 +9,24 @@
 #include "tensor/stopwatch.hpp"
 
 namespace tensorop {
-namespace {
 
-bool lacks_arithmetic(const Limits& limits, const Operation& operation) {
-  const DType type = operation.inputs.front().dtype;
-  return size_of(type) == 8 && find_operator(operation.name).group != "Movement" &&
+bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType type) {
+  return size_of(type) == 8 && schema.group != "Movement" &&
          !(is_float(type) ? limits.float64 : limits.int64);
 }
-
-}  // namespace
 
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,
                                                 const Operation& operation, std::span<const Tensor> inputs) {
   if (device.backend == Backend::ref) return {""};
-  if (lacks_arithmetic(device.limits, operation)) return {};
+  if (lacks_arithmetic(device.limits, find_operator(operation.name), operation.inputs.front().dtype))
+    return {};
   std::vector<std::string> candidates = tuning_candidates(device, operation, inputs);
   if (candidates.empty()) throw unsupported("it would be cut into windows, where no kernel can be forced");
   std::erase_if(candidates, [&](const std::string& candidate) {
-    return candidate.find(std::string(test.kernel) + ' ') == std::string::npos;
+    const auto has = [&](std::string_view word) {
+      return (candidate + ' ').find(std::string(word) + ' ') != std::string::npos;
+    };
+    return !has(test.kernel) || !has(test.setting);
   });
   return candidates;
 }

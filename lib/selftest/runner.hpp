@@ -6,10 +6,14 @@
 #include <vector>
 
 #include "harness/case_result.hpp"
+#include "ops/schema.hpp"
 #include "runtime/job.hpp"
 #include "selftest/cases.hpp"
 
 namespace tensorop {
+
+/// Whether an operator computes with a 64-bit type that the device does not claim.
+bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType type);
 
 /// Those of `tuning_candidates` that use the case's kernel, the preferred one first. There are none where the
 /// kernel is meant for other devices, or the case needs 64-bit arithmetic that the device does not claim.
