@@ -14,11 +14,12 @@ execute_process(
   OUTPUT_VARIABLE head_log OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 set(version_script ${PROJECT_SOURCE_DIR}/cmake/write_version.cmake)
 file(GLOB version_inputs CONFIGURE_DEPENDS ${version_script} ${head_log})
+list(TRANSFORM product_layers PREPEND tensorop_ OUTPUT_VARIABLE layers)
 add_custom_command(
   OUTPUT version.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=version.cpp -P
           ${version_script}
-  DEPENDS ${version_inputs}
+  DEPENDS ${version_inputs} ${sources} ${layers}
   COMMENT "Recording the version"
   VERBATIM)
 target_sources(tensorop PRIVATE version.cpp)

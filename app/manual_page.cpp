@@ -58,7 +58,12 @@ std::string manual_page(std::span<const Command> commands) {
          tagged_list(
              {{"TENSOROP_DEVICE", "Stands in for -d"},
               {"XDG_CACHE_HOME", "Compiled programs and tuning results are kept in tensorop/ below it"},
-              {"NO_COLOR", "Turns colour off"}});
+              {"TMPDIR", "Takes tensors that are beyond --max-memory and have no file of their own"},
+              {"NO_COLOR", "Turns colour off"}}) +
+         ".SH SEE ALSO\n" +
+         roff(
+             "The manual, in share/doc/tensorop/ below the prefix that the program is installed in. The "
+             "kernels' sources are in share/tensorop/.");
 }
 
 }  // namespace tensorop

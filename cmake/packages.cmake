@@ -1,10 +1,12 @@
 # `cpack` in the build folder makes a .deb and a tarball.
 include(GNUInstallDirs)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
+# To copy and edit, for --kernel-dir.
+install(DIRECTORY cl glsl DESTINATION ${CMAKE_INSTALL_DATADIR}/tensorop)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 set(CPACK_GENERATOR DEB TGZ)
-set(CPACK_PACKAGE_CONTACT "tensorop maintainers <maintainers@users.noreply.tensorop.example>")
+set(CPACK_PACKAGE_CONTACT "tensorop maintainers" CACHE STRING "The .deb's maintainer")
 set(CPACK_PACKAGE_FILE_NAME tensorop-${PROJECT_VERSION}-linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_STRIP_FILES ON)
 set(CPACK_VERBATIM_VARIABLES ON)
