@@ -6,7 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "bench_report.hpp"
-#include "io/inline_tensor.hpp"
+#include "harness/stored_problem.hpp"
+#include "help.hpp"
 #include "io/json_text.hpp"
 #include "report.hpp"
 
@@ -14,12 +15,8 @@ namespace tensorop {
 namespace {
 
 constexpr double microseconds = 1e6;
-
-Json tensors_json(const std::vector<TensorInfo>& infos) {
-  Json list = Json::array();
-  for (const TensorInfo& info : infos) list.push_back(tensor_json(info));
-  return list;
-}
+// Keeps a sweep's column apart from the others, whatever its name.
+constexpr const char* sweep_prefix = "sweep.";
 
 Json sweep_json(const std::vector<Binding>& bindings) {
   Json sweep = Json::object();
@@ -46,12 +43,9 @@ Json trials_json(const std::vector<Trial>& trials) {
 Json row_json(const BenchCase& subject, const Measurement& one) {
   const Operation& operation = subject.request.operation;
   const auto if_passed = [&](const Json& figure) { return one.passed() ? figure : Json(); };
-  Json row = {{"name", subject.name},
-              {"op", operation.name},
-              {"params", operation.params ? *operation.params : Json::object()},
-              {"inputs", tensors_json(operation.inputs)},
-              {"outputs", tensors_json(operation.outputs)},
-              {"sweep", sweep_json(subject.sweep)},
+  Json row = {{"name", subject.name}};
+  row.update(problem_json(operation));
+  row.update({{"sweep", sweep_json(subject.sweep)},
               {"device", device_json(one.device)},
               {"status", one.status()},
               {"message", one.message},
@@ -72,10 +66,11 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"gflop_per_s", if_passed(one.gflop_per_s)},
               {"copy_gb_per_s", one.copy_gb_per_s > 0 ? Json(one.copy_gb_per_s) : Json()},
               {"verified", one.passed()},
-              {"verified_elements", one.verified_elements}};
+              {"verified_elements", one.verified_elements}});
   if (one.baseline) {
     row["baseline_us"] = one.baseline->before.timing.median * microseconds;
-    row["verdict"] = name_of(one.baseline->verdict);
+    const Verdict verdict = one.baseline->verdict;
+    row["verdict"] = verdict == Verdict::too_noisy ? "too_noisy" : name_of(verdict);
   }
   if (!one.trials.empty()) row["candidates"] = trials_json(one.trials);
   return row;
@@ -98,7 +93,8 @@ Json bench_json(std::span<const BenchResult> results) {
   for (const BenchResult& result : results) {
     for (const Measurement& one : result.measurements) rows.push_back(row_json(result.subject, one));
   }
-  return {{"cases", rows}};
+  return {
+      {"report", "bench"}, {"version", Baseline::version}, {"written_by", version_line()}, {"cases", rows}};
 }
 
 std::string bench_csv(std::span<const BenchResult> results) {
@@ -108,7 +104,8 @@ std::string bench_csv(std::span<const BenchResult> results) {
       "flops",   "gb_per_s", "gflop_per_s", "copy_gb_per_s", "verified", "baseline_us", "verdict", "message"};
   for (const BenchResult& result : results) {
     for (const Binding& binding : result.subject.sweep) {
-      if (std::ranges::find(columns, binding.name) == columns.end()) columns.push_back(binding.name);
+      const std::string column = sweep_prefix + binding.name;
+      if (std::ranges::find(columns, column) == columns.end()) columns.push_back(column);
     }
   }
 
@@ -118,8 +115,9 @@ std::string bench_csv(std::span<const BenchResult> results) {
     std::ranges::transform(result.subject.request.operation.inputs, std::back_inserter(inputs),
                            [](const TensorInfo& input) { return describe(input); });
     for (const Measurement& one : result.measurements) {
-      Json row = sweep_json(result.subject.sweep);
-      row.update(row_json(result.subject, one));
+      Json row = row_json(result.subject, one);
+      const Json sweep = row["sweep"];
+      for (const auto& item : sweep.items()) row[sweep_prefix + item.key()] = item.value();
       row.update({{"inputs", fmt::format("{}", fmt::join(inputs, "; "))},
                   {"kernels", fmt::format("{}", fmt::join(one.kernels, " "))},
                   {"device", one.device.id},

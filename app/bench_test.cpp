@@ -24,6 +24,11 @@ assert len(xml.dom.minidom.parse("out.svg").getElementsByTagName("rect")) == 4
 )");
 }
 
+TEST_CASE_FIXTURE(TestShell, "a sweep has a column of its own, whatever its name") {
+  expect("tensorop bench copy 'rand:u8:{samples}' --sweep samples=123457 -d ref --csv -", 0,
+         {",sweep.samples\n", ",123457\n"});
+}
+
 TEST_CASE("bench's chart is well-formed whatever a case is called") {
   const TestShell shell;
   shell.write("odd.json", R"({"cases": [{"name": "<a&\uffff", "op": "copy", "inputs": ["rand:u8:9"]}]})");

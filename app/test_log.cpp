@@ -70,7 +70,8 @@ void TestLog::print_totals(std::span<const std::filesystem::path> written) const
 }
 
 void TestLog::print_json_report(std::span<const std::filesystem::path> written) const {
-  Json report{{"passed", count(CaseStatus::passed)},
+  Json report{{"report", "test"},
+              {"passed", count(CaseStatus::passed)},
               {"failed", count(CaseStatus::failed)},
               {"unsupported", count(CaseStatus::unsupported)},
               {"written", Json::array()},

@@ -5,35 +5,18 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
-#include "harness/tuning_store.hpp"
-#include "ops/registry.hpp"
+#include "harness/stored_problem.hpp"
+#include "io/json_text.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
 namespace {
 
-/// Configuring the call again fills in defaults that an older release did not have.
-std::optional<std::string> problem_of(const Json& row) {
-  std::vector<TensorInfo> inputs;
-  for (const Json& input : row.at("inputs")) {
-    const auto dtype = parse_dtype(input.at("dtype").get<std::string>());
-    if (!dtype) return std::nullopt;
-    inputs.push_back({*dtype, input.at("shape").get<Shape>()});
-  }
-  const int outputs = row.contains("outputs") ? static_cast<int>(row.at("outputs").size()) : 0;
-  try {
-    return problem_key(
-        configure(find_operator(row.at("op").get<std::string>()), row.at("params"), inputs, outputs));
-  } catch (const Error&) {
-    return std::nullopt;
-  }
-}
-
 std::optional<Baseline::Entry> entry_of(const Json& row) {
   constexpr double microsecond = 1e-6;
   if (row.at("median_us").is_null()) return std::nullopt;
   const double median = row.at("median_us").get<double>();
-  const auto problem = problem_of(row);
+  const auto problem = stored_problem_key(row);
   if (!problem || median <= 0) return std::nullopt;
   const Json device = row.value("device", Json::object());
   return Baseline::Entry{.problem = *problem,
@@ -86,6 +69,7 @@ double parse_slowdown(const std::string& text) {
 }
 
 Baseline::Baseline(const Json& report, std::string_view what) {
+  require_known_version(report, version, what);
   try {
     for (const Json& row : report.at("cases")) {
       if (auto entry = entry_of(row)) entries_.push_back(std::move(*entry));

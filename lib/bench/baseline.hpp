@@ -24,6 +24,8 @@ double parse_slowdown(const std::string& text);
 /// The timings of an earlier `bench --json`.
 class Baseline {
  public:
+  static constexpr int version = 1;
+
   struct Entry {
     std::string problem;
     std::string backend;

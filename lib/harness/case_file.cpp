@@ -111,10 +111,10 @@ void read_case(const Json& object, const std::string& what, Case& result) {
 
 std::vector<Case> cases_in(const Json& document, const fs::path& file) {
   const std::string what = file.string();
+  if (document.contains("report")) throw bad_input("{}: this is a report; wanted a case file", what);
+  require_known_version(document, 1, what);
   require_known_keys(document, std::vector<std::string>{"cases", "version", "comment"}, what);
   const Fields fields(document, what);
-  if (fields.count("version").value_or(1) != 1)
-    throw fields.wrong("version", "1, the only one that this release reads");
   const Json* list = fields.find("cases", &Json::is_array, "a list of cases");
   if (list == nullptr) throw fields.missing("cases");
 
@@ -186,7 +186,7 @@ class Finder {
     if (!is_new(file)) return;
     try {
       const Json document = read_json_file(file);
-      if (origin == Origin::found && !document.contains("cases")) return;
+      if (origin == Origin::found && (!document.contains("cases") || document.contains("report"))) return;
       std::ranges::move(cases_in(document, file), std::back_inserter(found_.cases));
     } catch (const Error& error) {
       found_.bad_files.push_back({file, error.what()});

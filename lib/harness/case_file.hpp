@@ -37,6 +37,7 @@ struct CaseSet {
 };
 
 /// The cases of each file, and of every *.json with `cases` below each folder, in a fixed order.
+/// Reports have `cases` too, and are passed over.
 CaseSet find_cases(std::span<const std::string> paths);
 
 /// The case files, and every input, golden and parameter file that their cases name.

@@ -5,6 +5,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/stored_problem.hpp"
 #include "io/descriptor.hpp"
 #include "io/json_text.hpp"
 #include "io/output_file.hpp"
@@ -20,7 +21,7 @@ std::string device_key(const DeviceInfo& device) {
   return fmt::format("{} | {} | {}", name_of(device.backend), device.name, device.driver);
 }
 
-/// {device: {problem: candidate}}
+/// {device: [a problem_json with its "tuning", ...]}
 Json read_devices(const std::filesystem::path& file) {
   std::error_code ignored;
   if (!std::filesystem::is_regular_file(file, ignored)) return Json::object();
@@ -33,15 +34,25 @@ Json read_devices(const std::filesystem::path& file) {
   }
 }
 
-}  // namespace
-
-std::string problem_key(const Operation& operation) {
-  std::string key = operation.name + " " + dump_json(*operation.params);
-  for (const TensorInfo& input : operation.inputs) key += " " + describe(input);
-  key += " ->";
-  for (const TensorInfo& output : operation.outputs) key += " " + describe(output);
-  return key;
+/// Null where there is none. Damaged entries are passed over.
+Json* entry_for(Json& entries, const Operation& operation) {
+  if (!entries.is_array()) return nullptr;
+  const std::string key = problem_key(operation);
+  for (Json& entry : entries) {
+    try {
+      // Comparing a shape first spares most entries being configured.
+      if (entry.at("inputs").at(0).at("shape") == operation.inputs.front().shape &&
+          entry.at("tuning").is_string() && stored_problem_key(entry) == key) {
+        return &entry;
+      }
+    } catch (const Json::exception&) {
+      continue;
+    }
+  }
+  return nullptr;
 }
+
+}  // namespace
 
 TuningStore::TuningStore(const std::filesystem::path& folder) {
   if (!folder.empty()) file_ = folder / fmt::format("tuning-v{}.json", version);
@@ -49,10 +60,8 @@ TuningStore::TuningStore(const std::filesystem::path& folder) {
 
 std::string TuningStore::find(const DeviceInfo& device, const Operation& operation) const {
   Json devices = read_devices(file_);
-  Json& problems = devices[device_key(device)];
-  if (!problems.is_object()) return "";
-  const Json& candidate = problems[problem_key(operation)];
-  return candidate.is_string() ? candidate.get<std::string>() : "";
+  const Json* entry = entry_for(devices[device_key(device)], operation);
+  return entry == nullptr ? "" : entry->at("tuning").get<std::string>();
 }
 
 void TuningStore::store(const DeviceInfo& device, const Operation& operation,
@@ -66,9 +75,11 @@ void TuningStore::store(const DeviceInfo& device, const Operation& operation,
     throw system_failure("cannot write {}: {}", file_.string(), errno_text());
   }
   Json devices = read_devices(file_);
-  Json& problems = devices[device_key(device)];
-  if (!problems.is_object()) problems = Json::object();
-  problems[problem_key(operation)] = candidate;
+  Json& entries = devices[device_key(device)];
+  if (!entries.is_array()) entries = Json::array();
+  Json* earlier = entry_for(entries, operation);
+  Json& entry = earlier != nullptr ? *earlier : entries.emplace_back(problem_json(operation));
+  entry["tuning"] = candidate;
   write_file(file_.string(), dump_json({{"version", version}, {"devices", devices}}, 1) + "\n");
 }
 

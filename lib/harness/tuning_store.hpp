@@ -8,9 +8,6 @@
 
 namespace tensorop {
 
-/// Text that is equal for two operations with the same operator, parameters, types and shapes.
-std::string problem_key(const Operation& operation);
-
 /// The winners of `bench --tune`, by device, driver and problem. Any number of processes may share it.
 class TuningStore {
  public:

@@ -28,9 +28,20 @@ TEST_CASE("stored tuning") {
     CHECK(store.find({"gles:0", Backend::gles, "A GPU", "1.0"}, copy_of(100)).empty());
     CHECK(store.find(device, copy_of(101)).empty());
   }
+  SUBCASE("outlives a parameter that is added or moved") {
+    write_file(store.file().string(), R"({"version": 1, "devices": {"cl | A GPU | 1.0": [{"op": "max_pool",
+      "params": {"strides": [2], "kernel_shape": [3]}, "inputs": [{"dtype": "f32", "shape": [9]}], "tuning": "old"}]}})");
+    const Operation pool =
+        open_request(request_from_words("max_pool rand:f32:9 kernel_shape=[3] strides=2", 1)).operation;
+    CHECK(store.find(device, pool) == "old");
+    store.store(device, pool, "new");
+    CHECK(store.find(device, pool) == "new");
+  }
   SUBCASE("is rebuilt when damaged") {
-    for (const char* damage :
-         {"", "{\"version\": 1, \"dev", "[]", R"({"version": 1, "devices": {"cl | A GPU | 1.0": 3}})"}) {
+    for (
+        const char* damage :
+        {"", "{\"version\": 1, \"dev", "[]", R"({"version": 1, "devices": {"cl | A GPU | 1.0": 3}})",
+         R"({"version": 1, "devices": {"cl | A GPU | 1.0": [3, {"inputs": [{"shape": [100]}], "tuning": "a"}]}})"}) {
       write_file(store.file().string(), damage);
       CHECK(store.find(device, copy_of(100)).empty());
       store.store(device, copy_of(100), "narrow");

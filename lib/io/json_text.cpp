@@ -219,6 +219,14 @@ void require_known_keys(const Json& object, std::span<const std::string> known, 
   }
 }
 
+void require_known_version(const Json& document, int latest, std::string_view what) {
+  if (!document.contains("version")) return;
+  const Json& version = document["version"];
+  if (version.is_number_unsigned() && version >= 1 && version <= latest) return;
+  throw bad_input("{}: \"version\" is {}; wanted {}, the latest that this release reads", what,
+                  brief_json(version), latest);
+}
+
 std::string dump_json(const Json& value, int indent) {
   return value.dump(indent, ' ', false, Json::error_handler_t::replace);
 }

@@ -22,6 +22,9 @@ Json read_json_file(const std::filesystem::path& path);
 /// Refuses anything but an object whose keys are all `known`, and suggests the nearest for one that is not.
 void require_known_keys(const Json& object, std::span<const std::string> known, std::string_view what);
 
+/// Refuses a stored file whose "version" is later than this release knows. None means 1.
+void require_known_version(const Json& document, int latest, std::string_view what);
+
 /// JSON text, on one line or indented. Bytes that are not UTF-8, as in some file names, become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);
 
