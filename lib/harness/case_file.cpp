@@ -174,6 +174,8 @@ class Finder {
       std::error_code error;
       // macOS leaves a "._x.json" of metadata beside each file that it copies.
       if (entry.filename().string().starts_with("._")) continue;
+      // The shell has just emptied it, for this command's report.
+      if (fs::equivalent(entry, "/dev/stdout", error)) continue;
       if (fs::is_directory(entry, error)) {
         add_folder(entry);
       } else if (fold_name(entry.extension().string()) == ".json" && !fs::is_other(entry, error)) {
