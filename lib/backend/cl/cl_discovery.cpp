@@ -63,11 +63,13 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
       device.getInfo<CL_DEVICE_ENDIAN_LITTLE>() == 0) {
     throw unsupported("{} is unavailable, big-endian or without a compiler", name);
   }
+  std::string driver = trimmed(platform.getInfo<CL_PLATFORM_NAME>());
+  // The name that people know it by, and give to -d.
+  if (driver == "Portable Computing Language") driver += " (PoCL)";
   return {.id = fmt::format("cl:{}", number),
           .backend = Backend::cl,
           .name = name,
-          .driver = fmt::format("{} {}", trimmed(platform.getInfo<CL_PLATFORM_NAME>()),
-                                trimmed(device.getInfo<CL_DRIVER_VERSION>())),
+          .driver = fmt::format("{} {}", driver, trimmed(device.getInfo<CL_DRIVER_VERSION>())),
           .limits = limits_of(device),
           .shares_host_memory = shares_host_memory(device)};
 }
