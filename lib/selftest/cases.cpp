@@ -12,9 +12,9 @@
 namespace tensorop {
 namespace {
 
-std::vector<SelfTestCase> kernel_cases() {
-  // Most extents leave the last vector, tile or group partly filled. A simulator runs these too, so they are
-  // small; and each costs a program, so they are few.
+// Most extents leave the last vector, tile or group partly filled. A simulator runs these too, so they are
+// small; and each costs a program, so they are few.
+std::vector<SelfTestCase> pool_and_copy_cases() {
   return {
       {"window_patch", "max_pool rand:f32:1x3x18x24 kernel_shape=3 strides=2 pads=1"},
       {"window_patch", "average_pool rand:f16:1x9x7x8 kernel_shape=2 layout=nhwc"},
@@ -47,7 +47,11 @@ std::vector<SelfTestCase> kernel_cases() {
       {"transpose_blocks", "transpose rand:u8:12x20x3 perm=2,0,1"},
       {"gather", "gather rand:u32:23x12 rand:i64:37:-23..22"},
       {"gather", "gather_elements rand:i8:9x13 rand:i32:9x31:0..12 axis=1"},
+  };
+}
 
+std::vector<SelfTestCase> arithmetic_cases() {
+  return {
       {"map", "sin rand:f32:1031:-100..100"},
       {"map", "log rand:bf16:1031:0..50"},
       {"map", "erf rand:f16:1031:-3..3"},
@@ -144,7 +148,11 @@ Request SelfTestCase::request(std::uint64_t seed) const {
 }
 
 std::span<const SelfTestCase> selftest_cases() {
-  static const std::vector<SelfTestCase> cases = with_other_operators(kernel_cases());
+  static const std::vector<SelfTestCase> cases = [] {
+    std::vector<SelfTestCase> forced = pool_and_copy_cases();
+    std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
+    return with_other_operators(std::move(forced));
+  }();
   return cases;
 }
 
