@@ -122,6 +122,9 @@ class ClDevice final : public Device {
       context_ = cl::Context(device_);
       queue_.commands = cl::CommandQueue(context_, device_, CL_QUEUE_PROFILING_ENABLE);
     });
+    // The process's exit frees a context sooner than NVIDIA's driver does. Only one is left to it, for the
+    // sake of programs that make many.
+    [[maybe_unused]] static const cl_int kept = clRetainContext(context_());
   }
 
   std::unique_ptr<Buffer> allocate(std::int64_t size) override {
