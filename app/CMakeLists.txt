@@ -1,10 +1,10 @@
 find_package(CLI11 REQUIRED)
 
-file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
-file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+file(GLOB sources CONFIGURE_DEPENDS main.cpp cli/* commands/* report/*)
+file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
 
 add_executable(tensorop ${sources})
+target_include_directories(tensorop PRIVATE .)
 target_link_libraries(tensorop PRIVATE tensorop_bench tensorop_selftest CLI11::CLI11)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.
@@ -14,7 +14,7 @@ execute_process(
   OUTPUT_VARIABLE head_log OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
 set(version_script ${PROJECT_SOURCE_DIR}/cmake/write_version.cmake)
 file(GLOB version_inputs CONFIGURE_DEPENDS ${version_script} ${head_log})
-list(TRANSFORM product_layers PREPEND tensorop_ OUTPUT_VARIABLE layers)
+list(TRANSFORM product_layers REPLACE "^(.*/)?([a-z]+)$" "tensorop_\\2" OUTPUT_VARIABLE layers)
 add_custom_command(
   OUTPUT version.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION} -DOUTPUT=version.cpp -P
@@ -47,13 +47,14 @@ endif()
 if(TENSOROP_TESTS)
   # The distribution's Python is the one that has the distribution's NumPy.
   find_program(TENSOROP_PYTHON python3 HINTS /usr/bin DOC "A Python with NumPy, for the tests")
-  add_library(tensorop_fault_shim MODULE faults/shim.cpp)
+  add_library(tensorop_fault_shim MODULE tests/faults/shim.cpp)
   target_link_libraries(tensorop_fault_shim PRIVATE ${CMAKE_DL_LIBS})
   tensorop_add_tests(tensorop_app_tests ${tests})
   target_compile_definitions(
     tensorop_app_tests PRIVATE TENSOROP_PROGRAM_FOLDER="${PROJECT_BINARY_DIR}" TENSOROP_PYTHON="${TENSOROP_PYTHON}"
                                TENSOROP_SOURCE_FOLDER="${PROJECT_SOURCE_DIR}"
                                TENSOROP_FAULT_SHIM="$<TARGET_FILE:tensorop_fault_shim>")
+  target_include_directories(tensorop_app_tests PRIVATE .)
   target_link_libraries(tensorop_app_tests PUBLIC tensorop_io tensorop_backend)
   add_dependencies(tensorop_tests tensorop tensorop_fault_shim)
 endif()

@@ -6,10 +6,10 @@
 #include <csignal>
 #include <new>
 
-#include "command_line.hpp"
-#include "help.hpp"
-#include "io/signals.hpp"
-#include "manual_page.hpp"
+#include "cli/command_line.hpp"
+#include "cli/help.hpp"
+#include "io/files/signals.hpp"
+#include "cli/manual_page.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
 

@@ -1,10 +1,10 @@
-# One static library for each folder of lib/, and one test program for all their *_test.cpp files.
+# One static library for each layer of lib/, and one test program for all their *_test.cpp files.
 
 # Few files are told which APIs are built, so that leaving one out recompiles little.
 set(api_definitions $<$<BOOL:${TENSOROP_OPENCL}>:TENSOROP_OPENCL> $<$<BOOL:${TENSOROP_GLES}>:TENSOROP_GLES>)
 
 if(TENSOROP_TESTS)
-  add_executable(tensorop_tests ${PROJECT_SOURCE_DIR}/lib/test_main.cpp)
+  add_executable(tensorop_tests ${PROJECT_SOURCE_DIR}/lib/testing/support/test_main.cpp)
   target_link_libraries(tensorop_tests PRIVATE doctest::doctest)
 endif()
 
@@ -14,26 +14,41 @@ function(tensorop_add_tests name)
   # Tests take longer to optimise than to run.
   target_compile_options(${name} PRIVATE -O0)
   target_compile_definitions(${name} PRIVATE ${api_definitions})
-  target_link_libraries(${name} PUBLIC doctest::doctest)
+  target_link_libraries(${name} PUBLIC tensorop_test_support)
   target_link_libraries(tensorop_tests PRIVATE ${name})
 endfunction()
 
-# tensorop_layer(NAME [USES layer...]) builds the current folder's sources.
 # A layer's headers are reached through a link that only its users have on their include path,
 # so an #include against the direction of the layers does not compile.
-function(tensorop_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" USES)
-  file(GLOB sources CONFIGURE_DEPENDS *.cpp *.hpp)
-  file(GLOB tests CONFIGURE_DEPENDS *_test.cpp)
-  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
+function(tensorop_expose_headers target scope folder)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR}/lib ${folder})
+  set(include_root ${PROJECT_BINARY_DIR}/include/${target})
+  cmake_path(GET path PARENT_PATH parent)
+  file(MAKE_DIRECTORY ${include_root}/${parent})
+  file(CREATE_LINK ${folder} ${include_root}/${path} SYMBOLIC)
+  target_include_directories(${target} ${scope} ${include_root})
+endfunction()
 
-  set(include_root ${PROJECT_BINARY_DIR}/include/${name})
-  file(MAKE_DIRECTORY ${include_root})
-  file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR} ${include_root}/${name} SYMBOLIC)
+if(TENSOROP_TESTS)
+  add_library(tensorop_test_support INTERFACE)
+  tensorop_expose_headers(tensorop_test_support INTERFACE ${PROJECT_SOURCE_DIR}/lib/testing/support)
+  target_link_libraries(tensorop_test_support INTERFACE doctest::doctest)
+endif()
+
+# tensorop_layer(NAME [RECURSE] [USES layer...]) builds the current folder's sources; with RECURSE, those below it too.
+function(tensorop_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg RECURSE "" USES)
+  set(glob GLOB)
+  if(arg_RECURSE)
+    set(glob GLOB_RECURSE)
+  endif()
+  file(${glob} sources CONFIGURE_DEPENDS *.cpp *.hpp)
+  file(${glob} tests CONFIGURE_DEPENDS *_test.cpp)
+  list(FILTER sources EXCLUDE REGEX "_test\\.cpp$")
 
   add_library(tensorop_${name} STATIC ${sources})
   set_target_properties(tensorop_${name} PROPERTIES LINKER_LANGUAGE CXX)
-  target_include_directories(tensorop_${name} PUBLIC ${include_root})
+  tensorop_expose_headers(tensorop_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   list(TRANSFORM arg_USES PREPEND tensorop_)
   target_link_libraries(tensorop_${name} PUBLIC ${arg_USES})
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the polynomials of the kernels' functions, and writes cl/polynomials.cl and glsl/polynomials.glsl."""
+"""Fits the polynomials of the kernels' functions, and writes cl/map/polynomials.cl and glsl/map/polynomials.glsl."""
 
 import math
 from collections.abc import Callable
@@ -148,8 +148,8 @@ def main() -> None:
     texts = [(fit, definition(fit)) for fit in FITS]
     opencl = "\n".join(text for fit, text in texts if fit.opencl)
     glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)
-    (ROOT / "cl/polynomials.cl").write_text(f"{heading}{opencl}#endif\n")
-    (ROOT / "glsl/polynomials.glsl").write_text(f"{heading}{glsl}#endif\n")
+    (ROOT / "cl/map/polynomials.cl").write_text(f"{heading}{opencl}#endif\n")
+    (ROOT / "glsl/map/polynomials.glsl").write_text(f"{heading}{glsl}#endif\n")
 
 
 if __name__ == "__main__":

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <numeric>
 
-#include "backend/test_folder.hpp"
+#include "testing/support/test_folder.hpp"
 
 namespace tensorop {
 namespace {

@@ -11,7 +11,7 @@
 #include <string>
 
 #include "backend/cache_folder.hpp"
-#include "io/folders.hpp"
+#include "io/files/folders.hpp"
 
 namespace tensorop {
 namespace {

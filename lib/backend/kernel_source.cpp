@@ -13,16 +13,24 @@ namespace fs = std::filesystem;
 constexpr std::array language_folders{"cl", "glsl"};
 constexpr int max_include_depth = 16;
 
-bool replaces_a_kernel_file(const fs::path& folder) {
-  std::error_code missing;
-  for (const std::string language : language_folders) {
-    for (const fs::path& place : {folder, folder / language}) {
-      for (const auto& entry : fs::directory_iterator(place, missing)) {
-        if (embedded_kernel_file(language + "/" + entry.path().filename().string())) return true;
-      }
-    }
+// A file's name is unique within its language, so an #include needs no folder.
+fs::path embedded_path(const std::string& language, const std::string& name) {
+  for (const std::string_view path : embedded_kernel_paths()) {
+    if (path.starts_with(language + '/') && path.ends_with('/' + name)) return path;
   }
-  return false;
+  return fs::path(language) / name;
+}
+
+// Where a user's copy of an embedded file may lie.
+std::array<fs::path, 4> places_for(const fs::path& folder, const fs::path& path) {
+  return {folder / path, folder / *path.begin() / path.filename(), folder / path.lexically_relative(*path.begin()),
+          folder / path.filename()};
+}
+
+bool replaces_a_kernel_file(const fs::path& folder) {
+  return std::ranges::any_of(embedded_kernel_paths(), [&](std::string_view path) {
+    return std::ranges::any_of(places_for(folder, path), [](const fs::path& place) { return fs::is_regular_file(place); });
+  });
 }
 
 std::string read_text(const fs::path& path) {
@@ -86,9 +94,9 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
 
 void KernelSources::append(Backend backend, const std::string& name, int depth, ProgramSource& source) const {
   if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
-  fs::path path = fs::path(language_folders.at(backend == Backend::cl ? 0 : 1)) / name;
+  fs::path path = embedded_path(language_folders.at(backend == Backend::cl ? 0 : 1), name);
   std::optional<std::string> text(embedded_kernel_file(path.string()));
-  for (const fs::path& edited : {folder_ / path, folder_ / name}) {
+  for (const fs::path& edited : places_for(folder_, path)) {
     if (folder_.empty() || !fs::is_regular_file(edited)) continue;
     path = edited;
     text = read_text(edited);

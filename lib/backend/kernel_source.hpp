@@ -12,7 +12,7 @@
 
 namespace tensorop {
 
-/// The text of "cl/map.cl" or "glsl/map.comp" as it was at build time.
+/// The text of "cl/map/map.cl" or "glsl/map/map.comp" as it was at build time.
 std::optional<std::string_view> embedded_kernel_file(std::string_view path);
 std::vector<std::string_view> embedded_kernel_paths();
 

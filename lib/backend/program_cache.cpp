@@ -6,7 +6,7 @@
 #include <fstream>
 #include <sstream>
 
-#include "io/output_file.hpp"
+#include "io/files/output_file.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

@@ -6,7 +6,7 @@
 #include <future>
 #include <vector>
 
-#include "backend/test_folder.hpp"
+#include "testing/support/test_folder.hpp"
 
 namespace tensorop {
 

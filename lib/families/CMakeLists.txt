@@ -1,1 +1,1 @@
-tensorop_layer(families USES backend)
+tensorop_layer(families RECURSE USES plan)

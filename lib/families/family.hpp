@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "families/plan.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 

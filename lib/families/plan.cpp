@@ -1,4 +1,4 @@
-#include "families/plan.hpp"
+#include "plan/plan.hpp"
 
 #include <algorithm>
 

@@ -1,11 +1,11 @@
-#include "families/plan.hpp"
+#include "plan/plan.hpp"
 
 #include <doctest/doctest.h>
 
 #include <random>
 
-#include "families/arithmetic.hpp"
-#include "families/copy_view.hpp"
+#include "plan/arithmetic.hpp"
+#include "families/copy/copy_view.hpp"
 
 namespace tensorop {
 namespace {

@@ -1,4 +1,4 @@
-tensorop_layer(io USES tensor)
+tensorop_layer(io RECURSE USES tensor)
 
 find_package(PNG REQUIRED)
 pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)

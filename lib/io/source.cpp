@@ -3,15 +3,15 @@
 #include <algorithm>
 #include <variant>
 
-#include "io/archive.hpp"
-#include "io/element_text.hpp"
-#include "io/file_kind.hpp"
-#include "io/fortran_order.hpp"
-#include "io/inline_tensor.hpp"
-#include "io/npy.hpp"
-#include "io/png.hpp"
-#include "io/random_tensor.hpp"
-#include "io/stored_tensor.hpp"
+#include "io/formats/archive.hpp"
+#include "io/text/element_text.hpp"
+#include "io/formats/file_kind.hpp"
+#include "io/formats/fortran_order.hpp"
+#include "io/formats/inline_tensor.hpp"
+#include "io/formats/npy.hpp"
+#include "io/formats/png.hpp"
+#include "io/formats/random_tensor.hpp"
+#include "io/formats/stored_tensor.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "io/spool.hpp"
+#include "io/files/spool.hpp"
 #include "io/tensor_reader.hpp"
 #include "tensor/tensor.hpp"
 

@@ -1,7 +1,7 @@
 #include "io/tensor_output.hpp"
 
-#include "io/npy.hpp"
-#include "io/png.hpp"
+#include "io/formats/npy.hpp"
+#include "io/formats/png.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "io/output_file.hpp"
-#include "io/spool.hpp"
+#include "io/files/output_file.hpp"
+#include "io/files/spool.hpp"
 #include "io/tensor_reader.hpp"
 
 namespace tensorop {

@@ -4,7 +4,7 @@
 #include <memory>
 #include <stop_token>
 
-#include "io/store.hpp"
+#include "io/files/store.hpp"
 
 namespace tensorop {
 

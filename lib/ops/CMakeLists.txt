@@ -1,1 +1,1 @@
-tensorop_layer(ops USES families reference)
+tensorop_layer(ops RECURSE USES families reference)

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "families/problem.hpp"
+#include "plan/problem.hpp"
 #include "tensor/json.hpp"
 #include "tensor/tensor.hpp"
 

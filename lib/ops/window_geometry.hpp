@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "families/problem.hpp"
+#include "plan/problem.hpp"
 #include "ops/params.hpp"
 
 namespace tensorop {

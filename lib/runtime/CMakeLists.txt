@@ -1,1 +1,1 @@
-tensorop_layer(runtime USES ops cutting backend)
+tensorop_layer(runtime USES ops backend)

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/device.hpp"
-#include "families/plan.hpp"
+#include "plan/plan.hpp"
 #include "runtime/job.hpp"
 
 namespace tensorop {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "families/arithmetic.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {

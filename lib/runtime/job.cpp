@@ -1,6 +1,6 @@
 #include "runtime/job.hpp"
 
-#include "families/if_supported.hpp"
+#include "plan/if_supported.hpp"
 #include "runtime/engine.hpp"
 #include "runtime/planning.hpp"
 #include "runtime/reference_stream.hpp"

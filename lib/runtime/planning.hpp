@@ -4,7 +4,7 @@
 #include <string>
 
 #include "backend/device_info.hpp"
-#include "families/plan.hpp"
+#include "plan/plan.hpp"
 #include "ops/operation.hpp"
 #include "tensor/error.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "cutting/part_choice.hpp"
-#include "families/if_supported.hpp"
+#include "plan/shard_choice.hpp"
+#include "plan/if_supported.hpp"
 #include "runtime/memory.hpp"
 
 namespace tensorop {

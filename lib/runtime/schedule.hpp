@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "cutting/cutting.hpp"
+#include "plan/sharding.hpp"
 #include "runtime/planning.hpp"
 
 namespace tensorop {

@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "io/spool.hpp"
+#include "io/files/spool.hpp"
 #include "runtime/job.hpp"
 #include "runtime/schedule.hpp"
 

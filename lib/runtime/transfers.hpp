@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backend/device.hpp"
-#include "io/store.hpp"
+#include "io/files/store.hpp"
 #include "runtime/job.hpp"
 
 namespace tensorop {

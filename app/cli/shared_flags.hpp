@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "cli/command.hpp"
+#include "harness/compare/tolerance.hpp"
+#include "runtime/devices.hpp"
+
+namespace tensorop {
+
+/// --json and -q.
+struct ReportFlags {
+  bool json = false;
+  bool quiet = false;
+
+  void add_to(Command& command);
+};
+
+/// -d, --require-gpu, --kernel-dir, --no-cache and --max-memory.
+struct DeviceFlags {
+  std::vector<std::string> given;  ///< Each -d.
+  DeviceOptions options;
+
+  enum class Count { one, several };
+  void add_to(Command& command, Count count);
+
+  /// Each -d, else TENSOROP_DEVICE, else "auto".
+  [[nodiscard]] std::vector<std::string> names() const;
+};
+
+/// --atol, --rtol and --ulp.
+void add_tolerance_flags(Command& command, StatedTolerance& tolerance);
+void add_seed_flag(Command& command, std::optional<std::uint64_t>& seed);
+void add_memory_flag(Command& command, std::optional<std::int64_t>& max_memory);
+/// -p.
+void add_parameter_flag(Command& command, std::vector<std::string>& params);
+
+/// For test and selftest.
+Option filter_option(std::vector<std::string>& filters);
+Option allow_unsupported_option(bool& allowed);
+
+}  // namespace tensorop

@@ -1,0 +1,253 @@
+#include <algorithm>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "backend/cache_folder.hpp"
+#include "harness/bench/benchmark.hpp"
+#include "harness/bench/plot.hpp"
+#include "report/bench_report.hpp"
+#include "cli/command.hpp"
+#include "io/text/json_text.hpp"
+#include "io/files/output_file.hpp"
+#include "ops/registry.hpp"
+#include "report/report.hpp"
+#include "runtime/devices.hpp"
+#include "cli/shared_flags.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+struct BenchArguments {
+  std::string subject;
+  std::vector<std::string> rest;
+  std::vector<std::string> params;
+  std::vector<std::string> filters;
+  std::vector<std::string> sweeps;
+  std::string csv;
+  std::string plot;
+  std::string baseline;
+  std::string max_slowdown;
+  std::string candidate;
+  bool hot = false;
+  bool tune = false;
+  bool show_candidates = false;
+  std::optional<std::uint64_t> seed;
+  StatedTolerance tolerance;
+  DeviceFlags device;
+  ReportFlags report;
+};
+
+bool names_a_suite(const std::string& text) {
+  const auto folded = [](const OperatorSchema& schema) { return fold_name(schema.name); };
+  if (std::ranges::find(all_operators(), fold_name(text), folded) != all_operators().end()) return false;
+  std::error_code ignored;
+  return text.find_first_of("./") != std::string::npos || std::filesystem::exists(text, ignored);
+}
+
+CaseSet named_cases(const BenchArguments& arguments) {
+  if (!names_a_suite(arguments.subject)) {
+    const std::string& op = find_operator(arguments.subject).name;
+    return {.cases = {Case{.name = op, .request = {.op = op, .inputs = arguments.rest}}}};
+  }
+  std::vector<std::string> paths{arguments.subject};
+  paths.insert(paths.end(), arguments.rest.begin(), arguments.rest.end());
+  CaseSet found = find_cases(paths);
+  if (!found.bad_files.empty()) throw bad_input("{}", found.bad_files.front().error);
+  return found;
+}
+
+std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector<Case> cases) {
+  const std::size_t named = cases.size();
+  std::erase_if(cases,
+                [&](const Case& one) { return one.refused || !passes_filters(arguments.filters, one.name); });
+  if (cases.empty()) {
+    throw bad_input("there is no case to time among the {} found{}", named,
+                    arguments.filters.empty() ? "" : "; --filter must match a whole name, as '*pool*' does");
+  }
+  for (Case& one : cases) {
+    one.request.params.insert(one.request.params.end(), arguments.params.begin(), arguments.params.end());
+    one.request.seed = arguments.seed.value_or(one.request.seed);
+    one.tolerance = arguments.tolerance.over(one.tolerance);
+  }
+  std::vector<Sweep> sweeps;
+  std::ranges::transform(arguments.sweeps, std::back_inserter(sweeps), parse_sweep);
+  return open_bench_cases(cases, sweeps);
+}
+
+BenchOptions read_options(const BenchArguments& arguments, std::span<const BenchCase> cases) {
+  if (arguments.tune && !arguments.candidate.empty())
+    throw bad_input("--tune and --candidate both choose the kernel; give one");
+  if (arguments.show_candidates && !arguments.tune) throw bad_input("--show-candidates needs --tune");
+  if (!arguments.max_slowdown.empty() && arguments.baseline.empty())
+    throw bad_input("--max-slowdown needs --baseline");
+
+  const DeviceOptions& device = arguments.device.options;
+  BenchOptions options{.hot = arguments.hot,
+                       .tune = arguments.tune,
+                       .keep_winners = device.use_cache && device.kernel_dir.empty(),
+                       .candidate = arguments.candidate,
+                       .store = TuningStore(device.use_cache ? cache_folder() : "")};
+  if (!arguments.max_slowdown.empty()) options.max_slowdown = parse_slowdown(arguments.max_slowdown);
+  if (arguments.baseline.empty()) return options;
+
+  const Baseline baseline(read_json_file(arguments.baseline), arguments.baseline);
+  const auto in_baseline = [&](const BenchCase& one) {
+    return one.refusal.empty() && baseline.has(one.request.operation);
+  };
+  if (std::ranges::none_of(cases, in_baseline)) {
+    throw bad_input(
+        "{}: no timing in this baseline has the operator, parameters, types and shapes of a case to time",
+        arguments.baseline);
+  }
+  options.baseline = baseline;
+  return options;
+}
+
+void require_svg(const std::string& plot) {
+  const std::filesystem::path extension = std::filesystem::path(plot).extension();
+  if (!extension.empty() && extension != ".svg" && extension != ".SVG")
+    throw bad_input("--plot names {}; wanted a .svg file, which is what it draws", plot);
+}
+
+std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, const CaseSet& found,
+                                              std::span<const BenchCase> cases) {
+  std::vector<std::filesystem::path> files = files_named(found);
+  files.insert(files.end(), {arguments.subject, arguments.baseline});
+  files.insert(files.end(), arguments.rest.begin(), arguments.rest.end());
+  // Sweeps and -p lead to files that the cases do not name.
+  for (const BenchCase& one : cases)
+    files.insert(files.end(), one.request.files.begin(), one.request.files.end());
+  return files;
+}
+
+/// Checks that a report can be written, and that it would replace nothing that is read.
+std::optional<OutputFile> open_report(const std::string& path, std::span<const std::filesystem::path> read) {
+  if (path.empty()) return std::nullopt;
+  OutputFile file(path);
+  refuse_to_replace(file, read, "wanted another path for the report");
+  return file;
+}
+
+/// `auto` is settled for each case, since the best device may not do them all.
+std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& arguments, Devices& devices) {
+  std::vector<std::string> names = arguments.device.names();
+  for (std::string& name : names) {
+    if (name != "auto" || !subject.refusal.empty()) continue;
+    try {
+      const std::vector<Tensor> values = load_value_inputs(subject.request);
+      name = devices.choose(name, subject.request.operation, values, ReferenceFallback::forbidden).info.id;
+    } catch (const Error& error) {
+      // The best device then gives the row its reason.
+      if (error.code() != ExitCode::unsupported) throw;
+    }
+  }
+  return devices.find_all(names);
+}
+
+std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<const BenchCase> cases,
+                                     BenchOptions options) {
+  Devices devices(arguments.device.options);
+  Progress progress(!arguments.report.quiet);
+  std::vector<BenchResult> results;
+  options.on_progress = [&](std::string_view stage) {
+    progress.show(results.size(), cases.size(), fmt::format("{}: {}", cases[results.size()].name, stage));
+  };
+  options.on_note = [&](std::string_view note) {
+    progress.clear();
+    print_note(note);
+  };
+  Benchmark benchmark(std::move(options));
+  for (const BenchCase& subject : cases) {
+    BenchResult result = benchmark.measure(subject, targets_for(subject, arguments, devices));
+    progress.clear();
+    print_result_notes(result, arguments.report.quiet);
+    results.push_back(std::move(result));
+  }
+  return results;
+}
+
+ExitCode run_bench(const BenchArguments& arguments) {
+  const CaseSet found = named_cases(arguments);
+  const std::vector<BenchCase> cases = select_cases(arguments, found.cases);
+  const BenchOptions options = read_options(arguments, cases);
+  require_svg(arguments.plot);
+  const std::vector<std::filesystem::path> read = files_read(arguments, found, cases);
+  std::optional<OutputFile> csv = open_report(arguments.csv, read);
+  std::optional<OutputFile> plot = open_report(arguments.plot, read);
+  if (csv && plot && csv->collides_with(*plot))
+    throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
+
+  const std::vector<BenchResult> results = measure_all(arguments, cases, options);
+  const ExitCode outcome = overall_outcome(results);
+  if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
+    throw bad_input("{}: this baseline has no timing of these cases on these back ends", arguments.baseline);
+  }
+
+  const Console console =
+      report_console((csv && csv->is_standard_output()) || (plot && plot->is_standard_output()));
+  if (arguments.report.json) {
+    print_json(console, bench_json(results));
+  } else if (!arguments.report.quiet) {
+    if (arguments.show_candidates) console.write(candidates_table(console, results));
+    console.write(bench_table(console, results));
+  }
+  if (!arguments.report.quiet) print_tuning_notes(options, results);
+  if (csv) {
+    csv->write(bench_csv(results));
+    csv->commit();
+  }
+  if (plot) {
+    plot->write(plot_svg(results));
+    plot->commit();
+  }
+  if (outcome == ExitCode::unsupported) print_error("nothing could be timed");
+  return outcome;
+}
+
+}  // namespace
+
+Command bench_command() {
+  const auto state = std::make_shared<BenchArguments>();
+  Command command{
+      .name = "bench",
+      .summary = "Verify and time an operator, or suites of cases",
+      .examples =
+          {"tensorop bench max_pool rand:f16:64x64x112x112 -p kernel_shape=3 -p strides=2 -d cl -d gles",
+           "tensorop bench max_pool rand:f32:8x64x{W}x{W} -p kernel_shape=2 --sweep W=16..512:x2 --plot "
+           "w.svg",
+           "tensorop bench suite.json --baseline old.json --max-slowdown 5%"},
+      .options = {argument("OP|SUITE", "An operator, or a case file or folder", state->subject,
+                           Completes::op_or_file),
+                  not_required(arguments("INPUT", "The operator's inputs, or further suites", state->rest,
+                                         Completes::file)),
+                  list_option("--filter", "GLOB", "Time only the cases whose names match", state->filters),
+                  list_option("--sweep", "K=VALUES",
+                              "Replace {K} in inputs and parameters with 1,2,4 or 64..4096:64 or 64..4096:x2",
+                              state->sweeps),
+                  switch_option("--hot", "Reuse one set of buffers, so that small tensors stay in cache",
+                                state->hot),
+                  switch_option("--tune", "Search for the quickest kernel, and store it for run and bench",
+                                state->tune),
+                  switch_option("--show-candidates", "With --tune, list every candidate's time",
+                                state->show_candidates),
+                  text_option("--candidate", "TEXT", "Use this candidate, or 'default', whatever is stored",
+                              state->candidate),
+                  text_option("--csv", "FILE", "Also write the results as CSV", state->csv, Completes::file),
+                  text_option("--plot", "FILE.svg", "Also draw a chart", state->plot, Completes::file),
+                  text_option("--baseline", "FILE.json",
+                              "Compare with an earlier --json report; exit 1 if slower", state->baseline,
+                              Completes::file),
+                  text_option("--max-slowdown", "PERCENT", "What the baseline allows (default 5%)",
+                              state->max_slowdown)},
+      .run = [state] { return run_bench(*state); },
+      .takes_tensors = true};
+  add_parameter_flag(command, state->params);
+  state->device.add_to(command, DeviceFlags::Count::several);
+  add_tolerance_flags(command, state->tolerance);
+  add_seed_flag(command, state->seed);
+  state->report.add_to(command);
+  return command;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,110 @@
+#include <unistd.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "cli/command.hpp"
+#include "io/tensor_output.hpp"
+#include "report/report.hpp"
+#include "commands/run_execution.hpp"
+
+namespace tensorop {
+namespace {
+
+std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRequest& request) {
+  std::vector<OutputFile> files;
+  for (const std::string& path : arguments.outputs) {
+    output_format(path, request.operation.outputs.at(files.size()));
+    OutputFile file(path);
+    if (!arguments.force) refuse_to_replace(file, request.files);
+    if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments.dry_run) {
+      throw bad_input(
+          "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
+    }
+    for (const OutputFile& earlier : files) {
+      if (file.collides_with(earlier))
+        throw bad_input("-o {} and -o {} are the same file", earlier.path(), path);
+    }
+    files.push_back(std::move(file));
+  }
+  return files;
+}
+
+CheckedRun check_run(const RunArguments& arguments) {
+  if (arguments.device.names().front() == "all")
+    throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
+  if (std::ranges::count(arguments.request.inputs, "-") + std::ranges::count(arguments.expect, "-") > 1) {
+    throw bad_input("standard input ('-') can be read only once");
+  }
+  Request request = arguments.request;
+  request.seed = arguments.seed.value_or(0);
+  request.outputs = static_cast<int>(std::max(arguments.outputs.size(), arguments.expect.size()));
+  CheckedRun run{open_request(request)};
+  for (const std::string& text : arguments.expect) {
+    run.expected.push_back(
+        open_source(text, {.seed = request.seed, .position = static_cast<int>(run.expected.size())}));
+    if (const auto file = source_file(text)) run.request.files.push_back(*file);
+  }
+  run.files = open_outputs(arguments, run.request);
+  const StatedTolerance& stated = arguments.tolerance;
+  if ((stated.atol || stated.rtol || stated.ulp) && !arguments.verify && arguments.expect.empty()) {
+    print_note("a tolerance was given, but nothing is checked without --verify or --expect");
+  }
+  std::ranges::for_each(run.request.sources, note_warning);
+  std::ranges::for_each(run.expected, note_warning);
+  return run;
+}
+
+ExitCode run_operator(const RunArguments& arguments) {
+  const Stopwatch total;
+  CheckedRun run = check_run(arguments);
+  RunReport report{
+      .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
+  for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
+  if (arguments.dry_run) {
+    plan_run(arguments, run, report);
+  } else {
+    execute_run(arguments, run, total, report);
+  }
+  report.total_seconds = total.seconds();
+
+  const bool piped = !arguments.dry_run && std::ranges::any_of(run.files, &OutputFile::is_standard_output);
+  print_run_report(report_console(piped), report, arguments.report);
+  return report.checks_held() ? ExitCode::ok : ExitCode::mismatch;
+}
+
+}  // namespace
+
+Command run_command() {
+  const auto state = std::make_shared<RunArguments>();
+  Command command{
+      .name = "run",
+      .summary = "Run an operator once, write its results, and report the timing",
+      .examples =
+          {"tensorop run max_pool rand:f32:1x8x32x32 -p kernel_shape=3 -p strides=2 -o y.npy --verify",
+           R"(tensorop run average_pool x.npy -p '{"kernel_shape":[2,2]}' --expect golden.npy -d gles)",
+           "tensorop run strided_slice x.npy -p 'index=..., ::-1' -o - | tensorop run absdiff - x.npy"},
+      .options = {argument("OP", "An operator; 'tensorop ops' lists them", state->request.op, Completes::op),
+                  arguments("INPUT", "Its input tensors", state->request.inputs, Completes::file)},
+      .run = [state] { return run_operator(*state); },
+      .takes_tensors = true};
+  add_parameter_flag(command, state->request.params);
+  command.options.insert(
+      command.options.end(),
+      {list_option("-o,--output", "OUT",
+                   "Where the next output goes: .npy, .png, .bin, or - for standard output", state->outputs,
+                   Completes::file),
+       switch_option("--verify", "Check the result against the host reference", state->verify),
+       list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,
+                   Completes::file),
+       switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
+                     state->dry_run),
+       switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
+  state->device.add_to(command, DeviceFlags::Count::one);
+  add_tolerance_flags(command, state->tolerance);
+  add_seed_flag(command, state->seed);
+  state->report.add_to(command);
+  return command;
+}
+
+}  // namespace tensorop

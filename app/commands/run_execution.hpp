@@ -1,0 +1,43 @@
+#pragma once
+
+// The part of `run` that comes after its arguments have been accepted.
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/cases/request.hpp"
+#include "io/files/output_file.hpp"
+#include "report/run_report.hpp"
+#include "cli/shared_flags.hpp"
+#include "tensor/stopwatch.hpp"
+
+namespace tensorop {
+
+struct RunArguments {
+  Request request;
+  std::vector<std::string> outputs;
+  std::vector<std::string> expect;
+  bool verify = false;
+  bool dry_run = false;
+  bool force = false;
+  std::optional<std::uint64_t> seed;
+  StatedTolerance tolerance;
+  DeviceFlags device;
+  ReportFlags report;
+};
+
+/// Everything that can be refused from headers alone has been.
+struct CheckedRun {
+  OpenRequest request;
+  std::vector<TensorSource> expected;
+  std::vector<OutputFile> files;
+};
+
+/// For --dry-run: adds the device and the kernels to the report, if a device was named.
+void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report);
+
+/// Computes, checks and saves. `since_start` has run since the command began.
+void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report);
+
+}  // namespace tensorop

@@ -1,0 +1,182 @@
+#include <algorithm>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "backend/device_label.hpp"
+#include "cli/command.hpp"
+#include "harness/cases/case_file.hpp"
+#include "io/files/signals.hpp"
+#include "report/report.hpp"
+#include "runtime/devices.hpp"
+#include "harness/selftest/runner.hpp"
+#include "cli/shared_flags.hpp"
+#include "report/table.hpp"
+
+namespace tensorop {
+namespace {
+
+struct SelfTestArguments {
+  std::vector<std::string> filters;
+  std::optional<std::uint64_t> seed;
+  bool allow_unsupported = false;
+  DeviceFlags device;
+  ReportFlags report;
+};
+
+struct DeviceResults {
+  DeviceInfo device;
+  std::vector<SelfTestResult> results;
+  std::vector<std::string> left_out;
+
+  [[nodiscard]] std::int64_t count(CaseStatus status) const {
+    return std::ranges::count(results, status, [](const SelfTestResult& one) { return one.outcome.status; });
+  }
+};
+
+std::int64_t total(const std::vector<DeviceResults>& devices, CaseStatus status) {
+  std::int64_t sum = 0;
+  for (const DeviceResults& device : devices) sum += device.count(status);
+  return sum;
+}
+
+std::vector<SelfTestCase> select_cases(const std::vector<std::string>& filters) {
+  std::vector<SelfTestCase> selected;
+  for (const SelfTestCase& test : selftest_cases()) {
+    if (passes_filters(filters, test.name())) selected.push_back(test);
+  }
+  if (selected.empty())
+    throw bad_input("no case matches --filter; a filter matches whole names, so try '*part*'");
+  return selected;
+}
+
+std::string cell(const Console& console, const DeviceResults& device, const std::string& group, DType type) {
+  const auto any = [&](CaseStatus status) {
+    return std::ranges::any_of(device.results, [&](const SelfTestResult& result) {
+      return result.group == group && result.type == type && result.outcome.status == status;
+    });
+  };
+  if (any(CaseStatus::failed)) return console.styled(Style::bad, "FAIL");
+  if (any(CaseStatus::unsupported)) return console.styled(Style::warning, "no");
+  return any(CaseStatus::passed) ? console.styled(Style::good, "ok") : console.styled(Style::dim, "-");
+}
+
+Table groups_by_types(const Console& console, const DeviceResults& device) {
+  Table table;
+  std::vector<std::string> heading{""};
+  for (const DType type : all_dtypes) heading.push_back(console.styled(Style::bold, name_of(type)));
+  table.add(heading);
+  std::vector<std::string> groups;
+  for (const SelfTestResult& result : device.results) {
+    if (std::ranges::count(groups, result.group) > 0) continue;
+    std::vector<std::string> row{groups.emplace_back(result.group)};
+    for (const DType type : all_dtypes) row.push_back(cell(console, device, result.group, type));
+    table.add(row);
+  }
+  return table;
+}
+
+void print_summary(const Console& console, const DeviceResults& device) {
+  console.line(fmt::format("{}\ndriver: {}\n", console.styled(Style::bold, device_label(device.device)),
+                           device.device.driver));
+  console.line(groups_by_types(console, device).text());
+  console.line("ok: passed; no: unsupported; -: no case was run");
+  if (!device.left_out.empty()) {
+    const Limits& limits = device.device.limits;
+    console.line(fmt::format("{} left out: they need {}kernels for another kind of device",
+                             device.left_out.size(),
+                             limits.int64 && limits.float64 ? "" : "64-bit arithmetic, or "));
+  }
+  console.line(fmt::format("{} passed, {} failed, {} unsupported", device.count(CaseStatus::passed),
+                           device.count(CaseStatus::failed), device.count(CaseStatus::unsupported)));
+}
+
+Json json_report(const std::vector<DeviceResults>& devices) {
+  Json report{{"report", "selftest"},
+              {"passed", total(devices, CaseStatus::passed)},
+              {"failed", total(devices, CaseStatus::failed)},
+              {"unsupported", total(devices, CaseStatus::unsupported)},
+              {"cases", Json::array()},
+              {"left_out", Json::array()}};
+  for (const DeviceResults& device : devices) {
+    for (const SelfTestResult& result : device.results) {
+      report["cases"].push_back({{"name", result.outcome.name},
+                                 {"device", device_json(device.device)},
+                                 {"status", name_of(result.outcome.status)},
+                                 {"message", result.outcome.message},
+                                 {"group", result.group},
+                                 {"dtype", name_of(result.type)},
+                                 {"kernels", result.kernels},
+                                 {"time_ms", result.outcome.seconds * 1e3}});
+    }
+    for (const std::string& name : device.left_out)
+      report["left_out"].push_back({{"name", name}, {"device", device_json(device.device)}});
+  }
+  return report;
+}
+
+DeviceResults run_cases(const Console& console, const SelfTestArguments& arguments,
+                        const std::vector<SelfTestCase>& cases, const Target& target) {
+  DeviceResults device{target.info};
+  Progress progress(!arguments.report.quiet);
+  std::size_t started = 0;
+  for (const SelfTestCase& test : cases) {
+    progress.show(++started, cases.size(), test.name());
+    const CrashNote note(fmt::format("{} on {}", test.name(), target.info.id));
+    std::optional<SelfTestResult> result = run_selftest_case(test, target, arguments.seed.value_or(0));
+    if (!result) {
+      device.left_out.push_back(test.name());
+      continue;
+    }
+    const CaseResult& outcome = device.results.emplace_back(std::move(*result)).outcome;
+    if (outcome.status == CaseStatus::passed || arguments.report.json) continue;
+    progress.clear();
+    console.line(fmt::format("{} {} {}\n  {}",
+                             outcome.status == CaseStatus::failed
+                                 ? console.styled(Style::bad, "FAIL")
+                                 : console.styled(Style::warning, "UNSUPPORTED"),
+                             target.info.id, outcome.name, hang(outcome.message, 2)));
+  }
+  return device;
+}
+
+ExitCode run_selftest(const SelfTestArguments& arguments) {
+  const std::vector<SelfTestCase> cases = select_cases(arguments.filters);
+  Devices devices(arguments.device.options);
+  const std::vector<Target> targets = devices.find_all(arguments.device.names());
+
+  const Console console(stdout);
+  std::vector<DeviceResults> done;
+  for (const Target& target : targets) {
+    if (!done.empty() && !arguments.report.json && !arguments.report.quiet) console.line();
+    if (target.device == nullptr) print_note("selftest on ref compares the reference with itself");
+    const DeviceResults& device = done.emplace_back(run_cases(console, arguments, cases, target));
+    const bool routine = device.count(CaseStatus::passed) == std::ssize(device.results);
+    if (!arguments.report.json && !(arguments.report.quiet && routine)) print_summary(console, device);
+  }
+  if (arguments.report.json) print_json(console, json_report(done));
+
+  if (total(done, CaseStatus::failed) > 0) return ExitCode::mismatch;
+  if (total(done, CaseStatus::unsupported) > 0)
+    return arguments.allow_unsupported ? ExitCode::ok : ExitCode::unsupported;
+  if (total(done, CaseStatus::passed) == 0) throw unsupported("none of these cases is meant for this device");
+  return ExitCode::ok;
+}
+
+}  // namespace
+
+Command selftest_command() {
+  const auto state = std::make_shared<SelfTestArguments>();
+  Command command{
+      .name = "selftest",
+      .summary = "Run built-in cases through every kernel and operator, and show what works on a device",
+      .examples = {"tensorop selftest -d gles", "tensorop selftest -d all --json",
+                   "tensorop selftest --filter 'window_*' --seed 7"},
+      .options = {filter_option(state->filters), allow_unsupported_option(state->allow_unsupported)},
+      .run = [state] { return run_selftest(*state); }};
+  state->device.add_to(command, DeviceFlags::Count::several);
+  add_seed_flag(command, state->seed);
+  state->report.add_to(command);
+  return command;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "harness/bench/benchmark.hpp"
+#include "tensor/json.hpp"
+#include "cli/terminal.hpp"
+
+namespace tensorop {
+
+Json bench_json(std::span<const BenchResult> results);
+
+/// One line for each case on each device, under a header.
+std::string bench_csv(std::span<const BenchResult> results);
+
+/// The devices, then a row for each case with the devices side by side.
+std::string bench_table(const Console& console, std::span<const BenchResult> results);
+
+/// Every candidate that --tune tried, quickest first.
+std::string candidates_table(const Console& console, std::span<const BenchResult> results);
+
+/// What the table has no room for: failures, slowdowns, and how the baseline's run differed.
+void print_result_notes(const BenchResult& result, bool quiet);
+
+/// Where tuning was read from, and stored.
+void print_tuning_notes(const BenchOptions& options, std::span<const BenchResult> results);
+
+}  // namespace tensorop

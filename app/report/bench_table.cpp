@@ -1,0 +1,157 @@
+// bench's reports for people.
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "backend/device_label.hpp"
+#include "report/bench_report.hpp"
+#include "report/table.hpp"
+
+namespace tensorop {
+namespace {
+
+using Cells = std::vector<std::string>;
+
+std::string rate_cell(const Measurement& one) {
+  // Beyond about this many operations a byte, arithmetic is the limit and not memory.
+  constexpr double compute_bound = 16;
+  if (one.gflop_per_s > compute_bound * one.gb_per_s) return format_rate(one.gflop_per_s) + " GFLOP/s";
+  return format_rate(one.gb_per_s) + " GB/s";
+}
+
+std::string verdict_cell(const Console& console, const Measurement& one) {
+  if (!one.baseline) return "not in it";
+  const Verdict verdict = one.baseline->verdict;
+  Style style = verdict == Verdict::too_noisy ? Style::warning : Style::plain;
+  if (verdict == Verdict::slower) style = Style::bad;
+  if (verdict == Verdict::faster) style = Style::good;
+  const double change = one.timing.median / one.baseline->before.timing.median - 1;
+  return console.styled(style, fmt::format("{} {:+.1f}%", name_of(verdict), 100 * change));
+}
+
+std::string kernel_cell(const Measurement& one) {
+  if (one.chosen == Chosen::by_default) return fmt::format("{}", fmt::join(one.kernels, " + "));
+  return fmt::format("{} ({})", one.tuning, one.chosen == Chosen::by_user ? "forced" : "tuned");
+}
+
+Cells measurement_cells(const Console& console, const Measurement& one, bool with_baseline) {
+  if (!one.passed()) {
+    return {console.styled(one.outcome == ExitCode::unsupported ? Style::warning : Style::bad, one.status())};
+  }
+  constexpr double high_noise = 0.05;
+  Cells cells{format_seconds(one.timing.median),
+              console.styled(one.timing.noise > high_noise ? Style::warning : Style::plain,
+                             fmt::format("{:.1f}%", 100 * one.timing.noise)),
+              rate_cell(one), one.copy_gb_per_s > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_copy()) : ""};
+  if (with_baseline) cells.push_back(verdict_cell(console, one));
+  cells.push_back(kernel_cell(one));
+  return cells;
+}
+
+std::vector<const Measurement*> passed_on(std::span<const BenchResult> results, const DeviceInfo& device) {
+  std::vector<const Measurement*> passed;
+  for (const BenchResult& result : results) {
+    const Measurement* one = result.on(device);
+    if (one != nullptr && one->passed()) passed.push_back(one);
+  }
+  return passed;
+}
+
+Cells mean_cells(const std::vector<const Measurement*>& passed) {
+  double sum_of_logs = 0;
+  int count = 0;
+  for (const Measurement* one : passed) {
+    if (one->share_of_copy() <= 0) continue;
+    sum_of_logs += std::log(one->share_of_copy());
+    ++count;
+  }
+  if (count == 0) return {};
+  return {"", "", "", fmt::format("{:.0f}%", 100 * std::exp(sum_of_logs / count))};
+}
+
+std::string device_line(const MeasuredDevice& device, const std::vector<const Measurement*>& passed) {
+  std::string line = device_label(device.info);
+  if (passed.empty()) return line + "\n";
+  const auto by_host =
+      std::ranges::count(passed, Timer::host, [](const Measurement* one) { return one->timing.timer; });
+  std::string timer = by_host == 0 ? "device timer" : "host timer";
+  if (by_host > 0 && by_host < std::ssize(passed))
+    timer += fmt::format(" in {} of {} cases", by_host, passed.size());
+  const std::string copy =
+      device.copy_gb_per_s > 0 ? fmt::format("copy {} GB/s, ", format_rate(device.copy_gb_per_s)) : "";
+  return fmt::format("{}: {}{}{}\n", line, copy, timer, passed.front()->hot ? ", hot caches" : "");
+}
+
+}  // namespace
+
+std::string bench_table(const Console& console, std::span<const BenchResult> results) {
+  const std::vector<MeasuredDevice> devices = devices_in(results);
+  const bool with_baseline = any_baseline_check(results);
+  Cells headings{"time", "noise", "rate", "of copy", "kernel"};
+  if (with_baseline) headings.insert(headings.end() - 1, "baseline");
+
+  std::string text;
+  std::string alignment = "l";
+  for (const MeasuredDevice& device : devices) {
+    text += device_line(device, passed_on(results, device.info));
+    alignment += with_baseline ? "rrrrll" : "rrrrl";
+  }
+  Table table(alignment);
+  const auto add_row = [&](const std::string& name, const auto& cells_for) {
+    Cells row{name};
+    for (const MeasuredDevice& device : devices) {
+      Cells cells = cells_for(device.info);
+      cells.resize(headings.size());
+      row.insert(row.end(), cells.begin(), cells.end());
+    }
+    table.add(row);
+  };
+  add_row(console.styled(Style::bold, "case"), [&](const DeviceInfo& device) {
+    Cells cells = headings;
+    if (devices.size() > 1) cells[0] = device.id + " time";
+    for (std::string& cell : cells) cell = console.styled(Style::bold, cell);
+    return cells;
+  });
+  for (const BenchResult& result : results) {
+    add_row(result.subject.name, [&](const DeviceInfo& device) {
+      const Measurement* one = result.on(device);
+      return one == nullptr ? Cells() : measurement_cells(console, *one, with_baseline);
+    });
+  }
+  if (results.size() > 1) {
+    add_row("geometric mean",
+            [&](const DeviceInfo& device) { return mean_cells(passed_on(results, device)); });
+  }
+  return text + "\n" + table.text();
+}
+
+std::string candidates_table(const Console& console, std::span<const BenchResult> results) {
+  std::string text;
+  for (const BenchResult& result : results) {
+    for (const Measurement& one : result.measurements) {
+      if (one.trials.empty()) continue;
+      std::vector<Trial> trials = one.trials;
+      std::ranges::stable_sort(trials, {}, [](const Trial& trial) {
+        return std::pair(!trial.fault.empty(), trial.timing.median);
+      });
+      Table table("rrl");
+      for (const Trial& trial : trials) {
+        const std::string name =
+            trial.candidate + (trial.candidate == one.trials.front().candidate ? " (default)" : "");
+        if (trial.fault.empty()) {
+          table.add(
+              {format_seconds(trial.timing.median), fmt::format("{:.1f}%", 100 * trial.timing.noise), name});
+        } else {
+          table.add({console.styled(Style::bad, trial.wrong ? "wrong" : "refused"), "", name,
+                     trial.fault.substr(0, trial.fault.find('\n'))});
+        }
+      }
+      text += fmt::format("{} on {}\n{}\n", result.subject.name, one.device.id, table.text(2));
+    }
+  }
+  return text;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,156 @@
+#include "report/run_report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "backend/device_label.hpp"
+#include "harness/compare/compare_report.hpp"
+#include "io/text/array_text.hpp"
+#include "io/formats/inline_tensor.hpp"
+#include "io/text/json_text.hpp"
+#include "report/report.hpp"
+#include "tensor/text.hpp"
+#include "report/tensor_summary.hpp"
+
+namespace tensorop {
+namespace {
+
+constexpr std::size_t label_width = 8;
+
+std::vector<std::pair<std::string, double>> phase_seconds(const RunReport& report) {
+  return {{"setup", report.phases.setup},     {"load", report.phases.load},
+          {"compile", report.phases.compile}, {"upload", report.phases.upload},
+          {"kernel", report.kernel.seconds},  {"download", report.phases.download},
+          {"check", report.check_seconds},    {"save", report.phases.save},
+          {"total", report.total_seconds}};
+}
+
+Json report_json(const RunReport& report) {
+  const Operation& operation = report.operation;
+  Json json{{"op", operation.name},
+            {"params", *operation.params},
+            {"device", report.device ? device_json(*report.device) : Json()},
+            {"inputs", Json::array()},
+            {"outputs", Json::array()},
+            {"kernels", report.kernels},
+            {"windows", report.windows},
+            {"bytes", operation.bytes},
+            {"flops", operation.flops},
+            {"dry_run", report.dry_run}};
+  for (const TensorInfo& input : operation.inputs) json["inputs"].push_back(tensor_json(input));
+  for (const TensorInfo& output : operation.outputs) json["outputs"].push_back(tensor_json(output));
+  if (report.dry_run) return json;
+
+  for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;
+  json["background_ms"] = {{"load", report.phases.background_load * 1e3},
+                           {"save", report.phases.background_save * 1e3}};
+  json["timer"] = name_of(report.kernel.timer);
+  json["tuning_source"] = report.stored_tuning.empty() ? "default" : "stored";
+  json["checks"] = Json::array();
+  for (const RunReport::Check& check : report.checks) {
+    Json entry{{"check", check.flag}, {"output", check.output}, {"against", check.against}};
+    entry.update(comparison_json(check.comparison));
+    json["checks"].push_back(std::move(entry));
+  }
+  return json;
+}
+
+void print_field(const Console& console, std::string_view label, const std::string& text) {
+  console.line(console.styled(Style::dim, fmt::format("{:<{}}", label, label_width)) +
+               hang(text, label_width));
+}
+
+std::string call_text(const Operation& operation) {
+  std::string text = operation.name;
+  for (const auto& item : operation.params->items()) {
+    const Json& value = item.value();
+    text += fmt::format(" {}={}", item.key(),
+                        value.is_string() ? shell_quoted(value.get<std::string>()) : dump_json(value));
+  }
+  return text;
+}
+
+std::string output_text(const RunReport& report, std::size_t index) {
+  const TensorInfo& info = report.operation.outputs[index];
+  std::string text = fmt::format("{} ({})", describe(info), format_bytes(info.bytes()));
+  if (index < report.output_paths.size()) {
+    const std::string& path = report.output_paths[index];
+    return fmt::format("{}, {} {}", text, report.dry_run ? "would go to" : "written to",
+                       path == "-" ? "standard output" : path);
+  }
+  if (report.dry_run) return text;
+  const TensorReader& output = report.outputs[index];
+  text += "\n" + statistics_text(info.dtype, statistics_of(output));
+  // The values would push a check's verdict off the screen.
+  return report.checks.empty() ? text + "\n" + format_array(output) : text;
+}
+
+void print_timing(const Console& console, const RunReport& report) {
+  std::string kernel =
+      fmt::format("{} by the {}'s timer", console.styled(Style::bold, format_seconds(report.kernel.seconds)),
+                  name_of(report.kernel.timer));
+  if (report.kernel.seconds > 0 && report.operation.bytes > 0) {
+    kernel += fmt::format(", {:.4g} GB/s",
+                          static_cast<double>(report.operation.bytes) / report.kernel.seconds / 1e9);
+  }
+  print_field(console, "kernel", kernel + " (one cold run; bench times it properly)");
+  std::vector<std::string> phases;
+  for (const auto& [phase, seconds] : phase_seconds(report)) {
+    if (phase != "kernel" && seconds > 0)
+      phases.push_back(fmt::format("{} {}", phase, format_seconds(seconds)));
+  }
+  print_field(console, "time", fmt::format("{}", fmt::join(phases, ", ")));
+  if (report.phases.background_load + report.phases.background_save > 0) {
+    print_field(console, "",
+                fmt::format("meanwhile, other threads spent {} on reading and {} on writing",
+                            format_seconds(report.phases.background_load),
+                            format_seconds(report.phases.background_save)));
+  }
+}
+
+void print_check(const Console& console, const RunReport& report, const RunReport::Check& check) {
+  const bool match = check.comparison.match();
+  print_field(console, check.flag,
+              fmt::format("{} {}against {}: {}",
+                          console.styled(match ? Style::good : Style::bad, match ? "ok" : "MISMATCH"),
+                          report.outputs.size() > 1 ? fmt::format("for output {} ", check.output + 1) : "",
+                          check.against, comparison_text(check.comparison)));
+}
+
+}  // namespace
+
+bool RunReport::checks_held() const {
+  return std::ranges::all_of(checks, [](const Check& check) { return check.comparison.match(); });
+}
+
+void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags) {
+  if (flags.json) return print_json(console, report_json(report));
+  if (flags.quiet && report.checks_held()) return;
+
+  const Operation& operation = report.operation;
+  print_field(console, "op", call_text(operation));
+  if (report.device) print_field(console, "device", device_label(*report.device));
+  for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
+    print_field(console, "input",
+                fmt::format("{} from {}", describe(operation.inputs[i]), report.input_names[i]));
+  }
+  for (std::size_t i = 0; i < operation.outputs.size(); ++i)
+    print_field(console, "output", output_text(report, i));
+  if (!report.kernels.empty())
+    print_field(console, "kernels",
+                fmt::format("{}{}", fmt::join(report.kernels, ", "),
+                            report.windows > 1 ? fmt::format(", in {} windows", report.windows) : ""));
+  if (report.dry_run) {
+    print_field(console, "moves",
+                fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));
+    return;
+  }
+  if (!report.stored_tuning.empty())
+    print_field(console, "tuned", report.stored_tuning + " (stored by bench --tune)");
+  print_timing(console, report);
+  for (const RunReport::Check& check : report.checks) print_check(console, report, check);
+}
+
+}  // namespace tensorop

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/compare/compare.hpp"
+#include "ops/operation.hpp"
+#include "runtime/job.hpp"
+#include "cli/shared_flags.hpp"
+#include "cli/terminal.hpp"
+
+namespace tensorop {
+
+/// What `run` did, or with --dry-run would do.
+struct RunReport {
+  Operation operation;
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_paths;  ///< May be fewer than the outputs.
+  std::optional<DeviceInfo> device;
+  std::vector<std::string> kernels;
+  std::int64_t windows = 1;
+
+  bool dry_run = false;  ///< If so, the rest is empty.
+  std::vector<TensorReader> outputs;
+  std::string stored_tuning;  ///< The winner of `bench --tune`, where one was used.
+  KernelTime kernel;
+  JobPhases phases;  ///< `setup` includes finding the device. No two overlap, but for the background ones.
+  double check_seconds = 0;
+  double total_seconds = 0;
+
+  struct Check {
+    std::string flag;  ///< "verify" or "expect".
+    int output = 0;
+    std::string against;
+    Comparison comparison;
+  };
+  std::vector<Check> checks;
+
+  [[nodiscard]] bool checks_held() const;
+};
+
+void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags);
+
+}  // namespace tensorop

@@ -1,0 +1,104 @@
+#include "report/test_log.hpp"
+
+#include <algorithm>
+#include <map>
+#include <nlohmann/json.hpp>
+
+#include "backend/device_label.hpp"
+#include "report/report.hpp"
+#include "report/table.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+std::string totals(const Console& console, std::span<const CaseResult> results) {
+  const auto part = [&](CaseStatus status, Style style) {
+    const auto count = std::ranges::count(results, status, &CaseResult::status);
+    return console.styled(count > 0 ? style : Style::plain, fmt::format("{} {}", count, name_of(status)));
+  };
+  const auto expected = std::ranges::count(results, true, &CaseResult::expected_failure);
+  return fmt::format("{}{}, {}, {}", part(CaseStatus::passed, Style::good),
+                     expected > 0 ? fmt::format(" ({} as xfail)", expected) : "",
+                     part(CaseStatus::failed, Style::bad), part(CaseStatus::unsupported, Style::warning));
+}
+
+}  // namespace
+
+TestLog::TestLog(Console console, ReportFlags flags, std::size_t total_cases)
+    : console_(console), flags_(flags), progress_(!flags.quiet), total_cases_(total_cases) {}
+
+void TestLog::start_case(const std::string& name) {
+  progress_.show(++started_cases_, total_cases_, name);
+}
+
+void TestLog::add(CaseResult result) {
+  const bool routine = result.status == CaseStatus::passed;
+  if (!flags_.json && (!routine || (!flags_.quiet && !console_.is_terminal()))) {
+    progress_.clear();
+    print_result(result);
+  }
+  results_.push_back(std::move(result));
+}
+
+std::int64_t TestLog::count(CaseStatus status) const {
+  return std::ranges::count(results_, status, &CaseResult::status);
+}
+
+void TestLog::print_result(const CaseResult& result) const {
+  std::string verdict = console_.styled(Style::good, result.expected_failure ? "xfail" : "ok   ");
+  if (result.status == CaseStatus::failed) verdict = console_.styled(Style::bad, "FAIL ");
+  if (result.status == CaseStatus::unsupported) verdict = console_.styled(Style::warning, "UNSUPPORTED");
+  console_.line(fmt::format("{} {:<6} {}: {}", verdict, result.device.id, result.file.string(),
+                            printable(result.name, 200)));
+  if (result.status == CaseStatus::passed) return;
+  console_.line("  " + hang(result.message, 2));
+  if (!result.reproduce.empty()) console_.line("  reproduce: " + result.reproduce);
+  if (!result.saved.empty()) console_.line("  saved: " + result.saved.string());
+}
+
+void TestLog::print_totals(std::span<const std::filesystem::path> written) const {
+  for (const std::filesystem::path& file : written) console_.line("wrote " + file.string());
+  if (flags_.quiet && count(CaseStatus::passed) == std::ssize(results_)) return;
+  std::map<std::string, std::vector<CaseResult>> by_device;
+  for (const CaseResult& result : results_) by_device[result.device.id].push_back(result);
+  Table table;
+  for (const auto& [id, results] : by_device)
+    table.add({totals(console_, results), "on " + device_label(results.front().device)});
+  if (by_device.size() > 1) table.add({totals(console_, results_), "in all"});
+  console_.write(table.text());
+}
+
+void TestLog::print_json_report(std::span<const std::filesystem::path> written) const {
+  Json report{{"report", "test"},
+              {"passed", count(CaseStatus::passed)},
+              {"failed", count(CaseStatus::failed)},
+              {"unsupported", count(CaseStatus::unsupported)},
+              {"written", Json::array()},
+              {"cases", Json::array()}};
+  for (const std::filesystem::path& file : written) report["written"].push_back(file.string());
+  for (const CaseResult& result : results_) {
+    Json entry{{"name", result.name},
+               {"file", result.file.string()},
+               {"device", device_json(result.device)},
+               {"status", name_of(result.status)},
+               {"message", result.message},
+               {"xfail", result.expected_failure},
+               {"time_ms", result.seconds * 1e3}};
+    if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
+    if (!result.saved.empty()) entry["saved"] = result.saved.string();
+    report["cases"].push_back(std::move(entry));
+  }
+  print_json(console_, report);
+}
+
+void TestLog::finish(std::span<const std::filesystem::path> written) {
+  progress_.clear();
+  if (flags_.json) {
+    print_json_report(written);
+  } else {
+    print_totals(written);
+  }
+}
+
+}  // namespace tensorop

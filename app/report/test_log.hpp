@@ -1,0 +1,40 @@
+#pragma once
+
+#include <filesystem>
+#include <span>
+#include <vector>
+
+#include "harness/cases/case_result.hpp"
+#include "cli/shared_flags.hpp"
+#include "cli/terminal.hpp"
+
+namespace tensorop {
+
+/// Collects the results of `test` and reports them: on a terminal only those that need attention, under a
+/// progress line; elsewhere a line for each.
+class TestLog {
+ public:
+  TestLog(Console console, ReportFlags flags, std::size_t total_cases);
+
+  void start_case(const std::string& name);
+  void add(CaseResult result);
+  /// The totals, or the JSON report.
+  void finish(std::span<const std::filesystem::path> written);
+
+  [[nodiscard]] const std::vector<CaseResult>& results() const { return results_; }
+  [[nodiscard]] std::int64_t count(CaseStatus status) const;
+
+ private:
+  void print_result(const CaseResult& result) const;
+  void print_totals(std::span<const std::filesystem::path> written) const;
+  void print_json_report(std::span<const std::filesystem::path> written) const;
+
+  Console console_;
+  ReportFlags flags_;
+  Progress progress_;
+  std::size_t total_cases_;
+  std::size_t started_cases_ = 0;
+  std::vector<CaseResult> results_;
+};
+
+}  // namespace tensorop

@@ -1,1 +1,0 @@
-tensorop_layer(bench USES harness)

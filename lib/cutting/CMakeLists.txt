@@ -1,1 +1,0 @@
-tensorop_layer(cutting USES families)

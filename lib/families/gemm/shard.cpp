@@ -1,0 +1,188 @@
+// Matrix products and convolutions. The last axis of a tiling's space is the one that is summed.
+
+#include <algorithm>
+
+#include "plan/sharder.hpp"
+#include "families/window/shard.hpp"
+#include "families/map/formulas.hpp"
+
+namespace tensorop {
+namespace {
+
+// One of a product's tensors, and the part of it that a tile has.
+struct Part {
+  Shape shape;
+  Shape first;
+  Shape extents;
+
+  void add_axis(std::int64_t whole, Range taken) {
+    shape.push_back(whole);
+    first.push_back(taken.first);
+    extents.push_back(taken.count);
+  }
+  // An axis of extent 1 broadcasts, and the summed one may be empty.
+  void add_axis(std::int64_t whole, const Tile& tile, std::size_t axis) {
+    add_axis(whole, whole <= 1 ? Range{0, whole} : Range{tile.first[axis], tile.extents[axis]});
+  }
+  [[nodiscard]] Region in(StoreId store, DType type) const {
+    return {store, box_in(shape, size_of(type), first, extents)};
+  }
+};
+
+// The start of a tile's output, which for a split sum is [parts, outputs...].
+Part start_output(const Shape& space, const Tile& tile) {
+  Part output;
+  output.add_axis(divide_up(space.back(), tile.grid.back()), {tile.first.back() / tile.grid.back(), 1});
+  return output;
+}
+
+Shape space_of(const MatMulProblem& problem) {
+  const std::size_t rank = problem.a.size();
+  Shape space;
+  for (std::size_t axis = 0; axis + 2 < rank; ++axis)
+    space.push_back(std::max(problem.a[axis], problem.b[axis]));
+  space.push_back(problem.a[rank - (problem.transpose_a ? 1 : 2)]);
+  space.push_back(problem.b[rank - (problem.transpose_b ? 2 : 1)]);
+  space.push_back(std::max<std::int64_t>(problem.a[rank - (problem.transpose_a ? 2 : 1)], 1));
+  return space;
+}
+
+Piece product_piece(MatMulProblem problem, const Operands& operands, const Tile& tile) {
+  const Shape space = space_of(problem);
+  const std::size_t rows = space.size() - 3;
+  const std::size_t columns = rows + 1;
+  const std::size_t depth = rows + 2;
+  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, StoreId store) {
+    Part part;
+    for (std::size_t axis = 0; axis < rows; ++axis) part.add_axis(shape[axis], tile, axis);
+    part.add_axis(shape[rows], tile, down);
+    part.add_axis(shape[columns], tile, across);
+    shape = part.extents;
+    return part.in(store, problem.dtype);
+  };
+  std::vector<Region> reads{factor(problem.a, problem.transpose_a ? depth : rows,
+                                   problem.transpose_a ? rows : depth, operands.reads[0]),
+                            factor(problem.b, problem.transpose_b ? columns : depth,
+                                   problem.transpose_b ? depth : columns, operands.reads[1])};
+  if (tile.first[depth] > 0) problem.c.reset();
+  if (problem.c) {
+    Part addend;
+    addend.add_axis(problem.c->front(), tile, rows);
+    addend.add_axis(problem.c->back(), tile, columns);
+    problem.c = {addend.extents[0], addend.extents[1]};
+    reads.push_back(addend.in(operands.reads[2], problem.dtype));
+  }
+  Part output = start_output(space, tile);
+  for (std::size_t axis = 0; axis < depth; ++axis) output.add_axis(space[axis], tile, axis);
+  return piece_of(problem, reads, {output.in(operands.writes[0], problem.result)});
+}
+
+// The axes of a convolution's space, before its spatial ones.
+constexpr std::size_t image_axis = 0;
+constexpr std::size_t group_axis = 1;
+constexpr std::size_t filter_axis = 2;
+constexpr std::size_t first_spatial_axis = 3;
+
+Shape space_of(const ConvProblem& problem) {
+  Shape space{problem.images, problem.groups, problem.output_channels};
+  for (const WindowAxis& axis : problem.axes) space.push_back(axis.output);
+  space.push_back(std::max<std::int64_t>(problem.input_channels, 1));
+  return space;
+}
+
+// The inputs that a transposed convolution spreads over some outputs, or one that it does not if there are
+// none.
+Halo spread_halo(const WindowAxis& axis, Range outputs) {
+  if (outputs.count == axis.output) return {axis};
+  const std::int64_t start = outputs.first + axis.pad_before;
+  const std::int64_t last = std::max<std::int64_t>(axis.input - 1, 0);
+  const std::int64_t low =
+      std::clamp<std::int64_t>(divide_up(start - (axis.kernel - 1) * axis.dilation, axis.stride), 0, last);
+  const std::int64_t high = std::clamp((start + outputs.count - 1) / axis.stride, low, last);
+  Halo halo{axis, low};
+  halo.axis.input = std::min(high + 1 - low, axis.input);
+  halo.axis.output = outputs.count;
+  halo.axis.pad_before = start - low * axis.stride;
+  return halo;
+}
+
+Piece product_piece(ConvProblem problem, const Operands& operands, const Tile& tile) {
+  const Shape space = space_of(problem);
+  const std::size_t channel_axis = space.size() - 1;
+  Part input;
+  Part output = start_output(space, tile);
+  const auto add_channels = [&] {
+    for (Part* part : {&input, &output}) part->add_axis(problem.groups, tile, group_axis);
+    input.add_axis(problem.input_channels, tile, channel_axis);
+    output.add_axis(problem.output_channels, tile, filter_axis);
+  };
+  for (Part* part : {&input, &output}) part->add_axis(problem.images, tile, image_axis);
+  if (!problem.channels_last) add_channels();
+  std::int64_t taps = 1;
+  std::size_t at = first_spatial_axis;
+  for (WindowAxis& axis : problem.axes) {
+    const Halo halo = (problem.transposed ? spread_halo : halo_of)(axis, {tile.first[at], tile.extents[at]});
+    input.add_axis(axis.input, {halo.first, halo.axis.input});
+    output.add_axis(axis.output, tile, at++);
+    axis = halo.axis;
+    taps *= axis.kernel;
+  }
+  if (problem.channels_last) add_channels();
+
+  Part weights;
+  weights.add_axis(problem.groups, tile, group_axis);
+  Part bias = weights;
+  bias.add_axis(problem.output_channels, tile, filter_axis);
+  if (!problem.transposed) weights = bias;
+  weights.add_axis(problem.input_channels, tile, channel_axis);
+  if (problem.transposed) weights.add_axis(problem.output_channels, tile, filter_axis);
+  weights.add_axis(taps, {0, taps});
+
+  std::vector<Region> reads{input.in(operands.reads[0], problem.dtype),
+                            weights.in(operands.reads[1], problem.dtype)};
+  problem.has_bias = problem.has_bias && tile.first[channel_axis] == 0;
+  if (problem.has_bias) reads.push_back(bias.in(operands.reads[2], problem.dtype));
+  problem.images = tile.extents[image_axis];
+  problem.groups = tile.extents[group_axis];
+  problem.output_channels = tile.extents[filter_axis];
+  problem.input_channels = std::min(tile.extents[channel_axis], problem.input_channels);
+  return piece_of(problem, reads, {output.in(operands.writes[0], problem.result)});
+}
+
+template <typename Product>
+Tiling product_tiling(const Product& problem, const Operands& operands, std::int64_t least_depth) {
+  Tiling tiling{.space = space_of(problem),
+                .piece = [=](const Tile& tile) { return product_piece(problem, operands, tile); }};
+  tiling.least.assign(tiling.space.size(), 1);
+  tiling.least.back() = least_depth;
+  tiling.counted_axis = tiling.space.size() - 1;
+  return tiling;
+}
+
+// The parts of a split sum stay unrounded until they have been added up. The first has the addend.
+template <typename Product>
+void cut_product(const Product& problem, const Operands& operands, Cutter& cutter) {
+  const Shape space = space_of(problem);
+  Product unrounded = problem;
+  unrounded.result = computed_type(problem.dtype);
+  const Tiling split = product_tiling(unrounded, {operands.reads, {cutter.next_temporary()}}, 1);
+  if (cutter.add_unless_dear(product_tiling(problem, operands, space.back()), split)) return;
+
+  const std::int64_t parts = divide_up(space.back(), cutter.add(split).back());
+  const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
+  const StoreId partials = cutter.add_temporary(parts * outputs * size_of(unrounded.result));
+  const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
+  cut(ReduceProblem{unrounded.result, total, 1, parts, outputs}, {{partials}, operands.writes}, cutter);
+}
+
+}  // namespace
+
+void cut(const MatMulProblem& problem, const Operands& operands, Cutter& cutter) {
+  cut_product(problem, operands, cutter);
+}
+
+void cut(const ConvProblem& problem, const Operands& operands, Cutter& cutter) {
+  cut_product(problem, operands, cutter);
+}
+
+}  // namespace tensorop

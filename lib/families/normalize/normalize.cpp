@@ -1,0 +1,297 @@
+#include "families/normalize/normalize.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "plan/arithmetic.hpp"
+#include "families/family.hpp"
+#include "families/map/formulas.hpp"
+#include "families/reduce/reducers.hpp"
+#include "plan/work_shares.hpp"
+
+namespace tensorop {
+namespace {
+
+using NormalizeKind = NormalizeProblem::Kind;
+
+// What a work item may hold of its row.
+constexpr std::int64_t max_item_chunks = 16;
+constexpr std::int64_t max_item_bytes = 80;
+constexpr std::int64_t max_rows_team = 512;
+// With fewer, a device is better filled by cutting the lines.
+constexpr std::int64_t min_line_items = 1 << 15;
+
+// A normalisation is a reducer, the statistics `s` that it gives a row, and a formula over a value and those.
+struct Recipe {
+  Reducer::Kind reducer;
+  std::string centre;    // s.x
+  std::string residual;  // s.y
+  std::string factor;    // s.z
+  std::string formula;
+};
+
+Recipe recipe_for(const NormalizeProblem& problem) {
+  const auto real = [&](double number) { return real_literal(problem.dtype, number); };
+  const std::string zero = real(0);
+  const std::string epsilon = real(problem.epsilon);
+  // Makes the whole row NaN where its greatest value is not finite.
+  const std::string sum = fmt::format("(isfinite(acc.x) ? acc.y : {})", value_of(DType::f32, "0x7fc00000u"));
+  // In two factors, since the reciprocal of a very large or small norm is out of range.
+  const auto by_norm = [&](Reducer::Kind reducer) {
+    const std::string scaled = problem.dtype == DType::f16 ? "value * s.y" : "product(value, s.y)";
+    return Recipe{reducer, zero, "INVERSE_ROOT(acc)", "INVERSE_ROOT(acc)", "exactly(" + scaled + ") * s.z"};
+  };
+  const std::string count =
+      problem.given_totals ? real(static_cast<double>(problem.uncut.value().terms)) : "to_float(count)";
+  switch (problem.kind) {
+    case NormalizeKind::softmax:
+      return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
+              "decay(exactly(value - s.x)) * s.z"};
+    case NormalizeKind::log_softmax:
+      return {Reducer::Kind::log_sum_exp, "acc.x", "natural_log(" + sum + ")", zero,
+              "exactly(value - s.x) - s.y"};
+    case NormalizeKind::standardize:
+      return {Reducer::Kind::inverse_deviation, "acc.x", "acc.y / acc.w",
+              "inverse_deviation(acc, " + epsilon + ")", "(exactly(value - s.x) - s.y) * s.z"};
+    case NormalizeKind::root_mean_square:
+      return {Reducer::Kind::sum_of_squares, zero, zero, "rsqrt(acc / " + count + " + " + epsilon + ")",
+              "value * s.z"};
+    case NormalizeKind::l1:
+      return by_norm(Reducer::Kind::l1_norm);
+    case NormalizeKind::l2:
+      return by_norm(Reducer::Kind::l2_norm);
+    default:
+      return {Reducer::Kind::sum_of_squares, zero, zero,
+              fmt::format("pow({} + {} * acc, {})", epsilon,
+                          real(problem.alpha / static_cast<double>(problem.window)), real(-problem.beta)),
+              "value * s.z"};
+  }
+}
+
+Reducer reducer_for(const NormalizeProblem& problem) {
+  return {.kind = recipe_for(problem).reducer, .partial = true};
+}
+
+int widest_element(const NormalizeProblem& problem) {
+  return std::max(size_of(problem.dtype), size_of(problem.result));
+}
+
+// Both in one buffer, since a device may allow only four.
+Scratch affine_table(const Affine& affine) {
+  const std::int64_t half = round_up(affine.scale.info().bytes(), 16);
+  std::vector<std::byte> table(2 * half);
+  std::ranges::copy(affine.scale.bytes(), table.begin());
+  std::ranges::copy(affine.bias.bytes(), table.begin() + half);
+  return Scratch::holding(table);
+}
+
+// What normalize_values.cl and .glsl expect. Appends the scale and bias, if any, to the buffers.
+LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice, int lanes, Destination& to,
+                           std::vector<Slot>& buffers) {
+  const Recipe recipe = recipe_for(problem);
+  LaunchBuilder launch(choice.kernel, choice);
+  ReducerCode(reducer_for(problem), problem.dtype, problem.length).define(launch, to.limits);
+  launch.define_access("INPUT", size_of(problem.dtype), lanes);
+  launch.define_access("OUTPUT", size_of(problem.result), lanes);
+  launch.define("Statistics", problem.dtype == DType::f64 ? "double4" : "float4");
+  launch.define("STATISTICS(acc, count)",
+                real_vector(problem.dtype,
+                            {recipe.centre, recipe.residual, recipe.factor, real_literal(problem.dtype, 0)}));
+  launch.define("NORMALIZE(value, s)", recipe.formula);
+  launch.define("VALUE(bits)", value_of(problem.dtype, "bits"));
+  launch.define("RESULT(value)", bits_of(problem.result, "value"));
+  launch.divisor("length", problem.length);
+  if (!problem.affine) return launch;
+
+  const Affine& affine = *problem.affine;
+  const int size = size_of(affine.scale.dtype());
+  const bool in_chunks = affine.period == 1 && affine.scale.elements() % lanes == 0 && size * lanes <= 16;
+  launch.define_access("AFFINE", size, in_chunks ? lanes : 1);
+  launch.define("AFFINE_BINDING", std::ssize(buffers));
+  launch.define("AFFINE_VALUE(bits)", value_of(affine.scale.dtype(), "bits"));
+  launch.define("ONE_LOOKUP", in_chunks || affine.period % lanes == 0 ? 1 : 0);
+  launch.divisor("affine_period", affine.period);
+  launch.divisor("affine_size", affine.scale.elements());
+  launch.argument("bias_start", round_up(affine.scale.elements(), 16 / size));
+  buffers.push_back(to.plan.add_scratch(affine_table(affine)));
+  return launch;
+}
+
+int largest_team(const NormalizeProblem& problem, const Limits& limits) {
+  return floor_power_of_two(
+      std::min(limits.max_group_size, limits.local_memory_bytes / total_bytes(problem)));
+}
+
+// Rows in registers, `chunks` to a work item or the nearest that the device allows; nothing if they do not
+// fit.
+std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits& limits,
+                                  std::int64_t chunks) {
+  const int size = widest_element(problem);
+  const int lanes = widest_lanes(size, problem.length);
+  const std::int64_t row_chunks = problem.length / lanes;
+  const std::int64_t most = std::min<std::int64_t>(max_rows_team, largest_team(problem, limits));
+  const int team = floor_power_of_two(std::min(2 * divide_up(row_chunks, chunks) - 1, most));
+  const std::int64_t item_chunks = divide_up(row_chunks, team);
+  if (item_chunks > max_item_chunks || item_chunks * lanes * size > max_item_bytes) return std::nullopt;
+  // Narrow loads spend most of their time on addresses.
+  const std::int64_t rows = problem.uncut ? problem.uncut->outer : problem.outer;
+  const bool fixed = lanes * size < 8 && rows * problem.length >= (1 << 24);
+  return make_choice("normalize_rows", limits, std::max(team, 128))
+      .with("team", team)
+      .with("fixed", fixed ? 1 : 0);
+}
+
+// The kernels that need no launch before them, the best guess first.
+std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Limits& limits,
+                                       std::int64_t inner) {
+  const int size = widest_element(problem);
+  std::vector<Choice> result;
+  if (inner > 1) {
+    if (problem.length > max_item_loads) return result;
+    // All that the device has under way between its two reads should fit in cache.
+    const int bytes = std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
+    add_varied(result, make_choice("normalize_lines", limits, 128).with("team", 1).with("bytes", bytes),
+               "bytes", {4, 8, 16});
+    return result;
+  }
+  // An exponential for each of eight elements is enough work to hide the wait for fewer chunks.
+  const int bytes =
+      size == 2 && problem.kind <= NormalizeKind::log_softmax && problem.length % 8 == 0 ? 32 : 64;
+  const int usual = std::min<int>(bytes / size / widest_lanes(size, problem.length), max_item_chunks);
+  for (const int chunks : {usual, 1, 2, 4, 8, 16}) {
+    if (const auto rows = rows_choice(problem, limits, chunks)) result.push_back(*rows);
+  }
+  const std::int64_t chunks = divide_up(problem.length * size, 16);
+  for (const std::int64_t wanted :
+       {std::clamp<std::int64_t>(chunks / 12, 1, 1024), std::int64_t{1024}, std::int64_t{256}}) {
+    const int team = std::min(floor_power_of_two(wanted), largest_team(problem, limits));
+    if (team > chunks || chunks > team * max_item_loads) continue;
+    result.push_back(make_choice("normalize_lines", limits, std::max(team, 128)).with("team", team));
+  }
+  return result;
+}
+
+void emit_lines(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
+  const bool along = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
+  const int size = widest_element(problem);
+  const int lanes =
+      along ? 16 / size
+            : std::min({widest_lanes(size, problem.inner), std::max(choice["bytes"] / size, 1), 4});
+  const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
+  std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
+  define_team(launch, choice["team"], 1);
+  launch.define("ALONG", along ? 1 : 0);
+  launch.argument("tasks", problem.outer * row_chunks);
+  launch.divisor("row_chunks", row_chunks);
+  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * row_chunks * choice["team"]));
+}
+
+void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
+  const int lanes = widest_lanes(widest_element(problem), problem.length);
+  std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
+  define_team(launch, choice["team"], 1);
+  launch.define("CHUNKS", divide_up(problem.length / lanes, choice["team"]));
+  launch.argument("rows", problem.outer);
+  launch.argument("row_chunks", problem.length / lanes);
+  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * choice["team"]));
+}
+
+// As the moments that statistics.cl describes.
+template <typename Real>
+Scratch given_moments(const NormalizeProblem& problem) {
+  std::vector<Real> table;
+  for (std::size_t i = 0; i < problem.means.size(); ++i) {
+    table.insert(table.end(),
+                 {static_cast<Real>(problem.means[i]), 0, static_cast<Real>(problem.variances[i]), 1});
+  }
+  return Scratch::holding(table);
+}
+
+Slot accumulate(const NormalizeProblem& problem, Destination& to) {
+  if (!problem.means.empty()) {
+    return to.plan.add_scratch(problem.dtype == DType::f64 ? given_moments<double>(problem)
+                                                           : given_moments<float>(problem));
+  }
+  if (problem.given_totals) return to.reads[1];
+  const bool local = problem.kind == NormalizeKind::local_response;
+  const Slot totals = to.plan.add_scratch(
+      {problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
+  local ? emit_part(local_totals(problem), to.reads[0], totals, to)
+        : emit_part(line_totals(problem), to.reads[0], totals, to);
+  return totals;
+}
+
+void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to) {
+  const std::int64_t elements = problem.outer * problem.length * problem.inner;
+  std::vector<Slot> buffers{to.writes[0], to.reads[0], accumulate(problem, to)};
+  // There, every element has a total of its own.
+  if (problem.kind == NormalizeKind::local_response) {
+    problem.outer = problem.length = 1;
+    problem.inner = elements;
+  }
+  const int lanes = 16 / widest_element(problem);
+  LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
+  launch.define("CHUNKS", choice["chunks"]);
+  launch.define("ROWS", problem.inner == 1 && problem.length >= lanes ? 1 : 0);
+  launch.define("ALIGNED", problem.length % lanes == 0 ? 1 : 0);
+  launch.argument("elements", elements);
+  launch.argument("chunks", divide_up(elements, lanes));
+  launch.divisor("inner", problem.inner);
+  launch.divisor("blocks", problem.means.empty() ? problem.outer : std::ssize(problem.means));
+  to.plan.launches.push_back(
+      launch.with_items(buffers, divide_up(elements, std::int64_t{lanes} * choice["chunks"])));
+}
+
+}  // namespace
+
+int total_bytes(const NormalizeProblem& problem) {
+  return ReducerCode(reducer_for(problem), problem.dtype, problem.length).accumulator_bytes();
+}
+
+ReduceProblem line_totals(const NormalizeProblem& problem) {
+  return {problem.dtype, reducer_for(problem), problem.outer, problem.length, problem.inner, {},
+          problem.uncut};
+}
+
+WindowProblem local_totals(const NormalizeProblem& problem) {
+  const std::int64_t before = std::min((problem.window - 1) / 2, problem.length - 1);
+  const std::int64_t after = std::min(problem.window / 2, problem.length - 1);
+  const WindowAxis axis{problem.length, problem.length, before + 1 + after, 1, 1, before, after};
+  const Reducer squares{.kind = reducer_for(problem).kind, .result = computed_type(problem.dtype)};
+  return {problem.dtype, squares, problem.outer, {axis}, problem.inner};
+}
+
+std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
+  const Uncut whole = problem.uncut.value_or(Uncut{problem.outer, problem.length, problem.inner});
+  std::vector<Choice> result;
+  if (problem.kind != NormalizeKind::local_response && problem.means.empty() && !problem.given_totals) {
+    result = one_launch_choices(problem, limits, whole.inner);
+  }
+  bool two_launches_win = result.empty() || limits.serial_items;
+  if (!two_launches_win) {
+    const Choice& best = result.front();
+    const bool along_lines = best.kernel == "normalize_lines" && whole.inner == 1;
+    const int lanes = widest_lanes(widest_element(problem), whole.inner == 1 ? problem.length : whole.inner);
+    const bool needs_atomics = !along_lines && lanes * size_of(problem.result) < 4 && !limits.narrow_stores;
+    const bool too_few_lines =
+        best.kernel == "normalize_lines" && whole.outer * whole.inner * best["team"] < min_line_items;
+    two_launches_win = needs_atomics || too_few_lines;
+  }
+  const Choice apply = make_choice("normalize_apply", limits).with("chunks", 1);
+  result.insert(two_launches_win ? result.begin() : result.end(), {apply, apply.with("chunks", 2)});
+  result.push_back(result.front().with("fixed", 1));
+  return result;
+}
+
+void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
+  require_indexable(problem.outer * problem.length * problem.inner);
+  if (choice.kernel == "normalize_rows") return emit_rows(problem, choice, to);
+  if (choice.kernel == "normalize_lines") return emit_lines(problem, choice, to);
+  emit_apply(problem, choice, to);
+}
+
+}  // namespace tensorop

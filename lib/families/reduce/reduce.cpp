@@ -1,0 +1,158 @@
+#include <algorithm>
+
+#include "plan/arithmetic.hpp"
+#include "families/family.hpp"
+#include "plan/launch_builder.hpp"
+#include "families/reduce/reducers.hpp"
+#include "plan/work_shares.hpp"
+
+namespace tensorop {
+namespace {
+
+// Enough work items to hide the memory's latency.
+std::int64_t reduction_items(const Limits& limits) {
+  return (limits.gpu ? 4096 : 2048) * units_to_fill(limits);
+}
+
+// One launch on [outer, length, inner]: it reduces `length` to `parts`, which the next launch merges.
+struct Pass {
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  bool merges = false;
+  bool rows = false;
+  int lanes = 1;        // Results in a task.
+  int team = 1;         // Work items on one task.
+  int team_stride = 1;  // How far apart they are.
+  int group_tasks = 1;
+  std::int64_t part_length = 0;
+  std::int64_t parts = 1;
+};
+
+class Reduction {
+ public:
+  Reduction(const ReduceProblem& problem, const Choice& choice, const Limits& limits)
+      : problem_(problem), choice_(choice), limits_(limits), code_(problem.reducer, problem.dtype, terms()) {}
+
+  [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
+    const Uncut whole = problem_.uncut.value_or(Uncut{extents[0], extents[1], extents[2]});
+    Pass pass{whole.outer, extents[1], whole.inner, merges, whole.inner == 1 && !merges};
+    const int size = size_of(problem_.dtype);
+    if (!pass.rows && !merges) pass.lanes = std::min(widest_lanes(size, pass.inner), 8);
+    const std::int64_t load_length = pass.rows ? 16 / size : 1;
+    const std::int64_t loads = divide_up(pass.length, load_length);
+    const std::int64_t tasks = pass.outer * pass.inner / pass.lanes;
+    form_teams(pass, loads, tasks);
+
+    const std::int64_t item_loads = divide_up(loads, pass.team);
+    const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.team);
+    const std::int64_t parts =
+        std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
+    pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.team * load_length);
+    pass.parts = divide_up(pass.length, pass.part_length);
+    pass.outer = extents[0];
+    pass.inner = extents[2];
+    return pass;
+  }
+
+  [[nodiscard]] std::int64_t partial_bytes(const Pass& pass) const {
+    return pass.outer * pass.parts * pass.inner * code_.accumulator_bytes();
+  }
+
+  [[nodiscard]] Launch launch(const Pass& pass, bool partial, std::vector<Slot> buffers) const {
+    const int size = size_of(problem_.dtype);
+    const int result_size = size_of(code_.result());
+    const std::int64_t tasks = pass.outer * pass.parts * pass.inner / pass.lanes;
+    LaunchBuilder launch(pass.merges ? "reduce_columns" : choice_.kernel, choice_);
+    code_.define(launch, limits_);
+    if (buffers.size() > 2) launch.define("INDICES", 1);
+    launch.define_access("INPUT", size, pass.rows ? 16 / size : pass.lanes);
+    launch.define_access("OUTPUT", result_size,
+                         result_size == size && !code_.gives_position() ? pass.lanes : 1);
+    launch.define("TASK_LANES", pass.lanes);
+    define_team(launch, pass.team, pass.team_stride);
+    launch.define("PARTIAL", partial ? 1 : 0);
+    if (pass.rows) {
+      const int lanes = 16 / size;
+      const bool aligned = pass.length % lanes == 0;
+      const std::int64_t vectors = divide_up(pass.part_length + (aligned ? 0 : lanes - 1), lanes);
+      launch.define("ALIGNED", aligned ? 1 : 0);
+      launch.define("LONG_ROWS", vectors >= 64 ? 1 : 0);
+      launch.define("BATCH", even_piece(divide_up(vectors, pass.team), 4));
+    } else {
+      launch.define("MERGE", pass.merges ? 1 : 0);
+      launch.define("BATCH", 4);
+      launch.divisor("row_chunks", pass.inner / pass.lanes);
+    }
+    launch.argument("tasks", tasks);
+    launch.argument("length", pass.length);
+    launch.argument("part_length", pass.part_length);
+    launch.divisor("parts", pass.parts);
+    launch.divisor("count", std::min(terms(), max_index));
+    launch.divisor("inner", problem_.inner);
+    return launch.with_groups(std::move(buffers), divide_up(tasks, pass.group_tasks));
+  }
+
+ private:
+  [[nodiscard]] std::int64_t terms() const {
+    if (problem_.uncut) return problem_.uncut->terms;
+    std::int64_t terms = problem_.length;
+    for (const auto& extents : problem_.further) terms *= extents[1];
+    return terms;
+  }
+
+  void form_teams(Pass& pass, std::int64_t loads, std::int64_t tasks) const {
+    const int group = choice_["group"];
+    const int wanted = choice_["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice_["loads"])) : 1;
+    if (pass.rows) {
+      pass.team = std::min(wanted, group);
+      pass.group_tasks = group / pass.team;
+      return;
+    }
+    // Neighbouring work items read neighbouring chunks, so a team's members stand a row or a warp apart.
+    const std::int64_t chunks = pass.inner / pass.lanes;
+    const int team = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
+    const std::int64_t least = std::min<std::int64_t>({chunks, 32, group});
+    pass.team_stride = team == 1 ? group : static_cast<int>(std::max(least, group / team / least * least));
+    pass.team = group / pass.team_stride;
+    pass.group_tasks = pass.team_stride;
+  }
+
+  const ReduceProblem& problem_;
+  const Choice& choice_;
+  const Limits& limits_;
+  ReducerCode code_;
+};
+
+}  // namespace
+
+std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
+  // `loads` is how many a work item should have to do, and so decides the size of a team; 0 means no teams.
+  const bool rows = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
+  const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
+  std::vector<Choice> result;
+  if (limits.serial_items) {
+    result.push_back(make_choice(rows ? "reduce_lines" : "reduce_columns", limits, 64).with("loads", 0));
+  }
+  add_varied(result, usual, "loads", {1, 2, 8, 16});
+  add_launch_variations(result, usual, limits);
+  return result;
+}
+
+void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
+  require_indexable(problem.outer * problem.length * problem.inner);
+  const Reduction reduction(problem, choice, to.limits);
+  Slot source = to.reads[0];
+  Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, problem.merges);
+  for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {
+    const Slot partials = to.plan.add_scratch({reduction.partial_bytes(pass)});
+    to.plan.launches.push_back(reduction.launch(pass, true, {partials, source}));
+    source = partials;
+    pass = reduction.shape(pass.parts > 1 ? std::array{pass.outer, pass.parts, pass.inner} : *next++, true);
+  }
+  std::vector<Slot> buffers = to.writes;
+  buffers.insert(buffers.begin() + 1, source);
+  to.plan.launches.push_back(reduction.launch(pass, problem.reducer.partial, buffers));
+}
+
+}  // namespace tensorop

@@ -1,0 +1,166 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "plan/arithmetic.hpp"
+#include "families/family.hpp"
+#include "families/map/formulas.hpp"
+#include "plan/launch_builder.hpp"
+
+namespace tensorop {
+namespace {
+
+// More taps than this are a loop, and their axis gets a pass of its own.
+constexpr std::int64_t max_unrolled_taps = 4;
+// Keeps a work item within any driver's limit on loops.
+constexpr std::int64_t max_taps = 4096;
+
+// One launch, on [planes, rows, columns, channels]; `rows` may be an axis of one position that stays.
+struct ResizePass {
+  TensorInfo input;
+  TensorInfo output;
+  const ResizeAxis* rows = nullptr;
+  const ResizeAxis* columns = nullptr;
+};
+
+// Neighbouring axes share a pass. Passes that shrink go first, so that what lies between them is small.
+std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
+  std::vector<ResizePass> passes;
+  for (std::size_t i = problem.axes.size(); i-- > 0;) {
+    ResizePass pass{.columns = &problem.axes[i]};
+    if (i > 0 && problem.axes[i - 1].axis + 1 == pass.columns->axis &&
+        std::max(problem.axes[i - 1].taps, pass.columns->taps) <= max_unrolled_taps) {
+      pass.rows = &problem.axes[--i];
+    }
+    passes.push_back(pass);
+  }
+  const auto growth = [&](const ResizeAxis* axis) {
+    if (axis == nullptr) return 1.0;
+    return axis->uncut_growth.value_or(static_cast<double>(axis->outputs()) /
+                                       static_cast<double>(problem.input.shape[axis->axis]));
+  };
+  std::ranges::stable_sort(passes, {},
+                           [&](const ResizePass& pass) { return growth(pass.rows) * growth(pass.columns); });
+
+  TensorInfo current = problem.input;
+  for (ResizePass& pass : passes) {
+    pass.input = current;
+    for (const ResizeAxis* axis : {pass.rows, pass.columns}) {
+      if (axis != nullptr) current.shape[axis->axis] = axis->outputs();
+    }
+    const bool unrounded = problem.interpolate && &pass != &passes.back() && current.dtype != DType::f64;
+    current.dtype = unrounded ? DType::f32 : problem.input.dtype;
+    pass.output = current;
+  }
+  return passes;
+}
+
+// Each tap is an offset, negative outside the input, and a weight: two words, or two double words for f64.
+template <typename Word, typename Real>
+Scratch tap_table(const ResizeAxis& rows, std::int64_t row_stride, const ResizeAxis& columns,
+                  std::int64_t stride) {
+  std::vector<Word> table;
+  for (const auto& [axis, step] : {std::pair(&rows, row_stride), {&columns, stride}}) {
+    for (std::size_t i = 0; i < axis->positions.size(); ++i) {
+      table.push_back(static_cast<Word>(axis->positions[i] < 0 ? -1 : axis->positions[i] * step));
+      table.push_back(std::bit_cast<Word>(static_cast<Real>(axis->weights[i])));
+    }
+  }
+  return Scratch::holding(table);
+}
+
+std::string rounded_result(DType type) {
+  if (is_float(type)) return bits_of(type, "value");
+  return bits_of(type, fmt::format("to_int(clamp(rint(value), {}, {}))",
+                                   real_literal(type, static_cast<double>(lowest_of(type))),
+                                   real_literal(type, static_cast<double>(highest_of(type)))));
+}
+
+void define_values(const ResizeProblem& problem, const ResizePass& pass, const Limits& limits,
+                   LaunchBuilder& launch) {
+  const DType type = problem.input.dtype;
+  Bits outside =
+      pass.output.dtype == type ? problem.outside : float_bits(DType::f32, to_double(type, problem.outside));
+  if (size_of(pass.output.dtype) < 8) outside |= outside << 32;
+  launch.bits_argument("outside_low", static_cast<std::uint32_t>(outside));
+  launch.bits_argument("outside_high", static_cast<std::uint32_t>(outside >> 32));
+  launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  if (!problem.interpolate) return;
+  launch.require_arithmetic(type, limits);
+  const std::string value = value_of(pass.input.dtype, "bits");
+  launch.define("VALUE(bits)", is_float(pass.input.dtype) ? value : "to_float(" + value + ")");
+  launch.define("RESULT(value)", rounded_result(pass.output.dtype));
+}
+
+void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, Slot source,
+               Slot target, Destination& to) {
+  const ResizeAxis stays{0, 1, {0}, {1}};
+  const ResizeAxis& rows = pass.rows != nullptr ? *pass.rows : stays;
+  const ResizeAxis& columns = *pass.columns;
+  // Moving a 64-bit element is moving two words.
+  const int words = !problem.interpolate && size_of(pass.input.dtype) == 8 ? 2 : 1;
+  const int input_size = size_of(pass.input.dtype) / words;
+  const int output_size = size_of(pass.output.dtype) / words;
+  const std::span shape(pass.input.shape);
+  const std::int64_t planes = product(shape.first(pass.rows != nullptr ? rows.axis : columns.axis));
+  const std::int64_t channels = product(shape.subspan(columns.axis + 1)) * words;
+  require_indexable(std::max(pass.input.elements(), pass.output.elements()) * words);
+  if (columns.taps > max_taps) {
+    throw unsupported("an output would be made of {} inputs along one axis, and the limit is {}",
+                      columns.taps, max_taps);
+  }
+
+  // A chunk is channels of one pixel where those fill a word, and else a word's worth of any elements.
+  const int channel_lanes = widest_lanes(std::max(input_size, output_size), channels);
+  const bool one_pixel = channel_lanes * output_size >= 4;
+  const int lanes = one_pixel ? channel_lanes : widest_lanes(4 * output_size, columns.outputs() * channels);
+  const int input_lanes = one_pixel ? lanes : 1;
+  const std::int64_t row_chunks = columns.outputs() * channels / lanes;
+  const std::int64_t most_planes =
+      columns.taps > max_unrolled_taps ? 1 : std::max(choice["values"] / lanes, 1);
+  const std::int64_t item_planes = floor_power_of_two(std::min(planes, most_planes));
+  const std::int64_t items = divide_up(planes, item_planes) * rows.outputs() * row_chunks;
+
+  LaunchBuilder launch(choice.kernel, choice);
+  define_values(problem, pass, to.limits, launch);
+  launch.define_access("INPUT", input_size, input_lanes);
+  launch.define_access("OUTPUT", output_size, lanes);
+  launch.define("PLANES", item_planes);
+  launch.define("ROW_TAPS", rows.taps);
+  launch.define("COLUMN_TAPS",
+                columns.taps > max_unrolled_taps ? "arg_column_taps" : std::to_string(columns.taps));
+  launch.argument("column_taps", columns.taps);
+  launch.argument("items", items);
+  launch.argument("planes", planes);
+  launch.argument("plane_chunks", pass.input.elements() * words / planes / input_lanes);
+  launch.divisor("rows", rows.outputs());
+  launch.divisor("row_chunks", row_chunks);
+  launch.divisor("pixel_chunks", channels / input_lanes);
+
+  const std::int64_t stride = channels / input_lanes;
+  const std::int64_t row_stride = shape[columns.axis] * stride;
+  const Slot taps = to.plan.add_scratch(
+      input_size == 8 ? tap_table<std::int64_t, double>(rows, row_stride, columns, stride)
+                      : tap_table<std::int32_t, float>(rows, row_stride, columns, stride));
+  to.plan.launches.push_back(launch.with_items({target, source, taps}, items));
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Limits& limits) {
+  // `values` is how many outputs a work item should have, which it makes up with planes.
+  const Choice usual = make_choice("resize", limits).with("values", limits.serial_items ? 4 : 16);
+  return choices_around(usual, "values", {1, 4, 8, 16, 32}, limits);
+}
+
+void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
+  const std::vector<ResizePass> passes = passes_for(problem);
+  Slot source = to.reads[0];
+  for (const ResizePass& pass : passes) {
+    const Slot target = &pass == &passes.back() ? to.writes[0] : to.plan.add_scratch({pass.output.bytes()});
+    emit_pass(problem, pass, choice, std::exchange(source, target), target, to);
+  }
+}
+
+}  // namespace tensorop

@@ -1,0 +1,69 @@
+#pragma once
+
+// What the window family's variants share.
+
+#include <array>
+
+#include "families/family.hpp"
+#include "plan/launch_builder.hpp"
+#include "families/reduce/reducers.hpp"
+
+namespace tensorop {
+
+/// Weights that make a sum over windows a depthwise convolution: [planes, channels, taps], and then a bias
+/// for each of those. Only window_patch takes them.
+struct Filters {
+  std::int64_t planes = 1;  ///< After so many, they repeat.
+  bool has_bias = false;
+};
+
+/// A WindowProblem with exactly three axes.
+struct Window {
+  explicit Window(const WindowProblem& problem, std::optional<Filters> weights = std::nullopt);
+
+  DType dtype;
+  Reducer reducer;
+  std::int64_t planes;
+  WindowAxis z;
+  WindowAxis y;
+  WindowAxis x;
+  std::int64_t channels;
+  bool count_padding;
+  bool column_major_indices;
+  std::optional<Filters> filters;
+
+  [[nodiscard]] std::array<WindowAxis, 3> axes() const { return {z, y, x}; }
+  [[nodiscard]] std::int64_t taps() const { return z.kernel * y.kernel * x.kernel; }
+  [[nodiscard]] std::int64_t outputs() const { return planes * z.output * y.output * x.output * channels; }
+  /// About how many windows of one plane an input element is in.
+  [[nodiscard]] std::int64_t overlap() const { return x.kernel * y.kernel / x.stride / y.stride; }
+  /// Whether it is large enough to have its extents compiled in, which costs a compile for each shape.
+  [[nodiscard]] bool worth_own_program() const { return outputs() >= (1 << 24); }
+  [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
+  [[nodiscard]] int result_bytes() const { return size_of(reducer.result.value_or(dtype)); }
+  [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
+  [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }
+};
+
+void require_indexable(const Window& window);
+
+/// A launch with the reducer and the per-axis arguments.
+LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits);
+
+/// TAPS_, STRIDE_ and DILATION_ X and Y.
+void compile_window_in(const Window& window, LaunchBuilder& launch);
+
+/// The output, the inputs, and the indices if any.
+std::vector<Slot> window_buffers(const Destination& to);
+
+/// A variant's choices, its best guess first; none where it does not apply.
+std::vector<Choice> patch_choices(const Window& window, const Limits& limits);
+std::vector<Choice> tile_choices(const Window& window, const Limits& limits);
+
+/// Whether window_patch would have to store parts of words with atomics.
+bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits);
+
+void emit_patch(const Window& window, const Choice& choice, Destination& to);
+void emit_tile(const Window& window, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

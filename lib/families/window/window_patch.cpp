@@ -1,0 +1,153 @@
+#include <algorithm>
+#include <bit>
+
+#include "plan/arithmetic.hpp"
+#include "families/window/window.hpp"
+
+namespace tensorop {
+namespace {
+
+// These bound a work item's registers, and the length of its unrolled code.
+constexpr std::int64_t max_output_words = 32;
+constexpr std::int64_t max_row_values = 96;
+constexpr std::int64_t max_patch_steps = 1200;
+constexpr std::int64_t max_depth_taps = 16;
+constexpr std::int64_t max_weights = 100;
+
+// A work item's share, and the widest aligned accesses that it allows.
+struct Patch {
+  int rows = 1;
+  int columns = 1;
+  int channels = 1;
+  bool whole_pixels = true;
+  int input_lanes = 1;
+  int output_lanes = 1;
+};
+
+Patch shape_patch(const Window& window, int rows, int columns) {
+  const int size = window.result_bytes();
+  Patch patch{rows, columns, widest_lanes(size, window.channels)};
+  if (window.filters) {
+    const int most = floor_power_of_two(max_weights / window.x.kernel / window.y.kernel);
+    patch.channels = std::min(patch.channels, std::max(most, 4 / size));
+  }
+  if (window.channels > 4 && patch.channels != window.channels) {
+    patch.whole_pixels = false;
+    patch.input_lanes = patch.output_lanes = patch.channels;
+    return patch;
+  }
+  patch.channels = static_cast<int>(window.channels);
+  patch.input_lanes =
+      widest_lanes(size, std::gcd(window.x.input, columns * window.x.stride) * window.channels);
+  patch.output_lanes = widest_lanes(size, std::gcd(window.x.output, columns) * window.channels);
+  return patch;
+}
+
+bool fits(const Window& window, const Patch& patch) {
+  const std::int64_t width = std::int64_t{patch.columns} * patch.channels;
+  const std::int64_t row_values = reach(window.x, patch.columns) * patch.channels;
+  const std::int64_t rows = reach(window.y, patch.rows);
+  if (row_values > max_row_values || rows > max_row_values) return false;
+  const std::int64_t words = window.code().accumulator_bytes() / 4;
+  const std::int64_t steps =
+      window.filters ? rows * row_values + patch.rows * width * window.y.kernel * window.x.kernel / 2
+                     : rows * (row_values + width * window.x.kernel) + patch.rows * width * window.y.kernel;
+  return patch.rows * width * words <= max_output_words && steps * words * words <= max_patch_steps;
+}
+
+// Enough columns for the widest loads that the rows allow. Where those are single elements, neighbours read
+// side by side, and a second column pays only by sharing taps.
+int usual_columns(const Window& window) {
+  const int size = window.result_bytes();
+  const Patch single = shape_patch(window, 1, 1);
+  if (!single.whole_pixels)
+    return window.filters || (single.channels * size == 16 && window.x.stride == 1) ? 2 : 1;
+  const int widest = widest_lanes(size, window.x.input * window.channels);
+  int columns = window.x.kernel > 3 * window.x.stride ? 2 : 1;
+  while (shape_patch(window, 1, columns).input_lanes < widest) columns *= 2;
+  return columns;
+}
+
+// Enough rows to have about 64 bytes in flight, and to share the input rows that windows have in common.
+std::int64_t usual_rows(const Window& window, int columns) {
+  const int channels = shape_patch(window, 1, columns).channels;
+  const std::int64_t bytes = columns * window.x.stride * window.y.stride * channels * size_of(window.dtype);
+  const std::int64_t sharing = 2 * (window.y.kernel / window.y.stride - 1);
+  return std::clamp<std::int64_t>(std::max(64 / bytes, sharing), 1, 8);
+}
+
+void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch) {
+  const int size = size_of(window.dtype);
+  launch.define_access("WEIGHT", size, window.has_depth() ? 1 : widest_lanes(size, patch.channels));
+  launch.define("FILTER_TAPS", window.taps());
+  launch.define("BIAS", window.filters->has_bias ? 1 : 0);
+  launch.divisor("filter_planes", window.filters->planes);
+}
+
+}  // namespace
+
+std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
+  if (window.column_major_indices || window.z.kernel > max_depth_taps ||
+      std::max(window.x.stride, window.y.stride) > max_row_values) {
+    return {};
+  }
+  std::vector<Choice> result;
+  const auto offer = [&](std::int64_t most_rows, int columns) {
+    const auto rows = static_cast<int>(even_piece(window.y.output, most_rows));
+    const Patch patch = shape_patch(window, rows, columns);
+    if (!fits(window, patch)) return;
+    // Narrow loads of overlapping windows spend most of their time on addresses.
+    const bool narrow = patch.input_lanes * size_of(window.dtype) < 16;
+    const bool fixed = narrow && window.overlap() > 4 && window.worth_own_program();
+    result.push_back(make_choice("window_patch", limits)
+                         .with("rows", rows)
+                         .with("columns", columns)
+                         .with("fixed", fixed ? 1 : 0));
+  };
+
+  // The default is the first that fits.
+  for (int columns = usual_columns(window); columns > 0 && result.empty(); columns /= 2) {
+    for (std::int64_t rows = usual_rows(window, columns); rows > 0 && result.empty(); --rows)
+      offer(rows, columns);
+  }
+  for (const int columns : {1, 2, 4, 8, 16}) {
+    if (columns > 1 && columns >= 2 * window.x.output) break;
+    for (const int rows : {1, 2, 4, 8}) offer(rows, columns);
+  }
+  return result;
+}
+
+bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits) {
+  const Patch patch = shape_patch(window, choice["rows"], choice["columns"]);
+  return !limits.narrow_stores && patch.output_lanes * window.result_bytes() < 4;
+}
+
+void emit_patch(const Window& window, const Choice& choice, Destination& to) {
+  const Patch patch = shape_patch(window, choice["rows"], choice["columns"]);
+  const std::int64_t patch_rows = divide_up(window.y.output, patch.rows);
+  const std::int64_t patch_columns = divide_up(window.x.output, patch.columns);
+  const std::int64_t channel_groups = window.channels / patch.channels;
+  const std::int64_t items = window.planes * window.z.output * patch_rows * patch_columns * channel_groups;
+
+  LaunchBuilder launch = start_window_launch(window, choice, to.limits);
+  compile_window_in(window, launch);
+  if (window.filters) describe_filters(window, patch, launch);
+  launch.define_access("INPUT", size_of(window.dtype), patch.input_lanes);
+  launch.define_access("OUTPUT", window.result_bytes(), patch.output_lanes);
+  launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));
+  launch.define("ROWS", patch.rows);
+  launch.define("COLUMNS", patch.columns);
+  launch.define("CHANNELS", patch.channels);
+  launch.define("WHOLE_PIXELS", patch.whole_pixels ? 1 : 0);
+  launch.define("LEAD", modulo(-window.x.pad_before * patch.channels, patch.input_lanes));
+  launch.define("DEPTH", window.has_depth() ? 1 : 0);
+  launch.argument("items", items);
+  launch.divisor("channel_groups", channel_groups);
+  launch.divisor("patch_columns", patch_columns);
+  launch.divisor("patch_rows", patch_rows);
+  launch.argument("row_chunks", window.x.input * window.channels / patch.input_lanes);
+  launch.argument("output_row_chunks", window.x.output * window.channels / patch.output_lanes);
+  to.plan.launches.push_back(launch.with_items(window_buffers(to), items));
+}
+
+}  // namespace tensorop

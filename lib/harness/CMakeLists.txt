@@ -1,1 +1,0 @@
-tensorop_layer(harness USES runtime io)

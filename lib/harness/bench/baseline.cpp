@@ -1,0 +1,103 @@
+#include "harness/bench/baseline.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "harness/cases/stored_problem.hpp"
+#include "io/text/json_text.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+std::optional<Baseline::Entry> entry_of(const Json& row) {
+  constexpr double microsecond = 1e-6;
+  if (row.at("median_us").is_null()) return std::nullopt;
+  const double median = row.at("median_us").get<double>();
+  const auto problem = stored_problem_key(row);
+  if (!problem || median <= 0) return std::nullopt;
+  const Json device = row.value("device", Json::object());
+  return Baseline::Entry{.problem = *problem,
+                         .backend = device.value("backend", ""),
+                         .device_id = device.value("id", ""),
+                         .device_name = device.value("name", ""),
+                         .hot = row.value("hot", false),
+                         .timing = {.median = median * microsecond,
+                                    .min = std::min(row.value("min_us", median), median) * microsecond,
+                                    .noise = std::max(row.value("noise", 0.0), 0.0),
+                                    .other_load = row.value("other_load", 0.0)}};
+}
+
+}  // namespace
+
+std::string_view name_of(Verdict verdict) {
+  if (verdict == Verdict::too_noisy) return "too noisy";
+  if (verdict == Verdict::same) return "same";
+  return verdict == Verdict::slower ? "slower" : "faster";
+}
+
+Verdict judge(const Timing& before, const Timing& now, double max_slowdown) {
+  // Launches differ by about this much from one process to the next, however steady each is.
+  const double resolution = now.timer == Timer::device ? 1e-6 : 20e-6;
+  const double allowed = 1 + max_slowdown;
+  const double doubt = (1 + before.noise) * (1 + now.noise);
+  // Other programs that keep the processors busy slow every sample alike, so the noise does not show them.
+  const auto longer = [&](const Timing& one, const Timing& other, double Timing::*time) {
+    const double undisturbed = one.*time * (1 - std::clamp(one.other_load, 0.0, 0.9));
+    return undisturbed > other.*time * allowed * doubt + resolution;
+  };
+  // A passing disturbance moves the median long before it moves the minimum.
+  if (longer(now, before, &Timing::median) && longer(now, before, &Timing::min)) return Verdict::slower;
+  if (longer(before, now, &Timing::median)) return Verdict::faster;
+  const bool within = now.median <= before.median * allowed && before.median <= now.median * allowed * doubt;
+  const bool steady = (before.noise + now.noise) / 2 <= std::max(max_slowdown, 0.01);
+  return within && steady ? Verdict::same : Verdict::too_noisy;
+}
+
+double parse_slowdown(const std::string& text) {
+  char* end = nullptr;
+  const double number = std::strtod(text.c_str(), &end);
+  const std::string_view unit = end;
+  // A bare 5 could mean 5% or 500%.
+  const bool clear = unit == "%" || (unit.empty() && number < 1);
+  if (end == text.c_str() || !clear || !std::isfinite(number) || number < 0) {
+    throw bad_input("--max-slowdown is '{}'; wanted a percentage such as 5%, or a fraction below 1", text);
+  }
+  return unit.empty() ? number : number / 100;
+}
+
+Baseline::Baseline(const Json& report, std::string_view what) {
+  require_known_version(report, version, what);
+  try {
+    for (const Json& row : report.at("cases")) {
+      if (auto entry = entry_of(row)) entries_.push_back(std::move(*entry));
+    }
+  } catch (const Json::exception& error) {
+    const std::string_view cause = error.what();
+    throw bad_input("{}: wanted a report from `tensorop bench --json`, but {}", what,
+                    cause.substr(cause.find("] ") + 2));
+  }
+}
+
+std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const DeviceInfo& device,
+                                              bool any_backend) const {
+  const std::string problem = problem_key(operation);
+  const auto likeness = [&](const Entry& entry) {
+    return std::tuple(entry.backend == name_of(device.backend), entry.device_name == device.name,
+                      entry.device_id == device.id);
+  };
+  std::optional<Entry> best;
+  for (const Entry& entry : entries_) {
+    if (entry.problem != problem || (!any_backend && entry.backend != name_of(device.backend))) continue;
+    if (!best || likeness(entry) > likeness(*best)) best = entry;
+  }
+  return best;
+}
+
+bool Baseline::has(const Operation& operation) const {
+  return std::ranges::find(entries_, problem_key(operation), &Entry::problem) != entries_.end();
+}
+
+}  // namespace tensorop

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/bench/sampling.hpp"
+#include "tensor/json.hpp"
+
+namespace tensorop {
+
+enum class Verdict { faster, same, slower, too_noisy };
+
+/// "faster", "too noisy".
+std::string_view name_of(Verdict verdict);
+
+/// Slower or faster only where the medians differ by more than `max_slowdown` and both noises together.
+Verdict judge(const Timing& before, const Timing& now, double max_slowdown);
+
+/// Reads "5%" or "0.05".
+double parse_slowdown(const std::string& text);
+
+/// The timings of an earlier `bench --json`.
+class Baseline {
+ public:
+  static constexpr int version = 1;
+
+  struct Entry {
+    std::string problem;
+    std::string backend;
+    std::string device_id;
+    std::string device_name;
+    bool hot = false;
+    Timing timing;
+  };
+
+  /// Throws `bad_input`, which starts with `what`, where this is no such report.
+  Baseline(const Json& report, std::string_view what);
+
+  /// This problem's entry for the most similar device. One of another back end counts only if `any_backend`.
+  [[nodiscard]] std::optional<Entry> find(const Operation& operation, const DeviceInfo& device,
+                                          bool any_backend) const;
+
+  [[nodiscard]] bool has(const Operation& operation) const;
+
+ private:
+  std::vector<Entry> entries_;
+};
+
+}  // namespace tensorop

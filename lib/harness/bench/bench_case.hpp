@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "harness/bench/sweep.hpp"
+#include "harness/cases/case_file.hpp"
+
+namespace tensorop {
+
+/// One problem to time: a case at one point of its sweeps.
+struct BenchCase {
+  std::string name;  ///< The case's, followed by the point's values.
+  std::vector<Binding> sweep;
+  StatedTolerance tolerance;
+  OpenRequest request;
+  std::string refusal;  ///< Why this point of a sweep is no valid call. If so, `request` has only a name.
+};
+
+/// Expands the sweeps, and validates every call from headers alone, so that a mistake shows before anything
+/// is timed. A sweep may cross invalid points, as long as it has a valid one.
+std::vector<BenchCase> open_bench_cases(std::span<const Case> cases, std::span<const Sweep> sweeps);
+
+}  // namespace tensorop

@@ -1,0 +1,220 @@
+#include "harness/bench/benchmark.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "harness/bench/copy_rate.hpp"
+#include "harness/bench/load_meter.hpp"
+
+namespace tensorop {
+
+/// One device's part in a case.
+struct Benchmark::Lane {
+  Target target;
+  Measurement result;
+  std::unique_ptr<Job> job;
+
+  /// Does `step` unless the lane has failed, and records its failure.
+  template <typename Step>
+  void attempt(const Step& step) {
+    if (!result.passed()) return;
+    try {
+      step();
+    } catch (const Error& error) {
+      result.outcome = error.code();
+      result.message = error.what();
+    }
+  }
+
+  void verify(const SpotCheck& check) const {
+    const std::string fault = check.fault_in(*job);
+    if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
+  }
+
+  [[nodiscard]] Subject subject() {
+    const auto run = [this] {
+      KernelTime time;
+      attempt([&] { time = job->run(); });
+      return time;
+    };
+    return {run, result.buffer_sets};
+  }
+
+  [[nodiscard]] Timing with_load(Timing timing, double others_share) const {
+    if (!target.info.gpu()) timing.other_load = others_share;
+    return timing;
+  }
+};
+
+/// What all devices share in a case.
+struct Benchmark::Work {
+  const Operation& operation;
+  std::vector<Tensor> inputs;
+  SpotCheck check;
+};
+
+int buffer_sets_for(const Operation& operation, const Limits& limits) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  constexpr std::int64_t most_sets = 1024;
+  const std::int64_t beyond_cache = (limits.gpu ? 256 : 128) * mebibyte;
+  const std::int64_t affordable = limits.memory_bytes > 0 ? limits.memory_bytes / 4 : 512 * mebibyte;
+  if (operation.bytes == 0) return 1;
+
+  std::int64_t footprint = 0;
+  for (const TensorInfo& input : operation.inputs) footprint += input.bytes();
+  for (const TensorInfo& output : operation.outputs) footprint += output.bytes();
+  const std::int64_t wanted = (beyond_cache + operation.bytes - 1) / operation.bytes;
+  const std::int64_t possible = std::min(affordable, 4 * beyond_cache) / footprint;
+  return static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, most_sets));
+}
+
+double Benchmark::copy_gb_per_s(const Target& target) {
+  const auto [entry, is_new] = copy_rates_.try_emplace(target.info.id, 0);
+  if (is_new) {
+    options_.on_progress(fmt::format("the copy rate of {}", target.info.id));
+    try {
+      entry->second = measure_copy_rate(target) / 1e9;
+    } catch (const Error& error) {
+      options_.on_note(fmt::format("{} has no copy rate: {}", target.info.id, error.what()));
+    }
+  }
+  return entry->second;
+}
+
+void Benchmark::tune(Lane& lane, const Work& work) const {
+  const DeviceInfo& device = lane.target.info;
+  const std::vector<std::string> candidates = tuning_candidates(device, work.operation, work.inputs);
+  if (candidates.empty()) return;
+  Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
+    options_.on_progress(fmt::format("{} {}", device.id, candidate));
+    return try_candidate(*lane.job, work.check, lane.result.buffer_sets, candidate, budget);
+  });
+  lane.result.trials = std::move(found.trials);
+  // Without a winner, running the default once more gives the row its error.
+  lane.job->retune(found.winner);
+  if (found.winner.empty()) return;
+  lane.result.chosen = Chosen::by_search;
+  if (!options_.keep_winners) return;
+  try {
+    options_.store.store(device, work.operation, found.winner);
+  } catch (const Error& error) {
+    throw system_failure("the winner, '{}', was not stored: {}", found.winner, error.what());
+  }
+}
+
+void Benchmark::prepare(Lane& lane, const Work& work) const {
+  const DeviceInfo& device = lane.target.info;
+  Measurement& result = lane.result;
+  if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
+
+  const bool forced = !options_.candidate.empty() && options_.candidate != "default";
+  std::string tuning = forced ? options_.candidate : "";
+  if (options_.candidate.empty() && !options_.tune) tuning = options_.store.find(device, work.operation);
+  lane.job = std::make_unique<Job>(
+      lane.target, work.operation, work.inputs,
+      JobOptions{.tuning = tuning, .guard_outputs = true, .buffer_sets = result.buffer_sets});
+  if (forced && lane.job->tuning() != tuning) {
+    throw unsupported("--candidate '{}' does not apply; the candidates are:\n{}", tuning,
+                      fmt::join(tuning_candidates(device, work.operation, work.inputs), "\n"));
+  }
+  if (!tuning.empty() && lane.job->tuning() == tuning)
+    result.chosen = forced ? Chosen::by_user : Chosen::from_store;
+  if (options_.tune) tune(lane, work);
+
+  result.kernels = lane.job->kernels();
+  result.tuning = lane.job->tuning();
+  lane.job->run();
+  lane.verify(work.check);
+}
+
+void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const {
+  constexpr int second_chances = 4;
+  if (!options_.baseline) return;
+  const auto before = options_.baseline->find(operation, lane.target.info, only_device);
+  if (!before) return;
+  Timing& now = lane.result.timing;
+  // A passing disturbance slows one timing; slower code slows them all.
+  for (int i = 1; i <= second_chances && judge(before->timing, now, options_.max_slowdown) == Verdict::slower;
+       ++i) {
+    options_.on_progress(fmt::format("{} seems slower; timing it again", lane.target.info.id));
+    std::this_thread::sleep_for(std::chrono::milliseconds(100 * i));
+    const LoadMeter meter;
+    const Timing again = sample(lane.subject(), {});
+    if (again.median < now.median) now = lane.with_load(again, meter.others_share());
+  }
+  lane.result.baseline = BaselineCheck{*before, judge(before->timing, now, options_.max_slowdown)};
+}
+
+BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target> targets) {
+  const Operation& operation = subject.request.operation;
+  std::vector<Lane> lanes;
+  for (const Target& target : targets) {
+    // The reference has no buffers of its own to rotate.
+    lanes.push_back({target, {.device = target.info, .hot = options_.hot || target.device == nullptr}});
+  }
+  const std::vector<Tensor> values =
+      subject.refusal.empty() ? load_value_inputs(subject.request) : std::vector<Tensor>();
+  for (Lane& lane : lanes) {
+    lane.attempt([&] {
+      if (!subject.refusal.empty()) throw unsupported("{}", subject.refusal);
+      // Finds what a device cannot do before any large input is made.
+      planned_kernels(lane.target.info, operation, values);
+      lane.result.copy_gb_per_s = copy_gb_per_s(lane.target);
+    });
+  }
+
+  if (std::ranges::any_of(lanes, &Measurement::passed, &Lane::result)) time_lanes(lanes, subject);
+
+  BenchResult result{subject};
+  for (Lane& lane : lanes) {
+    Measurement& one = result.measurements.emplace_back(std::move(lane.result));
+    if (!one.passed()) {
+      one.timing = {};
+      one.baseline.reset();
+    } else if (one.timing.median > 0) {
+      one.gb_per_s = static_cast<double>(operation.bytes) / one.timing.median / 1e9;
+      one.gflop_per_s = static_cast<double>(operation.flops) / one.timing.median / 1e9;
+    }
+  }
+  return result;
+}
+
+void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) const {
+  const Operation& operation = subject.request.operation;
+  options_.on_progress("inputs");
+  std::optional<Work> work;
+  for (Lane& lane : lanes) {
+    lane.attempt([&] {
+      if (!work) {
+        const std::vector<Tensor> inputs = load_inputs(subject.request);
+        work.emplace(Work{operation, inputs, SpotCheck(operation, inputs, subject.tolerance)});
+      }
+      options_.on_progress(fmt::format("checking {}", lane.target.info.id));
+      prepare(lane, *work);
+    });
+  }
+  if (!work) return;
+
+  options_.on_progress("timing");
+  std::vector<Subject> subjects;
+  for (Lane& lane : lanes) subjects.push_back(lane.subject());
+  const LoadMeter meter;
+  const std::vector<Timing> timings = sample_in_turn(subjects, {});
+  const double others_share = meter.others_share();
+  const SpotCheck& check = work->check;
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    Lane& lane = lanes[i];
+    lane.attempt([&] {
+      lane.result.timing = lane.with_load(timings[i], others_share);
+      compare_with_baseline(lane, operation, lanes.size() == 1);
+      // A race may spare the first run.
+      lane.verify(check);
+      lane.result.verified_elements = check.elements();
+    });
+  }
+}
+
+}  // namespace tensorop

@@ -1,0 +1,46 @@
+#include "harness/bench/copy_rate.hpp"
+
+#include <algorithm>
+
+#include "harness/bench/tuner.hpp"
+#include "harness/cases/request.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+std::int64_t bytes_to_copy(const Target& target) {
+  constexpr std::int64_t mebibyte = 1 << 20;
+  if (target.device == nullptr) return 4 * mebibyte;
+  const Limits& limits = target.info.limits;
+  std::int64_t bytes = std::min((limits.gpu ? 512 : 64) * mebibyte, limits.max_buffer_bytes);
+  if (limits.memory_bytes > 0) bytes = std::min(bytes, limits.memory_bytes / 8);
+  return bytes;
+}
+
+}  // namespace
+
+double measure_copy_rate(const Target& target) {
+  const OpenRequest request =
+      open_request({.op = "copy", .inputs = {fmt::format("rand:u32:{}", bytes_to_copy(target) / 4)}});
+  const Operation& copy = request.operation;
+  const std::vector<Tensor> inputs = load_inputs(request);
+  const SpotCheck check(copy, inputs, {});
+  Job job(target, copy, inputs);
+
+  std::vector<std::string> candidates = tuning_candidates(target.info, copy, inputs);
+  if (candidates.empty()) candidates.emplace_back();
+  const Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
+    return try_candidate(job, check, 1, candidate, budget);
+  });
+  if (found.winner.empty() && !found.trials.front().fault.empty()) {
+    throw system_failure("a plain copy failed: {}", found.trials.front().fault);
+  }
+  double rate = 0;
+  for (const Trial& trial : found.trials) {
+    if (trial.timing.median > 0) rate = std::max(rate, static_cast<double>(copy.bytes) / trial.timing.median);
+  }
+  return rate;
+}
+
+}  // namespace tensorop

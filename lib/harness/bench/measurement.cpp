@@ -1,0 +1,51 @@
+#include "harness/bench/measurement.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+namespace tensorop {
+
+const Measurement* BenchResult::on(const DeviceInfo& device) const {
+  const auto found =
+      std::ranges::find(measurements, device.id, [](const Measurement& one) { return one.device.id; });
+  return found == measurements.end() ? nullptr : &*found;
+}
+
+bool any_baseline_check(std::span<const BenchResult> results) {
+  return any_measurement(results, [](const Measurement& one) { return one.baseline.has_value(); });
+}
+
+std::vector<MeasuredDevice> devices_in(std::span<const BenchResult> results) {
+  std::vector<MeasuredDevice> devices;
+  for (const BenchResult& result : results) {
+    for (const Measurement& one : result.measurements) {
+      auto known = std::ranges::find(devices, one.device.id,
+                                     [](const MeasuredDevice& device) { return device.info.id; });
+      if (known == devices.end()) known = devices.insert(known, {one.device});
+      known->copy_gb_per_s = std::max(known->copy_gb_per_s, one.copy_gb_per_s);
+    }
+  }
+  return devices;
+}
+
+ExitCode overall_outcome(std::span<const BenchResult> results) {
+  ExitCode worst = ExitCode::ok;
+  bool any_passed = false;
+  for (const BenchResult& result : results) {
+    for (const Measurement& one : result.measurements) {
+      any_passed = any_passed || one.passed();
+      if (one.outcome != ExitCode::unsupported) worst = std::max(worst, one.outcome);
+      const bool slower = one.baseline && one.baseline->verdict == Verdict::slower;
+      if (slower || std::ranges::any_of(one.trials, &Trial::wrong))
+        worst = std::max(worst, ExitCode::mismatch);
+    }
+  }
+  return worst == ExitCode::ok && !any_passed ? ExitCode::unsupported : worst;
+}
+
+std::string format_rate(double rate) {
+  return rate >= 100 ? fmt::format("{:.0f}", rate) : fmt::format("{:.3g}", rate);
+}
+
+}  // namespace tensorop

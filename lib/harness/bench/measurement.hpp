@@ -1,0 +1,86 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "harness/bench/baseline.hpp"
+#include "harness/bench/bench_case.hpp"
+#include "harness/bench/tuner.hpp"
+#include "harness/cases/case_result.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+/// Who chose the way that a job ran.
+enum class Chosen { by_default, from_store, by_search, by_user };
+
+constexpr std::string_view name_of(Chosen chosen) {
+  if (chosen == Chosen::by_default) return "default";
+  if (chosen == Chosen::from_store) return "stored";
+  return chosen == Chosen::by_search ? "searched" : "forced";
+}
+
+struct BaselineCheck {
+  Baseline::Entry before;
+  Verdict verdict = Verdict::same;
+};
+
+/// One case on one device.
+struct Measurement {
+  DeviceInfo device;
+  ExitCode outcome = ExitCode::ok;
+  std::string message;
+  std::vector<std::string> kernels;
+  std::string tuning;
+  Chosen chosen = Chosen::by_default;
+  std::vector<Trial> trials;
+  Timing timing;  ///< Has samples only where the result was verified.
+  std::int64_t verified_elements = 0;
+  bool hot = false;
+  int buffer_sets = 1;
+  double gb_per_s = 0;
+  double gflop_per_s = 0;
+  double copy_gb_per_s = 0;  ///< 0 where it could not be measured.
+  std::optional<BaselineCheck> baseline;
+
+  [[nodiscard]] bool passed() const { return outcome == ExitCode::ok; }
+  [[nodiscard]] std::string_view status() const { return name_of(status_for(outcome)); }
+  [[nodiscard]] double share_of_copy() const { return copy_gb_per_s > 0 ? gb_per_s / copy_gb_per_s : 0; }
+};
+
+struct BenchResult {
+  BenchCase subject;
+  std::vector<Measurement> measurements;
+
+  /// Null where the case did not run there.
+  [[nodiscard]] const Measurement* on(const DeviceInfo& device) const;
+};
+
+template <typename Predicate>
+bool any_measurement(std::span<const BenchResult> results, const Predicate& holds) {
+  return std::ranges::any_of(
+      results, [&](const BenchResult& result) { return std::ranges::any_of(result.measurements, holds); });
+}
+
+bool any_baseline_check(std::span<const BenchResult> results);
+
+struct MeasuredDevice {
+  DeviceInfo info;
+  double copy_gb_per_s = 0;
+};
+
+/// The devices that results came from, in the order in which they first appear.
+std::vector<MeasuredDevice> devices_in(std::span<const BenchResult> results);
+
+/// What the process ends with. Unsupported rows matter only where nothing else was measured.
+ExitCode overall_outcome(std::span<const BenchResult> results);
+
+/// Three digits, or a whole number from 100 on.
+std::string format_rate(double rate);
+
+}  // namespace tensorop

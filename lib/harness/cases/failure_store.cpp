@@ -1,0 +1,74 @@
+#include "harness/cases/failure_store.hpp"
+
+#include <unistd.h>
+
+#include <cctype>
+#include <nlohmann/json.hpp>
+
+#include "io/files/folders.hpp"
+#include "io/text/json_text.hpp"
+#include "io/tensor_output.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// A case's name can hold anything, "../" included.
+std::string as_file_name(std::string_view text) {
+  std::string name(text.substr(0, 100));
+  for (char& letter : name) {
+    if (std::isalnum(static_cast<unsigned char>(letter)) == 0 && letter != '-') letter = '_';
+  }
+  return name;
+}
+
+}  // namespace
+
+FailureStore::FailureStore(fs::path folder) : folder_(std::move(folder)) {
+  std::error_code error;
+  const fs::path existing = nearest_existing(fs::absolute(folder_));
+  if (!fs::is_directory(existing, error) || access(existing.c_str(), W_OK | X_OK) != 0) {
+    throw bad_input("cannot save failures in {}: {} is not a folder that can be written", folder_.string(),
+                    existing.string());
+  }
+}
+
+fs::path FailureStore::save(const Failure& failure) {
+  const CaseResult& result = failure.result;
+  const std::string stem = as_file_name(result.name) + "." + as_file_name(result.device.id);
+  std::string name = stem;
+  for (int repeat = 2; !used_names_.insert(name).second; ++repeat) name = fmt::format("{}.{}", stem, repeat);
+  const fs::path folder = folder_ / name;
+  fs::create_directories(folder);
+
+  const auto save = [&](std::string_view role, std::size_t index, const Tensor& tensor) {
+    const std::string file = fmt::format("{}_{}.npy", role, index);
+    save_tensor((folder / file).string(), tensor);
+    return file;
+  };
+  Json test{{"name", result.name},
+            {"comment", fmt::format("From {}; failed on {} {} ({})", result.file.string(), result.device.id,
+                                    result.device.name, result.device.driver)},
+            {"op", failure.request.operation.name},
+            {"params", *failure.request.given_params},
+            {"inputs", Json::array()}};
+  for (std::size_t i = 0; i < failure.inputs.size(); ++i)
+    test["inputs"].push_back(save("input", i, failure.inputs[i]));
+  for (std::size_t i = 0; i < failure.actual.size(); ++i) save("actual", i, failure.actual[i]);
+  for (std::size_t i = 0; i < failure.expected.size(); ++i) {
+    const std::optional<Tensor>& expected = failure.expected[i];
+    if (!expected) break;
+    test["expect"].push_back(save("expected", i, *expected));
+  }
+  if (failure.tolerance.atol) test["atol"] = *failure.tolerance.atol;
+  if (failure.tolerance.rtol) test["rtol"] = *failure.tolerance.rtol;
+  if (failure.tolerance.ulp) test["ulp"] = *failure.tolerance.ulp;
+
+  fs::path file = folder / "case.json";
+  write_file(file.string(), dump_json({{"cases", Json::array({test})}}, 2) + "\n");
+  return file;
+}
+
+}  // namespace tensorop

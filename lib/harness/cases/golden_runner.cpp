@@ -1,0 +1,219 @@
+#include "harness/cases/golden_runner.hpp"
+
+#include <fnmatch.h>
+
+#include <algorithm>
+
+#include "harness/compare/compare_report.hpp"
+#include "harness/compare/verify.hpp"
+#include "io/tensor_output.hpp"
+#include "ops/registry.hpp"
+#include "runtime/devices.hpp"
+#include "runtime/job.hpp"
+#include "tensor/error.hpp"
+#include "tensor/stopwatch.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The file of a golden that `update` may write: a .npy of its own, not a member or an inline tensor.
+std::optional<fs::path> npy_golden(const std::string& text, const fs::path& folder) {
+  const fs::path path = folder / text;
+  const bool plain = source_file(text, folder) == path && fold_name(path.extension().string()) == ".npy";
+  return plain ? std::optional(path) : std::nullopt;
+}
+
+bool is_missing(const fs::path& file) {
+  std::error_code error;
+  return !fs::exists(file, error);
+}
+
+/// The message with which a request is refused. A misspelt operator or file would be refused too, and the
+/// case would pass without testing anything; so those throw.
+std::string refusal_of(const Request& request) {
+  find_operator(request.op);
+  for (const fs::path& file : files_named(request)) {
+    if (is_missing(file))
+      throw bad_input("{} does not exist, which does not count as a refusal", file.string());
+  }
+  try {
+    load_inputs(open_request(request));
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::bad_input) throw;
+    return fmt::format("refused, as expected: {}", error.what());
+  }
+  throw Error(ExitCode::mismatch, "the case should be refused, but it was accepted");
+}
+
+std::vector<Tensor> compute(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
+                            const TuningStore& tuning) {
+  Job job(target, operation, inputs, {.tuning = tuning.find(target.info, operation), .guard_outputs = true});
+  job.run();
+  std::vector<Tensor> outputs;
+  outputs.reserve(operation.outputs.size());
+  for (int i = 0; i < std::ssize(operation.outputs); ++i) outputs.push_back(job.download(i));
+  return outputs;
+}
+
+CaseStatus status_after(const std::exception& exception) {
+  const auto* error = dynamic_cast<const Error*>(&exception);
+  return error != nullptr ? status_for(error->code()) : CaseStatus::failed;
+}
+
+/// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
+/// either.
+bool device_matches(const std::string& pattern, const DeviceInfo& device) {
+  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.backend);
+  const auto matches = [](const std::string& glob, const std::string& text) {
+    return fnmatch(glob.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
+  };
+  const bool is_glob = pattern.find_first_of("*?[") != std::string::npos;
+  return pattern == "all" || matches(pattern, device.id) ||
+         matches(is_glob ? pattern : "*" + pattern + "*", device.name);
+}
+
+void apply_xfail(const Case& test, CaseResult& result) {
+  const auto names_device = [&](const std::string& pattern) {
+    return device_matches(pattern, result.device);
+  };
+  if (result.status == CaseStatus::unsupported || std::ranges::none_of(test.xfail, names_device)) return;
+  result.expected_failure = result.status == CaseStatus::failed;
+  result.status = result.expected_failure ? CaseStatus::passed : CaseStatus::failed;
+  result.message = result.expected_failure ? "expected failure (xfail): " + result.message
+                                           : "unexpected pass: remove this device from the case's \"xfail\"";
+}
+
+}  // namespace
+
+struct GoldenRunner::LoadedCase {
+  OpenRequest request;
+  std::vector<Tensor> inputs;
+  StatedTolerance stated;
+  std::vector<Tolerance> tolerances;
+  /// One for each output that is checked. Empty for a golden that `update` is to write.
+  std::vector<std::optional<Tensor>> expected;
+};
+
+GoldenRunner::GoldenRunner(Devices& devices, const std::vector<std::string>& device_names,
+                           GoldenOptions options)
+    : devices_(devices), options_(std::move(options)) {
+  if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
+  targets_ = devices.find_all(device_names);
+  // Beside other devices, standing in could run a case twice on one of them.
+  automatic_ = device_names.size() == 1 && device_names.front() == "auto";
+}
+
+GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& request) const {
+  LoadedCase loaded{.request = open_request(request), .stated = options_.tolerance.over(test.tolerance)};
+  loaded.inputs = load_inputs(loaded.request);
+  const Operation& operation = loaded.request.operation;
+  for (int i = 0; i < std::ssize(operation.outputs); ++i) {
+    const Answer answer = i < std::ssize(test.expect) ? Answer::golden : Answer::reference;
+    loaded.tolerances.push_back(tolerance_for(operation, i, loaded.inputs, loaded.stated, answer));
+    std::optional<Tensor>& expected = loaded.expected.emplace_back();
+    if (i >= std::ssize(test.expect)) {
+      expected = reference_output(operation, loaded.inputs, i);
+      continue;
+    }
+    const auto golden = npy_golden(test.expect[i], request.folder);
+    if (golden && is_missing(*golden)) {
+      if (options_.update) continue;
+      throw bad_input("the golden {} does not exist; --update writes it", golden->string());
+    }
+    try {
+      expected = open_source(test.expect[i], {request.folder, request.seed, i}).load();
+    } catch (const Error&) {
+      if (!golden || !options_.update || !options_.force) throw;
+    }
+  }
+  return loaded;
+}
+
+std::string GoldenRunner::check(const Case& test, const LoadedCase& loaded,
+                                const std::vector<Tensor>& actual) {
+  std::string report;
+  for (std::size_t i = 0; i < actual.size(); ++i) {
+    const bool stated = i < test.expect.size();
+    const auto golden =
+        options_.update && stated ? npy_golden(test.expect[i], test.request.folder) : std::nullopt;
+    std::string fault;
+    if (const std::optional<Tensor>& expected = loaded.expected[i]) {
+      const Comparison comparison = compare(actual[i], *expected, loaded.tolerances[i]);
+      if (comparison.match()) continue;
+      fault = comparison_text(comparison);
+    }
+    // A golden written in this run is another case's answer; replacing it would hide that they disagree.
+    const bool fresh = golden && std::ranges::count(written_, golden->lexically_normal()) > 0;
+    if (golden && !fresh && (fault.empty() || options_.force)) {
+      if (golden->has_parent_path()) fs::create_directories(golden->parent_path());
+      save_tensor(golden->string(), actual[i]);
+      written_.push_back(golden->lexically_normal());
+      continue;
+    }
+    if (fresh) fault += fmt::format("\n  {} was just written for another case", golden->string());
+    if (golden && !fresh) fault += fmt::format("\n  {} was kept; --force replaces it", golden->string());
+    report += fmt::format("{}{}{}", report.empty() ? "" : "\n",
+                          actual.size() > 1 ? fmt::format("output {}: ", i + 1) : "", fault);
+  }
+  return report;
+}
+
+CaseResult GoldenRunner::run_on(const Target& named, const Case& test, const LoadedCase& loaded) {
+  const Stopwatch stopwatch;
+  const Operation& operation = loaded.request.operation;
+  CaseResult result{.name = test.name, .file = test.file, .device = named.info};
+  std::vector<Tensor> actual;
+  try {
+    const Target target =
+        automatic_ ? devices_.choose("auto", operation, loaded.inputs, ReferenceFallback::forbidden) : named;
+    result.device = target.info;
+    actual = compute(target, operation, loaded.inputs, options_.tuning);
+    result.message = check(test, loaded, actual);
+    if (!result.message.empty()) result.status = CaseStatus::failed;
+  } catch (const std::exception& error) {
+    result.status = status_after(error);
+    result.message = error.what();
+  }
+  const bool wrong = result.status == CaseStatus::failed;
+  apply_xfail(test, result);
+  if (failures_ && wrong && !result.expected_failure) {
+    try {
+      result.saved =
+          failures_->save({result, loaded.request, loaded.stated, loaded.inputs, actual, loaded.expected});
+    } catch (const std::exception& error) {
+      result.message += fmt::format("\nthe failure could not be saved: {}", error.what());
+    }
+  }
+  result.seconds = stopwatch.seconds();
+  return result;
+}
+
+std::vector<CaseResult> GoldenRunner::same_on_all(const Case& test, CaseStatus status,
+                                                  const std::string& message) const {
+  std::vector<CaseResult> results;
+  results.reserve(targets_.size());
+  for (const Target& target : targets_)
+    results.push_back({test.name, test.file, target.info, status, message});
+  return results;
+}
+
+std::vector<CaseResult> GoldenRunner::run(const Case& test) {
+  if (!test.error.empty()) return same_on_all(test, CaseStatus::failed, test.error);
+  Request request = test.request;
+  request.seed = options_.seed.value_or(request.seed);
+  try {
+    if (test.refused) return same_on_all(test, CaseStatus::passed, refusal_of(request));
+    const LoadedCase loaded = load(test, request);
+    std::vector<CaseResult> results;
+    results.reserve(targets_.size());
+    for (const Target& target : targets_) results.push_back(run_on(target, test, loaded));
+    return results;
+  } catch (const std::exception& error) {
+    return same_on_all(test, status_after(error), error.what());
+  }
+}
+
+}  // namespace tensorop

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "harness/cases/case_file.hpp"
+#include "harness/cases/case_result.hpp"
+#include "harness/cases/failure_store.hpp"
+#include "harness/cases/tuning_store.hpp"
+#include "runtime/devices.hpp"
+
+namespace tensorop {
+
+struct GoldenOptions {
+  StatedTolerance tolerance;          ///< Overrides the cases'.
+  std::optional<std::uint64_t> seed;  ///< Overrides the cases'.
+  bool update = false;                ///< Writes .npy goldens that are missing.
+  bool force = false;                 ///< With `update`, also replaces those that differ.
+  std::filesystem::path save_failures;
+  TuningStore tuning;  ///< By default it holds nothing.
+};
+
+/// Runs cases on devices that are started once.
+class GoldenRunner {
+ public:
+  /// `device_names` are as -d takes them. Throws `unsupported` where one names no device.
+  GoldenRunner(Devices& devices, const std::vector<std::string>& device_names, GoldenOptions options);
+
+  /// One result for each device. Whatever goes wrong is in the results.
+  std::vector<CaseResult> run(const Case& test);
+
+  /// With `auto`, the one that is tried first.
+  [[nodiscard]] const DeviceInfo& first_device() const { return targets_.front().info; }
+  /// The goldens that `update` has written so far.
+  [[nodiscard]] const std::vector<std::filesystem::path>& written() const { return written_; }
+
+ private:
+  struct LoadedCase;
+
+  [[nodiscard]] LoadedCase load(const Case& test, const Request& request) const;
+  [[nodiscard]] std::vector<CaseResult> same_on_all(const Case& test, CaseStatus status,
+                                                    const std::string& message) const;
+  CaseResult run_on(const Target& named, const Case& test, const LoadedCase& loaded);
+  /// The report of each output that is wrong; empty if all are right.
+  std::string check(const Case& test, const LoadedCase& loaded, const std::vector<Tensor>& actual);
+
+  Devices& devices_;
+  std::vector<Target> targets_;
+  bool automatic_ = false;  ///< Another device may stand in, where the one target cannot do a case.
+  GoldenOptions options_;
+  std::optional<FailureStore> failures_;
+  std::vector<std::filesystem::path> written_;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,48 @@
+#include "harness/cases/stored_problem.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "io/formats/inline_tensor.hpp"
+#include "io/text/json_text.hpp"
+#include "ops/registry.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+Json problem_json(const Operation& operation) {
+  const auto listed = [](const std::vector<TensorInfo>& infos) {
+    Json list = Json::array();
+    for (const TensorInfo& info : infos) list.push_back(tensor_json(info));
+    return list;
+  };
+  return {{"op", operation.name},
+          {"params", operation.params ? *operation.params : Json::object()},
+          {"inputs", listed(operation.inputs)},
+          {"outputs", listed(operation.outputs)}};
+}
+
+std::string problem_key(const Operation& operation) {
+  std::string key = operation.name + " " + dump_json(*operation.params);
+  for (const TensorInfo& input : operation.inputs) key += " " + describe(input);
+  key += " ->";
+  for (const TensorInfo& output : operation.outputs) key += " " + describe(output);
+  return key;
+}
+
+std::optional<std::string> stored_problem_key(const Json& row) {
+  std::vector<TensorInfo> inputs;
+  for (const Json& input : row.at("inputs")) {
+    const auto dtype = parse_dtype(input.at("dtype").get<std::string>());
+    if (!dtype) return std::nullopt;
+    inputs.push_back({*dtype, input.at("shape").get<Shape>()});
+  }
+  const int outputs = row.contains("outputs") ? static_cast<int>(row.at("outputs").size()) : 0;
+  try {
+    return problem_key(
+        configure(find_operator(row.at("op").get<std::string>()), row.at("params"), inputs, outputs));
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace tensorop

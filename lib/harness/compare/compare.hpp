@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "harness/compare/tolerance.hpp"
+#include "io/tensor_reader.hpp"
+
+namespace tensorop {
+
+/// The element at which one measure of error is greatest; the first of equals.
+template <typename Measure>
+struct Worst {
+  Measure error = 0;
+  std::int64_t index = -1;  ///< Flat; -1 where no element has any error.
+  Bits actual = 0;
+  Bits expected = 0;
+
+  [[nodiscard]] bool found() const { return index >= 0; }
+};
+
+struct NonFiniteCounts {
+  std::int64_t nans = 0;
+  std::int64_t infinities = 0;
+};
+
+/// How two tensors differ.
+struct Comparison {
+  TensorInfo actual;
+  TensorInfo expected;
+  Tolerance tolerance;
+
+  std::int64_t compared = 0;
+  std::int64_t mismatches = 0;
+  /// Among pairs of finite values, within the tolerance or not. `relative` leaves out expected zeros.
+  Worst<double> absolute;
+  Worst<double> relative;
+  Worst<std::uint64_t> ulp;
+  /// The mismatch with the greatest absolute error, which is infinite where a NaN or infinity is unmatched.
+  Worst<double> worst_mismatch;
+  /// The corners of the box that holds every mismatch, both inside it.
+  Shape box_first;
+  Shape box_last;
+  NonFiniteCounts actual_counts;
+  NonFiniteCounts expected_counts;
+  std::int64_t non_finite_mismatches = 0;
+  bool differs_at_zero = false;  ///< If so, no rtol alone would pass.
+  std::string hint;              ///< A likely cause.
+
+  [[nodiscard]] bool comparable() const { return actual == expected; }
+  [[nodiscard]] bool match() const { return comparable() && mismatches == 0; }
+};
+
+Comparison compare(const TensorReader& actual, const TensorReader& expected, const Tolerance& tolerance);
+
+/// A comparison to which nothing has been added yet, of tensors too large to hold or to check in full.
+Comparison start_comparison(const TensorInfo& info, const Tolerance& tolerance);
+
+/// Adds as many elements as the two pieces have, which stand at the flat index `first` in their tensors.
+void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected);
+
+/// Takes in a comparison of other elements of the same tensors.
+void merge(Comparison& comparison, const Comparison& other);
+
+/// The absolute error of one element where it is beyond the tolerance.
+std::optional<double> mismatch_error(DType type, Bits actual, Bits expected, const Tolerance& tolerance);
+
+}  // namespace tensorop

@@ -1,0 +1,156 @@
+#include "harness/compare/compare_report.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "io/text/element_text.hpp"
+#include "io/formats/inline_tensor.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+/// Three digits, rounded up, so that the figure passes when it is typed back in.
+std::string rounded_up(double value) {
+  std::string text = fmt::format("{:.3g}", value);
+  for (double raised = value; parse_number<double>(text).value_or(HUGE_VAL) < value;) {
+    raised = std::nextafter(raised * 1.001, HUGE_VAL);
+    text = fmt::format("{:.3g}", raised);
+  }
+  return text;
+}
+
+/// The check multiplies where the relative error was found by dividing, which can round the other way.
+double passing_rtol(const Comparison& comparison) {
+  const double rtol = comparison.relative.error;
+  return rtol == 0 ? 0 : rtol * (1 + 0x1p-50);
+}
+
+std::string passing_tolerances(const Comparison& comparison) {
+  if (comparison.non_finite_mismatches > 0) return "no tolerance, since NaNs or infinities differ";
+  std::string text = "--atol " + rounded_up(comparison.absolute.error);
+  if (!comparison.differs_at_zero) text += ", or --rtol " + rounded_up(passing_rtol(comparison));
+  return fmt::format("{}, or --ulp {}", text, comparison.ulp.error);
+}
+
+template <typename Measure>
+std::string where(const Comparison& comparison, const Worst<Measure>& worst) {
+  const DType type = comparison.actual.dtype;
+  return fmt::format("at {}: actual {}, expected {}",
+                     format_index(unravel(worst.index, comparison.actual.shape)),
+                     format_element(type, worst.actual), format_element(type, worst.expected));
+}
+
+std::string box_as_slices(const Comparison& comparison) {
+  std::vector<std::string> slices;
+  for (std::size_t axis = 0; axis < comparison.box_first.size(); ++axis) {
+    const std::int64_t first = comparison.box_first[axis];
+    const std::int64_t last = comparison.box_last[axis];
+    slices.push_back(first == last ? std::to_string(first) : fmt::format("{}:{}", first, last + 1));
+  }
+  return fmt::format("[{}] of {}", fmt::join(slices, ", "), describe(comparison.actual));
+}
+
+template <typename Measure>
+Json worst_json(const Comparison& comparison, const Worst<Measure>& worst) {
+  if (!worst.found()) return nullptr;
+  return {{"index", unravel(worst.index, comparison.actual.shape)},
+          {"actual", element_json(comparison.actual.dtype, worst.actual)},
+          {"expected", element_json(comparison.actual.dtype, worst.expected)}};
+}
+
+std::string comparison_summary(const Comparison& comparison) {
+  if (!comparison.comparable()) {
+    const bool types = comparison.actual.dtype != comparison.expected.dtype;
+    const bool shapes = comparison.actual.shape != comparison.expected.shape;
+    return fmt::format("{}{}{} differ: actual is {}, expected is {}", types ? "types" : "",
+                       types && shapes ? " and " : "", shapes ? "shapes" : "", describe(comparison.actual),
+                       describe(comparison.expected));
+  }
+  const std::string tolerance = describe(comparison.tolerance);
+  if (comparison.match()) {
+    return fmt::format("{0} of {0} elements agree; tolerance: {1}", comparison.compared, tolerance);
+  }
+  return fmt::format(
+      "{} of {} elements differ ({:.3g}%); tolerance: {}", comparison.mismatches, comparison.compared,
+      100.0 * static_cast<double>(comparison.mismatches) / static_cast<double>(comparison.compared),
+      tolerance);
+}
+
+}  // namespace
+
+std::string comparison_text(const Comparison& comparison) {
+  std::string text = comparison_summary(comparison);
+  const auto line = [&](std::string_view label, const std::string& value) {
+    text += fmt::format("\n  {:<18} {}", label, value);
+  };
+  const auto worst_line = [&](std::string_view label, const std::string& error, const auto& worst) {
+    if (worst.found()) line(label, fmt::format("{:<9} {}", error, where(comparison, worst)));
+  };
+  worst_line("max absolute error", fmt::format("{:.3g}", comparison.absolute.error), comparison.absolute);
+  worst_line("max relative error", fmt::format("{:.3g}", comparison.relative.error), comparison.relative);
+  if (is_float(comparison.actual.dtype))
+    worst_line("max ULP error", std::to_string(comparison.ulp.error), comparison.ulp);
+
+  const auto count_line = [&](std::string_view label, std::int64_t actual, std::int64_t expected) {
+    if (actual + expected > 0) line(label, fmt::format("{} actual, {} expected", actual, expected));
+  };
+  count_line("NaNs", comparison.actual_counts.nans, comparison.expected_counts.nans);
+  count_line("infinities", comparison.actual_counts.infinities, comparison.expected_counts.infinities);
+  if (comparison.non_finite_mismatches > 0) {
+    line("of those unmatched", fmt::format("{}, first {}", comparison.non_finite_mismatches,
+                                           where(comparison, comparison.worst_mismatch)));
+  }
+  if (comparison.mismatches > 0) {
+    line("mismatches lie in", box_as_slices(comparison));
+    line("would pass with", passing_tolerances(comparison));
+  }
+  if (!comparison.hint.empty()) text += "\n  hint: " + comparison.hint;
+  return text;
+}
+
+Json comparison_json(const Comparison& comparison) {
+  const bool comparable = comparison.comparable();
+  const auto if_comparable = [&](auto value) { return comparable ? Json(value) : Json(); };
+  const Worst<double>& worst = comparison.mismatches > 0 ? comparison.worst_mismatch : comparison.absolute;
+  const Tolerance& tolerance = comparison.tolerance;
+  Json report{{"match", comparison.match()},
+              {"mismatches", if_comparable(comparison.mismatches)},
+              {"max_abs_error", if_comparable(comparison.absolute.error)},
+              {"max_rel_error", if_comparable(comparison.relative.error)},
+              {"max_ulp", if_comparable(comparison.ulp.error)},
+              {"worst_index", worst.found() ? Json(unravel(worst.index, comparison.actual.shape)) : Json()},
+              {"message", comparison_summary(comparison)},
+              {"hint", comparison.hint},
+              {"elements", comparison.compared},
+              {"actual", tensor_json(comparison.actual)},
+              {"expected", tensor_json(comparison.expected)},
+              {"tolerance",
+               {{"atol", tolerance.atol},
+                {"rtol", tolerance.rtol},
+                {"ulp", tolerance.ulp ? Json(*tolerance.ulp) : Json()}}}};
+  if (!comparable) return report;
+
+  report["actual"]["nans"] = comparison.actual_counts.nans;
+  report["actual"]["infinities"] = comparison.actual_counts.infinities;
+  report["expected"]["nans"] = comparison.expected_counts.nans;
+  report["expected"]["infinities"] = comparison.expected_counts.infinities;
+  report["non_finite_mismatches"] = comparison.non_finite_mismatches;
+  report["worst_abs"] = worst_json(comparison, comparison.absolute);
+  report["worst_rel"] = worst_json(comparison, comparison.relative);
+  report["worst_ulp"] = worst_json(comparison, comparison.ulp);
+  report["box"] = comparison.mismatches > 0
+                      ? Json{{"first", comparison.box_first}, {"last", comparison.box_last}}
+                      : Json();
+  report["passing_tolerance"] =
+      comparison.non_finite_mismatches > 0
+          ? Json()
+          : Json{{"atol", comparison.absolute.error},
+                 {"rtol", comparison.differs_at_zero ? Json() : Json(passing_rtol(comparison))},
+                 {"ulp", comparison.ulp.error}};
+  return report;
+}
+
+}  // namespace tensorop

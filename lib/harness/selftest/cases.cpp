@@ -1,0 +1,159 @@
+#include "harness/selftest/cases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+#include <vector>
+
+#include "ops/registry.hpp"
+
+namespace tensorop {
+namespace {
+
+// Most extents leave the last vector, tile or group partly filled. A simulator runs these too, so they are
+// small; and each costs a program, so they are few.
+std::vector<SelfTestCase> pool_and_copy_cases() {
+  return {
+      {"window_patch", "max_pool rand:f32:1x3x18x24 kernel_shape=3 strides=2 pads=1"},
+      {"window_patch", "average_pool rand:f16:1x9x7x8 kernel_shape=2 layout=nhwc"},
+      {"window_patch", "max_pool rand:i32:1x2x12x16 kernel_shape=2 strides=2", 2},
+      {"window_patch", "l2_pool rand:f32:1x2x13x15 kernel_shape=3", 1, "fixed=1"},
+      {"window_tile", "average_pool rand:u8:1x2x21x23 kernel_shape=7 pads=3"},
+      {"window_tile", "max_pool rand:bf16:1x2x19x17 kernel_shape=5 pads=2"},
+      {"window_general", "max_pool rand:i8:1x2x4x5x7 kernel_shape=2 dilations=2 storage_order=1", 2},
+      {"window_general", "lp_pool rand:f64:1x2x9x11 kernel_shape=3 p=3"},
+      {"window_general", "lp_pool rand:f32:1x1x35x34 kernel_shape=33 p=3"},
+      {"reduce_rows", "global_average_pool rand:f32:2x19x7x7"},
+      {"reduce_rows", "global_max_pool rand:i16:2x5x9x11", 2},
+
+      {"copy_rows", "strided_slice rand:u8:9x301 index=1:,3:-2"},
+      {"copy_rows", "strided_slice rand:f16:9x203 index=::-1,::-2"},
+      {"copy_rows", "pad rand:f32:7x131 pads=1,3,2,5 mode=reflect"},
+      {"copy_general", "strided_slice rand:i16:41x5x19 index=::2,::-1,::9"},
+      {"copy_general", "pad rand:i64:9x5 pads=1,2,3,4 constant_value=7"},
+      {"copy_lines", "pad rand:i8:7x131 pads=1,3,2,5 mode=edge"},
+      {"copy_paste", "copy rand:u8:7x45 rand:u8:11x67 offset=2,5"},
+      {"copy_paste", "concat rand:f64:9x3 rand:f64:9x14 axis=1"},
+      {"copy_join", "concat rand:u8:37x3 rand:u8:37x1 rand:u8:37x5 axis=1"},
+      {"copy_join", "concat rand:f32:9x8 rand:f32:9x20 axis=1"},
+      {"copy_join",
+       "concat rand:i16:9x2 rand:i16:9x4 rand:i16:9x2 rand:i16:9x6 rand:i16:9x2 rand:i16:9x8 axis=1"},
+      {"paste_lines", "copy rand:u16:7x45 rand:u16:11x67 offset=2,5"},
+      {"transpose_tiles", "transpose rand:bool:2x37x45 perm=0,2,1"},
+      {"transpose_tiles", "transpose rand:i32:67x51"},
+      {"transpose_blocks", "transpose rand:bf16:2x24x40 perm=0,2,1"},
+      {"transpose_blocks", "transpose rand:u8:12x20x3 perm=2,0,1"},
+      {"gather", "gather rand:u32:23x12 rand:i64:37:-23..22"},
+      {"gather", "gather_elements rand:i8:9x13 rand:i32:9x31:0..12 axis=1"},
+  };
+}
+
+std::vector<SelfTestCase> arithmetic_cases() {
+  return {
+      {"map", "sin rand:f32:1031:-100..100"},
+      {"map", "log rand:bf16:1031:0..50"},
+      {"map", "erf rand:f16:1031:-3..3"},
+      {"map", "exp rand:f64:1031:-20..20"},
+      {"map", "abs rand:i16:1031"},
+      {"map", "gelu rand:f16:1031:-6..6"},
+      {"map", "sigmoid rand:f32:1031:-20..20"},
+      {"map", "clip rand:i8:1031 min=-50 max=90"},
+      {"map", "absdiff rand:u8:23x45 rand:u8:45"},
+      {"map", "div rand:i32:23x8 rand:i32:23x1:-9..9"},
+      {"map", "mul rand:u64:7x1x3 rand:u64:19x1"},
+      {"map", "sum rand:f16:9x16 rand:f16:16 rand:f16:1 rand:f16:9x16"},
+      {"map", "where rand:bool:9x31 rand:f32:9x31 rand:f32:1"},
+      {"map", "pow rand:f32:1031:0..9 rand:f32:1031:-4..4"},
+      {"map", "cast rand:f32:1031:-70000..70000 to=f16"},
+      {"map", "cast rand:i32:1031 to=bf16"},
+      {"map", "quantize_linear rand:f16:23x6 rand:f16:6:0.01..0.02 rand:i8:6:-9..9"},
+
+      {"sample", "crop_and_resize rand:f32:2x16x13x4 rand:f32:5x4:-0.2..1.2 rand:i32:5:0..1 crop_size=7,5"},
+      {"sample", "crop_and_resize rand:u8:2x16x13x3 rand:f32:5x4:0..1 rand:i64:5:0..1 crop_size=7,5"},
+      {"resize", "resize rand:f16:1x3x9x11 sizes=1,3,14,24 mode=linear"},
+      {"resize", "resize rand:f32:1x2x19x23 sizes=1,2,7,9 mode=cubic antialias=1"},
+      {"resize", "resize rand:u8:1x9x11x3 scales=1,2,3,1"},
+      {"resize", "resize rand:f64:5x7 sizes=9,4 mode=linear"},
+
+      {"reduce_rows", "reduce_sum rand:f16:2x20011 axes=1"},
+      {"reduce_rows", "arg_max rand:i8:19x208 axis=1"},
+      {"reduce_rows", "reduce_l2 rand:f64:5x301 axes=1"},
+      {"reduce_rows", "reduce_l2 rand:u16:5x301:0..999 axes=1"},
+      {"reduce_columns", "reduce_log_sum_exp rand:f32:2x301x12 axes=1"},
+      {"reduce_columns", "reduce_max rand:u8:2x67x7 axes=1"},
+      {"reduce_lines", "reduce_mean rand:i64:5x301:-999..999 axes=1"},
+      {"scan_rows", "cum_sum rand:f32:2x1204 axis=1"},
+      {"scan", "cum_sum rand:i32:3x1001 axis=1"},
+      {"scan", "cum_sum rand:bf16:150x8 axis=0 reverse=1 exclusive=1"},
+
+      {"normalize_rows", "softmax rand:f32:11x200:-9..9"},
+      {"normalize_rows", "lp_normalization rand:f32:11x52"},
+      {"normalize_rows", "layer_normalization rand:f16:11x77 rand:f16:77 rand:f16:77", 3},
+      {"normalize_lines", "log_softmax rand:f32:2x21x12 axis=1"},
+      {"normalize_lines", "rms_normalization rand:bf16:3x4104 rand:bf16:4104"},
+      {"normalize_apply", "group_normalization rand:f32:2x6x5x7 rand:f32:6 rand:f32:6 num_groups=3"},
+      {"normalize_apply", "softmax rand:f64:5x33"},
+
+      {"product_tiles", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},
+      {"product_tiles", "gemm rand:bf16:40x48 rand:bf16:24x48 rand:bf16:24 transB=1 alpha=0.5"},
+      {"product_tiles", "conv rand:f16:1x8x9x11 rand:f16:19x8x3x3 rand:f16:19 pads=1"},
+      {"product_tiles", "conv_transpose rand:f32:1x8x5x6 rand:f32:8x12x3x3 strides=2"},
+      {"product_tiles", "mat_mul rand:f64:19x23 rand:f64:23x21"},
+      {"product_tiles", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "parts=1"},
+      {"product_vectors", "mat_mul rand:f32:1x301 rand:f32:301x36"},
+      {"product_vectors", "mat_mul rand:f16:37x520 rand:f16:520"},
+      {"window_patch", "conv rand:f32:1x4x10x16 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1"},
+      {"product_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
+      {"product_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},
+  };
+}
+
+// Adds the example of each operator that no case has in a type which every device computes with. Types take
+// turns, so that the report's table fills.
+std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) {
+  std::set<std::string> covered;
+  std::map<std::pair<std::string, DType>, int> uses;
+  for (const SelfTestCase& test : cases) {
+    const Operation operation = open_request(test.request(0)).operation;
+    const DType type = operation.inputs.front().dtype;
+    if (size_of(type) < 8) covered.insert(operation.name);
+    ++uses[{find_operator(operation.name).group, type}];
+  }
+  for (const OperatorSchema& schema : all_operators()) {
+    if (covered.contains(schema.name)) continue;
+    const DType type = std::ranges::min(schema.types, {}, [&](DType one) {
+      return size_of(one) == 8 ? INT32_MAX : uses[{schema.group, one}];
+    });
+    ++uses[{schema.group, type}];
+    std::string call = fmt::format("{} {}", schema.name, fmt::join(schema.example.inputs_for(type), " "));
+    for (std::string param : schema.example.params) {
+      std::erase(param, ' ');
+      call += " " + param;
+    }
+    cases.push_back({.call = call, .outputs = 0});
+  }
+  return cases;
+}
+
+}  // namespace
+
+std::string SelfTestCase::name() const {
+  return fmt::format("{}: {}", kernel.empty() ? "default" : kernel, call);
+}
+
+Request SelfTestCase::request(std::uint64_t seed) const {
+  return request_from_words(call, outputs, seed);
+}
+
+std::span<const SelfTestCase> selftest_cases() {
+  static const std::vector<SelfTestCase> cases = [] {
+    std::vector<SelfTestCase> forced = pool_and_copy_cases();
+    std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
+    return with_other_operators(std::move(forced));
+  }();
+  return cases;
+}
+
+}  // namespace tensorop

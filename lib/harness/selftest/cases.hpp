@@ -1,0 +1,25 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "harness/cases/request.hpp"
+
+namespace tensorop {
+
+/// A small call that is made to run on one kernel, or on the default one.
+struct SelfTestCase {
+  std::string_view kernel;  ///< Empty for the default.
+  std::string call;         ///< The operator, then its rand: inputs and key=value parameters.
+  int outputs = 1;
+  std::string_view setting;  ///< One that the kernel must have, such as "fixed=1".
+
+  [[nodiscard]] std::string name() const;
+  [[nodiscard]] Request request(std::uint64_t seed) const;
+};
+
+/// Between them, these reach every optional part of every kernel file, every operator and every type.
+std::span<const SelfTestCase> selftest_cases();
+
+}  // namespace tensorop

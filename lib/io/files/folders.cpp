@@ -1,0 +1,39 @@
+#include "io/files/folders.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace tensorop {
+
+const std::vector<std::string>& temporary_folders() {
+  static const std::vector<std::string> folders = [] {
+    std::vector<std::string> list{"/var/tmp", "/tmp"};
+    const char* named = std::getenv("TMPDIR");
+    if (named != nullptr && *named != 0) list.insert(list.begin(), named);
+    return list;
+  }();
+  return folders;
+}
+
+TemporaryFile open_temporary_file() {
+  for (const std::string& folder : temporary_folders()) {
+    Descriptor file(open(folder.c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, S_IRUSR | S_IWUSR));
+    if (std::string name = folder + "/tensorop-XXXXXX"; !file) {
+      file = Descriptor(mkostemp(name.data(), O_CLOEXEC));
+      if (file) unlink(name.c_str());
+    }
+    if (file) return {std::move(file), fmt::format("a temporary file in {} (TMPDIR moves it)", folder)};
+  }
+  return {};
+}
+
+std::filesystem::path nearest_existing(std::filesystem::path path) {
+  std::error_code error;
+  while (path.has_relative_path() && !std::filesystem::exists(path, error)) path = path.parent_path();
+  return path;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "io/files/descriptor.hpp"
+#include "io/files/signals.hpp"
+#include "io/files/store.hpp"
+
+namespace tensorop {
+
+/// A file that appears whole, at `commit`, or not at all. Construct it before the work starts: that refuses
+/// a path that cannot be written, and creates nothing. "-", pipes and devices are written as they come.
+class OutputFile {
+ public:
+  explicit OutputFile(std::string path);
+
+  [[nodiscard]] const std::string& path() const { return path_; }
+  [[nodiscard]] bool is_standard_output() const { return kind_ == Kind::standard_output; }
+  /// Whether the two would write over each other.
+  [[nodiscard]] bool collides_with(const OutputFile& other) const;
+  /// Whether committing would replace what `file` names.
+  [[nodiscard]] bool replaces(const std::filesystem::path& file) const;
+
+  void write(std::span<const std::byte> bytes);
+  void write(std::string_view text) { write(std::as_bytes(std::span(text))); }
+  /// Whether this is a file, and not a pipe or a device.
+  [[nodiscard]] bool can_seek() const { return kind_ == Kind::file; }
+  /// The next `size` bytes of a file that can seek, to be written and read in any order.
+  std::shared_ptr<Store> extend(std::int64_t size);
+  /// Ends a stream. A file still waits for `commit`, so that several can appear together.
+  void finish();
+  void commit() { commit_together({this, 1}); }
+  /// Replaces no file until all lie complete in their folders.
+  static void commit_together(std::span<OutputFile> outputs);
+
+ private:
+  enum class Kind { file, stream, standard_output };
+
+  void open();
+  void open_temporary();
+  [[nodiscard]] bool link_as(const std::filesystem::path& name) const;
+  /// Does all that can fail, short of the renaming.
+  void stage();
+
+  std::string path_;
+  Kind kind_ = Kind::file;
+  std::filesystem::path target_;  ///< With symbolic links followed.
+  TemporaryName temporary_;       ///< Empty while the data has no name.
+  Descriptor descriptor_;
+  bool finished_ = false;
+};
+
+/// Writes a whole file, or leaves what was there.
+void write_file(const std::string& path, std::string_view text);
+
+}  // namespace tensorop

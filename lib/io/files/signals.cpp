@@ -1,0 +1,147 @@
+#include "io/files/signals.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <atomic>
+#include <cerrno>
+#include <csignal>
+#include <cstdint>
+#include <mutex>
+#include <string_view>
+
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+// Never freed, since a handler may be walking the list on another thread.
+struct TemporaryName::Entry {
+  std::string path;
+  std::atomic<bool> live = true;
+  Entry* next = nullptr;
+};
+
+// Never freed, for the same reason.
+struct WatchedPages::Entry {
+  std::uintptr_t start = 0;
+  std::atomic<std::size_t> size = 0;
+  Entry* next = nullptr;
+};
+
+namespace {
+
+// A handler can reach only globals.
+// NOLINTBEGIN(cppcoreguidelines-avoid-non-const-global-variables)
+std::atomic<TemporaryName::Entry*> temporaries;
+std::atomic<WatchedPages::Entry*> watched;
+std::array<struct sigaction, NSIG> earlier_actions;
+std::atomic<const std::string*> crash_note;
+// NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
+
+template <typename Entry>
+void push(std::atomic<Entry*>& list, Entry* entry) {
+  entry->next = list;
+  while (!list.compare_exchange_weak(entry->next, entry)) {
+  }
+}
+
+void remove_temporaries() {
+  for (const TemporaryName::Entry* entry = temporaries; entry != nullptr; entry = entry->next) {
+    if (entry->live) unlink(entry->path.c_str());
+  }
+}
+
+// A driver may have had a handler of its own, which runs next.
+void remove_and_pass_on(int signal, siginfo_t* /*info*/, void* /*context*/) {
+  remove_temporaries();
+  sigaction(signal, &earlier_actions[signal], nullptr);
+  raise(signal);
+}
+
+void say(std::string_view text) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, text.data(), text.size());
+}
+
+void report_crash(int signal, siginfo_t* info, void* context) {
+  static std::atomic_flag reported;
+  if (!reported.test_and_set()) {
+    say("\ntensorop: error: crashed, in a kernel, a driver or tensorop itself\n");
+    if (const std::string* note = crash_note) say(*note);
+  }
+  remove_and_pass_on(signal, info, context);
+}
+
+bool is_watched(const void* address) {
+  for (const WatchedPages::Entry* entry = watched; entry != nullptr; entry = entry->next) {
+    if (reinterpret_cast<std::uintptr_t>(address) - entry->start < entry->size) return true;
+  }
+  return false;
+}
+
+void report_lost_page(int signal, siginfo_t* info, void* context) {
+  // Drivers map files too, and a signal that was sent has no address.
+  if (info->si_code != BUS_ADRERR || !is_watched(info->si_addr))
+    return remove_and_pass_on(signal, info, context);
+  static std::atomic_flag reported;
+  while (reported.test_and_set()) pause();
+  remove_temporaries();
+  say("tensorop: error: an input became shorter while it was being read\n");
+  _exit(static_cast<int>(ExitCode::bad_input));
+}
+
+void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  sigaction(signal, nullptr, &earlier_actions[signal]);
+  if (earlier_actions[signal].sa_handler == SIG_IGN && signal != SIGBUS) return;
+  struct sigaction action {};
+  action.sa_sigaction = handler;
+  action.sa_flags = SA_SIGINFO;
+  sigaction(signal, &action, nullptr);
+}
+
+}  // namespace
+
+TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
+  push(temporaries, entry_.get());
+  static std::once_flag handled;
+  std::call_once(handled, [] {
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, remove_and_pass_on);
+  });
+}
+
+std::filesystem::path TemporaryName::path() const {
+  return entry_->path;
+}
+
+void TemporaryName::Remove::operator()(Entry* entry) const {
+  const int earlier_error = errno;
+  unlink(entry->path.c_str());
+  entry->live = false;
+  errno = earlier_error;
+}
+
+WatchedPages::WatchedPages(const void* start, std::size_t size)
+    : entry_(new Entry{reinterpret_cast<std::uintptr_t>(start), size}) {
+  push(watched, entry_.get());
+  static std::once_flag handled;
+  std::call_once(handled, [] { handle(SIGBUS, report_lost_page); });
+}
+
+void WatchedPages::Forget::operator()(Entry* entry) const {
+  entry->size = 0;
+}
+
+void report_crashes() {
+  // Not SIGFPE, which PoCL uses to divide by zero.
+  for (const int signal : {SIGSEGV, SIGILL, SIGABRT}) handle(signal, report_crash);
+}
+
+CrashNote::CrashNote(const std::string& running_case)
+    : line_("tensorop: note: the case was " + running_case + "\n") {
+  crash_note = &line_;
+}
+
+CrashNote::~CrashNote() {
+  crash_note = nullptr;
+}
+
+}  // namespace tensorop

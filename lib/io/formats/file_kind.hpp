@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "io/files/input_file.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+
+enum class FileKind { npy, npz, safetensors, png };
+
+/// Tells by the first bytes. Refuses any other file, and says what it is where that can be told.
+FileKind recognise(InputFile& file);
+
+inline constexpr std::string_view git_lfs_magic = "version https://git-lfs";
+Error git_lfs_error(std::string_view name);
+
+}  // namespace tensorop

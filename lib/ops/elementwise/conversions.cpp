@@ -1,0 +1,145 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "ops/elementwise/elementwise.hpp"
+#include "ops/operators.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+std::vector<DType> quantized_types() {
+  return {DType::i8, DType::i16, DType::u8, DType::u16};
+}
+
+std::vector<DType> with_i32(std::vector<DType> types) {
+  types.push_back(DType::i32);
+  std::ranges::sort(types);
+  return types;
+}
+
+DType type_param(const Params& params, const char* name, DType fallback, const std::vector<DType>& allowed) {
+  if (!params.has(name)) return fallback;
+  return require_among(fmt::format("parameter '{}'", name), params.type(name), allowed);
+}
+
+void define_cast(Params& params, Operation& operation) {
+  define_map(operation, {"cast", operation.inputs, {params.type("to"), operation.inputs[0].shape}},
+             Accuracy::exact);
+}
+
+/// The inputs, with the scale and the zero point shaped to broadcast along `axis`.
+std::vector<TensorInfo> aligned_inputs(const Params& params, const Operation& operation) {
+  if (params.integer("block_size") != 0) {
+    throw bad_input("parameter 'block_size' is {}; wanted 0: blocked quantisation is out of scope",
+                    params.integer("block_size"));
+  }
+  std::vector<TensorInfo> inputs = operation.inputs;
+  const TensorInfo& data = inputs[0];
+  const TensorInfo scale = inputs[1];
+  if (scale.rank() > 1)
+    throw bad_input("the scale is {}; wanted a scalar, or one axis", format_shape(scale.shape));
+  if (inputs.size() > 2 && (inputs[2].rank() > 1 || inputs[2].elements() != scale.elements())) {
+    throw bad_input("the zero point is {}; wanted the scale's shape, {}", format_shape(inputs[2].shape),
+                    format_shape(scale.shape));
+  }
+  Shape aligned;
+  if (scale.elements() != 1) {
+    const std::size_t axis = resolve_axis(params, "axis", data);
+    if (scale.elements() != data.shape[axis]) {
+      throw bad_input("the scale has {} elements; wanted 1, or {} as along axis {} of the input ({})",
+                      scale.elements(), data.shape[axis], axis, describe(data));
+    }
+    aligned.assign(data.shape.size() - axis, 1);
+    aligned[0] = scale.elements();
+  }
+  for (TensorInfo& input : std::span(inputs).subspan(1)) input.shape = aligned;
+  return inputs;
+}
+
+void define_quantize(Params& params, Operation& operation) {
+  const std::vector<TensorInfo> inputs = aligned_inputs(params, operation);
+  const DType scale = require_among("the scale", inputs[1].dtype, with_i32(float_types()));
+  const DType precision =
+      type_param(params, "precision", is_float(scale) ? scale : DType::f32, float_types());
+  const DType zero_point =
+      inputs.size() > 2 ? require_among("the zero point", inputs[2].dtype, quantized_types()) : DType::u8;
+  const DType result = type_param(params, "output_dtype", zero_point, quantized_types());
+  if (inputs.size() > 2 && result != zero_point) {
+    throw bad_input("parameter 'output_dtype' is {}; wanted the zero point's type, {}", name_of(result),
+                    name_of(zero_point));
+  }
+  define_map(operation,
+             {fmt::format("quantize_in_{}", name_of(precision)), inputs, {result, inputs[0].shape}},
+             Accuracy::exact);
+}
+
+void define_dequantize(Params& params, Operation& operation) {
+  const std::vector<TensorInfo> inputs = aligned_inputs(params, operation);
+  const DType scale = require_among("the scale", inputs[1].dtype, float_types());
+  if (inputs.size() > 2) require_among("the zero point", inputs[2].dtype, {inputs[0].dtype});
+  const TensorInfo output{type_param(params, "output_dtype", scale, float_types()), inputs[0].shape};
+  define_map(operation, {inputs.size() > 2 ? "dequantize_from_zero_point" : "dequantize", inputs, output},
+             Accuracy::rounded);
+}
+
+}  // namespace
+
+std::vector<OperatorSchema> conversion_operators() {
+  const ParamSchema saturate{"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"};
+  const ParamSchema axis{"axis", ParamKind::integer, "1",
+                         "The axis that a scale of several elements runs along"};
+  const ParamSchema block_size{"block_size", ParamKind::integer, "0", "Must be 0: blocks are out of scope"};
+  const TensorSchema scale{"scale", "A float: one element, or one for each position along axis"};
+  return {
+      {.name = "cast",
+       .group = "Types",
+       .summary = "Converts to another type, rounding once",
+       .inputs = {{"x", "Any shape"}},
+       .outputs = {{"y", "Of the same shape"}},
+       .params = {{.name = "to",
+                   .kind = ParamKind::type,
+                   .help = "The result's type. Integers wrap; a float to an integer truncates and saturates",
+                   .required = true},
+                  saturate,
+                  {.name = "round_mode",
+                   .kind = ParamKind::choice,
+                   .fallback = "up",
+                   .help = "No effect: it is for 8-bit floats",
+                   .choices = {"up", "down", "nearest"}}},
+       .types = every_type(),
+       .example = {{"rand:{T}:4x6"}, {"to=f16"}},
+       .define = define_cast},
+      {.name = "quantize_linear",
+       .group = "Types",
+       .summary = "round(x / scale) + zero_point, saturated; a half rounds to even",
+       .inputs = {{"x", "Any shape"},
+                  {"scale", "A float or i32: one element, or one for each position along axis"},
+                  {"zero_point", "i8, u8, i16 or u16, of the scale's shape", true}},
+       .outputs = {{"y", "Of x's shape"}},
+       .params = {axis,
+                  {"output_dtype", ParamKind::type, "",
+                   "i8, u8, i16 or u16; by default the zero point's, or u8"},
+                  {"precision", ParamKind::type, "",
+                   "The float type to divide in; by default the scale's, or f32"},
+                  block_size,
+                  saturate},
+       .types = with_i32(float_types()),
+       .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:i8:6:-9..9"}},
+       .define = define_quantize},
+      {.name = "dequantize_linear",
+       .group = "Types",
+       .summary = "(x - zero_point) * scale",
+       .inputs = {{"x", "Any shape"}, scale, {"zero_point", "Of x's type and the scale's shape", true}},
+       .outputs = {{"y", "Of x's shape"}},
+       .params = {axis,
+                  {"output_dtype", ParamKind::type, "", "A float type; by default the scale's"},
+                  block_size},
+       .types = with_i32(quantized_types()),
+       .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:{T}:6:0..9"}},
+       .define = define_dequantize},
+  };
+}
+
+}  // namespace tensorop

@@ -1,0 +1,12 @@
+if(NOT TENSOROP_FUZZ)
+  # Never built; it gives clang-tidy and editors the flags for these files.
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL tensor_file.cpp source_text.cpp case_text.cpp)
+  target_link_libraries(fuzz_sources PRIVATE tensorop_cases)
+  return()
+endif()
+
+foreach(reader tensor_file source_text case_text)
+  add_executable(fuzz_${reader} ${reader}.cpp)
+  target_link_libraries(fuzz_${reader} PRIVATE tensorop_cases)
+  target_link_options(fuzz_${reader} PRIVATE -fsanitize=fuzzer)
+endforeach()

@@ -1,0 +1,97 @@
+// What the self-test reaches, from its plans alone.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <regex>
+#include <set>
+
+#include "backend/kernel_source.hpp"
+#include "testing/kernel_checks/variants.hpp"
+#include "ops/registry.hpp"
+
+namespace tensorop {
+namespace {
+
+// The files of the device's language that the self-test does not compile there.
+std::string files_missed(const DeviceInfo& device) {
+  std::set<std::string> missed;
+  for (const std::string_view file : embedded_kernel_paths()) {
+    if (file.starts_with(device.backend == Backend::cl ? "cl/" : "glsl/")) missed.emplace(file);
+  }
+  REQUIRE(!missed.empty());
+  for (const Variant& variant : selftest_variants(device)) {
+    for (const Launch& launch : variant.plan().launches) {
+      for (const auto& file : KernelSources().assemble(device.backend, launch.kernel).files)
+        missed.erase(file.name);
+    }
+  }
+  return fmt::format("{}", fmt::join(missed, " "));
+}
+
+TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
+  CHECK(files_missed(model_least_gles()) == "");
+  CHECK(files_missed(model_gles_gpu()) == "");
+  CHECK(files_missed(model_cl_processor()) == "cl/gemm/matrix_units.cl cl/gemm/product_mma.cl");
+  CHECK(files_missed(model_cl_matrix_units()) == "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/reduce/reduce_lines.cl");
+}
+
+bool turns_on(const std::string& source, const std::string& name) {
+  const std::string start = "#define " + name + " ";
+  for (std::size_t at = source.find(start); at != std::string::npos; at = source.find(start, at + 1)) {
+    if (source.compare(at + start.size(), 2, "0\n") != 0) return true;
+  }
+  return false;
+}
+
+// Each "FILE:NAME" of an `#if NAME` or `#ifdef NAME` that the self-test never turns on.
+std::string switches_missed(const DeviceInfo& device) {
+  const std::regex condition(R"(\n#if(?:def)? (\w+)(?=\n))");
+  std::set<std::string> missed;
+  std::set<std::string> reached;
+  for (const Variant& variant : selftest_variants(device)) {
+    for (const Launch& launch : variant.plan().launches) {
+      const ProgramSource source = KernelSources().assemble(device.backend, launch.kernel);
+      for (const auto& file : source.files) {
+        const std::string text(embedded_kernel_file(file.name).value_or(""));
+        for (std::sregex_iterator match(text.begin(), text.end(), condition), end; match != end; ++match) {
+          (turns_on(source.text, match->str(1)) ? reached : missed).insert(file.name + ":" + match->str(1));
+        }
+      }
+    }
+  }
+  REQUIRE(!reached.empty());
+  std::erase_if(missed, [&](const std::string& name) { return reached.contains(name); });
+  return fmt::format("{}", fmt::join(missed, " "));
+}
+
+TEST_CASE("the self-test turns on every optional part of those files") {
+  for (const DeviceInfo& device :
+       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_matrix_units()})
+    CHECK_MESSAGE(switches_missed(device) == "", device.name);
+}
+
+TEST_CASE(
+    "each self-test case launches the kernel that it names, and no operator or type is without a case") {
+  std::set<std::string> reached;
+  for (const DeviceInfo& device : {model_cl_processor(), model_cl_matrix_units()}) {
+    for (const Variant& variant : selftest_variants(device)) {
+      for (const Launch& launch : variant.plan().launches) {
+        if (variant.name.starts_with(launch.kernel.name + ":") || variant.name.starts_with("default:"))
+          reached.insert(variant.name);
+      }
+      reached.insert(variant.operation.name);
+      reached.emplace(name_of(variant.inputs.front().dtype()));
+    }
+  }
+  for (const SelfTestCase& test : selftest_cases()) CHECK_MESSAGE(reached.contains(test.name()), test.name());
+  for (const OperatorSchema& schema : all_operators())
+    CHECK_MESSAGE(reached.contains(schema.name), schema.name);
+  for (const DType type : all_dtypes) {
+    const std::string name(name_of(type));
+    CHECK_MESSAGE(reached.contains(name), name);
+  }
+}
+
+}  // namespace
+}  // namespace tensorop

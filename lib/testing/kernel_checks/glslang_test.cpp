@@ -1,0 +1,72 @@
+// Drivers accept more than GLSL ES 3.10 allows, each in its own way. Khronos's validator does not.
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <utility>
+
+#include "backend/kernel_source.hpp"
+#include "testing/support/test_folder.hpp"
+#include "testing/kernel_checks/variants.hpp"
+
+namespace tensorop {
+namespace {
+
+// Each shader's text, with the call that it is from.
+using Shaders = std::map<std::string, std::string>;
+
+// The validator's complaints, each under the call that it is about.
+std::string complaints_about(const Shaders& shaders) {
+  const TestFolder folder;
+  std::map<std::string, std::string> calls;
+  for (const auto& [text, call] : shaders) {
+    const std::string file = fmt::format("{}.comp", calls.size());
+    std::ofstream(folder.path() / file) << text;
+    calls[file] = call;
+  }
+  const std::string command =
+      fmt::format("cd '{}' && glslangValidator *.comp >log 2>&1", folder.path().string());
+  const int status = std::system(command.c_str());  // NOLINT(bugprone-command-processor)
+  std::string complaints = status == 0 ? "" : "glslangValidator failed\n";
+  std::ifstream log(folder.path() / "log");
+  std::string heading;
+  for (std::string line; std::getline(log, line);) {
+    if (calls.contains(line)) {
+      heading = calls[line] + '\n';
+    } else if (!line.empty()) {
+      complaints += std::exchange(heading, "") + line + '\n';
+    }
+  }
+  return complaints;
+}
+
+void add_shaders(const std::vector<Variant>& variants, Shaders& shaders) {
+  for (const Variant& variant : variants) {
+    for (const Launch& launch : variant.plan().launches) {
+      shaders.emplace(KernelSources().assemble(Backend::gles, launch.kernel).text,
+                      fmt::format("{} [{}]", variant.name, variant.candidate));
+    }
+  }
+}
+
+TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("glslang")) {
+  Shaders shaders;
+  add_shaders(setting_variants(std::vector{model_least_gles(), model_gles_gpu()}), shaders);
+  add_shaders(example_variants(model_least_gles()), shaders);
+  MESSAGE(shaders.size(), " shaders");
+  CHECK(complaints_about(shaders) == "");
+}
+
+TEST_CASE("the validator refuses what only desktop GLSL allows" * doctest::test_suite("glslang")) {
+  const Kernel kernel = selftest_variants(model_least_gles()).front().plan().launches.front().kernel;
+  const std::string text = KernelSources().assemble(Backend::gles, kernel).text;
+  const std::string complaints =
+      complaints_about({{text + "float converted(int n) { return n; }\n", "planted"}});
+  CHECK_MESSAGE(complaints.find("planted\nERROR") != std::string::npos, complaints);
+}
+
+}  // namespace
+}  // namespace tensorop

@@ -1,0 +1,130 @@
+// Runs the OpenCL kernels in Oclgrind, which sees stray accesses, races and uninitialised values that do no
+// harm on PoCL. scripts/check-kernels starts this suite inside it.
+
+#include <doctest/doctest.h>
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <fstream>
+#include <map>
+#include <sstream>
+#include <utility>
+
+#include "backend/device.hpp"
+#include "testing/support/test_folder.hpp"
+#include "plan/arithmetic.hpp"
+#include "harness/compare/compare_report.hpp"
+#include "harness/compare/verify.hpp"
+#include "testing/kernel_checks/variants.hpp"
+#include "runtime/planning.hpp"
+
+namespace tensorop {
+namespace {
+
+class Simulator {
+ public:
+  explicit Simulator(const std::filesystem::path& kernel_dir = {})
+      : devices_({.use_cache = false, .kernel_dir = kernel_dir}), device_(*devices_.find("oclgrind").device) {
+    const char* log = std::getenv("OCLGRIND_LOG");
+    REQUIRE(log != nullptr);
+    log_ = log;
+    device_.start();
+    take_reports();
+  }
+
+  /// Leaves uninitialised what `contents` does not cover, but for the slack that kernels may read.
+  std::unique_ptr<Buffer> allocate(std::int64_t bytes, std::span<const std::byte> contents = {}) {
+    const std::int64_t padded = round_up(std::max<std::int64_t>(bytes, 1), vector_bytes);
+    std::unique_ptr<Buffer> buffer = device_.allocate(padded);
+    buffer->write(0, contents);
+    buffer->write(bytes, std::vector<std::byte>(padded - bytes));
+    return buffer;
+  }
+
+  void launch(const Launch& launch, std::span<Buffer* const> buffers) {
+    device_.start_timer();
+    device_.program(launch.kernel).launch(buffers, launch.arguments, launch.groups);
+    device_.finish();
+  }
+
+  /// The start of what Oclgrind has reported since the last call.
+  std::string take_reports() {
+    std::ostringstream text;
+    text << std::ifstream(log_).rdbuf();
+    return text.str().substr(std::exchange(reported_, text.str().size()), 1200);
+  }
+
+ private:
+  Devices devices_;
+  Device& device_;
+  std::string log_;
+  std::size_t reported_ = 0;
+};
+
+// A Job will not do: its guard bytes would hide stray and uninitialised reads, and its warm-up would cause
+// some.
+std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
+  const Plan plan = variant.plan();
+  std::map<Slot::Kind, std::vector<std::unique_ptr<Buffer>>> buffers;
+  auto& outputs = buffers[Slot::Kind::output];
+  for (const Tensor& input : variant.inputs)
+    buffers[Slot::Kind::input].push_back(simulator.allocate(input.info().bytes(), input.bytes()));
+  for (const Scratch& scratch : plan.scratch)
+    buffers[Slot::Kind::scratch].push_back(simulator.allocate(scratch.bytes, scratch.contents));
+  // A paste reads its output, only to get it into the cache.
+  for (const TensorInfo& output : variant.operation.outputs)
+    outputs.push_back(simulator.allocate(output.bytes(), std::vector(output.bytes(), std::byte{0xd7})));
+  for (const Preset& preset : lower(variant.operation, variant.inputs).presets)
+    outputs[preset.output]->write(0, variant.inputs[preset.input].bytes());
+
+  for (const Launch& launch : plan.launches) {
+    std::vector<Buffer*> own;
+    for (const Slot& slot : launch.buffers) own.push_back(buffers[slot.kind][slot.index].get());
+    simulator.launch(launch, own);
+  }
+  std::vector<Tensor> results;
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs[i]->read(0, results.emplace_back(variant.operation.outputs[i]).bytes());
+  return results;
+}
+
+TEST_CASE("every kernel variant runs clean in Oclgrind" * doctest::test_suite("oclgrind")) {
+  Simulator simulator;
+  const std::vector<Variant> variants = setting_variants(std::vector{model_cl_gpu(), model_cl_processor()});
+  MESSAGE(variants.size(), " variants");
+  for (const Variant& variant : variants) {
+    INFO(variant.name, " [", variant.candidate, "]");
+    const std::vector<Tensor> results = simulate(simulator, variant);
+    CHECK(simulator.take_reports() == "");
+    for (int output = 0; output < std::ssize(results); ++output) {
+      const Comparison comparison = verify(variant.operation, variant.inputs, output, results[output],
+                                           tolerance_for(variant.operation, output, variant.inputs));
+      CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
+    }
+  }
+}
+
+TEST_CASE("Oclgrind reports faults that are planted" * doctest::test_suite("oclgrind")) {
+  const std::vector<std::pair<std::string, std::string>> faults{
+      {"Invalid read", "words[item] = words[item + 4];"},
+      {"Invalid write", "words[item + 4] = 0;"},
+      {"data race", "passed[item] = item; words[item] = passed[0];"},
+      {"unwritten", "words[item] += 1;"},
+      {"unwritten",
+       "if (item < 3) passed[item] = item; barrier(CLK_LOCAL_MEM_FENCE); words[item] = passed[3 - item];"}};
+  for (const auto& [report, statements] : faults) {
+    const TestFolder folder;
+    std::ofstream(folder.path() / "map.cl") << "kernel void map(global int* words, int4 unused) {\n"
+                                            << "local int passed[4]; int item = get_local_id(0);\n"
+                                            << statements << "}\n";
+    Simulator simulator(folder.path());
+    const std::unique_ptr<Buffer> words = simulator.allocate(16);
+    simulator.launch({{"map", "#define ARGUMENT_COUNT 4\n", 4}, {0, 0, 0, 0}, {}, 1},
+                     std::vector{words.get()});
+    const std::string reports = simulator.take_reports();
+    CHECK_MESSAGE(reports.find(report) != std::string::npos, statements, "\n", reports);
+  }
+}
+
+}  // namespace
+}  // namespace tensorop

@@ -1,0 +1,121 @@
+#include "testing/kernel_checks/variants.hpp"
+
+#include <fmt/core.h>
+
+#include <set>
+#include <sstream>
+
+#include "ops/registry.hpp"
+#include "runtime/planning.hpp"
+#include "harness/selftest/runner.hpp"
+
+namespace tensorop {
+namespace {
+
+Variant default_variant(std::string name, const DeviceInfo& device, const Request& request) {
+  const OpenRequest opened = open_request(request);
+  return {std::move(name), device, opened.operation, load_inputs(opened)};
+}
+
+std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& device) {
+  const Variant call = default_variant(test.name(), device, test.request(0));
+  std::vector<Variant> variants;
+  for (const std::string& candidate : candidates_with_kernel(test, device, call.operation, call.inputs))
+    variants.emplace_back(call).candidate = candidate;
+  return variants;
+}
+
+// Adds the likes of "scan steps=4" to `seen`, and says whether any was new.
+bool has_new_setting(const std::string& candidate, std::set<std::string>& seen) {
+  const std::size_t before = seen.size();
+  std::istringstream words(candidate);
+  std::string kernel;
+  for (std::string word; words >> word;) {
+    if (word.ends_with(';')) word.pop_back();
+    if (word.find('=') == std::string::npos) kernel = word;
+    seen.insert(kernel + ' ' + word);
+  }
+  return seen.size() > before;
+}
+
+}  // namespace
+
+DeviceInfo model_cl_gpu() {
+  return {.backend = Backend::cl,
+          .name = "an OpenCL GPU",
+          .limits = {.max_group_size = 1024,
+                     .local_memory_bytes = 32768,
+                     .max_buffers = 16,
+                     .compute_units = 16,
+                     .narrow_stores = true,
+                     .int64 = true,
+                     .float64 = true,
+                     .language = Backend::cl}};
+}
+
+DeviceInfo model_cl_matrix_units() {
+  DeviceInfo device = model_cl_gpu();
+  device.name = "an OpenCL GPU with matrix units";
+  device.limits.matrix_unit_bytes = 47 << 10;
+  return device;
+}
+
+DeviceInfo model_cl_processor() {
+  DeviceInfo device = model_cl_gpu();
+  device.name = "OpenCL on a processor";
+  device.limits.gpu = false;
+  device.limits.serial_items = true;
+  return device;
+}
+
+DeviceInfo model_gles_gpu() {
+  return {.backend = Backend::gles,
+          .name = "a GLES GPU",
+          .limits = {.max_group_size = 1024, .local_memory_bytes = 49152, .max_buffers = 16}};
+}
+
+DeviceInfo model_least_gles() {
+  return {.backend = Backend::gles, .name = "the least GLES GPU"};
+}
+
+Plan Variant::plan() const {
+  return make_plan(device, operation, lower(operation, inputs), candidate).plan;
+}
+
+std::vector<Variant> selftest_variants(const DeviceInfo& device) {
+  std::vector<Variant> chosen;
+  for (const SelfTestCase& test : selftest_cases()) {
+    const std::vector<Variant> variants = variants_of(test, device);
+    if (!variants.empty()) chosen.push_back(variants.front());
+  }
+  return chosen;
+}
+
+std::vector<Variant> setting_variants(std::span<const DeviceInfo> devices) {
+  std::vector<Variant> chosen;
+  std::set<std::string> seen;
+  for (const SelfTestCase& test : selftest_cases()) {
+    const std::size_t before = chosen.size();
+    for (const DeviceInfo& device : devices) {
+      for (const Variant& variant : variants_of(test, device)) {
+        if (has_new_setting(variant.candidate, seen) || chosen.size() == before) chosen.push_back(variant);
+      }
+    }
+  }
+  return chosen;
+}
+
+std::vector<Variant> example_variants(const DeviceInfo& device) {
+  std::vector<Variant> variants;
+  for (const OperatorSchema& schema : all_operators()) {
+    for (const DType type : schema.types) {
+      if (lacks_arithmetic(device.limits, schema, type)) continue;
+      variants.push_back(
+          default_variant(fmt::format("{} in {}", schema.name, name_of(type)), device,
+                          {schema.name, schema.example.params, schema.example.inputs_for(type)}));
+    }
+  }
+  return variants;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "harness/cases/request.hpp"
+#include "testing/properties/dice.hpp"
+
+namespace tensorop {
+
+/// Draws calls that share a type and the parameters which kernels compile in, and differ in shape.
+/// Some of them may be invalid.
+using ShapeDrawer = std::function<Request(Dice&)>;
+
+struct Theme {
+  std::string name;
+  int weight = 1;  ///< Its share of all draws.
+  std::function<ShapeDrawer(Dice&)> draw;
+};
+
+/// One or more for each operator that rearranges, resizes, reduces or normalises. Their drawers take short,
+/// middling and very long axes in turn.
+std::vector<Theme> axis_themes();
+
+/// Matrix products and convolutions, with sizes round the tiles' and sums of more than 100,000 terms.
+std::vector<Theme> product_themes();
+
+/// Between them, these reach every operator and parameter.
+std::vector<Theme> all_themes();
+
+/// Overwrites some of a tensor with what uniform numbers lack: ties, extremes, NaN, infinities, zeros of both
+/// signs and subnormals. With `any_bits`, floats may be any pattern at all.
+void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits);
+
+}  // namespace tensorop

@@ -1,0 +1,317 @@
+// Drawn calls must give the reference's answer on each back end, through every kernel variant.
+// TENSOROP_PROPERTY_SEED chooses other draws, and TENSOROP_PROPERTY_DRAWS more or fewer of them.
+// TENSOROP_PROPERTY_THEMES keeps to the themes whose names match a shell pattern.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <map>
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "harness/cases/case_file.hpp"
+#include "harness/compare/compare_report.hpp"
+#include "harness/compare/verify.hpp"
+#include "io/text/json_text.hpp"
+#include "io/tensor_output.hpp"
+#include "ops/registry.hpp"
+#include "testing/properties/draws.hpp"
+#include "testing/properties/elementwise_draws.hpp"
+#include "testing/properties/least_gles.hpp"
+#include "testing/properties/settings.hpp"
+#include "runtime/job.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+constexpr int default_draws = 90;
+constexpr int shapes_in_a_draw = 3;
+
+struct Call {
+  Request request;
+  Operation operation;
+  std::vector<Tensor> inputs;
+  std::vector<Tensor> expected;
+  bool awkward = false;  ///< Whether the first inputs are no longer what their rand: sources give.
+};
+
+/// A device may flush these, and an infinity times one of them is then NaN.
+void flush_subnormals(Tensor& tensor) {
+  if (tensor.dtype() != DType::f32 && tensor.dtype() != DType::bf16) return;
+  for (std::int64_t i = 0; i < tensor.elements(); ++i) {
+    if (std::abs(tensor.value(i)) < 0x1p-126) tensor.set_bits(i, 0);
+  }
+}
+
+/// Nothing where the draw is not valid, or is too large to be quick.
+std::optional<Call> make_call(Request request, Dice& dice) {
+  request.seed = dice.between(0, 999);
+  OpenRequest opened;
+  try {
+    opened = open_request(request);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::bad_input) throw;
+    return std::nullopt;
+  }
+  const Operation& operation = opened.operation;
+  if (operation.bytes > 20'000'000 || operation.flops > 100'000'000) return std::nullopt;
+
+  Call call{request, operation, load_inputs(opened), {}, dice.one_in(2)};
+  for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
+    const bool only_data = std::ranges::count(operation.value_inputs, input) == 0;
+    if (only_data) add_awkward_values(call.inputs[input], dice, operation.sum_length == 0);
+    if (find_operator(operation.name).group == "Products") flush_subnormals(call.inputs[input]);
+  }
+  for (int output = 0; output < std::ssize(operation.outputs); ++output) {
+    call.expected.push_back(reference_output(operation, call.inputs, output));
+  }
+  return call;
+}
+
+/// Stricter than a tolerance of 0, which lets -0 pass for +0 and any NaN for another.
+std::string first_changed_bits(const Call& call, const Tensor& actual, const Tensor& expected) {
+  const bool may_select_any_nan =
+      (call.operation.name.ends_with("max_pool") && call.operation.outputs.size() == 1) ||
+      call.operation.name.starts_with("reduce_");
+  const bool converts = call.inputs[0].dtype() != actual.dtype();
+  for (std::int64_t i = 0; i < actual.elements(); ++i) {
+    if (actual.bits(i) == expected.bits(i)) continue;
+    if ((may_select_any_nan || converts) && std::isnan(actual.value(i)) && std::isnan(expected.value(i)))
+      continue;
+    return fmt::format("element {} has the bits {:#x}, not {:#x}", i, actual.bits(i), expected.bits(i));
+  }
+  return "";
+}
+
+std::string fault_in(Job& job, const Call& call) {
+  job.run();
+  for (int output = 0; output < std::ssize(call.expected); ++output) {
+    const Tensor actual = job.download(output);
+    const Comparison comparison =
+        compare(actual, call.expected[output], tolerance_for(call.operation, output, call.inputs));
+    std::string fault = comparison.match() ? "" : comparison_text(comparison);
+    if (fault.empty() && call.operation.sum_length == 0)
+      fault = first_changed_bits(call, actual, call.expected[output]);
+    if (!fault.empty()) return fmt::format("output {}: {}", output + 1, fault);
+  }
+  return "";
+}
+
+/// Saves the call as a case file, and returns commands that run it again.
+std::string reproduction(const Call& call, const Target& target, const std::string& candidate) {
+  std::string folder = (std::filesystem::temp_directory_path() / "tensorop-property-XXXXXX").string();
+  REQUIRE(mkdtemp(folder.data()) != nullptr);
+  const auto save = [&](const std::vector<Tensor>& tensors, std::string_view role) {
+    std::vector<std::string> paths;
+    for (const Tensor& tensor : tensors) {
+      save_tensor(paths.emplace_back(fmt::format("{}/{}{}.npy", folder, role, paths.size())), tensor);
+    }
+    return paths;
+  };
+  const std::vector<std::string> inputs = save(call.inputs, "input");
+  const std::vector<std::string> expected = save(call.expected, "expected");
+  const Json one = {{"name", "drawn"},
+                    {"op", call.request.op},
+                    {"params", *call.operation.params},
+                    {"inputs", inputs},
+                    {"expect", expected}};
+  write_file(folder + "/case.json", dump_json({{"cases", Json::array({one})}}));
+
+  std::string text = fmt::format("drawn as {}{}\n", fmt::join(call.request.inputs, " "),
+                                 call.awkward ? ", with awkward values" : "");
+  text +=
+      fmt::format("tensorop run {} {} -p '{}' --expect {} -d {}\n", call.request.op, fmt::join(inputs, " "),
+                  dump_json(*call.operation.params), fmt::join(expected, " --expect "), target.info.id);
+  return text + fmt::format("tensorop bench {}/case.json --hot -d {} --candidate '{}'", folder,
+                            target.info.id, candidate);
+}
+
+/// Only 64-bit arithmetic may be left out, and only where the device has none.
+bool may_be_unsupported(const Call& call, const Limits& limits) {
+  if (is_elementwise(find_operator(call.operation.name))) {
+    const bool wide =
+        std::ranges::any_of(call.inputs, [](const Tensor& t) { return size_of(t.dtype()) == 8; }) ||
+        size_of(call.expected[0].dtype()) == 8 || call.operation.params->value("precision", "") == "f64";
+    return wide && call.operation.name != "where" && !(limits.float64 && limits.int64);
+  }
+  const DType type = call.inputs[0].dtype();
+  const bool only_moves = find_operator(call.operation.name).group == "Movement";
+  return size_of(type) == 8 && !only_moves && !(is_float(type) ? limits.float64 : limits.int64);
+}
+
+class Checker {
+ public:
+  explicit Checker(Target target) : target_(std::move(target)) {}
+
+  /// Runs the default, any variant that has not run yet, and with `one_more` some other candidate.
+  void check(const Call& call, std::optional<std::uint64_t> one_more) {
+    std::vector<std::string> chosen{""};
+    try {
+      planned_kernels(target_.info, call.operation, call.inputs);
+      const std::vector<std::string> candidates =
+          tuning_candidates(target_.info, call.operation, call.inputs);
+      if (!candidates.empty()) chosen = choose(candidates, one_more);
+    } catch (const Error& error) {
+      const bool allowed =
+          error.code() == ExitCode::unsupported && may_be_unsupported(call, target_.info.limits);
+      CHECK_MESSAGE(allowed, std::string(error.what()), "\n", reproduction(call, target_, "default"));
+      return;
+    }
+    for (const std::string& candidate : chosen) {
+      std::string fault;
+      try {
+        Job job(target_, call.operation, call.inputs, {.tuning = candidate, .guard_outputs = true});
+        fault = fault_in(job, call);
+      } catch (const Error& error) {
+        fault = error.what();
+      }
+      ++runs_;
+      if (!fault.empty()) FAIL_CHECK(fault, "\n", reproduction(call, target_, candidate));
+    }
+    operators_.insert(call.operation.name);
+  }
+
+  [[nodiscard]] int runs() const { return runs_; }
+  [[nodiscard]] const std::set<std::string>& operators() const { return operators_; }
+
+ private:
+  std::vector<std::string> choose(const std::vector<std::string>& candidates,
+                                  std::optional<std::uint64_t> one_more) {
+    const auto uses = [&](const std::string& candidate) -> int& {
+      return uses_[candidate.substr(0, candidate.find(' '))];
+    };
+    std::vector<std::string> chosen;
+    const auto take = [&](const std::string& candidate) {
+      if (std::ranges::count(chosen, candidate) > 0) return;
+      chosen.push_back(candidate);
+      ++uses(candidate);
+    };
+    take(candidates.front());
+    for (const std::string& candidate : candidates) {
+      if (uses(candidate) == 0) take(candidate);
+    }
+    if (one_more) take(candidates[*one_more % candidates.size()]);
+    return chosen;
+  }
+
+  Target target_;
+  std::map<std::string, int> uses_;
+  std::set<std::string> operators_;
+  int runs_ = 0;
+};
+
+/// Each draw has dice of its own, so that it is the same however many others there are.
+template <typename Visit>
+void for_each_call(std::uint64_t seed, std::uint64_t draws, const std::set<std::string>& skipped_operators,
+                   const Visit& visit) {
+  std::vector<Theme> rota;
+  const char* wanted = std::getenv("TENSOROP_PROPERTY_THEMES");
+  for (const Theme& theme : all_themes()) {
+    if (wanted == nullptr || glob_matches(wanted, theme.name)) rota.insert(rota.end(), theme.weight, theme);
+  }
+  REQUIRE(!rota.empty());
+  for (std::uint64_t draw = 0; draw < draws; ++draw) {
+    INFO("seed ", seed, ", draw ", draw);
+    Dice dice(seed * 1'000'003 + draw);
+    const ShapeDrawer draw_shape = rota[draw % rota.size()].draw(dice);
+    for (int tries = 0, made = 0; tries < 20 && made < shapes_in_a_draw; ++tries) {
+      const Request request = draw_shape(dice);
+      if (skipped_operators.contains(request.op)) break;
+      const std::optional<Call> call = make_call(request, dice);
+      if (call) visit(*call, ++made == 1 ? std::optional(dice.bits()) : std::nullopt);
+    }
+  }
+}
+
+/// Puts any bits at all into a third of the elements: every magnitude that a function can meet.
+void scramble(Call& call, Dice& dice) {
+  for (Tensor& input : call.inputs) {
+    for (std::int64_t i = 0; input.dtype() != DType::boolean && i < input.elements(); ++i) {
+      if (dice.one_in(3)) input.set_bits(i, dice.bits());
+    }
+  }
+  call.awkward = true;
+  call.expected = {reference_output(call.operation, call.inputs, 0)};
+}
+
+/// Element-wise operators differ only in their formula, so one call of each, with many values, makes a round.
+void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t round) {
+  Dice dice(seed * 1'000'003 - round - 1);
+  for (const OperatorSchema& schema : all_operators()) {
+    if (!is_elementwise(schema)) continue;
+    INFO("seed ", seed, ", round ", round, ", ", schema.name);
+    const ShapeDrawer draw_shape = elementwise_calls(schema, dice, round > 0);
+    std::optional<Call> call;
+    for (int tries = 0; tries < 100 && (!call || call->expected[0].elements() < 3000); ++tries)
+      call = make_call(draw_shape(dice), dice);
+    REQUIRE(call);
+    // A longer sum of huge terms may overflow on the way.
+    if (call->operation.sum_length <= 1) scramble(*call, dice);
+    checker.check(*call, std::nullopt);
+  }
+}
+
+[[maybe_unused]] void check_device(const Target& target) {
+  const std::uint64_t seed = property_seed();
+  const std::uint64_t draws = property_draws(default_draws);
+  Checker checker(target);
+  for_each_call(seed, draws, {}, [&](const Call& call, std::optional<std::uint64_t> one_more) {
+    checker.check(call, one_more);
+  });
+  for (std::uint64_t round = 0; round < draws / default_draws; ++round)
+    check_each_formula(checker, seed, round);
+  CHECK(checker.runs() >= draws);
+  if (seed != 0 || draws < default_draws || std::getenv("TENSOROP_PROPERTY_THEMES") != nullptr) return;
+  // An operator's only draw may have needed 64-bit arithmetic that the device lacks.
+  for_each_call(seed, 10 * draws, checker.operators(),
+                [&](const Call& call, std::optional<std::uint64_t>) { checker.check(call, std::nullopt); });
+  for (const OperatorSchema& schema : all_operators()) {
+    CHECK_MESSAGE(checker.operators().contains(schema.name), "no draw reached ", schema.name);
+  }
+}
+
+#ifdef TENSOROP_OPENCL
+TEST_CASE("drawn calls agree with the reference on cl" * doctest::test_suite("properties")) {
+  // Fetching a binary for our cache makes PoCL compile twice.
+  Devices devices({.use_cache = false});
+  check_device(devices.find("cl"));
+}
+#endif
+
+#ifdef TENSOROP_GLES
+TEST_CASE("drawn calls agree with the reference on gles" * doctest::test_suite("properties")) {
+  Devices devices;
+  check_device(devices.find("gles"));
+}
+
+TEST_CASE("drawn calls agree with the reference within the least limits" *
+          doctest::test_suite("least-gles")) {
+  Devices devices;
+  const std::unique_ptr<Device> least = with_least_gles_limits(*devices.find("gles").device);
+  check_device({least->info(), least.get()});
+}
+#endif
+
+TEST_CASE(
+    "every operator's example is valid in each of its types, and any range of it is part of the whole") {
+  for (const OperatorSchema& schema : all_operators()) {
+    for (const DType type : schema.types) {
+      INFO(schema.name, " ", std::string(name_of(type)));
+      const OpenRequest request =
+          open_request({schema.name, schema.example.params, schema.example.inputs_for(type)});
+      const std::vector<Tensor> inputs = load_inputs(request);
+      const Tensor whole = reference_output(request.operation, inputs, 0);
+      const Range range{whole.elements() / 3, whole.elements() / 2};
+      REQUIRE(range.count > 0);
+      CHECK(std::ranges::equal(request.operation.reference(inputs, 0, range).bytes(),
+                               whole.view(range).bytes()));
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tensorop

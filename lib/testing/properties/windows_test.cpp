@@ -1,0 +1,202 @@
+// Under small limits every family is cut into windows, and must give what it gives uncut: the same bits, or
+// where a sum is split, the reference's answer within the usual tolerance.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "harness/compare/compare_report.hpp"
+#include "harness/compare/verify.hpp"
+#include "testing/properties/draws.hpp"
+#include "testing/properties/settings.hpp"
+#include "runtime/job.hpp"
+#include "runtime/schedule.hpp"
+
+namespace tensorop {
+namespace {
+
+enum class Sums { intact, split, either };
+
+struct WindowCase {
+  std::string call;  ///< The operator, and then its inputs and parameters.
+  Sums sums = Sums::intact;
+  int outputs = 1;
+  bool on_cl = false;  ///< PoCL takes a second for each program.
+};
+
+std::vector<WindowCase> window_cases() {
+  constexpr Sums intact = Sums::intact;
+  constexpr Sums split = Sums::split;
+  return {
+      {"absdiff rand:u8:7x1x333 rand:u8:41x333", intact, 1, true},
+      {"absdiff rand:f16:50001 rand:f16:1"},
+      {"strided_slice rand:i16:31x90x77 index=::-1,5::2,::-3", intact, 1, true},
+      {"strided_slice rand:f64:900x11 index=:,::-5"},
+      {"pad rand:u8:90x301 pads=70,3,200,400 constant_value=7"},
+      {"pad rand:f32:9001 pads=7000,20000 mode=reflect"},
+      {"pad rand:f32:40x50x3 pads=9,70,0,50,1,2 mode=wrap"},
+      {"transpose rand:f32:61x7x113 perm=2,1,0"},
+      {"tile rand:u8:5x71 repeats=30,9"},
+      {"copy rand:u8:90x101 rand:u8:200x333 offset=17,5"},
+      {"concat rand:f32:5000x3 rand:f32:5000x1 rand:f32:5000x0 axis=1"},
+      {"split rand:i16:70x601 axis=1 split=1,0,600", intact, 3},
+      {"max_pool rand:i8:1x1x201x203 kernel_shape=3 strides=2 pads=1 ceil_mode=1", intact, 2, true},
+      {"max_pool rand:u8:2x23x29x31x2 kernel_shape=2,3,2 dilations=2 layout=nhwc storage_order=1", intact, 2},
+      {"average_pool rand:f32:1x2x131x127 kernel_shape=4 strides=3 pads=2 ceil_mode=1 count_include_pad=1"},
+      {"average_pool rand:f32:1x1x30001 kernel_shape=[5] auto_pad=same_lower"},
+      {"global_average_pool rand:f32:9x40x7x7"},
+      {"global_average_pool rand:u8:1x2x300x301", split},
+      {"global_max_pool rand:u8:1x300x301x3:0..200 layout=nhwc", split, 2},
+      {"reduce_sum rand:f32:600x101 axes=1"},
+      {"reduce_sum rand:f16:3x9x5001 axes=1"},
+      {"reduce_mean rand:f32:70001:1..2", split, 1, true},
+      {"reduce_mean rand:i32:9001x3:-99..50 axes=0", split},
+      {"reduce_log_sum_exp rand:f32:50x3x40x2x5 axes=0,2,4", split},
+      {"reduce_l2 rand:bf16:2x60001 axes=1", split},
+      {"reduce_min rand:i16:60001", split},
+      {"arg_max rand:u8:2x30001x3:0..99 axis=1", split, 1, true},
+      {"arg_min rand:f16:70001:0..1e-6 select_last_index=1", split},
+      {"arg_max rand:f32:700x41 axis=1"},
+      {"cum_sum rand:f32:300x70 axis=1 reverse=1"},
+      {"cum_sum rand:f32:30001:0..1 axis=0", split, 1, true},
+      {"cum_sum rand:i8:2x20001x3 axis=1 exclusive=1 reverse=1", split},
+      {"softmax rand:f32:500x61"},
+      {"softmax rand:f16:3x20x999 axis=1"},
+      {"log_softmax rand:f32:2x30001", split, 1, true},
+      {"layer_normalization rand:f32:400x60 rand:f32:60 rand:f32:60", intact, 3},
+      {"rms_normalization rand:f32:2x20001 rand:f32:20001", split},
+      {"group_normalization rand:f32:50x6x7x11 rand:f32:6 rand:f32:6 num_groups=3"},
+      {"group_normalization rand:f32:1x6x71x73 rand:f32:6 rand:f32:6 num_groups=2", split},
+      {"batch_normalization rand:f32:70x7x41 rand:f32:7 rand:f32:7 rand:f32:7 rand:f32:7:1..2"},
+      {"lrn rand:f32:1x9x51x53 size=3"},
+      {"lrn rand:f32:1x20001 size=4 alpha=1", split},
+      {"gather rand:f32:9000x5 rand:i64:3000:-9000..8999", intact, 1, true},
+      {"gather rand:u8:40x7x33 rand:i32:9x9:-7..6 axis=1"},
+      {"gather rand:i16:3x30001 rand:i32:4:0..2"},
+      {"gather_elements rand:f32:300x9x7 rand:i32:290x12x5:-9..8 axis=1"},
+      {"gather_elements rand:u8:2x50001 rand:i64:2x3000:0..50000 axis=1"},
+      {"resize rand:f32:1x1x90x100 scales=1,1,1.7,2.3 mode=cubic", intact, 1, true},
+      {"resize rand:u8:30x40x50 sizes=70,19,33 mode=linear antialias=1"},
+      {"resize rand:i16:300x200 sizes=90,333"},
+      {"crop_and_resize rand:u8:3x90x80x3 rand:f32:9x4:-0.2..1.2 rand:i32:9:0..2 crop_size=31,29", intact, 1,
+       true},
+      {"mat_mul rand:f32:3x1x90x20 rand:f32:2x20x70"},
+      {"mat_mul rand:f32:3x129x21 rand:f32:3x21x129"},
+      {"gemm rand:f16:20x150 rand:f16:130x20 rand:f16:130 transA=1 transB=1 alpha=2 beta=3"},
+      {"gemm rand:f16:9x5001 rand:f16:5001x10 rand:f16:9x1 alpha=0.5 beta=3", split},
+      {"mat_mul rand:f32:30001 rand:f32:30001", split, 1, true},
+      {"conv rand:f32:1x4x70x71 rand:f32:6x2x3x3 rand:f32:6 group=2 pads=40,1,30,1 strides=1,2"},
+      {"conv rand:f32:1x70x71x4 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1 layout=nhwc"},
+      {"conv rand:f16:1x3001x9 rand:f16:2x3001x3 rand:f16:2", split},
+      {"conv_transpose rand:f32:1x30x31x4 rand:f32:4x3x3x2 rand:f32:6 group=2 strides=3 pads=1 layout=nhwc"},
+      {"conv_transpose rand:f32:1x3001x5 rand:f32:3001x2x3 rand:f32:2 strides=2", split},
+  };
+}
+
+std::vector<Tensor> outputs_on(const Target& target, const Operation& operation,
+                               std::span<const Tensor> inputs, bool guarded) {
+  Job job(target, operation, inputs, {.guard_outputs = guarded});
+  job.run();
+  std::vector<Tensor> outputs;
+  for (int i = 0; i < std::ssize(operation.outputs); ++i) outputs.push_back(job.download(i));
+  return outputs;
+}
+
+std::int64_t largest_tensor(const Operation& operation) {
+  std::int64_t largest = 0;
+  for (const auto& tensors : {operation.inputs, operation.outputs}) {
+    for (const TensorInfo& tensor : tensors) largest = std::max(largest, tensor.bytes());
+  }
+  return largest;
+}
+
+/// Odd variants limit a buffer, take the path of a GPU's transfers and guard the outputs; even ones limit
+/// memory.
+Target limited(Target target, const Operation& operation, int variant) {
+  const std::int64_t limit = std::max<std::int64_t>(largest_tensor(operation) / (4 + variant), 64);
+  if (variant % 2 == 0) {
+    target.info.max_memory = 3 * limit;
+  } else {
+    target.info.limits.max_buffer_bytes = limit;
+    target.info.max_memory = 16 * limit;
+    target.info.shares_host_memory = false;
+  }
+  return target;
+}
+
+void check_windows(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
+                   Sums sums, int variant) {
+  INFO("variant ", variant);
+  const Target small = limited(target, operation, variant);
+  const Schedule schedule(small.info, operation, inputs, "", Schedule::Cut::if_needed);
+  const bool split = !schedule.cutting().temporaries.empty();
+  if (sums != Sums::either) {
+    CHECK(schedule.tiles() > 1);
+    CHECK(split == (sums == Sums::split));
+  }
+  const std::vector<Tensor> cut = outputs_on(small, operation, inputs, variant % 2 == 1);
+  const bool same_bits = !split || operation.sum_length == 0;
+  const std::vector<Tensor> uncut = same_bits ? outputs_on(target, operation, inputs, false) : cut;
+  for (int i = 0; i < std::ssize(cut); ++i) {
+    INFO("output ", i);
+    const Comparison comparison = verify(operation, inputs, i, cut[i], tolerance_for(operation, i, inputs));
+    CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
+    if (!same_bits) continue;
+    CHECK_MESSAGE(std::ranges::equal(cut[i].bytes(), uncut[i].bytes()),
+                  comparison_text(compare(cut[i], uncut[i], {})));
+  }
+}
+
+[[maybe_unused]] void check_cases(const std::string& backend) {
+  Devices devices({.use_cache = false});
+  const Target target = devices.find(backend);
+  for (const WindowCase& one : window_cases()) {
+    if (backend == "cl" && !one.on_cl) continue;
+    INFO(one.call);
+    const OpenRequest request = open_request(request_from_words(one.call, one.outputs));
+    const std::vector<Tensor> inputs = load_inputs(request);
+    for (const int variant : {0, 1})
+      CHECK_NOTHROW(check_windows(target, request.operation, inputs, one.sums, variant));
+  }
+}
+
+#ifdef TENSOROP_OPENCL
+TEST_CASE("windows give the uncut result on cl" * doctest::test_suite("properties")) {
+  check_cases("cl");
+}
+#endif
+
+#ifdef TENSOROP_GLES
+TEST_CASE("windows give the uncut result on gles" * doctest::test_suite("properties")) {
+  check_cases("gles");
+}
+
+TEST_CASE("drawn calls give the uncut result in windows on gles" * doctest::test_suite("properties")) {
+  const std::uint64_t draws = property_draws(40);
+  const std::vector<Theme> themes = all_themes();
+  Devices devices;
+  const Target target = devices.find("gles");
+  std::uint64_t checked = 0;
+  for (std::uint64_t draw = 0; draw < draws; ++draw) {
+    Dice dice(property_seed() * 1'000'003 + draw);
+    const Request request = themes[draw % themes.size()].draw(dice)(dice);
+    INFO(fmt::format("draw {}: {} {} -p '{}'", draw, request.op, fmt::join(request.inputs, " "),
+                     fmt::join(request.params, "' -p '")));
+    try {
+      const OpenRequest opened = open_request(request);
+      if (opened.operation.bytes > 2'000'000 || opened.operation.flops > 20'000'000) continue;
+      check_windows(target, opened.operation, load_inputs(opened), Sums::either,
+                    static_cast<int>(dice.between(0, 9)));
+      ++checked;
+    } catch (const Error& error) {
+      // A draw may be invalid, need 64-bit arithmetic, or have nothing smaller to be cut into.
+      CHECK_MESSAGE(error.code() != ExitCode::system_failure, std::string(error.what()));
+    }
+  }
+  CHECK(checked >= draws / 3);
+}
+#endif
+
+}  // namespace
+}  // namespace tensorop
