@@ -8,8 +8,8 @@
 
 #include "cli/command_line.hpp"
 #include "cli/help.hpp"
-#include "io/files/signals.hpp"
 #include "cli/manual_page.hpp"
+#include "io/files/signals.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
 

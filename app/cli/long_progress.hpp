@@ -4,9 +4,9 @@
 #include <mutex>
 #include <string>
 
+#include "cli/terminal.hpp"
 #include "io/tensor_reader.hpp"
 #include "tensor/stopwatch.hpp"
-#include "cli/terminal.hpp"
 
 namespace tensorop {
 

@@ -3,16 +3,16 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/cache_folder.hpp"
+#include "cli/command.hpp"
+#include "cli/shared_flags.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/plot.hpp"
-#include "report/bench_report.hpp"
-#include "cli/command.hpp"
-#include "io/text/json_text.hpp"
 #include "io/files/output_file.hpp"
+#include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
+#include "report/bench_report.hpp"
 #include "report/report.hpp"
 #include "runtime/devices.hpp"
-#include "cli/shared_flags.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

@@ -4,13 +4,13 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
+#include "cli/long_progress.hpp"
+#include "cli/shared_flags.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "harness/compare/heatmap.hpp"
 #include "io/formats/png.hpp"
-#include "cli/long_progress.hpp"
 #include "report/report.hpp"
 #include "runtime/memory.hpp"
-#include "cli/shared_flags.hpp"
 
 namespace tensorop {
 namespace {

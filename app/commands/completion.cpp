@@ -6,9 +6,9 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "cli/terminal.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
-#include "cli/terminal.hpp"
 
 namespace tensorop {
 namespace {

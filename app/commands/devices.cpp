@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "report/report.hpp"
 #include "cli/shared_flags.hpp"
+#include "report/report.hpp"
 #include "report/table.hpp"
 #include "tensor/text.hpp"
 

@@ -8,8 +8,8 @@
 #include "ops/registry.hpp"
 #include "report/ops_markdown.hpp"
 #include "report/report.hpp"
-#include "runtime/job.hpp"
 #include "report/table.hpp"
+#include "runtime/job.hpp"
 
 namespace tensorop {
 namespace {
@@ -81,7 +81,8 @@ Json operator_json(const OperatorSchema& schema) {
         {{"name", param.name},
          {"kind", name_of(param.kind)},
          {"required", param.required},
-         {"default", param.fallback.empty() ? Json() : parse_param(schema, param.name, param.fallback)},
+         {"default",
+          param.default_value.empty() ? Json() : parse_param(schema, param.name, param.default_value)},
          {"choices", param.choices},
          {"help", param.help},
          {"pytorch", param.pytorch_note}});
@@ -105,7 +106,7 @@ std::string params_text(const Console& console, const OperatorSchema& schema) {
     std::string kind = param.choices.empty() ? std::string(name_of(param.kind))
                                              : fmt::format("{}", fmt::join(param.choices, " | "));
     if (param.required) kind += "; required";
-    if (!param.fallback.empty()) kind += "; default " + param.fallback;
+    if (!param.default_value.empty()) kind += "; default " + param.default_value;
     table.add({param.name, console.styled(Style::dim, kind)});
     table.add({"", param.help});
     if (!param.pytorch_note.empty())

@@ -4,9 +4,9 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "commands/run_execution.hpp"
 #include "io/tensor_output.hpp"
 #include "report/report.hpp"
-#include "commands/run_execution.hpp"
 
 namespace tensorop {
 namespace {

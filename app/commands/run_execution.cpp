@@ -5,11 +5,11 @@
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
+#include "cli/long_progress.hpp"
 #include "harness/cases/tuning_store.hpp"
 #include "harness/compare/verify.hpp"
 #include "io/files/mapped_tensors.hpp"
 #include "io/tensor_output.hpp"
-#include "cli/long_progress.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/reference_stream.hpp"
 #include "runtime/stream.hpp"
@@ -141,7 +141,7 @@ class Execution {
         stream(*target_.device, schedule, ends, spool_, {.progress = progress_of(operation_.name)});
     report_.kernels = times.kernels;
     report_.kernel = times.kernel;
-    report_.windows = times.pieces;
+    report_.windows = times.shards;
     report_.phases += times.phases;
   }
 

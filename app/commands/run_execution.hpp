@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "cli/shared_flags.hpp"
 #include "harness/cases/request.hpp"
 #include "io/files/output_file.hpp"
 #include "report/run_report.hpp"
-#include "cli/shared_flags.hpp"
 #include "tensor/stopwatch.hpp"
 
 namespace tensorop {

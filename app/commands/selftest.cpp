@@ -4,13 +4,13 @@
 
 #include "backend/device_label.hpp"
 #include "cli/command.hpp"
+#include "cli/shared_flags.hpp"
 #include "harness/cases/case_file.hpp"
+#include "harness/selftest/runner.hpp"
 #include "io/files/signals.hpp"
 #include "report/report.hpp"
-#include "runtime/devices.hpp"
-#include "harness/selftest/runner.hpp"
-#include "cli/shared_flags.hpp"
 #include "report/table.hpp"
+#include "runtime/devices.hpp"
 
 namespace tensorop {
 namespace {

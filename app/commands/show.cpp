@@ -2,15 +2,15 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
-#include "io/text/array_text.hpp"
-#include "io/formats/inline_tensor.hpp"
 #include "cli/long_progress.hpp"
-#include "report/report.hpp"
-#include "runtime/memory.hpp"
 #include "cli/shared_flags.hpp"
+#include "io/formats/inline_tensor.hpp"
+#include "io/text/array_text.hpp"
+#include "report/report.hpp"
 #include "report/table.hpp"
-#include "tensor/text.hpp"
 #include "report/tensor_summary.hpp"
+#include "runtime/memory.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

@@ -5,18 +5,18 @@
 
 #include "backend/cache_folder.hpp"
 #include "cli/command.hpp"
+#include "cli/shared_flags.hpp"
 #include "harness/cases/golden_runner.hpp"
 #include "harness/cases/junit.hpp"
 #include "io/files/signals.hpp"
 #include "report/report.hpp"
-#include "cli/shared_flags.hpp"
-#include "tensor/text.hpp"
 #include "report/test_log.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-struct Shard {
+struct CaseShare {
   std::uint64_t index = 1;
   std::uint64_t count = 1;
 };
@@ -25,17 +25,18 @@ struct TestArguments {
   std::vector<std::string> paths;
   std::vector<std::string> filters;
   std::string junit;
-  Shard shard;
+  CaseShare shard;
   bool allow_unsupported = false;
   GoldenOptions golden;
   DeviceFlags device;
   ReportFlags report;
 };
 
-Shard parse_shard(std::string_view text) {
+CaseShare parse_shard(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
-  const Shard shard{parse_number<std::uint64_t>(text.substr(0, slash)).value_or(0),
-                    parse_number<std::uint64_t>(text.substr(std::min(slash + 1, text.size()))).value_or(0)};
+  const CaseShare shard{
+      parse_number<std::uint64_t>(text.substr(0, slash)).value_or(0),
+      parse_number<std::uint64_t>(text.substr(std::min(slash + 1, text.size()))).value_or(0)};
   if (shard.index < 1 || shard.index > shard.count) {
     throw bad_input("--shard is '{}'; wanted I/N with I from 1 to N, such as 2/4", printable(text));
   }

@@ -5,10 +5,10 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
-#include "report/bench_report.hpp"
-#include "harness/cases/stored_problem.hpp"
 #include "cli/help.hpp"
+#include "harness/cases/stored_problem.hpp"
 #include "io/text/json_text.hpp"
+#include "report/bench_report.hpp"
 #include "report/report.hpp"
 
 namespace tensorop {

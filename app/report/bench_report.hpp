@@ -3,9 +3,9 @@
 #include <span>
 #include <string>
 
+#include "cli/terminal.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "tensor/json.hpp"
-#include "cli/terminal.hpp"
 
 namespace tensorop {
 

@@ -48,10 +48,10 @@ std::string param_row(const Json& param) {
   std::string kind =
       choices.empty() ? param["kind"].get<std::string>() : fmt::format("`{}`", fmt::join(choices, "`, `"));
   if (param["required"] == true) kind += "; required";
-  const Json& fallback = param["default"];
-  if (!fallback.is_null())
-    kind +=
-        fmt::format("; default `{}`", fallback.is_string() ? fallback.get<std::string>() : fallback.dump());
+  const Json& default_value = param["default"];
+  if (!default_value.is_null())
+    kind += fmt::format("; default `{}`",
+                        default_value.is_string() ? default_value.get<std::string>() : default_value.dump());
   const std::string note = param["pytorch"];
   return fmt::format("| `{}` | {} | {}{} |\n", param["name"].get<std::string>(), kind, escaped(param["help"]),
                      note.empty() ? "" : ". " + escaped(note));

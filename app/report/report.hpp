@@ -5,11 +5,11 @@
 #include <string>
 
 #include "backend/device_info.hpp"
+#include "cli/terminal.hpp"
 #include "io/files/output_file.hpp"
 #include "io/source.hpp"
 #include "runtime/job.hpp"
 #include "tensor/json.hpp"
-#include "cli/terminal.hpp"
 
 namespace tensorop {
 

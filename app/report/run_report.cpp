@@ -7,12 +7,12 @@
 
 #include "backend/device_label.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "io/text/array_text.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/text/array_text.hpp"
 #include "io/text/json_text.hpp"
 #include "report/report.hpp"
-#include "tensor/text.hpp"
 #include "report/tensor_summary.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {

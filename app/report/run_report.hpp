@@ -4,11 +4,11 @@
 #include <string>
 #include <vector>
 
+#include "cli/shared_flags.hpp"
+#include "cli/terminal.hpp"
 #include "harness/compare/compare.hpp"
 #include "ops/operation.hpp"
 #include "runtime/job.hpp"
-#include "cli/shared_flags.hpp"
-#include "cli/terminal.hpp"
 
 namespace tensorop {
 

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/text/element_text.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/text/element_text.hpp"
 #include "report/table.hpp"
 
 namespace tensorop {

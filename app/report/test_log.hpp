@@ -4,9 +4,9 @@
 #include <span>
 #include <vector>
 
-#include "harness/cases/case_result.hpp"
 #include "cli/shared_flags.hpp"
 #include "cli/terminal.hpp"
+#include "harness/cases/case_result.hpp"
 
 namespace tensorop {
 

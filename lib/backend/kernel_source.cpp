@@ -23,13 +23,14 @@ fs::path embedded_path(const std::string& language, const std::string& name) {
 
 // Where a user's copy of an embedded file may lie.
 std::array<fs::path, 4> places_for(const fs::path& folder, const fs::path& path) {
-  return {folder / path, folder / *path.begin() / path.filename(), folder / path.lexically_relative(*path.begin()),
-          folder / path.filename()};
+  return {folder / path, folder / *path.begin() / path.filename(),
+          folder / path.lexically_relative(*path.begin()), folder / path.filename()};
 }
 
 bool replaces_a_kernel_file(const fs::path& folder) {
   return std::ranges::any_of(embedded_kernel_paths(), [&](std::string_view path) {
-    return std::ranges::any_of(places_for(folder, path), [](const fs::path& place) { return fs::is_regular_file(place); });
+    return std::ranges::any_of(places_for(folder, path),
+                               [](const fs::path& place) { return fs::is_regular_file(place); });
   });
 }
 

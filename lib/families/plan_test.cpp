@@ -4,8 +4,11 @@
 
 #include <random>
 
-#include "plan/arithmetic.hpp"
 #include "families/copy/copy_view.hpp"
+#include "families/copy/problem.hpp"
+#include "families/reduce/problem.hpp"
+#include "families/window/problem.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {
@@ -28,10 +31,9 @@ WindowProblem square_pool(DType type, Reducer::Kind kind, std::int64_t side, std
   return {type, {kind}, 6, {axis, axis}};
 }
 
-Plan plan_of(const Problem& problem, const Choice& choice, const Limits& limits,
-             std::vector<int> writes = {0}) {
+Plan plan_of(const Problem& problem, const Choice& choice, const Limits& limits, std::size_t outputs = 1) {
   Plan plan;
-  add_step({problem, {0}, std::move(writes)}, choice, limits, plan);
+  add_step(step_on(problem, 1, outputs), choice, limits, plan);
   return plan;
 }
 
@@ -110,7 +112,7 @@ TEST_CASE("every choice keeps within the least that OpenGL ES 3.1 promises") {
   for (const Problem& problem : problems) {
     for (const Choice& choice : choices_for(problem, least_gles)) {
       CAPTURE(choice.text());
-      for (const Launch& launch : plan_of(problem, choice, least_gles, {0, 1}).launches) {
+      for (const Launch& launch : plan_of(problem, choice, least_gles, 2).launches) {
         CHECK(launch.kernel.group_size <= least_gles.max_group_size);
         CHECK(std::ssize(launch.buffers) <= least_gles.max_buffers);
       }

@@ -4,7 +4,6 @@
 #include <variant>
 
 #include "io/formats/archive.hpp"
-#include "io/text/element_text.hpp"
 #include "io/formats/file_kind.hpp"
 #include "io/formats/fortran_order.hpp"
 #include "io/formats/inline_tensor.hpp"
@@ -12,6 +11,7 @@
 #include "io/formats/png.hpp"
 #include "io/formats/random_tensor.hpp"
 #include "io/formats/stored_tensor.hpp"
+#include "io/text/element_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

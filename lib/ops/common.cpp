@@ -5,18 +5,10 @@
 #include <algorithm>
 #include <numeric>
 
+#include "families/copy/problem.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
-namespace {
-
-std::vector<int> positions(std::size_t count) {
-  std::vector<int> all(count);
-  std::iota(all.begin(), all.end(), 0);
-  return all;
-}
-
-}  // namespace
 
 std::vector<DType> every_type() {
   return {all_dtypes.begin(), all_dtypes.end()};
@@ -136,8 +128,7 @@ double nothing_cancels(int /*output*/, const Magnitudes& /*inputs*/) {
 
 void lower_to(Operation& operation, Problem problem) {
   Lowering lowering;
-  lowering.steps.push_back(
-      {std::move(problem), positions(operation.inputs.size()), positions(operation.outputs.size())});
+  lowering.steps.push_back(step_on(std::move(problem), operation.inputs.size(), operation.outputs.size()));
   operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
 }
 

@@ -8,6 +8,7 @@
 #include <string_view>
 #include <vector>
 
+#include "families/copy/problem.hpp"
 #include "ops/operation.hpp"
 #include "ops/params.hpp"
 #include "tensor/tensor.hpp"

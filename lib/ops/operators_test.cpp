@@ -4,6 +4,9 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "families/copy/problem.hpp"
+#include "families/sample/problem.hpp"
+#include "families/window/problem.hpp"
 #include "ops/registry.hpp"
 #include "ops/window_geometry.hpp"
 #include "tensor/error.hpp"
@@ -63,7 +66,7 @@ Values answer(std::string_view op, std::string_view params, const std::vector<Te
 Bits pad_fill(std::string_view value, DType type) {
   const Operation operation =
       make("pad", fmt::format(R"({{"pads":1,"constant_value":{}}})", value), {{type, {1}}});
-  return std::get<CopyProblem>(operation.lower({}).steps[0].problem).fill;
+  return operation.lower({}).steps[0].problem.as<CopyProblem>()->fill;
 }
 
 TEST_CASE("names match whatever their case, and a misspelt one gets a suggestion") {
@@ -261,7 +264,7 @@ TEST_CASE("a box that is not finite lies outside the image") {
     constexpr std::string_view params = R"({"crop_size":2,"extrapolation_value":9})";
     CHECK(answer("crop_and_resize", params, inputs) == Values(4, 9));
     const Lowering lowering = make("crop_and_resize", params, infos_of(inputs)).lower(inputs);
-    for (const Tap& tap : std::get<SampleProblem>(lowering.steps[0].problem).rows) CHECK_FALSE(tap.inside);
+    for (const Tap& tap : lowering.steps[0].problem.as<SampleProblem>()->rows) CHECK_FALSE(tap.inside);
   }
 }
 

@@ -18,7 +18,7 @@ std::string describe(Bounds bounds) {
 }
 
 Json default_of(const ParamSchema& param) {
-  return param.fallback.empty() ? Json() : tidy_param(param, parse_param(param, param.fallback));
+  return param.default_value.empty() ? Json() : tidy_param(param, parse_param(param, param.default_value));
 }
 
 }  // namespace

@@ -32,7 +32,7 @@ std::string_view name_of(ParamKind kind);
 struct ParamSchema {
   std::string name;
   ParamKind kind = ParamKind::integer;
-  std::string fallback;  ///< The default, as it would follow `key=`. Empty where there is none.
+  std::string default_value;  ///< The default, as it would follow `key=`. Empty where there is none.
   std::string help;
   bool required = false;
   std::vector<std::string> choices;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "families/window/problem.hpp"
 #include "ops/common.hpp"
 #include "tensor/error.hpp"
 
@@ -77,24 +78,24 @@ std::vector<ParamSchema> window_params() {
   return {
       {.name = "strides",
        .kind = ParamKind::integers,
-       .fallback = "1",
+       .default_value = "1",
        .help = "Step between windows on each spatial axis; one number stands for all",
        .pytorch_note = "PyTorch's pools default to the kernel's size"},
       {.name = "pads",
        .kind = ParamKind::integers,
-       .fallback = "0",
+       .default_value = "0",
        .help =
            "Padding at the start of each spatial axis, then at the end of each; one number stands for all",
        .pytorch_note = "PyTorch's padding=(a, b) is pads=a,b,a,b"},
       {.name = "auto_pad",
        .kind = ParamKind::choice,
-       .fallback = "NOTSET",
+       .default_value = "NOTSET",
        .help = "SAME pads so that output = ceil(input / stride), the odd one at the end (UPPER) or the start "
                "(LOWER); VALID does not pad",
        .choices = {"NOTSET", "SAME_UPPER", "SAME_LOWER", "VALID"}},
       {.name = "dilations",
        .kind = ParamKind::integers,
-       .fallback = "1",
+       .default_value = "1",
        .help = "Step between a window's taps on each spatial axis; one number stands for all"},
   };
 }

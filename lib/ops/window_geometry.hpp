@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/problem.hpp"
+#include "families/window/problem.hpp"
 #include "ops/params.hpp"
 
 namespace tensorop {

@@ -15,6 +15,8 @@ namespace tensorop {
 struct Choice {
   std::string kernel;
   std::map<std::string, int> settings;
+  /// Whether it serves its family's problems of any shape, though it is listed only where it is quick.
+  bool any_shape = false;
 
   int operator[](const std::string& setting) const { return settings.at(setting); }
   [[nodiscard]] Choice with(const std::string& setting, std::int64_t value) const;

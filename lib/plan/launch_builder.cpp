@@ -83,7 +83,7 @@ void LaunchBuilder::push_divisor(std::int64_t value) {
                                        static_cast<std::int32_t>(reciprocal.multiplier), reciprocal.shift});
 }
 
-Launch LaunchBuilder::with_groups(std::vector<Slot> buffers, std::int64_t groups) const {
+Launch LaunchBuilder::with_groups(std::vector<ValueId> buffers, std::int64_t groups) const {
   LaunchBuilder whole = *this;
   whole.arguments_.resize(round_up(std::ssize(arguments_), 4));
   whole.define("ARGUMENT_COUNT", std::ssize(whole.arguments_));
@@ -91,7 +91,7 @@ Launch LaunchBuilder::with_groups(std::vector<Slot> buffers, std::int64_t groups
   return {std::move(whole.kernel_), std::move(whole.arguments_), std::move(buffers), groups};
 }
 
-Launch LaunchBuilder::with_items(std::vector<Slot> buffers, std::int64_t items) const {
+Launch LaunchBuilder::with_items(std::vector<ValueId> buffers, std::int64_t items) const {
   return with_groups(std::move(buffers), divide_up(items, kernel_.group_size));
 }
 

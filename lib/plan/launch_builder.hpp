@@ -34,8 +34,8 @@ class LaunchBuilder {
   void divisor(std::string_view name, std::int64_t value);
   void divisors(std::string_view name, std::span<const std::int64_t> values);
 
-  [[nodiscard]] Launch with_groups(std::vector<Slot> buffers, std::int64_t groups) const;
-  [[nodiscard]] Launch with_items(std::vector<Slot> buffers, std::int64_t items) const;
+  [[nodiscard]] Launch with_groups(std::vector<ValueId> buffers, std::int64_t groups) const;
+  [[nodiscard]] Launch with_items(std::vector<ValueId> buffers, std::int64_t items) const;
 
  private:
   void push_divisor(std::int64_t value);

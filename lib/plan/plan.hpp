@@ -13,28 +13,20 @@
 
 namespace tensorop {
 
-/// One of a job's buffers.
-struct Slot {
-  enum class Kind { input, output, scratch };
-  Kind kind = Kind::input;
-  int index = 0;
-};
-
 struct Launch {
   Kernel kernel;
   Arguments arguments;
-  std::vector<Slot> buffers;  ///< In the kernel's order: its output, its inputs, then any others.
+  std::vector<ValueId> buffers;  ///< In the kernel's order: its output, its inputs, then any others.
   std::int64_t groups = 0;
-  std::shared_ptr<const Launch> fallback;  ///< Does the same, for a driver that cannot build this kernel.
 };
 
 /// A buffer between launches, or a table from the host.
-struct Scratch {
+struct Temporary {
   std::int64_t bytes = 0;
   std::vector<std::byte> contents;
 
   template <typename Element>
-  static Scratch holding(const std::vector<Element>& table) {
+  static Temporary holding(const std::vector<Element>& table) {
     const auto bytes = std::as_bytes(std::span(table));
     return {std::ssize(bytes), {bytes.begin(), bytes.end()}};
   }
@@ -43,13 +35,28 @@ struct Scratch {
 /// All that a back end needs to run an operator. Running it again gives the same result.
 struct Plan {
   std::vector<Launch> launches;
-  std::vector<Scratch> scratch;
+  std::vector<Temporary> temporaries;  ///< The lowering's own come first.
 
-  Slot add_scratch(Scratch buffer) {
-    scratch.push_back(std::move(buffer));
-    return {Slot::Kind::scratch, static_cast<int>(scratch.size()) - 1};
+  ValueId add_temporary(Temporary buffer) {
+    temporaries.push_back(std::move(buffer));
+    return ValueId::temporary(static_cast<int>(temporaries.size()) - 1);
   }
 };
+
+/// Where a problem's launches go, and the values that they use.
+struct Destination {
+  const Limits& limits;
+  Plan& plan;
+  std::vector<ValueId> reads;
+  std::vector<ValueId> writes;
+};
+
+/// Solves a part of a larger problem in the default way.
+template <typename Part>
+void emit_part(const Part& part, ValueId source, ValueId target, const Destination& whole) {
+  Destination to{whole.limits, whole.plan, {source}, {target}};
+  emit(part, choices(part, whole.limits).front(), to);
+}
 
 /// The ways to solve a problem on a device, the default first. Throws `unsupported` where there is none.
 std::vector<Choice> choices_for(const Problem& problem, const Limits& limits);

@@ -1,23 +1,17 @@
 #pragma once
 
-// What the families' cuts share.
+// What the families' shardings have in common.
 
-#include "plan/sharding.hpp"
 #include "plan/arithmetic.hpp"
+#include "plan/sharding.hpp"
 
 namespace tensorop {
 
-/// The stores that a problem reads and writes.
-struct Operands {
-  std::vector<StoreId> reads;
-  std::vector<StoreId> writes;
-};
-
 /// Collects the stages of one step.
-class Cutter {
+class Sharder {
  public:
-  Cutter(Cutting& cutting, const FitCheck& check, std::size_t step)
-      : cutting_(cutting), check_(check), step_(step) {}
+  Sharder(Sharding& sharding, const FitCheck& check, std::size_t step)
+      : sharding_(sharding), check_(check), step_(step) {}
 
   /// Adds a stage with the tiles that are cheapest to move, and returns their extents.
   Shape add(Tiling tiling);
@@ -29,13 +23,13 @@ class Cutter {
   bool add_unless_dear(Tiling intact, const Tiling& split);
 
   /// The next temporary, for a tiling that is made before its size is known.
-  [[nodiscard]] StoreId next_temporary(int ahead = 0) const;
-  StoreId add_temporary(std::int64_t bytes);
+  [[nodiscard]] ValueId next_temporary(int ahead = 0) const;
+  ValueId add_temporary(std::int64_t bytes);
 
  private:
   [[nodiscard]] Stage grow(Tiling tiling) const;
 
-  Cutting& cutting_;
+  Sharding& sharding_;
   const FitCheck& check_;
   std::size_t step_;
 };
@@ -46,18 +40,18 @@ inline constexpr std::int64_t aligned_elements = 16;
 /// A split axis has parts of at least this length, so that rounds of merging come to an end.
 inline constexpr std::int64_t shortest_part = 16;
 
-/// A piece of one problem, which reads and writes all these.
-Piece piece_of(Problem problem, std::vector<Region> reads, std::vector<Region> writes);
+/// A shard of one problem, which reads and writes all these.
+Shard shard_of(Problem problem, std::vector<Region> reads, std::vector<Region> writes);
 
 /// A tile of a dense tensor whose shape is the tiling's space.
-Region tile_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region tile_of(ValueId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// Where a tile of [outer, length, inner] has its results in [outer, parts, inner], with one part for each
 /// tile along the length.
-Region part_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region part_of(ValueId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// Where a tile of [outer, length, inner] has its results in [outer, inner].
-Region lines_of(StoreId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
+Region lines_of(ValueId store, const Shape& space, std::int64_t element_bytes, const Tile& tile);
 
 /// The fewest rows of that many bytes which are a whole number of vectors.
 std::int64_t aligned_rows(std::int64_t row_bytes);
@@ -65,22 +59,5 @@ std::int64_t aligned_rows(std::int64_t row_bytes);
 /// Turns a flat index in a part of `shape` into one in all of it.
 std::function<std::int64_t(std::int64_t)> index_rebase(const Shape& shape, const Shape& first,
                                                        const Shape& extents);
-
-void cut(const CopyProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const PasteProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const JoinProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const MapProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const ReduceProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const SampleProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const ScanProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const NormalizeProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const GatherProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const ResizeProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const MatMulProblem& problem, const Operands& operands, Cutter& cutter);
-void cut(const ConvProblem& problem, const Operands& operands, Cutter& cutter);
-
-/// Writes each tile's accumulators to `partials`, as part_of places them.
-Tiling partial_tiling(const ReduceProblem& problem, StoreId input, StoreId partials);
 
 }  // namespace tensorop

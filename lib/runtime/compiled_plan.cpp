@@ -8,23 +8,14 @@
 namespace tensorop {
 
 CompiledPlan::CompiledPlan(Device& device, Plan plan) : device_(&device), plan_(std::move(plan)) {
-  for (Launch& one : plan_.launches) {
-    try {
-      programs_.push_back(&device.program(one.kernel));
-    } catch (const Error& error) {
-      // A mistake in a kernel that the user edited must show.
-      if (!one.fallback || error.code() != ExitCode::system_failure) throw;
-      one = Launch(*one.fallback);
-      programs_.push_back(&device.program(one.kernel));
-    }
-  }
+  for (const Launch& one : plan_.launches) programs_.push_back(&device.program(one.kernel));
 }
 
 KernelTime CompiledPlan::launch(const BufferFinder& buffer_in, std::int64_t most_groups) {
   std::vector<std::vector<Buffer*>> buffers;
   for (const Launch& one : plan_.launches) {
     std::vector<Buffer*>& own = buffers.emplace_back();
-    for (const Slot& slot : one.buffers) own.push_back(&buffer_in(slot));
+    for (const ValueId& slot : one.buffers) own.push_back(&buffer_in(slot));
   }
   const Stopwatch watch;
   device_->start_timer();

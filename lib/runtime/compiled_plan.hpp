@@ -13,9 +13,8 @@ namespace tensorop {
 /// A plan with a program for each launch.
 class CompiledPlan {
  public:
-  using BufferFinder = std::function<Buffer&(Slot)>;
+  using BufferFinder = std::function<Buffer&(ValueId)>;
 
-  /// A launch whose kernel the driver cannot build gives way to its fallback, if it has one.
   CompiledPlan(Device& device, Plan plan);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }

@@ -78,7 +78,7 @@ class DeviceEngine final : public Job::Engine {
     BufferSet set;
     set.inputs.resize(inputs.size());
     for (const Step& step : lowering_.steps) {
-      for (const int input : step.reads) {
+      for (const auto [kind, input] : step.reads) {
         if (set.inputs[input]) continue;
         const Tensor& data = inputs[input];
         set.inputs[input].emplace(device_, data.info().bytes(), false).buffer().write(0, data.bytes());
@@ -98,17 +98,17 @@ class DeviceEngine final : public Job::Engine {
 
   void upload_scratch() {
     scratch_.clear();
-    for (const Scratch& scratch : compiled_.plan().scratch) {
+    for (const Temporary& scratch : compiled_.plan().temporaries) {
       scratch_.emplace_back(device_, scratch.bytes, false).buffer().write(0, scratch.contents);
     }
   }
 
   [[nodiscard]] CompiledPlan::BufferFinder latest_buffers() const {
-    return [this](Slot slot) -> Buffer& {
-      if (slot.kind == Slot::Kind::scratch) return scratch_[slot.index].buffer();
+    return [this](ValueId slot) -> Buffer& {
+      if (slot.kind == ValueId::Kind::temporary) return scratch_[slot.index].buffer();
       const BufferSet& set = sets_[latest_];
-      return slot.kind == Slot::Kind::input ? set.inputs[slot.index].value().buffer()
-                                            : set.outputs[slot.index].buffer();
+      return slot.kind == ValueId::Kind::input ? set.inputs[slot.index].value().buffer()
+                                               : set.outputs[slot.index].buffer();
     };
   }
 

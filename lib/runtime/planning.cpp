@@ -39,9 +39,8 @@ std::vector<Candidate> candidates_for(const Lowering& lowering, const Limits& li
 Lowering lower(const Operation& operation, std::span<const Tensor> inputs) {
   Lowering lowering = operation.lower(inputs);
   std::erase_if(lowering.steps, [&](const Step& step) {
-    const auto* paste = std::get_if<PasteProblem>(&step.problem);
-    return operation.outputs[step.writes[0]].elements() == 0 ||
-           (paste != nullptr && product(paste->source) == 0);
+    return step.writes[0].kind == ValueId::Kind::output &&
+           operation.outputs[step.writes[0].index].elements() == 0;
   });
   return lowering;
 }
@@ -55,7 +54,7 @@ std::vector<Choice> choose(const Lowering& lowering, const Limits& limits, const
 void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, const Plan& plan,
                     std::int64_t host_bytes) {
   const Limits& limits = device.limits;
-  for (const Scratch& scratch : plan.scratch) {
+  for (const Temporary& scratch : plan.temporaries) {
     sizes.push_back(scratch.bytes);
     host_bytes += std::ssize(scratch.contents);
   }

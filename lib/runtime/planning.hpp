@@ -4,8 +4,8 @@
 #include <string>
 
 #include "backend/device_info.hpp"
-#include "plan/plan.hpp"
 #include "ops/operation.hpp"
+#include "plan/plan.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

@@ -2,20 +2,34 @@
 
 #include <algorithm>
 
-#include "plan/shard_choice.hpp"
+#include "families/copy/problem.hpp"
 #include "plan/if_supported.hpp"
+#include "plan/shard_choice.hpp"
 #include "runtime/memory.hpp"
 
 namespace tensorop {
 namespace {
 
 Stage uncut_stage(const Operation& operation, Lowering lowering) {
-  Piece piece{std::move(lowering)};
+  Shard shard{std::move(lowering)};
   for (int i = 0; i < std::ssize(operation.inputs); ++i)
-    piece.reads.push_back({{StoreId::Kind::input, i}, {0, operation.inputs[i].bytes()}});
+    shard.reads.push_back({{ValueId::Kind::input, i}, {0, operation.inputs[i].bytes()}});
   for (int i = 0; i < std::ssize(operation.outputs); ++i)
-    piece.writes.push_back({{StoreId::Kind::output, i}, {0, operation.outputs[i].bytes()}});
-  return {.tiling = {.piece = [piece = std::move(piece)](const Tile&) { return piece; }}};
+    shard.writes.push_back({{ValueId::Kind::output, i}, {0, operation.outputs[i].bytes()}});
+  return {.tiling = {.shard = [shard = std::move(shard)](const Tile&) { return shard; }}};
+}
+
+// The copies come first, so the choices of the steps after them no longer apply.
+Lowering presets_as_steps(Lowering lowering, const Operation& operation) {
+  for (const Preset& preset : std::exchange(lowering.presets, {})) {
+    const TensorInfo& input = operation.inputs[preset.input];
+    if (input.elements() == 0) continue;
+    lowering.steps.insert(lowering.steps.begin(), {PasteProblem{size_of(input.dtype), input.shape,
+                                                                input.shape, Shape(input.shape.size())},
+                                                   {ValueId::input(preset.input)},
+                                                   {ValueId::output(preset.output)}});
+  }
+  return lowering;
 }
 
 std::int64_t bytes_held(const Operation& operation) {
@@ -37,56 +51,57 @@ Schedule::Schedule(DeviceInfo device, const Operation& operation, std::span<cons
     whole_ = if_supported([&] { return make_plan(device_, operation, lowering, tuning); });
     if (whole_) {
       add_kernel_names(whole_->plan, kernels_);
-      cutting_.stages.push_back(uncut_stage(operation, std::move(lowering)));
+      sharding_.stages.push_back(uncut_stage(operation, std::move(lowering)));
       return;
     }
     try {
-      cutting_ = cut(lowering, operation.inputs, fit_check());
+      sharding_ = shard_steps(presets_as_steps(lowering, operation), fit_check());
     } catch (const Error& error) {
       throw naming_device(error, device_, operation);
     }
   }
-  for (const Stage& stage : cutting_.stages) add_kernel_names(plan(stage.sample(), stage.step), kernels_);
+  for (const Stage& stage : sharding_.stages) add_kernel_names(plan(stage.sample(), stage.step), kernels_);
 }
 
 bool Schedule::cut_to_overlap(const Operation& operation, const Lowering& lowering) {
   // On a processor, buffers that are used again stay in its cache and need no new pages.
   const std::int64_t window = (device_.gpu() ? 128 : 32) << 20;
-  constexpr std::int64_t least_worth_cutting = 256 << 20;
+  constexpr std::int64_t least_worth_sharding = 256 << 20;
   constexpr double most_added_traffic = 1.25;
   const std::int64_t bytes = bytes_held(operation);
   const std::int64_t limit = device_.max_memory;
-  if (bytes < least_worth_cutting || !lowering.presets.empty() || MemoryShares(limit).window <= window)
+  if (bytes < least_worth_sharding || !lowering.presets.empty() || MemoryShares(limit).window <= window)
     return false;
 
   device_.max_memory = 2 * window;
-  std::optional<Cutting> cutting = if_supported([&] { return cut(lowering, operation.inputs, fit_check()); });
+  std::optional<Sharding> sharding =
+      if_supported([&] { return shard_steps(presets_as_steps(lowering, operation), fit_check()); });
   device_.max_memory = limit;
-  if (!cutting || !cutting->temporaries.empty()) return false;
+  if (!sharding || !sharding->temporaries.empty()) return false;
   double cost = 0;
-  for (const Stage& stage : cutting->stages) cost += stage.cost;
+  for (const Stage& stage : sharding->stages) cost += stage.cost;
   if (cost > most_added_traffic * static_cast<double>(bytes)) return false;
-  cutting_ = std::move(*cutting);
+  sharding_ = std::move(*sharding);
   return true;
 }
 
 std::int64_t Schedule::tiles() const {
   std::int64_t count = 0;
-  for (const Stage& stage : cutting_.stages) count += stage.tiles();
+  for (const Stage& stage : sharding_.stages) count += stage.tiles();
   return count;
 }
 
-Plan Schedule::plan(const Piece& piece, std::size_t step) const {
+Plan Schedule::plan(const Shard& shard, std::size_t step) const {
   if (whole_) return whole_->plan;
   Plan plan;
-  const Choice* uncut = step < uncut_choices_.size() ? &uncut_choices_[step] : nullptr;
-  for (const Step& part : piece.work.steps)
-    add_step(part, part_choice(part.problem, device_.limits, uncut), device_.limits, plan);
+  const Choice* unsharded = step < uncut_choices_.size() ? &uncut_choices_[step] : nullptr;
+  for (const Step& part : shard.work.steps)
+    add_step(part, shard_choice(part.problem, device_.limits, unsharded), device_.limits, plan);
   std::vector<std::int64_t> sizes;
-  for (const Region& region : piece.reads) sizes.push_back(region.box.bytes());
-  for (const Region& region : piece.writes) sizes.push_back(region.box.bytes());
+  for (const Region& region : shard.reads) sizes.push_back(region.box.bytes());
+  for (const Region& region : shard.writes) sizes.push_back(region.box.bytes());
   try {
-    require_memory(device_, sizes, plan, piece.host_bytes);
+    require_memory(device_, sizes, plan, shard.host_bytes);
   } catch (const Error& error) {
     throw unsupported("even in its smallest windows {}", error.what());
   }
@@ -94,7 +109,7 @@ Plan Schedule::plan(const Piece& piece, std::size_t step) const {
 }
 
 FitCheck Schedule::fit_check() const {
-  return [this](const Piece& piece, std::size_t step) { static_cast<void>(plan(piece, step)); };
+  return [this](const Shard& shard, std::size_t step) { static_cast<void>(plan(shard, step)); };
 }
 
 }  // namespace tensorop

@@ -14,10 +14,10 @@
 namespace tensorop {
 namespace {
 
-// The device's buffers, which one piece after another uses.
+// The device's buffers, which one shard after another uses.
 class Buffers {
  public:
-  // By Slot::Kind, and then by index.
+  // By ValueId::Kind, and then by index.
   using Sizes = std::array<std::vector<std::int64_t>, 3>;
 
   [[nodiscard]] bool hold(const Sizes& sizes) const {
@@ -30,43 +30,43 @@ class Buffers {
   void replace(Device& device, const Sizes& sizes, bool guarded) {
     tensors_ = {};
     sizes_ = sizes;
-    for (const Slot::Kind kind : {Slot::Kind::input, Slot::Kind::output, Slot::Kind::scratch}) {
+    for (const ValueId::Kind kind : {ValueId::Kind::input, ValueId::Kind::output, ValueId::Kind::temporary}) {
       for (const std::int64_t size : sizes[index_of(kind)])
-        tensors_[index_of(kind)].emplace_back(device, size, guarded && kind == Slot::Kind::output);
+        tensors_[index_of(kind)].emplace_back(device, size, guarded && kind == ValueId::Kind::output);
     }
   }
 
-  [[nodiscard]] Buffer& operator[](Slot slot) const {
+  [[nodiscard]] Buffer& operator[](ValueId slot) const {
     return tensors_[index_of(slot.kind)][slot.index].buffer();
   }
   [[nodiscard]] bool guards_intact() const {
-    return std::ranges::all_of(tensors_[index_of(Slot::Kind::output)], &DeviceTensor::guards_intact);
+    return std::ranges::all_of(tensors_[index_of(ValueId::Kind::output)], &DeviceTensor::guards_intact);
   }
 
  private:
-  static std::size_t index_of(Slot::Kind kind) { return static_cast<std::size_t>(kind); }
+  static std::size_t index_of(ValueId::Kind kind) { return static_cast<std::size_t>(kind); }
 
   Sizes sizes_;
   std::array<std::vector<DeviceTensor>, 3> tensors_;
 };
 
 // An input that no step reads needs no room.
-Buffers::Sizes sizes_for(const Piece& piece, const Plan& plan) {
-  Buffers::Sizes sizes{std::vector<std::int64_t>(piece.reads.size())};
+Buffers::Sizes sizes_for(const Shard& shard, const Plan& plan) {
+  Buffers::Sizes sizes{std::vector<std::int64_t>(shard.reads.size())};
   auto& [reads, writes, scratches] = sizes;
-  for (const Step& step : piece.work.steps) {
-    for (const int input : step.reads) reads[input] = piece.reads[input].box.bytes();
+  for (const Step& step : shard.work.steps) {
+    for (const auto [kind, input] : step.reads) reads[input] = shard.reads[input].box.bytes();
   }
-  for (const Region& region : piece.writes) writes.push_back(region.box.bytes());
-  for (const Scratch& scratch : plan.scratch) scratches.push_back(scratch.bytes);
+  for (const Region& region : shard.writes) writes.push_back(region.box.bytes());
+  for (const Temporary& scratch : plan.temporaries) scratches.push_back(scratch.bytes);
   return sizes;
 }
 
 std::int64_t traffic_of(const Schedule& schedule) {
   double bytes = 0;
-  for (const Stage& stage : schedule.cutting().stages) {
-    const Piece piece = stage.sample();
-    for (const auto& regions : {piece.reads, piece.writes}) {
+  for (const Stage& stage : schedule.sharding().stages) {
+    const Shard shard = stage.sample();
+    for (const auto& regions : {shard.reads, shard.writes}) {
       for (const Region& region : regions)
         bytes += static_cast<double>(stage.tiles()) * static_cast<double>(region.box.bytes());
     }
@@ -74,7 +74,7 @@ std::int64_t traffic_of(const Schedule& schedule) {
   return static_cast<std::int64_t>(std::min(bytes, 0x1p60));
 }
 
-// A piece's results leave the device while the next one's inputs arrive.
+// A shard's results leave the device while the next one's inputs arrive.
 class Pipeline {
  public:
   Pipeline(Device& device, const Schedule& schedule, const StreamEnds& ends, Spool& spool,
@@ -83,7 +83,8 @@ class Pipeline {
     Stopwatch watch;
     device_.start();
     transfers_ = make_transfers(device, schedule.device(), traffic_of(schedule), times_.phases);
-    for (const std::int64_t bytes : schedule.cutting().temporaries) temporaries_.push_back(spool.make(bytes));
+    for (const std::int64_t bytes : schedule.sharding().temporaries)
+      temporaries_.push_back(spool.make(bytes));
     times_.phases.setup += watch.lap();
   }
 
@@ -93,40 +94,40 @@ class Pipeline {
       read_box(*source_of(region), region.box, 0, bytes);
     };
     std::int64_t done = 0;
-    for (const Stage& stage : schedule_.cutting().stages) {
+    for (const Stage& stage : schedule_.sharding().stages) {
       for (std::int64_t tile = 0; tile < stage.tiles(); ++tile) {
-        for_each_piece(stage, tile, check, read, [&](const Piece& piece) { run(piece, stage.step); });
+        for_each_shard(stage, tile, check, read, [&](const Shard& shard) { run(shard, stage.step); });
         if (options_.progress) options_.progress(++done, schedule_.tiles());
       }
       transfers_->exchange(std::exchange(results_, {}), {});
       transfers_->drain();
       resident_.clear();
     }
-    if (times_.pieces == 0) times_.kernel.timer = Timer::host;
+    if (times_.shards == 0) times_.kernel.timer = Timer::host;
     return times_;
   }
 
  private:
   [[nodiscard]] std::shared_ptr<const Store> source_of(const Region& region) const {
     if (region.table) return memory_store(*region.table);
-    if (region.store.kind == StoreId::Kind::input) return ends_.inputs[region.store.index];
+    if (region.store.kind == ValueId::Kind::input) return ends_.inputs[region.store.index];
     return target_of(region);
   }
 
   [[nodiscard]] std::shared_ptr<Store> target_of(const Region& region) const {
-    return (region.store.kind == StoreId::Kind::output ? ends_.outputs : temporaries_)[region.store.index];
+    return (region.store.kind == ValueId::Kind::output ? ends_.outputs : temporaries_)[region.store.index];
   }
 
-  void run(const Piece& piece, std::size_t step) {
+  void run(const Shard& shard, std::size_t step) {
     Stopwatch watch;
-    Plan plan = schedule_.plan(piece, step);
+    Plan plan = schedule_.plan(shard, step);
     times_.phases.setup += watch.lap();
     CompiledPlan compiled(device_, std::move(plan));
     add_kernel_names(compiled.plan(), times_.kernels);
     times_.phases.compile += watch.lap();
 
-    upload(piece, compiled.plan());
-    const auto buffer_in = [this](Slot slot) -> Buffer& { return buffers_[slot]; };
+    upload(shard, compiled.plan());
+    const auto buffer_in = [this](ValueId slot) -> Buffer& { return buffers_[slot]; };
     watch.lap();
     const std::size_t warm_programs = launched_.size();
     launched_.insert(compiled.programs().begin(), compiled.programs().end());
@@ -136,18 +137,19 @@ class Pipeline {
     times_.kernel = {times_.kernel.seconds + time.seconds,
                      time.timer == Timer::host ? Timer::host : times_.kernel.timer,
                      times_.kernel.host_seconds + time.host_seconds};
-    ++times_.pieces;
+    ++times_.shards;
 
     if (!buffers_.guards_intact())
       throw system_failure("{} wrote outside an output", fmt::join(schedule_.kernels(), " or "));
-    for (int i = 0; i < std::ssize(piece.writes); ++i) {
-      const Region& region = piece.writes[i];
-      results_.push_back({target_of(region), region.box, &buffers_[{Slot::Kind::output, i}], region.rebase});
+    for (int i = 0; i < std::ssize(shard.writes); ++i) {
+      const Region& region = shard.writes[i];
+      results_.push_back(
+          {target_of(region), region.box, &buffers_[{ValueId::Kind::output, i}], region.rebase});
     }
   }
 
-  void upload(const Piece& piece, const Plan& plan) {
-    const Buffers::Sizes sizes = sizes_for(piece, plan);
+  void upload(const Shard& shard, const Plan& plan) {
+    const Buffers::Sizes sizes = sizes_for(shard, plan);
     if (options_.guard_outputs || !buffers_.hold(sizes)) {
       transfers_->exchange(std::exchange(results_, {}), {});
       const Stopwatch watch;
@@ -156,22 +158,23 @@ class Pipeline {
       times_.phases.upload += watch.seconds();
     }
     std::vector<Upload> uploads;
-    resident_.resize(piece.reads.size());
-    for (int i = 0; i < std::ssize(piece.reads); ++i) {
-      const Upload wanted{source_of(piece.reads[i]), piece.reads[i].box, &buffers_[{Slot::Kind::input, i}]};
+    resident_.resize(shard.reads.size());
+    for (int i = 0; i < std::ssize(shard.reads); ++i) {
+      const Upload wanted{source_of(shard.reads[i]), shard.reads[i].box,
+                          &buffers_[{ValueId::Kind::input, i}]};
       // What is broadcast, or is a weight, may be there already.
       if (sizes.front()[i] == 0 || (wanted.store == resident_[i].store && wanted.box == resident_[i].box))
         continue;
       uploads.push_back(resident_[i] = wanted);
     }
-    for (const Preset& preset : piece.work.presets) {
-      const Region& region = piece.reads[preset.input];
-      uploads.push_back({source_of(region), region.box, &buffers_[{Slot::Kind::output, preset.output}]});
+    for (const Preset& preset : shard.work.presets) {
+      const Region& region = shard.reads[preset.input];
+      uploads.push_back({source_of(region), region.box, &buffers_[{ValueId::Kind::output, preset.output}]});
     }
     transfers_->exchange(std::exchange(results_, {}), uploads);
     const Stopwatch watch;
-    for (int i = 0; i < std::ssize(plan.scratch); ++i)
-      buffers_[{Slot::Kind::scratch, i}].write(0, plan.scratch[i].contents);
+    for (int i = 0; i < std::ssize(plan.temporaries); ++i)
+      buffers_[{ValueId::Kind::temporary, i}].write(0, plan.temporaries[i].contents);
     times_.phases.upload += watch.seconds();
   }
 
@@ -183,7 +186,7 @@ class Pipeline {
   std::vector<std::shared_ptr<Store>> temporaries_;
   Buffers buffers_;
   std::vector<Upload> resident_;   // What each input buffer holds.
-  std::vector<Download> results_;  // Of the last piece, and still on the device.
+  std::vector<Download> results_;  // Of the last shard, and still on the device.
   std::set<Program*> launched_;
   std::unique_ptr<Transfers> transfers_;
 };

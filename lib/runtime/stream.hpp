@@ -1,6 +1,6 @@
 #pragma once
 
-// Runs an operation from stores to stores, holding no more than a piece of it at a time.
+// Runs an operation from stores to stores, holding no more than a shard of it at a time.
 
 #include <functional>
 #include <memory>
@@ -27,9 +27,9 @@ struct StreamOptions {
 };
 
 struct StreamTimes {
-  KernelTime kernel{.timer = Timer::device};  ///< Of all pieces.
+  KernelTime kernel{.timer = Timer::device};  ///< Of all shards.
   JobPhases phases;
-  std::int64_t pieces = 0;
+  std::int64_t shards = 0;
   std::vector<std::string> kernels;  ///< Those that ran.
 };
 

@@ -1,11 +1,12 @@
 #include <algorithm>
 #include <optional>
 
-#include "plan/arithmetic.hpp"
 #include "families/copy/copy_view.hpp"
-#include "families/family.hpp"
-#include "plan/launch_builder.hpp"
+#include "families/copy/problem.hpp"
 #include "families/copy/transpose.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/problem.hpp"
+#include "families/copy/problem.hpp"
 
 namespace tensorop {
 

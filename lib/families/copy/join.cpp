@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "families/copy/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {
@@ -62,7 +63,7 @@ void emit(const JoinProblem& problem, const Choice& choice, Destination& to) {
   launch.argument("pieces", problem.rows * starts.back());
   launch.divisor("row_pieces", starts.back());
   launch.arguments("start", starts);
-  std::vector<Slot> buffers = to.reads;
+  std::vector<ValueId> buffers = to.reads;
   buffers.insert(buffers.begin(), to.writes[0]);
   to.plan.launches.push_back(launch.with_items(buffers, divide_up(problem.rows * starts.back(), lanes)));
 }

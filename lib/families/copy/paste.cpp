@@ -1,9 +1,10 @@
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
 #include "families/copy/copy_view.hpp"
-#include "families/family.hpp"
+#include "families/copy/problem.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {

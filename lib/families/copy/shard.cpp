@@ -1,8 +1,9 @@
 #include <algorithm>
 #include <numeric>
 
-#include "plan/sharder.hpp"
 #include "families/copy/copy_view.hpp"
+#include "families/copy/problem.hpp"
+#include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
@@ -10,14 +11,14 @@ namespace {
 // The kernels take such steps faster than the host does.
 constexpr std::int64_t longest_step_left_to_kernel = 32;
 
-// One axis of a piece, and the source positions that it reads from `first` on.
-struct AxisCut {
+// One axis of a shard, and the source positions that it reads from `first` on.
+struct AxisShard {
   CopyAxis axis;
   std::int64_t first = 0;
   std::shared_ptr<const Shape> positions;
 };
 
-AxisCut cut_axis(const CopyAxis& axis, Border border, std::int64_t first, std::int64_t extent) {
+AxisShard shard_axis(const CopyAxis& axis, Border border, std::int64_t first, std::int64_t extent) {
   if (extent == axis.extent) return {axis};
   const std::int64_t low = std::clamp<std::int64_t>(first - axis.pad_before, 0, axis.source_extent);
   const std::int64_t high = std::clamp<std::int64_t>(first + extent - axis.pad_before, 0, axis.source_extent);
@@ -32,14 +33,14 @@ AxisCut cut_axis(const CopyAxis& axis, Border border, std::int64_t first, std::i
 }
 
 // The source's box keeps the source's order, so that reversing and transposing are left to the kernel.
-Piece copy_piece(const CopyProblem& problem, const Operands& operands, const Shape& space, const Tile& tile) {
-  std::vector<AxisCut> cuts;
+Shard copy_shard(const CopyProblem& problem, const Operands& operands, const Shape& space, const Tile& tile) {
+  std::vector<AxisShard> cuts;
   std::vector<std::size_t> order;
   std::int64_t offset = problem.source_offset;
   bool empty = false;
   for (std::size_t i = 0; i < space.size(); ++i) {
-    AxisCut& one =
-        cuts.emplace_back(cut_axis(problem.axes[i], problem.border, tile.first[i], tile.extents[i]));
+    AxisShard& one =
+        cuts.emplace_back(shard_axis(problem.axes[i], problem.border, tile.first[i], tile.extents[i]));
     empty = empty || one.axis.source_extent == 0;
     if (empty) continue;
     offset +=
@@ -74,38 +75,38 @@ Piece copy_piece(const CopyProblem& problem, const Operands& operands, const Sha
     box.insert(box.begin(), taken);
   }
   for (std::size_t i = 0; i < cuts.size(); ++i) part.axes[i] = cuts[i].axis;
-  return piece_of(part,
+  return shard_of(part,
                   {{operands.reads[0], empty ? Box() : strided_box(problem.element_bytes, offset, box)}},
                   {tile_of(operands.writes[0], space, problem.element_bytes, tile)});
 }
 
 }  // namespace
 
-void cut(const CopyProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const CopyProblem& problem, const Operands& operands, Sharder& sharder) {
   Shape space;
   for (const CopyAxis& axis : problem.axes) space.push_back(axis.extent);
-  cutter.add({.space = space,
-              .piece = [=](const Tile& tile) { return copy_piece(problem, operands, space, tile); }});
+  sharder.add({.space = space,
+               .shard = [=](const Tile& tile) { return copy_shard(problem, operands, space, tile); }});
 }
 
 // The target's box does the pasting, so the rest of the target never travels.
-void cut(const PasteProblem& problem, const Operands& operands, Cutter& cutter) {
-  const auto piece = [=](const Tile& tile) {
+void add_stages(const PasteProblem& problem, const Operands& operands, Sharder& sharder) {
+  const auto shard = [=](const Tile& tile) {
     const std::int64_t elements = product(tile.extents);
     Shape first = tile.first;
     for (std::size_t axis = 0; axis < first.size(); ++axis) first[axis] += problem.offset[axis];
-    return piece_of(
+    return shard_of(
         CopyProblem{problem.element_bytes, elements, 0, {{elements, 1, elements}}},
         {tile_of(operands.reads[0], problem.source, problem.element_bytes, tile)},
         {{operands.writes[0], box_in(problem.target, problem.element_bytes, first, tile.extents)}});
   };
-  cutter.add({.space = problem.source, .piece = piece});
+  sharder.add({.space = problem.source, .shard = shard});
 }
 
-void cut(const JoinProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const JoinProblem& problem, const Operands& operands, Sharder& sharder) {
   const std::vector<PasteProblem> pastes = problem.pastes();
   for (std::size_t i = 0; i < pastes.size(); ++i)
-    cut(pastes[i], {{operands.reads[i]}, operands.writes}, cutter);
+    add_stages(pastes[i], {{operands.reads[i]}, operands.writes}, sharder);
 }
 
 }  // namespace tensorop

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <optional>
 
-#include "plan/arithmetic.hpp"
 #include "families/copy/copy_view.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
 
 namespace tensorop {

@@ -3,7 +3,8 @@
 // The copy family's variants for a simplified copy whose input is contiguous along another axis than its
 // last.
 
-#include "families/family.hpp"
+#include "families/copy/problem.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 

@@ -1,6 +1,7 @@
+#include "families/gather/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 

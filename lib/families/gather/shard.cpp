@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "families/gather/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
@@ -28,7 +29,7 @@ std::vector<BoxAxis> pack(std::vector<std::pair<std::int64_t, std::int64_t*>> ex
 }
 
 // The tile's own problem, with its indices packed; and their region.
-std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, StoreId indices, const Tile& tile) {
+std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, ValueId indices, const Tile& tile) {
   std::vector<std::pair<std::int64_t, std::int64_t*>> moves;
   std::int64_t offset = 0;
   for (std::size_t i = 0; i < problem.axes.size(); ++i) {
@@ -42,7 +43,7 @@ std::pair<GatherProblem, Region> with_own_indices(GatherProblem problem, StoreId
   return {problem, region};
 }
 
-Region data_region(const GatherProblem& problem, StoreId data, const Tile& tile,
+Region data_region(const GatherProblem& problem, ValueId data, const Tile& tile,
                    std::vector<BoxAxis> blocks) {
   std::int64_t offset = tile.first.back();
   for (std::size_t i = 0; i < problem.axes.size(); ++i)
@@ -53,13 +54,13 @@ Region data_region(const GatherProblem& problem, StoreId data, const Tile& tile,
 }
 
 // Takes all of the indexed axis along.
-Piece whole_axis_piece(const GatherProblem& problem, const Operands& operands, const Tile& tile) {
+Shard whole_axis_shard(const GatherProblem& problem, const Operands& operands, const Tile& tile) {
   auto [part, indices] = with_own_indices(problem, operands.reads[1], tile);
   std::vector<std::pair<std::int64_t, std::int64_t*>> moves{{part.indexed_extent, &part.indexed_stride}};
   for (GatherAxis& axis : part.axes) moves.emplace_back(axis.extent, &axis.data_stride);
   const Region data = data_region(problem, operands.reads[0], tile, pack(moves));
   part.data_blocks = data.box.bytes() / part.block_bytes;
-  return piece_of(part, {data, indices}, {tile_of(operands.writes[0], space_of(problem), 1, tile)});
+  return shard_of(part, {data, indices}, {tile_of(operands.writes[0], space_of(problem), 1, tile)});
 }
 
 // For each block of the tile's output, the block of the data that it takes and its own number.
@@ -87,7 +88,7 @@ std::vector<std::pair<std::int64_t, std::int64_t>> blocks_taken(const GatherProb
 }
 
 // Reads only the blocks that the indices name, in the order of the file, and renumbers the indices to suit.
-Piece named_blocks_piece(const GatherProblem& problem, const Operands& operands, const Tile& tile) {
+Shard named_blocks_shard(const GatherProblem& problem, const Operands& operands, const Tile& tile) {
   // For the list, the sorting, and the indices before and after.
   constexpr std::int64_t host_bytes_a_block = 40;
   const auto [part, indices] = with_own_indices(problem, operands.reads[1], tile);
@@ -106,24 +107,24 @@ Piece named_blocks_piece(const GatherProblem& problem, const Operands& operands,
     blocks = {std::ssize(positions), 1};
     blocks.positions = std::make_shared<const Shape>(std::move(positions));
   }
-  Piece piece = piece_of(GatherProblem{part.block_bytes, blocks.extent, 4, {{count, 0, 1}}, blocks.extent, 1},
+  Shard shard = shard_of(GatherProblem{part.block_bytes, blocks.extent, 4, {{count, 0, 1}}, blocks.extent, 1},
                          {data_region(problem, operands.reads[0], tile, {blocks}), order},
                          {tile_of(operands.writes[0], space_of(problem), 1, tile)});
-  piece.host_bytes = count * host_bytes_a_block;
-  return piece;
+  shard.host_bytes = count * host_bytes_a_block;
+  return shard;
 }
 
 }  // namespace
 
-void cut(const GatherProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const GatherProblem& problem, const Operands& operands, Sharder& sharder) {
   Shape least(problem.axes.size(), 1);
   least.push_back(aligned_elements);
-  const auto tiling = [&](auto piece) {
+  const auto tiling = [&](auto shard) {
     return Tiling{
-        .space = space_of(problem), .least = least, .piece = std::bind_front(piece, problem, operands)};
+        .space = space_of(problem), .least = least, .shard = std::bind_front(shard, problem, operands)};
   };
-  if (!cutter.add_unless_dear(tiling(whole_axis_piece), tiling(named_blocks_piece)))
-    cutter.add(tiling(named_blocks_piece));
+  if (!sharder.add_unless_dear(tiling(whole_axis_shard), tiling(named_blocks_shard)))
+    sharder.add(tiling(named_blocks_shard));
 }
 
 }  // namespace tensorop

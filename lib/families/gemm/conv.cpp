@@ -2,9 +2,13 @@
 
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
+#include "families/copy/problem.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/gemm/problem.hpp"
+#include "families/reduce/problem.hpp"
+#include "families/window/problem.hpp"
 #include "families/window/window.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {
@@ -87,7 +91,8 @@ Product product_of(const ConvProblem& conv, int lanes) {
 
 // A copy of `source` with these axes, the last of which is padded to whole chunks; or the source, if it is
 // so.
-Slot packed(Slot source, DType type, const Shape& extents, const Shape& strides, int lanes, Destination& to) {
+ValueId packed(ValueId source, DType type, const Shape& extents, const Shape& strides, int lanes,
+               Destination& to) {
   CopyProblem copy{.element_bytes = size_of(type), .source_elements = product(extents)};
   const Shape dense = dense_strides(extents);
   bool unchanged = extents.back() % lanes == 0;
@@ -99,13 +104,13 @@ Slot packed(Slot source, DType type, const Shape& extents, const Shape& strides,
   const std::int64_t elements = copy.source_elements / extents.back() * copy.axes.back().extent;
   require_indexable(elements);
   if (unchanged || elements == 0) return source;
-  const Slot target = to.plan.add_scratch({elements * copy.element_bytes});
+  const ValueId target = to.plan.add_temporary({elements * copy.element_bytes});
   emit_part(copy, source, target, to);
   return target;
 }
 
 // As [groups, output channels, taps, input channels].
-Slot packed_weights(const ConvProblem& conv, int lanes, Destination& to) {
+ValueId packed_weights(const ConvProblem& conv, int lanes, Destination& to) {
   const std::int64_t taps = Sizes(conv).taps;
   const std::int64_t in = conv.input_channels;
   const std::int64_t out = conv.output_channels;
@@ -115,7 +120,7 @@ Slot packed_weights(const ConvProblem& conv, int lanes, Destination& to) {
 }
 
 // As [images, pixels, groups, channels].
-Slot packed_input(const ConvProblem& conv, int lanes, Destination& to) {
+ValueId packed_input(const ConvProblem& conv, int lanes, Destination& to) {
   const std::int64_t pixels = Sizes(conv).input_pixels;
   const std::int64_t in = conv.input_channels;
   const Shape extents{conv.images, pixels, conv.groups, in};

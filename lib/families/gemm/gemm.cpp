@@ -4,8 +4,9 @@
 
 #include <bit>
 
-#include "plan/arithmetic.hpp"
 #include "families/map/formulas.hpp"
+#include "families/reduce/problem.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {
@@ -73,9 +74,9 @@ void add_product_launches(const Product& product, const SumPlan& sum, int lanes,
   launch.argument("addend_column_stride", product.addend_placement.column_stride);
 
   const bool finished = sum.parts == 1 && stored == product.result;
-  const Slot target =
-      finished ? to.writes[0] : to.plan.add_scratch({sum.parts * product.outputs() * size_of(stored)});
-  std::vector<Slot> buffers{target, product.factors[0].slot, product.factors[1].slot};
+  const ValueId target =
+      finished ? to.writes[0] : to.plan.add_temporary({sum.parts * product.outputs() * size_of(stored)});
+  std::vector<ValueId> buffers{target, product.factors[0].slot, product.factors[1].slot};
   if (product.addend) buffers.push_back(*product.addend);
   for (std::int64_t done = 0; done < sum.launches; ++done) {
     LaunchBuilder next = launch;

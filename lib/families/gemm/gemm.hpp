@@ -2,14 +2,15 @@
 
 // What matrix products and convolutions both come down to: a batch of [rows, depth] times [depth, columns].
 
-#include "families/family.hpp"
+#include "families/window/problem.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 
 /// One side of a product: a's rows or b's columns, each a line of `depth` elements. Strides count elements.
 struct Factor {
-  Slot slot;
+  ValueId slot;
   Shape batch_strides;
   std::int64_t line_stride = 0;
   std::int64_t depth_stride = 0;
@@ -41,7 +42,7 @@ struct Product {
   std::int64_t image_columns = 0;
   std::int64_t image_stride = 0;
   double alpha = 1;
-  std::optional<Slot> addend;
+  std::optional<ValueId> addend;
   Placement addend_placement;
   double beta = 1;
 

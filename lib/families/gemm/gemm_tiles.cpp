@@ -1,9 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plan/arithmetic.hpp"
-#include "families/map/formulas.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/map/formulas.hpp"
+#include "families/window/problem.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
@@ -14,7 +15,7 @@ constexpr const char* matrix_unit_kernel = "product_mma";
 
 // A group computes rows x columns outputs, and holds `stages` slices of `depth` in local memory. Each of its
 // work items, or on the matrix units each warp, has own_rows x own_columns of them.
-struct Tiling {
+struct TileShape {
   int rows;
   int columns;
   int depth;
@@ -25,26 +26,26 @@ struct Tiling {
 };
 
 constexpr std::array portable_tilings{
-    Tiling{64, 128, 16, 8, 8, 2, 1},     Tiling{128, 64, 16, 8, 8, 2, 0.97},
-    Tiling{128, 128, 16, 8, 8, 2, 0.85}, Tiling{128, 128, 8, 16, 8, 2, 0},
-    Tiling{128, 128, 16, 16, 8, 2, 0},   Tiling{64, 128, 8, 8, 8, 2, 0.87},
-    Tiling{128, 64, 8, 8, 8, 2, 0.87},   Tiling{64, 64, 16, 8, 4, 2, 0.9},
-    Tiling{32, 128, 16, 4, 8, 2, 0.82},  Tiling{128, 32, 16, 8, 4, 2, 0.82},
-    Tiling{16, 128, 16, 4, 4, 2, 0.67},  Tiling{128, 16, 16, 4, 4, 2, 0.4},
-    Tiling{32, 32, 16, 4, 4, 2, 0.65},   Tiling{32, 32, 8, 4, 4, 2, 0.3},
+    TileShape{64, 128, 16, 8, 8, 2, 1},     TileShape{128, 64, 16, 8, 8, 2, 0.97},
+    TileShape{128, 128, 16, 8, 8, 2, 0.85}, TileShape{128, 128, 8, 16, 8, 2, 0},
+    TileShape{128, 128, 16, 16, 8, 2, 0},   TileShape{64, 128, 8, 8, 8, 2, 0.87},
+    TileShape{128, 64, 8, 8, 8, 2, 0.87},   TileShape{64, 64, 16, 8, 4, 2, 0.9},
+    TileShape{32, 128, 16, 4, 8, 2, 0.82},  TileShape{128, 32, 16, 8, 4, 2, 0.82},
+    TileShape{16, 128, 16, 4, 4, 2, 0.67},  TileShape{128, 16, 16, 4, 4, 2, 0.4},
+    TileShape{32, 32, 16, 4, 4, 2, 0.65},   TileShape{32, 32, 8, 4, 4, 2, 0.3},
 };
 
 constexpr std::array matrix_unit_tilings{
-    Tiling{128, 128, 32, 64, 64, 4, 0.9},  Tiling{128, 256, 64, 64, 64, 3, 1},
-    Tiling{256, 128, 64, 64, 64, 3, 0.98}, Tiling{128, 128, 64, 64, 64, 3, 0.89},
-    Tiling{128, 256, 32, 64, 64, 4, 0.99}, Tiling{128, 128, 32, 64, 64, 2, 0.7},
-    Tiling{128, 128, 32, 64, 32, 3, 0},    Tiling{64, 256, 32, 64, 64, 4, 0.86},
-    Tiling{256, 64, 32, 64, 64, 4, 0.8},   Tiling{64, 128, 32, 64, 32, 3, 0.7},
-    Tiling{128, 64, 32, 32, 64, 3, 0.7},   Tiling{64, 128, 64, 32, 64, 2, 0},
-    Tiling{64, 64, 64, 32, 32, 3, 0.55},   Tiling{32, 256, 32, 32, 64, 3, 0.5},
-    Tiling{32, 128, 32, 32, 32, 4, 0.45},  Tiling{128, 32, 32, 32, 32, 4, 0.45},
-    Tiling{16, 128, 64, 16, 32, 2, 0.25},  Tiling{16, 128, 64, 16, 32, 4, 0.26},
-    Tiling{128, 16, 64, 32, 16, 2, 0.25},
+    TileShape{128, 128, 32, 64, 64, 4, 0.9},  TileShape{128, 256, 64, 64, 64, 3, 1},
+    TileShape{256, 128, 64, 64, 64, 3, 0.98}, TileShape{128, 128, 64, 64, 64, 3, 0.89},
+    TileShape{128, 256, 32, 64, 64, 4, 0.99}, TileShape{128, 128, 32, 64, 64, 2, 0.7},
+    TileShape{128, 128, 32, 64, 32, 3, 0},    TileShape{64, 256, 32, 64, 64, 4, 0.86},
+    TileShape{256, 64, 32, 64, 64, 4, 0.8},   TileShape{64, 128, 32, 64, 32, 3, 0.7},
+    TileShape{128, 64, 32, 32, 64, 3, 0.7},   TileShape{64, 128, 64, 32, 64, 2, 0},
+    TileShape{64, 64, 64, 32, 32, 3, 0.55},   TileShape{32, 256, 32, 32, 64, 3, 0.5},
+    TileShape{32, 128, 32, 32, 32, 4, 0.45},  TileShape{128, 32, 32, 32, 32, 4, 0.45},
+    TileShape{16, 128, 64, 16, 32, 2, 0.25},  TileShape{16, 128, 64, 16, 32, 4, 0.26},
+    TileShape{128, 16, 64, 32, 16, 2, 0.25},
 };
 
 // Starting a tile and storing it cost about as much as summing this far.
@@ -73,7 +74,7 @@ std::int64_t tile_count(const Product& product, int rows, int columns) {
 }
 
 // Where there are too few tiles to keep the device busy, several groups share each.
-std::int64_t usual_parts(const Product& product, const Tiling& tiling, const Limits& limits) {
+std::int64_t usual_parts(const Product& product, const TileShape& tiling, const Limits& limits) {
   const std::int64_t groups_a_unit = tiling.rows * tiling.columns >= 128 * 128 ? 2 : 4;
   const std::int64_t to_fill =
       groups_a_unit * units_to_fill(limits) / tile_count(product, tiling.rows, tiling.columns);
@@ -81,13 +82,13 @@ std::int64_t usual_parts(const Product& product, const Tiling& tiling, const Lim
 }
 
 // The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
-double speed_of(const Product& product, const Tiling& tiling, const Limits& limits) {
+double speed_of(const Product& product, const TileShape& tiling, const Limits& limits) {
   const bool square = tiling.rows == 128 && tiling.columns == 128 && tiling.own_rows == 8;
   const bool suits = product.windows.empty() ? limits.language == Backend::gles : product.dtype == DType::f32;
   return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
 }
 
-double estimated_time(const Product& product, const Tiling& tiling, const Limits& limits) {
+double estimated_time(const Product& product, const TileShape& tiling, const Limits& limits) {
   if (tiling.speed == 0) return HUGE_VAL;
   const std::int64_t parts = usual_parts(product, tiling, limits);
   const std::int64_t turns =
@@ -100,13 +101,13 @@ double estimated_time(const Product& product, const Tiling& tiling, const Limits
 }
 
 void add_tilings(const Product& product, const Limits& limits, const char* kernel,
-                 std::span<const Tiling> listed, std::vector<Choice>& choices) {
-  std::vector<Tiling> tilings(listed.begin(), listed.end());
+                 std::span<const TileShape> listed, std::vector<Choice>& choices) {
+  std::vector<TileShape> tilings(listed.begin(), listed.end());
   std::ranges::stable_sort(tilings, {},
-                           [&](const Tiling& tiling) { return estimated_time(product, tiling, limits); });
+                           [&](const TileShape& tiling) { return estimated_time(product, tiling, limits); });
   const bool portable = kernel == portable_kernel;
   const int size = size_of(portable ? computed_type(product.dtype) : product.dtype);
-  for (const Tiling& tiling : tilings) {
+  for (const TileShape& tiling : tilings) {
     const int own = tiling.own_rows * tiling.own_columns;
     const int group = tiling.rows * tiling.columns / own * (portable ? 1 : 32);
     const int bytes =
@@ -125,6 +126,7 @@ void add_tilings(const Product& product, const Limits& limits, const char* kerne
                           .with("own_columns", tiling.own_columns)
                           .with("stages", tiling.stages)
                           .with("parts", usual_parts(product, tiling, limits)));
+    choices.back().any_shape = true;
   }
 }
 
@@ -207,21 +209,7 @@ int factor_lanes(const Choice& choice) {
 void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
   const SumPlan sum(product.depth, choice["parts"], choice["depth"],
                     longest_part(product, choice, to.limits));
-  if (!on_matrix_units(choice)) return add_launches(product, choice, sum, to);
-
-  // With the same parts, the portable kernel has the same launches and buffers.
-  const std::size_t first = to.plan.launches.size();
-  Plan spare{.scratch = std::vector<Scratch>(to.plan.scratch.size())};
-  Destination to_spare{to.limits, spare, to.reads, to.writes};
-  std::vector<Choice> portable;
-  add_tilings(product, to.limits, portable_kernel, portable_tilings, portable);
-  add_launches(product, portable.at(0), sum, to_spare);
   add_launches(product, choice, sum, to);
-  for (std::size_t i = 0; i < spare.launches.size(); ++i) {
-    Launch& launch = to.plan.launches[first + i];
-    if (launch.kernel != spare.launches[i].kernel)
-      launch.fallback = std::make_shared<const Launch>(spare.launches[i]);
-  }
 }
 
 }  // namespace tensorop

@@ -1,8 +1,9 @@
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {

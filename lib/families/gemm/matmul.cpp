@@ -1,7 +1,9 @@
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
+#include "families/copy/problem.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/gemm/problem.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {
@@ -13,8 +15,10 @@ constexpr std::int64_t max_untiled_outputs = 64;
 
 // A stored matrix as a factor, with 0 for the stride along an axis that it broadcasts on.
 Factor factor_of(const Shape& shape, bool along, int input) {
-  Factor factor{
-      {Slot::Kind::input, input}, dense_strides(shape), along ? shape.back() : 1, along ? 1 : shape.back()};
+  Factor factor{{ValueId::Kind::input, input},
+                dense_strides(shape),
+                along ? shape.back() : 1,
+                along ? 1 : shape.back()};
   // A single line lies along its sum, whichever way it is stored.
   if (!along && shape.back() == 1) factor.line_stride = shape[shape.size() - 2];
   factor.batch_strides.resize(shape.size() - 2);
@@ -69,7 +73,7 @@ Product product_of(const MatMulProblem& problem) {
   Placement& addend = product.addend_placement;
   if (problem.c) {
     const auto [rows, columns] = *problem.c;
-    product.addend = {Slot::Kind::input, 2};
+    product.addend = {ValueId::Kind::input, 2};
     addend = {{}, rows == 1 ? 0 : columns, columns == 1 ? 0 : 1};
   }
   merge_batch(product);
@@ -91,7 +95,7 @@ void align(Factor& factor, std::int64_t elements, DType type, int lanes, Destina
   if (pitch % lanes == 0) return;
   const std::int64_t padded = round_up(pitch, lanes);
   const std::int64_t lines = elements / pitch;
-  const Slot copy = to.plan.add_scratch({lines * padded * size_of(type)});
+  const ValueId copy = to.plan.add_temporary({lines * padded * size_of(type)});
   emit_part(CopyProblem{size_of(type), elements, 0, {{lines, pitch, lines}, {padded, 1, pitch}}}, factor.slot,
             copy, to);
   factor.slot = copy;

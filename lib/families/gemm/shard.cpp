@@ -2,9 +2,12 @@
 
 #include <algorithm>
 
-#include "plan/sharder.hpp"
-#include "families/window/shard.hpp"
+#include "families/gemm/problem.hpp"
 #include "families/map/formulas.hpp"
+#include "families/reduce/problem.hpp"
+#include "families/window/problem.hpp"
+#include "families/window/shard.hpp"
+#include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
@@ -24,7 +27,7 @@ struct Part {
   void add_axis(std::int64_t whole, const Tile& tile, std::size_t axis) {
     add_axis(whole, whole <= 1 ? Range{0, whole} : Range{tile.first[axis], tile.extents[axis]});
   }
-  [[nodiscard]] Region in(StoreId store, DType type) const {
+  [[nodiscard]] Region in(ValueId store, DType type) const {
     return {store, box_in(shape, size_of(type), first, extents)};
   }
 };
@@ -47,12 +50,12 @@ Shape space_of(const MatMulProblem& problem) {
   return space;
 }
 
-Piece product_piece(MatMulProblem problem, const Operands& operands, const Tile& tile) {
+Shard product_shard(MatMulProblem problem, const Operands& operands, const Tile& tile) {
   const Shape space = space_of(problem);
   const std::size_t rows = space.size() - 3;
   const std::size_t columns = rows + 1;
   const std::size_t depth = rows + 2;
-  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, StoreId store) {
+  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, ValueId store) {
     Part part;
     for (std::size_t axis = 0; axis < rows; ++axis) part.add_axis(shape[axis], tile, axis);
     part.add_axis(shape[rows], tile, down);
@@ -74,7 +77,7 @@ Piece product_piece(MatMulProblem problem, const Operands& operands, const Tile&
   }
   Part output = start_output(space, tile);
   for (std::size_t axis = 0; axis < depth; ++axis) output.add_axis(space[axis], tile, axis);
-  return piece_of(problem, reads, {output.in(operands.writes[0], problem.result)});
+  return shard_of(problem, reads, {output.in(operands.writes[0], problem.result)});
 }
 
 // The axes of a convolution's space, before its spatial ones.
@@ -106,7 +109,7 @@ Halo spread_halo(const WindowAxis& axis, Range outputs) {
   return halo;
 }
 
-Piece product_piece(ConvProblem problem, const Operands& operands, const Tile& tile) {
+Shard product_shard(ConvProblem problem, const Operands& operands, const Tile& tile) {
   const Shape space = space_of(problem);
   const std::size_t channel_axis = space.size() - 1;
   Part input;
@@ -146,13 +149,13 @@ Piece product_piece(ConvProblem problem, const Operands& operands, const Tile& t
   problem.groups = tile.extents[group_axis];
   problem.output_channels = tile.extents[filter_axis];
   problem.input_channels = std::min(tile.extents[channel_axis], problem.input_channels);
-  return piece_of(problem, reads, {output.in(operands.writes[0], problem.result)});
+  return shard_of(problem, reads, {output.in(operands.writes[0], problem.result)});
 }
 
 template <typename Product>
 Tiling product_tiling(const Product& problem, const Operands& operands, std::int64_t least_depth) {
   Tiling tiling{.space = space_of(problem),
-                .piece = [=](const Tile& tile) { return product_piece(problem, operands, tile); }};
+                .shard = [=](const Tile& tile) { return product_shard(problem, operands, tile); }};
   tiling.least.assign(tiling.space.size(), 1);
   tiling.least.back() = least_depth;
   tiling.counted_axis = tiling.space.size() - 1;
@@ -161,28 +164,29 @@ Tiling product_tiling(const Product& problem, const Operands& operands, std::int
 
 // The parts of a split sum stay unrounded until they have been added up. The first has the addend.
 template <typename Product>
-void cut_product(const Product& problem, const Operands& operands, Cutter& cutter) {
+void add_gemm_stages(const Product& problem, const Operands& operands, Sharder& sharder) {
   const Shape space = space_of(problem);
   Product unrounded = problem;
   unrounded.result = computed_type(problem.dtype);
-  const Tiling split = product_tiling(unrounded, {operands.reads, {cutter.next_temporary()}}, 1);
-  if (cutter.add_unless_dear(product_tiling(problem, operands, space.back()), split)) return;
+  const Tiling split = product_tiling(unrounded, {operands.reads, {sharder.next_temporary()}}, 1);
+  if (sharder.add_unless_dear(product_tiling(problem, operands, space.back()), split)) return;
 
-  const std::int64_t parts = divide_up(space.back(), cutter.add(split).back());
+  const std::int64_t parts = divide_up(space.back(), sharder.add(split).back());
   const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
-  const StoreId partials = cutter.add_temporary(parts * outputs * size_of(unrounded.result));
+  const ValueId partials = sharder.add_temporary(parts * outputs * size_of(unrounded.result));
   const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
-  cut(ReduceProblem{unrounded.result, total, 1, parts, outputs}, {{partials}, operands.writes}, cutter);
+  add_stages(ReduceProblem{unrounded.result, total, 1, parts, outputs}, {{partials}, operands.writes},
+             sharder);
 }
 
 }  // namespace
 
-void cut(const MatMulProblem& problem, const Operands& operands, Cutter& cutter) {
-  cut_product(problem, operands, cutter);
+void add_stages(const MatMulProblem& problem, const Operands& operands, Sharder& sharder) {
+  add_gemm_stages(problem, operands, sharder);
 }
 
-void cut(const ConvProblem& problem, const Operands& operands, Cutter& cutter) {
-  cut_product(problem, operands, cutter);
+void add_stages(const ConvProblem& problem, const Operands& operands, Sharder& sharder) {
+  add_gemm_stages(problem, operands, sharder);
 }
 
 }  // namespace tensorop

@@ -2,10 +2,11 @@
 
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
-#include "plan/launch_builder.hpp"
 #include "families/map/map_formula.hpp"
+#include "families/map/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {
@@ -114,7 +115,7 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
   launch.divisors("extent", axes.extents);
   launch.arguments("stride", strides);
 
-  std::vector<Slot> buffers = to.writes;
+  std::vector<ValueId> buffers = to.writes;
   buffers.insert(buffers.end(), to.reads.begin(), to.reads.end());
   to.plan.launches.push_back(launch.with_items(buffers, divide_up(chunks, choice["chunks"])));
 }
@@ -123,13 +124,13 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
 void emit_chain(const MapProblem& problem, const Choice& choice, const Destination& to) {
   const Fold fold = fold_of(problem);
   MapProblem link{fold.formula};
-  std::vector<Slot> reads;
-  std::vector<Slot> partials;
+  std::vector<ValueId> reads;
+  std::vector<ValueId> partials;
   for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
     if (reads.size() == most_inputs) {
       // Two buffers take turns.
       if (partials.size() < 2) {
-        partials.push_back(to.plan.add_scratch({problem.output.elements() * size_of(fold.dtype)}));
+        partials.push_back(to.plan.add_temporary({problem.output.elements() * size_of(fold.dtype)}));
       }
       std::swap(partials.front(), partials.back());
       link.output = {fold.dtype, problem.output.shape};

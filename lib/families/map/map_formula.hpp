@@ -4,8 +4,8 @@
 
 #include <string>
 
+#include "families/map/problem.hpp"
 #include "plan/launch_builder.hpp"
-#include "plan/problem.hpp"
 
 namespace tensorop {
 

@@ -1,10 +1,11 @@
+#include "families/map/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
 
-void cut(const MapProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const MapProblem& problem, const Operands& operands, Sharder& sharder) {
   const Shape& space = problem.output.shape;
-  const auto piece = [=](const Tile& tile) {
+  const auto shard = [=](const Tile& tile) {
     MapProblem part = problem;
     part.output.shape = tile.extents;
     std::vector<Region> reads;
@@ -19,9 +20,9 @@ void cut(const MapProblem& problem, const Operands& operands, Cutter& cutter) {
       reads.push_back(
           {operands.reads[reads.size()], box_in(whole, size_of(input.dtype), first, input.shape)});
     }
-    return piece_of(part, reads, {tile_of(operands.writes[0], space, size_of(problem.output.dtype), tile)});
+    return shard_of(part, reads, {tile_of(operands.writes[0], space, size_of(problem.output.dtype), tile)});
   };
-  cutter.add({.space = space, .piece = piece});
+  sharder.add({.space = space, .shard = shard});
 }
 
 }  // namespace tensorop

@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "families/map/formulas.hpp"
 #include "families/reduce/reducers.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/plan.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
@@ -44,7 +44,7 @@ Recipe recipe_for(const NormalizeProblem& problem) {
     return Recipe{reducer, zero, "INVERSE_ROOT(acc)", "INVERSE_ROOT(acc)", "exactly(" + scaled + ") * s.z"};
   };
   const std::string count =
-      problem.given_totals ? real(static_cast<double>(problem.uncut.value().terms)) : "to_float(count)";
+      problem.given_totals ? real(static_cast<double>(problem.unsharded.value().terms)) : "to_float(count)";
   switch (problem.kind) {
     case NormalizeKind::softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
@@ -79,17 +79,17 @@ int widest_element(const NormalizeProblem& problem) {
 }
 
 // Both in one buffer, since a device may allow only four.
-Scratch affine_table(const Affine& affine) {
+Temporary affine_table(const Affine& affine) {
   const std::int64_t half = round_up(affine.scale.info().bytes(), 16);
   std::vector<std::byte> table(2 * half);
   std::ranges::copy(affine.scale.bytes(), table.begin());
   std::ranges::copy(affine.bias.bytes(), table.begin() + half);
-  return Scratch::holding(table);
+  return Temporary::holding(table);
 }
 
 // What normalize_values.cl and .glsl expect. Appends the scale and bias, if any, to the buffers.
 LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice, int lanes, Destination& to,
-                           std::vector<Slot>& buffers) {
+                           std::vector<ValueId>& buffers) {
   const Recipe recipe = recipe_for(problem);
   LaunchBuilder launch(choice.kernel, choice);
   ReducerCode(reducer_for(problem), problem.dtype, problem.length).define(launch, to.limits);
@@ -115,7 +115,7 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   launch.divisor("affine_period", affine.period);
   launch.divisor("affine_size", affine.scale.elements());
   launch.argument("bias_start", round_up(affine.scale.elements(), 16 / size));
-  buffers.push_back(to.plan.add_scratch(affine_table(affine)));
+  buffers.push_back(to.plan.add_temporary(affine_table(affine)));
   return launch;
 }
 
@@ -136,7 +136,7 @@ std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits&
   const std::int64_t item_chunks = divide_up(row_chunks, team);
   if (item_chunks > max_item_chunks || item_chunks * lanes * size > max_item_bytes) return std::nullopt;
   // Narrow loads spend most of their time on addresses.
-  const std::int64_t rows = problem.uncut ? problem.uncut->outer : problem.outer;
+  const std::int64_t rows = problem.unsharded ? problem.unsharded->outer : problem.outer;
   const bool fixed = lanes * size < 8 && rows * problem.length >= (1 << 24);
   return make_choice("normalize_rows", limits, std::max(team, 128))
       .with("team", team)
@@ -174,13 +174,13 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
 }
 
 void emit_lines(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
-  const bool along = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
+  const bool along = (problem.unsharded ? problem.unsharded->inner : problem.inner) == 1;
   const int size = widest_element(problem);
   const int lanes =
       along ? 16 / size
             : std::min({widest_lanes(size, problem.inner), std::max(choice["bytes"] / size, 1), 4});
   const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
-  std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  std::vector<ValueId> buffers{to.writes[0], to.reads[0]};
   LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
   define_team(launch, choice["team"], 1);
   launch.define("ALONG", along ? 1 : 0);
@@ -191,7 +191,7 @@ void emit_lines(const NormalizeProblem& problem, const Choice& choice, Destinati
 
 void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
   const int lanes = widest_lanes(widest_element(problem), problem.length);
-  std::vector<Slot> buffers{to.writes[0], to.reads[0]};
+  std::vector<ValueId> buffers{to.writes[0], to.reads[0]};
   LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
   define_team(launch, choice["team"], 1);
   launch.define("CHUNKS", divide_up(problem.length / lanes, choice["team"]));
@@ -202,23 +202,23 @@ void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destinatio
 
 // As the moments that statistics.cl describes.
 template <typename Real>
-Scratch given_moments(const NormalizeProblem& problem) {
+Temporary given_moments(const NormalizeProblem& problem) {
   std::vector<Real> table;
   for (std::size_t i = 0; i < problem.means.size(); ++i) {
     table.insert(table.end(),
                  {static_cast<Real>(problem.means[i]), 0, static_cast<Real>(problem.variances[i]), 1});
   }
-  return Scratch::holding(table);
+  return Temporary::holding(table);
 }
 
-Slot accumulate(const NormalizeProblem& problem, Destination& to) {
+ValueId accumulate(const NormalizeProblem& problem, Destination& to) {
   if (!problem.means.empty()) {
-    return to.plan.add_scratch(problem.dtype == DType::f64 ? given_moments<double>(problem)
-                                                           : given_moments<float>(problem));
+    return to.plan.add_temporary(problem.dtype == DType::f64 ? given_moments<double>(problem)
+                                                             : given_moments<float>(problem));
   }
   if (problem.given_totals) return to.reads[1];
   const bool local = problem.kind == NormalizeKind::local_response;
-  const Slot totals = to.plan.add_scratch(
+  const ValueId totals = to.plan.add_temporary(
       {problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
   local ? emit_part(local_totals(problem), to.reads[0], totals, to)
         : emit_part(line_totals(problem), to.reads[0], totals, to);
@@ -227,7 +227,7 @@ Slot accumulate(const NormalizeProblem& problem, Destination& to) {
 
 void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to) {
   const std::int64_t elements = problem.outer * problem.length * problem.inner;
-  std::vector<Slot> buffers{to.writes[0], to.reads[0], accumulate(problem, to)};
+  std::vector<ValueId> buffers{to.writes[0], to.reads[0], accumulate(problem, to)};
   // There, every element has a total of its own.
   if (problem.kind == NormalizeKind::local_response) {
     problem.outer = problem.length = 1;
@@ -253,8 +253,8 @@ int total_bytes(const NormalizeProblem& problem) {
 }
 
 ReduceProblem line_totals(const NormalizeProblem& problem) {
-  return {problem.dtype, reducer_for(problem), problem.outer, problem.length, problem.inner, {},
-          problem.uncut};
+  return {problem.dtype,    reducer_for(problem), problem.outer, problem.length, problem.inner, {},
+          problem.unsharded};
 }
 
 WindowProblem local_totals(const NormalizeProblem& problem) {
@@ -266,7 +266,7 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
 }
 
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
-  const Uncut whole = problem.uncut.value_or(Uncut{problem.outer, problem.length, problem.inner});
+  const Unsharded whole = problem.unsharded.value_or(Unsharded{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
   if (problem.kind != NormalizeKind::local_response && problem.means.empty() && !problem.given_totals) {
     result = one_launch_choices(problem, limits, whole.inner);

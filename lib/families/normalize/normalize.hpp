@@ -2,7 +2,9 @@
 
 // The first half of a normalisation, for whoever has to run it apart from the second.
 
-#include "plan/problem.hpp"
+#include "families/normalize/problem.hpp"
+#include "families/reduce/problem.hpp"
+#include "families/window/problem.hpp"
 
 namespace tensorop {
 

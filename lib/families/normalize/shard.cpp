@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "families/normalize/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
@@ -35,14 +36,14 @@ std::vector<double> rotated(const std::vector<double>& values, Range rows) {
 
 // With `totals`, or with given means, a tile may hold any part of a line.
 Tiling normalize_tiling(const NormalizeProblem& problem, const Operands& operands,
-                        std::optional<StoreId> totals) {
+                        std::optional<ValueId> totals) {
   const Shape space{problem.outer, problem.length, problem.inner};
-  const auto piece = [=](const Tile& tile) {
+  const auto shard = [=](const Tile& tile) {
     NormalizeProblem part = problem;
     part.outer = tile.extents[0];
     part.length = tile.extents[1];
     part.inner = tile.extents[2];
-    part.uncut = Uncut{problem.outer, problem.length, problem.inner};
+    part.unsharded = Unsharded{problem.outer, problem.length, problem.inner};
     part.given_totals = totals.has_value();
     part.means = rotated(problem.means, {tile.first[0], part.outer});
     part.variances = rotated(problem.variances, {tile.first[0], part.outer});
@@ -53,9 +54,9 @@ Tiling normalize_tiling(const NormalizeProblem& problem, const Operands& operand
     std::vector<Region> reads{tile_of(operands.reads[0], space, size_of(problem.dtype), tile)};
     const auto totals_of = problem.kind == NormalizeProblem::Kind::local_response ? tile_of : lines_of;
     if (totals) reads.push_back(totals_of(*totals, space, total_bytes(problem), tile));
-    return piece_of(part, reads, {tile_of(operands.writes[0], space, size_of(problem.result), tile)});
+    return shard_of(part, reads, {tile_of(operands.writes[0], space, size_of(problem.result), tile)});
   };
-  Tiling tiling{.space = space, .piece = piece, .in_order = problem.affine.has_value()};
+  Tiling tiling{.space = space, .shard = shard, .in_order = problem.affine.has_value()};
   if (totals || !problem.means.empty()) return tiling;
   const std::int64_t rows = problem.inner == 1 ? aligned_rows(problem.length * size_of(problem.dtype)) : 1;
   tiling.least = {rows, problem.length, tiling.in_order ? problem.inner : aligned_elements};
@@ -64,19 +65,20 @@ Tiling normalize_tiling(const NormalizeProblem& problem, const Operands& operand
 
 }  // namespace
 
-void cut(const NormalizeProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const NormalizeProblem& problem, const Operands& operands, Sharder& sharder) {
   const Tiling intact = normalize_tiling(problem, operands, std::nullopt);
-  if (!problem.means.empty()) return void(cutter.add(intact));
-  const Tiling split = normalize_tiling(problem, operands, cutter.next_temporary());
-  if (cutter.add_unless_dear(intact, split)) return;
+  if (!problem.means.empty()) return void(sharder.add(intact));
+  const Tiling split = normalize_tiling(problem, operands, sharder.next_temporary());
+  if (sharder.add_unless_dear(intact, split)) return;
 
   const std::int64_t bytes = problem.outer * problem.inner * total_bytes(problem);
   if (problem.kind == NormalizeProblem::Kind::local_response) {
-    cut(local_totals(problem), {{operands.reads[0]}, {cutter.add_temporary(bytes * problem.length)}}, cutter);
+    add_stages(local_totals(problem), {{operands.reads[0]}, {sharder.add_temporary(bytes * problem.length)}},
+               sharder);
   } else {
-    cut(line_totals(problem), {{operands.reads[0]}, {cutter.add_temporary(bytes)}}, cutter);
+    add_stages(line_totals(problem), {{operands.reads[0]}, {sharder.add_temporary(bytes)}}, sharder);
   }
-  cutter.add(split);
+  sharder.add(split);
 }
 
 }  // namespace tensorop

@@ -1,9 +1,10 @@
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
-#include "plan/launch_builder.hpp"
+#include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
@@ -35,7 +36,7 @@ class Reduction {
       : problem_(problem), choice_(choice), limits_(limits), code_(problem.reducer, problem.dtype, terms()) {}
 
   [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
-    const Uncut whole = problem_.uncut.value_or(Uncut{extents[0], extents[1], extents[2]});
+    const Unsharded whole = problem_.unsharded.value_or(Unsharded{extents[0], extents[1], extents[2]});
     Pass pass{whole.outer, extents[1], whole.inner, merges, whole.inner == 1 && !merges};
     const int size = size_of(problem_.dtype);
     if (!pass.rows && !merges) pass.lanes = std::min(widest_lanes(size, pass.inner), 8);
@@ -59,7 +60,7 @@ class Reduction {
     return pass.outer * pass.parts * pass.inner * code_.accumulator_bytes();
   }
 
-  [[nodiscard]] Launch launch(const Pass& pass, bool partial, std::vector<Slot> buffers) const {
+  [[nodiscard]] Launch launch(const Pass& pass, bool partial, std::vector<ValueId> buffers) const {
     const int size = size_of(problem_.dtype);
     const int result_size = size_of(code_.result());
     const std::int64_t tasks = pass.outer * pass.parts * pass.inner / pass.lanes;
@@ -95,7 +96,7 @@ class Reduction {
 
  private:
   [[nodiscard]] std::int64_t terms() const {
-    if (problem_.uncut) return problem_.uncut->terms;
+    if (problem_.unsharded) return problem_.unsharded->terms;
     std::int64_t terms = problem_.length;
     for (const auto& extents : problem_.further) terms *= extents[1];
     return terms;
@@ -128,7 +129,7 @@ class Reduction {
 
 std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
   // `loads` is how many a work item should have to do, and so decides the size of a team; 0 means no teams.
-  const bool rows = (problem.uncut ? problem.uncut->inner : problem.inner) == 1;
+  const bool rows = (problem.unsharded ? problem.unsharded->inner : problem.inner) == 1;
   const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
   std::vector<Choice> result;
   if (limits.serial_items) {
@@ -142,15 +143,15 @@ std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) 
 void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
   const Reduction reduction(problem, choice, to.limits);
-  Slot source = to.reads[0];
+  ValueId source = to.reads[0];
   Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, problem.merges);
   for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {
-    const Slot partials = to.plan.add_scratch({reduction.partial_bytes(pass)});
+    const ValueId partials = to.plan.add_temporary({reduction.partial_bytes(pass)});
     to.plan.launches.push_back(reduction.launch(pass, true, {partials, source}));
     source = partials;
     pass = reduction.shape(pass.parts > 1 ? std::array{pass.outer, pass.parts, pass.inner} : *next++, true);
   }
-  std::vector<Slot> buffers = to.writes;
+  std::vector<ValueId> buffers = to.writes;
   buffers.insert(buffers.begin() + 1, source);
   to.plan.launches.push_back(reduction.launch(pass, problem.reducer.partial, buffers));
 }

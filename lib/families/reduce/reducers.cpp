@@ -5,8 +5,8 @@
 #include <cmath>
 #include <numbers>
 
-#include "plan/arithmetic.hpp"
 #include "families/map/formulas.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {

@@ -3,8 +3,8 @@
 #include <map>
 #include <string>
 
+#include "families/reduce/problem.hpp"
 #include "plan/launch_builder.hpp"
-#include "plan/problem.hpp"
 
 namespace tensorop {
 

@@ -1,5 +1,8 @@
-#include "plan/sharder.hpp"
+#include "families/reduce/shard.hpp"
+#include "families/gather/problem.hpp"
+#include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
@@ -13,7 +16,7 @@ Shape space_of(const ReduceProblem& problem) {
 }
 
 std::int64_t terms_of(const ReduceProblem& problem) {
-  return problem.uncut ? problem.uncut->terms : problem.length;
+  return problem.unsharded ? problem.unsharded->terms : problem.length;
 }
 
 ReducerCode code_of(const ReduceProblem& problem) {
@@ -32,31 +35,31 @@ ReduceProblem on_tile(ReduceProblem problem, const Tile& tile) {
 }
 
 Tiling intact_tiling(ReduceProblem problem, const Operands& operands) {
-  problem.uncut = Uncut{problem.outer, terms_of(problem), problem.inner};
+  problem.unsharded = Unsharded{problem.outer, terms_of(problem), problem.inner};
   const Shape space = space_of(problem);
   const std::int64_t size = input_bytes(problem);
   const ReducerCode code = code_of(problem);
   const int result_size = problem.reducer.partial ? code.accumulator_bytes() : size_of(code.result());
-  const auto piece = [=](const Tile& tile) {
+  const auto shard = [=](const Tile& tile) {
     std::vector<Region> writes{lines_of(operands.writes[0], space, result_size, tile)};
     if (operands.writes.size() > 1) {
       writes.push_back(lines_of(operands.writes[1], space, position_bytes, tile));
       writes.back().rebase = index_rebase(space, tile.first, tile.extents);
     }
-    return piece_of(on_tile(problem, tile), {tile_of(operands.reads[0], space, size, tile)}, writes);
+    return shard_of(on_tile(problem, tile), {tile_of(operands.reads[0], space, size, tile)}, writes);
   };
   const std::int64_t rows = problem.inner == 1 ? aligned_rows(problem.length * size) : 1;
-  return {.space = space, .least = {rows, problem.length, aligned_elements}, .piece = piece};
+  return {.space = space, .least = {rows, problem.length, aligned_elements}, .shard = shard};
 }
 
 // Writes each part's extreme element and its position, which may be beyond an accumulator's 32 bits.
-Tiling candidate_tiling(const ReduceProblem& problem, StoreId input, StoreId values, StoreId positions) {
+Tiling candidate_tiling(const ReduceProblem& problem, ValueId input, ValueId values, ValueId positions) {
   const Shape space = space_of(problem);
   const int size = size_of(problem.dtype);
-  const auto piece = [=](const Tile& tile) {
+  const auto shard = [=](const Tile& tile) {
     const ReduceProblem part = on_tile(problem, tile);
-    Piece both =
-        piece_of(part, {tile_of(input, space, size, tile)},
+    Shard both =
+        shard_of(part, {tile_of(input, space, size, tile)},
                  {part_of(values, space, size, tile), part_of(positions, space, position_bytes, tile)});
     if (problem.reducer.kind == ReducerKind::max_with_index) {
       both.writes[1].rebase = index_rebase(space, tile.first, tile.extents);
@@ -64,85 +67,85 @@ Tiling candidate_tiling(const ReduceProblem& problem, StoreId input, StoreId val
     }
     ReduceProblem extreme = part;
     extreme.reducer = {problem.reducer.kind == ReducerKind::arg_max ? ReducerKind::max : ReducerKind::min};
-    both.work.steps = {{extreme, {0}, {0}}, {part, {0}, {1}}};
+    both.work.steps = {step_on(extreme, 1, 1), {part, {ValueId::input(0)}, {ValueId::output(1)}}};
     both.writes[1].rebase = [first = tile.first[1]](std::int64_t position) { return first + position; };
     return both;
   };
-  return {.space = space, .least = {1, shortest_part, 1}, .piece = piece, .counted_axis = 1};
+  return {.space = space, .least = {1, shortest_part, 1}, .shard = shard, .counted_axis = 1};
 }
 
 // Finds the winning part of each line, and then picks that part's candidates.
-void cut_search(const ReduceProblem& problem, const Operands& operands, Cutter& cutter) {
-  const StoreId values = cutter.next_temporary();
-  const StoreId positions = cutter.next_temporary(1);
+void add_search_stages(const ReduceProblem& problem, const Operands& operands, Sharder& sharder) {
+  const ValueId values = sharder.next_temporary();
+  const ValueId positions = sharder.next_temporary(1);
   const Tiling split = candidate_tiling(problem, operands.reads[0], values, positions);
-  if (cutter.add_unless_dear(intact_tiling(problem, operands), split)) return;
-  const std::int64_t parts = divide_up(problem.length, cutter.add(split)[1]);
+  if (sharder.add_unless_dear(intact_tiling(problem, operands), split)) return;
+  const std::int64_t parts = divide_up(problem.length, sharder.add(split)[1]);
   const std::int64_t lines = problem.outer * problem.inner;
-  cutter.add_temporary(lines * parts * size_of(problem.dtype));
-  cutter.add_temporary(lines * parts * position_bytes);
+  sharder.add_temporary(lines * parts * size_of(problem.dtype));
+  sharder.add_temporary(lines * parts * position_bytes);
 
-  const StoreId winners = cutter.add_temporary(lines * position_bytes);
+  const ValueId winners = sharder.add_temporary(lines * position_bytes);
   const Reducer search{
       .kind = problem.reducer.kind == ReducerKind::arg_min ? ReducerKind::arg_min : ReducerKind::arg_max,
       .last = problem.reducer.last};
-  cut(ReduceProblem{problem.dtype, search, problem.outer, parts, problem.inner}, {{values}, {winners}},
-      cutter);
-  const auto pick = [&](StoreId candidates, std::int64_t size, StoreId output) {
+  add_stages(ReduceProblem{problem.dtype, search, problem.outer, parts, problem.inner}, {{values}, {winners}},
+             sharder);
+  const auto pick = [&](ValueId candidates, std::int64_t size, ValueId output) {
     const std::vector<GatherAxis> axes{{problem.outer, parts * problem.inner, problem.inner},
                                        {problem.inner, 1, 1}};
-    cut(GatherProblem{size, lines * parts, position_bytes, axes, parts, problem.inner},
-        {{candidates, winners}, {output}}, cutter);
+    add_stages(GatherProblem{size, lines * parts, position_bytes, axes, parts, problem.inner},
+               {{candidates, winners}, {output}}, sharder);
   };
   pick(positions, position_bytes, operands.writes.back());
   if (operands.writes.size() > 1) pick(values, size_of(problem.dtype), operands.writes[0]);
 }
 
 // One reduced axis after the other, with accumulators in between.
-void cut_in_turn(const ReduceProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages_in_turn(const ReduceProblem& problem, const Operands& operands, Sharder& sharder) {
   ReduceProblem next = problem;
   next.further.clear();
   next.reducer.partial = true;
-  next.uncut = Uncut{.terms = problem.length};
-  for (const auto& extents : problem.further) next.uncut->terms *= extents[1];
-  StoreId source = operands.reads[0];
+  next.unsharded = Unsharded{.terms = problem.length};
+  for (const auto& extents : problem.further) next.unsharded->terms *= extents[1];
+  ValueId source = operands.reads[0];
   for (const auto& [outer, length, inner] : problem.further) {
-    const StoreId target = cutter.add_temporary(next.outer * next.inner * code_of(next).accumulator_bytes());
-    cut(next, {{std::exchange(source, target)}, {target}}, cutter);
-    next = {problem.dtype, next.reducer, outer, length, inner, {}, next.uncut, true};
+    const ValueId target = sharder.add_temporary(next.outer * next.inner * code_of(next).accumulator_bytes());
+    add_stages(next, {{std::exchange(source, target)}, {target}}, sharder);
+    next = {problem.dtype, next.reducer, outer, length, inner, {}, next.unsharded, true};
   }
   next.reducer = problem.reducer;
-  cut(next, {{source}, operands.writes}, cutter);
+  add_stages(next, {{source}, operands.writes}, sharder);
 }
 
 }  // namespace
 
-Tiling partial_tiling(const ReduceProblem& problem, StoreId input, StoreId partials) {
+Tiling partial_tiling(const ReduceProblem& problem, ValueId input, ValueId partials) {
   const Shape space = space_of(problem);
-  const auto piece = [=, size = input_bytes(problem),
+  const auto shard = [=, size = input_bytes(problem),
                       total_size = code_of(problem).accumulator_bytes()](const Tile& tile) {
     ReduceProblem part = on_tile(problem, tile);
     part.reducer.partial = true;
-    part.uncut = Uncut{part.outer, terms_of(problem), part.inner};
-    return piece_of(part, {tile_of(input, space, size, tile)}, {part_of(partials, space, total_size, tile)});
+    part.unsharded = Unsharded{part.outer, terms_of(problem), part.inner};
+    return shard_of(part, {tile_of(input, space, size, tile)}, {part_of(partials, space, total_size, tile)});
   };
-  return {.space = space, .least = {1, shortest_part, 1}, .piece = piece, .counted_axis = 1};
+  return {.space = space, .least = {1, shortest_part, 1}, .shard = shard, .counted_axis = 1};
 }
 
-void cut(const ReduceProblem& problem, const Operands& operands, Cutter& cutter) {
-  if (!problem.further.empty()) return cut_in_turn(problem, operands, cutter);
-  if (problem.length <= shortest_part) return void(cutter.add(intact_tiling(problem, operands)));
+void add_stages(const ReduceProblem& problem, const Operands& operands, Sharder& sharder) {
+  if (!problem.further.empty()) return add_stages_in_turn(problem, operands, sharder);
+  if (problem.length <= shortest_part) return void(sharder.add(intact_tiling(problem, operands)));
   if (problem.reducer.kind == ReducerKind::max_with_index || code_of(problem).gives_position())
-    return cut_search(problem, operands, cutter);
+    return add_search_stages(problem, operands, sharder);
 
-  const Tiling split = partial_tiling(problem, operands.reads[0], cutter.next_temporary());
-  if (cutter.add_unless_dear(intact_tiling(problem, operands), split)) return;
+  const Tiling split = partial_tiling(problem, operands.reads[0], sharder.next_temporary());
+  if (sharder.add_unless_dear(intact_tiling(problem, operands), split)) return;
   ReduceProblem merge = problem;
-  merge.length = divide_up(problem.length, cutter.add(split)[1]);
-  merge.uncut = Uncut{.terms = terms_of(problem)};
+  merge.length = divide_up(problem.length, sharder.add(split)[1]);
+  merge.unsharded = Unsharded{.terms = terms_of(problem)};
   merge.merges = true;
-  const StoreId partials = cutter.add_temporary(product(space_of(merge)) * input_bytes(merge));
-  cut(merge, {{partials}, operands.writes}, cutter);
+  const ValueId partials = sharder.add_temporary(product(space_of(merge)) * input_bytes(merge));
+  add_stages(merge, {{partials}, operands.writes}, sharder);
 }
 
 }  // namespace tensorop

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <bit>
 
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "families/map/formulas.hpp"
+#include "families/resize/problem.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {
@@ -37,8 +38,8 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
   }
   const auto growth = [&](const ResizeAxis* axis) {
     if (axis == nullptr) return 1.0;
-    return axis->uncut_growth.value_or(static_cast<double>(axis->outputs()) /
-                                       static_cast<double>(problem.input.shape[axis->axis]));
+    return axis->unsharded_growth.value_or(static_cast<double>(axis->outputs()) /
+                                           static_cast<double>(problem.input.shape[axis->axis]));
   };
   std::ranges::stable_sort(passes, {},
                            [&](const ResizePass& pass) { return growth(pass.rows) * growth(pass.columns); });
@@ -58,8 +59,8 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
 
 // Each tap is an offset, negative outside the input, and a weight: two words, or two double words for f64.
 template <typename Word, typename Real>
-Scratch tap_table(const ResizeAxis& rows, std::int64_t row_stride, const ResizeAxis& columns,
-                  std::int64_t stride) {
+Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const ResizeAxis& columns,
+                    std::int64_t stride) {
   std::vector<Word> table;
   for (const auto& [axis, step] : {std::pair(&rows, row_stride), {&columns, stride}}) {
     for (std::size_t i = 0; i < axis->positions.size(); ++i) {
@@ -67,7 +68,7 @@ Scratch tap_table(const ResizeAxis& rows, std::int64_t row_stride, const ResizeA
       table.push_back(std::bit_cast<Word>(static_cast<Real>(axis->weights[i])));
     }
   }
-  return Scratch::holding(table);
+  return Temporary::holding(table);
 }
 
 std::string rounded_result(DType type) {
@@ -93,8 +94,8 @@ void define_values(const ResizeProblem& problem, const ResizePass& pass, const L
   launch.define("RESULT(value)", rounded_result(pass.output.dtype));
 }
 
-void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, Slot source,
-               Slot target, Destination& to) {
+void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, ValueId source,
+               ValueId target, Destination& to) {
   const ResizeAxis stays{0, 1, {0}, {1}};
   const ResizeAxis& rows = pass.rows != nullptr ? *pass.rows : stays;
   const ResizeAxis& columns = *pass.columns;
@@ -140,7 +141,7 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choic
 
   const std::int64_t stride = channels / input_lanes;
   const std::int64_t row_stride = shape[columns.axis] * stride;
-  const Slot taps = to.plan.add_scratch(
+  const ValueId taps = to.plan.add_temporary(
       input_size == 8 ? tap_table<std::int64_t, double>(rows, row_stride, columns, stride)
                       : tap_table<std::int32_t, float>(rows, row_stride, columns, stride));
   to.plan.launches.push_back(launch.with_items({target, source, taps}, items));
@@ -156,9 +157,10 @@ std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Limits& limi
 
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
   const std::vector<ResizePass> passes = passes_for(problem);
-  Slot source = to.reads[0];
+  ValueId source = to.reads[0];
   for (const ResizePass& pass : passes) {
-    const Slot target = &pass == &passes.back() ? to.writes[0] : to.plan.add_scratch({pass.output.bytes()});
+    const ValueId target =
+        &pass == &passes.back() ? to.writes[0] : to.plan.add_temporary({pass.output.bytes()});
     emit_pass(problem, pass, choice, std::exchange(source, target), target, to);
   }
 }

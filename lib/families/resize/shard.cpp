@@ -1,11 +1,12 @@
 #include <algorithm>
 
+#include "families/resize/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
 
-Piece resize_piece(const ResizeProblem& problem, const Operands& operands, const Shape& space,
+Shard resize_shard(const ResizeProblem& problem, const Operands& operands, const Shape& space,
                    const Tile& tile) {
   ResizeProblem part{{problem.input.dtype, tile.extents}, {}, problem.interpolate, problem.outside};
   Shape first = tile.first;
@@ -31,19 +32,19 @@ Piece resize_piece(const ResizeProblem& problem, const Operands& operands, const
   }
   const int size = size_of(problem.input.dtype);
   const Region read{operands.reads[0], box_in(problem.input.shape, size, first, part.input.shape)};
-  Piece piece = piece_of(std::move(part), {read}, {tile_of(operands.writes[0], space, size, tile)});
-  piece.host_bytes = taps * std::int64_t{sizeof(std::int64_t) + sizeof(double)};
-  return piece;
+  Shard shard = shard_of(std::move(part), {read}, {tile_of(operands.writes[0], space, size, tile)});
+  shard.host_bytes = taps * std::int64_t{sizeof(std::int64_t) + sizeof(double)};
+  return shard;
 }
 
 }  // namespace
 
-void cut(const ResizeProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const ResizeProblem& problem, const Operands& operands, Sharder& sharder) {
   Shape space = problem.input.shape;
   for (const ResizeAxis& axis : problem.axes) space[axis.axis] = axis.outputs();
   const auto shared = std::make_shared<const ResizeProblem>(problem);
-  cutter.add({.space = space,
-              .piece = [=](const Tile& tile) { return resize_piece(*shared, operands, space, tile); }});
+  sharder.add({.space = space,
+               .shard = [=](const Tile& tile) { return resize_shard(*shared, operands, space, tile); }});
 }
 
 }  // namespace tensorop

@@ -2,10 +2,11 @@
 #include <bit>
 #include <numeric>
 
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "families/map/formulas.hpp"
+#include "families/sample/problem.hpp"
+#include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {
@@ -92,8 +93,8 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.divisor("channel_groups", pixel_chunks / item_chunks);
   launch.bits_argument("outside", std::bit_cast<std::uint32_t>(problem.outside));
 
-  const Slot taps =
-      to.plan.add_scratch(Scratch::holding(tap_table(problem, pixel_chunks, choice["sorted"] != 0)));
+  const ValueId taps =
+      to.plan.add_temporary(Temporary::holding(tap_table(problem, pixel_chunks, choice["sorted"] != 0)));
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], taps}, items));
 }
 

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "families/sample/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
@@ -32,8 +33,8 @@ Shape compact(std::vector<Tap>& taps) {
   return used;
 }
 
-// The piece's one image is made of the rows that its boxes read, in whichever image they lie.
-Piece sample_piece(const SampleProblem& problem, const Operands& operands, const Shape& space,
+// The shard's one image is made of the rows that its boxes read, in whichever image they lie.
+Shard sample_shard(const SampleProblem& problem, const Operands& operands, const Shape& space,
                    const Tile& tile) {
   const Shape& image = problem.image.shape;
   SampleProblem part{{},
@@ -63,21 +64,21 @@ Piece sample_piece(const SampleProblem& problem, const Operands& operands, const
       strided_box(size_of(problem.image.dtype), left * image[3] + tile.first[3],
                   {{std::ssize(*rows), image[2] * image[3], rows}, {width, image[3]}, {tile.extents[3], 1}});
   const auto tap_bytes = static_cast<std::int64_t>((part.rows.size() + part.columns.size()) * sizeof(Tap));
-  Piece piece = piece_of(std::move(part), {{operands.reads[0], box}},
+  Shard shard = shard_of(std::move(part), {{operands.reads[0], box}},
                          {tile_of(operands.writes[0], space, size_of(DType::f32), tile)});
-  piece.host_bytes += tap_bytes;
-  return piece;
+  shard.host_bytes += tap_bytes;
+  return shard;
 }
 
 }  // namespace
 
-void cut(const SampleProblem& problem, const Operands& operands, Cutter& cutter) {
+void add_stages(const SampleProblem& problem, const Operands& operands, Sharder& sharder) {
   const std::int64_t boxes = std::ssize(problem.box_images);
   const Shape space{boxes, std::ssize(problem.rows) / boxes, std::ssize(problem.columns) / boxes,
                     problem.image.shape[3]};
   const auto shared = std::make_shared<const SampleProblem>(problem);
-  cutter.add({.space = space,
-              .piece = [=](const Tile& tile) { return sample_piece(*shared, operands, space, tile); }});
+  sharder.add({.space = space,
+               .shard = [=](const Tile& tile) { return sample_shard(*shared, operands, space, tile); }});
 }
 
 }  // namespace tensorop

@@ -1,7 +1,9 @@
-#include "plan/arithmetic.hpp"
-#include "families/family.hpp"
 #include "families/map/formulas.hpp"
+#include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "families/scan/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 namespace {
@@ -81,7 +83,7 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == "scan_rows") return emit_rows(problem, choice, to);
   const Parts parts = cut(problem, choice);
   const std::int64_t tasks = problem.outer * parts.count * parts.row_chunks;
-  const auto launch = [&](bool totals, std::vector<Slot> buffers) {
+  const auto launch = [&](bool totals, std::vector<ValueId> buffers) {
     LaunchBuilder builder = start_launch(problem, choice, parts.lanes, to.limits);
     builder.define("ALONG", parts.along ? 1 : 0);
     builder.define("TOTALS", totals ? 1 : 0);
@@ -100,8 +102,8 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
 
   const DType sum_type = computed_type(problem.dtype);
   const std::int64_t bytes = problem.outer * parts.count * problem.inner * size_of(sum_type);
-  const Slot totals = to.plan.add_scratch({bytes});
-  const Slot carries = to.plan.add_scratch({bytes});
+  const ValueId totals = to.plan.add_temporary({bytes});
+  const ValueId carries = to.plan.add_temporary({bytes});
   launch(true, {totals, to.reads[0]});
   const ScanProblem of_totals{sum_type, problem.outer,   parts.count,    problem.inner,
                               true,     problem.reverse, problem.carried};

@@ -2,12 +2,13 @@
 
 #include <algorithm>
 
+#include "families/window/problem.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
 
-Piece window_piece(const WindowProblem& problem, const Operands& operands, const Shape& space,
+Shard window_shard(const WindowProblem& problem, const Operands& operands, const Shape& space,
                    const Tile& tile) {
   WindowProblem part = problem;
   part.planes = tile.extents.front();
@@ -32,7 +33,7 @@ Piece window_piece(const WindowProblem& problem, const Operands& operands, const
     writes.push_back(tile_of(operands.writes[1], space, size_of(DType::i64), tile));
     writes.back().rebase = index_rebase(input, first, extents);
   }
-  return piece_of(part, {read}, writes);
+  return shard_of(part, {read}, writes);
 }
 
 }  // namespace
@@ -51,13 +52,13 @@ Halo halo_of(const WindowAxis& axis, Range outputs) {
   return {{1, outputs.count, axis.kernel, axis.stride, axis.dilation, high - low}, 0};
 }
 
-void cut(const WindowProblem& problem, const Operands& operands, Cutter& cutter) {
-  if (const auto reduction = as_reduction(problem)) return cut(*reduction, operands, cutter);
+void add_stages(const WindowProblem& problem, const Operands& operands, Sharder& sharder) {
+  if (const auto reduction = as_reduction(problem)) return add_stages(*reduction, operands, sharder);
   Shape space{problem.planes};
   for (const WindowAxis& axis : problem.axes) space.push_back(axis.output);
   space.push_back(problem.channels);
-  cutter.add({.space = space,
-              .piece = [=](const Tile& tile) { return window_piece(problem, operands, space, tile); }});
+  sharder.add({.space = space,
+               .shard = [=](const Tile& tile) { return window_shard(problem, operands, space, tile); }});
 }
 
 }  // namespace tensorop

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/problem.hpp"
+#include "families/window/problem.hpp"
 
 namespace tensorop {
 

@@ -30,7 +30,7 @@ void emit_general(const Window& window, const Choice& choice, Destination& to) {
   std::int64_t taps = 1;
   for (const WindowAxis& axis : window.axes())
     taps *= std::min(axis.kernel, divide_up(axis.input, axis.dilation));
-  std::vector<Slot> buffers = window_buffers(to);
+  std::vector<ValueId> buffers = window_buffers(to);
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   launch.define_access("INPUT", size_of(window.dtype), 1);
   launch.define_access("OUTPUT", window.result_bytes(), 1);
@@ -39,7 +39,7 @@ void emit_general(const Window& window, const Choice& choice, Destination& to) {
   launch.define("CARRY", taps > taps_a_launch ? 1 : 0);
   if (taps > taps_a_launch) {
     launch.define("CARRY_BINDING", std::ssize(buffers));
-    buffers.push_back(to.plan.add_scratch({window.outputs() * window.code().accumulator_bytes()}));
+    buffers.push_back(to.plan.add_temporary({window.outputs() * window.code().accumulator_bytes()}));
   }
   launch.argument("items", window.outputs());
   launch.divisor("channels", window.channels);
@@ -129,8 +129,8 @@ void compile_window_in(const Window& window, LaunchBuilder& launch) {
   }
 }
 
-std::vector<Slot> window_buffers(const Destination& to) {
-  std::vector<Slot> buffers = to.writes;
+std::vector<ValueId> window_buffers(const Destination& to) {
+  std::vector<ValueId> buffers = to.writes;
   buffers.insert(buffers.begin() + 1, to.reads.begin(), to.reads.end());
   return buffers;
 }

@@ -4,9 +4,11 @@
 
 #include <array>
 
-#include "families/family.hpp"
-#include "plan/launch_builder.hpp"
+#include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "families/window/problem.hpp"
+#include "plan/launch_builder.hpp"
+#include "plan/plan.hpp"
 
 namespace tensorop {
 
@@ -54,7 +56,7 @@ LaunchBuilder start_window_launch(const Window& window, const Choice& choice, co
 void compile_window_in(const Window& window, LaunchBuilder& launch);
 
 /// The output, the inputs, and the indices if any.
-std::vector<Slot> window_buffers(const Destination& to);
+std::vector<ValueId> window_buffers(const Destination& to);
 
 /// A variant's choices, its best guess first; none where it does not apply.
 std::vector<Choice> patch_choices(const Window& window, const Limits& limits);

@@ -1,8 +1,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "plan/arithmetic.hpp"
 #include "families/window/window.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {

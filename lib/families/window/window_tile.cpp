@@ -1,7 +1,8 @@
 #include <algorithm>
 
-#include "plan/arithmetic.hpp"
+#include "families/window/problem.hpp"
 #include "families/window/window.hpp"
+#include "plan/arithmetic.hpp"
 
 namespace tensorop {
 namespace {
@@ -10,7 +11,7 @@ namespace {
 constexpr std::int64_t max_reach = 80;
 constexpr std::int64_t max_run_steps = 256;
 
-struct Tile {
+struct WindowTile {
   std::int64_t planes = 1;
   std::int64_t rows = 1;
   std::int64_t columns = 1;
@@ -18,11 +19,11 @@ struct Tile {
 };
 
 // The largest tile whose lines fit into `values`, in even pieces.
-Tile shape_tile(const Window& window, std::int64_t values, std::int64_t run) {
+WindowTile shape_tile(const Window& window, std::int64_t values, std::int64_t run) {
   const auto span = [&](std::int64_t columns) { return std::min(window.x.input, reach(window.x, columns)); };
   const std::int64_t least_rows = std::min(run, window.y.output);
   const std::int64_t line = std::max(values / least_rows, window.x.kernel);
-  Tile tile{.columns = window.x.output};
+  WindowTile tile{.columns = window.x.output};
   if (std::max(span(tile.columns), tile.columns) > line) {
     tile.columns = even_piece(window.x.output, (line - window.x.kernel) / window.x.stride + 1);
   }
@@ -78,7 +79,7 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
 }
 
 void emit_tile(const Window& window, const Choice& choice, Destination& to) {
-  const Tile tile = shape_tile(window, choice["values"], choice["down"]);
+  const WindowTile tile = shape_tile(window, choice["values"], choice["down"]);
   const int word_lanes = 4 / window.result_bytes();
   const std::int64_t across = divide_up(window.x.output, tile.columns);
   const std::int64_t down = divide_up(window.y.output, tile.rows);

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "io/files/folders.hpp"
-#include "io/text/json_text.hpp"
 #include "io/tensor_output.hpp"
+#include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

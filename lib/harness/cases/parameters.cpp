@@ -5,8 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "io/formats/inline_tensor.hpp"
-#include "io/text/json_text.hpp"
 #include "io/source.hpp"
+#include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"

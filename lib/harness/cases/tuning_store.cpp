@@ -7,8 +7,8 @@
 
 #include "harness/cases/stored_problem.hpp"
 #include "io/files/descriptor.hpp"
-#include "io/text/json_text.hpp"
 #include "io/files/output_file.hpp"
+#include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

@@ -5,9 +5,9 @@
 
 #include <future>
 
-#include "testing/support/test_folder.hpp"
 #include "harness/cases/request.hpp"
 #include "io/files/output_file.hpp"
+#include "testing/support/test_folder.hpp"
 
 namespace tensorop {
 namespace {

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "io/text/element_text.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/text/element_text.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

@@ -3,8 +3,8 @@
 #include <doctest/doctest.h>
 #include <fmt/core.h>
 
-#include "harness/compare/compare_report.hpp"
 #include "harness/cases/request.hpp"
+#include "harness/compare/compare_report.hpp"
 #include "harness/compare/verify.hpp"
 
 namespace tensorop {

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <mutex>
 
-#include "plan/arithmetic.hpp"
 #include "harness/compare/float_layout.hpp"
+#include "plan/arithmetic.hpp"
 #include "tensor/parallel.hpp"
 
 namespace tensorop {

@@ -6,9 +6,9 @@
 #include <vector>
 
 #include "harness/cases/case_result.hpp"
+#include "harness/selftest/cases.hpp"
 #include "ops/schema.hpp"
 #include "runtime/job.hpp"
-#include "harness/selftest/cases.hpp"
 
 namespace tensorop {
 

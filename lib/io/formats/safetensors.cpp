@@ -3,8 +3,8 @@
 
 #include "io/formats/archive.hpp"
 #include "io/formats/inline_tensor.hpp"
-#include "io/text/json_text.hpp"
 #include "io/formats/stored_tensor.hpp"
+#include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

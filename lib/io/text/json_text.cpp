@@ -8,8 +8,8 @@
 #include <set>
 #include <sstream>
 
-#include "io/formats/file_kind.hpp"
 #include "io/files/input_file.hpp"
+#include "io/formats/file_kind.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

@@ -12,10 +12,11 @@ namespace {
 constexpr std::array with_ones{"elu",        "selu", "celu",     "hard_sigmoid",
                                "hard_swish", "gelu", "softplus", "mish"};
 
-ParamSchema number(std::string name, std::string fallback, std::string help, std::string pytorch_note = "") {
+ParamSchema number(std::string name, std::string default_value, std::string help,
+                   std::string pytorch_note = "") {
   return {.name = std::move(name),
           .kind = ParamKind::real,
-          .fallback = std::move(fallback),
+          .default_value = std::move(default_value),
           .help = std::move(help),
           .pytorch_note = std::move(pytorch_note)};
 }
@@ -129,7 +130,7 @@ OperatorSchema clip() {
 std::vector<OperatorSchema> activation_operators() {
   const ParamSchema approximate{.name = "approximate",
                                 .kind = ParamKind::choice,
-                                .fallback = "none",
+                                .default_value = "none",
                                 .help = "tanh: x (1 + tanh(sqrt(2 / pi) (x + 0.044715 x^3))) / 2",
                                 .choices = {"none", "tanh"}};
   std::vector<OperatorSchema> operators{

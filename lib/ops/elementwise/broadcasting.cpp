@@ -1,3 +1,4 @@
+#include "families/map/problem.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/operators.hpp"
 #include "tensor/error.hpp"

@@ -19,8 +19,9 @@ std::vector<DType> with_i32(std::vector<DType> types) {
   return types;
 }
 
-DType type_param(const Params& params, const char* name, DType fallback, const std::vector<DType>& allowed) {
-  if (!params.has(name)) return fallback;
+DType type_param(const Params& params, const char* name, DType default_value,
+                 const std::vector<DType>& allowed) {
+  if (!params.has(name)) return default_value;
   return require_among(fmt::format("parameter '{}'", name), params.type(name), allowed);
 }
 
@@ -105,7 +106,7 @@ std::vector<OperatorSchema> conversion_operators() {
                   saturate,
                   {.name = "round_mode",
                    .kind = ParamKind::choice,
-                   .fallback = "up",
+                   .default_value = "up",
                    .help = "No effect: it is for 8-bit floats",
                    .choices = {"up", "down", "nearest"}}},
        .types = every_type(),

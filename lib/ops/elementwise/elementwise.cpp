@@ -1,5 +1,6 @@
 #include "ops/elementwise/elementwise.hpp"
 
+#include "families/map/problem.hpp"
 #include "reference/elementwise.hpp"
 #include "tensor/error.hpp"
 

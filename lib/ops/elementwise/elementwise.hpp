@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "families/map/problem.hpp"
 #include "ops/common.hpp"
 
 namespace tensorop {

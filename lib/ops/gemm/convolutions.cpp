@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/gemm/problem.hpp"
+#include "families/window/problem.hpp"
 #include "ops/common.hpp"
-#include "ops/operators.hpp"
 #include "ops/gemm/gemm_work.hpp"
+#include "ops/operators.hpp"
 #include "ops/window_geometry.hpp"
 #include "reference/products.hpp"
 #include "tensor/error.hpp"
@@ -70,7 +72,7 @@ void set_lowering(const ConvProblem& conv, Operation& operation) {
     for (std::int64_t i = 0; i < inputs[1].elements() && checked.finite_weights; ++i) {
       checked.finite_weights = std::isfinite(inputs[1].value(i));
     }
-    return Lowering{{{checked, conv.has_bias ? std::vector{0, 1, 2} : std::vector{0, 1}, {0}}}};
+    return Lowering{{step_on(checked, conv.has_bias ? 3 : 2, 1)}};
   };
 }
 

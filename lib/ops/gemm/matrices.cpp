@@ -1,8 +1,9 @@
 #include <algorithm>
 
+#include "families/gemm/problem.hpp"
 #include "ops/common.hpp"
-#include "ops/operators.hpp"
 #include "ops/gemm/gemm_work.hpp"
+#include "ops/operators.hpp"
 #include "reference/products.hpp"
 #include "tensor/error.hpp"
 
@@ -44,13 +45,13 @@ void define_product(const reference::MatrixProduct& form, const Shape& shape, Op
 
   MatMulProblem problem{type,       type,     form.a, form.b, form.transpose_a, form.transpose_b,
                         form.alpha, form.beta};
-  std::vector<int> reads{0, 1};
   if (adds) {
     const Shape& c = operation.inputs[2].shape;
     problem.c = {c.size() < 2 ? 1 : c.front(), c.empty() ? 1 : c.back()};
-    reads.push_back(2);
   }
-  operation.lower = [=](std::span<const Tensor>) { return Lowering{{{problem, reads, {0}}}}; };
+  operation.lower = [=](std::span<const Tensor>) {
+    return Lowering{{step_on(problem, problem.c ? 3 : 2, 1)}};
+  };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::multiply(form, inputs[0], inputs[1], adds ? &inputs[2] : nullptr, range);
   };
@@ -120,7 +121,7 @@ std::vector<OperatorSchema> matrix_operators() {
                   {"transA", ParamKind::flag, "0", "Whether a is stored as [K, M]"},
                   {.name = "transB",
                    .kind = ParamKind::flag,
-                   .fallback = "0",
+                   .default_value = "0",
                    .help = "Whether b is stored as [N, K]",
                    .pytorch_note = "a linear layer's weight needs 1"}},
        .types = float_types(),

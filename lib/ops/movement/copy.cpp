@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "families/copy/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "ops/params.hpp"
@@ -38,7 +39,9 @@ void define_paste(const Shape& offset, Operation& operation) {
   set_output(operation, 0, target);
   const PasteProblem problem{size_of(source.dtype), source.shape, target.shape, offset};
   operation.lower = [problem](std::span<const Tensor>) {
-    return Lowering{.steps = {{problem, {0}, {0}}}, .presets = {{.output = 0, .input = 1}}};
+    Lowering lowering{.presets = {{.output = 0, .input = 1}}};
+    if (product(problem.source) > 0) lowering.steps.push_back(step_on(problem, 1, 1));
+    return lowering;
   };
   operation.reference = [offset](std::span<const Tensor> inputs, int, Range range) {
     return reference::paste(inputs[0], inputs[1], offset, range);

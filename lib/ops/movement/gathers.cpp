@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "families/gather/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "reference/rearranging.hpp"

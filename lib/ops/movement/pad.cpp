@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <array>
 
+#include "families/copy/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "ops/params.hpp"
@@ -96,7 +97,7 @@ std::vector<OperatorSchema> pad_operators() {
                    .pytorch_note = "PyTorch lists start and end in pairs, from the last axis backwards"},
                   {.name = "mode",
                    .kind = ParamKind::choice,
-                   .fallback = "constant",
+                   .default_value = "constant",
                    .help = "What the border holds, as in numpy.pad",
                    .choices = mode_names,
                    .pytorch_note = "PyTorch calls edge replicate, and wrap circular"},

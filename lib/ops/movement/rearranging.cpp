@@ -6,6 +6,7 @@
 
 #include <algorithm>
 
+#include "families/copy/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "reference/movement.hpp"
@@ -66,13 +67,13 @@ void define_concat(Params& params, Operation& operation) {
 
   const AxisSplit split = split_at(output.shape, axis, axis + 1);
   JoinProblem join{size_of(first.dtype), split.outer};
-  std::vector<int> reads;
+  std::vector<ValueId> reads;
   for (int input = 0; input < std::ssize(operation.inputs); ++input) {
     if (operation.inputs[input].elements() == 0) continue;
     join.widths.push_back(operation.inputs[input].shape[axis] * split.inner);
-    reads.push_back(input);
+    reads.push_back(ValueId::input(input));
   }
-  operation.lower = [=](std::span<const Tensor>) { return Lowering{{{join, reads, {0}}}}; };
+  operation.lower = [=](std::span<const Tensor>) { return Lowering{{{join, reads, {ValueId::output(0)}}}}; };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::concat(inputs, axis, output.shape, range);
   };
@@ -121,7 +122,7 @@ void define_split(Params& params, Operation& operation) {
     operation.outputs[output].shape[axis] = sizes[output];
     CopyProblem part = strided_copy(input, operation.outputs[output].shape, strides);
     part.source_offset = starts.back() * strides[axis];
-    lowering.steps.push_back({part, {0}, {output}});
+    lowering.steps.push_back({part, {ValueId::input(0)}, {ValueId::output(output)}});
     starts.push_back(starts.back() + sizes[output]);
   }
   operation.bytes = 2 * input.bytes();

@@ -100,7 +100,7 @@ std::vector<OperatorSchema> reshaping_operators() {
           "shape=3,-1", reshaped),
       reshaping("flatten", "A matrix whose rows are the axes before `axis`",
                 {{.name = "axis",
-                  .fallback = "1",
+                  .default_value = "1",
                   .help = "The first axis of the columns",
                   .pytorch_note = "PyTorch keeps the axes before `start_dim` apart"}},
                 "axis=1", flattened),

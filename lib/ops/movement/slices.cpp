@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 
+#include "families/copy/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/movement/numpy_index.hpp"
 #include "ops/operators.hpp"

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/problem.hpp"
+#include "families/normalize/problem.hpp"
 
 namespace tensorop {
 

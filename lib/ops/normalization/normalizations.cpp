@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <numeric>
 
-#include "ops/normalization/affine.hpp"
+#include "families/normalize/problem.hpp"
+#include "families/reduce/problem.hpp"
 #include "ops/common.hpp"
+#include "ops/normalization/affine.hpp"
 #include "ops/operators.hpp"
 #include "tensor/error.hpp"
 
@@ -92,7 +94,7 @@ void define_form(const Form& form, DType result, Operation& operation) {
       whole.affine = affine_over(form.shape, inputs[1], form.scale_shape,
                                  inputs.size() > 2 ? &inputs[2] : nullptr, form.bias_shape);
     }
-    return Lowering{{{whole, {0}, {0}}}};
+    return Lowering{{step_on(whole, 1, 1)}};
   };
   operation.reference = [form, result](std::span<const Tensor> inputs, int, Range range) {
     const reference::ScaleAndBias affine{inputs.size() > 1 ? &inputs[1] : nullptr, form.scale_shape,
@@ -158,7 +160,7 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
     const Problem problem = split.length == 0
                                 ? Problem(constant_copy({type, shape}, float_bits(type, NAN)))
                                 : ReduceProblem{input.dtype, reducer, split.outer, split.length};
-    steps.push_back({problem, {0}, {output}});
+    steps.push_back({problem, {ValueId::input(0)}, {ValueId::output(output)}});
   }
   operation.lower = [steps, first = operation.lower](std::span<const Tensor> inputs) {
     Lowering lowering = first(inputs);
@@ -244,7 +246,7 @@ void define_batch(Params& params, Operation& operation) {
       problem.means.push_back(data[3].value(channel));
       problem.variances.push_back(data[4].value(channel));
     }
-    return Lowering{{{problem, {0}, {0}}}};
+    return Lowering{{step_on(problem, 1, 1)}};
   };
   operation.check_values = [](std::span<const Tensor> data) {
     for (std::int64_t channel = 0; channel < data[4].elements(); ++channel) {

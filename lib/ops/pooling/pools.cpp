@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "families/reduce/problem.hpp"
+#include "families/window/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "ops/params.hpp"
@@ -151,7 +153,7 @@ void define_global_pool(ReducerKind kind, Params& params, Operation& operation) 
 ParamSchema layout_param() {
   return {.name = "layout",
           .kind = ParamKind::choice,
-          .fallback = "nchw",
+          .default_value = "nchw",
           .help = "nchw pools the last axes; nhwc those before the last",
           .choices = {"nchw", "nhwc"}};
 }
@@ -171,14 +173,14 @@ OperatorSchema pool_schema(ReducerKind kind, std::string name, std::string summa
         {"indices", "i64: the flat index in x of the first maximum, or of the first NaN", true});
     schema.params.push_back({.name = "storage_order",
                              .kind = ParamKind::flag,
-                             .fallback = "0",
+                             .default_value = "0",
                              .help = "Whether indices run over the pooled axes in column-major order",
                              .pytorch_note = "PyTorch's indices count from the start of each plane"});
   }
   if (kind == ReducerKind::lp_norm) {
     schema.params.push_back({.name = "p",
                              .kind = ParamKind::integer,
-                             .fallback = "2",
+                             .default_value = "2",
                              .help = "The norm's power, 1 or more",
                              .pytorch_note = "PyTorch does not take absolute values, which shows for odd p"});
   }
@@ -196,12 +198,12 @@ OperatorSchema sliding_pool(ReducerKind kind, std::string name, std::string summ
                  .required = true});
   params.push_back({.name = "ceil_mode",
                     .kind = ParamKind::flag,
-                    .fallback = "0",
+                    .default_value = "0",
                     .help = "Whether to keep a last window that overhangs, unless it starts past the input"});
   if (kind == ReducerKind::mean || kind == ReducerKind::root_mean_square) {
     params.push_back({.name = "count_include_pad",
                       .kind = ParamKind::flag,
-                      .fallback = "0",
+                      .default_value = "0",
                       .help = "Whether the divisor counts padding; it never counts ceil mode's overhang",
                       .pytorch_note = "PyTorch's default is true"});
   }

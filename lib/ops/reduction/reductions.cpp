@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/reduce/problem.hpp"
+#include "families/scan/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "tensor/error.hpp"
@@ -146,7 +148,7 @@ void define_cum_sum(Params& params, Operation& operation) {
 ParamSchema keepdims() {
   return {.name = "keepdims",
           .kind = ParamKind::flag,
-          .fallback = "1",
+          .default_value = "1",
           .help = "Whether reduced axes stay, with extent 1",
           .pytorch_note = "PyTorch drops them"};
 }
@@ -174,7 +176,7 @@ OperatorSchema arg(std::string name, const std::string& what, ReducerKind kind) 
           .inputs = {{"x", "The data"}},
           .outputs = {{"y", "i64 positions"}},
           .params = {{.name = "axis",
-                      .fallback = "0",
+                      .default_value = "0",
                       .help = "The axis to search",
                       .pytorch_note = "PyTorch flattens"},
                      keepdims(),

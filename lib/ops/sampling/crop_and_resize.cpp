@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 
+#include "families/sample/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "ops/params.hpp"
@@ -79,7 +80,7 @@ Lowering lower(const TensorInfo& image, const Crops& crops, const Tensor& boxes,
     add_taps(problem.columns, edge(1), edge(3), crops.width, image.shape[2], crops.bilinear);
   }
   Lowering lowering;
-  lowering.steps.push_back({std::move(problem), {0}, {0}});
+  lowering.steps.push_back(step_on(std::move(problem), 1, 1));
   return lowering;
 }
 
@@ -131,7 +132,7 @@ std::vector<OperatorSchema> crop_and_resize_operators() {
                    "Height and width of each crop; one number stands for both", true},
                   {.name = "method",
                    .kind = ParamKind::choice,
-                   .fallback = "bilinear",
+                   .default_value = "bilinear",
                    .help = "How a sample between pixels is read",
                    .choices = {"bilinear", "nearest"}},
                   {"extrapolation_value", ParamKind::real, "0", "The value of samples outside the image"}},

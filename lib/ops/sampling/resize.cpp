@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/resize/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
 #include "ops/sampling/resize_taps.hpp"
@@ -127,11 +128,11 @@ void define_resize(Params& params, Operation& operation) {
   }
   operation.lower = [=](std::span<const Tensor>) {
     if (resizing.axes.empty() || output.elements() == 0) {
-      return Lowering{{{strided_copy(input, {input.elements()}, {1}), {0}, {0}}}};
+      return Lowering{{step_on(strided_copy(input, {input.elements()}, {1}), 1, 1)}};
     }
     ResizeProblem problem{input, {}, interpolates, resizing.outside};
     for (const ResizedAxis& axis : resizing.axes) problem.axes.push_back(resize_taps(resizing, axis));
-    return Lowering{{{problem, {0}, {0}}}};
+    return Lowering{{step_on(problem, 1, 1)}};
   };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::resize(inputs[0], resizing, range);
@@ -169,7 +170,7 @@ std::vector<OperatorSchema> resize_operators() {
                   {"antialias", ParamKind::flag, "0", "Whether the filter widens as an axis shrinks"},
                   {.name = "cubic_coeff_a",
                    .kind = ParamKind::real,
-                   .fallback = "-0.75",
+                   .default_value = "-0.75",
                    .help = "The cubic filter's coefficient",
                    .pytorch_note = "with antialias, PyTorch uses -0.5 and exclude_outside"},
                   {"exclude_outside", ParamKind::flag, "0",

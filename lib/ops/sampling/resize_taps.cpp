@@ -4,6 +4,7 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include "families/resize/problem.hpp"
 
 namespace tensorop {
 namespace {

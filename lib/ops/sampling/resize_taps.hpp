@@ -1,6 +1,6 @@
 #pragma once
 
-#include "plan/problem.hpp"
+#include "families/resize/problem.hpp"
 #include "reference/resize.hpp"
 
 namespace tensorop {

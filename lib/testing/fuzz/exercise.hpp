@@ -2,9 +2,9 @@
 
 #include <cstdlib>
 
-#include "io/text/array_text.hpp"
 #include "io/formats/npy.hpp"
 #include "io/source.hpp"
+#include "io/text/array_text.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

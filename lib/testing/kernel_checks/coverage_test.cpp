@@ -7,8 +7,8 @@
 #include <set>
 
 #include "backend/kernel_source.hpp"
-#include "testing/kernel_checks/variants.hpp"
 #include "ops/registry.hpp"
+#include "testing/kernel_checks/variants.hpp"
 
 namespace tensorop {
 namespace {
@@ -33,7 +33,8 @@ TEST_CASE("the self-test reaches every kernel file but those meant for another k
   CHECK(files_missed(model_least_gles()) == "");
   CHECK(files_missed(model_gles_gpu()) == "");
   CHECK(files_missed(model_cl_processor()) == "cl/gemm/matrix_units.cl cl/gemm/product_mma.cl");
-  CHECK(files_missed(model_cl_matrix_units()) == "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/reduce/reduce_lines.cl");
+  CHECK(files_missed(model_cl_matrix_units()) ==
+        "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/reduce/reduce_lines.cl");
 }
 
 bool turns_on(const std::string& source, const std::string& name) {

@@ -9,8 +9,8 @@
 #include <utility>
 
 #include "backend/kernel_source.hpp"
-#include "testing/support/test_folder.hpp"
 #include "testing/kernel_checks/variants.hpp"
+#include "testing/support/test_folder.hpp"
 
 namespace tensorop {
 namespace {

@@ -4,8 +4,8 @@
 
 #include <doctest/doctest.h>
 
-#include "testing/kernel_checks/variants.hpp"
 #include "harness/selftest/runner.hpp"
+#include "testing/kernel_checks/variants.hpp"
 
 namespace tensorop {
 namespace {

@@ -11,12 +11,12 @@
 #include <utility>
 
 #include "backend/device.hpp"
-#include "testing/support/test_folder.hpp"
-#include "plan/arithmetic.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "harness/compare/verify.hpp"
-#include "testing/kernel_checks/variants.hpp"
+#include "plan/arithmetic.hpp"
 #include "runtime/planning.hpp"
+#include "testing/kernel_checks/variants.hpp"
+#include "testing/support/test_folder.hpp"
 
 namespace tensorop {
 namespace {
@@ -65,12 +65,12 @@ class Simulator {
 // some.
 std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   const Plan plan = variant.plan();
-  std::map<Slot::Kind, std::vector<std::unique_ptr<Buffer>>> buffers;
-  auto& outputs = buffers[Slot::Kind::output];
+  std::map<ValueId::Kind, std::vector<std::unique_ptr<Buffer>>> buffers;
+  auto& outputs = buffers[ValueId::Kind::output];
   for (const Tensor& input : variant.inputs)
-    buffers[Slot::Kind::input].push_back(simulator.allocate(input.info().bytes(), input.bytes()));
-  for (const Scratch& scratch : plan.scratch)
-    buffers[Slot::Kind::scratch].push_back(simulator.allocate(scratch.bytes, scratch.contents));
+    buffers[ValueId::Kind::input].push_back(simulator.allocate(input.info().bytes(), input.bytes()));
+  for (const Temporary& scratch : plan.temporaries)
+    buffers[ValueId::Kind::temporary].push_back(simulator.allocate(scratch.bytes, scratch.contents));
   // A paste reads its output, only to get it into the cache.
   for (const TensorInfo& output : variant.operation.outputs)
     outputs.push_back(simulator.allocate(output.bytes(), std::vector(output.bytes(), std::byte{0xd7})));
@@ -79,7 +79,7 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
 
   for (const Launch& launch : plan.launches) {
     std::vector<Buffer*> own;
-    for (const Slot& slot : launch.buffers) own.push_back(buffers[slot.kind][slot.index].get());
+    for (const ValueId& slot : launch.buffers) own.push_back(buffers[slot.kind][slot.index].get());
     simulator.launch(launch, own);
   }
   std::vector<Tensor> results;

@@ -5,9 +5,9 @@
 #include <set>
 #include <sstream>
 
+#include "harness/selftest/runner.hpp"
 #include "ops/registry.hpp"
 #include "runtime/planning.hpp"
-#include "harness/selftest/runner.hpp"
 
 namespace tensorop {
 namespace {

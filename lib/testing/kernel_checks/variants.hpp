@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
+#include "harness/selftest/cases.hpp"
 #include "plan/plan.hpp"
 #include "runtime/devices.hpp"
-#include "harness/selftest/cases.hpp"
 
 namespace tensorop {
 

@@ -19,26 +19,26 @@ struct Setting {
 };
 
 // Completes a request that has its operator, and the data as its first input.
-using Completion = void (*)(const Setting&, const Shape&, Dice& shapes, Request&);
+using Completion = void (*)(const Setting&, const Shape&, Generator& shapes, Request&);
 
 std::string flag(std::string_view key, bool value) {
   return fmt::format("{}={}", key, value ? 1 : 0);
 }
 
-void name_axis(const Setting& setting, const Shape& /*shape*/, Dice& shapes, Request& request) {
+void name_axis(const Setting& setting, const Shape& /*shape*/, Generator& shapes, Request& request) {
   request.params.push_back(fmt::format("axis={}", setting.axis - (shapes.one_in(2) ? setting.rank : 0)));
 }
 
-void transpose(const Setting& setting, const Shape& /*shape*/, Dice& /*shapes*/, Request& request) {
-  Dice dice(setting.seed);
+void transpose(const Setting& setting, const Shape& /*shape*/, Generator& /*shapes*/, Request& request) {
+  Generator generator(setting.seed);
   Shape order(setting.rank);
   std::iota(order.begin(), order.end(), 0);
   for (std::int64_t i = setting.rank - 1; i > 0; --i)
-    std::swap(order[i], order[dice.between(0, i - (i == 1 ? 0 : 1))]);
+    std::swap(order[i], order[generator.between(0, i - (i == 1 ? 0 : 1))]);
   request.params.push_back(list("perm", order));
 }
 
-void concat(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void concat(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
   for (std::int64_t more = shapes.between(0, 4); more > 0; --more) {
     Shape other = shape;
@@ -47,43 +47,43 @@ void concat(const Setting& setting, const Shape& shape, Dice& shapes, Request& r
   }
 }
 
-void split(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void split(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
   const std::int64_t first = shapes.between(0, shape[setting.axis]);
   request.outputs = 2;
   if (shapes.one_in(2)) request.params.push_back(list("split", {first, shape[setting.axis] - first}));
 }
 
-void tile(const Setting& setting, const Shape& /*shape*/, Dice& shapes, Request& request) {
+void tile(const Setting& setting, const Shape& /*shape*/, Generator& shapes, Request& request) {
   Shape repeats(setting.rank);
   for (std::int64_t& count : repeats) count = shapes.pick({1, 1, 2, 3});
   request.params.push_back(list("repeats", repeats));
 }
 
-void expand(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void expand(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   Shape own = shape;
   for (std::int64_t& extent : own) extent = shapes.one_in(2) ? 1 : extent;
   request.inputs = {random_source(setting.type, own)};
   request.params.push_back(list("shape", shape));
 }
 
-void reshape(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void reshape(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   if (setting.op == "flatten") name_axis(setting, shape, shapes, request);
   if (setting.op == "reshape") request.params.push_back(list("shape", {-1, shape[setting.axis]}));
   if (setting.op == "unsqueeze") request.params.push_back(list("axes", {setting.axis, -1}));
 }
 
-void blocks(const Setting& setting, const Shape& /*shape*/, Dice& shapes, Request& request) {
-  Dice dice(setting.seed);
-  const std::int64_t side = dice.pick({2, 2, 3, 4});
+void blocks(const Setting& setting, const Shape& /*shape*/, Generator& shapes, Request& request) {
+  Generator generator(setting.seed);
+  const std::int64_t side = generator.pick({2, 2, 3, 4});
   const std::int64_t spatial = setting.op == "space_to_depth" ? side : 1;
   const Shape shape{shapes.between(1, 3), shapes.between(1, 5) * side * side / spatial / spatial,
                     shapes.between(1, 9) * spatial, draw_width(shapes) * spatial};
   request.inputs = {random_source(setting.type, shape)};
-  request.params = {fmt::format("blocksize={}", side), dice.pick({"mode=DCR", "mode=CRD"})};
+  request.params = {fmt::format("blocksize={}", side), generator.pick({"mode=DCR", "mode=CRD"})};
 }
 
-void gather(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void gather(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
   Shape indices = with_leading_axes(shapes, {}, shapes.between(0, 2));
   if (setting.op == "gather_elements") {
@@ -96,15 +96,15 @@ void gather(const Setting& setting, const Shape& shape, Dice& shapes, Request& r
                                          fmt::format(":{}..{}", -extent, extent - 1)));
 }
 
-void resize(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
-  Dice dice(setting.seed);
+void resize(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
+  Generator generator(setting.seed);
   const bool interpolates = (is_float(setting.type) || size_of(setting.type) <= 2) &&
-                            setting.type != DType::boolean && !dice.one_in(4);
+                            setting.type != DType::boolean && !generator.one_in(4);
   const std::string coordinates = shapes.pick({"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
                                                "align_corners", "asymmetric", "tf_crop_and_resize"});
   Shape axes{setting.axis};
   for (std::int64_t axis = setting.axis - 1; axis >= 0; --axis) {
-    if (!dice.one_in(3)) axes.push_back(axis);
+    if (!generator.one_in(3)) axes.push_back(axis);
   }
   Shape sizes;
   std::vector<double> roi(2 * axes.size());
@@ -114,23 +114,24 @@ void resize(const Setting& setting, const Shape& shape, Dice& shapes, Request& r
     roi[i] = static_cast<double>(shapes.between(-10, 40)) / 97;
     roi[axes.size() + i] = static_cast<double>(shapes.between(50, 110)) / 97;
   }
-  request.params = {list("axes", axes),
-                    list("sizes", sizes),
-                    "coordinate_transformation_mode=" + coordinates,
-                    fmt::format("roi=[{}]", fmt::join(roi, ",")),
-                    "extrapolation_value=1",
-                    interpolates ? dice.pick({"mode=linear", "mode=linear", "mode=cubic"}) : "mode=nearest",
-                    flag("antialias", interpolates && dice.one_in(3)),
-                    flag("exclude_outside", shapes.one_in(3)),
-                    std::string("nearest_mode=") +
-                        shapes.pick({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})};
+  request.params = {
+      list("axes", axes),
+      list("sizes", sizes),
+      "coordinate_transformation_mode=" + coordinates,
+      fmt::format("roi=[{}]", fmt::join(roi, ",")),
+      "extrapolation_value=1",
+      interpolates ? generator.pick({"mode=linear", "mode=linear", "mode=cubic"}) : "mode=nearest",
+      flag("antialias", interpolates && generator.one_in(3)),
+      flag("exclude_outside", shapes.one_in(3)),
+      std::string("nearest_mode=") +
+          shapes.pick({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})};
 }
 
-void reduce(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
-  Dice dice(setting.seed);
+void reduce(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
+  Generator generator(setting.seed);
   Shape axes{setting.axis};
   for (std::int64_t axis = 0; axis < setting.rank; ++axis) {
-    if (axis != setting.axis && dice.one_in(3)) axes.push_back(axis);
+    if (axis != setting.axis && generator.one_in(3)) axes.push_back(axis);
   }
   request.params = {list("axes", axes), flag("keepdims", shapes.one_in(2))};
   if (setting.op == "reduce_log_sum") request.inputs = {random_source(setting.type, shape, ":0..1")};
@@ -139,47 +140,47 @@ void reduce(const Setting& setting, const Shape& shape, Dice& shapes, Request& r
   if (setting.op == "reduce_prod" && is_float(setting.type)) request.inputs[0] += ":0.99..1.01";
 }
 
-void arg_extreme(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void arg_extreme(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
-  request.params.push_back(flag("select_last_index", Dice(setting.seed).one_in(2)));
+  request.params.push_back(flag("select_last_index", Generator(setting.seed).one_in(2)));
 }
 
-void cum_sum(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
-  Dice dice(setting.seed);
+void cum_sum(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
+  Generator generator(setting.seed);
   name_axis(setting, shape, shapes, request);
   request.params.insert(request.params.end(),
-                        {flag("exclusive", dice.one_in(2)), flag("reverse", dice.one_in(2))});
+                        {flag("exclusive", generator.one_in(2)), flag("reverse", generator.one_in(2))});
 }
 
-void softmax(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void softmax(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
   request.inputs[0] += shapes.pick({"", ":-30..30", ":-10010..-10000", ":9000..9020"});
 }
 
-void lp_normalization(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void lp_normalization(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   name_axis(setting, shape, shapes, request);
-  request.params.emplace_back(Dice(setting.seed).pick({"p=1", "p=2"}));
+  request.params.emplace_back(Generator(setting.seed).pick({"p=1", "p=2"}));
 }
 
-void over_trailing_axes(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
-  Dice dice(setting.seed);
+void over_trailing_axes(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
+  Generator generator(setting.seed);
   name_axis(setting, shape, shapes, request);
   const std::string affine = random_source(
-      setting.type, {shape.begin() + (dice.one_in(4) ? setting.rank - 1 : setting.axis), shape.end()});
+      setting.type, {shape.begin() + (generator.one_in(4) ? setting.rank - 1 : setting.axis), shape.end()});
   request.inputs[0] += shapes.pick({"", "", ":100..101"});
   request.inputs.push_back(affine);
   if (setting.op == "rms_normalization") return;
-  if (!dice.one_in(3)) request.inputs.push_back(affine);
-  request.outputs = dice.pick({1, 1, 3});
+  if (!generator.one_in(3)) request.inputs.push_back(affine);
+  request.outputs = generator.pick({1, 1, 3});
 }
 
-void over_channels(const Setting& setting, const Shape& shape, Dice& shapes, Request& request) {
+void over_channels(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   Shape image = shape;
   const std::int64_t groups = shapes.between(1, 3);
   image.insert(image.begin(), {shapes.between(1, 2), groups * shapes.between(1, 2)});
   request.inputs = {random_source(setting.type, image)};
   if (setting.op == "lrn") {
-    request.params = {fmt::format("size={}", Dice(setting.seed).between(1, 5)), "alpha=0.5", "bias=2"};
+    request.params = {fmt::format("size={}", Generator(setting.seed).between(1, 5)), "alpha=0.5", "bias=2"};
     return;
   }
   request.inputs.resize(setting.op == "batch_normalization" ? 5 : 3, random_source(setting.type, {image[1]}));
@@ -188,16 +189,17 @@ void over_channels(const Setting& setting, const Shape& shape, Dice& shapes, Req
 }
 
 Theme theme(const std::string& op, Completion complete, int weight = 1, std::int64_t least_rank = 1) {
-  return {op, weight, [=](Dice& dice) -> ShapeDrawer {
-            Setting setting{op, draw_type(dice, op), dice.between(least_rank, 4), 0, dice.bits()};
-            setting.axis = dice.one_in(2) ? setting.rank - 1 : dice.between(0, setting.rank - 1);
-            return [setting, complete, turn = 0](Dice& shapes) mutable {
-              const Shape shape = draw_around(shapes, setting.rank, setting.axis, turn++ % 3);
-              Request request{.op = setting.op, .inputs = {random_source(setting.type, shape)}};
-              complete(setting, shape, shapes, request);
-              return request;
-            };
-          }};
+  return {
+      op, weight, [=](Generator& generator) -> ShapeDrawer {
+        Setting setting{op, draw_type(generator, op), generator.between(least_rank, 4), 0, generator.bits()};
+        setting.axis = generator.one_in(2) ? setting.rank - 1 : generator.between(0, setting.rank - 1);
+        return [setting, complete, turn = 0](Generator& shapes) mutable {
+          const Shape shape = draw_around(shapes, setting.rank, setting.axis, turn++ % 3);
+          Request request{.op = setting.op, .inputs = {random_source(setting.type, shape)}};
+          complete(setting, shape, shapes, request);
+          return request;
+        };
+      }};
 }
 
 }  // namespace

@@ -5,8 +5,8 @@
 #include <string>
 #include <string_view>
 
-#include "testing/properties/dice.hpp"
 #include "tensor/tensor.hpp"
+#include "testing/properties/generator.hpp"
 
 namespace tensorop {
 
@@ -16,21 +16,21 @@ std::string list(std::string_view key, const Shape& values);
 std::string random_source(DType type, const Shape& shape, std::string_view bounds = "");
 
 /// Any of the operator's types, and most often those that fast kernels are written for.
-DType draw_type(Dice& dice, const std::string& op);
+DType draw_type(Generator& generator, const std::string& op);
 
-std::int64_t draw_width(Dice& dice);
-std::int64_t draw_channels(Dice& dice);
-std::int64_t draw_rank(Dice& dice);
+std::int64_t draw_width(Generator& generator);
+std::int64_t draw_channels(Generator& generator);
+std::int64_t draw_rank(Generator& generator);
 /// The extent of a short last axis, or 0 for none.
-std::int64_t draw_pixel(Dice& dice);
+std::int64_t draw_pixel(Generator& generator);
 
 /// Puts axes in front of `inner`: sometimes enough for many work groups, sometimes an empty one.
-Shape with_leading_axes(Dice& dice, Shape inner, std::int64_t count);
+Shape with_leading_axes(Generator& generator, Shape inner, std::int64_t count);
 
 /// Rows, or rows of short pixels, under other axes.
-Shape draw_shape(Dice& dice, std::int64_t rank, std::int64_t pixel);
+Shape draw_shape(Generator& generator, std::int64_t rank, std::int64_t pixel);
 
 /// A shape whose extent along `axis` is short (size 0), up to thousands (1), or beyond 100,000 (2).
-Shape draw_around(Dice& dice, std::int64_t rank, std::int64_t axis, int size);
+Shape draw_around(Generator& generator, std::int64_t rank, std::int64_t axis, int size);
 
 }  // namespace tensorop

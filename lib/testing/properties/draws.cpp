@@ -11,58 +11,58 @@
 namespace tensorop {
 namespace {
 
-Request draw_pool_kind(Dice& dice, const std::vector<std::string>& ops, bool channels_last) {
-  Request request{.op = dice.pick(ops), .params = {channels_last ? "layout=nhwc" : "layout=nchw"}};
+Request draw_pool_kind(Generator& generator, const std::vector<std::string>& ops, bool channels_last) {
+  Request request{.op = generator.pick(ops), .params = {channels_last ? "layout=nhwc" : "layout=nchw"}};
   if (request.op.ends_with("lp_pool"))
-    request.params.push_back(fmt::format("p={}", dice.pick({1, 2, 2, 3, 4})));
-  if (request.op.ends_with("max_pool") && dice.one_in(4)) {
+    request.params.push_back(fmt::format("p={}", generator.pick({1, 2, 2, 3, 4})));
+  if (request.op.ends_with("max_pool") && generator.one_in(4)) {
     request.outputs = 2;
-    if (dice.one_in(3)) request.params.emplace_back("storage_order=1");
+    if (generator.one_in(3)) request.params.emplace_back("storage_order=1");
   }
   return request;
 }
 
 /// Adds the window's parameters, and returns the least extents that it fits.
-Shape draw_window(Dice& dice, Request& request) {
-  const std::int64_t count = dice.pick({1, 2, 2, 2, 2, 2, 3});
-  const bool like_a_network = !dice.one_in(3);
-  const std::int64_t side = dice.pick({2, 2, 3, 3, 3, 3, 5, 7, 9, 13});
-  const std::int64_t step = dice.pick({1, 2});
-  const bool padded = !dice.one_in(3);
+Shape draw_window(Generator& generator, Request& request) {
+  const std::int64_t count = generator.pick({1, 2, 2, 2, 2, 2, 3});
+  const bool like_a_network = !generator.one_in(3);
+  const std::int64_t side = generator.pick({2, 2, 3, 3, 3, 3, 5, 7, 9, 13});
+  const std::int64_t step = generator.pick({1, 2});
+  const bool padded = !generator.one_in(3);
   Shape kernel, strides, dilations, pads(2 * count), least;
   for (std::int64_t i = 0; i < count; ++i) {
     const std::int64_t taps =
-        like_a_network ? side : dice.between(1, dice.one_in(8) ? 300 / count / count : 13);
+        like_a_network ? side : generator.between(1, generator.one_in(8) ? 300 / count / count : 13);
     kernel.push_back(count == 3 ? std::min<std::int64_t>(taps, 5) : taps);
-    strides.push_back(like_a_network ? step
-                                     : dice.pick<std::int64_t>({1, 1, 2, 3, 4, kernel[i], kernel[i] + 2}));
-    dilations.push_back(!like_a_network && dice.one_in(4) ? dice.between(2, 3) : 1);
+    strides.push_back(
+        like_a_network ? step : generator.pick<std::int64_t>({1, 1, 2, 3, 4, kernel[i], kernel[i] + 2}));
+    dilations.push_back(!like_a_network && generator.one_in(4) ? generator.between(2, 3) : 1);
     for (const std::int64_t end : {i, count + i}) {
-      if (padded) pads[end] = like_a_network ? kernel[i] / 2 : dice.between(0, kernel[i] - 1);
+      if (padded) pads[end] = like_a_network ? kernel[i] / 2 : generator.between(0, kernel[i] - 1);
     }
     least.push_back(
         std::max<std::int64_t>((kernel[i] - 1) * dilations[i] + 1 - pads[i] - pads[count + i], 1));
   }
   request.params.insert(request.params.end(), {list("kernel_shape", kernel), list("strides", strides),
                                                list("dilations", dilations)});
-  request.params.push_back(padded && dice.one_in(6)
-                               ? dice.pick({"auto_pad=SAME_UPPER", "auto_pad=SAME_LOWER"})
+  request.params.push_back(padded && generator.one_in(6)
+                               ? generator.pick({"auto_pad=SAME_UPPER", "auto_pad=SAME_LOWER"})
                                : list("pads", pads));
-  if (dice.one_in(4)) request.params.emplace_back("ceil_mode=1");
-  if ((request.op == "average_pool" || request.op == "l2_pool") && dice.one_in(2)) {
+  if (generator.one_in(4)) request.params.emplace_back("ceil_mode=1");
+  if ((request.op == "average_pool" || request.op == "l2_pool") && generator.one_in(2)) {
     request.params.emplace_back("count_include_pad=1");
   }
   return least;
 }
 
-ShapeDrawer pools(Dice& dice) {
-  const bool channels_last = dice.one_in(3);
+ShapeDrawer pools(Generator& generator) {
+  const bool channels_last = generator.one_in(3);
   Request common = draw_pool_kind(
-      dice, {"max_pool", "max_pool", "max_pool", "average_pool", "average_pool", "l2_pool", "lp_pool"},
+      generator, {"max_pool", "max_pool", "max_pool", "average_pool", "average_pool", "l2_pool", "lp_pool"},
       channels_last);
-  const DType type = draw_type(dice, common.op);
-  const Shape least = draw_window(dice, common);
-  return [=](Dice& shapes) {
+  const DType type = draw_type(generator, common.op);
+  const Shape least = draw_window(generator, common);
+  return [=](Generator& shapes) {
     Shape inner = least;
     const bool one_window = shapes.one_in(8);
     for (std::size_t i = 0; i < inner.size() && !one_window; ++i) {
@@ -76,12 +76,12 @@ ShapeDrawer pools(Dice& dice) {
   };
 }
 
-ShapeDrawer global_pools(Dice& dice) {
-  const bool channels_last = dice.one_in(3);
+ShapeDrawer global_pools(Generator& generator) {
+  const bool channels_last = generator.one_in(3);
   const Request common =
-      draw_pool_kind(dice, {"global_max_pool", "global_average_pool", "global_lp_pool"}, channels_last);
-  const DType type = draw_type(dice, common.op);
-  return [=](Dice& shapes) {
+      draw_pool_kind(generator, {"global_max_pool", "global_average_pool", "global_lp_pool"}, channels_last);
+  const DType type = draw_type(generator, common.op);
+  return [=](Generator& shapes) {
     const bool long_plane = shapes.one_in(4);
     Shape inner{shapes.between(1, 14), shapes.between(1, 14)};
     if (long_plane) inner = {shapes.between(100, 400), shapes.between(100, 400)};
@@ -94,15 +94,16 @@ ShapeDrawer global_pools(Dice& dice) {
   };
 }
 
-ShapeDrawer slices(Dice& dice) {
-  const DType type = draw_type(dice, "slice");
-  const std::int64_t rank = draw_rank(dice);
-  const std::int64_t pixel = draw_pixel(dice);
-  const bool onnx = dice.one_in(4);
+ShapeDrawer slices(Generator& generator) {
+  const DType type = draw_type(generator, "slice");
+  const std::int64_t rank = draw_rank(generator);
+  const std::int64_t pixel = draw_pixel(generator);
+  const bool onnx = generator.one_in(4);
   Shape steps;
   for (std::int64_t i = 0; i < rank; ++i)
-    steps.push_back(dice.one_in(i + 1 == rank ? 2 : 4) ? dice.pick({-1, -1, 2, 2, -2, 3, -3, 7}) : 1);
-  return [=](Dice& shapes) {
+    steps.push_back(generator.one_in(i + 1 == rank ? 2 : 4) ? generator.pick({-1, -1, 2, 2, -2, 3, -3, 7})
+                                                            : 1);
+  return [=](Generator& shapes) {
     const Shape shape = draw_shape(shapes, rank, pixel);
     Shape starts, ends;
     std::vector<std::string> entries;
@@ -125,14 +126,14 @@ ShapeDrawer slices(Dice& dice) {
   };
 }
 
-ShapeDrawer pads(Dice& dice) {
-  const DType type = draw_type(dice, "pad");
-  const std::int64_t rank = draw_rank(dice);
-  const std::int64_t pixel = draw_pixel(dice);
-  const std::string mode = dice.pick({"constant", "constant", "reflect", "edge", "wrap", "symmetric"});
+ShapeDrawer pads(Generator& generator) {
+  const DType type = draw_type(generator, "pad");
+  const std::int64_t rank = draw_rank(generator);
+  const std::int64_t pixel = draw_pixel(generator);
+  const std::string mode = generator.pick({"constant", "constant", "reflect", "edge", "wrap", "symmetric"});
   const std::string value =
-      is_float(type) ? dice.pick({"-0.0", "1.5", "-inf"}) : std::to_string(highest_of(type) / 3 + 1);
-  return [=](Dice& shapes) {
+      is_float(type) ? generator.pick({"-0.0", "1.5", "-inf"}) : std::to_string(highest_of(type) / 3 + 1);
+  return [=](Generator& shapes) {
     const Shape shape = draw_shape(shapes, rank, pixel);
     Shape widths(2 * rank);
     for (std::int64_t i = 0; i < rank; ++i) {
@@ -148,11 +149,11 @@ ShapeDrawer pads(Dice& dice) {
   };
 }
 
-ShapeDrawer copies(Dice& dice) {
-  const DType type = draw_type(dice, "copy");
-  const std::int64_t rank = draw_rank(dice);
-  const std::int64_t pixel = draw_pixel(dice);
-  return [=](Dice& shapes) {
+ShapeDrawer copies(Generator& generator) {
+  const DType type = draw_type(generator, "copy");
+  const std::int64_t rank = draw_rank(generator);
+  const std::int64_t pixel = draw_pixel(generator);
+  return [=](Generator& shapes) {
     const Shape source = draw_shape(shapes, rank, pixel);
     if (shapes.one_in(6)) return Request{"copy", {}, {random_source(type, source)}};
     Shape target = source;
@@ -168,10 +169,10 @@ ShapeDrawer copies(Dice& dice) {
   };
 }
 
-ShapeDrawer crops(Dice& dice) {
-  const DType type = draw_type(dice, "crop_and_resize");
-  const std::string method = dice.pick({"method=bilinear", "method=bilinear", "method=nearest"});
-  return [=](Dice& shapes) {
+ShapeDrawer crops(Generator& generator) {
+  const DType type = draw_type(generator, "crop_and_resize");
+  const std::string method = generator.pick({"method=bilinear", "method=bilinear", "method=nearest"});
+  return [=](Generator& shapes) {
     const Shape image{shapes.between(1, 3), shapes.between(1, 40), shapes.between(1, 67),
                       draw_channels(shapes)};
     const std::int64_t boxes = shapes.between(0, 20);
@@ -195,7 +196,7 @@ std::vector<Theme> all_themes() {
   return themes;
 }
 
-void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits) {
+void add_awkward_values(Tensor& tensor, Generator& generator, bool any_bits) {
   const DType type = tensor.dtype();
   if (type == DType::boolean) return;
   const Bits sign = Bits{1} << (8 * size_of(type) - 1);
@@ -206,15 +207,15 @@ void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits) {
     wild.insert(wild.end(), {float_bits(type, INFINITY), float_bits(type, -INFINITY), float_bits(type, NAN)});
 
   // A NaN in every window would hide all other faults, so the wild values are rare or absent.
-  const int tame_rarity = dice.pick({1, 2, 10});
-  const int wild_rarity = dice.pick({7, 100, 5000, INT32_MAX});
-  const bool scramble = any_bits && dice.one_in(3);
-  if (is_float(type) && dice.one_in(6)) tame = {float_bits(type, -INFINITY), sign};
+  const int tame_rarity = generator.pick({1, 2, 10});
+  const int wild_rarity = generator.pick({7, 100, 5000, INT32_MAX});
+  const bool scramble = any_bits && generator.one_in(3);
+  if (is_float(type) && generator.one_in(6)) tame = {float_bits(type, -INFINITY), sign};
   for (std::int64_t index = 0; index < tensor.elements(); ++index) {
-    if (dice.one_in(wild_rarity)) {
-      tensor.set_bits(index, dice.pick(wild));
-    } else if (dice.one_in(tame_rarity)) {
-      tensor.set_bits(index, scramble ? dice.bits() : dice.pick(tame));
+    if (generator.one_in(wild_rarity)) {
+      tensor.set_bits(index, generator.pick(wild));
+    } else if (generator.one_in(tame_rarity)) {
+      tensor.set_bits(index, scramble ? generator.bits() : generator.pick(tame));
     }
   }
 }

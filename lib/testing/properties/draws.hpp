@@ -5,18 +5,18 @@
 #include <vector>
 
 #include "harness/cases/request.hpp"
-#include "testing/properties/dice.hpp"
+#include "testing/properties/generator.hpp"
 
 namespace tensorop {
 
 /// Draws calls that share a type and the parameters which kernels compile in, and differ in shape.
 /// Some of them may be invalid.
-using ShapeDrawer = std::function<Request(Dice&)>;
+using ShapeDrawer = std::function<Request(Generator&)>;
 
 struct Theme {
   std::string name;
   int weight = 1;  ///< Its share of all draws.
-  std::function<ShapeDrawer(Dice&)> draw;
+  std::function<ShapeDrawer(Generator&)> draw;
 };
 
 /// One or more for each operator that rearranges, resizes, reduces or normalises. Their drawers take short,
@@ -31,6 +31,6 @@ std::vector<Theme> all_themes();
 
 /// Overwrites some of a tensor with what uniform numbers lack: ties, extremes, NaN, infinities, zeros of both
 /// signs and subnormals. With `any_bits`, floats may be any pattern at all.
-void add_awkward_values(Tensor& tensor, Dice& dice, bool any_bits);
+void add_awkward_values(Tensor& tensor, Generator& generator, bool any_bits);
 
 }  // namespace tensorop

@@ -10,9 +10,9 @@ namespace tensorop {
 bool is_elementwise(const OperatorSchema& schema);
 
 /// Draws the operator's types and parameters. Without `wide`, no type has 64 bits.
-ShapeDrawer elementwise_calls(const OperatorSchema& schema, Dice& dice, bool wide);
+ShapeDrawer elementwise_calls(const OperatorSchema& schema, Generator& generator, bool wide);
 
 /// A theme for the ways that inputs broadcast, with any operator of several inputs.
-ShapeDrawer broadcasts(Dice& dice);
+ShapeDrawer broadcasts(Generator& generator);
 
 }  // namespace tensorop

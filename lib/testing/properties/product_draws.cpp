@@ -7,14 +7,14 @@ namespace tensorop {
 namespace {
 
 // Mostly the types that the matrix units take.
-DType draw_float(Dice& dice) {
-  return dice.pick({DType::f16, DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
+DType draw_float(Generator& generator) {
+  return generator.pick({DType::f16, DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
 }
 
 // At a tile's edge, or one or one chunk to either side of it.
-std::int64_t near_a_tile(Dice& dice) {
-  if (dice.one_in(6)) return dice.between(1, 40);
-  return dice.pick({16, 32, 64, 128, 256}) + dice.pick({-8, -1, 0, 0, 1, 8});
+std::int64_t near_a_tile(Generator& generator) {
+  if (generator.one_in(6)) return generator.between(1, 40);
+  return generator.pick({16, 32, 64, 128, 256}) + generator.pick({-8, -1, 0, 0, 1, 8});
 }
 
 struct Sides {
@@ -24,13 +24,14 @@ struct Sides {
 };
 
 // Every third call has a very long sum.
-Sides draw_sides(Dice& dice, int turn) {
-  if (turn % 3 == 2) return {dice.between(2, 12), dice.between(100'001, 110'000), dice.between(6, 12)};
-  return {near_a_tile(dice), dice.one_in(30) ? 0 : near_a_tile(dice), near_a_tile(dice)};
+Sides draw_sides(Generator& generator, int turn) {
+  if (turn % 3 == 2)
+    return {generator.between(2, 12), generator.between(100'001, 110'000), generator.between(6, 12)};
+  return {near_a_tile(generator), generator.one_in(30) ? 0 : near_a_tile(generator), near_a_tile(generator)};
 }
 
-ShapeDrawer matrices(Dice& dice) {
-  return [type = draw_float(dice), turn = 0](Dice& shapes) mutable {
+ShapeDrawer matrices(Generator& generator) {
+  return [type = draw_float(generator), turn = 0](Generator& shapes) mutable {
     const Sides sides = draw_sides(shapes, turn++);
     Shape a{sides.rows, sides.depth};
     Shape b{sides.depth, sides.columns};
@@ -43,8 +44,8 @@ ShapeDrawer matrices(Dice& dice) {
   };
 }
 
-ShapeDrawer vectors(Dice& dice) {
-  return [type = draw_float(dice), turn = 0](Dice& shapes) mutable {
+ShapeDrawer vectors(Generator& generator) {
+  return [type = draw_float(generator), turn = 0](Generator& shapes) mutable {
     const Sides sides = draw_sides(shapes, turn++);
     const std::int64_t batch = shapes.between(1, 3);
     const auto [a, b] =
@@ -56,9 +57,9 @@ ShapeDrawer vectors(Dice& dice) {
   };
 }
 
-ShapeDrawer gemms(Dice& dice) {
-  return [type = draw_float(dice), flip_a = dice.one_in(2), flip_b = dice.one_in(2),
-          turn = 0](Dice& shapes) mutable {
+ShapeDrawer gemms(Generator& generator) {
+  return [type = draw_float(generator), flip_a = generator.one_in(2), flip_b = generator.one_in(2),
+          turn = 0](Generator& shapes) mutable {
     auto [rows, depth, columns] = draw_sides(shapes, turn++);
     if (shapes.one_in(6)) (shapes.one_in(2) ? rows : columns) = 1;
     Request request{
@@ -78,25 +79,25 @@ struct Geometry {
   std::vector<std::string> params;
 };
 
-Geometry draw_geometry(Dice& dice) {
-  const std::int64_t count = dice.pick({1, 2, 2, 2, 3});
-  const bool pointwise = dice.one_in(5);
+Geometry draw_geometry(Generator& generator) {
+  const std::int64_t count = generator.pick({1, 2, 2, 2, 3});
+  const bool pointwise = generator.one_in(5);
   Shape kernel, strides, dilations, pads;
   for (std::int64_t i = 0; i < count; ++i) {
-    kernel.push_back(pointwise ? 1 : dice.pick({1, 2, 3, 3, 3, count == 3 ? 2 : 5, count == 3 ? 3 : 7}));
-    strides.push_back(pointwise ? 1 : dice.pick({1, 1, 2, 3}));
-    dilations.push_back(dice.pick({1, 1, 1, 2}));
+    kernel.push_back(pointwise ? 1 : generator.pick({1, 2, 3, 3, 3, count == 3 ? 2 : 5, count == 3 ? 3 : 7}));
+    strides.push_back(pointwise ? 1 : generator.pick({1, 1, 2, 3}));
+    dilations.push_back(generator.pick({1, 1, 1, 2}));
   }
   for (std::int64_t i = 0; i < 2 * count; ++i)
-    pads.push_back(pointwise ? 0 : dice.between(0, kernel[i % count]));
+    pads.push_back(pointwise ? 0 : generator.between(0, kernel[i % count]));
   return {kernel,
           {list("strides", strides), list("dilations", dilations),
-           dice.one_in(6) ? "auto_pad=SAME_LOWER" : list("pads", pads)}};
+           generator.one_in(6) ? "auto_pad=SAME_LOWER" : list("pads", pads)}};
 }
 
-ShapeDrawer convolutions(const std::string& op, bool depthwise, Dice& dice) {
-  return [=, type = draw_float(dice), geometry = draw_geometry(dice), channels_last = dice.one_in(2),
-          has_bias = dice.one_in(2)](Dice& shapes) {
+ShapeDrawer convolutions(const std::string& op, bool depthwise, Generator& generator) {
+  return [=, type = draw_float(generator), geometry = draw_geometry(generator),
+          channels_last = generator.one_in(2), has_bias = generator.one_in(2)](Generator& shapes) {
     const std::int64_t groups = depthwise ? draw_channels(shapes) : shapes.pick({1, 1, 1, 2, 3});
     const std::int64_t inputs = depthwise ? 1 : shapes.pick({1, 3, 4, 8, 9, 16, 33});
     const std::int64_t outputs = depthwise ? 1 : shapes.pick({1, 2, 8, 17, 32, 63, 72, 130});

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "harness/compare/compare.hpp"
 #include "harness/cases/request.hpp"
+#include "harness/compare/compare.hpp"
 #include "harness/compare/verify.hpp"
 #include "runtime/job.hpp"
 

@@ -15,15 +15,15 @@
 #include "harness/cases/case_file.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "harness/compare/verify.hpp"
-#include "io/text/json_text.hpp"
 #include "io/tensor_output.hpp"
+#include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
+#include "runtime/job.hpp"
+#include "tensor/error.hpp"
 #include "testing/properties/draws.hpp"
 #include "testing/properties/elementwise_draws.hpp"
 #include "testing/properties/least_gles.hpp"
 #include "testing/properties/settings.hpp"
-#include "runtime/job.hpp"
-#include "tensor/error.hpp"
 
 namespace tensorop {
 namespace {
@@ -48,8 +48,8 @@ void flush_subnormals(Tensor& tensor) {
 }
 
 /// Nothing where the draw is not valid, or is too large to be quick.
-std::optional<Call> make_call(Request request, Dice& dice) {
-  request.seed = dice.between(0, 999);
+std::optional<Call> make_call(Request request, Generator& generator) {
+  request.seed = generator.between(0, 999);
   OpenRequest opened;
   try {
     opened = open_request(request);
@@ -60,10 +60,10 @@ std::optional<Call> make_call(Request request, Dice& dice) {
   const Operation& operation = opened.operation;
   if (operation.bytes > 20'000'000 || operation.flops > 100'000'000) return std::nullopt;
 
-  Call call{request, operation, load_inputs(opened), {}, dice.one_in(2)};
+  Call call{request, operation, load_inputs(opened), {}, generator.one_in(2)};
   for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
     const bool only_data = std::ranges::count(operation.value_inputs, input) == 0;
-    if (only_data) add_awkward_values(call.inputs[input], dice, operation.sum_length == 0);
+    if (only_data) add_awkward_values(call.inputs[input], generator, operation.sum_length == 0);
     if (find_operator(operation.name).group == "Products") flush_subnormals(call.inputs[input]);
   }
   for (int output = 0; output < std::ssize(operation.outputs); ++output) {
@@ -204,7 +204,7 @@ class Checker {
   int runs_ = 0;
 };
 
-/// Each draw has dice of its own, so that it is the same however many others there are.
+/// Each draw has generator of its own, so that it is the same however many others there are.
 template <typename Visit>
 void for_each_call(std::uint64_t seed, std::uint64_t draws, const std::set<std::string>& skipped_operators,
                    const Visit& visit) {
@@ -216,22 +216,22 @@ void for_each_call(std::uint64_t seed, std::uint64_t draws, const std::set<std::
   REQUIRE(!rota.empty());
   for (std::uint64_t draw = 0; draw < draws; ++draw) {
     INFO("seed ", seed, ", draw ", draw);
-    Dice dice(seed * 1'000'003 + draw);
-    const ShapeDrawer draw_shape = rota[draw % rota.size()].draw(dice);
+    Generator generator(seed * 1'000'003 + draw);
+    const ShapeDrawer draw_shape = rota[draw % rota.size()].draw(generator);
     for (int tries = 0, made = 0; tries < 20 && made < shapes_in_a_draw; ++tries) {
-      const Request request = draw_shape(dice);
+      const Request request = draw_shape(generator);
       if (skipped_operators.contains(request.op)) break;
-      const std::optional<Call> call = make_call(request, dice);
-      if (call) visit(*call, ++made == 1 ? std::optional(dice.bits()) : std::nullopt);
+      const std::optional<Call> call = make_call(request, generator);
+      if (call) visit(*call, ++made == 1 ? std::optional(generator.bits()) : std::nullopt);
     }
   }
 }
 
 /// Puts any bits at all into a third of the elements: every magnitude that a function can meet.
-void scramble(Call& call, Dice& dice) {
+void scramble(Call& call, Generator& generator) {
   for (Tensor& input : call.inputs) {
     for (std::int64_t i = 0; input.dtype() != DType::boolean && i < input.elements(); ++i) {
-      if (dice.one_in(3)) input.set_bits(i, dice.bits());
+      if (generator.one_in(3)) input.set_bits(i, generator.bits());
     }
   }
   call.awkward = true;
@@ -240,17 +240,17 @@ void scramble(Call& call, Dice& dice) {
 
 /// Element-wise operators differ only in their formula, so one call of each, with many values, makes a round.
 void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t round) {
-  Dice dice(seed * 1'000'003 - round - 1);
+  Generator generator(seed * 1'000'003 - round - 1);
   for (const OperatorSchema& schema : all_operators()) {
     if (!is_elementwise(schema)) continue;
     INFO("seed ", seed, ", round ", round, ", ", schema.name);
-    const ShapeDrawer draw_shape = elementwise_calls(schema, dice, round > 0);
+    const ShapeDrawer draw_shape = elementwise_calls(schema, generator, round > 0);
     std::optional<Call> call;
     for (int tries = 0; tries < 100 && (!call || call->expected[0].elements() < 3000); ++tries)
-      call = make_call(draw_shape(dice), dice);
+      call = make_call(draw_shape(generator), generator);
     REQUIRE(call);
     // A longer sum of huge terms may overflow on the way.
-    if (call->operation.sum_length <= 1) scramble(*call, dice);
+    if (call->operation.sum_length <= 1) scramble(*call, generator);
     checker.check(*call, std::nullopt);
   }
 }

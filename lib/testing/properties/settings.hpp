@@ -8,9 +8,9 @@
 
 namespace tensorop {
 
-inline std::uint64_t number_in_environment(const char* name, std::uint64_t fallback) {
+inline std::uint64_t number_in_environment(const char* name, std::uint64_t default_value) {
   const char* text = std::getenv(name);
-  return text == nullptr ? fallback : std::stoull(text);
+  return text == nullptr ? default_value : std::stoull(text);
 }
 
 inline std::uint64_t property_seed() {

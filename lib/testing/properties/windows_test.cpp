@@ -1,5 +1,5 @@
-// Under small limits every family is cut into windows, and must give what it gives uncut: the same bits, or
-// where a sum is split, the reference's answer within the usual tolerance.
+// Under small limits every family is cut into windows, and must give what it gives unsharded: the same bits,
+// or where a sum is split, the reference's answer within the usual tolerance.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -8,10 +8,10 @@
 
 #include "harness/compare/compare_report.hpp"
 #include "harness/compare/verify.hpp"
-#include "testing/properties/draws.hpp"
-#include "testing/properties/settings.hpp"
 #include "runtime/job.hpp"
 #include "runtime/schedule.hpp"
+#include "testing/properties/draws.hpp"
+#include "testing/properties/settings.hpp"
 
 namespace tensorop {
 namespace {
@@ -130,21 +130,21 @@ void check_windows(const Target& target, const Operation& operation, std::span<c
   INFO("variant ", variant);
   const Target small = limited(target, operation, variant);
   const Schedule schedule(small.info, operation, inputs, "", Schedule::Cut::if_needed);
-  const bool split = !schedule.cutting().temporaries.empty();
+  const bool split = !schedule.sharding().temporaries.empty();
   if (sums != Sums::either) {
     CHECK(schedule.tiles() > 1);
     CHECK(split == (sums == Sums::split));
   }
   const std::vector<Tensor> cut = outputs_on(small, operation, inputs, variant % 2 == 1);
   const bool same_bits = !split || operation.sum_length == 0;
-  const std::vector<Tensor> uncut = same_bits ? outputs_on(target, operation, inputs, false) : cut;
+  const std::vector<Tensor> unsharded = same_bits ? outputs_on(target, operation, inputs, false) : cut;
   for (int i = 0; i < std::ssize(cut); ++i) {
     INFO("output ", i);
     const Comparison comparison = verify(operation, inputs, i, cut[i], tolerance_for(operation, i, inputs));
     CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
     if (!same_bits) continue;
-    CHECK_MESSAGE(std::ranges::equal(cut[i].bytes(), uncut[i].bytes()),
-                  comparison_text(compare(cut[i], uncut[i], {})));
+    CHECK_MESSAGE(std::ranges::equal(cut[i].bytes(), unsharded[i].bytes()),
+                  comparison_text(compare(cut[i], unsharded[i], {})));
   }
 }
 
@@ -162,32 +162,32 @@ void check_windows(const Target& target, const Operation& operation, std::span<c
 }
 
 #ifdef TENSOROP_OPENCL
-TEST_CASE("windows give the uncut result on cl" * doctest::test_suite("properties")) {
+TEST_CASE("windows give the unsharded result on cl" * doctest::test_suite("properties")) {
   check_cases("cl");
 }
 #endif
 
 #ifdef TENSOROP_GLES
-TEST_CASE("windows give the uncut result on gles" * doctest::test_suite("properties")) {
+TEST_CASE("windows give the unsharded result on gles" * doctest::test_suite("properties")) {
   check_cases("gles");
 }
 
-TEST_CASE("drawn calls give the uncut result in windows on gles" * doctest::test_suite("properties")) {
+TEST_CASE("drawn calls give the unsharded result in windows on gles" * doctest::test_suite("properties")) {
   const std::uint64_t draws = property_draws(40);
   const std::vector<Theme> themes = all_themes();
   Devices devices;
   const Target target = devices.find("gles");
   std::uint64_t checked = 0;
   for (std::uint64_t draw = 0; draw < draws; ++draw) {
-    Dice dice(property_seed() * 1'000'003 + draw);
-    const Request request = themes[draw % themes.size()].draw(dice)(dice);
+    Generator generator(property_seed() * 1'000'003 + draw);
+    const Request request = themes[draw % themes.size()].draw(generator)(generator);
     INFO(fmt::format("draw {}: {} {} -p '{}'", draw, request.op, fmt::join(request.inputs, " "),
                      fmt::join(request.params, "' -p '")));
     try {
       const OpenRequest opened = open_request(request);
       if (opened.operation.bytes > 2'000'000 || opened.operation.flops > 20'000'000) continue;
       check_windows(target, opened.operation, load_inputs(opened), Sums::either,
-                    static_cast<int>(dice.between(0, 9)));
+                    static_cast<int>(generator.between(0, 9)));
       ++checked;
     } catch (const Error& error) {
       // A draw may be invalid, need 64-bit arithmetic, or have nothing smaller to be cut into.

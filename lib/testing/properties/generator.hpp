@@ -8,9 +8,9 @@
 namespace tensorop {
 
 /// Seeded choices that are the same with every standard library, which its distributions are not.
-class Dice {
+class Generator {
  public:
-  explicit Dice(std::uint64_t seed) : engine_(seed) {}
+  explicit Generator(std::uint64_t seed) : engine_(seed) {}
 
   std::uint64_t bits() { return engine_(); }
 

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "families/window/problem.hpp"
+#include "plan/problem.hpp"
+
+namespace tensorop {
+
+/// alpha * a b + beta * c, over the last two axes. The others, of which a and b have equally many, broadcast.
+/// Reads: a, b, and c if there is one. Writes: output.
+struct MatMulProblem {
+  DType dtype = DType::f32;
+  DType result = DType::f32;  ///< The same, or the type that it is computed in.
+  Shape a;                    ///< As stored.
+  Shape b;
+  bool transpose_a = false;
+  bool transpose_b = false;
+  double alpha = 1;
+  double beta = 1;
+  std::optional<std::array<std::int64_t, 2>> c;  ///< The output's rows or 1, and its columns or 1.
+};
+
+/// ONNX's Conv or ConvTranspose, whose order the weights are in. Padding counts as zeros.
+/// Reads: input, weights, and the bias if there is one. Writes: output.
+struct ConvProblem {
+  DType dtype = DType::f32;
+  DType result = DType::f32;  ///< The same, or the type that it is computed in.
+  std::int64_t images = 1;
+  std::int64_t groups = 1;
+  std::int64_t input_channels = 1;  ///< In one group.
+  std::int64_t output_channels = 1;
+  std::vector<WindowAxis> axes;  ///< One to three.
+  bool channels_last = false;
+  bool has_bias = false;
+  /// If so, input i and tap t add to output i * stride + t * dilation - pad_before.
+  bool transposed = false;
+  bool finite_weights = true;  ///< Matters only if transposed.
+};
+
+std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits);
+void emit(const MatMulProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const MatMulProblem& problem, const Operands& operands, Sharder& sharder);
+
+std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits);
+void emit(const ConvProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const ConvProblem& problem, const Operands& operands, Sharder& sharder);
+
+}  // namespace tensorop

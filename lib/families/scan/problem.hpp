@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "plan/problem.hpp"
+
+namespace tensorop {
+
+/// Running sums along the middle axis of [outer, length, inner]. Reads: input. Writes: output.
+struct ScanProblem {
+  DType dtype = DType::f32;
+  std::int64_t outer = 1;
+  std::int64_t length = 1;
+  std::int64_t inner = 1;
+  bool exclusive = false;
+  bool reverse = false;
+  /// If so, it also reads the sums to start from: [outer, inner] of the computed type.
+  bool carried = false;
+};
+
+std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits);
+void emit(const ScanProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const ScanProblem& problem, const Operands& operands, Sharder& sharder);
+
+}  // namespace tensorop

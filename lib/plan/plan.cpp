@@ -1,0 +1,27 @@
+#include "plan/plan.hpp"
+
+#include <algorithm>
+
+namespace tensorop {
+
+Step step_on(Problem problem, std::size_t inputs, std::size_t outputs) {
+  Step step{std::move(problem)};
+  for (int i = 0; i < static_cast<int>(inputs); ++i) step.reads.push_back(ValueId::input(i));
+  for (int i = 0; i < static_cast<int>(outputs); ++i) step.writes.push_back(ValueId::output(i));
+  return step;
+}
+
+std::vector<Choice> choices_for(const Problem& problem, const Limits& limits) {
+  std::vector<Choice> distinct;
+  for (const Choice& choice : problem.list_choices(limits)) {
+    if (std::ranges::find(distinct, choice) == distinct.end()) distinct.push_back(choice);
+  }
+  return distinct;
+}
+
+void add_step(const Step& step, const Choice& choice, const Limits& limits, Plan& plan) {
+  Destination destination{limits, plan, step.reads, step.writes};
+  step.problem.add_launches(choice, destination);
+}
+
+}  // namespace tensorop
