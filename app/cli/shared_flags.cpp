@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "cli/terminal.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -22,6 +23,14 @@ std::int64_t parse_size(const std::string& text, std::string_view flag) {
   if (!known || bytes < 1)
     throw bad_input("{} is '{}'; wanted a size above 0, such as 512M or 2G", flag, printable(text));
   return static_cast<std::int64_t>(std::min(bytes, 0x1p62));
+}
+
+void note_unused_kernels(std::span<const std::filesystem::path> files) {
+  std::string names;
+  for (const std::filesystem::path& file : files)
+    names += "\n  " + printable(file.string(), std::string::npos);
+  print_note(fmt::format("no launch used {} in --kernel-dir:{}",
+                         files.size() == 1 ? "this file" : "these files", names));
 }
 
 }  // namespace
@@ -44,6 +53,7 @@ void DeviceFlags::add_to(Command& command, Count count) {
     if (!std::filesystem::is_directory(folder, error))
       throw bad_input("--kernel-dir {} is not a folder", folder);
     options.kernel_dir = folder;
+    options.report_unused = note_unused_kernels;
   };
   command.options.push_back(
       {"-d,--device", "DEVICE",
@@ -54,6 +64,13 @@ void DeviceFlags::add_to(Command& command, Count count) {
       switch_option("--require-gpu", "Exit with 3 rather than use a software device", options.require_gpu));
   command.options.push_back(
       {"--kernel-dir", "DIR", "Take kernel sources from this folder", take_folder, Completes::folder});
+  const auto take_dump_folder = [this](const std::string& folder) {
+    if (folder.empty()) throw bad_input("--dump-kernels is empty; wanted a folder");
+    options.dump_dir = folder;
+  };
+  command.options.push_back({"--dump-kernels", "DIR",
+                             "Write the source of each program, definitions included, to this folder",
+                             take_dump_folder, Completes::folder});
   command.options.push_back({"--no-cache", "", "Neither read nor write compiled programs and tuning",
                              [this](const std::string&) { options.use_cache = false; }});
   add_memory_flag(command, options.max_memory);

@@ -19,7 +19,7 @@ struct ReportFlags {
   void add_to(Command& command);
 };
 
-/// -d, --require-gpu, --kernel-dir, --no-cache and --max-memory.
+/// -d, --require-gpu, --kernel-dir, --dump-kernels, --no-cache and --max-memory.
 struct DeviceFlags {
   std::vector<std::string> given;  ///< Each -d.
   DeviceOptions options;

@@ -14,7 +14,7 @@ assert report['passed'] == 2 and all('scan' in case['kernels'] for case in repor
   write("edited/scan.comp", "void main() {}\n");
   expect("tensorop selftest -d gles --filter 'scan:*' --kernel-dir edited", 1, {"FAIL gles:", "2 failed"});
   expect("tensorop selftest --filter nothing", 2, {"no case matches"});
-  expect("tensorop selftest -d gles --filter 'product_mma:*'", 3, {"none of these cases"});
+  expect("tensorop selftest -d gles --filter 'gemm_mma:*'", 3, {"none of these cases"});
 }
 #endif
 

@@ -1,51 +1,62 @@
-// A tile of a product of 16-bit floats, on the matrix units, summed in f32. A warp has OWN_ROWS x OWN_COLUMNS
-// outputs. Slices are copied into a ring of STAGES in local memory while earlier ones are summed, 16 depths
-// a step, and the next step's fragments are loaded during this one's multiplications.
-// With OVERLAPS a pixel is so short that the patches of one slice have most of their chunks in common.
+// A GEMM of 16-bit floats on NVIDIA's tensor cores, summed in f32. A group computes a TILE_M x TILE_N tile of
+// the output, and each of its warps a warp tile of WARP_M x WARP_N. K tiles are copied asynchronously into a
+// pipeline of STAGES in local memory while earlier ones are multiplied, 16 of K a step. The next step's
+// fragments are loaded during this one's multiplications.
+//
+//    global --cp.async--> [stage 0][stage 1]... --ldmatrix--> fragments --mma.sync--> +--------+--------+
+//                         swizzled local memory               registers               | warp 0 | warp 1 |
+//                                                                                     | warp 2 | warp 3 |
+//                                                                                     +--------+--------+
+//
+// From the host:
+//   WARP_M, WARP_N  the warp tile; multiples of 16
+//   STAGES          K tiles in the pipeline
+//   OVERLAPS        1 if a pixel is so short that the patches of one K tile share most of their chunks
+//   A_UNIT, B_UNIT  the type of a chunk of each operand, here always uint4
 
-#include "matrix_units.cl"
-#include "product_factors.cl"
+#include "gemm_operands.cl"
+#include "tensor_cores.cl"
 
-#define STEPS (TILE_DEPTH / 16)
-#define BLOCKS(side) (((side) == A ? OWN_ROWS : OWN_COLUMNS) / 16)
+#define STEPS (TILE_K / 16)
+#define BLOCKS(operand) (((operand) == A ? WARP_M : WARP_N) / 16)
 #define MOST_BLOCKS (BLOCKS(A) > BLOCKS(B) ? BLOCKS(A) : BLOCKS(B))
-#define SLICE_START(side) ((side) == A ? 0 : 16 * SLICE_CHUNKS(A))
-#define STAGE_BYTES (16 * (SLICE_CHUNKS(A) + SLICE_CHUNKS(B)))
+#define K_TILE_START(operand) ((operand) == A ? 0 : 16 * K_TILE_CHUNKS(A))
+#define STAGE_BYTES (16 * (K_TILE_CHUNKS(A) + K_TILE_CHUNKS(B)))
 // Eight more in a row put the rows that are stored together on different banks.
-#define BAND_PITCH (OWN_COLUMNS + 8)
-#define BAND_BYTES (16 * BAND_PITCH * OUTPUT_BYTES)
-#define BANDS_BYTES (GROUP_SIZE / 32 * BAND_BYTES)
+#define EPILOGUE_PITCH (WARP_N + 8)
+#define EPILOGUE_WARP_BYTES (16 * EPILOGUE_PITCH * OUTPUT_BYTES)
+#define EPILOGUE_BYTES (GROUP_SIZE / 32 * EPILOGUE_WARP_BYTES)
 #define RING_BYTES (STAGES * STAGE_BYTES)
-#define BAND_CHUNKS (16 * OWN_COLUMNS / 32 / OUTPUT_LANES)
+#define EPILOGUE_CHUNKS (16 * WARP_N / 32 / OUTPUT_LANES)
 
-// Where a chunk of a slice is held. Columns are permuted so that eight rows of one lie on different banks.
-INLINE uint chunk_address(int side, uint row, uint column) {
-  const uint width = SLICE_WIDTH(side);
-  const uint twist = width >= 8 ? row % 8 : row / (8 / min(width, 8u)) % width;
-  return SLICE_START(side) + 16 * (row * width + (column ^ twist));
+// The shared-memory swizzle: a K tile's columns are permuted so that eight rows lie on different banks.
+INLINE uint swizzled_address(int operand, uint row, uint column) {
+  const uint width = K_TILE_WIDTH(operand);
+  const uint swizzle = width >= 8 ? row % 8 : row / (8 / min(width, 8u)) % width;
+  return K_TILE_START(operand) + 16 * (row * width + (column ^ swizzle));
 }
 
-INLINE void copy_slice(global const uint4* factor, Tile tile, const Cursor* cursors, int side, int depth,
-                       uint stage, Arguments args) {
-  UNROLL for (int i = 0; i < FETCHES(side); ++i) {
+INLINE void copy_k_tile(global const uint4* source, Tile tile, const Cursor* cursors, int operand, int k,
+                        uint stage, Arguments args) {
+  UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
     uint index;
-    const bool inside = find_chunk(tile, cursors[i], side, i, depth, &index, args);
-    start_copy(stage + chunk_address(side, slice_row(side, i), slice_column(side)), factor + index, inside,
-               fetches(side) & (depth < tile.end_depth), OVERLAPS && PATCHES(side));
+    const bool inside = find_chunk(tile, cursors[i], operand, i, k, &index, args);
+    copy_async(stage + swizzled_address(operand, k_tile_row(operand, i), k_tile_column(operand)),
+               source + index, inside, fetches(operand) & (k < tile.k_end), OVERLAPS && IM2COL(operand));
   }
 }
 
-// A warp's blocks of 16 lines by 16 depths, with their quarters in the order that multiply_add takes.
-INLINE void load_fragments(uint stage, int side, int first_line, int step, uint4* fragments) {
+// A warp's blocks of 16 of M or N by 16 of K, with their quarters in the order that mma_sync takes.
+INLINE void load_fragments(uint stage, int operand, int first_mn, int step, uint4* fragments) {
   const uint lane = get_local_id(0) % 32;
-  const uint line_half = side == A ? lane / 8 % 2 : lane / 16;
-  const uint depth_half = side == A ? lane / 16 : lane / 8 % 2;
-  UNROLL for (int i = 0; i < BLOCKS(side); ++i) {
-    const uint line = first_line / 8 + 2 * i + line_half;
-    const uint depth = 2 * step + depth_half;
-    const uint place = ALONG(side) ? chunk_address(side, 8 * line + lane % 8, depth)
-                                   : chunk_address(side, 8 * depth + lane % 8, line);
-    fragments[i] = load_matrices(stage + place, !ALONG(side));
+  const uint mn_half = operand == A ? lane / 8 % 2 : lane / 16;
+  const uint k_half = operand == A ? lane / 16 : lane / 8 % 2;
+  UNROLL for (int i = 0; i < BLOCKS(operand); ++i) {
+    const uint mn = first_mn / 8 + 2 * i + mn_half;
+    const uint k = 2 * step + k_half;
+    const uint place = K_MAJOR(operand) ? swizzled_address(operand, 8 * mn + lane % 8, k)
+                                        : swizzled_address(operand, 8 * k + lane % 8, mn);
+    fragments[i] = ldmatrix(stage + place, !K_MAJOR(operand));
   }
 }
 
@@ -54,7 +65,7 @@ INLINE void multiply_fragments(float sums[BLOCKS(A)][2 * BLOCKS(B)][4], const ui
     UNROLL for (int turn = 0; turn < 2 * BLOCKS(B); ++turn) {
       // Back and forth, so that neighbouring instructions share an operand.
       const int j = i % 2 == 0 ? turn : 2 * BLOCKS(B) - 1 - turn;
-      multiply_add(sums[i][j], a[i], j % 2 == 0 ? b[j / 2].xy : b[j / 2].zw);
+      mma_sync(sums[i][j], a[i], j % 2 == 0 ? b[j / 2].xy : b[j / 2].zw);
     }
   }
 }
@@ -65,62 +76,63 @@ INLINE uint4 local_chunk(local const uchar* place) {
   return (uint4)(OUTPUT_CHUNK == 4 ? *(local const uint*)place : *(local const ushort*)place, 0, 0, 0);
 }
 
-// Stores 16 rows of a warp's sums. They pass through local memory, so that neighbours store neighbouring
-// chunks.
-INLINE void store_band(global void* output, ADDEND_PARAMETER Tile tile, int row, int column,
-                       float sums[2 * BLOCKS(B)][4], local uchar* band, Arguments args) {
+// Stores 16 rows of a warp's sums. They pass through an epilogue buffer in local memory, so that the stores
+// are coalesced.
+INLINE void epilogue_rows(global void* output, C_PARAMETER Tile tile, int row, int column,
+                          float sums[2 * BLOCKS(B)][4], local uchar* buffer, Arguments args) {
   const uint lane = (uint)get_local_id(0) % 32;
   UNROLL for (int j = 0; j < 4 * BLOCKS(B); ++j) {
     const int y = lane / 4 + j % 2 * 8;
     const int x = j / 2 * 8 + lane % 4 * 2;
     uint pair[2];
     UNROLL for (int i = 0; i < 2; ++i) {
-      pair[i] = result_of(ADDEND_ARGUMENT tile.starts, tile.part, row + y, column + x + i,
-                          sums[j / 2][j % 2 * 2 + i], args);
+      pair[i] = apply_epilogue(C_ARGUMENT tile.starts, tile.split, row + y, column + x + i,
+                               sums[j / 2][j % 2 * 2 + i], args);
     }
-    local uchar* place = band + (y * BAND_PITCH + x) * OUTPUT_BYTES;
+    local uchar* place = buffer + (y * EPILOGUE_PITCH + x) * OUTPUT_BYTES;
     if (OUTPUT_BYTES == 2) *(local uint*)place = pair[0] | pair[1] << 16;
     if (OUTPUT_BYTES == 4) *(local uint2*)place = (uint2)(pair[0], pair[1]);
   }
   warp_barrier();
-  uint4 chunks[BAND_CHUNKS];
-  UNROLL for (int i = 0; i < BAND_CHUNKS; ++i) {
+  uint4 chunks[EPILOGUE_CHUNKS];
+  UNROLL for (int i = 0; i < EPILOGUE_CHUNKS; ++i) {
     const uint first = (32 * i + lane) * OUTPUT_LANES;
-    chunks[i] = local_chunk(band + (first / OWN_COLUMNS * BAND_PITCH + first % OWN_COLUMNS) * OUTPUT_BYTES);
+    chunks[i] = local_chunk(buffer + (first / WARP_N * EPILOGUE_PITCH + first % WARP_N) * OUTPUT_BYTES);
   }
   warp_barrier();
-  UNROLL for (int i = 0; i < BAND_CHUNKS; ++i) {
+  UNROLL for (int i = 0; i < EPILOGUE_CHUNKS; ++i) {
     const uint first = (32 * i + lane) * OUTPUT_LANES;
-    store_results(output, tile.starts, tile.part, row + first / OWN_COLUMNS, column + first % OWN_COLUMNS,
-                  chunks[i], args);
+    store_results(output, tile.starts, tile.split, row + first / WARP_N, column + first % WARP_N, chunks[i],
+                  args);
   }
 }
 
-KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
-                   global const uint4* restrict b, ADDEND_PARAMETER Arguments args) {
+KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, global const uint4* restrict b,
+                C_PARAMETER Arguments args) {
   // Copies to less aligned memory are split, and run at half the speed.
-  local uint4 memory[(RING_BYTES > BANDS_BYTES ? RING_BYTES : BANDS_BYTES) / 16]
+  local uint4 memory[(RING_BYTES > EPILOGUE_BYTES ? RING_BYTES : EPILOGUE_BYTES) / 16]
       __attribute__((aligned(128)));
   const uint ring = address_of(memory);
-  const Tile tile = own_tile(args);
+  const Tile tile = group_tile(args);
   const uint warp = (uint)get_local_id(0) / 32;
   const uint lane = (uint)get_local_id(0) % 32;
-  const int first_row = warp / (TILE_COLUMNS / OWN_COLUMNS) * OWN_ROWS;
-  const int first_column = warp % (TILE_COLUMNS / OWN_COLUMNS) * OWN_COLUMNS;
+  const int first_row = warp / (TILE_N / WARP_N) * WARP_M;
+  const int first_column = warp % (TILE_N / WARP_N) * WARP_N;
   Cursor cursors[2][MOST_FETCHES];
   UNROLL for (int i = 0; i < FETCHES(A); ++i) cursors[A][i] = make_cursor(tile, A, i, args);
   UNROLL for (int i = 0; i < FETCHES(B); ++i) cursors[B][i] = make_cursor(tile, B, i, args);
 
+  // The prologue fills the pipeline.
   UNROLL for (int i = 0; i < STAGES - 1; ++i) {
-    copy_slice(a, tile, cursors[A], A, tile.first_depth + i * TILE_DEPTH, ring + i * STAGE_BYTES, args);
-    copy_slice(b, tile, cursors[B], B, tile.first_depth + i * TILE_DEPTH, ring + i * STAGE_BYTES, args);
-    end_batch();
+    copy_k_tile(a, tile, cursors[A], A, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES, args);
+    copy_k_tile(b, tile, cursors[B], B, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES, args);
+    commit_group();
   }
   float sums[BLOCKS(A)][2 * BLOCKS(B)][4];
   UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
     UNROLL for (int j = 0; j < 8 * BLOCKS(B); ++j) sums[i][j / 4][j % 4] = 0;
   }
-  await_batch();
+  wait_group();
   barrier(CLK_LOCAL_MEM_FENCE);
 
   uint4 fragments[2][2][MOST_BLOCKS];
@@ -128,28 +140,30 @@ KERNEL product_mma(global void* restrict output, global const uint4* restrict a,
   uint writing = ring + (STAGES - 1) * STAGE_BYTES;
   load_fragments(reading, A, first_row, 0, fragments[0][A]);
   load_fragments(reading, B, first_column, 0, fragments[0][B]);
-  _Pragma("unroll 1") for (int depth = tile.first_depth; depth < tile.end_depth; depth += TILE_DEPTH) {
+  // The GEMM main loop.
+  _Pragma("unroll 1") for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
     UNROLL for (int step = 0; step < STEPS; ++step) {
       if (step == STEPS - 1) {
-        await_batch();
+        wait_group();
         barrier(CLK_LOCAL_MEM_FENCE);
         writing = reading;
         reading = reading == ring + (STAGES - 1) * STAGE_BYTES ? ring : reading + STAGE_BYTES;
       }
       load_fragments(reading, A, first_row, (step + 1) % STEPS, fragments[(step + 1) % 2][A]);
       load_fragments(reading, B, first_column, (step + 1) % STEPS, fragments[(step + 1) % 2][B]);
-      if (step == 0) copy_slice(a, tile, cursors[A], A, depth + (STAGES - 1) * TILE_DEPTH, writing, args);
+      if (step == 0) copy_k_tile(a, tile, cursors[A], A, k + (STAGES - 1) * TILE_K, writing, args);
       if (step == (STEPS > 2 && STAGES > 2 ? 1 : 0)) {
-        copy_slice(b, tile, cursors[B], B, depth + (STAGES - 1) * TILE_DEPTH, writing, args);
-        end_batch();
+        copy_k_tile(b, tile, cursors[B], B, k + (STAGES - 1) * TILE_K, writing, args);
+        commit_group();
       }
       multiply_fragments(sums, fragments[step % 2][A], fragments[step % 2][B]);
     }
   }
 
+  // The epilogue, whose buffers reuse the pipeline's memory.
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
-    store_band(output, ADDEND_ARGUMENT tile, tile.row + first_row + 16 * i, tile.column + first_column,
-               sums[i], (local uchar*)memory + warp * BAND_BYTES, args);
+    epilogue_rows(output, C_ARGUMENT tile, tile.row + first_row + 16 * i, tile.column + first_column, sums[i],
+                  (local uchar*)memory + warp * EPILOGUE_WARP_BYTES, args);
   }
 }

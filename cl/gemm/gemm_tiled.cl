@@ -1,18 +1,31 @@
-// A tile of a matrix product, through local memory. A work item sums OWN_ROWS x OWN_COLUMNS outputs, in
-// blocks of 4 x 4 that are spread evenly over the tile. While one slice is summed, the next waits in
-// registers.
+// A tiled GEMM for any device. A group computes a TILE_M x TILE_N tile of the output, one K tile at a time
+// through local memory, with a register prefetch of the next. A work item sums a thread tile of THREAD_M x
+// THREAD_N outputs, in blocks of 4 x 4 that are spread evenly over the tile.
 //
-// A slice is held as blocks of four lines by four depths, each four chunks as they were read: so a chunk is
-// a line of its block with ALONG, and otherwise a depth.
+//                     B: TILE_K x TILE_N
+//                     +-----------------+
+//    A: TILE_M x      +-----------------+
+//       TILE_K  +--+  | #       #       |   # the blocks of one work item
+//               |  |  |                 |
+//               |  |  | #       #       |
+//               +--+  +-----------------+
+//
+// Local memory holds a K tile as blocks of 4 x 4, each four chunks as they were read: so a chunk runs along K
+// if the operand is K-major, and otherwise along M or N.
+//
+// From the host:
+//   THREAD_M, THREAD_N  the thread tile; multiples of 4
+//   STAGES              2: local memory is double-buffered
+//   A_UNIT, B_UNIT      the type of a chunk of each operand
 
-#include "product_factors.cl"
+#include "gemm_operands.cl"
 
-#define ACROSS (TILE_COLUMNS / OWN_COLUMNS)
-#define DOWN (TILE_ROWS / OWN_ROWS)
+#define THREADS_N (TILE_N / THREAD_N)
+#define THREADS_M (TILE_M / THREAD_M)
 // One more in a row spreads the stores over the banks.
-#define PITCH(side) (LINES(side) / 4 + 1)
-#define SLICE_START(side) ((side) == A ? 0 : TILE_DEPTH * PITCH(A))
-#define STAGE_CHUNKS (TILE_DEPTH * (PITCH(A) + PITCH(B)))
+#define PITCH(operand) (TILE_MN(operand) / 4 + 1)
+#define K_TILE_START(operand) ((operand) == A ? 0 : TILE_K * PITCH(A))
+#define STAGE_CHUNKS (TILE_K * (PITCH(A) + PITCH(B)))
 
 #ifdef FLOAT64
 typedef double4 Real4;
@@ -37,83 +50,86 @@ INLINE Real part_of(Real4 four, int i) {
   return i == 0 ? four.x : i == 1 ? four.y : i == 2 ? four.z : four.w;
 }
 
-INLINE void fetch_slice(global const Stored* factor, Tile tile, const Cursor* cursors, int side, int depth,
-                        Stored* waiting, Arguments args) {
-  UNROLL for (int i = 0; i < FETCHES(side); ++i) {
+INLINE void prefetch_k_tile(global const Stored* source, Tile tile, const Cursor* cursors, int operand, int k,
+                            Stored* prefetched, Arguments args) {
+  UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
     uint index;
-    waiting[i] = fetches(side) & find_chunk(tile, cursors[i], side, i, depth, &index, args) ? factor[index]
-                                                                                            : (Stored)(0);
+    prefetched[i] = fetches(operand) & find_chunk(tile, cursors[i], operand, i, k, &index, args)
+                        ? source[index]
+                        : (Stored)(0);
   }
 }
 
-INLINE void store_slice(local Real4* stage, int side, const Stored* waiting) {
-  UNROLL for (int i = 0; i < FETCHES(side); ++i) {
-    const uint row = slice_row(side, i);
-    const uint column = slice_column(side);
+INLINE void store_k_tile(local Real4* stage, int operand, const Stored* prefetched) {
+  UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
+    const uint row = k_tile_row(operand, i);
+    const uint column = k_tile_column(operand);
     const uint place =
-        ALONG(side) ? (column * 4 + row % 4) * PITCH(side) + row / 4 : row * PITCH(side) + column;
-    if (fetches(side)) stage[SLICE_START(side) + place] = converted(waiting[i]);
+        K_MAJOR(operand) ? (column * 4 + row % 4) * PITCH(operand) + row / 4 : row * PITCH(operand) + column;
+    if (fetches(operand)) stage[K_TILE_START(operand) + place] = converted(prefetched[i]);
   }
 }
 
-// One depth of a block's four lines.
-INLINE Real4 at_depth(const Real4* block, int side, int depth) {
-  if (!ALONG(side)) return block[depth];
-  return (Real4)(part_of(block[0], depth), part_of(block[1], depth), part_of(block[2], depth),
-                 part_of(block[3], depth));
+// One k of a block's four rows of A or columns of B.
+INLINE Real4 at_k(const Real4* block, int operand, int k) {
+  if (!K_MAJOR(operand)) return block[k];
+  return (Real4)(part_of(block[0], k), part_of(block[1], k), part_of(block[2], k), part_of(block[3], k));
 }
 
-INLINE void sum_slice(local const Real4* stage, int x, int y, Real4 sums[OWN_ROWS][OWN_COLUMNS / 4]) {
-  UNROLL for (int first = 0; first < TILE_DEPTH; first += 4) {
-    Real4 a[OWN_ROWS];
-    Real4 b[OWN_COLUMNS];
-    UNROLL for (int i = 0; i < OWN_ROWS; ++i) a[i] = stage[(first + i % 4) * PITCH(A) + y + i / 4 * DOWN];
-    UNROLL for (int i = 0; i < OWN_COLUMNS; ++i) {
-      b[i] = stage[SLICE_START(B) + (first + i % 4) * PITCH(B) + x + i / 4 * ACROSS];
+INLINE void multiply_k_tile(local const Real4* stage, int x, int y, Real4 sums[THREAD_M][THREAD_N / 4]) {
+  UNROLL for (int first = 0; first < TILE_K; first += 4) {
+    Real4 a[THREAD_M];
+    Real4 b[THREAD_N];
+    UNROLL for (int i = 0; i < THREAD_M; ++i) a[i] =
+        stage[(first + i % 4) * PITCH(A) + y + i / 4 * THREADS_M];
+    UNROLL for (int i = 0; i < THREAD_N; ++i) {
+      b[i] = stage[K_TILE_START(B) + (first + i % 4) * PITCH(B) + x + i / 4 * THREADS_N];
     }
-    UNROLL for (int depth = 0; depth < 4; ++depth) {
-      UNROLL for (int row = 0; row < OWN_ROWS; ++row) {
-        const Real left = part_of(at_depth(a + row / 4 * 4, A, depth), row % 4);
-        UNROLL for (int i = 0; i < OWN_COLUMNS / 4; ++i) sums[row][i] += left * at_depth(b + 4 * i, B, depth);
+    UNROLL for (int k = 0; k < 4; ++k) {
+      UNROLL for (int row = 0; row < THREAD_M; ++row) {
+        const Real left = part_of(at_k(a + row / 4 * 4, A, k), row % 4);
+        UNROLL for (int i = 0; i < THREAD_N / 4; ++i) sums[row][i] += left * at_k(b + 4 * i, B, k);
       }
     }
   }
 }
 
-KERNEL product_tiles(global void* restrict output, global const Stored* restrict a,
-                     global const Stored* restrict b, ADDEND_PARAMETER Arguments args) {
+KERNEL gemm_tiled(global void* restrict output, global const Stored* restrict a,
+                  global const Stored* restrict b, C_PARAMETER Arguments args) {
   local Real4 stages[2 * STAGE_CHUNKS];
-  const Tile tile = own_tile(args);
-  const int x = (uint)get_local_id(0) % ACROSS;
-  const int y = (uint)get_local_id(0) / ACROSS;
+  const Tile tile = group_tile(args);
+  const int x = (uint)get_local_id(0) % THREADS_N;
+  const int y = (uint)get_local_id(0) / THREADS_N;
   Cursor cursors[2][MOST_FETCHES];
   UNROLL for (int i = 0; i < FETCHES(A); ++i) cursors[A][i] = make_cursor(tile, A, i, args);
   UNROLL for (int i = 0; i < FETCHES(B); ++i) cursors[B][i] = make_cursor(tile, B, i, args);
 
-  Real4 sums[OWN_ROWS][OWN_COLUMNS / 4];
-  UNROLL for (int i = 0; i < OWN_ROWS * OWN_COLUMNS / 4; ++i) sums[i % OWN_ROWS][i / OWN_ROWS] = 0;
-  Stored waiting[2][MOST_FETCHES];
-  fetch_slice(a, tile, cursors[A], A, tile.first_depth, waiting[A], args);
-  fetch_slice(b, tile, cursors[B], B, tile.first_depth, waiting[B], args);
+  Real4 sums[THREAD_M][THREAD_N / 4];
+  UNROLL for (int i = 0; i < THREAD_M * THREAD_N / 4; ++i) sums[i % THREAD_M][i / THREAD_M] = 0;
+  Stored prefetched[2][MOST_FETCHES];
+  prefetch_k_tile(a, tile, cursors[A], A, tile.k_begin, prefetched[A], args);
+  prefetch_k_tile(b, tile, cursors[B], B, tile.k_begin, prefetched[B], args);
   int stage = 0;
-  for (int depth = tile.first_depth; depth < tile.end_depth; depth += TILE_DEPTH) {
-    store_slice(stages + stage, A, waiting[A]);
-    store_slice(stages + stage, B, waiting[B]);
-    fetch_slice(a, tile, cursors[A], A, depth + TILE_DEPTH, waiting[A], args);
-    fetch_slice(b, tile, cursors[B], B, depth + TILE_DEPTH, waiting[B], args);
+  // The GEMM main loop, double-buffered: a K tile is multiplied while the next is prefetched.
+  for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
+    store_k_tile(stages + stage, A, prefetched[A]);
+    store_k_tile(stages + stage, B, prefetched[B]);
+    prefetch_k_tile(a, tile, cursors[A], A, k + TILE_K, prefetched[A], args);
+    prefetch_k_tile(b, tile, cursors[B], B, k + TILE_K, prefetched[B], args);
     barrier(CLK_LOCAL_MEM_FENCE);
-    sum_slice(stages + stage, x, y, sums);
+    multiply_k_tile(stages + stage, x, y, sums);
     stage = STAGE_CHUNKS - stage;
   }
 
-  UNROLL for (int row = 0; row < OWN_ROWS; ++row) {
-    UNROLL for (int i = 0; i < OWN_COLUMNS; i += OUTPUT_LANES) {
+  // The epilogue.
+  UNROLL for (int row = 0; row < THREAD_M; ++row) {
+    UNROLL for (int i = 0; i < THREAD_N; i += OUTPUT_LANES) {
       Real chunk[OUTPUT_LANES];
       UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) chunk[lane] =
           part_of(sums[row][i / 4], i % 4 + lane);
-      store_sums(output, ADDEND_ARGUMENT tile.starts, tile.part,
-                 tile.row + (y + row / 4 * DOWN) * 4 + row % 4,
-                 tile.column + (x + i / 4 * ACROSS) * 4 + i % 4, chunk, args);
+      store_sums(output, C_ARGUMENT tile.starts, tile.split,
+                 tile.row + (y + row / 4 * THREADS_M) * 4 + row % 4,
+                 tile.column + (x + i / 4 * THREADS_N) * 4 + i % 4, chunk, args);
     }
   }
 }

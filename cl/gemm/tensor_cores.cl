@@ -1,5 +1,8 @@
-// NVIDIA's matrix and asynchronous copy instructions, as inline PTX. They need compute capability 8.0.
+// NVIDIA's tensor core and asynchronous copy instructions, as inline PTX. They need compute capability 8.0.
 // All 32 work items of a warp must make each call together. Local memory is named by byte addresses.
+//
+// From the host:
+//   BFLOAT  1 for bf16 operands, 0 for f16
 
 // Another compiler may take the assembly for its own processor's, and end the process over it.
 #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
@@ -21,7 +24,7 @@ INLINE uint address_of(local const void* memory) {
 
 // If `wanted`, starts to copy a chunk to local memory, or to put zeros there unless it is `inside`.
 // Only what is `reused` goes through the first-level cache.
-INLINE void start_copy(uint target, global const uint4* source, bool inside, bool wanted, bool reused) {
+INLINE void copy_async(uint target, global const uint4* source, bool inside, bool wanted, bool reused) {
   const int bytes = inside ? 16 : 0;
   if (reused) {
     __asm__ volatile(COPY("ca") : : "r"(target), "l"(source), "r"(bytes), "r"((int)wanted) : "memory");
@@ -30,13 +33,13 @@ INLINE void start_copy(uint target, global const uint4* source, bool inside, boo
   }
 }
 
-// Makes a batch of the copies since the last one.
-INLINE void end_batch(void) {
+// Makes a group of the copies since the last one.
+INLINE void commit_group(void) {
   __asm__ volatile("cp.async.commit_group;" : : : "memory");
 }
 
-// Waits until no more than STAGES - 2 of this work item's batches are under way.
-INLINE void await_batch(void) {
+// Waits until no more than STAGES - 2 of this work item's groups of copies are under way.
+INLINE void wait_group(void) {
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
 }
 
@@ -46,7 +49,7 @@ INLINE void warp_barrier(void) {
 
 // Loads four matrices of 8 x 8. Work item i names row i % 8 of matrix i / 8, and gets a word of each: row i /
 // 4, columns 2 * (i % 4) and the next.
-INLINE uint4 load_matrices(uint row, bool transposed) {
+INLINE uint4 ldmatrix(uint row, bool transposed) {
   uint x, y, z, w;
   if (transposed) {
     __asm__ volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
@@ -65,7 +68,7 @@ INLINE uint4 load_matrices(uint row, bool transposed) {
 // Adds 16 x 16 times 16 x 8 to four sums: row i / 4, columns 2 * (i % 4) and the next, and the same 8 rows
 // on. `a` is its upper and lower left quarters, then the right; `b` its upper and lower halves, each
 // transposed.
-INLINE void multiply_add(float* sums, uint4 a, uint2 b) {
+INLINE void mma_sync(float* sums, uint4 a, uint2 b) {
   __asm__ volatile(MULTIPLY "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                    : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
                    : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));

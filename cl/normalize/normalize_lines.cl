@@ -4,7 +4,7 @@
 // by side.
 
 #include "normalize_values.cl"
-#include "team.cl"
+#include "row_lanes.cl"
 
 #define BATCH 4
 #define LINES (ALONG != 0 ? 1 : OUTPUT_LANES)
@@ -23,8 +23,8 @@ INLINE void add_chunk(Acc* totals, uint4 chunk, int from, int to) {
 KERNEL normalize_lines(global void* restrict output, global const void* restrict input,
                        AFFINE_PARAMETER Arguments args) {
   local Acc shared_totals[GROUP_SIZE];
-  const int member = get_local_id(0) % TEAM;
-  const int task = get_group_id(0) * (GROUP_SIZE / TEAM) + get_local_id(0) / TEAM;
+  const int row_lane = get_local_id(0) % ROW_THREADS;
+  const int task = get_group_id(0) * (GROUP_SIZE / ROW_THREADS) + get_local_id(0) / ROW_THREADS;
   const int start = min(task, arg_tasks - 1) * (ALONG ? arg_length : 1);
   const int first =
       ALONG ? (uint)start / OUTPUT_LANES : start + over_row_chunks(start) * (arg_length - 1) * arg_row_chunks;
@@ -34,13 +34,14 @@ KERNEL normalize_lines(global void* restrict output, global const void* restrict
   Acc totals[LINES];
   UNROLL for (int line = 0; line < LINES; ++line) totals[line] = identity();
   uint4 chunks[BATCH];
-  int next = member;
-  for (; next < count; next += TEAM * BATCH) {
+  int next = row_lane;
+  for (; next < count; next += ROW_THREADS * BATCH) {
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      chunks[i] = load_chunk(input, first + min(next + i * TEAM, count - 1) * arg_row_chunks, INPUT_CHUNK);
+      chunks[i] =
+          load_chunk(input, first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks, INPUT_CHUNK);
     }
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      const int step = next + i * TEAM;
+      const int step = next + i * ROW_THREADS;
       const int from = start - (first + step) * OUTPUT_LANES;
       if (ALONG && (step == 0 || step == count - 1)) {
         add_chunk(totals, chunks[i], from, from + arg_length);
@@ -49,21 +50,22 @@ KERNEL normalize_lines(global void* restrict output, global const void* restrict
       }
     }
   }
-#if TEAM > 1
-  team_total(shared_totals, totals[0], member);
+#if ROW_THREADS > 1
+  reduce_row_lanes(shared_totals, totals[0], row_lane);
   barrier(CLK_LOCAL_MEM_FENCE);
-  totals[0] = shared_totals[get_local_id(0) - member];
+  totals[0] = shared_totals[get_local_id(0) - row_lane];
 #endif
 
   Statistics s[LINES];
   UNROLL for (int line = 0; line < LINES; ++line) s[line] = statistics_of(totals[line], arg_length);
-  for (next -= TEAM * BATCH; next >= 0; next -= TEAM * BATCH) {
+  for (next -= ROW_THREADS * BATCH; next >= 0; next -= ROW_THREADS * BATCH) {
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      chunks[i] = load_chunk(input, first + min(next + i * TEAM, count - 1) * arg_row_chunks, INPUT_CHUNK);
+      chunks[i] =
+          load_chunk(input, first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks, INPUT_CHUNK);
     }
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      if (next + i * TEAM >= count) continue;
-      const int index = first + (next + i * TEAM) * arg_row_chunks;
+      if (next + i * ROW_THREADS >= count) continue;
+      const int index = first + (next + i * ROW_THREADS) * arg_row_chunks;
       uint4 result = 0;
       UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         const Bits bits =

@@ -2,18 +2,18 @@
 // to CHUNKS chunks of its team's row.
 
 #include "normalize_values.cl"
-#include "team.cl"
+#include "row_lanes.cl"
 
 KERNEL normalize_rows(global void* restrict output, global const void* restrict input,
                       AFFINE_PARAMETER Arguments args) {
   local Acc totals[GROUP_SIZE];
-  const int member = get_local_id(0) % TEAM;
-  const int row = get_group_id(0) * (GROUP_SIZE / TEAM) + get_local_id(0) / TEAM;
+  const int row_lane = get_local_id(0) % ROW_THREADS;
+  const int row = get_group_id(0) * (GROUP_SIZE / ROW_THREADS) + get_local_id(0) / ROW_THREADS;
   const int start = min(row, arg_rows - 1) * arg_row_chunks;
 
   uint4 chunks[CHUNKS];
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
-    chunks[i] = load_chunk(input, start + min(member + i * TEAM, arg_row_chunks - 1), INPUT_CHUNK);
+    chunks[i] = load_chunk(input, start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1), INPUT_CHUNK);
   }
   Acc total = identity();
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
@@ -22,22 +22,23 @@ KERNEL normalize_rows(global void* restrict output, global const void* restrict 
       own = combine(own, lift(element(chunks[i], lane, INPUT_BYTES), 0));
     }
     // Only an item's last chunk can lie beyond the row.
-    if (i < CHUNKS - 1 || member + i * TEAM < arg_row_chunks) total = i == 0 ? own : combine(total, own);
+    if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
+      total = i == 0 ? own : combine(total, own);
   }
-  total = team_total(totals, total, member);
-#if TEAM > 1
+  total = reduce_row_lanes(totals, total, row_lane);
+#if ROW_THREADS > 1
   barrier(CLK_LOCAL_MEM_FENCE);
-  total = totals[get_local_id(0) - member];
+  total = totals[get_local_id(0) - row_lane];
 #endif
 
   const Statistics s = statistics_of(total, arg_length);
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
-    const int index = start + member + i * TEAM;
+    const int index = start + row_lane + i * ROW_THREADS;
     uint4 result = 0;
     UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
       const Bits bits = normalized(AFFINE_ARGUMENT chunks[i], index * OUTPUT_LANES, lane, s, args);
       result = with_element(result, lane, OUTPUT_BYTES, bits);
     }
-    if (row < arg_rows && member + i * TEAM < arg_row_chunks) store_chunk(output, index, result);
+    if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(output, index, result);
   }
 }

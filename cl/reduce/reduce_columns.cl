@@ -7,21 +7,21 @@
 KERNEL reduce_columns(global void* restrict output, global const void* restrict input,
                       INDICES_PARAMETER Arguments args) {
   local Acc shared_totals[GROUP_SIZE];
-  const int member = get_local_id(0) / TEAM_STRIDE;
-  const int task = get_group_id(0) * TEAM_STRIDE + get_local_id(0) % TEAM_STRIDE;
+  const int row_lane = get_local_id(0) / ROW_LANE_STRIDE;
+  const int task = get_group_id(0) * ROW_LANE_STRIDE + get_local_id(0) % ROW_LANE_STRIDE;
 
   Acc totals[TASK_LANES];
   UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = identity();
-  if (task < arg_tasks && member < TEAM) {
+  if (task < arg_tasks && row_lane < ROW_THREADS) {
     const int part = over_row_chunks(task);
     const int outer = over_parts(part);
     const int skipped = (part - outer * arg_parts) * arg_part_length;
     const int length = min(arg_part_length, arg_length - skipped);
     const int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
-    for (int next = member; next < length; next += TEAM * BATCH) {
+    for (int next = row_lane; next < length; next += ROW_THREADS * BATCH) {
       Acc values[BATCH][TASK_LANES];
       UNROLL for (int i = 0; i < BATCH; ++i) {
-        const int index = start + min(next + i * TEAM, length - 1) * arg_row_chunks;
+        const int index = start + min(next + i * ROW_THREADS, length - 1) * arg_row_chunks;
         const uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
         UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) {
           values[i][lane] = MERGE ? ((global const Acc*)input)[index]
@@ -30,12 +30,12 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
       }
       UNROLL for (int i = 0; i < BATCH * TASK_LANES; ++i) {
         const Acc more = combine(totals[i % TASK_LANES], values[i / TASK_LANES][i % TASK_LANES]);
-        totals[i % TASK_LANES] = next + i / TASK_LANES * TEAM < length ? more : totals[i % TASK_LANES];
+        totals[i % TASK_LANES] = next + i / TASK_LANES * ROW_THREADS < length ? more : totals[i % TASK_LANES];
       }
     }
   }
   UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) {
-    totals[lane] = team_total(shared_totals, totals[lane], member);
+    totals[lane] = reduce_row_lanes(shared_totals, totals[lane], row_lane);
   }
-  if (member == 0 && task < arg_tasks) STORE_TOTALS(task, totals);
+  if (row_lane == 0 && task < arg_tasks) STORE_TOTALS(task, totals);
 }

@@ -2,7 +2,7 @@
 
 #include "output.cl"
 #include "reducer.cl"
-#include "team.cl"
+#include "row_lanes.cl"
 
 // From an index in the input to a position along the reduced axis.
 INLINE int axis_position(int index, Arguments args) {

@@ -18,8 +18,8 @@ INLINE Acc reduce_vector(uint4 vector, int first, int start, int length, bool ma
 KERNEL reduce_rows(global void* restrict output, global const void* restrict input,
                    INDICES_PARAMETER Arguments args) {
   local Acc totals[GROUP_SIZE];
-  const int member = get_local_id(0) % TEAM;
-  const int task = get_group_id(0) * (GROUP_SIZE / TEAM) + get_local_id(0) / TEAM;
+  const int row_lane = get_local_id(0) % ROW_THREADS;
+  const int task = get_group_id(0) * (GROUP_SIZE / ROW_THREADS) + get_local_id(0) / ROW_THREADS;
 
   Acc total = identity();
   if (task < arg_tasks) {
@@ -28,11 +28,13 @@ KERNEL reduce_rows(global void* restrict output, global const void* restrict inp
     const int start = row * arg_length + skipped;
     const int length = min(arg_part_length, arg_length - skipped);
     const int last = (start + length - 1) >> LANE_SHIFT(INPUT_BYTES);
-    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + member; next <= last; next += TEAM * BATCH) {
+    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + row_lane; next <= last;
+         next += ROW_THREADS * BATCH) {
       uint4 vectors[BATCH];
-      UNROLL for (int i = 0; i < BATCH; ++i) vectors[i] = load_chunk(input, min(next + i * TEAM, last), 16);
+      UNROLL for (int i = 0; i < BATCH; ++i) vectors[i] =
+          load_chunk(input, min(next + i * ROW_THREADS, last), 16);
       UNROLL for (int i = 0; i < BATCH; ++i) {
-        const int first = (next + i * TEAM) * LANES;
+        const int first = (next + i * ROW_THREADS) * LANES;
         // In short rows some neighbour is always at an end, and a branch would only add work.
         const bool whole = (ALIGNED || LONG_ROWS) && first >= start && first + LANES <= start + length;
         if (whole) {
@@ -43,6 +45,6 @@ KERNEL reduce_rows(global void* restrict output, global const void* restrict inp
       }
     }
   }
-  total = team_total(totals, total, member);
-  if (member == 0 && task < arg_tasks) STORE_TOTALS(task, &total);
+  total = reduce_row_lanes(totals, total, row_lane);
+  if (row_lane == 0 && task < arg_tasks) STORE_TOTALS(task, &total);
 }

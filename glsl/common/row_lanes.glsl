@@ -1,19 +1,24 @@
-// TEAM invocations, TEAM_STRIDE apart in their group, do one task. TEAM_HALF is the greatest power
-// of two below TEAM. Comes after reducer.glsl.
+// A tree reduction in shared memory over the invocations that share one row, or other task. `row_lane`
+// numbers them from 0. It comes after the reducer.
+//
+// From the host:
+//   ROW_THREADS       work items a row
+//   ROW_THREADS_HALF  the greatest power of two below that
+//   ROW_LANE_STRIDE   how far apart they are in their group
 
-#if TEAM > 1
+#if ROW_THREADS > 1
 shared Acc shared_totals[GROUP_SIZE];
 #endif
 
-// Member 0 gets the whole team's total. Every invocation of the group must call it.
-Acc team_total(Acc own, int member) {
-#if TEAM > 1
+// Lane 0 gets the row's total. Every invocation of the group must call it.
+Acc reduce_row_lanes(Acc own, int row_lane) {
+#if ROW_THREADS > 1
   SYNCHRONIZE();
   shared_totals[local_id()] = own;
-  for (int apart = TEAM_HALF; apart > 0; apart >>= 1) {
+  for (int apart = ROW_THREADS_HALF; apart > 0; apart >>= 1) {
     SYNCHRONIZE();
-    if (member < apart && member + apart < TEAM) {
-      own = combine(own, shared_totals[local_id() + apart * TEAM_STRIDE]);
+    if (row_lane < apart && row_lane + apart < ROW_THREADS) {
+      own = combine(own, shared_totals[local_id() + apart * ROW_LANE_STRIDE]);
       shared_totals[local_id()] = own;
     }
   }

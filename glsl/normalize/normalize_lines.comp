@@ -3,7 +3,7 @@
 // the aligned chunks that it overlaps in turn; otherwise one invocation has a chunk's worth of lines side by side.
 
 #include "normalize_values.glsl"
-#include "team.glsl"
+#include "row_lanes.glsl"
 
 #define BATCH 4
 #define LINES (ALONG != 0 ? 1 : OUTPUT_LANES)
@@ -22,8 +22,8 @@ void add_chunk(inout Acc totals[LINES], uvec4 chunk, int from, int to) {
 }
 
 void main() {
-  int member = local_id() & (TEAM - 1);
-  int task = group_id() * (GROUP_SIZE / TEAM) + divide_by_constant(local_id(), TEAM);
+  int row_lane = local_id() & (ROW_THREADS - 1);
+  int task = group_id() * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(local_id(), ROW_THREADS);
   int start = min(task, arg_tasks - 1) * (along ? arg_length : 1);
   int first = along ? start / OUTPUT_LANES : start + over_row_chunks(start) * (arg_length - 1) * arg_row_chunks;
   int size = along ? (start + arg_length - 1) / OUTPUT_LANES + 1 - first : arg_length;
@@ -32,11 +32,11 @@ void main() {
   Acc totals[LINES];
   for (int line = 0; line < LINES; ++line) totals[line] = identity();
   uvec4 chunks[BATCH];
-  int next = member;
-  for (; next < count; next += TEAM * BATCH) {
-    for (int i = 0; i < BATCH; ++i) chunks[i] = load_chunk(first + min(next + i * TEAM, count - 1) * arg_row_chunks);
+  int next = row_lane;
+  for (; next < count; next += ROW_THREADS * BATCH) {
+    for (int i = 0; i < BATCH; ++i) chunks[i] = load_chunk(first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks);
     for (int i = 0; i < BATCH; ++i) {
-      int place = next + i * TEAM;
+      int place = next + i * ROW_THREADS;
       int from = start - (first + place) * OUTPUT_LANES;
       if (along && (place == 0 || place == count - 1)) {
         add_chunk(totals, chunks[i], from, from + arg_length);
@@ -45,24 +45,24 @@ void main() {
       }
     }
   }
-#if TEAM > 1
-  team_total(totals[0], member);
+#if ROW_THREADS > 1
+  reduce_row_lanes(totals[0], row_lane);
   SYNCHRONIZE();
-  totals[0] = shared_totals[local_id() - member];
+  totals[0] = shared_totals[local_id() - row_lane];
 #endif
 
   Statistics s[LINES];
   for (int line = 0; line < LINES; ++line) s[line] = statistics_of(totals[line], arg_length);
-  for (next -= TEAM * BATCH; next >= 0; next -= TEAM * BATCH) {
-    for (int i = 0; i < BATCH; ++i) chunks[i] = load_chunk(first + min(next + i * TEAM, count - 1) * arg_row_chunks);
+  for (next -= ROW_THREADS * BATCH; next >= 0; next -= ROW_THREADS * BATCH) {
+    for (int i = 0; i < BATCH; ++i) chunks[i] = load_chunk(first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks);
     for (int i = 0; i < BATCH; ++i) {
-      int index = first + min(next + i * TEAM, count - 1) * arg_row_chunks;
+      int index = first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks;
       uvec4 result = uvec4(0u);
       for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         result = with_element(result, lane, OUTPUT_BYTES, normalized(chunks[i], index * OUTPUT_LANES, lane, s[lane % LINES]));
       }
       int from = along ? start - index * OUTPUT_LANES : 0;
-      if (next + i * TEAM < count) store_lanes(index, result, from, along ? from + arg_length : OUTPUT_LANES);
+      if (next + i * ROW_THREADS < count) store_lanes(index, result, from, along ? from + arg_length : OUTPUT_LANES);
     }
   }
 }

@@ -2,35 +2,35 @@
 // to CHUNKS chunks of its team's row.
 
 #include "normalize_values.glsl"
-#include "team.glsl"
+#include "row_lanes.glsl"
 
 void main() {
-  int member = local_id() & (TEAM - 1);
-  int row = group_id() * (GROUP_SIZE / TEAM) + divide_by_constant(local_id(), TEAM);
+  int row_lane = local_id() & (ROW_THREADS - 1);
+  int row = group_id() * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(local_id(), ROW_THREADS);
   int start = min(row, arg_rows - 1) * arg_row_chunks;
 
   uvec4 chunks[CHUNKS];
-  for (int i = 0; i < CHUNKS; ++i) chunks[i] = load_chunk(start + min(member + i * TEAM, arg_row_chunks - 1));
+  for (int i = 0; i < CHUNKS; ++i) chunks[i] = load_chunk(start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1));
   Acc total = identity();
   for (int i = 0; i < CHUNKS; ++i) {
     Acc own = lift(element(chunks[i], 0, INPUT_BYTES), 0);
     for (int lane = 1; lane < OUTPUT_LANES; ++lane) own = combine(own, lift(element(chunks[i], lane, INPUT_BYTES), 0));
     // Only an invocation's last chunk can lie beyond the row.
-    if (i < CHUNKS - 1 || member + i * TEAM < arg_row_chunks) total = i == 0 ? own : combine(total, own);
+    if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks) total = i == 0 ? own : combine(total, own);
   }
-  total = team_total(total, member);
-#if TEAM > 1
+  total = reduce_row_lanes(total, row_lane);
+#if ROW_THREADS > 1
   SYNCHRONIZE();
-  total = shared_totals[local_id() - member];
+  total = shared_totals[local_id() - row_lane];
 #endif
 
   Statistics s = statistics_of(total, arg_length);
   for (int i = 0; i < CHUNKS; ++i) {
-    int index = start + member + i * TEAM;
+    int index = start + row_lane + i * ROW_THREADS;
     uvec4 result = uvec4(0u);
     for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
       result = with_element(result, lane, OUTPUT_BYTES, normalized(chunks[i], index * OUTPUT_LANES, lane, s));
     }
-    if (row < arg_rows && member + i * TEAM < arg_row_chunks) store_chunk(index, result);
+    if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(index, result);
   }
 }

@@ -23,28 +23,28 @@ void load_values(int index, out Acc values[TASK_LANES]) {
 }
 
 void main() {
-  int member = divide_by_constant(local_id(), TEAM_STRIDE);
-  int task = (group_id() - member) * TEAM_STRIDE + local_id();
+  int row_lane = divide_by_constant(local_id(), ROW_LANE_STRIDE);
+  int task = (group_id() - row_lane) * ROW_LANE_STRIDE + local_id();
 
   Acc totals[TASK_LANES];
   for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = identity();
-  if (task < arg_tasks && member < TEAM) {
+  if (task < arg_tasks && row_lane < ROW_THREADS) {
     int part = over_row_chunks(task);
     int outer = over_parts(part);
     int skipped = (part - outer * arg_parts) * arg_part_length;
     int size = min(arg_part_length, arg_length - skipped);
     int start = (outer * arg_length + skipped) * arg_row_chunks + task - part * arg_row_chunks;
-    for (int next = member; next < size; next += TEAM * BATCH) {
+    for (int next = row_lane; next < size; next += ROW_THREADS * BATCH) {
       for (int i = 0; i < BATCH; ++i) {
         Acc values[TASK_LANES];
-        load_values(start + min(next + i * TEAM, size - 1) * arg_row_chunks, values);
+        load_values(start + min(next + i * ROW_THREADS, size - 1) * arg_row_chunks, values);
         for (int lane = 0; lane < TASK_LANES; ++lane) {
           Acc more = combine(totals[lane], values[lane]);
-          totals[lane] = next + i * TEAM < size ? more : totals[lane];
+          totals[lane] = next + i * ROW_THREADS < size ? more : totals[lane];
         }
       }
     }
   }
-  for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = team_total(totals[lane], member);
-  if (member == 0 && task < arg_tasks) store_totals(task, totals);
+  for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = reduce_row_lanes(totals[lane], row_lane);
+  if (row_lane == 0 && task < arg_tasks) store_totals(task, totals);
 }

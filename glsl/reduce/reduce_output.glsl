@@ -2,7 +2,7 @@
 
 #include "output.glsl"
 #include "reducer.glsl"
-#include "team.glsl"
+#include "row_lanes.glsl"
 
 #if PARTIAL
 layout(std430, binding = 0) writeonly buffer Partials {

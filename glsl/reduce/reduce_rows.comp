@@ -17,8 +17,8 @@ Acc reduce_vector(uvec4 vector, int first, int start, int size, bool masked) {
 }
 
 void main() {
-  int member = local_id() & (TEAM - 1);
-  int task = group_id() * (GROUP_SIZE / TEAM) + divide_by_constant(local_id(), TEAM);
+  int row_lane = local_id() & (ROW_THREADS - 1);
+  int task = group_id() * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(local_id(), ROW_THREADS);
 
   Acc total = identity();
   if (task < arg_tasks) {
@@ -27,11 +27,11 @@ void main() {
     int start = row * arg_length + skipped;
     int size = min(arg_part_length, arg_length - skipped);
     int last = (start + size - 1) >> LANE_SHIFT(INPUT_BYTES);
-    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + member; next <= last; next += TEAM * BATCH) {
+    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + row_lane; next <= last; next += ROW_THREADS * BATCH) {
       uvec4 vectors[BATCH];
-      for (int i = 0; i < BATCH; ++i) vectors[i] = load_chunk(min(next + i * TEAM, last));
+      for (int i = 0; i < BATCH; ++i) vectors[i] = load_chunk(min(next + i * ROW_THREADS, last));
       for (int i = 0; i < BATCH; ++i) {
-        int first = (next + i * TEAM) * LANES;
+        int first = (next + i * ROW_THREADS) * LANES;
         // In short rows some neighbour is always at an end, and a branch would only add work.
         bool whole = bool(ALIGNED + LONG_ROWS) && first >= start && first + LANES <= start + size;
         if (whole) {
@@ -42,6 +42,6 @@ void main() {
       }
     }
   }
-  total = team_total(total, member);
-  if (member == 0 && task < arg_tasks) store_totals(task, Acc[1](total));
+  total = reduce_row_lanes(total, row_lane);
+  if (row_lane == 0 && task < arg_tasks) store_totals(task, Acc[1](total));
 }

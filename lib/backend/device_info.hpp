@@ -27,8 +27,10 @@ struct Limits {
   bool gpu = true;
   /// Whether work items run one after the other on a processor, so that loops inside them pay best.
   bool serial_items = false;
-  /// The local memory for kernels that use NVIDIA's matrix units, through inline PTX; 0 where there are none.
-  int matrix_unit_bytes = 0;
+  /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
+  int tensor_core_bytes = 0;
+  /// Whether a normalisation's operands must be packed into tables, as a user's older kernel files read them.
+  bool packed_operands = false;
   Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
 };
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <mutex>
+#include <set>
 #include <sstream>
+
+#include "backend/old_names.hpp"
 
 namespace tensorop {
 namespace {
@@ -21,17 +25,31 @@ fs::path embedded_path(const std::string& language, const std::string& name) {
   return fs::path(language) / name;
 }
 
+std::string language_folder(Backend backend) {
+  return language_folders.at(backend == Backend::cl ? 0 : 1);
+}
+
 // Where a user's copy of an embedded file may lie.
 std::array<fs::path, 4> places_for(const fs::path& folder, const fs::path& path) {
   return {folder / path, folder / *path.begin() / path.filename(),
           folder / path.lexically_relative(*path.begin()), folder / path.filename()};
 }
 
-bool replaces_a_kernel_file(const fs::path& folder) {
-  return std::ranges::any_of(embedded_kernel_paths(), [&](std::string_view path) {
-    return std::ranges::any_of(places_for(folder, path),
-                               [](const fs::path& place) { return fs::is_regular_file(place); });
+// Also the likes of "map.cl.txt", which the user may take for a kernel file.
+bool looks_like_a_kernel(const fs::path& path) {
+  const std::string name = path.filename().string() + '.';
+  return std::ranges::any_of(std::array{".cl.", ".comp.", ".glsl."}, [&](const char* extension) {
+    return name.find(extension) != std::string::npos;
   });
+}
+
+// The name follows from the text, so that each distinct program has one file.
+void dump_program(const fs::path& folder, const fs::path& kernel_file, const std::string& text) {
+  const fs::path path =
+      folder / fmt::format("{}-{:016x}{}", kernel_file.stem().string(), std::hash<std::string>()(text),
+                           kernel_file.extension().string());
+  std::ofstream file(path);
+  if (!(file << text << std::flush)) throw system_failure("--dump-kernels: cannot write {}", path.string());
 }
 
 std::string read_text(const fs::path& path) {
@@ -73,12 +91,60 @@ std::string name_file(const std::string& line, const std::vector<ProgramSource::
 
 }  // namespace
 
-KernelSources::KernelSources(fs::path folder) : folder_(std::move(folder)) {
-  if (!folder_.empty() && !replaces_a_kernel_file(folder_)) {
+struct KernelSources::Usage {
+  std::mutex mutex;
+  std::set<fs::path> files;
+};
+
+KernelSources::KernelSources(fs::path folder, fs::path dump_folder)
+    : folder_(std::move(folder)), dump_folder_(std::move(dump_folder)), usage_(std::make_shared<Usage>()) {
+  const auto replaced = [&](std::string_view path) { return users_copy(path).has_value(); };
+  if (!folder_.empty() && std::ranges::none_of(embedded_kernel_paths(), replaced)) {
     throw bad_input(
         "--kernel-dir {}: found {}; wanted a folder with copies of files from tensorop's cl/ or glsl/",
         folder_.string(), fs::is_directory(folder_) ? "no kernel file" : "no such folder");
   }
+  std::error_code error;
+  if (!dump_folder_.empty()) fs::create_directories(dump_folder_, error);
+  if (error)
+    throw bad_input("--dump-kernels {}: cannot make the folder: {}", dump_folder_.string(), error.message());
+}
+
+std::optional<fs::path> KernelSources::users_copy(const fs::path& embedded) const {
+  if (folder_.empty()) return std::nullopt;
+  for (const fs::path& path :
+       {embedded, embedded.parent_path() / old_file_name(embedded.filename().string())}) {
+    for (const fs::path& place : places_for(folder_, path)) {
+      if (fs::is_regular_file(place)) return place;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<fs::path> KernelSources::unused_files() const {
+  // As deep as DIR/cl/map/map.cl.
+  constexpr int deepest = 2;
+  const std::scoped_lock lock(usage_->mutex);
+  std::vector<fs::path> unused;
+  std::error_code error;
+  const auto options =
+      fs::directory_options::skip_permission_denied | fs::directory_options::follow_directory_symlink;
+  for (fs::recursive_directory_iterator entry(folder_, options, error), end; !error && entry != end;
+       entry.increment(error)) {
+    if (entry.depth() == deepest || entry->path().filename().string().starts_with('.'))
+      entry.disable_recursion_pending();
+    if (looks_like_a_kernel(*entry) && !usage_->files.contains(entry->path().lexically_normal()))
+      unused.push_back(*entry);
+  }
+  std::ranges::sort(unused);
+  return unused;
+}
+
+bool KernelSources::need_packed_operands(Backend backend) const {
+  return std::ranges::any_of(embedded_kernel_paths(), [&](const fs::path& path) {
+    const auto copy = *path.begin() == language_folder(backend) ? users_copy(path) : std::nullopt;
+    return copy && needs_packed_operands(read_text(*copy), path.filename().string());
+  });
 }
 
 ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {
@@ -88,21 +154,26 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
       fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
                   kernel.group_size, kernel.definitions);
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
-  append(backend, opencl ? "prelude.cl" : "prelude.glsl", 0, source);
-  append(backend, kernel.name + (opencl ? ".cl" : ".comp"), 0, source);
+  const std::string file = kernel.name + (opencl ? ".cl" : ".comp");
+  append(backend, opencl ? "prelude.cl" : "prelude.glsl", "", 0, source);
+  append(backend, file, "", 0, source);
+  if (!dump_folder_.empty()) dump_program(dump_folder_, file, source.text);
   return source;
 }
 
-void KernelSources::append(Backend backend, const std::string& name, int depth, ProgramSource& source) const {
+void KernelSources::append(Backend backend, const std::string& name, const std::string& includer, int depth,
+                           ProgramSource& source) const {
   if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
-  fs::path path = embedded_path(language_folders.at(backend == Backend::cl ? 0 : 1), name);
+  fs::path path = embedded_path(language_folder(backend), current_file_name(name));
   std::optional<std::string> text(embedded_kernel_file(path.string()));
-  for (const fs::path& edited : places_for(folder_, path)) {
-    if (folder_.empty() || !fs::is_regular_file(edited)) continue;
-    path = edited;
-    text = read_text(edited);
+  std::string found_as;
+  if (const std::optional<fs::path> copy = users_copy(path)) {
+    found_as = text ? copy->filename().string() : includer;
+    path = *copy;
+    text = with_current_identifiers(read_text(path), found_as);
     source.edited = true;
-    break;
+    const std::scoped_lock lock(usage_->mutex);
+    usage_->files.insert(path.lexically_normal());
   }
   if (!text) throw bad_input("there is no kernel file {}", path.string());
 
@@ -117,7 +188,7 @@ void KernelSources::append(Backend backend, const std::string& name, int depth, 
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_name(line)) {
-      append(backend, *included, depth + 1, source);
+      append(backend, *included, found_as, depth + 1, source);
       line = mark(number + 1);
     }
     source.text += line + '\n';

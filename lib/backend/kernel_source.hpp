@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -33,16 +34,29 @@ struct ProgramSource {
 class KernelSources {
  public:
   /// Files in `folder`, or in its cl/ and glsl/, replace the embedded ones of the same name.
-  /// Refuses a folder that has none.
-  explicit KernelSources(std::filesystem::path folder = {});
+  /// They may be copies from release 0.1.0. Refuses a folder that has none.
+  /// Every program that is assembled is also written to `dump_folder`, if that is given.
+  explicit KernelSources(std::filesystem::path folder = {}, std::filesystem::path dump_folder = {});
 
   /// The definitions, the prelude and the kernel's file, with each #include replaced by its file.
   [[nodiscard]] ProgramSource assemble(Backend backend, const Kernel& kernel) const;
 
+  /// The user's kernel files that neither this nor a copy of it has put into a program.
+  [[nodiscard]] std::vector<std::filesystem::path> unused_files() const;
+
+  /// What Limits::packed_operands must be for the user's files to work.
+  [[nodiscard]] bool need_packed_operands(Backend backend) const;
+
  private:
-  void append(Backend backend, const std::string& name, int depth, ProgramSource& source) const;
+  struct Usage;
+
+  [[nodiscard]] std::optional<std::filesystem::path> users_copy(const std::filesystem::path& embedded) const;
+  void append(Backend backend, const std::string& name, const std::string& includer, int depth,
+              ProgramSource& source) const;
 
   std::filesystem::path folder_;
+  std::filesystem::path dump_folder_;
+  std::shared_ptr<Usage> usage_;
 };
 
 /// The error for a failed compile, with the driver's log and the names of files in place of their numbers.

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <exception>
 #include <map>
 #include <optional>
 
@@ -59,6 +60,7 @@ struct Devices::State {
   ProgramStore store;
   std::vector<std::unique_ptr<Device>> devices;
   std::map<Backend, BackendReport> reports;
+  decltype(DeviceOptions::report_unused) report_unused;
 
   const BackendReport& report(Backend backend) {
     const auto [entry, is_new] = reports.try_emplace(backend, BackendReport{backend});
@@ -73,6 +75,7 @@ struct Devices::State {
     for (auto& device : discovery.devices) {
       found.targets.push_back({device->info(), device.get()});
       found.targets.back().info.max_memory = max_memory;
+      found.targets.back().info.limits.packed_operands = store.sources.need_packed_operands(backend);
       devices.push_back(std::move(device));
     }
     return found;
@@ -144,13 +147,22 @@ struct Devices::State {
 
 Devices::Devices(DeviceOptions options) {
   const std::filesystem::path cache = options.use_cache ? cache_folder() : "";
-  ProgramStore store{KernelSources(std::move(options.kernel_dir)),
+  ProgramStore store{KernelSources(std::move(options.kernel_dir), std::move(options.dump_dir)),
                      ProgramCache(cache.empty() ? cache : cache / "programs")};
-  state_ = std::make_unique<State>(State{
-      options.require_gpu, options.max_memory.value_or(default_max_memory()), std::move(store), {}, {}});
+  state_ = std::make_unique<State>(State{options.require_gpu,
+                                         options.max_memory.value_or(default_max_memory()),
+                                         std::move(store),
+                                         {},
+                                         {},
+                                         std::move(options.report_unused)});
 }
 
-Devices::~Devices() = default;
+Devices::~Devices() {
+  // After an error, files are unused only because the work was cut short.
+  if (!state_->report_unused || std::uncaught_exceptions() > 0) return;
+  const std::vector<std::filesystem::path> unused = state_->store.sources.unused_files();
+  if (!unused.empty()) state_->report_unused(unused);
+}
 
 const BackendReport& Devices::report(Backend backend) {
   return state_->report(backend);

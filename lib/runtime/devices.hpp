@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -19,6 +20,9 @@ struct DeviceOptions {
   bool use_cache = true;                   ///< For compiled programs.
   std::filesystem::path kernel_dir;        ///< Kernel sources here replace the embedded ones.
   std::optional<std::int64_t> max_memory;  ///< By default, half of the host's.
+  std::filesystem::path dump_dir;          ///< Where each program's assembled source is written.
+  /// Told, when the devices' work has ended, of the files in `kernel_dir` that no launch used.
+  std::function<void(std::span<const std::filesystem::path>)> report_unused;
 };
 
 /// Somewhere to run: a driver's device, or the host reference. Valid while its Devices lives.

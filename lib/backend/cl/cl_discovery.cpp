@@ -15,7 +15,7 @@ std::string trimmed(const std::string& text) {
   return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(blanks) + 1 - first);
 }
 
-int matrix_unit_bytes(const cl::Device& device) {
+int tensor_core_bytes(const cl::Device& device) {
   const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
   if (generation < 8) return 0;
   // The driver reports 48 KiB and may keep a little of it, but on Hopper it builds kernels that have more.
@@ -42,7 +42,7 @@ Limits limits_of(const cl::Device& device) {
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
-      .matrix_unit_bytes = has("cl_nv_device_attribute_query") ? matrix_unit_bytes(device) : 0,
+      .tensor_core_bytes = has("cl_nv_device_attribute_query") ? tensor_core_bytes(device) : 0,
       .language = Backend::cl,
   };
 }

@@ -1,4 +1,4 @@
-// A convolution is a product of its weights and the patches of its input, which the kernel finds as it goes.
+// A convolution is an implicit GEMM of its weights and its input's im2col matrix, which is never stored.
 
 #include <algorithm>
 
@@ -38,7 +38,7 @@ std::optional<Window> as_depthwise(const ConvProblem& conv) {
                 Filters{filters, conv.has_bias});
 }
 
-// Whether the input is a factor as it stands: each output pixel is made of the same pixel of the input.
+// Whether the input is an operand as it stands: each output pixel is made of the same pixel of the input.
 bool is_pointwise(const ConvProblem& conv, int lanes) {
   const bool same_pixels = std::ranges::all_of(conv.axes, [](const WindowAxis& axis) {
     return axis.kernel == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.input == axis.output;
@@ -49,44 +49,44 @@ bool is_pointwise(const ConvProblem& conv, int lanes) {
   return same_pixels && !conv.channels_last && pixels % lanes == 0 && pixels >= min_pixels;
 }
 
-// The output's innermost axis is the product's columns. `lanes` is what the channels are padded to.
-Product product_of(const ConvProblem& conv, int lanes) {
+// The output's innermost axis is the GEMM's N. `lanes` is what the channels are padded to.
+Gemm gemm_of(const ConvProblem& conv, int lanes) {
   const Sizes sizes(conv);
   const std::int64_t channels = round_up(conv.input_channels, lanes);
   const std::int64_t own = conv.output_channels;
   const std::int64_t all = conv.groups * own;
   const std::int64_t pixels = sizes.output_pixels;
-  Product product{conv.dtype, conv.result, {conv.groups}, own, conv.images * pixels, sizes.taps * channels};
-  Factor weights{{}, {own * product.depth}, product.depth, 1};
+  Gemm gemm{conv.dtype, conv.result, {conv.groups}, own, conv.images * pixels, sizes.taps * channels};
+  Operand weights{{}, {own * gemm.k}, gemm.k, 1};
   if (is_pointwise(conv, lanes)) {
     const std::int64_t group_elements = conv.input_channels * pixels;
-    product.batch = {conv.images, conv.groups};
-    product.columns = pixels;
-    product.depth = conv.input_channels;
+    gemm.batch = {conv.images, conv.groups};
+    gemm.n = pixels;
+    gemm.k = conv.input_channels;
     weights.batch_strides.insert(weights.batch_strides.begin(), 0);
-    product.factors = {weights, {{}, {conv.groups * group_elements, group_elements}, 1, pixels}};
-    product.output = {{all * pixels, own * pixels}, pixels};
-    product.addend_placement = {{0, own}, 1, 0};
-    return product;
+    gemm.operands = {weights, {{}, {conv.groups * group_elements, group_elements}, 1, pixels}};
+    gemm.output = {{all * pixels, own * pixels}, pixels};
+    gemm.c_placement = {{0, own}, 1, 0};
+    return gemm;
   }
 
-  const Factor patches{{}, {channels}, conv.groups * channels, 1, true};
-  product.windows = conv.axes;
-  product.channels = channels;
-  product.transposed = conv.transposed;
+  const Operand im2col{{}, {channels}, conv.groups * channels, 1, true};
+  gemm.windows = conv.axes;
+  gemm.channels = channels;
+  gemm.transposed = conv.transposed;
   if (conv.channels_last) {
-    std::swap(product.rows, product.columns);
-    product.factors = {patches, weights};
-    product.output = {{own}, all};
-    product.addend_placement = {{own}, 0, 1};
+    std::swap(gemm.m, gemm.n);
+    gemm.operands = {im2col, weights};
+    gemm.output = {{own}, all};
+    gemm.c_placement = {{own}, 0, 1};
   } else {
-    product.factors = {weights, patches};
-    product.output = {{own * pixels}, pixels};
-    product.image_columns = pixels;
-    product.image_stride = all * pixels;
-    product.addend_placement = {{own}, 1, 0};
+    gemm.operands = {weights, im2col};
+    gemm.output = {{own * pixels}, pixels};
+    gemm.image_columns = pixels;
+    gemm.image_stride = all * pixels;
+    gemm.c_placement = {{own}, 1, 0};
   }
-  return product;
+  return gemm;
 }
 
 // A copy of `source` with these axes, the last of which is padded to whole chunks; or the source, if it is
@@ -144,20 +144,20 @@ std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
       return result;
     }
   }
-  return tiled_choices(product_of(problem, 4), limits);
+  return tiled_choices(gemm_of(problem, 4), limits);
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == "window_patch") return emit_patch(as_depthwise(problem).value(), choice, to);
-  const int lanes = factor_lanes(choice);
+  const int lanes = operand_lanes(choice);
   const Sizes sizes(problem);
   require_indexable(problem.images * problem.groups * problem.input_channels * sizes.input_pixels);
-  Product product = product_of(problem, lanes);
-  product.factors[problem.channels_last ? 1 : 0].slot = packed_weights(problem, lanes, to);
-  product.factors[problem.channels_last ? 0 : 1].slot =
-      product.windows.empty() ? to.reads[0] : packed_input(problem, lanes, to);
-  if (problem.has_bias) product.addend = to.reads[2];
-  emit_tiled(product, choice, to);
+  Gemm gemm = gemm_of(problem, lanes);
+  gemm.operands[problem.channels_last ? 1 : 0].slot = packed_weights(problem, lanes, to);
+  gemm.operands[problem.channels_last ? 0 : 1].slot =
+      gemm.windows.empty() ? to.reads[0] : packed_input(problem, lanes, to);
+  if (problem.has_bias) gemm.c = to.reads[2];
+  emit_tiled(gemm, choice, to);
 }
 
 }  // namespace tensorop

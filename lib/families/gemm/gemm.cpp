@@ -1,4 +1,4 @@
-// The sum's parts, and the output, for every kernel of the matmul family.
+// Split-K and the epilogue, for every GEMM kernel.
 
 #include "families/gemm/gemm.hpp"
 
@@ -11,9 +11,9 @@
 namespace tensorop {
 namespace {
 
-// Parts of a sum are kept unrounded.
-DType stored_type(const Product& product, const SumPlan& sum) {
-  return sum.parts * sum.launches > 1 ? computed_type(product.dtype) : product.result;
+// Split-K's partial sums are kept unrounded.
+DType stored_type(const Gemm& gemm, const SplitK& split_k) {
+  return split_k.splits * split_k.launches > 1 ? computed_type(gemm.dtype) : gemm.result;
 }
 
 void real_argument(const std::string& name, DType type, double value, LaunchBuilder& launch) {
@@ -24,68 +24,67 @@ void real_argument(const std::string& name, DType type, double value, LaunchBuil
 
 }  // namespace
 
-SumPlan::SumPlan(std::int64_t depth, std::int64_t wanted_parts, std::int64_t step, std::int64_t longest) {
-  const std::int64_t steps = std::max<std::int64_t>(divide_up(depth, step), 1);
-  const std::int64_t part_steps = even_piece(divide_up(steps, wanted_parts), longest / step);
-  const std::int64_t pieces = divide_up(steps, part_steps);
-  length = part_steps * step;
-  parts = std::min(wanted_parts, pieces);
-  launches = divide_up(pieces, parts);
+SplitK::SplitK(std::int64_t k, std::int64_t wanted_splits, std::int64_t step, std::int64_t longest) {
+  const std::int64_t steps = std::max<std::int64_t>(divide_up(k, step), 1);
+  const std::int64_t split_steps = even_piece(divide_up(steps, wanted_splits), longest / step);
+  const std::int64_t pieces = divide_up(steps, split_steps);
+  length = split_steps * step;
+  splits = std::min(wanted_splits, pieces);
+  launches = divide_up(pieces, splits);
 }
 
-int output_lanes(const Product& product, const SumPlan& sum, int most) {
-  const std::int64_t neighbours = product.image_columns > 0 ? product.image_columns : product.columns;
-  return widest_lanes(size_of(stored_type(product, sum)), std::gcd(neighbours, most));
+int output_lanes(const Gemm& gemm, const SplitK& split_k, int most) {
+  const std::int64_t neighbours = gemm.image_columns > 0 ? gemm.image_columns : gemm.n;
+  return widest_lanes(size_of(stored_type(gemm, split_k)), std::gcd(neighbours, most));
 }
 
-void add_product_launches(const Product& product, const SumPlan& sum, int lanes, LaunchBuilder launch,
-                          std::int64_t groups, Destination& to) {
-  const DType stored = stored_type(product, sum);
-  require_indexable(product.outputs() * sum.parts);
-  require_indexable(sum.length * sum.parts * sum.launches);
-  launch.require_arithmetic(product.dtype, to.limits);
-  launch.define("Real", product.dtype == DType::f64 ? "double" : "float");
-  launch.define("INPUT_BYTES", size_of(product.dtype));
-  launch.define("VALUE(bits)", value_of(product.dtype, "bits"));
+void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, LaunchBuilder launch,
+                       std::int64_t groups, Destination& to) {
+  const DType stored = stored_type(gemm, split_k);
+  require_indexable(gemm.outputs() * split_k.splits);
+  require_indexable(split_k.length * split_k.splits * split_k.launches);
+  launch.require_arithmetic(gemm.dtype, to.limits);
+  launch.define("Real", gemm.dtype == DType::f64 ? "double" : "float");
+  launch.define("INPUT_BYTES", size_of(gemm.dtype));
+  launch.define("VALUE(bits)", value_of(gemm.dtype, "bits"));
   launch.define("RESULT(value)", bits_of(stored, "value"));
   launch.define_access("OUTPUT", size_of(stored), lanes);
-  launch.define("RANK", std::ssize(product.batch));
-  launch.define("IMAGES", product.image_columns > 0 ? 1 : 0);
-  launch.define("ADDEND", product.addend ? 1 : 0);
-  launch.define("CARRY", sum.launches > 1 ? 1 : 0);
-  real_argument("alpha", product.dtype, product.alpha, launch);
-  real_argument("beta", product.dtype, product.beta, launch);
-  launch.divisors("batch", product.batch);
-  launch.arguments("a_stride", product.factors[0].batch_strides);
-  launch.arguments("b_stride", product.factors[1].batch_strides);
-  launch.arguments("output_stride", product.output.batch_strides);
-  launch.arguments("addend_stride",
-                   product.addend ? product.addend_placement.batch_strides : Shape(product.batch.size()));
-  launch.divisor("rows", product.rows);
-  launch.argument("columns", product.columns);
-  launch.argument("depth", product.depth);
-  launch.argument("outputs", product.outputs());
-  launch.argument("parts", sum.parts);
-  launch.argument("part_length", sum.length);
-  launch.argument("row_stride", product.output.row_stride);
-  launch.divisor("image_columns", std::max<std::int64_t>(product.image_columns, 1));
-  launch.argument("image_stride", product.image_stride);
-  launch.argument("addend_row_stride", product.addend_placement.row_stride);
-  launch.argument("addend_column_stride", product.addend_placement.column_stride);
+  launch.define("RANK", std::ssize(gemm.batch));
+  launch.define("IMAGES", gemm.image_columns > 0 ? 1 : 0);
+  launch.define("HAS_C", gemm.c ? 1 : 0);
+  launch.define("ACCUMULATE", split_k.launches > 1 ? 1 : 0);
+  real_argument("alpha", gemm.dtype, gemm.alpha, launch);
+  real_argument("beta", gemm.dtype, gemm.beta, launch);
+  launch.divisors("batch", gemm.batch);
+  launch.arguments("a_stride", gemm.operands[0].batch_strides);
+  launch.arguments("b_stride", gemm.operands[1].batch_strides);
+  launch.arguments("output_stride", gemm.output.batch_strides);
+  launch.arguments("c_stride", gemm.c ? gemm.c_placement.batch_strides : Shape(gemm.batch.size()));
+  launch.divisor("m", gemm.m);
+  launch.argument("n", gemm.n);
+  launch.argument("k", gemm.k);
+  launch.argument("outputs", gemm.outputs());
+  launch.argument("split_k", split_k.splits);
+  launch.argument("split_length", split_k.length);
+  launch.argument("row_stride", gemm.output.row_stride);
+  launch.divisor("image_columns", std::max<std::int64_t>(gemm.image_columns, 1));
+  launch.argument("image_stride", gemm.image_stride);
+  launch.argument("c_row_stride", gemm.c_placement.row_stride);
+  launch.argument("c_column_stride", gemm.c_placement.column_stride);
 
-  const bool finished = sum.parts == 1 && stored == product.result;
+  const bool finished = split_k.splits == 1 && stored == gemm.result;
   const ValueId target =
-      finished ? to.writes[0] : to.plan.add_temporary({sum.parts * product.outputs() * size_of(stored)});
-  std::vector<ValueId> buffers{target, product.factors[0].slot, product.factors[1].slot};
-  if (product.addend) buffers.push_back(*product.addend);
-  for (std::int64_t done = 0; done < sum.launches; ++done) {
+      finished ? to.writes[0] : to.plan.add_temporary({split_k.splits * gemm.outputs() * size_of(stored)});
+  std::vector<ValueId> buffers{target, gemm.operands[0].slot, gemm.operands[1].slot};
+  if (gemm.c) buffers.push_back(*gemm.c);
+  for (std::int64_t done = 0; done < split_k.launches; ++done) {
     LaunchBuilder next = launch;
-    next.argument("first_part", done * sum.parts);
+    next.argument("first_split", done * split_k.splits);
     to.plan.launches.push_back(next.with_groups(buffers, groups));
   }
   if (finished) return;
-  const Reducer total{.kind = Reducer::Kind::sum, .result = product.result};
-  emit_part(ReduceProblem{stored, total, 1, sum.parts, product.outputs()}, target, to.writes[0], to);
+  const Reducer total{.kind = Reducer::Kind::sum, .result = gemm.result};
+  emit_part(ReduceProblem{stored, total, 1, split_k.splits, gemm.outputs()}, target, to.writes[0], to);
 }
 
 }  // namespace tensorop

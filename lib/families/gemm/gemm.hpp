@@ -1,6 +1,6 @@
 #pragma once
 
-// What matrix products and convolutions both come down to: a batch of [rows, depth] times [depth, columns].
+// What matrix products and convolutions both come down to: a batch of GEMMs, [M, K] times [K, N].
 
 #include "families/window/problem.hpp"
 #include "plan/launch_builder.hpp"
@@ -8,80 +8,80 @@
 
 namespace tensorop {
 
-/// One side of a product: a's rows or b's columns, each a line of `depth` elements. Strides count elements.
-struct Factor {
+/// A or B. `mn` counts the rows of A or the columns of B. Strides count elements.
+struct Operand {
   ValueId slot;
   Shape batch_strides;
-  std::int64_t line_stride = 0;
-  std::int64_t depth_stride = 0;
-  /// Whether each line is what one window covers of channels-last images. Pixels are line_stride apart.
-  bool patches = false;
+  std::int64_t mn_stride = 0;
+  std::int64_t k_stride = 0;
+  /// For an implicit GEMM: each mn is a window's patch of channels-last images, with pixels mn_stride apart.
+  bool im2col = false;
 
-  /// Whether neighbours in memory are neighbours in the sum, and not in different lines.
-  [[nodiscard]] bool along() const { return depth_stride == 1; }
+  /// Whether it is K-major: neighbours along K are neighbours in memory.
+  [[nodiscard]] bool k_major() const { return k_stride == 1; }
 };
 
-/// Where the output's elements lie, or those that are added to them.
+/// Where the output's elements lie, or those of C.
 struct Placement {
   Shape batch_strides;
   std::int64_t row_stride = 0;
   std::int64_t column_stride = 1;
 };
 
-struct Product {
+struct Gemm {
   DType dtype = DType::f32;
   DType result = DType::f32;
   Shape batch;  ///< At least one axis.
-  std::int64_t rows = 1;
-  std::int64_t columns = 1;
-  std::int64_t depth = 1;
-  std::array<Factor, 2> factors;
+  std::int64_t m = 1;
+  std::int64_t n = 1;
+  std::int64_t k = 1;
+  std::array<Operand, 2> operands;
 
   Placement output;  ///< Fills a dense tensor, and its columns are neighbours.
   /// If not 0, only so many columns are neighbours, and the next begin image_stride further on.
   std::int64_t image_columns = 0;
   std::int64_t image_stride = 0;
   double alpha = 1;
-  std::optional<ValueId> addend;
-  Placement addend_placement;
+  std::optional<ValueId> c;  ///< Or a convolution's bias.
+  Placement c_placement;
   double beta = 1;
 
-  /// For a factor of patches, whose depth is the taps times `channels`.
+  /// For an im2col operand, whose K is the taps times `channels`.
   std::vector<WindowAxis> windows;
   std::int64_t channels = 0;
   bool transposed = false;
 
-  [[nodiscard]] std::int64_t outputs() const { return product(batch) * rows * columns; }
+  [[nodiscard]] std::int64_t outputs() const { return product(batch) * m * n; }
 };
 
 /// The tiled kernels' choices, the best guess first.
-std::vector<Choice> tiled_choices(const Product& product, const Limits& limits);
+std::vector<Choice> tiled_choices(const Gemm& gemm, const Limits& limits);
 
-/// How many elements a tiled kernel reads at once. Every line of its factors begins at a multiple of it, and
-/// where they are read along, they are filled up to one with zeros.
-int factor_lanes(const Choice& choice);
+/// How many elements a tiled kernel reads at once. Every row in memory begins at a multiple of it, and
+/// those of a K-major operand are filled up to one with zeros.
+int operand_lanes(const Choice& choice);
 
-void emit_tiled(const Product& product, const Choice& choice, Destination& to);
+void emit_tiled(const Gemm& gemm, const Choice& choice, Destination& to);
 
-/// Each of a's rows times the whole of b, at any alignment.
-std::vector<Choice> vector_choices(const Product& product, const Limits& limits);
-void emit_vectors(const Product& product, const Choice& choice, Destination& to);
+/// GEMV: each row of A times the whole of B, at any alignment.
+std::vector<Choice> gemv_choices(const Gemm& gemm, const Limits& limits);
+void emit_gemv(const Gemm& gemm, const Choice& choice, Destination& to);
 
-/// How a sum is cut: a launch takes `parts` pieces of `length` side by side, and the next adds to those.
-struct SumPlan {
-  std::int64_t parts = 1;
+/// Split-K: a launch sums `splits` ranges of `length` side by side, and the next adds to those.
+struct SplitK {
+  std::int64_t splits = 1;
   std::int64_t length = 1;
   std::int64_t launches = 1;
 
-  /// Into about `wanted_parts`, each a multiple of `step`, and none longer than `longest`.
-  SumPlan(std::int64_t depth, std::int64_t wanted_parts, std::int64_t step, std::int64_t longest);
+  /// Into about `wanted_splits`, each a multiple of `step`, and none longer than `longest`.
+  SplitK(std::int64_t k, std::int64_t wanted_splits, std::int64_t step, std::int64_t longest);
 };
 
 /// The most columns that one aligned store can hold, up to `most`.
-int output_lanes(const Product& product, const SumPlan& sum, int most);
+int output_lanes(const Gemm& gemm, const SplitK& split_k, int most);
 
-/// Gives a launch what product_output.cl and .glsl expect, and adds it to the plan as often as the sum needs.
-void add_product_launches(const Product& product, const SumPlan& sum, int lanes, LaunchBuilder launch,
-                          std::int64_t groups, Destination& to);
+/// Gives a launch what gemm_epilogue.cl and .glsl expect, and adds it to the plan as often as K needs.
+void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, LaunchBuilder launch,
+                       std::int64_t groups, Destination& to);
 
 }  // namespace tensorop

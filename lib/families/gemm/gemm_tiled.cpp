@@ -10,19 +10,19 @@
 namespace tensorop {
 namespace {
 
-constexpr const char* portable_kernel = "product_tiles";
-constexpr const char* matrix_unit_kernel = "product_mma";
+constexpr const char* portable_kernel = "gemm_tiled";
+constexpr const char* tensor_core_kernel = "gemm_mma";
 
-// A group computes rows x columns outputs, and holds `stages` slices of `depth` in local memory. Each of its
-// work items, or on the matrix units each warp, has own_rows x own_columns of them.
+// A group computes m x n outputs, and holds `stages` K tiles of length k in local memory. sub_m x sub_n is
+// the thread tile, or on the tensor cores the warp tile.
 struct TileShape {
-  int rows;
-  int columns;
-  int depth;
-  int own_rows;
-  int own_columns;
+  int m;
+  int n;
+  int k;
+  int sub_m;
+  int sub_n;
   int stages;
-  double speed;  // On large products, relative to the best. 0 leaves it to the tuner.
+  double speed;  // On large GEMMs, relative to the best. 0 leaves it to the tuner.
 };
 
 constexpr std::array portable_tilings{
@@ -35,7 +35,7 @@ constexpr std::array portable_tilings{
     TileShape{32, 32, 16, 4, 4, 2, 0.65},   TileShape{32, 32, 8, 4, 4, 2, 0.3},
 };
 
-constexpr std::array matrix_unit_tilings{
+constexpr std::array tensor_core_tilings{
     TileShape{128, 128, 32, 64, 64, 4, 0.9},  TileShape{128, 256, 64, 64, 64, 3, 1},
     TileShape{256, 128, 64, 64, 64, 3, 0.98}, TileShape{128, 128, 64, 64, 64, 3, 0.89},
     TileShape{128, 256, 32, 64, 64, 4, 0.99}, TileShape{128, 128, 32, 64, 64, 2, 0.7},
@@ -50,95 +50,91 @@ constexpr std::array matrix_unit_tilings{
 
 // Starting a tile and storing it cost about as much as summing this far.
 constexpr double tile_overhead = 64;
-// A shorter part of a sum is not worth storing.
-constexpr std::int64_t min_part_length = 256;
-// Bands of this many rows of tiles are worked through in turn, so that what they share stays in cache.
-constexpr std::int64_t band_rows = 8;
+// A shorter split of K is not worth storing.
+constexpr std::int64_t min_split_length = 256;
+// The tile swizzle: strips of this many rows of tiles are worked through in turn, so that what they share
+// stays in cache.
+constexpr std::int64_t swizzle_m = 8;
 
-bool on_matrix_units(const Choice& choice) {
-  return choice.kernel == matrix_unit_kernel;
+bool on_tensor_cores(const Choice& choice) {
+  return choice.kernel == tensor_core_kernel;
 }
 
-std::int64_t longest_part(const Product& product, const Choice& choice, const Limits& limits) {
-  if (on_matrix_units(choice)) return 8192;
+std::int64_t longest_split(const Gemm& gemm, const Choice& choice, const Limits& limits) {
+  if (on_tensor_cores(choice)) return 8192;
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
   const std::int64_t most = limits.gpu || limits.serial_items ? 4096 : 512;
-  if (product.dtype != DType::f32) return most;
+  if (gemm.dtype != DType::f32) return most;
   // Equal terms can be off by a sixth of a rounding for each in a run, which must stay below half a term.
-  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (product.depth + 1)), 256, most);
+  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k + 1)), 256, most);
 }
 
-std::int64_t tile_count(const Product& product, int rows, int columns) {
-  return tensorop::product(product.batch) * divide_up(product.rows, rows) *
-         divide_up(product.columns, columns);
+std::int64_t tile_count(const Gemm& gemm, int rows, int columns) {
+  return product(gemm.batch) * divide_up(gemm.m, rows) * divide_up(gemm.n, columns);
 }
 
-// Where there are too few tiles to keep the device busy, several groups share each.
-std::int64_t usual_parts(const Product& product, const TileShape& tiling, const Limits& limits) {
-  const std::int64_t groups_a_unit = tiling.rows * tiling.columns >= 128 * 128 ? 2 : 4;
-  const std::int64_t to_fill =
-      groups_a_unit * units_to_fill(limits) / tile_count(product, tiling.rows, tiling.columns);
-  return std::max<std::int64_t>(std::min(to_fill, product.depth / min_part_length), 1);
+// Split-K: where there are too few tiles to keep the device busy, several groups share each.
+std::int64_t usual_split_k(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
+  const std::int64_t groups_a_unit = tiling.m * tiling.n >= 128 * 128 ? 2 : 4;
+  const std::int64_t to_fill = groups_a_unit * units_to_fill(limits) / tile_count(gemm, tiling.m, tiling.n);
+  return std::max<std::int64_t>(std::min(to_fill, gemm.k / min_split_length), 1);
 }
 
 // The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
-double speed_of(const Product& product, const TileShape& tiling, const Limits& limits) {
-  const bool square = tiling.rows == 128 && tiling.columns == 128 && tiling.own_rows == 8;
-  const bool suits = product.windows.empty() ? limits.language == Backend::gles : product.dtype == DType::f32;
+double speed_of(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
+  const bool square = tiling.m == 128 && tiling.n == 128 && tiling.sub_m == 8;
+  const bool suits = gemm.windows.empty() ? limits.language == Backend::gles : gemm.dtype == DType::f32;
   return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
 }
 
-double estimated_time(const Product& product, const TileShape& tiling, const Limits& limits) {
+double estimated_time(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
   if (tiling.speed == 0) return HUGE_VAL;
-  const std::int64_t parts = usual_parts(product, tiling, limits);
-  const std::int64_t turns =
-      divide_up(tile_count(product, tiling.rows, tiling.columns) * parts, units_to_fill(limits));
+  const std::int64_t splits = usual_split_k(gemm, tiling, limits);
+  const std::int64_t turns = divide_up(tile_count(gemm, tiling.m, tiling.n) * splits, units_to_fill(limits));
   // A unit has room for only one of the largest tiles, so nothing hides that.
-  const double overhead = tiling.rows * tiling.columns > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
-  const double depth = static_cast<double>(divide_up(product.depth, parts)) + overhead;
-  return static_cast<double>(turns) * tiling.rows * tiling.columns * depth /
-         speed_of(product, tiling, limits);
+  const double overhead = tiling.m * tiling.n > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
+  const double k = static_cast<double>(divide_up(gemm.k, splits)) + overhead;
+  return static_cast<double>(turns) * tiling.m * tiling.n * k / speed_of(gemm, tiling, limits);
 }
 
-void add_tilings(const Product& product, const Limits& limits, const char* kernel,
+void add_tilings(const Gemm& gemm, const Limits& limits, const char* kernel,
                  std::span<const TileShape> listed, std::vector<Choice>& choices) {
   std::vector<TileShape> tilings(listed.begin(), listed.end());
   std::ranges::stable_sort(tilings, {},
-                           [&](const TileShape& tiling) { return estimated_time(product, tiling, limits); });
+                           [&](const TileShape& tiling) { return estimated_time(gemm, tiling, limits); });
   const bool portable = kernel == portable_kernel;
-  const int size = size_of(portable ? computed_type(product.dtype) : product.dtype);
+  const int size = size_of(portable ? computed_type(gemm.dtype) : gemm.dtype);
   for (const TileShape& tiling : tilings) {
-    const int own = tiling.own_rows * tiling.own_columns;
-    const int group = tiling.rows * tiling.columns / own * (portable ? 1 : 32);
-    const int bytes =
-        tiling.stages * tiling.depth * (tiling.rows + tiling.columns + (portable ? 8 : 0)) * size;
+    const int own = tiling.sub_m * tiling.sub_n;
+    const int group = tiling.m * tiling.n / own * (portable ? 1 : 32);
+    const int bytes = tiling.stages * tiling.k * (tiling.m + tiling.n + (portable ? 8 : 0)) * size;
     const bool too_many_registers = portable && own * size > (limits.gpu ? 512 : 256);
-    const int room = portable ? limits.local_memory_bytes : limits.matrix_unit_bytes;
+    const int room = portable ? limits.local_memory_bytes : limits.tensor_core_bytes;
     if (group > limits.max_group_size || bytes > room || too_many_registers) continue;
-    // With a short sum, much of a tile's time goes into addresses.
-    const bool fixed = !portable && product.depth <= 128 && product.outputs() >= (1 << 24);
+    // With a short K, much of a tile's time goes into addresses.
+    const bool fixed = !portable && gemm.k <= 128 && gemm.outputs() >= (1 << 24);
     choices.push_back(make_choice(kernel, limits, group)
                           .with("fixed", fixed ? 1 : 0)
-                          .with("rows", tiling.rows)
-                          .with("columns", tiling.columns)
-                          .with("depth", tiling.depth)
-                          .with("own_rows", tiling.own_rows)
-                          .with("own_columns", tiling.own_columns)
+                          .with("tile_m", tiling.m)
+                          .with("tile_n", tiling.n)
+                          .with("tile_k", tiling.k)
+                          .with(portable ? "thread_m" : "warp_m", tiling.sub_m)
+                          .with(portable ? "thread_n" : "warp_n", tiling.sub_n)
                           .with("stages", tiling.stages)
-                          .with("parts", usual_parts(product, tiling, limits)));
+                          .with("split_k", usual_split_k(gemm, tiling, limits)));
     choices.back().any_shape = true;
   }
 }
 
-void describe_windows(const Product& product, int lanes, LaunchBuilder& launch) {
+void describe_windows(const Gemm& gemm, int lanes, LaunchBuilder& launch) {
   const auto each = [&](std::int64_t WindowAxis::*field) {
     Shape values;
-    for (const WindowAxis& axis : product.windows) values.push_back(axis.*field);
+    for (const WindowAxis& axis : gemm.windows) values.push_back(axis.*field);
     return values;
   };
-  launch.define("AXES", std::ssize(product.windows));
-  launch.define("TRANSPOSED", product.transposed ? 1 : 0);
-  launch.divisor("tap_chunks", product.channels / lanes);
+  launch.define("AXES", std::ssize(gemm.windows));
+  launch.define("TRANSPOSED", gemm.transposed ? 1 : 0);
+  launch.divisor("tap_chunks", gemm.channels / lanes);
   launch.arguments("input", each(&WindowAxis::input));
   launch.divisors("output", each(&WindowAxis::output));
   launch.divisors("taps", each(&WindowAxis::kernel));
@@ -147,69 +143,73 @@ void describe_windows(const Product& product, int lanes, LaunchBuilder& launch) 
   launch.arguments("pad", each(&WindowAxis::pad_before));
 }
 
-void add_launches(const Product& product, const Choice& choice, const SumPlan& sum, Destination& to) {
-  const int lanes = factor_lanes(choice);
-  const std::int64_t row_tiles = divide_up(product.rows, choice["rows"]);
-  const std::int64_t column_tiles = divide_up(product.columns, choice["columns"]);
-  const std::int64_t tiles = tile_count(product, choice["rows"], choice["columns"]);
-  Shape along;
-  Shape patches;
+void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k, Destination& to) {
+  const int lanes = operand_lanes(choice);
+  const std::int64_t m_tiles = divide_up(gemm.m, choice["tile_m"]);
+  const std::int64_t n_tiles = divide_up(gemm.n, choice["tile_n"]);
+  const std::int64_t tiles = tile_count(gemm, choice["tile_m"], choice["tile_n"]);
+  Shape k_major;
+  Shape im2col;
   Shape pitches;
-  for (const Factor& factor : product.factors) {
-    along.push_back(factor.along() ? 1 : 0);
-    patches.push_back(factor.patches ? 1 : 0);
-    pitches.push_back((factor.along() ? factor.line_stride : factor.depth_stride) / lanes);
+  for (const Operand& operand : gemm.operands) {
+    k_major.push_back(operand.k_major() ? 1 : 0);
+    im2col.push_back(operand.im2col ? 1 : 0);
+    pitches.push_back((operand.k_major() ? operand.mn_stride : operand.k_stride) / lanes);
   }
 
   LaunchBuilder launch(choice.kernel, choice);
-  launch.define("TILE_ROWS", choice["rows"]);
-  launch.define("TILE_COLUMNS", choice["columns"]);
-  launch.define("TILE_DEPTH", choice["depth"]);
-  launch.define("OWN_ROWS", choice["own_rows"]);
-  launch.define("OWN_COLUMNS", choice["own_columns"]);
+  launch.define("TILE_M", choice["tile_m"]);
+  launch.define("TILE_N", choice["tile_n"]);
+  launch.define("TILE_K", choice["tile_k"]);
+  if (on_tensor_cores(choice)) {
+    launch.define("WARP_M", choice["warp_m"]);
+    launch.define("WARP_N", choice["warp_n"]);
+    launch.define("BFLOAT", gemm.dtype == DType::bf16 ? 1 : 0);
+    launch.define("OVERLAPS", !gemm.windows.empty() && gemm.channels < 32 ? 1 : 0);
+  } else {
+    launch.define("THREAD_M", choice["thread_m"]);
+    launch.define("THREAD_N", choice["thread_n"]);
+  }
   launch.define("STAGES", choice["stages"]);
-  launch.define("BAND_ROWS", band_rows);
+  launch.define("SWIZZLE_M", swizzle_m);
   launch.define("LANES", lanes);
-  launch.define("A_UNIT", unit_type(lanes * size_of(product.dtype)));
+  launch.define("A_UNIT", unit_type(lanes * size_of(gemm.dtype)));
   launch.define("B_UNIT", "A_UNIT");
-  launch.define("BFLOAT", product.dtype == DType::bf16 ? 1 : 0);
-  launch.define("OVERLAPS", !product.windows.empty() && product.channels < 32 ? 1 : 0);
-  launch.define_list("ALONG", along);
-  launch.define_list("PATCHES", patches);
+  launch.define_list("K_MAJOR", k_major);
+  launch.define_list("IM2COL", im2col);
   launch.arguments("pitch", pitches);
   launch.divisor("tiles", tiles);
-  launch.divisor("matrix_tiles", row_tiles * column_tiles);
-  launch.divisor("band_tiles", band_rows * column_tiles);
-  launch.argument("row_tiles", row_tiles);
-  if (!product.windows.empty()) describe_windows(product, lanes, launch);
-  add_product_launches(product, sum, output_lanes(product, sum, lanes), launch, tiles * sum.parts, to);
+  launch.divisor("matrix_tiles", m_tiles * n_tiles);
+  launch.divisor("swizzle_tiles", swizzle_m * n_tiles);
+  launch.argument("m_tiles", m_tiles);
+  if (!gemm.windows.empty()) describe_windows(gemm, lanes, launch);
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes), launch, tiles * split_k.splits, to);
 }
 
 }  // namespace
 
-std::vector<Choice> tiled_choices(const Product& product, const Limits& limits) {
+std::vector<Choice> tiled_choices(const Gemm& gemm, const Limits& limits) {
   std::vector<Choice> result;
-  if (limits.matrix_unit_bytes > 0 && size_of(product.dtype) == 2) {
-    add_tilings(product, limits, matrix_unit_kernel, matrix_unit_tilings, result);
+  if (limits.tensor_core_bytes > 0 && size_of(gemm.dtype) == 2) {
+    add_tilings(gemm, limits, tensor_core_kernel, tensor_core_tilings, result);
   }
-  add_tilings(product, limits, portable_kernel, portable_tilings, result);
+  add_tilings(gemm, limits, portable_kernel, portable_tilings, result);
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   const Choice usual = result.front();
-  for (const int parts : {1, usual["parts"] / 2, 2 * usual["parts"]}) {
-    if (parts > 0 && parts * usual["depth"] <= product.depth) result.push_back(usual.with("parts", parts));
+  for (const int splits : {1, usual["split_k"] / 2, 2 * usual["split_k"]}) {
+    if (splits > 0 && splits * usual["tile_k"] <= gemm.k) result.push_back(usual.with("split_k", splits));
   }
   result.push_back(usual.with("fixed", 1 - usual["fixed"]));
   return result;
 }
 
-int factor_lanes(const Choice& choice) {
-  return on_matrix_units(choice) ? 8 : 4;
+int operand_lanes(const Choice& choice) {
+  return on_tensor_cores(choice) ? 8 : 4;
 }
 
-void emit_tiled(const Product& product, const Choice& choice, Destination& to) {
-  const SumPlan sum(product.depth, choice["parts"], choice["depth"],
-                    longest_part(product, choice, to.limits));
-  add_launches(product, choice, sum, to);
+void emit_tiled(const Gemm& gemm, const Choice& choice, Destination& to) {
+  const SplitK split_k(gemm.k, choice["split_k"], choice["tile_k"], longest_split(gemm, choice, to.limits));
+  add_launches(gemm, choice, split_k, to);
 }
 
 }  // namespace tensorop

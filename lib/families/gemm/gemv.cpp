@@ -10,75 +10,75 @@ namespace tensorop {
 namespace {
 
 // Enough work items to hide the memory's latency.
-std::int64_t vector_items(const Limits& limits) {
+std::int64_t gemv_items(const Limits& limits) {
   return (limits.gpu ? 1024 : 256) * units_to_fill(limits);
 }
 
-// The elements in one read of the matrix: along its lines where the vector can be read alike, else across.
-int chunk_lanes(const Product& product) {
-  const auto& [vector, matrix] = product.factors;
-  std::int64_t period = matrix.along() ? std::gcd(product.depth, matrix.line_stride)
-                                       : std::gcd(product.columns, matrix.depth_stride);
+// The elements in one read of the matrix: along K where the vector can be read alike, else along N.
+int chunk_lanes(const Gemm& gemm) {
+  const auto& [vector, matrix] = gemm.operands;
+  std::int64_t period =
+      matrix.k_major() ? std::gcd(gemm.k, matrix.mn_stride) : std::gcd(gemm.n, matrix.k_stride);
   for (const std::int64_t stride : matrix.batch_strides) period = std::gcd(period, stride);
-  if (matrix.along() ? !vector.along() : matrix.line_stride != 1) return 1;
-  return widest_lanes(size_of(product.dtype), period);
+  if (matrix.k_major() ? !vector.k_major() : matrix.mn_stride != 1) return 1;
+  return widest_lanes(size_of(gemm.dtype), period);
 }
 
 }  // namespace
 
-std::vector<Choice> vector_choices(const Product& product, const Limits& limits) {
-  // `team` work items share a sum. Across the lines, neighbours read 512 bytes side by side.
-  const bool along = product.factors[1].along();
-  const int lanes = chunk_lanes(product);
-  const std::int64_t loads = along ? product.depth / lanes : product.depth;
-  const std::int64_t neighbours = along ? 1
-                                        : floor_power_of_two(std::min<std::int64_t>(
-                                              product.columns / lanes, 512 / lanes / size_of(product.dtype)));
-  const Choice usual = make_choice("product_vectors", limits, !limits.gpu ? 64 : along ? 128 : 512);
-  const auto with_team = [&](const Choice& choice, std::int64_t team) {
-    return choice.with("team", std::min(floor_power_of_two(team), choice["group"]));
+std::vector<Choice> gemv_choices(const Gemm& gemm, const Limits& limits) {
+  // `row_threads` work items share a sum. Along N, neighbours read 512 bytes side by side.
+  const bool k_major = gemm.operands[1].k_major();
+  const int lanes = chunk_lanes(gemm);
+  const std::int64_t loads = k_major ? gemm.k / lanes : gemm.k;
+  const std::int64_t neighbours =
+      k_major ? 1
+              : floor_power_of_two(std::min<std::int64_t>(gemm.n / lanes, 512 / lanes / size_of(gemm.dtype)));
+  const Choice usual = make_choice("gemv", limits, !limits.gpu ? 64 : k_major ? 128 : 512);
+  const auto with_row_threads = [&](const Choice& choice, std::int64_t row_threads) {
+    return choice.with("row_threads", std::min(floor_power_of_two(row_threads), choice["group"]));
   };
-  const std::int64_t team = std::min(loads / min_item_loads, usual["group"] / neighbours);
-  std::vector<Choice> result{with_team(usual, limits.serial_items ? 1 : team), with_team(usual, 1)};
+  const std::int64_t row_threads = std::min(loads / min_item_loads, usual["group"] / neighbours);
+  std::vector<Choice> result{with_row_threads(usual, limits.serial_items ? 1 : row_threads),
+                             with_row_threads(usual, 1)};
   for (const int group : {128, 256, 512}) {
     for (const int tasks : {1, 4, 8, 16, 32}) {
-      if (group <= limits.max_group_size && (along || tasks > 4) && group / tasks <= loads) {
-        result.push_back(with_team(usual.with("group", group), group / tasks));
+      if (group <= limits.max_group_size && (k_major || tasks > 4) && group / tasks <= loads) {
+        result.push_back(with_row_threads(usual.with("group", group), group / tasks));
       }
     }
   }
   return result;
 }
 
-void emit_vectors(const Product& product, const Choice& choice, Destination& to) {
-  const auto& [vector, matrix] = product.factors;
-  const int size = size_of(product.dtype);
-  const int lanes = chunk_lanes(product);
-  const int task_lanes = matrix.along() ? 1 : lanes;
-  const int team = choice["team"];
-  const int group_tasks = choice["group"] / team;
-  const std::int64_t tasks = product.outputs() / task_lanes;
-  const std::int64_t step = std::int64_t{team} * lanes / task_lanes;
+void emit_gemv(const Gemm& gemm, const Choice& choice, Destination& to) {
+  const auto& [vector, matrix] = gemm.operands;
+  const int size = size_of(gemm.dtype);
+  const int lanes = chunk_lanes(gemm);
+  const int task_lanes = matrix.k_major() ? 1 : lanes;
+  const int row_threads = choice["row_threads"];
+  const int group_tasks = choice["group"] / row_threads;
+  const std::int64_t tasks = gemm.outputs() / task_lanes;
+  const std::int64_t step = std::int64_t{row_threads} * lanes / task_lanes;
   const std::int64_t to_fill =
-      std::min(vector_items(to.limits) / (tasks * team), product.depth / step / min_item_loads);
-  const std::int64_t parts =
-      std::max({to_fill, divide_up(product.depth, max_item_loads * step), std::int64_t{1}});
-  const SumPlan sum(product.depth, parts, step, max_item_loads * step);
+      std::min(gemv_items(to.limits) / (tasks * row_threads), gemm.k / step / min_item_loads);
+  const std::int64_t splits = std::max({to_fill, divide_up(gemm.k, max_item_loads * step), std::int64_t{1}});
+  const SplitK split_k(gemm.k, splits, step, max_item_loads * step);
 
   LaunchBuilder launch(choice.kernel, choice);
-  ReducerCode({Reducer::Kind::sum}, product.dtype, product.depth).define(launch, to.limits);
-  define_team(launch, team, matrix.along() ? 1 : group_tasks);
-  launch.define("ALONG", matrix.along() ? 1 : 0);
+  ReducerCode({Reducer::Kind::sum}, gemm.dtype, gemm.k).define(launch, to.limits);
+  define_row_lanes(launch, row_threads, matrix.k_major() ? 1 : group_tasks);
+  launch.define("K_MAJOR", matrix.k_major() ? 1 : 0);
   launch.define("LANES", lanes);
   launch.define("BATCH", size * lanes >= 4 || !to.limits.gpu ? 4 : 16);
   launch.define("A_UNIT", unit_type(size * lanes / task_lanes));
   launch.define("B_UNIT", unit_type(size * lanes));
   launch.divisor("tasks", tasks);
-  launch.divisor("row_tasks", product.columns / task_lanes);
-  launch.arguments("line_stride", Shape{vector.line_stride, matrix.line_stride});
-  launch.arguments("depth_stride", Shape{vector.depth_stride, matrix.depth_stride});
-  add_product_launches(product, sum, output_lanes(product, sum, task_lanes), launch,
-                       divide_up(tasks * sum.parts, group_tasks), to);
+  launch.divisor("row_tasks", gemm.n / task_lanes);
+  launch.arguments("mn_stride", Shape{vector.mn_stride, matrix.mn_stride});
+  launch.arguments("k_stride", Shape{vector.k_stride, matrix.k_stride});
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, task_lanes), launch,
+                    divide_up(tasks * split_k.splits, group_tasks), to);
 }
 
 }  // namespace tensorop

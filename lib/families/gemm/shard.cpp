@@ -1,4 +1,4 @@
-// Matrix products and convolutions. The last axis of a tiling's space is the one that is summed.
+// Shards of GEMMs and convolutions. The last axis of a tiling's space is K.
 
 #include <algorithm>
 
@@ -12,7 +12,7 @@
 namespace tensorop {
 namespace {
 
-// One of a product's tensors, and the part of it that a tile has.
+// One of a GEMM's tensors, and the part of it that a tile has.
 struct Part {
   Shape shape;
   Shape first;
@@ -32,7 +32,7 @@ struct Part {
   }
 };
 
-// The start of a tile's output, which for a split sum is [parts, outputs...].
+// The start of a tile's output, which with split-K is [splits, outputs...].
 Part start_output(const Shape& space, const Tile& tile) {
   Part output;
   output.add_axis(divide_up(space.back(), tile.grid.back()), {tile.first.back() / tile.grid.back(), 1});
@@ -50,12 +50,12 @@ Shape space_of(const MatMulProblem& problem) {
   return space;
 }
 
-Shard product_shard(MatMulProblem problem, const Operands& operands, const Tile& tile) {
+Shard gemm_shard(MatMulProblem problem, const Operands& operands, const Tile& tile) {
   const Shape space = space_of(problem);
   const std::size_t rows = space.size() - 3;
   const std::size_t columns = rows + 1;
-  const std::size_t depth = rows + 2;
-  const auto factor = [&](Shape& shape, std::size_t down, std::size_t across, ValueId store) {
+  const std::size_t k = rows + 2;
+  const auto operand = [&](Shape& shape, std::size_t down, std::size_t across, ValueId store) {
     Part part;
     for (std::size_t axis = 0; axis < rows; ++axis) part.add_axis(shape[axis], tile, axis);
     part.add_axis(shape[rows], tile, down);
@@ -63,20 +63,20 @@ Shard product_shard(MatMulProblem problem, const Operands& operands, const Tile&
     shape = part.extents;
     return part.in(store, problem.dtype);
   };
-  std::vector<Region> reads{factor(problem.a, problem.transpose_a ? depth : rows,
-                                   problem.transpose_a ? rows : depth, operands.reads[0]),
-                            factor(problem.b, problem.transpose_b ? columns : depth,
-                                   problem.transpose_b ? depth : columns, operands.reads[1])};
-  if (tile.first[depth] > 0) problem.c.reset();
+  std::vector<Region> reads{
+      operand(problem.a, problem.transpose_a ? k : rows, problem.transpose_a ? rows : k, operands.reads[0]),
+      operand(problem.b, problem.transpose_b ? columns : k, problem.transpose_b ? k : columns,
+              operands.reads[1])};
+  if (tile.first[k] > 0) problem.c.reset();
   if (problem.c) {
-    Part addend;
-    addend.add_axis(problem.c->front(), tile, rows);
-    addend.add_axis(problem.c->back(), tile, columns);
-    problem.c = {addend.extents[0], addend.extents[1]};
-    reads.push_back(addend.in(operands.reads[2], problem.dtype));
+    Part c;
+    c.add_axis(problem.c->front(), tile, rows);
+    c.add_axis(problem.c->back(), tile, columns);
+    problem.c = {c.extents[0], c.extents[1]};
+    reads.push_back(c.in(operands.reads[2], problem.dtype));
   }
   Part output = start_output(space, tile);
-  for (std::size_t axis = 0; axis < depth; ++axis) output.add_axis(space[axis], tile, axis);
+  for (std::size_t axis = 0; axis < k; ++axis) output.add_axis(space[axis], tile, axis);
   return shard_of(problem, reads, {output.in(operands.writes[0], problem.result)});
 }
 
@@ -109,7 +109,7 @@ Halo spread_halo(const WindowAxis& axis, Range outputs) {
   return halo;
 }
 
-Shard product_shard(ConvProblem problem, const Operands& operands, const Tile& tile) {
+Shard gemm_shard(ConvProblem problem, const Operands& operands, const Tile& tile) {
   const Shape space = space_of(problem);
   const std::size_t channel_axis = space.size() - 1;
   Part input;
@@ -152,30 +152,30 @@ Shard product_shard(ConvProblem problem, const Operands& operands, const Tile& t
   return shard_of(problem, reads, {output.in(operands.writes[0], problem.result)});
 }
 
-template <typename Product>
-Tiling product_tiling(const Product& problem, const Operands& operands, std::int64_t least_depth) {
+template <typename GemmProblem>
+Tiling gemm_tiling(const GemmProblem& problem, const Operands& operands, std::int64_t least_k) {
   Tiling tiling{.space = space_of(problem),
-                .shard = [=](const Tile& tile) { return product_shard(problem, operands, tile); }};
+                .shard = [=](const Tile& tile) { return gemm_shard(problem, operands, tile); }};
   tiling.least.assign(tiling.space.size(), 1);
-  tiling.least.back() = least_depth;
+  tiling.least.back() = least_k;
   tiling.counted_axis = tiling.space.size() - 1;
   return tiling;
 }
 
-// The parts of a split sum stay unrounded until they have been added up. The first has the addend.
-template <typename Product>
-void add_gemm_stages(const Product& problem, const Operands& operands, Sharder& sharder) {
+// Split-K across shards: partial sums stay unrounded until they have been added up. The first has C.
+template <typename GemmProblem>
+void add_gemm_stages(const GemmProblem& problem, const Operands& operands, Sharder& sharder) {
   const Shape space = space_of(problem);
-  Product unrounded = problem;
+  GemmProblem unrounded = problem;
   unrounded.result = computed_type(problem.dtype);
-  const Tiling split = product_tiling(unrounded, {operands.reads, {sharder.next_temporary()}}, 1);
-  if (sharder.add_unless_dear(product_tiling(problem, operands, space.back()), split)) return;
+  const Tiling split = gemm_tiling(unrounded, {operands.reads, {sharder.next_temporary()}}, 1);
+  if (sharder.add_unless_dear(gemm_tiling(problem, operands, space.back()), split)) return;
 
-  const std::int64_t parts = divide_up(space.back(), sharder.add(split).back());
+  const std::int64_t splits = divide_up(space.back(), sharder.add(split).back());
   const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
-  const ValueId partials = sharder.add_temporary(parts * outputs * size_of(unrounded.result));
+  const ValueId partials = sharder.add_temporary(splits * outputs * size_of(unrounded.result));
   const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
-  add_stages(ReduceProblem{unrounded.result, total, 1, parts, outputs}, {{partials}, operands.writes},
+  add_stages(ReduceProblem{unrounded.result, total, 1, splits, outputs}, {{partials}, operands.writes},
              sharder);
 }
 

@@ -19,7 +19,7 @@ using NormalizeKind = NormalizeProblem::Kind;
 // What a work item may hold of its row.
 constexpr std::int64_t max_item_chunks = 16;
 constexpr std::int64_t max_item_bytes = 80;
-constexpr std::int64_t max_rows_team = 512;
+constexpr std::int64_t max_row_threads = 512;
 // With fewer, a device is better filled by cutting the lines.
 constexpr std::int64_t min_line_items = 1 << 15;
 
@@ -119,7 +119,7 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   return launch;
 }
 
-int largest_team(const NormalizeProblem& problem, const Limits& limits) {
+int most_row_threads(const NormalizeProblem& problem, const Limits& limits) {
   return floor_power_of_two(
       std::min(limits.max_group_size, limits.local_memory_bytes / total_bytes(problem)));
 }
@@ -131,15 +131,15 @@ std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits&
   const int size = widest_element(problem);
   const int lanes = widest_lanes(size, problem.length);
   const std::int64_t row_chunks = problem.length / lanes;
-  const std::int64_t most = std::min<std::int64_t>(max_rows_team, largest_team(problem, limits));
-  const int team = floor_power_of_two(std::min(2 * divide_up(row_chunks, chunks) - 1, most));
-  const std::int64_t item_chunks = divide_up(row_chunks, team);
+  const std::int64_t most = std::min<std::int64_t>(max_row_threads, most_row_threads(problem, limits));
+  const int row_threads = floor_power_of_two(std::min(2 * divide_up(row_chunks, chunks) - 1, most));
+  const std::int64_t item_chunks = divide_up(row_chunks, row_threads);
   if (item_chunks > max_item_chunks || item_chunks * lanes * size > max_item_bytes) return std::nullopt;
   // Narrow loads spend most of their time on addresses.
   const std::int64_t rows = problem.unsharded ? problem.unsharded->outer : problem.outer;
   const bool fixed = lanes * size < 8 && rows * problem.length >= (1 << 24);
-  return make_choice("normalize_rows", limits, std::max(team, 128))
-      .with("team", team)
+  return make_choice("normalize_rows", limits, std::max(row_threads, 128))
+      .with("row_threads", row_threads)
       .with("fixed", fixed ? 1 : 0);
 }
 
@@ -152,7 +152,8 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
     if (problem.length > max_item_loads) return result;
     // All that the device has under way between its two reads should fit in cache.
     const int bytes = std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
-    add_varied(result, make_choice("normalize_lines", limits, 128).with("team", 1).with("bytes", bytes),
+    add_varied(result,
+               make_choice("normalize_lines", limits, 128).with("row_threads", 1).with("bytes", bytes),
                "bytes", {4, 8, 16});
     return result;
   }
@@ -166,9 +167,10 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
   const std::int64_t chunks = divide_up(problem.length * size, 16);
   for (const std::int64_t wanted :
        {std::clamp<std::int64_t>(chunks / 12, 1, 1024), std::int64_t{1024}, std::int64_t{256}}) {
-    const int team = std::min(floor_power_of_two(wanted), largest_team(problem, limits));
-    if (team > chunks || chunks > team * max_item_loads) continue;
-    result.push_back(make_choice("normalize_lines", limits, std::max(team, 128)).with("team", team));
+    const int row_threads = std::min(floor_power_of_two(wanted), most_row_threads(problem, limits));
+    if (row_threads > chunks || chunks > row_threads * max_item_loads) continue;
+    result.push_back(
+        make_choice("normalize_lines", limits, std::max(row_threads, 128)).with("row_threads", row_threads));
   }
   return result;
 }
@@ -182,22 +184,22 @@ void emit_lines(const NormalizeProblem& problem, const Choice& choice, Destinati
   const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
   std::vector<ValueId> buffers{to.writes[0], to.reads[0]};
   LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
-  define_team(launch, choice["team"], 1);
+  define_row_lanes(launch, choice["row_threads"], 1);
   launch.define("ALONG", along ? 1 : 0);
   launch.argument("tasks", problem.outer * row_chunks);
   launch.divisor("row_chunks", row_chunks);
-  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * row_chunks * choice["team"]));
+  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * row_chunks * choice["row_threads"]));
 }
 
 void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
   const int lanes = widest_lanes(widest_element(problem), problem.length);
   std::vector<ValueId> buffers{to.writes[0], to.reads[0]};
   LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
-  define_team(launch, choice["team"], 1);
-  launch.define("CHUNKS", divide_up(problem.length / lanes, choice["team"]));
+  define_row_lanes(launch, choice["row_threads"], 1);
+  launch.define("CHUNKS", divide_up(problem.length / lanes, choice["row_threads"]));
   launch.argument("rows", problem.outer);
   launch.argument("row_chunks", problem.length / lanes);
-  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * choice["team"]));
+  to.plan.launches.push_back(launch.with_items(buffers, problem.outer * choice["row_threads"]));
 }
 
 // As the moments that statistics.cl describes.
@@ -278,7 +280,7 @@ std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limit
     const int lanes = widest_lanes(widest_element(problem), whole.inner == 1 ? problem.length : whole.inner);
     const bool needs_atomics = !along_lines && lanes * size_of(problem.result) < 4 && !limits.narrow_stores;
     const bool too_few_lines =
-        best.kernel == "normalize_lines" && whole.outer * whole.inner * best["team"] < min_line_items;
+        best.kernel == "normalize_lines" && whole.outer * whole.inner * best["row_threads"] < min_line_items;
     two_launches_win = needs_atomics || too_few_lines;
   }
   const Choice apply = make_choice("normalize_apply", limits).with("chunks", 1);

@@ -22,9 +22,9 @@ struct Pass {
   std::int64_t inner = 1;
   bool merges = false;
   bool rows = false;
-  int lanes = 1;        // Results in a task.
-  int team = 1;         // Work items on one task.
-  int team_stride = 1;  // How far apart they are.
+  int lanes = 1;            // Results in a task.
+  int row_threads = 1;      // Work items on one task.
+  int row_lane_stride = 1;  // How far apart they are.
   int group_tasks = 1;
   std::int64_t part_length = 0;
   std::int64_t parts = 1;
@@ -45,11 +45,11 @@ class Reduction {
     const std::int64_t tasks = pass.outer * pass.inner / pass.lanes;
     form_teams(pass, loads, tasks);
 
-    const std::int64_t item_loads = divide_up(loads, pass.team);
-    const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.team);
+    const std::int64_t item_loads = divide_up(loads, pass.row_threads);
+    const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.row_threads);
     const std::int64_t parts =
         std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
-    pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.team * load_length);
+    pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.row_threads * load_length);
     pass.parts = divide_up(pass.length, pass.part_length);
     pass.outer = extents[0];
     pass.inner = extents[2];
@@ -71,7 +71,7 @@ class Reduction {
     launch.define_access("OUTPUT", result_size,
                          result_size == size && !code_.gives_position() ? pass.lanes : 1);
     launch.define("TASK_LANES", pass.lanes);
-    define_team(launch, pass.team, pass.team_stride);
+    define_row_lanes(launch, pass.row_threads, pass.row_lane_stride);
     launch.define("PARTIAL", partial ? 1 : 0);
     if (pass.rows) {
       const int lanes = 16 / size;
@@ -79,7 +79,7 @@ class Reduction {
       const std::int64_t vectors = divide_up(pass.part_length + (aligned ? 0 : lanes - 1), lanes);
       launch.define("ALIGNED", aligned ? 1 : 0);
       launch.define("LONG_ROWS", vectors >= 64 ? 1 : 0);
-      launch.define("BATCH", even_piece(divide_up(vectors, pass.team), 4));
+      launch.define("BATCH", even_piece(divide_up(vectors, pass.row_threads), 4));
     } else {
       launch.define("MERGE", pass.merges ? 1 : 0);
       launch.define("BATCH", 4);
@@ -106,17 +106,18 @@ class Reduction {
     const int group = choice_["group"];
     const int wanted = choice_["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice_["loads"])) : 1;
     if (pass.rows) {
-      pass.team = std::min(wanted, group);
-      pass.group_tasks = group / pass.team;
+      pass.row_threads = std::min(wanted, group);
+      pass.group_tasks = group / pass.row_threads;
       return;
     }
-    // Neighbouring work items read neighbouring chunks, so a team's members stand a row or a warp apart.
+    // Neighbouring work items read neighbouring chunks, so the lanes of one task stand a row or a warp apart.
     const std::int64_t chunks = pass.inner / pass.lanes;
-    const int team = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
+    const int row_threads = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
     const std::int64_t least = std::min<std::int64_t>({chunks, 32, group});
-    pass.team_stride = team == 1 ? group : static_cast<int>(std::max(least, group / team / least * least));
-    pass.team = group / pass.team_stride;
-    pass.group_tasks = pass.team_stride;
+    pass.row_lane_stride =
+        row_threads == 1 ? group : static_cast<int>(std::max(least, group / row_threads / least * least));
+    pass.row_threads = group / pass.row_lane_stride;
+    pass.group_tasks = pass.row_lane_stride;
   }
 
   const ReduceProblem& problem_;
@@ -128,7 +129,7 @@ class Reduction {
 }  // namespace
 
 std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
-  // `loads` is how many a work item should have to do, and so decides the size of a team; 0 means no teams.
+  // `loads` is how many a work item should have to do, and so decides the threads a row; 0 means one.
   const bool rows = (problem.unsharded ? problem.unsharded->inner : problem.inner) == 1;
   const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
   std::vector<Choice> result;

@@ -257,10 +257,10 @@ std::string real_vector(DType type, std::initializer_list<std::string> lanes) {
   return fmt::format("{}({})", maker, fmt::join(lanes, ", "));
 }
 
-void define_team(LaunchBuilder& launch, int team, int stride) {
-  launch.define("TEAM", team);
-  launch.define("TEAM_HALF", floor_power_of_two(team - 1));
-  launch.define("TEAM_STRIDE", stride);
+void define_row_lanes(LaunchBuilder& launch, int row_threads, int stride) {
+  launch.define("ROW_THREADS", row_threads);
+  launch.define("ROW_THREADS_HALF", floor_power_of_two(row_threads - 1));
+  launch.define("ROW_LANE_STRIDE", stride);
 }
 
 }  // namespace tensorop

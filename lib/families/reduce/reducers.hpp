@@ -44,7 +44,7 @@ std::string real_count(DType type, std::int64_t terms);
 /// "make_float2(a, b)" and the like, in the float type that `type` is computed in.
 std::string real_vector(DType type, std::initializer_list<std::string> lanes);
 
-/// The definitions that team.cl and team.glsl expect.
-void define_team(LaunchBuilder& launch, int team, int stride);
+/// The definitions that row_lanes.cl and .glsl expect.
+void define_row_lanes(LaunchBuilder& launch, int row_threads, int stride);
 
 }  // namespace tensorop

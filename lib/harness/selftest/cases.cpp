@@ -7,6 +7,7 @@
 #include <set>
 #include <vector>
 
+#include "backend/old_names.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -96,17 +97,17 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"normalize_apply", "group_normalization rand:f32:2x6x5x7 rand:f32:6 rand:f32:6 num_groups=3"},
       {"normalize_apply", "softmax rand:f64:5x33"},
 
-      {"product_tiles", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},
-      {"product_tiles", "gemm rand:bf16:40x48 rand:bf16:24x48 rand:bf16:24 transB=1 alpha=0.5"},
-      {"product_tiles", "conv rand:f16:1x8x9x11 rand:f16:19x8x3x3 rand:f16:19 pads=1"},
-      {"product_tiles", "conv_transpose rand:f32:1x8x5x6 rand:f32:8x12x3x3 strides=2"},
-      {"product_tiles", "mat_mul rand:f64:19x23 rand:f64:23x21"},
-      {"product_tiles", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "parts=1"},
-      {"product_vectors", "mat_mul rand:f32:1x301 rand:f32:301x36"},
-      {"product_vectors", "mat_mul rand:f16:37x520 rand:f16:520"},
+      {"gemm_tiled", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},
+      {"gemm_tiled", "gemm rand:bf16:40x48 rand:bf16:24x48 rand:bf16:24 transB=1 alpha=0.5"},
+      {"gemm_tiled", "conv rand:f16:1x8x9x11 rand:f16:19x8x3x3 rand:f16:19 pads=1"},
+      {"gemm_tiled", "conv_transpose rand:f32:1x8x5x6 rand:f32:8x12x3x3 strides=2"},
+      {"gemm_tiled", "mat_mul rand:f64:19x23 rand:f64:23x21"},
+      {"gemm_tiled", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "split_k=1"},
+      {"gemv", "mat_mul rand:f32:1x301 rand:f32:301x36"},
+      {"gemv", "mat_mul rand:f16:37x520 rand:f16:520"},
       {"window_patch", "conv rand:f32:1x4x10x16 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1"},
-      {"product_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
-      {"product_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},
+      {"gemm_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
+      {"gemm_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},
   };
 }
 
@@ -141,6 +142,10 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
 
 std::string SelfTestCase::name() const {
   return fmt::format("{}: {}", kernel.empty() ? "default" : kernel, call);
+}
+
+std::string SelfTestCase::old_name() const {
+  return kernel.empty() ? name() : fmt::format("{}: {}", old_kernel_name(kernel), call);
 }
 
 Request SelfTestCase::request(std::uint64_t seed) const {

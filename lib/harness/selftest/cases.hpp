@@ -16,6 +16,7 @@ struct SelfTestCase {
   std::string_view setting;  ///< One that the kernel must have, such as "fixed=1".
 
   [[nodiscard]] std::string name() const;
+  [[nodiscard]] std::string old_name() const;  ///< In release 0.1.0.
   [[nodiscard]] Request request(std::uint64_t seed) const;
 };
 

@@ -13,7 +13,7 @@ void count_products(Operation& operation, std::int64_t terms, FactorLines a, Fac
   operation.sum_length = std::max<std::int64_t>(terms, 1);
   const auto count = static_cast<double>(operation.sum_length);
   const DType type = operation.inputs[0].dtype;
-  // Terms of either sign stray from zero like a random walk. The matrix units also truncate as they add.
+  // Terms of either sign stray from zero like a random walk. The tensor cores also truncate as they add.
   const double walk = (size_of(type) == 2 ? 6 : 3) * std::sqrt(count);
   const bool has_addend = operation.inputs.size() > 2;
   operation.error.cancelling = [=](int, const Magnitudes& inputs) {

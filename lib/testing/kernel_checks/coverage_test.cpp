@@ -32,8 +32,8 @@ std::string files_missed(const DeviceInfo& device) {
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
   CHECK(files_missed(model_least_gles()) == "");
   CHECK(files_missed(model_gles_gpu()) == "");
-  CHECK(files_missed(model_cl_processor()) == "cl/gemm/matrix_units.cl cl/gemm/product_mma.cl");
-  CHECK(files_missed(model_cl_matrix_units()) ==
+  CHECK(files_missed(model_cl_processor()) == "cl/gemm/gemm_mma.cl cl/gemm/tensor_cores.cl");
+  CHECK(files_missed(model_cl_tensor_cores()) ==
         "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/reduce/reduce_lines.cl");
 }
 
@@ -68,14 +68,14 @@ std::string switches_missed(const DeviceInfo& device) {
 
 TEST_CASE("the self-test turns on every optional part of those files") {
   for (const DeviceInfo& device :
-       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_matrix_units()})
+       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_tensor_cores()})
     CHECK_MESSAGE(switches_missed(device) == "", device.name);
 }
 
 TEST_CASE(
     "each self-test case launches the kernel that it names, and no operator or type is without a case") {
   std::set<std::string> reached;
-  for (const DeviceInfo& device : {model_cl_processor(), model_cl_matrix_units()}) {
+  for (const DeviceInfo& device : {model_cl_processor(), model_cl_tensor_cores()}) {
     for (const Variant& variant : selftest_variants(device)) {
       for (const Launch& launch : variant.plan().launches) {
         if (variant.name.starts_with(launch.kernel.name + ":") || variant.name.starts_with("default:"))

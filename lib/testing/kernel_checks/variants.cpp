@@ -53,10 +53,10 @@ DeviceInfo model_cl_gpu() {
                      .language = Backend::cl}};
 }
 
-DeviceInfo model_cl_matrix_units() {
+DeviceInfo model_cl_tensor_cores() {
   DeviceInfo device = model_cl_gpu();
-  device.name = "an OpenCL GPU with matrix units";
-  device.limits.matrix_unit_bytes = 47 << 10;
+  device.name = "an OpenCL GPU with tensor cores";
+  device.limits.tensor_core_bytes = 47 << 10;
   return device;
 }
 

@@ -6,7 +6,7 @@
 namespace tensorop {
 namespace {
 
-// Mostly the types that the matrix units take.
+// Mostly the types that the tensor cores take.
 DType draw_float(Generator& generator) {
   return generator.pick({DType::f16, DType::f16, DType::bf16, DType::f32, DType::f32, DType::f64});
 }

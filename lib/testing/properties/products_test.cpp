@@ -15,15 +15,15 @@ TEST_CASE("a driver that cannot build the matrix-unit kernel gets the portable o
           doctest::test_suite("drivers")) {
   Devices devices;
   Target target = devices.find("cl");
-  const bool has_units = target.info.limits.matrix_unit_bytes > 0;
-  target.info.limits.matrix_unit_bytes = 47 << 10;
+  const bool has_units = target.info.limits.tensor_core_bytes > 0;
+  target.info.limits.tensor_core_bytes = 47 << 10;
   const OpenRequest request = open_request({"mat_mul", {}, {"rand:f16:40x72", "rand:f16:72x24"}});
   const std::vector<Tensor> inputs = load_inputs(request);
-  REQUIRE(planned_kernels(target.info, request.operation, inputs).back() == "product_mma");
+  REQUIRE(planned_kernels(target.info, request.operation, inputs).back() == "gemm_mma");
 
   Job job(target, request.operation, inputs, {.guard_outputs = true});
   job.run();
-  CHECK(job.kernels().back() == (has_units ? "product_mma" : "product_tiles"));
+  CHECK(job.kernels().back() == (has_units ? "gemm_mma" : "gemm_tiled"));
   CHECK(compare(job.download(0), reference_output(request.operation, inputs, 0),
                 tolerance_for(request.operation, 0, inputs))
             .match());
