@@ -1,24 +1,42 @@
-// What the normalisation kernels share. STATISTICS(acc, count) turns a row's Acc into what NORMALIZE(value,
-// s) needs; VALUE(bits) and RESULT(value) convert elements.
+// What the normalisation kernels share: from an element and its row's statistics to its result.
 //
-// With AFFINE_BYTES a scale and a bias follow, from one buffer. With ONE_LOOKUP a chunk of the output takes
-// one chunk of each, or one element; otherwise each of its elements has its own.
+// From the host:
+//   INPUT_BYTES, VALUE(bits), RESULT(value)  an element's size; an element as a Real, and back
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   arg_length                      elements that are normalised together
+//   Statistics, STATISTICS(acc, count)  what a row's Acc is turned into, and how
+//   NORMALIZE(value, s)             the formula over a value and its Statistics
+//   AFFINE_BYTES                    the size of an element of the scale; what follows is defined only with a
+//                                   scale
+//   AFFINE_CHUNK, AFFINE_UNIT, AFFINE_VALUE(bits)  the bytes of one load, their type, and an element's value
+//   arg_affine_period, arg_affine_size  flat index i takes element i / period % size of the scale and bias
+//   ONE_LOOKUP                      1 if a chunk of the output takes one chunk or one element of each
+//   HAS_BIAS, BIAS_BUFFER           1 if there is a bias; 1 if it has a buffer of its own
+//   arg_bias_start                  otherwise, where it begins in the scale's
+//   AFFINE_BINDING, BIAS_BINDING    the numbers of those buffers
 
 #include "output.cl"
 #include "reducer.cl"
 
 #ifdef AFFINE_BYTES
-#define AFFINE_PARAMETER global const void* restrict affine,
-#define AFFINE_ARGUMENT affine,
+#if BIAS_BUFFER
+#define AFFINE_PARAMETER global const void* restrict scales, global const void* restrict biases,
+#define AFFINE_ARGUMENT scales, biases,
+#define BIAS_CHUNK(index) load_chunk(biases, (index) / AFFINE_LANES, AFFINE_CHUNK)
+#else
+#define AFFINE_PARAMETER global const void* restrict scales,
+#define AFFINE_ARGUMENT scales,
+#define BIAS_CHUNK(index) load_chunk(scales, (arg_bias_start + (index)) / AFFINE_LANES, AFFINE_CHUNK)
+#endif
 #define AFFINE_LANES (AFFINE_CHUNK / AFFINE_BYTES)
 
-INLINE Real scale_and_shift(global const void* affine, Real value, int first, int lane, Arguments args) {
+INLINE Real scale_and_shift(AFFINE_PARAMETER Real value, int first, int lane, Arguments args) {
   const int step = over_affine_period(ONE_LOOKUP ? first : first + lane);
   const uint index = step - over_affine_size(step) * arg_affine_size;
-  const uint4 scale = load_chunk(affine, index / AFFINE_LANES, AFFINE_CHUNK);
-  const uint4 bias = load_chunk(affine, (arg_bias_start + index) / AFFINE_LANES, AFFINE_CHUNK);
-  return value * AFFINE_VALUE(element(scale, lane % AFFINE_LANES, AFFINE_BYTES)) +
-         AFFINE_VALUE(element(bias, lane % AFFINE_LANES, AFFINE_BYTES));
+  const uint4 chunk = load_chunk(scales, index / AFFINE_LANES, AFFINE_CHUNK);
+  const Real scale = AFFINE_VALUE(element(chunk, lane % AFFINE_LANES, AFFINE_BYTES));
+  if (!HAS_BIAS) return value * scale;
+  return value * scale + AFFINE_VALUE(element(BIAS_CHUNK(index), lane % AFFINE_LANES, AFFINE_BYTES));
 }
 #else
 #define AFFINE_PARAMETER
@@ -34,7 +52,7 @@ INLINE Bits normalized(AFFINE_PARAMETER uint4 chunk, int first, int lane, Statis
   Real value = VALUE(element(chunk, lane, INPUT_BYTES));
   value = NORMALIZE(value, s);
 #ifdef AFFINE_BYTES
-  value = scale_and_shift(affine, value, first, lane, args);
+  value = scale_and_shift(AFFINE_ARGUMENT value, first, lane, args);
 #endif
   return RESULT(value);
 }

@@ -1,8 +1,18 @@
-// Samples a channels-last image on grids that the host worked out. A work item computes PIXELS pixels of a
-// line, which is one output row: one chunk of their channels, or all of them if there are only CHUNKS.
+// Samples a channels-last image on a grid for each box. A work item computes PIXELS pixels of a line, which
+// is one output row: one chunk of their channels, or all of them if there are only CHUNKS.
+//
 // `taps` has an entry for each line and then for each column of each box: the low and high offsets in chunks
 // (low is negative outside the image), the weight of the high one, and for a line its place in the output.
-// VALUE(bits) reads an element; without INTERPOLATE only the low ones are read.
+//
+// From the host:
+//   INPUT_BYTES, VALUE(bits)        the size of an element, and its value as a float
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   INTERPOLATE                     0 if only the low taps count
+//   PIXELS, CHUNKS                  pixels a work item, and chunks of each
+//   arg_items, arg_lines            work items and lines in all
+//   arg_rows, arg_columns           of one box's output
+//   arg_line_runs, arg_channel_groups  work items along a line, and along a pixel
+//   arg_outside                     the bits of a sample outside the image
 
 #include "output.cl"
 

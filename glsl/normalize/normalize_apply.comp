@@ -1,18 +1,39 @@
-// Normalises [outer, length, inner] by totals that an earlier launch or the host worked out, which repeat
-// after arg_blocks of outer. An invocation computes CHUNKS chunks. With ROWS there is no inner axis and a chunk
-// lies in at most two rows, or in one if they are ALIGNED.
+// Normalises [outer, length, inner] by the totals of an earlier launch, or by given means and variances. An
+// invocation computes CHUNKS chunks of the output.
+//
+// From the host:
+//   CHUNKS                          chunks a work item
+//   ROWS                            1 if there is no inner axis, and a chunk lies in at most two rows
+//   ALIGNED                         1 if it then lies in one
+//   GIVEN_BYTES, GIVEN_VALUE(bits)  if defined, means and variances are read: their size and value
+//   arg_elements, arg_chunks        in the whole tensor
+//   arg_inner, arg_blocks           the inner extent; how much of `outer` the statistics cover before they
+//                                   repeat
 
 #include "normalize_values.glsl"
 
+#ifdef GIVEN_BYTES
+layout(std430, binding = 2) readonly restrict buffer Means {
+  uint means[];
+};
+layout(std430, binding = 3) readonly restrict buffer Variances {
+  uint variances[];
+};
+#define GIVEN(units, i) GIVEN_VALUE(LOAD_CHUNK(units, i, GIVEN_BYTES).x)
+#define TOTAL(i) Acc(GIVEN(means, i), 0.0, GIVEN(variances, i), 1.0)
+#else
 layout(std430, binding = 2) readonly restrict buffer Totals {
   Acc totals[];
 };
+#define TOTAL(i) totals[i]
+#endif
 
 Statistics statistics_at(int index) {
   int position = bool(ROWS) ? index : over_inner(index);
   int outer = over_length(position);
   int block = outer - over_blocks(outer) * arg_blocks;
-  return statistics_of(totals[bool(ROWS) ? block : block * arg_inner + index - position * arg_inner], arg_length);
+  int line = bool(ROWS) ? block : block * arg_inner + index - position * arg_inner;
+  return statistics_of(TOTAL(line), arg_length);
 }
 
 void main() {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "families/copy/problem.hpp"
-#include "families/sample/problem.hpp"
 #include "families/window/problem.hpp"
 #include "ops/registry.hpp"
 #include "ops/window_geometry.hpp"
@@ -263,8 +262,6 @@ TEST_CASE("a box that is not finite lies outside the image") {
                              tensor({DType::i32, {1}}, {0})};
     constexpr std::string_view params = R"({"crop_size":2,"extrapolation_value":9})";
     CHECK(answer("crop_and_resize", params, inputs) == Values(4, 9));
-    const Lowering lowering = make("crop_and_resize", params, infos_of(inputs)).lower(inputs);
-    for (const Tap& tap : lowering.steps[0].problem.as<SampleProblem>()->rows) CHECK_FALSE(tap.inside);
   }
 }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "families/copy/problem.hpp"
 #include "families/map/formulas.hpp"
 #include "families/reduce/reducers.hpp"
 #include "plan/arithmetic.hpp"
@@ -78,13 +79,32 @@ int widest_element(const NormalizeProblem& problem) {
   return std::max(size_of(problem.dtype), size_of(problem.result));
 }
 
-// Both in one buffer, since a device may allow only four.
-Temporary affine_table(const Affine& affine) {
-  const std::int64_t half = round_up(affine.scale.info().bytes(), 16);
-  std::vector<std::byte> table(2 * half);
-  std::ranges::copy(affine.scale.bytes(), table.begin());
-  std::ranges::copy(affine.bias.bytes(), table.begin() + half);
-  return Temporary::holding(table);
+// Whether two more operands can each be a buffer of their own. If not, a launch packs them into one first.
+bool binds_two_more(const std::vector<ValueId>& buffers, int kept_free, const Choice& choice,
+                    const Limits& limits) {
+  return std::ssize(buffers) + 2 + kept_free <= limits.max_buffers && !limits.packed_operands &&
+         !choice.settings.contains("packed");
+}
+
+// The scale, and after it the bias.
+ValueId packed_affine(const Affine& affine, Destination& to) {
+  const int bytes = size_of(affine.dtype);
+  const ValueId table = to.plan.add_temporary({2 * affine.size * bytes});
+  if (affine.has_bias) {
+    const JoinProblem join{bytes, 1, {affine.size, affine.size}};
+    Destination both{to.limits, to.plan, {to.reads[1], to.reads[2]}, {table}};
+    emit(join, choices(join, to.limits).front(), both);
+  } else {
+    // Adding -0 changes nothing, not even a zero's sign.
+    const CopyProblem pad{bytes,
+                          affine.size,
+                          0,
+                          {{2 * affine.size, 1, affine.size}},
+                          Border::constant,
+                          float_bits(affine.dtype, -0.0)};
+    emit_part(pad, to.reads[1], table, to);
+  }
+  return table;
 }
 
 // What normalize_values.cl and .glsl expect. Appends the scale and bias, if any, to the buffers.
@@ -106,16 +126,23 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   if (!problem.affine) return launch;
 
   const Affine& affine = *problem.affine;
-  const int size = size_of(affine.scale.dtype());
-  const bool in_chunks = affine.period == 1 && affine.scale.elements() % lanes == 0 && size * lanes <= 16;
+  const int size = size_of(affine.dtype);
+  const bool in_chunks = affine.period == 1 && affine.size % lanes == 0 && size * lanes <= 16;
+  const bool packed =
+      affine.has_bias ? !binds_two_more(buffers, 0, choice, to.limits) : to.limits.packed_operands;
+  const bool bias_buffer = affine.has_bias && !packed;
   launch.define_access("AFFINE", size, in_chunks ? lanes : 1);
   launch.define("AFFINE_BINDING", std::ssize(buffers));
-  launch.define("AFFINE_VALUE(bits)", value_of(affine.scale.dtype(), "bits"));
+  launch.define("BIAS_BINDING", std::ssize(buffers) + 1);
+  launch.define("HAS_BIAS", affine.has_bias ? 1 : 0);
+  launch.define("BIAS_BUFFER", bias_buffer ? 1 : 0);
+  launch.define("AFFINE_VALUE(bits)", value_of(affine.dtype, "bits"));
   launch.define("ONE_LOOKUP", in_chunks || affine.period % lanes == 0 ? 1 : 0);
   launch.divisor("affine_period", affine.period);
-  launch.divisor("affine_size", affine.scale.elements());
-  launch.argument("bias_start", round_up(affine.scale.elements(), 16 / size));
-  buffers.push_back(to.plan.add_temporary(affine_table(affine)));
+  launch.divisor("affine_size", affine.size);
+  if (!bias_buffer) launch.argument("bias_start", affine.size);
+  buffers.push_back(packed ? packed_affine(affine, to) : to.reads[1]);
+  if (bias_buffer) buffers.push_back(to.reads[2]);
   return launch;
 }
 
@@ -202,23 +229,28 @@ void emit_rows(const NormalizeProblem& problem, const Choice& choice, Destinatio
   to.plan.launches.push_back(launch.with_items(buffers, problem.outer * choice["row_threads"]));
 }
 
-// As the moments that statistics.cl describes.
-template <typename Real>
-Temporary given_moments(const NormalizeProblem& problem) {
-  std::vector<Real> table;
-  for (std::size_t i = 0; i < problem.means.size(); ++i) {
-    table.insert(table.end(),
-                 {static_cast<Real>(problem.means[i]), 0, static_cast<Real>(problem.variances[i]), 1});
-  }
-  return Temporary::holding(table);
+void define_given(const GivenMoments& moments, LaunchBuilder& launch) {
+  launch.define("GIVEN_BYTES", size_of(moments.dtype));
+  launch.define("GIVEN_VALUE(bits)", value_of(moments.dtype, "bits"));
+}
+
+// The given means and variances as one buffer of totals.
+ValueId packed_moments(const NormalizeProblem& problem, Destination& to) {
+  const GivenMoments& moments = *problem.moments;
+  const ValueId totals = to.plan.add_temporary({moments.size * total_bytes(problem)});
+  LaunchBuilder launch("pack_moments", make_choice("pack_moments", to.limits, 64));
+  launch.require_arithmetic(problem.dtype, to.limits);
+  launch.define("Acc", problem.dtype == DType::f64 ? "double4" : "float4");
+  define_given(moments, launch);
+  launch.argument("channels", moments.size);
+  const std::size_t means = problem.statistics_read();
+  to.plan.launches.push_back(launch.with_items({totals, to.reads[means], to.reads[means + 1]}, moments.size));
+  return totals;
 }
 
 ValueId accumulate(const NormalizeProblem& problem, Destination& to) {
-  if (!problem.means.empty()) {
-    return to.plan.add_temporary(problem.dtype == DType::f64 ? given_moments<double>(problem)
-                                                             : given_moments<float>(problem));
-  }
-  if (problem.given_totals) return to.reads[1];
+  if (problem.moments) return packed_moments(problem, to);
+  if (problem.given_totals) return to.reads[problem.statistics_read()];
   const bool local = problem.kind == NormalizeKind::local_response;
   const ValueId totals = to.plan.add_temporary(
       {problem.outer * (local ? problem.length : 1) * problem.inner * total_bytes(problem)});
@@ -229,7 +261,15 @@ ValueId accumulate(const NormalizeProblem& problem, Destination& to) {
 
 void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to) {
   const std::int64_t elements = problem.outer * problem.length * problem.inner;
-  std::vector<ValueId> buffers{to.writes[0], to.reads[0], accumulate(problem, to)};
+  std::vector<ValueId> buffers{to.writes[0], to.reads[0]};
+  const std::size_t means = problem.statistics_read();
+  const bool reads_moments =
+      problem.moments && binds_two_more(buffers, static_cast<int>(means) - 1, choice, to.limits);
+  if (reads_moments) {
+    buffers.insert(buffers.end(), {to.reads[means], to.reads[means + 1]});
+  } else {
+    buffers.push_back(accumulate(problem, to));
+  }
   // There, every element has a total of its own.
   if (problem.kind == NormalizeKind::local_response) {
     problem.outer = problem.length = 1;
@@ -237,13 +277,14 @@ void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to)
   }
   const int lanes = 16 / widest_element(problem);
   LaunchBuilder launch = start_launch(problem, choice, lanes, to, buffers);
+  if (reads_moments) define_given(*problem.moments, launch);
   launch.define("CHUNKS", choice["chunks"]);
   launch.define("ROWS", problem.inner == 1 && problem.length >= lanes ? 1 : 0);
   launch.define("ALIGNED", problem.length % lanes == 0 ? 1 : 0);
   launch.argument("elements", elements);
   launch.argument("chunks", divide_up(elements, lanes));
   launch.divisor("inner", problem.inner);
-  launch.divisor("blocks", problem.means.empty() ? problem.outer : std::ssize(problem.means));
+  launch.divisor("blocks", problem.moments ? problem.moments->size : problem.outer);
   to.plan.launches.push_back(
       launch.with_items(buffers, divide_up(elements, std::int64_t{lanes} * choice["chunks"])));
 }
@@ -270,7 +311,7 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
   const Unsharded whole = problem.unsharded.value_or(Unsharded{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
-  if (problem.kind != NormalizeKind::local_response && problem.means.empty() && !problem.given_totals) {
+  if (problem.kind != NormalizeKind::local_response && !problem.moments && !problem.given_totals) {
     result = one_launch_choices(problem, limits, whole.inner);
   }
   bool two_launches_win = result.empty() || limits.serial_items;
@@ -286,6 +327,8 @@ std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limit
   const Choice apply = make_choice("normalize_apply", limits).with("chunks", 1);
   result.insert(two_launches_win ? result.begin() : result.end(), {apply, apply.with("chunks", 2)});
   result.push_back(result.front().with("fixed", 1));
+  // What a device with few buffers does of itself.
+  if (problem.moments) result.push_back(apply.with("packed", 1));
   return result;
 }
 

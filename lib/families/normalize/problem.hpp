@@ -9,14 +9,22 @@
 
 namespace tensorop {
 
-/// A scale and a bias of one type and size. Flat index i takes their element i / period, modulo the size.
+/// A scale, and perhaps a bias, of `size` elements each. Flat index i takes element i / period % size.
 struct Affine {
-  Tensor scale;
-  Tensor bias;
+  DType dtype = DType::f32;
+  std::int64_t size = 1;
   std::int64_t period = 1;
+  bool has_bias = false;
 };
 
-/// Rescales [outer, length, inner] by statistics of its middle axis. Reads: input. Writes: output.
+/// Means and variances, `size` of each, that repeat along `outer`.
+struct GivenMoments {
+  DType dtype = DType::f32;
+  std::int64_t size = 1;
+};
+
+/// Rescales [outer, length, inner] by statistics of its middle axis. Writes: output.
+/// Reads: input; then those that it has of the scale, the bias, the means and variances, and the totals.
 struct NormalizeProblem {
   enum class Kind {
     softmax,
@@ -35,14 +43,18 @@ struct NormalizeProblem {
   std::int64_t inner = 1;
   double epsilon = 0;
   std::optional<Affine> affine;
-  /// If given, `standardize` takes these, which repeat along `outer`, in place of the input's own.
-  std::vector<double> means;
-  std::vector<double> variances;
+  std::optional<GivenMoments> moments;  ///< `standardize` takes these in place of the input's own.
   std::int64_t window = 1;
   double alpha = 0;
   double beta = 0;
   std::optional<Unsharded> unsharded;
   bool given_totals = false;  ///< If so, it also reads the totals of normalize.hpp; needs `unsharded`.
+
+  /// The place among its reads of the means, or of the totals.
+  [[nodiscard]] std::size_t statistics_read() const {
+    if (!affine) return 1;
+    return affine->has_bias ? 3 : 2;
+  }
 };
 
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits);

@@ -1,6 +1,5 @@
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "families/map/formulas.hpp"
 #include "families/sample/problem.hpp"
@@ -11,47 +10,64 @@
 namespace tensorop {
 namespace {
 
-// Lines in the order of the image rows that they read, so that boxes which overlap share the cache.
-// A counting sort into as many buckets as there are lines: near enough, and far quicker than a full sort.
-std::vector<std::int64_t> lines_by_source(const Shape& source_rows, std::int64_t image_rows) {
-  const std::int64_t lines = std::ssize(source_rows);
-  const std::int64_t rows_a_bucket = divide_up(image_rows, lines);
-  std::vector<std::int64_t> starts(lines + 1);
-  for (const std::int64_t row : source_rows) ++starts[row / rows_a_bucket + 1];
-  std::partial_sum(starts.begin(), starts.end(), starts.begin());
-  std::vector<std::int64_t> order(lines);
-  for (std::int64_t line = 0; line < lines; ++line) order[starts[source_rows[line] / rows_a_bucket]++] = line;
-  return order;
-}
+constexpr std::int64_t tap_bytes = 16;
+// The counting sort of sample_taps.cl.
+constexpr std::int64_t run_lines = 16;
+constexpr std::int64_t item_runs = 4;
+constexpr std::int64_t group_keys = 16;
+constexpr std::int64_t key_steps = 1 << 16;
 
-// The table that the kernels describe.
-std::vector<std::int32_t> tap_table(const SampleProblem& problem, std::int64_t pixel_chunks, bool sorted) {
+ValueId emit_taps(const SampleProblem& problem, bool sorted, Destination& to) {
   const Shape& image = problem.image.shape;
-  const std::int64_t lines = std::ssize(problem.rows);
-  const std::int64_t box_lines = lines / std::ssize(problem.box_images);
-  const auto first_row = [&](std::int64_t line) { return problem.box_images[line / box_lines] * image[1]; };
-  Shape order(lines);
-  std::iota(order.begin(), order.end(), 0);
-  if (sorted) {
-    for (std::int64_t& line : order)
-      line = first_row(line) + (problem.rows[line].inside ? problem.rows[line].low : 0);
-    order = lines_by_source(order, image[0] * image[1]);
-  }
+  // Never `fixed`: arg_zero must stay unknown to the compiler.
+  const Choice choice = make_choice("sample_taps", to.limits, to.limits.gpu ? 1024 : 64);
+  const std::int64_t group = choice["group"];
+  const std::int64_t lines = problem.boxes * problem.rows;
+  const std::int64_t box_runs = divide_up(problem.rows, run_lines);
+  // Every group of a segment reads all its boxes, so there are no more than a GPU runs at once.
+  const std::int64_t segment_groups = std::min<std::int64_t>(divide_up(lines, 16), to.limits.gpu ? 96 : 4);
+  const std::int64_t sort_groups =
+      sorted ? divide_up(problem.boxes * box_runs, item_runs * group) * segment_groups : 0;
+  const std::int64_t first_unsorted = sorted ? lines : 0;
 
-  std::vector<std::int32_t> table;
-  table.reserve(4 * (problem.rows.size() + problem.columns.size()));
-  const auto add = [&](const Tap& tap, std::int64_t base, std::int64_t stride, std::int64_t line) {
-    table.insert(table.end(), {static_cast<std::int32_t>(tap.inside ? (base + tap.low) * stride : -1),
-                               static_cast<std::int32_t>(tap.inside ? (base + tap.high) * stride : 0),
-                               std::bit_cast<std::int32_t>(tap.weight), static_cast<std::int32_t>(line)});
-  };
-  for (const std::int64_t line : order)
-    add(problem.rows[line], first_row(line), image[2] * pixel_chunks, line);
-  for (const Tap& tap : problem.columns) add(tap, 0, pixel_chunks, 0);
-  return table;
+  LaunchBuilder launch(choice.kernel, choice);
+  launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  launch.define("INDEX_WORDS", size_of(problem.index_type) / 4);
+  launch.define("RUN_LINES", run_lines);
+  launch.define("ITEM_RUNS", item_runs);
+  launch.define("GROUP_KEYS", group_keys);
+  launch.define("KEY_STEPS", key_steps);
+  launch.argument("images", image[0]);
+  launch.argument("height", image[1]);
+  launch.argument("width", image[2]);
+  launch.argument("pixel_chunks", problem.pixel_chunks());
+  launch.divisor("rows", problem.rows);
+  launch.divisor("row_gaps", std::max<std::int64_t>(problem.rows - 1, 1));
+  launch.divisor("columns", problem.columns);
+  launch.argument("lines", lines);
+  launch.argument("taps", problem.taps());
+  launch.argument("first_unsorted", first_unsorted);
+  launch.argument("runs", problem.boxes * box_runs);
+  launch.divisor("box_runs", box_runs);
+  launch.argument("sort_groups", sort_groups);
+  launch.divisor("segment_groups", segment_groups);
+  launch.argument("image_steps", segment_groups * group_keys * key_steps / image[0]);
+  launch.argument("zero", 0);
+
+  // It starts as zeros, which are safe taps: a plan's first groups may be run alone, and fill only part of
+  // it.
+  const std::int64_t bytes = problem.taps() * tap_bytes;
+  const ValueId taps = to.plan.add_temporary({bytes, std::vector<std::byte>(bytes)});
+  to.plan.launches.push_back(launch.with_groups(
+      {taps, to.reads[1], to.reads[2]}, sort_groups + divide_up(problem.taps() - first_unsorted, group)));
+  return taps;
 }
 
 }  // namespace
+
+std::int64_t SampleProblem::pixel_chunks() const {
+  return image.shape[3] / widest_lanes(std::max(size_of(image.dtype), 4), image.shape[3]);
+}
 
 std::vector<Choice> choices(const SampleProblem& /*problem*/, const Limits& limits) {
   const Choice usual = make_choice("sample", limits).with("pixels", 4).with("sorted", 1);
@@ -65,17 +81,15 @@ std::vector<Choice> choices(const SampleProblem& /*problem*/, const Limits& limi
 void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   const DType type = problem.image.dtype;
   const std::int64_t channels = problem.image.shape[3];
-  const int lanes = widest_lanes(std::max(size_of(type), 4), channels);
-  const std::int64_t boxes = std::ssize(problem.box_images);
-  const std::int64_t lines = std::ssize(problem.rows);
-  const std::int64_t columns = std::ssize(problem.columns) / boxes;
+  const std::int64_t pixel_chunks = problem.pixel_chunks();
+  const auto lanes = static_cast<int>(channels / pixel_chunks);
+  const std::int64_t lines = problem.boxes * problem.rows;
+  const std::int64_t columns = problem.columns;
   const std::int64_t line_runs = divide_up(columns, choice["pixels"]);
-  const std::int64_t pixel_chunks = channels / lanes;
   // A few channels go to one work item, which then looks their place up once.
   const std::int64_t item_chunks = pixel_chunks <= 3 ? pixel_chunks : 1;
   const std::int64_t items = lines * line_runs * pixel_chunks / item_chunks;
-  require_indexable(
-      std::max({problem.image.elements(), lines * columns * channels, lines + boxes * columns}));
+  require_indexable(std::max({problem.image.elements(), lines * columns * channels, problem.taps()}));
 
   LaunchBuilder launch(choice.kernel, choice);
   launch.require_arithmetic(type, to.limits);
@@ -88,13 +102,12 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.argument("items", items);
   launch.argument("lines", lines);
   launch.argument("columns", columns);
-  launch.divisor("rows", lines / boxes);
+  launch.divisor("rows", problem.rows);
   launch.divisor("line_runs", line_runs);
   launch.divisor("channel_groups", pixel_chunks / item_chunks);
   launch.bits_argument("outside", std::bit_cast<std::uint32_t>(problem.outside));
 
-  const ValueId taps =
-      to.plan.add_temporary(Temporary::holding(tap_table(problem, pixel_chunks, choice["sorted"] != 0)));
+  const ValueId taps = problem.given_taps ? to.reads[1] : emit_taps(problem, choice["sorted"] != 0, to);
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], taps}, items));
 }
 

@@ -95,6 +95,10 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"normalize_lines", "log_softmax rand:f32:2x21x12 axis=1"},
       {"normalize_lines", "rms_normalization rand:bf16:3x4104 rand:bf16:4104"},
       {"normalize_apply", "group_normalization rand:f32:2x6x5x7 rand:f32:6 rand:f32:6 num_groups=3"},
+      {"normalize_apply",
+       "batch_normalization rand:f32:2x5x7 rand:f32:5 rand:f32:5 rand:f16:5 rand:f16:5:0.5..2"},
+      {"normalize_apply",
+       "batch_normalization rand:f16:3x9 rand:f16:9 rand:f16:9 rand:f32:9 rand:f32:9:0.5..2", 1, "packed=1"},
       {"normalize_apply", "softmax rand:f64:5x33"},
 
       {"gemm_tiled", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "families/copy/problem.hpp"
+
 namespace tensorop {
 namespace {
 
@@ -17,34 +19,34 @@ Shape strides_within(const Shape& data, const Shape& shape) {
 
 }  // namespace
 
-Affine affine_over(const Shape& data, const Tensor& scale, const Shape& scale_shape, const Tensor* bias,
-                   const Shape& bias_shape) {
-  const Shape scale_strides = strides_within(data, scale_shape);
-  const Shape bias_strides = strides_within(data, bias_shape);
-  // The table covers the axes from the first along which either varies to the last.
+Affine affine_over(const Shape& data, DType type, const std::vector<Shape>& shapes, Lowering& lowering,
+                   std::vector<ValueId>& reads) {
+  // Both are read as vectors over the axes from the first along which either varies to the last.
   std::size_t first = data.size();
   std::size_t end = 0;
-  for (std::size_t axis = 0; axis < data.size(); ++axis) {
-    if (scale_strides[axis] == 0 && bias_strides[axis] == 0) continue;
-    first = std::min(first, axis);
-    end = axis + 1;
+  for (const Shape& shape : shapes) {
+    const Shape strides = strides_within(data, shape);
+    for (std::size_t axis = 0; axis < data.size(); ++axis) {
+      if (strides[axis] == 0) continue;
+      first = std::min(first, axis);
+      end = std::max(end, axis + 1);
+    }
   }
   first = std::min(first, end);
 
-  const TensorInfo table{scale.dtype(), {product(std::span(data).subspan(first, end - first))}};
-  Affine affine{Tensor(table), Tensor(table), product(std::span(data).subspan(end))};
-  // Adding -0 changes nothing, not even a zero's sign.
-  const Bits no_bias = float_bits(table.dtype, -0.0);
-  for (std::int64_t index = 0; index < table.shape[0]; ++index) {
-    std::int64_t in_scale = 0;
-    std::int64_t in_bias = 0;
-    std::int64_t rest = index;
-    for (std::size_t axis = end; axis-- > first; rest /= data[axis]) {
-      in_scale += rest % data[axis] * scale_strides[axis];
-      in_bias += rest % data[axis] * bias_strides[axis];
-    }
-    affine.scale.set_bits(index, scale.bits(in_scale));
-    affine.bias.set_bits(index, bias != nullptr ? bias->bits(in_bias) : no_bias);
+  const Affine affine{type, product(std::span(data).subspan(first, end - first)),
+                      product(std::span(data).subspan(end)), shapes.size() > 1};
+  int input = 0;
+  for (const Shape& shape : shapes) {
+    const ValueId given = ValueId::input(++input);
+    const bool whole = product(shape) == affine.size;
+    reads.push_back(whole ? given : lowering.add_temporary({type, {affine.size}}));
+    if (whole) continue;
+    CopyProblem expand{size_of(type), product(shape)};
+    const Shape strides = strides_within(data, shape);
+    for (std::size_t axis = first; axis < end; ++axis)
+      expand.axes.push_back({data[axis], strides[axis], data[axis]});
+    lowering.steps.push_back({expand, {given}, {reads.back()}});
   }
   return affine;
 }

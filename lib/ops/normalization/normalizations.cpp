@@ -86,16 +86,17 @@ void define_form(const Form& form, DType result, Operation& operation) {
   // The rounding of an argument near -100 is that many roundings in its exponential.
   operation.error.roundings = form.kind == NormalizeKind::softmax ? 256 : 0;
 
-  const NormalizeProblem problem{input.dtype,  result,      form.kind,   split.outer,
-                                 split.length, split.inner, form.epsilon};
-  operation.lower = [problem, form](std::span<const Tensor> inputs) {
-    NormalizeProblem whole = problem;
-    if (inputs.size() > 1 && product(form.shape) > 0) {
-      whole.affine = affine_over(form.shape, inputs[1], form.scale_shape,
-                                 inputs.size() > 2 ? &inputs[2] : nullptr, form.bias_shape);
-    }
-    return Lowering{{step_on(whole, 1, 1)}};
-  };
+  NormalizeProblem problem{input.dtype,  result,      form.kind,   split.outer,
+                           split.length, split.inner, form.epsilon};
+  Lowering lowering;
+  std::vector<ValueId> reads{ValueId::input(0)};
+  if (count > 1 && product(form.shape) > 0) {
+    std::vector<Shape> shapes{form.scale_shape, form.bias_shape};
+    shapes.resize(count - 1);
+    problem.affine = affine_over(form.shape, operation.inputs[1].dtype, shapes, lowering, reads);
+  }
+  lowering.steps.push_back({problem, reads, {ValueId::output(0)}});
+  operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
   operation.reference = [form, result](std::span<const Tensor> inputs, int, Range range) {
     const reference::ScaleAndBias affine{inputs.size() > 1 ? &inputs[1] : nullptr, form.scale_shape,
                                          inputs.size() > 2 ? &inputs[2] : nullptr, form.bias_shape};
@@ -238,16 +239,12 @@ void define_batch(Params& params, Operation& operation) {
   count_work(operation, 2);
   operation.error.cancelling = [](int, const Magnitudes& given) { return given.largest(2); };
   const double epsilon = epsilon_of(params);
-  operation.lower = [=, type = input.dtype](std::span<const Tensor> data) {
-    NormalizeProblem problem{
-        type, type,    NormalizeKind::standardize,           split.outer * split.length, split.inner,
-        1,    epsilon, Affine{data[1], data[2], split.inner}};
-    for (std::int64_t channel = 0; channel < split.length; ++channel) {
-      problem.means.push_back(data[3].value(channel));
-      problem.variances.push_back(data[4].value(channel));
-    }
-    return Lowering{{step_on(problem, 1, 1)}};
-  };
+  NormalizeProblem problem{
+      input.dtype, input.dtype, NormalizeKind::standardize, split.outer * split.length, split.inner,
+      1,           epsilon};
+  problem.affine = Affine{inputs[1].dtype, split.length, split.inner, true};
+  problem.moments = GivenMoments{inputs[3].dtype, split.length};
+  operation.lower = [problem](std::span<const Tensor>) { return Lowering{{step_on(problem, 5, 1)}}; };
   operation.check_values = [](std::span<const Tensor> data) {
     for (std::int64_t channel = 0; channel < data[4].elements(); ++channel) {
       if (data[4].value(channel) < 0) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cmath>
 
 #include "families/sample/problem.hpp"
 #include "ops/common.hpp"
@@ -44,46 +43,6 @@ std::vector<std::int64_t> images_of_boxes(const Tensor& indices, std::int64_t ba
   return images;
 }
 
-/// Appends the taps of one box along one axis. The arithmetic is TensorFlow's, in f32, so that ties between
-/// pixels and samples on the image's edge fall as they do there.
-void add_taps(std::vector<Tap>& taps, float from, float to, std::int64_t count, std::int64_t pixels,
-              bool bilinear) {
-  const auto last = static_cast<float>(pixels - 1);
-  const float step = count > 1 ? (to - from) * last / static_cast<float>(count - 1) : 0;
-  const float start =
-      count > 1 ? from * last : static_cast<float>(0.5 * (from + to) * static_cast<double>(pixels - 1));
-  const auto within_image = [](float edge) { return edge >= 0 && edge <= 1; };
-  const auto pixel = [&](float whole) { return std::min(static_cast<std::int64_t>(whole), pixels - 1); };
-
-  for (std::int64_t i = 0; i < count; ++i) {
-    float position = start + static_cast<float>(i) * step;
-    if (within_image(from) && within_image(to)) position = std::clamp(position, 0.0F, last);
-    if (std::isnan(position) || position < 0 || position > last) {
-      taps.push_back({.inside = false});
-    } else if (bilinear) {
-      taps.push_back(
-          {pixel(std::floor(position)), pixel(std::ceil(position)), position - std::floor(position)});
-    } else {
-      taps.push_back({pixel(std::round(position)), pixel(std::round(position))});
-    }
-  }
-}
-
-Lowering lower(const TensorInfo& image, const Crops& crops, const Tensor& boxes, const Tensor& indices) {
-  SampleProblem problem{.image = image,
-                        .box_images = images_of_boxes(indices, image.shape[0]),
-                        .interpolate = crops.bilinear,
-                        .outside = crops.extrapolation};
-  for (std::int64_t box = 0; box < indices.elements(); ++box) {
-    const auto edge = [&](int which) { return static_cast<float>(boxes.value(4 * box + which)); };
-    add_taps(problem.rows, edge(0), edge(2), crops.height, image.shape[1], crops.bilinear);
-    add_taps(problem.columns, edge(1), edge(3), crops.width, image.shape[2], crops.bilinear);
-  }
-  Lowering lowering;
-  lowering.steps.push_back(step_on(std::move(problem), 1, 1));
-  return lowering;
-}
-
 void define_crop_and_resize(Params& params, Operation& operation) {
   const TensorInfo& image = operation.inputs[0];
   const TensorInfo& boxes = operation.inputs[1];
@@ -109,8 +68,12 @@ void define_crop_and_resize(Params& params, Operation& operation) {
   operation.check_values = [batch = image.shape[0]](std::span<const Tensor> inputs) {
     images_of_boxes(inputs[2], batch);
   };
-  operation.lower = [image, crops, elements](std::span<const Tensor> inputs) {
-    return elements == 0 ? Lowering{} : lower(image, crops, inputs[1], inputs[2]);
+  const SampleProblem problem{image,          boxes.shape[0],     size[0], size[1], indices.dtype,
+                              crops.bilinear, crops.extrapolation};
+  // With no images, no index is valid.
+  const bool has_work = elements > 0 && image.shape[0] > 0;
+  operation.lower = [problem, has_work](std::span<const Tensor>) {
+    return has_work ? Lowering{{step_on(problem, 3, 1)}} : Lowering{};
   };
   operation.reference = [crops](std::span<const Tensor> inputs, int, Range range) {
     return reference::crop_and_resize(inputs[0], inputs[1], inputs[2], crops, range);

@@ -67,8 +67,9 @@ std::string switches_missed(const DeviceInfo& device) {
 }
 
 TEST_CASE("the self-test turns on every optional part of those files") {
-  for (const DeviceInfo& device :
-       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_tensor_cores()})
+  // That needs six buffers.
+  CHECK(switches_missed(model_least_gles()) == "glsl/normalize/normalize_apply.comp:GIVEN_BYTES");
+  for (const DeviceInfo& device : {model_gles_gpu(), model_cl_processor(), model_cl_tensor_cores()})
     CHECK_MESSAGE(switches_missed(device) == "", device.name);
 }
 

@@ -1,0 +1,218 @@
+// Turns boxes into the table of taps that the sample kernel reads. A line is one output row of one box.
+//
+// Lines are put in the order of the image rows that they read, so that boxes which overlap share the cache.
+// It is a counting sort that needs no word between groups. Each group owns GROUP_KEYS keys and walks every
+// line of its segment: it counts those with lower keys, which tells it where its own begin, and lists its
+// own. Then a work item writes the tap of one listed line.
+//
+//    rows of all images   |  group 0  |  group 1  |  group 2  | ...
+//    taps                 [ lines of group 0 | of 1 | of 2 ... ][ next segment ] ... [ columns ]
+//
+// In the groups after those, a work item writes one tap that needs no sorting.
+//
+// From the host:
+//   INTERPOLATE                     1 for two pixels and a weight, 0 for the nearest pixel
+//   INDEX_WORDS                     words in a box's index
+//   RUN_LINES, ITEM_RUNS            the most lines in a run, and runs a work item; a segment is one group's
+//                                   runs
+//   GROUP_KEYS, KEY_STEPS           keys a group, and steps a key
+//   arg_images, arg_height, arg_width, arg_pixel_chunks  the images' extents
+//   arg_rows, arg_columns, arg_row_gaps  of one box's output; the rows less one, but at least 1
+//   arg_lines, arg_taps, arg_first_unsorted  all lines; all taps; the first tap that is not sorted
+//   arg_runs, arg_box_runs          runs in all, and in one box
+//   arg_sort_groups, arg_segment_groups  groups that sort, in all and in one segment
+//   arg_image_steps                 steps in one image
+//   arg_zero                        0, which the compiler cannot know
+
+#define BELOW_SLOTS 32
+#define LISTED GROUP_SIZE
+#define GROUP_STEPS (GROUP_KEYS * KEY_STEPS)
+
+// A product as it was rounded, which the compiler cannot fuse into a sum.
+#define ROUNDED(value) as_float(as_uint(value) ^ (uint)arg_zero)
+
+// A float is its signed power of two times its significand, over 2^23.
+INLINE float power_of(float x) {
+  return as_float(as_uint(x) & 0xff800000u);
+}
+
+INLINE uint significand_of(float x) {
+  return (as_uint(x) & 0x7fffffu) | 0x800000u;
+}
+
+INLINE float two_to(int exponent) {
+  return as_float((uint)(exponent + 127) << 23);
+}
+
+// x / n, correctly rounded, by long division. n is from 1 to 2^24 - 1.
+INLINE float exact_quotient(float x, int n) {
+  const int top = 31 - (int)clz(n);
+  const uint divisor = (uint)n << (23 - top);
+  uint rest = significand_of(x);
+  int bits = 0;
+  UNROLL for (int i = 0; i < 27; ++i) {
+    const bool fits = rest >= divisor;
+    bits = 2 * bits + (fits ? 1 : 0);
+    rest = 2u * (fits ? rest - divisor : rest);
+  }
+  return power_of(x) * ((float)(2 * bits + (rest != 0u ? 1 : 0)) * two_to(-27 - top));
+}
+
+// x * n, rounded once, though n may have more bits than a float.
+INLINE float exact_product(float x, int n) {
+  const int top = 31 - (int)clz(max(n, 1));
+  const uint a = significand_of(x) << 7;
+  const uint b = (uint)n << (31 - top);
+  return power_of(x) * ((float)((int)mul_hi(a, b) | (a * b != 0u ? 1 : 0)) * two_to(top - 29));
+}
+
+// A device may take a subnormal edge for 0, and so for inside the image. This keeps it tiny, and signed.
+INLINE float edge_of(uint bits) {
+  const float lifted = (float)(bits & 0x7fffffu) * two_to(-100);
+  return as_float((bits & 0x7f800000u) == 0u ? as_uint(lifted) | (bits & 0x80000000u) : bits);
+}
+
+// Sample i of `count` between two edges, in pixels. The arithmetic is TensorFlow's, rounding for rounding, so
+// that ties between pixels, and samples on the image's edge, fall as they do there.
+INLINE int4 tap_along(uint first_edge, uint last_edge, int i, int count, int pixels, Arguments args) {
+  const float from = edge_of(first_edge);
+  const float to = edge_of(last_edge);
+  const float last = (float)(pixels - 1);
+  const float gap = exact_quotient(ROUNDED(ROUNDED(to - from) * last), max(count - 1, 1));
+  float position = count > 1 ? ROUNDED(from * last) + ROUNDED((float)i * ROUNDED(gap))
+                             : exact_product(0.5f * (from + to), pixels - 1);
+  position = ROUNDED(position);
+  if (!isfinite(from) || !isfinite(to) || !isfinite(position)) return (int4)(-1, 0, 0, 0);
+  if (min(from, to) >= 0.0f && max(from, to) <= 1.0f) position = clamp(position, 0.0f, last);
+  if (position < 0.0f || position > last) return (int4)(-1, 0, 0, 0);
+  const float weight = position - floor(position);
+  const int low = min((int)position, pixels - 1);
+  const int high = min(low + ((INTERPOLATE != 0 ? weight > 0.0f : weight >= 0.5f) ? 1 : 0), pixels - 1);
+  return INTERPOLATE != 0 ? (int4)(low, high, as_int(weight), 0) : (int4)(high, high, 0, 0);
+}
+
+// -1 for an index that names no image.
+INLINE int image_of(global const int* indices, int box, Arguments args) {
+  const int index = indices[box * INDEX_WORDS];
+  const bool small = INDEX_WORDS == 1 || indices[box * INDEX_WORDS + INDEX_WORDS - 1] == 0;
+  return small && within(index, arg_images) ? index : -1;
+}
+
+INLINE int4 line_tap(global const uint4* boxes, global const int* indices, int line, Arguments args) {
+  const int box = over_rows(line);
+  const int image = image_of(indices, box, args);
+  const int4 tap = tap_along(boxes[box].x, boxes[box].z, line - box * arg_rows, arg_rows, arg_height, args);
+  if (image < 0 || tap.x < 0) return (int4)(-1, 0, 0, line);
+  return (int4)((image * arg_height + tap.xy) * (arg_width * arg_pixel_chunks), tap.z, line);
+}
+
+INLINE int4 column_tap(global const uint4* boxes, int column, Arguments args) {
+  const int box = over_columns(column);
+  const int4 tap =
+      tap_along(boxes[box].y, boxes[box].w, column - box * arg_columns, arg_columns, arg_width, args);
+  return (int4)(tap.xy * arg_pixel_chunks, tap.zw);
+}
+
+// The lines of one box that a work item walks, and roughly where they lie among the rows of all the images.
+// That is counted in whole steps, so that all groups are sure to agree on each line's key.
+typedef struct {
+  int first_line;
+  int lines;
+  int start;
+  int stride;
+} Run;
+
+INLINE int steps_to(uint edge, Arguments args) {
+  // As integers, floats from 0 to 1 are in order, negative ones below them, and the rest above.
+  const float fraction = as_float((uint)(clamp((int)edge, 0, 0x3f800000)));
+  return min((int)(fraction * (float)arg_image_steps), max(arg_image_steps - 1, 0));
+}
+
+INLINE int first_line_of(int run, Arguments args) {
+  const int box = over_box_runs(run);
+  return box * arg_rows + (run - box * arg_box_runs) * RUN_LINES;
+}
+
+INLINE Run make_run(global const uint4* boxes, global const int* indices, int number, Arguments args) {
+  const int box = over_box_runs(number);
+  const int row = (number - box * arg_box_runs) * RUN_LINES;
+  const int from = steps_to(boxes[box].x, args);
+  const int to = steps_to(boxes[box].z, args);
+  Run run;
+  run.first_line = box * arg_rows + row;
+  run.lines = min(RUN_LINES, arg_rows - row);
+  run.stride = over_row_gaps(max(from, to) - min(from, to)) * (to < from ? -1 : 1);
+  run.start = max(image_of(indices, box, args), 0) * arg_image_steps + from + row * run.stride;
+  return run;
+}
+
+// The next free place for a line with one of the group's keys.
+INLINE int claim_place(local int* counts, local int* claimed, int key) {
+  int place = atomic_add(&claimed[key], 1);
+  UNROLL for (int i = 0; i < BELOW_SLOTS + GROUP_KEYS; ++i) place += i < BELOW_SLOTS + key ? counts[i] : 0;
+  return place;
+}
+
+KERNEL sample_taps(global int4* restrict taps, global const uint4* restrict boxes,
+                   global const int* restrict indices, Arguments args) {
+  // The lines below the group's keys, counted in several slots to spread the atomics; then those of each key.
+  local int counts[BELOW_SLOTS + GROUP_KEYS];
+  local int claimed[GROUP_KEYS];
+  local int list[LISTED];
+  local int found;
+  const int item = get_local_id(0);
+  const int group = get_group_id(0);
+  const bool sorts = group < arg_sort_groups;
+  for (int i = item; i < BELOW_SLOTS + GROUP_KEYS; i += GROUP_SIZE) counts[i] = 0;
+  for (int i = item; i < GROUP_KEYS; i += GROUP_SIZE) claimed[i] = 0;
+  if (item == 0) found = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  const int segment = over_segment_groups(group);
+  const int first_run = sorts ? segment * ITEM_RUNS * GROUP_SIZE : 0;
+  const int end_run = sorts ? min(first_run + ITEM_RUNS * GROUP_SIZE, arg_runs) : 0;
+  const int first_line = first_line_of(first_run, args);
+  const int lowest = (group - segment * arg_segment_groups) * GROUP_STEPS;
+  int below = 0;
+  for (int number = first_run + item; number < end_run; number += GROUP_SIZE) {
+    const Run run = make_run(boxes, indices, number, args);
+    // Found first and listed afterwards, so that a warp seldom diverges.
+    uint own = 0u;
+    UNROLL for (int i = 0; i < RUN_LINES; ++i) {
+      const int steps = run.start - lowest + i * run.stride;
+      below += i < run.lines && steps < 0 ? 1 : 0;
+      own |= i < run.lines && within(steps, GROUP_STEPS) ? 1u << i : 0u;
+    }
+    while (own != 0u) {
+      const int i = 31 - (int)clz(own);
+      own ^= 1u << i;
+      const int key = (run.start - lowest + i * run.stride) / KEY_STEPS;
+      atomic_add(&counts[BELOW_SLOTS + key], 1);
+      const int slot = atomic_add(&found, 1);
+      if (slot < LISTED) list[slot] = (run.first_line + i - first_line) * GROUP_KEYS + key;
+    }
+  }
+  if (below > 0) atomic_add(&counts[item % BELOW_SLOTS], below);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (!sorts) {
+    const int tap = arg_first_unsorted + (group - arg_sort_groups) * GROUP_SIZE + item;
+    if (tap < arg_lines) taps[tap] = line_tap(boxes, indices, tap, args);
+    if (tap >= arg_lines && tap < arg_taps) taps[tap] = column_tap(boxes, tap - arg_lines, args);
+  } else if (found <= LISTED) {
+    if (item >= found) return;
+    const int place = first_line + claim_place(counts, claimed, list[item] % GROUP_KEYS);
+    taps[place] = line_tap(boxes, indices, first_line + list[item] / GROUP_KEYS, args);
+  } else {
+    // The list overflowed, so the lines are found again.
+    for (int number = first_run + item; number < end_run; number += GROUP_SIZE) {
+      const Run run = make_run(boxes, indices, number, args);
+      for (int i = 0; i < run.lines; ++i) {
+        const int steps = run.start - lowest + i * run.stride;
+        if (!within(steps, GROUP_STEPS)) continue;
+        const int place = first_line + claim_place(counts, claimed, steps / KEY_STEPS);
+        taps[place] = line_tap(boxes, indices, run.first_line + i, args);
+      }
+    }
+  }
+}

@@ -1,0 +1,227 @@
+// Turns boxes into the table of taps that the sample kernel reads. A line is one output row of one box.
+//
+// Lines are put in the order of the image rows that they read, so that boxes which overlap share the cache.
+// It is a counting sort that needs no word between groups. Each group owns GROUP_KEYS keys and walks every
+// line of its segment: it counts those with lower keys, which tells it where its own begin, and lists its
+// own. Then an invocation writes the tap of one listed line.
+//
+//    rows of all images   |  group 0  |  group 1  |  group 2  | ...
+//    taps                 [ lines of group 0 | of 1 | of 2 ... ][ next segment ] ... [ columns ]
+//
+// In the groups after those, an invocation writes one tap that needs no sorting.
+//
+// From the host:
+//   INTERPOLATE                     1 for two pixels and a weight, 0 for the nearest pixel
+//   INDEX_WORDS                     words in a box's index
+//   RUN_LINES, ITEM_RUNS            the most lines in a run, and runs a work item; a segment is one group's
+//                                   runs
+//   GROUP_KEYS, KEY_STEPS           keys a group, and steps a key
+//   arg_images, arg_height, arg_width, arg_pixel_chunks  the images' extents
+//   arg_rows, arg_columns, arg_row_gaps  of one box's output; the rows less one, but at least 1
+//   arg_lines, arg_taps, arg_first_unsorted  all lines; all taps; the first tap that is not sorted
+//   arg_runs, arg_box_runs          runs in all, and in one box
+//   arg_sort_groups, arg_segment_groups  groups that sort, in all and in one segment
+//   arg_image_steps                 steps in one image
+//   arg_zero                        0, which the compiler cannot know
+
+#define BELOW_SLOTS 32
+#define LISTED GROUP_SIZE
+#define GROUP_STEPS (GROUP_KEYS * KEY_STEPS)
+
+layout(std430, binding = 0) writeonly restrict buffer Taps {
+  ivec4 taps[];
+};
+layout(std430, binding = 1) readonly restrict buffer Boxes {
+  uvec4 boxes[];
+};
+layout(std430, binding = 2) readonly restrict buffer Indices {
+  int indices[];
+};
+
+// The lines below the group's keys, counted in several slots to spread the atomics; then those of each key.
+shared int counts[BELOW_SLOTS + GROUP_KEYS];
+shared int claimed[GROUP_KEYS];
+shared int list[LISTED];
+shared int found;
+
+// A float is its signed power of two times its significand, over 2^23.
+float power_of(float x) {
+  return as_float(as_uint(x) & 0xff800000u);
+}
+
+uint significand_of(float x) {
+  return (as_uint(x) & 0x7fffffu) | 0x800000u;
+}
+
+float two_to(int exponent) {
+  return as_float(uint(exponent + 127) << 23);
+}
+
+// x / n, correctly rounded, by long division. n is from 1 to 2^24 - 1.
+float exact_quotient(float x, int n) {
+  int top = findMSB(n);
+  uint divisor = uint(n) << (23 - top);
+  uint rest = significand_of(x);
+  int bits = 0;
+  for (int i = 0; i < 27; ++i) {
+    bool fits = rest >= divisor;
+    bits = 2 * bits + (fits ? 1 : 0);
+    rest = 2u * (fits ? rest - divisor : rest);
+  }
+  return power_of(x) * (float(2 * bits + (rest != 0u ? 1 : 0)) * two_to(-27 - top));
+}
+
+// x * n, rounded once, though n may have more bits than a float.
+float exact_product(float x, int n) {
+  int top = findMSB(max(n, 1));
+  uint a = significand_of(x) << 7;
+  uint b = uint(n) << (31 - top);
+  uint high;
+  uint low;
+  umulExtended(a, b, high, low);
+  return power_of(x) * (float(int(high) | (low != 0u ? 1 : 0)) * two_to(top - 29));
+}
+
+// A device may take a subnormal edge for 0, and so for inside the image. This keeps it tiny, and signed.
+float edge_of(uint bits) {
+  float lifted = float(bits & 0x7fffffu) * two_to(-100);
+  return as_float((bits & 0x7f800000u) == 0u ? as_uint(lifted) | (bits & 0x80000000u) : bits);
+}
+
+// Sample i of `count` between two edges, in pixels. The arithmetic is TensorFlow's, rounding for rounding, so
+// that ties between pixels, and samples on the image's edge, fall as they do there.
+ivec4 tap_along(uint first_edge, uint last_edge, int i, int count, int pixels) {
+  float from = edge_of(first_edge);
+  float to = edge_of(last_edge);
+  float last = float(pixels - 1);
+  float gap = exact_quotient(exactly(exactly(to - from) * last), max(count - 1, 1));
+  float position = count > 1 ? exactly(from * last) + exactly(float(i) * exactly(gap))
+                             : exact_product(0.5 * (from + to), pixels - 1);
+  position = exactly(position);
+  if (!isfinite(from) || !isfinite(to) || !isfinite(position)) return ivec4(-1, 0, 0, 0);
+  if (min(from, to) >= 0.0 && max(from, to) <= 1.0) position = clamp(position, 0.0, last);
+  if (position < 0.0 || position > last) return ivec4(-1, 0, 0, 0);
+  float weight = position - floor(position);
+  int low = min(int(position), pixels - 1);
+  int high = min(low + ((INTERPOLATE != 0 ? weight > 0.0 : weight >= 0.5) ? 1 : 0), pixels - 1);
+  return INTERPOLATE != 0 ? ivec4(low, high, floatBitsToInt(weight), 0) : ivec4(high, high, 0, 0);
+}
+
+// -1 for an index that names no image.
+int image_of(int box) {
+  int index = indices[box * INDEX_WORDS];
+  bool small = INDEX_WORDS == 1 || indices[box * INDEX_WORDS + INDEX_WORDS - 1] == 0;
+  return small && within(index, arg_images) ? index : -1;
+}
+
+ivec4 line_tap(int line) {
+  int box = over_rows(line);
+  int image = image_of(box);
+  ivec4 tap = tap_along(boxes[box].x, boxes[box].z, line - box * arg_rows, arg_rows, arg_height);
+  if (image < 0 || tap.x < 0) return ivec4(-1, 0, 0, line);
+  return ivec4((image * arg_height + tap.xy) * (arg_width * arg_pixel_chunks), tap.z, line);
+}
+
+ivec4 column_tap(int column) {
+  int box = over_columns(column);
+  ivec4 tap = tap_along(boxes[box].y, boxes[box].w, column - box * arg_columns, arg_columns, arg_width);
+  return ivec4(tap.xy * arg_pixel_chunks, tap.zw);
+}
+
+// The lines of one box that an invocation walks, and roughly where they lie among the rows of all the images.
+// That is counted in whole steps, so that all groups are sure to agree on each line's key.
+struct Run {
+  int first_line;
+  int lines;
+  int start;
+  int stride;
+};
+
+int steps_to(uint edge) {
+  // As integers, floats from 0 to 1 are in order, negative ones below them, and the rest above.
+  float fraction = as_float(uint(clamp(int(edge), 0, 0x3f800000)));
+  return min(int(fraction * float(arg_image_steps)), max(arg_image_steps - 1, 0));
+}
+
+int first_line_of(int run) {
+  int box = over_box_runs(run);
+  return box * arg_rows + (run - box * arg_box_runs) * RUN_LINES;
+}
+
+Run make_run(int number) {
+  int box = over_box_runs(number);
+  int row = (number - box * arg_box_runs) * RUN_LINES;
+  int from = steps_to(boxes[box].x);
+  int to = steps_to(boxes[box].z);
+  Run run;
+  run.first_line = box * arg_rows + row;
+  run.lines = min(RUN_LINES, arg_rows - row);
+  run.stride = over_row_gaps(max(from, to) - min(from, to)) * (to < from ? -1 : 1);
+  run.start = max(image_of(box), 0) * arg_image_steps + from + row * run.stride;
+  return run;
+}
+
+// The next free place for a line with one of the group's keys.
+int claim_place(int key) {
+  int place = atomicAdd(claimed[key], 1);
+  for (int i = 0; i < BELOW_SLOTS + GROUP_KEYS; ++i) place += i < BELOW_SLOTS + key ? counts[i] : 0;
+  return place;
+}
+
+void main() {
+  int item = local_id();
+  int group = group_id();
+  bool sorts = group < arg_sort_groups;
+  for (int i = item; i < BELOW_SLOTS + GROUP_KEYS; i += GROUP_SIZE) counts[i] = 0;
+  for (int i = item; i < GROUP_KEYS; i += GROUP_SIZE) claimed[i] = 0;
+  if (item == 0) found = 0;
+  SYNCHRONIZE();
+
+  int segment = over_segment_groups(group);
+  int first_run = sorts ? segment * ITEM_RUNS * GROUP_SIZE : 0;
+  int end_run = sorts ? min(first_run + ITEM_RUNS * GROUP_SIZE, arg_runs) : 0;
+  int first_line = first_line_of(first_run);
+  int lowest = (group - segment * arg_segment_groups) * GROUP_STEPS;
+  int below = 0;
+  for (int number = first_run + item; number < end_run; number += GROUP_SIZE) {
+    Run run = make_run(number);
+    // Found first and listed afterwards, so that a warp seldom diverges.
+    uint own = 0u;
+    for (int i = 0; i < RUN_LINES; ++i) {
+      int steps = run.start - lowest + i * run.stride;
+      below += i < run.lines && steps < 0 ? 1 : 0;
+      own |= i < run.lines && within(steps, GROUP_STEPS) ? 1u << i : 0u;
+    }
+    while (own != 0u) {
+      int i = findMSB(own);
+      own ^= 1u << i;
+      int key = (run.start - lowest + i * run.stride) / KEY_STEPS;
+      atomicAdd(counts[BELOW_SLOTS + key], 1);
+      int slot = atomicAdd(found, 1);
+      if (slot < LISTED) list[slot] = (run.first_line + i - first_line) * GROUP_KEYS + key;
+    }
+  }
+  if (below > 0) atomicAdd(counts[item % BELOW_SLOTS], below);
+  SYNCHRONIZE();
+
+  if (!sorts) {
+    int tap = arg_first_unsorted + (group - arg_sort_groups) * GROUP_SIZE + item;
+    if (tap < arg_lines) taps[tap] = line_tap(tap);
+    if (tap >= arg_lines && tap < arg_taps) taps[tap] = column_tap(tap - arg_lines);
+  } else if (found <= LISTED) {
+    if (item >= found) return;
+    int place = first_line + claim_place(list[item] % GROUP_KEYS);
+    taps[place] = line_tap(first_line + list[item] / GROUP_KEYS);
+  } else {
+    // The list overflowed, so the lines are found again.
+    for (int number = first_run + item; number < end_run; number += GROUP_SIZE) {
+      Run run = make_run(number);
+      for (int i = 0; i < run.lines; ++i) {
+        int steps = run.start - lowest + i * run.stride;
+        if (!within(steps, GROUP_STEPS)) continue;
+        int place = first_line + claim_place(steps / KEY_STEPS);
+        taps[place] = line_tap(run.first_line + i);
+      }
+    }
+  }
+}
