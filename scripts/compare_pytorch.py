@@ -39,6 +39,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a `tensorop bench --json` report to read instead of running",
     )
     add("--save-report", type=Path, metavar="FILE", help="where to keep tensorop's report")
+    add("--hot", action="store_true", help="both sides reuse one set of buffers, as in `bench --hot`")
     add("--no-compile", action="store_true", help="leave torch.compile out")
     add(
         "--check",
@@ -72,8 +73,10 @@ def check_forms(cases: list[Json], arguments: argparse.Namespace) -> int:
         return subprocess.run([arguments.tensorop, "test", name, "-d", "ref"], check=False).returncode
 
 
-def case_key(case: Json, device: str) -> str:
-    return json.dumps([device, case["op"], case.get("params", {}), case["inputs"]], sort_keys=True)
+def case_key(case: Json, arguments: argparse.Namespace) -> str:
+    caches = "hot" if arguments.hot else "cold"
+    call = [case["op"], case.get("params", {}), case["inputs"]]
+    return json.dumps([arguments.device, caches, *call], sort_keys=True)
 
 
 def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
@@ -82,7 +85,7 @@ def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
     timings: Json = json.loads(file.read_text()) if file and file.exists() else {}
     for mode in MODES[:1] if arguments.no_compile else MODES:
         for case in cases:
-            entry = timings.setdefault(case_key(case, arguments.device), {})
+            entry = timings.setdefault(case_key(case, arguments), {})
             if mode in entry:
                 continue
             import pytorch_timing
@@ -90,7 +93,7 @@ def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
             entry["on"] = pytorch_timing.describe(arguments.device)
             try:
                 entry[mode] = pytorch_timing.time_case(
-                    case, arguments.suite.parent, arguments.device, mode == "compile"
+                    case, arguments.suite.parent, arguments.device, mode == "compile", arguments.hot
                 )
                 note(f"{case['name']}: {mode} {entry[mode]:.1f} us")
             except NotImplementedError as error:
@@ -109,6 +112,7 @@ def time_tensorop(arguments: argparse.Namespace) -> list[Json]:
     else:
         command = [arguments.tensorop, "bench", str(arguments.suite), "--json", "--filter", arguments.filter]
         command += [word for device in arguments.devices for word in ("-d", device)]
+        command += ["--hot"] if arguments.hot else []
         finished = subprocess.run(command, stdout=subprocess.PIPE, text=True, check=False)
         text = finished.stdout
         if not text:
@@ -189,7 +193,7 @@ def main() -> int:
         return check_forms(cases, arguments)
     rows = time_tensorop(arguments)
     timings = time_pytorch(cases, arguments)
-    print_table(cases, [timings[case_key(case, arguments.device)] for case in cases], rows)
+    print_table(cases, [timings[case_key(case, arguments)] for case in cases], rows)
     return int(any(row["status"] == "failed" for row in rows))
 
 

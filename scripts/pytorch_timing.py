@@ -15,8 +15,14 @@ from torch import Tensor
 
 Case = dict[str, Any]
 
-LAUNCHES = 15
+# As in tensorop bench.
 BEYOND_CACHE_BYTES = 256 << 20
+MOST_SETS = 1024
+WARM_UP_SECONDS = 0.03
+SAMPLING_SECONDS = 0.15
+FEWEST_SAMPLES = 15
+# More than any GPU's clock, so that a hold is at least as long as meant.
+CYCLES_A_SECOND = 3e9
 
 
 def random_tensor(source: str, device: str) -> Tensor:
@@ -56,34 +62,54 @@ def prepare(case: Case, folder: Path, device: str) -> tuple[Function, list[Tenso
     return form(case.get("params", {}), inputs), inputs
 
 
-def median_microseconds(function: Function, inputs: Sequence[Tensor]) -> float:
-    """Like tensorop bench, takes copies of small inputs in turn so that no launch finds its data in cache."""
-    size = sum(tensor.numel() * tensor.element_size() for tensor in inputs)
-    copies = min(math.ceil(BEYOND_CACHE_BYTES / max(size, 1)), LAUNCHES)
-    sets = [inputs] + [[tensor.clone() for tensor in inputs] for _ in range(copies - 1)]
-    for launch in range(max(3, copies)):
-        function(*sets[launch % copies])
+class Sampler:
+    """Times one call at a time, as tensorop bench does: on sets of buffers in turn, behind a held queue."""
 
-    if not inputs[0].is_cuda:
-        seconds = []
-        for launch in range(LAUNCHES):
+    def __init__(self, function: Function, inputs: Sequence[Tensor], hot: bool) -> None:
+        self.function = function
+        first = function(*inputs)
+        size = sum(tensor.numel() * tensor.element_size() for tensor in [*inputs, first])
+        count = 1 if hot else min(math.ceil(BEYOND_CACHE_BYTES / max(size, 1)), MOST_SETS)
+        self.sets = [inputs] + [[tensor.clone() for tensor in inputs] for _ in range(count - 1)]
+        # Results that are kept make the allocator rotate the outputs too.
+        self.results: list[Tensor | None] = [None] * count
+        self.turn = 0
+        self.submitting = 0.0
+
+    def seconds(self) -> float:
+        self.turn = (self.turn + 1) % len(self.sets)
+        inputs = self.sets[self.turn]
+        self.results[self.turn] = None
+        if not inputs[0].is_cuda:
             start = time.perf_counter()
-            function(*sets[launch % copies])
-            seconds.append(time.perf_counter() - start)
-        return statistics.median(seconds) * 1e6
+            self.results[self.turn] = self.function(*inputs)
+            return time.perf_counter() - start
 
-    events = [[torch.cuda.Event(enable_timing=True) for _ in range(2)] for _ in range(LAUNCHES)]
-    # Stall the GPU while the launches are queued, so that Python's overhead is not counted against PyTorch.
-    torch.cuda._sleep(40_000_000)
-    for launch, (before, after) in enumerate(events):
+        before, after = (torch.cuda.Event(enable_timing=True) for _ in range(2))
+        torch.cuda._sleep(int(min(50e-6 + 2 * self.submitting, 20e-3) * CYCLES_A_SECOND))
+        start = time.perf_counter()
         before.record()
-        function(*sets[launch % copies])
+        self.results[self.turn] = self.function(*inputs)
         after.record()
-    torch.cuda.synchronize()
-    return float(statistics.median(before.elapsed_time(after) for before, after in events)) * 1e3
+        self.submitting = time.perf_counter() - start
+        torch.cuda.synchronize()
+        return float(before.elapsed_time(after)) / 1e3
+
+    def sample(self, fewest: int, seconds: float) -> list[float]:
+        end = time.perf_counter() + seconds
+        samples: list[float] = []
+        while len(samples) < fewest or time.perf_counter() < end:
+            samples.append(self.seconds())
+        return samples
 
 
-def time_case(case: Case, folder: Path, device: str, compiled: bool) -> float:
+def median_microseconds(function: Function, inputs: Sequence[Tensor], hot: bool) -> float:
+    sampler = Sampler(function, inputs, hot)
+    sampler.sample(max(len(sampler.sets), 3), WARM_UP_SECONDS)
+    return statistics.median(sampler.sample(FEWEST_SAMPLES, SAMPLING_SECONDS)) * 1e6
+
+
+def time_case(case: Case, folder: Path, device: str, compiled: bool, hot: bool) -> float:
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
     function, inputs = prepare(case, folder, device)
@@ -93,7 +119,7 @@ def time_case(case: Case, folder: Path, device: str, compiled: bool) -> float:
         function = torch.compile(function, dynamic=False, fullgraph=True)
     try:
         with torch.no_grad():
-            return median_microseconds(function, inputs)
+            return median_microseconds(function, inputs, hot)
     finally:
         torch.cuda.empty_cache()
 

@@ -135,8 +135,7 @@ std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& 
   for (std::string& name : names) {
     if (name != "auto" || !subject.refusal.empty()) continue;
     try {
-      const std::vector<Tensor> values = load_value_inputs(subject.request);
-      name = devices.choose(name, subject.request.operation, values, ReferenceFallback::forbidden).info.id;
+      name = devices.choose(name, subject.request.operation, ReferenceFallback::forbidden).info.id;
     } catch (const Error& error) {
       // The best device then gives the row its reason.
       if (error.code() != ExitCode::unsupported) throw;

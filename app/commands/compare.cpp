@@ -46,7 +46,7 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
   note_warning(actual_source);
   note_warning(expected_source);
 
-  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).window);
+  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).device);
   LongProgress progress(!arguments.report.quiet);
   const TensorReader actual = progress.watch(open_reader(actual_source, spool), picture ? 2 : 1, "comparing");
   const TensorReader expected = open_reader(expected_source, spool);

@@ -9,7 +9,7 @@
 #include "report/ops_markdown.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
-#include "runtime/job.hpp"
+#include "runtime/schedule.hpp"
 
 namespace tensorop {
 namespace {
@@ -33,7 +33,7 @@ bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
   const OpenRequest request = open_request(
       {.op = schema.name, .params = schema.example.params, .inputs = schema.example.inputs_for(type)});
   try {
-    planned_kernels(device, request.operation, load_value_inputs(request));
+    planned_kernels(device, request.operation);
     return true;
   } catch (const Error& error) {
     if (error.code() != ExitCode::unsupported) throw;

@@ -97,6 +97,8 @@ Command run_command() {
        switch_option("--verify", "Check the result against the host reference", state->verify),
        list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,
                    Completes::file),
+       text_option("--candidate", "TEXT",
+                   "Use this kernel and these settings, or 'default', whatever is stored", state->candidate),
        switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
                      state->dry_run),
        switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});

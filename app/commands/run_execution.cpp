@@ -7,12 +7,11 @@
 #include "backend/device.hpp"
 #include "cli/long_progress.hpp"
 #include "harness/cases/tuning_store.hpp"
-#include "harness/compare/verify.hpp"
-#include "io/files/mapped_tensors.hpp"
+#include "harness/compare/check.hpp"
 #include "io/tensor_output.hpp"
 #include "runtime/memory.hpp"
-#include "runtime/reference_stream.hpp"
-#include "runtime/stream.hpp"
+#include "runtime/preconditions.hpp"
+#include "runtime/session.hpp"
 
 namespace tensorop {
 namespace {
@@ -25,44 +24,31 @@ class Execution {
         operation_(run.request.operation),
         report_(report),
         devices_(arguments.device.options),
-        shares_(arguments.device.options.max_memory.value_or(default_max_memory())),
-        spool_(shares_.spool),
-        value_tensors_(shares_.spool),
-        whole_tensors_(shares_.reference),
+        max_memory_(arguments.device.options.max_memory.value_or(default_max_memory())),
+        spool_(std::make_shared<Spool>(MemoryShares(max_memory_).spool)),
         inputs_(run.request.sources.size()),
         progress_(!arguments.report.quiet, since_start) {}
 
-  /// Loads and checks what planning needs, such as indices.
-  void load_values() {
-    values_.resize(inputs_.size());
-    for (const int input : operation_.value_inputs) values_[input] = value_tensors_.view(reader(input));
-    operation_.check_values(values_);
-  }
-
-  void choose_device() {
-    target_ = devices_.choose(arguments_.device.names().front(), operation_, values_,
-                              arguments_.verify ? ReferenceFallback::forbidden : ReferenceFallback::allowed);
-    report_.device = target_.info;
+  void plan() {
+    check_values();
+    choose_device();
     report_.kernels = {"reference"};
     if (target_.device == nullptr) return;
-    const std::string tuning =
-        arguments_.device.options.use_cache ? TuningStore(cache_folder()).find(target_.info, operation_) : "";
-    const Schedule& schedule =
-        schedule_.emplace(target_.info, operation_, values_, tuning, Schedule::Cut::to_overlap);
+    const Schedule schedule(target_.info, operation_, {.candidate = candidate_, .overlap = !forced()});
+    if (forced()) require_candidate(schedule, target_.info, operation_, candidate_);
     report_.kernels = schedule.kernels();
-    report_.windows = schedule.tiles();
-    if (schedule.tuning() == tuning) report_.stored_tuning = tuning;
+    report_.shards = schedule.tiles();
   }
 
   void execute(Stopwatch watch) {
-    load_values();
+    check_values();
     open_while_starting(watch);
     if (arguments_.verify && target_.device == nullptr)
       print_note("--verify on ref compares the reference with itself");
-    schedule_ ? compute_on_device(*schedule_) : compute_on_host();
+    compute();
 
     watch.lap();
-    for (int output = 0; output < std::ssize(outputs_); ++output) check(output);
+    check();
     if (!report_.checks.empty()) report_.check_seconds = watch.lap();
 
     // All are written before any appears, so that a full disk leaves the old set as it was.
@@ -73,19 +59,52 @@ class Execution {
   }
 
  private:
+  [[nodiscard]] bool forced() const {
+    return !arguments_.candidate.empty() && arguments_.candidate != "default";
+  }
+
+  // A bad index is refused without a driver.
+  void check_values() {
+    for (const Precondition& precondition : operation_.preconditions) {
+      std::optional<Error> refusal = refusal_of(precondition, reader(precondition.input));
+      if (refusal && !precondition.only_on_devices) throw Error(*refusal);
+      if (refusal) beyond_kernels_ = std::move(refusal);
+    }
+    if (!operation_.value_inputs.empty()) operation_.lower({});  // TRANSITION
+  }
+
+  void choose_device() {
+    const std::string name = arguments_.device.names().front();
+    const bool may_take_reference = !arguments_.verify && !forced() && !arguments_.device.options.require_gpu;
+    target_ =
+        beyond_kernels_ && name == "auto" && may_take_reference
+            ? devices_.find("ref")
+            : devices_.choose(name, operation_,
+                              may_take_reference ? ReferenceFallback::allowed : ReferenceFallback::forbidden);
+    report_.device = target_.info;
+    if (beyond_kernels_ && target_.device != nullptr)
+      throw naming_device(*beyond_kernels_, target_.info, operation_);
+    if (forced()) candidate_ = arguments_.candidate;
+    if (arguments_.candidate.empty() && arguments_.device.options.use_cache && target_.device != nullptr)
+      candidate_ = TuningStore(cache_folder()).find(target_.info, operation_);
+  }
+
   const TensorReader& reader(int input) {
     std::optional<TensorReader>& opened = inputs_[input];
-    return opened ? *opened : opened.emplace(open_reader(run_.request.sources[input], spool_));
+    return opened ? *opened : opened.emplace(open_reader(run_.request.sources[input], *spool_));
   }
 
   // Unpacks the inputs that need it, and claims the outputs' space.
   void open_tensors() {
     for (int input = 0; input < std::ssize(inputs_); ++input) reader(input);
-    for (const TensorSource& source : run_.expected) expected_.push_back(open_reader(source, spool_));
-    for (const TensorInfo& info : operation_.outputs) {
-      OutputFile* file = outputs_.size() < run_.files.size() ? &run_.files[outputs_.size()] : nullptr;
-      outputs_.emplace_back(info, file, spool_);
-    }
+    for (const TensorSource& source : run_.expected) expected_.push_back(open_reader(source, *spool_));
+    if (operation_.has_late_extents) return;
+    for (const TensorInfo& info : operation_.outputs) open_output(info);
+  }
+
+  const TensorOutput& open_output(const TensorInfo& info) {
+    OutputFile* file = outputs_.size() < run_.files.size() ? &run_.files[outputs_.size()] : nullptr;
+    return outputs_.emplace_back(info, file, *spool_);
   }
 
   [[nodiscard]] bool is_small() const {
@@ -133,61 +152,44 @@ class Execution {
     };
   }
 
-  void compute_on_device(const Schedule& schedule) {
-    StreamEnds ends;
-    for (int input = 0; input < std::ssize(inputs_); ++input) ends.inputs.push_back(reader(input).store());
-    for (const TensorOutput& output : outputs_) ends.outputs.push_back(output.store());
-    const StreamTimes times =
-        stream(*target_.device, schedule, ends, spool_, {.progress = progress_of(operation_.name)});
-    report_.kernels = times.kernels;
-    report_.kernel = times.kernel;
-    report_.windows = times.shards;
-    report_.phases += times.phases;
+  std::vector<Value> input_values() {
+    std::vector<Value> values;
+    for (int input = 0; input < std::ssize(inputs_); ++input) values.emplace_back(reader(input));
+    return values;
   }
 
-  void compute_on_host() {
-    Stopwatch watch;
-    const std::span<const Tensor> inputs = whole_inputs();
-    report_.phases.load += watch.lap();
-    for (int i = 0; i < std::ssize(outputs_); ++i)
-      stream_reference(operation_, inputs, i, *outputs_[i].store(), shares_.staging,
-                       progress_of(operation_.name));
-    report_.kernel = {watch.seconds(), Timer::host, watch.seconds()};
-  }
-
-  std::span<const Tensor> whole_inputs() {
-    while (whole_inputs_.size() < inputs_.size())
-      whole_inputs_.push_back(whole_tensors_.view(reader(static_cast<int>(whole_inputs_.size()))));
-    return whole_inputs_;
-  }
-
-  Comparison verify(int output, const Tolerance& tolerance) {
-    const TensorReader actual = outputs_[output].reader();
-    const std::int64_t block = reference_block(operation_, output, shares_.staging);
-    const Operation remembering = remembering_lines(operation_);
-    Comparison comparison = start_comparison(actual.info(), tolerance);
-    for (std::int64_t first = 0; first < actual.elements(); first += block) {
-      verify_piece(comparison, remembering, whole_inputs(), output, first,
-                   actual.read({first, std::min(block, actual.elements() - first)}));
-      progress_.show(first, actual.elements(), "verifying");
+  // The session ends here, so that the reference has the memory afterwards.
+  void compute() {
+    Session session(target_, {spool_, print_note});
+    PrepareOptions options{.candidate = candidate_,
+                           .forced = forced(),
+                           .values_checked = true,
+                           .progress = progress_of(operation_.name)};
+    for (const TensorOutput& output : outputs_) options.destinations.push_back(output.store());
+    Executable executable = session.prepare(operation_, input_values(), options);
+    report_.kernel = executable.run();
+    if (operation_.has_late_extents) {
+      for (const Value& output : executable.outputs()) output.save(open_output(output.info()).store());
     }
-    return comparison;
+    report_.kernels = executable.kernels();
+    report_.shards = executable.shards();
+    report_.phases += session.phases();
+    if (!forced() && executable.has_wanted_candidate()) report_.stored_tuning = executable.candidate();
   }
 
-  void check(int output) {
-    const bool expects = output < std::ssize(expected_);
-    if (!arguments_.verify && !expects) return;
-    // Only the tolerance of a sum follows the inputs' values.
-    const auto inputs = operation_.sum_length > 0 ? whole_inputs() : std::span(std::as_const(values_));
-    const auto tolerance = [&](Answer answer) {
-      return tolerance_for(operation_, output, inputs, arguments_.tolerance, answer);
-    };
-    if (arguments_.verify)
-      report_.checks.push_back({"verify", output, "ref", verify(output, tolerance(Answer::reference))});
-    if (!expects) return;
-    const TensorReader actual = progress_.watch(outputs_[output].reader(), 1, "comparing");
-    report_.checks.push_back({"expect", output, run_.expected[output].name,
-                              compare(actual, expected_[output], tolerance(Answer::golden))});
+  void check() {
+    Check check(
+        operation_, input_values(),
+        {.stated = arguments_.tolerance, .max_memory = max_memory_, .progress = progress_of("verifying")});
+    for (int output = 0; output < std::ssize(outputs_); ++output) {
+      const TensorReader actual = outputs_[output].reader();
+      if (arguments_.verify)
+        report_.checks.push_back({"verify", output, "ref", check.against_reference(output, actual)});
+      if (output >= std::ssize(expected_)) continue;
+      report_.checks.push_back(
+          {"expect", output, run_.expected[output].name,
+           check.against_golden(output, progress_.watch(actual, 1, "comparing"), expected_[output])});
+    }
   }
 
   const RunArguments& arguments_;
@@ -196,15 +198,11 @@ class Execution {
   RunReport& report_;
   Devices devices_;
   Target target_;
-  std::optional<Schedule> schedule_;  // None for the reference.
-
-  MemoryShares shares_;
-  Spool spool_;
-  MappedTensors value_tensors_;
-  MappedTensors whole_tensors_;
+  std::string candidate_;
+  std::optional<Error> beyond_kernels_;  // Why only the reference can take these values.
+  std::int64_t max_memory_;
+  std::shared_ptr<Spool> spool_;
   std::vector<std::optional<TensorReader>> inputs_;
-  std::vector<Tensor> values_;  // As Operation::lower takes them.
-  std::vector<Tensor> whole_inputs_;
   std::vector<TensorReader> expected_;
   std::vector<TensorOutput> outputs_;
   LongProgress progress_;
@@ -214,9 +212,7 @@ class Execution {
 
 void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report) {
   if (arguments.device.given.empty()) return;
-  Execution execution(arguments, run, report);
-  execution.load_values();
-  execution.choose_device();
+  Execution(arguments, run, report).plan();
 }
 
 void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report) {

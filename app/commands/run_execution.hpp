@@ -18,6 +18,7 @@ struct RunArguments {
   Request request;
   std::vector<std::string> outputs;
   std::vector<std::string> expect;
+  std::string candidate;
   bool verify = false;
   bool dry_run = false;
   bool force = false;

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "backend/device_label.hpp"
 #include "cli/command.hpp"
@@ -76,11 +77,21 @@ Table groups_by_types(const Console& console, const DeviceResults& device) {
   return table;
 }
 
+std::set<std::string> kernels_that_passed(const DeviceResults& device) {
+  std::set<std::string> kernels;
+  for (const SelfTestResult& result : device.results) {
+    if (result.outcome.status == CaseStatus::passed)
+      kernels.insert(result.outcome.kernels.begin(), result.outcome.kernels.end());
+  }
+  return kernels;
+}
+
 void print_summary(const Console& console, const DeviceResults& device) {
   console.line(fmt::format("{}\ndriver: {}\n", console.styled(Style::bold, device_label(device.device)),
                            device.device.driver));
   console.line(groups_by_types(console, device).text());
   console.line("ok: passed; no: unsupported; -: no case was run");
+  console.line(fmt::format("kernels that passed: {}", fmt::join(kernels_that_passed(device), ", ")));
   if (!device.left_out.empty()) {
     const Limits& limits = device.device.limits;
     console.line(fmt::format("{} left out: they need {}kernels for another kind of device",
@@ -106,7 +117,7 @@ Json json_report(const std::vector<DeviceResults>& devices) {
                                  {"message", result.outcome.message},
                                  {"group", result.group},
                                  {"dtype", name_of(result.type)},
-                                 {"kernels", result.kernels},
+                                 {"kernels", result.outcome.kernels},
                                  {"time_ms", result.outcome.seconds * 1e3}});
     }
     for (const std::string& name : device.left_out)
@@ -118,12 +129,13 @@ Json json_report(const std::vector<DeviceResults>& devices) {
 DeviceResults run_cases(const Console& console, const SelfTestArguments& arguments,
                         const std::vector<SelfTestCase>& cases, const Target& target) {
   DeviceResults device{target.info};
+  Session session(target);
   Progress progress(!arguments.report.quiet);
   std::size_t started = 0;
   for (const SelfTestCase& test : cases) {
     progress.show(++started, cases.size(), test.name());
     const CrashNote note(fmt::format("{} on {}", test.name(), target.info.id));
-    std::optional<SelfTestResult> result = run_selftest_case(test, target, arguments.seed.value_or(0));
+    std::optional<SelfTestResult> result = run_selftest_case(test, session, arguments.seed.value_or(0));
     if (!result) {
       device.left_out.push_back(test.name());
       continue;

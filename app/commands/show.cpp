@@ -28,7 +28,7 @@ struct Contents {
 };
 
 Contents contents_of(const TensorSource& source, const ShowArguments& arguments) {
-  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).window);
+  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).device);
   const TensorReader tensor = open_reader(source, spool);
   LongProgress progress(!arguments.report.quiet);
   return {tensor, statistics_of(progress.watch(tensor, statistics_passes, source.name))};

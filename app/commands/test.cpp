@@ -150,6 +150,7 @@ ExitCode run_tests(const TestArguments& arguments) {
 Command test_command() {
   const auto state = std::make_shared<TestArguments>();
   GoldenOptions& golden = state->golden;
+  golden.on_note = print_note;
   Command command{
       .name = "test",
       .summary = "Run case files, and check each result against its golden or the reference",

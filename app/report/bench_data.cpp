@@ -58,6 +58,7 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"other_load", if_passed(one.timing.other_load)},
               {"samples", one.timing.samples},
               {"timer", if_passed(name_of(one.timing.timer))},
+              {"queue_held", one.timing.queue_held},
               {"hot", one.hot},
               {"buffer_sets", one.buffer_sets},
               {"bytes", operation.bytes},

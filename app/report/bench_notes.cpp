@@ -28,6 +28,12 @@ void print_result_notes(const BenchResult& result, bool quiet) {
     if (before.device_name != one.device.name) {
       print_note(fmt::format("{}: the baseline is from another device, {}", place, before.device_name));
     }
+    if (one.timing.queue_held && !before.timing.queue_held) {
+      print_note(fmt::format(
+          "{}: the baseline's time includes the host's submitting, up to 12 us a launch, and this "
+          "run's does not; save a new baseline",
+          place));
+    }
     if (before.hot != one.hot)
       print_note(fmt::format("{}: only one of this run and the baseline is --hot", place));
   }

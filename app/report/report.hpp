@@ -8,7 +8,7 @@
 #include "cli/terminal.hpp"
 #include "io/files/output_file.hpp"
 #include "io/source.hpp"
-#include "runtime/job.hpp"
+#include "runtime/timer.hpp"
 #include "tensor/json.hpp"
 
 namespace tensorop {

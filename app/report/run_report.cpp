@@ -35,7 +35,7 @@ Json report_json(const RunReport& report) {
             {"inputs", Json::array()},
             {"outputs", Json::array()},
             {"kernels", report.kernels},
-            {"windows", report.windows},
+            {"windows", report.shards},
             {"bytes", operation.bytes},
             {"flops", operation.flops},
             {"dry_run", report.dry_run}};
@@ -47,6 +47,7 @@ Json report_json(const RunReport& report) {
   json["background_ms"] = {{"load", report.phases.background_load * 1e3},
                            {"save", report.phases.background_save * 1e3}};
   json["timer"] = name_of(report.kernel.timer);
+  json["queue_held"] = report.kernel.queue_held;
   json["tuning_source"] = report.stored_tuning.empty() ? "default" : "stored";
   json["checks"] = Json::array();
   for (const RunReport::Check& check : report.checks) {
@@ -141,7 +142,7 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   if (!report.kernels.empty())
     print_field(console, "kernels",
                 fmt::format("{}{}", fmt::join(report.kernels, ", "),
-                            report.windows > 1 ? fmt::format(", in {} windows", report.windows) : ""));
+                            report.shards > 1 ? fmt::format(", in {} shards", report.shards) : ""));
   if (report.dry_run) {
     print_field(console, "moves",
                 fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));

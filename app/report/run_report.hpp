@@ -8,7 +8,8 @@
 #include "cli/terminal.hpp"
 #include "harness/compare/compare.hpp"
 #include "ops/operation.hpp"
-#include "runtime/job.hpp"
+#include "runtime/phases.hpp"
+#include "runtime/timer.hpp"
 
 namespace tensorop {
 
@@ -19,13 +20,13 @@ struct RunReport {
   std::vector<std::string> output_paths;  ///< May be fewer than the outputs.
   std::optional<DeviceInfo> device;
   std::vector<std::string> kernels;
-  std::int64_t windows = 1;
+  std::int64_t shards = 1;
 
   bool dry_run = false;  ///< If so, the rest is empty.
   std::vector<TensorReader> outputs;
   std::string stored_tuning;  ///< The winner of `bench --tune`, where one was used.
   KernelTime kernel;
-  JobPhases phases;  ///< `setup` includes finding the device. No two overlap, but for the background ones.
+  Phases phases;  ///< `setup` includes finding the device. No two overlap, but for the background ones.
   double check_seconds = 0;
   double total_seconds = 0;
 

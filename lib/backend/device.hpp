@@ -33,6 +33,9 @@ class Buffer {
   enum class Access { fill, update };
   virtual void map(std::int64_t size, Access access,
                    const std::function<void(std::span<std::byte>)>& use) = 0;
+  /// Copies the start of another buffer of the same device, which does not involve the host.
+  virtual void copy_from(const Buffer& source, std::int64_t size) = 0;
+
   /// A part of this buffer, which must outlive it. `offset` is a multiple of view_alignment.
   virtual std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) = 0;
 };
@@ -42,6 +45,12 @@ class Program {
   virtual ~Program() = default;
   /// Queues at least `groups` work groups, after all earlier launches. Kernels ignore the surplus.
   virtual void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) = 0;
+};
+
+/// How often data has moved between the host and a device's buffers.
+struct TransferCounts {
+  std::int64_t uploads = 0;
+  std::int64_t downloads = 0;
 };
 
 /// All that the rest of the program knows of a driver. It outlives its buffers and programs.
@@ -59,7 +68,10 @@ class Device {
   /// Compiles each kernel once, and keeps it.
   virtual Program& program(const Kernel& kernel) = 0;
 
-  virtual void start_timer() = 0;
+  [[nodiscard]] virtual TransferCounts transfer_counts() const = 0;
+
+  /// Times the next so many launches, from the start of the first to the end of the last.
+  virtual void start_timer(std::size_t launches) = 0;
   /// Waits for the launches since start_timer. Returns the seconds that the device says they took, if it
   /// says.
   virtual std::optional<double> finish() = 0;

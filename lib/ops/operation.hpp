@@ -7,7 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "families/check/problem.hpp"
 #include "plan/problem.hpp"
+#include "tensor/error.hpp"
 #include "tensor/json.hpp"
 #include "tensor/tensor.hpp"
 
@@ -32,6 +34,14 @@ struct ErrorModel {
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
 };
 
+/// What an input's values must be, such as indices within their axis.
+struct Precondition {
+  int input = 0;
+  ValidValues valid;
+  std::function<Error(std::int64_t position, Bits element)> refusal;  ///< For the first that is not valid.
+  bool only_on_devices = false;  ///< Whether it is the kernels' limit, which the reference does not have.
+};
+
 /// An operator with valid parameters for inputs of known types and shapes. Holds no tensor data.
 struct Operation {
   std::string name;                    ///< As `ops` lists it.
@@ -45,14 +55,21 @@ struct Operation {
   std::int64_t sum_length = 0;
   ErrorModel error;
 
-  /// The inputs whose values, and not only shapes, `check_values` and `lower` read (boxes, indices).
-  /// Those two may be given empty tensors for all other inputs.
   std::vector<int> value_inputs;
-  /// Refuses values that the operator does not define, such as an index outside its axis.
   std::function<void(std::span<const Tensor> inputs)> check_values = [](std::span<const Tensor>) {};
+
+  std::vector<Precondition> preconditions;
+  std::vector<int>
+      position_inputs;         ///< Those that say where to read, as indices and boxes do, and are no terms.
+  bool only_reshapes = false;  ///< Whether its one output is the first input's bytes under another shape.
+  /// Whether `outputs` gives upper bounds, as for LateExtent. Such an operation has a `whole_reference`.
+  bool has_late_extents = false;
+
   std::function<Lowering(std::span<const Tensor> inputs)> lower;
   /// The host's answer for some elements of one output, as a tensor of one axis.
   std::function<Tensor(std::span<const Tensor> inputs, int output, Range range)> reference;
+  /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
+  std::function<std::vector<Tensor>(std::span<const Tensor> inputs)> whole_reference;
 };
 
 }  // namespace tensorop

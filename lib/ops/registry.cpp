@@ -79,13 +79,22 @@ Operation define(const OperatorSchema& schema, const Json& given, std::span<cons
 const std::vector<OperatorSchema>& all_operators() {
   static const std::vector<OperatorSchema> operators = [] {
     std::vector<OperatorSchema> all;
-    for (const auto list :
-         {pool_operators, slice_operators, copy_operators, pad_operators, rearranging_operators,
-          reshaping_operators, gather_operators, unary_operators, activation_operators,
-          broadcasting_operators, conversion_operators, crop_and_resize_operators, resize_operators,
-          reduction_operators, normalization_operators, matrix_operators, convolution_operators}) {
-      std::ranges::move(list(), std::back_inserter(all));
-    }
+    const auto add = [&](std::initializer_list<std::vector<OperatorSchema> (*)()> lists,
+                         bool OperatorSchema::*property = nullptr) {
+      for (const auto list : lists) {
+        for (OperatorSchema& schema : list()) {
+          if (property != nullptr) schema.*property = true;
+          all.push_back(std::move(schema));
+        }
+      }
+    };
+    add({pool_operators});
+    add({slice_operators, copy_operators, pad_operators, rearranging_operators, reshaping_operators,
+         gather_operators},
+        &OperatorSchema::only_moves);
+    add({unary_operators, activation_operators, broadcasting_operators, conversion_operators,
+         crop_and_resize_operators, resize_operators, reduction_operators, normalization_operators});
+    add({matrix_operators, convolution_operators}, &OperatorSchema::matrix_product);
     return all;
   }();
   return operators;

@@ -68,6 +68,8 @@ struct OperatorSchema {
   /// Validates what the fields above cannot, and completes an operation that has its name, its inputs and
   /// the right number of outputs.
   std::function<void(Params&, Operation&)> define;
+  bool only_moves = false;  ///< Whether elements are never computed with, so that any device takes any type.
+  bool matrix_product = false;  ///< Whether the work is a GEMM, implicit or not.
 };
 
 }  // namespace tensorop

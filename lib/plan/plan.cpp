@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "tensor/error.hpp"
+
 namespace tensorop {
 
 Step step_on(Problem problem, std::size_t inputs, std::size_t outputs) {
@@ -11,11 +13,14 @@ Step step_on(Problem problem, std::size_t inputs, std::size_t outputs) {
   return step;
 }
 
-std::vector<Choice> choices_for(const Problem& problem, const Limits& limits) {
+std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
+                                std::span<const std::string> excluded) {
   std::vector<Choice> distinct;
   for (const Choice& choice : problem.list_choices(limits)) {
-    if (std::ranges::find(distinct, choice) == distinct.end()) distinct.push_back(choice);
+    if (std::ranges::count(distinct, choice) + std::ranges::count(excluded, choice.kernel) == 0)
+      distinct.push_back(choice);
   }
+  if (distinct.empty()) throw unsupported("no kernel is left for it");
   return distinct;
 }
 

@@ -59,7 +59,9 @@ void emit_part(const Part& part, ValueId source, ValueId target, const Destinati
 }
 
 /// The ways to solve a problem on a device, the default first. Throws `unsupported` where there is none.
-std::vector<Choice> choices_for(const Problem& problem, const Limits& limits);
+/// Those of `excluded` kernels are left out.
+std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
+                                std::span<const std::string> excluded = {});
 
 /// Adds a step's launches to a plan. `choice` is one of choices_for.
 void add_step(const Step& step, const Choice& choice, const Limits& limits, Plan& plan);

@@ -111,11 +111,20 @@ struct Preset {
   int input = 0;
 };
 
+/// An output's extent that is known only after the run, and for which its shape gives an upper bound. The
+/// steps write the output densely for the true extent, and that extent as an i32 to the temporary `count`.
+struct LateExtent {
+  int output = 0;
+  int axis = 0;
+  ValueId count;
+};
+
 /// A whole operator. Its steps run in order; one that has nothing to write is skipped.
 struct Lowering {
   std::vector<Step> steps;
   std::vector<Preset> presets;
   std::vector<TensorInfo> temporaries;
+  std::vector<LateExtent> late_extents;
 
   /// A value that one step writes and later ones read.
   ValueId add_temporary(TensorInfo info) {

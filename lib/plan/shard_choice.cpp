@@ -4,8 +4,7 @@
 
 namespace tensorop {
 
-Choice shard_choice(const Problem& part, const Limits& limits, const Choice* unsharded) {
-  std::vector<Choice> listed = choices_for(part, limits);
+Choice shard_choice(std::vector<Choice> listed, const Choice* unsharded) {
   for (Choice& choice : listed) choice = choice.with("fixed", 0);
   if (unsharded == nullptr) return listed.front();
   Choice wanted = unsharded->with("fixed", 0);

@@ -170,8 +170,7 @@ Sharding shard_steps(const Lowering& lowering, const FitCheck& check) {
   for (std::size_t number = 0; number < lowering.steps.size(); ++number) {
     const Step& step = lowering.steps[number];
     Sharder sharder(sharding, check, number);
-    if (!step.problem.add_shards({step.reads, step.writes}, sharder))
-      throw unsupported("it cannot be divided into shards");
+    if (!step.problem.add_shards({step.reads, step.writes}, sharder)) throw NoSharding();
   }
   return sharding;
 }

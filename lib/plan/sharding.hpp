@@ -11,6 +11,7 @@
 
 #include "plan/problem.hpp"
 #include "tensor/box.hpp"
+#include "tensor/error.hpp"
 
 namespace tensorop {
 
@@ -72,6 +73,11 @@ struct Sharding {
 
 /// Throws `unsupported` for a shard of that step which the device cannot take.
 using FitCheck = std::function<void(const Shard& shard, std::size_t step)>;
+
+/// What shard_steps throws for a problem whose family has no way to shard it.
+struct NoSharding : Error {
+  NoSharding() : Error(unsupported("it cannot be divided into shards")) {}
+};
 
 /// The lowering has no presets. Throws what `check` throws for the smallest shard, where even that does not
 /// fit.

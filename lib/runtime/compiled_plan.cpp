@@ -1,42 +1,80 @@
 #include "runtime/compiled_plan.hpp"
 
-#include <algorithm>
+#include <fmt/format.h>
 
-#include "tensor/error.hpp"
-#include "tensor/stopwatch.hpp"
+#include <algorithm>
 
 namespace tensorop {
 
-CompiledPlan::CompiledPlan(Device& device, Plan plan) : device_(&device), plan_(std::move(plan)) {
-  for (const Launch& one : plan_.launches) programs_.push_back(&device.program(one.kernel));
+Buffer& Frame::operator[](ValueId id) const {
+  if (id.kind == ValueId::Kind::temporary) return temporaries[id.index]->buffer();
+  return (id.kind == ValueId::Kind::input ? inputs : outputs)[id.index]->buffer();
 }
 
-KernelTime CompiledPlan::launch(const BufferFinder& buffer_in, std::int64_t most_groups) {
+Program& Programs::build(const Kernel& kernel) {
+  if (!refused_.contains(kernel)) {
+    try {
+      return device_.program(kernel);
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::system_failure) throw;
+      refused_.try_emplace(kernel, error, kernel.name);
+    }
+  }
+  throw KernelFailure(refused_.at(kernel));
+}
+
+CompiledPlan::CompiledPlan(Programs& programs, Plan plan) : plan_(std::move(plan)) {
+  for (const Launch& one : plan_.launches) programs_.push_back(&programs.build(one.kernel));
+}
+
+void CompiledPlan::write_tables(const Frame& frame) const {
+  for (int i = 0; i < std::ssize(plan_.temporaries); ++i) {
+    const std::vector<std::byte>& contents = plan_.temporaries[i].contents;
+    if (!contents.empty()) frame[ValueId::temporary(i)].write(0, contents);
+  }
+}
+
+void CompiledPlan::warm_up(LaunchTimer& timer, const Frame& frame) const {
+  launch(timer, frame, 1, false);
+  timer.calibrate();
+}
+
+KernelTime CompiledPlan::run(LaunchTimer& timer, const Frame& frame, bool timed) const {
+  return launch(timer, frame, INT64_MAX, timed);
+}
+
+KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups,
+                                bool hold) const {
   std::vector<std::vector<Buffer*>> buffers;
   for (const Launch& one : plan_.launches) {
     std::vector<Buffer*>& own = buffers.emplace_back();
-    for (const ValueId& slot : one.buffers) own.push_back(&buffer_in(slot));
+    for (const ValueId id : one.buffers) own.push_back(&frame[id]);
   }
-  const Stopwatch watch;
-  device_->start_timer();
-  for (std::size_t i = 0; i < programs_.size(); ++i) {
-    const Launch& one = plan_.launches[i];
-    programs_[i]->launch(buffers[i], one.arguments, std::min(one.groups, most_groups));
-  }
-  const std::optional<double> seconds = device_->finish();
-  return checked_time(seconds, watch.seconds());
+  return timer.time(programs_.size(), hold, [&] {
+    for (std::size_t i = 0; i < programs_.size(); ++i) {
+      const Launch& one = plan_.launches[i];
+      try {
+        programs_[i]->launch(buffers[i], one.arguments, std::min(one.groups, most_groups));
+      } catch (const Error& error) {
+        throw KernelFailure(error, one.kernel.name);
+      }
+    }
+  });
 }
 
-KernelTime checked_time(std::optional<double> device_seconds, double host_seconds) {
-  // No launch is this quick: a timer that says so is not measuring (llvmpipe's reports about 1 ns).
-  constexpr double shortest_launch = 200e-9;
-  // What submitting and waiting may add on the host's side.
-  constexpr double longest_overhead = 5e-3;
-  const bool believable = device_seconds && *device_seconds >= shortest_launch &&
-                          *device_seconds <= 1.05 * host_seconds + 2e-6 &&
-                          *device_seconds >= (host_seconds - longest_overhead) / 4;
-  if (believable) return {*device_seconds, Timer::device, host_seconds};
-  return {host_seconds, Timer::host, host_seconds};
+void CompiledPlan::require_guards_intact(const Frame& frame) const {
+  for (std::size_t output = 0; output < frame.outputs.size(); ++output) {
+    if (frame.outputs[output]->guards_intact()) continue;
+    std::vector<std::string> kernels;
+    add_kernel_names(plan_, kernels);
+    throw system_failure("{} wrote outside output {}", fmt::join(kernels, " or "), output + 1);
+  }
+}
+
+void add_kernel_names(const Plan& plan, std::vector<std::string>& names) {
+  for (const Launch& launch : plan.launches) {
+    if (std::ranges::count(names, launch.kernel.name) == 0) names.push_back(launch.kernel.name);
+  }
 }
 
 }  // namespace tensorop

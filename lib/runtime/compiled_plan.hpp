@@ -1,41 +1,83 @@
 #pragma once
 
-#include <functional>
-#include <optional>
+#include <array>
+#include <map>
+#include <memory>
+#include <string>
 #include <vector>
 
-#include "backend/device.hpp"
 #include "plan/plan.hpp"
-#include "runtime/job.hpp"
+#include "runtime/device_tensor.hpp"
+#include "runtime/timer.hpp"
+#include "tensor/error.hpp"
 
 namespace tensorop {
+
+/// The buffers of one run of a plan. An input that no launch reads has none.
+struct Frame {
+  using Tensors = std::vector<std::shared_ptr<DeviceTensor>>;
+
+  Tensors inputs;
+  Tensors outputs;
+  Tensors temporaries;
+
+  [[nodiscard]] Buffer& operator[](ValueId id) const;
+};
+
+/// The driver would not build or launch this kernel, though it may another.
+class KernelFailure : public Error {
+ public:
+  KernelFailure(const Error& cause, std::string kernel) : Error(cause), kernel_(std::move(kernel)) {}
+
+  [[nodiscard]] const std::string& kernel() const { return kernel_; }
+
+ private:
+  std::string kernel_;
+};
+
+/// A device's programs. One that it refuses is not tried again.
+class Programs {
+ public:
+  explicit Programs(Device& device) : device_(device) {}
+
+  /// Throws KernelFailure; but `bad_input` for a file that the user edited, whose mistake must show.
+  Program& build(const Kernel& kernel);
+
+ private:
+  Device& device_;
+  std::map<Kernel, KernelFailure> refused_;
+};
 
 /// A plan with a program for each launch.
 class CompiledPlan {
  public:
-  using BufferFinder = std::function<Buffer&(ValueId)>;
-
-  CompiledPlan(Device& device, Plan plan);
+  CompiledPlan() = default;
+  CompiledPlan(Programs& programs, Plan plan);
 
   [[nodiscard]] const Plan& plan() const { return plan_; }
   [[nodiscard]] const std::vector<Program*>& programs() const { return programs_; }
 
-  /// Launches everything, and waits.
-  KernelTime run(const BufferFinder& buffer_in) { return launch(buffer_in, INT64_MAX); }
+  /// Writes the tables that the host worked out.
+  void write_tables(const Frame& frame) const;
 
   /// Drivers finish compiling, and place buffers, at the first launch. One group of each keeps that out of
   /// the times.
-  void warm_up(const BufferFinder& buffer_in) { launch(buffer_in, 1); }
+  void warm_up(LaunchTimer& timer, const Frame& frame) const;
+
+  /// Launches everything, and waits.
+  KernelTime run(LaunchTimer& timer, const Frame& frame, bool timed) const;
+
+  /// Throws where a kernel has changed the bytes round a guarded output.
+  void require_guards_intact(const Frame& frame) const;
 
  private:
-  KernelTime launch(const BufferFinder& buffer_in, std::int64_t most_groups);
+  KernelTime launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold) const;
 
-  Device* device_;
   Plan plan_;
   std::vector<Program*> programs_;
 };
 
-/// Chooses between what a device's timer said of some launches and what the host's clock saw.
-KernelTime checked_time(std::optional<double> device_seconds, double host_seconds);
+/// Appends the names of the plan's kernels that are not there yet.
+void add_kernel_names(const Plan& plan, std::vector<std::string>& names);
 
 }  // namespace tensorop

@@ -20,13 +20,15 @@ void fill(Buffer& buffer, std::int64_t offset, std::int64_t size) {
 
 }  // namespace
 
-DeviceTensor::DeviceTensor(Device& device, std::int64_t size, bool guarded) : size_(size) {
+DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits)
+    : size_(size) {
   const std::int64_t padded = round_up(std::max<std::int64_t>(size, 1), vector_bytes);
-  if (!guarded || padded + 2 * guard_bytes > device.info().limits.max_buffer_bytes) {
-    whole_ = device.allocate(padded);
+  if (!guarded || padded + 2 * guard_bytes > limits.max_buffer_bytes) {
+    whole_ = pool.take(padded);
+    if (guarded) poison();
     return;
   }
-  whole_ = device.allocate(padded + 2 * guard_bytes);
+  whole_ = pool.take(padded + 2 * guard_bytes);
   fill(*whole_, 0, size + 2 * guard_bytes);
   view_ = whole_->view(guard_bytes, padded);
 }

@@ -3,14 +3,16 @@
 #include <memory>
 #include <span>
 
-#include "backend/device.hpp"
+#include "runtime/buffer_pool.hpp"
 
 namespace tensorop {
 
 /// Some bytes on a device, in a buffer of whole vectors, and with known bytes on both sides if asked.
 class DeviceTensor {
  public:
-  DeviceTensor(Device& device, std::int64_t size, bool guarded);
+  DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits);
+
+  [[nodiscard]] std::int64_t size() const { return size_; }
 
   [[nodiscard]] Buffer& buffer() const { return view_ ? *view_ : *whole_; }
 
@@ -21,7 +23,7 @@ class DeviceTensor {
 
  private:
   std::int64_t size_;
-  std::unique_ptr<Buffer> whole_;
+  std::shared_ptr<Buffer> whole_;
   std::unique_ptr<Buffer> view_;  // Between the guards, if there are any.
 };
 

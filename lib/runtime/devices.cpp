@@ -10,8 +10,8 @@
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
-#include "runtime/job.hpp"
 #include "runtime/memory.hpp"
+#include "runtime/schedule.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -192,11 +192,9 @@ std::vector<Target> Devices::find_all(std::span<const std::string> names) {
   return targets;
 }
 
-Target Devices::choose(const std::string& name, const Operation& operation, std::span<const Tensor> inputs,
-                       ReferenceFallback fallback) {
+Target Devices::choose(const std::string& name, const Operation& operation, ReferenceFallback fallback) {
   if (name != "auto") return find(name);
-  return state_->first_able([&](const Target& target) { planned_kernels(target.info, operation, inputs); },
-                            fallback);
+  return state_->first_able([&](const Target& target) { planned_kernels(target.info, operation); }, fallback);
 }
 
 }  // namespace tensorop

@@ -60,9 +60,8 @@ class Devices {
   /// require_gpu: every GPU), and throws `unsupported` where no driver has one.
   std::vector<Target> find_all(std::span<const std::string> names);
 
-  /// As `find`, but `auto` takes the first device that can do this job. `inputs` is as for Operation::lower.
-  Target choose(const std::string& name, const Operation& operation, std::span<const Tensor> inputs,
-                ReferenceFallback fallback);
+  /// As `find`, but `auto` takes the first device that can do this job.
+  Target choose(const std::string& name, const Operation& operation, ReferenceFallback fallback);
 
  private:
   struct State;

@@ -1,81 +1,139 @@
 #include "runtime/schedule.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "families/copy/problem.hpp"
 #include "plan/if_supported.hpp"
 #include "plan/shard_choice.hpp"
+#include "runtime/compiled_plan.hpp"
 #include "runtime/memory.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-Stage uncut_stage(const Operation& operation, Lowering lowering) {
-  Shard shard{std::move(lowering)};
-  for (int i = 0; i < std::ssize(operation.inputs); ++i)
-    shard.reads.push_back({{ValueId::Kind::input, i}, {0, operation.inputs[i].bytes()}});
-  for (int i = 0; i < std::ssize(operation.outputs); ++i)
-    shard.writes.push_back({{ValueId::Kind::output, i}, {0, operation.outputs[i].bytes()}});
-  return {.tiling = {.shard = [shard = std::move(shard)](const Tile&) { return shard; }}};
-}
-
-// The copies come first, so the choices of the steps after them no longer apply.
-Lowering presets_as_steps(Lowering lowering, const Operation& operation) {
-  for (const Preset& preset : std::exchange(lowering.presets, {})) {
-    const TensorInfo& input = operation.inputs[preset.input];
-    if (input.elements() == 0) continue;
-    lowering.steps.insert(lowering.steps.begin(), {PasteProblem{size_of(input.dtype), input.shape,
-                                                                input.shape, Shape(input.shape.size())},
-                                                   {ValueId::input(preset.input)},
-                                                   {ValueId::output(preset.output)}});
-  }
+Lowering needed_steps(const Operation& operation) {
+  Lowering lowering = operation.lower({});
+  std::erase_if(lowering.steps, [&](const Step& step) {
+    const ValueId first = step.writes.front();
+    const bool is_output = first.kind == ValueId::Kind::output;
+    return (is_output ? operation.outputs : lowering.temporaries)[first.index].elements() == 0;
+  });
+  std::erase_if(lowering.presets,
+                [&](const Preset& preset) { return operation.inputs[preset.input].elements() == 0; });
   return lowering;
 }
 
-std::int64_t bytes_held(const Operation& operation) {
-  std::int64_t bytes = 0;
-  for (const TensorInfo& input : operation.inputs) bytes += input.bytes();
-  for (const TensorInfo& output : operation.outputs) bytes += output.bytes();
-  return bytes;
+std::vector<std::int64_t> tensor_sizes(const Operation& operation) {
+  std::vector<std::int64_t> sizes;
+  for (const TensorInfo& input : operation.inputs) sizes.push_back(input.bytes());
+  for (const TensorInfo& output : operation.outputs) sizes.push_back(output.bytes());
+  return sizes;
+}
+
+Plan plan_with_temporaries(const Lowering& lowering) {
+  Plan plan;
+  for (const TensorInfo& temporary : lowering.temporaries) plan.add_temporary({temporary.bytes()});
+  return plan;
+}
+
+// Throws `unsupported` unless the device takes tensors of these sizes and the plan's own buffers at once.
+void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, const Plan& plan,
+                    std::int64_t host_bytes = 0) {
+  const Limits& limits = device.limits;
+  for (const Temporary& temporary : plan.temporaries) {
+    sizes.push_back(temporary.bytes);
+    host_bytes += std::ssize(temporary.contents);
+  }
+  std::int64_t total = 0;
+  for (const std::int64_t size : sizes) {
+    if (size > limits.max_buffer_bytes / vector_bytes * vector_bytes) {
+      throw unsupported("it needs a buffer of {}, and the limit is {}", format_bytes(size),
+                        format_bytes(limits.max_buffer_bytes));
+    }
+    total += size;
+  }
+  if (limits.memory_bytes > 0 && total > limits.memory_bytes) {
+    throw unsupported("it needs {} of memory, and there is {}", format_bytes(total),
+                      format_bytes(limits.memory_bytes));
+  }
+  if (const std::int64_t share = MemoryShares(device.max_memory).device; total + host_bytes > share) {
+    throw unsupported("it needs {} at once, and --max-memory {} leaves {} for that",
+                      format_bytes(total + host_bytes), format_bytes(device.max_memory), format_bytes(share));
+  }
 }
 
 }  // namespace
 
-Schedule::Schedule(DeviceInfo device, const Operation& operation, std::span<const Tensor> inputs,
-                   const std::string& tuning, Cut when)
-    : device_(std::move(device)) {
-  Lowering lowering = lower(operation, inputs);
-  uncut_choices_ =
-      if_supported([&] { return choose(lowering, device_.limits, tuning); }).value_or(std::vector<Choice>());
-  if (when == Cut::if_needed || !cut_to_overlap(operation, lowering)) {
-    whole_ = if_supported([&] { return make_plan(device_, operation, lowering, tuning); });
-    if (whole_) {
-      add_kernel_names(whole_->plan, kernels_);
-      sharding_.stages.push_back(uncut_stage(operation, std::move(lowering)));
-      return;
-    }
-    try {
-      sharding_ = shard_steps(presets_as_steps(lowering, operation), fit_check());
-    } catch (const Error& error) {
-      throw naming_device(error, device_, operation);
-    }
+Schedule::Schedule(DeviceInfo device, const Operation& operation, const ScheduleOptions& options)
+    : device_(std::move(device)), excluded_(options.excluded), lowering_(needed_steps(operation)) {
+  std::optional<Error> not_whole;
+  try {
+    choose(options.candidate);
+    if (!options.overlap || !shard_to_overlap(operation)) plan_whole(operation);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::unsupported) throw;
+    not_whole = error;
   }
-  for (const Stage& stage : sharding_.stages) add_kernel_names(plan(stage.sample(), stage.step), kernels_);
+  if (whole_) {
+    add_kernel_names(*whole_, kernels_);
+    return;
+  }
+  try {
+    if (not_whole) shard(operation);
+  } catch (const NoSharding&) {
+    throw naming_device(*not_whole, device_, operation);
+  } catch (const Error& error) {
+    throw naming_device(error, device_, operation);
+  }
+  tiles_ = 0;
+  for (const Stage& stage : sharding_.stages) {
+    tiles_ += stage.tiles();
+    add_kernel_names(plan(stage.sample(), stage.step), kernels_);
+  }
 }
 
-bool Schedule::cut_to_overlap(const Operation& operation, const Lowering& lowering) {
+void Schedule::choose(const std::string& candidate) {
+  const Candidates candidates(lowering_.steps, device_.limits, excluded_);
+  const std::optional<Candidate> found = candidates.find(candidate);
+  found_candidate_ = found.has_value();
+  choices_ = found ? *found : candidates.usual();
+}
+
+void Schedule::plan_whole(const Operation& operation) {
+  Plan plan = plan_with_temporaries(lowering_);
+  for (std::size_t step = 0; step < choices_.size(); ++step)
+    add_step(lowering_.steps[step], choices_[step], device_.limits, plan);
+  require_memory(device_, tensor_sizes(operation), plan);
+  whole_ = std::move(plan);
+}
+
+void Schedule::shard(const Operation& operation) {
+  Lowering copying = lowering_;
+  preset_steps_ = copying.presets.size();
+  for (const Preset& preset : std::exchange(copying.presets, {})) {
+    const TensorInfo& input = operation.inputs[preset.input];
+    const PasteProblem all{size_of(input.dtype), input.shape, input.shape, Shape(input.shape.size())};
+    copying.steps.insert(copying.steps.begin(),
+                         {all, {ValueId::input(preset.input)}, {ValueId::output(preset.output)}});
+  }
+  sharding_ = shard_steps(copying, fit_check());
+}
+
+bool Schedule::shard_to_overlap(const Operation& operation) {
   // On a processor, buffers that are used again stay in its cache and need no new pages.
-  const std::int64_t window = (device_.gpu() ? 128 : 32) << 20;
+  const std::int64_t shard_bytes = (device_.gpu() ? 128 : 32) << 20;
   constexpr std::int64_t least_worth_sharding = 256 << 20;
   constexpr double most_added_traffic = 1.25;
-  const std::int64_t bytes = bytes_held(operation);
+  const std::vector<std::int64_t> sizes = tensor_sizes(operation);
+  const std::int64_t bytes = std::accumulate(sizes.begin(), sizes.end(), std::int64_t{0});
   const std::int64_t limit = device_.max_memory;
-  if (bytes < least_worth_sharding || !lowering.presets.empty() || MemoryShares(limit).window <= window)
+  if (bytes < least_worth_sharding || !lowering_.presets.empty() || MemoryShares(limit).device <= shard_bytes)
     return false;
 
-  device_.max_memory = 2 * window;
-  std::optional<Sharding> sharding =
-      if_supported([&] { return shard_steps(presets_as_steps(lowering, operation), fit_check()); });
+  device_.max_memory = 2 * shard_bytes;
+  std::optional<Sharding> sharding = if_supported([&] { return shard_steps(lowering_, fit_check()); });
   device_.max_memory = limit;
   if (!sharding || !sharding->temporaries.empty()) return false;
   double cost = 0;
@@ -85,31 +143,44 @@ bool Schedule::cut_to_overlap(const Operation& operation, const Lowering& loweri
   return true;
 }
 
-std::int64_t Schedule::tiles() const {
-  std::int64_t count = 0;
-  for (const Stage& stage : sharding_.stages) count += stage.tiles();
-  return count;
-}
-
 Plan Schedule::plan(const Shard& shard, std::size_t step) const {
-  if (whole_) return whole_->plan;
-  Plan plan;
-  const Choice* unsharded = step < uncut_choices_.size() ? &uncut_choices_[step] : nullptr;
+  Plan plan = plan_with_temporaries(shard.work);
+  const bool has_choice = step >= preset_steps_ && !choices_.empty();
+  const Choice* unsharded = has_choice ? &choices_[step - preset_steps_] : nullptr;
   for (const Step& part : shard.work.steps)
-    add_step(part, shard_choice(part.problem, device_.limits, unsharded), device_.limits, plan);
+    add_step(part, shard_choice(choices_for(part.problem, device_.limits, excluded_), unsharded),
+             device_.limits, plan);
   std::vector<std::int64_t> sizes;
   for (const Region& region : shard.reads) sizes.push_back(region.box.bytes());
   for (const Region& region : shard.writes) sizes.push_back(region.box.bytes());
   try {
     require_memory(device_, sizes, plan, shard.host_bytes);
   } catch (const Error& error) {
-    throw unsupported("even in its smallest windows {}", error.what());
+    throw unsupported("even in its smallest shards {}", error.what());
   }
   return plan;
 }
 
 FitCheck Schedule::fit_check() const {
   return [this](const Shard& shard, std::size_t step) { static_cast<void>(plan(shard, step)); };
+}
+
+std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
+                                         const std::string& candidate) {
+  if (device.backend == Backend::ref) return {"reference"};
+  return Schedule(device, operation, {candidate}).kernels();
+}
+
+std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation) {
+  if (device.backend == Backend::ref) return {};
+  const Schedule schedule(device, operation);
+  if (!schedule.whole() || schedule.lowering().steps.empty()) return {};
+  return Candidates(schedule.lowering().steps, device.limits).names();
+}
+
+Error naming_device(const Error& error, const DeviceInfo& device, const Operation& operation) {
+  return {error.code(), fmt::format("{} ({}) cannot run this {}: {}", device.id, device.name, operation.name,
+                                    error.what())};
 }
 
 }  // namespace tensorop

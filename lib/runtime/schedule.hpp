@@ -1,49 +1,74 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
+#include "ops/operation.hpp"
 #include "plan/sharding.hpp"
-#include "runtime/planning.hpp"
+#include "runtime/candidates.hpp"
+#include "tensor/error.hpp"
 
 namespace tensorop {
 
-/// The shards in which a device runs an operation: one, or as many as its limits ask for.
+struct ScheduleOptions {
+  std::string candidate;              ///< Empty, or one that does not apply, means the default.
+  std::vector<std::string> excluded;  ///< Kernels to do without.
+  /// Whether to shard also where that costs nothing, so that one shard is written while the next is read.
+  bool overlap = false;
+};
+
+/// How a device runs an operation: whole, or in as many shards as its limits ask for. Needs no driver.
 class Schedule {
  public:
-  enum class Cut {
-    if_needed,
-    to_overlap,  ///< Also where that costs nothing, and lets one shard be written while the next is read.
-  };
+  /// Throws `unsupported`, naming the device, where it cannot do the job.
+  Schedule(DeviceInfo device, const Operation& operation, const ScheduleOptions& options = {});
 
-  /// `inputs` is as for Operation::lower. Throws `unsupported`, naming the device, where it cannot do the
-  /// job.
-  Schedule(DeviceInfo device, const Operation& operation, std::span<const Tensor> inputs,
-           const std::string& tuning, Cut when);
-
-  [[nodiscard]] const DeviceInfo& device() const { return device_; }
+  /// The operation's steps, without those that have nothing to write.
+  [[nodiscard]] const Lowering& lowering() const { return lowering_; }
+  /// Nothing where the operation is sharded.
+  [[nodiscard]] const std::optional<Plan>& whole() const { return whole_; }
   [[nodiscard]] const Sharding& sharding() const { return sharding_; }
-  [[nodiscard]] bool is_cut() const { return !whole_; }
+
   /// A few may yet turn out to need two shards or more.
-  [[nodiscard]] std::int64_t tiles() const;
+  [[nodiscard]] std::int64_t tiles() const { return tiles_; }
   [[nodiscard]] const std::vector<std::string>& kernels() const { return kernels_; }
-  /// As Job::tuning; empty where the operation is cut.
-  [[nodiscard]] std::string tuning() const { return whole_ ? whole_->tuning : ""; }
+  /// The candidate in use, in full; empty where the operation is sharded.
+  [[nodiscard]] std::string candidate() const { return whole_ ? text_of(choices_) : ""; }
+  /// Whether that is the one that was asked for.
+  [[nodiscard]] bool has_wanted_candidate() const { return whole_ && found_candidate_; }
 
   /// Throws `unsupported` for a shard that is too large.
   [[nodiscard]] Plan plan(const Shard& shard, std::size_t step) const;
   [[nodiscard]] FitCheck fit_check() const;
 
  private:
-  bool cut_to_overlap(const Operation& operation, const Lowering& lowering);
+  void choose(const std::string& candidate);
+  void plan_whole(const Operation& operation);
+  void shard(const Operation& operation);
+  bool shard_to_overlap(const Operation& operation);
 
   DeviceInfo device_;
-  std::optional<TunedPlan> whole_;
-  std::vector<Choice> uncut_choices_;  ///< Empty where the unsharded problems are beyond the kernels.
+  std::vector<std::string> excluded_;
+  Lowering lowering_;
+  Candidate choices_;  // For the unsharded steps; empty where those are beyond the kernels.
+  bool found_candidate_ = false;
+  std::optional<Plan> whole_;
   Sharding sharding_;
+  std::size_t preset_steps_ = 0;  // The copies that come before the lowering's own steps in `sharding_`.
+  std::int64_t tiles_ = 1;
   std::vector<std::string> kernels_;
 };
+
+/// The kernels that an operation would launch, without compiling anything. Throws as Schedule does.
+std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
+                                         const std::string& candidate = "");
+
+/// Every way to run an operation, the default first. Empty for the reference, and where there is nothing to
+/// launch or the operation is sharded.
+std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation);
+
+/// The same error, saying which device cannot run what.
+Error naming_device(const Error& error, const DeviceInfo& device, const Operation& operation);
 
 }  // namespace tensorop

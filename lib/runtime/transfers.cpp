@@ -36,7 +36,7 @@ class BoxWriter {
 // For a device that shares the host's memory: stores are read into its buffers, and written from them.
 class MappedTransfers final : public Transfers {
  public:
-  explicit MappedTransfers(JobPhases& phases) : phases_(phases) {}
+  explicit MappedTransfers(Phases& phases) : phases_(phases) {}
 
   void exchange(const std::vector<Download>& downloads, const std::vector<Upload>& uploads) override {
     for (const Download& download : downloads) {
@@ -68,7 +68,7 @@ class MappedTransfers final : public Transfers {
     mapping_seconds += watch.lap();
   }
 
-  JobPhases& phases_;
+  Phases& phases_;
   BoxWriter writer_;
 };
 
@@ -80,7 +80,7 @@ class StagedTransfers final : public Transfers {
   static constexpr std::size_t write_slots = 6;
   static constexpr std::int64_t slots = read_slots + write_slots;
 
-  StagedTransfers(std::span<std::byte> staging, int workers, JobPhases& phases)
+  StagedTransfers(std::span<std::byte> staging, int workers, Phases& phases)
       : staging_(staging), slot_bytes_(std::ssize(staging) / slots), phases_(phases), workers_(workers) {}
 
   void exchange(const std::vector<Download>& downloads, const std::vector<Upload>& uploads) override {
@@ -178,7 +178,7 @@ class StagedTransfers final : public Transfers {
 
   std::span<std::byte> staging_;
   std::int64_t slot_bytes_;
-  JobPhases& phases_;
+  Phases& phases_;
   BoxWriter writer_;
   std::array<std::future<void>, write_slots> writes_;
   std::size_t next_write_ = 0;
@@ -190,7 +190,7 @@ class StagedTransfers final : public Transfers {
 // For so little data that pinning memory and starting threads would take longer than moving it.
 class PlainTransfers final : public Transfers {
  public:
-  explicit PlainTransfers(JobPhases& phases) : phases_(phases) {}
+  explicit PlainTransfers(Phases& phases) : phases_(phases) {}
 
   void exchange(const std::vector<Download>& downloads, const std::vector<Upload>& uploads) override {
     Stopwatch watch;
@@ -213,14 +213,14 @@ class PlainTransfers final : public Transfers {
   void drain() override {}
 
  private:
-  JobPhases& phases_;
+  Phases& phases_;
   BoxWriter writer_;
 };
 
 }  // namespace
 
 std::unique_ptr<Transfers> make_transfers(Device& device, const DeviceInfo& info, std::int64_t traffic,
-                                          JobPhases& phases) {
+                                          Phases& phases) {
   constexpr std::int64_t most_plain_traffic = 4 << 20;
   constexpr std::int64_t largest_slot = 2 << 20;
   constexpr std::int64_t slot_alignment = 64;

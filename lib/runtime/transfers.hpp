@@ -6,7 +6,7 @@
 
 #include "backend/device.hpp"
 #include "io/files/store.hpp"
-#include "runtime/job.hpp"
+#include "runtime/phases.hpp"
 
 namespace tensorop {
 
@@ -35,6 +35,6 @@ class Transfers {
 
 /// `traffic` is about how many bytes there will be to move. Adds the time taken to `phases`.
 std::unique_ptr<Transfers> make_transfers(Device& device, const DeviceInfo& info, std::int64_t traffic,
-                                          JobPhases& phases);
+                                          Phases& phases);
 
 }  // namespace tensorop

@@ -11,7 +11,15 @@ constexpr const char* build_options = "-cl-std=CL1.2 -w";
 
 struct Queue {
   cl::CommandQueue commands;
-  std::vector<cl::Event> launches;
+  std::vector<cl::Event>
+      events;  // Of the first and the last timed launch: each event costs a few microseconds.
+  std::size_t launches_to_time = 0;
+  TransferCounts counts;
+
+  cl::Event* event_for_launch() {
+    if (launches_to_time == 0) return nullptr;
+    return --launches_to_time == 0 || events.empty() ? &events.emplace_back() : nullptr;
+  }
 };
 
 class ClMapping {
@@ -48,6 +56,7 @@ class ClBuffer final : public Buffer {
 
   void write(std::int64_t offset, std::span<const std::byte> data) override {
     if (data.empty()) return;
+    ++queue_.counts.uploads;
     with_opencl([&] {
       queue_.commands.enqueueWriteBuffer(memory_, CL_TRUE, offset, data.size(), data.data());
       // A blocking write promises only that the host's memory is free again.
@@ -57,18 +66,28 @@ class ClBuffer final : public Buffer {
 
   void read(std::int64_t offset, std::span<std::byte> data) override {
     if (data.empty()) return;
+    ++queue_.counts.downloads;
     with_opencl(
         [&] { queue_.commands.enqueueReadBuffer(memory_, CL_TRUE, offset, data.size(), data.data()); });
   }
 
   void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) override {
     if (size == 0) return;
+    ++(access == Access::fill ? queue_.counts.uploads : queue_.counts.downloads);
     with_opencl([&] {
       ClMapping mapping(queue_.commands, memory_,
                         access == Access::fill ? CL_MAP_WRITE_INVALIDATE_REGION : CL_MAP_READ | CL_MAP_WRITE,
                         size);
       use(mapping.bytes());
       mapping.unmap();
+    });
+  }
+
+  void copy_from(const Buffer& source, std::int64_t size) override {
+    if (size == 0) return;
+    with_opencl([&] {
+      queue_.commands.enqueueCopyBuffer(static_cast<const ClBuffer&>(source).memory_, memory_, 0, 0, size);
+      queue_.commands.finish();
     });
   }
 
@@ -98,8 +117,7 @@ class ClProgram final : public Program {
       for (Buffer* buffer : buffers) kernel_.setArg(position++, static_cast<ClBuffer*>(buffer)->memory());
       kernel_.setArg(position, std::span(arguments).size_bytes(), arguments.data());
       queue_.commands.enqueueNDRangeKernel(kernel_, cl::NullRange, cl::NDRange(groups * group_size_),
-                                           cl::NDRange(group_size_), nullptr,
-                                           &queue_.launches.emplace_back());
+                                           cl::NDRange(group_size_), nullptr, queue_.event_for_launch());
     });
   }
 
@@ -155,16 +173,21 @@ class ClDevice final : public Device {
     return found->second;
   }
 
-  void start_timer() override { queue_.launches.clear(); }
+  [[nodiscard]] TransferCounts transfer_counts() const override { return queue_.counts; }
+
+  void start_timer(std::size_t launches) override {
+    queue_.events.clear();
+    queue_.launches_to_time = launches;
+  }
 
   std::optional<double> finish() override {
     return with_opencl([&]() -> std::optional<double> {
       queue_.commands.finish();
-      if (queue_.launches.empty()) return std::nullopt;
+      if (queue_.events.empty() || queue_.events.back()() == nullptr) return std::nullopt;
       // Unlike finish, this fails if a launch ended abnormally.
-      cl::WaitForEvents(queue_.launches);
-      const cl_ulong start = queue_.launches.front().getProfilingInfo<CL_PROFILING_COMMAND_START>();
-      const cl_ulong end = queue_.launches.back().getProfilingInfo<CL_PROFILING_COMMAND_END>();
+      cl::WaitForEvents(queue_.events);
+      const cl_ulong start = queue_.events.front().getProfilingInfo<CL_PROFILING_COMMAND_START>();
+      const cl_ulong end = queue_.events.back().getProfilingInfo<CL_PROFILING_COMMAND_END>();
       return static_cast<double>(end - start) * 1e-9;
     });
   }

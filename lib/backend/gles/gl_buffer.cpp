@@ -11,14 +11,6 @@ namespace {
 constexpr std::int64_t staging_bytes = 8 << 20;
 constexpr std::int64_t least_staging_bytes = 64 << 10;
 
-void copy(GLuint source, std::int64_t from, GLuint target, std::int64_t to, std::size_t size) {
-  glBindBuffer(GL_COPY_READ_BUFFER, source);
-  glBindBuffer(GL_COPY_WRITE_BUFFER, target);
-  glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, from, to, static_cast<GLsizeiptr>(size));
-  glFinish();
-  check_gl("moving data");
-}
-
 }  // namespace
 
 GlBufferName::GlBufferName(const EglContext& context) : context_(context) {
@@ -45,6 +37,16 @@ GlTransfers::GlTransfers(const EglContext& context, bool gpu)
     : context_(context),
       gpu_(gpu),
       can_stage_(context.try_activate() && epoxy_has_gl_extension("GL_EXT_buffer_storage")) {}
+
+void GlTransfers::copy(GLuint source, std::int64_t from, GLuint target, std::int64_t to,
+                       std::size_t size) const {
+  context_.activate();
+  glBindBuffer(GL_COPY_READ_BUFFER, source);
+  glBindBuffer(GL_COPY_WRITE_BUFFER, target);
+  glCopyBufferSubData(GL_COPY_READ_BUFFER, GL_COPY_WRITE_BUFFER, from, to, static_cast<GLsizeiptr>(size));
+  glFinish();
+  check_gl("moving data");
+}
 
 GlStaging& GlTransfers::at_least(std::unique_ptr<GlStaging>& staging, std::int64_t size) const {
   if (!staging || std::ssize(staging->bytes) < size) {
@@ -109,8 +111,12 @@ void GlTransfers::map(GLuint buffer, Range range, GLbitfield access,
   context_.activate();
   glBindBuffer(GL_COPY_READ_BUFFER, buffer);
   void* mapped = glMapBufferRange(GL_COPY_READ_BUFFER, range.first, range.count, access);
-  // If this throws, deleting the buffer unmaps it.
-  if (mapped != nullptr) use({static_cast<std::byte*>(mapped), static_cast<std::size_t>(range.count)});
+  try {
+    if (mapped != nullptr) use({static_cast<std::byte*>(mapped), static_cast<std::size_t>(range.count)});
+  } catch (...) {
+    glUnmapBuffer(GL_COPY_READ_BUFFER);
+    throw;
+  }
   const bool kept = mapped != nullptr && glUnmapBuffer(GL_COPY_READ_BUFFER) == GL_TRUE;
   check_gl("mapping a buffer");
   if (!kept) throw system_failure("the OpenGL ES driver lost the contents of a buffer");
@@ -124,17 +130,24 @@ GlBuffer::GlBuffer(const EglContext& context, GlTransfers& transfers, std::int64
 }
 
 void GlBuffer::write(std::int64_t offset, std::span<const std::byte> data) {
+  if (!data.empty()) ++transfers_.counts.uploads;
   transfers_.write(name_->get(), offset_ + offset, data);
 }
 
 void GlBuffer::read(std::int64_t offset, std::span<std::byte> data) {
+  if (!data.empty()) ++transfers_.counts.downloads;
   transfers_.read(name_->get(), offset_ + offset, data);
 }
 
-void GlBuffer::map(std::int64_t size, Access /*access*/,
-                   const std::function<void(std::span<std::byte>)>& use) {
+void GlBuffer::map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) {
+  if (size > 0) ++(access == Access::fill ? transfers_.counts.uploads : transfers_.counts.downloads);
   // Without the bit for reading, even what `use` has just written could not be read.
   transfers_.map(name_->get(), {offset_, size}, GL_MAP_READ_BIT | GL_MAP_WRITE_BIT, use);
+}
+
+void GlBuffer::copy_from(const Buffer& source, std::int64_t size) {
+  const auto& from = static_cast<const GlBuffer&>(source);
+  if (size > 0) transfers_.copy(from.name_->get(), from.offset_, name_->get(), offset_, size);
 }
 
 std::unique_ptr<Buffer> GlBuffer::view(std::int64_t offset, std::int64_t size) {

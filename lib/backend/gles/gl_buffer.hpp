@@ -40,8 +40,12 @@ class GlTransfers {
   void read(GLuint buffer, std::int64_t offset, std::span<std::byte> data);
   void map(GLuint buffer, Range range, GLbitfield access,
            const std::function<void(std::span<std::byte>)>& use);
+  void copy(GLuint source, std::int64_t from, GLuint target, std::int64_t to, std::size_t size) const;
+
   /// As Device::staging.
   std::span<std::byte> lend_staging(std::int64_t size);
+
+  TransferCounts counts;
 
  private:
   GlStaging& at_least(std::unique_ptr<GlStaging>& staging, std::int64_t size) const;
@@ -63,6 +67,7 @@ class GlBuffer final : public Buffer {
   void write(std::int64_t offset, std::span<const std::byte> data) override;
   void read(std::int64_t offset, std::span<std::byte> data) override;
   void map(std::int64_t size, Access access, const std::function<void(std::span<std::byte>)>& use) override;
+  void copy_from(const Buffer& source, std::int64_t size) override;
   std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) override;
 
   void bind(GLuint binding) const;

@@ -46,7 +46,12 @@ class GlesDevice final : public Device {
     return *kept;
   }
 
-  void start_timer() override {
+  [[nodiscard]] TransferCounts transfer_counts() const override {
+    return transfers_ ? transfers_->counts : TransferCounts();
+  }
+
+  // One query spans the launches, and starts when the commands before it have ended.
+  void start_timer(std::size_t /*launches*/) override {
     context_->activate();
     if (timer_ == 0) return;
     gl_integer(GL_GPU_DISJOINT_EXT);  // Reading the flag clears it.

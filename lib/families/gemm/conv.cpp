@@ -132,10 +132,6 @@ ValueId packed_input(const ConvProblem& conv, int lanes, Destination& to) {
 }  // namespace
 
 std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
-  if (problem.transposed && !problem.finite_weights) {
-    throw unsupported(
-        "a weight is not finite, and the kernels would spread it to outputs that it has no part in");
-  }
   if (const auto depthwise = as_depthwise(problem)) {
     require_indexable(*depthwise);
     std::vector<Choice> result = patch_choices(*depthwise, limits);

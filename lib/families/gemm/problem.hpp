@@ -38,7 +38,6 @@ struct ConvProblem {
   bool has_bias = false;
   /// If so, input i and tap t add to output i * stride + t * dilation - pad_before.
   bool transposed = false;
-  bool finite_weights = true;  ///< Matters only if transposed.
 };
 
 std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits);

@@ -27,7 +27,8 @@ std::optional<Baseline::Entry> entry_of(const Json& row) {
                          .timing = {.median = median * microsecond,
                                     .min = std::min(row.value("min_us", median), median) * microsecond,
                                     .noise = std::max(row.value("noise", 0.0), 0.0),
-                                    .other_load = row.value("other_load", 0.0)}};
+                                    .other_load = row.value("other_load", 0.0),
+                                    .queue_held = row.value("queue_held", false)}};
 }
 
 }  // namespace
@@ -72,7 +73,7 @@ Baseline::Baseline(const Json& report, std::string_view what) {
   require_known_version(report, version, what);
   try {
     for (const Json& row : report.at("cases")) {
-      if (auto entry = entry_of(row)) entries_.push_back(std::move(*entry));
+      if (auto entry = entry_of(row)) entries_.emplace(entry->problem, *entry);
     }
   } catch (const Json::exception& error) {
     const std::string_view cause = error.what();
@@ -89,15 +90,16 @@ std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const 
                       entry.device_id == device.id);
   };
   std::optional<Entry> best;
-  for (const Entry& entry : entries_) {
-    if (entry.problem != problem || (!any_backend && entry.backend != name_of(device.backend))) continue;
+  for (auto [at, end] = entries_.equal_range(problem); at != end; ++at) {
+    const Entry& entry = at->second;
+    if (!any_backend && entry.backend != name_of(device.backend)) continue;
     if (!best || likeness(entry) > likeness(*best)) best = entry;
   }
   return best;
 }
 
 bool Baseline::has(const Operation& operation) const {
-  return std::ranges::find(entries_, problem_key(operation), &Entry::problem) != entries_.end();
+  return entries_.contains(problem_key(operation));
 }
 
 }  // namespace tensorop

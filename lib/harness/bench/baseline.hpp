@@ -1,11 +1,13 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "harness/bench/sampling.hpp"
+#include "ops/operation.hpp"
 #include "tensor/json.hpp"
 
 namespace tensorop {
@@ -45,7 +47,7 @@ class Baseline {
   [[nodiscard]] bool has(const Operation& operation) const;
 
  private:
-  std::vector<Entry> entries_;
+  std::multimap<std::string, Entry> entries_;  // By problem.
 };
 
 }  // namespace tensorop

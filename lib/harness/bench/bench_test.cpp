@@ -5,6 +5,7 @@
 
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/plot.hpp"
+#include "harness/compare/sampled_ranges.hpp"
 
 namespace tensorop {
 namespace {

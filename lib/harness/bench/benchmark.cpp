@@ -13,9 +13,9 @@ namespace tensorop {
 
 /// One device's part in a case.
 struct Benchmark::Lane {
-  Target target;
+  Session& session;
   Measurement result;
-  std::unique_ptr<Job> job;
+  std::optional<Executable> executable;
 
   /// Does `step` unless the lane has failed, and records its failure.
   template <typename Step>
@@ -29,22 +29,22 @@ struct Benchmark::Lane {
     }
   }
 
-  void verify(const SpotCheck& check) const {
-    const std::string fault = check.fault_in(*job);
+  void verify(Check& check) const {
+    const std::string fault = check.fault_in(executable->outputs());
     if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
   }
 
   [[nodiscard]] Subject subject() {
     const auto run = [this] {
       KernelTime time;
-      attempt([&] { time = job->run(); });
+      attempt([&] { time = executable->run(); });
       return time;
     };
     return {run, result.buffer_sets};
   }
 
   [[nodiscard]] Timing with_load(Timing timing, double others_share) const {
-    if (!target.info.gpu()) timing.other_load = others_share;
+    if (!session.device().gpu()) timing.other_load = others_share;
     return timing;
   }
 };
@@ -53,7 +53,7 @@ struct Benchmark::Lane {
 struct Benchmark::Work {
   const Operation& operation;
   std::vector<Tensor> inputs;
-  SpotCheck check;
+  Check check;
 };
 
 int buffer_sets_for(const Operation& operation, const Limits& limits) {
@@ -71,30 +71,30 @@ int buffer_sets_for(const Operation& operation, const Limits& limits) {
   return static_cast<int>(std::clamp<std::int64_t>(std::min(wanted, possible), 1, most_sets));
 }
 
-double Benchmark::copy_gb_per_s(const Target& target) {
-  const auto [entry, is_new] = copy_rates_.try_emplace(target.info.id, 0);
+double Benchmark::copy_gb_per_s(Session& session) {
+  const auto [entry, is_new] = copy_rates_.try_emplace(session.device().id, 0);
   if (is_new) {
-    options_.on_progress(fmt::format("the copy rate of {}", target.info.id));
+    options_.on_progress(fmt::format("the copy rate of {}", session.device().id));
     try {
-      entry->second = measure_copy_rate(target) / 1e9;
+      entry->second = measure_copy_rate(session) / 1e9;
     } catch (const Error& error) {
-      options_.on_note(fmt::format("{} has no copy rate: {}", target.info.id, error.what()));
+      options_.on_note(fmt::format("{} has no copy rate: {}", session.device().id, error.what()));
     }
   }
   return entry->second;
 }
 
-void Benchmark::tune(Lane& lane, const Work& work) const {
-  const DeviceInfo& device = lane.target.info;
-  const std::vector<std::string> candidates = tuning_candidates(device, work.operation, work.inputs);
+void Benchmark::tune(Lane& lane, Work& work) const {
+  const DeviceInfo& device = lane.session.device();
+  const std::vector<std::string> candidates = tuning_candidates(device, work.operation);
   if (candidates.empty()) return;
   Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
     options_.on_progress(fmt::format("{} {}", device.id, candidate));
-    return try_candidate(*lane.job, work.check, lane.result.buffer_sets, candidate, budget);
+    return try_candidate(*lane.executable, work.check, lane.result.buffer_sets, candidate, budget);
   });
   lane.result.trials = std::move(found.trials);
   // Without a winner, running the default once more gives the row its error.
-  lane.job->retune(found.winner);
+  lane.executable->retune(found.winner);
   if (found.winner.empty()) return;
   lane.result.chosen = Chosen::by_search;
   if (!options_.keep_winners) return;
@@ -105,41 +105,36 @@ void Benchmark::tune(Lane& lane, const Work& work) const {
   }
 }
 
-void Benchmark::prepare(Lane& lane, const Work& work) const {
-  const DeviceInfo& device = lane.target.info;
+void Benchmark::prepare(Lane& lane, Work& work) const {
+  const DeviceInfo& device = lane.session.device();
   Measurement& result = lane.result;
   if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
 
   const bool forced = !options_.candidate.empty() && options_.candidate != "default";
   std::string tuning = forced ? options_.candidate : "";
   if (options_.candidate.empty() && !options_.tune) tuning = options_.store.find(device, work.operation);
-  lane.job = std::make_unique<Job>(
-      lane.target, work.operation, work.inputs,
-      JobOptions{.tuning = tuning, .guard_outputs = true, .buffer_sets = result.buffer_sets});
-  if (forced && lane.job->tuning() != tuning) {
-    throw unsupported("--candidate '{}' does not apply; the candidates are:\n{}", tuning,
-                      fmt::join(tuning_candidates(device, work.operation, work.inputs), "\n"));
-  }
-  if (!tuning.empty() && lane.job->tuning() == tuning)
-    result.chosen = forced ? Chosen::by_user : Chosen::from_store;
+  lane.executable = lane.session.prepare(
+      work.operation, values_of(work.inputs),
+      {.candidate = tuning, .forced = forced, .guard_outputs = true, .buffer_sets = result.buffer_sets});
+  if (lane.executable->has_wanted_candidate()) result.chosen = forced ? Chosen::by_user : Chosen::from_store;
   if (options_.tune) tune(lane, work);
 
-  result.kernels = lane.job->kernels();
-  result.tuning = lane.job->tuning();
-  lane.job->run();
+  lane.executable->run();
+  result.kernels = lane.executable->kernels();
+  result.tuning = lane.executable->candidate();
   lane.verify(work.check);
 }
 
 void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const {
   constexpr int second_chances = 4;
   if (!options_.baseline) return;
-  const auto before = options_.baseline->find(operation, lane.target.info, only_device);
+  const auto before = options_.baseline->find(operation, lane.session.device(), only_device);
   if (!before) return;
   Timing& now = lane.result.timing;
   // A passing disturbance slows one timing; slower code slows them all.
   for (int i = 1; i <= second_chances && judge(before->timing, now, options_.max_slowdown) == Verdict::slower;
        ++i) {
-    options_.on_progress(fmt::format("{} seems slower; timing it again", lane.target.info.id));
+    options_.on_progress(fmt::format("{} seems slower; timing it again", lane.session.device().id));
     std::this_thread::sleep_for(std::chrono::milliseconds(100 * i));
     const LoadMeter meter;
     const Timing again = sample(lane.subject(), {});
@@ -153,16 +148,16 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
   std::vector<Lane> lanes;
   for (const Target& target : targets) {
     // The reference has no buffers of its own to rotate.
-    lanes.push_back({target, {.device = target.info, .hot = options_.hot || target.device == nullptr}});
+    lanes.push_back(
+        {sessions_.on(target), {.device = target.info, .hot = options_.hot || target.device == nullptr}});
   }
-  const std::vector<Tensor> values =
-      subject.refusal.empty() ? load_value_inputs(subject.request) : std::vector<Tensor>();
+  if (subject.refusal.empty()) check_preconditions(subject.request);
   for (Lane& lane : lanes) {
     lane.attempt([&] {
       if (!subject.refusal.empty()) throw unsupported("{}", subject.refusal);
       // Finds what a device cannot do before any large input is made.
-      planned_kernels(lane.target.info, operation, values);
-      lane.result.copy_gb_per_s = copy_gb_per_s(lane.target);
+      planned_kernels(lane.session.device(), operation);
+      lane.result.copy_gb_per_s = copy_gb_per_s(lane.session);
     });
   }
 
@@ -190,9 +185,9 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
     lane.attempt([&] {
       if (!work) {
         const std::vector<Tensor> inputs = load_inputs(subject.request);
-        work.emplace(Work{operation, inputs, SpotCheck(operation, inputs, subject.tolerance)});
+        work.emplace(Work{operation, inputs, Check(operation, values_of(inputs), {subject.tolerance, true})});
       }
-      options_.on_progress(fmt::format("checking {}", lane.target.info.id));
+      options_.on_progress(fmt::format("checking {}", lane.session.device().id));
       prepare(lane, *work);
     });
   }
@@ -204,7 +199,7 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
   const LoadMeter meter;
   const std::vector<Timing> timings = sample_in_turn(subjects, {});
   const double others_share = meter.others_share();
-  const SpotCheck& check = work->check;
+  Check& check = work->check;
   for (std::size_t i = 0; i < lanes.size(); ++i) {
     Lane& lane = lanes[i];
     lane.attempt([&] {
@@ -212,7 +207,7 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
       compare_with_baseline(lane, operation, lanes.size() == 1);
       // A race may spare the first run.
       lane.verify(check);
-      lane.result.verified_elements = check.elements();
+      lane.result.verified_elements = check.elements_checked();
     });
   }
 }

@@ -10,6 +10,7 @@
 
 #include "harness/bench/measurement.hpp"
 #include "harness/cases/tuning_store.hpp"
+#include "runtime/session.hpp"
 
 namespace tensorop {
 
@@ -31,7 +32,8 @@ int buffer_sets_for(const Operation& operation, const Limits& limits);
 /// Verifies and times cases, and remembers each device's copy rate.
 class Benchmark {
  public:
-  explicit Benchmark(BenchOptions options) : options_(std::move(options)) {}
+  explicit Benchmark(BenchOptions options)
+      : options_(std::move(options)), sessions_({.on_note = options_.on_note}) {}
 
   /// A device's failure ends up in its measurement, and does not stop the others.
   BenchResult measure(const BenchCase& subject, std::span<const Target> targets);
@@ -40,13 +42,14 @@ class Benchmark {
   struct Lane;
   struct Work;
 
-  double copy_gb_per_s(const Target& target);
+  double copy_gb_per_s(Session& session);
   void time_lanes(std::span<Lane> lanes, const BenchCase& subject) const;
-  void prepare(Lane& lane, const Work& work) const;
-  void tune(Lane& lane, const Work& work) const;
+  void prepare(Lane& lane, Work& work) const;
+  void tune(Lane& lane, Work& work) const;
   void compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const;
 
   BenchOptions options_;
+  Sessions sessions_;
   std::map<std::string, double> copy_rates_;
 };
 

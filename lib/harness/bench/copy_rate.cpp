@@ -9,10 +9,10 @@
 namespace tensorop {
 namespace {
 
-std::int64_t bytes_to_copy(const Target& target) {
+std::int64_t bytes_to_copy(const DeviceInfo& device) {
   constexpr std::int64_t mebibyte = 1 << 20;
-  if (target.device == nullptr) return 4 * mebibyte;
-  const Limits& limits = target.info.limits;
+  if (device.backend == Backend::ref) return 4 * mebibyte;
+  const Limits& limits = device.limits;
   std::int64_t bytes = std::min((limits.gpu ? 512 : 64) * mebibyte, limits.max_buffer_bytes);
   if (limits.memory_bytes > 0) bytes = std::min(bytes, limits.memory_bytes / 8);
   return bytes;
@@ -20,18 +20,18 @@ std::int64_t bytes_to_copy(const Target& target) {
 
 }  // namespace
 
-double measure_copy_rate(const Target& target) {
-  const OpenRequest request =
-      open_request({.op = "copy", .inputs = {fmt::format("rand:u32:{}", bytes_to_copy(target) / 4)}});
+double measure_copy_rate(Session& session) {
+  const OpenRequest request = open_request(
+      {.op = "copy", .inputs = {fmt::format("rand:u32:{}", bytes_to_copy(session.device()) / 4)}});
   const Operation& copy = request.operation;
   const std::vector<Tensor> inputs = load_inputs(request);
-  const SpotCheck check(copy, inputs, {});
-  Job job(target, copy, inputs);
+  Check check(copy, values_of(inputs), {.sampled = true});
+  Executable executable = session.prepare(copy, values_of(inputs));
 
-  std::vector<std::string> candidates = tuning_candidates(target.info, copy, inputs);
+  std::vector<std::string> candidates = tuning_candidates(session.device(), copy);
   if (candidates.empty()) candidates.emplace_back();
   const Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
-    return try_candidate(job, check, 1, candidate, budget);
+    return try_candidate(executable, check, 1, candidate, budget);
   });
   if (found.winner.empty() && !found.trials.front().fault.empty()) {
     throw system_failure("a plain copy failed: {}", found.trials.front().fault);

@@ -59,7 +59,8 @@ Timing summarize(std::span<const KernelTime> runs) {
           .min = times.front(),
           .noise = median > 0 ? (quantile(times, 0.75) - quantile(times, 0.25)) / median : 0,
           .samples = static_cast<int>(times.size()),
-          .timer = by_device ? Timer::device : Timer::host};
+          .timer = by_device ? Timer::device : Timer::host,
+          .queue_held = std::ranges::all_of(runs, &KernelTime::queue_held)};
 }
 
 std::vector<Timing> sample_in_turn(std::span<const Subject> subjects, const Budget& budget) {

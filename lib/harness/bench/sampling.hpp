@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "runtime/job.hpp"
+#include "runtime/timer.hpp"
 
 namespace tensorop {
 
@@ -16,6 +16,7 @@ struct Timing {
   int samples = 0;
   Timer timer = Timer::host;
   double other_load = 0;  ///< For a device that is the host's processor, the share that other programs took.
+  bool queue_held = false;
 };
 
 /// Uses the device's times where most runs have one, and otherwise the host's: never a mixture.

@@ -46,15 +46,15 @@ Search search(const std::vector<std::string>& candidates,
   return result;
 }
 
-Trial try_candidate(Job& job, const SpotCheck& check, int buffer_sets, const std::string& candidate,
+Trial try_candidate(Executable& executable, Check& check, int buffer_sets, const std::string& candidate,
                     const Budget& budget) {
   Trial trial{.candidate = candidate};
   try {
-    job.retune(candidate);
-    job.run();
-    trial.fault = check.fault_in(job);
+    executable.retune(candidate);
+    executable.run();
+    trial.fault = check.fault_in(executable.outputs());
     trial.wrong = !trial.fault.empty();
-    if (!trial.wrong) trial.timing = sample({[&] { return job.run(); }, buffer_sets}, budget);
+    if (!trial.wrong) trial.timing = sample({[&] { return executable.run(); }, buffer_sets}, budget);
   } catch (const Error& error) {
     // A driver may refuse one candidate, for its registers or its group size, and take the next.
     trial.fault = error.what();

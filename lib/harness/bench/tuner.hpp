@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "harness/bench/sampling.hpp"
-#include "harness/bench/spot_check.hpp"
+#include "harness/compare/check.hpp"
+#include "runtime/executable.hpp"
 
 namespace tensorop {
 
@@ -27,8 +28,8 @@ struct Search {
 Search search(const std::vector<std::string>& candidates,
               const std::function<Trial(const std::string& candidate, const Budget&)>& attempt);
 
-/// Switches the job to a candidate, checks its result, and times it.
-Trial try_candidate(Job& job, const SpotCheck& check, int buffer_sets, const std::string& candidate,
+/// Switches the executable to a candidate, checks its result, and times it.
+Trial try_candidate(Executable& executable, Check& check, int buffer_sets, const std::string& candidate,
                     const Budget& budget);
 
 }  // namespace tensorop

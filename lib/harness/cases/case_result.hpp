@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "backend/device_info.hpp"
 #include "tensor/error.hpp"
@@ -29,9 +30,10 @@ struct CaseResult {
   CaseStatus status = CaseStatus::passed;
   std::string message;
   double seconds = 0;
-  bool expected_failure = false;  ///< It failed as `xfail` said it would, and so has passed.
-  std::string reproduce;          ///< For a failure, a command line.
-  std::filesystem::path saved;    ///< The case file that --save-failures wrote.
+  bool expected_failure = false;     ///< It failed as `xfail` said it would, and so has passed.
+  std::string reproduce;             ///< For a failure, a command line.
+  std::filesystem::path saved;       ///< The case file that --save-failures wrote.
+  std::vector<std::string> kernels;  ///< Those that ran.
 };
 
 }  // namespace tensorop

@@ -4,12 +4,11 @@
 
 #include <algorithm>
 
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "harness/compare/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
 #include "runtime/devices.hpp"
-#include "runtime/job.hpp"
 #include "tensor/error.hpp"
 #include "tensor/stopwatch.hpp"
 #include "tensor/text.hpp"
@@ -48,16 +47,6 @@ std::string refusal_of(const Request& request) {
   throw Error(ExitCode::mismatch, "the case should be refused, but it was accepted");
 }
 
-std::vector<Tensor> compute(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
-                            const TuningStore& tuning) {
-  Job job(target, operation, inputs, {.tuning = tuning.find(target.info, operation), .guard_outputs = true});
-  job.run();
-  std::vector<Tensor> outputs;
-  outputs.reserve(operation.outputs.size());
-  for (int i = 0; i < std::ssize(operation.outputs); ++i) outputs.push_back(job.download(i));
-  return outputs;
-}
-
 CaseStatus status_after(const std::exception& exception) {
   const auto* error = dynamic_cast<const Error*>(&exception);
   return error != nullptr ? status_for(error->code()) : CaseStatus::failed;
@@ -92,14 +81,14 @@ struct GoldenRunner::LoadedCase {
   OpenRequest request;
   std::vector<Tensor> inputs;
   StatedTolerance stated;
-  std::vector<Tolerance> tolerances;
-  /// One for each output that is checked. Empty for a golden that `update` is to write.
+  std::optional<Check> check;
+  /// One for each output. Empty for a golden that `update` is to write.
   std::vector<std::optional<Tensor>> expected;
 };
 
 GoldenRunner::GoldenRunner(Devices& devices, const std::vector<std::string>& device_names,
                            GoldenOptions options)
-    : devices_(devices), options_(std::move(options)) {
+    : devices_(devices), sessions_({.on_note = options.on_note}), options_(std::move(options)) {
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
   targets_ = devices.find_all(device_names);
   // Beside other devices, standing in could run a case twice on one of them.
@@ -110,12 +99,11 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   LoadedCase loaded{.request = open_request(request), .stated = options_.tolerance.over(test.tolerance)};
   loaded.inputs = load_inputs(loaded.request);
   const Operation& operation = loaded.request.operation;
+  loaded.check.emplace(operation, values_of(loaded.inputs), CheckOptions{loaded.stated});
   for (int i = 0; i < std::ssize(operation.outputs); ++i) {
-    const Answer answer = i < std::ssize(test.expect) ? Answer::golden : Answer::reference;
-    loaded.tolerances.push_back(tolerance_for(operation, i, loaded.inputs, loaded.stated, answer));
     std::optional<Tensor>& expected = loaded.expected.emplace_back();
     if (i >= std::ssize(test.expect)) {
-      expected = reference_output(operation, loaded.inputs, i);
+      expected = loaded.check->answer(i);
       continue;
     }
     const auto golden = npy_golden(test.expect[i], request.folder);
@@ -132,16 +120,17 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   return loaded;
 }
 
-std::string GoldenRunner::check(const Case& test, const LoadedCase& loaded,
-                                const std::vector<Tensor>& actual) {
+std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
   std::string report;
   for (std::size_t i = 0; i < actual.size(); ++i) {
+    const auto output = static_cast<int>(i);
     const bool stated = i < test.expect.size();
     const auto golden =
         options_.update && stated ? npy_golden(test.expect[i], test.request.folder) : std::nullopt;
     std::string fault;
     if (const std::optional<Tensor>& expected = loaded.expected[i]) {
-      const Comparison comparison = compare(actual[i], *expected, loaded.tolerances[i]);
+      const Comparison comparison = stated ? loaded.check->against_golden(output, actual[i], *expected)
+                                           : loaded.check->against_reference(output, actual[i]);
       if (comparison.match()) continue;
       fault = comparison_text(comparison);
     }
@@ -161,16 +150,21 @@ std::string GoldenRunner::check(const Case& test, const LoadedCase& loaded,
   return report;
 }
 
-CaseResult GoldenRunner::run_on(const Target& named, const Case& test, const LoadedCase& loaded) {
+CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCase& loaded) {
   const Stopwatch stopwatch;
   const Operation& operation = loaded.request.operation;
   CaseResult result{.name = test.name, .file = test.file, .device = named.info};
   std::vector<Tensor> actual;
   try {
     const Target target =
-        automatic_ ? devices_.choose("auto", operation, loaded.inputs, ReferenceFallback::forbidden) : named;
+        automatic_ ? devices_.choose("auto", operation, ReferenceFallback::forbidden) : named;
     result.device = target.info;
-    actual = compute(target, operation, loaded.inputs, options_.tuning);
+    Executable executable = sessions_.on(target).prepare(
+        operation, values_of(loaded.inputs),
+        {.candidate = options_.tuning.find(target.info, operation), .guard_outputs = true});
+    executable.run();
+    result.kernels = executable.kernels();
+    for (const Value& output : executable.outputs()) actual.push_back(output.reader().read_all());
     result.message = check(test, loaded, actual);
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {
@@ -206,7 +200,7 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
   request.seed = options_.seed.value_or(request.seed);
   try {
     if (test.refused) return same_on_all(test, CaseStatus::passed, refusal_of(request));
-    const LoadedCase loaded = load(test, request);
+    LoadedCase loaded = load(test, request);
     std::vector<CaseResult> results;
     results.reserve(targets_.size());
     for (const Target& target : targets_) results.push_back(run_on(target, test, loaded));

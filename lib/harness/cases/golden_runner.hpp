@@ -9,7 +9,7 @@
 #include "harness/cases/case_result.hpp"
 #include "harness/cases/failure_store.hpp"
 #include "harness/cases/tuning_store.hpp"
-#include "runtime/devices.hpp"
+#include "runtime/session.hpp"
 
 namespace tensorop {
 
@@ -20,6 +20,7 @@ struct GoldenOptions {
   bool force = false;                 ///< With `update`, also replaces those that differ.
   std::filesystem::path save_failures;
   TuningStore tuning;  ///< By default it holds nothing.
+  std::function<void(std::string_view)> on_note;
 };
 
 /// Runs cases on devices that are started once.
@@ -42,11 +43,12 @@ class GoldenRunner {
   [[nodiscard]] LoadedCase load(const Case& test, const Request& request) const;
   [[nodiscard]] std::vector<CaseResult> same_on_all(const Case& test, CaseStatus status,
                                                     const std::string& message) const;
-  CaseResult run_on(const Target& named, const Case& test, const LoadedCase& loaded);
+  CaseResult run_on(const Target& named, const Case& test, LoadedCase& loaded);
   /// The report of each output that is wrong; empty if all are right.
-  std::string check(const Case& test, const LoadedCase& loaded, const std::vector<Tensor>& actual);
+  std::string check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
 
   Devices& devices_;
+  Sessions sessions_;
   std::vector<Target> targets_;
   bool automatic_ = false;  ///< Another device may stand in, where the one target cannot do a case.
   GoldenOptions options_;

@@ -5,6 +5,7 @@
 
 #include "harness/cases/parameters.hpp"
 #include "ops/registry.hpp"
+#include "runtime/preconditions.hpp"
 
 namespace tensorop {
 
@@ -29,6 +30,14 @@ OpenRequest open_request(const Request& request) {
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
   opened.operation = configure(schema, *opened.given_params, infos, request.outputs);
+  if (!opened.operation.value_inputs.empty()) {  // TRANSITION
+    opened.operation.lower = [sources = opened.sources, plain = opened.operation](std::span<const Tensor>) {
+      std::vector<Tensor> inputs(sources.size());
+      for (const int index : plain.value_inputs) inputs[index] = sources[index].load();
+      plain.check_values(inputs);
+      return plain.lower(inputs);
+    };
+  }
   return opened;
 }
 
@@ -40,19 +49,18 @@ std::vector<std::filesystem::path> files_named(const Request& request) {
   return files;
 }
 
-std::vector<Tensor> load_inputs(const OpenRequest& request) {
-  // The small inputs come first, so that a bad index is refused before gigabytes are read.
-  std::vector<Tensor> inputs = load_value_inputs(request);
-  const std::vector<int>& loaded = request.operation.value_inputs;
-  for (int i = 0; i < std::ssize(inputs); ++i) {
-    if (std::ranges::find(loaded, i) == loaded.end()) inputs[i] = request.sources[i].load();
+void check_preconditions(const OpenRequest& request) {
+  for (const Precondition& precondition : request.operation.preconditions) {
+    if (precondition.only_on_devices) continue;
+    if (auto refusal = refusal_of(precondition, request.sources[precondition.input].load())) throw *refusal;
   }
-  return inputs;
 }
 
-std::vector<Tensor> load_value_inputs(const OpenRequest& request) {
-  std::vector<Tensor> inputs(request.sources.size());
-  for (const int index : request.operation.value_inputs) inputs[index] = request.sources[index].load();
+std::vector<Tensor> load_inputs(const OpenRequest& request) {
+  // First, so that a bad index is refused before gigabytes are read.
+  check_preconditions(request);
+  std::vector<Tensor> inputs;
+  for (const TensorSource& source : request.sources) inputs.push_back(source.load());
   request.operation.check_values(inputs);
   return inputs;
 }

@@ -40,7 +40,7 @@ std::vector<std::filesystem::path> files_named(const Request& request);
 /// Loads every input, and checks the values.
 std::vector<Tensor> load_inputs(const OpenRequest& request);
 
-/// Loads and checks only Operation::value_inputs, which is enough for planning. The others are left empty.
-std::vector<Tensor> load_value_inputs(const OpenRequest& request);
+/// Reads only the inputs whose values the operator may refuse, and throws `bad_input` if it does.
+void check_preconditions(const OpenRequest& request);
 
 }  // namespace tensorop

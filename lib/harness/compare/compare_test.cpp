@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "harness/cases/request.hpp"
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "harness/compare/verify.hpp"
 
 namespace tensorop {
 namespace {
@@ -71,8 +71,7 @@ TEST_CASE("the default tolerance takes f32 sums at any scale, and catches a drop
           for (int i = 0; i < summed; ++i) sum += static_cast<float>(inputs[0].value(row * terms + i));
           means.set_bits(row, float_bits(DType::f32, sum / static_cast<float>(terms)));
         }
-        return verify(request.operation, inputs, 0, means, tolerance_for(request.operation, 0, inputs))
-            .mismatches;
+        return Check(request.operation, values_of(inputs)).against_reference(0, means).mismatches;
       };
       CHECK(mismatches(terms) == 0);
       // A dropped term that is itself near zero cannot be seen.

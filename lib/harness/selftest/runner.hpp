@@ -8,7 +8,7 @@
 #include "harness/cases/case_result.hpp"
 #include "harness/selftest/cases.hpp"
 #include "ops/schema.hpp"
-#include "runtime/job.hpp"
+#include "runtime/session.hpp"
 
 namespace tensorop {
 
@@ -19,20 +19,17 @@ bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType 
 /// kernel is meant for other devices, or the case needs 64-bit arithmetic that the device does not claim.
 /// Throws `unsupported` for any other obstacle.
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,
-                                                const Operation& operation, std::span<const Tensor> inputs);
-
-/// Runs a job, and reports its first output that is not the reference's; empty if all are.
-std::string first_mismatch(Job& job, const Operation& operation, std::span<const Tensor> inputs);
+                                                const Operation& operation);
 
 struct SelfTestResult {
   CaseResult outcome;
   std::string group;        ///< The operator's.
   DType type = DType::f32;  ///< The first input's.
-  std::vector<std::string> kernels;
 };
 
-/// Runs a case with guard bytes. Gives nothing where it is not meant for the device.
-std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, const Target& target,
+/// Runs a case with guard bytes, on its own kernel: no other stands in for one that the driver refuses.
+/// Gives nothing where it is not meant for the device.
+std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, Session& session,
                                                 std::uint64_t seed);
 
 }  // namespace tensorop

@@ -63,17 +63,14 @@ void read_channels(const Params& params, const Operation& operation, ConvProblem
   }
 }
 
-// `lower` may then be given the weights, to see whether they are finite.
 void set_lowering(const ConvProblem& conv, Operation& operation) {
-  if (!conv.transposed) return lower_to(operation, conv);
-  operation.value_inputs = {1};
-  operation.lower = [conv](std::span<const Tensor> inputs) {
-    ConvProblem checked = conv;
-    for (std::int64_t i = 0; i < inputs[1].elements() && checked.finite_weights; ++i) {
-      checked.finite_weights = std::isfinite(inputs[1].value(i));
-    }
-    return Lowering{{step_on(checked, conv.has_bias ? 3 : 2, 1)}};
+  lower_to(operation, conv);
+  if (!conv.transposed) return;
+  const auto refusal = [](std::int64_t, Bits) {
+    return unsupported(
+        "a weight is not finite, and the kernels would spread it to outputs that it has no part in");
   };
+  operation.preconditions = {{1, {ValidValues::Kind::finite}, refusal, true}};
 }
 
 void define_convolution(bool transposed, Params& params, Operation& operation) {

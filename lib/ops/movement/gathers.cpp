@@ -17,17 +17,13 @@ std::size_t check_indices(const Params& params, Operation& operation) {
     throw bad_input("input 'indices' is {}; wanted i32 or i64", name_of(index_type));
   }
   const std::size_t axis = resolve_axis(params, "axis", data);
-  operation.value_inputs = {1};
-  operation.check_values = [axis, extent = data.shape[axis],
-                            name = operation.name](std::span<const Tensor> inputs) {
-    for (std::int64_t i = 0; i < inputs[1].elements(); ++i) {
-      const std::int64_t index = to_signed(inputs[1].dtype(), inputs[1].bits(i));
-      if (index < -extent || index >= extent) {
-        throw bad_input("{}: element {} of 'indices' is {}; wanted {} to {}, since axis {} has the extent {}",
-                        name, i, index, -extent, extent - 1, axis, extent);
-      }
-    }
+  const std::int64_t extent = data.shape[axis];
+  const auto refusal = [=, name = operation.name](std::int64_t position, Bits index) {
+    return bad_input("{}: element {} of 'indices' is {}; wanted {} to {}, since axis {} has the extent {}",
+                     name, position, to_signed(index_type, index), -extent, extent - 1, axis, extent);
   };
+  operation.position_inputs = {1};
+  operation.preconditions = {{1, {ValidValues::Kind::within, -extent, extent - 1}, refusal}};
   return axis;
 }
 

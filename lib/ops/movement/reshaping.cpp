@@ -73,6 +73,7 @@ OperatorSchema reshaping(std::string name, std::string summary, std::vector<Para
     const TensorInfo& input = operation.inputs[0];
     set_output(operation, 0, {input.dtype, shape_for(given, input)});
     count_bytes(operation, input.bytes());
+    operation.only_reshapes = true;
     lower_to(operation, strided_copy(input, {input.elements()}, {1}));
     operation.reference = [](std::span<const Tensor> inputs, int, Range range) {
       return reference::copy(inputs[0], range);

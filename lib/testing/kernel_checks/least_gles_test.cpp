@@ -4,7 +4,9 @@
 
 #include <doctest/doctest.h>
 
+#include "harness/compare/check.hpp"
 #include "harness/selftest/runner.hpp"
+#include "runtime/session.hpp"
 #include "testing/kernel_checks/variants.hpp"
 
 namespace tensorop {
@@ -12,9 +14,12 @@ namespace {
 
 // Why a variant fails within the least limits; empty if it does not.
 [[maybe_unused]] std::string fault_in(const Variant& variant, Device& least) try {
-  Job job({variant.device, &least}, variant.operation, variant.inputs,
-          {.tuning = variant.candidate, .guard_outputs = true});
-  return first_mismatch(job, variant.operation, variant.inputs);
+  Session session({variant.device, &least});
+  Executable executable = session.prepare(
+      variant.operation, values_of(variant.inputs),
+      {.candidate = variant.candidate, .forced = !variant.candidate.empty(), .guard_outputs = true});
+  executable.run();
+  return Check(variant.operation, values_of(variant.inputs)).fault_in(executable.outputs());
 } catch (const Error& error) {
   return error.what();
 }
@@ -37,8 +42,7 @@ TEST_CASE("plans for a larger device fail within the least limits" * doctest::te
     Variant variant{
         test.name(), {.backend = Backend::gles, .limits = limits}, request.operation, load_inputs(request)};
     std::string faults;
-    for (const std::string& candidate :
-         candidates_with_kernel(test, variant.device, variant.operation, variant.inputs)) {
+    for (const std::string& candidate : candidates_with_kernel(test, variant.device, variant.operation)) {
       variant.candidate = candidate;
       faults += fault_in(variant, *least);
     }

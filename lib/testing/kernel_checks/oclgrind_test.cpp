@@ -11,10 +11,10 @@
 #include <utility>
 
 #include "backend/device.hpp"
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "harness/compare/verify.hpp"
 #include "plan/arithmetic.hpp"
-#include "runtime/planning.hpp"
+#include "runtime/schedule.hpp"
 #include "testing/kernel_checks/variants.hpp"
 #include "testing/support/test_folder.hpp"
 
@@ -42,7 +42,7 @@ class Simulator {
   }
 
   void launch(const Launch& launch, std::span<Buffer* const> buffers) {
-    device_.start_timer();
+    device_.start_timer(1);
     device_.program(launch.kernel).launch(buffers, launch.arguments, launch.groups);
     device_.finish();
   }
@@ -61,8 +61,8 @@ class Simulator {
   std::size_t reported_ = 0;
 };
 
-// A Job will not do: its guard bytes would hide stray and uninitialised reads, and its warm-up would cause
-// some.
+// An Executable will not do: its guard bytes would hide stray and uninitialised reads, and its warm-up would
+// cause some.
 std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   const Plan plan = variant.plan();
   std::map<ValueId::Kind, std::vector<std::unique_ptr<Buffer>>> buffers;
@@ -74,7 +74,7 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   // A paste reads its output, only to get it into the cache.
   for (const TensorInfo& output : variant.operation.outputs)
     outputs.push_back(simulator.allocate(output.bytes(), std::vector(output.bytes(), std::byte{0xd7})));
-  for (const Preset& preset : lower(variant.operation, variant.inputs).presets)
+  for (const Preset& preset : variant.operation.lower({}).presets)
     outputs[preset.output]->write(0, variant.inputs[preset.input].bytes());
 
   for (const Launch& launch : plan.launches) {
@@ -97,8 +97,8 @@ TEST_CASE("every kernel variant runs clean in Oclgrind" * doctest::test_suite("o
     const std::vector<Tensor> results = simulate(simulator, variant);
     CHECK(simulator.take_reports() == "");
     for (int output = 0; output < std::ssize(results); ++output) {
-      const Comparison comparison = verify(variant.operation, variant.inputs, output, results[output],
-                                           tolerance_for(variant.operation, output, variant.inputs));
+      const Comparison comparison =
+          Check(variant.operation, values_of(variant.inputs)).against_reference(output, results[output]);
       CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
     }
   }

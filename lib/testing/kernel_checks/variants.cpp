@@ -7,7 +7,7 @@
 
 #include "harness/selftest/runner.hpp"
 #include "ops/registry.hpp"
-#include "runtime/planning.hpp"
+#include "runtime/schedule.hpp"
 
 namespace tensorop {
 namespace {
@@ -20,7 +20,7 @@ Variant default_variant(std::string name, const DeviceInfo& device, const Reques
 std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& device) {
   const Variant call = default_variant(test.name(), device, test.request(0));
   std::vector<Variant> variants;
-  for (const std::string& candidate : candidates_with_kernel(test, device, call.operation, call.inputs))
+  for (const std::string& candidate : candidates_with_kernel(test, device, call.operation))
     variants.emplace_back(call).candidate = candidate;
   return variants;
 }
@@ -79,7 +79,7 @@ DeviceInfo model_least_gles() {
 }
 
 Plan Variant::plan() const {
-  return make_plan(device, operation, lower(operation, inputs), candidate).plan;
+  return Schedule(device, operation, {candidate}).whole().value();
 }
 
 std::vector<Variant> selftest_variants(const DeviceInfo& device) {

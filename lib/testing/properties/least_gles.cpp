@@ -55,7 +55,8 @@ class LeastDevice final : public Device {
   void start() override { real_.start(); }
   std::unique_ptr<Buffer> allocate(std::int64_t size) override { return real_.allocate(size); }
   std::span<std::byte> staging(std::int64_t size) override { return real_.staging(size); }
-  void start_timer() override { real_.start_timer(); }
+  [[nodiscard]] TransferCounts transfer_counts() const override { return real_.transfer_counts(); }
+  void start_timer(std::size_t launches) override { real_.start_timer(launches); }
   std::optional<double> finish() override { return real_.finish(); }
 
   Program& program(const Kernel& kernel) override {

@@ -13,12 +13,12 @@
 #include <set>
 
 #include "harness/cases/case_file.hpp"
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "harness/compare/verify.hpp"
 #include "io/tensor_output.hpp"
 #include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
-#include "runtime/job.hpp"
+#include "runtime/session.hpp"
 #include "tensor/error.hpp"
 #include "testing/properties/draws.hpp"
 #include "testing/properties/elementwise_draws.hpp"
@@ -62,9 +62,12 @@ std::optional<Call> make_call(Request request, Generator& generator) {
 
   Call call{request, operation, load_inputs(opened), {}, generator.one_in(2)};
   for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
-    const bool only_data = std::ranges::count(operation.value_inputs, input) == 0;
+    const bool only_data = std::ranges::count(operation.value_inputs, input) +
+                               std::ranges::count(operation.position_inputs, input) +
+                               std::ranges::count(operation.preconditions, input, &Precondition::input) ==
+                           0;
     if (only_data) add_awkward_values(call.inputs[input], generator, operation.sum_length == 0);
-    if (find_operator(operation.name).group == "Products") flush_subnormals(call.inputs[input]);
+    if (find_operator(operation.name).matrix_product) flush_subnormals(call.inputs[input]);
   }
   for (int output = 0; output < std::ssize(operation.outputs); ++output) {
     call.expected.push_back(reference_output(operation, call.inputs, output));
@@ -87,10 +90,11 @@ std::string first_changed_bits(const Call& call, const Tensor& actual, const Ten
   return "";
 }
 
-std::string fault_in(Job& job, const Call& call) {
-  job.run();
+std::string fault_in(Executable& executable, const Call& call) {
+  executable.run();
+  const std::vector<Value> outputs = executable.outputs();
   for (int output = 0; output < std::ssize(call.expected); ++output) {
-    const Tensor actual = job.download(output);
+    const Tensor actual = outputs[output].reader().read_all();
     const Comparison comparison =
         compare(actual, call.expected[output], tolerance_for(call.operation, output, call.inputs));
     std::string fault = comparison.match() ? "" : comparison_text(comparison);
@@ -139,33 +143,34 @@ bool may_be_unsupported(const Call& call, const Limits& limits) {
     return wide && call.operation.name != "where" && !(limits.float64 && limits.int64);
   }
   const DType type = call.inputs[0].dtype();
-  const bool only_moves = find_operator(call.operation.name).group == "Movement";
+  const bool only_moves = find_operator(call.operation.name).only_moves;
   return size_of(type) == 8 && !only_moves && !(is_float(type) ? limits.float64 : limits.int64);
 }
 
 class Checker {
  public:
-  explicit Checker(Target target) : target_(std::move(target)) {}
+  explicit Checker(Target target) : target_(std::move(target)), session_(target_) {}
 
   /// Runs the default, any variant that has not run yet, and with `one_more` some other candidate.
   void check(const Call& call, std::optional<std::uint64_t> one_more) {
     std::vector<std::string> chosen{""};
     try {
-      planned_kernels(target_.info, call.operation, call.inputs);
-      const std::vector<std::string> candidates =
-          tuning_candidates(target_.info, call.operation, call.inputs);
+      planned_kernels(session_.device(), call.operation);
+      const std::vector<std::string> candidates = tuning_candidates(session_.device(), call.operation);
       if (!candidates.empty()) chosen = choose(candidates, one_more);
     } catch (const Error& error) {
       const bool allowed =
-          error.code() == ExitCode::unsupported && may_be_unsupported(call, target_.info.limits);
+          error.code() == ExitCode::unsupported && may_be_unsupported(call, session_.device().limits);
       CHECK_MESSAGE(allowed, std::string(error.what()), "\n", reproduction(call, target_, "default"));
       return;
     }
     for (const std::string& candidate : chosen) {
       std::string fault;
       try {
-        Job job(target_, call.operation, call.inputs, {.tuning = candidate, .guard_outputs = true});
-        fault = fault_in(job, call);
+        Executable executable =
+            session_.prepare(call.operation, values_of(call.inputs),
+                             {.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true});
+        fault = fault_in(executable, call);
       } catch (const Error& error) {
         fault = error.what();
       }
@@ -199,6 +204,7 @@ class Checker {
   }
 
   Target target_;
+  Session session_;
   std::map<std::string, int> uses_;
   std::set<std::string> operators_;
   int runs_ = 0;

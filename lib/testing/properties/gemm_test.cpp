@@ -3,32 +3,12 @@
 #include <algorithm>
 
 #include "harness/cases/request.hpp"
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare.hpp"
-#include "harness/compare/verify.hpp"
-#include "runtime/job.hpp"
+#include "runtime/session.hpp"
 
 namespace tensorop {
 namespace {
-
-#ifdef TENSOROP_OPENCL
-TEST_CASE("a driver that cannot build the matrix-unit kernel gets the portable one" *
-          doctest::test_suite("drivers")) {
-  Devices devices;
-  Target target = devices.find("cl");
-  const bool has_units = target.info.limits.tensor_core_bytes > 0;
-  target.info.limits.tensor_core_bytes = 47 << 10;
-  const OpenRequest request = open_request({"mat_mul", {}, {"rand:f16:40x72", "rand:f16:72x24"}});
-  const std::vector<Tensor> inputs = load_inputs(request);
-  REQUIRE(planned_kernels(target.info, request.operation, inputs).back() == "gemm_mma");
-
-  Job job(target, request.operation, inputs, {.guard_outputs = true});
-  job.run();
-  CHECK(job.kernels().back() == (has_units ? "gemm_mma" : "gemm_tiled"));
-  CHECK(compare(job.download(0), reference_output(request.operation, inputs, 0),
-                tolerance_for(request.operation, 0, inputs))
-            .match());
-}
-#endif
 
 TEST_CASE("the default tolerance of a product catches one dropped term, however long the sum") {
   for (const std::string type : {"f16", "bf16", "f32", "f64"}) {
@@ -59,9 +39,8 @@ TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one 
     std::vector<Tensor> inputs = load_inputs(request);
     const Tensor whole = reference_output(request.operation, inputs, 0);
     const Tolerance tolerance = tolerance_for(request.operation, 0, inputs);
-    Job job(devices.find("auto"), request.operation, inputs);
-    job.run();
-    CHECK(compare(job.download(0), whole, tolerance).match());
+    Session session(devices.find("auto"));
+    CHECK(compare(session.apply(request.operation, values_of(inputs))[0].reader(), whole, tolerance).match());
     inputs[0].set_bits(0, 0);
     CHECK_FALSE(compare(reference_output(request.operation, inputs, 0), whole, tolerance).match());
   }

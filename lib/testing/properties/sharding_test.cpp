@@ -1,15 +1,16 @@
-// Under small limits every family is cut into windows, and must give what it gives unsharded: the same bits,
-// or where a sum is split, the reference's answer within the usual tolerance.
+// Under small limits every family is divided into shards, and must give what it gives unsharded: the same
+// bits, or where a sum is split, the reference's answer within the usual tolerance.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
+#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "harness/compare/verify.hpp"
-#include "runtime/job.hpp"
-#include "runtime/schedule.hpp"
+#include "plan/if_supported.hpp"
+#include "runtime/session.hpp"
 #include "testing/properties/draws.hpp"
 #include "testing/properties/settings.hpp"
 
@@ -18,14 +19,14 @@ namespace {
 
 enum class Sums { intact, split, either };
 
-struct WindowCase {
+struct ShardCase {
   std::string call;  ///< The operator, and then its inputs and parameters.
   Sums sums = Sums::intact;
   int outputs = 1;
   bool on_cl = false;  ///< PoCL takes a second for each program.
 };
 
-std::vector<WindowCase> window_cases() {
+std::vector<ShardCase> shard_cases() {
   constexpr Sums intact = Sums::intact;
   constexpr Sums split = Sums::split;
   return {
@@ -96,10 +97,11 @@ std::vector<WindowCase> window_cases() {
 
 std::vector<Tensor> outputs_on(const Target& target, const Operation& operation,
                                std::span<const Tensor> inputs, bool guarded) {
-  Job job(target, operation, inputs, {.guard_outputs = guarded});
-  job.run();
+  Session session(target);
+  Executable executable = session.prepare(operation, values_of(inputs), {.guard_outputs = guarded});
+  executable.run();
   std::vector<Tensor> outputs;
-  for (int i = 0; i < std::ssize(operation.outputs); ++i) outputs.push_back(job.download(i));
+  for (const Value& output : executable.outputs()) outputs.push_back(output.reader().read_all());
   return outputs;
 }
 
@@ -125,54 +127,67 @@ Target limited(Target target, const Operation& operation, int variant) {
   return target;
 }
 
-void check_windows(const Target& target, const Operation& operation, std::span<const Tensor> inputs,
-                   Sums sums, int variant) {
+void check_shards(const Target& target, const Operation& operation, std::span<const Tensor> inputs, Sums sums,
+                  int variant) {
   INFO("variant ", variant);
   const Target small = limited(target, operation, variant);
-  const Schedule schedule(small.info, operation, inputs, "", Schedule::Cut::if_needed);
-  const bool split = !schedule.sharding().temporaries.empty();
+  const Schedule schedule(small.info, operation);
+  const bool split = schedule.sharding().temporaries.size() > schedule.lowering().temporaries.size();
   if (sums != Sums::either) {
     CHECK(schedule.tiles() > 1);
     CHECK(split == (sums == Sums::split));
   }
-  const std::vector<Tensor> cut = outputs_on(small, operation, inputs, variant % 2 == 1);
+  const std::vector<Tensor> sharded = outputs_on(small, operation, inputs, variant % 2 == 1);
   const bool same_bits = !split || operation.sum_length == 0;
-  const std::vector<Tensor> unsharded = same_bits ? outputs_on(target, operation, inputs, false) : cut;
-  for (int i = 0; i < std::ssize(cut); ++i) {
+  const std::vector<Tensor> unsharded = same_bits ? outputs_on(target, operation, inputs, false) : sharded;
+  for (int i = 0; i < std::ssize(sharded); ++i) {
     INFO("output ", i);
-    const Comparison comparison = verify(operation, inputs, i, cut[i], tolerance_for(operation, i, inputs));
+    const Comparison comparison = Check(operation, values_of(inputs)).against_reference(i, sharded[i]);
     CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
     if (!same_bits) continue;
-    CHECK_MESSAGE(std::ranges::equal(cut[i].bytes(), unsharded[i].bytes()),
-                  comparison_text(compare(cut[i], unsharded[i], {})));
+    CHECK_MESSAGE(std::ranges::equal(sharded[i].bytes(), unsharded[i].bytes()),
+                  comparison_text(compare(sharded[i], unsharded[i], {})));
   }
+}
+
+/// The one refusal that limits may cause. It is believed only of a job that is small already, or of one whose
+/// single window or line of taps may be a large part of it.
+[[maybe_unused]] bool is_indivisible(const Target& small, const Operation& operation) try {
+  planned_kernels(small.info, operation);
+  return false;
+} catch (const Error& error) {
+  INFO(std::string(error.what()));
+  CHECK(std::string_view(error.what()).find("even in its smallest shards") != std::string_view::npos);
+  CHECK((largest_tensor(operation) < 16384 || operation.sum_length > 1 ||
+         operation.params->contains("kernel_shape")));
+  return true;
 }
 
 [[maybe_unused]] void check_cases(const std::string& backend) {
   Devices devices({.use_cache = false});
   const Target target = devices.find(backend);
-  for (const WindowCase& one : window_cases()) {
+  for (const ShardCase& one : shard_cases()) {
     if (backend == "cl" && !one.on_cl) continue;
     INFO(one.call);
     const OpenRequest request = open_request(request_from_words(one.call, one.outputs));
     const std::vector<Tensor> inputs = load_inputs(request);
     for (const int variant : {0, 1})
-      CHECK_NOTHROW(check_windows(target, request.operation, inputs, one.sums, variant));
+      CHECK_NOTHROW(check_shards(target, request.operation, inputs, one.sums, variant));
   }
 }
 
 #ifdef TENSOROP_OPENCL
-TEST_CASE("windows give the unsharded result on cl" * doctest::test_suite("properties")) {
+TEST_CASE("shards give the unsharded result on cl" * doctest::test_suite("properties")) {
   check_cases("cl");
 }
 #endif
 
 #ifdef TENSOROP_GLES
-TEST_CASE("windows give the unsharded result on gles" * doctest::test_suite("properties")) {
+TEST_CASE("shards give the unsharded result on gles" * doctest::test_suite("properties")) {
   check_cases("gles");
 }
 
-TEST_CASE("drawn calls give the unsharded result in windows on gles" * doctest::test_suite("properties")) {
+TEST_CASE("drawn calls give the unsharded result in shards on gles" * doctest::test_suite("properties")) {
   const std::uint64_t draws = property_draws(40);
   const std::vector<Theme> themes = all_themes();
   Devices devices;
@@ -183,18 +198,24 @@ TEST_CASE("drawn calls give the unsharded result in windows on gles" * doctest::
     const Request request = themes[draw % themes.size()].draw(generator)(generator);
     INFO(fmt::format("draw {}: {} {} -p '{}'", draw, request.op, fmt::join(request.inputs, " "),
                      fmt::join(request.params, "' -p '")));
+    OpenRequest opened;
     try {
-      const OpenRequest opened = open_request(request);
-      if (opened.operation.bytes > 2'000'000 || opened.operation.flops > 20'000'000) continue;
-      check_windows(target, opened.operation, load_inputs(opened), Sums::either,
-                    static_cast<int>(generator.between(0, 9)));
-      ++checked;
+      opened = open_request(request);
     } catch (const Error& error) {
-      // A draw may be invalid, need 64-bit arithmetic, or have nothing smaller to be cut into.
-      CHECK_MESSAGE(error.code() != ExitCode::system_failure, std::string(error.what()));
+      REQUIRE_MESSAGE(error.code() == ExitCode::bad_input, std::string(error.what()));
+      continue;
     }
+    const Operation& operation = opened.operation;
+    const auto variant = static_cast<int>(generator.between(0, 9));
+    // Other tests see to it that only 64-bit arithmetic is refused without limits.
+    if (operation.bytes > 2'000'000 || operation.flops > 20'000'000 ||
+        !is_supported([&] { planned_kernels(target.info, operation); }))
+      continue;
+    if (is_indivisible(limited(target, operation, variant), operation)) continue;
+    CHECK_NOTHROW(check_shards(target, operation, load_inputs(opened), Sums::either, variant));
+    ++checked;
   }
-  CHECK(checked >= draws / 3);
+  CHECK(checked >= draws / 2);
 }
 #endif
 

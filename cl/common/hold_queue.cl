@@ -1,0 +1,10 @@
+// Keeps a queue busy while the launches to be timed are submitted behind it. Its one work item runs a chain
+// of steps that no compiler can shorten, and touches no memory but one word.
+//
+// arg_rounds  the length of the chain
+
+KERNEL hold_queue(global uint* sink, Arguments args) {
+  uint state = 1;
+  for (int i = 0; i < arg_rounds; ++i) state = (state ^ (state >> 15)) * 0x2c1b3c6du;
+  *sink = state;
+}

@@ -1,0 +1,33 @@
+// Looks for elements that an operator does not take, such as an index outside its axis. A work item goes over
+// every arg_items-th element, and writes the position of the first that is not valid, or else arg_elements.
+//
+// INPUT_BYTES                    2, 4 or 8
+// arg_elements, arg_items        how many there are
+// arg_mask_high, arg_mask_low    the bits that count, with the element at the top of a pair of words
+// arg_first_high, arg_first_low  the first bits that are not valid, likewise
+// arg_span_high, arg_span_low    how many more follow them
+
+layout(std430, binding = 0) writeonly restrict buffer Positions {
+  int positions[];
+};
+
+layout(std430, binding = 1) readonly restrict buffer Input {
+  uint words[];
+};
+
+bool is_invalid(int at) {
+  uint high = words[INPUT_BYTES == 8 ? 2 * at + 1 : at / (INPUT_BYTES == 2 ? 2 : 1)];
+  if (INPUT_BYTES == 2) high = high >> (16 * (at & 1)) << 16;
+  uint low = INPUT_BYTES == 8 ? words[2 * at] & uint(arg_mask_low) : 0u;
+  high = (high & uint(arg_mask_high)) - uint(arg_first_high) - uint(low < uint(arg_first_low));
+  return high < uint(arg_span_high) ||
+         (high == uint(arg_span_high) && low - uint(arg_first_low) <= uint(arg_span_low));
+}
+
+void main() {
+  int item = global_id();
+  if (item >= arg_items) return;
+  int at = item;
+  while (at < arg_elements && !is_invalid(at)) at += arg_items;
+  positions[item] = min(at, arg_elements);
+}

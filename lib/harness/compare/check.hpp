@@ -1,0 +1,55 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "harness/compare/compare.hpp"
+#include "runtime/host_reference.hpp"
+
+namespace tensorop {
+
+struct CheckOptions {
+  StatedTolerance stated;
+  /// Whether to take from the reference only as much as it computes in a moment.
+  bool sampled = false;
+  /// As --max-memory gives it. With none, the reference's answers are kept for the next result.
+  std::optional<std::int64_t> max_memory;
+  ProgressReport progress;
+};
+
+/// Judges an operation's results, for every command: against goldens, or against the reference.
+class Check {
+ public:
+  Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options = {});
+
+  Comparison against_golden(int output, const Value& actual, const TensorReader& golden);
+  Comparison against_reference(int output, const Value& actual);
+
+  /// The report of the first output that is not the reference's; empty if all are.
+  std::string fault_in(std::span<const Value> outputs);
+
+  /// How many elements of all outputs that compares.
+  std::int64_t elements_checked();
+
+  /// The reference's answer for a whole output.
+  const Tensor& answer(int output);
+
+ private:
+  struct Sample {
+    Range range;
+    Tensor answer;
+  };
+
+  const Tolerance& tolerance(int output, Answer answer);
+  const std::vector<Sample>& samples(int output);
+  void compare_in_blocks(int output, const Value& actual, Comparison& comparison);
+
+  CheckOptions options_;
+  HostReference reference_;
+  std::map<std::pair<int, Answer>, Tolerance> tolerances_;
+  std::map<int, Tensor> answers_;
+  std::map<int, std::vector<Sample>> samples_;
+};
+
+}  // namespace tensorop

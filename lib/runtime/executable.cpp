@@ -1,0 +1,259 @@
+#include "runtime/executable.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "plan/if_supported.hpp"
+#include "runtime/host_reference.hpp"
+#include "runtime/session.hpp"
+#include "runtime/shard_stream.hpp"
+#include "tensor/stopwatch.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+
+void require_candidate(const Schedule& schedule, const DeviceInfo& device, const Operation& operation,
+                       const std::string& candidate) {
+  if (schedule.has_wanted_candidate()) return;
+  const std::vector<std::string> names = tuning_candidates(device, operation);
+  const std::string others = names.empty() ? "this job launches nothing, or runs in shards"
+                                           : fmt::format("the candidates are:\n{}", fmt::join(names, "\n"));
+  throw unsupported("--candidate '{}' does not apply; {}", printable(candidate, 400), others);
+}
+
+Executable::Executable(Session& session, Operation operation, std::vector<Value> inputs,
+                       PrepareOptions options)
+    : session_(&session),
+      operation_(std::move(operation)),
+      inputs_(std::move(inputs)),
+      options_(std::move(options)),
+      kernels_{"reference"},
+      stores_(options_.destinations) {
+  stores_.resize(operation_.outputs.size());
+  if (!session.driver_ && options_.forced)
+    throw unsupported("--candidate does not apply to ref, which has no kernels");
+  if (session.driver_) replanning([&] { plan(); });
+}
+
+Driver& Executable::driver() const {
+  return *session_->driver_;
+}
+
+Schedule Executable::make_schedule() const {
+  const bool file_to_file =
+      !options_.destinations.empty() && std::ranges::none_of(inputs_, &Value::on_device);
+  return {session_->device(), operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
+}
+
+void Executable::replanning(const std::function<void()>& work) {
+  std::vector<KernelFailure> failures;
+  for (;;) {
+    try {
+      if (!failures.empty()) plan();
+      work();
+      break;
+    } catch (const KernelFailure& failure) {
+      const bool is_new = std::ranges::count(excluded_, failure.kernel()) == 0;
+      failures.push_back(failure);
+      excluded_.push_back(failure.kernel());
+      if (options_.forced || !is_new || !is_supported([&] { static_cast<void>(make_schedule()); }))
+        throw Error(failures.front().code(), failures.front().what());
+    }
+  }
+  for (const KernelFailure& failure : failures) session_->note_replaced(failure);
+}
+
+void Executable::plan() {
+  Stopwatch watch;
+  schedule_.emplace(make_schedule());
+  if (options_.forced) require_candidate(*schedule_, session_->device(), operation_, options_.candidate);
+  kernels_ = schedule_->kernels();
+  temporaries_.clear();
+  driver().device.start();
+  driver().phases.setup += watch.lap();
+  if (!schedule_->whole()) return frames_.clear();
+
+  compiled_ = CompiledPlan(driver().programs, *schedule_->whole());
+  driver().phases.compile += watch.lap();
+  bind_whole(compiled_.plan());
+  watch.lap();
+  if (options_.timed) compiled_.warm_up(driver().timer, frames_[latest_]);
+  driver().phases.compile += watch.lap();
+}
+
+void Executable::retune(const std::string& candidate) {
+  if (!schedule_) return;
+  options_.candidate = candidate;
+  options_.forced = !candidate.empty();
+  excluded_.clear();
+  for (const Frame& frame : frames_) {
+    for (const auto& output : frame.outputs) output->poison();
+  }
+  replanning([&] { plan(); });
+}
+
+void Executable::upload_inputs(const Plan& plan) {
+  DeviceMemory& memory = driver().memory;
+  Frame::Tensors& placed = frames_.front().inputs;
+  placed.resize(inputs_.size());
+  std::vector<bool> missing(inputs_.size());
+  for (const Launch& launch : plan.launches) {
+    for (const ValueId id : launch.buffers) {
+      if (id.kind != ValueId::Kind::input || placed[id.index]) continue;
+      // Holding those that are there keeps them from being spilled.
+      placed[id.index] = memory.find(inputs_[id.index]);
+      missing[id.index] = !placed[id.index];
+    }
+  }
+  std::int64_t traffic = 0;
+  for (std::size_t i = 0; i < inputs_.size(); ++i) traffic += missing[i] ? inputs_[i].info().bytes() : 0;
+  std::int64_t wanted = traffic;
+  for (const TensorInfo& output : operation_.outputs)
+    wanted += frames_.front().outputs.empty() ? output.bytes() : 0;
+  if (!options_.destinations.empty()) traffic = wanted;
+  for (const Temporary& temporary : plan.temporaries) wanted += temporary.bytes;
+  memory.make_room(wanted);
+
+  std::vector<Upload> uploads;
+  try {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (missing[i]) placed[i] = memory.place(inputs_[i], uploads);
+    }
+    if (uploads.empty()) return;
+    const std::unique_ptr<Transfers> transfers = memory.transfers(traffic);
+    transfers->exchange({}, uploads);
+    transfers->drain();
+  } catch (...) {
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (!missing[i]) continue;
+      memory.displace(inputs_[i]);
+      placed[i].reset();
+    }
+    throw;
+  }
+}
+
+void Executable::set_outputs(Frame& frame) {
+  DeviceMemory& memory = driver().memory;
+  while (frame.outputs.size() < operation_.outputs.size())
+    frame.outputs.push_back(
+        memory.allocate(operation_.outputs[frame.outputs.size()].bytes(), options_.guard_outputs));
+  for (const Preset& preset : schedule_->lowering().presets) {
+    const Value& input = inputs_[preset.input];
+    Buffer& output = frame.outputs[preset.output]->buffer();
+    if (const auto there = memory.find(input)) {
+      output.copy_from(there->buffer(), input.info().bytes());
+    } else {
+      const Upload upload{input.reader().store(), {0, input.info().bytes()}, &output};
+      const std::unique_ptr<Transfers> transfers = memory.transfers(input.info().bytes());
+      transfers->exchange({}, {upload});
+      transfers->drain();
+    }
+  }
+}
+
+void Executable::bind_whole(const Plan& plan) {
+  DeviceMemory& memory = driver().memory;
+  frames_.resize(options_.buffer_sets);
+  for (Frame& frame : frames_) frame.temporaries.clear();
+  upload_inputs(plan);
+  Frame& first = frames_.front();
+  for (const Temporary& temporary : plan.temporaries)
+    first.temporaries.push_back(memory.allocate(temporary.bytes));
+  for (Frame& frame : frames_) {
+    set_outputs(frame);
+    if (&frame == &first) continue;
+    frame.temporaries = first.temporaries;
+    frame.inputs.resize(inputs_.size());
+    for (std::size_t i = 0; i < inputs_.size(); ++i) {
+      if (frame.inputs[i] || !first.inputs[i]) continue;
+      frame.inputs[i] = memory.allocate(inputs_[i].info().bytes());
+      frame.inputs[i]->buffer().copy_from(first.inputs[i]->buffer(), inputs_[i].info().bytes());
+    }
+  }
+  const Stopwatch watch;
+  compiled_.write_tables(first);
+  driver().phases.upload += watch.seconds();
+}
+
+KernelTime Executable::run() {
+  outputs_.clear();
+  if (!schedule_) return run_reference();
+  KernelTime time;
+  replanning([&] { time = schedule_->whole() ? run_whole() : run_in_shards(); });
+  return time;
+}
+
+KernelTime Executable::run_whole() {
+  latest_ = (latest_ + 1) % frames_.size();
+  const Frame& frame = frames_[latest_];
+  const KernelTime time = compiled_.run(driver().timer, frame, options_.timed);
+  DeviceMemory& memory = driver().memory;
+  for (std::size_t i = 0; i < frame.outputs.size(); ++i)
+    outputs_.push_back(memory.adopt(operation_.outputs[i], frame.outputs[i]));
+  trim([&](int index) { return memory.adopt({DType::i32, {}}, frame.temporaries[index]); });
+  for (std::size_t i = 0; i < options_.destinations.size(); ++i) {
+    if (options_.destinations[i]) outputs_[i].save(options_.destinations[i]);
+  }
+  shards_ = 1;
+  return time;
+}
+
+std::shared_ptr<Store> Executable::store_for(std::size_t output, const TensorInfo& info) {
+  if (!stores_[output]) stores_[output] = session_->options_.spool->make(info.bytes());
+  outputs_.emplace_back(TensorReader(info, stores_[output]));
+  return stores_[output];
+}
+
+KernelTime Executable::run_in_shards() {
+  const Stopwatch watch;
+  StreamEnds ends;
+  outputs_.clear();
+  for (const Value& input : inputs_) ends.inputs.push_back(input.reader().store());
+  for (const TensorInfo& info : operation_.outputs)
+    ends.outputs.push_back(store_for(ends.outputs.size(), info));
+  const std::vector<std::int64_t>& sizes = schedule_->sharding().temporaries;
+  while (temporaries_.size() < sizes.size())
+    temporaries_.push_back(session_->options_.spool->make(sizes[temporaries_.size()]));
+  ends.temporaries = temporaries_;
+
+  StreamResult result =
+      stream_shards(driver(), *schedule_, ends, {options_.guard_outputs, options_.timed, options_.progress});
+  trim([&](int index) { return TensorReader({DType::i32, {}}, temporaries_[index]); });
+  kernels_ = std::move(result.kernels);
+  shards_ = result.shards;
+  result.time.other_seconds = watch.seconds() - result.time.host_seconds;
+  return result.time;
+}
+
+KernelTime Executable::run_reference() {
+  Stopwatch watch;
+  HostReference reference(operation_, inputs_, session_->device().max_memory);
+  reference.load_inputs();
+  session_->phases_.load += watch.lap();
+  for (int i = 0; i < std::ssize(operation_.outputs); ++i)
+    reference.write(i, *store_for(i, reference.info(i)), options_.progress);
+  const double seconds = watch.seconds();
+  return {seconds, Timer::host, seconds};
+}
+
+void Executable::trim(const std::function<Value(int)>& temporary) {
+  for (const LateExtent& late : schedule_->lowering().late_extents) {
+    Shape shape = outputs_[late.output].info().shape;
+    const std::int64_t extent = to_signed(DType::i32, temporary(late.count.index).read({0, 1}).bits(0));
+    if (extent < 0 || extent > shape[late.axis]) {
+      throw system_failure("{} gave output {} the extent {}; wanted 0 to {}", fmt::join(kernels_, " or "),
+                           late.output + 1, extent, shape[late.axis]);
+    }
+    shape[late.axis] = extent;
+    outputs_[late.output] = outputs_[late.output].reshaped(shape);
+  }
+}
+
+std::vector<Value> Executable::outputs() const {
+  if (!frames_.empty()) compiled_.require_guards_intact(frames_[latest_]);
+  return outputs_;
+}
+
+}  // namespace tensorop

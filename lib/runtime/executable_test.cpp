@@ -1,0 +1,144 @@
+// What an executable does where a driver or the limits stand in its way.
+
+#include <doctest/doctest.h>
+
+#include <algorithm>
+
+#include "families/check/problem.hpp"
+#include "harness/compare/check.hpp"
+#include "testing/support/drawn_call.hpp"
+
+namespace tensorop {
+namespace {
+
+// A real device, but for one kernel.
+class RefusingDevice final : public Device, private Program {
+ public:
+  enum class When { building, launching };
+
+  RefusingDevice(Device& real, std::string kernel, When when)
+      : real_(real), kernel_(std::move(kernel)), when_(when) {}
+
+  [[nodiscard]] const DeviceInfo& info() const override { return real_.info(); }
+  void start() override { real_.start(); }
+  std::unique_ptr<Buffer> allocate(std::int64_t size) override {
+    ++allocations;
+    return real_.allocate(size);
+  }
+  std::span<std::byte> staging(std::int64_t size) override { return real_.staging(size); }
+  [[nodiscard]] TransferCounts transfer_counts() const override { return real_.transfer_counts(); }
+  void start_timer(std::size_t launches) override { real_.start_timer(launches); }
+  std::optional<double> finish() override { return real_.finish(); }
+  Program& program(const Kernel& kernel) override {
+    if (kernel.name != kernel_) return real_.program(kernel);
+    if (when_ == When::building) throw system_failure("refused to build");
+    return *this;
+  }
+
+  int allocations = 0;
+
+ private:
+  void launch(std::span<Buffer* const> /*buffers*/, const Arguments& /*arguments*/,
+              std::int64_t /*groups*/) override {
+    throw system_failure("refused to launch");
+  }
+
+  Device& real_;
+  std::string kernel_;
+  When when_;
+};
+
+TEST_CASE("a kernel that does not build or launch means planning again without it" *
+          doctest::test_suite("drivers")) {
+  const DrawnCall pool("max_pool rand:f32:1x4x64x64 kernel_shape=3 strides=2");
+  for (const auto when : {RefusingDevice::When::building, RefusingDevice::When::launching}) {
+    for (const std::int64_t max_memory : {1 << 30, 64 << 10}) {
+      Devices devices({.max_memory = max_memory});
+      const Target real = devices.find(built_apis().back());
+      const std::string usual = planned_kernels(real.info, pool.operation).front();
+      RefusingDevice device(*real.device, usual, when);
+      std::vector<std::string> notes;
+      Session session({real.info, &device},
+                      {.on_note = [&](std::string_view note) { notes.emplace_back(note); }});
+      for (int time = 0; time < 2; ++time) {
+        Executable executable = session.prepare(pool.operation, pool.inputs, {.guard_outputs = true});
+        executable.run();
+        CHECK(std::ranges::count(executable.kernels(), usual) == 0);
+        CHECK(Check(pool.operation, pool.inputs).fault_in(executable.outputs()) == "");
+      }
+      REQUIRE(notes.size() == 1);
+      CHECK(notes[0].find("in place of " + usual + " (refused to") != std::string::npos);
+      if (max_memory < 1 << 30) continue;
+      CHECK_THROWS_WITH(session.prepare(pool.operation, pool.inputs, {.candidate = usual, .forced = true}),
+                        when == RefusingDevice::When::building ? "refused to build" : "refused to launch");
+    }
+  }
+}
+
+TEST_CASE("where no other kernel is left, the driver's own error is given" * doctest::test_suite("drivers")) {
+  Devices devices;
+  const Target real = devices.find("auto");
+  RefusingDevice device(*real.device, "map", RefusingDevice::When::building);
+  const DrawnCall relu("relu rand:f32:100");
+  CHECK_THROWS_WITH(Session({real.info, &device}).apply(relu.operation, relu.inputs), "refused to build");
+}
+
+TEST_CASE("the pool hands a buffer out again, and holds no more than was in use" *
+          doctest::test_suite("drivers")) {
+  Devices devices;
+  RefusingDevice device(*devices.find("auto").device, "", RefusingDevice::When::building);
+  const auto pool = std::make_shared<BufferPool>(device);
+  pool->take(4096);
+  pool->take(4000);
+  CHECK(device.allocations == 1);
+  // Too small for the idle one, which has to go.
+  pool->take(1024);
+  pool->take(4096);
+  CHECK(device.allocations == 3);
+  CHECK(pool->peak_bytes() == 4096);
+  CHECK(pool->bytes_in_use() == 0);
+}
+
+TEST_CASE("a problem that has no sharding is refused with its size and the limit") {
+  const Operation search{.name = "search",
+                         .inputs = {{DType::i32, {1 << 20}}},
+                         .outputs = {{DType::i32, {}}},
+                         .lower = [](std::span<const Tensor>) {
+                           return Lowering{{step_on(FindInvalidProblem{DType::i32, 1 << 20}, 1, 1)}};
+                         }};
+  const DeviceInfo small{
+      .id = "gles:0", .backend = Backend::gles, .name = "small", .limits = {.max_buffer_bytes = 1 << 20}};
+  CHECK_THROWS_WITH(
+      planned_kernels(small, search),
+      "gles:0 (small) cannot run this search: it needs a buffer of 4.0 MiB, and the limit is 1.0 MiB");
+}
+
+TEST_CASE("a candidate is matched by its settings, under today's names or a release's") {
+  const DeviceInfo device{.backend = Backend::gles};
+  const Operation gemm = DrawnCall("mat_mul rand:f32:64x64 rand:f32:64x64").operation;
+  const auto found = [&](const std::string& text) {
+    const Schedule schedule(device, gemm, {text});
+    return schedule.has_wanted_candidate() ? schedule.candidate() : "none";
+  };
+  const std::vector<std::string> names = tuning_candidates(device, gemm);
+  for (const std::string& name : names) CHECK(found(name) == name);
+  CHECK(found("gemm_tiled") == names.front());
+  CHECK(found("  gemm_tiled tile_n=32  tile_k=8 ").find("tile_k=8 tile_m=32 tile_n=32") != std::string::npos);
+  CHECK(found("product_tiles columns=32 depth=8 fixed=0 group=64 own_columns=4 own_rows=4 parts=1 rows=32 "
+              "stages=2") == found("gemm_tiled tile_n=32 tile_k=8"));
+  for (const char* text :
+       {"", "map", "gemm_tiled tile_m=3", "gemm_tiled tile=32", "gemm_tiled 32", "gemm_tiled; gemm_tiled"})
+    CHECK(found(text) == "none");
+}
+
+TEST_CASE("steps that are alike vary together, so that candidates do not grow with the outputs") {
+  const DeviceInfo device{.backend = Backend::gles};
+  const auto count = [&](const char* call) {
+    return tuning_candidates(device, DrawnCall(call).operation).size();
+  };
+  CHECK(count("split rand:f32:4x1000 axis=1 num_outputs=1000") ==
+        count("split rand:f32:4x100 axis=1 num_outputs=100"));
+}
+
+}  // namespace
+}  // namespace tensorop

@@ -1,0 +1,93 @@
+#include "runtime/host_reference.hpp"
+
+#include <algorithm>
+
+#include "reference/line_notes.hpp"
+#include "runtime/memory.hpp"
+#include "tensor/parallel.hpp"
+
+namespace tensorop {
+
+// They spare the reference going over a long line again for each block of one output.
+struct HostReference::Notes {
+  int output = 0;
+  reference::LineNotes lines;
+};
+
+HostReference::HostReference(Operation operation, std::vector<Value> inputs, std::int64_t max_memory)
+    : operation_(std::move(operation)),
+      values_(std::move(inputs)),
+      block_memory_(MemoryShares(max_memory).staging),
+      mapped_(std::make_unique<MappedTensors>(MemoryShares(max_memory).reference)) {}
+
+std::span<const Tensor> HostReference::load_inputs() {
+  while (inputs_.size() < values_.size()) inputs_.push_back(mapped_->view(values_[inputs_.size()].reader()));
+  return inputs_;
+}
+
+std::span<const Tensor> HostReference::whole_outputs() {
+  if (whole_outputs_.empty()) whole_outputs_ = operation_.whole_reference(load_inputs());
+  return whole_outputs_;
+}
+
+const TensorInfo& HostReference::info(int output) {
+  return operation_.whole_reference ? whole_outputs()[output].info() : operation_.outputs.at(output);
+}
+
+std::int64_t HostReference::block(int output) const {
+  // A softmax or a running sum keeps a note of each line that a block touches.
+  constexpr std::int64_t bytes_a_note = 64;
+  const std::int64_t usual = std::clamp<std::int64_t>(block_memory_ / bytes_a_note, 1 << 16, 1 << 22);
+  return std::max(usual,
+                  std::min(operation_.sum_length, block_memory_ / size_of(operation_.outputs[output].dtype)));
+}
+
+void HostReference::for_each_part(int output, Range range,
+                                  const std::function<void(Range, const Tensor&)>& use) {
+  if (operation_.whole_reference) return use(range, whole_outputs()[output].view(range));
+  const std::span<const Tensor> inputs = load_inputs();
+  if (!notes_ || notes_->output != output) {
+    notes_ = std::make_shared<Notes>();
+    notes_->output = output;
+  }
+  constexpr std::int64_t least_work = 1 << 16;
+  // A few output elements can be much work, as in a global pool.
+  const std::int64_t elements = std::max<std::int64_t>(info(output).elements(), 1);
+  const std::int64_t work_each =
+      std::max({operation_.sum_length, operation_.bytes / elements / 4, std::int64_t{1}});
+  const std::int64_t step = block(output);
+  parallel_for(range, least_work / work_each, [&](Range share) {
+    const reference::LineNotes::Use remember(notes_->lines);
+    for (std::int64_t done = 0; done < share.count; done += step) {
+      const Range part{share.first + done, std::min(step, share.count - done)};
+      use(part, operation_.reference(inputs, output, part));
+    }
+  });
+}
+
+Tensor HostReference::read(int output, Range range) {
+  Tensor result(TensorInfo{info(output).dtype, {range.count}});
+  for_each_part(output, range, [&](Range part, const Tensor& answer) {
+    std::ranges::copy(answer.bytes(), result.view({part.first - range.first, part.count}).bytes().begin());
+  });
+  return result;
+}
+
+void HostReference::write(int output, Store& store, const ProgressReport& progress) {
+  const std::int64_t elements = info(output).elements();
+  const std::int64_t step = block(output);
+  for (std::int64_t first = 0; first < elements; first += step) {
+    for_each_part(output, {first, std::min(step, elements - first)}, [&](Range part, const Tensor& answer) {
+      store.write(part.first * size_of(answer.dtype()), answer.bytes());
+    });
+    if (progress) progress(first + step, elements);
+  }
+}
+
+Tensor reference_output(const Operation& operation, std::span<const Tensor> inputs, int output) {
+  HostReference reference(operation, values_of(inputs));
+  const TensorInfo& info = reference.info(output);
+  return reference.read(output, {0, info.elements()}).reshaped(info.shape);
+}
+
+}  // namespace tensorop

@@ -1,0 +1,24 @@
+#include "runtime/preconditions.hpp"
+
+#include <algorithm>
+
+namespace tensorop {
+
+std::optional<std::int64_t> first_invalid(const ValidValues& valid, const TensorReader& input) {
+  const std::int64_t step = block_bytes / size_of(input.dtype());
+  for (std::int64_t first = 0; first < input.elements(); first += step) {
+    const Tensor block = input.read({first, std::min(step, input.elements() - first)});
+    for (std::int64_t i = 0; i < block.elements(); ++i) {
+      if (!valid.includes(block.dtype(), block.bits(i))) return first + i;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Error> refusal_of(const Precondition& precondition, const TensorReader& input) {
+  const std::optional<std::int64_t> position = first_invalid(precondition.valid, input);
+  if (!position) return std::nullopt;
+  return precondition.refusal(*position, input.bits(*position));
+}
+
+}  // namespace tensorop

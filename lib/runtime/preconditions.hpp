@@ -1,0 +1,18 @@
+#pragma once
+
+// Preconditions on values that the host has. A session checks the others on its device.
+
+#include <optional>
+
+#include "io/tensor_reader.hpp"
+#include "ops/operation.hpp"
+
+namespace tensorop {
+
+/// The position of the first element that is not valid.
+std::optional<std::int64_t> first_invalid(const ValidValues& valid, const TensorReader& input);
+
+/// What the precondition refuses the input with, if it does.
+std::optional<Error> refusal_of(const Precondition& precondition, const TensorReader& input);
+
+}  // namespace tensorop
