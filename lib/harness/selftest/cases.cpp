@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "backend/old_names.hpp"
+#include "harness/selftest/search.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -48,6 +49,7 @@ std::vector<SelfTestCase> pool_and_copy_cases() {
       {"transpose_blocks", "transpose rand:u8:12x20x3 perm=2,0,1"},
       {"gather", "gather rand:u32:23x12 rand:i64:37:-23..22"},
       {"gather", "gather_elements rand:i8:9x13 rand:i32:9x31:0..12 axis=1"},
+      {"find_invalid", "gather rand:u8:99 rand:i64:1031:-99..99"},
   };
 }
 
@@ -121,7 +123,7 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
   std::set<std::string> covered;
   std::map<std::pair<std::string, DType>, int> uses;
   for (const SelfTestCase& test : cases) {
-    const Operation operation = open_request(test.request(0)).operation;
+    const Operation operation = test.open(0).operation;
     const DType type = operation.inputs.front().dtype;
     if (size_of(type) < 8) covered.insert(operation.name);
     ++uses[{find_operator(operation.name).group, type}];
@@ -152,8 +154,10 @@ std::string SelfTestCase::old_name() const {
   return kernel.empty() ? name() : fmt::format("{}: {}", old_kernel_name(kernel), call);
 }
 
-Request SelfTestCase::request(std::uint64_t seed) const {
-  return request_from_words(call, outputs, seed);
+OpenRequest SelfTestCase::open(std::uint64_t seed) const {
+  OpenRequest request = open_request(request_from_words(call, outputs, seed));
+  if (kernel == "find_invalid") request.operation = as_search(request.operation);
+  return request;
 }
 
 std::span<const SelfTestCase> selftest_cases() {

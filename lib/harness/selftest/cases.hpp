@@ -17,7 +17,7 @@ struct SelfTestCase {
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string old_name() const;  ///< In release 0.1.0.
-  [[nodiscard]] Request request(std::uint64_t seed) const;
+  [[nodiscard]] OpenRequest open(std::uint64_t seed) const;
 };
 
 /// Between them, these reach every optional part of every kernel file, every operator and every type.

@@ -33,7 +33,7 @@ std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const 
 std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, Session& session,
                                                 std::uint64_t seed) {
   const Stopwatch stopwatch;
-  const OpenRequest request = open_request(test.request(seed));
+  const OpenRequest request = test.open(seed);
   const Operation& operation = request.operation;
   const std::vector<Tensor> inputs = load_inputs(request);
   SelfTestResult result{.outcome = {.name = test.name(), .device = session.device()},

@@ -8,6 +8,7 @@
 
 #include "backend/kernel_source.hpp"
 #include "ops/registry.hpp"
+#include "runtime/timer.hpp"
 #include "testing/kernel_checks/variants.hpp"
 
 namespace tensorop {
@@ -20,6 +21,9 @@ std::string files_missed(const DeviceInfo& device) {
     if (file.starts_with(device.backend == Backend::cl ? "cl/" : "glsl/")) missed.emplace(file);
   }
   REQUIRE(!missed.empty());
+  // The timer launches this one, and no plan does.
+  for (const auto& file : KernelSources().assemble(device.backend, hold_queue_kernel()).files)
+    missed.erase(file.name);
   for (const Variant& variant : selftest_variants(device)) {
     for (const Launch& launch : variant.plan().launches) {
       for (const auto& file : KernelSources().assemble(device.backend, launch.kernel).files)

@@ -38,7 +38,7 @@ TEST_CASE("plans for a larger device fail within the least limits" * doctest::te
   Devices devices;
   const std::unique_ptr<Device> least = with_least_gles_limits(*devices.find("gles").device);
   const auto check_fails = [&](const Limits& limits, const SelfTestCase& test, const std::string& reason) {
-    const OpenRequest request = open_request(test.request(0));
+    const OpenRequest request = test.open(0);
     Variant variant{
         test.name(), {.backend = Backend::gles, .limits = limits}, request.operation, load_inputs(request)};
     std::string faults;

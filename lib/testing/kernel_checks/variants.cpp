@@ -12,13 +12,12 @@
 namespace tensorop {
 namespace {
 
-Variant default_variant(std::string name, const DeviceInfo& device, const Request& request) {
-  const OpenRequest opened = open_request(request);
+Variant default_variant(std::string name, const DeviceInfo& device, const OpenRequest& opened) {
   return {std::move(name), device, opened.operation, load_inputs(opened)};
 }
 
 std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& device) {
-  const Variant call = default_variant(test.name(), device, test.request(0));
+  const Variant call = default_variant(test.name(), device, test.open(0));
   std::vector<Variant> variants;
   for (const std::string& candidate : candidates_with_kernel(test, device, call.operation))
     variants.emplace_back(call).candidate = candidate;
@@ -110,9 +109,9 @@ std::vector<Variant> example_variants(const DeviceInfo& device) {
   for (const OperatorSchema& schema : all_operators()) {
     for (const DType type : schema.types) {
       if (lacks_arithmetic(device.limits, schema, type)) continue;
-      variants.push_back(
-          default_variant(fmt::format("{} in {}", schema.name, name_of(type)), device,
-                          {schema.name, schema.example.params, schema.example.inputs_for(type)}));
+      variants.push_back(default_variant(
+          fmt::format("{} in {}", schema.name, name_of(type)), device,
+          open_request({schema.name, schema.example.params, schema.example.inputs_for(type)})));
     }
   }
   return variants;
