@@ -1,11 +1,12 @@
 // Looks for elements that an operator does not take, such as an index outside its axis. A work item goes over
 // every arg_items-th element, and writes the position of the first that is not valid, or else arg_elements.
 //
-// INPUT_BYTES                    2, 4 or 8
-// arg_elements, arg_items        how many there are
-// arg_mask_high, arg_mask_low    the bits that count, with the element at the top of a pair of words
-// arg_first_high, arg_first_low  the first bits that are not valid, likewise
-// arg_span_high, arg_span_low    how many more follow them
+// From the host:
+//   INPUT_BYTES                    2, 4 or 8
+//   arg_elements, arg_items        how many there are
+//   arg_mask_high, arg_mask_low    the bits that count, with the element at the top of a pair of words
+//   arg_first_high, arg_first_low  the first bits that are not valid, likewise
+//   arg_span_high, arg_span_low    how many more follow them
 
 INLINE bool is_invalid(global const uint* words, int at, Arguments args) {
   uint high = words[INPUT_BYTES == 8 ? 2 * at + 1 : at / (INPUT_BYTES == 2 ? 2 : 1)];

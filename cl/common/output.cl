@@ -1,4 +1,8 @@
-// Stores to a kernel's output, in chunks of OUTPUT_CHUNK bytes that hold elements of OUTPUT_BYTES.
+// Stores to a kernel's output, in aligned chunks.
+//
+// From the host:
+//   OUTPUT_BYTES               the size of an element
+//   OUTPUT_CHUNK, OUTPUT_UNIT  the bytes of one store, and their type
 
 #define OUTPUT_LANES (OUTPUT_CHUNK / OUTPUT_BYTES)
 

@@ -1,5 +1,10 @@
-// Comes before every kernel: arguments, access to elements, and the functions that formulas may call.
-// Expects GROUP_SIZE and ARGUMENT_COUNT; WIDE_BITS if an element has 64 bits; FLOAT64 for doubles.
+// Comes before every kernel: arguments, access to elements, and the functions that formulas may call. Where
+// the host passes arg_NAME as a divisor, over_NAME(n) divides by it.
+//
+// From the host:
+//   GROUP_SIZE                      the size of a group
+//   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
+//   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
 
 #ifdef FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -78,7 +83,8 @@ INLINE uint4 with_element(uint4 chunk, int lane, int bytes, Bits bits) {
   return chunk;
 }
 
-// What follows has a twin of the same name in glsl/prelude.glsl, so that one formula serves both languages.
+// What follows has a twin of the same name in glsl/common/prelude.glsl, so that one formula serves both
+// languages.
 
 #define to_int(x) ((int)(x))
 #define to_uint(x) ((uint)(x))

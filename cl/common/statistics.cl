@@ -1,4 +1,13 @@
-// Accumulators that keep sums accurate and within range. Real is float or double.
+// Accumulators that keep sums accurate and within range. Each part is compiled only if its name is defined.
+//
+// From the host:
+//   POWER                 the order of a norm
+//   EXPONENTIALS, LOG2_E  sums of exponentials; the constant, as a Real
+//   MOMENTS               means and variances
+//   SCALE, SMALL_SUM      the factor for sums that may leave the range; below which the scaled-up one is
+//                         taken
+//   INVERSE_ROOT(acc)     1 / sqrt(norm) of such a sum, or 0 for 0
+//   INTEGER_ROOT          square roots of integers
 
 #define natural_log log
 

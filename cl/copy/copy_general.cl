@@ -1,4 +1,7 @@
 // Any strided, padded copy. A work item gathers WORDS output words, finding each element on its own.
+//
+// From the host:
+//   WORDS  words a work item
 
 #include "copy_source.cl"
 #include "output.cl"

@@ -1,5 +1,14 @@
-// Copies on a processor, whose compiler vectorises loops and whose cores like long runs of memory.
-// A work item writes one piece of a row, pixel by pixel. copy_rows.cl explains rows and pixels.
+// Copies on a processor, whose compiler vectorises loops and whose cores like long runs of memory. A work
+// item writes one piece of a row, pixel by pixel.
+//
+// From the host:
+//   ROW_AXIS                        the axis that a row runs along; those after it make a pixel
+//   PIXEL, PITCH                    elements in a pixel, and from one pixel to the next in the input
+//   PIXEL_START                     from a pixel's position in the row to its lowest element
+//   PIXEL_OFFSET(i)                 from there to its element i, or OUTSIDE for the constant
+//   ELEMENT                         an element's type
+//   arg_items, arg_pieces, arg_piece_length  work items; pieces in a row; pixels in a piece
+//   OUTPUT_BYTES, OUTPUT_CHUNK, OUTPUT_UNIT  not used; every copy gets them
 
 #include "copy_source.cl"
 

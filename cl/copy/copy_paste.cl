@@ -1,5 +1,14 @@
-// Writes a dense input into a window of the output, and nothing else. A work item takes VECTORS slots:
-// a slot is one of the aligned 16-byte vectors that a row of the window overlaps. RANK axes lead to a row.
+// Writes a dense input into a region of the output, and nothing else. A work item takes VECTORS slots: a slot
+// is one of the aligned 16-byte vectors that a row of the region overlaps.
+//
+// From the host:
+//   RANK, arg_extent(axis)        the axes that lead to a row, and their extents
+//   arg_offset, arg_stride(axis)  the region's first element and strides in the output
+//   arg_row_length                elements in a row
+//   VECTORS                       slots a work item
+//   arg_slots, arg_row_slots      slots in all, and in a row
+//   arg_last_source_vector        the input's last vector
+//   ELEMENT                       an element's type in OpenCL C
 
 #include "output.cl"
 #include "unaligned.cl"

@@ -1,5 +1,12 @@
 // Finds where the elements of a dense output lie in a strided, padded view of the input.
-// Expects RANK, PADDED_AXES (a bit for each), BORDER, and elements of 1, 2 or 4 INPUT_BYTES.
+//
+// From the host:
+//   INPUT_BYTES                     the size of an element: 1, 2 or 4
+//   RANK, arg_extent(axis), arg_elements  the output's axes, extents and size
+//   arg_offset, arg_stride(axis)    the view's first element and strides
+//   PADDED_AXES, BORDER             a bit for each padded axis; one of the modes below
+//   arg_pad(axis), arg_source_extent(axis)  the padding before the view, and the view's extent
+//   arg_fill_low, arg_fill_high     the two words that constant padding repeats
 
 #define CONSTANT 0
 #define EDGE 1

@@ -1,4 +1,10 @@
-// Pastes on a processor: a work item writes one row of the window. RANK axes lead to a row.
+// Pastes a dense input into a region of the output, on a processor. A work item writes one row.
+//
+// From the host:
+//   RANK, arg_extent(axis)        the axes that lead to a row, and their extents
+//   arg_offset, arg_stride(axis)  the region's first element and strides in the output
+//   arg_row_length                elements in a row
+//   arg_rows, ELEMENT             rows in all; an element's type
 
 KERNEL paste_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input, Arguments args) {
   int index = get_global_id(0);

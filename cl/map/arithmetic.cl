@@ -1,6 +1,21 @@
-// What every element-wise formula may call; glsl/arithmetic.glsl has the same names. Real is double with
-// FLOAT64. SHORT_RESULT says that the result has 16 bits, OUTPUT_HIGHEST that it is an integer, and
-// NO_SUBNORMALS that no input is one in f32.
+// What every element-wise formula may call, under the same names in both languages. GLSL promises little for
+// zeros, subnormals, infinities and NaN, so there these functions test bits.
+//
+// From the host:
+//   SIGN, ALL_BITS, WIDTH, ONE, INFINITE
+//                                   of the operands' type: its sign bit, mask and width, and the bits of 1
+//                                   and infinity
+//   IS_NAN(x), KEY(x), FROM_KEY(x)  on bits: a test for NaN; a key that orders as unsigned, and back
+//   LEVEL(x)                        a key under which both zeros are equal
+//   VALUE(x), BITS(x)               bits as a value, and back
+//   SHORT_RESULT, NO_SUBNORMALS     defined if the result has 16 bits; if no input is subnormal in f32
+//   OUTPUT_HIGHEST, OUTPUT_LIMIT, OUTPUT_IS_SIGNED
+//                                   for an integer result: its greatest value, the next as a float, and
+//                                   whether it has a sign
+//   DIVIDEND, DIVISOR, IN_PRECISION(x), ZERO_POINT
+//                                   for quantising: the operands in the precision asked for, rounding to
+//                                   that, and the zero point
+//   EXPONENTIALS, TRIGONOMETRY      defined if the formula needs those functions
 
 #ifdef FLOAT64
 typedef double Real;

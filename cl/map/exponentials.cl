@@ -1,5 +1,5 @@
 // What formulas with EXPONENTIALS call beside OpenCL's own functions, and cheaper forms of those for a
-// SHORT_RESULT. glsl/exponentials.glsl and glsl/logarithms.glsl have the same names.
+// SHORT_RESULT. glsl/map/exponentials.glsl and glsl/map/logarithms.glsl have the same names.
 
 #include "polynomials.cl"
 

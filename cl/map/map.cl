@@ -1,6 +1,15 @@
-// Applies FORMULA, statements from bits to bits, to one to three INPUTS. A work item computes CHUNKS chunks
-// of the output. Input i has elements of INPUT_BYTES(i), is read as ACCESS(i) says, and varies along
-// VARYING_AXES(i), a bit for each of RANK axes.
+// Applies an element-wise formula to inputs that broadcast. A work item computes CHUNKS chunks of the output.
+//
+// From the host:
+//   FORMULA                         statements from the inputs' bits to the result's
+//   CHUNKS, INPUTS                  chunks a work item; one to three inputs
+//   INPUT_BYTES(i), ACCESS(i)       an input's element size; one of the ways below to read it
+//   INPUT_UNIT_0, INPUT_UNIT_1, INPUT_UNIT_2  the type of one load of each
+//   RANK, arg_extent(axis)          the output's axes and extents
+//   VARYING_AXES(i)                 a bit for each axis that an input does not broadcast on
+//   arg_stride(i * RANK + axis)     its strides
+//   arg_elements, arg_chunks        in the output
+//   arg_p, arg_q                    the formula's constants; one of 64 bits has a second word, *_high
 
 #include "arithmetic.cl"
 #include "exponentials.cl"

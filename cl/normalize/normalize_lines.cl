@@ -1,7 +1,11 @@
-// Normalises lines that are too long for registers, or are not contiguous. A team reads its line twice, the
-// second time backwards, when much of it is still in cache. With ALONG the line is a row, and the members
-// take the aligned chunks that it overlaps in turn; otherwise one work item has a chunk's worth of lines side
-// by side.
+// Normalises lines that are too long for registers, or are not contiguous. A line is read twice, the second
+// time backwards, when much of it is still in cache. Along a row, ROW_THREADS work items take the aligned
+// chunks that it overlaps in turn. Otherwise a work item has a chunk's worth of lines side by side.
+//
+// From the host:
+//   ALONG           1 if a line is a contiguous row
+//   arg_tasks       rows, or chunks' worths of lines
+//   arg_row_chunks  chunks from one element of a line to the next; 1 along a row
 
 #include "normalize_values.cl"
 #include "row_lanes.cl"

@@ -1,5 +1,11 @@
-// Normalises rows that fit in a team's registers, so that each element is read once. A work item holds up
-// to CHUNKS chunks of its team's row.
+// Normalises rows that fit in the registers of ROW_THREADS work items, so that each element is read once. A
+// work item holds up to CHUNKS chunks, and adds their total to the row's in local memory.
+//
+//    row:  [lane 0][lane 1][lane 2][lane 3][lane 0][lane 1] ...
+//
+// From the host:
+//   CHUNKS                    the most chunks a work item
+//   arg_rows, arg_row_chunks  rows in all; chunks in a row
 
 #include "normalize_values.cl"
 #include "row_lanes.cl"

@@ -1,6 +1,14 @@
-// Reduces the middle axis of [outer, length, inner], or parts of it. A task is one chunk of the inner axis,
-// and a team's members take its rows in turn, BATCH at a time. With MERGE the input is an earlier launch's
-// Accs.
+// Reduces a strided axis, or parts of it. A task is one chunk of the inner axis, and its ROW_THREADS work
+// items take its rows in turn. Neighbouring work items have neighbouring tasks, so loads are coalesced.
+//
+//             inner ->
+//    length   [task 0][task 1][task 2]   lane 0
+//       |     [task 0][task 1][task 2]   lane 1
+//
+// From the host:
+//   BATCH           rows that a work item loads at a time
+//   MERGE           1 if the input is an earlier launch's Accs
+//   arg_row_chunks  chunks in the inner axis
 
 #include "reduce_output.cl"
 

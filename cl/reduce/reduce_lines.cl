@@ -1,5 +1,8 @@
 // Reduces contiguous rows, or parts of them, on a processor. A work item takes one, and keeps several
 // running totals so that no step waits for the one before.
+//
+// From the host:
+//   ALIGNED, BATCH, LONG_ROWS  not used; as for reduce_rows
 
 #include "reduce_output.cl"
 

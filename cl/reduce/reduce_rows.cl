@@ -1,5 +1,13 @@
-// Reduces contiguous rows, or parts of them. A team's members take the aligned 16-byte vectors that the
-// row overlaps in turn, BATCH at a time, and mask what lies outside it unless rows are ALIGNED.
+// Reduces contiguous rows, or parts of them. The ROW_THREADS work items of a row take the aligned 16-byte
+// vectors that it overlaps in turn, and mask what lies outside it.
+//
+//    row:       |<------------------------------------>|
+//    vectors: [lane 0][lane 1][lane 2][lane 3][lane 0][lane 1]
+//
+// From the host:
+//   BATCH      vectors that a work item loads at a time
+//   ALIGNED    1 if no vector needs a mask
+//   LONG_ROWS  1 if few do, so that a branch pays
 
 #include "reduce_output.cl"
 

@@ -1,7 +1,21 @@
 // Resamples the two middle axes of [planes, rows, columns, channels]. A work item computes the same chunk of
-// PLANES planes, so that they share its taps. `taps` holds ROW_TAPS for each output row, then COLUMN_TAPS for
-// each output column: an offset in input chunks, negative outside the input, and a weight.
-// With INTERPOLATE, VALUE(bits) and RESULT(value) convert elements; without, they are only moved.
+// PLANES planes, so that they share its taps.
+//
+// `taps` holds those of each output row, then those of each output column: an offset in input chunks,
+// negative outside the input, and a weight.
+//
+// From the host:
+//   INPUT_BYTES                     the size of an element
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   PLANES                          planes a work item
+//   ROW_TAPS, COLUMN_TAPS           taps of an output row and column; the latter may stand for
+//                                   arg_column_taps
+//   INTERPOLATE                     0 if elements are only moved
+//   VALUE(bits), RESULT(value)      otherwise, an element as a value, and back
+//   arg_items, arg_planes, arg_rows  work items, planes and output rows
+//   arg_row_chunks                  chunks in an output row
+//   arg_plane_chunks, arg_pixel_chunks  chunks in a plane and in a pixel of the input
+//   arg_outside_low, arg_outside_high  the words of a result outside the input
 
 #include "output.cl"
 

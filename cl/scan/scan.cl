@@ -1,6 +1,15 @@
-// Running sums along the middle axis of [outer, length, inner]. A work item walks one part of that axis, a
-// chunk at a time. A chunk lies ALONG the axis if there is no inner one, and else across it.
-// With TOTALS only each part's sum is stored; with CARRY a part starts from the sum of those before it.
+// Prefix sums along the middle axis of [outer, length, inner]. A work item walks one part of that axis, a
+// chunk at a time. With several parts, one launch sums each, and another starts each from the sum of those
+// before it.
+//
+// From the host:
+//   INPUT_BYTES                     the size of an element
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   EXCLUSIVE, REVERSE              1 to leave out an element's own value; 1 to run from the end
+//   ALONG                           1 if there is no inner axis, and a chunk lies along the scanned one
+//   TOTALS, CARRY                   1 to store only each part's sum; 1 to start from `carries`
+//   arg_tasks, arg_row_chunks       work items; chunks in the inner axis
+//   arg_length, arg_parts, arg_part_length  steps along the axis, its parts, and steps in each
 
 #include "output.cl"
 #include "reducer.cl"

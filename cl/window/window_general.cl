@@ -1,6 +1,11 @@
-// Any pool. A work item computes one output, from those of its window's taps that lie in the input.
-// A launch takes up to TAPS_A_LAUNCH of them from arg_first_tap on, so that no item runs for long; if
-// there are more, CARRY passes the totals on to the next launch. COLUMN_MAJOR reverses the axes in indices.
+// Any pool. A work item computes one output, from those of its window's taps that lie in the input. A large
+// window takes several launches, so that no item runs for long.
+//
+// From the host:
+//   TAPS_A_LAUNCH, arg_first_tap  the most taps that a launch takes, and this one's first
+//   CARRY, CARRY_BINDING          1 if totals pass from launch to launch; the number of their buffer
+//   COLUMN_MAJOR                  1 to reverse the spatial axes in indices
+//   arg_items, arg_channels       outputs in all; the innermost extent
 
 #include "output.cl"
 #include "reducer.cl"

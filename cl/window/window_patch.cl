@@ -1,10 +1,22 @@
-// Pools with small windows, in registers. A work item computes ROWS x COLUMNS outputs for CHANNELS channels,
-// reading each input row once in chunks of INPUT_CHUNK bytes. TAPS_, STRIDE_ and DILATION_ X and Y give the
-// window; with DEPTH, a third axis is a loop.
+// Pools and depthwise convolutions with small windows, in registers. A work item computes a patch of outputs,
+// reading each input row once, in chunks that never cross the end of a row.
 //
-// With WHOLE_PIXELS the item has all the channels (there may be just one), so its part of a row is
-// contiguous, and begins LEAD elements into a chunk. Otherwise a chunk is its channels of one pixel.
-// The host picks chunks that never cross the end of a row. With FILTER_TAPS, the taps have weights.
+//    input rows          its patch, for 3 x 3 windows at stride 1
+//    . . . . . .
+//    . . . . . .   -->   o o o o   ROWS x COLUMNS, each of CHANNELS
+//    . . . . . .         o o o o
+//    . . . . . .
+//
+// From the host:
+//   ROWS, COLUMNS, CHANNELS         the patch
+//   WHOLE_PIXELS                    1 if it has all the channels, so that its part of a row is contiguous;
+//                                   otherwise a chunk is its channels of one pixel
+//   LEAD                            how many elements into a chunk that contiguous part begins
+//   INPUT_LANE_SHIFT                log2 of the elements in a chunk
+//   DEPTH                           1 if there is a third axis, which is a loop
+//   arg_items, arg_channel_groups   work items in all, and for one pixel
+//   arg_patch_rows, arg_patch_columns  patches down and across a plane
+//   arg_row_chunks, arg_output_row_chunks  chunks in a row of the input, and of the output
 
 #include "output.cl"
 #include "reducer.cl"

@@ -1,7 +1,8 @@
-// Keeps a queue busy while the launches to be timed are submitted behind it. Its one work item runs a chain of
-// steps that no compiler can shorten, and touches no memory but one word.
+// Keeps a queue busy while the launches to be timed are submitted behind it. Its one work item runs a chain
+// of steps that no compiler can shorten, and touches no memory but one word.
 //
-// arg_rounds  the length of the chain
+// From the host:
+//   arg_rounds  the length of the chain
 
 layout(std430, binding = 0) writeonly buffer Sink {
   uint sink;

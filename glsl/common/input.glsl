@@ -1,4 +1,8 @@
-// A shader's one input, read in chunks of INPUT_CHUNK bytes. INPUT_UNIT is the matching type.
+// A shader's one input, read in aligned chunks.
+//
+// From the host:
+//   INPUT_BYTES              the size of an element
+//   INPUT_CHUNK, INPUT_UNIT  the bytes of one load, and their type
 
 layout(std430, binding = 1) readonly restrict buffer Input {
   INPUT_UNIT input_units[];

@@ -1,5 +1,9 @@
-// Comes before every shader: arguments, access to elements, and the functions that formulas may call.
-// Expects GROUP_SIZE and ARGUMENT_COUNT.
+// Comes before every kernel: arguments, access to elements, and the functions that formulas may call. Where
+// the host passes arg_NAME as a divisor, over_NAME(n) divides by it.
+//
+// From the host:
+//   GROUP_SIZE                      the size of a group
+//   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 
 // Loops with constant bounds index arrays that must stay in registers. Other drivers ignore the pragma.
 #pragma optionNV(unroll all)
@@ -108,7 +112,8 @@ uvec4 with_element(uvec4 chunk, int lane, int bytes, Bits bits) {
                        word == 3 ? placed : 0u);
 }
 
-// What follows has a twin of the same name in OpenCL C or cl/prelude.cl, so that one formula serves both languages.
+// What follows has a twin of the same name in OpenCL C or cl/common/prelude.cl, so that one formula serves
+// both languages.
 
 #define uint2 uvec2
 #define uint4 uvec4

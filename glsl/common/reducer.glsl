@@ -1,9 +1,13 @@
-// How elements become one, in pools and reductions. The host defines the type Acc, and formulas for
-//   LIFT(bits, position)  an element as an Acc
-//   IDENTITY              the Acc of no elements; in pools, NEUTRAL bits at NOWHERE give it too
-//   COMBINE(a, b)         which is commutative, and associative but for rounding
-//   FINISH(acc, count)    the bits of the result
-//   POSITION(acc)         where the result was found, for INDICES or as the RESULT_IS_POSITION
+// How elements become one, in pools and reductions.
+//
+// From the host:
+//   Acc, Real                    the accumulator's type; the float type that is computed in
+//   LIFT(bits, position)         an element as an Acc
+//   IDENTITY, NEUTRAL            the Acc of no elements; in pools, bits that give it too, at NOWHERE
+//   COMBINE(a, b)                commutative, and associative but for rounding
+//   FINISH(acc, count)           the bits of the result
+//   POSITION(acc)                where the result was found
+//   INDICES, RESULT_IS_POSITION  defined if positions are a second output; if they are the only one
 
 #define NOWHERE 0x7fffffff
 

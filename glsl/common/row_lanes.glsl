@@ -2,7 +2,7 @@
 // numbers them from 0. It comes after the reducer.
 //
 // From the host:
-//   ROW_THREADS       work items a row
+//   ROW_THREADS       invocations a row
 //   ROW_THREADS_HALF  the greatest power of two below that
 //   ROW_LANE_STRIDE   how far apart they are in their group
 

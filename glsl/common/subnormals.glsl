@@ -1,4 +1,7 @@
-// Arithmetic on subnormals, which a device may take for 0. NO_SUBNORMALS says that no input is one in f32.
+// Arithmetic on subnormals, which a device may take for 0.
+//
+// From the host:
+//   NO_SUBNORMALS  defined if no input is one in f32
 
 #define TWO_TO(exponent) as_float(uint((exponent) + 127) << 23)
 #define may_be_flushed is_subnormal

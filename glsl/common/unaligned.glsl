@@ -1,5 +1,8 @@
-// Reads SPAN_BYTES from any element's address with aligned 16-byte loads, and shifts them into place.
-// SKEW is the address's distance in bytes from an aligned one, or -1 if that varies.
+// Reads a span of bytes from any element's address with aligned 16-byte loads, and shifts them into place.
+//
+// From the host:
+//   INPUT_BYTES, SPAN_BYTES  the size of an element, and of the span
+//   SKEW                     the address's distance in bytes from an aligned one, or -1 if that varies
 
 #define SPAN_WORDS ((SPAN_BYTES + 3) / 4)
 #define SPAN_VECTORS ((SPAN_BYTES + (SKEW < 0 ? 16 - INPUT_BYTES : SKEW) + 15) / 16)

@@ -1,4 +1,7 @@
 // Any strided, padded copy. An invocation gathers WORDS output words, finding each element on its own.
+//
+// From the host:
+//   WORDS  words an invocation
 
 #include "copy_source.glsl"
 #include "output.glsl"

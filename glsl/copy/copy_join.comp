@@ -1,5 +1,11 @@
-// Joins the rows of up to six INPUTS side by side, so that the output is written once and in order.
-// An invocation stores one chunk, made of pieces of INPUT_BYTES. Input i's pieces of a row begin at arg_start(i).
+// Joins the rows of several inputs side by side, so that the output is written once and in order. An
+// invocation stores one chunk, made of pieces of the inputs.
+//
+// From the host:
+//   INPUTS                          one to six
+//   INPUT_BYTES, INPUT_CHUNK, INPUT_UNIT  the size of a piece, which is one load, and its type
+//   arg_pieces, arg_row_pieces      pieces in the output, and in one of its rows
+//   arg_start(i)                    where input i's pieces begin in a row
 
 #include "input.glsl"
 #include "output.glsl"

@@ -1,12 +1,17 @@
-// Copies whose rows are compact in the input. An invocation writes VECTORS aligned 16-byte vectors.
+// Copies whose rows are compact in the input. An invocation writes VECTORS aligned 16-byte vectors. The span
+// of the pixels that a vector touches is loaded whole, and rearranged in registers.
 //
-// A row runs along ROW_AXIS and is made of pixels, PITCH elements apart in the input. A pixel has PIXEL
-// elements, of which number i is PIXEL_OFFSET(i) from its lowest, or is the constant if that is OUTSIDE;
-// its lowest is PIXEL_START from its position in the row.
-// A vector touches up to PIXELS pixels: their span is loaded whole and rearranged in registers.
+// A vector that crosses the end of a row or of its padding is a seam. A group lists its own and gathers them
+// afterwards, so that a few seams do not hold up every warp.
 //
-// A vector that crosses the end of a row or of its padding is a seam. If there are SEAMS, a group lists
-// its own and gathers them afterwards, so that a few seams do not hold up every warp.
+// From the host:
+//   ROW_AXIS                        the axis that a row runs along; those after it make a pixel
+//   PIXEL, PITCH                    elements in a pixel, and from one pixel to the next in the input
+//   PIXEL_START                     from a pixel's position in the row to its lowest element
+//   PIXEL_OFFSET(i)                 from there to its element i, or OUTSIDE for the constant
+//   VECTORS, PIXELS                 vectors an invocation; the most pixels that one touches
+//   SEAMS                           1 if there may be any
+//   arg_vectors, arg_last_source_vector  vectors in the output; the input's last
 
 #include "copy_source.glsl"
 #include "output.glsl"

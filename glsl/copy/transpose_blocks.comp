@@ -1,6 +1,14 @@
-// Transposes in registers. An invocation reads a block of BLOCK_A x BLOCK_B elements in aligned chunks, and
-// writes it in others; neighbours form tiles of ACROSS x DOWN blocks, so that both sides use whole cache lines.
-// With WHOLE_A or WHOLE_B that axis is short, and a block is contiguous on its side.
+// Transposes in registers. An invocation reads a block in aligned chunks, and writes it in others. Neighbours
+// form a tile of blocks, so that both sides use whole cache lines.
+//
+//    input  A ->            output  B ->
+//      B  [0][1][2][3]        A  [0][4]      [i] the block of invocation i
+//      |  [4][5][6][7]        |  [1][5] ...
+//
+// From the host:
+//   BLOCK_A, BLOCK_B  a block's extents
+//   ACROSS, DOWN      blocks in a tile, along A and along B
+//   WHOLE_A, WHOLE_B  1 if that axis is short, so that a block is contiguous on its side
 
 #include "transpose_axes.glsl"
 

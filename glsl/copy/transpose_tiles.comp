@@ -1,4 +1,10 @@
-// Transposes at any alignment. A group moves a tile of SIDE x SIDE single elements through shared memory.
+// Transposes at any alignment. A group moves a square tile through shared memory, and an invocation single
+// elements of it, so that both loads and stores are coalesced.
+//
+//    input rows --> local tile [SIDE][SIDE + 1] --> its columns are output rows
+//
+// From the host:
+//   SIDE  the extent of a tile
 
 #include "transpose_axes.glsl"
 

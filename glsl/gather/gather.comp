@@ -1,5 +1,13 @@
-// Fills a dense output with pieces of INPUT_BYTES from the places that indices name. An invocation writes CHUNKS
-// chunks, each one piece or a word of small ones. Only the low word of an index is read: the host checked them.
+// Fills a dense output with pieces from the places that indices name. An invocation writes CHUNKS chunks,
+// each one piece or a word of small ones. Only the low word of an index is read.
+//
+// From the host:
+//   CHUNKS                          chunks an invocation
+//   INPUT_BYTES, INPUT_CHUNK, INPUT_UNIT  the size of a piece, which is one load, and its type
+//   RANK, arg_extent(axis), arg_pieces  the output's axes, extents and size, in pieces
+//   arg_data_stride(axis), arg_index_stride(axis)
+//                                   strides in the data, in pieces, and in the indices, in words
+//   arg_indexed_extent, arg_indexed_stride  of the axis that the indices run along
 
 #include "input.glsl"
 #include "output.glsl"

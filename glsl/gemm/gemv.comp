@@ -4,7 +4,7 @@
 //
 // From the host:
 //   K_MAJOR                         1 if a chunk of B runs along K, 0 if along N
-//   LANES, BATCH                    elements in a chunk of B; chunks that a work item loads at a time
+//   LANES, BATCH                    elements in a chunk of B; chunks that an invocation loads at a time
 //   A_UNIT, B_UNIT                  the type of a chunk of each operand
 //   arg_tasks, arg_row_tasks        tasks in one split, and in one row of the output
 //   arg_mn_stride(operand), arg_k_stride(operand)

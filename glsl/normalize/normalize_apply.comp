@@ -2,7 +2,7 @@
 // invocation computes CHUNKS chunks of the output.
 //
 // From the host:
-//   CHUNKS                          chunks a work item
+//   CHUNKS                          chunks an invocation
 //   ROWS                            1 if there is no inner axis, and a chunk lies in at most two rows
 //   ALIGNED                         1 if it then lies in one
 //   GIVEN_BYTES, GIVEN_VALUE(bits)  if defined, means and variances are read: their size and value

@@ -1,5 +1,15 @@
-// Reduces the middle axis of [outer, length, inner], or parts of it. A task is one chunk of the inner axis,
-// and a team's members take its rows in turn, BATCH at a time. With MERGE the input is an earlier launch's Accs.
+// Reduces a strided axis, or parts of it. A task is one chunk of the inner axis, and its ROW_THREADS
+// invocations take its rows in turn. Neighbouring invocations have neighbouring tasks, so loads are
+// coalesced.
+//
+//             inner ->
+//    length   [task 0][task 1][task 2]   lane 0
+//       |     [task 0][task 1][task 2]   lane 1
+//
+// From the host:
+//   BATCH           rows that an invocation loads at a time
+//   MERGE           1 if the input is an earlier launch's Accs
+//   arg_row_chunks  chunks in the inner axis
 
 #include "reduce_output.glsl"
 

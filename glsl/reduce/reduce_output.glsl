@@ -1,4 +1,13 @@
-// Stores a reduction's totals, TASK_LANES at a time. With PARTIAL they stay Accs, for another launch.
+// What the reducing kernels share. They reduce the middle axis of [outer, length, inner]. A long axis is
+// split into parts, whose totals another launch merges. A task is one part of TASK_LANES neighbouring lines.
+//
+// From the host:
+//   INPUT_BYTES                     the size of an element
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   TASK_LANES, arg_tasks           totals a task; tasks in all
+//   arg_length, arg_parts, arg_part_length  this launch's axis, its parts, and the length of each
+//   PARTIAL                         1 if totals are stored as Accs, for another launch
+//   arg_count, arg_inner            the length and the inner extent of the whole reduction
 
 #include "output.glsl"
 #include "reducer.glsl"

@@ -8,10 +8,10 @@
 //   INPUT_BYTES, VALUE(bits)        the size of an element, and its value as a float
 //   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
 //   INTERPOLATE                     0 if only the low taps count
-//   PIXELS, CHUNKS                  pixels a work item, and chunks of each
-//   arg_items, arg_lines            work items and lines in all
+//   PIXELS, CHUNKS                  pixels an invocation, and chunks of each
+//   arg_items, arg_lines            invocations and lines in all
 //   arg_rows, arg_columns           of one box's output
-//   arg_line_runs, arg_channel_groups  work items along a line, and along a pixel
+//   arg_line_runs, arg_channel_groups  invocations along a line, and along a pixel
 //   arg_outside                     the bits of a sample outside the image
 
 #include "input.glsl"

@@ -13,7 +13,7 @@
 // From the host:
 //   INTERPOLATE                     1 for two pixels and a weight, 0 for the nearest pixel
 //   INDEX_WORDS                     words in a box's index
-//   RUN_LINES, ITEM_RUNS            the most lines in a run, and runs a work item; a segment is one group's
+//   RUN_LINES, ITEM_RUNS            the most lines in a run, and runs an invocation; a segment is one group's
 //                                   runs
 //   GROUP_KEYS, KEY_STEPS           keys a group, and steps a key
 //   arg_images, arg_height, arg_width, arg_pixel_chunks  the images' extents

@@ -1,5 +1,12 @@
-// Running sums along rows, in one pass. A group walks a row in rounds of BATCH chunks an invocation, and scans
-// the chunks' totals in shared memory.
+// Prefix sums along rows, in one pass. A group walks a row in rounds. In each, an invocation sums BATCH
+// chunks, and the group scans the chunks' totals in shared memory.
+//
+// From the host:
+//   INPUT_BYTES              the size of an element
+//   INPUT_CHUNK, INPUT_UNIT  the bytes of one load, and their type
+//   EXCLUSIVE, REVERSE       1 to leave out an element's own value; 1 to run from the end
+//   BATCH                    chunks an invocation in one round
+//   arg_rows, arg_length     rows in all; chunks in a row
 
 #include "input.glsl"
 #include "output.glsl"

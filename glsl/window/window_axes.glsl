@@ -1,4 +1,14 @@
-// What the window shaders share. Per-axis arguments are indexed by Z, Y and X.
+// What the sliding-window kernels share. Per-axis arguments are indexed by Z, Y and X.
+//
+// From the host:
+//   INPUT_BYTES                     the size of an element
+//   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
+//   arg_input(axis), arg_output(axis)  extents
+//   arg_taps(axis), arg_stride(axis), arg_dilation(axis), arg_pad(axis)
+//                                   the window, and the padding before it
+//   TAPS_X, STRIDE_X, DILATION_X, TAPS_Y, STRIDE_Y, DILATION_Y  the same, compiled in; not for window_general
+//   arg_count_from(axis), arg_count_to(axis)  the positions that count towards a mean's divisor
+//   WHOLE_WINDOWS                   1 if no divisor is cut short
 
 #define Z 0
 #define Y 1

@@ -1,5 +1,10 @@
-// With FILTER_TAPS a sum over a window is a depthwise convolution: each channel of each plane has a filter
-// of that many weights, read in chunks of WEIGHT_CHUNK bytes, and with BIAS a value to start from.
+// Makes a sum over a window a depthwise convolution: each channel of each plane has a filter.
+//
+// From the host:
+//   FILTER_TAPS                     weights in a filter; what follows is defined only with it
+//   WEIGHT_BYTES, WEIGHT_CHUNK, WEIGHT_UNIT  the size of a weight; the bytes of one load, and their type
+//   BIAS                            1 if each filter has a value to start from
+//   arg_filter_planes               planes after which the filters repeat
 
 #ifdef FILTER_TAPS
 #define WEIGHTED 1

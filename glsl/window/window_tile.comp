@@ -1,9 +1,19 @@
-// Pools over one or two axes of planes, one axis after the other, through shared memory. A group computes a tile:
-// several whole planes, or a band of rows of one, or a part of such a band. In three passes, an invocation
-//   1. reduces a column along Y, for a run of RUN_Y output rows;
-//   2. reduces a line of those along X, for a run of RUN_X output columns;
-//   3. writes aligned words of the results, wherever the tile begins.
-// Shared memory holds TILE_VALUES of each kind. TAPS_ and STRIDE_ X and Y give the window.
+// Separable pools over one or two axes of planes, through shared memory. A group computes a tile: several
+// whole planes, or a band of rows of one, or a part of such a band. In three passes, an invocation reduces a
+// column along Y for a run of output rows; reduces a line of those along X for a run of output columns; and
+// writes aligned words of the results, wherever the tile begins.
+//
+//    input --along Y--> columns [lines][span] --along X--> results [lines][tile columns] --> output
+//
+// From the host:
+//   TILE_VALUES                     the room for columns, and for results
+//   RUN_Y, RUN_X                    outputs in a run
+//   arg_planes                      planes in all
+//   arg_tile_planes, arg_tile_rows, arg_tile_columns  a tile's outputs
+//   arg_span                        the input columns that it reads
+//   arg_tiles_down, arg_tiles_across  tiles in a plane
+//   arg_runs_down, arg_runs_across  runs in a tile
+//   arg_piece_words                 the most words that a contiguous piece of its output overlaps
 
 #include "input.glsl"
 #include "output.glsl"

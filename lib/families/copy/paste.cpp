@@ -74,7 +74,7 @@ void emit(const PasteProblem& problem, const Choice& choice, Destination& to) {
   launch.arguments("stride", strides);
   launch.define("ELEMENT", element_type(view.element_bytes));
   const std::int64_t rows = product(extents);
-  launch.argument("rows", rows);
+  if (choice.kernel == "paste_lines") launch.argument("rows", rows);
   const std::int64_t items =
       choice.kernel == "paste_lines" ? rows : use_slots(view, rows, choice["vectors"], launch);
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));

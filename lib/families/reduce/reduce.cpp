@@ -43,7 +43,7 @@ class Reduction {
     const std::int64_t load_length = pass.rows ? 16 / size : 1;
     const std::int64_t loads = divide_up(pass.length, load_length);
     const std::int64_t tasks = pass.outer * pass.inner / pass.lanes;
-    form_teams(pass, loads, tasks);
+    share_rows(pass, loads, tasks);
 
     const std::int64_t item_loads = divide_up(loads, pass.row_threads);
     const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.row_threads);
@@ -102,7 +102,7 @@ class Reduction {
     return terms;
   }
 
-  void form_teams(Pass& pass, std::int64_t loads, std::int64_t tasks) const {
+  void share_rows(Pass& pass, std::int64_t loads, std::int64_t tasks) const {
     const int group = choice_["group"];
     const int wanted = choice_["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice_["loads"])) : 1;
     if (pass.rows) {
