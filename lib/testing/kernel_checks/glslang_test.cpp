@@ -6,9 +6,11 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <sstream>
 #include <utility>
 
 #include "backend/kernel_source.hpp"
+#include "runtime/timer.hpp"
 #include "testing/kernel_checks/variants.hpp"
 #include "testing/support/test_folder.hpp"
 
@@ -56,8 +58,26 @@ TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("gl
   Shaders shaders;
   add_shaders(setting_variants(std::vector{model_least_gles(), model_gles_gpu()}), shaders);
   add_shaders(example_variants(model_least_gles()), shaders);
+  shaders.emplace(KernelSources().assemble(Backend::gles, hold_queue_kernel()).text, "the timer's hold");
   MESSAGE(shaders.size(), " shaders");
   CHECK(complaints_about(shaders) == "");
+}
+
+TEST_CASE("dumped shaders compile alone" * doctest::test_suite("glslang")) {
+  const TestFolder folder;
+  const KernelSources sources({}, folder.path());
+  for (const Variant& variant : selftest_variants(model_gles_gpu())) {
+    if (variant.name.starts_with("default:")) continue;
+    static_cast<void>(sources.assemble(Backend::gles, variant.plan().launches.front().kernel));
+  }
+  Shaders dumped;
+  for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
+    std::ostringstream text;
+    text << std::ifstream(entry.path()).rdbuf();
+    dumped[text.str()] = entry.path().filename();
+  }
+  CHECK(dumped.size() > 20);
+  CHECK(complaints_about(dumped) == "");
 }
 
 TEST_CASE("the validator refuses what only desktop GLSL allows" * doctest::test_suite("glslang")) {
