@@ -70,7 +70,6 @@ class Execution {
       if (refusal && !precondition.only_on_devices) throw Error(*refusal);
       if (refusal) beyond_kernels_ = std::move(refusal);
     }
-    if (!operation_.value_inputs.empty()) operation_.lower({});  // TRANSITION
   }
 
   void choose_device() {

@@ -129,7 +129,7 @@ double nothing_cancels(int /*output*/, const Magnitudes& /*inputs*/) {
 void lower_to(Operation& operation, Problem problem) {
   Lowering lowering;
   lowering.steps.push_back(step_on(std::move(problem), operation.inputs.size(), operation.outputs.size()));
-  operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
+  operation.lower = [lowering] { return lowering; };
 }
 
 }  // namespace tensorop

@@ -55,17 +55,14 @@ struct Operation {
   std::int64_t sum_length = 0;
   ErrorModel error;
 
-  std::vector<int> value_inputs;
-  std::function<void(std::span<const Tensor> inputs)> check_values = [](std::span<const Tensor>) {};
-
   std::vector<Precondition> preconditions;
-  std::vector<int>
-      position_inputs;         ///< Those that say where to read, as indices and boxes do, and are no terms.
+  /// The inputs that say where to read, as indices and boxes do, and are no terms.
+  std::vector<int> position_inputs;
   bool only_reshapes = false;  ///< Whether its one output is the first input's bytes under another shape.
   /// Whether `outputs` gives upper bounds, as for LateExtent. Such an operation has a `whole_reference`.
   bool has_late_extents = false;
 
-  std::function<Lowering(std::span<const Tensor> inputs)> lower;
+  std::function<Lowering()> lower;
   /// The host's answer for some elements of one output, as a tensor of one axis.
   std::function<Tensor(std::span<const Tensor> inputs, int output, Range range)> reference;
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.

@@ -55,7 +55,13 @@ Tensor tensor(TensorInfo info, const Values& values) {
 Values answer(std::string_view op, std::string_view params, const std::vector<Tensor>& inputs,
               int outputs = 1, int output = 0) {
   const Operation operation = make(op, params, infos_of(inputs), outputs);
-  operation.check_values(inputs);
+  for (const Precondition& precondition : operation.preconditions) {
+    const Tensor& input = inputs[precondition.input];
+    for (std::int64_t i = 0; i < input.elements(); ++i) {
+      if (!precondition.valid.includes(input.dtype(), input.bits(i)))
+        throw precondition.refusal(i, input.bits(i));
+    }
+  }
   const Tensor result = operation.reference(inputs, output, {0, operation.outputs[output].elements()});
   Values values;
   for (std::int64_t i = 0; i < result.elements(); ++i) values.push_back(result.value(i));
@@ -65,7 +71,7 @@ Values answer(std::string_view op, std::string_view params, const std::vector<Te
 Bits pad_fill(std::string_view value, DType type) {
   const Operation operation =
       make("pad", fmt::format(R"({{"pads":1,"constant_value":{}}})", value), {{type, {1}}});
-  return operation.lower({}).steps[0].problem.as<CopyProblem>()->fill;
+  return operation.lower().steps[0].problem.as<CopyProblem>()->fill;
 }
 
 TEST_CASE("names match whatever their case, and a misspelt one gets a suggestion") {

@@ -100,12 +100,10 @@ TEST_CASE("the pool hands a buffer out again, and holds no more than was in use"
 }
 
 TEST_CASE("a problem that has no sharding is refused with its size and the limit") {
-  const Operation search{.name = "search",
-                         .inputs = {{DType::i32, {1 << 20}}},
-                         .outputs = {{DType::i32, {}}},
-                         .lower = [](std::span<const Tensor>) {
-                           return Lowering{{step_on(FindInvalidProblem{DType::i32, 1 << 20}, 1, 1)}};
-                         }};
+  const Operation search{
+      .name = "search", .inputs = {{DType::i32, {1 << 20}}}, .outputs = {{DType::i32, {}}}, .lower = [] {
+        return Lowering{{step_on(FindInvalidProblem{DType::i32, 1 << 20}, 1, 1)}};
+      }};
   const DeviceInfo small{
       .id = "gles:0", .backend = Backend::gles, .name = "small", .limits = {.max_buffer_bytes = 1 << 20}};
   CHECK_THROWS_WITH(

@@ -14,7 +14,7 @@ namespace tensorop {
 namespace {
 
 Lowering needed_steps(const Operation& operation) {
-  Lowering lowering = operation.lower({});
+  Lowering lowering = operation.lower();
   std::erase_if(lowering.steps, [&](const Step& step) {
     const ValueId first = step.writes.front();
     const bool is_output = first.kind == ValueId::Kind::output;

@@ -9,10 +9,9 @@ namespace {
 // Writes the position of the first element that breaks a precondition.
 Operation search_for(const Precondition& precondition, const TensorInfo& input) {
   const FindInvalidProblem problem{input.dtype, input.elements(), precondition.valid};
-  return {.name = "check",
-          .inputs = {input},
-          .outputs = {{DType::i32, {}}},
-          .lower = [problem](std::span<const Tensor>) { return Lowering{{step_on(problem, 1, 1)}}; }};
+  return {.name = "check", .inputs = {input}, .outputs = {{DType::i32, {}}}, .lower = [problem] {
+            return Lowering{{step_on(problem, 1, 1)}};
+          }};
 }
 
 }  // namespace

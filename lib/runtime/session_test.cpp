@@ -34,7 +34,7 @@ Value made_on(Session& session, const Tensor& tensor) {
 Operation leading_elements() {
   const TensorInfo info{DType::i32, {5000}};
   Operation operation{.name = "leading", .inputs = {info, info}, .outputs = {info}, .has_late_extents = true};
-  operation.lower = [info](std::span<const Tensor>) {
+  operation.lower = [info] {
     Lowering lowering;
     const ValueId count = lowering.add_temporary({DType::i32, {}});
     const ValueId between = lowering.add_temporary(info);

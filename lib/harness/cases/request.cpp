@@ -30,14 +30,6 @@ OpenRequest open_request(const Request& request) {
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
   opened.operation = configure(schema, *opened.given_params, infos, request.outputs);
-  if (!opened.operation.value_inputs.empty()) {  // TRANSITION
-    opened.operation.lower = [sources = opened.sources, plain = opened.operation](std::span<const Tensor>) {
-      std::vector<Tensor> inputs(sources.size());
-      for (const int index : plain.value_inputs) inputs[index] = sources[index].load();
-      plain.check_values(inputs);
-      return plain.lower(inputs);
-    };
-  }
   return opened;
 }
 
@@ -61,7 +53,6 @@ std::vector<Tensor> load_inputs(const OpenRequest& request) {
   check_preconditions(request);
   std::vector<Tensor> inputs;
   for (const TensorSource& source : request.sources) inputs.push_back(source.load());
-  request.operation.check_values(inputs);
   return inputs;
 }
 

@@ -27,9 +27,7 @@ double largest_term(const Operation& operation, int output, std::span<const Tens
   double largest = 0;
   for (int input = 0; operation.sum_length > 1 && input < std::ssize(inputs); ++input) {
     // Boxes and indices are no terms.
-    if (std::ranges::count(operation.value_inputs, input) +
-            std::ranges::count(operation.position_inputs, input) ==
-        0)
+    if (std::ranges::count(operation.position_inputs, input) == 0)
       largest = std::max(largest, magnitudes.largest(input));
   }
   return largest;

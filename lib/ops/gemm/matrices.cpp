@@ -49,9 +49,7 @@ void define_product(const reference::MatrixProduct& form, const Shape& shape, Op
     const Shape& c = operation.inputs[2].shape;
     problem.c = {c.size() < 2 ? 1 : c.front(), c.empty() ? 1 : c.back()};
   }
-  operation.lower = [=](std::span<const Tensor>) {
-    return Lowering{{step_on(problem, problem.c ? 3 : 2, 1)}};
-  };
+  operation.lower = [=] { return Lowering{{step_on(problem, problem.c ? 3 : 2, 1)}}; };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::multiply(form, inputs[0], inputs[1], adds ? &inputs[2] : nullptr, range);
   };

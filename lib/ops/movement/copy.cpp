@@ -38,7 +38,7 @@ void define_paste(const Shape& offset, Operation& operation) {
   }
   set_output(operation, 0, target);
   const PasteProblem problem{size_of(source.dtype), source.shape, target.shape, offset};
-  operation.lower = [problem](std::span<const Tensor>) {
+  operation.lower = [problem] {
     Lowering lowering{.presets = {{.output = 0, .input = 1}}};
     if (product(problem.source) > 0) lowering.steps.push_back(step_on(problem, 1, 1));
     return lowering;

@@ -73,7 +73,7 @@ void define_concat(Params& params, Operation& operation) {
     join.widths.push_back(operation.inputs[input].shape[axis] * split.inner);
     reads.push_back(ValueId::input(input));
   }
-  operation.lower = [=](std::span<const Tensor>) { return Lowering{{{join, reads, {ValueId::output(0)}}}}; };
+  operation.lower = [=] { return Lowering{{{join, reads, {ValueId::output(0)}}}}; };
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::concat(inputs, axis, output.shape, range);
   };
@@ -126,7 +126,7 @@ void define_split(Params& params, Operation& operation) {
     starts.push_back(starts.back() + sizes[output]);
   }
   operation.bytes = 2 * input.bytes();
-  operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
+  operation.lower = [lowering] { return lowering; };
   operation.reference = [=](std::span<const Tensor> inputs, int output, Range range) {
     std::vector<reference::SliceAxis> axes;
     for (const std::int64_t extent : inputs[0].shape()) axes.push_back({0, 1, extent});

@@ -68,7 +68,6 @@ void count_work(Operation& operation, std::int64_t terms) {
   count_bytes(operation, bytes);
   operation.flops = saturating_product(operation.inputs[0].elements(), 5);
   operation.sum_length = std::max<std::int64_t>(terms, 1);
-  for (int input = 1; input < std::ssize(operation.inputs); ++input) operation.value_inputs.push_back(input);
 }
 
 void define_form(const Form& form, DType result, Operation& operation) {
@@ -96,7 +95,7 @@ void define_form(const Form& form, DType result, Operation& operation) {
     problem.affine = affine_over(form.shape, operation.inputs[1].dtype, shapes, lowering, reads);
   }
   lowering.steps.push_back({problem, reads, {ValueId::output(0)}});
-  operation.lower = [lowering](std::span<const Tensor>) { return lowering; };
+  operation.lower = [lowering] { return lowering; };
   operation.reference = [form, result](std::span<const Tensor> inputs, int, Range range) {
     const reference::ScaleAndBias affine{inputs.size() > 1 ? &inputs[1] : nullptr, form.scale_shape,
                                          inputs.size() > 2 ? &inputs[2] : nullptr, form.bias_shape};
@@ -163,8 +162,8 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
                                 : ReduceProblem{input.dtype, reducer, split.outer, split.length};
     steps.push_back({problem, {ValueId::input(0)}, {ValueId::output(output)}});
   }
-  operation.lower = [steps, first = operation.lower](std::span<const Tensor> inputs) {
-    Lowering lowering = first(inputs);
+  operation.lower = [steps, first = operation.lower] {
+    Lowering lowering = first();
     lowering.steps.insert(lowering.steps.end(), steps.begin(), steps.end());
     return lowering;
   };
@@ -244,15 +243,12 @@ void define_batch(Params& params, Operation& operation) {
       1,           epsilon};
   problem.affine = Affine{inputs[1].dtype, split.length, split.inner, true};
   problem.moments = GivenMoments{inputs[3].dtype, split.length};
-  operation.lower = [problem](std::span<const Tensor>) { return Lowering{{step_on(problem, 5, 1)}}; };
-  operation.check_values = [](std::span<const Tensor> data) {
-    for (std::int64_t channel = 0; channel < data[4].elements(); ++channel) {
-      if (data[4].value(channel) < 0) {
-        throw bad_input("batch_normalization: input 'variance' is {} for channel {}; wanted 0 or more",
-                        data[4].value(channel), channel);
-      }
-    }
-  };
+  operation.lower = [problem] { return Lowering{{step_on(problem, 5, 1)}}; };
+  operation.preconditions.push_back(
+      {4, {ValidValues::Kind::not_negative}, [type = inputs[4].dtype](std::int64_t channel, Bits variance) {
+         return bad_input("batch_normalization: input 'variance' is {} for channel {}; wanted 0 or more",
+                          to_double(type, variance), channel);
+       }});
   operation.reference = [=](std::span<const Tensor> data, int, Range range) {
     return reference::batch_normalization(data, epsilon, range);
   };

@@ -143,7 +143,7 @@ void define_global_pool(ReducerKind kind, Params& params, Operation& operation) 
     // A reduction knows only flat positions.
     lower_to(operation, pool);
   } else {
-    operation.lower = [](std::span<const Tensor>) -> Lowering {
+    operation.lower = []() -> Lowering {
       throw unsupported("global_max_pool: storage_order=1 over more than {} axes runs only on ref",
                         most_pooled_axes);
     };

@@ -28,19 +28,13 @@ void check_inputs(const TensorInfo& image, const TensorInfo& boxes, const Tensor
   }
 }
 
-std::vector<std::int64_t> images_of_boxes(const Tensor& indices, std::int64_t batch) {
-  std::vector<std::int64_t> images;
-  for (std::int64_t box = 0; box < indices.elements(); ++box) {
-    const std::int64_t image = to_signed(indices.dtype(), indices.bits(box));
-    if (image < 0 || image >= batch) {
-      throw bad_input(
-          "crop_and_resize: input 'box_indices' has {} at position {}; wanted at least 0 and less than "
-          "the number of images, {}",
-          image, box, batch);
-    }
-    images.push_back(image);
-  }
-  return images;
+Precondition indices_name_images(DType type, std::int64_t images) {
+  return {2, {ValidValues::Kind::within, 0, images - 1}, [=](std::int64_t box, Bits index) {
+            return bad_input(
+                "crop_and_resize: input 'box_indices' has {} at position {}; wanted at least 0 and less than "
+                "the number of images, {}",
+                to_signed(type, index), box, images);
+          }};
 }
 
 void define_crop_and_resize(Params& params, Operation& operation) {
@@ -64,15 +58,13 @@ void define_crop_and_resize(Params& params, Operation& operation) {
     operation.flops = 9 * elements;
   }
 
-  operation.value_inputs = {1, 2};
-  operation.check_values = [batch = image.shape[0]](std::span<const Tensor> inputs) {
-    images_of_boxes(inputs[2], batch);
-  };
+  operation.position_inputs = {1, 2};
+  operation.preconditions.push_back(indices_name_images(indices.dtype, image.shape[0]));
   const SampleProblem problem{image,          boxes.shape[0],     size[0], size[1], indices.dtype,
                               crops.bilinear, crops.extrapolation};
   // With no images, no index is valid.
   const bool has_work = elements > 0 && image.shape[0] > 0;
-  operation.lower = [problem, has_work](std::span<const Tensor>) {
+  operation.lower = [problem, has_work] {
     return has_work ? Lowering{{step_on(problem, 3, 1)}} : Lowering{};
   };
   operation.reference = [crops](std::span<const Tensor> inputs, int, Range range) {

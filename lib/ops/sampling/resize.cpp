@@ -126,7 +126,7 @@ void define_resize(Params& params, Operation& operation) {
     operation.flops = saturating_product(2 * output.elements(), taps);
     operation.error.rounds_floats_to_integers = true;
   }
-  operation.lower = [=](std::span<const Tensor>) {
+  operation.lower = [=] {
     if (resizing.axes.empty() || output.elements() == 0) {
       return Lowering{{step_on(strided_copy(input, {input.elements()}, {1}), 1, 1)}};
     }

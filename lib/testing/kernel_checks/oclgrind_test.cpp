@@ -74,7 +74,7 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   // A paste reads its output, only to get it into the cache.
   for (const TensorInfo& output : variant.operation.outputs)
     outputs.push_back(simulator.allocate(output.bytes(), std::vector(output.bytes(), std::byte{0xd7})));
-  for (const Preset& preset : variant.operation.lower({}).presets)
+  for (const Preset& preset : variant.operation.lower().presets)
     outputs[preset.output]->write(0, variant.inputs[preset.input].bytes());
 
   for (const Launch& launch : plan.launches) {

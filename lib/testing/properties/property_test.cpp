@@ -62,8 +62,7 @@ std::optional<Call> make_call(Request request, Generator& generator) {
 
   Call call{request, operation, load_inputs(opened), {}, generator.one_in(2)};
   for (int input = 0; call.awkward && input < std::ssize(call.inputs); ++input) {
-    const bool only_data = std::ranges::count(operation.value_inputs, input) +
-                               std::ranges::count(operation.position_inputs, input) +
+    const bool only_data = std::ranges::count(operation.position_inputs, input) +
                                std::ranges::count(operation.preconditions, input, &Precondition::input) ==
                            0;
     if (only_data) add_awkward_values(call.inputs[input], generator, operation.sum_length == 0);
