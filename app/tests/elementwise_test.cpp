@@ -59,15 +59,23 @@ TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not def
 TEST_CASE_FIXTURE(TestShell, "the kernels' own functions are as accurate as docs/numerics.md says") {
   const std::string measure =
       "python '" TENSOROP_SOURCE_FOLDER "/scripts/measure_ulp.py' --program tensorop ";
-  expect(measure + "-d gles --types f16,f32 --samples 100000 >errors.md\n" + measure +
-             "-d cl --types f16 log tanh elu gelu softplus >>errors.md",
+  expect(measure + "-d gles --types f16,f32 --samples 100000 >gles.md\n" + measure +
+             "-d cl --types f16 log tanh elu gelu softplus >cl.md",
          0);
-  numpy(R"(
-rows = [line.split('|')[1:-1] for line in open('errors.md') if line.startswith('| `')]
-assert len(rows) > 30
-for name, f16, *f32 in rows:
-    assert float(f16) <= 0.55, (name, f16)
-    assert all(float(error) <= (256 if '=tanh' in name else 8) for error in f32), (name, f32))");
+  numpy("manual = '" TENSOROP_SOURCE_FOLDER R"(/docs/numerics.md'
+def table(text):
+    rows = [line.split('|')[1:-1] for line in text.splitlines() if line.startswith('| `')]
+    return {name: [float(cell) for cell in cells] for name, *cells in rows}
+promised = table(open(manual).read().split('## Worst error')[1])
+gles, cl = table(open('gles.md').read()), table(open('cl.md').read())
+assert gles.keys() == promised.keys() and len(cl) == 5
+# The columns are 16 bits and f32 on PoCL, llvmpipe, and NVIDIA's OpenCL and GLES. Another sample of f32
+# finds a slightly different worst.
+for name, (f16, f32) in gles.items():
+    assert f16 <= max(promised[name][2::4]), (name, f16)
+    assert f32 <= 1.1 * max(promised[name][3::4]), (name, f32)
+for name, (f16,) in cl.items():
+    assert f16 <= max(promised[name][0::4]), (name, f16))");
 }
 
 }  // namespace

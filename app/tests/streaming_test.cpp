@@ -28,8 +28,9 @@ np.savez_compressed('z.npz', np.asfortranarray(x)); np.save('right.npy', np.asco
                        target),
            0);
   }
-  CHECK(run("tensorop show z.npz --max-memory 1M | tail -n +2").out ==
-        run("tensorop show c.npy | tail -n +2").out);
+  expect(R"(tensorop show z.npz --max-memory 1M | tail -n +2 >streamed
+            tensorop show c.npy | tail -n +2 | tee whole; cmp streamed whole)",
+         0, {"998"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "reports count the windows, and their phases add up") {
@@ -110,7 +111,9 @@ TEST_CASE_FIXTURE(TestShell, "a long run shows progress on a terminal, and only 
       device);
   write("slow.sh", slow);
   expect("python -c \"import pty; pty.spawn(['bash', 'slow.sh'])\"", 0, {"/100] abs"});
-  CHECK(run(slow).err.empty());
+  const Result piped = run(slow);
+  CHECK(piped.code == 0);
+  CHECK(piped.err.empty());
 }
 
 }  // namespace
