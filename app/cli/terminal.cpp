@@ -10,6 +10,7 @@
 #include <cstdlib>
 
 #include "io/files/descriptor.hpp"
+#include "io/text/plain_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -21,13 +22,27 @@ std::string_view environment(const char* name) {
   return value != nullptr ? value : "";
 }
 
+// Stands for ESC in our own colour codes. No argument, path or JSON string can hold it.
+constexpr char colour_mark = '\0';
+
+std::string for_terminal(std::string_view text) {
+  std::string shown;
+  for (std::size_t mark = text.find(colour_mark); mark != std::string_view::npos;
+       mark = text.find(colour_mark)) {
+    shown += without_controls(text.substr(0, mark)) + '\x1b';
+    text.remove_prefix(mark + 1);
+  }
+  return shown + without_controls(text);
+}
+
 /// There is nowhere to say that standard error has failed.
 void write_to_standard_error(std::string_view text) noexcept {
   static_cast<void>(std::fwrite(text.data(), 1, text.size(), stderr));
 }
 
 void print_labelled(Style style, std::string_view label, std::string_view message) {
-  write_to_standard_error(fmt::format("tensorop: {} {}\n", Console(stderr).styled(style, label), message));
+  write_to_standard_error(fmt::format("tensorop: {} {}\n", for_terminal(Console(stderr).styled(style, label)),
+                                      without_controls(message)));
 }
 
 }  // namespace
@@ -45,11 +60,13 @@ int Console::columns() const {
 std::string Console::styled(Style style, std::string_view text) const {
   constexpr std::array codes{"", "1", "2", "32", "1;31", "33"};
   if (!colour_ || style == Style::plain) return std::string(text);
-  return fmt::format("\x1b[{}m{}\x1b[0m", codes.at(static_cast<std::size_t>(style)), text);
+  return fmt::format("{0}[{1}m{2}{0}[0m", colour_mark, codes.at(static_cast<std::size_t>(style)), text);
 }
 
 void Console::write(std::string_view text) const {
-  if (std::fwrite(text.data(), 1, text.size(), stream_) == text.size() && std::fflush(stream_) == 0) return;
+  const std::string shown = colour_ ? for_terminal(text) : without_controls(text);
+  if (std::fwrite(shown.data(), 1, shown.size(), stream_) == shown.size() && std::fflush(stream_) == 0)
+    return;
   // A reader such as `head` has had enough, which needs no message.
   if (errno == EPIPE) throw Error(ExitCode::system_failure, "");
   throw system_failure("cannot write the report: {}", errno_text());
@@ -85,7 +102,7 @@ void Progress::clear() noexcept {
 std::size_t display_width(std::string_view text) {
   std::size_t width = 0;
   for (std::size_t i = 0; i < text.size(); ++i) {
-    if (text[i] == '\x1b') {
+    if (text[i] == colour_mark) {
       i = std::min(text.find('m', i), text.size());
     } else if ((text[i] & 0xc0) != 0x80) {
       ++width;
@@ -110,7 +127,14 @@ std::string shell_quoted(std::string_view word) {
   };
   if (!word.empty() && std::ranges::all_of(word, harmless)) return std::string(word);
   std::string quoted = "'";
-  for (const char letter : word) quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  for (const char letter : word) {
+    // A control character could not be shown, or copied. $(...) would drop a line feed.
+    if (std::iscntrl(static_cast<unsigned char>(letter)) != 0 && letter != '\n') {
+      quoted += fmt::format(R"sh('"$(printf '\{:03o}')"')sh", static_cast<int>(letter));
+    } else {
+      quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+    }
+  }
   return quoted + "'";
 }
 

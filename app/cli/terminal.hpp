@@ -9,12 +9,14 @@ namespace tensorop {
 enum class Style { plain, bold, dim, good, bad, warning };
 
 /// Standard output or standard error. Has colour only on a terminal, and without NO_COLOR.
+/// No control character reaches it but line feeds, tabs and those of `styled`.
 class Console {
  public:
   explicit Console(std::FILE* stream);
 
   [[nodiscard]] bool is_terminal() const { return terminal_; }
   [[nodiscard]] int columns() const;
+  /// Marked for `write`, which turns the marks into escape codes.
   [[nodiscard]] std::string styled(Style style, std::string_view text) const;
 
   /// Both flush, and throw system_failure where the stream cannot be written.

@@ -122,10 +122,10 @@ std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, c
 }
 
 /// Checks that a report can be written, and that it would replace nothing that is read.
-std::optional<OutputFile> open_report(const std::string& path, std::span<const std::filesystem::path> read) {
+std::optional<OutputFile> open_report(const std::string& path, const FilesRead& read) {
   if (path.empty()) return std::nullopt;
   OutputFile file(path);
-  refuse_to_replace(file, read, "wanted another path for the report");
+  read.refuse_to_replace(file, "wanted another path for the report");
   return file;
 }
 
@@ -171,10 +171,10 @@ ExitCode run_bench(const BenchArguments& arguments) {
   const std::vector<BenchCase> cases = select_cases(arguments, found.cases);
   const BenchOptions options = read_options(arguments, cases);
   require_svg(arguments.plot);
-  const std::vector<std::filesystem::path> read = files_read(arguments, found, cases);
+  const FilesRead read(files_read(arguments, found, cases));
   std::optional<OutputFile> csv = open_report(arguments.csv, read);
   std::optional<OutputFile> plot = open_report(arguments.plot, read);
-  if (csv && plot && csv->collides_with(*plot))
+  if (csv && plot && !csv->destination().empty() && csv->destination() == plot->destination())
     throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
 
   const std::vector<BenchResult> results = measure_all(arguments, cases, options);

@@ -8,6 +8,7 @@
 #include "cli/shared_flags.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "harness/compare/heatmap.hpp"
+#include "io/archive_cache.hpp"
 #include "io/formats/png.hpp"
 #include "report/report.hpp"
 #include "runtime/memory.hpp"
@@ -30,7 +31,7 @@ OutputFile open_heatmap(const CompareArguments& arguments) {
   OutputFile file(arguments.heatmap);
   for (const std::string& text : {arguments.actual, arguments.expected}) {
     const auto read = source_file(text);
-    if (read && !arguments.force) refuse_to_replace(file, {&*read, 1});
+    if (read && !arguments.force) FilesRead({&*read, 1}).refuse_to_replace(file);
   }
   return file;
 }
@@ -39,8 +40,9 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
   if (arguments.actual == "-" && arguments.expected == "-")
     throw bad_input("standard input ('-') can be read only once");
   const std::uint64_t seed = arguments.seed.value_or(0);
-  const TensorSource actual_source = open_source(arguments.actual, {.seed = seed});
-  const TensorSource expected_source = open_source(arguments.expected, {.seed = seed});
+  ArchiveCache archives;
+  const TensorSource actual_source = open_source(arguments.actual, {.seed = seed, .archives = &archives});
+  const TensorSource expected_source = open_source(arguments.expected, {.seed = seed, .archives = &archives});
   std::optional<OutputFile> picture;
   if (!arguments.heatmap.empty()) picture.emplace(open_heatmap(arguments));
   note_warning(actual_source);

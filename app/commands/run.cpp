@@ -1,6 +1,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 #include "cli/command.hpp"
@@ -13,18 +14,19 @@ namespace {
 
 std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRequest& request) {
   std::vector<OutputFile> files;
+  const FilesRead read(request.files);
+  std::map<std::string, std::string> path_to;
   for (const std::string& path : arguments.outputs) {
     output_format(path, request.operation.outputs.at(files.size()));
     OutputFile file(path);
-    if (!arguments.force) refuse_to_replace(file, request.files);
+    if (!arguments.force) read.refuse_to_replace(file);
     if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments.dry_run) {
       throw bad_input(
           "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
     }
-    for (const OutputFile& earlier : files) {
-      if (file.collides_with(earlier))
-        throw bad_input("-o {} and -o {} are the same file", earlier.path(), path);
-    }
+    const auto [earlier, is_new] = path_to.try_emplace(file.destination(), path);
+    if (!is_new && !earlier->first.empty())
+      throw bad_input("-o {} and -o {} are the same file", earlier->second, path);
     files.push_back(std::move(file));
   }
   return files;
@@ -41,8 +43,7 @@ CheckedRun check_run(const RunArguments& arguments) {
   request.outputs = static_cast<int>(std::max(arguments.outputs.size(), arguments.expect.size()));
   CheckedRun run{open_request(request)};
   for (const std::string& text : arguments.expect) {
-    run.expected.push_back(
-        open_source(text, {.seed = request.seed, .position = static_cast<int>(run.expected.size())}));
+    run.expected.push_back(open_source(text, request.context(run.expected.size())));
     if (const auto file = source_file(text)) run.request.files.push_back(*file);
   }
   run.files = open_outputs(arguments, run.request);

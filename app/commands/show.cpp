@@ -4,6 +4,7 @@
 #include "cli/command.hpp"
 #include "cli/long_progress.hpp"
 #include "cli/shared_flags.hpp"
+#include "io/archive_cache.hpp"
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/array_text.hpp"
 #include "report/report.hpp"
@@ -96,11 +97,13 @@ ExitCode show_tensors(const ShowArguments& arguments) {
   const Console console(stdout);
   ExitCode code = ExitCode::ok;
   Json reports = Json::array();
+  ArchiveCache archives;
   for (int i = 0; i < std::ssize(arguments.tensors); ++i) {
     const std::string& name = arguments.tensors[i];
     std::string text;
     try {
-      const SourceListing listing = list_sources(name, {.seed = arguments.seed.value_or(0), .position = i});
+      const SourceListing listing =
+          list_sources(name, {.seed = arguments.seed.value_or(0), .position = i, .archives = &archives});
       // An archive's only member needs no key, here as everywhere.
       const auto single = listing.entries.size() == 1 ? listing.entries.front().source : std::nullopt;
       if (single) note_warning(*single);

@@ -111,7 +111,7 @@ ExitCode run_tests(const TestArguments& arguments) {
   require_runnable(arguments, found, selected);
   std::optional<OutputFile> junit;
   if (!arguments.junit.empty()) junit.emplace(arguments.junit);
-  if (junit && !arguments.golden.force) refuse_to_replace(*junit, files_named(found));
+  if (junit && !arguments.golden.force) FilesRead(files_named(found)).refuse_to_replace(*junit);
 
   Devices devices(arguments.device.options);
   GoldenRunner runner(devices, names, arguments.golden);

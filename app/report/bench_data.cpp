@@ -8,6 +8,7 @@
 #include "cli/help.hpp"
 #include "harness/cases/stored_problem.hpp"
 #include "io/text/json_text.hpp"
+#include "io/text/plain_text.hpp"
 #include "report/bench_report.hpp"
 #include "report/report.hpp"
 
@@ -80,11 +81,7 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
 std::string csv_field(const Json& value) {
   if (value.is_null()) return "";
   if (value.is_number_float()) return fmt::format("{:.6g}", value.get<double>());
-  std::string text = value.is_string() ? value.get<std::string>() : dump_json(value);
-  if (text.find_first_of(",\"\r\n") == std::string::npos) return text;
-  std::string quoted = "\"";
-  for (const char letter : text) quoted.append(letter == '"' ? 2 : 1, letter);
-  return quoted + '"';
+  return csv_cell(value.is_string() ? value.get<std::string>() : dump_json(value));
 }
 
 }  // namespace

@@ -8,6 +8,7 @@
 #include "backend/device_label.hpp"
 #include "report/bench_report.hpp"
 #include "report/table.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -115,7 +116,7 @@ std::string bench_table(const Console& console, std::span<const BenchResult> res
     return cells;
   });
   for (const BenchResult& result : results) {
-    add_row(result.subject.name, [&](const DeviceInfo& device) {
+    add_row(printable(result.subject.name, 200), [&](const DeviceInfo& device) {
       const Measurement* one = result.on(device);
       return one == nullptr ? Cells() : measurement_cells(console, *one, with_baseline);
     });
@@ -148,7 +149,8 @@ std::string candidates_table(const Console& console, std::span<const BenchResult
                      trial.fault.substr(0, trial.fault.find('\n'))});
         }
       }
-      text += fmt::format("{} on {}\n{}\n", result.subject.name, one.device.id, table.text(2));
+      text +=
+          fmt::format("{} on {}\n{}\n", printable(result.subject.name, 200), one.device.id, table.text(2));
     }
   }
   return text;

@@ -27,14 +27,19 @@ Console report_console(bool standard_output_is_taken) {
   return Console(standard_output_is_taken ? stderr : stdout);
 }
 
-void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read,
-                       std::string_view advice) {
-  for (const std::filesystem::path& file : files_read) {
-    if (output.replaces(file)) {
-      throw bad_input("writing {} would replace {}, which this command reads; {}", output.path(),
-                      file == "-" ? "standard input" : file.string(), advice);
-    }
+FilesRead::FilesRead(std::span<const std::filesystem::path> files) {
+  for (const std::filesystem::path& file : files) {
+    if (const auto version = version_of(file))
+      names_.try_emplace(version->id, file == "-" ? "standard input" : file.string());
   }
+}
+
+void FilesRead::refuse_to_replace(const OutputFile& output, std::string_view advice) const {
+  const std::optional<FileId> replaced = output.replaced();
+  const auto read = replaced ? names_.find(*replaced) : names_.end();
+  if (read == names_.end()) return;
+  throw bad_input("writing {} would replace {}, which this command reads; {}", output.path(), read->second,
+                  advice);
 }
 
 void note_warning(const TensorSource& source) {

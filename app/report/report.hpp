@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <span>
 #include <string>
 
@@ -24,9 +25,17 @@ void print_json(const Console& console, const Json& report);
 /// Where a report goes: standard output, unless one of the command's files does.
 Console report_console(bool standard_output_is_taken);
 
-/// Refuses an output that would replace one of the files that the command reads.
-void refuse_to_replace(const OutputFile& output, std::span<const std::filesystem::path> files_read,
-                       std::string_view advice = "--force allows that");
+/// What a command reads, however it is spelt.
+class FilesRead {
+ public:
+  explicit FilesRead(std::span<const std::filesystem::path> files);
+
+  /// Throws if committing `output` would replace one of them.
+  void refuse_to_replace(const OutputFile& output, std::string_view advice = "--force allows that") const;
+
+ private:
+  std::map<FileId, std::string> names_;
+};
 
 /// Prints the source's warning, if it has one.
 void note_warning(const TensorSource& source);

@@ -1,6 +1,7 @@
 #include "report/test_log.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <map>
 #include <nlohmann/json.hpp>
 
@@ -49,11 +50,12 @@ void TestLog::print_result(const CaseResult& result) const {
   std::string verdict = console_.styled(Style::good, result.expected_failure ? "xfail" : "ok   ");
   if (result.status == CaseStatus::failed) verdict = console_.styled(Style::bad, "FAIL ");
   if (result.status == CaseStatus::unsupported) verdict = console_.styled(Style::warning, "UNSUPPORTED");
-  console_.line(fmt::format("{} {:<6} {}: {}", verdict, result.device.id, result.file.string(),
-                            printable(result.name, 200)));
+  console_.line(fmt::format("{} {:<6} {}: {}", verdict, result.device.id,
+                            printable(result.file.string(), PATH_MAX), printable(result.name, 200)));
   if (result.status == CaseStatus::passed) return;
   console_.line("  " + hang(result.message, 2));
-  if (!result.reproduce.empty()) console_.line("  reproduce: " + result.reproduce);
+  if (!result.reproduce.empty())
+    console_.line("  reproduce: " + printable(result.reproduce, result.reproduce.size() * 4));
   if (!result.saved.empty()) console_.line("  saved: " + result.saved.string());
 }
 

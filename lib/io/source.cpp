@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <variant>
 
-#include "io/formats/archive.hpp"
+#include "io/archive_cache.hpp"
 #include "io/formats/file_kind.hpp"
 #include "io/formats/fortran_order.hpp"
 #include "io/formats/inline_tensor.hpp"
@@ -11,6 +11,7 @@
 #include "io/formats/png.hpp"
 #include "io/formats/random_tensor.hpp"
 #include "io/formats/stored_tensor.hpp"
+#include "io/named_archive.hpp"
 #include "io/text/element_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
@@ -75,68 +76,43 @@ TensorSource open_raw(const std::string& text, const Address& address) {
   return with_data({.name = file->name(), .format = "raw", .info = info}, file, 0);
 }
 
-struct NamedArchive : Archive {
-  std::string name;
+using SharedArchive = std::shared_ptr<const NamedArchive>;
 
-  [[nodiscard]] TensorSource member(std::size_t index) const {
-    return open(index, fmt::format("{}:{}", name, printable(keys[index], 200)));
-  }
+std::variant<TensorSource, SharedArchive> open_file(const fs::path& path, ArchiveCache* archives) {
+  // Taken before the file is read, so that a change in between shows the next time.
+  const auto version = archives != nullptr && path != "-" ? version_of(path) : std::nullopt;
+  if (SharedArchive kept = version ? archives->find(path, *version) : nullptr) return kept;
 
-  [[nodiscard]] std::string key_list() const {
-    constexpr std::size_t most = 20;
-    std::string list;
-    for (std::size_t i = 0; i < std::min(keys.size(), most); ++i)
-      list += (i > 0 ? ", " : "") + printable(keys[i]);
-    if (keys.size() > most)
-      list += fmt::format(" and {} more, which 'tensorop show' lists", keys.size() - most);
-    return list;
-  }
-
-  [[nodiscard]] TensorSource select(const std::optional<std::string>& key) const {
-    if (keys.empty()) throw bad_input("{} is an archive with no members", name);
-    if (!key) {
-      if (keys.size() == 1) return member(0);
-      throw bad_input("{0} has {1} members; name one as {0}:KEY. The keys are {2}", name, keys.size(),
-                      key_list());
-    }
-    // As in NumPy: the last of equal names counts, and ".npy" may be written out.
-    for (const std::string_view suffix : {"", ".npy"}) {
-      for (std::size_t i = keys.size(); i-- > 0;) {
-        if (keys[i] + std::string(suffix) == *key) return member(i);
-      }
-    }
-    throw bad_input("{} has no member '{}'; did you mean '{}'? The keys are {}", name, printable(*key),
-                    printable(nearest_name(printable(*key), keys)), key_list());
-  }
-};
+  const auto file = std::make_shared<InputFile>(path);
+  const FileKind kind = recognise(*file);
+  if (kind == FileKind::npy) return open_npy(file);
+  if (kind == FileKind::png) return open_png(file);
+  auto archive = std::make_shared<const NamedArchive>(
+      kind == FileKind::npz ? open_npz(file) : open_safetensors(file), file->name());
+  if (version) archives->keep(path, *version, archive);
+  return archive;
+}
 
 /// One tensor, or an archive in which no member was named.
-std::variant<TensorSource, NamedArchive> open_any(const std::string& text, const SourceContext& context) {
+std::variant<TensorSource, SharedArchive> open_any(const std::string& text, const SourceContext& context) {
   if (text.empty()) throw bad_input("the name of a tensor is empty");
   const Address address = parse_address(text, context.folder);
   if (address.kind == Address::Kind::random) return open_random(text, context.seed, context.position);
   if (address.kind == Address::Kind::inline_json) return open_inline(text);
   if (address.kind == Address::Kind::raw) return open_raw(text, address);
 
-  const auto file = std::make_shared<InputFile>(address.path);
-  const FileKind kind = recognise(*file);
-  if (kind == FileKind::npz || kind == FileKind::safetensors) {
-    NamedArchive archive{kind == FileKind::npz ? open_npz(file) : open_safetensors(file), file->name()};
-    if (address.key) return archive.select(address.key);
-    return archive;
-  }
-  if (address.key) {
-    throw bad_input("{} holds a single tensor, so it has no member '{}'", file->name(),
-                    printable(*address.key));
-  }
-  return kind == FileKind::npy ? open_npy(file) : open_png(file);
+  auto opened = open_file(address.path, context.archives);
+  if (!address.key) return opened;
+  if (const auto* archive = std::get_if<SharedArchive>(&opened)) return (*archive)->select(address.key);
+  throw bad_input("{} holds a single tensor, so it has no member '{}'", std::get<TensorSource>(opened).name,
+                  printable(*address.key));
 }
 
 }  // namespace
 
 TensorSource open_source(const std::string& text, const SourceContext& context) {
   auto opened = open_any(text, context);
-  if (const auto* archive = std::get_if<NamedArchive>(&opened)) return archive->select(std::nullopt);
+  if (const auto* archive = std::get_if<SharedArchive>(&opened)) return (*archive)->select(std::nullopt);
   return std::get<TensorSource>(std::move(opened));
 }
 
@@ -160,12 +136,12 @@ TensorReader open_reader(const TensorSource& source, Spool& spool) {
 
 SourceListing list_sources(const std::string& text, const SourceContext& context) {
   auto opened = open_any(text, context);
-  const auto* archive = std::get_if<NamedArchive>(&opened);
-  if (archive == nullptr) return {.entries = {{.source = std::get<TensorSource>(std::move(opened))}}};
-  SourceListing listing{.archive_format = archive->format};
-  for (std::size_t i = 0; i < archive->keys.size(); ++i) {
+  if (auto* single = std::get_if<TensorSource>(&opened)) return {.entries = {{.source = std::move(*single)}}};
+  const SharedArchive& archive = std::get<SharedArchive>(opened);
+  SourceListing listing{.archive_format = archive->format()};
+  for (std::size_t i = 0; i < archive->keys().size(); ++i) {
     SourceListing::Entry& entry = listing.entries.emplace_back();
-    entry.key = archive->keys[i];
+    entry.key = archive->keys()[i];
     try {
       entry.source = archive->member(i);
     } catch (const Error& error) {

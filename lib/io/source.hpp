@@ -36,10 +36,13 @@ struct TensorSource {
 /// The source in a form that can be read in part. What has to be unpacked or reordered first goes to `spool`.
 TensorReader open_reader(const TensorSource& source, Spool& spool);
 
+class ArchiveCache;
+
 struct SourceContext {
-  std::filesystem::path folder;  ///< What paths are relative to; empty for the working directory.
-  std::uint64_t seed = 0;        ///< For rand:.
-  int position = 0;              ///< For rand:, the tensor's place among the inputs.
+  std::filesystem::path folder;      ///< What paths are relative to; empty for the working directory.
+  std::uint64_t seed = 0;            ///< For rand:.
+  int position = 0;                  ///< For rand:, the tensor's place among the inputs.
+  ArchiveCache* archives = nullptr;  ///< Without one, an archive's index is parsed anew.
 };
 
 /// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", inline JSON or "-".

@@ -1,5 +1,6 @@
 #include "reference/rearranging.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "reference/tabulate.hpp"
@@ -46,10 +47,12 @@ Tensor transpose(const Tensor& input, const std::vector<std::size_t>& permutatio
 }
 
 Tensor concat(std::span<const Tensor> inputs, std::size_t axis, const Shape& output, Range range) {
+  Shape starts{0};
+  for (const Tensor& input : inputs) starts.push_back(starts.back() + input.shape()[axis]);
   return by_position(inputs[0].dtype(), output, range, [&](Position at) {
-    auto input = inputs.begin();
-    for (; at[axis] >= input->shape()[axis]; ++input) at[axis] -= input->shape()[axis];
-    return element_at(*input, at);
+    const auto input = std::ranges::upper_bound(starts, at[axis]) - starts.begin() - 1;
+    at[axis] -= starts[input];
+    return element_at(inputs[input], at);
   });
 }
 

@@ -60,6 +60,12 @@ std::string printable(std::string_view text, std::size_t limit) {
   std::string result;
   for (const char letter : text) {
     const auto byte = static_cast<unsigned char>(letter);
+    // U+0080 to U+009F are control characters too.
+    if ((byte & 0xe0) == 0x80 && result.ends_with('\xc2')) {
+      result.pop_back();
+      result += fmt::format("\\u{:04x}", byte);
+      continue;
+    }
     const bool inside_a_character = (byte & 0xc0) == 0x80 && result.size() < limit + 3;
     if (result.size() >= limit && !inside_a_character) return result + "...";
     result += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);

@@ -198,7 +198,7 @@ TEST_CASE("a result that is wrong only in its last element gets no speed") {
   CHECK(wrong.timing.samples == 0);
   CHECK(wrong.gb_per_s == 0);
   CHECK(overall_outcome(results) == ExitCode::mismatch);
-  CHECK(plot_svg(results).find(">a&#60;b<") != std::string::npos);
+  CHECK(plot_svg(results).find(">a&lt;b<") != std::string::npos);
 }
 
 }  // namespace

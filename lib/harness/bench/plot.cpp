@@ -16,7 +16,7 @@ using Anchor = Svg::Anchor;
 constexpr double margin = 16;
 constexpr double line_height = 18;
 constexpr std::string_view grid_colour = "#e2e2e2";
-constexpr std::string_view small_print = "font-size='11' fill='#555'";
+constexpr Svg::Font small_print = Svg::Font::small_print;
 
 /// Okabe and Ito's palette, which stays distinct with colour blindness.
 std::string_view colour(std::size_t index) {
@@ -49,7 +49,7 @@ std::string device_caption(const MeasuredDevice& device) {
 /// Draws the title and the key, and returns the corner that they reach to.
 Svg::Point draw_heading(Svg& svg, const std::vector<std::string>& captions) {
   constexpr std::string_view title = "Bytes read and written, in GB/s; dashed lines are copy rates";
-  svg.text({margin, margin + 4}, title, Anchor::start, "font-size='14' font-weight='bold'");
+  svg.text({margin, margin + 4}, title, Anchor::start, Svg::Font::title);
   Svg::Point corner{520, margin + 30};
   for (std::size_t i = 0; i < captions.size(); ++i, corner.y += line_height) {
     svg.rectangle({margin, corner.y - 6}, 12, 12, colour(i));

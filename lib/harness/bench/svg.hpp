@@ -1,12 +1,13 @@
 #pragma once
 
+#include <pugixml.hpp>
 #include <span>
 #include <string>
 #include <string_view>
 
 namespace tensorop {
 
-/// A picture on a white ground. Colours and styles are trusted; text is escaped.
+/// A picture on a white ground.
 class Svg {
  public:
   struct Point {
@@ -14,13 +15,14 @@ class Svg {
     double y = 0;
   };
   enum class Anchor { start, middle, end };
+  enum class Font { plain, title, small_print };
 
   void rectangle(Point corner, double width, double height, std::string_view colour);
   void dot(Point centre, std::string_view colour);
   void line(std::span<const Point> points, std::string_view colour, double width, bool dashed = false);
   void line(Point from, Point to, std::string_view colour, double width, bool dashed = false);
   /// `at` is level with the middle of the letters.
-  void text(Point at, std::string_view words, Anchor anchor = Anchor::start, std::string_view style = "");
+  void text(Point at, std::string_view words, Anchor anchor = Anchor::start, Font font = Font::plain);
 
   [[nodiscard]] std::string document(double width, double height) const;
 
@@ -28,7 +30,7 @@ class Svg {
   static double width_of(std::string_view words) { return 7.2 * static_cast<double>(words.size()); }
 
  private:
-  std::string body_;
+  pugi::xml_document shapes_;
 };
 
 }  // namespace tensorop

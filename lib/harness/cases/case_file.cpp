@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "harness/cases/input_guard.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
@@ -208,7 +209,11 @@ std::vector<Case> parse_cases(std::string_view text, const fs::path& file) {
 CaseSet find_cases(std::span<const std::string> paths) {
   Finder finder;
   for (const std::string& path : paths) finder.add(path);
-  return finder.take();
+  CaseSet found = finder.take();
+  const auto archives = std::make_shared<ArchiveCache>();
+  for (Case& test : found.cases) test.request.archives = archives;
+  mark_expected_inputs(found.cases);
+  return found;
 }
 
 bool glob_matches(const std::string& pattern, const std::string& text) {

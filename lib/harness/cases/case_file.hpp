@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -16,6 +17,8 @@ struct Case {
   std::filesystem::path file;
   Request request;                  ///< Its parameters are one JSON text; inline tensors are JSON texts too.
   std::vector<std::string> expect;  ///< Empty where the answer is the reference's.
+  std::set<std::size_t>
+      expected_inputs;  ///< Those of `expect` that are inputs too, which --update must keep.
   StatedTolerance tolerance;
   bool refused = false;
   std::vector<std::string> xfail;  ///< Device patterns.

@@ -38,9 +38,8 @@ FailureStore::FailureStore(fs::path folder) : folder_(std::move(folder)) {
 fs::path FailureStore::save(const Failure& failure) {
   const CaseResult& result = failure.result;
   const std::string stem = as_file_name(result.name) + "." + as_file_name(result.device.id);
-  std::string name = stem;
-  for (int repeat = 2; !used_names_.insert(name).second; ++repeat) name = fmt::format("{}.{}", stem, repeat);
-  const fs::path folder = folder_ / name;
+  const int use = ++uses_of_name_[stem];
+  const fs::path folder = folder_ / (use == 1 ? stem : fmt::format("{}.{}", stem, use));
   fs::create_directories(folder);
 
   const auto save = [&](std::string_view role, std::size_t index, const Tensor& tensor) {

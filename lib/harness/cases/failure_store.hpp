@@ -1,8 +1,8 @@
 #pragma once
 
 #include <filesystem>
+#include <map>
 #include <optional>
-#include <set>
 #include <span>
 #include <string>
 
@@ -32,7 +32,7 @@ class FailureStore {
 
  private:
   std::filesystem::path folder_;
-  std::set<std::string> used_names_;
+  std::map<std::string, int> uses_of_name_;
 };
 
 }  // namespace tensorop

@@ -18,8 +18,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// The file of a golden that `update` may write: a .npy of its own, not a member or an inline tensor.
-std::optional<fs::path> npy_golden(const std::string& text, const fs::path& folder) {
+/// The file of a golden that `update` may write: a .npy of its own, not a member, an inline tensor or an
+/// input.
+std::optional<fs::path> npy_golden(const Case& test, std::size_t output) {
+  if (test.expected_inputs.contains(output)) return std::nullopt;
+  const std::string& text = test.expect[output];
+  const fs::path& folder = test.request.folder;
   const fs::path path = folder / text;
   const bool plain = source_file(text, folder) == path && fold_name(path.extension().string()) == ".npy";
   return plain ? std::optional(path) : std::nullopt;
@@ -106,13 +110,13 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
       expected = loaded.check->answer(i);
       continue;
     }
-    const auto golden = npy_golden(test.expect[i], request.folder);
+    const auto golden = npy_golden(test, i);
     if (golden && is_missing(*golden)) {
       if (options_.update) continue;
       throw bad_input("the golden {} does not exist; --update writes it", golden->string());
     }
     try {
-      expected = open_source(test.expect[i], {request.folder, request.seed, i}).load();
+      expected = open_source(test.expect[i], request.context(i)).load();
     } catch (const Error&) {
       if (!golden || !options_.update || !options_.force) throw;
     }
@@ -125,8 +129,7 @@ std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std:
   for (std::size_t i = 0; i < actual.size(); ++i) {
     const auto output = static_cast<int>(i);
     const bool stated = i < test.expect.size();
-    const auto golden =
-        options_.update && stated ? npy_golden(test.expect[i], test.request.folder) : std::nullopt;
+    const auto golden = options_.update && stated ? npy_golden(test, i) : std::nullopt;
     std::string fault;
     if (const std::optional<Tensor>& expected = loaded.expected[i]) {
       const Comparison comparison = stated ? loaded.check->against_golden(output, actual[i], *expected)
@@ -135,13 +138,15 @@ std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std:
       fault = comparison_text(comparison);
     }
     // A golden written in this run is another case's answer; replacing it would hide that they disagree.
-    const bool fresh = golden && std::ranges::count(written_, golden->lexically_normal()) > 0;
+    const bool fresh = golden && fresh_.contains(golden->lexically_normal());
     if (golden && !fresh && (fault.empty() || options_.force)) {
       if (golden->has_parent_path()) fs::create_directories(golden->parent_path());
       save_tensor(golden->string(), actual[i]);
-      written_.push_back(golden->lexically_normal());
+      fresh_.insert(written_.emplace_back(golden->lexically_normal()));
       continue;
     }
+    if (options_.update && test.expected_inputs.contains(i))
+      fault += fmt::format("\n  {} is also an input, which --update never replaces", test.expect[i]);
     if (fresh) fault += fmt::format("\n  {} was just written for another case", golden->string());
     if (golden && !fresh) fault += fmt::format("\n  {} was kept; --force replaces it", golden->string());
     report += fmt::format("{}{}{}", report.empty() ? "" : "\n",

@@ -54,6 +54,7 @@ class GoldenRunner {
   GoldenOptions options_;
   std::optional<FailureStore> failures_;
   std::vector<std::filesystem::path> written_;
+  std::set<std::filesystem::path> fresh_;  ///< The same, for looking up.
 };
 
 }  // namespace tensorop

@@ -4,56 +4,73 @@
 
 #include <algorithm>
 #include <map>
+#include <pugixml.hpp>
+#include <sstream>
 #include <vector>
 
 #include "backend/device_label.hpp"
-#include "io/text/xml_text.hpp"
+#include "io/text/plain_text.hpp"
 
 namespace tensorop {
 namespace {
 
-std::string totals(std::span<const CaseResult> results) {
-  double seconds = 0;
-  for (const CaseResult& result : results) seconds += result.seconds;
-  return fmt::format(R"(tests="{}" failures="{}" errors="0" skipped="{}" time="{:.3f}")", results.size(),
-                     std::ranges::count(results, CaseStatus::failed, &CaseResult::status),
-                     std::ranges::count(results, CaseStatus::unsupported, &CaseResult::status), seconds);
+void set_attribute(pugi::xml_node node, const char* name, std::string_view text) {
+  node.append_attribute(name) = xml_characters(text).c_str();
 }
 
-std::string test_case(const CaseResult& result) {
+pugi::xml_node add_suite(pugi::xml_node parent, const char* tag, std::string_view name,
+                         std::span<const CaseResult> results) {
+  double seconds = 0;
+  for (const CaseResult& result : results) seconds += result.seconds;
+  pugi::xml_node node = parent.append_child(tag);
+  set_attribute(node, "name", name);
+  node.append_attribute("tests") = results.size();
+  node.append_attribute("failures") = std::ranges::count(results, CaseStatus::failed, &CaseResult::status);
+  node.append_attribute("errors") = 0;
+  node.append_attribute("skipped") =
+      std::ranges::count(results, CaseStatus::unsupported, &CaseResult::status);
+  set_attribute(node, "time", fmt::format("{:.3f}", seconds));
+  return node;
+}
+
+void add_test_case(pugi::xml_node suite, const CaseResult& result) {
+  pugi::xml_node node = suite.append_child("testcase");
+  set_attribute(node, "name", result.name);
   // CI systems tell tests apart by class and name alone, so the class holds the device.
-  const std::string start = fmt::format(
-      R"(    <testcase name="{0}" classname="{1} {2}" file="{2}" time="{3:.3f}")", xml_escaped(result.name),
-      xml_escaped(result.device.id), xml_escaped(result.file.string()), result.seconds);
-  const std::string summary = xml_escaped(result.message.substr(0, result.message.find('\n')));
-  std::string body;
+  set_attribute(node, "classname", result.device.id + " " + result.file.string());
+  set_attribute(node, "file", result.file.string());
+  set_attribute(node, "time", fmt::format("{:.3f}", result.seconds));
+  const std::string summary = result.message.substr(0, result.message.find('\n'));
   if (result.status == CaseStatus::failed) {
     const std::string command = result.reproduce.empty() ? "" : "\nreproduce: " + result.reproduce;
-    body =
-        fmt::format(R"(<failure message="{}">{}</failure>)", summary, xml_escaped(result.message + command));
+    const pugi::xml_node failure = node.append_child("failure");
+    set_attribute(failure, "message", summary);
+    failure.text() = xml_characters(result.message + command).c_str();
   } else if (result.status == CaseStatus::unsupported) {
-    body = fmt::format(R"(<skipped message="{}"/>)", summary);
+    set_attribute(node.append_child("skipped"), "message", summary);
   } else if (result.expected_failure) {
-    body = fmt::format("<system-out>{}</system-out>", xml_escaped(result.message));
+    node.append_child("system-out").text() = xml_characters(result.message).c_str();
   }
-  return body.empty() ? start + "/>\n" : fmt::format("{}>\n      {}\n    </testcase>\n", start, body);
 }
 
 }  // namespace
 
 std::string junit_report(std::span<const CaseResult> results) {
-  std::map<std::string, std::vector<CaseResult>> suites;
-  for (const CaseResult& result : results) suites[result.device.id].push_back(result);
+  std::map<std::string, std::vector<CaseResult>> by_device;
+  for (const CaseResult& result : results) by_device[result.device.id].push_back(result);
 
-  std::string xml = fmt::format(
-      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"tensorop\" {}>\n", totals(results));
-  for (const auto& [id, suite] : suites) {
-    xml += fmt::format("  <testsuite name=\"{}\" {}>\n", xml_escaped(device_label(suite.front().device)),
-                       totals(suite));
-    for (const CaseResult& result : suite) xml += test_case(result);
-    xml += "  </testsuite>\n";
+  pugi::xml_document document;
+  const pugi::xml_node declaration = document.append_child(pugi::node_declaration);
+  set_attribute(declaration, "version", "1.0");
+  set_attribute(declaration, "encoding", "UTF-8");
+  const pugi::xml_node all = add_suite(document.root(), "testsuites", "tensorop", results);
+  for (const auto& [id, own] : by_device) {
+    const pugi::xml_node suite = add_suite(all, "testsuite", device_label(own.front().device), own);
+    for (const CaseResult& result : own) add_test_case(suite, result);
   }
-  return xml + "</testsuites>\n";
+  std::ostringstream text;
+  document.save(text, "  ");
+  return text.str();
 }
 
 }  // namespace tensorop

@@ -59,7 +59,7 @@ Json key_and_value(const OperatorSchema& schema, const std::string& argument) {
 }  // namespace
 
 Json load_parameters(const OperatorSchema& schema, std::span<const std::string> arguments,
-                     const fs::path& folder, std::vector<fs::path>& files) {
+                     const fs::path& folder, std::vector<fs::path>& files, ArchiveCache* archives) {
   Json params = Json::object();
   std::map<std::string, fs::path> folder_of;
   for (const std::string& argument : arguments) {
@@ -91,7 +91,7 @@ Json load_parameters(const OperatorSchema& schema, std::span<const std::string> 
     if (!text) continue;
     if (const auto file = source_file(*text, base)) files.push_back(*file);
     try {
-      params[name] = tensor_value(open_source(*text, {.folder = base}));
+      params[name] = tensor_value(open_source(*text, {.folder = base, .archives = archives}));
     } catch (const Error& error) {
       throw Error(error.code(), fmt::format("parameter '{}': {}", name, error.what()));
     }

@@ -21,12 +21,11 @@ Request request_from_words(std::string_view call, int outputs, std::uint64_t see
 OpenRequest open_request(const Request& request) {
   const OperatorSchema& schema = find_operator(request.op);
   OpenRequest opened;
-  opened.given_params =
-      std::make_shared<const Json>(load_parameters(schema, request.params, request.folder, opened.files));
+  opened.given_params = std::make_shared<const Json>(
+      load_parameters(schema, request.params, request.folder, opened.files, request.archives.get()));
   std::vector<TensorInfo> infos;
   for (const std::string& input : request.inputs) {
-    const SourceContext context{request.folder, request.seed, static_cast<int>(infos.size())};
-    infos.push_back(opened.sources.emplace_back(open_source(input, context)).info);
+    infos.push_back(opened.sources.emplace_back(open_source(input, request.context(infos.size()))).info);
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
   opened.operation = configure(schema, *opened.given_params, infos, request.outputs);

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "io/archive_cache.hpp"
 #include "io/source.hpp"
 #include "ops/operation.hpp"
 
@@ -18,6 +19,12 @@ struct Request {
   std::filesystem::path folder;     ///< What paths are relative to; empty for the working directory.
   std::uint64_t seed = 0;
   int outputs = 0;  ///< How many are named or expected.
+  std::shared_ptr<ArchiveCache> archives = std::make_shared<ArchiveCache>();  ///< A suite's cases share one.
+
+  /// For opening the input or the golden at `position`.
+  [[nodiscard]] SourceContext context(std::size_t position) const {
+    return {folder, seed, static_cast<int>(position), archives.get()};
+  }
 };
 
 /// "max_pool rand:f32:9x9 kernel_shape=3": the operator, then rand: inputs and parameters in any order.

@@ -3,6 +3,8 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "harness/cases/stored_problem.hpp"
@@ -54,14 +56,74 @@ Json* entry_for(Json& entries, const Operation& operation) {
 
 }  // namespace
 
+/// The file as it was last read. Entries are grouped by device and first shape, and a group is configured
+/// only once it is asked for, so that neither one lookup nor many cost much.
+class TuningStore::Index {
+ public:
+  std::string find(const std::filesystem::path& file, const DeviceInfo& device, const Operation& operation) {
+    const std::scoped_lock lock(mutex_);
+    if (const std::optional<FileVersion> now = version_of(file); now != read_) {
+      read_ = now;
+      load(file);
+    }
+    if (groups_.empty()) return "";
+    const auto group = groups_.find({device_key(device), dump_json(operation.inputs.front().shape)});
+    if (group == groups_.end()) return "";
+    auto& [unconfigured, tunings] = group->second;
+    for (const Json& entry : std::exchange(unconfigured, {})) {
+      try {
+        if (const auto key = stored_problem_key(entry))
+          tunings.try_emplace(*key, entry.at("tuning").get<std::string>());
+      } catch (const Json::exception&) {
+        continue;
+      }
+    }
+    const auto found = tunings.find(problem_key(operation));
+    return found == tunings.end() ? "" : found->second;
+  }
+
+  /// Two writes in one tick of the clock can leave the same FileVersion.
+  void forget() {
+    const std::scoped_lock lock(mutex_);
+    read_.reset();
+    groups_.clear();
+  }
+
+ private:
+  struct Group {
+    std::vector<Json> unconfigured;
+    std::map<std::string, std::string> tunings;  ///< By problem_key.
+  };
+
+  void load(const std::filesystem::path& file) {
+    groups_.clear();
+    Json devices = read_devices(file);
+    for (const auto& item : devices.items()) {
+      if (!item.value().is_array()) continue;
+      for (Json& entry : item.value()) {
+        try {
+          Group& group = groups_[{item.key(), dump_json(entry.at("inputs").at(0).at("shape"))}];
+          group.unconfigured.push_back(std::move(entry));
+        } catch (const Json::exception&) {
+          continue;
+        }
+      }
+    }
+  }
+
+  std::mutex mutex_;
+  std::optional<FileVersion> read_;
+  std::map<std::pair<std::string, std::string>, Group> groups_;
+};
+
 TuningStore::TuningStore(const std::filesystem::path& folder) {
-  if (!folder.empty()) file_ = folder / fmt::format("tuning-v{}.json", version);
+  if (folder.empty()) return;
+  file_ = folder / fmt::format("tuning-v{}.json", version);
+  index_ = std::make_shared<Index>();
 }
 
 std::string TuningStore::find(const DeviceInfo& device, const Operation& operation) const {
-  Json devices = read_devices(file_);
-  const Json* entry = entry_for(devices[device_key(device)], operation);
-  return entry == nullptr ? "" : entry->at("tuning").get<std::string>();
+  return index_ ? index_->find(file_, device, operation) : "";
 }
 
 void TuningStore::store(const DeviceInfo& device, const Operation& operation,
@@ -81,6 +143,7 @@ void TuningStore::store(const DeviceInfo& device, const Operation& operation,
   Json& entry = earlier != nullptr ? *earlier : entries.emplace_back(problem_json(operation));
   entry["tuning"] = candidate;
   write_file(file_.string(), dump_json({{"version", version}, {"devices", devices}}, 1) + "\n");
+  index_->forget();
 }
 
 }  // namespace tensorop

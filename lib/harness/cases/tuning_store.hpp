@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <memory>
 #include <string>
 
 #include "backend/device_info.hpp"
@@ -24,7 +25,10 @@ class TuningStore {
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
 
  private:
+  class Index;
+
   std::filesystem::path file_;
+  std::shared_ptr<Index> index_;  ///< Null without a file.
 };
 
 }  // namespace tensorop

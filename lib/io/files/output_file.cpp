@@ -106,17 +106,16 @@ OutputFile::OutputFile(std::string path) : path_(std::move(path)) {
   temporary_ = {};
 }
 
-bool OutputFile::collides_with(const OutputFile& other) const {
-  if (kind_ != other.kind_) return false;
-  return kind_ == Kind::standard_output || (kind_ == Kind::file && target_ == other.target_);
+std::string OutputFile::destination() const {
+  if (is_standard_output()) return "-";
+  return kind_ == Kind::file ? target_.string() : "";
 }
 
-bool OutputFile::replaces(const fs::path& file) const {
-  struct stat ours {};
-  struct stat theirs {};
-  if ((is_standard_output() ? fstat(STDOUT_FILENO, &ours) : stat(target_.c_str(), &ours)) != 0) return false;
-  if ((file == "-" ? fstat(STDIN_FILENO, &theirs) : stat(file.c_str(), &theirs)) != 0) return false;
-  return S_ISREG(ours.st_mode) && same_file(ours, theirs);
+std::optional<FileId> OutputFile::replaced() const {
+  struct stat status {};
+  if ((is_standard_output() ? fstat(STDOUT_FILENO, &status) : stat(target_.c_str(), &status)) != 0)
+    return std::nullopt;
+  return FileId{status.st_dev, status.st_ino};
 }
 
 void OutputFile::open() {
@@ -165,8 +164,8 @@ bool OutputFile::link_as(const fs::path& name) const {
 }
 
 void OutputFile::stage() {
-  struct stat replaced {};
-  if (stat(target_.c_str(), &replaced) == 0) fchmod(descriptor_.get(), replaced.st_mode & ACCESSPERMS);
+  struct stat earlier {};
+  if (stat(target_.c_str(), &earlier) == 0) fchmod(descriptor_.get(), earlier.st_mode & ACCESSPERMS);
   if (temporary_.empty()) {
     temporary_ = TemporaryName(temporary_beside(target_));
     if (!link_as(temporary_.path())) throw commit_error(path_);

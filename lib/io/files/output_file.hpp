@@ -7,6 +7,7 @@
 #include <string_view>
 
 #include "io/files/descriptor.hpp"
+#include "io/files/file_identity.hpp"
 #include "io/files/signals.hpp"
 #include "io/files/store.hpp"
 
@@ -20,10 +21,10 @@ class OutputFile {
 
   [[nodiscard]] const std::string& path() const { return path_; }
   [[nodiscard]] bool is_standard_output() const { return kind_ == Kind::standard_output; }
-  /// Whether the two would write over each other.
-  [[nodiscard]] bool collides_with(const OutputFile& other) const;
-  /// Whether committing would replace what `file` names.
-  [[nodiscard]] bool replaces(const std::filesystem::path& file) const;
+  /// Equal for two that would write over each other; empty for a pipe or a device.
+  [[nodiscard]] std::string destination() const;
+  /// The file that committing would replace.
+  [[nodiscard]] std::optional<FileId> replaced() const;
 
   void write(std::span<const std::byte> bytes);
   void write(std::string_view text) { write(std::as_bytes(std::span(text))); }

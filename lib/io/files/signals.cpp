@@ -10,6 +10,7 @@
 #include <mutex>
 #include <string_view>
 
+#include "io/text/plain_text.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -136,7 +137,7 @@ void report_crashes() {
 }
 
 CrashNote::CrashNote(const std::string& running_case)
-    : line_("tensorop: note: the case was " + running_case + "\n") {
+    : line_("tensorop: note: the case was " + without_controls(running_case) + "\n") {
   crash_note = &line_;
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "io/text/element_text.hpp"
@@ -50,6 +51,23 @@ Bits element_from_json(DType type, const Json& value, std::size_t index) {
                   brief_json(value), name_of(type), lowest_of(type), highest_of(type));
 }
 
+/// One value may fill a tensor of any size, so elements are made as they are read.
+class InlineElements final : public Store {
+ public:
+  InlineElements(DType type, std::vector<Bits> values) : size_(size_of(type)), values_(std::move(values)) {}
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
+    const std::int64_t first = offset / size_;
+    const std::int64_t count = std::ssize(bytes) / size_;
+    for (std::int64_t i = 0; i < count; ++i)
+      std::memcpy(&bytes[i * size_], &values_[values_.size() == 1 ? 0 : first + i], size_);
+  }
+
+ private:
+  int size_;
+  std::vector<Bits> values_;
+};
+
 }  // namespace
 
 Shape extents_from_json(const Json& list, const std::string& what) {
@@ -89,12 +107,12 @@ TensorSource open_inline(std::string_view text) {
     throw bad_input("{}: data has {} values, but the shape {} takes {} (or one, to fill it)", inline_name,
                     values.size(), format_shape(info.shape), info.elements());
   }
-  return {.name = inline_name, .format = "inline", .info = info, .load = [info, values = std::move(values)] {
-            Tensor tensor(info);
-            const std::int64_t count = tensor.elements();
-            for (std::int64_t i = 0; i < count; ++i) tensor.set_bits(i, values[values.size() == 1 ? 0 : i]);
-            return tensor;
-          }};
+  const auto elements = std::make_shared<InlineElements>(info.dtype, std::move(values));
+  return {.name = inline_name,
+          .format = "inline",
+          .info = info,
+          .load = [reader = TensorReader(info, elements)] { return reader.read_all(); },
+          .elements = elements};
 }
 
 Json element_json(DType type, Bits bits) {

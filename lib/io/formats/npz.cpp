@@ -2,6 +2,7 @@
 #include <zip.h>
 
 #include <algorithm>
+#include <mutex>
 
 #include "io/formats/archive.hpp"
 #include "io/formats/npy.hpp"
@@ -11,7 +12,14 @@
 namespace tensorop {
 namespace {
 
-using Zip = std::shared_ptr<zip_t>;
+/// libzip lets one thread at a time use an archive and its members.
+struct LockedZip {
+  explicit LockedZip(zip_t* opened) : handle(opened, zip_discard) {}
+
+  std::unique_ptr<zip_t, void (*)(zip_t*)> handle;
+  std::mutex mutex;
+};
+using Zip = std::shared_ptr<LockedZip>;
 
 Zip open_zip(InputFile& file) {
   file.size();  // The directory is at the end, so a pipe must be read to there.
@@ -19,7 +27,7 @@ Zip open_zip(InputFile& file) {
   int code = 0;
   if (zip_t* zip = zip_fdopen(copy.get(), 0, &code)) {
     static_cast<void>(copy.release());  // libzip has closed it.
-    return {zip, zip_discard};
+    return std::make_shared<LockedZip>(zip);
   }
   if (code == ZIP_ER_NOZIP) {
     throw bad_input("{} is cut short or damaged: its {} bytes do not end with a zip directory", file.name(),
@@ -32,12 +40,12 @@ Zip open_zip(InputFile& file) {
   throw bad_input("{} is a damaged .npz archive: {}", file.name(), reason);
 }
 
-/// One member's bytes, from its start.
+/// One member's bytes, from its start. Other threads wait while it lives.
 class MemberReader {
  public:
   MemberReader(const Zip& zip, zip_uint64_t index, const std::string& name)
-      : file_(zip_fopen_index(zip.get(), index, 0), zip_fclose), name_(name) {
-    if (!file_) throw bad_input("cannot read {}: {}", name, zip_strerror(zip.get()));
+      : lock_(zip->mutex), file_(zip_fopen_index(zip->handle.get(), index, 0), zip_fclose), name_(name) {
+    if (!file_) throw bad_input("cannot read {}: {}", name, zip_strerror(zip->handle.get()));
   }
 
   /// Fills `bytes` unless the member ends first, and says how far it got.
@@ -67,6 +75,7 @@ class MemberReader {
   }
 
  private:
+  std::scoped_lock<std::mutex> lock_;
   std::unique_ptr<zip_file_t, int (*)(zip_file_t*)> file_;
   const std::string& name_;
 };
@@ -74,9 +83,10 @@ class MemberReader {
 /// What the directory says of a member, once it is known that a file of this size can hold that.
 zip_stat_t checked_entry(const Zip& zip, zip_uint64_t index, const std::string& name,
                          std::int64_t file_size) {
+  const std::scoped_lock lock(zip->mutex);
   zip_stat_t entry;
-  if (zip_stat_index(zip.get(), index, 0, &entry) != 0) {
-    throw bad_input("cannot read {}: {}", name, zip_strerror(zip.get()));
+  if (zip_stat_index(zip->handle.get(), index, 0, &entry) != 0) {
+    throw bad_input("cannot read {}: {}", name, zip_strerror(zip->handle.get()));
   }
   if (entry.comp_method != ZIP_CM_STORE && entry.comp_method != ZIP_CM_DEFLATE) {
     throw bad_input("{} uses zip method {}; members must be stored or deflated, as NumPy writes them", name,
@@ -92,8 +102,8 @@ zip_stat_t checked_entry(const Zip& zip, zip_uint64_t index, const std::string& 
 
 void unpack(MemberReader reader, const NpyHeader& header, const std::string& name, Store& store) {
   reader.read_text(header.data_offset);
-  std::vector<std::byte> buffer(1 << 20);
   const std::int64_t size = header.info.bytes();
+  std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
   for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
     const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
     if (const std::int64_t count = reader.read(part); count < std::ssize(part))
@@ -134,8 +144,8 @@ Archive open_npz(const std::shared_ptr<InputFile>& file) {
   const Zip zip = open_zip(*file);
   Archive archive{.format = "npz"};
   std::vector<zip_uint64_t> entries;
-  for (zip_int64_t entry = 0; entry < zip_get_num_entries(zip.get(), 0); ++entry) {
-    const char* name = zip_get_name(zip.get(), static_cast<zip_uint64_t>(entry), 0);
+  for (zip_int64_t entry = 0; entry < zip_get_num_entries(zip->handle.get(), 0); ++entry) {
+    const char* name = zip_get_name(zip->handle.get(), static_cast<zip_uint64_t>(entry), 0);
     std::string_view key = name == nullptr ? "" : name;
     if (key.ends_with("/data.pkl")) {
       throw bad_input(

@@ -1,9 +1,11 @@
 #include "io/text/json_text.hpp"
 
 #include <fmt/format.h>
+#include <iconv.h>
 
 #include <algorithm>
 #include <cctype>
+#include <memory>
 #include <nlohmann/json.hpp>
 #include <set>
 #include <sstream>
@@ -18,32 +20,24 @@ namespace {
 
 constexpr int max_json_depth = 64;
 
-void append_utf8(std::string& text, char32_t code) {
-  constexpr std::array<char32_t, 4> lead_bits{0x00, 0xc0, 0xe0, 0xf0};
-  const int trailing = (code >= 0x80 ? 1 : 0) + (code >= 0x800 ? 1 : 0) + (code >= 0x10000 ? 1 : 0);
-  text += static_cast<char>(lead_bits.at(trailing) | code >> (6 * trailing));
-  for (int i = trailing; i-- > 0;) text += static_cast<char>(0x80 | ((code >> (6 * i)) & 0x3f));
-}
-
-/// Windows PowerShell's `>` writes UTF-16. A lone surrogate becomes bytes that the parser refuses.
-std::string to_utf8(std::string_view bytes) {
+/// Windows PowerShell's `>` writes UTF-16, with a byte-order mark.
+std::string to_utf8(std::string_view bytes, std::string_view what) {
   if (bytes.starts_with("\xef\xbb\xbf")) return std::string(bytes.substr(3));
-  const bool big_endian = bytes.starts_with("\xfe\xff");
-  if (!big_endian && !bytes.starts_with("\xff\xfe")) return std::string(bytes);
-  const auto unit = [&](std::size_t at) -> char32_t {
-    if (at + 1 >= bytes.size()) return 0;
-    return static_cast<unsigned char>(bytes[at + (big_endian ? 0 : 1)]) << 8 |
-           static_cast<unsigned char>(bytes[at + (big_endian ? 1 : 0)]);
-  };
-  std::string text;
-  for (std::size_t at = 2; at < bytes.size(); at += 2) {
-    char32_t code = unit(at);
-    if ((code & 0xfc00) == 0xd800 && (unit(at + 2) & 0xfc00) == 0xdc00) {
-      at += 2;
-      code = 0x10000 + ((code & 0x3ff) << 10) + (unit(at) & 0x3ff);
-    }
-    append_utf8(text, code);
-  }
+  std::string given(bytes);
+  if (!bytes.starts_with("\xfe\xff") && !bytes.starts_with("\xff\xfe")) return given;
+
+  iconv_t opened = iconv_open("UTF-8", "UTF-16");
+  if (reinterpret_cast<std::intptr_t>(opened) == -1)
+    throw system_failure("cannot convert {} from UTF-16: {}", what, errno_text());
+  const std::unique_ptr<void, int (*)(iconv_t)> converter(opened, iconv_close);
+  std::string text(given.size() / 2 * 3, '\0');
+  char* from = given.data();
+  char* to = text.data();
+  std::size_t unread = given.size();
+  std::size_t room = text.size();
+  iconv(converter.get(), &from, &unread, &to, &room);
+  if (unread > 0) throw bad_input("{} is not valid UTF-16 from byte {} on", what, given.size() - unread);
+  text.resize(text.size() - room);
   return text;
 }
 
@@ -194,7 +188,7 @@ class Builder final : public nlohmann::json_sax<Json> {
 }  // namespace
 
 Json parse_json(std::string_view text, std::string_view what) {
-  const std::string utf8 = to_utf8(text);
+  const std::string utf8 = to_utf8(text, what);
   if (utf8.find_first_not_of(" \t\r\n") == std::string::npos)
     throw bad_input("{} is empty, where JSON is needed", what);
   if (utf8.starts_with(git_lfs_magic)) throw git_lfs_error(what);

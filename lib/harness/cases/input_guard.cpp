@@ -1,0 +1,39 @@
+#include "harness/cases/input_guard.hpp"
+
+#include <map>
+
+#include "io/files/file_identity.hpp"
+
+namespace tensorop {
+
+void mark_expected_inputs(std::span<Case> cases) {
+  namespace fs = std::filesystem;
+  struct Readers {
+    std::size_t first_case = 0;
+    std::set<fs::path> paths;
+  };
+  const auto spelling = [](const fs::path& file) { return fs::absolute(file).lexically_normal(); };
+
+  std::map<FileId, Readers> read;
+  for (std::size_t number = 0; number < cases.size(); ++number) {
+    std::vector<fs::path> files = files_named(cases[number].request);
+    files.push_back(cases[number].file);
+    for (const fs::path& file : files) {
+      if (const auto version = version_of(file))
+        read.try_emplace(version->id, Readers{number}).first->second.paths.insert(spelling(file));
+    }
+  }
+  for (std::size_t number = 0; number < cases.size(); ++number) {
+    Case& test = cases[number];
+    for (std::size_t output = 0; output < test.expect.size(); ++output) {
+      const fs::path golden = test.request.folder / test.expect[output];
+      const auto version = version_of(golden);
+      const auto readers = version ? read.find(version->id) : read.end();
+      if (readers == read.end()) continue;
+      if (readers->second.first_case <= number || !readers->second.paths.contains(spelling(golden)))
+        test.expected_inputs.insert(output);
+    }
+  }
+}
+
+}  // namespace tensorop

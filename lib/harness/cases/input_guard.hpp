@@ -1,0 +1,15 @@
+#pragma once
+
+#include <span>
+
+#include "harness/cases/case_file.hpp"
+
+namespace tensorop {
+
+/// Fills in each case's `expected_inputs`, from the files as they are now.
+///
+/// A golden that only later cases read, by the same path, is a link in a chain and may be replaced. Any other
+/// file that a case reads is the user's data, as x is where one case maps x to y and the next y back to x.
+void mark_expected_inputs(std::span<Case> cases);
+
+}  // namespace tensorop

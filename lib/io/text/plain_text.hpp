@@ -1,0 +1,19 @@
+#pragma once
+
+// Users' text, made fit for an output that would otherwise act on it.
+
+#include <string>
+#include <string_view>
+
+namespace tensorop {
+
+/// Spells out the control characters that a terminal obeys. Line feeds and tabs stay, and JSON stays JSON.
+std::string without_controls(std::string_view text);
+
+/// Characters that XML 1.0 can hold, whatever the bytes. Escaping markup is left to the writer.
+std::string xml_characters(std::string_view text);
+
+/// One CSV cell, which no spreadsheet takes for a formula.
+std::string csv_cell(std::string_view text);
+
+}  // namespace tensorop
