@@ -27,6 +27,7 @@ struct Limits {
   bool gpu = true;
   /// Whether work items run one after the other on a processor, so that loops inside them pay best.
   bool serial_items = false;
+  int simd_bytes = 16;  ///< Of a processor's vector registers: 16, 32 or 64.
   /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
   int tensor_core_bytes = 0;
   /// Whether a normalisation's operands must be packed into tables, as a user's older kernel files read them.

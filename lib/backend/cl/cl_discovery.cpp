@@ -22,6 +22,12 @@ int tensor_core_bytes(const cl::Device& device) {
   return (generation == 9 ? 160 : 47) << 10;
 }
 
+int simd_bytes(const cl::Device& device) {
+  const cl_uint floats = device.getInfo<CL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT>();
+  if (floats >= 16) return 64;
+  return floats >= 8 ? 32 : 16;
+}
+
 Limits limits_of(const cl::Device& device) {
   const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
   const auto has = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
@@ -42,6 +48,7 @@ Limits limits_of(const cl::Device& device) {
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
+      .simd_bytes = simd_bytes(device),
       .tensor_core_bytes = has("cl_nv_device_attribute_query") ? tensor_core_bytes(device) : 0,
       .language = Backend::cl,
   };

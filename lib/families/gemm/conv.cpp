@@ -4,6 +4,7 @@
 
 #include "families/copy/problem.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/gemm/gemm_cpu.hpp"
 #include "families/gemm/problem.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/window/problem.hpp"
@@ -140,11 +141,12 @@ std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
       return result;
     }
   }
-  return tiled_choices(gemm_of(problem, 4), limits);
+  return with_cpu_choices(tiled_choices(gemm_of(problem, 4), limits), limits);
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == "window_patch") return emit_patch(as_depthwise(problem).value(), choice, to);
+  if (choice.kernel == cpu_gemm_kernel) return emit_cpu(problem, choice, to);
   const int lanes = operand_lanes(choice);
   const Sizes sizes(problem);
   require_indexable(problem.images * problem.groups * problem.input_channels * sizes.input_pixels);

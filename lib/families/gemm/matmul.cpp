@@ -2,6 +2,7 @@
 
 #include "families/copy/problem.hpp"
 #include "families/gemm/gemm.hpp"
+#include "families/gemm/gemm_cpu.hpp"
 #include "families/gemm/problem.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -107,7 +108,7 @@ void align(Operand& operand, std::int64_t elements, DType type, int lanes, Desti
 std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits) {
   const Gemm gemm = gemm_of(problem);
   if (gemm.m == 1 || gemm.k == 0) return gemv_choices(gemm, limits);
-  std::vector<Choice> result = tiled_choices(gemm, limits);
+  std::vector<Choice> result = with_cpu_choices(tiled_choices(gemm, limits), limits);
   const bool few_rows = gemm.m <= max_vector_rows && gemm.k * gemm.n <= max_reread_elements;
   if (few_rows || gemm.m * gemm.n <= max_untiled_outputs) {
     const std::vector<Choice> vectors = gemv_choices(gemm, limits);
@@ -122,9 +123,10 @@ void emit(const MatMulProblem& problem, const Choice& choice, Destination& to) {
   for (Operand& operand : gemm.operands) {
     const int input = operand.slot.index;
     operand.slot = to.reads[input];
-    if (choice.kernel == "gemv") continue;
+    if (choice.kernel == "gemv" || choice.kernel == cpu_gemm_kernel) continue;
     align(operand, product(input == 0 ? problem.a : problem.b), gemm.dtype, operand_lanes(choice), to);
   }
+  if (choice.kernel == cpu_gemm_kernel) return emit_cpu(gemm, choice, to);
   choice.kernel == "gemv" ? emit_gemv(gemm, choice, to) : emit_tiled(gemm, choice, to);
 }
 

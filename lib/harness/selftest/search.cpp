@@ -20,7 +20,7 @@ Operation as_search(const Operation& operation) {
           .params = operation.params,
           .inputs = operation.inputs,
           .outputs = {{DType::i32, {}}},
-          .lower = [step](auto&&...) { return Lowering{{step}}; },
+          .lower = [step] { return Lowering{{step}}; },
           .reference = on_host};
 }
 

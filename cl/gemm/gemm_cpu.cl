@@ -1,0 +1,103 @@
+// A GEMM for processors. A work item is a group of its own, and computes a whole tile of the output. For each
+// K tile it packs B into panels that stay in the L2 cache, and A one panel at a time into L1. A microkernel
+// multiplies two panels into a thread tile of vector registers.
+//
+//                      B: panels of TILE_K x THREAD_N
+//                      +---+---+---+---+
+//                      |   | b |   |   |
+//    A: panels of      +---+---+---+---+
+//    THREAD_M x TILE_K
+//          +-------+   +---+---+---+---+
+//          |   a   |   |   | # |   |   |   # the thread tile: a times b
+//          +-------+   +---+---+---+---+
+//          |       |   |   |   |   |   |
+//          +-------+   +---+---+---+---+
+//
+// From the host:
+//   TILE_M, TILE_N                  the largest tile
+//   arg_tile_m, arg_tile_n          this launch's tile; multiples of the thread tile
+//   arg_m_tiles, arg_n_tiles        tiles along M and N
+//   arg_column_stride               elements from one output column to the next
+//   COLUMN_MAJOR                    1 if the output's rows are neighbours, and not its columns
+
+#include "gemm_cpu_packing.cl"
+
+#define THREAD_VECTORS (THREAD_N / LANES)
+#define TOTALS_PITCH (TILE_N + LANES)
+
+// The microkernel. Each K tile has a sum of its own, which keeps long sums accurate.
+INLINE void multiply_panels(Real* totals, const Real* a, const Vector* b, int length, bool first) {
+  Vector sums[THREAD_M][THREAD_VECTORS];
+  UNROLL for (int i = 0; i < THREAD_M * THREAD_VECTORS; ++i) sums[i % THREAD_M][i / THREAD_M] = 0;
+  NO_UNROLL for (int k = 0; k < length; ++k, ++a, b += THREAD_VECTORS) {
+    UNROLL for (int row = 0; row < THREAD_M; ++row) {
+      UNROLL for (int i = 0; i < THREAD_VECTORS; ++i) sums[row][i] += a[row * A_PITCH] * b[i];
+    }
+  }
+  UNROLL for (int row = 0; row < THREAD_M; ++row) {
+    Vector* to = (Vector*)(totals + row * TOTALS_PITCH);
+    UNROLL for (int i = 0; i < THREAD_VECTORS; ++i) to[i] = first ? sums[row][i] : to[i] + sums[row][i];
+  }
+}
+
+INLINE void store_result(global void* output, int index, Bits bits) {
+  store_chunk(output, index, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
+}
+
+// The epilogue, in the order of the output's memory.
+INLINE void store_tile(global void* output, C_PARAMETER const Real* totals, int4 starts, int first_row,
+                       int rows, int first_column, int columns, Arguments args) {
+#if COLUMN_MAJOR
+  for (int x = 0; x < columns; ++x) {
+    const int start = starts.z + (first_column + x) * arg_column_stride + first_row;
+    for (int y = 0; y < rows; ++y) {
+      store_result(output, start + y,
+                   apply_epilogue(C_ARGUMENT starts, 0, first_row + y, first_column + x,
+                                  totals[y * TOTALS_PITCH + x], args));
+    }
+  }
+#else
+  for (int begin = 0, end; begin < columns; begin = end) {
+    const int image = IMAGES ? over_image_columns(first_column + begin) : 0;
+    const int start = starts.z + first_column + image * (arg_image_stride - arg_image_columns);
+    end = IMAGES ? min(columns, (image + 1) * arg_image_columns - first_column) : columns;
+    for (int y = 0; y < rows; ++y) {
+      for (int x = begin; x < end; ++x) {
+        store_result(output, start + (first_row + y) * arg_row_stride + x,
+                     apply_epilogue(C_ARGUMENT starts, 0, first_row + y, first_column + x,
+                                    totals[y * TOTALS_PITCH + x], args));
+      }
+    }
+  }
+#endif
+}
+
+KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, global const void* restrict b,
+                C_PARAMETER Arguments args) {
+  const int strip = over_m_tiles((int)get_group_id(0));
+  const int matrix = over_n_tiles(strip);
+  const int first_row = (get_group_id(0) - strip * arg_m_tiles) * arg_tile_m;
+  const int first_column = (strip - matrix * arg_n_tiles) * arg_tile_n;
+  const int rows = min(arg_tile_m, arg_m - first_row);
+  const int columns = min(arg_tile_n, arg_n - first_column);
+  const int4 starts = batch_starts(matrix, args);
+
+  Real a_panel[THREAD_M * A_PITCH] __attribute__((aligned(sizeof(Vector))));
+  Real b_panels[TILE_K * TILE_N] __attribute__((aligned(sizeof(Vector))));
+  Real totals[TILE_M * TOTALS_PITCH] __attribute__((aligned(sizeof(Vector))));
+  // The GEMM main loop. An empty K goes round once, for the zeros.
+  NO_UNROLL for (int k = 0; k == 0 || k < arg_k; k += TILE_K) {
+    const int length = min(TILE_K, arg_k - k);
+    NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
+      pack_b(b_panels + x * TILE_K, b, starts.y, first_column + x, k, length, args);
+    }
+    NO_UNROLL for (int y = 0; y < rows; y += THREAD_M) {
+      pack_a(a_panel, a, starts.x, first_row + y, k, length, args);
+      NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
+        multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
+                        length, k == 0);
+      }
+    }
+  }
+  store_tile(output, C_ARGUMENT totals, starts, first_row, rows, first_column, columns, args);
+}
