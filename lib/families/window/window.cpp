@@ -15,9 +15,9 @@ constexpr std::int64_t taps_a_launch = 1024;
 // From here on, going over one axis after the other saves more than local memory costs.
 constexpr std::int64_t min_overlap_for_tiles = 49;
 
-// A processor's compiler takes seconds over an unrolled window; the general kernel does this much in
-// milliseconds.
-constexpr std::int64_t min_steps_to_unroll = 1 << 20;
+// A processor's compiler takes a second or more over each unrolled window. The general kernel is one program
+// for all of them, and several times slower, which below this costs less than 0.1 ms.
+constexpr std::int64_t min_steps_to_unroll = 1 << 13;
 
 // Drops what has no effect, which may be too large for a kernel's integers.
 WindowAxis tidied(WindowAxis axis) {
