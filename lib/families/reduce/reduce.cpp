@@ -15,6 +15,21 @@ std::int64_t reduction_items(const Limits& limits) {
   return (limits.gpu ? 4096 : 2048) * units_to_fill(limits);
 }
 
+// Only some of reduce_columns' candidates have these settings.
+struct ColumnSettings {
+  int batch = 4;        // Loads that a work item has in flight.
+  int neighbours = 32;  // Work items that read side by side, at least.
+  int fill = 1024;      // Work items a compute unit, from which a split is not worth its second launch.
+
+  explicit ColumnSettings(const Choice& choice) {
+    for (const auto& [name, value] : choice.settings) {
+      if (name == "batch") batch = value;
+      if (name == "neighbours") neighbours = value;
+      if (name == "fill") fill = value;
+    }
+  }
+};
+
 // One launch on [outer, length, inner]: it reduces `length` to `parts`, which the next launch merges.
 struct Pass {
   std::int64_t outer = 1;
@@ -33,7 +48,11 @@ struct Pass {
 class Reduction {
  public:
   Reduction(const ReduceProblem& problem, const Choice& choice, const Limits& limits)
-      : problem_(problem), choice_(choice), limits_(limits), code_(problem.reducer, problem.dtype, terms()) {}
+      : problem_(problem),
+        choice_(choice),
+        columns_(choice),
+        limits_(limits),
+        code_(problem.reducer, problem.dtype, terms()) {}
 
   [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
     const Unsharded whole = problem_.unsharded.value_or(Unsharded{extents[0], extents[1], extents[2]});
@@ -46,7 +65,9 @@ class Reduction {
     share_rows(pass, loads, tasks);
 
     const std::int64_t item_loads = divide_up(loads, pass.row_threads);
-    const std::int64_t parts_to_fill = merges ? 1 : reduction_items(limits_) / (tasks * pass.row_threads);
+    const std::int64_t items = tasks * pass.row_threads;
+    const bool full = !pass.rows && items >= columns_.fill * units_to_fill(limits_);
+    const std::int64_t parts_to_fill = merges || full ? 1 : reduction_items(limits_) / items;
     const std::int64_t parts =
         std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
     pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.row_threads * load_length);
@@ -82,7 +103,7 @@ class Reduction {
       launch.define("BATCH", even_piece(divide_up(vectors, pass.row_threads), 4));
     } else {
       launch.define("MERGE", pass.merges ? 1 : 0);
-      launch.define("BATCH", 4);
+      launch.define("BATCH", pass.merges ? 4 : columns_.batch);
       launch.divisor("row_chunks", pass.inner / pass.lanes);
     }
     launch.argument("tasks", tasks);
@@ -113,7 +134,7 @@ class Reduction {
     // Neighbouring work items read neighbouring chunks, so the lanes of one task stand a row or a warp apart.
     const std::int64_t chunks = pass.inner / pass.lanes;
     const int row_threads = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
-    const std::int64_t least = std::min<std::int64_t>({chunks, 32, group});
+    const std::int64_t least = std::min<std::int64_t>({chunks, columns_.neighbours, group});
     pass.row_lane_stride =
         row_threads == 1 ? group : static_cast<int>(std::max(least, group / row_threads / least * least));
     pass.row_threads = group / pass.row_lane_stride;
@@ -122,6 +143,7 @@ class Reduction {
 
   const ReduceProblem& problem_;
   const Choice& choice_;
+  ColumnSettings columns_;
   const Limits& limits_;
   ReducerCode code_;
 };
@@ -138,6 +160,13 @@ std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) 
   }
   add_varied(result, usual, "loads", {1, 2, 8, 16});
   add_launch_variations(result, usual, limits);
+  if (rows || !limits.gpu) return result;
+  // More loads in flight, or more work items on each column, in place of a split.
+  const Choice unsplit = usual.with("fill", 128);
+  const Choice large = unsplit.with("group", make_choice(usual.kernel, limits, 512)["group"]);
+  result.insert(result.end(),
+                {usual.with("fill", 4096), usual.with("batch", 8), usual.with("neighbours", 128),
+                 unsplit.with("batch", 8), unsplit.with("neighbours", 8), large, large.with("batch", 8)});
   return result;
 }
 
