@@ -6,7 +6,7 @@
 //   INPUT_CHUNK, INPUT_UNIT         the bytes of one load, and their type
 //   arg_a, arg_b                    the extents of A and B
 //   arg_input_pitch, arg_output_pitch  the input's stride along B, and the output's along A
-//   arg_tiles_a, arg_tiles_b        tiles along each
+//   arg_tiles_a, arg_tiles_b        tiles along each, for the kernels that have tiles
 //   RANK, arg_extent(axis), arg_repeats  the other axes, innermost first; their extents; the product of those
 //   arg_input_stride(axis), arg_output_stride(axis)  their strides
 //   arg_offset                      the input's first element

@@ -28,6 +28,20 @@ TEST_CASE("a copy's kernel follows its rows") {
         "copy_general");
 }
 
+TEST_CASE("a GPU transposes small planes in slabs, and whole cache lines in blocks") {
+  // f16 [planes, b, a] to [planes, a, b].
+  const auto launch_for = [](std::int64_t planes, std::int64_t b, std::int64_t a) {
+    return default_launch(CopyProblem{2, planes * a * b, 0, {{planes, a * b, planes}, {a, 1, a}, {b, a, b}}},
+                          large_gpu);
+  };
+  CHECK(defines(launch_for(512, 2048, 49), "WHOLE_A 1\n#define WHOLE_B 0"));
+  CHECK(defines(launch_for(512, 49, 2048), "WHOLE_A 0\n#define WHOLE_B 1"));
+  CHECK(launch_for(512, 196, 1024).kernel.name == "transpose_slabs");
+  CHECK(launch_for(99999, 7, 9).kernel.name == "transpose_slabs");
+  CHECK(launch_for(512, 64, 12544).kernel.name == "transpose_blocks");
+  CHECK(launch_for(512, 1001, 999).kernel.name == "transpose_tiles");
+}
+
 TEST_CASE("every copy keeps within the least that OpenGL ES 3.1 promises") {
   check_within_least_gles(CopyProblem{2, 10000, 1, {{90, 100, 90, 0}, {101, 1, 97, 2}}});
   check_within_least_gles(PasteProblem{1, {50, 50}, {90, 90}, {3, 3}});

@@ -38,7 +38,8 @@ TEST_CASE("the self-test reaches every kernel file but those meant for another k
   CHECK(files_missed(model_gles_gpu()) == "");
   CHECK(files_missed(model_cl_processor()) == "cl/gemm/gemm_mma.cl cl/gemm/tensor_cores.cl");
   CHECK(files_missed(model_cl_tensor_cores()) ==
-        "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/gemm/gemm_cpu.cl cl/gemm/gemm_cpu_packing.cl "
+        "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/copy/transpose_lines.cl cl/gemm/gemm_cpu.cl "
+        "cl/gemm/gemm_cpu_packing.cl "
         "cl/reduce/reduce_lines.cl");
 }
 
