@@ -6,6 +6,7 @@
 #include "cli/command.hpp"
 #include "cli/shared_flags.hpp"
 #include "harness/bench/benchmark.hpp"
+#include "harness/bench/gate.hpp"
 #include "harness/bench/plot.hpp"
 #include "io/files/output_file.hpp"
 #include "io/text/json_text.hpp"
@@ -29,6 +30,7 @@ struct BenchArguments {
   std::string baseline;
   std::string max_slowdown;
   std::string candidate;
+  bool strict = false;
   bool hot = false;
   bool tune = false;
   bool show_candidates = false;
@@ -66,6 +68,15 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
                     arguments.filters.empty() ? "" : "; --filter must match a whole name, as '*pool*' does");
   }
   for (Case& one : cases) {
+    const bool reseeded = arguments.seed.value_or(one.request.seed) != one.request.seed &&
+                          std::ranges::any_of(one.request.inputs, [](const std::string& input) {
+                            return input.starts_with("rand:");
+                          });
+    if (!one.expect.empty() && (reseeded || !arguments.params.empty() || !one.xfail.empty())) {
+      print_note(fmt::format("{}: its goldens are not checked, because of {}", printable(one.name, 200),
+                             one.xfail.empty() ? "-p or --seed" : "its xfail"));
+      one.expect.clear();
+    }
     one.request.params.insert(one.request.params.end(), arguments.params.begin(), arguments.params.end());
     one.request.seed = arguments.seed.value_or(one.request.seed);
     one.tolerance = arguments.tolerance.over(one.tolerance);
@@ -81,6 +92,7 @@ BenchOptions read_options(const BenchArguments& arguments, std::span<const Bench
   if (arguments.show_candidates && !arguments.tune) throw bad_input("--show-candidates needs --tune");
   if (!arguments.max_slowdown.empty() && arguments.baseline.empty())
     throw bad_input("--max-slowdown needs --baseline");
+  if (arguments.strict && arguments.baseline.empty()) throw bad_input("--strict needs --baseline");
 
   const DeviceOptions& device = arguments.device.options;
   BenchOptions options{.hot = arguments.hot,
@@ -178,9 +190,15 @@ ExitCode run_bench(const BenchArguments& arguments) {
     throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
 
   const std::vector<BenchResult> results = measure_all(arguments, cases, options);
-  const ExitCode outcome = overall_outcome(results);
+  ExitCode outcome = overall_outcome(results);
   if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
     throw bad_input("{}: this baseline has no timing of these cases on these back ends", arguments.baseline);
+  }
+  for (const std::string& gap :
+       options.baseline ? gaps_in_gate(*options.baseline, results) : std::vector<std::string>()) {
+    arguments.strict ? print_error(gap) : print_note(gap);
+    if (arguments.strict && (outcome == ExitCode::ok || outcome == ExitCode::unsupported))
+      outcome = ExitCode::mismatch;
   }
 
   const Console console =
@@ -238,7 +256,11 @@ Command bench_command() {
                               "Compare with an earlier --json report; exit 1 if slower", state->baseline,
                               Completes::file),
                   text_option("--max-slowdown", "PERCENT", "What the baseline allows (default 5%)",
-                              state->max_slowdown)},
+                              state->max_slowdown),
+                  switch_option("--strict",
+                                "With --baseline, exit 1 also for a row that is too noisy, no longer runs or "
+                                "is on one side only",
+                                state->strict)},
       .run = [state] { return run_bench(*state); },
       .takes_tensors = true};
   add_parameter_flag(command, state->params);

@@ -66,6 +66,47 @@ TEST_CASE("bench exits with 1 against a baseline that nothing could match, and 0
   shell.expect(against("1e12"), 0, {"faster"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "a gate names the rows that it cannot judge, and --strict fails on them") {
+  const auto row = [](const char* name, int size, const char* more = R"("median_us": 1e9)") {
+    return fmt::format(
+        R"({{"name": "{}", "op": "copy", "params": {{}}, "inputs": [{{"dtype": "u8", "shape": [{}]}}], {}}})",
+        name, size, more);
+  };
+  const auto gate = [&](const std::string& rows, const std::string& sizes, const std::string& said) {
+    write("old.json", R"({"cases": [)" + rows + "]}");
+    const std::string call =
+        "tensorop bench copy 'rand:u8:{N}' -d ref -q --baseline old.json --sweep N=" + sizes;
+    expect(call, 0, {said});
+    expect(call + " --strict", said.empty() ? 0 : 1, {said});
+  };
+  gate(row("kept", 9), "9", "");
+  gate(row("kept", 9) + "," + row("gone", 10), "9", "but not in this run: gone");
+  gate(row("kept", 9), "9,10", "but not in the baseline: copy N=10");
+  gate(row("kept", 9, R"("median_us": 1, "noise": 1e12)"), "9 --max-slowdown 1e9%",
+       "too noisy to judge: copy N=9");
+  expect("tensorop bench copy rand:u8:9 -d ref --strict", 2, {"needs --baseline"});
+#ifdef TENSOROP_GLES
+  write(
+      "old.json",
+      R"({"cases": [{"op": "abs", "params": {}, "inputs": [{"dtype": "f64", "shape": [9]}], "median_us": 1}]})");
+  expect("tensorop bench abs rand:f64:9 -d gles -q --baseline old.json --strict", 1,
+         {"no longer runs: abs on gles"});
+#endif
+}
+
+TEST_CASE_FIXTURE(TestShell, "bench gives no speed to a case that misses its golden") {
+  const auto with_golden = [&](const char* value) {
+    write(
+        "c.json",
+        fmt::format(
+            R"({{"cases": [{{"name": "a", "op": "abs", "inputs": ["rand:i8:9:-3..-3"], "expect": ["rand:i8:9:{0}..{0}"]}}]}})",
+            value));
+    return "tensorop bench c.json -d ref --json";
+  };
+  expect(with_golden("3"), 0, {R"("verified": true)"});
+  expect(with_golden("4"), 1, {"is not the golden", R"("median_us": null)"});
+}
+
 #ifdef TENSOROP_OPENCL
 TEST_CASE("bench gives no speed for an edited kernel that is wrong") {
   const TestShell shell;

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "harness/cases/stored_problem.hpp"
 #include "io/text/json_text.hpp"
@@ -16,10 +17,10 @@ std::optional<Baseline::Entry> entry_of(const Json& row) {
   constexpr double microsecond = 1e-6;
   if (row.at("median_us").is_null()) return std::nullopt;
   const double median = row.at("median_us").get<double>();
-  const auto problem = stored_problem_key(row);
-  if (!problem || median <= 0) return std::nullopt;
+  if (median <= 0) return std::nullopt;
   const Json device = row.value("device", Json::object());
-  return Baseline::Entry{.problem = *problem,
+  return Baseline::Entry{.name = row.value("name", row.at("op").get<std::string>()),
+                         .problem = stored_problem_key(row).value_or(""),
                          .backend = device.value("backend", ""),
                          .device_id = device.value("id", ""),
                          .device_name = device.value("name", ""),
@@ -40,18 +41,24 @@ std::string_view name_of(Verdict verdict) {
 }
 
 Verdict judge(const Timing& before, const Timing& now, double max_slowdown) {
-  // Launches differ by about this much from one process to the next, however steady each is.
-  const double resolution = now.timer == Timer::device ? 1e-6 : 20e-6;
   const double allowed = 1 + max_slowdown;
-  const double doubt = (1 + before.noise) * (1 + now.noise);
-  // Other programs that keep the processors busy slow every sample alike, so the noise does not show them.
-  const auto longer = [&](const Timing& one, const Timing& other, double Timing::*time) {
-    const double undisturbed = one.*time * (1 - std::clamp(one.other_load, 0.0, 0.9));
-    return undisturbed > other.*time * allowed * doubt + resolution;
+  // Whether `one` is longer than the spread of both can explain.
+  const auto longer = [&](const Timing& one, const Timing& other) {
+    // Launches differ by about this much from one process to the next, however steady each is.
+    const double resolution = std::min(now.timer == Timer::device ? 1e-6 : 20e-6, other.median);
+    const auto beyond = [&](double Timing::*time, double doubt) {
+      return one.*time > other.*time * allowed * doubt + resolution;
+    };
+    constexpr double most_doubt = 3;
+    if (beyond(&Timing::median, most_doubt)) return true;
+    // Other programs that keep the processors busy slow every sample alike, so the noise does not show them.
+    const double doubt = (1 + one.noise) * (1 + other.noise) / (1 - std::clamp(one.other_load, 0.0, 0.9));
+    // A passing disturbance moves the median long before it moves the minimum.
+    return beyond(&Timing::median, doubt) && beyond(&Timing::min, doubt);
   };
-  // A passing disturbance moves the median long before it moves the minimum.
-  if (longer(now, before, &Timing::median) && longer(now, before, &Timing::min)) return Verdict::slower;
-  if (longer(before, now, &Timing::median)) return Verdict::faster;
+  if (longer(now, before)) return Verdict::slower;
+  if (longer(before, now)) return Verdict::faster;
+  const double doubt = (1 + before.noise) * (1 + now.noise);
   const bool within = now.median <= before.median * allowed && before.median <= now.median * allowed * doubt;
   const bool steady = (before.noise + now.noise) / 2 <= std::max(max_slowdown, 0.01);
   return within && steady ? Verdict::same : Verdict::too_noisy;
@@ -96,6 +103,20 @@ std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const 
     if (!best || likeness(entry) > likeness(*best)) best = entry;
   }
   return best;
+}
+
+std::vector<Baseline::Entry> Baseline::others_than(std::span<const Entry> found) const {
+  // Two cases may be one problem.
+  const auto key = [](const Entry& entry) {
+    return std::tuple(entry.problem, entry.backend, entry.device_id);
+  };
+  std::set<std::tuple<std::string, std::string, std::string>> keys;
+  for (const Entry& entry : found) keys.insert(key(entry));
+  std::vector<Entry> others;
+  for (const auto& [problem, entry] : entries_) {
+    if (!keys.contains(key(entry))) others.push_back(entry);
+  }
+  return others;
 }
 
 bool Baseline::has(const Operation& operation) const {

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,7 +18,8 @@ enum class Verdict { faster, same, slower, too_noisy };
 /// "faster", "too noisy".
 std::string_view name_of(Verdict verdict);
 
-/// Slower or faster only where the medians differ by more than `max_slowdown` and both noises together.
+/// Slower or faster only where the medians differ by more than `max_slowdown` and the spread of both sides.
+/// No spread explains a factor of 3.
 Verdict judge(const Timing& before, const Timing& now, double max_slowdown);
 
 /// Reads "5%" or "0.05".
@@ -29,7 +31,8 @@ class Baseline {
   static constexpr int version = 1;
 
   struct Entry {
-    std::string problem;
+    std::string name;
+    std::string problem;  ///< Empty where the call is no longer valid.
     std::string backend;
     std::string device_id;
     std::string device_name;
@@ -43,6 +46,8 @@ class Baseline {
   /// This problem's entry for the most similar device. One of another back end counts only if `any_backend`.
   [[nodiscard]] std::optional<Entry> find(const Operation& operation, const DeviceInfo& device,
                                           bool any_backend) const;
+
+  [[nodiscard]] std::vector<Entry> others_than(std::span<const Entry> found) const;
 
   [[nodiscard]] bool has(const Operation& operation) const;
 

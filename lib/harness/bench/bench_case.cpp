@@ -32,6 +32,8 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
       if (point.request.inputs == last_inputs) one.request.sources = last_sources;
       last_inputs = point.request.inputs;
       last_sources = one.request.sources;
+      for (std::size_t i = 0; point.bindings.empty() && i < source.expect.size(); ++i)
+        one.expected.push_back(open_source(source.expect[i], source.request.context(i)));
     } catch (const Error& error) {
       if (error.code() != ExitCode::bad_input) throw;
       one.request.operation.name = point.request.op;

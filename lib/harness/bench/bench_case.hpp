@@ -15,6 +15,7 @@ struct BenchCase {
   std::vector<Binding> sweep;
   StatedTolerance tolerance;
   OpenRequest request;
+  std::vector<TensorSource> expected;  ///< The goldens of the first outputs. A sweep has none.
   std::string refusal;  ///< Why this point of a sweep is no valid call. If so, `request` has only a name.
 };
 

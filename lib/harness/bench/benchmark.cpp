@@ -8,6 +8,7 @@
 
 #include "harness/bench/copy_rate.hpp"
 #include "harness/bench/load_meter.hpp"
+#include "harness/compare/compare_report.hpp"
 
 namespace tensorop {
 
@@ -34,6 +35,16 @@ struct Benchmark::Lane {
     if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
   }
 
+  void verify_goldens(Check& check, std::span<const Tensor> goldens) const {
+    for (int output = 0; output < std::ssize(goldens); ++output) {
+      const Comparison comparison =
+          check.against_golden(output, executable->outputs().at(output), goldens[output]);
+      if (!comparison.match())
+        throw Error(ExitCode::mismatch,
+                    fmt::format("output {} is not the golden: {}", output + 1, comparison_text(comparison)));
+    }
+  }
+
   [[nodiscard]] Subject subject() {
     const auto run = [this] {
       KernelTime time;
@@ -54,6 +65,7 @@ struct Benchmark::Work {
   const Operation& operation;
   std::vector<Tensor> inputs;
   Check check;
+  std::vector<Tensor> goldens;
 };
 
 int buffer_sets_for(const Operation& operation, const Limits& limits) {
@@ -123,6 +135,7 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
   result.kernels = lane.executable->kernels();
   result.tuning = lane.executable->candidate();
   lane.verify(work.check);
+  lane.verify_goldens(work.check, work.goldens);
 }
 
 void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const {
@@ -185,7 +198,10 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
     lane.attempt([&] {
       if (!work) {
         const std::vector<Tensor> inputs = load_inputs(subject.request);
-        work.emplace(Work{operation, inputs, Check(operation, values_of(inputs), {subject.tolerance, true})});
+        std::vector<Tensor> goldens;
+        for (const TensorSource& source : subject.expected) goldens.push_back(source.load());
+        work.emplace(
+            Work{operation, inputs, Check(operation, values_of(inputs), {subject.tolerance, true}), goldens});
       }
       options_.on_progress(fmt::format("checking {}", lane.session.device().id));
       prepare(lane, *work);
