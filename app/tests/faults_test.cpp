@@ -154,6 +154,29 @@ TEST_CASE_FIXTURE(Faults, "a SIGBUS from elsewhere is not blamed on an input") {
 }
 
 #ifdef TENSOROP_OPENCL
+TEST_CASE_FIXTURE(TestShell, "a cut-short file in PoCL's cache is answered with the folder to delete") {
+  const std::string start =
+      "export POCL_CACHE_DIR=$PWD/own-cache; call='run abs rand:f32:99 -d pocl -q --no-cache'\n";
+  expect(start + "tensorop $call; mv own-cache whole", 0);
+  for (const char* damage : {"program.bc -exec truncate -s 0", "program.bc -exec truncate -s 100",
+                             "'*.so' -exec truncate -s 100", "'*.so' -exec truncate -s 5000"}) {
+    expect(fmt::format(
+               "{}rm -rf own-cache; cp -a whole own-cache; find own-cache -name {} {{}} +; tensorop $call",
+               start, damage),
+           4, {"delete the folder", "/own-cache"});
+  }
+}
+
+#ifndef __SANITIZE_ADDRESS__
+TEST_CASE_FIXTURE(TestShell, "a job that is larger than ulimit -v runs in windows") {
+  // Each of PoCL's threads takes address space.
+  const std::string call =
+      "ulimit -v 1000000; POCL_MAX_PTHREAD_COUNT=2 tensorop run reduce_max rand:f32:16000x16000 -d pocl ";
+  expect(call, 0, {" windows"});
+  expect(call + "--max-memory 8G", 4, {"ulimit -v"});
+}
+#endif
+
 TEST_CASE_FIXTURE(Faults, "OpenCL fails to allocate, or loses its device") {
   fail_each_call("cl", "clCreateBuffer", "-4", "the device is out of memory");
   fail_each_call("cl", "clFinish", "-5", "out of resources");

@@ -12,6 +12,7 @@
 
 #include "backend/cache_folder.hpp"
 #include "io/files/folders.hpp"
+#include "io/files/signals.hpp"
 
 namespace tensorop {
 namespace {
@@ -62,6 +63,14 @@ void make_room_for_pocl() {
       return;
     }
   });
+}
+
+void advise_on_pocl_cache() {
+  const char* named = std::getenv("POCL_CACHE_DIR");
+  const fs::path ours = cache_folder();
+  const fs::path folder =
+      named != nullptr ? named : (ours.empty() ? "/tmp" : ours.parent_path()) / "pocl/kcache";
+  advise_on_driver_failure("if a file in PoCL's cache is damaged, delete the folder " + folder.string());
 }
 
 void keep_mesa_off_a_full_disk() {

@@ -1,5 +1,6 @@
 #include "runtime/memory.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -22,6 +23,11 @@ std::int64_t default_max_memory() {
     if (!line.starts_with("0::/")) continue;
     for (std::filesystem::path group = line.substr(4); group.has_relative_path(); group = group.parent_path())
       limit_by(root / group / "memory.max");
+  }
+  for (const int resource : {RLIMIT_AS, RLIMIT_DATA}) {
+    // A driver's libraries, stacks and heaps take much address space that they never fill.
+    if (rlimit limit{}; getrlimit(resource, &limit) == 0 && limit.rlim_cur / 2 < static_cast<rlim_t>(total))
+      total = static_cast<std::int64_t>(limit.rlim_cur / 2);
   }
   return total / 2;
 }

@@ -15,8 +15,8 @@ struct MemoryShares {
   std::int64_t reference;  ///< The reference's inputs. No shard is held at that time.
 };
 
-/// Half of the host's memory, or of its control group's limit. Free memory plays no part, so that results do
-/// not depend on what else is running.
+/// Half of the host's memory, or of its control group's limit; at most a quarter of `ulimit -v` or `-d`. Free
+/// memory plays no part, so that results do not depend on what else is running.
 std::int64_t default_max_memory();
 
 }  // namespace tensorop

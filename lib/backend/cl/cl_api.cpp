@@ -1,9 +1,11 @@
 #include "backend/cl/cl_api.hpp"
 
+#include "io/files/signals.hpp"
+
 namespace tensorop {
 namespace {
 
-std::string_view explain(cl_int code) {
+std::string explain(cl_int code) {
   switch (code) {
     case CL_DEVICE_NOT_AVAILABLE:
       return " (the device is not available)";
@@ -17,6 +19,8 @@ std::string_view explain(cl_int code) {
       return " (the host is out of memory)";
     case CL_INVALID_WORK_GROUP_SIZE:
       return " (the work group is too large for this kernel)";
+    case CL_INVALID_KERNEL_NAME:
+      return driver_failure_advice().empty() ? "" : " (" + driver_failure_advice() + ")";
     default:
       return "";
   }

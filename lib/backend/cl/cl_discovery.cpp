@@ -103,6 +103,10 @@ Discovery discover_cl(const ProgramStore& store) {
   for (const cl::Platform& platform : platforms) {
     std::vector<cl::Device> devices;
     attempt([&] { platform.getDevices(CL_DEVICE_TYPE_ALL, &devices); });
+    attempt([&] {
+      if (platform.getInfo<CL_PLATFORM_NAME>().starts_with("Portable Computing Language"))
+        advise_on_pocl_cache();
+    });
     for (const cl::Device& device : devices) {
       attempt([&] {
         found.devices.push_back(

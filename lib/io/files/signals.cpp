@@ -1,5 +1,6 @@
 #include "io/files/signals.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <array>
@@ -9,6 +10,7 @@
 #include <cstdint>
 #include <mutex>
 #include <string_view>
+#include <utility>
 
 #include "io/text/plain_text.hpp"
 #include "tensor/error.hpp"
@@ -36,7 +38,10 @@ namespace {
 std::atomic<TemporaryName::Entry*> temporaries;
 std::atomic<WatchedPages::Entry*> watched;
 std::array<struct sigaction, NSIG> earlier_actions;
+std::array<bool, NSIG> handled;
 std::atomic<const std::string*> crash_note;
+std::atomic<const std::string*> cache_advice;
+std::atomic<bool> address_space_limited;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 template <typename Entry>
@@ -68,6 +73,19 @@ void report_crash(int signal, siginfo_t* info, void* context) {
   if (!reported.test_and_set()) {
     say("\ntensorop: error: crashed, in a kernel, a driver or tensorop itself\n");
     if (const std::string* note = crash_note) say(*note);
+    if (address_space_limited)
+      say("tensorop: note: the driver may have run out of address space; raise ulimit -v, or lower "
+          "--max-memory\n");
+    if (const std::string* advice = cache_advice) {
+      for (const std::string_view part :
+           {std::string_view("tensorop: note: "), std::string_view(*advice), std::string_view("\n")})
+        say(part);
+    }
+  }
+  // That driver has no other way to say that it failed.
+  if (cache_advice != nullptr && (signal == SIGABRT || signal == SIGBUS)) {
+    remove_temporaries();
+    _exit(static_cast<int>(ExitCode::system_failure));
   }
   remove_and_pass_on(signal, info, context);
 }
@@ -81,8 +99,7 @@ bool is_watched(const void* address) {
 
 void report_lost_page(int signal, siginfo_t* info, void* context) {
   // Drivers map files too, and a signal that was sent has no address.
-  if (info->si_code != BUS_ADRERR || !is_watched(info->si_addr))
-    return remove_and_pass_on(signal, info, context);
+  if (info->si_code != BUS_ADRERR || !is_watched(info->si_addr)) return report_crash(signal, info, context);
   static std::atomic_flag reported;
   while (reported.test_and_set()) pause();
   remove_temporaries();
@@ -91,7 +108,7 @@ void report_lost_page(int signal, siginfo_t* info, void* context) {
 }
 
 void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
-  sigaction(signal, nullptr, &earlier_actions[signal]);
+  if (!std::exchange(handled[signal], true)) sigaction(signal, nullptr, &earlier_actions[signal]);
   if (earlier_actions[signal].sa_handler == SIG_IGN && signal != SIGBUS) return;
   struct sigaction action {};
   action.sa_sigaction = handler;
@@ -103,8 +120,8 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
 
 TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
   push(temporaries, entry_.get());
-  static std::once_flag handled;
-  std::call_once(handled, [] {
+  static std::once_flag once;
+  std::call_once(once, [] {
     for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, remove_and_pass_on);
   });
 }
@@ -123,8 +140,8 @@ void TemporaryName::Remove::operator()(Entry* entry) const {
 WatchedPages::WatchedPages(const void* start, std::size_t size)
     : entry_(new Entry{reinterpret_cast<std::uintptr_t>(start), size}) {
   push(watched, entry_.get());
-  static std::once_flag handled;
-  std::call_once(handled, [] { handle(SIGBUS, report_lost_page); });
+  static std::once_flag once;
+  std::call_once(once, [] { handle(SIGBUS, report_lost_page); });
 }
 
 void WatchedPages::Forget::operator()(Entry* entry) const {
@@ -134,6 +151,20 @@ void WatchedPages::Forget::operator()(Entry* entry) const {
 void report_crashes() {
   // Not SIGFPE, which PoCL uses to divide by zero.
   for (const int signal : {SIGSEGV, SIGILL, SIGABRT}) handle(signal, report_crash);
+  handle(SIGBUS, report_lost_page);
+  rlimit space{};
+  address_space_limited = getrlimit(RLIMIT_AS, &space) == 0 && space.rlim_cur != RLIM_INFINITY;
+}
+
+void advise_on_driver_failure(const std::string& advice) {
+  // Never freed, since a handler may be reading it on another thread.
+  if (cache_advice == nullptr) cache_advice = new std::string(without_controls(advice));
+  if (handled[SIGABRT]) report_crashes();
+}
+
+std::string driver_failure_advice() {
+  const std::string* advice = cache_advice;
+  return advice == nullptr ? "" : *advice;
 }
 
 CrashNote::CrashNote(const std::string& running_case)
