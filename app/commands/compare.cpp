@@ -54,7 +54,7 @@ ExitCode compare_tensors(const CompareArguments& arguments) {
   const TensorReader expected = open_reader(expected_source, spool);
   // Nothing is known of how they were computed, so the default allows for one rounded operation.
   const Comparison comparison =
-      compare(actual, expected, arguments.tolerance.or_defaults(default_tolerance(expected.dtype(), 1, 0)));
+      compare(actual, expected, arguments.tolerance.or_defaults(default_tolerance(expected.dtype(), 1)));
 
   std::string legend;
   if (picture && comparison.comparable()) {

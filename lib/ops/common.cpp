@@ -122,10 +122,6 @@ CopyProblem constant_copy(const TensorInfo& output, Bits value) {
   return {.element_bytes = size_of(output.dtype), .axes = {{output.elements(), 1, 0}}, .fill = value};
 }
 
-double nothing_cancels(int /*output*/, const Magnitudes& /*inputs*/) {
-  return 0;
-}
-
 void lower_to(Operation& operation, Problem problem) {
   Lowering lowering;
   lowering.steps.push_back(step_on(std::move(problem), operation.inputs.size(), operation.outputs.size()));

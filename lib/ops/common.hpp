@@ -65,9 +65,6 @@ CopyProblem strided_copy(const TensorInfo& input, const Shape& extents, const Sh
 /// A copy that reads nothing, and fills the output with one value.
 CopyProblem constant_copy(const TensorInfo& output, Bits value);
 
-/// An ErrorModel::cancelling for terms that all have one sign.
-double nothing_cancels(int output, const Magnitudes& inputs);
-
 /// Sets `lower` to one problem that reads every input and writes every output.
 void lower_to(Operation& operation, Problem problem);
 

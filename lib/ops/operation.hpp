@@ -9,26 +9,15 @@
 
 #include "families/check/problem.hpp"
 #include "plan/problem.hpp"
+#include "reference/answer.hpp"
 #include "tensor/error.hpp"
 #include "tensor/json.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop {
 
-/// Ways to learn how large an input's finite elements are.
-struct Magnitudes {
-  std::function<double(int input)> largest;
-  /// The greatest Euclidean norm along the middle axis, with the input seen as [outer, length, inner].
-  std::function<double(int input, std::int64_t length, std::int64_t inner)> largest_norm;
-};
-
-/// What default tolerances must allow beyond a sum of `sum_length` terms of the inputs' size.
+/// What default tolerances allow beyond the usual relative error and the bounds that the reference gives.
 struct ErrorModel {
-  /// The size of the terms that may cancel in an output; 0 where none can. If unset, it is the largest input
-  /// for a sum, and 0 for a single term.
-  std::function<double(int output, const Magnitudes& inputs)> cancelling;
-  /// The same in the textbook formula, which a golden from another tool is likely to have come from.
-  double textbook_cancelling = 0;
   double roundings = 0;  ///< Further relative error, in roundings of the type that is computed in.
   std::optional<double> most_roundings;    ///< A cap on all relative error before the last rounding.
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
@@ -63,10 +52,10 @@ struct Operation {
   bool has_late_extents = false;
 
   std::function<Lowering()> lower;
-  /// The host's answer for some elements of one output, as a tensor of one axis.
-  std::function<Tensor(std::span<const Tensor> inputs, int output, Range range)> reference;
+  /// The host's answer for some elements of one output, along one axis.
+  std::function<reference::Answer(std::span<const Tensor> inputs, int output, Range range)> reference;
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
-  std::function<std::vector<Tensor>(std::span<const Tensor> inputs)> whole_reference;
+  std::function<std::vector<reference::Answer>(std::span<const Tensor> inputs)> whole_reference;
 };
 
 }  // namespace tensorop

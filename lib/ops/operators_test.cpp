@@ -62,7 +62,7 @@ Values answer(std::string_view op, std::string_view params, const std::vector<Te
         throw precondition.refusal(i, input.bits(i));
     }
   }
-  const Tensor result = operation.reference(inputs, output, {0, operation.outputs[output].elements()});
+  const Tensor result = operation.reference(inputs, output, {0, operation.outputs[output].elements()}).values;
   Values values;
   for (std::int64_t i = 0; i < result.elements(); ++i) values.push_back(result.value(i));
   return values;

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "reference/tabulate.hpp"
 
@@ -33,38 +34,58 @@ Bits as_f32(DType type, Bits bits) {
                                                               : static_cast<float>(bits));
 }
 
+// Other tools fuse or reorder the steps of a coordinate, on an axis of `pixels`.
+Estimate between(const Estimate& before, const Estimate& after, double position, std::int64_t pixels) {
+  const Estimate fraction(position - std::floor(position),
+                          {.textbook = 4 * rounding(static_cast<double>(pixels))});
+  return before + (after - before) * fraction;
+}
+
+struct Sample {
+  double y;
+  double x;
+  std::int64_t start;  // Of its image and channel.
+};
+
 }  // namespace
 
-Tensor crop_and_resize(const Tensor& image, const Tensor& boxes, const Tensor& box_indices,
+Answer crop_and_resize(const Tensor& image, const Tensor& boxes, const Tensor& box_indices,
                        const Crops& crops, Range range) {
   const std::int64_t height = image.shape()[1];
   const std::int64_t width = image.shape()[2];
   const std::int64_t channels = image.shape()[3];
-  return tabulate(DType::f32, range, 4, [&](std::int64_t index) -> Bits {
-    const std::int64_t channel = index % channels;
+  const auto sample = [&](std::int64_t index) -> std::optional<Sample> {
     const std::int64_t column = index / channels % crops.width;
     const std::int64_t row = index / channels / crops.width % crops.height;
     const std::int64_t box = index / channels / crops.width / crops.height;
     const auto edge = [&](int which) { return static_cast<float>(boxes.value(4 * box + which)); };
     const auto y = coordinate(edge(0), edge(2), row, crops.height, height);
     const auto x = coordinate(edge(1), edge(3), column, crops.width, width);
-    if (!y || !x) return std::bit_cast<std::uint32_t>(crops.extrapolation);
-
+    if (!y || !x) return std::nullopt;
     const std::int64_t batch = to_signed(box_indices.dtype(), box_indices.bits(box));
-    const auto pixel = [&](double at_y, double at_x) {
-      const std::int64_t line = batch * height + static_cast<std::int64_t>(at_y);
-      return (line * width + static_cast<std::int64_t>(at_x)) * channels + channel;
+    return Sample{*y, *x, batch * height * width * channels + index % channels};
+  };
+  const auto pixel = [&](const Sample& of, double y, double x) {
+    return of.start + (static_cast<std::int64_t>(y) * width + static_cast<std::int64_t>(x)) * channels;
+  };
+  if (!crops.bilinear) {
+    return tabulate(DType::f32, range, [&](std::int64_t index) -> Bits {
+      const std::optional<Sample> at = sample(index);
+      if (!at) return std::bit_cast<std::uint32_t>(crops.extrapolation);
+      return as_f32(image.dtype(), image.bits(pixel(*at, std::round(at->y), std::round(at->x))));
+    });
+  }
+  return tabulate(DType::f32, range, [&](std::int64_t index) -> Estimate {
+    const std::optional<Sample> at = sample(index);
+    if (!at) return crops.extrapolation;
+    const auto along_row = [&](double y) {
+      const auto converted = [&](double x) { return step(image.value(pixel(*at, y, x)), {}); };
+      return between(converted(std::floor(at->x)), converted(std::ceil(at->x)), at->x, width);
     };
-    if (!crops.bilinear) return as_f32(image.dtype(), image.bits(pixel(std::round(*y), std::round(*x))));
-
-    const auto along_row = [&](double at_y) {
-      const double left = image.value(pixel(at_y, std::floor(*x)));
-      const double right = image.value(pixel(at_y, std::ceil(*x)));
-      return left + (right - left) * (*x - std::floor(*x));
-    };
-    const double top = along_row(std::floor(*y));
-    const double bottom = along_row(std::ceil(*y));
-    return float_bits(DType::f32, top + (bottom - top) * (*y - std::floor(*y)));
+    Estimate value = between(along_row(std::floor(at->y)), along_row(std::ceil(at->y)), at->y, height);
+    // It is defined in f32, whatever the image's type.
+    value.loss.textbook += std::exchange(value.loss.narrow, 0);
+    return value;
   });
 }
 

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "tensor/tensor.hpp"
+#include "reference/answer.hpp"
 
 namespace tensorop::reference {
 
@@ -14,7 +14,7 @@ struct Crops {
 };
 
 /// Every box index must lie inside the batch.
-Tensor crop_and_resize(const Tensor& image, const Tensor& boxes, const Tensor& box_indices,
+Answer crop_and_resize(const Tensor& image, const Tensor& boxes, const Tensor& box_indices,
                        const Crops& crops, Range range);
 
 }  // namespace tensorop::reference

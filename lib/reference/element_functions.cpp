@@ -39,7 +39,7 @@ ElementFunction stored(Function function) {
   return [=](Operands x, DType) -> Bits { return function(x); };
 }
 
-ElementFunction rounding(double (*function)(double)) {
+ElementFunction to_whole(double (*function)(double)) {
   return [=](Operands x, DType type) {
     return std::isnan(x[0].real()) ? x[0].bits : float_bits(type, function(x[0].real()));
   };
@@ -223,9 +223,9 @@ Table unary_functions() {
       {"neg",
        [](Operands x, DType type) { return is_float(type) ? x[0].bits ^ sign_bit(type) : -x[0].bits; }},
       {"sign", sign},
-      {"ceil", rounding([](double x) { return std::ceil(x); })},
-      {"floor", rounding([](double x) { return std::floor(x); })},
-      {"round", rounding([](double x) { return std::nearbyint(x); })},
+      {"ceil", to_whole([](double x) { return std::ceil(x); })},
+      {"floor", to_whole([](double x) { return std::floor(x); })},
+      {"round", to_whole([](double x) { return std::nearbyint(x); })},
       {"sqrt", real([](double x) { return std::sqrt(x); })},
       {"rsqrt", real([](double x) { return 1 / std::sqrt(x); })},
       {"reciprocal", real([](double x) { return 1 / x; })},

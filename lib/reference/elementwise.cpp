@@ -1,9 +1,30 @@
 #include "reference/elementwise.hpp"
 
 #include "reference/element_functions.hpp"
-#include "tensor/parallel.hpp"
+#include "reference/element_losses.hpp"
 
 namespace tensorop::reference {
+namespace {
+
+/// Calls `visit(i, operands)` for each element of the range.
+template <typename Visit>
+void for_each_operands(std::span<const Tensor> inputs, std::span<const Element> constants,
+                       const TensorInfo& output, Range range, const Visit& visit) {
+  const std::int64_t elements = output.elements();
+  std::vector<Element> operands(inputs.size());
+  operands.insert(operands.end(), constants.begin(), constants.end());
+  for (std::int64_t index = range.first; index < range.first + range.count; ++index) {
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const Tensor& input = inputs[i];
+      const bool dense = input.elements() == elements;
+      operands[i] = {input.dtype(),
+                     input.bits(dense ? index : broadcast_index(index, output.shape, input.shape()))};
+    }
+    visit(index - range.first, operands);
+  }
+}
+
+}  // namespace
 
 std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input) {
   std::int64_t source = 0;
@@ -18,26 +39,24 @@ std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shap
   return source;
 }
 
-Tensor elementwise(std::string_view function, std::span<const Tensor> inputs,
+Answer elementwise(std::string_view function, std::span<const Tensor> inputs,
                    std::span<const Element> constants, const TensorInfo& output, Range range) {
-  constexpr std::int64_t worth_a_thread = 1 << 14;
   const ElementFunction& apply = element_function(function);
-  const std::int64_t elements = output.elements();
   Tensor result(TensorInfo{output.dtype, {range.count}});
-  parallel_for(range, worth_a_thread, [&](Range piece) {
-    std::vector<Element> operands(inputs.size());
-    operands.insert(operands.end(), constants.begin(), constants.end());
-    for (std::int64_t index = piece.first; index < piece.first + piece.count; ++index) {
-      for (std::size_t i = 0; i < inputs.size(); ++i) {
-        const Tensor& input = inputs[i];
-        const bool dense = input.elements() == elements;
-        operands[i] = {input.dtype(),
-                       input.bits(dense ? index : broadcast_index(index, output.shape, input.shape()))};
-      }
-      result.set_bits(index - range.first, apply(operands, output.dtype));
-    }
+  for_each_operands(inputs, constants, output, range, [&](std::int64_t i, std::span<const Element> x) {
+    result.set_bits(i, apply(x, output.dtype));
   });
-  return result;
+  const ElementLoss loss = element_loss(function);
+  if (loss == nullptr || !is_float(output.dtype)) return result;
+  return {result, [=, tensors = std::vector(inputs.begin(), inputs.end()),
+                   numbers = std::vector(constants.begin(), constants.end())](const Roundoffs& roundoffs) {
+            std::vector<double> bounds(range.count);
+            for_each_operands(tensors, numbers, output, range,
+                              [&](std::int64_t i, std::span<const Element> x) {
+                                bounds[i] = roundoffs.bound({result.value(i), loss(x, result.value(i))});
+                              });
+            return bounds;
+          }};
 }
 
 }  // namespace tensorop::reference

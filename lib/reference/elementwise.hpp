@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "tensor/tensor.hpp"
+#include "reference/answer.hpp"
 
 namespace tensorop::reference {
 
@@ -27,7 +27,7 @@ struct Element {
 };
 
 /// Applies the named function to tensors that broadcast to the output's shape, and then to `constants`.
-Tensor elementwise(std::string_view function, std::span<const Tensor> inputs,
+Answer elementwise(std::string_view function, std::span<const Tensor> inputs,
                    std::span<const Element> constants, const TensorInfo& output, Range range);
 
 }  // namespace tensorop::reference

@@ -22,7 +22,7 @@ bool LineNotes::in_use() {
 
 LineNotes::AnyNote LineNotes::find_or_make(std::int64_t line, std::size_t bytes,
                                            const std::function<AnyNote()>& make) {
-  constexpr std::size_t most_bytes = 4 << 20;
+  constexpr std::size_t most_bytes = 12 << 20;
   constexpr std::size_t overhead = 160;
   if (current == nullptr) return make();
   auto& notes = current->notes_;

@@ -10,7 +10,8 @@
 namespace tensorop::reference {
 
 /// What a pass over a whole line found, kept for the next block of the same output from the same inputs.
-/// Threads may share it. Beyond 4 MiB it forgets the lowest lines, which blocks in order are done with first.
+/// Threads may share it. Beyond 12 MiB it forgets the lowest lines, which blocks in order are done with
+/// first.
 class LineNotes {
  public:
   /// While this lives, `recall` on this thread uses `notes`.

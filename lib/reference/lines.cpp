@@ -39,34 +39,30 @@ Line<double> Lines::values(const Tensor& tensor, std::int64_t line) const {
   return {tensor, *this, line};
 }
 
-void PreciseSum::add(double term) {
-  const double next = sum_ + term;
-  lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - next) + term : (term - next) + sum_;
-  sum_ = next;
-}
-
-double PreciseSum::total() const {
-  return std::isfinite(sum_) ? sum_ + lost_ : sum_;
-}
-
-ScaledSum scaled_sum_of(const Line<double>& values, double (*term)(double)) {
-  double largest = 0;
+double unit_of(const Line<double>& values, double least) {
+  if (values.dtype() != DType::f64) return 1;
+  double largest = least;
   for (const double value : values) largest = std::max(largest, std::abs(value));
-  // A power of two, by which dividing is exact.
-  const double unit = largest > 0 && std::isfinite(largest) ? std::ldexp(1, std::ilogb(largest)) : 1;
-  return {unit, sum_of(values, [&](double value) { return term(value / unit); })};
+  return largest > 0 && std::isfinite(largest) ? std::ldexp(1, std::ilogb(largest)) : 1;
 }
 
 ScaledSum norm_of(const Line<double>& values, int p) {
-  if (p == 1) return scaled_sum_of(values, [](double value) { return std::abs(value); });
-  const ScaledSum squares = scaled_sum_of(values, [](double value) { return value * value; });
-  return {squares.unit, std::sqrt(squares.units)};
+  const double unit = unit_of(values);
+  if (p == 1) return {unit, sum_of(values, [&](double value) { return std::abs(value / unit); }).total()};
+  return {
+      unit,
+      sqrt(sum_of(values, [&](double value) { return Estimate(value / unit) * (value / unit); }).total())};
 }
 
 double greatest_of(const Line<double>& values) {
   double greatest = -HUGE_VAL;
   for (const double value : values) greatest = value > greatest || std::isnan(value) ? value : greatest;
   return greatest;
+}
+
+Estimate below_greatest(double value, double greatest) {
+  // A row that is all mask is no excuse.
+  return value - Estimate(greatest, {.textbook = rounding(std::min(std::abs(greatest), most_forgiven / 4))});
 }
 
 }  // namespace tensorop::reference

@@ -6,6 +6,7 @@
 #include <type_traits>
 #include <vector>
 
+#include "reference/sum.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop::reference {
@@ -62,6 +63,7 @@ class Line {
   Line(const Tensor& tensor, const Lines& lines, std::int64_t line)
       : tensor_(tensor), along_(lines.along_), start_(lines.across_.offset(line)), size_(lines.length()) {}
 
+  [[nodiscard]] DType dtype() const { return tensor_.dtype(); }
   [[nodiscard]] std::int64_t size() const { return size_; }
   [[nodiscard]] Iterator begin() const { return {this, 0}; }
   [[nodiscard]] Iterator end() const { return {this, size_}; }
@@ -82,37 +84,30 @@ class Line {
   std::int64_t size_;
 };
 
-/// A sum in more than double's precision, so that it can judge f64 kernels too.
-class PreciseSum {
- public:
-  void add(double term);
-  [[nodiscard]] double total() const;
-
- private:
-  double sum_ = 0;
-  double lost_ = 0;
-};
-
 template <typename Term>
-double sum_of(const Line<double>& values, const Term& term) {
-  PreciseSum sum;
+Sum sum_of(const Line<double>& values, const Term& term) {
+  Sum sum;
   for (const double value : values) sum.add(term(value));
-  return sum.total();
+  return sum;
 }
+
+/// The power of two by which to divide the values, and `least`, so that their squares and sums are in range.
+double unit_of(const Line<double>& values, double least = 0);
 
 /// A sum as so many `units`, which stay in range where the sum itself would not.
 struct ScaledSum {
   double unit = 1;
-  double units = 0;
+  Estimate units;
 };
-
-/// The sum of term(value / unit).
-ScaledSum scaled_sum_of(const Line<double>& values, double (*term)(double));
 
 /// The 1-norm or the 2-norm.
 ScaledSum norm_of(const Line<double>& values, int p);
 
 /// The greatest value, or NaN if there is one; -inf of none.
 double greatest_of(const Line<double>& values);
+
+/// The terms of a softmax, as value - `greatest`. Other tools round the two apart, as they scale them or add
+/// to them.
+Estimate below_greatest(double value, double greatest);
 
 }  // namespace tensorop::reference

@@ -27,7 +27,7 @@ std::int64_t fold_inside(std::int64_t position, std::int64_t extent, PadMode mod
 
 Tensor slice(const Tensor& input, const std::vector<SliceAxis>& axes, Range range) {
   const Shape strides = dense_strides(input.shape());
-  return tabulate(input.dtype(), range, 1, [&](std::int64_t index) {
+  return tabulate(input.dtype(), range, [&](std::int64_t index) {
     std::int64_t source = 0;
     for (std::size_t axis = axes.size(); axis-- > 0;) {
       source += (axes[axis].start + index % axes[axis].count * axes[axis].step) * strides[axis];
@@ -38,12 +38,12 @@ Tensor slice(const Tensor& input, const std::vector<SliceAxis>& axes, Range rang
 }
 
 Tensor copy(const Tensor& input, Range range) {
-  return tabulate(input.dtype(), range, 1, [&](std::int64_t index) { return input.bits(index); });
+  return tabulate(input.dtype(), range, [&](std::int64_t index) { return input.bits(index); });
 }
 
 Tensor paste(const Tensor& source, const Tensor& target, const Shape& offset, Range range) {
   const Shape strides = dense_strides(source.shape());
-  return tabulate(target.dtype(), range, 1, [&](const std::int64_t index) {
+  return tabulate(target.dtype(), range, [&](const std::int64_t index) {
     std::int64_t rest = index;
     std::int64_t in_source = 0;
     for (std::size_t axis = offset.size(); axis-- > 0;) {
@@ -58,7 +58,7 @@ Tensor paste(const Tensor& source, const Tensor& target, const Shape& offset, Ra
 
 Tensor pad(const Tensor& input, const Padding& padding, Range range) {
   const Shape strides = dense_strides(input.shape());
-  return tabulate(input.dtype(), range, 1, [&](std::int64_t index) {
+  return tabulate(input.dtype(), range, [&](std::int64_t index) {
     std::int64_t source = 0;
     for (std::size_t axis = strides.size(); axis-- > 0;) {
       const std::int64_t before = padding.before[axis];

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <unordered_map>
+#include <utility>
 
 #include "reference/elementwise.hpp"
 #include "reference/line_notes.hpp"
@@ -11,13 +12,37 @@
 namespace tensorop::reference {
 namespace {
 
-double mean_of(const Line<double>& values) {
-  return sum_of(values, std::identity()) / static_cast<double>(values.size());
-}
+// Of a line that has been divided by `unit`.
+struct Moments {
+  double unit = 1;
+  Estimate mean;
+  Estimate inverse_deviation;
+};
 
-double inverse_deviation(const Line<double>& values, double centre, double epsilon) {
-  const double squares = sum_of(values, [&](double value) { return (value - centre) * (value - centre); });
-  return 1 / std::sqrt(squares / static_cast<double>(values.size()) + epsilon);
+Moments moments_of(const Line<double>& values, double epsilon) {
+  const auto count = static_cast<double>(values.size());
+  double unit = unit_of(values, std::sqrt(epsilon));
+  const Sum sum = sum_of(values, [&](double value) { return value / unit; });
+  double mean = sum.over(count).value;
+  Estimate variance = sum_of(values, [&](double value) {
+                        return Estimate(value / unit - mean) * (value / unit - mean);
+                      }).over(count);
+  // Epsilon is then all there is, and must not vanish.
+  if (variance.value == 0) mean *= std::exchange(unit, 1);
+  const double small = epsilon / unit / unit;
+  const double deviation = std::sqrt(variance.value + small);
+
+  // Our kernels sum distances from a pivot, and so lose nothing to a large mean. Others sum the values, and
+  // may take the mean's square from the mean square.
+  const double growth = error_growth(values.size());
+  const Loss of_mean{.own = 4 * growth * rounding(std::sqrt(variance.value)),
+                     .textbook = 4 * rounding(mean) + std::min(growth * rounding(mean) + sum.drift() / count,
+                                                               most_forgiven * rounding(deviation)),
+                     .narrow = rounding(mean)};
+  variance.loss.own *= 2;
+  variance.loss.textbook +=
+      rounding(std::min(4 * growth * mean * mean, most_forgiven * deviation * deviation));
+  return {unit, {mean, of_mean}, 1 / sqrt(variance + small)};
 }
 
 }  // namespace
@@ -25,95 +50,104 @@ double inverse_deviation(const Line<double>& values, double centre, double epsil
 Normalization softmax(bool logarithm) {
   return [=](const Line<double>& line) -> LineFunction {
     const double greatest = greatest_of(line);
-    const double sum = sum_of(line, [&](double value) { return std::exp(value - greatest); });
+    const Estimate sum =
+        sum_of(line, [&](double value) { return exp(below_greatest(value, greatest)); }).total();
     if (logarithm)
-      return [greatest, log_sum = std::log(sum)](double value) { return value - greatest - log_sum; };
-    return [=](double value) { return std::exp(value - greatest) / sum; };
+      return
+          [greatest, log_sum = log(sum)](double value) { return below_greatest(value, greatest) - log_sum; };
+    return [=](double value) { return exp(below_greatest(value, greatest)) / sum; };
   };
 }
 
 Normalization standardization(double epsilon) {
   return [=](const Line<double>& line) -> LineFunction {
-    const double mean = mean_of(line);
-    return [mean, factor = inverse_deviation(line, mean, epsilon)](double value) {
-      return (value - mean) * factor;
+    return [of = moments_of(line, epsilon)](double value) {
+      return (value / of.unit - of.mean) * of.inverse_deviation;
     };
   };
 }
 
 Normalization rms_normalization(double epsilon) {
   return [=](const Line<double>& line) -> LineFunction {
-    return [factor = inverse_deviation(line, 0, epsilon)](double value) { return value * factor; };
+    const double unit = unit_of(line, std::sqrt(epsilon));
+    const Sum squares = sum_of(line, [&](double value) { return Estimate(value / unit) * (value / unit); });
+    const Estimate factor = 1 / sqrt(squares.over(static_cast<double>(line.size())) + epsilon / unit / unit);
+    return [=](double value) { return value / unit * factor; };
   };
 }
 
 Normalization lp_normalization(int p) {
   return [=](const Line<double>& line) -> LineFunction {
     const ScaledSum norm = norm_of(line, p);
-    return [=](double value) { return norm.units == 0 ? 0 : value / norm.unit / norm.units; };
+    return [=](double value) { return norm.units.value == 0 ? 0 : value / norm.unit / norm.units; };
   };
 }
 
-Tensor normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
+Answer normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
                  const ScaleAndBias& affine, DType result, Range range) {
-  Tensor output(TensorInfo{result, {range.count}});
   std::unordered_map<std::int64_t, LineFunction> functions;
-  for (std::int64_t index = range.first; index < range.first + range.count; ++index) {
+  return tabulate(result, range, [&](std::int64_t index) {
     const std::int64_t line = lines.line_of(index);
     LineFunction& function = functions[line];
     if (!function) {
       const auto make = [&] { return normalization(lines.values(input, line)); };
-      function = lines.length() < LineNotes::shortest_line ? make()
-                                                           : *LineNotes::recall<LineFunction>(line, 0, make);
+      function = lines.length() < LineNotes::shortest_line
+                     ? make()
+                     : *LineNotes::recall<LineFunction>(line, sizeof(Moments), make);
     }
-    double value = function(input.value(index));
+    Estimate value = function(input.value(index));
     if (affine.scale != nullptr)
-      value *= affine.scale->value(broadcast_index(index, input.shape(), affine.scale_shape));
+      value = value * affine.scale->value(broadcast_index(index, input.shape(), affine.scale_shape));
     if (affine.bias != nullptr)
-      value += affine.bias->value(broadcast_index(index, input.shape(), affine.bias_shape));
-    output.set_bits(index - range.first, float_bits(result, value));
-  }
-  return output;
-}
-
-Tensor line_means(const Tensor& input, const Lines& lines, DType result, Range range) {
-  return tabulate(result, range, lines.length(),
-                  [&](std::int64_t line) { return float_bits(result, mean_of(lines.values(input, line))); });
-}
-
-Tensor inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result,
-                          Range range) {
-  return tabulate(result, range, lines.length(), [&](std::int64_t line) {
-    const Line<double> values = lines.values(input, line);
-    return float_bits(result, inverse_deviation(values, mean_of(values), epsilon));
+      value = value + affine.bias->value(broadcast_index(index, input.shape(), affine.bias_shape));
+    return value;
   });
 }
 
-Tensor batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range) {
+Answer line_means(const Tensor& input, const Lines& lines, DType result, Range range) {
+  return tabulate(result, range, [&](std::int64_t line) {
+    return sum_of(lines.values(input, line), std::identity()).over(static_cast<double>(lines.length()));
+  });
+}
+
+Answer inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result,
+                          Range range) {
+  return tabulate(result, range, [&](std::int64_t line) {
+    const Moments moments = moments_of(lines.values(input, line), epsilon);
+    return Estimate(moments.inverse_deviation.value / moments.unit,
+                    moments.inverse_deviation.loss * (1 / moments.unit));
+  });
+}
+
+Answer batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range) {
   const Tensor& x = inputs[0];
   const std::int64_t plane = x.info().rank() < 2 ? 1 : dense_strides(x.shape())[1];
-  return tabulate(x.dtype(), range, 5, [&](std::int64_t index) {
+  return tabulate(x.dtype(), range, [&](std::int64_t index) {
     const auto of_channel = [&](int input) {
       return inputs[input].value(index / plane % inputs[input].elements());
     };
-    const double standard = (x.value(index) - of_channel(3)) / std::sqrt(of_channel(4) + epsilon);
-    return float_bits(x.dtype(), standard * of_channel(1) + of_channel(2));
+    // Other tools fold the mean into the bias, so that it cancels only after several roundings.
+    const Estimate mean(of_channel(3), Loss{.textbook = 8, .narrow = 2} * rounding(of_channel(3)));
+    const Estimate bias(of_channel(2), Loss{.textbook = 2, .narrow = 1} * rounding(of_channel(2)));
+    return (x.value(index) - mean) / sqrt(Estimate(of_channel(4)) + epsilon) * of_channel(1) + bias;
   });
 }
 
-Tensor local_response_normalization(const Tensor& input, const LocalResponse& response, Range range) {
+Answer local_response_normalization(const Tensor& input, const LocalResponse& response, Range range) {
   const Lines channels(input.shape(), {1});
-  return tabulate(input.dtype(), range, response.size, [&](std::int64_t index) {
+  return tabulate(input.dtype(), range, [&](std::int64_t index) {
     const std::int64_t channel = channels.position_of(index);
     const std::int64_t line = channels.line_of(index);
     const std::int64_t last = std::min(channels.length() - 1, channel + response.size / 2);
-    double squares = 0;
+    Sum squares;
     for (std::int64_t i = std::max<std::int64_t>(0, channel - (response.size - 1) / 2); i <= last; ++i) {
-      const double value = input.value(channels.index(line, i));
-      squares += value * value;
+      const Estimate value = input.value(channels.index(line, i));
+      squares.add(value * value);
     }
-    const double base = response.bias + response.alpha / static_cast<double>(response.size) * squares;
-    return float_bits(input.dtype(), input.value(index) / std::pow(base, response.beta));
+    Estimate base = response.bias + response.alpha / static_cast<double>(response.size) * squares.total();
+    // Other tools slide one sum along the channels, in which a large square leaves its rounding behind.
+    base.loss.textbook += most_forgiven / 8 * rounding(base.value);
+    return input.value(index) / pow(base, response.beta);
   });
 }
 

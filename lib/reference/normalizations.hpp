@@ -2,12 +2,13 @@
 
 #include <functional>
 
+#include "reference/answer.hpp"
 #include "reference/lines.hpp"
 
 namespace tensorop::reference {
 
 /// What a normalisation does to each value of one line.
-using LineFunction = std::function<double(double)>;
+using LineFunction = std::function<Estimate(double)>;
 using Normalization = std::function<LineFunction(const Line<double>& line)>;
 
 Normalization softmax(bool logarithm);
@@ -23,15 +24,15 @@ struct ScaleAndBias {
   Shape bias_shape;
 };
 
-Tensor normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
+Answer normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
                  const ScaleAndBias& affine, DType result, Range range);
 
 /// Each line's mean, or 1 / sqrt(variance + epsilon).
-Tensor line_means(const Tensor& input, const Lines& lines, DType result, Range range);
-Tensor inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result, Range range);
+Answer line_means(const Tensor& input, const Lines& lines, DType result, Range range);
+Answer inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result, Range range);
 
 /// The inputs are x, scale, bias, mean and variance.
-Tensor batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range);
+Answer batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range);
 
 struct LocalResponse {
   std::int64_t size = 1;
@@ -40,6 +41,6 @@ struct LocalResponse {
   double bias = 0;
 };
 
-Tensor local_response_normalization(const Tensor& input, const LocalResponse& response, Range range);
+Answer local_response_normalization(const Tensor& input, const LocalResponse& response, Range range);
 
 }  // namespace tensorop::reference

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 
+#include "reference/sum.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
@@ -66,10 +67,8 @@ class Window {
 };
 
 template <typename Result>
-Tensor for_each_window(DType type, const Windows& windows, Range range, const Result& result) {
-  std::int64_t cost = 1;
-  for (const PoolAxis& axis : windows.axes) cost *= std::min(axis.kernel, axis.input);
-  return tabulate(type, range, cost, [&](std::int64_t index) { return result(Window(windows, index)); });
+auto for_each_window(DType type, const Windows& windows, Range range, const Result& result) {
+  return tabulate(type, range, [&](std::int64_t index) { return result(Window(windows, index)); });
 }
 
 enum class Zeros { equal, positive_wins };
@@ -107,7 +106,7 @@ std::int64_t to_column_major(std::int64_t index, const Windows& windows) {
 }
 
 /// (sum of |x|^p / divisor)^(1/p), scaled by the largest element so that no power overflows.
-double power_mean(const Tensor& input, const Window& window, double p, double divisor) {
+Estimate power_mean(const Tensor& input, const Window& window, double p, double divisor) {
   double largest = 0;
   window.for_each([&](std::int64_t index) {
     const double magnitude = std::abs(input.value(index));
@@ -116,12 +115,19 @@ double power_mean(const Tensor& input, const Window& window, double p, double di
   if (largest == 0 || !std::isfinite(largest)) return largest;
 
   const double scale = p == 1 ? 1 : largest;
-  double sum = 0;
+  Sum sum;
   window.for_each([&](std::int64_t index) {
-    const double ratio = std::abs(input.value(index)) / scale;
-    sum += p == 2 ? ratio * ratio : std::pow(ratio, p);
+    const Estimate ratio = std::abs(input.value(index)) / scale;
+    sum.add(p == 2 ? ratio * ratio : pow(ratio, p));
   });
-  return scale * std::pow(sum / divisor, 1 / p);
+  Estimate mean = sum.over(divisor);
+  // Other tools do not rescale. So a power may be subnormal in f16, and the rounding of 1 / p is amplified.
+  if (input.dtype() == DType::f16)
+    mean.loss.narrow += std::min(window.divisor(false) * rounding(0x1p-14) / std::pow(scale, p) / divisor,
+                                 mean.value * 0x1p-40);
+  Estimate root = scale * pow(mean, 1 / p);
+  if (p > 2) root.loss += Loss{.textbook = 2, .narrow = 1} * (std::log(root.value) * rounding(root.value));
+  return root;
 }
 
 }  // namespace
@@ -145,26 +151,28 @@ Tensor max_pool_at_indices(const Tensor& input, const Windows& windows, Range ra
   });
 }
 
-Tensor average_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range) {
+Answer average_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range) {
+  const auto mean = [&](const Window& window) {
+    Sum sum;
+    window.for_each([&](std::int64_t index) { sum.add(input.value(index)); });
+    return sum.over(window.divisor(count_padding));
+  };
+  if (is_float(input.dtype())) return for_each_window(input.dtype(), windows, range, mean);
+  // A sum of bytes is exact in a double, and so is a quotient that lies halfway.
   return for_each_window(input.dtype(), windows, range, [&](const Window& window) {
-    double sum = 0;
-    window.for_each([&](std::int64_t index) { sum += input.value(index); });
-    const double mean = sum / window.divisor(count_padding);
-    // A sum of bytes is exact in a double, and so is a quotient that lies halfway.
-    return is_float(input.dtype()) ? float_bits(input.dtype(), mean) : static_cast<Bits>(std::llround(mean));
+    return static_cast<Bits>(std::llround(mean(window).value));
   });
 }
 
-Tensor root_mean_square_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range) {
+Answer root_mean_square_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range) {
   return for_each_window(input.dtype(), windows, range, [&](const Window& window) {
-    return float_bits(input.dtype(), power_mean(input, window, 2, window.divisor(count_padding)));
+    return power_mean(input, window, 2, window.divisor(count_padding));
   });
 }
 
-Tensor lp_pool(const Tensor& input, const Windows& windows, double p, Range range) {
-  return for_each_window(input.dtype(), windows, range, [&](const Window& window) {
-    return float_bits(input.dtype(), power_mean(input, window, p, 1));
-  });
+Answer lp_pool(const Tensor& input, const Windows& windows, double p, Range range) {
+  return for_each_window(input.dtype(), windows, range,
+                         [&](const Window& window) { return power_mean(input, window, p, 1); });
 }
 
 }  // namespace tensorop::reference

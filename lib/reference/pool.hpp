@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "tensor/tensor.hpp"
+#include "reference/answer.hpp"
 
 namespace tensorop::reference {
 
@@ -32,10 +32,10 @@ Tensor max_pool_indices(const Tensor& input, const Windows& windows, bool column
 /// The elements that `max_pool_indices` points at.
 Tensor max_pool_at_indices(const Tensor& input, const Windows& windows, Range range);
 
-Tensor average_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range);
+Answer average_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range);
 
-Tensor root_mean_square_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range);
+Answer root_mean_square_pool(const Tensor& input, const Windows& windows, bool count_padding, Range range);
 
-Tensor lp_pool(const Tensor& input, const Windows& windows, double p, Range range);
+Answer lp_pool(const Tensor& input, const Windows& windows, double p, Range range);
 
 }  // namespace tensorop::reference

@@ -3,126 +3,292 @@
 #include <algorithm>
 
 #include "reference/elementwise.hpp"
-#include "reference/tabulate.hpp"
+#include "reference/sum.hpp"
+#include "reference/tile_product.hpp"
 
 namespace tensorop::reference {
 namespace {
 
-// One matrix of a tensor, transposed or not.
-struct Matrix {
-  const Tensor& data;
-  std::int64_t rows;
-  std::int64_t columns;
-  bool transposed;
-  std::int64_t start = 0;
+template <typename Word, typename Convert, typename Place>
+void gather_words(const Tensor& tensor, std::int64_t count, double* to, const Convert& convert,
+                  const Place& place) {
+  const std::byte* data = tensor.bytes().data();
+  for (std::int64_t i = 0; i < count; ++i) {
+    Word word{};
+    if (const std::int64_t index = place(i); index >= 0)
+      std::memcpy(&word, data + index * sizeof word, sizeof word);
+    to[i] = convert(word);
+  }
+}
 
-  Matrix(const Tensor& tensor, const Shape& shape, bool transpose, const Shape& batch, std::int64_t place)
-      : data(tensor),
-        rows(shape.end()[transpose ? -1 : -2]),
-        columns(shape.end()[transpose ? -2 : -1]),
-        transposed(transpose) {
-    start = broadcast_index(place, batch, {shape.begin(), shape.end() - 2}) * rows * columns;
+/// to[i] is the float at `place(i)`, or 0 where that is negative.
+template <typename Place>
+void gather_values(const Tensor& tensor, std::int64_t count, double* to, const Place& place) {
+  const DType type = tensor.dtype();
+  if (type == DType::f64) return gather_words<double>(tensor, count, to, std::identity(), place);
+  if (type == DType::f32) return gather_words<float>(tensor, count, to, std::identity(), place);
+  gather_words<std::uint16_t>(
+      tensor, count, to, [=](Bits bits) { return to_double(type, bits); }, place);
+}
+
+/// Cuts a range of a stack of matrices into rectangles.
+template <typename Visit>
+void for_each_rectangle(Range range, std::int64_t rows, std::int64_t columns, const Visit& visit) {
+  for (std::int64_t index = range.first, left = range.count; left > 0;) {
+    const std::int64_t row = index / columns % rows;
+    const std::int64_t width = std::min(left, columns - index % columns);
+    const std::int64_t height = width == columns ? std::min(left / columns, rows - row) : 1;
+    visit(index / columns / rows, Range{row, height}, Range{index % columns, width});
+    index += width * height;
+    left -= width * height;
+  }
+}
+
+/// Outputs that are each `scale` times a sum of products, plus an addend.
+struct Products {
+  DType type;
+  Range range;
+  std::int64_t terms;
+  double scale;
+  std::function<void(Terms, double* sums)> sum;      ///< For the whole range.
+  std::function<double(std::int64_t index)> addend;  ///< Empty for none.
+  std::int64_t narrow_parts = 1;  ///< How many partial sums other tools round to `type`, and add up in it.
+
+  [[nodiscard]] std::vector<double> sums(Terms kind) const {
+    std::vector<double> all(range.count);
+    sum(kind, all.data());
+    return all;
   }
 
-  double operator()(std::int64_t row, std::int64_t column) const {
-    return data.value(start + (transposed ? column * rows + row : row * columns + column));
+  [[nodiscard]] std::vector<double> bounds(const Tensor& values, const Roundoffs& roundoffs) const {
+    // Tensor cores truncate as they add.
+    const double roundings = cancellation_roundings(terms) * (size_of(type) == 2 ? 4 : 1);
+    const double parts = std::sqrt(static_cast<double>(narrow_parts));
+    const std::vector<double> squares =
+        roundoffs.narrow > roundoffs.own ? sums(Terms::squares) : std::vector<double>();
+    std::vector<double> each = sums(Terms::magnitudes);
+    for (std::int64_t i = 0; i < range.count; ++i) {
+      const double value = values.value(i);
+      const double added = addend ? addend(range.first + i) : 0;
+      const double own = roundings * (rounding(scale * each[i]) + rounding(added));
+      // A partial sum strays from the whole like a random walk, by the root of its terms' squares.
+      const double walk = squares.empty() ? 0 : rounding(scale * std::sqrt(squares[i]));
+      const double narrow = rounding(value) + parts * (1.5 * rounding(value - added) + 2 * walk) +
+                            (parts - 1) * rounding(added);
+      each[i] = roundoffs.bound({value, {own, own, narrow}});
+    }
+    return each;
+  }
+
+  [[nodiscard]] Answer answer() const {
+    const std::vector<double> all = sums(Terms::plain);
+    Tensor values(TensorInfo{type, {range.count}});
+    for (std::int64_t i = 0; i < range.count; ++i)
+      values.set_bits(i,
+                      float_bits(type, addend ? scale * all[i] + addend(range.first + i) : scale * all[i]));
+    return {values, [*this, values](const Roundoffs& roundoffs) { return bounds(values, roundoffs); }};
   }
 };
 
-// A block of the product, so that each element is converted to double once for many sums.
-std::vector<double> block_of_sums(const Matrix& a, const Matrix& b, Range rows, Range columns) {
-  std::vector<double> sums(rows.count * columns.count);
-  std::vector<double> b_row(columns.count);
-  for (std::int64_t k = 0; k < a.columns; ++k) {
-    for (std::int64_t j = 0; j < columns.count; ++j) b_row[j] = b(k, columns.first + j);
+/// One matrix of a tensor, transposed or not.
+PanelReader matrix_of(const Tensor& tensor, const Shape& shape, bool transposed, const Shape& batch,
+                      std::int64_t place) {
+  const std::int64_t start =
+      broadcast_index(place, batch, {shape.begin(), shape.end() - 2}) * shape.end()[-2] * shape.back();
+  const std::int64_t row_step = transposed ? 1 : shape.back();
+  const std::int64_t column_step = transposed ? shape.back() : 1;
+  return [=, &tensor](Range rows, Range columns, Panel to) {
     for (std::int64_t i = 0; i < rows.count; ++i) {
-      const double factor = a(rows.first + i, k);
-      for (std::int64_t j = 0; j < columns.count; ++j) sums[i * columns.count + j] += factor * b_row[j];
+      const std::int64_t first = start + (rows.first + i) * row_step + columns.first * column_step;
+      gather_values(tensor, columns.count, to.row(i),
+                    [=](std::int64_t j) { return first + j * column_step; });
     }
-  }
-  return sums;
+  };
 }
 
-// The input pixel that one tap of an output pixel reads, or -1.
-std::int64_t source_pixel(const Convolution& form, std::int64_t pixel, std::int64_t tap) {
-  std::int64_t source = 0;
-  std::int64_t stride = 1;
-  for (auto axis = form.axes.rbegin(); axis != form.axes.rend(); ++axis) {
-    const std::int64_t output = pixel % axis->output;
-    const std::int64_t shift = tap % axis->kernel * axis->dilation - axis->pad_before;
-    if (form.transposed && (output - shift) % axis->stride != 0) return -1;
-    const std::int64_t input =
-        form.transposed ? (output - shift) / axis->stride : output * axis->stride + shift;
-    if (input < 0 || input >= axis->input) return -1;
-    source += input * stride;
-    stride *= axis->input;
-    pixel /= axis->output;
-    tap /= axis->kernel;
-  }
-  return source;
+/// The input position that one tap of an output position reads, or -1.
+std::int64_t source_along(const PoolAxis& axis, bool transposed, std::int64_t output, std::int64_t tap) {
+  const std::int64_t shift = tap * axis.dilation - axis.pad_before;
+  if (transposed && (output - shift) % axis.stride != 0) return -1;
+  const std::int64_t input = transposed ? (output - shift) / axis.stride : output * axis.stride + shift;
+  return input >= 0 && input < axis.input ? input : -1;
 }
+
+/// For each image and group, the product of the filters and the patches (im2col). K runs over the channels
+/// within each tap.
+class Convolver {
+ public:
+  Convolver(Convolution form, Tensor input, Tensor weights)
+      : form_(std::move(form)), input_(std::move(input)), weights_(std::move(weights)) {
+    for (const PoolAxis& axis : form_.axes) {
+      input_pixels_ *= axis.input;
+      pixels_ *= axis.output;
+      taps_ *= axis.kernel;
+    }
+  }
+
+  [[nodiscard]] std::int64_t taps() const { return taps_; }
+  [[nodiscard]] std::int64_t channel_of(std::int64_t index) const {
+    return (form_.channels_last ? index : index / pixels_) % channels();
+  }
+
+  void sum(Range range, Terms terms, double* sums) const {
+    const bool last = form_.channels_last;
+    for_each_rectangle(
+        range, last ? pixels_ : channels(), last ? channels() : pixels_,
+        [&](std::int64_t image, Range rows, Range columns) {
+          const Range wanted = last ? columns : rows;
+          const std::int64_t start = image * channels() * pixels_ - range.first;
+          for (std::int64_t first = wanted.first, end = first + wanted.count; first < end;) {
+            const std::int64_t group = first / form_.output_channels;
+            const Range filters{first, std::min(end, (group + 1) * form_.output_channels) - first};
+            const auto store = [&](std::int64_t channel, Range pixels, const double* row) {
+              for (std::int64_t i = 0; i < pixels.count; ++i) {
+                const std::int64_t pixel = pixels.first + i;
+                const bool spoilt = form_.transposed && std::isnan(row[i]);
+                sums[start + (last ? pixel * channels() + channel : channel * pixels_ + pixel)] =
+                    spoilt ? sum_of_present_taps(image, channel, pixel, terms) : row[i];
+              }
+            };
+            multiply_tiles(
+                [&](Range some, Range k, Panel to) { read_filters(some, k, to); },
+                [&](Range k, Range pixels, Panel to) { read_patches(image, group, k, pixels, to); }, filters,
+                last ? rows : columns, taps_ * form_.input_channels, terms, store);
+            first += filters.count;
+          }
+        });
+  }
+
+ private:
+  [[nodiscard]] std::int64_t channels() const { return form_.groups * form_.output_channels; }
+
+  void read_filters(Range filters, Range k, Panel to) const {
+    const std::int64_t inputs = form_.input_channels;
+    const std::int64_t outputs = form_.output_channels;
+    Shape offsets(k.count);
+    for (std::int64_t j = 0; j < k.count; ++j)
+      offsets[j] = (k.first + j) % inputs * (form_.transposed ? outputs : 1) * taps_ + (k.first + j) / inputs;
+    for (std::int64_t i = 0; i < filters.count; ++i) {
+      const std::int64_t channel = filters.first + i;
+      const std::int64_t start =
+          (form_.transposed ? channel / outputs * inputs * outputs + channel % outputs : channel * inputs) *
+          taps_;
+      gather_values(weights_, k.count, to.row(i), [&](std::int64_t j) { return start + offsets[j]; });
+    }
+  }
+
+  // The input pixel that the tap reads for each output pixel, or -1.
+  void find_sources(std::int64_t tap, Range pixels, Shape& sources) const {
+    const PoolAxis& inner = form_.axes.back();
+    sources.clear();
+    for_each_rectangle(pixels, 1, inner.output, [&](std::int64_t line, Range, Range along) {
+      std::int64_t start = 0;
+      std::int64_t stride = inner.input;
+      std::int64_t outer_tap = tap / inner.kernel;
+      for (auto axis = form_.axes.rbegin() + 1; axis != form_.axes.rend() && start >= 0; ++axis) {
+        const std::int64_t source =
+            source_along(*axis, form_.transposed, line % axis->output, outer_tap % axis->kernel);
+        start = source < 0 ? -1 : start + source * stride;
+        stride *= axis->input;
+        line /= axis->output;
+        outer_tap /= axis->kernel;
+      }
+      const std::int64_t inner_tap = tap % inner.kernel;
+      for (std::int64_t x = along.first; x < along.first + along.count; ++x) {
+        const std::int64_t source = source_along(inner, form_.transposed, x, inner_tap);
+        sources.push_back(start < 0 || source < 0 ? -1 : start + source);
+      }
+    });
+  }
+
+  void read_patches(std::int64_t image, std::int64_t group, Range k, Range pixels, Panel to) const {
+    const std::int64_t all_inputs = form_.groups * form_.input_channels;
+    const std::int64_t step = form_.channels_last ? all_inputs : 1;
+    Shape sources;
+    for (std::int64_t i = 0; i < k.count; ++i) {
+      const std::int64_t in_group = (k.first + i) % form_.input_channels;
+      if (i == 0 || in_group == 0) find_sources((k.first + i) / form_.input_channels, pixels, sources);
+      const std::int64_t channel = group * form_.input_channels + in_group;
+      const std::int64_t start =
+          image * all_inputs * input_pixels_ + channel * (form_.channels_last ? 1 : input_pixels_);
+      gather_values(input_, pixels.count, to.row(i), [=, from = sources.data()](std::int64_t j) {
+        return from[j] < 0 ? -1 : start + from[j] * step;
+      });
+    }
+  }
+
+  // In a transposed convolution a tap without a source is no term at all, so an infinite weight there does no
+  // harm.
+  [[nodiscard]] double sum_of_present_taps(std::int64_t image, std::int64_t channel, std::int64_t pixel,
+                                           Terms terms) const {
+    const std::int64_t inputs = form_.input_channels;
+    std::vector<double> weights(inputs);
+    std::vector<double> values(inputs);
+    Shape sources;
+    double total = 0;
+    for (std::int64_t tap = 0; tap < taps_ && !std::isnan(total); ++tap) {
+      find_sources(tap, {pixel, 1}, sources);
+      if (sources[0] < 0) continue;
+      read_filters({channel, 1}, {tap * inputs, inputs}, {weights.data(), 0});
+      read_patches(image, channel / form_.output_channels, {tap * inputs, inputs}, {pixel, 1},
+                   {values.data(), 1});
+      for (std::int64_t i = 0; i < inputs; ++i) {
+        const double term = weights[i] * values[i];
+        total += terms == Terms::plain ? term : terms == Terms::magnitudes ? std::abs(term) : term * term;
+      }
+    }
+    return total;
+  }
+
+  Convolution form_;
+  Tensor input_;
+  Tensor weights_;
+  std::int64_t input_pixels_ = 1;
+  std::int64_t pixels_ = 1;
+  std::int64_t taps_ = 1;
+};
 
 }  // namespace
 
-Tensor multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range) {
-  constexpr std::int64_t block_rows = 32;
+Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range) {
   const std::int64_t rows = form.a.end()[form.transpose_a ? -1 : -2];
   const std::int64_t depth = form.a.end()[form.transpose_a ? -2 : -1];
   const std::int64_t columns = form.b.end()[form.transpose_b ? -2 : -1];
-  Tensor result(TensorInfo{a.dtype(), {range.count}});
-  parallel_for(range, (1 << 16) / std::max<std::int64_t>(depth, 1), [&](Range piece) {
-    for (std::int64_t index = piece.first, left = piece.count; left > 0;) {
-      const std::int64_t matrix = index / columns / rows;
-      const std::int64_t row = index / columns % rows;
-      const std::int64_t column = index % columns;
-      const std::int64_t width = std::min(left, columns - column);
-      const std::int64_t height = width == columns ? std::min({left / columns, rows - row, block_rows}) : 1;
-      for (double sum :
-           block_of_sums({a, form.a, form.transpose_a, form.batch, matrix},
-                         {b, form.b, form.transpose_b, form.batch, matrix}, {row, height}, {column, width})) {
-        sum *= form.alpha;
-        if (c != nullptr) sum += form.beta * c->value(broadcast_index(index, {rows, columns}, c->shape()));
-        result.set_bits(index++ - range.first, float_bits(a.dtype(), sum));
-      }
-      left -= width * height;
-    }
-  });
-  return result;
+  Products products{a.dtype(), range, depth, form.alpha};
+  products.sum = [=](Terms terms, double* sums) {
+    for_each_rectangle(range, rows, columns, [&](std::int64_t matrix, Range m, Range n) {
+      multiply_tiles(matrix_of(a, form.a, form.transpose_a, form.batch, matrix),
+                     matrix_of(b, form.b, form.transpose_b, form.batch, matrix), m, n, depth, terms,
+                     [&](std::int64_t row, Range some, const double* found) {
+                       std::copy_n(found, some.count,
+                                   sums + ((matrix * rows + row) * columns + some.first - range.first));
+                     });
+    });
+  };
+  if (c != nullptr) {
+    products.addend = [beta = form.beta, addend = *c, shape = Shape{rows, columns}](std::int64_t index) {
+      return beta * addend.value(broadcast_index(index, shape, addend.shape()));
+    };
+  }
+  return products.answer();
 }
 
-Tensor convolve(const Convolution& form, const Tensor& input, const Tensor& weights, const Tensor* bias,
+Answer convolve(const Convolution& form, const Tensor& input, const Tensor& weights, const Tensor* bias,
                 Range range) {
-  std::int64_t input_pixels = 1;
-  std::int64_t output_pixels = 1;
-  std::int64_t taps = 1;
-  for (const PoolAxis& axis : form.axes) {
-    input_pixels *= axis.input;
-    output_pixels *= axis.output;
-    taps *= axis.kernel;
+  const Convolver convolver(form, input, weights);
+  Products products{input.dtype(), range, convolver.taps() * form.input_channels, 1};
+  products.sum = [=](Terms terms, double* sums) { convolver.sum(range, terms, sums); };
+  if (bias != nullptr)
+    products.addend = [convolver, biases = *bias](std::int64_t index) {
+      return biases.value(convolver.channel_of(index));
+    };
+  if (form.transposed) {
+    // Each tap's sum is scattered into the output (col2im).
+    for (const PoolAxis& axis : form.axes)
+      products.narrow_parts *=
+          axis.dilation > 1 ? axis.kernel : (axis.kernel + axis.stride - 1) / axis.stride;
   }
-  const std::int64_t all_inputs = form.groups * form.input_channels;
-  const std::int64_t all_outputs = form.groups * form.output_channels;
-  return tabulate(input.dtype(), range, taps * form.input_channels, [&](std::int64_t index) {
-    const std::int64_t image = index / all_outputs / output_pixels;
-    const std::int64_t channel = (form.channels_last ? index : index / output_pixels) % all_outputs;
-    const std::int64_t pixel = (form.channels_last ? index / all_outputs : index) % output_pixels;
-    const std::int64_t group = channel / form.output_channels;
-    const std::int64_t in_group = channel % form.output_channels;
-    double sum = bias == nullptr ? 0 : bias->value(channel);
-    for (std::int64_t tap = 0; tap < taps; ++tap) {
-      const std::int64_t source = source_pixel(form, pixel, tap);
-      if (source < 0 && form.transposed) continue;
-      for (std::int64_t i = 0; i < form.input_channels; ++i) {
-        const std::int64_t from = group * form.input_channels + i;
-        const std::int64_t filter =
-            form.transposed ? from * form.output_channels + in_group : channel * form.input_channels + i;
-        const std::int64_t place = form.channels_last ? (image * input_pixels + source) * all_inputs + from
-                                                      : (image * all_inputs + from) * input_pixels + source;
-        sum += (source < 0 ? 0 : input.value(place)) * weights.value(filter * taps + tap);
-      }
-    }
-    return float_bits(input.dtype(), sum);
-  });
+  return products.answer();
 }
 
 }  // namespace tensorop::reference

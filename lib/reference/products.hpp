@@ -1,7 +1,7 @@
 #pragma once
 
+#include "reference/answer.hpp"
 #include "reference/pool.hpp"
-#include "tensor/tensor.hpp"
 
 namespace tensorop::reference {
 
@@ -16,7 +16,7 @@ struct MatrixProduct {
 };
 
 /// alpha * a b + beta * c, where c, if there is one, broadcasts to one matrix of the result.
-Tensor multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range);
+Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range);
 
 struct Convolution {
   std::vector<PoolAxis> axes;
@@ -28,7 +28,7 @@ struct Convolution {
 };
 
 /// ONNX's Conv, whose padding is zeros, or ConvTranspose.
-Tensor convolve(const Convolution& form, const Tensor& input, const Tensor& weights, const Tensor* bias,
+Answer convolve(const Convolution& form, const Tensor& input, const Tensor& weights, const Tensor* bias,
                 Range range);
 
 }  // namespace tensorop::reference

@@ -26,7 +26,7 @@ Bits element_at(const Tensor& tensor, const Position& position) {
 
 template <typename Element>
 Tensor by_position(DType type, const Shape& output, Range range, const Element& element) {
-  return tabulate(type, range, 4, [&](std::int64_t index) { return element(position_in(output, index)); });
+  return tabulate(type, range, [&](std::int64_t index) { return element(position_in(output, index)); });
 }
 
 std::int64_t from_start(const Tensor& indices, Bits bits, std::int64_t extent) {

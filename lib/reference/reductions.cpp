@@ -35,36 +35,37 @@ Bits extreme(bool greatest, DType type, const Line<Bits>& elements) {
   return best;
 }
 
-double reduce_floats(Reduction reduction, const Line<double>& values) {
+Estimate reduce_floats(Reduction reduction, const Line<double>& values) {
   switch (reduction) {
     case Reduction::mean:
-      return sum_of(values, std::identity()) / static_cast<double>(values.size());
+      return sum_of(values, std::identity()).over(static_cast<double>(values.size()));
     case Reduction::product: {
       double result = 1;
       for (const double value : values) result *= value;
-      return result;
+      return {result, {.narrow = 2 * std::sqrt(static_cast<double>(values.size())) * rounding(result)}};
     }
     case Reduction::l1:
-      return sum_of(values, [](double value) { return std::abs(value); });
+      return sum_of(values, [](double value) { return std::abs(value); }).total();
     case Reduction::l2: {
       const ScaledSum norm = norm_of(values, 2);
-      return norm.units * norm.unit;
+      return scaled(norm.units, norm.unit);
     }
     case Reduction::sum_square:
-      return sum_of(values, [](double value) { return value * value; });
+      return sum_of(values, [](double value) { return Estimate(value) * value; }).total();
     case Reduction::log_sum: {
-      const double sum = sum_of(values, std::identity());
-      if (std::isfinite(sum)) return std::log(sum);
-      const ScaledSum scaled = scaled_sum_of(values, [](double value) { return value; });
-      return std::log(scaled.units) + std::log(scaled.unit);
+      const Estimate sum = sum_of(values, std::identity()).total();
+      if (std::isfinite(sum.value) && std::isfinite(1 / sum.value)) return log(sum);
+      const double unit = unit_of(values);
+      return log(sum_of(values, [&](double value) { return value / unit; }).total()) + std::log(unit);
     }
     case Reduction::log_sum_exp: {
       const double greatest = greatest_of(values);
       if (!std::isfinite(greatest)) return greatest;
-      return greatest + std::log(sum_of(values, [&](double value) { return std::exp(value - greatest); }));
+      return greatest +
+             log(sum_of(values, [&](double value) { return exp(below_greatest(value, greatest)); }).total());
     }
     default:
-      return sum_of(values, std::identity());
+      return sum_of(values, std::identity()).total();
   }
 }
 
@@ -75,7 +76,25 @@ Bits floor_root(Bits square) {
   return root;
 }
 
+// Truncated. The sum may need 128 bits, so it is kept as a quotient and a remainder.
+Bits integer_mean(DType type, const Line<Bits>& elements) {
+  const auto count = static_cast<Bits>(elements.size());
+  // Moved up by this, no value is negative.
+  const Bits offset = is_signed_integer(type) ? highest_of(type) + 1 : 0;
+  Bits quotient = 0;
+  Bits remainder = 0;
+  for (const Bits bits : elements) {
+    quotient += (bits ^ offset) / count;
+    remainder += (bits ^ offset) % count;
+    if (remainder < count) continue;
+    remainder -= count;
+    ++quotient;
+  }
+  return count == 0 ? 0 : quotient - offset + (quotient < offset && remainder > 0 ? 1 : 0);
+}
+
 Bits reduce_integers(Reduction reduction, DType type, const Line<Bits>& elements) {
+  if (reduction == Reduction::mean) return integer_mean(type, elements);
   const bool has_sign = is_signed_integer(type);
   Bits total = reduction == Reduction::product ? 1 : 0;
   for (const Bits bits : elements) {
@@ -89,25 +108,12 @@ Bits reduce_integers(Reduction reduction, DType type, const Line<Bits>& elements
       total += reduction == Reduction::l1 && negative ? -value : value;
     }
   }
-  const bool wide = size_of(type) == 8;
-  if (!wide) total &= UINT32_MAX;
-  if (reduction == Reduction::l2) return floor_root(total);
-  if (reduction != Reduction::mean || elements.size() == 0) return total;
-  if (!has_sign) return total / static_cast<Bits>(elements.size());
-  return static_cast<Bits>(to_signed(wide ? DType::i64 : DType::i32, total) / elements.size());
-}
-
-Bits reduce_line(Reduction reduction, const Tensor& input, const Lines& lines, std::int64_t line) {
-  const DType type = input.dtype();
-  if (reduction == Reduction::max || reduction == Reduction::min) {
-    return extreme(reduction == Reduction::max, type, lines.bits(input, line));
-  }
-  if (!is_float(type)) return reduce_integers(reduction, type, lines.bits(input, line));
-  return float_bits(type, reduce_floats(reduction, lines.values(input, line)));
+  if (size_of(type) < 8) total &= UINT32_MAX;
+  return reduction == Reduction::l2 ? floor_root(total) : total;
 }
 
 struct RunningSum {
-  PreciseSum real;
+  Sum real;
   Bits whole = 0;
 
   void add(const Tensor& input, std::int64_t index) {
@@ -126,17 +132,24 @@ std::int64_t steps_between_notes(const Lines& lines) {
 }  // namespace
 
 Bits reduce_nothing(Reduction reduction, DType type) {
-  return reduce_line(reduction, Tensor(TensorInfo{type, {0}}), Lines({0}, {0}), 0);
+  return reduce(reduction, Tensor(TensorInfo{type, {0}}), Lines({0}, {0}), {0, 1}).values.bits(0);
 }
 
-Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range) {
-  return tabulate(input.dtype(), range, lines.length(),
-                  [&](std::int64_t line) { return reduce_line(reduction, input, lines, line); });
+Answer reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range) {
+  const DType type = input.dtype();
+  const bool selects = reduction == Reduction::max || reduction == Reduction::min;
+  if (is_float(type) && !selects)
+    return tabulate(type, range,
+                    [&](std::int64_t line) { return reduce_floats(reduction, lines.values(input, line)); });
+  return tabulate(type, range, [&](std::int64_t line) {
+    return selects ? extreme(reduction == Reduction::max, type, lines.bits(input, line))
+                   : reduce_integers(reduction, type, lines.bits(input, line));
+  });
 }
 
 Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range) {
   const DType type = input.dtype();
-  return tabulate(DType::i64, range, lines.length(), [&](std::int64_t line) {
+  return tabulate(DType::i64, range, [&](std::int64_t line) {
     const Line<Bits> elements = lines.bits(input, line);
     std::int64_t best = 0;
     Bits leader = elements[0];
@@ -154,10 +167,11 @@ Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, cons
   });
 }
 
-Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range) {
+Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range) {
   const DType type = input.dtype();
   Tensor result(TensorInfo{type, {range.count}});
   if (range.count == 0) return result;
+  std::vector<Estimate> estimates(is_float(type) ? range.count : 0);
   // Each line that the range touches, with the element that its sum comes to first.
   std::map<std::int64_t, std::int64_t> touched;
   for (std::int64_t i = 0; i < range.count; ++i) {
@@ -187,12 +201,13 @@ Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const L
       if (reverse ? index < range.first : index >= range.first + range.count) break;
       if (!exclusive) sum.add(input, index);
       if (index >= range.first && index < range.first + range.count) {
-        result.set_bits(index - range.first, is_float(type) ? float_bits(type, sum.real.total()) : sum.whole);
+        if (is_float(type)) estimates[index - range.first] = sum.real.total();
+        if (!is_float(type)) result.set_bits(index - range.first, sum.whole);
       }
       if (exclusive) sum.add(input, index);
     }
   }
-  return result;
+  return is_float(type) ? Answer(result.info(), std::move(estimates)) : result;
 }
 
 }  // namespace tensorop::reference

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "reference/answer.hpp"
 #include "reference/lines.hpp"
 
 namespace tensorop::reference {
@@ -9,11 +10,11 @@ enum class Reduction { sum, mean, max, min, product, l1, l2, sum_square, log_sum
 /// The result for an empty line.
 Bits reduce_nothing(Reduction reduction, DType type);
 
-Tensor reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range);
+Answer reduce(Reduction reduction, const Tensor& input, const Lines& lines, Range range);
 
 /// The position of each line's greatest or least element; a NaN is both.
 Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range);
 
-Tensor cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range);
+Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range);
 
 }  // namespace tensorop::reference

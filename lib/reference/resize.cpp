@@ -1,8 +1,12 @@
 #include "reference/resize.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
+#include <map>
 #include <unordered_map>
+
+#include "reference/sum.hpp"
 
 namespace tensorop::reference {
 namespace {
@@ -10,6 +14,7 @@ namespace {
 struct Neighbour {
   std::int64_t position;
   double weight;
+  double slack = 0;  ///< How much the weight changes when the coordinate is worked out in f32.
 };
 
 /// None for a position outside the input.
@@ -47,9 +52,8 @@ double filter(const Resizing& resizing, double distance) {
   return a * std::pow(distance, 3) - 5 * a * std::pow(distance, 2) + 8 * a * distance - 4 * a;
 }
 
-Neighbours neighbours_of(const Resizing& resizing, const ResizedAxis& axis, std::int64_t position) {
+Neighbours neighbours_of(const Resizing& resizing, const ResizedAxis& axis, double x) {
   const auto last = static_cast<double>(axis.input - 1);
-  double x = original_position(resizing, axis, static_cast<double>(position));
   if (resizing.coordinates == "tf_crop_and_resize") {
     const bool roi_inside =
         std::min(axis.roi_start, axis.roi_end) >= 0 && std::max(axis.roi_start, axis.roi_end) <= 1;
@@ -75,6 +79,57 @@ Neighbours neighbours_of(const Resizing& resizing, const ResizedAxis& axis, std:
   return found;
 }
 
+/// With the neighbours of any coordinate that f32 might give.
+Neighbours possible_neighbours_of(const Resizing& resizing, const ResizedAxis& axis, double x) {
+  const bool from_far =
+      resizing.coordinates == "tf_crop_and_resize" || resizing.coordinates == "half_pixel_symmetric";
+  const double doubt = 4 * 0x1p-24 * (std::abs(x) + 1 + (from_far ? static_cast<double>(axis.input) : 0));
+  const std::array coordinates{x, x - doubt, x + doubt};
+  std::map<std::int64_t, std::array<double, 3>> weights;
+  std::map<std::int64_t, double> sizes;
+  for (std::size_t i = 0; i < coordinates.size(); ++i) {
+    Neighbours neighbours = neighbours_of(resizing, axis, coordinates.at(i));
+    if (neighbours.empty() && i == 0) return {};
+    if (neighbours.empty()) neighbours = neighbours_of(resizing, axis, x);
+    for (const Neighbour& neighbour : neighbours) {
+      weights[neighbour.position].at(i) += neighbour.weight;
+      if (i == 0) sizes[neighbour.position] += std::abs(neighbour.weight);
+    }
+  }
+  Neighbours found;
+  // A filter's polynomial cancels, and so loses absolutely.
+  const double of_filter = (resizing.mode == "linear" ? 2 : 32) * 0x1p-24;
+  for (const auto& [position, at] : weights)
+    found.push_back(
+        {position, sizes[position], std::max(std::abs(at[1] - at[0]), std::abs(at[2] - at[0])) + of_filter});
+  return found;
+}
+
+/// What feeds one element, in roundings.
+struct Spread {
+  double result = 0;
+  double narrow_slack = 0;  ///< What two weights lose when 1 - w is taken in the tensor's type.
+  double terms = 0;         ///< The weighted magnitudes.
+  double moved = 0;         ///< What the slack can do. The weights add up to 1, so only differences count.
+
+  void add(const Tensor& input, std::int64_t index, std::span<const Neighbours* const> axes,
+           std::span<const std::int64_t> strides, double weight = 1, double slack = 0) {
+    if (axes.empty()) {
+      const double value = input.value(index);
+      if (!std::isfinite(value)) return;
+      terms += weight * rounding(value);
+      moved += slack * 0x1p25 * rounding(value / 2 - result / 2);
+      return;
+    }
+    for (const Neighbour& next : *axes[0]) {
+      const double more =
+          next.slack + (next.weight > 0 ? narrow_slack / static_cast<double>(axes[0]->size()) : 0);
+      add(input, index + next.position * strides[0], axes.subspan(1), strides.subspan(1),
+          weight * next.weight, slack * next.weight + (weight + slack) * more);
+    }
+  }
+};
+
 double interpolate(const Tensor& input, std::int64_t index, std::span<const Neighbours* const> axes,
                    std::span<const std::int64_t> strides) {
   if (axes.empty()) return input.value(index);
@@ -93,9 +148,11 @@ Bits rounded(DType type, double value) {
   return static_cast<Bits>(static_cast<std::int64_t>(held));
 }
 
-}  // namespace
-
-Tensor resize(const Tensor& input, const Resizing& resizing, Range range) {
+/// Calls `visit(i, start, neighbours, strides)` for each element of the range, with its neighbours along each
+/// resized axis.
+template <typename Visit>
+void for_each_output(const Tensor& input, const Resizing& resizing, Range range,
+                     decltype(&neighbours_of) find, const Visit& visit) {
   Shape output = input.shape();
   for (const ResizedAxis& axis : resizing.axes) output[axis.axis] = axis.output;
   const Shape input_strides = dense_strides(input.shape());
@@ -105,7 +162,6 @@ Tensor resize(const Tensor& input, const Resizing& resizing, Range range) {
   Shape strides;
   for (const ResizedAxis& axis : resizing.axes) strides.push_back(input_strides[axis.axis]);
 
-  Tensor result(TensorInfo{input.dtype(), {range.count}});
   for (std::int64_t i = 0; i < range.count; ++i) {
     std::int64_t start = 0;
     for (std::size_t axis = 0, resized = 0; axis < output.size(); ++axis) {
@@ -115,20 +171,58 @@ Tensor resize(const Tensor& input, const Resizing& resizing, Range range) {
         continue;
       }
       const auto [entry, is_new] = known[resized].try_emplace(position);
-      if (is_new) entry->second = neighbours_of(resizing, resizing.axes[resized], position);
+      const ResizedAxis& along = resizing.axes[resized];
+      if (is_new)
+        entry->second =
+            find(resizing, along, original_position(resizing, along, static_cast<double>(position)));
       neighbours[resized++] = &entry->second;
     }
-    if (std::ranges::any_of(neighbours, &Neighbours::empty)) {
-      result.set_bits(i, resizing.outside);
-    } else if (resizing.mode == "nearest" || neighbours.empty()) {
-      for (std::size_t axis = 0; axis < strides.size(); ++axis)
-        start += neighbours[axis]->front().position * strides[axis];
-      result.set_bits(i, input.bits(start));
-    } else {
-      result.set_bits(i, rounded(input.dtype(), interpolate(input, start, neighbours, strides)));
-    }
+    visit(i, start, neighbours, strides);
   }
-  return result;
+}
+
+std::vector<double> resize_bounds(const Tensor& input, const Resizing& resizing, Range range,
+                                  const Tensor& result, const Roundoffs& roundoffs) {
+  std::vector<double> bounds(range.count);
+  const auto axes = static_cast<double>(resizing.axes.size());
+  for_each_output(input, resizing, range, possible_neighbours_of,
+                  [&](std::int64_t i, std::int64_t start, const auto& neighbours, const Shape& strides) {
+                    Spread spread{result.value(i),
+                                  roundoffs.narrow > roundoffs.own ? 2 * roundoffs.narrow * rounding(1) : 0};
+                    spread.add(input, start, neighbours, strides);
+                    std::int64_t taps = 1;
+                    for (const Neighbours* along : neighbours) taps *= std::ssize(*along);
+                    // Our coordinates are worked out in f64.
+                    const double own_moved = spread.moved * (input.dtype() == DType::f64 ? 1 : 0x1p-29);
+                    const Loss loss{.own = cancellation_roundings(taps) * spread.terms + own_moved,
+                                    .textbook = 32 * axes * spread.terms + spread.moved,
+                                    .narrow = 3 * axes * spread.terms};
+                    bounds[i] = roundoffs.bound({spread.result, loss});
+                  });
+  return bounds;
+}
+
+}  // namespace
+
+Answer resize(const Tensor& input, const Resizing& resizing, Range range) {
+  Tensor result(TensorInfo{input.dtype(), {range.count}});
+  for_each_output(input, resizing, range, neighbours_of,
+                  [&](std::int64_t i, std::int64_t start, const auto& neighbours, const Shape& strides) {
+                    if (std::ranges::any_of(neighbours, &Neighbours::empty)) {
+                      result.set_bits(i, resizing.outside);
+                    } else if (resizing.mode == "nearest" || neighbours.empty()) {
+                      for (std::size_t axis = 0; axis < strides.size(); ++axis)
+                        start += neighbours[axis]->front().position * strides[axis];
+                      result.set_bits(i, input.bits(start));
+                    } else {
+                      result.set_bits(i,
+                                      rounded(input.dtype(), interpolate(input, start, neighbours, strides)));
+                    }
+                  });
+  if (resizing.mode == "nearest" || !is_float(input.dtype())) return result;
+  return {result, [=](const Roundoffs& roundoffs) {
+            return resize_bounds(input, resizing, range, result, roundoffs);
+          }};
 }
 
 }  // namespace tensorop::reference

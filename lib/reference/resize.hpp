@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tensor/tensor.hpp"
+#include "reference/answer.hpp"
 
 namespace tensorop::reference {
 
@@ -30,6 +30,6 @@ struct Resizing {
   Bits outside = 0;
 };
 
-Tensor resize(const Tensor& input, const Resizing& resizing, Range range);
+Answer resize(const Tensor& input, const Resizing& resizing, Range range);
 
 }  // namespace tensorop::reference

@@ -1,25 +1,27 @@
 #pragma once
 
-#include <algorithm>
 #include <cstdint>
+#include <type_traits>
 
-#include "tensor/parallel.hpp"
-#include "tensor/tensor.hpp"
+#include "reference/answer.hpp"
 
 namespace tensorop::reference {
 
-/// A one-axis tensor of `element(index)` for each flat index in `range`.
-/// `cost` is roughly how many values one element reads; it decides whether threads are worth starting.
+/// `element(index)` for each flat index in `range`, along one axis: a Tensor of Bits, or an Answer of
+/// Estimates.
 template <typename Element>
-Tensor tabulate(DType type, Range range, std::int64_t cost, const Element& element) {
-  constexpr std::int64_t reads_worth_a_thread = 1 << 15;
-  Tensor result(TensorInfo{type, {range.count}});
-  parallel_for(range, reads_worth_a_thread / std::max<std::int64_t>(cost, 1), [&](Range piece) {
-    for (std::int64_t index = piece.first; index < piece.first + piece.count; ++index) {
-      result.set_bits(index - range.first, element(index));
-    }
-  });
-  return result;
+auto tabulate(DType type, Range range, const Element& element) {
+  const TensorInfo info{type, {range.count}};
+  if constexpr (std::is_same_v<decltype(element(range.first)), Estimate>) {
+    std::vector<Estimate> estimates;
+    estimates.reserve(range.count);
+    for (std::int64_t i = 0; i < range.count; ++i) estimates.push_back(element(range.first + i));
+    return Answer(info, std::move(estimates));
+  } else {
+    Tensor result(info);
+    for (std::int64_t i = 0; i < range.count; ++i) result.set_bits(i, element(range.first + i));
+    return result;
+  }
 }
 
 }  // namespace tensorop::reference

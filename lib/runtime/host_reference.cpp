@@ -25,26 +25,25 @@ std::span<const Tensor> HostReference::load_inputs() {
   return inputs_;
 }
 
-std::span<const Tensor> HostReference::whole_outputs() {
+std::span<const reference::Answer> HostReference::whole_outputs() {
   if (whole_outputs_.empty()) whole_outputs_ = operation_.whole_reference(load_inputs());
   return whole_outputs_;
 }
 
 const TensorInfo& HostReference::info(int output) {
-  return operation_.whole_reference ? whole_outputs()[output].info() : operation_.outputs.at(output);
+  return operation_.whole_reference ? whole_outputs()[output].values.info() : operation_.outputs.at(output);
 }
 
-std::int64_t HostReference::block(int output) const {
-  // A softmax or a running sum keeps a note of each line that a block touches.
-  constexpr std::int64_t bytes_a_note = 64;
-  const std::int64_t usual = std::clamp<std::int64_t>(block_memory_ / bytes_a_note, 1 << 16, 1 << 22);
-  return std::max(usual,
-                  std::min(operation_.sum_length, block_memory_ / size_of(operation_.outputs[output].dtype)));
+std::int64_t HostReference::block() const {
+  // For an element's estimate, or for the note that a softmax or a running sum keeps of its line.
+  constexpr std::int64_t bytes_an_element = 64;
+  const std::int64_t most = std::max<std::int64_t>(block_memory_ / bytes_an_element, 1 << 16);
+  return std::min(most, std::max<std::int64_t>(operation_.sum_length, 1 << 22));
 }
 
 void HostReference::for_each_part(int output, Range range,
-                                  const std::function<void(Range, const Tensor&)>& use) {
-  if (operation_.whole_reference) return use(range, whole_outputs()[output].view(range));
+                                  const std::function<void(Range, const reference::Answer&)>& use) {
+  if (operation_.whole_reference) return use(range, whole_outputs()[output].part(range));
   const std::span<const Tensor> inputs = load_inputs();
   if (!notes_ || notes_->output != output) {
     notes_ = std::make_shared<Notes>();
@@ -55,7 +54,7 @@ void HostReference::for_each_part(int output, Range range,
   const std::int64_t elements = std::max<std::int64_t>(info(output).elements(), 1);
   const std::int64_t work_each =
       std::max({operation_.sum_length, operation_.bytes / elements / 4, std::int64_t{1}});
-  const std::int64_t step = block(output);
+  const std::int64_t step = block();
   parallel_for(range, least_work / work_each, [&](Range share) {
     const reference::LineNotes::Use remember(notes_->lines);
     for (std::int64_t done = 0; done < share.count; done += step) {
@@ -67,19 +66,21 @@ void HostReference::for_each_part(int output, Range range,
 
 Tensor HostReference::read(int output, Range range) {
   Tensor result(TensorInfo{info(output).dtype, {range.count}});
-  for_each_part(output, range, [&](Range part, const Tensor& answer) {
-    std::ranges::copy(answer.bytes(), result.view({part.first - range.first, part.count}).bytes().begin());
+  for_each_part(output, range, [&](Range part, const reference::Answer& answer) {
+    std::ranges::copy(answer.values.bytes(),
+                      result.view({part.first - range.first, part.count}).bytes().begin());
   });
   return result;
 }
 
 void HostReference::write(int output, Store& store, const ProgressReport& progress) {
   const std::int64_t elements = info(output).elements();
-  const std::int64_t step = block(output);
+  const std::int64_t step = block();
   for (std::int64_t first = 0; first < elements; first += step) {
-    for_each_part(output, {first, std::min(step, elements - first)}, [&](Range part, const Tensor& answer) {
-      store.write(part.first * size_of(answer.dtype()), answer.bytes());
-    });
+    for_each_part(output, {first, std::min(step, elements - first)},
+                  [&](Range part, const reference::Answer& answer) {
+                    store.write(part.first * size_of(answer.values.dtype()), answer.values.bytes());
+                  });
     if (progress) progress(first + step, elements);
   }
 }

@@ -28,24 +28,25 @@ class HostReference {
   const TensorInfo& info(int output);
 
   /// How many elements of an output to ask for at a time.
-  [[nodiscard]] std::int64_t block(int output) const;
+  [[nodiscard]] std::int64_t block() const;
 
   /// Hands `use` the answer for `range`, in parts and from several threads.
-  void for_each_part(int output, Range range, const std::function<void(Range, const Tensor&)>& use);
+  void for_each_part(int output, Range range,
+                     const std::function<void(Range, const reference::Answer&)>& use);
 
   /// As a tensor of one axis.
   Tensor read(int output, Range range);
   void write(int output, Store& store, const ProgressReport& progress = {});
 
  private:
-  std::span<const Tensor> whole_outputs();
+  std::span<const reference::Answer> whole_outputs();
 
   Operation operation_;
   std::vector<Value> values_;
   std::int64_t block_memory_;
   std::unique_ptr<MappedTensors> mapped_;
   std::vector<Tensor> inputs_;
-  std::vector<Tensor> whole_outputs_;
+  std::vector<reference::Answer> whole_outputs_;
   struct Notes;
   std::shared_ptr<Notes> notes_;
 };

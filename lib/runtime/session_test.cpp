@@ -49,7 +49,7 @@ Operation leading_elements() {
   operation.whole_reference = [](std::span<const Tensor> inputs) {
     std::int64_t count = 0;
     for (std::int64_t i = 0; i < 5000; ++i) count += static_cast<std::int64_t>(inputs[1].bits(i));
-    return std::vector{inputs[0].view({0, count})};
+    return std::vector<reference::Answer>{inputs[0].view({0, count})};
   };
   return operation;
 }

@@ -158,6 +158,17 @@ TEST_CASE("a slowdown must exceed the allowance and the noise") {
   for (const char* text : {"5", "-1%", "%", "nan%", "5 %"}) CHECK_THROWS_AS(parse_slowdown(text), Error);
 }
 
+TEST_CASE("no noise, load or lucky sample explains a large change") {
+  for (const double before : {2.0, 300.0}) {
+    Timing wild = timing(5 * before, 4);
+    wild.min = before * 1e-6;
+    wild.other_load = 0.9;
+    wild.timer = Timer::host;
+    CHECK(judge(timing(before, 4), wild, 0.05) == Verdict::slower);
+    CHECK(judge(wild, timing(before, 4), 0.05) == Verdict::faster);
+  }
+}
+
 TEST_CASE("a baseline matches on the problem and the back end, and not on the name") {
   const Baseline baseline(Json::parse(R"({"cases": [
     {"name": "old", "op": "pad", "params": {"pads": [1, 1]}, "inputs": [{"dtype": "f32", "shape": [4]}],
@@ -185,7 +196,7 @@ TEST_CASE("a result that is wrong only in its last element gets no speed") {
   // The check is made first; what runs after it spoils the last element.
   const auto spoil = std::make_shared<bool>(false);
   copy.reference = [right = copy.reference, spoil](std::span<const Tensor> inputs, int output, Range range) {
-    Tensor result = right(inputs, output, range);
+    Tensor result = right(inputs, output, range).values;
     if (*spoil && range.first + range.count == 3000000)
       result.set_bits(range.count - 1, ~result.bits(range.count - 1));
     return result;

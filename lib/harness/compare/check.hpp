@@ -23,6 +23,7 @@ class Check {
  public:
   Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options = {});
 
+  /// Runs the reference where the golden is off by more than every element is allowed.
   Comparison against_golden(int output, const Value& actual, const TensorReader& golden);
   Comparison against_reference(int output, const Value& actual);
 
@@ -36,20 +37,23 @@ class Check {
   const Tensor& answer(int output);
 
  private:
-  struct Sample {
+  struct Kept {
     Range range;
     Tensor answer;
+    std::vector<double> atols;
   };
 
-  const Tolerance& tolerance(int output, Answer answer);
-  const std::vector<Sample>& samples(int output);
-  void compare_in_blocks(int output, const Value& actual, Comparison& comparison);
+  [[nodiscard]] Allowance allowance(int output, Against against) const;
+  Kept take(int output, Range range);
+  const Kept& whole(int output);
+  const std::vector<Kept>& samples(int output);
+  /// Without a golden, the reference's values are expected.
+  void judge(int output, Range range, const Tensor& actual, const Tensor* golden, Comparison& comparison);
 
   CheckOptions options_;
   HostReference reference_;
-  std::map<std::pair<int, Answer>, Tolerance> tolerances_;
-  std::map<int, Tensor> answers_;
-  std::map<int, std::vector<Sample>> samples_;
+  std::map<int, Kept> wholes_;
+  std::map<int, std::vector<Kept>> samples_;
 };
 
 }  // namespace tensorop

@@ -44,10 +44,19 @@ Difference integer_difference(DType type, Bits actual, Bits expected) {
   return {true, static_cast<double>(steps), std::abs(to_double(type, expected)), steps};
 }
 
+Difference difference_of(DType type, Bits actual, Bits expected) {
+  if (actual == expected) return {};
+  return is_float(type) ? float_difference(type, FloatLayout(type), actual, expected)
+                        : integer_difference(type, actual, expected);
+}
+
+/// Says whether `other` was worse.
 template <typename Measure>
-void keep_worse(Worst<Measure>& worst, const Worst<Measure>& other) {
-  if (other.error > worst.error || (other.error == worst.error && other.found() && other.index < worst.index))
-    worst = other;
+bool keep_worse(Worst<Measure>& worst, const Worst<Measure>& other) {
+  const bool worse =
+      other.error > worst.error || (other.error == worst.error && other.found() && other.index < worst.index);
+  if (worse) worst = other;
+  return worse;
 }
 
 void widen_box(Comparison& comparison, const Shape& first, const Shape& last) {
@@ -64,14 +73,17 @@ void widen_box(Comparison& comparison, const Shape& first, const Shape& last) {
 /// Gathers the figures for elements that come in rising order.
 class Tally {
  public:
-  explicit Tally(const Comparison& whole)
+  /// `first` is the flat index of the piece.
+  Tally(const Comparison& whole, std::int64_t first, const Evidence& evidence)
       : result_(start_comparison(whole.actual, whole.tolerance)),
+        first_(first),
+        evidence_(evidence),
         type_(whole.actual.dtype),
         layout_(type_),
         index_(whole.actual.shape.size()) {}
 
   template <typename Word>
-  void add(std::int64_t first, const std::byte* actual, const std::byte* expected, Range range) {
+  void add(const std::byte* actual, const std::byte* expected, Range range) {
     const Bits non_finite = is_float(type_) ? layout_.infinity : UINT64_MAX;
     const FloatLayout layout = layout_;
     for (std::int64_t i = range.first; i < range.first + range.count; ++i) {
@@ -79,9 +91,11 @@ class Tally {
       const Bits e = word_at<Word>(expected, i);
       if (layout.magnitude(a) >= non_finite) count_non_finite(result_.actual_counts, a);
       if (layout.magnitude(e) >= non_finite) count_non_finite(result_.expected_counts, e);
-      if (a != e) add_different(first + i, a, e);
+      if (a != e) add_different(i, a, e);
     }
     result_.compared += range.count;
+    if (!evidence_.atols.empty())
+      result_.widest_atol = std::ranges::max(evidence_.atols.subspan(range.first, range.count));
   }
 
   [[nodiscard]] const Comparison& result() const { return result_; }
@@ -91,7 +105,8 @@ class Tally {
     ++(layout_.magnitude(bits) == layout_.infinity ? counts.infinities : counts.nans);
   }
 
-  void add_different(std::int64_t flat, Bits a, Bits e) {
+  void add_different(std::int64_t i, Bits a, Bits e) {
+    const std::int64_t flat = first_ + i;
     const Difference difference =
         is_float(type_) ? float_difference(type_, layout_, a, e) : integer_difference(type_, a, e);
     if (difference.absolute == 0) return;
@@ -104,12 +119,25 @@ class Tally {
         result_.differs_at_zero = true;
       }
     }
-    if (difference.within(result_.tolerance)) return;
-    keep_worse(result_.worst_mismatch, {difference.absolute, flat, a, e});
+    Tolerance tolerance = result_.tolerance;
+    if (!evidence_.atols.empty()) tolerance.atol = evidence_.atols[i];
+    if (difference.within(tolerance)) return;
+    const bool worst = keep_worse(result_.worst_mismatch, {difference.absolute, flat, a, e});
+    if (worst) result_.worst_mismatch_atol = tolerance.atol;
+    if (evidence_.reference != nullptr) arbitrate(a, e, evidence_.reference->bits(i), worst);
     move_index_to(flat);
     widen_box(result_, index_, index_);
     ++result_.mismatches;
     if (!difference.finite) ++result_.non_finite_mismatches;
+  }
+
+  void arbitrate(Bits a, Bits e, Bits reference, bool worst) {
+    Arbitration& arbitration = result_.arbitration ? *result_.arbitration : result_.arbitration.emplace();
+    const auto order =
+        difference_of(type_, a, reference).absolute <=> difference_of(type_, e, reference).absolute;
+    if (std::is_lt(order)) ++arbitration.actual_nearer;
+    if (std::is_gt(order)) ++arbitration.expected_nearer;
+    if (worst) arbitration.reference = reference;
   }
 
   /// Divides only on a carry, so that a tensor that is wrong throughout is still quick.
@@ -125,6 +153,8 @@ class Tally {
   }
 
   Comparison result_;
+  std::int64_t first_;
+  Evidence evidence_;
   DType type_;
   FloatLayout layout_;
   Shape index_;
@@ -144,7 +174,15 @@ void merge(Comparison& comparison, const Comparison& other) {
   keep_worse(comparison.absolute, other.absolute);
   keep_worse(comparison.relative, other.relative);
   keep_worse(comparison.ulp, other.ulp);
-  keep_worse(comparison.worst_mismatch, other.worst_mismatch);
+  const bool worst = keep_worse(comparison.worst_mismatch, other.worst_mismatch);
+  if (worst) comparison.worst_mismatch_atol = other.worst_mismatch_atol;
+  comparison.widest_atol = std::max(comparison.widest_atol, other.widest_atol);
+  if (other.arbitration) {
+    Arbitration& both = comparison.arbitration ? *comparison.arbitration : comparison.arbitration.emplace();
+    both.actual_nearer += other.arbitration->actual_nearer;
+    both.expected_nearer += other.arbitration->expected_nearer;
+    if (worst) both.reference = other.arbitration->reference;
+  }
   comparison.actual_counts.nans += other.actual_counts.nans;
   comparison.actual_counts.infinities += other.actual_counts.infinities;
   comparison.expected_counts.nans += other.expected_counts.nans;
@@ -153,16 +191,17 @@ void merge(Comparison& comparison, const Comparison& other) {
   comparison.differs_at_zero |= other.differs_at_zero;
 }
 
-void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected) {
+void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
+                   const Evidence& evidence) {
   if (actual.dtype() != expected.dtype() || actual.elements() != expected.elements()) {
     throw system_failure("internal error: cannot compare {} with {}", describe(actual.info()),
                          describe(expected.info()));
   }
   std::mutex mutex;
   parallel_for({0, actual.elements()}, 1 << 19, [&](Range range) {
-    Tally tally(comparison);
+    Tally tally(comparison, first, evidence);
     with_word_of(actual.dtype(), [&]<typename Word>(Word) {
-      tally.add<Word>(first, actual.bytes().data(), expected.bytes().data(), range);
+      tally.add<Word>(actual.bytes().data(), expected.bytes().data(), range);
     });
     const std::scoped_lock lock(mutex);
     merge(comparison, tally.result());
@@ -184,9 +223,7 @@ Comparison compare(const TensorReader& actual, const TensorReader& expected, con
 }
 
 std::optional<double> mismatch_error(DType type, Bits actual, Bits expected, const Tolerance& tolerance) {
-  if (actual == expected) return std::nullopt;
-  const Difference difference = is_float(type) ? float_difference(type, FloatLayout(type), actual, expected)
-                                               : integer_difference(type, actual, expected);
+  const Difference difference = difference_of(type, actual, expected);
   return difference.within(tolerance) ? std::nullopt : std::optional(difference.absolute);
 }
 

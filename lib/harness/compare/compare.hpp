@@ -1,7 +1,9 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 
 #include "harness/compare/tolerance.hpp"
@@ -25,11 +27,19 @@ struct NonFiniteCounts {
   std::int64_t infinities = 0;
 };
 
+/// Which side of a mismatch with a golden is nearer to the reference.
+struct Arbitration {
+  std::int64_t actual_nearer = 0;
+  std::int64_t expected_nearer = 0;
+  Bits reference = 0;  ///< At the worst mismatch.
+};
+
 /// How two tensors differ.
 struct Comparison {
   TensorInfo actual;
   TensorInfo expected;
   Tolerance tolerance;
+  double widest_atol = 0;  ///< Of the elements that were given their own.
 
   std::int64_t compared = 0;
   std::int64_t mismatches = 0;
@@ -39,6 +49,8 @@ struct Comparison {
   Worst<std::uint64_t> ulp;
   /// The mismatch with the greatest absolute error, which is infinite where a NaN or infinity is unmatched.
   Worst<double> worst_mismatch;
+  double worst_mismatch_atol = 0;
+  std::optional<Arbitration> arbitration;
   /// The corners of the box that holds every mismatch, both inside it.
   Shape box_first;
   Shape box_last;
@@ -50,6 +62,10 @@ struct Comparison {
 
   [[nodiscard]] bool comparable() const { return actual == expected; }
   [[nodiscard]] bool match() const { return comparable() && mismatches == 0; }
+  [[nodiscard]] bool atol_varies() const { return widest_atol > tolerance.atol; }
+  [[nodiscard]] Tolerance widest() const {
+    return {std::max(tolerance.atol, widest_atol), tolerance.rtol, tolerance.ulp};
+  }
 };
 
 Comparison compare(const TensorReader& actual, const TensorReader& expected, const Tolerance& tolerance);
@@ -57,8 +73,15 @@ Comparison compare(const TensorReader& actual, const TensorReader& expected, con
 /// A comparison to which nothing has been added yet, of tensors too large to hold or to check in full.
 Comparison start_comparison(const TensorInfo& info, const Tolerance& tolerance);
 
+/// What the reference knows of a piece's elements. Either may be absent.
+struct Evidence {
+  std::span<const double> atols;      ///< In place of the tolerance's.
+  const Tensor* reference = nullptr;  ///< Its values, where neither side is the reference.
+};
+
 /// Adds as many elements as the two pieces have, which stand at the flat index `first` in their tensors.
-void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected);
+void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
+                   const Evidence& evidence = {});
 
 /// Takes in a comparison of other elements of the same tensors.
 void merge(Comparison& comparison, const Comparison& other);

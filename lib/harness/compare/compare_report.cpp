@@ -61,6 +61,20 @@ Json worst_json(const Comparison& comparison, const Worst<Measure>& worst) {
           {"expected", element_json(comparison.actual.dtype, worst.expected)}};
 }
 
+std::string_view nearer_side(const Arbitration& arbitration) {
+  if (arbitration.actual_nearer == arbitration.expected_nearer) return "neither";
+  return arbitration.actual_nearer > arbitration.expected_nearer ? "actual" : "expected";
+}
+
+std::string arbitration_text(const Comparison& comparison) {
+  const Arbitration& arbitration = *comparison.arbitration;
+  const std::string_view side = nearer_side(arbitration);
+  if (side == "neither") return "neither the device nor the golden is nearer to the reference";
+  return fmt::format("the {} is nearer to the reference, in {} of {} mismatches",
+                     side == "actual" ? "device" : "golden",
+                     std::max(arbitration.actual_nearer, arbitration.expected_nearer), comparison.mismatches);
+}
+
 std::string comparison_summary(const Comparison& comparison) {
   if (!comparison.comparable()) {
     const bool types = comparison.actual.dtype != comparison.expected.dtype;
@@ -69,7 +83,7 @@ std::string comparison_summary(const Comparison& comparison) {
                        types && shapes ? " and " : "", shapes ? "shapes" : "", describe(comparison.actual),
                        describe(comparison.expected));
   }
-  const std::string tolerance = describe(comparison.tolerance);
+  const std::string tolerance = describe(comparison.widest(), comparison.atol_varies());
   if (comparison.match()) {
     return fmt::format("{0} of {0} elements agree; tolerance: {1}", comparison.compared, tolerance);
   }
@@ -104,6 +118,15 @@ std::string comparison_text(const Comparison& comparison) {
                                            where(comparison, comparison.worst_mismatch)));
   }
   if (comparison.mismatches > 0) {
+    if (comparison.atol_varies() || comparison.arbitration) {
+      std::string worst = where(comparison, comparison.worst_mismatch);
+      if (comparison.arbitration)
+        worst += ", reference " + format_element(comparison.actual.dtype, comparison.arbitration->reference);
+      if (comparison.atol_varies())
+        worst += fmt::format("; atol {:.3g} there", comparison.worst_mismatch_atol);
+      line("worst mismatch", worst);
+    }
+    if (comparison.arbitration) line("which is right", arbitration_text(comparison));
     line("mismatches lie in", box_as_slices(comparison));
     line("would pass with", passing_tolerances(comparison));
   }
@@ -115,7 +138,7 @@ Json comparison_json(const Comparison& comparison) {
   const bool comparable = comparison.comparable();
   const auto if_comparable = [&](auto value) { return comparable ? Json(value) : Json(); };
   const Worst<double>& worst = comparison.mismatches > 0 ? comparison.worst_mismatch : comparison.absolute;
-  const Tolerance& tolerance = comparison.tolerance;
+  const Tolerance tolerance = comparison.widest();
   Json report{{"match", comparison.match()},
               {"mismatches", if_comparable(comparison.mismatches)},
               {"max_abs_error", if_comparable(comparison.absolute.error)},
@@ -129,6 +152,7 @@ Json comparison_json(const Comparison& comparison) {
               {"expected", tensor_json(comparison.expected)},
               {"tolerance",
                {{"atol", tolerance.atol},
+                {"atol_varies", comparison.atol_varies()},
                 {"rtol", tolerance.rtol},
                 {"ulp", tolerance.ulp ? Json(*tolerance.ulp) : Json()}}}};
   if (!comparable) return report;
@@ -141,6 +165,13 @@ Json comparison_json(const Comparison& comparison) {
   report["worst_abs"] = worst_json(comparison, comparison.absolute);
   report["worst_rel"] = worst_json(comparison, comparison.relative);
   report["worst_ulp"] = worst_json(comparison, comparison.ulp);
+  if (const auto& arbitration = comparison.arbitration) {
+    report["nearer_to_reference"] = {
+        {"side", nearer_side(*arbitration)},
+        {"actual", arbitration->actual_nearer},
+        {"expected", arbitration->expected_nearer},
+        {"reference_at_worst", element_json(comparison.actual.dtype, arbitration->reference)}};
+  }
   report["box"] = comparison.mismatches > 0
                       ? Json{{"first", comparison.box_first}, {"last", comparison.box_last}}
                       : Json();

@@ -52,8 +52,8 @@ TEST_CASE("ulp alone is the whole tolerance, and else defaults fill the gaps") {
   CHECK(StatedTolerance{.ulp = 0}.or_defaults({1, 2}).rtol == 0);
   CHECK(StatedTolerance{.atol = 0}.or_defaults({1, 2}).rtol == 2);
   CHECK(StatedTolerance{.atol = 3}.over({.atol = 4}).atol == 3);
-  CHECK(describe(default_tolerance(DType::u8, 9, 255)) == "exact");
-  CHECK(describe(default_tolerance(DType::f32, 0, 1)) == "exact");
+  CHECK(describe(default_tolerance(DType::u8, 9)) == "exact");
+  CHECK(describe(default_tolerance(DType::f32, 0)) == "exact");
 }
 
 TEST_CASE("the default tolerance takes f32 sums at any scale, and catches a dropped term") {

@@ -85,7 +85,7 @@ std::string layout_hint(const Comparison& comparison, const TensorReader& actual
     const bool shapes_fit = swap.applied_to(actual.shape()) == expected.shape();
     if (!shapes_fit && !same_shape) continue;
     const std::string transposed = fmt::format("transpose({})", fmt::join(swap.axes, ", "));
-    if (values_agree(swap, actual, expected, comparison.tolerance)) {
+    if (values_agree(swap, actual, expected, comparison.widest())) {
       return fmt::format(
           "{}: sampled values agree after actual.{}{}", swap.description,
           shapes_fit ? "" : fmt::format("reshape({}).", fmt::join(swap.undone(expected.shape()), ", ")),

@@ -7,7 +7,7 @@
 #include <limits>
 
 #include "harness/compare/float_layout.hpp"
-#include "harness/compare/magnitudes.hpp"
+#include "reference/sum.hpp"
 
 namespace tensorop {
 namespace {
@@ -21,18 +21,6 @@ double last_place_of(DType type) {
   return std::ldexp(1, -FloatLayout::fraction_bits(type));
 }
 
-double largest_term(const Operation& operation, int output, std::span<const Tensor> inputs) {
-  const Magnitudes magnitudes = magnitudes_of(inputs);
-  if (operation.error.cancelling) return operation.error.cancelling(output, magnitudes);
-  double largest = 0;
-  for (int input = 0; operation.sum_length > 1 && input < std::ssize(inputs); ++input) {
-    // Boxes and indices are no terms.
-    if (std::ranges::count(operation.position_inputs, input) == 0)
-      largest = std::max(largest, magnitudes.largest(input));
-  }
-  return largest;
-}
-
 }  // namespace
 
 StatedTolerance StatedTolerance::over(const StatedTolerance& weaker) const {
@@ -44,41 +32,50 @@ Tolerance StatedTolerance::or_defaults(const Tolerance& defaults) const {
   return {atol.value_or(defaults.atol), rtol.value_or(defaults.rtol), ulp};
 }
 
-Tolerance default_tolerance(DType type, std::int64_t sum_length, double largest_term) {
+Tolerance default_tolerance(DType type, std::int64_t sum_length) {
   if (!is_float(type) || sum_length == 0) return {};
-  const auto terms = static_cast<double>(sum_length);
-  const double roundoff = roundoff_of(type);
-  // Rounding errors add up like a random walk. The cap keeps one term of a long sum visible; a kernel must
-  // add such a sum in blocks, as it would for speed anyway.
-  const double growth = 4 + std::min(std::sqrt(terms), 60.0);
-  // Where terms cancel, the error follows the terms and not the result.
-  const double cancellation = 2 * growth * roundoff * largest_term;
   // Each term, and the result, may be a flushed subnormal.
   const double underflow = type == DType::f16 || type == DType::f64
                                ? to_double(type, 1)
-                               : (terms + 1) * std::numeric_limits<float>::min();
-  return {.atol = cancellation + underflow, .rtol = last_place_of(type) + 4 * growth * roundoff};
+                               : (static_cast<double>(sum_length) + 1) * std::numeric_limits<float>::min();
+  return {.atol = underflow,
+          .rtol = last_place_of(type) + 4 * reference::error_growth(sum_length) * roundoff_of(type)};
 }
 
-Tolerance tolerance_for(const Operation& operation, int output, std::span<const Tensor> inputs,
-                        const StatedTolerance& stated, Answer answer) {
+Allowance::Allowance(const Operation& operation, int output, const StatedTolerance& stated, Against against) {
   const DType type = operation.outputs.at(output).dtype;
-  if (!is_float(type))
-    return stated.or_defaults({.atol = operation.error.rounds_floats_to_integers ? 1.0 : 0.0});
-  const bool scaled = operation.sum_length > 0 && !stated.atol;
   const ErrorModel& error = operation.error;
-  const double cancelling = (scaled ? largest_term(operation, output, inputs) : 0) +
-                            (answer == Answer::golden ? error.textbook_cancelling : 0);
-  Tolerance defaults = default_tolerance(type, operation.sum_length, cancelling);
+  if (!is_float(type)) {
+    common_ = stated.or_defaults({.atol = error.rounds_floats_to_integers ? 1.0 : 0.0});
+    return;
+  }
+  Tolerance defaults = default_tolerance(type, operation.sum_length);
   defaults.rtol += error.roundings * roundoff_of(type);
   if (error.most_roundings)
     defaults.rtol = std::min(defaults.rtol, last_place_of(type) + *error.most_roundings * roundoff_of(type));
-  return stated.or_defaults(defaults);
+  common_ = stated.or_defaults(defaults);
+  if (operation.sum_length == 0 || stated.atol || (stated.ulp && !stated.rtol)) return;
+
+  relative_ = defaults.rtol - last_place_of(type);
+  const double computed = roundoff_of(type) / roundoff_of(DType::f64);
+  const DType data = operation.inputs.empty() ? type : operation.inputs.front().dtype;
+  const double stored = std::max(last_place_of(type), last_place_of(data)) / last_place_of(DType::f64);
+  roundoffs_ = against == Against::golden ? reference::Roundoffs{computed, computed, stored}
+                                          : reference::Roundoffs{computed};
 }
 
-std::string describe(const Tolerance& tolerance) {
+std::vector<double> Allowance::atols(const reference::Answer& answer) const {
+  if (!roundoffs_ || !answer.bounds) return {};
+  std::vector<double> each = answer.bounds(*roundoffs_);
+  for (std::int64_t i = 0; i < std::ssize(each); ++i)
+    each[i] = common_.atol + std::max(0.0, each[i] - relative_ * std::abs(answer.values.value(i)));
+  return each;
+}
+
+std::string describe(const Tolerance& tolerance, bool atol_varies) {
   const bool numeric = tolerance.atol > 0 || tolerance.rtol > 0;
-  const std::string bounds = fmt::format("atol {:.3g}, rtol {:.3g}", tolerance.atol, tolerance.rtol);
+  const std::string bounds = fmt::format("atol {}{:.3g}, rtol {:.3g}", atol_varies ? "by element up to " : "",
+                                         tolerance.atol, tolerance.rtol);
   if (tolerance.ulp.value_or(0) == 0) return numeric ? bounds : "exact";
   return fmt::format("{} ulp{}", tolerance.ulp.value_or(0), numeric ? ", or " + bounds : "");
 }

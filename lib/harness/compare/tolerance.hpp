@@ -2,8 +2,8 @@
 
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <string>
+#include <vector>
 
 #include "ops/operation.hpp"
 #include "tensor/tensor.hpp"
@@ -29,17 +29,30 @@ struct StatedTolerance {
   [[nodiscard]] Tolerance or_defaults(const Tolerance& defaults) const;
 };
 
-/// For results of `type` computed from `sum_length` terms, none larger than `largest_term`.
-Tolerance default_tolerance(DType type, std::int64_t sum_length, double largest_term);
+/// For results of `type` computed from `sum_length` terms that do not cancel.
+Tolerance default_tolerance(DType type, std::int64_t sum_length);
 
 /// Where the expected values come from.
-enum class Answer { reference, golden };
+enum class Against { reference, golden };
 
-/// What is stated, with the operation's defaults for the rest. May read the inputs, to learn their magnitude.
-Tolerance tolerance_for(const Operation& operation, int output, std::span<const Tensor> inputs,
-                        const StatedTolerance& stated = {}, Answer answer = Answer::reference);
+/// What one output of an operation is allowed: what is stated, with the defaults for the rest.
+class Allowance {
+ public:
+  Allowance(const Operation& operation, int output, const StatedTolerance& stated, Against against);
+
+  /// What every element is allowed.
+  [[nodiscard]] const Tolerance& common() const { return common_; }
+
+  /// The `atol` of each of the answer's elements, or nothing where they all have the common one.
+  [[nodiscard]] std::vector<double> atols(const reference::Answer& answer) const;
+
+ private:
+  Tolerance common_;
+  std::optional<reference::Roundoffs> roundoffs_;
+  double relative_ = 0;  // How much of a bound the default rtol covers.
+};
 
 /// "exact", "atol 1e-06, rtol 0.001".
-std::string describe(const Tolerance& tolerance);
+std::string describe(const Tolerance& tolerance, bool atol_varies = false);
 
 }  // namespace tensorop

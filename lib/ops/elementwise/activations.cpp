@@ -8,10 +8,6 @@
 namespace tensorop {
 namespace {
 
-// Their textbook formulas add or subtract about 1, and so lose the digits of a small result.
-constexpr std::array with_ones{"elu",        "selu", "celu",     "hard_sigmoid",
-                               "hard_swish", "gelu", "softplus", "mish"};
-
 ParamSchema number(std::string name, std::string default_value, std::string help,
                    std::string pytorch_note = "") {
   return {.name = std::move(name),
@@ -165,14 +161,7 @@ std::vector<OperatorSchema> activation_operators() {
                         number("lambd", "0.5", "The threshold; 0 or more for integer data")})),
       clip(),
   };
-  for (OperatorSchema& schema : operators) {
-    schema.group = "Activations";
-    if (std::ranges::count(with_ones, schema.name) == 0) continue;
-    schema.define = [define = schema.define](Params& params, Operation& operation) {
-      define(params, operation);
-      operation.error.textbook_cancelling = 2;
-    };
-  }
+  for (OperatorSchema& schema : operators) schema.group = "Activations";
   return operators;
 }
 

@@ -109,11 +109,7 @@ void define_convolution(bool transposed, Params& params, Operation& operation) {
   }
   count_bytes(operation, elements_read * size_of(input.dtype) + operation.inputs[1].bytes() +
                              (conv.has_bias ? operation.inputs[2].bytes() : 0));
-  const FactorLines of_weights =
-      transposed ? FactorLines{conv.input_channels, conv.output_channels * product(kernel)}
-                 : FactorLines{terms, 1};
-  count_products(operation, terms, {conv.input_channels, conv.channels_last ? 1 : product(extents)},
-                 of_weights);
+  count_products(operation, terms);
   if (transposed)
     operation.flops = saturating_product(2 * input.elements(), conv.output_channels * product(kernel));
   set_lowering(conv, operation);

@@ -40,8 +40,7 @@ void define_product(const reference::MatrixProduct& form, const Shape& shape, Op
   count_bytes(operation, operation.inputs[0].bytes() + operation.inputs[1].bytes() +
                              (adds ? operation.inputs[2].bytes() : 0));
   const std::int64_t depth = form.a.end()[form.transpose_a ? -2 : -1];
-  count_products(operation, depth, {depth, form.transpose_a ? form.a.back() : 1},
-                 {depth, form.transpose_b ? 1 : form.b.back()}, form.alpha, form.beta);
+  count_products(operation, depth);
 
   MatMulProblem problem{type,       type,     form.a, form.b, form.transpose_a, form.transpose_b,
                         form.alpha, form.beta};

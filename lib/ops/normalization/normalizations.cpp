@@ -76,12 +76,6 @@ void define_form(const Form& form, DType result, Operation& operation) {
   set_output(operation, 0, {result, input.shape});
   count_work(operation, split.length);
   const std::size_t count = operation.inputs.size();
-  // A value cancels with the mean, at about the size of the scale, and then with the bias.
-  operation.error.cancelling = [count, kind = form.kind](int, const Magnitudes& inputs) {
-    if (kind == NormalizeKind::log_softmax) return 2.0;
-    return kind != NormalizeKind::standardize ? 0
-                                              : 2 * inputs.largest(1) + (count > 2 ? inputs.largest(2) : 0);
-  };
   // The rounding of an argument near -100 is that many roundings in its exponential.
   operation.error.roundings = form.kind == NormalizeKind::softmax ? 256 : 0;
 
@@ -167,10 +161,6 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
     lowering.steps.insert(lowering.steps.end(), steps.begin(), steps.end());
     return lowering;
   };
-  operation.error.cancelling = [first = operation.error.cancelling](int output, const Magnitudes& inputs) {
-    if (output == 0) return first(output, inputs);
-    return output == 1 ? inputs.largest(0) : 0;
-  };
   operation.reference = [form, type, first = operation.reference](std::span<const Tensor> inputs, int output,
                                                                   Range range) {
     if (output == 0) return first(inputs, output, range);
@@ -236,7 +226,6 @@ void define_batch(Params& params, Operation& operation) {
   }
   set_output(operation, 0, input);
   count_work(operation, 2);
-  operation.error.cancelling = [](int, const Magnitudes& given) { return given.largest(2); };
   const double epsilon = epsilon_of(params);
   NormalizeProblem problem{
       input.dtype, input.dtype, NormalizeKind::standardize, split.outer * split.length, split.inner,
@@ -263,7 +252,7 @@ void define_lrn(Params& params, Operation& operation) {
   const AxisSplit split = split_at(input.shape, 1, 2);
   set_output(operation, 0, input);
   count_work(operation, std::min(response.size, split.length));
-  operation.error = {.cancelling = nothing_cancels, .roundings = 32 * std::max(1.0, std::abs(response.beta))};
+  operation.error.roundings = 32 * std::max(1.0, std::abs(response.beta));
   NormalizeProblem problem{input.dtype,  input.dtype,  NormalizeKind::local_response,
                            split.outer,  split.length, split.inner,
                            response.bias};

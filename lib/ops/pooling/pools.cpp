@@ -56,7 +56,8 @@ void set_reference(Operation& operation, const WindowProblem& pool) {
     windows.axes.push_back(
         {axis.input, axis.output, axis.kernel, axis.stride, axis.dilation, axis.pad_before, axis.pad_after});
   }
-  operation.reference = [pool, windows](std::span<const Tensor> inputs, int output, Range range) {
+  operation.reference = [pool, windows](std::span<const Tensor> inputs, int output,
+                                        Range range) -> reference::Answer {
     const Tensor& input = inputs[0];
     switch (pool.reducer.kind) {
       case ReducerKind::max:
@@ -133,8 +134,6 @@ void define_global_pool(ReducerKind kind, Params& params, Operation& operation) 
   for (const std::int64_t extent : extents) axes.push_back({.input = extent, .kernel = extent});
   WindowProblem pool = define_windows(kind, axes, false, params, operation);
 
-  // A reduction has registers to spare for rescaling.
-  if (kind == ReducerKind::lp_norm && pool.reducer.p == 2) pool.reducer.kind = ReducerKind::l2_norm;
   std::erase_if(pool.axes, [](const WindowAxis& axis) { return axis.input == 1; });
   if (!pool.column_major_indices || pool.axes.size() <= 1) {
     lower_to(operation,

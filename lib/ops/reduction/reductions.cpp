@@ -58,34 +58,6 @@ void set_reduced_output(const Params& params, const std::vector<std::size_t>& ax
   operation.flops = input.elements();
 }
 
-// A sum of terms of either sign strays from zero like a random walk.
-ErrorModel error_of_sum(std::int64_t terms) {
-  return {.cancelling = [terms](int, const Magnitudes& inputs) {
-    return inputs.largest(0) * std::sqrt(static_cast<double>(terms));
-  }};
-}
-
-ErrorModel error_of(Reduction reduction, std::int64_t terms) {
-  switch (reduction) {
-    case Reduction::sum:
-      return error_of_sum(terms);
-    case Reduction::mean:
-      return {};
-    case Reduction::product:
-      // Factors near 1 round downwards more often than upwards.
-      return {.cancelling = nothing_cancels,
-              .roundings = 4 * std::sqrt(static_cast<double>(terms)) + static_cast<double>(terms) / 4};
-    // A relative error in a sum is an absolute one in its logarithm.
-    case Reduction::log_sum:
-      return {.cancelling = [](int, const Magnitudes&) { return 2.0; }};
-    case Reduction::log_sum_exp:
-      return {
-          .cancelling = [terms](int, const Magnitudes&) { return 2 + std::log(static_cast<double>(terms)); }};
-    default:
-      return {.cancelling = nothing_cancels};
-  }
-}
-
 void define_reduction(Reduction reduction, ReducerKind kind, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   params.default_to("axes", {});
@@ -97,7 +69,9 @@ void define_reduction(Reduction reduction, ReducerKind kind, Params& params, Ope
   const reference::Lines lines(input.shape, axes);
   const std::int64_t terms = std::max<std::int64_t>(lines.length(), 1);
   operation.sum_length = kind == ReducerKind::max || kind == ReducerKind::min ? 0 : terms;
-  operation.error = error_of(reduction, terms);
+  // Factors near 1 round downwards more often than upwards.
+  if (reduction == Reduction::product)
+    operation.error.roundings = 4 * std::sqrt(static_cast<double>(terms)) + static_cast<double>(terms) / 4;
   if (kind == ReducerKind::mean && !is_float(input.dtype)) kind = ReducerKind::truncated_mean;
   if (lines.length() == 0) {
     lower_to(operation,
@@ -138,7 +112,6 @@ void define_cum_sum(Params& params, Operation& operation) {
   count_bytes(operation, input.bytes());
   operation.flops = input.elements();
   operation.sum_length = std::max<std::int64_t>(split.length, 1);
-  operation.error = error_of_sum(split.length);
   lower_to(operation, ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse});
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::cumulative_sum(exclusive, reverse, inputs[0], {inputs[0].shape(), {axis}}, range);

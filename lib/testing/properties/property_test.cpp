@@ -89,13 +89,12 @@ std::string first_changed_bits(const Call& call, const Tensor& actual, const Ten
   return "";
 }
 
-std::string fault_in(Executable& executable, const Call& call) {
+std::string fault_in(Executable& executable, const Call& call, Check& check) {
   executable.run();
   const std::vector<Value> outputs = executable.outputs();
   for (int output = 0; output < std::ssize(call.expected); ++output) {
     const Tensor actual = outputs[output].reader().read_all();
-    const Comparison comparison =
-        compare(actual, call.expected[output], tolerance_for(call.operation, output, call.inputs));
+    const Comparison comparison = check.against_reference(output, actual);
     std::string fault = comparison.match() ? "" : comparison_text(comparison);
     if (fault.empty() && call.operation.sum_length == 0)
       fault = first_changed_bits(call, actual, call.expected[output]);
@@ -163,13 +162,14 @@ class Checker {
       CHECK_MESSAGE(allowed, std::string(error.what()), "\n", reproduction(call, target_, "default"));
       return;
     }
+    Check judge(call.operation, values_of(call.inputs));
     for (const std::string& candidate : chosen) {
       std::string fault;
       try {
         Executable executable =
             session_.prepare(call.operation, values_of(call.inputs),
                              {.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true});
-        fault = fault_in(executable, call);
+        fault = fault_in(executable, call, judge);
       } catch (const Error& error) {
         fault = error.what();
       }
@@ -312,7 +312,7 @@ TEST_CASE(
       const Tensor whole = reference_output(request.operation, inputs, 0);
       const Range range{whole.elements() / 3, whole.elements() / 2};
       REQUIRE(range.count > 0);
-      CHECK(std::ranges::equal(request.operation.reference(inputs, 0, range).bytes(),
+      CHECK(std::ranges::equal(request.operation.reference(inputs, 0, range).values.bytes(),
                                whole.view(range).bytes()));
     }
   }

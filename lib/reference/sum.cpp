@@ -1,0 +1,31 @@
+#include "reference/sum.hpp"
+
+namespace tensorop::reference {
+
+double error_growth(std::int64_t terms) {
+  return 4 + std::min(std::sqrt(static_cast<double>(terms)), 60.0);
+}
+
+double cancellation_roundings(std::int64_t terms) {
+  return std::clamp(0x1p21 / static_cast<double>(std::max<std::int64_t>(terms, 1)), 2.0,
+                    error_growth(terms) + 8);
+}
+
+double Sum::drift() const {
+  constexpr double from_f32 = 0x1p-29;
+  return std::min(2 * drift_ * from_f32, most_forgiven * rounding(peak_));
+}
+
+Estimate Sum::total() const {
+  const double own =
+      std::max(cancellation_roundings(terms_) * magnitudes_, 4 * error_growth(terms_) * rounding(peak_));
+  const double textbook = std::sqrt(static_cast<double>(terms_)) * rounding(peak_) + drift();
+  return step(std::isfinite(sum_) ? sum_ + lost_ : sum_, inherited_ + Loss{own, textbook}, 0);
+}
+
+Estimate Sum::over(double divisor) const {
+  const Estimate sum = total();
+  return {sum.value / divisor, sum.loss * (1 / divisor)};
+}
+
+}  // namespace tensorop::reference

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "reference/estimate.hpp"
+
+namespace tensorop::reference {
+
+/// Rounding errors add up like a random walk, over runs of at most 4,096 terms: a kernel adds a longer sum
+/// in blocks, as it would for speed anyway.
+double error_growth(std::int64_t terms);
+
+/// How many roundings of the sum of the terms' magnitudes a sum may lose. Up to a million terms, that is
+/// at most an eighth of an average one in f32, so that a dropped term shows.
+double cancellation_roundings(std::int64_t terms);
+
+/// A sum in more than double's precision, so that it can judge f64 kernels too.
+class Sum {
+ public:
+  void add(double term) {
+    const double next = sum_ + term;
+    lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - next) + term : (term - next) + sum_;
+    sum_ = next;
+    ++terms_;
+    magnitudes_ += rounding(term);
+    peak_ = std::max(peak_, std::abs(next));
+    naive_ += static_cast<float>(term);
+    drift_ = std::max(drift_, std::abs(naive_ - next));
+  }
+
+  void add(const Estimate& term) {
+    add(term.value);
+    inherited_ += term.loss;
+  }
+
+  [[nodiscard]] Estimate total() const;
+  [[nodiscard]] Estimate over(double divisor) const;
+
+  /// The part of the total's textbook loss that comes of adding one term after the other.
+  [[nodiscard]] double drift() const;
+
+ private:
+  double sum_ = 0;
+  double lost_ = 0;
+  std::int64_t terms_ = 0;
+  double magnitudes_ = 0;  // One rounding of each term.
+  double peak_ = 0;        // The largest partial sum.
+  // Nearly equal terms all round the same way. Only trying it tells whether these do.
+  float naive_ = 0;
+  double drift_ = 0;
+  Loss inherited_;
+};
+
+}  // namespace tensorop::reference
