@@ -92,3 +92,6 @@ INLINE Bits integer_root(Bits square) {
   return root;
 }
 #endif
+
+#include "levels.cl"
+#include "two_words.cl"

@@ -17,11 +17,12 @@
 INLINE void add_chunk(Acc* totals, uint4 chunk, int from, int to) {
   Acc own = identity();
   UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-    const Acc value = lane >= from && lane < to ? lift(element(chunk, lane, INPUT_BYTES), 0) : identity();
-    if (ALONG) own = lane == 0 ? value : combine(own, value);
+    const Bits bits = element(chunk, lane, INPUT_BYTES);
+    const Acc value = lane < from || lane >= to ? identity() : ALONG ? quick_lift(bits, 0) : lift(bits, 0);
+    if (ALONG) own = lane == 0 ? value : quick_combine(own, value);
     if (!ALONG) totals[lane % LINES] = combine(totals[lane % LINES], value);
   }
-  if (ALONG) totals[0] = combine(totals[0], own);
+  if (ALONG) totals[0] = combine(totals[0], checked_total(own, chunk, max(from, 0), min(to, OUTPUT_LANES)));
 }
 
 KERNEL normalize_lines(global void* restrict output, global const void* restrict input,

@@ -23,14 +23,25 @@ KERNEL normalize_rows(global void* restrict output, global const void* restrict 
   }
   Acc total = identity();
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
-    Acc own = lift(element(chunks[i], 0, INPUT_BYTES), 0);
+    Acc own = quick_lift(element(chunks[i], 0, INPUT_BYTES), 0);
     UNROLL for (int lane = 1; lane < OUTPUT_LANES; ++lane) {
-      own = combine(own, lift(element(chunks[i], lane, INPUT_BYTES), 0));
+      own = quick_combine(own, quick_lift(element(chunks[i], lane, INPUT_BYTES), 0));
     }
     // Only an item's last chunk can lie beyond the row.
     if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
-      total = i == 0 ? own : combine(total, own);
+      total = i == 0 ? own : quick_combine(total, own);
   }
+#ifdef RESCALE
+  if (needs_care(total)) {
+    total = identity();
+    for (int i = 0; i < CHUNKS * OUTPUT_LANES; ++i) {
+      const int index = start + row_lane + i / OUTPUT_LANES * ROW_THREADS;
+      if (index >= start + arg_row_chunks) break;
+      total = combine(total,
+                      lift(element(load_chunk(input, index, INPUT_CHUNK), i % OUTPUT_LANES, INPUT_BYTES), 0));
+    }
+  }
+#endif
   total = reduce_row_lanes(totals, total, row_lane);
 #if ROW_THREADS > 1
   barrier(CLK_LOCAL_MEM_FENCE);

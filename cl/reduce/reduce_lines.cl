@@ -12,6 +12,10 @@ INLINE Acc value_at(global const void* input, int position) {
   return lift(element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES), position);
 }
 
+INLINE Acc quick_value_at(global const void* input, int position) {
+  return quick_lift(element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES), position);
+}
+
 KERNEL reduce_lines(global void* restrict output, global const void* restrict input,
                     INDICES_PARAMETER Arguments args) {
   const int task = get_global_id(0);
@@ -24,9 +28,17 @@ KERNEL reduce_lines(global void* restrict output, global const void* restrict in
   Acc totals[TOTALS];
   UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] = identity();
   for (; next + TOTALS <= end; next += TOTALS) {
-    UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] = combine(totals[i], value_at(input, next + i));
+    UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] =
+        quick_combine(totals[i], quick_value_at(input, next + i));
   }
-  for (; next < end; ++next) totals[0] = combine(totals[0], value_at(input, next));
-  UNROLL for (int i = TOTALS - 1; i > 0; --i) totals[i / 2] = combine(totals[i / 2], totals[i]);
+  for (; next < end; ++next) totals[0] = quick_combine(totals[0], quick_value_at(input, next));
+  UNROLL for (int i = TOTALS - 1; i > 0; --i) totals[i / 2] = quick_combine(totals[i / 2], totals[i]);
+#ifdef RESCALE
+  if (needs_care(totals[0])) {
+    totals[0] = identity();
+    for (next = row * arg_length + skipped; next < end; ++next)
+      totals[0] = combine(totals[0], value_at(input, next));
+  }
+#endif
   STORE_TOTALS(task, totals);
 }

@@ -17,10 +17,10 @@ INLINE Acc reduce_vector(uint4 vector, int first, int start, int length, bool ma
   Acc total;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
     const bool inside = !masked || within(first + lane - start, length);
-    const Acc value = inside ? lift(element(vector, lane, INPUT_BYTES), first + lane) : identity();
-    total = lane == 0 ? value : combine(total, value);
+    const Acc value = inside ? quick_lift(element(vector, lane, INPUT_BYTES), first + lane) : identity();
+    total = lane == 0 ? value : quick_combine(total, value);
   }
-  return total;
+  return checked_total(total, vector, max(start - first, 0), min(start + length - first, LANES));
 }
 
 KERNEL reduce_rows(global void* restrict output, global const void* restrict input,

@@ -10,6 +10,7 @@
 #include "output.cl"
 #include "reducer.cl"
 #include "window_axes.cl"
+#include "window_rescue.cl"
 
 INLINE int reorder(int position, int plane, int channel, Arguments args) {
   if (!COLUMN_MAJOR) return position;
@@ -31,6 +32,7 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
   if (item >= arg_items) return;
   int plane = over_channels(item);
   const int channel = item - plane * arg_channels;
+  int corner[3];
   int starts[3];
   int counts[3];
   int divisor = 1;
@@ -38,6 +40,7 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
     const int outer = over_output(axis, plane);
     const int start = (plane - outer * arg_output(axis)) * arg_stride(axis) - arg_pad(axis);
     plane = outer;
+    corner[axis] = start;
     starts[axis] = start + first_tap(start, arg_dilation(axis), 0) * arg_dilation(axis);
     counts[axis] = count_taps(start, arg_taps(axis), arg_dilation(axis), 0, arg_input(axis));
     divisor *= DIVISOR(axis, start, arg_taps(axis), arg_dilation(axis));
@@ -60,6 +63,10 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
       }
     }
   }
+#ifdef RESCUE
+  if (needs_rescue(total))
+    total = rescued(input, total, plane, corner[Z], corner[Y], corner[X], channel, args);
+#endif
 #if CARRY
   if (arg_first_tap > 0) total = combine(carried[item], total);
   carried[item] = total;

@@ -22,6 +22,7 @@
 #include "reducer.cl"
 #include "window_axes.cl"
 #include "window_filters.cl"
+#include "window_rescue.cl"
 
 #define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
 #define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
@@ -103,6 +104,22 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
       }
     }
   }
+
+#ifdef RESCUE
+  bool any_needs_rescue = false;
+  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) any_needs_rescue =
+      any_needs_rescue || needs_rescue(totals[i / WIDTH][i % WIDTH]);
+  // Indexing by `next` would move the totals out of registers.
+  for (int next = 0; any_needs_rescue && next < ROWS * WIDTH; ++next) {
+    Acc total = totals[0][0];
+    UNROLL for (int i = 1; i < ROWS * WIDTH; ++i) total = i == next ? totals[i / WIDTH][i % WIDTH] : total;
+    if (!needs_rescue(total)) continue;
+    total = rescued(input, total, plane, z, y + next / WIDTH * STRIDE_Y,
+                    x + next % WIDTH / CHANNELS * STRIDE_X, channel_group * CHANNELS + next % CHANNELS, args);
+    UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) totals[i / WIDTH][i % WIDTH] =
+        i == next ? total : totals[i / WIDTH][i % WIDTH];
+  }
+#endif
 
   const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   const int along =

@@ -18,6 +18,7 @@
 #include "output.cl"
 #include "reducer.cl"
 #include "window_axes.cl"
+#include "window_rescue.cl"
 
 #define REACH_Y ((RUN_Y - 1) * STRIDE_Y + TAPS_Y)
 #define REACH_X ((RUN_X - 1) * STRIDE_X + TAPS_X)
@@ -90,6 +91,13 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
     const int row = line - over_tile_rows(line) * arg_tile_rows;
     const int count_y = DIVISOR(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     UNROLL for (int i = 0; i < RUN_X; ++i) {
+#ifdef RESCUE
+      if (needs_rescue(reduced[i])) {
+        const int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
+        reduced[i] =
+            rescued(input, reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0, args);
+      }
+#endif
       const uint bits = finish(reduced[i], count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1));
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }

@@ -100,3 +100,6 @@ Bits integer_root(Bits square) {
   return root;
 }
 #endif
+
+#include "levels.glsl"
+#include "two_words.glsl"

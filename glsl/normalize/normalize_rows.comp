@@ -16,14 +16,27 @@ void main() {
   int start = min(row, arg_rows - 1) * arg_row_chunks;
 
   uvec4 chunks[CHUNKS];
-  for (int i = 0; i < CHUNKS; ++i) chunks[i] = load_chunk(start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1));
+  for (int i = 0; i < CHUNKS; ++i)
+    chunks[i] = load_chunk(start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1));
   Acc total = identity();
   for (int i = 0; i < CHUNKS; ++i) {
-    Acc own = lift(element(chunks[i], 0, INPUT_BYTES), 0);
-    for (int lane = 1; lane < OUTPUT_LANES; ++lane) own = combine(own, lift(element(chunks[i], lane, INPUT_BYTES), 0));
+    Acc own = quick_lift(element(chunks[i], 0, INPUT_BYTES), 0);
+    for (int lane = 1; lane < OUTPUT_LANES; ++lane)
+      own = quick_combine(own, quick_lift(element(chunks[i], lane, INPUT_BYTES), 0));
     // Only an invocation's last chunk can lie beyond the row.
-    if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks) total = i == 0 ? own : combine(total, own);
+    if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
+      total = i == 0 ? own : quick_combine(total, own);
   }
+#ifdef RESCALE
+  if (needs_care(total)) {
+    total = identity();
+    for (int i = 0; i < CHUNKS * OUTPUT_LANES; ++i) {
+      int index = start + row_lane + i / OUTPUT_LANES * ROW_THREADS;
+      if (index >= start + arg_row_chunks) break;
+      total = combine(total, lift(element(load_chunk(index), i % OUTPUT_LANES, INPUT_BYTES), 0));
+    }
+  }
+#endif
   total = reduce_row_lanes(total, row_lane);
 #if ROW_THREADS > 1
   SYNCHRONIZE();

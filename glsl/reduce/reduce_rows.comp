@@ -18,10 +18,10 @@ Acc reduce_vector(uvec4 vector, int first, int start, int size, bool masked) {
   Acc total = identity();
   for (int lane = 0; lane < LANES; ++lane) {
     bool inside = !masked || within(first + lane - start, size);
-    Acc value = inside ? lift(element(vector, lane, INPUT_BYTES), first + lane) : identity();
-    total = lane == 0 ? value : combine(total, value);
+    Acc value = inside ? quick_lift(element(vector, lane, INPUT_BYTES), first + lane) : identity();
+    total = lane == 0 ? value : quick_combine(total, value);
   }
-  return total;
+  return checked_total(total, vector, max(start - first, 0), min(start + size - first, LANES));
 }
 
 void main() {
@@ -35,7 +35,8 @@ void main() {
     int start = row * arg_length + skipped;
     int size = min(arg_part_length, arg_length - skipped);
     int last = (start + size - 1) >> LANE_SHIFT(INPUT_BYTES);
-    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + row_lane; next <= last; next += ROW_THREADS * BATCH) {
+    for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + row_lane; next <= last;
+         next += ROW_THREADS * BATCH) {
       uvec4 vectors[BATCH];
       for (int i = 0; i < BATCH; ++i) vectors[i] = load_chunk(min(next + i * ROW_THREADS, last));
       for (int i = 0; i < BATCH; ++i) {

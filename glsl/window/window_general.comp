@@ -11,6 +11,7 @@
 #include "output.glsl"
 #include "reducer.glsl"
 #include "window_axes.glsl"
+#include "window_rescue.glsl"
 
 #if CARRY
 layout(std430, binding = CARRY_BINDING) restrict buffer Carried {
@@ -23,7 +24,8 @@ int reorder(int position, int plane, int channel) {
   int pixel = over_channels(position);
   int row = over_input(X, pixel);
   int slice = over_input(Y, row);
-  int reversed_row = (plane * arg_input(X) + pixel - row * arg_input(X)) * arg_input(Y) + row - slice * arg_input(Y);
+  int reversed_row =
+      (plane * arg_input(X) + pixel - row * arg_input(X)) * arg_input(Y) + row - slice * arg_input(Y);
   return (reversed_row * arg_input(Z) + slice - plane * arg_input(Z)) * arg_channels + channel;
 }
 
@@ -32,6 +34,7 @@ void main() {
   if (item >= arg_items) return;
   int plane = over_channels(item);
   int channel = item - plane * arg_channels;
+  ivec3 corner;
   ivec3 starts;
   ivec3 counts;
   int divisor = 1;
@@ -39,6 +42,7 @@ void main() {
     int outer = over_output(axis, plane);
     int start = (plane - outer * arg_output(axis)) * arg_stride(axis) - arg_pad(axis);
     plane = outer;
+    corner[axis] = start;
     starts[axis] = start + first_tap(start, arg_dilation(axis), 0) * arg_dilation(axis);
     counts[axis] = count_taps(start, arg_taps(axis), arg_dilation(axis), 0, arg_input(axis));
     divisor *= divisor_along(axis, start, arg_taps(axis), arg_dilation(axis));
@@ -61,6 +65,9 @@ void main() {
       }
     }
   }
+#ifdef RESCUE
+  if (needs_rescue(total)) total = rescued(total, plane, corner[Z], corner[Y], corner[X], channel);
+#endif
 #if CARRY
   if (arg_first_tap > 0) total = combine(carried[item], total);
   carried[item] = total;

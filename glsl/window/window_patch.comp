@@ -23,6 +23,7 @@
 #include "reducer.glsl"
 #include "window_axes.glsl"
 #include "window_filters.glsl"
+#include "window_rescue.glsl"
 
 #define INPUT_LANES (INPUT_CHUNK / INPUT_BYTES)
 #define INPUT_ROWS ((ROWS - 1) * STRIDE_Y + (TAPS_Y - 1) * DILATION_Y + 1)
@@ -34,9 +35,10 @@ const bool whole_pixels = bool(WHOLE_PIXELS);
 const bool has_depth = bool(DEPTH);
 
 // Where, in a row as it was loaded, one of the invocation's outputs has a tap.
-#define PLACE(i, tap) (LEAD + ((i) / CHANNELS * STRIDE_X + (tap) * DILATION_X) * CHANNELS + (i) % CHANNELS)
+#define PLACE(i, tap) (LEAD + ((i) / CHANNELS * STRIDE_X + (tap)*DILATION_X) * CHANNELS + (i) % CHANNELS)
 
-void load_row(int row_start, bool row_inside, int x, int channel_group, out Acc values[ROW_CHUNKS * INPUT_LANES]) {
+void load_row(int row_start, bool row_inside, int x, int channel_group,
+              out Acc values[ROW_CHUNKS * INPUT_LANES]) {
   uvec4 neutral = uvec4(0u);
   for (int lane = 0; lane < INPUT_LANES; ++lane) neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
   int first = whole_pixels ? (x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : x;
@@ -96,18 +98,35 @@ void main() {
             if (used) {
               int row_place = i % CHANNELS * FILTER_TAPS + reach / DILATION_Y * TAPS_X;
               for (int tap = 0; tap < TAPS_X; ++tap) {
-                totals[row * WIDTH + i] += values[PLACE(i, tap)] * weight(first_filter, tap_z, row_place + tap);
+                totals[row * WIDTH + i] +=
+                    values[PLACE(i, tap)] * weight(first_filter, tap_z, row_place + tap);
               }
             }
 #else
             Acc total = totals[row * WIDTH + i];
-            totals[row * WIDTH + i] = !used ? total : !has_depth && reach == 0 ? reduced[i] : combine(total, reduced[i]);
+            totals[row * WIDTH + i] = !used                      ? total
+                                      : !has_depth && reach == 0 ? reduced[i]
+                                                                 : combine(total, reduced[i]);
 #endif
           }
         }
       }
     }
   }
+
+#ifdef RESCUE
+  bool any_needs_rescue = false;
+  for (int i = 0; i < ROWS * WIDTH; ++i) any_needs_rescue = any_needs_rescue || needs_rescue(totals[i]);
+  // Indexing by `next` would move the totals out of registers.
+  for (int next = 0; any_needs_rescue && next < ROWS * WIDTH; ++next) {
+    Acc total = totals[0];
+    for (int i = 1; i < ROWS * WIDTH; ++i) total = i == next ? totals[i] : total;
+    if (!needs_rescue(total)) continue;
+    total = rescued(total, plane, z, y + next / WIDTH * STRIDE_Y, x + next % WIDTH / CHANNELS * STRIDE_X,
+                    channel_group * CHANNELS + next % CHANNELS);
+    for (int i = 0; i < ROWS * WIDTH; ++i) totals[i] = i == next ? total : totals[i];
+  }
+#endif
 
   int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   int along = whole_pixels ? divide_by_constant(out_x * CHANNELS, OUTPUT_LANES)
@@ -117,7 +136,8 @@ void main() {
     int row_start = (out_slice * arg_output(Y) + out_y + row) * arg_output_row_chunks;
     for (int i = 0; i < WIDTH; i += OUTPUT_LANES) {
       int index = row_start + along + i / OUTPUT_LANES * (whole_pixels ? 1 : arg_channel_groups);
-      bool wanted = (row == 0 || out_y + row < arg_output(Y)) && (i == 0 || out_x + i / CHANNELS < arg_output(X));
+      bool wanted =
+          (row == 0 || out_y + row < arg_output(Y)) && (i == 0 || out_x + i / CHANNELS < arg_output(X));
       uvec4 chunk = uvec4(0u);
       for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         Acc total = totals[row * WIDTH + i + lane];

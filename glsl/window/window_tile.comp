@@ -19,6 +19,7 @@
 #include "output.glsl"
 #include "reducer.glsl"
 #include "window_axes.glsl"
+#include "window_rescue.glsl"
 
 #define REACH_Y ((RUN_Y - 1) * STRIDE_Y + TAPS_Y)
 #define REACH_X ((RUN_X - 1) * STRIDE_X + TAPS_X)
@@ -26,9 +27,9 @@
 shared Acc columns[TILE_VALUES];
 shared uint results[TILE_VALUES];
 
-// Reduces `run` windows over `values`. Where they all overlap, they share that part, and each adds a suffix of
-// what comes before it and a prefix of what comes after: about three steps a window, whatever its size.
-// A macro, since a function takes arrays of one size only.
+// Reduces `run` windows over `values`. Where they all overlap, they share that part, and each adds a suffix
+// of what comes before it and a prefix of what comes after: about three steps a window, whatever its size. A
+// macro, since a function takes arrays of one size only.
 #define SLIDE(values, reduced, run, taps, stride)                                                      \
   if (stride == 1 && run <= taps) {                                                                    \
     reduced[run - 1] = values[run - 1];                                                                \
@@ -93,6 +94,12 @@ void main() {
     int row = line - over_tile_rows(line) * arg_tile_rows;
     int count_y = divisor_along(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     for (int i = 0; i < RUN_X; ++i) {
+#ifdef RESCUE
+      if (needs_rescue(reduced[i])) {
+        int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
+        reduced[i] = rescued(reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0);
+      }
+#endif
       uint bits = finish(reduced[i], count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1));
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }
@@ -103,7 +110,8 @@ void main() {
   bool whole_rows = arg_tiles_across == 1;
   int size = whole_rows ? lines * arg_tile_columns : min(arg_tile_columns, arg_output(X) - out_x);
   int corner = (first_plane * arg_output(Y) + out_y) * arg_output(X) + out_x;
-  for (int task = local_id(); task < (whole_rows ? min(lines, 1) : lines) * arg_piece_words; task += GROUP_SIZE) {
+  for (int task = local_id(); task < (whole_rows ? min(lines, 1) : lines) * arg_piece_words;
+       task += GROUP_SIZE) {
     int piece = over_piece_words(task);
     int start = corner + piece * arg_output(X);
     int word = divide_by_constant(start, OUTPUT_LANES) + task - piece * arg_piece_words;

@@ -117,6 +117,10 @@ struct AddedSwitch {
 constexpr std::array operand_switches{AddedSwitch{"normalize_values", "BIAS_BUFFER"},
                                       AddedSwitch{"normalize_apply", "GIVEN_BYTES"}};
 
+// A copy of this file gets the includes that it lacks, since the host's formulas call into them.
+constexpr std::array added_includes{AddedSwitch{"statistics", "levels"},
+                                    AddedSwitch{"statistics", "two_words"}};
+
 std::string_view stem_of(std::string_view file) {
   return file.substr(0, file.find('.'));
 }
@@ -187,6 +191,11 @@ std::string with_current_identifiers(std::string_view text, std::string_view fou
     result += found == renames.end() ? token : found->current;
     // The user may have given one of today's names to something else.
     if (std::ranges::count(gemm, token, &Rename::current) > 0) result += "_own";
+  }
+  const std::string_view extension = found_as.substr(stem_of(found_as).size());
+  for (const AddedSwitch& added : added_includes) {
+    const std::string line = "#include \"" + std::string(added.name).append(extension) + '"';
+    if (added.file == stem_of(found_as) && result.find(line) == std::string::npos) result += '\n' + line;
   }
   return result;
 }

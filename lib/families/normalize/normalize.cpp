@@ -31,6 +31,7 @@ struct Recipe {
   std::string residual;  // s.y
   std::string factor;    // s.z
   std::string formula;
+  std::string unit;  // s.w, or empty
 };
 
 Recipe recipe_for(const NormalizeProblem& problem) {
@@ -46,6 +47,10 @@ Recipe recipe_for(const NormalizeProblem& problem) {
   };
   const std::string count =
       problem.given_totals ? real(static_cast<double>(problem.unsharded.value().terms)) : "to_float(count)";
+  const Levels levels(problem.dtype, problem.epsilon);
+  const std::string rescaled = levels.vanishing ? "product(value, s.w)"
+                               : levels.needed  ? "value * s.w"
+                                                : "value";
   switch (problem.kind) {
     case NormalizeKind::softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
@@ -54,11 +59,21 @@ Recipe recipe_for(const NormalizeProblem& problem) {
       return {Reducer::Kind::log_sum_exp, "acc.x", "natural_log(" + sum + ")", zero,
               "exactly(value - s.x) - s.y"};
     case NormalizeKind::standardize:
-      return {Reducer::Kind::inverse_deviation, "acc.x", "acc.y / acc.w",
-              "inverse_deviation(acc, " + epsilon + ")", "(exactly(value - s.x) - s.y) * s.z"};
+      return {Reducer::Kind::inverse_deviation,
+              "acc.x",
+              "acc.y / " + levels.counted() + ".w",
+              levels.inverse_deviation(),
+              "(exactly(" + rescaled + " - s.x) - s.y) * s.z",
+              levels.choice(1, 1 / levels.rescale, levels.rescale)};
     case NormalizeKind::root_mean_square:
-      return {Reducer::Kind::sum_of_squares, zero, zero, "rsqrt(acc / " + count + " + " + epsilon + ")",
-              "value * s.z"};
+      // Dividing each value by all of `rescale` would lose a small one beside a huge one.
+      return {Reducer::Kind::squares_in_range,
+              zero,
+              zero,
+              fmt::format("rsqrt({} / {} + {}) * {}", levels.needed ? "acc.x" : "acc", count,
+                          levels.rescaled_epsilon(), levels.choice(1, 4 / levels.rescale, 1)),
+              levels.needed ? "exactly(" + rescaled + ") * s.z" : "value * s.z",
+              levels.choice(1, 0.25, levels.rescale)};
     case NormalizeKind::l1:
       return by_norm(Reducer::Kind::l1_norm);
     case NormalizeKind::l2:
@@ -72,7 +87,7 @@ Recipe recipe_for(const NormalizeProblem& problem) {
 }
 
 Reducer reducer_for(const NormalizeProblem& problem) {
-  return {.kind = recipe_for(problem).reducer, .partial = true};
+  return {.kind = recipe_for(problem).reducer, .epsilon = problem.epsilon, .partial = true};
 }
 
 int widest_element(const NormalizeProblem& problem) {
@@ -116,9 +131,10 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   launch.define_access("INPUT", size_of(problem.dtype), lanes);
   launch.define_access("OUTPUT", size_of(problem.result), lanes);
   launch.define("Statistics", problem.dtype == DType::f64 ? "double4" : "float4");
-  launch.define("STATISTICS(acc, count)",
-                real_vector(problem.dtype,
-                            {recipe.centre, recipe.residual, recipe.factor, real_literal(problem.dtype, 0)}));
+  launch.define(
+      "STATISTICS(acc, count)",
+      real_vector(problem.dtype, {recipe.centre, recipe.residual, recipe.factor,
+                                  recipe.unit.empty() ? real_literal(problem.dtype, 0) : recipe.unit}));
   launch.define("NORMALIZE(value, s)", recipe.formula);
   launch.define("VALUE(bits)", value_of(problem.dtype, "bits"));
   launch.define("RESULT(value)", bits_of(problem.result, "value"));

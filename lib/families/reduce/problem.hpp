@@ -20,19 +20,20 @@ struct Reducer {
     sum,
     product,
     mean,            ///< Of floats, or of bytes and then rounded half away from zero.
-    truncated_mean,  ///< Of integers.
+    truncated_mean,  ///< Of integers. Its sum is wide enough not to wrap.
     sum_of_squares,
     root_mean_square,
     lp_norm,
-    l1_norm,  ///< These two are slower than lp_norm, but no sum overflows or vanishes on the way.
+    l1_norm,  ///< Slower than lp_norm, but no sum overflows or vanishes on the way.
     l2_norm,
     log_sum,
     log_sum_exp,
     inverse_deviation,  ///< 1 / sqrt(variance + epsilon).
+    squares_in_range,   ///< Only partial: a sum of squares, at a level as in levels.cl.
   };
   Kind kind = Kind::max;
   double p = 2;          ///< Of lp_norm.
-  double epsilon = 0;    ///< Of inverse_deviation.
+  double epsilon = 0;    ///< What will be added to the variance or the mean square.
   bool last = false;     ///< Whether arg_max and arg_min take the last of equals.
   bool partial = false;  ///< Whether the accumulators are written as they are, for another kernel to finish.
   std::optional<DType> result;  ///< A float type to round to, in place of the input's.

@@ -60,13 +60,57 @@ Bits order_reversing_bits(DType type) {
   return is_float(type) ? sign : highest_of(type) | lowest_bits(type);
 }
 
+bool is_root_of_squares(const Reducer& reducer) {
+  return reducer.kind == ReducerKind::root_mean_square ||
+         (reducer.kind == ReducerKind::lp_norm && reducer.p == 2);
+}
+
+// What follows from a sum of squares, for a norm or a root mean square.
+std::string root_of(const std::string& sum, ReducerKind kind, DType type, std::int64_t terms) {
+  if (kind != ReducerKind::root_mean_square) return "sqrt(" + sum + ")";
+  return fmt::format(fmt::runtime(type == DType::f64 ? "sqrt({} / {})" : "sqrt(quotient({}, {}))"), sum,
+                     real_count(type, terms));
+}
+
+// The sum of squares below which some may have vanished, and what to rescale by then or on overflow.
+double small_sum(DType type) {
+  return type == DType::f64 ? 0x1p-600 : 0x1p-80;
+}
+
+double sum_scale(DType type) {
+  return type == DType::f64 ? 0x1p600 : 0x1p100;
+}
+
 }  // namespace
 
-ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms)
+Levels::Levels(DType data, double given_epsilon)
+    : type(data),
+      epsilon(given_epsilon),
+      needed(type != DType::f16),
+      vanishing(needed && epsilon < (type == DType::f64 ? 1e-280 : 1e-28)),
+      rescale(type == DType::f64 ? 0x1p600 : 0x1p90) {}
+
+std::string Levels::choice(double plain, double down, double up) const {
+  if (!needed) return real_literal(type, plain);
+  return fmt::format("by_level(acc, {}, {}, {})", real_literal(type, plain), real_literal(type, down),
+                     real_literal(type, vanishing ? up : plain));
+}
+
+std::string Levels::rescaled_epsilon() const {
+  return choice(epsilon, epsilon / rescale / rescale, epsilon * rescale * rescale);
+}
+
+std::string Levels::inverse_deviation() const {
+  return fmt::format("inverse_deviation({}, {})", counted(), rescaled_epsilon());
+}
+
+ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms, bool can_rescue)
     : type_(type), result_(reducer.result.value_or(type)) {
   definitions_ = {{"NEUTRAL", "0u"}, {"IDENTITY", "lift(NEUTRAL, NOWHERE)"}};
   if (reducer.kind <= ReducerKind::arg_min) {
     select(reducer);
+  } else if (is_float(type) && is_root_of_squares(reducer)) {
+    can_rescue&& type != DType::f16 ? sum_for_rescue(reducer.kind, terms) : sum_in_range(reducer.kind, terms);
   } else if (is_float(type)) {
     sum_floats(reducer, terms);
   } else {
@@ -132,12 +176,8 @@ void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
   switch (reducer.kind) {
     case ReducerKind::mean:
       return sum_bytes_for_mean(terms);
-    case ReducerKind::truncated_mean: {
-      if (size_of(type_) < 8 && terms > UINT32_MAX) return accumulate(1, term, "a + b", "0u");
-      const std::string count = terms > max_index ? fmt::format("{}u", terms) : "to_bits(count)";
-      return accumulate(1, term, "a + b",
-                        has_sign ? "signed_quotient(acc, " + count + ")" : "acc / " + count);
-    }
+    case ReducerKind::truncated_mean:
+      return sum_for_truncated_mean(terms);
     case ReducerKind::product:
       definitions_["NEUTRAL"] = "1u";
       return accumulate(1, term, "a * b", "acc");
@@ -152,6 +192,23 @@ void ReducerCode::sum_integers(const Reducer& reducer, std::int64_t terms) {
     default:
       return accumulate(1, term, "a + b", "acc");
   }
+}
+
+void ReducerCode::sum_for_truncated_mean(std::int64_t terms) {
+  const std::string term = "to_bits(" + value_of(type_, "bits") + ")";
+  const bool has_sign = is_signed_integer(type_);
+  if (size_of(type_) < 4 && terms <= std::int64_t{1} << (32 - 8 * size_of(type_)))
+    return accumulate(1, term, "a + b",
+                      has_sign ? "signed_quotient(acc, to_bits(count))" : "acc / to_bits(count)");
+  if (size_of(type_) < 8 && terms > std::int64_t{1} << (64 - 8 * size_of(type_)))
+    throw unsupported("a mean of {} elements of {} needs a sum of more than 64 bits", terms, name_of(type_));
+  const bool wide = size_of(type_) == 8;
+  const std::int64_t low = wide ? terms : terms & UINT32_MAX;
+  const std::string count =
+      terms > max_index ? fmt::format("{}u, {}u", low, wide ? 0 : terms >> 32) : "to_bits(count), 0u";
+  accumulate(2, "two_words(" + term + ")", "add_two_words(a, b)", "two_word_quotient(acc, " + count + ")");
+  set_accumulator(wide ? "ulong" : "uint", 2);
+  definitions_["TWO_WORDS_SIGNED"] = has_sign ? "1" : "0";
 }
 
 void ReducerCode::sum_bytes_for_mean(std::int64_t terms) {
@@ -173,7 +230,6 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
   const std::string square = value + " * " + value;
   const std::string count = real_count(type_, terms);
   const std::string mean = type_ == DType::f64 ? "acc / " + count : "quotient(acc, " + count + ")";
-  const std::string zero = real_literal(type_, 0);
   const std::string one = real_literal(type_, 1);
   switch (reducer.kind) {
     case ReducerKind::product:
@@ -183,18 +239,15 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
       return accumulate(1, value, "a + b", mean);
     case ReducerKind::sum_of_squares:
       return accumulate(1, square, "a + b", "acc");
-    case ReducerKind::root_mean_square:
-      return accumulate(1, square, "a + b", "sqrt(" + mean + ")");
     case ReducerKind::lp_norm:
       if (reducer.p == 1) return accumulate(1, "fabs(" + value + ")", "a + b", "acc");
-      if (reducer.p == 2) return accumulate(1, square, "a + b", "sqrt(acc)");
       definitions_["POWER"] = real_literal(type_, reducer.p);
       return accumulate(2, real_vector(type_, {"fabs(" + value + ")", one}), "merge_norms(a, b)",
                         "acc.x * pow(acc.y, " + real_literal(type_, 1 / reducer.p) + ")");
     case ReducerKind::l1_norm:
     case ReducerKind::l2_norm:
     case ReducerKind::log_sum:
-      return sum_in_range(reducer.kind);
+      return sum_in_range(reducer.kind, terms);
     case ReducerKind::log_sum_exp:
       definitions_["EXPONENTIALS"] = "1";
       definitions_["LOG2_E"] = real_literal(type_, std::numbers::log2e);
@@ -202,27 +255,64 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
       return accumulate(2, real_vector(type_, {value, one}), "merge_exponentials(a, b)",
                         "acc.x + natural_log(acc.y)");
     case ReducerKind::inverse_deviation:
-      definitions_["MOMENTS"] = "1";
-      definitions_["IDENTITY"] = real_vector(type_, {zero, zero, zero, zero});
-      return accumulate(4, real_vector(type_, {value, zero, zero, one}), "merge_moments(a, b)",
-                        "inverse_deviation(acc, " + real_literal(type_, reducer.epsilon) + ")");
+    case ReducerKind::squares_in_range:
+      return sum_in_levels(reducer);
     default:
       return accumulate(1, value, "a + b", "acc");
   }
 }
 
+void ReducerCode::sum_in_levels(const Reducer& reducer) {
+  const auto real = [&](double number) { return real_literal(type_, number); };
+  const Levels levels(type_, reducer.epsilon);
+  const bool moments = reducer.kind == ReducerKind::inverse_deviation;
+  const std::string value = value_of(type_, "bits");
+  std::string finish = real(0);
+  if (moments) {
+    definitions_["MOMENTS"] = "1";
+    definitions_["IDENTITY"] = real_vector(type_, {real(0), real(0), real(0), real(0)});
+    finish = levels.inverse_deviation() + " * " + levels.choice(1, 1 / levels.rescale, levels.rescale);
+  }
+  if (!levels.needed) {
+    return moments ? accumulate(4, real_vector(type_, {value, real(0), real(0), real(1)}),
+                                "merge_moments(a, b)", finish)
+                   : accumulate(1, value + " * " + value, "a + b", finish);
+  }
+  const bool wide = type_ == DType::f64;
+  definitions_["REAL_OF(bits)"] = value;
+  definitions_["RESCALE"] = real(levels.rescale);
+  definitions_["LARGE_SQUARES"] = real(wide ? 0x1p1000 : 0x1p120);
+  // A constant row keeps its epsilon only at level 0, and moments start from no square that could overflow.
+  if (!moments) definitions_["LARGE_VALUE"] = real(wide ? 0x1p490 : 0x1p55);
+  definitions_["SMALL_VALUE"] = real(wide ? 0x1p-300 : 0x1p-30);
+  definitions_["VANISHING"] = levels.vanishing ? "1" : "0";
+  accumulate(moments ? 4 : 2, "lift_in_range(" + value + ")", "merge_in_range(a, b)", finish);
+}
+
+void ReducerCode::sum_for_rescue(ReducerKind kind, std::int64_t terms) {
+  const std::string value = value_of(type_, "bits");
+  definitions_["RESCUE"] = real_literal(type_, sum_scale(type_));
+  definitions_["SMALL_SUM"] = real_literal(type_, small_sum(type_));
+  definitions_["REAL_OF(bits)"] = value;
+  definitions_["ROOT(sum, count)"] = root_of("sum", kind, type_, terms);
+  // A square that vanishes leaves a trace, so that only windows of zeros have a total of 0.
+  const double least = type_ == DType::f64 ? 0x1p-1022 : 0x1p-126;
+  accumulate(1, fmt::format("{0} * {0} + min(fabs({0}), {1})", value, real_literal(type_, least)), "a + b",
+             fmt::format("(acc < {} ? -acc : ROOT(acc, count))", real_literal(type_, 0)));
+}
+
 // INVERSE_ROOT(acc) is 1 / sqrt(a norm), or 0 for a norm of 0. It is in range even where the norm is not.
-void ReducerCode::sum_in_range(ReducerKind kind) {
+void ReducerCode::sum_in_range(ReducerKind kind, std::int64_t terms) {
   const auto real = [&](double number) { return real_literal(type_, number); };
   // Any sum of f16 values, or of their squares, is within f32's range as it is.
   const bool scaled = type_ != DType::f16;
-  const double scale = type_ == DType::f64 ? 0x1p600 : 0x1p100;
+  const double scale = sum_scale(type_);
   const auto by_scale = [&](double plain, double down, double up) {
     return scaled ? fmt::format("by_scale(acc, {}, {}, {})", real(plain), real(down), real(up)) : real(plain);
   };
   if (scaled) {
     definitions_["SCALE"] = real(scale);
-    definitions_["SMALL_SUM"] = real(type_ == DType::f64 ? 0x1p-600 : 0x1p-80);
+    definitions_["SMALL_SUM"] = real(small_sum(type_));
   }
   const int lanes = scaled ? 4 : 1;
   const std::string value = value_of(type_, "bits");
@@ -232,9 +322,9 @@ void ReducerCode::sum_in_range(ReducerKind kind) {
     return accumulate(lanes, term(value), "a + b",
                       "natural_log(" + sum + ") + " + by_scale(0, std::log(scale), -std::log(scale)));
   }
-  const bool squares = kind == ReducerKind::l2_norm;
+  const bool squares = kind != ReducerKind::l1_norm;
   const std::string square = scaled ? "three_squares(" + value + ")" : value + " * " + value;
-  const std::string norm = squares ? "sqrt(" + sum + ")" : sum;
+  const std::string norm = squares ? root_of(sum, kind, type_, terms) : sum;
   definitions_["INVERSE_ROOT(acc)"] = fmt::format("({0} == {1} ? {1} : rsqrt({2}) * {3})", sum, real(0), norm,
                                                   by_scale(1, 1 / std::sqrt(scale), std::sqrt(scale)));
   accumulate(lanes, squares ? square : term("fabs(" + value + ")"), "a + b",

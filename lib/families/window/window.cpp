@@ -9,9 +9,6 @@
 namespace tensorop {
 namespace {
 
-// Keeps sums accurate, and a work item far from any driver's limit on loops.
-constexpr std::int64_t taps_a_launch = 1024;
-
 // From here on, going over one axis after the other saves more than local memory costs.
 constexpr std::int64_t min_overlap_for_tiles = 49;
 
@@ -108,6 +105,7 @@ LaunchBuilder start_window_launch(const Window& window, const Choice& choice, co
 
   LaunchBuilder launch(choice.kernel, choice);
   window.code().define(launch, limits);
+  if (window.code().rescues()) launch.argument("pixel_size", window.channels);
   if (window.has_indices()) launch.define("INDICES", 1);
   launch.define("WHOLE_WINDOWS", whole_windows || !divides ? 1 : 0);
   launch.divisors("input", along_axes(&WindowAxis::input));

@@ -12,6 +12,9 @@
 
 namespace tensorop {
 
+/// Keeps sums accurate, and a work item far from any driver's limit on loops.
+inline constexpr std::int64_t taps_a_launch = 1024;
+
 /// Weights that make a sum over windows a depthwise convolution: [planes, channels, taps], and then a bias
 /// for each of those. Only window_patch takes them.
 struct Filters {
@@ -44,7 +47,7 @@ struct Window {
   [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
   [[nodiscard]] int result_bytes() const { return size_of(reducer.result.value_or(dtype)); }
   [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
-  [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps()}; }
+  [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps(), taps() <= taps_a_launch}; }
 };
 
 void require_indexable(const Window& window);

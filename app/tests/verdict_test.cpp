@@ -1,0 +1,93 @@
+// Results that were once misjudged, or computed wrongly.
+
+#include "tests/test_shell.hpp"
+
+namespace tensorop {
+namespace {
+
+constexpr const char* case_maker = R"(
+cases = []
+def case(op, inputs, expected, **params):
+    name = f'{op}-{len(cases)}'
+    for i, x in enumerate([*inputs, expected]): np.save(f'{name}-{i}.npy', x)
+    cases.append({'name': name, 'op': op, 'params': params, 'inputs': [f'{name}-{i}.npy' for i in range(len(inputs))],
+                  'expect': [f'{name}-{len(inputs)}.npy']})
+    json.dump({'cases': cases}, open('cases.json', 'w'))
+f = lambda *values: np.float32(values)
+)";
+
+TEST_CASE_FIXTURE(TestShell, "a mask's value loosens only the elements that it feeds") {
+  numpy(std::string(case_maker) + R"(
+mask = f(0, -3.4028234e38)
+case('sum', [f(1, 1), mask], f(42, mask[1]))
+case('gemm', [f([1]), f([1, 1]), mask], f([42, mask[1]])))");
+  expect("tensorop test cases.json -d ref", 1,
+         {"0 passed", "the device is nearer to the reference, in 1 of 1"});
+  expect("tensorop test cases.json -d ref --atol 41", 0);
+}
+
+#ifdef TENSOROP_GLES
+TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong kernel") {
+  expect("mkdir mine; sed 's/return value /return -value /' '" TENSOROP_SOURCE_FOLDER
+         "/glsl/normalize/normalize_values.glsl' >mine/normalize_values.glsl\n"
+         "call='run rms_normalization rand:f32:4x8 rand:f32:8'; tensorop $call -d ref -o y.npy\n"
+         "tensorop $call -d gles --kernel-dir mine --expect y.npy --json",
+         1, {R"("side": "expected")"});
+}
+#endif
+
+TEST_CASE_FIXTURE(TestShell, "what other tools lose passes as a golden, and a stated tolerance stands") {
+  expect("tensorop run copy rand:f32:1x1x640 -d ref -o row.npy", 0);
+  numpy(std::string(case_maker) + R"(
+case('batch_normalization', [f(0.8926535), f(1), f(0), f(0.8926554), f(1.0206561)], f(-1.8428035e-06))
+case('sigmoid', [f(-12)], f(6.10947609e-06))
+case('resize', [np.load('row.npy')], f([[0.10151901, 0.19579244, 0.13393964, 0.05883199, 0.21488316, 0.56325066, -0.56960434]]),
+     sizes=[1, 1, 7], mode='linear')
+x = np.random.default_rng(0).normal(300, 1, (8, 768)).astype('f4')
+factor = 1 / np.sqrt(x.var(1, keepdims=True) + np.float32(1e-5))
+case('layer_normalization', [x, np.ones(768, 'f4')], x * factor - x.mean(1, keepdims=True) * factor)
+x = np.full(100000, 0.1, 'f4')
+case('cum_sum', [x], x.cumsum(), axis=0))");
+  expect("tensorop test cases.json -d all", 0);
+  expect("tensorop test cases.json -d ref --atol 0", 1, {"0 passed"});
+  expect("tensorop test cases.json -d ref --ulp 4", 1, {"0 passed"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "a mean of integers does not wrap") {
+  numpy(std::string(case_maker) + R"(
+def mean(x, axis):
+    exact = [int(abs(total) // x.shape[axis]) * (1 if total > 0 else -1) for total in x.astype(object).sum(axis)]
+    case('reduce_mean', [x], np.array(exact, x.dtype), axes=[axis], keepdims=0)
+mean(np.full((1, 512 * 512), 40000, 'u2'), 1)
+case('reduce_mean', [np.full((4200, 4200), 250, 'u1')], np.uint8(250), keepdims=0)
+random = np.random.default_rng(0)
+for dtype in 'i4', 'u4', 'i8', 'u8':
+    limits = np.iinfo(dtype)
+    x = random.integers(limits.min, limits.max, (37, 1000), dtype, endpoint=True)
+    x[0], x[1], x[2] = limits.min, limits.max, x[2] % 100
+    mean(x, 1)
+    mean(x, 0))");
+  expect("tensorop test cases.json -d all --allow-unsupported", 0, {" 0 failed"});
+  expect("tensorop test cases.json --max-memory 64K --filter 'reduce_mean-[023]'", 0, {"3 passed"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "squares neither overflow nor vanish") {
+  numpy(std::string(case_maker) + R"(
+case('layer_normalization', [f(1e30, -1e30, 2e30, -2e30), f(1, 1, 1, 1)], f(0.6324555, -0.6324555, 1.264911, -1.264911))
+random = np.random.default_rng(0)
+for length, epsilon in (12, 1e-5), (1001, 0), (30000, 1e-5):
+    x = random.uniform(-1, 1, (7, length)) * np.array([1, 1e19, 3e38, 1e-21, 1e-33, 1, 1e-30])[:, None]
+    x[5:, 3] = 1e30, 1
+    x = x.astype('f4'); wide = x.astype('f8'); ones = np.ones(length, 'f4')
+    for op, centred in ('layer_normalization', wide - wide.mean(1, keepdims=True)), ('rms_normalization', wide):
+        case(op, [x, ones], (centred / np.sqrt((centred**2).mean(1, keepdims=True) + epsilon)).astype('f4'), epsilon=epsilon)
+x = (random.uniform(-1, 1, (1, 5, 40, 40)) * np.array([1, 1e30, 1e-30, 0, 1e19])[:, None, None]).astype('f4')
+for size in 3, 33, 40:
+    squares = np.lib.stride_tricks.sliding_window_view(x.astype('f8')**2, (size, size), (2, 3))
+    case('l2_pool', [x], np.sqrt(squares.mean((4, 5))).astype('f4'), kernel_shape=size)
+    case('lp_pool', [x], np.sqrt(squares.sum((4, 5))).astype('f4'), kernel_shape=size))");
+  expect("tensorop test cases.json -d all --no-cache", 0);
+}
+
+}  // namespace
+}  // namespace tensorop

@@ -1,0 +1,35 @@
+// Takes a window again, rescaled, where its sum of squares overflowed or may have vanished.
+//
+// From the host:
+//   RESCUE                    if defined, the factor to rescale by; FINISH passes on a negative total,
+//   negated SMALL_SUM                 a total below this, but for 0, may have lost terms REAL_OF(bits),
+//   ROOT(sum, count)  an element's value, and the result for a sum of squares arg_pixel_size            the
+//   innermost extent
+
+#ifdef RESCUE
+INLINE bool needs_rescue(Acc total) {
+  return isinf(total) || (total < SMALL_SUM && total > 0);
+}
+
+// Minus the result of the window whose first tap is at z, y and x.
+INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y, int x, int channel,
+                   Arguments args) {
+  const Real factor = total > 1 ? 1 / RESCUE : RESCUE;
+  Real sum = 0;
+  for (int tap = 0; tap < arg_taps(Z) * arg_taps(Y) * arg_taps(X); ++tap) {
+    const int line = tap / arg_taps(X);
+    const int at_x = x + (tap - line * arg_taps(X)) * arg_dilation(X);
+    const int at_y = y + line % arg_taps(Y) * arg_dilation(Y);
+    const int at_z = z + line / arg_taps(Y) * arg_dilation(Z);
+    if (!within(at_z, arg_input(Z)) || !within(at_y, arg_input(Y)) || !within(at_x, arg_input(X))) continue;
+    const int row = (plane * arg_input(Z) + at_z) * arg_input(Y) + at_y;
+    const int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
+    const Bits bits = element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES);
+    const Real value = exactly(REAL_OF(bits) * factor);
+    sum += value * value;
+  }
+  const int count = DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) *
+                    DIVISOR(Y, y, arg_taps(Y), arg_dilation(Y)) * DIVISOR(X, x, arg_taps(X), arg_dilation(X));
+  return -(exactly(ROOT(sum, count)) * (total > 1 ? RESCUE : 1 / RESCUE));
+}
+#endif

@@ -1,0 +1,36 @@
+// Takes a window again, rescaled, where its sum of squares overflowed or may have vanished.
+//
+// From the host:
+//   RESCUE                    if defined, the factor to rescale by; FINISH passes on a negative total,
+//   negated SMALL_SUM                 a total below this, but for 0, may have lost terms REAL_OF(bits),
+//   ROOT(sum, count)  an element's value, and the result for a sum of squares arg_pixel_size            the
+//   innermost extent
+
+#ifdef RESCUE
+bool needs_rescue(Acc total) {
+  return isinf(total) || (total < SMALL_SUM && total > 0.0);
+}
+
+// Minus the result of the window whose first tap is at z, y and x.
+Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
+  Real factor = total > 1.0 ? 1.0 / RESCUE : RESCUE;
+  Real sum = 0.0;
+  for (int tap = 0; tap < arg_taps(Z) * arg_taps(Y) * arg_taps(X); ++tap) {
+    int line = tap / arg_taps(X);
+    int at_x = x + (tap - line * arg_taps(X)) * arg_dilation(X);
+    int at_y = y + line % arg_taps(Y) * arg_dilation(Y);
+    int at_z = z + line / arg_taps(Y) * arg_dilation(Z);
+    if (!within(at_z, arg_input(Z)) || !within(at_y, arg_input(Y)) || !within(at_x, arg_input(X))) continue;
+    int row = (plane * arg_input(Z) + at_z) * arg_input(Y) + at_y;
+    int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
+    Bits bits = element(load_chunk(position / (INPUT_CHUNK / INPUT_BYTES)),
+                        position % (INPUT_CHUNK / INPUT_BYTES), INPUT_BYTES);
+    Real value = exactly(REAL_OF(bits) * factor);
+    sum += value * value;
+  }
+  int count = divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) *
+              divisor_along(Y, y, arg_taps(Y), arg_dilation(Y)) *
+              divisor_along(X, x, arg_taps(X), arg_dilation(X));
+  return -(exactly(ROOT(sum, count)) * (total > 1.0 ? RESCUE : 1.0 / RESCUE));
+}
+#endif
