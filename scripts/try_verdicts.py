@@ -80,7 +80,9 @@ def how_wrong(golden: Tensor, true: Tensor) -> float:
     """The worst error, as a share of the true result's size plus the median size; infinite for a wrong NaN or infinity."""
     rounded = true.to(golden.dtype)
     finite = rounded.isfinite()
-    if not torch.equal(golden[~finite].nan_to_num(0, 1, -1), rounded[~finite].nan_to_num(0, 1, -1)) or not torch.equal(golden.isfinite(), finite):
+    if not torch.equal(
+        golden[~finite].nan_to_num(0, 1, -1), rounded[~finite].nan_to_num(0, 1, -1)
+    ) or not torch.equal(golden.isfinite(), finite):
         return float("inf")
     size = true[finite].abs()
     return float(((golden.double() - true)[finite].abs() / (size + size.median())).nan_to_num(0).max())
@@ -97,7 +99,9 @@ def try_call(call: Call, options: argparse.Namespace, folder: Path, counts: Coun
             for tool, golden in goldens(call, inputs):
                 title = f"{tool}: {call.op} {call.params or ''} of {name} {list(inputs[0].shape)}, {kind}"
                 expect = [save(golden, folder / f"{stem}-{tool}.npy")]
-                cases.append({"name": title, "op": call.op, "params": call.params, "inputs": files, "expect": expect})
+                cases.append(
+                    {"name": title, "op": call.op, "params": call.params, "inputs": files, "expect": expect}
+                )
                 evidence[title] = (name, inputs, golden)
     (folder / "cases.json").write_text(json.dumps({"cases": cases}))
     command = [options.program, "test", str(folder / "cases.json"), "-d", options.device, "--json"]
@@ -115,7 +119,9 @@ def try_call(call: Call, options: argparse.Namespace, folder: Path, counts: Coun
 
 def untried(program: str, calls: list[Call]) -> set[str]:
     listed = json.loads(subprocess.run([program, "ops", "--json"], capture_output=True, check=True).stdout)
-    rounding = {op["name"] for op in listed["ops"] if "f32" in op["types"] and op["group"] not in EXACT_GROUPS}
+    rounding = {
+        op["name"] for op in listed["ops"] if "f32" in op["types"] and op["group"] not in EXACT_GROUPS
+    }
     return rounding - set(EXACT.split()) - {call.op for call in calls}
 
 
@@ -137,7 +143,9 @@ def main() -> None:
             torch.manual_seed(options.seed)
             with tempfile.TemporaryDirectory() as folder:
                 try_call(call, options, Path(folder), counts)
-    print(f"{counts['passed']} passed, {counts['really wrong']} really wrong, {counts['FALSE ALARM']} false alarms")
+    print(
+        f"{counts['passed']} passed, {counts['really wrong']} really wrong, {counts['FALSE ALARM']} false alarms"
+    )
     sys.exit(1 if counts["FALSE ALARM"] or not counts["passed"] else 0)
 
 

@@ -29,7 +29,9 @@ IMAGE = (2, 16, 28, 28)
 
 
 def unary() -> Iterator[Call]:
-    anywhere = "abs neg sign ceil floor round reciprocal exp sin cos tan atan sinh cosh tanh asinh erf sigmoid relu"
+    anywhere = (
+        "abs neg sign ceil floor round reciprocal exp sin cos tan atan sinh cosh tanh asinh erf sigmoid relu"
+    )
     for op in anywhere.split():
         yield Call(op, [ROWS], getattr(torch, op))
     for op in ("sqrt", "rsqrt", "log"):
@@ -39,11 +41,15 @@ def unary() -> Iterator[Call]:
     yield Call("acosh", [("above one", ROWS)], torch.acosh)
     for op in ("leaky_relu", "elu", "selu", "celu", "gelu", "softplus", "softsign", "mish"):
         yield Call(op, [ROWS], getattr(functional, op))
-    yield Call("gelu", [ROWS], functools.partial(functional.gelu, approximate="tanh"), {"approximate": "tanh"})
+    yield Call(
+        "gelu", [ROWS], functools.partial(functional.gelu, approximate="tanh"), {"approximate": "tanh"}
+    )
     yield Call("swish", [ROWS], functional.silu)
     yield Call("hard_swish", [ROWS], functional.hardswish)
     yield Call("hard_sigmoid", [ROWS], functional.hardsigmoid, {"alpha": 1 / 6})
-    yield Call("prelu", [IMAGE, ("weights", (16, 1, 1))], lambda x, slope: functional.prelu(x, slope.flatten()))
+    yield Call(
+        "prelu", [IMAGE, ("weights", (16, 1, 1))], lambda x, slope: functional.prelu(x, slope.flatten())
+    )
     yield Call("thresholded_relu", [ROWS], lambda x: functional.threshold(x, 1, 0))
     yield Call("shrink", [ROWS], functional.softshrink, {"lambd": 0.5, "bias": 0.5})
 
@@ -77,7 +83,12 @@ def reductions() -> Iterator[Call]:
         yield Call("softmax", [shape], along(torch.softmax, axis), {"axis": axis})
         yield Call("log_softmax", [shape], along(torch.log_softmax, axis), {"axis": axis})
         for p in (1, 2):
-            yield Call("lp_normalization", [shape], functools.partial(functional.normalize, p=p, dim=axis), {"axis": axis, "p": p})
+            yield Call(
+                "lp_normalization",
+                [shape],
+                functools.partial(functional.normalize, p=p, dim=axis),
+                {"axis": axis, "p": p},
+            )
     yield Call("reduce_prod", [("scales", ROWS)], along(torch.prod, 1), {"axes": [1], "keepdims": 0})
 
 
@@ -88,12 +99,25 @@ def along(form: Callable[[Tensor, int], Tensor], axis: int) -> Callable[[Tensor]
 def normalizations() -> Iterator[Call]:
     for shape in (ROWS, (2, 50_000)):
         scale, bias = ("scales", shape[1:]), ("normal", shape[1:])
-        yield Call("layer_normalization", [shape, scale, bias], lambda x, s, b: functional.layer_norm(x, s.shape, s, b))
+        yield Call(
+            "layer_normalization",
+            [shape, scale, bias],
+            lambda x, s, b: functional.layer_norm(x, s.shape, s, b),
+        )
         yield Call("rms_normalization", [shape, scale], lambda x, s: functional.rms_norm(x, s.shape, s, 1e-5))
     for image in (IMAGE, (1, 4, 224, 224)):
         scale, bias = ("scales", image[1:2]), ("normal", image[1:2])
-        yield Call("instance_normalization", [image, scale, bias], lambda x, s, b: functional.instance_norm(x, weight=s, bias=b))
-        yield Call("group_normalization", [image, scale, bias], lambda x, s, b: functional.group_norm(x, 2, s, b), {"num_groups": 2})
+        yield Call(
+            "instance_normalization",
+            [image, scale, bias],
+            lambda x, s, b: functional.instance_norm(x, weight=s, bias=b),
+        )
+        yield Call(
+            "group_normalization",
+            [image, scale, bias],
+            lambda x, s, b: functional.group_norm(x, 2, s, b),
+            {"num_groups": 2},
+        )
     yield Call(
         "batch_normalization",
         [IMAGE, ("scales", (16,)), ("normal", (16,)), (16,), ("scales", (16,))],
@@ -105,7 +129,12 @@ def normalizations() -> Iterator[Call]:
 def pools() -> Iterator[Call]:
     for size in (3, 13):
         window = {"kernel_shape": [size] * 2, "strides": [2, 2]}
-        yield Call("average_pool", [IMAGE], functools.partial(functional.avg_pool2d, kernel_size=size, stride=2), window)
+        yield Call(
+            "average_pool",
+            [IMAGE],
+            functools.partial(functional.avg_pool2d, kernel_size=size, stride=2),
+            window,
+        )
     window = {"kernel_shape": [3, 3], "strides": [2, 2]}
     yield Call("lp_pool", [IMAGE], lambda x: functional.lp_pool2d(x, 2, 3, 2), window)
     yield Call("lp_pool", [IMAGE], lambda x: functional.lp_pool2d(x.abs(), 3, 3, 2), {**window, "p": 3})
@@ -116,7 +145,11 @@ def pools() -> Iterator[Call]:
 
 
 def resizes() -> Iterator[Call]:
-    for shape, size in (((1, 2, 40, 640), (30, 7)), ((1, 2, 37, 53), (80, 131)), ((1, 1, 8, 3840), (5, 1333))):
+    for shape, size in (
+        ((1, 2, 40, 640), (30, 7)),
+        ((1, 2, 37, 53), (80, 131)),
+        ((1, 1, 8, 3840), (5, 1333)),
+    ):
         for mode in ("linear", "cubic"):
             for corners, antialias in ((False, False), (True, False), (False, True)):
                 params: dict[str, Any] = {"sizes": [*shape[:2], *size], "mode": mode}
@@ -124,9 +157,21 @@ def resizes() -> Iterator[Call]:
                     params["coordinate_transformation_mode"] = "align_corners"
                 if antialias:
                     params |= {"antialias": 1, "exclude_outside": 1, "cubic_coeff_a": -0.5}
-                form = functools.partial(functional.interpolate, size=size, mode=f"bi{mode}", align_corners=corners, antialias=antialias)
+                form = functools.partial(
+                    functional.interpolate,
+                    size=size,
+                    mode=f"bi{mode}",
+                    align_corners=corners,
+                    antialias=antialias,
+                )
                 yield Call("resize", [shape], form, params)
-    yield Call("crop_and_resize", [(1, 60, 500, 3), ("boxes", (4, 4)), ("indices", (4,))], crops, {"crop_size": [14, 14]}, onnx=False)
+    yield Call(
+        "crop_and_resize",
+        [(1, 60, 500, 3), ("boxes", (4, 4)), ("indices", (4,))],
+        crops,
+        {"crop_size": [14, 14]},
+        onnx=False,
+    )
 
 
 def crops(image: Tensor, boxes: Tensor, _: Tensor) -> Tensor:
@@ -148,8 +193,17 @@ def products() -> Iterator[Call]:
         params = {"strides": [stride] * 2, "pads": [size // 2] * 4, "group": groups}
         weights = ("weights", (16, 16 // groups, size, size))
         for op, form in (("conv", functional.conv2d), ("conv_transpose", functional.conv_transpose2d)):
-            yield Call(op, [IMAGE, weights, bias], functools.partial(form, stride=stride, padding=size // 2, groups=groups), params)
+            yield Call(
+                op,
+                [IMAGE, weights, bias],
+                functools.partial(form, stride=stride, padding=size // 2, groups=groups),
+                params,
+            )
 
 
 def all_calls() -> list[Call]:
-    return [call for group in (unary, binary, reductions, normalizations, pools, resizes, products) for call in group()]
+    return [
+        call
+        for group in (unary, binary, reductions, normalizations, pools, resizes, products)
+        for call in group()
+    ]

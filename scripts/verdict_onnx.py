@@ -20,7 +20,10 @@ OPSETS = (24, 21, 18)
 def model_of(op: str, params: dict[str, Any], inputs: list[Array], opset: int) -> bytes:
     attributes = dict(params)
     names = [f"x{i}" for i in range(len(inputs))]
-    values = [helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape) for name, x in zip(names, inputs, strict=True)]
+    values = [
+        helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape)
+        for name, x in zip(names, inputs, strict=True)
+    ]
     constants = []
     for name, skipped in (AS_INPUTS | ({"axis": 0} if op == "cum_sum" else {})).items():
         if name in attributes:
@@ -29,7 +32,11 @@ def model_of(op: str, params: dict[str, Any], inputs: list[Array], opset: int) -
     node = helper.make_node(OPERATORS[op.replace("_", "")], names, ["y"], **attributes)
     result = helper.make_tensor_value_info("y", values[0].type.tensor_type.elem_type, None)
     graph = helper.make_graph([node], op, values, [result], constants)
-    return bytes(helper.make_model(graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10).SerializeToString())
+    return bytes(
+        helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", opset)], ir_version=10
+        ).SerializeToString()
+    )
 
 
 def run_in_onnx_runtime(op: str, params: dict[str, Any], inputs: list[Array]) -> Array | None:

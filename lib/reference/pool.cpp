@@ -114,7 +114,8 @@ Estimate power_mean(const Tensor& input, const Window& window, double p, double 
   });
   if (largest == 0 || !std::isfinite(largest)) return largest;
 
-  const double scale = p == 1 ? 1 : largest;
+  // A power of two leaves the squares to round as they would unscaled.
+  const double scale = p == 1 ? 1 : p == 2 ? std::ldexp(1, std::ilogb(largest)) : largest;
   Sum sum;
   window.for_each([&](std::int64_t index) {
     const Estimate ratio = std::abs(input.value(index)) / scale;
