@@ -44,6 +44,7 @@ Json trials_json(const std::vector<Trial>& trials) {
 Json row_json(const BenchCase& subject, const Measurement& one) {
   const Operation& operation = subject.request.operation;
   const auto if_passed = [&](const Json& figure) { return one.passed() ? figure : Json(); };
+  const auto if_known = [](double figure) { return figure > 0 ? Json(figure) : Json(); };
   Json row = {{"name", subject.name}};
   row.update(problem_json(operation));
   row.update({{"sweep", sweep_json(subject.sweep)},
@@ -66,7 +67,9 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"flops", operation.flops},
               {"gb_per_s", if_passed(one.gb_per_s)},
               {"gflop_per_s", if_passed(one.gflop_per_s)},
-              {"copy_gb_per_s", one.copy_gb_per_s > 0 ? Json(one.copy_gb_per_s) : Json()},
+              {"copy_gb_per_s", if_known(one.copy_gb_per_s)},
+              {"gemm_gflop_per_s", if_known(one.gemm_gflop_per_s)},
+              {"of_limit", if_known(one.share_of_limit())},
               {"verified", one.passed()},
               {"verified_elements", one.verified_elements}});
   if (one.baseline) {
@@ -97,9 +100,10 @@ Json bench_json(std::span<const BenchResult> results) {
 
 std::string bench_csv(std::span<const BenchResult> results) {
   std::vector<std::string> columns{
-      "name",    "op",       "params",      "inputs",        "device",   "device_name", "gpu",     "status",
-      "kernels", "tuning",   "median_us",   "min_us",        "noise",    "samples",     "timer",   "bytes",
-      "flops",   "gb_per_s", "gflop_per_s", "copy_gb_per_s", "verified", "baseline_us", "verdict", "message"};
+      "name",        "op",      "params",  "inputs",           "device",      "device_name",   "gpu",
+      "status",      "kernels", "tuning",  "median_us",        "min_us",      "noise",         "samples",
+      "timer",       "bytes",   "flops",   "gb_per_s",         "gflop_per_s", "copy_gb_per_s", "verified",
+      "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit"};
   for (const BenchResult& result : results) {
     for (const Binding& binding : result.subject.sweep) {
       const std::string column = sweep_prefix + binding.name;

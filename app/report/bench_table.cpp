@@ -16,9 +16,11 @@ namespace {
 using Cells = std::vector<std::string>;
 
 std::string rate_cell(const Measurement& one) {
-  // Beyond about this many operations a byte, arithmetic is the limit and not memory.
-  constexpr double compute_bound = 16;
-  if (one.gflop_per_s > compute_bound * one.gb_per_s) return format_rate(one.gflop_per_s) + " GFLOP/s";
+  // Without a measured limit: beyond about this many operations a byte, it is arithmetic and not memory.
+  constexpr double high_intensity = 16;
+  const bool compute_bound = one.share_of_gemm() > 0 ? one.share_of_gemm() > one.share_of_copy()
+                                                     : one.gflop_per_s > high_intensity * one.gb_per_s;
+  if (compute_bound) return format_rate(one.gflop_per_s) + " GFLOP/s";
   return format_rate(one.gb_per_s) + " GB/s";
 }
 
@@ -45,7 +47,8 @@ Cells measurement_cells(const Console& console, const Measurement& one, bool wit
   Cells cells{format_seconds(one.timing.median),
               console.styled(one.timing.noise > high_noise ? Style::warning : Style::plain,
                              fmt::format("{:.1f}%", 100 * one.timing.noise)),
-              rate_cell(one), one.copy_gb_per_s > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_copy()) : ""};
+              rate_cell(one),
+              one.share_of_limit() > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_limit()) : ""};
   if (with_baseline) cells.push_back(verdict_cell(console, one));
   cells.push_back(kernel_cell(one));
   return cells;
@@ -64,8 +67,8 @@ Cells mean_cells(const std::vector<const Measurement*>& passed) {
   double sum_of_logs = 0;
   int count = 0;
   for (const Measurement* one : passed) {
-    if (one->share_of_copy() <= 0) continue;
-    sum_of_logs += std::log(one->share_of_copy());
+    if (one->share_of_limit() <= 0) continue;
+    sum_of_logs += std::log(one->share_of_limit());
     ++count;
   }
   if (count == 0) return {};
@@ -80,9 +83,9 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
   std::string timer = by_host == 0 ? "device timer" : "host timer";
   if (by_host > 0 && by_host < std::ssize(passed))
     timer += fmt::format(" in {} of {} cases", by_host, passed.size());
-  const std::string copy =
-      device.copy_gb_per_s > 0 ? fmt::format("copy {} GB/s, ", format_rate(device.copy_gb_per_s)) : "";
-  return fmt::format("{}: {}{}{}\n", line, copy, timer, passed.front()->hot ? ", hot caches" : "");
+  const std::string limits = device.limits_text();
+  return fmt::format("{}: {}{}{}{}\n", line, limits, limits.empty() ? "" : ", ", timer,
+                     passed.front()->hot ? ", hot caches" : "");
 }
 
 }  // namespace
@@ -90,7 +93,9 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
 std::string bench_table(const Console& console, std::span<const BenchResult> results) {
   const std::vector<MeasuredDevice> devices = devices_in(results);
   const bool with_baseline = any_baseline_check(results);
-  Cells headings{"time", "noise", "rate", "of copy", "kernel"};
+  const bool with_products =
+      any_measurement(results, [](const Measurement& one) { return one.gemm_type.has_value(); });
+  Cells headings{"time", "noise", "rate", with_products ? "of limit" : "of copy", "kernel"};
   if (with_baseline) headings.insert(headings.end() - 1, "baseline");
 
   std::string text;

@@ -24,6 +24,27 @@ assert len(xml.dom.minidom.parse("out.svg").getElementsByTagName("rect")) == 4
 )");
 }
 
+TEST_CASE_FIXTURE(TestShell, "products are measured against the nearer limit, and drawn in GFLOP/s") {
+  write("suite.json", R"({"cases": [
+    {"name": "square", "op": "mat_mul", "inputs": ["rand:f32:64x64", "rand:f32:64x64"]},
+    {"name": "layer", "op": "conv", "inputs": ["rand:f32:1x8x9x9", "rand:f32:8x8x3x3"]},
+    {"name": "moved", "op": "copy", "inputs": ["rand:f32:9999"]}]})");
+  expect("tensorop bench suite.json -d ref --json --csv out.csv --plot out.svg > out.json", 0);
+  numpy(R"(
+import csv, xml.etree.ElementTree as xml
+square, layer, moved = rows = json.load(open("out.json"))["cases"]
+assert square["gemm_gflop_per_s"] == layer["gemm_gflop_per_s"] > 0 and moved["gemm_gflop_per_s"] is None
+for row, line in zip(rows, csv.DictReader(open("out.csv"))):
+    shares = row["gb_per_s"] / row["copy_gb_per_s"], row["gflop_per_s"] / (row["gemm_gflop_per_s"] or np.inf)
+    assert np.isclose(row["of_limit"], max(shares)) and np.isclose(float(line["of_limit"]), max(shares))
+chart = xml.parse("out.svg")
+assert {"GFLOP/s", "operations a byte", 'layer (2)', "f32"} <= {element.text for element in chart.iter()}
+assert sum(element.tag.endswith("circle") for element in chart.iter()) == 2
+)");
+  expect("tensorop bench suite.json -d ref --filter square", 0, {"f32 GEMM", "of limit"});
+  expect("tensorop bench suite.json -d ref --filter moved --plot -", 0, {"of copy", ">GB/s<"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a sweep has a column of its own, whatever its name") {
   expect("tensorop bench copy 'rand:u8:{samples}' --sweep samples=123457 -d ref --csv -", 0,
          {",sweep.samples\n", ",123457\n"});

@@ -188,6 +188,17 @@ TEST_CASE("a baseline matches on the problem and the back end, and not on the na
     CHECK_THROWS_AS(Baseline(Json::parse(text), "x"), Error);
 }
 
+TEST_CASE("a row's share is of the nearer limit, and unknown if a limit is") {
+  Measurement one{.gb_per_s = 30, .gflop_per_s = 500, .copy_gb_per_s = 100};
+  CHECK(one.share_of_limit() == 0.3);
+  one.gemm_type = DType::f16;
+  CHECK(one.share_of_limit() == 0);
+  one.gemm_gflop_per_s = 1000;
+  CHECK(one.share_of_limit() == 0.5);
+  one.gemm_gflop_per_s = 5000;
+  CHECK(one.share_of_limit() == 0.3);
+}
+
 TEST_CASE("a result that is wrong only in its last element gets no speed") {
   Devices devices;
   const std::vector targets{devices.find("ref")};

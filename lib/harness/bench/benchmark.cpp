@@ -7,8 +7,10 @@
 #include <thread>
 
 #include "harness/bench/copy_rate.hpp"
+#include "harness/bench/gemm_rate.hpp"
 #include "harness/bench/load_meter.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "ops/registry.hpp"
 
 namespace tensorop {
 
@@ -96,6 +98,20 @@ double Benchmark::copy_gb_per_s(Session& session) {
   return entry->second;
 }
 
+double Benchmark::gemm_gflop_per_s(Session& session, DType type) {
+  const auto [entry, is_new] = gemm_rates_.try_emplace({session.device().id, type}, 0);
+  if (is_new) {
+    options_.on_progress(fmt::format("the {} GEMM rate of {}", name_of(type), session.device().id));
+    try {
+      entry->second = measure_gemm_rate(session, type) / 1e9;
+    } catch (const Error& error) {
+      options_.on_note(
+          fmt::format("{} has no {} GEMM rate: {}", session.device().id, name_of(type), error.what()));
+    }
+  }
+  return entry->second;
+}
+
 void Benchmark::tune(Lane& lane, Work& work) const {
   const DeviceInfo& device = lane.session.device();
   const std::vector<std::string> candidates = tuning_candidates(device, work.operation);
@@ -171,6 +187,10 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
       // Finds what a device cannot do before any large input is made.
       planned_kernels(lane.session.device(), operation);
       lane.result.copy_gb_per_s = copy_gb_per_s(lane.session);
+      if (!find_operator(operation.name).matrix_product) return;
+      const DType type = operation.inputs.front().dtype;
+      lane.result.gemm_type = type;
+      lane.result.gemm_gflop_per_s = gemm_gflop_per_s(lane.session, type);
     });
   }
 

@@ -29,7 +29,7 @@ struct BenchOptions {
 /// How many sets of buffers the runs must take in turn to outlast a device's caches, as far as memory allows.
 int buffer_sets_for(const Operation& operation, const Limits& limits);
 
-/// Verifies and times cases, and remembers each device's copy rate.
+/// Verifies and times cases, and remembers each device's copy and GEMM rates.
 class Benchmark {
  public:
   explicit Benchmark(BenchOptions options)
@@ -43,6 +43,7 @@ class Benchmark {
   struct Work;
 
   double copy_gb_per_s(Session& session);
+  double gemm_gflop_per_s(Session& session, DType type);
   void time_lanes(std::span<Lane> lanes, const BenchCase& subject) const;
   void prepare(Lane& lane, Work& work) const;
   void tune(Lane& lane, Work& work) const;
@@ -51,6 +52,7 @@ class Benchmark {
   BenchOptions options_;
   Sessions sessions_;
   std::map<std::string, double> copy_rates_;
+  std::map<std::pair<std::string, DType>, double> gemm_rates_;
 };
 
 }  // namespace tensorop

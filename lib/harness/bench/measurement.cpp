@@ -1,10 +1,23 @@
 #include "harness/bench/measurement.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <algorithm>
 
 namespace tensorop {
+
+double Measurement::share_of_limit() const {
+  if (copy_gb_per_s <= 0 || (gemm_type && gemm_gflop_per_s <= 0)) return 0;
+  return std::max(share_of_copy(), share_of_gemm());
+}
+
+std::string MeasuredDevice::limits_text() const {
+  std::vector<std::string> parts;
+  if (copy_gb_per_s > 0) parts.push_back(fmt::format("copy {} GB/s", format_rate(copy_gb_per_s)));
+  for (const auto& [type, rate] : gemm_gflop_per_s)
+    parts.push_back(fmt::format("{} GEMM {} GFLOP/s", name_of(type), format_rate(rate)));
+  return fmt::format("{}", fmt::join(parts, ", "));
+}
 
 const Measurement* BenchResult::on(const DeviceInfo& device) const {
   const auto found =
@@ -24,6 +37,8 @@ std::vector<MeasuredDevice> devices_in(std::span<const BenchResult> results) {
                                      [](const MeasuredDevice& device) { return device.info.id; });
       if (known == devices.end()) known = devices.insert(known, {one.device});
       known->copy_gb_per_s = std::max(known->copy_gb_per_s, one.copy_gb_per_s);
+      if (one.gemm_type && one.gemm_gflop_per_s > 0)
+        known->gemm_gflop_per_s[*one.gemm_type] = one.gemm_gflop_per_s;
     }
   }
   return devices;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -46,11 +47,19 @@ struct Measurement {
   double gb_per_s = 0;
   double gflop_per_s = 0;
   double copy_gb_per_s = 0;  ///< 0 where it could not be measured.
+  /// For a product or a convolution, its type, and the device's rate on large products of that type or 0.
+  std::optional<DType> gemm_type;
+  double gemm_gflop_per_s = 0;
   std::optional<BaselineCheck> baseline;
 
   [[nodiscard]] bool passed() const { return outcome == ExitCode::ok; }
   [[nodiscard]] std::string_view status() const { return name_of(status_for(outcome)); }
   [[nodiscard]] double share_of_copy() const { return copy_gb_per_s > 0 ? gb_per_s / copy_gb_per_s : 0; }
+  [[nodiscard]] double share_of_gemm() const {
+    return gemm_gflop_per_s > 0 ? gflop_per_s / gemm_gflop_per_s : 0;
+  }
+  /// The share of the nearer limit; 0 where one that applies could not be measured.
+  [[nodiscard]] double share_of_limit() const;
 };
 
 struct BenchResult {
@@ -72,6 +81,10 @@ bool any_baseline_check(std::span<const BenchResult> results);
 struct MeasuredDevice {
   DeviceInfo info;
   double copy_gb_per_s = 0;
+  std::map<DType, double> gemm_gflop_per_s;
+
+  /// "copy 3000 GB/s, f16 GEMM 750000 GFLOP/s"; empty where nothing was measured.
+  [[nodiscard]] std::string limits_text() const;
 };
 
 /// The devices that results came from, in the order in which they first appear.

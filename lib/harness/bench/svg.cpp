@@ -28,6 +28,11 @@ std::string tenths(double length) {
 
 }  // namespace
 
+std::string_view Svg::series_colour(std::size_t index) {
+  constexpr std::array colours{"#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#000000"};
+  return colours.at(index % colours.size());
+}
+
 void Svg::rectangle(Point corner, double width, double height, std::string_view colour) {
   add_element(shapes_.root(), "rect",
               {{"x", tenths(corner.x)},

@@ -17,6 +17,10 @@ class Svg {
   enum class Anchor { start, middle, end };
   enum class Font { plain, title, small_print };
 
+  static constexpr std::string_view grid_colour = "#e2e2e2";
+  /// From Okabe and Ito's palette, which stays distinct with colour blindness.
+  static std::string_view series_colour(std::size_t index);
+
   void rectangle(Point corner, double width, double height, std::string_view colour);
   void dot(Point centre, std::string_view colour);
   void line(std::span<const Point> points, std::string_view colour, double width, bool dashed = false);

@@ -1,0 +1,46 @@
+#include "harness/bench/gemm_rate.hpp"
+
+#include <algorithm>
+
+#include "harness/bench/sampling.hpp"
+#include "harness/cases/request.hpp"
+#include "harness/compare/check.hpp"
+#include "plan/if_supported.hpp"
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+double seconds_for_square(Session& session, DType type, std::int64_t side) {
+  const std::string matrix = fmt::format("rand:{0}:{1}x{1}", name_of(type), side);
+  const OpenRequest request = open_request({.op = "mat_mul", .inputs = {matrix, matrix}});
+  const std::vector<Tensor> inputs = load_inputs(request);
+  Executable executable = session.prepare(request.operation, values_of(inputs));
+  executable.run();
+  const std::string fault =
+      Check(request.operation, values_of(inputs), {.sampled = true}).fault_in(executable.outputs());
+  if (!fault.empty()) throw system_failure("a plain product failed: {}", fault.substr(0, fault.find('\n')));
+  return sample({[&] { return executable.run(); }}, {}).median;
+}
+
+}  // namespace
+
+double measure_gemm_rate(Session& session, DType type) {
+  constexpr std::int64_t longest_side = 4096;
+  // The next size has 64 times the work.
+  constexpr double quick_enough_to_grow = 4e-3;
+  const auto rate_of = [](std::int64_t side, double seconds) {
+    return static_cast<double>(2 * side * side * side) / seconds;
+  };
+  std::int64_t side = session.device().gpu() ? 1024 : 256;
+  std::optional<double> seconds = seconds_for_square(session, type, side);
+  double rate = rate_of(side, *seconds);
+  while (seconds && *seconds < quick_enough_to_grow && side < longest_side) {
+    side *= 4;
+    seconds = if_supported([&] { return seconds_for_square(session, type, side); });
+    if (seconds) rate = std::max(rate, rate_of(side, *seconds));
+  }
+  return rate;
+}
+
+}  // namespace tensorop
