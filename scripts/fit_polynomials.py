@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the polynomials of the kernels' functions, and writes cl/map/polynomials.cl and glsl/map/polynomials.glsl."""
+"""Fits the polynomials of the kernels' functions, and writes polynomials.cl and polynomials.glsl."""
 
 import math
 from collections.abc import Callable

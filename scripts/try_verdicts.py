@@ -16,6 +16,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -30,8 +31,8 @@ REALLY_WRONG = {"f32": 1e-3, "f16": 1e-2, "bf16": 8e-2}
 # These only move, select, compare or convert, and are exact.
 EXACT_GROUPS = ("Movement", "Types")
 EXACT = (
-    "max_pool global_max_pool is_nan is_inf clip max min where equal less less_or_equal greater greater_or_equal "
-    "reduce_max reduce_min arg_max arg_min"
+    "max_pool global_max_pool is_nan is_inf clip max min where equal less less_or_equal "
+    "greater greater_or_equal reduce_max reduce_min arg_max arg_min"
 )
 
 
@@ -77,7 +78,7 @@ def goldens(call: Call, inputs: list[Tensor]) -> Iterator[tuple[str, Tensor]]:
 
 
 def how_wrong(golden: Tensor, true: Tensor) -> float:
-    """The worst error, as a share of the true result's size plus the median size; infinite for a wrong NaN or infinity."""
+    """The worst error over the true size plus the median size; infinite for a wrong NaN or infinity."""
     rounded = true.to(golden.dtype)
     finite = rounded.isfinite()
     if not torch.equal(
@@ -93,7 +94,7 @@ def try_call(call: Call, options: argparse.Namespace, folder: Path, counts: Coun
     for name in options.types.split(","):
         for kind in KINDS:
             stem = f"{name}-{kind}"
-            described = [(x[0], x[1]) if isinstance(x[0], str) else (kind, x) for x in call.inputs]
+            described: list[Any] = [x if isinstance(x[0], str) else (kind, x) for x in call.inputs]
             inputs = [draw(own, shape, TYPES[name], kind) for own, shape in described]
             files = [save(x, folder / f"{stem}-{i}.npy") for i, x in enumerate(inputs)]
             for tool, golden in goldens(call, inputs):
@@ -143,9 +144,7 @@ def main() -> None:
             torch.manual_seed(options.seed)
             with tempfile.TemporaryDirectory() as folder:
                 try_call(call, options, Path(folder), counts)
-    print(
-        f"{counts['passed']} passed, {counts['really wrong']} really wrong, {counts['FALSE ALARM']} false alarms"
-    )
+    print(", ".join(f"{outcome}: {counts[outcome]}" for outcome in ("passed", "really wrong", "FALSE ALARM")))
     sys.exit(1 if counts["FALSE ALARM"] or not counts["passed"] else 0)
 
 

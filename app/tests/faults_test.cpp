@@ -168,11 +168,11 @@ TEST_CASE_FIXTURE(TestShell, "a cut-short file in PoCL's cache is answered with 
 }
 
 #ifndef __SANITIZE_ADDRESS__
-TEST_CASE_FIXTURE(TestShell, "a job that is larger than ulimit -v runs in windows") {
+TEST_CASE_FIXTURE(TestShell, "a job that is larger than ulimit -v runs in shards") {
   // Each of PoCL's threads takes address space.
   const std::string call =
       "ulimit -v 1000000; POCL_MAX_PTHREAD_COUNT=2 tensorop run reduce_max rand:f32:16000x16000 -d pocl ";
-  expect(call, 0, {" windows"});
+  expect(call, 0, {" shards"});
   expect(call + "--max-memory 8G", 4, {"ulimit -v"});
 }
 #endif
