@@ -18,7 +18,7 @@ class Faults : public TestShell {
            0);
   }
 
-  /// A run in several windows that replaces y.npy, under a fault as faults/shim.cpp describes.
+  /// A run in several shards that replaces y.npy, under a fault as faults/shim.cpp describes.
   static std::string flip(const std::string& device, const std::string& fault = "") {
     return fmt::format(
         "FAULT='{}' LD_PRELOAD='{}' TMPDIR=tmp tensorop run strided_slice x.npy -p index=::-1 "

@@ -11,7 +11,7 @@ constexpr const char* device = "gles";
 constexpr const char* device = "auto";
 #endif
 
-TEST_CASE_FIXTURE(TestShell, "every kind of input and output goes through windows") {
+TEST_CASE_FIXTURE(TestShell, "every kind of input and output goes through shards") {
   numpy(R"(
 x = np.random.default_rng(0).integers(0, 999, (130, 70, 3, 99)).astype('u2')
 np.save('c.npy', x); np.save('f.npy', np.asfortranarray(x).astype('>u2', order='F')); x.tofile('x.bin')
@@ -33,10 +33,10 @@ np.savez_compressed('z.npz', np.asfortranarray(x)); np.save('right.npy', np.asco
          0, {"998"});
 }
 
-TEST_CASE_FIXTURE(TestShell, "reports count the windows, and their phases add up") {
+TEST_CASE_FIXTURE(TestShell, "reports count the shards, and their phases add up") {
   const std::string call = fmt::format("tensorop run abs rand:f32:1000000 -d {} --max-memory 2MiB ", device);
-  expect(call + "--verify", 0, {"map, in 8 windows", "ok against ref"});
-  expect(call + "--dry-run", 0, {"map, in 8 windows"});
+  expect(call + "--verify", 0, {"map, in 8 shards", "ok against ref"});
+  expect(call + "--dry-run", 0, {"map, in 8 shards"});
   expect(call + "-o y.npy --json >report.json", 0);
   numpy(R"(
 report = json.load(open('report.json')); times = report['time_ms']; total = times.pop('total')
@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(TestShell, "what cannot be cut is refused with its size and th
   expect(fmt::format("tensorop run max_pool rand:f32:1x1x600x600 -p kernel_shape=512 --max-memory 1M -d {}",
                      device),
          3,
-         {"even in its smallest windows it needs 1.0 MiB at once", "--max-memory 1.0 MiB leaves 512.0 KiB"});
+         {"even in its smallest shards it needs 1.0 MiB at once", "--max-memory 1.0 MiB leaves 512.0 KiB"});
   for (const char* size : {"0", "lots", "5X", "-1M", "1.2.3G"})
     expect(fmt::format("tensorop show rand:u8:1 --max-memory={}", size), 2, {"such as 512M"});
 }
@@ -93,13 +93,13 @@ TEST_CASE_FIXTURE(TestShell, "the reference does not go over a long line again f
   }
 }
 
-TEST_CASE_FIXTURE(TestShell, "tensors beyond 32-bit indices are planned in windows") {
+TEST_CASE_FIXTURE(TestShell, "tensors beyond 32-bit indices are planned in shards") {
   for (const char* call :
        {"abs rand:i8:5000000000", "arg_max rand:u8:5000000000", "softmax rand:f16:5000000000",
         "reduce_mean rand:f32:5000000000", "cum_sum rand:i32:5000000000 -p axis=0",
         "transpose rand:u8:70000x70000", "mat_mul rand:f16:5000000000 rand:f16:5000000000",
         "max_pool rand:u8:1x1x70000x70000 -p kernel_shape=3"}) {
-    expect(fmt::format("tensorop run {} --dry-run -d {}", call, device), 0, {" windows"});
+    expect(fmt::format("tensorop run {} --dry-run -d {}", call, device), 0, {" shards"});
   }
 }
 

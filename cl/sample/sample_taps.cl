@@ -66,19 +66,24 @@ INLINE float exact_product(float x, int n) {
   return power_of(x) * ((float)((int)mul_hi(a, b) | (a * b != 0u ? 1 : 0)) * two_to(top - 29));
 }
 
-// A device may take a subnormal edge for 0, and so for inside the image. This keeps it tiny, and signed.
-INLINE float edge_of(uint bits) {
-  const float lifted = (float)(bits & 0x7fffffu) * two_to(-100);
-  return as_float((bits & 0x7f800000u) == 0u ? as_uint(lifted) | (bits & 0x80000000u) : bits);
+// A device may take a subnormal edge for 0, and so for inside the image. It is made 2^49 times larger, which
+// leaves it tiny; and so is any edge of a `tiny` pair, to keep them in proportion.
+INLINE float edge_of(uint bits, bool tiny) {
+  const float lifted = to_float(bits & 0x7fffffu) * two_to(-100);
+  if ((bits & 0x7f800000u) == 0u) return as_float(as_uint(lifted) | (bits & 0x80000000u));
+  return tiny ? as_float(bits) * two_to(49) : as_float(bits);
 }
 
 // Sample i of `count` between two edges, in pixels. The arithmetic is TensorFlow's, rounding for rounding, so
 // that ties between pixels, and samples on the image's edge, fall as they do there.
 INLINE int4 tap_along(uint first_edge, uint last_edge, int i, int count, int pixels, Arguments args) {
-  const float from = edge_of(first_edge);
-  const float to = edge_of(last_edge);
+  const bool tiny = max(first_edge << 1, last_edge << 1) < as_uint(two_to(-80)) << 1;
+  const float from = edge_of(first_edge, tiny);
+  const float to = edge_of(last_edge, tiny);
   const float last = (float)(pixels - 1);
-  const float gap = exact_quotient(ROUNDED(ROUNDED(to - from) * last), max(count - 1, 1));
+  float gap = exact_quotient(ROUNDED(ROUNDED(to - from) * last), max(count - 1, 1));
+  // A subnormal gap has fewer digits.
+  if (tiny && fabs(gap) < two_to(-77)) gap = rint(gap * two_to(100)) * two_to(-100);
   float position = count > 1 ? ROUNDED(from * last) + ROUNDED((float)i * ROUNDED(gap))
                              : exact_product(0.5f * (from + to), pixels - 1);
   position = ROUNDED(position);
