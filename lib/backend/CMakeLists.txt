@@ -10,7 +10,7 @@ add_custom_command(
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_kernels.cpp -P ${embed_script}
   DEPENDS ${kernel_files} ${embed_script}
   COMMENT "Embedding the kernels")
-target_sources(tensorop_backend PRIVATE embedded_kernels.cpp)
+target_sources(tensorop_backend PRIVATE embedded_kernels.cpp cl/sm_90a.cpp)
 target_compile_definitions(tensorop_backend PRIVATE ${api_definitions} EGL_NO_X11)
 
 if(TENSOROP_OPENCL)

@@ -30,6 +30,7 @@ struct Limits {
   int simd_bytes = 16;  ///< Of a processor's vector registers: 16, 32 or 64.
   /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
   int tensor_core_bytes = 0;
+  bool wgmma = false;  ///< Whether they are Hopper's, with its own instructions and 227 KiB of local memory.
   /// Whether a normalisation's operands must be packed into tables, as a user's older kernel files read them.
   bool packed_operands = false;
   Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.

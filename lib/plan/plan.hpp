@@ -24,6 +24,8 @@ struct Launch {
 struct Temporary {
   std::int64_t bytes = 0;
   std::vector<std::byte> contents;
+  /// Whether launches change the contents, and restore them only by running to their end.
+  bool counters = false;
 
   template <typename Element>
   static Temporary holding(const std::vector<Element>& table) {

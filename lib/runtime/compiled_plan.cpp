@@ -36,6 +36,7 @@ void CompiledPlan::write_tables(const Frame& frame) const {
 
 void CompiledPlan::warm_up(LaunchTimer& timer, const Frame& frame) const {
   launch(timer, frame, 1, false);
+  if (std::ranges::any_of(plan_.temporaries, &Temporary::counters)) write_tables(frame);
   timer.calibrate();
 }
 

@@ -76,6 +76,7 @@ struct Devices::State {
       found.targets.push_back({device->info(), device.get()});
       found.targets.back().info.max_memory = max_memory;
       found.targets.back().info.limits.packed_operands = store.sources.need_packed_operands(backend);
+      if (store.sources.prefer_older_gemm()) found.targets.back().info.limits.wgmma = false;
       devices.push_back(std::move(device));
     }
     return found;

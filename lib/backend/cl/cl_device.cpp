@@ -3,6 +3,8 @@
 #include <map>
 #include <utility>
 
+#include "backend/cl/sm_90a.hpp"
+
 namespace tensorop {
 namespace {
 
@@ -198,25 +200,35 @@ class ClDevice final : public Device {
     const std::string key = ProgramCache::key(info_, build_options, source.text);
     if (auto cached = from_cache(key, kernel.name)) return *cached;
 
-    const cl::Program program(context_, source.text);
-    try {
-      program.build(device_, build_options);
-    } catch (const cl::Error& error) {
-      if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
-      throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
-    }
-    if (store_.cache.enabled()) {
-      const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
-      store_.cache.store(key, std::string(binary.begin(), binary.end()));
-    }
+    const auto built = [&](const cl::Program& program) {
+      try {
+        program.build(device_, build_options);
+      } catch (const cl::Error& error) {
+        if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
+        throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+      }
+      return program;
+    };
+    cl::Program program = built(cl::Program(context_, source.text));
+    if (wants_sm_90a(source.text)) program = built(from_binary(retargeted_to_sm_90a(binary_of(program))));
+    if (store_.cache.enabled()) store_.cache.store(key, binary_of(program));
     return {program, kernel.name.c_str()};
+  }
+
+  static std::string binary_of(const cl::Program& program) {
+    const auto binary = program.getInfo<CL_PROGRAM_BINARIES>().at(0);
+    return {binary.begin(), binary.end()};
+  }
+
+  cl::Program from_binary(const std::string& binary) {
+    return {context_, {device_}, cl::Program::Binaries{{binary.begin(), binary.end()}}};
   }
 
   std::optional<cl::Kernel> from_cache(const std::string& key, const std::string& entry) {
     const auto binary = store_.cache.load(key);
     if (!binary) return std::nullopt;
     try {
-      const cl::Program program(context_, {device_}, cl::Program::Binaries{{binary->begin(), binary->end()}});
+      const cl::Program program = from_binary(*binary);
       program.build(device_, build_options);
       return cl::Kernel(program, entry.c_str());
     } catch (const cl::Error&) {

@@ -50,6 +50,8 @@ Limits limits_of(const cl::Device& device) {
       .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
       .simd_bytes = simd_bytes(device),
       .tensor_core_bytes = has("cl_nv_device_attribute_query") ? tensor_core_bytes(device) : 0,
+      .wgmma =
+          has("cl_nv_device_attribute_query") && device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() == 9,
       .language = Backend::cl,
   };
 }

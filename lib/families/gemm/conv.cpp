@@ -6,6 +6,7 @@
 #include "families/gemm/gemm.hpp"
 #include "families/gemm/gemm_cpu.hpp"
 #include "families/gemm/problem.hpp"
+#include "families/gemm/wgmma.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/window/problem.hpp"
 #include "families/window/window.hpp"
@@ -141,15 +142,17 @@ std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
       return result;
     }
   }
-  return with_cpu_choices(tiled_choices(gemm_of(problem, 4), limits), limits);
+  const std::vector<Choice> tiled = with_cpu_choices(tiled_choices(gemm_of(problem, 4), limits), limits);
+  return with_wgmma_choices(tiled, contractions_of(problem), limits);
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == "window_patch") return emit_patch(as_depthwise(problem).value(), choice, to);
   if (choice.kernel == cpu_gemm_kernel) return emit_cpu(problem, choice, to);
-  const int lanes = operand_lanes(choice);
   const Sizes sizes(problem);
   require_indexable(problem.images * problem.groups * problem.input_channels * sizes.input_pixels);
+  if (choice.kernel == wgmma_kernel) return emit_wgmma(contractions_of(problem), choice, to);
+  const int lanes = operand_lanes(choice);
   Gemm gemm = gemm_of(problem, lanes);
   gemm.operands[problem.channels_last ? 1 : 0].slot = packed_weights(problem, lanes, to);
   gemm.operands[problem.channels_last ? 0 : 1].slot =

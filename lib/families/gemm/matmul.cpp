@@ -4,6 +4,7 @@
 #include "families/gemm/gemm.hpp"
 #include "families/gemm/gemm_cpu.hpp"
 #include "families/gemm/problem.hpp"
+#include "families/gemm/wgmma.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
@@ -108,7 +109,8 @@ void align(Operand& operand, std::int64_t elements, DType type, int lanes, Desti
 std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits) {
   const Gemm gemm = gemm_of(problem);
   if (gemm.m == 1 || gemm.k == 0) return gemv_choices(gemm, limits);
-  std::vector<Choice> result = with_cpu_choices(tiled_choices(gemm, limits), limits);
+  std::vector<Choice> result = with_wgmma_choices(with_cpu_choices(tiled_choices(gemm, limits), limits),
+                                                  contractions_of(gemm), limits);
   const bool few_rows = gemm.m <= max_vector_rows && gemm.k * gemm.n <= max_reread_elements;
   if (few_rows || gemm.m * gemm.n <= max_untiled_outputs) {
     const std::vector<Choice> vectors = gemv_choices(gemm, limits);
@@ -119,6 +121,7 @@ std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits) 
 
 void emit(const MatMulProblem& problem, const Choice& choice, Destination& to) {
   Gemm gemm = gemm_of(problem);
+  if (choice.kernel == wgmma_kernel) return emit_wgmma(contractions_of(gemm), choice, to);
   if (gemm.c) gemm.c = to.reads[2];
   for (Operand& operand : gemm.operands) {
     const int input = operand.slot.index;

@@ -122,6 +122,12 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"window_patch", "conv rand:f32:1x4x10x16 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1"},
       {"gemm_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
       {"gemm_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},
+      {"gemm_wgmma", "gemm rand:f16:1500x264 rand:f16:264x1032 rand:f16:1032", 1, "tma=1"},
+      {"gemm_wgmma", "gemm rand:bf16:70x9001 rand:bf16:50x9001 transB=1"},
+      {"gemm_wgmma", "mat_mul rand:f32:1024x256 rand:f32:256x2048", 1, "producers=2"},
+      {"gemm_wgmma", "conv rand:f16:3x3x41x37 rand:f16:70x3x7x7 rand:f16:70 strides=2 pads=3"},
+      {"gemm_wgmma", "conv rand:f32:2x24x14x14 rand:f32:72x24x3x3 pads=1", 1, "pack_b=2"},
+      {"gemm_wgmma", "conv_transpose rand:bf16:2x9x8x40 rand:bf16:40x24x3x3 strides=2 pads=1 layout=nhwc"},
   };
 }
 

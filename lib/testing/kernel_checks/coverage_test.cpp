@@ -36,8 +36,11 @@ std::string files_missed(const DeviceInfo& device) {
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
   CHECK(files_missed(model_least_gles()) == "");
   CHECK(files_missed(model_gles_gpu()) == "");
-  CHECK(files_missed(model_cl_processor()) == "cl/gemm/gemm_mma.cl cl/gemm/tensor_cores.cl");
-  CHECK(files_missed(model_cl_tensor_cores()) ==
+  CHECK(files_missed(model_cl_processor()) ==
+        "cl/gemm/gemm_mma.cl cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl cl/gemm/hopper.cl cl/gemm/layouts.cl "
+        "cl/gemm/split_f32.cl cl/gemm/tensor_cores.cl cl/gemm/wgmma_epilogue.cl cl/gemm/wgmma_producer.cl "
+        "cl/gemm/wgmma_tiles.cl");
+  CHECK(files_missed(model_cl_hopper()) ==
         "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/copy/transpose_lines.cl cl/gemm/gemm_cpu.cl "
         "cl/gemm/gemm_cpu_packing.cl "
         "cl/reduce/reduce_lines.cl");
@@ -75,14 +78,14 @@ std::string switches_missed(const DeviceInfo& device) {
 TEST_CASE("the self-test turns on every optional part of those files") {
   // That needs six buffers.
   CHECK(switches_missed(model_least_gles()) == "glsl/normalize/normalize_apply.comp:GIVEN_BYTES");
-  for (const DeviceInfo& device : {model_gles_gpu(), model_cl_processor(), model_cl_tensor_cores()})
+  for (const DeviceInfo& device : {model_gles_gpu(), model_cl_processor(), model_cl_hopper()})
     CHECK_MESSAGE(switches_missed(device) == "", device.name);
 }
 
 TEST_CASE(
     "each self-test case launches the kernel that it names, and no operator or type is without a case") {
   std::set<std::string> reached;
-  for (const DeviceInfo& device : {model_cl_processor(), model_cl_tensor_cores()}) {
+  for (const DeviceInfo& device : {model_cl_processor(), model_cl_hopper()}) {
     for (const Variant& variant : selftest_variants(device)) {
       for (const Launch& launch : variant.plan().launches) {
         if (variant.name.starts_with(launch.kernel.name + ":") || variant.name.starts_with("default:"))

@@ -59,6 +59,14 @@ DeviceInfo model_cl_tensor_cores() {
   return device;
 }
 
+DeviceInfo model_cl_hopper() {
+  DeviceInfo device = model_cl_tensor_cores();
+  device.name = "a Hopper GPU";
+  device.limits.compute_units = 132;
+  device.limits.wgmma = true;
+  return device;
+}
+
 DeviceInfo model_cl_processor() {
   DeviceInfo device = model_cl_gpu();
   device.name = "OpenCL on a processor";

@@ -15,6 +15,7 @@ namespace tensorop {
 /// Devices to plan for, with no driver behind them.
 DeviceInfo model_cl_gpu();
 DeviceInfo model_cl_tensor_cores();
+DeviceInfo model_cl_hopper();
 DeviceInfo model_cl_processor();
 DeviceInfo model_gles_gpu();
 DeviceInfo model_least_gles();

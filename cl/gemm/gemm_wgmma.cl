@@ -1,0 +1,159 @@
+// A GEMM on Hopper's tensor cores, for f16, bf16 and f32. Groups are persistent: each works through many
+// output tiles. Its warpgroups are specialised: producers fill a pipeline in local memory with K tiles, and
+// each consumer multiplies them for 64 rows of the tile. mbarriers pass the stages back and forth.
+//
+//    A, B --producers--> [stage 0][stage 1]... --wgmma--> +------------+ --epilogue--> output
+//                                                         | consumer 0 |
+//                                                         | consumer 1 |
+//                                                         +------------+
+//
+// An f32 is split into three bf16, and the six largest of their nine products are summed.
+//
+// From the host:
+//   RESIDENTS   groups that a multiprocessor is to hold at once
+//   PRODUCER_REGISTERS, CONSUMER_REGISTERS  for each work item, where they differ
+//   SPLIT_K     1 if several groups share a tile
+
+#define NO_UNROLL _Pragma("unroll 1")
+
+#include "wgmma_producer.cl"
+// It builds on the producers' names.
+#include "wgmma_epilogue.cl"
+
+#define CONSUMER_WARPS (TILE_M / 16)
+#define EPILOGUE_BYTES (CONSUMER_WARPS * SLABS * SLAB_BYTES)
+
+// Starts the products of one K tile of A's plane and B's, for the consumer whose rows begin at `row`.
+INLINE void multiply_k_tile(float* sums, uint stage, int row, int a_plane, int b_plane, bool adds) {
+  const ulong a = matrix_descriptor(stage + row * 2 * TILE_K, ROW_BYTES(A), PANEL_BYTES);
+  const ulong b = matrix_descriptor(stage + K_TILE_START(B), ROW_BYTES(B), PANEL_BYTES);
+  UNROLL for (int k = 0; k < TILE_K; k += 16) {
+    wgmma(sums, a + (a_plane * PLANE_BYTES(A) + k * (K_MAJOR(A) ? 2 : 128)) / 16,
+          b + (b_plane * PLANE_BYTES(B) + k * (K_MAJOR(B) ? 2 : 128)) / 16, adds || k > 0);
+  }
+}
+
+INLINE void await_k_tile(Pipeline pipeline) {
+  mbarrier_wait(full_mbarrier(pipeline), pipeline.parity);
+  if (EITHER(BY_CP_ASYNC)) proxy_fence();
+}
+
+INLINE void release(uint mbarrier) {
+  if (lane_id() == 0) mbarrier_arrive(mbarrier);
+}
+
+// The GEMM main loop. One K tile is multiplied while the next is awaited.
+INLINE Pipeline main_loop(float* sums, Pipeline pipeline, int row, int k_tiles) {
+  uint previous = 0;
+  NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
+    await_k_tile(pipeline);
+    wgmma_begin(sums);
+    multiply_k_tile(sums, stage_address(pipeline), row, 0, 0, i > 0);
+    wgmma_commit_group();
+    wgmma_wait_group(sums, 1);
+    if (i > 0) release(previous);
+    previous = empty_mbarrier(pipeline);
+  }
+  wgmma_wait_group(sums, 0);
+  release(previous);
+  return pipeline;
+}
+
+// The same for f32. The tensor cores round their sums towards zero, so they sum one K tile at a time, the
+// smallest products first, and ordinary additions take it from there.
+INLINE Pipeline main_loop_f32(float* sums, Pipeline pipeline, int row, int k_tiles) {
+  float partial[SUMS];
+  UNROLL for (int j = 0; j < SUMS; ++j) sums[j] = 0;
+  NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
+    const uint stage = stage_address(pipeline);
+    await_k_tile(pipeline);
+    wgmma_begin(partial);
+    UNROLL for (int order = 2; order >= 0; --order) {
+      UNROLL for (int plane = 0; plane <= order; ++plane)
+          multiply_k_tile(partial, stage, row, plane, order - plane, order < 2 || plane > 0);
+    }
+    wgmma_commit_group();
+    wgmma_wait_group(partial, 0);
+    release(empty_mbarrier(pipeline));
+    UNROLL for (int j = 0; j < SUMS; ++j) sums[j] += partial[j];
+  }
+  return pipeline;
+}
+
+// Split-K, merged in the same launch. Each warp saves its sums and counts itself in. The last to do so adds
+// up all the splits, in their own order so that the bits never vary, and is told to go on to the epilogue.
+INLINE bool merge_splits(float* sums, global float4* partials, global uint* counters, Tile tile, int warp,
+                         Arguments args) {
+  const int owner = tile.number * CONSUMER_WARPS + warp;
+  partials += (size_t)owner * arg_split_k * (SUMS / 4 * 32) + lane_id();
+  UNROLL for (int j = 0; j < SUMS; j += 4) partials[(tile.split * SUMS + j) * 8] =
+      (float4)(sums[j], sums[j + 1], sums[j + 2], sums[j + 3]);
+  warp_barrier();
+  const uint earlier = lane_id() == 0 ? count_in(counters + owner, arg_split_k) : 0;
+  warp_barrier();
+  if (from_lane(earlier, 0) != arg_split_k - 1) return false;
+
+  // Small tiles take several splits at a time, so that enough loads are in flight.
+  enum { together = SUMS < 64 ? 64 / SUMS : 1 };
+  UNROLL for (int j = 0; j < SUMS; ++j) sums[j] = 0;
+  NO_UNROLL for (int first = 0; first < arg_split_k; first += together) {
+    UNROLL for (int i = 0; i < together * SUMS; i += 4) {
+      const float4 more =
+          load_shared_sums(partials + (first * SUMS + i) * 8, first + i / SUMS >= arg_split_k);
+      UNROLL for (int j = 0; j < 4; ++j) sums[i % SUMS + j] += as_float(word_of(as_uint4(more), j));
+    }
+  }
+  return true;
+}
+
+KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const uchar* b, global const uchar* c,
+                  global uchar* maps, global float4* partials, global uint* counters, Arguments args) {
+  PTX("//sm_90a-entry .minnctapersm " TEXT(RESIDENTS));
+  // The swizzle goes by address, and repeats every 1,024 bytes.
+  local uint4 memory[(1024 + EPILOGUE_BYTES + PIPELINE_BYTES) / 16];
+  const uint slabs = ((uint)(size_t)memory + 1023) & ~1023u;
+  Pipeline pipeline = {slabs + EPILOGUE_BYTES, 0, 0};
+  // Through a shuffle, so that the compiler knows it to be the same in all lanes.
+  const int warp = from_lane((uint)get_local_id(0) / 32, 0);
+  maps += get_group_id(0) * 3 * TENSOR_MAP_BYTES;
+  if (warp == A && BY_TMA(A)) describe_operand(A, maps, slabs, a, args);
+  if (warp == B && BY_TMA(B)) describe_operand(B, maps, slabs, b, args);
+  if (warp == OUTPUT && TMA_STORES)
+    describe_to_tma(maps, slabs, OUTPUT, output, OUTPUT_BYTES, COLUMNS(OUTPUT), (uint2)(SLAB_COLUMNS, 16),
+                    args);
+  if (warp == 3 && lane_id() < STAGES) {
+    mbarrier_init(full_mbarrier(advanced(pipeline, lane_id())), FULL_ARRIVALS);
+    mbarrier_init(empty_mbarrier(advanced(pipeline, lane_id())), CONSUMER_WARPS);
+    proxy_fence();
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  if (warp >= CONSUMER_WARPS) {
+#ifdef PRODUCER_REGISTERS
+    give_up_registers(PRODUCER_REGISTERS);
+#endif
+    produce((warp - CONSUMER_WARPS) / 4, pipeline, a, b, maps, args);
+  } else {
+#ifdef PRODUCER_REGISTERS
+    take_registers(CONSUMER_REGISTERS);
+#endif
+    if (TMA_STORES && lane_id() == 0) acquire_tensor_map(maps + OUTPUT * TENSOR_MAP_BYTES);
+    uint slab_turn = 0;
+    NO_UNROLL for (int work = get_group_id(0); work < arg_work; work += arg_groups) {
+      const Tile tile = tile_of(work, args);
+      const int first_row = tile.row + 16 * warp;
+      uint bias[BIASES];
+      float sums[SUMS];
+      prefetch_bias(c, tile, first_row, bias, args);
+      if (SPLITS_F32) pipeline = main_loop_f32(sums, pipeline, warp / 4 * 64, tile.k_tiles);
+      if (!SPLITS_F32) pipeline = main_loop(sums, pipeline, warp / 4 * 64, tile.k_tiles);
+      if (first_row >= arg_count(ROWS(OUTPUT))) continue;
+      if (SPLIT_K && !merge_splits(sums, partials, counters, tile, warp, args)) continue;
+      const ulong failed = SPLITS_F32 ? failed_sums(sums) : 0;
+      epilogue(output, c, maps, sums, bias, tile, first_row, slabs + warp * SLABS * SLAB_BYTES, &slab_turn,
+               args);
+      if (SPLITS_F32) redo_sums(output, a, b, c, failed, tile, first_row, args);
+    }
+    if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(0);
+  }
+}

@@ -1,0 +1,70 @@
+#pragma once
+
+// Plans gemm_wgmma, the GEMM for Hopper's tensor cores.
+
+#include "families/gemm/contraction.hpp"
+
+namespace tensorop {
+
+inline constexpr const char* wgmma_kernel = "gemm_wgmma";
+
+/// How the producers bring in one operand, as wgmma_producer.cl names it.
+struct Loader {
+  enum class Kind { tma, along_k, along_mn, gather };
+
+  Kind kind = Kind::gather;
+  bool k_major = true;
+  int lanes = 1;
+  bool by_cp_async = false;
+  bool reused = false;
+  int loads = 0;      ///< For each work item and K tile.
+  int rows = 0;       ///< Whose places a work item keeps.
+  int registers = 0;  ///< For the rows' places, and for what is held on its way.
+
+  [[nodiscard]] bool by_registers() const { return kind != Kind::tma && !by_cp_async; }
+};
+
+/// A choice's settings.
+struct WgmmaTiling {
+  int m = 128;
+  int n = 128;
+  int k = 64;
+  int producers = 1;
+  int residents = 1;  ///< Groups on a multiprocessor.
+  int split_k = 1;
+  bool tma = true;
+  int stages = 0;
+
+  [[nodiscard]] int consumers() const { return m / 64; }
+  [[nodiscard]] int group_size() const { return 128 * (consumers() + producers); }
+};
+
+/// What follows from a tiling for one contraction.
+struct WgmmaShape {
+  WgmmaShape(const Contraction& gemm, const WgmmaTiling& tiling);
+
+  std::array<Loader, 2> loaders;
+  int output_lanes;
+  bool tma_stores;
+  int slabs;
+  int most_stages;
+  int producer_registers;
+  int consumer_registers;
+  std::int64_t tiles;
+  std::int64_t k_tiles;
+  std::int64_t split_tiles;  ///< K tiles in a split.
+  std::int64_t splits;
+
+  bool spills;
+};
+
+/// In microseconds.
+double estimated_time(std::span<const Contraction> gemms, const WgmmaTiling& tiling, const Limits& limits);
+
+/// Adds this kernel's choices to the others', where the device and the problem suit it: in front if it is the
+/// best guess.
+std::vector<Choice> with_wgmma_choices(std::vector<Choice> others, const Contractions& problem,
+                                       const Limits& limits);
+void emit_wgmma(const Contractions& problem, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,80 @@
+// How gemm_wgmma shares out a multiprocessor's registers and local memory, and how it reads each operand.
+
+#include "families/gemm/wgmma.hpp"
+#include "plan/arithmetic.hpp"
+
+namespace tensorop {
+namespace {
+
+constexpr int fewest_registers = 24;
+
+Loader loader_of(const Layout& view, int size, int tile_mn, const WgmmaTiling& tiling) {
+  using Kind = Loader::Kind;
+  const bool whole_panels = tile_mn % 64 == 0;
+  if (size == 2 && tiling.tma && view.suits_tma(view.columns, size)) return {Kind::tma};
+  if (size == 2 && tiling.tma && whole_panels && view.suits_tma(view.rows, size)) return {Kind::tma, false};
+
+  const std::int64_t mn_stride = std::abs(view.rows.back().stride);
+  Loader loader;
+  if (const int along_k = view.lanes(view.columns, size); along_k > 1) {
+    loader = {Kind::along_k, true, along_k};
+  } else if (const int along_mn = view.lanes(view.rows, size); along_mn > 1 && whole_panels) {
+    loader = {Kind::along_mn, false, along_mn};
+  } else if (mn_stride * size > 16 && mn_stride > std::abs(view.columns.back().stride)) {
+    loader.kind = Kind::along_k;
+  }
+  loader.by_cp_async = size == 2 && loader.lanes > 1;
+  loader.reused =
+      loader.by_cp_async && loader.k_major && view.columns.size() > 1 && view.columns.back().extent < 32;
+  const int chunk = loader.by_cp_async ? loader.lanes : 16 / size;
+  const int mn_step = loader.kind == Kind::gather ? 32 : loader.k_major ? 128 * chunk / tiling.k : 64;
+  const auto mn_chunks = static_cast<int>(divide_up(tile_mn, mn_step));
+  const int elements = mn_chunks * mn_step * tiling.k / 128;
+  loader.loads = elements / loader.lanes;
+  // The places along one axis follow from the first.
+  loader.rows = view.rows.size() == 1 ? 1 : mn_chunks * (loader.k_major ? 1 : chunk / loader.lanes);
+  loader.registers = 2 * loader.rows + (loader.by_cp_async ? 4 : elements);
+  return loader;
+}
+
+// The tensor cores round towards zero, which adds up along a run.
+std::int64_t longest_run(DType type) {
+  return type == DType::bf16 ? 65536 : 16384;
+}
+
+}  // namespace
+
+WgmmaShape::WgmmaShape(const Contraction& gemm, const WgmmaTiling& tiling) {
+  const int size = size_of(gemm.dtype);
+  const int result_size = size_of(gemm.result);
+  loaders = {loader_of(gemm.operands[0], gemm.stored_bytes(0), tiling.m, tiling),
+             loader_of(gemm.operands[1], gemm.stored_bytes(1), tiling.n, tiling)};
+  output_lanes = gemm.output.lanes(gemm.output.columns, result_size);
+  tma_stores = tiling.tma && tiling.n * result_size % 128 == 0 &&
+               gemm.output.suits_tma(gemm.output.columns, result_size);
+  slabs = tiling.tma ? 2 : 1;
+
+  // The driver keeps 1 KiB for each group, and another goes to alignment.
+  const int room = (228 << 10) / tiling.residents - 2048 - tiling.m * 128 * slabs;
+  most_stages = room / ((size == 4 ? 6 : 2) * tiling.k * (tiling.m + tiling.n) + 16);
+
+  const int warpgroups = tiling.consumers() + tiling.producers;
+  const int even = std::min(512 / (tiling.residents * warpgroups), 255) / 8 * 8;
+  const auto wanted =
+      static_cast<int>(round_up(size == 4 ? tiling.n + 40 : tiling.n / 2 + (tma_stores ? 40 : 56), 8));
+  const int most = (even * warpgroups - fewest_registers * tiling.producers) / tiling.consumers() / 8 * 8;
+  consumer_registers = std::max(even, std::min(wanted, most));
+  producer_registers =
+      (even * warpgroups - consumer_registers * tiling.consumers()) / tiling.producers / 8 * 8;
+  // ptxas wants one wgmma's operands to fit the even share.
+  spills = even < tiling.n / 2 + 26 || consumer_registers < wanted ||
+           producer_registers < loaders[0].registers + loaders[1].registers + 20;
+
+  tiles = product(gemm.batch) * divide_up(gemm.m(), tiling.m) * divide_up(gemm.n(), tiling.n);
+  k_tiles = divide_up(gemm.k(), tiling.k);
+  split_tiles =
+      even_piece(k_tiles, std::min(divide_up(k_tiles, tiling.split_k), longest_run(gemm.dtype) / tiling.k));
+  splits = divide_up(k_tiles, split_tiles);
+}
+
+}  // namespace tensorop
