@@ -105,9 +105,14 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
                          .with("fixed", fixed ? 1 : 0));
   };
 
-  // The default is the first that fits.
-  for (int columns = usual_columns(window); columns > 0 && result.empty(); columns /= 2) {
-    for (std::int64_t rows = usual_rows(window, columns); rows > 0 && result.empty(); --rows)
+  // The default is the first that fits. On a processor, a larger patch of a plane spreads the cost of
+  // addresses.
+  const bool large = limits.serial_items && window.channels == 1;
+  const int least_columns = large ? std::min(floor_power_of_two(window.x.output), 8) : 1;
+  for (int columns = std::max(usual_columns(window), least_columns); columns > 0 && result.empty();
+       columns /= 2) {
+    for (auto rows = std::max<std::int64_t>(usual_rows(window, columns), large ? 4 : 1);
+         rows > 0 && result.empty(); --rows)
       offer(rows, columns);
   }
   for (const int columns : {1, 2, 4, 8, 16}) {
