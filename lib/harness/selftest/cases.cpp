@@ -27,6 +27,8 @@ std::vector<SelfTestCase> pool_and_copy_cases() {
       {"window_general", "max_pool rand:i8:1x2x4x5x7 kernel_shape=2 dilations=2 storage_order=1", 2},
       {"window_general", "lp_pool rand:f64:1x2x9x11 kernel_shape=3 p=3"},
       {"window_general", "lp_pool rand:f32:1x1x35x34 kernel_shape=33 p=3"},
+      {"window_general", "l2_pool rand:f32:1x2x9x11 kernel_shape=3"},
+      {"window_tile", "l2_pool rand:f32:1x2x19x17 kernel_shape=5"},
       {"reduce_rows", "global_average_pool rand:f32:2x19x7x7"},
       {"reduce_rows", "global_max_pool rand:i16:2x5x9x11", 2},
 
@@ -90,6 +92,7 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"reduce_rows", "reduce_l2 rand:u16:5x301:0..999 axes=1"},
       {"reduce_columns", "reduce_log_sum_exp rand:f32:2x301x12 axes=1"},
       {"reduce_columns", "reduce_max rand:u8:2x67x7 axes=1"},
+      {"reduce_columns", "reduce_mean rand:i32:2x67x7 axes=1"},
       {"reduce_lines", "reduce_mean rand:i64:5x301:-999..999 axes=1"},
       {"scan_rows", "cum_sum rand:f32:2x1204 axis=1"},
       {"scan", "cum_sum rand:i32:3x1001 axis=1"},
@@ -97,6 +100,7 @@ std::vector<SelfTestCase> arithmetic_cases() {
 
       {"normalize_rows", "softmax rand:f32:11x200:-9..9"},
       {"normalize_rows", "lp_normalization rand:f32:11x52"},
+      {"normalize_rows", "rms_normalization rand:f32:11x52 rand:f32:52"},
       {"normalize_rows", "layer_normalization rand:f16:11x77 rand:f16:77 rand:f16:77", 3},
       {"normalize_lines", "log_softmax rand:f32:2x21x12 axis=1"},
       {"normalize_lines", "rms_normalization rand:bf16:3x4104 rand:bf16:4104"},
