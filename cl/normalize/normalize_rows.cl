@@ -8,7 +8,12 @@
 //   arg_rows, arg_row_chunks  rows in all; chunks in a row
 
 #include "normalize_values.cl"
+// The row's total is checked only once it is whole.
+#ifdef RESCALE
+#define combine quick_combine
+#endif
 #include "row_lanes.cl"
+#undef combine
 
 KERNEL normalize_rows(global void* restrict output, global const void* restrict input,
                       AFFINE_PARAMETER Arguments args) {
@@ -31,21 +36,21 @@ KERNEL normalize_rows(global void* restrict output, global const void* restrict 
     if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
       total = i == 0 ? own : quick_combine(total, own);
   }
-#ifdef RESCALE
-  if (needs_care(total)) {
-    total = identity();
-    for (int i = 0; i < CHUNKS * OUTPUT_LANES; ++i) {
-      const int index = start + row_lane + i / OUTPUT_LANES * ROW_THREADS;
-      if (index >= start + arg_row_chunks) break;
-      total = combine(total,
-                      lift(element(load_chunk(input, index, INPUT_CHUNK), i % OUTPUT_LANES, INPUT_BYTES), 0));
-    }
-  }
-#endif
   total = reduce_row_lanes(totals, total, row_lane);
 #if ROW_THREADS > 1
   barrier(CLK_LOCAL_MEM_FENCE);
   total = totals[get_local_id(0) - row_lane];
+#endif
+#ifdef RESCALE
+  // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.
+  if (needs_care(total)) {
+    total = identity();
+    for (int i = 0; i < arg_length && !isnan(SQUARES(total)); ++i) {
+      total = combine(total, lift(element(load_chunk(input, start + i / OUTPUT_LANES, INPUT_CHUNK),
+                                          i % OUTPUT_LANES, INPUT_BYTES),
+                                  0));
+    }
+  }
 #endif
 
   const Statistics s = statistics_of(total, arg_length);

@@ -16,11 +16,19 @@ INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y,
                    Arguments args) {
   const Real factor = total > 1 ? 1 / RESCUE : RESCUE;
   Real sum = 0;
-  for (int tap = 0; tap < arg_taps(Z) * arg_taps(Y) * arg_taps(X); ++tap) {
-    const int line = tap / arg_taps(X);
-    const int at_x = x + (tap - line * arg_taps(X)) * arg_dilation(X);
-    const int at_y = y + line % arg_taps(Y) * arg_dilation(Y);
-    const int at_z = z + line / arg_taps(Y) * arg_dilation(Z);
+  int tap_x = 0;
+  int tap_y = 0;
+  for (int tap_z = 0; tap_z < arg_taps(Z);) {
+    const int at_x = x + tap_x * arg_dilation(X);
+    const int at_y = y + tap_y * arg_dilation(Y);
+    const int at_z = z + tap_z * arg_dilation(Z);
+    if (++tap_x == arg_taps(X)) {
+      tap_x = 0;
+      if (++tap_y == arg_taps(Y)) {
+        tap_y = 0;
+        ++tap_z;
+      }
+    }
     if (!within(at_z, arg_input(Z)) || !within(at_y, arg_input(Y)) || !within(at_x, arg_input(X))) continue;
     const int row = (plane * arg_input(Z) + at_z) * arg_input(Y) + at_y;
     const int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;

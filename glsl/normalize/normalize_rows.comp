@@ -8,7 +8,12 @@
 //   arg_rows, arg_row_chunks  rows in all; chunks in a row
 
 #include "normalize_values.glsl"
+// The row's total is checked only once it is whole.
+#ifdef RESCALE
+#define combine quick_combine
+#endif
 #include "row_lanes.glsl"
+#undef combine
 
 void main() {
   int row_lane = local_id() & (ROW_THREADS - 1);
@@ -27,20 +32,20 @@ void main() {
     if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
       total = i == 0 ? own : quick_combine(total, own);
   }
-#ifdef RESCALE
-  if (needs_care(total)) {
-    total = identity();
-    for (int i = 0; i < CHUNKS * OUTPUT_LANES; ++i) {
-      int index = start + row_lane + i / OUTPUT_LANES * ROW_THREADS;
-      if (index >= start + arg_row_chunks) break;
-      total = combine(total, lift(element(load_chunk(index), i % OUTPUT_LANES, INPUT_BYTES), 0));
-    }
-  }
-#endif
   total = reduce_row_lanes(total, row_lane);
 #if ROW_THREADS > 1
   SYNCHRONIZE();
   total = shared_totals[local_id() - row_lane];
+#endif
+#ifdef RESCALE
+  // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.
+  if (needs_care(total)) {
+    total = identity();
+    for (int i = 0; i < arg_length && !isnan(SQUARES(total)); ++i) {
+      total = combine(total,
+                      lift(element(load_chunk(start + i / OUTPUT_LANES), i % OUTPUT_LANES, INPUT_BYTES), 0));
+    }
+  }
 #endif
 
   Statistics s = statistics_of(total, arg_length);

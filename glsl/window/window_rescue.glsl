@@ -15,11 +15,19 @@ bool needs_rescue(Acc total) {
 Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
   Real factor = total > 1.0 ? 1.0 / RESCUE : RESCUE;
   Real sum = 0.0;
-  for (int tap = 0; tap < arg_taps(Z) * arg_taps(Y) * arg_taps(X); ++tap) {
-    int line = tap / arg_taps(X);
-    int at_x = x + (tap - line * arg_taps(X)) * arg_dilation(X);
-    int at_y = y + line % arg_taps(Y) * arg_dilation(Y);
-    int at_z = z + line / arg_taps(Y) * arg_dilation(Z);
+  int tap_x = 0;
+  int tap_y = 0;
+  for (int tap_z = 0; tap_z < arg_taps(Z);) {
+    int at_x = x + tap_x * arg_dilation(X);
+    int at_y = y + tap_y * arg_dilation(Y);
+    int at_z = z + tap_z * arg_dilation(Z);
+    if (++tap_x == arg_taps(X)) {
+      tap_x = 0;
+      if (++tap_y == arg_taps(Y)) {
+        tap_y = 0;
+        ++tap_z;
+      }
+    }
     if (!within(at_z, arg_input(Z)) || !within(at_y, arg_input(Y)) || !within(at_x, arg_input(X))) continue;
     int row = (plane * arg_input(Z) + at_z) * arg_input(Y) + at_y;
     int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
