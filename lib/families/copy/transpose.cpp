@@ -112,17 +112,15 @@ std::optional<Slab> as_slabs(const CopyProblem& copy, const Transpose& transpose
     if (planes) return planes;
   }
   if (!std::ranges::all_of(transpose.input_strides, aligned)) return std::nullopt;
+  const bool may_cut_b = dense_a && aligned(transpose.b);
+  const bool may_cut_a = dense_b && aligned(transpose.a) && aligned(transpose.input_pitch);
+  if (!may_cut_a && !may_cut_b) return std::nullopt;
+  const Slab sides = may_cut_b && (transpose.a <= transpose.b || !may_cut_a)
+                         ? Slab{true, false, transpose.a, transpose.b}
+                         : Slab{false, true, transpose.b, transpose.a};
   // Runs are whole cache lines, or else halves.
   for (const int run_bytes : {128, 64}) {
-    const std::int64_t grain = run_bytes / copy.element_bytes;
-    std::optional<Slab> slab;
-    if (dense_a && transpose.a <= transpose.b && aligned(transpose.b)) {
-      slab = cut_by({true, false, transpose.a, transpose.b}, grain);
-    } else if (dense_b && aligned(transpose.a) && aligned(transpose.input_pitch)) {
-      slab = cut_by({false, true, transpose.b, transpose.a}, grain);
-    } else if (dense_a && aligned(transpose.b)) {
-      slab = cut_by({true, false, transpose.a, transpose.b}, grain);
-    }
+    const std::optional<Slab> slab = cut_by(sides, run_bytes / copy.element_bytes);
     if (slab) return slab;
   }
   return std::nullopt;
