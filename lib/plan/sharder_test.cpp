@@ -53,7 +53,7 @@ TEST_CASE("shards fit, and write each element once") {
 }
 
 TEST_CASE("a tile that needs more than the usual one is halved until it fits") {
-  CHECK(covers_once(stage_for(moving({9, 21}), at_most(64)), at_most(5)));
+  CHECK(covers_once(stage_for(moving({7, 23}), at_most(64)), at_most(2)));
 }
 
 TEST_CASE("tiles are long runs for a copy, and squares for a transpose") {
