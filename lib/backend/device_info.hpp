@@ -31,7 +31,8 @@ struct Limits {
   /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
   int tensor_core_bytes = 0;
   bool wgmma = false;  ///< Whether they are Hopper's, with its own instructions and 227 KiB of local memory.
-  /// Whether a normalisation's operands must be packed into tables, as a user's older kernel files read them.
+  /// Whether operands must lie as a user's older kernel files read them: a normalisation's packed into
+  /// tables, and depthwise weights as they are given.
   bool packed_operands = false;
   Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
 };

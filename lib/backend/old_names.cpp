@@ -114,7 +114,8 @@ struct AddedSwitch {
   std::string_view file;
   std::string_view name;
 };
-constexpr std::array operand_switches{AddedSwitch{"normalize_values", "BIAS_BUFFER"},
+constexpr std::array operand_switches{AddedSwitch{"window_filters", "WEIGHTS_BY_TAP"},
+                                      AddedSwitch{"normalize_values", "BIAS_BUFFER"},
                                       AddedSwitch{"normalize_apply", "GIVEN_BYTES"}};
 
 // A copy of this file gets the includes that it lacks, since the host's formulas call into them.

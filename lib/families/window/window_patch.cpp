@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "families/copy/problem.hpp"
 #include "families/window/window.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -76,6 +77,25 @@ std::int64_t usual_rows(const Window& window, int columns) {
   return std::clamp<std::int64_t>(std::max(64 / bytes, sharing), 1, 8);
 }
 
+// Channels-last work items each read a filter of their own. Where those are long and there are many pixels, a
+// launch that transposes them costs less than the scattered reads.
+bool wants_weights_by_tap(const Window& window, const Patch& patch, const Limits& limits) {
+  constexpr std::int64_t fewest_products = 1 << 24;
+  return window.filters && !patch.whole_pixels && !window.has_depth() && limits.gpu &&
+         !limits.packed_operands && window.taps() > 9 && window.outputs() * window.taps() >= fewest_products;
+}
+
+ValueId weights_by_tap(const Window& window, Destination& to) {
+  const std::int64_t taps = window.taps();
+  const int size = size_of(window.dtype);
+  const ValueId copy = to.plan.add_temporary({taps * window.channels * size});
+  emit_part(
+      CopyProblem{
+          size, taps * window.channels, 0, {{taps, 1, taps}, {window.channels, taps, window.channels}}},
+      to.reads[1], copy, to);
+  return copy;
+}
+
 void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch) {
   const int size = size_of(window.dtype);
   launch.define_access("WEIGHT", size, window.has_depth() ? 1 : widest_lanes(size, patch.channels));
@@ -136,7 +156,12 @@ void emit_patch(const Window& window, const Choice& choice, Destination& to) {
 
   LaunchBuilder launch = start_window_launch(window, choice, to.limits);
   compile_window_in(window, launch);
-  if (window.filters) describe_filters(window, patch, launch);
+  const bool by_tap = wants_weights_by_tap(window, patch, to.limits);
+  if (by_tap) to.reads[1] = weights_by_tap(window, to);
+  if (window.filters) {
+    describe_filters(window, patch, launch);
+    launch.define("WEIGHTS_BY_TAP", by_tap ? channel_groups : 0);
+  }
   launch.define_access("INPUT", size_of(window.dtype), patch.input_lanes);
   launch.define_access("OUTPUT", window.result_bytes(), patch.output_lanes);
   launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));
