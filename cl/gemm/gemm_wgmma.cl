@@ -12,6 +12,7 @@
 // From the host:
 //   RESIDENTS   groups that a multiprocessor is to hold at once
 //   PRODUCER_REGISTERS, CONSUMER_REGISTERS  for each work item, where they differ
+//   SHORT_SUM   1 for f32 whose K is less than one tile
 //   SPLIT_K     1 if several groups share a tile
 
 #define NO_UNROLL _Pragma("unroll 1")
@@ -64,16 +65,21 @@ INLINE Pipeline main_loop(float* sums, Pipeline pipeline, int row, int k_tiles) 
 INLINE Pipeline main_loop_f32(float* sums, Pipeline pipeline, int row, int k_tiles) {
   float partial[SUMS];
   UNROLL for (int j = 0; j < SUMS; ++j) sums[j] = 0;
-  NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
+  NO_UNROLL for (int i = 0; i < (SHORT_SUM ? 1 : k_tiles); ++i, pipeline = advanced(pipeline, 1)) {
     const uint stage = stage_address(pipeline);
     await_k_tile(pipeline);
     wgmma_begin(partial);
-    UNROLL for (int order = 2; order >= 0; --order) {
-      UNROLL for (int plane = 0; plane <= order; ++plane)
-          multiply_k_tile(partial, stage, row, plane, order - plane, order < 2 || plane > 0);
+    if (SHORT_SUM) wgmma_begin(sums);
+    UNROLL for (int order = 2; order > 0; --order) {
+      UNROLL for (int plane = 0; plane <= order; ++plane) {
+        multiply_k_tile(partial, stage, row, plane, order - plane, order < 2 || plane > 0);
+      }
     }
+    // In a short sum one rounding towards zero would show, so the largest products are kept apart.
+    multiply_k_tile(SHORT_SUM ? sums : partial, stage, row, 0, 0, !SHORT_SUM);
     wgmma_commit_group();
     wgmma_wait_group(partial, 0);
+    if (SHORT_SUM) wgmma_wait_group(sums, 0);
     release(empty_mbarrier(pipeline));
     UNROLL for (int j = 0; j < SUMS; ++j) sums[j] += partial[j];
   }

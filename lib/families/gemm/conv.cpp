@@ -5,6 +5,7 @@
 #include "families/copy/problem.hpp"
 #include "families/gemm/gemm.hpp"
 #include "families/gemm/gemm_cpu.hpp"
+#include "families/gemm/phases.hpp"
 #include "families/gemm/problem.hpp"
 #include "families/gemm/wgmma.hpp"
 #include "families/reduce/problem.hpp"
@@ -131,6 +132,21 @@ ValueId packed_input(const ConvProblem& conv, int lanes, Destination& to) {
                 to);
 }
 
+// Without phases, a transposed convolution multiplies by the zeros between its inputs too. With them it takes
+// more launches, which pay where they save enough.
+void add_phase_choices(const ConvProblem& conv, const Limits& limits, std::vector<Choice>& choices) {
+  const Gemm whole = gemm_of(conv, 1);
+  double phases = 1;
+  for (const WindowAxis& axis : conv.axes) phases *= static_cast<double>(axis.stride);
+  if (!has_phases(conv) || phases == 1 || whole.k == 0 || Sizes(conv).input_pixels == 0) return;
+  const double saved = static_cast<double>(whole.outputs()) * static_cast<double>(whole.k) * (1 - 1 / phases);
+  const bool pays = whole.k >= 128 && saved >= (limits.gpu ? 2e9 : 2e7);
+  std::vector<Choice> by_phases =
+      with_cpu_choices(tiled_choices(gemm_of(first_phase_convolution(conv), 4), limits), limits);
+  for (Choice& choice : by_phases) choice = choice.with("phases", 1);
+  choices.insert(pays ? choices.begin() : choices.end(), by_phases.begin(), by_phases.end());
+}
+
 }  // namespace
 
 std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
@@ -142,12 +158,14 @@ std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
       return result;
     }
   }
-  const std::vector<Choice> tiled = with_cpu_choices(tiled_choices(gemm_of(problem, 4), limits), limits);
+  std::vector<Choice> tiled = with_cpu_choices(tiled_choices(gemm_of(problem, 4), limits), limits);
+  add_phase_choices(problem, limits, tiled);
   return with_wgmma_choices(tiled, contractions_of(problem), limits);
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == "window_patch") return emit_patch(as_depthwise(problem).value(), choice, to);
+  if (problem.transposed && choice.settings.contains("phases")) return emit_by_phases(problem, choice, to);
   if (choice.kernel == cpu_gemm_kernel) return emit_cpu(problem, choice, to);
   const Sizes sizes(problem);
   require_indexable(problem.images * problem.groups * problem.input_channels * sizes.input_pixels);

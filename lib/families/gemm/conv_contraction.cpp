@@ -1,12 +1,10 @@
 // A convolution as an implicit GEMM of views: pixels times channels, summed over input channels and taps.
-//
-// A transposed one goes by sub-pixel phases. Output y = stride * q + r - pad takes only the taps r, r +
-// stride and so on, from the inputs q, q - 1 and so on. That is an ordinary convolution over q, with a
-// channel for each phase r.
+// A transposed one goes by the sub-pixel phases of phases.hpp.
 
 #include <algorithm>
 
 #include "families/gemm/contraction.hpp"
+#include "families/gemm/phases.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
@@ -21,31 +19,21 @@ struct GemmWindow {
   std::int64_t weight_step = 1;
 };
 
-std::int64_t floor_divide(std::int64_t dividend, std::int64_t divisor) {
-  return (dividend - modulo(dividend, divisor)) / divisor;
-}
-
-// Where the stride does not divide the kernel, the first phases have one tap more than the others.
 std::vector<GemmWindow> windows_of(const WindowAxis& axis, bool transposed) {
   if (!transposed)
     return {{axis.output,
              {axis.kernel, axis.dilation, axis.stride, axis.pad_before, axis.input},
              {.limit = axis.output}}};
-  const std::int64_t stride = axis.stride;
-  const std::int64_t longer = axis.kernel % stride;
   std::vector<GemmWindow> windows;
-  for (const Range phases : {Range{0, longer}, Range{longer, stride - longer}}) {
-    const std::int64_t taps = divide_up(axis.kernel - phases.first, stride);
-    const std::int64_t pad = axis.pad_before - phases.first;
-    const std::int64_t first = floor_divide(pad - phases.count + stride, stride);
-    const std::int64_t last = floor_divide(axis.output - 1 + pad, stride);
-    if (phases.count == 0 || last < first) continue;
-    // The taps are taken in reverse, so that the inputs ascend.
-    windows.push_back({last + 1 - first,
-                       {taps, axis.dilation, 1, (taps - 1) * axis.dilation - first, axis.input},
-                       {phases.count, 1, stride, pad - stride * first, axis.output},
-                       phases.first + stride * (taps - 1),
-                       -stride});
+  for (const auto& [phases, taps, last_weight] : phase_groups(axis)) {
+    const Range places = phase_places(axis, phases);
+    if (places.count <= 0) continue;
+    windows.push_back({places.count,
+                       {taps, axis.dilation, 1, (taps - 1) * axis.dilation - places.first, axis.input},
+                       {phases.count, 1, axis.stride,
+                        axis.pad_before - phases.first - axis.stride * places.first, axis.output},
+                       last_weight,
+                       -axis.stride});
   }
   return windows;
 }
@@ -181,18 +169,13 @@ void view_output(const ConvProblem& conv, std::span<const GemmWindow> windows, C
 }
 
 std::vector<Contraction> conv_contractions(const ConvProblem& conv, const Packings& packings) {
-  std::vector<std::vector<GemmWindow>> gemms(1);
-  for (const WindowAxis& axis : conv.axes) {
-    for (const std::vector<GemmWindow>& outer : std::exchange(gemms, {})) {
-      for (const GemmWindow& window : windows_of(axis, conv.transposed))
-        gemms.emplace_back(outer).push_back(window);
-    }
-  }
+  std::vector<std::vector<GemmWindow>> lists;
+  for (const WindowAxis& axis : conv.axes) lists.push_back(windows_of(axis, conv.transposed));
   const Packing of_input = packings[input_operand(conv)];
   const Packing of_weights = packings[1 - input_operand(conv)];
   const bool taps_first = of_input == Packing::channels_last || has_aligned_channels(conv);
   std::vector<Contraction> result;
-  for (const std::vector<GemmWindow>& windows : gemms) {
+  for (const std::vector<GemmWindow>& windows : combinations(lists)) {
     Contraction& gemm = result.emplace_back(Contraction{conv.dtype, conv.result, {conv.groups}});
     view_input(conv, windows, of_input, taps_first, gemm);
     view_weights(conv, windows, of_weights, taps_first, gemm);
@@ -211,11 +194,10 @@ bool fits_layouts(const ConvProblem& conv) {
       taps += windows_of(axis, false).front().input.crossed_by(axis.output) ? axis.kernel : 0;
       continue;
     }
-    if (axis.stride > 1 && (axis.dilation > 1 || axis.kernel < axis.stride)) return false;
     taps += divide_up(axis.kernel, axis.stride);
     phases += axis.stride;
   }
-  return std::max(taps, phases) <= max_checked_taps;
+  return (!conv.transposed || has_phases(conv)) && std::max(taps, phases) <= max_checked_taps;
 }
 
 }  // namespace

@@ -104,17 +104,25 @@ void align(Operand& operand, std::int64_t elements, DType type, int lanes, Desti
   pitch = padded;
 }
 
+// For a large B whose neighbours lie along N, gemv needs a second launch and gemm_wgmma does not.
+bool streams_better_than_gemv(const Gemm& gemm) {
+  constexpr std::int64_t fewest_elements = 1 << 24;
+  return size_of(gemm.dtype) == 2 && !gemm.operands[1].k_major() && gemm.n % 8 == 0 && gemm.n >= 1024 &&
+         gemm.k * gemm.n >= fewest_elements;
+}
+
 }  // namespace
 
 std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits) {
   const Gemm gemm = gemm_of(problem);
-  if (gemm.m == 1 || gemm.k == 0) return gemv_choices(gemm, limits);
+  if (gemm.k == 0) return gemv_choices(gemm, limits);
   std::vector<Choice> result = with_wgmma_choices(with_cpu_choices(tiled_choices(gemm, limits), limits),
                                                   contractions_of(gemm), limits);
   const bool few_rows = gemm.m <= max_vector_rows && gemm.k * gemm.n <= max_reread_elements;
-  if (few_rows || gemm.m * gemm.n <= max_untiled_outputs) {
+  if (gemm.m == 1 || few_rows || gemm.m * gemm.n <= max_untiled_outputs) {
     const std::vector<Choice> vectors = gemv_choices(gemm, limits);
-    result.insert(result.begin(), vectors.begin(), vectors.end());
+    const bool streams = result.front().kernel == wgmma_kernel && streams_better_than_gemv(gemm);
+    result.insert(streams ? result.end() : result.begin(), vectors.begin(), vectors.end());
   }
   return result;
 }

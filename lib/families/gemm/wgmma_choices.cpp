@@ -57,7 +57,10 @@ void add_variants(std::span<const Contraction> gemms, WgmmaTiling tiling, const 
   const bool idle_producers = tiling.producers > (held ? 3 : a.loads + b.loads > 16 ? 2 : 1);
   const bool short_for_nothing =
       tiling.k == 32 && !held && gemms.front().dtype != DType::f32 && gemms.front().k() > 160;
-  if (!fits || idle_groups || idle_producers || short_for_nothing || uses_tma != tiling.tma) return;
+  // Alone, a producer has no loads under way while it stores.
+  const bool stalls =
+      held && tiling.producers * tiling.residents == 1 && shape.tiles * shape.k_tiles > limits.compute_units;
+  if (!fits || stalls || idle_groups || idle_producers || short_for_nothing || uses_tma != tiling.tma) return;
   for (const int splits : splits_worth_trying(shape, std::int64_t{limits.compute_units} * tiling.residents)) {
     tiling.split_k = splits;
     ranked.push_back({tiling, packings, estimated_time(gemms, tiling, limits)});
@@ -116,7 +119,7 @@ std::vector<Choice> with_wgmma_choices(std::vector<Choice> others, const Contrac
   if (own.empty()) return others;
   // A sum of so few terms loses less in plain f32 arithmetic than it does split.
   const Contraction gemm = problem.with(problem.packings.front()).back();
-  const bool too_short = gemm.dtype == DType::f32 && gemm.k() < 16;
+  const bool too_short = gemm.dtype == DType::f32 && gemm.k() < 4;
   others.insert(too_short ? others.end() : others.begin(), own.begin(), own.end());
   return others;
 }

@@ -44,13 +44,13 @@ double cycles_a_load(const Loader& loader, const Layout& view, int size, bool f3
   if (loader.by_cp_async) {
     const bool straddles_lines = std::fmod(loader.k_major ? mn_bytes : k_bytes, 128) != 0;
     return (f32 ? 3 : 1) *
-           (20.4 + (loader.lanes < 8 ? 4.3 : 0) + (loader.reused ? 27.2 : 0) + (straddles_lines ? 11.5 : 0));
+           (19.7 + (loader.lanes < 8 ? 4.2 : 0) + (loader.reused ? 25.9 : 0) + (straddles_lines ? 11.6 : 0));
   }
-  const double splitting = f32 ? 15.8 * loader.lanes : 0;
-  if (loader.lanes > 1) return 27 + splitting;
+  const double splitting = f32 ? 14.9 * loader.lanes : 0;
+  if (loader.lanes > 1) return 27.4 + splitting;
   const bool gathers = loader.kind == Loader::Kind::gather;
   const double lines = std::min(gathers ? mn_bytes / 4 : k_bytes / 2, 32.0);
-  return (gathers ? 13.1 : 12.1) + 0.56 * lines + splitting;
+  return (gathers ? 12.5 : 11.6) + 0.55 * lines + splitting;
 }
 
 void add_load_cost(const Contraction& gemm, int operand, const Loader& loader, const WgmmaTiling& tiling,
@@ -59,17 +59,20 @@ void add_load_cost(const Contraction& gemm, int operand, const Loader& loader, c
   const int size = gemm.stored_bytes(operand);
   const double element_bytes = gemm.plane_stride(operand) > 0 ? 6 : size;
   const auto mn = static_cast<double>(operand == 0 ? gemm.m() : gemm.n());
-  cost.all_bytes += element_bytes * std::min(elements_spanned(view, gemm.batch),
-                                             mn * static_cast<double>(product(gemm.batch) * gemm.k()));
+  // Narrow tiles across rows read little of each page of memory.
+  const double narrow = view.rows.back().stride == 1 ? 0.8 / (operand == 0 ? tiling.m : tiling.n) : 0;
+  cost.all_bytes +=
+      element_bytes * (1 + narrow) *
+      std::min(elements_spanned(view, gemm.batch), mn * static_cast<double>(product(gemm.batch) * gemm.k()));
 
   const bool by_tma = loader.kind == Loader::Kind::tma;
   const bool along_k = loader.kind == Loader::Kind::along_k;
   // Half lines and scattered elements take more of the cache than they have bytes.
-  double waste = (by_tma || along_k) && tiling.k * size < 128 ? 0.57 : 0;
+  double waste = (by_tma || along_k) && tiling.k * size < 128 ? 0.59 : 0;
   const std::int64_t nearest =
       std::min(std::abs(view.rows.back().stride), std::abs(view.columns.back().stride));
   if (!by_tma && loader.lanes == 1)
-    waste += 0.92 * static_cast<double>(std::clamp<std::int64_t>(nearest, 1, 32 / size) - 1);
+    waste += 1.06 * static_cast<double>(std::clamp<std::int64_t>(nearest, 1, 32 / size) - 1);
   cost.tile_bytes +=
       element_bytes * tiling.k * mn / std::ceil(mn / (operand == 0 ? tiling.m : tiling.n)) * (1 + waste);
   if (by_tma) return;
@@ -77,13 +80,13 @@ void add_load_cost(const Contraction& gemm, int operand, const Loader& loader, c
   const int columns = along_k && loader.by_registers() ? 16 / size / loader.lanes : 1;
   cost.issue += loader.loads * cycles_a_load(loader, view, size, gemm.dtype == DType::f32) +
                 16.0 * columns * static_cast<double>(view.columns.size() - 1);
-  cost.setup += 17.9 * loader.rows * static_cast<double>(view.rows.size() - 1);
+  cost.setup += 20.5 * loader.rows * static_cast<double>(view.rows.size() - 1);
 }
 
 double gemm_microseconds(const Contraction& gemm, const WgmmaTiling& tiling, const Limits& limits) {
   const WgmmaShape shape(gemm, tiling);
   const auto& [a, b] = shape.loaders;
-  LoadCost load{.issue = 87, .setup = 93};
+  LoadCost load{.issue = 105, .setup = 80};
   add_load_cost(gemm, 0, a, tiling, load);
   add_load_cost(gemm, 1, b, tiling, load);
 
@@ -99,28 +102,28 @@ double gemm_microseconds(const Contraction& gemm, const WgmmaTiling& tiling, con
   const double outputs = static_cast<double>(std::min<std::int64_t>(tiling.m, gemm.m())) * n;
   const double size = size_of(gemm.result);
 
-  const double multiply = (f32 ? 6 : 1) * tiling.k / 32.0 * std::max(n, (n + 110) / 2);
+  const double multiply = (f32 ? 6 : 1) * tiling.k / 32.0 * 1.06 * soft_maximum(4.5, {n, (n + 102) / 2});
   const double epilogue =
-      360 + n * (shape.tma_stores ? 0.67 * size : 13.3 / shape.output_lanes) + 0.057 * outputs * size;
+      400 + n * (shape.tma_stores ? 0.69 * size : 13.5 / shape.output_lanes) + 0.048 * outputs * size;
   const double consumers =
-      std::max(multiply * tiling.consumers(), (multiply + (f32 ? 70 : 0)) / overlap) * k_tiles +
+      std::max(multiply * tiling.consumers(), (multiply + (f32 ? 54 : 0)) / overlap) * k_tiles +
       epilogue / splits / overlap;
   const double setups = load.setup * std::min<double>(tiling.producers, k_tiles);
-  const double latency = (held ? 366 : 0) + 0.27 * load.issue;
-  const double waiting = (latency * k_tiles + 0.27 * setups) / tiling.producers / overlap;
+  const double latency = held ? 300 + 0.46 * load.issue : 0.11 * load.issue;
+  const double waiting = (latency * k_tiles + 0.11 * setups) / tiling.producers / overlap;
   const double pipeline =
-      k_tiles * ((held ? 0 : 71) + multiply + 1.06 * load.issue) / tiling.stages / overlap;
+      k_tiles * ((held ? 0 : 108) + multiply + 0.71 * load.issue) / tiling.stages / overlap;
   const double tile = soft_maximum(
-      3, {consumers, waiting, pipeline, load.issue * k_tiles + setups, load.tile_bytes * k_tiles / 65});
+      3, {consumers, waiting, pipeline, load.issue * k_tiles + setups, load.tile_bytes * k_tiles / 73.5});
 
-  const double merge = splits > 1 ? 1970 + 0.147 * splits * outputs : 0;
+  const double merge = splits > 1 ? 2000 + 0.142 * splits * outputs : 0;
   const double bytes = load.all_bytes +
                        size * static_cast<double>(product(gemm.batch) * gemm.m() * gemm.n()) +
                        (splits > 1 ? 8 * work * outputs : 0);
-  const double memory = bytes / (bytes > 36e6 ? 2.89e6 : 4.3e6);
+  const double memory = bytes / (bytes > 36e6 ? 2.91e6 : 4.3e6);
   const bool tma_loads = a.kind == Loader::Kind::tma || b.kind == Loader::Kind::tma;
-  const double start = 4.28 + (tiling.tma ? 0.23 : 0) + (tma_loads ? 0.22 : 0);
-  return start + (merge + 1.72 * (latency + load.setup)) / cycles_a_microsecond +
+  const double start = 4.35 + (tiling.tma ? 0.23 : 0) + (tma_loads ? 0.22 : 0);
+  return start + (merge + 1.45 * (latency + load.setup)) / cycles_a_microsecond +
          soft_maximum(4, {turns * tile / cycles_a_microsecond, memory});
 }
 
@@ -131,7 +134,7 @@ double packing_microseconds(const Contraction& gemm) {
       bytes += static_cast<double>(length_of(source->rows) * packed_pitch(*source)) *
                (gemm.dtype == DType::f32 ? 10 : 4);
   }
-  return bytes == 0 ? 0 : 5.24 + bytes / (bytes > 24e6 ? 2.67e6 : 4.69e6);
+  return bytes == 0 ? 0 : 5.2 + bytes / (bytes > 24e6 ? 2.92e6 : 5.1e6);
 }
 
 }  // namespace

@@ -116,6 +116,7 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
   launch.define("TILE_K", tiling.k);
   launch.define("INPUT_BYTES", size_of(gemm.dtype));
   launch.define("SWIZZLE_M", tile_swizzle_rows);
+  launch.define("SHORT_SUM", gemm.dtype == DType::f32 && gemm.k() < 32 ? 1 : 0);
   launch.define("SPLIT_K", shape.splits > 1 ? 1 : 0);
   define_instruction(gemm, tiling, shape, launch);
   define_warpgroups(tiling, shape, launch);

@@ -124,7 +124,7 @@ TEST_SUITE("hopper" * doctest::skip()) {
   }
 
   TEST_CASE_FIXTURE(Hopper, "the default for f32 loses no more than the portable kernel") {
-    for (const int k : {8, 16, 17, 40, 128, 1024, 8192}) {
+    for (const int k : {2, 4, 6, 16, 31, 32, 128, 1024, 8192}) {
       for (const char* range : {"-1..1", "0..1"}) {
         const auto call = [&](const char* type) {
           return open_request(request_from_words(
