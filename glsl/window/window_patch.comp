@@ -115,8 +115,14 @@ void main() {
   }
 
 #ifdef RESCUE
-  bool any_needs_rescue = false;
-  for (int i = 0; i < ROWS * WIDTH; ++i) any_needs_rescue = any_needs_rescue || needs_rescue(totals[i]);
+  // One test for the whole patch, which ordinary data passes with no branch for each total.
+  uint least = ~0u;
+  float whole = 0.0;
+  for (int i = 0; i < ROWS * WIDTH; ++i) {
+    least = min(least, as_uint(totals[i]) - 1u);
+    whole += totals[i];
+  }
+  bool any_needs_rescue = least < as_uint(SMALL_SUM) || isinf(whole) || isnan(whole);
   // Indexing by `next` would move the totals out of registers.
   for (int next = 0; any_needs_rescue && next < ROWS * WIDTH; ++next) {
     Acc total = totals[0];

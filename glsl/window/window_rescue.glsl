@@ -1,10 +1,11 @@
 // Takes a window again, rescaled, where its sum of squares overflowed or may have vanished.
 //
 // From the host:
-//   RESCUE                    if defined, the factor to rescale by; FINISH passes on a negative total,
-//   negated SMALL_SUM                 a total below this, but for 0, may have lost terms REAL_OF(bits),
-//   ROOT(sum, count)  an element's value, and the result for a sum of squares arg_pixel_size            the
-//   innermost extent
+//   RESCUE            if defined, the factor to rescale by; FINISH negates a negative total
+//   SMALL_SUM         a total below this, but for 0, may have lost terms
+//   REAL_OF(bits)     an element's value
+//   ROOT(sum, count)  the result for a sum of squares
+//   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
 bool needs_rescue(Acc total) {

@@ -50,7 +50,7 @@ double cycles_a_load(const Loader& loader, const Layout& view, int size, bool f3
   if (loader.lanes > 1) return 27.4 + splitting;
   const bool gathers = loader.kind == Loader::Kind::gather;
   const double lines = std::min(gathers ? mn_bytes / 4 : k_bytes / 2, 32.0);
-  return (gathers ? 12.5 : 11.6) + 0.55 * lines + splitting;
+  return (gathers ? 12.5 : 30) + 0.55 * lines + splitting;
 }
 
 void add_load_cost(const Contraction& gemm, int operand, const Loader& loader, const WgmmaTiling& tiling,
@@ -75,6 +75,8 @@ void add_load_cost(const Contraction& gemm, int operand, const Loader& loader, c
     waste += 1.06 * static_cast<double>(std::clamp<std::int64_t>(nearest, 1, 32 / size) - 1);
   cost.tile_bytes +=
       element_bytes * tiling.k * mn / std::ceil(mn / (operand == 0 ? tiling.m : tiling.n)) * (1 + waste);
+  // TMA is slow to fill rows that do not exist.
+  if (by_tma) cost.issue += 8 * std::max((operand == 0 ? tiling.m : tiling.n) - mn, 0.0);
   if (by_tma) return;
 
   const int columns = along_k && loader.by_registers() ? 16 / size / loader.lanes : 1;

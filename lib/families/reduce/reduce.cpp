@@ -19,7 +19,7 @@ std::int64_t reduction_items(const Limits& limits) {
 struct ColumnSettings {
   int batch = 4;        // Loads that a work item has in flight.
   int neighbours = 32;  // Work items that read side by side, at least.
-  int fill = 1024;      // Work items a compute unit, from which a split is not worth its second launch.
+  int fill = 768;       // Work items a compute unit, from which a split is not worth its second launch.
 
   explicit ColumnSettings(const Choice& choice) {
     for (const auto& [name, value] : choice.settings) {

@@ -77,12 +77,17 @@ std::int64_t usual_rows(const Window& window, int columns) {
   return std::clamp<std::int64_t>(std::max(64 / bytes, sharing), 1, 8);
 }
 
-// Channels-last work items each read a filter of their own. Where those are long and there are many pixels, a
-// launch that transposes them costs less than the scattered reads.
+// Channels-last work items each have a filter of their own. A long one fills the registers, unless the patch
+// is low.
+bool has_long_filters(const Window& window, const Patch& patch, const Limits& limits) {
+  return window.filters && !patch.whole_pixels && window.taps() > 9 && limits.gpu;
+}
+
+// With many pixels, a launch that transposes such filters costs less than the scattered reads.
 bool wants_weights_by_tap(const Window& window, const Patch& patch, const Limits& limits) {
   constexpr std::int64_t fewest_products = 1 << 24;
-  return window.filters && !patch.whole_pixels && !window.has_depth() && limits.gpu &&
-         !limits.packed_operands && window.taps() > 9 && window.outputs() * window.taps() >= fewest_products;
+  return has_long_filters(window, patch, limits) && !window.has_depth() && !limits.packed_operands &&
+         window.outputs() * window.taps() >= fewest_products;
 }
 
 ValueId weights_by_tap(const Window& window, Destination& to) {
@@ -118,7 +123,8 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
     if (!fits(window, patch)) return;
     // Narrow loads of overlapping windows spend most of their time on addresses.
     const bool narrow = patch.input_lanes * size_of(window.dtype) < 16;
-    const bool fixed = narrow && window.overlap() > 4 && window.worth_own_program();
+    const bool fixed = (narrow && window.overlap() > 4 && window.worth_own_program()) ||
+                       wants_weights_by_tap(window, patch, limits);
     result.push_back(make_choice("window_patch", limits)
                          .with("rows", rows)
                          .with("columns", columns)
