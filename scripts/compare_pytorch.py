@@ -129,28 +129,29 @@ def microseconds(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 100 else f"{value:.1f}"
 
 
-def print_table(cases: list[Json], peers: list[Json], rows: list[Json]) -> None:
+def print_table(cases: list[Json], peers: list[Json], rows: list[Json], compiled: bool) -> None:
     devices = {row["device"]["id"]: row["device"] for row in rows}
     ours = {(row["name"], row["device"]["id"]): row for row in rows}
-    ratios: dict[tuple[str, str], list[float]] = {
-        (device, peer): [] for device in devices for peer in ("eager", "best")
-    }
+    modes = MODES if compiled else MODES[:1]
+    rivals = {"eager": "vs eager", "best": "vs the faster"} if compiled else {"eager": "vs eager"}
+    ratios: dict[tuple[str, str], list[float]] = {(device, name): [] for device in devices for name in rivals}
 
     def line(cells: list[str]) -> None:
         print("| " + " | ".join(cells) + " |")
 
-    headings = ["Eager µs", "`torch.compile` µs"]
+    headings = ["Eager µs", "`torch.compile` µs"][: len(modes)]
     for device in devices:
-        headings += [f"{device} µs", "vs eager", "vs the faster"]
+        headings += [f"{device} µs", *rivals.values()]
     line(["Case", *headings])
     print("|---|" + "--:|" * len(headings))
     for case, peer in zip(cases, peers, strict=True):
         best = min((peer[mode] for mode in MODES if peer.get(mode)), default=None)
-        cells = [case["name"], *(microseconds(peer.get(mode)) for mode in MODES)]
+        cells = [case["name"], *(microseconds(peer.get(mode)) for mode in modes)]
         for device in devices:
             row = ours.get((case["name"], device), {"verified": False, "status": "-"})
             cells.append(microseconds(row["median_us"]) if row["verified"] else row["status"])
-            for name, theirs in (("eager", peer.get("eager")), ("best", best)):
+            for name in rivals:
+                theirs = best if name == "best" else peer.get("eager")
                 if theirs and row["verified"] and row["median_us"]:
                     ratios[device, name].append(theirs / row["median_us"])
                     cells.append(f"{ratios[device, name][-1]:.2f}")
@@ -164,12 +165,8 @@ def print_table(cases: list[Json], peers: list[Json], rows: list[Json]) -> None:
         partial = f" ({len(values)} of {len(cases)})" if len(values) < len(cases) else ""
         return f"**{statistics.geometric_mean(values):.2f}**{partial}"
 
-    means = [
-        cell
-        for device in devices
-        for cell in ("", mean(ratios[device, "eager"]), mean(ratios[device, "best"]))
-    ]
-    line(["Geometric mean", "", "", *means])
+    means = [cell for device in devices for cell in ("", *(mean(ratios[device, name]) for name in rivals))]
+    line(["Geometric mean", *("" for _ in modes), *means])
     print("\nRatios above 1 mean that tensorop is faster.\n")
     for platform in sorted({peer["on"] for peer in peers}):
         print(f"- {platform}")
@@ -193,7 +190,7 @@ def main() -> int:
         return check_forms(cases, arguments)
     rows = time_tensorop(arguments)
     timings = time_pytorch(cases, arguments)
-    print_table(cases, [timings[case_key(case, arguments)] for case in cases], rows)
+    print_table(cases, [timings[case_key(case, arguments)] for case in cases], rows, not arguments.no_compile)
     return int(any(row["status"] == "failed" for row in rows))
 
 

@@ -133,6 +133,7 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
 
   // The default is the first that fits. On a processor, a larger patch of a plane spreads the cost of
   // addresses.
+  if (has_long_filters(window, shape_patch(window, 1, 1), limits)) offer(2, 4);
   const bool large = limits.serial_items && window.channels == 1;
   const int least_columns = large ? std::min(floor_power_of_two(window.x.output), 8) : 1;
   for (int columns = std::max(usual_columns(window), least_columns); columns > 0 && result.empty();
