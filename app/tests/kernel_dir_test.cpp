@@ -86,6 +86,17 @@ TEST_CASE_FIXTURE(TestShell, "copies of 0.1.0's OpenCL kernels run in place of t
   }
 }
 
+TEST_CASE_FIXTURE(TestShell, "a copy of the tiled GEMM runs by default, unless gemm_cpu has a copy too") {
+  const std::string run =
+      "tensorop run mat_mul rand:f32:40x40 rand:f32:40x40 -d pocl --verify --kernel-dir mine";
+  expect("mkdir mine; cp '" TENSOROP_SOURCE_FOLDER
+         "/testdata/releases/0.1.0/kernels/cl/product_tiles.cl' mine\n" +
+             run,
+         0, {"kernels gemm_tiled"});
+  expect("sed -i 's/+= left/-= left/' mine/*; " + run, 1, {"differ"});
+  expect("cp '" TENSOROP_SOURCE_FOLDER "/cl/gemm/gemm_cpu.cl' mine; " + run, 0, {"kernels gemm_cpu"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a dumped OpenCL program has its definitions, and needs no other file") {
   expect(R"(tensorop run reduce_sum rand:f32:9x52 -p axes=0 -d cl -q --dump-kernels dumped
 test $(cat dumped/* | grep -c '^#include') = 0; cat dumped/reduce_columns-*.cl)",

@@ -27,7 +27,7 @@ struct Limits {
   bool gpu = true;
   /// Whether work items run one after the other on a processor, so that loops inside them pay best.
   bool serial_items = false;
-  int simd_bytes = 16;  ///< Of a processor's vector registers: 16, 32 or 64.
+  int simd_bytes = 16;  ///< Of a processor's vector registers: 16, 32 or 64; 0 to leave gemm_cpu out.
   /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
   int tensor_core_bytes = 0;
   bool wgmma = false;  ///< Whether they are Hopper's, with its own instructions and 227 KiB of local memory.

@@ -147,11 +147,13 @@ bool KernelSources::need_packed_operands(Backend backend) const {
   });
 }
 
-bool KernelSources::prefer_older_gemm() const {
-  const auto copied = [&](const char* name) { return users_copy(embedded_path("cl", name)).has_value(); };
+bool KernelSources::prefer_older_gemm(std::string_view newer) const {
+  const auto copied = [&](const std::string& name) {
+    return users_copy(embedded_path("cl", name)).has_value();
+  };
   constexpr std::array older{"gemm_tiled.cl", "gemm_mma.cl", "gemm_operands.cl", "gemm_epilogue.cl",
                              "tensor_cores.cl"};
-  return std::ranges::any_of(older, copied) && !copied("gemm_wgmma.cl");
+  return std::ranges::any_of(older, copied) && !copied(fmt::format("{}.cl", newer));
 }
 
 ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {

@@ -44,9 +44,9 @@ class KernelSources {
   /// The user's kernel files that neither this nor a copy of it has put into a program.
   [[nodiscard]] std::vector<std::filesystem::path> unused_files() const;
 
-  /// Whether the user has a copy of an older GEMM kernel's file and none of gemm_wgmma, and so means that one
-  /// to run.
-  [[nodiscard]] bool prefer_older_gemm() const;
+  /// Whether the user has a copy of an older GEMM kernel's file and none of the newer kernel, and so means
+  /// the older one to run.
+  [[nodiscard]] bool prefer_older_gemm(std::string_view newer) const;
 
   /// What Limits::packed_operands must be for the user's files to work.
   [[nodiscard]] bool need_packed_operands(Backend backend) const;

@@ -75,8 +75,10 @@ struct Devices::State {
     for (auto& device : discovery.devices) {
       found.targets.push_back({device->info(), device.get()});
       found.targets.back().info.max_memory = max_memory;
-      found.targets.back().info.limits.packed_operands = store.sources.need_packed_operands(backend);
-      if (store.sources.prefer_older_gemm()) found.targets.back().info.limits.wgmma = false;
+      Limits& limits = found.targets.back().info.limits;
+      limits.packed_operands = store.sources.need_packed_operands(backend);
+      if (store.sources.prefer_older_gemm("gemm_wgmma")) limits.wgmma = false;
+      if (store.sources.prefer_older_gemm("gemm_cpu")) limits.simd_bytes = 0;
       devices.push_back(std::move(device));
     }
     return found;

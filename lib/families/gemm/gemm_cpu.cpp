@@ -105,7 +105,7 @@ void add_cpu_launch(const Gemm& gemm, const Images& images, const Choice& choice
 }  // namespace
 
 std::vector<Choice> with_cpu_choices(std::vector<Choice> others, const Limits& limits) {
-  if (!limits.serial_items) return others;
+  if (!limits.serial_items || limits.simd_bytes == 0) return others;
   const auto shaped = [&](int simd_bytes, int thread_m, int thread_vectors) {
     Choice choice = make_choice(cpu_gemm_kernel, limits, 1)
                         .with("simd_bytes", simd_bytes)
