@@ -36,6 +36,8 @@ std::optional<Window> as_depthwise(const ConvProblem& conv) {
   if (conv.input_channels != 1 || conv.output_channels != 1 || conv.transposed || conv.result != conv.dtype) {
     return std::nullopt;
   }
+  // The window kernels need a pixel to read.
+  if (std::ranges::count(conv.axes, 0, &WindowAxis::input) > 0) return std::nullopt;
   const std::int64_t filters = conv.channels_last ? 1 : conv.groups;
   return Window({conv.dtype, {Reducer::Kind::sum}, conv.images * filters, conv.axes, conv.groups / filters},
                 Filters{filters, conv.has_bias});
@@ -97,6 +99,7 @@ Gemm gemm_of(const ConvProblem& conv, int lanes) {
 ValueId packed(ValueId source, DType type, const Shape& extents, const Shape& strides, int lanes,
                Destination& to) {
   CopyProblem copy{.element_bytes = size_of(type), .source_elements = product(extents)};
+  if (copy.source_elements == 0) return source;
   const Shape dense = dense_strides(extents);
   bool unchanged = extents.back() % lanes == 0;
   for (std::size_t axis = 0; axis < extents.size(); ++axis) {
@@ -106,7 +109,7 @@ ValueId packed(ValueId source, DType type, const Shape& extents, const Shape& st
   copy.axes.back().extent = round_up(extents.back(), lanes);
   const std::int64_t elements = copy.source_elements / extents.back() * copy.axes.back().extent;
   require_indexable(elements);
-  if (unchanged || elements == 0) return source;
+  if (unchanged) return source;
   const ValueId target = to.plan.add_temporary({elements * copy.element_bytes});
   emit_part(copy, source, target, to);
   return target;

@@ -134,7 +134,7 @@ void describe_windows(const Gemm& gemm, int lanes, LaunchBuilder& launch) {
   };
   launch.define("AXES", std::ssize(gemm.windows));
   launch.define("TRANSPOSED", gemm.transposed ? 1 : 0);
-  launch.divisor("tap_chunks", gemm.channels / lanes);
+  launch.divisor("tap_chunks", std::max<std::int64_t>(gemm.channels / lanes, 1));
   launch.arguments("input", each(&WindowAxis::input));
   launch.divisors("output", each(&WindowAxis::output));
   launch.divisors("taps", each(&WindowAxis::kernel));

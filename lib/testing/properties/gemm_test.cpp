@@ -29,5 +29,23 @@ TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one 
   }
 }
 
+TEST_CASE("a convolution of an empty input gives its bias" * doctest::test_suite("drivers")) {
+  Devices devices;
+  for (const Target& target : devices.find_all(std::vector<std::string>{"all"})) {
+    for (const char* call :
+         {"conv rand:f16:1x0x5x5 rand:f16:4x0x3x3 rand:f16:4",
+          "conv rand:f32:1x2x0x5 rand:f32:2x1x3x3 rand:f32:2 group=2 pads=2",
+          "conv_transpose rand:f32:1x5x5x0 rand:f32:0x4x3x3 rand:f32:4 strides=2 layout=nhwc"}) {
+      INFO(target.info.id, " ", call);
+      const OpenRequest request = open_request(request_from_words(call, 1));
+      const std::vector<Tensor> inputs = load_inputs(request);
+      Session session(target);
+      const Tensor result = session.apply(request.operation, values_of(inputs))[0].reader().read_all();
+      CHECK(Check(request.operation, values_of(inputs)).against_reference(0, result).match());
+      CHECK(result.value(0) == inputs[2].value(0));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace tensorop
