@@ -40,6 +40,15 @@ TEST_CASE_FIXTURE(TestShell, "--update --force never replaces an input, however 
     expect("tensorop test c.json -d ref --update --force", 1, {"is also an input"});
     expect("cmp x.npy kept.npy", 0);
   }
+  write("c.json",
+        R"({"cases": [{"name": "a", "op": "neg", "inputs": ["x.npy"], "expect": ["new/../soft.npy"]}]})");
+  expect("tensorop test c.json -d ref --update --force", 1);
+  expect("cmp x.npy kept.npy", 0);
+
+  write("c.json", R"({"cases": [{"name": "a", "op": "copy", "inputs": ["x.npy"], "expect": ["y.npy"]},
+                                {"name": "b", "op": "neg", "inputs": ["y.npy"], "expect": ["here/y.npy"]}]})");
+  expect("ln -s . here; tensorop test c.json -d ref --update --force", 1, {"was just written"});
+  expect("tensorop compare y.npy kept.npy", 0);
 }
 
 }  // namespace

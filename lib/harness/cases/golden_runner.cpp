@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "harness/cases/input_guard.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "io/tensor_output.hpp"
@@ -138,11 +139,12 @@ std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std:
       fault = comparison_text(comparison);
     }
     // A golden written in this run is another case's answer; replacing it would hide that they disagree.
-    const bool fresh = golden && fresh_.contains(golden->lexically_normal());
+    const bool fresh = golden && fresh_.contains(destination_of(*golden));
     if (golden && !fresh && (fault.empty() || options_.force)) {
       if (golden->has_parent_path()) fs::create_directories(golden->parent_path());
       save_tensor(golden->string(), actual[i]);
-      fresh_.insert(written_.emplace_back(golden->lexically_normal()));
+      written_.push_back(golden->lexically_normal());
+      fresh_.insert(destination_of(*golden));
       continue;
     }
     if (options_.update && test.expected_inputs.contains(i))

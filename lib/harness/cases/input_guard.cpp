@@ -6,8 +6,20 @@
 
 namespace tensorop {
 
+namespace fs = std::filesystem;
+
+fs::path destination_of(const fs::path& golden) {
+  fs::path place;
+  // Part by part, since a link may follow a folder that is still missing.
+  for (const fs::path& part : fs::absolute(golden)) {
+    std::error_code error;
+    place = fs::weakly_canonical(place / part, error);
+    if (error) return golden;
+  }
+  return place;
+}
+
 void mark_expected_inputs(std::span<Case> cases) {
-  namespace fs = std::filesystem;
   struct Readers {
     std::size_t first_case = 0;
     std::set<fs::path> paths;
@@ -27,7 +39,7 @@ void mark_expected_inputs(std::span<Case> cases) {
     Case& test = cases[number];
     for (std::size_t output = 0; output < test.expect.size(); ++output) {
       const fs::path golden = test.request.folder / test.expect[output];
-      const auto version = version_of(golden);
+      const auto version = version_of(destination_of(golden));
       const auto readers = version ? read.find(version->id) : read.end();
       if (readers == read.end()) continue;
       if (readers->second.first_case <= number || !readers->second.paths.contains(spelling(golden)))
