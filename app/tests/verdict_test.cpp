@@ -26,6 +26,31 @@ case('gemm', [f([1]), f([1, 1]), mask], f([42, mask[1]])))");
   expect("tensorop test cases.json -d ref --atol 41", 0);
 }
 
+TEST_CASE_FIXTURE(TestShell, "a neighbour with no weight loosens nothing in a resize") {
+  numpy(std::string(case_maker) + R"(
+def cases_with(first):
+    x = f(1, -2.0**127)
+    case('resize', [x], f(first, x[1] / 2, x[1], x[1]), sizes=[4], mode='linear', coordinate_transformation_mode='asymmetric')
+    case('resize', [x], f(first, x[1] / 3, x[1] / 1.5, x[1]), sizes=[4], mode='linear', coordinate_transformation_mode='align_corners')
+    case('resize', [f(x[1], 1, x[1])], f(x[1], x[1] / 2, first, x[1] / 2, x[1]), sizes=[5], mode='linear',
+         coordinate_transformation_mode='align_corners')
+cases_with(1)
+cases_with(42))");
+  expect("tensorop test cases.json -d all --filter 'resize-[012]'", 0);
+  expect("tensorop test cases.json -d ref --filter 'resize-[345]'", 1, {"0 passed, 3 failed"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "equal values normalise to 0, however large they are") {
+  numpy(std::string(case_maker) + R"(
+for result in 0, 0.5:
+    for x in np.full((1, 1, 4), -3.4028234e38, 'f4'), np.full((1, 1, 4), 1000, 'f2'):
+        one = np.ones(1, x.dtype)
+        case('layer_normalization', [x, one], np.full_like(x, result))
+        case('instance_normalization', [x, one, 0 * one], np.full_like(x, result)))");
+  expect("tensorop test cases.json -d all --filter '*-[0-3]'", 0);
+  expect("tensorop test cases.json -d ref --filter '*-[4-7]'", 1, {"0 passed, 4 failed"});
+}
+
 #ifdef TENSOROP_GLES
 TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong kernel") {
   expect("mkdir mine; sed 's/return value /return -value /' '" TENSOROP_SOURCE_FOLDER

@@ -19,7 +19,13 @@ struct Moments {
   Estimate inverse_deviation;
 };
 
-Moments moments_of(const Line<double>& values, double epsilon) {
+/// How many of f64's roundings make one of `type`.
+double coarseness(DType type) {
+  const Bits one = float_bits(type, 1);
+  return (to_double(type, one + 1) - 1) * 0x1p52;
+}
+
+Moments moments_of(const Line<double>& values, double epsilon, DType type) {
   const auto count = static_cast<double>(values.size());
   double unit = unit_of(values, std::sqrt(epsilon));
   const Sum sum = sum_of(values, [&](double value) { return value / unit; });
@@ -35,10 +41,15 @@ Moments moments_of(const Line<double>& values, double epsilon) {
   // Our kernels sum distances from a pivot, and so lose nothing to a large mean. Others sum the values, and
   // may take the mean's square from the mean square.
   const double growth = error_growth(values.size());
+  // A mean that is off by a quarter of a deviation is just wrong, as in a row of nothing but a mask's value.
+  const double folded =
+      std::min(4 * rounding(mean), deviation / 4 / coarseness(type == DType::f64 ? type : DType::f32));
+  // Some element is within a deviation of the mean, so rounding it to their type moves it no further.
+  const double stored = std::min(rounding(mean), std::sqrt(variance.value) / coarseness(type));
   const Loss of_mean{.own = 4 * growth * rounding(std::sqrt(variance.value)),
-                     .textbook = 4 * rounding(mean) + std::min(growth * rounding(mean) + sum.drift() / count,
-                                                               most_forgiven * rounding(deviation)),
-                     .narrow = rounding(mean)};
+                     .textbook = folded + std::min(growth * rounding(mean) + sum.drift() / count,
+                                                   most_forgiven * rounding(deviation)),
+                     .narrow = stored};
   variance.loss.own *= 2;
   variance.loss.textbook +=
       rounding(std::min(4 * growth * mean * mean, most_forgiven * deviation * deviation));
@@ -59,9 +70,9 @@ Normalization softmax(bool logarithm) {
   };
 }
 
-Normalization standardization(double epsilon) {
+Normalization standardization(double epsilon, DType type) {
   return [=](const Line<double>& line) -> LineFunction {
-    return [of = moments_of(line, epsilon)](double value) {
+    return [of = moments_of(line, epsilon, type)](double value) {
       return (value / of.unit - of.mean) * of.inverse_deviation;
     };
   };
@@ -113,7 +124,7 @@ Answer line_means(const Tensor& input, const Lines& lines, DType result, Range r
 Answer inverse_deviations(const Tensor& input, const Lines& lines, double epsilon, DType result,
                           Range range) {
   return tabulate(result, range, [&](std::int64_t line) {
-    const Moments moments = moments_of(lines.values(input, line), epsilon);
+    const Moments moments = moments_of(lines.values(input, line), epsilon, input.dtype());
     return Estimate(moments.inverse_deviation.value / moments.unit,
                     moments.inverse_deviation.loss * (1 / moments.unit));
   });

@@ -12,7 +12,7 @@ using LineFunction = std::function<Estimate(double)>;
 using Normalization = std::function<LineFunction(const Line<double>& line)>;
 
 Normalization softmax(bool logarithm);
-Normalization standardization(double epsilon);
+Normalization standardization(double epsilon, DType type);
 Normalization rms_normalization(double epsilon);
 Normalization lp_normalization(int p);
 

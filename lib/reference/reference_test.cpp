@@ -113,7 +113,7 @@ TEST_CASE("a mean of integers truncates, and never wraps") {
 TEST_CASE("a normalisation of f64 holds at both ends of the range") {
   for (const double unit : {0x1p-1070, 1.0, 0x1p1022}) {
     const Tensor x = floats({4}, {unit, -unit, 3 * unit, -3 * unit}, DType::f64);
-    for (const Normalization& kind : {standardization(0), rms_normalization(0)})
+    for (const Normalization& kind : {standardization(0, DType::f64), rms_normalization(0)})
       CHECK(numbers_of(normalize(kind, x, {{4}, {0}}, {}, DType::f64, {2, 1}))[0] ==
             doctest::Approx(3 / std::sqrt(5)));
   }

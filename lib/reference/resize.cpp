@@ -79,11 +79,22 @@ Neighbours neighbours_of(const Resizing& resizing, const ResizedAxis& axis, doub
   return found;
 }
 
+/// How far the coordinate `x` may move when it is worked out in f32.
+double coordinate_doubt(const Resizing& resizing, const ResizedAxis& axis, double x) {
+  if (resizing.coordinates == "tf_crop_and_resize" || resizing.coordinates == "half_pixel_symmetric")
+    return 4 * 0x1p-24 * (std::abs(x) + 1 + static_cast<double>(axis.input));
+  const double first = original_position(resizing, axis, 0);
+  const double step = original_position(resizing, axis, 1) - first;
+  // Neither 0 nor a power of two rounds a product. A neighbour with no weight then feeds nothing.
+  int exponent = 0;
+  const bool exact = (x == 0 && first == 0) ||
+                     (std::frexp(step, &exponent) == 0.5 && std::max(axis.input, axis.output) < (1 << 22));
+  return exact ? 0 : 4 * 0x1p-24 * (std::abs(x) + 1);
+}
+
 /// With the neighbours of any coordinate that f32 might give.
 Neighbours possible_neighbours_of(const Resizing& resizing, const ResizedAxis& axis, double x) {
-  const bool from_far =
-      resizing.coordinates == "tf_crop_and_resize" || resizing.coordinates == "half_pixel_symmetric";
-  const double doubt = 4 * 0x1p-24 * (std::abs(x) + 1 + (from_far ? static_cast<double>(axis.input) : 0));
+  const double doubt = coordinate_doubt(resizing, axis, x);
   const std::array coordinates{x, x - doubt, x + doubt};
   std::map<std::int64_t, std::array<double, 3>> weights;
   std::map<std::int64_t, double> sizes;

@@ -171,7 +171,8 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
 
 void define_layer(Params& params, Operation& operation) {
   require_one_type(operation.inputs);
-  const Form form = trailing_axes(NormalizeKind::standardize, reference::standardization(epsilon_of(params)),
+  const Form form = trailing_axes(NormalizeKind::standardize,
+                                  reference::standardization(epsilon_of(params), operation.inputs[0].dtype),
                                   params, operation);
   const DType stash = stash_type(params);
   for (TensorInfo& output : operation.outputs) output.shape = {0};
@@ -202,7 +203,7 @@ void define_groups(bool one_channel_each, Params& params, Operation& operation) 
   }
   const Shape channels{groups, split.length / groups, 1};
   define_form({NormalizeKind::standardize,
-               reference::standardization(epsilon_of(params)),
+               reference::standardization(epsilon_of(params), operation.inputs[0].dtype),
                {split.outer, groups, channels[1], split.inner},
                2,
                4,
