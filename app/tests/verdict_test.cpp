@@ -51,6 +51,14 @@ for result in 0, 0.5:
   expect("tensorop test cases.json -d ref --filter '*-[4-7]'", 1, {"0 passed, 4 failed"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "factors of 1 loosen nothing in a product") {
+  numpy(std::string(case_maker) + R"(
+x = np.ones(65536, 'f2'); x[7] = 3
+for result in 3, 3.1: case('reduce_prod', [x], np.float16([result])))");
+  expect("tensorop test cases.json -d all --filter reduce_prod-0", 0);
+  expect("tensorop test cases.json -d ref --filter reduce_prod-1", 1, {"0 passed, 1 failed"});
+}
+
 #ifdef TENSOROP_GLES
 TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong kernel") {
   expect("mkdir mine; sed 's/return value /return -value /' '" TENSOROP_SOURCE_FOLDER

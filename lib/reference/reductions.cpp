@@ -41,8 +41,14 @@ Estimate reduce_floats(Reduction reduction, const Line<double>& values) {
       return sum_of(values, std::identity()).over(static_cast<double>(values.size()));
     case Reduction::product: {
       double result = 1;
-      for (const double value : values) result *= value;
-      return {result, {.narrow = 2 * std::sqrt(static_cast<double>(values.size())) * rounding(result)}};
+      double roundings = 0;
+      for (const double value : values) {
+        result *= value;
+        // A power of two, as the 1 in a mask, rounds nothing.
+        int exponent = 0;
+        if (std::abs(std::frexp(value, &exponent)) != 0.5) ++roundings;
+      }
+      return {result, {.narrow = 2 * std::sqrt(roundings) * rounding(result)}};
     }
     case Reduction::l1:
       return sum_of(values, [](double value) { return std::abs(value); }).total();
