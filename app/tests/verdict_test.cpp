@@ -86,6 +86,18 @@ case('cum_sum', [x], x.cumsum(), axis=0))");
   expect("tensorop test cases.json -d ref --ulp 4", 1, {"0 passed"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "a long product of vectors may have been added in order") {
+  numpy(std::string(case_maker) + R"(
+a, b = np.full((2, 20000), 0.1, 'f4'), np.full((20000, 130), 0.3, 'f4')
+a[0], b[:, 0] = 1, 1
+y = np.stack([(row[:, None] * b).cumsum(0)[-1] for row in a])
+case('mat_mul', [a, b], y)
+y[0, 0] -= 1
+case('mat_mul', [a, b], y))");
+  expect("tensorop test cases.json -d all --filter mat_mul-0", 0);
+  expect("tensorop test cases.json -d ref --filter mat_mul-1", 1, {"1 of 260 elements differ"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a mean of integers does not wrap") {
   numpy(std::string(case_maker) + R"(
 def mean(x, axis):

@@ -44,6 +44,28 @@ void for_each_rectangle(Range range, std::int64_t rows, std::int64_t columns, co
   }
 }
 
+/// Sum::drift of each element of a part of a b.
+void find_drifts(const PanelReader& a, const PanelReader& b, Range rows, Range columns, std::int64_t depth,
+                 Panel drifts) {
+  constexpr std::int64_t tile = 128;
+  std::vector<double> left(tile);
+  std::vector<double> right(tile * tile);
+  for (std::int64_t i = 0; i < rows.count; ++i) {
+    for (std::int64_t first = 0; first < columns.count; first += tile) {
+      const Range n{columns.first + first, std::min(tile, columns.count - first)};
+      std::vector<Sum> sums(n.count);
+      for (std::int64_t done = 0; done < depth; done += tile) {
+        const Range k{done, std::min(tile, depth - done)};
+        a({rows.first + i, 1}, k, {left.data(), tile});
+        b(k, n, {right.data(), tile});
+        for (std::int64_t term = 0; term < k.count; ++term)
+          for (std::int64_t j = 0; j < n.count; ++j) sums[j].add(left[term] * right[term * tile + j]);
+      }
+      for (std::int64_t j = 0; j < n.count; ++j) drifts.row(i)[first + j] = sums[j].drift();
+    }
+  }
+}
+
 /// Outputs that are each `scale` times a sum of products, plus an addend.
 struct Products {
   DType type;
@@ -53,6 +75,8 @@ struct Products {
   std::function<void(Terms, double* sums)> sum;      ///< For the whole range.
   std::function<double(std::int64_t index)> addend;  ///< Empty for none.
   std::int64_t narrow_parts = 1;  ///< How many partial sums other tools round to `type`, and add up in it.
+  /// What other tools lose by adding one term after the other, for the whole range. Empty where none does.
+  std::function<void(double* drifts)> drift;
 
   [[nodiscard]] std::vector<double> sums(Terms kind) const {
     std::vector<double> all(range.count);
@@ -66,6 +90,8 @@ struct Products {
     const double parts = std::sqrt(static_cast<double>(narrow_parts));
     const std::vector<double> squares =
         roundoffs.narrow > roundoffs.own ? sums(Terms::squares) : std::vector<double>();
+    std::vector<double> drifts(drift && roundoffs.textbook > 0 ? range.count : 0);
+    if (!drifts.empty()) drift(drifts.data());
     std::vector<double> each = sums(Terms::magnitudes);
     for (std::int64_t i = 0; i < range.count; ++i) {
       const double value = values.value(i);
@@ -75,7 +101,8 @@ struct Products {
       const double walk = squares.empty() ? 0 : rounding(scale * std::sqrt(squares[i]));
       const double narrow = rounding(value) + parts * (1.5 * rounding(value - added) + 2 * walk) +
                             (parts - 1) * rounding(added);
-      each[i] = roundoffs.bound({value, {own, own, narrow}});
+      const double textbook = own + (drifts.empty() ? 0 : std::abs(scale) * drifts[i]);
+      each[i] = roundoffs.bound({value, {own, textbook, narrow}});
     }
     return each;
   }
@@ -265,6 +292,16 @@ Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, con
                      });
     });
   };
+  // A BLAS adds in blocks, except beside a few vectors. The other bounds cover short sums, and 16 bits.
+  if (std::min(rows, columns) <= 4 && depth > 4096 && size_of(a.dtype()) > 2) {
+    products.drift = [=](double* drifts) {
+      for_each_rectangle(range, rows, columns, [&](std::int64_t matrix, Range m, Range n) {
+        find_drifts(matrix_of(a, form.a, form.transpose_a, form.batch, matrix),
+                    matrix_of(b, form.b, form.transpose_b, form.batch, matrix), m, n, depth,
+                    {drifts + ((matrix * rows + m.first) * columns + n.first - range.first), columns});
+      });
+    };
+  }
   if (c != nullptr) {
     products.addend = [beta = form.beta, addend = *c, shape = Shape{rows, columns}](std::int64_t index) {
       return beta * addend.value(broadcast_index(index, shape, addend.shape()));
