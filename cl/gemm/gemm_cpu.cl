@@ -19,6 +19,7 @@
 //   arg_m_tiles, arg_n_tiles        tiles along M and N
 //   arg_column_stride               elements from one output column to the next
 //   COLUMN_MAJOR                    1 if the output's rows are neighbours, and not its columns
+//   LONG_K, arg_run_length          1 if K is summed in runs of this length, which are then added up
 
 #include "gemm_cpu_packing.cl"
 
@@ -85,9 +86,13 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
   Real a_panel[THREAD_M * A_PITCH] __attribute__((aligned(sizeof(Vector))));
   Real b_panels[TILE_K * TILE_N] __attribute__((aligned(sizeof(Vector))));
   Real totals[TILE_M * TOTALS_PITCH] __attribute__((aligned(sizeof(Vector))));
+#if LONG_K
+  Real all_runs[TILE_M * TOTALS_PITCH];
+#endif
   // The GEMM main loop. An empty K goes round once, for the zeros.
   NO_UNROLL for (int k = 0; k == 0 || k < arg_k; k += TILE_K) {
     const int length = min(TILE_K, arg_k - k);
+    const int in_run = LONG_K ? k % arg_run_length : k;
     NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
       pack_b(b_panels + x * TILE_K, b, starts.y, first_column + x, k, length, args);
     }
@@ -95,9 +100,18 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
       pack_a(a_panel, a, starts.x, first_row + y, k, length, args);
       NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
         multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
-                        length, k == 0);
+                        length, in_run == 0);
       }
     }
+#if LONG_K
+    if (in_run + TILE_K < arg_run_length && k + length < arg_k) continue;
+    // After the last run, the totals are those of all.
+    for (int y = 0; y < rows; ++y) {
+      for (int i = y * TOTALS_PITCH; i < y * TOTALS_PITCH + columns; ++i) {
+        all_runs[i] = totals[i] += k < arg_run_length ? 0 : all_runs[i];
+      }
+    }
+#endif
   }
   store_tile(output, C_ARGUMENT totals, starts, first_row, rows, first_column, columns, args);
 }

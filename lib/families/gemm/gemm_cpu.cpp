@@ -18,6 +18,13 @@ constexpr int cpu_tile_k = 256;
 constexpr double row_packing_cost = 0.5;
 constexpr double column_packing_cost = 1;
 
+// The error of adding up K tiles in turn grows with their number, so many are taken in runs.
+std::int64_t run_length(std::int64_t k) {
+  constexpr std::int64_t fewest_tiles = 128;
+  const auto balanced = static_cast<std::int64_t>(std::sqrt(static_cast<double>(k) / cpu_tile_k));
+  return std::max(balanced, fewest_tiles) * cpu_tile_k;
+}
+
 // What a convolution's B has beyond a Gemm's.
 struct Images {
   std::int64_t stride = 0;
@@ -93,6 +100,8 @@ void add_cpu_launch(const Gemm& gemm, const Images& images, const Choice& choice
   launch.arguments("mn_stride", Shape{a.mn_stride, b.mn_stride});
   launch.arguments("k_stride", Shape{a.k_stride, b.k_stride});
   launch.argument("column_stride", gemm.output.column_stride);
+  launch.define("LONG_K", gemm.k > run_length(gemm.k) ? 1 : 0);
+  launch.argument("run_length", run_length(gemm.k));
   launch.argument("tile_m", tile.m);
   launch.argument("tile_n", tile.n);
   launch.divisor("m_tiles", m_tiles);

@@ -118,6 +118,7 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"gemm_tiled", "mat_mul rand:f64:19x23 rand:f64:23x21"},
       {"gemm_tiled", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "split_k=1"},
       {"gemm_cpu", "mat_mul rand:f32:2x13x261 rand:f32:261x37"},
+      {"gemm_cpu", "mat_mul rand:f32:9x33001 rand:f32:33001x8"},
       {"gemm_cpu", "gemm rand:f64:19x11 rand:f64:21x19 rand:f64:21 transA=1 transB=1 alpha=0.5"},
       {"gemm_cpu", "conv rand:f16:2x3x5x19 rand:f16:11x3x3x3 rand:f16:11 pads=1"},
       {"gemm_cpu", "conv_transpose rand:bf16:1x3x4x6 rand:bf16:6x5x3x3 strides=2 group=2 layout=nhwc"},

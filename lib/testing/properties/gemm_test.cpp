@@ -29,6 +29,21 @@ TEST_CASE("a long f32 sum of equal terms passes on a device, and fails with one 
   }
 }
 
+#ifdef TENSOROP_OPENCL
+TEST_CASE("a processor keeps a sum of a million equal terms within its tolerance" *
+          doctest::test_suite("drivers")) {
+  const OpenRequest request = open_request({"mat_mul",
+                                            {},
+                                            {R"({"dtype":"f32","shape":[9,1000001],"data":[0.1]})",
+                                             R"({"dtype":"f32","shape":[1000001,9],"data":[1]})"}});
+  const std::vector<Tensor> inputs = load_inputs(request);
+  Devices devices;
+  Session session(devices.find("pocl"));
+  const Tensor result = session.apply(request.operation, values_of(inputs))[0].reader().read_all();
+  CHECK(Check(request.operation, values_of(inputs)).against_reference(0, result).match());
+}
+#endif
+
 TEST_CASE("a convolution of an empty input gives its bias" * doctest::test_suite("drivers")) {
   Devices devices;
   for (const Target& target : devices.find_all(std::vector<std::string>{"all"})) {
