@@ -7,10 +7,11 @@
 //   JOBS                   matrices
 //   INPUT_BYTES            of an element
 //   TILE_WIDTH(job)        chunks in a row of a tile: 1, 2, 4 or 8
-//   ALONG_ROWS(job)        1 if neighbouring work items read neighbouring rows, which are nearer than chunks
-//   are arg_start(job)         elements before the source's first arg_row_chunks(job)    chunks in a row of
-//   the copy, whose end is filled with zeros arg_column_tiles(job)  groups side by side arg_first_groups
-//   those of the first job
+//   ALONG_ROWS(job)        1 if neighbouring work items read neighbouring rows, and 0 for chunks
+//   arg_start(job)         elements before the source's first
+//   arg_row_chunks(job)    chunks in a row of the copy, whose end is filled with zeros
+//   arg_column_tiles(job)  groups side by side
+//   arg_first_groups       those of the first job
 
 #include "layouts.cl"
 #include "split_f32.cl"

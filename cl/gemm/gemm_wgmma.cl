@@ -15,14 +15,13 @@
 //   SHORT_SUM   1 for f32 whose K is less than one tile
 //   SPLIT_K     1 if several groups share a tile
 
-#define NO_UNROLL _Pragma("unroll 1")
-
-#include "wgmma_producer.cl"
-// It builds on the producers' names.
+#include "wgmma_tiles.cl"
+// These two build on it.
 #include "wgmma_epilogue.cl"
+#include "wgmma_producer.cl"
 
 #define CONSUMER_WARPS (TILE_M / 16)
-#define EPILOGUE_BYTES (CONSUMER_WARPS * SLABS * SLAB_BYTES)
+#define EPILOGUE_BYTES (CONSUMER_WARPS * SUBTILES * SUBTILE_BYTES)
 
 // Starts the products of one K tile of A's plane and B's, for the consumer whose rows begin at `row`.
 INLINE void multiply_k_tile(float* sums, uint stage, int row, int a_plane, int b_plane, bool adds) {
@@ -92,8 +91,9 @@ INLINE bool merge_splits(float* sums, global float4* partials, global uint* coun
                          Arguments args) {
   const int owner = tile.number * CONSUMER_WARPS + warp;
   partials += (size_t)owner * arg_split_k * (SUMS / 4 * 32) + lane_id();
-  UNROLL for (int j = 0; j < SUMS; j += 4) partials[(tile.split * SUMS + j) * 8] =
-      (float4)(sums[j], sums[j + 1], sums[j + 2], sums[j + 3]);
+  UNROLL for (int j = 0; j < SUMS; j += 4) {
+    partials[(tile.split * SUMS + j) * 8] = (float4)(sums[j], sums[j + 1], sums[j + 2], sums[j + 3]);
+  }
   warp_barrier();
   const uint earlier = lane_id() == 0 ? count_in(counters + owner, arg_split_k) : 0;
   warp_barrier();
@@ -117,16 +117,16 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
   PTX("//sm_90a-entry .minnctapersm " TEXT(RESIDENTS));
   // The swizzle goes by address, and repeats every 1,024 bytes.
   local uint4 memory[(1024 + EPILOGUE_BYTES + PIPELINE_BYTES) / 16];
-  const uint slabs = ((uint)(size_t)memory + 1023) & ~1023u;
-  Pipeline pipeline = {slabs + EPILOGUE_BYTES, 0, 0};
+  const uint subtiles = ((uint)(size_t)memory + 1023) & ~1023u;
+  Pipeline pipeline = {subtiles + EPILOGUE_BYTES, 0, 0};
   // Through a shuffle, so that the compiler knows it to be the same in all lanes.
   const int warp = from_lane((uint)get_local_id(0) / 32, 0);
   maps += get_group_id(0) * 3 * TENSOR_MAP_BYTES;
-  if (warp == A && BY_TMA(A)) describe_operand(A, maps, slabs, a, args);
-  if (warp == B && BY_TMA(B)) describe_operand(B, maps, slabs, b, args);
+  if (warp == A && BY_TMA(A)) describe_operand(A, maps, subtiles, a, args);
+  if (warp == B && BY_TMA(B)) describe_operand(B, maps, subtiles, b, args);
   if (warp == OUTPUT && TMA_STORES)
-    describe_to_tma(maps, slabs, OUTPUT, output, OUTPUT_BYTES, COLUMNS(OUTPUT), (uint2)(SLAB_COLUMNS, 16),
-                    args);
+    describe_to_tma(maps, subtiles, OUTPUT, output, OUTPUT_BYTES, COLUMNS(OUTPUT),
+                    (uint2)(SUBTILE_COLUMNS, 16), args);
   if (warp == 3 && lane_id() < STAGES) {
     mbarrier_init(full_mbarrier(advanced(pipeline, lane_id())), FULL_ARRIVALS);
     mbarrier_init(empty_mbarrier(advanced(pipeline, lane_id())), CONSUMER_WARPS);
@@ -144,7 +144,7 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
     take_registers(CONSUMER_REGISTERS);
 #endif
     if (TMA_STORES && lane_id() == 0) acquire_tensor_map(maps + OUTPUT * TENSOR_MAP_BYTES);
-    uint slab_turn = 0;
+    uint subtile_turn = 0;
     NO_UNROLL for (int work = get_group_id(0); work < arg_work; work += arg_groups) {
       const Tile tile = tile_of(work, args);
       const int first_row = tile.row + 16 * warp;
@@ -156,8 +156,8 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
       if (first_row >= arg_count(ROWS(OUTPUT))) continue;
       if (SPLIT_K && !merge_splits(sums, partials, counters, tile, warp, args)) continue;
       const ulong failed = SPLITS_F32 ? failed_sums(sums) : 0;
-      epilogue(output, c, maps, sums, bias, tile, first_row, slabs + warp * SLABS * SLAB_BYTES, &slab_turn,
-               args);
+      epilogue(output, c, maps, sums, bias, tile, first_row, subtiles + warp * SUBTILES * SUBTILE_BYTES,
+               &subtile_turn, args);
       if (SPLITS_F32) redo_sums(output, a, b, c, failed, tile, first_row, args);
     }
     if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(0);

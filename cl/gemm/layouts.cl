@@ -8,17 +8,15 @@
 // The offsets add up, and an element is a zero of the padding where the two sides have a bit in common.
 //
 // From the host:
-//   FIRST_AXIS(side)    sides are numbered 2 * matrix for rows and the next for columns; each has the axes
-//   from
-//                       this one to the next side's
+//   FIRST_AXIS(side)    sides are numbered 2 * matrix for rows and the next for columns; each has the
+//                       axes from this one to the next side's
 //   MOST_AXES           on any side
 //   arg_count(side)     its length
 //   arg_extent(axis), arg_stride(axis)  strides count elements
-//   ROLE(axis)          CORNER if it places windows that may reach past the tensor, TAP if it runs within
-//   them FIRST_BIT(axis)     that of the window's first tap TAPS(axis), DILATION(axis), arg_step(axis),
-//   arg_pad(axis), arg_limit(axis)
-//                       for a corner: tap t is at place * step - pad + t * dilation, which must be below the
-//                       limit
+//   ROLE(axis)          CORNER if it places windows that reach past the tensor, TAP if it runs within them
+//   FIRST_BIT(axis)     that of the window's first tap
+//   TAPS(axis), DILATION(axis), arg_step(axis), arg_pad(axis), arg_limit(axis)
+//                       for a corner: tap t is at place * step - pad + t * dilation, if within the limit
 
 #define CORNER 1
 #define TAP 2

@@ -1,13 +1,14 @@
 // The epilogue of gemm_wgmma: output = alpha * sum + beta * C. Each warp finishes its own 16 rows of the
-// tile, and waits for no other. They pass through local memory in slabs of 128 bytes a row, so that stores
-// are coalesced.
+// tile, and waits for no other. They pass through an epilogue buffer in local memory, in subtiles of 128
+// bytes a row, so that stores are coalesced.
 //
-//    sums in registers --stmatrix--> slab in local memory --TMA, or aligned stores--> output
+//    sums in registers --stmatrix--> subtile in local memory --TMA, or aligned stores--> output
 //
 // From the host:
 //   OUTPUT_BYTES, OUTPUT_LANES  the size of an element, and how many one aligned store can take
 //   BFLOAT               1 if 16-bit elements are bf16, 0 for f16
-//   TMA_STORES, SLABS    1 if the output is a plain, aligned matrix; slabs that a warp has
+//   TMA_STORES           1 if the output is a plain, aligned matrix
+//   SUBTILES             in a warp's epilogue buffer
 //   C_VARIES             BY_ROW, BY_COLUMN or both, added up; 0 where there is no C
 //   arg_alpha, arg_beta  as f32
 
@@ -15,8 +16,8 @@
 #define BY_COLUMN 2
 
 #define SUMS (TILE_N / 2)
-#define SLAB_BYTES (16 * 128)
-#define SLAB_COLUMNS (128 / OUTPUT_BYTES)
+#define SUBTILE_BYTES (16 * 128)
+#define SUBTILE_COLUMNS (128 / OUTPUT_BYTES)
 #define BIASES (2 * ((TILE_N + 63) / 64))
 
 INLINE float input_value(uint bits) {
@@ -69,16 +70,17 @@ INLINE float4 block_results(const float* sums, int block, global const uchar* c,
                   finished(sums[2], added[2], args), finished(sums[3], added[3], args));
 }
 
-// Puts two blocks into a slab, `column` columns from its start.
-INLINE void fill_slab(uint slab, int column, float4 left, float4 right) {
+// Puts two blocks into a subtile, `column` columns from its start.
+INLINE void fill_subtile(uint subtile, int column, float4 left, float4 right) {
   if (OUTPUT_BYTES == 2) {
-    stmatrix(slab + swizzled(lane_id() % 16 * 128 + 2 * column + lane_id() / 16 * 16, 128),
+    stmatrix(subtile + swizzled(lane_id() % 16 * 128 + 2 * column + lane_id() / 16 * 16, 128),
              (uint4)(rounded_pair(left.x, left.y, BFLOAT), rounded_pair(left.z, left.w, BFLOAT),
                      rounded_pair(right.x, right.y, BFLOAT), rounded_pair(right.z, right.w, BFLOAT)));
     return;
   }
   UNROLL for (int i = 0; i < 2; ++i) {
-    const uint address = slab + swizzled(lane_id() / 4 * 128 + 4 * column + 32 * i + lane_id() % 4 * 8, 128);
+    const uint address =
+        subtile + swizzled(lane_id() / 4 * 128 + 4 * column + 32 * i + lane_id() % 4 * 8, 128);
     const uint4 words = as_uint4(i == 0 ? left : right);
     store_local(address, words, 8);
     store_local(address + 8 * 128, words.zwzw, 8);
@@ -91,19 +93,19 @@ INLINE void store_output(global uchar* output, Place row, Place column, uint4 ch
 }
 
 // Neighbouring lanes store neighbouring chunks of a row. `own_row` is the place of row lane_id() % 16.
-INLINE void store_slab(global uchar* output, uint slab, Tile tile, int first_row, int first_column,
-                       Place own_row, Arguments args) {
+INLINE void store_subtile(global uchar* output, uint subtile, Tile tile, int first_row, int first_column,
+                          Place own_row, Arguments args) {
   const int bytes = OUTPUT_LANES * OUTPUT_BYTES;
   const int width = 128 / bytes < 32 ? 128 / bytes : 32;
   UNROLL for (int pass = 0; pass < 128 / bytes / width; ++pass) {
     const int x = (pass * width + lane_id() % width) * OUTPUT_LANES;
-    const bool in_tile = first_column + SLAB_COLUMNS <= TILE_N || first_column + x < TILE_N;
+    const bool in_tile = first_column + SUBTILE_COLUMNS <= TILE_N || first_column + x < TILE_N;
     const Place column = place_of(
         COLUMNS(OUTPUT), in_tile ? tile.column + first_column + x : arg_count(COLUMNS(OUTPUT)), args);
     uint4 chunks[16];
     UNROLL for (int i = 0; i < width / 2; ++i) {
       const int y = i * (32 / width) + lane_id() / width;
-      chunks[i] = load_local(slab + swizzled(128 * y + x * OUTPUT_BYTES, 128), bytes);
+      chunks[i] = load_local(subtile + swizzled(128 * y + x * OUTPUT_BYTES, 128), bytes);
     }
     UNROLL for (int i = 0; i < width / 2; ++i) {
       const int y = i * (32 / width) + lane_id() / width;
@@ -115,28 +117,28 @@ INLINE void store_slab(global uchar* output, uint slab, Tile tile, int first_row
   }
 }
 
-// `slabs` are the warp's own, and `turn` counts those that it has filled.
+// `subtiles` are the warp's own, and `turn` counts those that it has filled.
 INLINE void epilogue(global uchar* output, global const uchar* c, global const uchar* maps, const float* sums,
-                     const uint* bias, Tile tile, int first_row, uint slabs, uint* turn, Arguments args) {
+                     const uint* bias, Tile tile, int first_row, uint subtiles, uint* turn, Arguments args) {
   const Place own_row = row_of(OUTPUT, tile, first_row + lane_id() % 16, args);
-  UNROLL for (int first = 0; first < TILE_N; first += SLAB_COLUMNS) {
-    const uint slab = slabs + (*turn)++ % SLABS * SLAB_BYTES;
-    if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(SLABS - 1);
+  UNROLL for (int first = 0; first < TILE_N; first += SUBTILE_COLUMNS) {
+    const uint subtile = subtiles + (*turn)++ % SUBTILES * SUBTILE_BYTES;
+    if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(SUBTILES - 1);
     warp_barrier();
-    UNROLL for (int column = 0; column < SLAB_COLUMNS; column += 16) {
+    UNROLL for (int column = 0; column < SUBTILE_COLUMNS; column += 16) {
       const int block = (first + column) / 8;
       if (8 * block >= TILE_N) continue;
-      fill_slab(slab, column, block_results(sums, block, c, bias, tile, first_row, args),
-                block_results(sums, block + 1, c, bias, tile, first_row, args));
+      fill_subtile(subtile, column, block_results(sums, block, c, bias, tile, first_row, args),
+                   block_results(sums, block + 1, c, bias, tile, first_row, args));
     }
     if (TMA_STORES) proxy_fence();
     warp_barrier();
-    if (!TMA_STORES) store_slab(output, slab, tile, first_row, first, own_row, args);
+    if (!TMA_STORES) store_subtile(output, subtile, tile, first_row, first, own_row, args);
     if (TMA_STORES && lane_id() == 0) {
       tma_store(
           maps + OUTPUT * TENSOR_MAP_BYTES,
           (int3)(tile.column + first, first_row, over_map_stride(OUTPUT, matrix_start(OUTPUT, tile, args))),
-          slab);
+          subtile);
     }
   }
 }

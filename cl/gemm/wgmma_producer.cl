@@ -14,8 +14,6 @@
 //   REUSED(operand)  1 if a pixel is so short that the patches of one K tile share most of their chunks
 //   LANES(operand)   elements that one aligned read can take
 
-#include "wgmma_tiles.cl"
-
 #define TMA 0
 #define ALONG_K 1
 #define ALONG_MN 2

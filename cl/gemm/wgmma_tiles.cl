@@ -12,8 +12,8 @@
 //   STORED_BYTES(operand), arg_plane_stride(operand)  2 also for f32 that gemm_pack has split, with so many
 //                              elements from one plane to the next
 //   SWIZZLE_M                  rows of tiles in a strip of the tile swizzle
-//   arg_groups, arg_work       groups in the launch, and the tiles times their splits, which they take in
-//   turn arg_split_k, arg_split_tiles, arg_k_tiles   splits of K; K tiles in a split, and in all
+//   arg_groups, arg_work       groups in the launch; the tiles times their splits, which they take in turn
+//   arg_split_k, arg_split_tiles, arg_k_tiles  splits of K; K tiles in a split, and in all
 //   arg_matrix_tiles, arg_swizzle_tiles, arg_m_tiles  output tiles in a matrix, in a strip, and along M
 //   RANK, arg_batch(axis)      the batch's axes and extents
 //   arg_start(matrix), arg_batch_stride(RANK * matrix + axis)  elements to the first matrix, and to the next
@@ -22,6 +22,8 @@
 #include "hopper.cl"
 #include "layouts.cl"
 #include "split_f32.cl"
+
+#define NO_UNROLL _Pragma("unroll 1")
 
 // The matrices of layouts.cl. The rows of both operands are mn, and their columns k.
 #define A 0

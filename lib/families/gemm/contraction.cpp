@@ -1,5 +1,7 @@
 #include "families/gemm/contraction.hpp"
 
+#include <utility>
+
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {

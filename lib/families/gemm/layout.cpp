@@ -1,6 +1,7 @@
 #include "families/gemm/layout.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "plan/arithmetic.hpp"
 

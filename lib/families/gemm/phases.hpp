@@ -4,6 +4,9 @@
 // only the taps r, r + stride and so on, from the inputs q, q - 1 and so on. That is an ordinary convolution
 // over q, with a channel for each phase r.
 
+#include <utility>
+#include <vector>
+
 #include "families/gemm/problem.hpp"
 #include "plan/plan.hpp"
 

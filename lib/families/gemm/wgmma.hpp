@@ -46,7 +46,7 @@ struct WgmmaShape {
   std::array<Loader, 2> loaders;
   int output_lanes;
   bool tma_stores;
-  int slabs;
+  int subtiles;
   int most_stages;
   int producer_registers;
   int consumer_registers;

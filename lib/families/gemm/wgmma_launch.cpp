@@ -53,7 +53,7 @@ void define_epilogue(const Contraction& gemm, const WgmmaShape& shape, LaunchBui
   launch.define("OUTPUT_BYTES", size_of(gemm.result));
   launch.define("OUTPUT_LANES", shape.output_lanes);
   launch.define("TMA_STORES", shape.tma_stores ? 1 : 0);
-  launch.define("SLABS", shape.slabs);
+  launch.define("SUBTILES", shape.subtiles);
   launch.define("C_VARIES", !gemm.c ? 0 : !varies(gemm.c->columns) ? 1 : varies(gemm.c->rows) ? 3 : 2);
   launch.bits_argument("alpha", static_cast<std::uint32_t>(float_bits(DType::f32, gemm.alpha)));
   launch.bits_argument("beta", static_cast<std::uint32_t>(float_bits(DType::f32, gemm.beta)));

@@ -52,10 +52,10 @@ WgmmaShape::WgmmaShape(const Contraction& gemm, const WgmmaTiling& tiling) {
   output_lanes = gemm.output.lanes(gemm.output.columns, result_size);
   tma_stores = tiling.tma && tiling.n * result_size % 128 == 0 &&
                gemm.output.suits_tma(gemm.output.columns, result_size);
-  slabs = tiling.tma ? 2 : 1;
+  subtiles = tiling.tma ? 2 : 1;
 
   // The driver keeps 1 KiB for each group, and another goes to alignment.
-  const int room = (228 << 10) / tiling.residents - 2048 - tiling.m * 128 * slabs;
+  const int room = (228 << 10) / tiling.residents - 2048 - tiling.m * 128 * subtiles;
   most_stages = room / ((size == 4 ? 6 : 2) * tiling.k * (tiling.m + tiling.n) + 16);
 
   const int warpgroups = tiling.consumers() + tiling.producers;

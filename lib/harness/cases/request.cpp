@@ -43,7 +43,8 @@ std::vector<std::filesystem::path> files_named(const Request& request) {
 void check_preconditions(const OpenRequest& request) {
   for (const Precondition& precondition : request.operation.preconditions) {
     if (precondition.only_on_devices) continue;
-    if (auto refusal = refusal_of(precondition, request.sources[precondition.input].load())) throw Error(*refusal);
+    if (auto refusal = refusal_of(precondition, request.sources[precondition.input].load()))
+      throw Error(*refusal);
   }
 }
 
