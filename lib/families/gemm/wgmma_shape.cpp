@@ -37,9 +37,11 @@ Loader loader_of(const Layout& view, int size, int tile_mn, const WgmmaTiling& t
   return loader;
 }
 
-// The tensor cores round towards zero, which adds up along a run.
-std::int64_t longest_run(DType type) {
-  return type == DType::bf16 ? 65536 : 16384;
+// The tensor cores round towards zero, which adds up along a run. So do the roundings of equal terms in f32,
+// which in a long sum must stay below one term.
+std::int64_t longest_run(const Contraction& gemm) {
+  if (gemm.dtype == DType::f32) return gemm.k() > 32768 ? 4096 : 16384;
+  return gemm.dtype == DType::bf16 ? 65536 : 16384;
 }
 
 }  // namespace
@@ -73,7 +75,7 @@ WgmmaShape::WgmmaShape(const Contraction& gemm, const WgmmaTiling& tiling) {
   tiles = product(gemm.batch) * divide_up(gemm.m(), tiling.m) * divide_up(gemm.n(), tiling.n);
   k_tiles = divide_up(gemm.k(), tiling.k);
   split_tiles =
-      even_piece(k_tiles, std::min(divide_up(k_tiles, tiling.split_k), longest_run(gemm.dtype) / tiling.k));
+      even_piece(k_tiles, std::min(divide_up(k_tiles, tiling.split_k), longest_run(gemm) / tiling.k));
   splits = divide_up(k_tiles, split_tiles);
 }
 

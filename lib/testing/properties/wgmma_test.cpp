@@ -146,6 +146,17 @@ TEST_SUITE("hopper" * doctest::skip()) {
     }
   }
 
+  TEST_CASE_FIXTURE(Hopper, "a long f32 sum of equal terms agrees with the reference") {
+    const OpenRequest request =
+        open_request(request_from_words("mat_mul rand:f32:300x131072:0.1..0.1 rand:f32:131072x300:1..1", 1));
+    const std::vector<Tensor> inputs = load_inputs(request);
+    Check check(request.operation, values_of(inputs));
+    for (const std::string candidate : {"", "gemm_wgmma tile_k=32"}) {
+      const std::array<Value, 1> outputs{result(request.operation, inputs, candidate)};
+      CHECK_MESSAGE(check.fault_in(outputs) == "", candidate);
+    }
+  }
+
   TEST_CASE_FIXTURE(Hopper, "an f32 product with the identity is exact for every finite value") {
     constexpr std::int64_t side = 1024;
     const OpenRequest request =
