@@ -24,12 +24,12 @@ INLINE Bits two_word_quotient(Acc sum, Bits divisor_low, Bits divisor_high) {
   Acc rest = (Acc)(size.y, 0);
   Bits whole = 0;
   for (int bit = WORD_BITS - 1; bit >= 0; --bit) {
-    // A plain doubling compiles to a funnel shift, which Oclgrind lacks.
-    rest = add_two_words(rest, add_two_words(rest, (Acc)(size.x >> bit & 1, 0)));
+    rest = add_two_words(rest, rest) | (Acc)(size.x >> bit & 1, 0);
     const Acc less = add_two_words(rest, minus_divisor);
     const bool fits = less.y >> (WORD_BITS - 1) == 0;
     rest = fits ? less : rest;
-    whole = 2 * whole + (fits ? 1 : 0);
+    // Shifting `whole` instead compiles to a funnel shift, which Oclgrind lacks.
+    whole |= fits ? (Bits)1 << bit : 0;
   }
   return (whole ^ sign) - sign;
 }

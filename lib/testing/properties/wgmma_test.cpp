@@ -147,8 +147,8 @@ TEST_SUITE("hopper" * doctest::skip()) {
   }
 
   TEST_CASE_FIXTURE(Hopper, "a long f32 sum of equal terms agrees with the reference") {
-    const OpenRequest request =
-        open_request(request_from_words("mat_mul rand:f32:300x131072:0.1..0.1 rand:f32:131072x300:1..1", 1));
+    const OpenRequest request = open_request(
+        request_from_words("mat_mul rand:f32:300x131072:0.1..0.100000002 rand:f32:131072x300:1..1", 1));
     const std::vector<Tensor> inputs = load_inputs(request);
     Check check(request.operation, values_of(inputs));
     for (const std::string candidate : {"", "gemm_wgmma tile_k=32"}) {
