@@ -62,15 +62,20 @@ Acc without_level(Acc acc) {
 Acc shrunk(Acc acc, int levels) {
   Real factor = levels == 0 ? 1.0 : levels == 1 ? 1.0 / RESCALE : 0.0;
 #ifdef MOMENTS
-  acc.xy *= factor;
+  acc.xy = vec2(exactly(acc.x * factor), exactly(acc.y * factor));
 #endif
   SQUARES(acc) = exactly(SQUARES(acc) * factor) * factor;
   return acc;
 }
 
+// By its bits, since a compiler may reverse a comparison of floats as if there were no NaN.
+bool is_large(Acc acc) {
+  return as_uint(fabs(SQUARES(acc))) >= as_uint(LARGE_SQUARES);
+}
+
 // Whether plain merges of plain values gave this without leaving the range.
 bool stayed_in_range(Acc acc) {
-  return fabs(SQUARES(acc)) < LARGE_SQUARES && (VANISHING == 0 || SQUARES(acc) > SMALL_VALUE * SMALL_VALUE);
+  return !is_large(acc) && (VANISHING == 0 || SQUARES(acc) > SMALL_VALUE * SMALL_VALUE);
 }
 
 Acc lift_in_range(Real value) {
@@ -86,12 +91,12 @@ Acc lift_in_range(Real value) {
 
 Acc merge_in_range(Acc a, Acc b) {
   Acc both = plain_merge(a, b);
-  if (level_of(a) == 0 && level_of(b) == 0 && fabs(SQUARES(both)) < LARGE_SQUARES) return both;
+  if (level_of(a) == 0 && level_of(b) == 0 && !is_large(both)) return both;
   int level = max(level_of(a), level_of(b));
   a = shrunk(without_level(a), level - level_of(a));
   b = shrunk(without_level(b), level - level_of(b));
   both = plain_merge(a, b);
-  if (level < 1 && !(fabs(SQUARES(both)) < LARGE_SQUARES)) {
+  if (level < 1 && is_large(both)) {
     both = plain_merge(shrunk(a, 1), shrunk(b, 1));
     ++level;
   }

@@ -22,4 +22,9 @@ std::shared_ptr<Buffer> BufferPool::take(std::int64_t bytes) {
           }};
 }
 
+void BufferPool::release_idle() {
+  idle_.clear();
+  held_ = in_use_;
+}
+
 }  // namespace tensorop

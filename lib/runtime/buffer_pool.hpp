@@ -17,6 +17,9 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   /// At least `bytes`, which is a whole number of vectors, with any contents.
   std::shared_ptr<Buffer> take(std::int64_t bytes);
 
+  /// Gives the buffers that are not in use back to the driver.
+  void release_idle();
+
   [[nodiscard]] std::int64_t bytes_in_use() const { return in_use_; }
   [[nodiscard]] std::int64_t peak_bytes() const { return peak_; }
 

@@ -21,7 +21,7 @@ class DeviceMemory {
   DeviceMemory& operator=(const DeviceMemory&) = delete;
   ~DeviceMemory();
 
-  [[nodiscard]] const BufferPool& pool() const { return *pool_; }
+  [[nodiscard]] BufferPool& pool() const { return *pool_; }
   std::shared_ptr<DeviceTensor> allocate(std::int64_t bytes, bool guarded = false);
 
   /// The value's buffer here; null if it has none.

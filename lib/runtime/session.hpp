@@ -39,6 +39,11 @@ class Session {
   /// Runs an operation once, untimed. The outputs stay on the device, and a reshape is only a view.
   std::vector<Value> apply(const Operation& operation, std::vector<Value> inputs);
 
+  /// Makes the next operation start from new buffers, wherever the driver has moved the old ones.
+  void release_idle_buffers() {
+    if (driver_) driver_->memory.pool().release_idle();
+  }
+
   /// Of all the work so far.
   [[nodiscard]] const Phases& phases() const { return phases_; }
   /// The most that the device's buffers have held at once.

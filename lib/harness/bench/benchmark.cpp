@@ -141,6 +141,8 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
   const bool forced = !options_.candidate.empty() && options_.candidate != "default";
   std::string tuning = forced ? options_.candidate : "";
   if (options_.candidate.empty() && !options_.tune) tuning = options_.store.find(device, work.operation);
+  // A case's time must not depend on the cases before it.
+  lane.session.release_idle_buffers();
   lane.executable = lane.session.prepare(
       work.operation, values_of(work.inputs),
       {.candidate = tuning, .forced = forced, .guard_outputs = true, .buffer_sets = result.buffer_sets});
