@@ -12,7 +12,9 @@ INLINE Acc two_words(Bits value) {
 
 INLINE Acc add_two_words(Acc a, Acc b) {
   const Bits low = a.x + b.x;
-  return (Acc)(low, a.y + b.y + (low < a.x ? 1 : 0));
+  // Oclgrind takes the carry for 255 where it comes from a comparison that was vectorised.
+  const Bits carry = ((a.x & b.x) | ((a.x | b.x) & ~low)) >> (WORD_BITS - 1);
+  return (Acc)(low, a.y + b.y + carry);
 }
 
 // Truncates. The quotient fits one word, as a mean does.

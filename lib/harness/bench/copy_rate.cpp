@@ -1,9 +1,11 @@
 #include "harness/bench/copy_rate.hpp"
+#include "runtime/memory.hpp"
 
 #include <algorithm>
 
 #include "harness/bench/tuner.hpp"
 #include "harness/cases/request.hpp"
+#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -15,7 +17,8 @@ std::int64_t bytes_to_copy(const DeviceInfo& device) {
   const Limits& limits = device.limits;
   std::int64_t bytes = std::min((limits.gpu ? 512 : 64) * mebibyte, limits.max_buffer_bytes);
   if (limits.memory_bytes > 0) bytes = std::min(bytes, limits.memory_bytes / 8);
-  return bytes;
+  // In shards, it would time their launches, and under a small limit take minutes.
+  return std::min(bytes, std::max<std::int64_t>(MemoryShares(device.max_memory).device / 4, 16));
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 #include "harness/bench/gemm_rate.hpp"
+#include "runtime/memory.hpp"
 
 #include <algorithm>
 
@@ -6,6 +7,7 @@
 #include "harness/cases/request.hpp"
 #include "harness/compare/check.hpp"
 #include "plan/if_supported.hpp"
+#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -33,9 +35,14 @@ double measure_gemm_rate(Session& session, DType type) {
     return static_cast<double>(2 * side * side * side) / seconds;
   };
   std::int64_t side = session.device().gpu() ? 1024 : 256;
+  // With room for the operands' copies, so that it is not run in shards.
+  const auto fits = [&](std::int64_t one) {
+    return 8 * one * one * size_of(type) <= MemoryShares(session.device().max_memory).device;
+  };
+  while (side > 1 && !fits(side)) side /= 2;
   std::optional<double> seconds = seconds_for_square(session, type, side);
   double rate = rate_of(side, *seconds);
-  while (seconds && *seconds < quick_enough_to_grow && side < longest_side) {
+  while (seconds && *seconds < quick_enough_to_grow && side < longest_side && fits(4 * side)) {
     side *= 4;
     seconds = if_supported([&] { return seconds_for_square(session, type, side); });
     if (seconds) rate = std::max(rate, rate_of(side, *seconds));

@@ -74,6 +74,12 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   // A paste reads its output, only to get it into the cache.
   for (const TensorInfo& output : variant.operation.outputs)
     outputs.push_back(simulator.allocate(output.bytes(), std::vector(output.bytes(), std::byte{0xd7})));
+  for (const Launch& launch : plan.launches) {
+    const ValueId target = launch.buffers.front();
+    if (launch.kernel.name == "copy_paste" && target.kind == ValueId::Kind::temporary)
+      buffers[target.kind][target.index]->write(
+          0, std::vector(plan.temporaries[target.index].bytes, std::byte{0xd7}));
+  }
   for (const Preset& preset : variant.operation.lower().presets)
     outputs[preset.output]->write(0, variant.inputs[preset.input].bytes());
 
