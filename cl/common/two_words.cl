@@ -13,7 +13,7 @@ INLINE Acc two_words(Bits value) {
 INLINE Acc add_two_words(Acc a, Acc b) {
   const Bits low = a.x + b.x;
   // Oclgrind takes the carry for 255 where it comes from a comparison that was vectorised.
-  const Bits carry = ((a.x & b.x) | ((a.x | b.x) & ~low)) >> (WORD_BITS - 1);
+  const Bits carry = min(sub_sat(a.x, low), (Bits)1);
   return (Acc)(low, a.y + b.y + carry);
 }
 
