@@ -79,7 +79,7 @@ def numpy(code: str) -> str:
 def phases(timing: Timing) -> str:
     report = json.loads(timing.output)
     times = ", ".join(f"{phase} {ms:.1f}" for phase, ms in report["time_ms"].items() if ms > 0)
-    return f"{report['windows']} windows; ms: {times}"
+    return f"{report['windows']} shards; ms: {times}"
 
 
 class Benchmarks:
@@ -168,7 +168,7 @@ class Benchmarks:
             )
             right = numpy(LARGE_CHECK.format(output=output, holds=LARGE_CASES[call])) == "True"
             Path(output).unlink()
-            return f"{device} {words[0]}: {'right' if right else 'WRONG'}, {report['windows']} windows"
+            return f"{device} {words[0]}: {'right' if right else 'WRONG'}, {report['windows']} shards"
 
         jobs = [(device, call) for device in self.devices for call in LARGE_CASES]
         with ThreadPoolExecutor(max((os.cpu_count() or 1) // 2, 1)) as threads:
