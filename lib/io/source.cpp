@@ -23,7 +23,7 @@ namespace fs = std::filesystem;
 
 /// A source's text, taken apart.
 struct Address {
-  enum class Kind { random, inline_json, raw, file } kind = Kind::file;
+  enum class Kind { none, random, inline_json, raw, file } kind = Kind::file;
   fs::path path;
   std::optional<std::string> key;
 };
@@ -46,6 +46,7 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   }
   Address address{.path = resolve(text, folder)};
   if (is_file(address.path)) return address;
+  if (text == absent_input) return {.kind = Address::Kind::none};
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first != std::string_view::npos && text[first] == '{') return {.kind = Address::Kind::inline_json};
 
@@ -97,6 +98,7 @@ std::variant<TensorSource, SharedArchive> open_file(const fs::path& path, Archiv
 std::variant<TensorSource, SharedArchive> open_any(const std::string& text, const SourceContext& context) {
   if (text.empty()) throw bad_input("the name of a tensor is empty");
   const Address address = parse_address(text, context.folder);
+  if (address.kind == Address::Kind::none) throw bad_input("'none' stands only for an optional input");
   if (address.kind == Address::Kind::random) return open_random(text, context.seed, context.position);
   if (address.kind == Address::Kind::inline_json) return open_inline(text);
   if (address.kind == Address::Kind::raw) return open_raw(text, address);
@@ -114,6 +116,13 @@ TensorSource open_source(const std::string& text, const SourceContext& context) 
   auto opened = open_any(text, context);
   if (const auto* archive = std::get_if<SharedArchive>(&opened)) return (*archive)->select(std::nullopt);
   return std::get<TensorSource>(std::move(opened));
+}
+
+TensorSource open_input(const std::string& text, const SourceContext& context) {
+  if (parse_address(text, context.folder).kind != Address::Kind::none) return open_source(text, context);
+  return {.name = text, .format = text, .info = TensorInfo::none(), .load = [] {
+            return Tensor(TensorInfo::none());
+          }};
 }
 
 TensorReader open_reader(const TensorSource& source, Spool& spool) {

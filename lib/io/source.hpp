@@ -48,6 +48,11 @@ struct SourceContext {
 /// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", inline JSON or "-".
 TensorSource open_source(const std::string& text, const SourceContext& context = {});
 
+inline constexpr std::string_view absent_input = "none";
+
+/// As open_source, for an operator's input: that may also be left out.
+TensorSource open_input(const std::string& text, const SourceContext& context = {});
+
 struct SourceListing {
   std::string archive_format;  ///< Empty where `text` names one tensor.
   struct Entry {

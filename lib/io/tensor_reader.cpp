@@ -22,7 +22,7 @@ Tensor TensorReader::read(Range range) const {
 }
 
 Tensor TensorReader::read_all() const {
-  return read({0, elements()}).reshaped(shape());
+  return info_.absent ? Tensor(info_) : read({0, elements()}).reshaped(shape());
 }
 
 void read_ahead(const TensorReader& reader, const std::stop_token& stop) {

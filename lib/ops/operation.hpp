@@ -56,6 +56,11 @@ struct Operation {
   std::function<reference::Answer(std::span<const Tensor> inputs, int output, Range range)> reference;
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
   std::function<std::vector<reference::Answer>(std::span<const Tensor> inputs)> whole_reference;
+
+  /// Whether an optional input is given. One that is left out before a later one keeps its place.
+  [[nodiscard]] bool has_input(std::size_t index) const {
+    return index < inputs.size() && !inputs[index].absent;
+  }
 };
 
 }  // namespace tensorop

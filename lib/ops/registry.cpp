@@ -35,11 +35,12 @@ std::size_t required_count(const std::vector<TensorSchema>& tensors) {
 }
 
 bool allows(const std::vector<TensorSchema>& tensors, std::size_t count) {
-  return count <= tensors.size() || tensors.back().repeats;
+  return count <= tensors.size() || (!tensors.empty() && tensors.back().repeats);
 }
 
 /// "1 or 2 inputs (source, target)".
 std::string describe_count(const std::vector<TensorSchema>& tensors, std::string_view noun) {
+  if (tensors.empty()) return fmt::format("no {}s", noun);
   const std::size_t least = required_count(tensors);
   if (tensors.back().repeats) return fmt::format("{} or more {}s", least, noun);
   const std::size_t most = tensors.size();
@@ -53,15 +54,20 @@ void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inpu
     throw bad_input("takes {}; found {}", describe_count(schema.inputs, "input"), inputs.size());
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
-    check_shape(inputs[i],
-                fmt::format("input '{}'", schema.inputs[std::min(i, schema.inputs.size() - 1)].name));
+    const TensorSchema& input = schema.inputs[std::min(i, schema.inputs.size() - 1)];
+    if (inputs[i].absent && (!input.optional || input.repeats))
+      throw bad_input("input '{}' cannot be left out", input.name);
+    check_shape(inputs[i], fmt::format("input '{}'", input.name));
   }
-  require_among(fmt::format("input '{}'", schema.inputs[0].name), inputs[0].dtype, schema.types);
+  if (!inputs.empty())
+    require_among(fmt::format("input '{}'", schema.inputs[0].name), inputs[0].dtype, schema.types);
 }
 
 Operation define(const OperatorSchema& schema, const Json& given, std::span<const TensorInfo> inputs,
                  std::size_t outputs) {
   Params params(schema, given);
+  while (inputs.size() > required_count(schema.inputs) && inputs.back().absent)
+    inputs = inputs.first(inputs.size() - 1);
   check_inputs(schema, inputs);
   if (!allows(schema.outputs, outputs)) {
     throw bad_input("gives {}; {} were named", describe_count(schema.outputs, "output"), outputs);

@@ -37,6 +37,15 @@ struct ParamSchema {
   bool required = false;
   std::vector<std::string> choices;
   std::string pytorch_note;  ///< Where PyTorch's default or meaning differs.
+  /// Its place among an ONNX node's inputs, where ONNX has it as one; the tensors take the other places in
+  /// order.
+  int onnx_input = -1;
+
+  [[nodiscard]] ParamSchema from_input(int place) const {
+    ParamSchema placed = *this;
+    placed.onnx_input = place;
+    return placed;
+  }
 };
 
 /// An input or an output. Optional ones come last.

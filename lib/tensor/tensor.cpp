@@ -45,7 +45,7 @@ std::string format_shape(const Shape& shape) {
 }
 
 std::string describe(const TensorInfo& info) {
-  return fmt::format("{} {}", name_of(info.dtype), format_shape(info.shape));
+  return info.absent ? "none" : fmt::format("{} {}", name_of(info.dtype), format_shape(info.shape));
 }
 
 void check_shape(const TensorInfo& info, std::string_view what) {

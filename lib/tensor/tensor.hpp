@@ -33,6 +33,10 @@ std::string format_shape(const Shape& shape);
 struct TensorInfo {
   DType dtype = DType::f32;
   Shape shape;
+  bool absent = false;  ///< Whether it only keeps the place of an optional input that is left out.
+
+  /// An input that is left out. It has no elements, so it passes through any code that moves tensors.
+  static TensorInfo none() { return {DType::u8, {0}, true}; }
 
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] std::int64_t elements() const { return product(shape); }
@@ -40,7 +44,7 @@ struct TensorInfo {
   bool operator==(const TensorInfo&) const = default;
 };
 
-/// "f32 2x3".
+/// "f32 2x3", or "none".
 std::string describe(const TensorInfo& info);
 
 /// Refuses a negative extent, a rank above max_rank, and a size that arithmetic could overflow on.

@@ -55,6 +55,10 @@ class Fields {
     std::vector<std::string> texts;
     if (const Json* list = find(key, &Json::is_array, wanted)) {
       for (const Json& entry : *list) {
+        if (entry.is_null() && key == std::string_view("inputs")) {
+          texts.emplace_back(absent_input);
+          continue;
+        }
         if (!entry.is_string() && !entry.is_object()) throw wrong(key, wanted);
         texts.push_back(entry.is_string() ? entry.get<std::string>() : dump_json(entry));
       }

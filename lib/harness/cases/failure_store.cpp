@@ -54,7 +54,8 @@ fs::path FailureStore::save(const Failure& failure) {
             {"params", *failure.request.given_params},
             {"inputs", Json::array()}};
   for (std::size_t i = 0; i < failure.inputs.size(); ++i)
-    test["inputs"].push_back(save("input", i, failure.inputs[i]));
+    test["inputs"].push_back(failure.inputs[i].info().absent ? Json()
+                                                             : Json(save("input", i, failure.inputs[i])));
   for (std::size_t i = 0; i < failure.actual.size(); ++i) save("actual", i, failure.actual[i]);
   for (std::size_t i = 0; i < failure.expected.size(); ++i) {
     const std::optional<Tensor>& expected = failure.expected[i];

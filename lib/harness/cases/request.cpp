@@ -14,7 +14,7 @@ Request request_from_words(std::string_view call, int outputs, std::uint64_t see
   std::istringstream words{std::string(call)};
   words >> request.op;
   for (std::string word; words >> word;)
-    (word.starts_with("rand:") ? request.inputs : request.params).push_back(word);
+    (word.starts_with("rand:") || word == absent_input ? request.inputs : request.params).push_back(word);
   return request;
 }
 
@@ -25,10 +25,11 @@ OpenRequest open_request(const Request& request) {
       load_parameters(schema, request.params, request.folder, opened.files, request.archives.get()));
   std::vector<TensorInfo> infos;
   for (const std::string& input : request.inputs) {
-    infos.push_back(opened.sources.emplace_back(open_source(input, request.context(infos.size()))).info);
+    infos.push_back(opened.sources.emplace_back(open_input(input, request.context(infos.size()))).info);
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
   opened.operation = configure(schema, *opened.given_params, infos, request.outputs);
+  opened.sources.resize(opened.operation.inputs.size());
   return opened;
 }
 

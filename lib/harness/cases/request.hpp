@@ -15,7 +15,7 @@ namespace tensorop {
 struct Request {
   std::string op;
   std::vector<std::string> params;  ///< As -p takes them; later ones win.
-  std::vector<std::string> inputs;  ///< As open_source takes them.
+  std::vector<std::string> inputs;  ///< As open_input takes them.
   std::filesystem::path folder;     ///< What paths are relative to; empty for the working directory.
   std::uint64_t seed = 0;
   int outputs = 0;  ///< How many are named or expected.

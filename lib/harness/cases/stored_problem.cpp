@@ -32,6 +32,10 @@ std::string problem_key(const Operation& operation) {
 std::optional<std::string> stored_problem_key(const Json& row) {
   std::vector<TensorInfo> inputs;
   for (const Json& input : row.at("inputs")) {
+    if (input.is_null()) {
+      inputs.push_back(TensorInfo::none());
+      continue;
+    }
     const auto dtype = parse_dtype(input.at("dtype").get<std::string>());
     if (!dtype) return std::nullopt;
     inputs.push_back({*dtype, input.at("shape").get<Shape>()});

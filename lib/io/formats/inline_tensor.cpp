@@ -124,6 +124,7 @@ Json element_json(DType type, Bits bits) {
 }
 
 Json tensor_json(const TensorInfo& info) {
+  if (info.absent) return nullptr;
   return {{"dtype", name_of(info.dtype)}, {"shape", info.shape}};
 }
 

@@ -19,7 +19,7 @@ Shape extents_from_json(const Json& list, const std::string& what);
 /// An element's exact value; NaN and the infinities as "nan", "inf" and "-inf".
 Json element_json(DType type, Bits bits);
 
-/// {"dtype": "f32", "shape": [2, 3]}
+/// {"dtype": "f32", "shape": [2, 3]}, or null for an input that is left out.
 Json tensor_json(const TensorInfo& info);
 
 }  // namespace tensorop
