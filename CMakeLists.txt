@@ -51,8 +51,8 @@ if(TENSOROP_TESTS)
 endif()
 
 include(cmake/layers.cmake)
-set(product_layers tensor io backend reference plan families ops runtime harness/compare harness/cases harness/bench
-                   harness/selftest)
+set(product_layers tensor io backend reference plan families ops runtime model harness/compare harness/cases
+                   harness/bench harness/models harness/selftest)
 foreach(layer ${product_layers})
   add_subdirectory(lib/${layer})
 endforeach()

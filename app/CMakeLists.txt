@@ -5,7 +5,7 @@ file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
 
 add_executable(tensorop ${sources})
 target_include_directories(tensorop PRIVATE .)
-target_link_libraries(tensorop PRIVATE tensorop_bench tensorop_selftest CLI11::CLI11)
+target_link_libraries(tensorop PRIVATE tensorop_models tensorop_selftest CLI11::CLI11)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.
 execute_process(

@@ -8,6 +8,7 @@
 #include "cli/shared_flags.hpp"
 #include "harness/cases/golden_runner.hpp"
 #include "harness/cases/junit.hpp"
+#include "harness/models/onnx_folders.hpp"
 #include "io/files/signals.hpp"
 #include "report/report.hpp"
 #include "report/test_log.hpp"
@@ -43,19 +44,44 @@ CaseShare parse_shard(std::string_view text) {
   return shard;
 }
 
-std::vector<Case> select_cases(const TestArguments& arguments, const std::vector<Case>& all) {
-  std::vector<Case> selected;
-  std::uint64_t matched = 0;
-  for (const Case& test : all) {
-    if (!passes_filters(arguments.filters, test.name)) continue;
-    if (matched++ % arguments.shard.count + 1 == arguments.shard.index) selected.push_back(test);
+/// Applies --filter and --shard to cases, in the order in which they are offered.
+class Selector {
+ public:
+  explicit Selector(const TestArguments& arguments) : arguments_(arguments) {}
+
+  template <typename Named>
+  std::vector<Named> select(const std::vector<Named>& all) {
+    std::vector<Named> selected;
+    for (const Named& test : all) {
+      if (!passes_filters(arguments_.filters, test.name)) continue;
+      if (matched_++ % arguments_.shard.count + 1 == arguments_.shard.index) selected.push_back(test);
+    }
+    return selected;
   }
-  return selected;
+
+ private:
+  const TestArguments& arguments_;
+  std::uint64_t matched_ = 0;
+};
+
+/// ONNX's test folders, below each path that has no case file.
+std::vector<FolderCase> folders_without_cases(const TestArguments& arguments, const CaseSet& found) {
+  std::vector<FolderCase> all;
+  for (const std::string& path : arguments.paths) {
+    const auto is_below = [&](const Case& test) {
+      return test.file.string().starts_with((std::filesystem::path(path) / "").string());
+    };
+    std::error_code error;
+    if (exists(std::filesystem::path(path) / "model.onnx", error) ||
+        std::ranges::none_of(found.cases, is_below))
+      std::ranges::move(find_folder_cases(path), std::back_inserter(all));
+  }
+  return all;
 }
 
 /// A run with nothing to run must not look like a success, and needs no driver to say so.
-void require_runnable(const TestArguments& arguments, const CaseSet& found,
-                      const std::vector<Case>& selected) {
+void require_runnable(const TestArguments& arguments, const CaseSet& found, const std::vector<Case>& selected,
+                      std::size_t total) {
   std::vector<std::string> errors;
   for (const CaseSet::BadFile& bad : found.bad_files) errors.push_back(bad.error);
   for (const Case& test : selected) {
@@ -63,15 +89,14 @@ void require_runnable(const TestArguments& arguments, const CaseSet& found,
     errors.push_back(test.error);
   }
   if (!errors.empty()) throw bad_input("{}", fmt::join(errors, "\n"));
-  if (found.cases.empty()) {
+  if (total == 0) {
     throw bad_input(R"(no case found in {}; a case file is a *.json with "cases")",
                     fmt::join(arguments.paths, ", "));
   }
   if (arguments.filters.empty())
-    throw bad_input("no case is left for this --shard: there are only {}", found.cases.size());
-  throw bad_input("no case of {} matches --filter {}{}; a filter matches whole names, so try '*part*'",
-                  found.cases.size(), fmt::join(arguments.filters, ", "),
-                  arguments.shard.count > 1 ? " in this shard" : "");
+    throw bad_input("no case is left for this --shard: there are only {}", total);
+  throw bad_input("no case of {} matches --filter {}{}; a filter matches whole names, so try '*part*'", total,
+                  fmt::join(arguments.filters, ", "), arguments.shard.count > 1 ? " in this shard" : "");
 }
 
 std::vector<std::string> device_names(const TestArguments& arguments) {
@@ -107,15 +132,19 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
 ExitCode run_tests(const TestArguments& arguments) {
   const std::vector<std::string> names = device_names(arguments);
   const CaseSet found = find_cases(arguments.paths);
-  const std::vector<Case> selected = select_cases(arguments, found.cases);
-  require_runnable(arguments, found, selected);
+  const std::vector<FolderCase> all_folders = folders_without_cases(arguments, found);
+  Selector selector(arguments);
+  const std::vector<Case> selected = selector.select(found.cases);
+  const std::vector<FolderCase> folders = selector.select(all_folders);
+  if (folders.empty()) require_runnable(arguments, found, selected, found.cases.size() + all_folders.size());
   std::optional<OutputFile> junit;
   if (!arguments.junit.empty()) junit.emplace(arguments.junit);
   if (junit && !arguments.golden.force) FilesRead(files_named(found)).refuse_to_replace(*junit);
 
   Devices devices(arguments.device.options);
   GoldenRunner runner(devices, names, arguments.golden);
-  TestLog log(report_console(junit && junit->is_standard_output()), arguments.report, selected.size());
+  TestLog log(report_console(junit && junit->is_standard_output()), arguments.report,
+              selected.size() + folders.size());
   for (const CaseSet::BadFile& bad : found.bad_files) {
     log.add({.name = bad.file.filename().string(),
              .file = bad.file,
@@ -124,14 +153,17 @@ ExitCode run_tests(const TestArguments& arguments) {
              .message = bad.error,
              .reproduce = "tensorop test " + shell_quoted(bad.file.string())});
   }
-  for (const Case& test : selected) {
+  const auto run_case = [&](auto& on, const auto& test, const std::filesystem::path& file) {
     log.start_case(test.name);
-    const CrashNote note(fmt::format("{}: {}", test.file.string(), printable(test.name)));
-    for (CaseResult& result : runner.run(test)) {
+    const CrashNote note(fmt::format("{}: {}", file.string(), printable(test.name)));
+    for (CaseResult& result : on.run(test)) {
       if (result.status == CaseStatus::failed) result.reproduce = reproduce_command(arguments, result);
       log.add(std::move(result));
     }
-  }
+  };
+  for (const Case& test : selected) run_case(runner, test, test.file);
+  FolderRunner folder_runner(devices, names, arguments.golden);
+  for (const FolderCase& test : folders) run_case(folder_runner, test, test.folder);
   log.finish(runner.written());
   if (junit) {
     junit->write(junit_report(log.results()));
@@ -139,7 +171,8 @@ ExitCode run_tests(const TestArguments& arguments) {
   }
 
   const auto malformed = [](const Case& test) { return !test.error.empty(); };
-  if (!found.bad_files.empty() || std::ranges::any_of(selected, malformed)) return ExitCode::bad_input;
+  if (!found.bad_files.empty() || folder_runner.met_bad_input() || std::ranges::any_of(selected, malformed))
+    return ExitCode::bad_input;
   if (log.count(CaseStatus::failed) > 0) return ExitCode::mismatch;
   return log.count(CaseStatus::unsupported) > 0 && !arguments.allow_unsupported ? ExitCode::unsupported
                                                                                 : ExitCode::ok;

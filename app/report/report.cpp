@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/formats/inline_tensor.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 
@@ -17,6 +18,10 @@ Json device_json(const DeviceInfo& device) {
 
 std::string_view name_of(Timer timer) {
   return timer == Timer::device ? "device" : "host";
+}
+
+Json real_json(double value) {
+  return element_json(DType::f64, float_bits(DType::f64, value));
 }
 
 void print_json(const Console& console, const Json& report) {

@@ -20,6 +20,9 @@ Json device_json(const DeviceInfo& device);
 /// "device" or "host".
 std::string_view name_of(Timer timer);
 
+/// A number, or "inf" or "-inf".
+Json real_json(double value);
+
 void print_json(const Console& console, const Json& report);
 
 /// Where a report goes: standard output, unless one of the command's files does.

@@ -87,6 +87,13 @@ void TestLog::print_json_report(std::span<const std::filesystem::path> written) 
                {"message", result.message},
                {"xfail", result.expected_failure},
                {"time_ms", result.seconds * 1e3}};
+    const std::optional<Closeness>& closeness = result.closeness;
+    entry.update({{"op", result.op.empty() ? Json() : Json(result.op)},
+                  {"kernels", result.kernels},
+                  {"host", result.on_host},
+                  {"kernel_us", result.kernel_seconds ? Json(*result.kernel_seconds * 1e6) : Json()},
+                  {"max_abs_error", closeness ? real_json(closeness->max_abs_error) : Json()},
+                  {"snr_db", closeness ? real_json(closeness->snr_db()) : Json()}});
     if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
     if (!result.saved.empty()) entry["saved"] = result.saved.string();
     report["cases"].push_back(std::move(entry));

@@ -8,6 +8,7 @@
 #include "io/formats/fortran_order.hpp"
 #include "io/formats/inline_tensor.hpp"
 #include "io/formats/npy.hpp"
+#include "io/formats/onnx_tensor.hpp"
 #include "io/formats/png.hpp"
 #include "io/formats/random_tensor.hpp"
 #include "io/formats/stored_tensor.hpp"
@@ -54,7 +55,8 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   constexpr std::size_t longest_path = 4096;
   for (auto colon = text.find(':'); colon < longest_path; colon = text.find(':', colon + 1)) {
     const std::string_view name = text.substr(0, colon);
-    const bool looks_right = !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors"));
+    const bool looks_right =
+        !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors") || name.ends_with(".onnx"));
     if (looks_right || is_file(resolve(name, folder))) {
       address = {.path = resolve(name, folder), .key = std::string(text.substr(colon + 1))};
     }
@@ -88,8 +90,11 @@ std::variant<TensorSource, SharedArchive> open_file(const fs::path& path, Archiv
   const FileKind kind = recognise(*file);
   if (kind == FileKind::npy) return open_npy(file);
   if (kind == FileKind::png) return open_png(file);
-  auto archive = std::make_shared<const NamedArchive>(
-      kind == FileKind::npz ? open_npz(file) : open_safetensors(file), file->name());
+  if (kind == FileKind::onnx_tensor) return open_onnx_tensor(file);
+  auto* const open_archive = kind == FileKind::npz           ? open_npz
+                             : kind == FileKind::safetensors ? open_safetensors
+                                                             : open_onnx_initializers;
+  auto archive = std::make_shared<const NamedArchive>(open_archive(file), file->name());
   if (version) archives->keep(path, *version, archive);
   return archive;
 }

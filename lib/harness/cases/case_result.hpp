@@ -1,11 +1,13 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "backend/device_info.hpp"
+#include "harness/compare/closeness.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -34,6 +36,10 @@ struct CaseResult {
   std::string reproduce;             ///< For a failure, a command line.
   std::filesystem::path saved;       ///< The case file that --save-failures wrote.
   std::vector<std::string> kernels;  ///< Those that ran.
+  std::string op;
+  std::optional<double> kernel_seconds;
+  std::optional<Closeness> closeness;  ///< Of all outputs together.
+  bool on_host = false;                ///< Whether it is a model's bookkeeping, which no device runs.
 };
 
 }  // namespace tensorop

@@ -160,7 +160,7 @@ std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std:
 CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCase& loaded) {
   const Stopwatch stopwatch;
   const Operation& operation = loaded.request.operation;
-  CaseResult result{.name = test.name, .file = test.file, .device = named.info};
+  CaseResult result{.name = test.name, .file = test.file, .device = named.info, .op = operation.name};
   std::vector<Tensor> actual;
   try {
     const Target target =
@@ -169,9 +169,13 @@ CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCas
     Executable executable = sessions_.on(target).prepare(
         operation, values_of(loaded.inputs),
         {.candidate = options_.tuning.find(target.info, operation), .guard_outputs = true});
-    executable.run();
+    result.kernel_seconds = executable.run().seconds;
     result.kernels = executable.kernels();
     for (const Value& output : executable.outputs()) actual.push_back(output.reader().read_all());
+    result.closeness.emplace();
+    for (std::size_t i = 0; i < actual.size(); ++i) {
+      if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
+    }
     result.message = check(test, loaded, actual);
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {

@@ -24,7 +24,7 @@ double last_place_of(DType type) {
 }  // namespace
 
 StatedTolerance StatedTolerance::over(const StatedTolerance& weaker) const {
-  return {atol ? atol : weaker.atol, rtol ? rtol : weaker.rtol, ulp ? ulp : weaker.ulp};
+  return {atol ? atol : weaker.atol, rtol ? rtol : weaker.rtol, ulp ? ulp : weaker.ulp, least};
 }
 
 Tolerance StatedTolerance::or_defaults(const Tolerance& defaults) const {
@@ -53,7 +53,8 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   defaults.rtol += error.roundings * roundoff_of(type);
   if (error.most_roundings)
     defaults.rtol = std::min(defaults.rtol, last_place_of(type) + *error.most_roundings * roundoff_of(type));
-  common_ = stated.or_defaults(defaults);
+  common_ = stated.or_defaults(
+      {std::max(defaults.atol, stated.least.atol), std::max(defaults.rtol, stated.least.rtol)});
   if (operation.sum_length == 0 || stated.atol || (stated.ulp && !stated.rtol)) return;
 
   relative_ = defaults.rtol - last_place_of(type);

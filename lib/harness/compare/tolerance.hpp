@@ -23,6 +23,8 @@ struct StatedTolerance {
   std::optional<double> rtol;
   std::optional<std::uint64_t> ulp;
 
+  Tolerance least = {};  ///< What the defaults for floats are widened to, where they are narrower.
+
   /// These, with `weaker` filling the gaps.
   [[nodiscard]] StatedTolerance over(const StatedTolerance& weaker) const;
   /// These, with `defaults` filling the gaps; but `ulp` on its own is the whole tolerance.

@@ -6,6 +6,8 @@
 
 #include <cstdlib>
 
+#include "tensor/error.hpp"
+
 namespace tensorop {
 
 const std::vector<std::string>& temporary_folders() {
@@ -28,6 +30,12 @@ TemporaryFile open_temporary_file() {
     if (file) return {std::move(file), fmt::format("a temporary file in {} (TMPDIR moves it)", folder)};
   }
   return {};
+}
+
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw bad_input("cannot make the folder {}: {}", folder.string(), error.message());
 }
 
 std::filesystem::path nearest_existing(std::filesystem::path path) {

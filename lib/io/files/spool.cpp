@@ -6,13 +6,17 @@
 
 namespace tensorop {
 
-Spool::Spool(std::int64_t memory) : memory_(memory) {
+Spool::Spool(std::int64_t memory) : memory_(std::make_shared<std::atomic<std::int64_t>>(memory)) {
   // Now, since a driver that starts beside a later call may be changing the environment.
   temporary_folders();
 }
 
 std::shared_ptr<Store> Spool::make(std::int64_t bytes) {
-  if (take(bytes)) return memory_store(Tensor(TensorInfo{DType::u8, {bytes}}));
+  if (take(bytes)) {
+    Tensor owner(TensorInfo{DType::u8, {bytes}});
+    const auto give_back = [owner, memory = memory_, bytes](std::byte* /*start*/) { *memory += bytes; };
+    return memory_store({owner.info(), {owner.bytes().data(), give_back}});
+  }
   auto [file, name] = open_temporary_file();
   if (!file) {
     throw system_failure("no folder takes a temporary file of {} ({}); set TMPDIR to one",
@@ -26,8 +30,8 @@ std::shared_ptr<Store> Spool::make(std::int64_t bytes) {
 }
 
 bool Spool::take(std::int64_t bytes) {
-  if (bytes > memory_) return false;
-  memory_ -= bytes;
+  if (bytes > *memory_) return false;
+  *memory_ -= bytes;
   return true;
 }
 

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 
+#include <atomic>
+
 #include "io/files/store.hpp"
 
 namespace tensorop {
@@ -17,7 +19,7 @@ class Spool {
   bool take(std::int64_t bytes);
 
  private:
-  std::int64_t memory_;
+  std::shared_ptr<std::atomic<std::int64_t>> memory_;  // What is left. A store gives its share back.
 };
 
 }  // namespace tensorop

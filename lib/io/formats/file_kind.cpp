@@ -43,14 +43,20 @@ Error git_lfs_error(std::string_view name) {
   return bad_input("{} is a Git LFS pointer, not the data; run 'git lfs pull'", name);
 }
 
+bool is_onnx_name(const std::filesystem::path& path) {
+  return fold_name(path.extension().string()) == ".onnx";
+}
+
 FileKind recognise(InputFile& file) {
   const std::string start = file.prefix(32);
   if (start.empty()) throw bad_input("{} is empty (0 bytes), where a tensor is needed", file.name());
   if (start.starts_with(npy_magic)) return FileKind::npy;
   if (start.starts_with("PK\x03\x04") || start.starts_with("PK\x05\x06")) return FileKind::npz;
   if (start.starts_with("\x89PNG")) return FileKind::png;
+  const bool is_tensor_proto = fold_name(std::filesystem::path(file.name()).extension().string()) == ".pb";
+  const bool is_protobuf = is_tensor_proto || is_onnx_name(file.name());
   // It has no magic: only a 64-bit length, and then JSON.
-  if (start.size() > 8 && start.substr(6, 3) == "\0\0{"sv) return FileKind::safetensors;
+  if (!is_protobuf && start.size() > 8 && start.substr(6, 3) == "\0\0{"sv) return FileKind::safetensors;
 
   if (start.starts_with(git_lfs_magic)) throw git_lfs_error(file.name());
   if (npy_magic.starts_with(start))
@@ -58,6 +64,7 @@ FileKind recognise(InputFile& file) {
   for (const Foreign& foreign : foreign_files) {
     if (start.starts_with(foreign.magic)) throw bad_input("{} is {}", file.name(), foreign.description);
   }
+  if (is_protobuf) return is_tensor_proto ? FileKind::onnx_tensor : FileKind::onnx_model;
   const bool text =
       std::ranges::all_of(start, [](char c) { return (c >= ' ' && c <= '~') || (c >= '\t' && c <= '\r'); });
   throw bad_input("{} is not a .npy, .npz, safetensors or PNG file; {}", file.name(),

@@ -115,8 +115,9 @@ void define_clip(Params& params, Operation& operation) {
 OperatorSchema clip() {
   OperatorSchema schema =
       unary("clip", "min(max(x, min), max); NaN stays", numeric_types(), Accuracy::exact,
-            {{"min", ParamKind::element, "", "The lower bound; none by default"},
-             {"max", ParamKind::element, "", "The upper bound, which wins if it is the lower"}});
+            {ParamSchema{"min", ParamKind::element, "", "The lower bound; none by default"}.from_input(1),
+             ParamSchema{"max", ParamKind::element, "", "The upper bound, which wins if it is the lower"}
+                 .from_input(2)});
   schema.example.params = {"min=0", "max=6"};
   return defined_by(define_clip, std::move(schema));
 }

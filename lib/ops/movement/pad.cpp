@@ -89,20 +89,24 @@ std::vector<OperatorSchema> pad_operators() {
        .summary = "Adds a border, or crops",
        .inputs = {{"x", "The data"}},
        .outputs = {{"y", "The padded data"}},
-       .params = {{.name = "pads",
-                   .kind = ParamKind::integers,
-                   .help = "What to add at the start of each padded axis, then at the end of each; negative "
-                           "crops first; one number stands for all",
-                   .required = true,
-                   .pytorch_note = "PyTorch lists start and end in pairs, from the last axis backwards"},
-                  {.name = "mode",
-                   .kind = ParamKind::choice,
-                   .default_value = "constant",
-                   .help = "What the border holds, as in numpy.pad",
-                   .choices = mode_names,
-                   .pytorch_note = "PyTorch calls edge replicate, and wrap circular"},
-                  {"constant_value", ParamKind::element, "0", "The border's value in constant mode"},
-                  {"axes", ParamKind::integers, "", "The padded axes; by default all"}},
+       .params =
+           {ParamSchema{.name = "pads",
+                        .kind = ParamKind::integers,
+                        .help =
+                            "What to add at the start of each padded axis, then at the end of each; negative "
+                            "crops first; one number stands for all",
+                        .required = true,
+                        .pytorch_note = "PyTorch lists start and end in pairs, from the last axis backwards"}
+                .from_input(1),
+            {.name = "mode",
+             .kind = ParamKind::choice,
+             .default_value = "constant",
+             .help = "What the border holds, as in numpy.pad",
+             .choices = mode_names,
+             .pytorch_note = "PyTorch calls edge replicate, and wrap circular"},
+            ParamSchema{"constant_value", ParamKind::element, "0", "The border's value in constant mode"}
+                .from_input(2),
+            ParamSchema{"axes", ParamKind::integers, "", "The padded axes; by default all"}.from_input(3)},
        .types = every_type(),
        .example = {{"rand:{T}:2x4x5"}, {"pads=2", "axes=1,2", "mode=reflect"}},
        .define = define_pad}};

@@ -214,7 +214,7 @@ std::vector<OperatorSchema> rearranging_operators() {
   OperatorSchema split =
       movement("split", "Cuts a tensor into parts along an axis",
                {{"axis", ParamKind::integer, "0", "The axis to cut"},
-                {"split", ParamKind::integers, "", "The extent of each part"},
+                ParamSchema{"split", ParamKind::integers, "", "The extent of each part"}.from_input(1),
                 {"num_outputs", ParamKind::integer, "",
                  "How many equal parts, the last perhaps smaller; by default as many as are named"}},
                {{"rand:{T}:6x4"}, {"split=2,4"}}, define_split);
@@ -235,12 +235,15 @@ std::vector<OperatorSchema> rearranging_operators() {
                {{"rand:{T}:2x3x4"}, {"perm=0,2,1"}}, define_transpose),
       concat,
       split,
-      movement("tile", "Repeats the whole tensor along each axis",
-               {{"repeats", ParamKind::integers, "", "How often, for each axis", true}},
-               {{"rand:{T}:2x3"}, {"repeats=2,2"}}, define_tile),
-      movement("expand", "Broadcasts a tensor with a shape",
-               {{"shape", ParamKind::integers, "", "An extent of 1 keeps the input's", true}},
-               {{"rand:{T}:3x1"}, {"shape=2,3,4"}}, define_expand),
+      movement(
+          "tile", "Repeats the whole tensor along each axis",
+          {ParamSchema{"repeats", ParamKind::integers, "", "How often, for each axis", true}.from_input(1)},
+          {{"rand:{T}:2x3"}, {"repeats=2,2"}}, define_tile),
+      movement(
+          "expand", "Broadcasts a tensor with a shape",
+          {ParamSchema{"shape", ParamKind::integers, "", "An extent of 1 keeps the input's", true}.from_input(
+              1)},
+          {{"rand:{T}:3x1"}, {"shape=2,3,4"}}, define_expand),
       movement("depth_to_space", "Spreads channels of N x C x H x W over blocks of pixels", block_params,
                {{"rand:{T}:1x8x2x3"}, {"blocksize=2"}}, std::bind_front(define_blocks, true)),
       movement("space_to_depth", "Folds blocks of pixels of N x C x H x W into channels", block_params,

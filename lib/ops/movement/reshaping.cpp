@@ -94,11 +94,12 @@ OperatorSchema reshaping(std::string name, std::string summary, std::vector<Para
 
 std::vector<OperatorSchema> reshaping_operators() {
   return {
-      reshaping(
-          "reshape", "Another shape of as many elements",
-          {{"shape", ParamKind::integers, "", "The extents; one may be -1, and a 0 copies the input's", true},
-           {"allowzero", ParamKind::flag, "0", "Whether a 0 in `shape` is an empty axis instead"}},
-          "shape=3,-1", reshaped),
+      reshaping("reshape", "Another shape of as many elements",
+                {ParamSchema{"shape", ParamKind::integers, "",
+                             "The extents; one may be -1, and a 0 copies the input's", true}
+                     .from_input(1),
+                 {"allowzero", ParamKind::flag, "0", "Whether a 0 in `shape` is an empty axis instead"}},
+                "shape=3,-1", reshaped),
       reshaping("flatten", "A matrix whose rows are the axes before `axis`",
                 {{.name = "axis",
                   .default_value = "1",
@@ -106,11 +107,14 @@ std::vector<OperatorSchema> reshaping_operators() {
                   .pytorch_note = "PyTorch keeps the axes before `start_dim` apart"}},
                 "axis=1", flattened),
       reshaping("squeeze", "Without some axes of extent 1",
-                {{"axes", ParamKind::integers, "", "The axes to drop; by default all of extent 1"}}, "axes=1",
-                squeezed),
-      reshaping("unsqueeze", "With more axes of extent 1",
-                {{"axes", ParamKind::integers, "", "Where they stand in the result", true}}, "axes=0",
-                unsqueezed),
+                {ParamSchema{"axes", ParamKind::integers, "", "The axes to drop; by default all of extent 1"}
+                     .from_input(1)},
+                "axes=1", squeezed),
+      reshaping(
+          "unsqueeze", "With more axes of extent 1",
+          {ParamSchema{"axes", ParamKind::integers, "", "Where they stand in the result", true}.from_input(
+              1)},
+          "axes=0", unsqueezed),
   };
 }
 

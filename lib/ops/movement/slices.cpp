@@ -210,11 +210,17 @@ std::vector<OperatorSchema> slice_operators() {
        .summary = "A slice in ONNX's terms",
        .inputs = {{"x", "The data"}},
        .outputs = {{"y", "The slice, of the same rank"}},
-       .params = {{"starts", ParamKind::integers, "",
-                   "The first position on each sliced axis; negative counts from the end", true},
-                  {"ends", ParamKind::integers, "", "The position to stop before; clamped to the axis", true},
-                  {"axes", ParamKind::integers, "", "The sliced axes; by default the first ones"},
-                  {"steps", ParamKind::integers, "1", "The step on each, not 0; one number stands for all"}},
+       .params = {ParamSchema{"starts", ParamKind::integers, "",
+                              "The first position on each sliced axis; negative counts from the end", true}
+                      .from_input(1),
+                  ParamSchema{"ends", ParamKind::integers, "",
+                              "The position to stop before; clamped to the axis", true}
+                      .from_input(2),
+                  ParamSchema{"axes", ParamKind::integers, "", "The sliced axes; by default the first ones"}
+                      .from_input(3),
+                  ParamSchema{"steps", ParamKind::integers, "1",
+                              "The step on each, not 0; one number stands for all"}
+                      .from_input(4)},
        .types = every_type(),
        .example = {{"rand:{T}:2x6x8"}, {"starts=1,0", "ends=5,8", "axes=1,2", "steps=1,2"}},
        .define = define_slice},

@@ -128,18 +128,19 @@ ParamSchema keepdims() {
 
 OperatorSchema reduction(const std::string& name, std::string summary, Reduction which, ReducerKind kind,
                          std::vector<DType> types = numeric_types()) {
-  return {.name = "reduce_" + name,
-          .group = "Reductions",
-          .summary = std::move(summary),
-          .inputs = {{"x", "The data"}},
-          .outputs = {{"y", "One element for each position on the other axes"}},
-          .params = {{"axes", ParamKind::integers, "", "The axes to reduce; by default all"},
-                     keepdims(),
-                     {"noop_with_empty_axes", ParamKind::flag, "0",
-                      "Whether no `axes` means none rather than all"}},
-          .types = std::move(types),
-          .example = {{which == Reduction::log_sum ? "rand:{T}:4x6:1..2" : "rand:{T}:4x6"}, {"axes=1"}},
-          .define = std::bind_front(define_reduction, which, kind)};
+  return {
+      .name = "reduce_" + name,
+      .group = "Reductions",
+      .summary = std::move(summary),
+      .inputs = {{"x", "The data"}},
+      .outputs = {{"y", "One element for each position on the other axes"}},
+      .params =
+          {ParamSchema{"axes", ParamKind::integers, "", "The axes to reduce; by default all"}.from_input(1),
+           keepdims(),
+           {"noop_with_empty_axes", ParamKind::flag, "0", "Whether no `axes` means none rather than all"}},
+      .types = std::move(types),
+      .example = {{which == Reduction::log_sum ? "rand:{T}:4x6:1..2" : "rand:{T}:4x6"}, {"axes=1"}},
+      .define = std::bind_front(define_reduction, which, kind)};
 }
 
 OperatorSchema arg(std::string name, const std::string& what, ReducerKind kind) {
@@ -185,7 +186,7 @@ std::vector<OperatorSchema> reduction_operators() {
        .summary = "Running sums along an axis; integers wrap",
        .inputs = {{"x", "The data"}},
        .outputs = {{"y", "Of the same shape"}},
-       .params = {{"axis", ParamKind::integer, "", "The axis to sum along", true},
+       .params = {ParamSchema{"axis", ParamKind::integer, "", "The axis to sum along", true}.from_input(1),
                   {"exclusive", ParamKind::flag, "0", "Whether a sum leaves out its own element"},
                   {"reverse", ParamKind::flag, "0", "Whether the sums start from the end"}},
        .types = numeric_types(),

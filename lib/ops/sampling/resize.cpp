@@ -148,8 +148,11 @@ std::vector<OperatorSchema> resize_operators() {
        .summary = "Nearest, linear or cubic resampling of any axes",
        .inputs = {{"x", "The data; linear and cubic take floats and integers of up to 16 bits"}},
        .outputs = {{"y", "Of the same type; integers are rounded to even, and saturate"}},
-       .params = {{"sizes", ParamKind::integers, "", "The output's extent on each of `axes`"},
-                  {"scales", ParamKind::reals, "", "In place of `sizes`: a factor for each of `axes`"},
+       .params = {ParamSchema{"sizes", ParamKind::integers, "", "The output's extent on each of `axes`"}
+                      .from_input(3),
+                  ParamSchema{"scales", ParamKind::reals, "",
+                              "In place of `sizes`: a factor for each of `axes`"}
+                      .from_input(2),
                   {"axes", ParamKind::integers, "",
                    "The axes that `sizes`, `scales` and `roi` speak of; by default all"},
                   {"mode", ParamKind::choice, "nearest", "The filter", false, {"nearest", "linear", "cubic"}},
@@ -181,8 +184,9 @@ std::vector<OperatorSchema> resize_operators() {
                    "Whether `sizes` is exact, or a bound for one common scale",
                    false,
                    {"stretch", "not_larger", "not_smaller"}},
-                  {"roi", ParamKind::reals, "",
-                   "For tf_crop_and_resize: the start on each axis, then the ends, from 0 to 1"},
+                  ParamSchema{"roi", ParamKind::reals, "",
+                              "For tf_crop_and_resize: the start on each axis, then the ends, from 0 to 1"}
+                      .from_input(1),
                   {"extrapolation_value", ParamKind::element, "0",
                    "For tf_crop_and_resize: the result outside the input"}},
        .types = every_type(),

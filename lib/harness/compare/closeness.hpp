@@ -1,0 +1,23 @@
+#pragma once
+
+#include "io/tensor_reader.hpp"
+
+namespace tensorop {
+
+/// How near a tensor is to another as a whole, whatever the tolerance. NaNs and infinities that match are
+/// left out, and one that does not is an infinite error.
+struct Closeness {
+  long double signal = 0;  ///< The sum of the expected squares.
+  long double noise = 0;   ///< The sum of the squared errors.
+  double max_abs_error = 0;
+  std::int64_t overflows = 0;  ///< Elements that are not finite where the expected ones are.
+
+  /// Infinite for equal tensors.
+  [[nodiscard]] double snr_db() const;
+  Closeness& operator+=(const Closeness& more);
+};
+
+/// The types may differ. Tensors of different shapes are infinitely far apart.
+Closeness closeness_of(const TensorReader& actual, const TensorReader& expected);
+
+}  // namespace tensorop

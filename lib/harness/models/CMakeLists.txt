@@ -1,0 +1,1 @@
+tensorop_layer(models USES bench model)

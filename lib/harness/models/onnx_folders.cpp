@@ -1,0 +1,198 @@
+#include "harness/models/onnx_folders.hpp"
+
+#include <algorithm>
+
+#include "harness/compare/check.hpp"
+#include "harness/compare/compare_report.hpp"
+#include "harness/models/saved_calls.hpp"
+#include "io/formats/onnx_tensor.hpp"
+#include "model/inputs.hpp"
+#include "model/placement.hpp"
+#include "tensor/stopwatch.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr Tolerance onnx_tolerance{.atol = 1e-7, .rtol = 1e-3};
+
+// Links are followed one level only, so that a loop of them ends.
+std::vector<fs::path> folders_in(const fs::path& folder) {
+  std::vector<fs::path> folders;
+  std::error_code error;
+  for (const fs::directory_entry& entry : fs::directory_iterator(folder, error)) {
+    if (entry.is_directory(error) &&
+        (!entry.is_symlink(error) || fs::exists(entry.path() / "model.onnx", error)))
+      folders.push_back(entry.path());
+  }
+  std::ranges::sort(folders);
+  return folders;
+}
+
+/// The files PREFIX_0.pb, PREFIX_1.pb... of a set, each with the port that it names or else the next.
+std::vector<ModelInputs::Input> open_numbered(const fs::path& set, std::string_view prefix,
+                                              const std::vector<Port>& ports) {
+  std::vector<ModelInputs::Input> found;
+  std::error_code error;
+  for (fs::path file; fs::exists(file = set / fmt::format("{}_{}.pb", prefix, found.size()), error);) {
+    const TensorSource source = open_source(file.string());
+    if (found.size() == ports.size())
+      throw bad_input("{} is one {} more than the model has", file.string(), prefix);
+    const OnnxFile onnx(std::make_shared<InputFile>(file));
+    const auto named =
+        std::ranges::find(ports, onnx_tensor_key(onnx.bytes(), false, onnx.name()), &Port::name);
+    found.push_back({named == ports.end() ? ports[found.size()] : *named, source});
+  }
+  return found;
+}
+
+/// Runs a model, and keeps the calls that made its outputs, for the sake of their tolerances.
+class WholeRun final : public Visitor {
+ public:
+  struct Maker {
+    Call call;
+    int output = 0;
+  };
+
+  WholeRun(const Model& model, Placement placement, const TuningStore& tuning, CaseResult& result)
+      : model_(model), placement_(placement), tuning_(tuning), result_(result) {}
+
+  std::vector<Value> compute(const Node& node, const Call& call) override {
+    const Computed computed = placement_.compute(
+        call,
+        {.candidate = tuning_.find(result_.device, call.operation), .guard_outputs = true, .timed = false});
+    result_.kernel_seconds = result_.kernel_seconds.value_or(0) + computed.seconds;
+    for (const std::string& kernel : computed.kernels) {
+      if (std::ranges::count(result_.kernels, kernel) == 0) result_.kernels.push_back(kernel);
+    }
+    if (node.kind != Node::Kind::operation) return computed.outputs;
+    for (int i = 0; i < std::ssize(node.outputs) && i < std::ssize(computed.outputs); ++i) {
+      const bool is_result = std::ranges::count(model_.graph.outputs, node.outputs[i], &Port::slot) > 0;
+      if (is_result && !call.node_shape) makers_.insert_or_assign(node.outputs[i], Maker{call, i});
+    }
+    return computed.outputs;
+  }
+
+  [[nodiscard]] const Maker* maker_of(Slot slot) const {
+    return makers_.contains(slot) ? &makers_.at(slot) : nullptr;
+  }
+
+ private:
+  const Model& model_;
+  Placement placement_;
+  const TuningStore& tuning_;
+  CaseResult& result_;
+  std::map<Slot, Maker> makers_;
+};
+
+Comparison judge_output(const Value& actual, const Tensor& golden, const WholeRun::Maker* maker,
+                        StatedTolerance stated) {
+  stated.least = onnx_tolerance;
+  if (maker != nullptr)
+    return Check(maker->call.operation, maker->call.inputs, {stated})
+        .against_golden(maker->output, actual, golden);
+  Tolerance defaults = default_tolerance(golden.dtype(), 1);
+  if (is_float(golden.dtype()))
+    defaults = {std::max(defaults.atol, onnx_tolerance.atol), std::max(defaults.rtol, onnx_tolerance.rtol)};
+  return compare(actual.reader(), golden, stated.or_defaults(defaults));
+}
+
+}  // namespace
+
+std::vector<FolderCase> find_folder_cases(const fs::path& path) {
+  std::vector<FolderCase> cases;
+  std::vector<fs::path> below = folders_in(path);
+  if (std::error_code error; !fs::exists(path / "model.onnx", error)) {
+    for (const fs::path& folder : below)
+      std::ranges::move(find_folder_cases(folder), std::back_inserter(cases));
+    return cases;
+  }
+  std::erase_if(below,
+                [](const fs::path& set) { return !set.filename().string().starts_with("test_data_set_"); });
+  const std::string name = (fs::absolute(path) / "").lexically_normal().parent_path().filename().string();
+  for (const fs::path& set : below)
+    cases.push_back({below.size() == 1 ? name : name + "/" + set.filename().string(), path, set});
+  return cases;
+}
+
+struct FolderRunner::Loaded {
+  Model model;
+  ModelInputs inputs;
+  std::vector<ModelInputs::Input> goldens;
+
+  explicit Loaded(const FolderCase& test) : model(load_model(test.folder / "model.onnx")) {
+    require_no_obstacles(model);
+    std::vector<Port> ports = model.required_inputs();
+    const std::size_t required = ports.size();
+    std::ranges::copy_if(model.graph.inputs, std::back_inserter(ports),
+                         [&](const Port& port) { return model.values[port.slot].initializer.has_value(); });
+    inputs.inputs = open_numbered(test.data_set, "input", ports);
+    for (const ModelInputs::Input& input : inputs.inputs) require_match(input.port, input.source);
+    for (const Port& port : std::span(ports).first(required)) {
+      if (std::ranges::count(inputs.inputs, port.slot, [](const auto& input) { return input.port.slot; }) ==
+          0)
+        throw bad_input("{} has no file for the input '{}'", test.data_set.string(),
+                        printable(port.name, 200));
+    }
+    goldens = open_numbered(test.data_set, "output", model.graph.outputs);
+    if (goldens.size() < std::max<std::size_t>(model.graph.outputs.size(), 1))
+      throw bad_input("{} has no output_{}.pb", test.data_set.string(), goldens.size());
+  }
+};
+
+FolderRunner::FolderRunner(Devices& devices, const std::vector<std::string>& device_names,
+                           GoldenOptions options)
+    : options_(std::move(options)),
+      sessions_({.on_note = options_.on_note}),
+      targets_(devices.find_all(device_names)),
+      host_(devices.report(Backend::ref).targets.front()) {
+  if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
+}
+
+void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult& result) {
+  const Model& model = loaded.model;
+  if (model.graph.nodes.size() == 1 && model.graph.nodes[0].schema != nullptr)
+    result.op = model.graph.nodes[0].schema->name;
+  Spool spool(INT64_MAX);
+  Walk walk = start_walk(model, loaded.inputs, spool);
+  WholeRun run(model, {sessions_.on(target), sessions_.on(host_)}, options_.tuning, result);
+  walk.run(run);
+  result.on_host = result.kernels.empty();
+  result.closeness.emplace();
+  for (const ModelInputs::Input& output : loaded.goldens) {
+    const Value actual = walk.value(output.port.slot).value();
+    const Tensor golden = output.source.load();
+    const WholeRun::Maker* maker = run.maker_of(output.port.slot);
+    *result.closeness += closeness_of(actual.reader(), golden);
+    const Comparison comparison = judge_output(actual, golden, maker, options_.tolerance);
+    if (comparison.match()) continue;
+    result.status = CaseStatus::failed;
+    result.message += fmt::format("{}output '{}': {}", result.message.empty() ? "" : "\n",
+                                  printable(output.port.name, 200), comparison_text(comparison));
+    if (failures_ && maker != nullptr && maker->output == 0)
+      save_failure(*failures_, result, maker->call, options_.tolerance, {actual}, {golden});
+  }
+}
+
+std::vector<CaseResult> FolderRunner::run(const FolderCase& test) {
+  std::vector<CaseResult> results;
+  std::optional<Loaded> loaded;
+  for (const Target& target : targets_) {
+    const Stopwatch watch;
+    CaseResult& result = results.emplace_back(CaseResult{test.name, test.folder, target.info});
+    try {
+      if (!loaded) loaded.emplace(test);
+      run_on(target, *loaded, result);
+    } catch (const Error& error) {
+      result.status = status_for(error.code());
+      result.message = error.what();
+      if (!loaded && error.code() == ExitCode::bad_input) met_bad_input_ = true;
+    }
+    result.seconds = watch.seconds();
+  }
+  return results;
+}
+
+}  // namespace tensorop

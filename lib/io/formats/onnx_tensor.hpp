@@ -1,0 +1,54 @@
+#pragma once
+
+// ONNX's TensorProto: alone in a .pb file, or inside a model.
+
+#include <map>
+#include <optional>
+
+#include "io/files/mapped_file.hpp"
+#include "io/formats/archive.hpp"
+
+namespace tensorop {
+
+/// Nothing for a type that is out of scope.
+std::optional<DType> from_onnx_type(std::int64_t number);
+/// ONNX's own name, such as "FLOAT8E4M3FN".
+std::string onnx_type_name(std::int64_t number);
+
+struct OnnxTensor {
+  std::string key;  ///< The name that it gives itself.
+  TensorSource source;
+  std::string unsupported;  ///< Its type, if that is out of scope. `source` then has only a name.
+};
+
+/// A file in ONNX's format, with the files of external data beside it.
+class OnnxFile {
+ public:
+  explicit OnnxFile(std::shared_ptr<InputFile> file);
+
+  [[nodiscard]] const std::string& name() const { return mapped_->name(); }
+  [[nodiscard]] std::string_view bytes() const { return mapped_->bytes(); }
+  /// This file, and those that its tensors have named so far.
+  [[nodiscard]] std::vector<std::filesystem::path> files() const;
+
+  /// Checks a message's sizes against the data that is there, and allocates nothing. `what` names it.
+  OnnxTensor tensor(std::string_view message, const std::string& what);
+  OnnxTensor sparse_tensor(std::string_view message, const std::string& what);
+
+ private:
+  struct Header;
+  TensorSource external_data(TensorSource source, const Header& header);
+  std::shared_ptr<InputFile> open_beside(std::string_view location, const std::string& what);
+
+  std::shared_ptr<const MappedFile> mapped_;
+  std::map<std::filesystem::path, std::shared_ptr<InputFile>> external_;
+};
+
+/// The name in a TensorProto, or in a SparseTensorProto.
+std::string_view onnx_tensor_key(std::string_view message, bool sparse, std::string_view what);
+
+TensorSource open_onnx_tensor(const std::shared_ptr<InputFile>& file);
+/// The initialisers of a model's main graph.
+Archive open_onnx_initializers(const std::shared_ptr<InputFile>& file);
+
+}  // namespace tensorop

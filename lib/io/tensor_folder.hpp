@@ -1,0 +1,17 @@
+#pragma once
+
+// A folder as an archive: one file for each tensor.
+
+#include "io/source.hpp"
+
+namespace tensorop {
+
+/// The file for a tensor of any name. It stays inside its folder, since "/", a leading "." and "%" itself are
+/// written as in a URL: "%2Fconv%2Fout.npy".
+std::string member_file_name(std::string_view key);
+
+/// The .npy and .pb files, under the names that member_file_name was given. One in a folder below has a "/"
+/// in its name.
+SourceListing list_folder(const std::filesystem::path& folder);
+
+}  // namespace tensorop

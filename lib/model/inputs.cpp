@@ -1,0 +1,226 @@
+#include "model/inputs.hpp"
+
+#include <fmt/format.h>
+
+#include <set>
+
+#include "io/tensor_folder.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+std::string input_list(const std::vector<Port>& ports) {
+  std::vector<std::string> entries;
+  for (const Port& port : ports)
+    entries.push_back(fmt::format("'{}' ({})", printable(port.name, 200), describe(port)));
+  return entries.empty() ? "none" : fmt::format("{}", fmt::join(entries, ", "));
+}
+
+class InputBinder {
+ public:
+  InputBinder(const Model& model, const InputRequest& request)
+      : model_(model), request_(request), required_(model.required_inputs()) {}
+
+  ModelInputs bind() {
+    if (std::ranges::count(request_.tensors, "-") > 1)
+      throw bad_input("standard input ('-') can be read only once");
+    take_arguments();
+    if (!request_.archive.empty()) {
+      if (take_members(open_named_tensors(request_.archive, result_.files), model_.graph.inputs) == 0) {
+        throw bad_input("--inputs {} has no member that is named as one of the missing inputs: {}",
+                        request_.archive, input_list(missing()));
+      }
+    }
+    if (request_.dumped != nullptr) take_members(*request_.dumped, model_.graph.inputs);
+    if (!request_.may_draw && !missing().empty())
+      throw bad_input("{} needs a tensor for {}", model_.path, input_list(missing()));
+    learn_extents();
+    draw_missing();
+    for (const Port& port : model_.graph.inputs) {
+      if (sources_.contains(port.slot))
+        result_.inputs.push_back({port, sources_.at(port.slot), drawn_.contains(port.slot)});
+    }
+    return std::move(result_);
+  }
+
+ private:
+  [[nodiscard]] std::vector<Port> missing() const {
+    std::vector<Port> ports = required_;
+    std::erase_if(ports, [&](const Port& port) { return sources_.contains(port.slot); });
+    return ports;
+  }
+
+  // As for an operator, rand: draws by the input's place.
+  TensorSource open(const std::string& text, const Port& port) {
+    if (const auto file = source_file(text)) result_.files.push_back(*file);
+    const auto place = std::ranges::find(required_, port.slot, &Port::slot) - required_.begin();
+    return open_source(text,
+                       {.seed = request_.seed, .position = static_cast<int>(place), .archives = &archives_});
+  }
+
+  void take(const Port& port, TensorSource source) {
+    require_match(port, source);
+    if (!sources_.try_emplace(port.slot, std::move(source)).second)
+      throw bad_input("the input '{}' is given twice", printable(port.name, 200));
+  }
+
+  void take_arguments() {
+    std::vector<std::string> unnamed;
+    for (const std::string& text : request_.tensors) {
+      const auto named = split_named(model_, text);
+      const auto port = std::ranges::find(model_.graph.inputs, named ? named->first : no_slot, &Port::slot);
+      if (port != model_.graph.inputs.end()) {
+        take(*port, open(named->second, *port));
+        continue;
+      }
+      const auto file = source_file(text);
+      std::error_code error;
+      if (const std::size_t equals = text.find('=');
+          equals != std::string::npos && file && !exists(*file, error)) {
+        throw bad_input("{} has no input '{}'; its inputs are {}", model_.path,
+                        printable(text.substr(0, equals), 200), input_list(required_));
+      }
+      unnamed.push_back(text);
+    }
+    const std::vector<Port> ports = missing();
+    if (unnamed.size() > ports.size()) {
+      throw bad_input("{} tensors are given, but the inputs of {} are {}", request_.tensors.size(),
+                      model_.path, input_list(required_));
+    }
+    for (std::size_t i = 0; i < unnamed.size(); ++i) take(ports[i], open(unnamed[i], ports[i]));
+  }
+
+  int take_members(const NamedSources& members, const std::vector<Port>& ports) {
+    int found = 0;
+    for (const Port& port : ports) {
+      if (!members.contains(port.name)) continue;
+      ++found;
+      if (!sources_.contains(port.slot)) take(port, members.at(port.name));
+    }
+    return found;
+  }
+
+  // A symbol that a given input fixes holds for the drawn ones too.
+  void learn_extents() {
+    std::set<std::string> symbols;
+    for (const Port& port : required_) {
+      for (std::size_t axis = 0; port.shape && axis < port.shape->size(); ++axis) {
+        const std::string& symbol = (*port.shape)[axis].symbol;
+        if (symbol.empty()) continue;
+        symbols.insert(symbol);
+        if (!sources_.contains(port.slot)) continue;
+        const std::int64_t extent = sources_.at(port.slot).info.shape[axis];
+        extents_.try_emplace(symbol, extent);
+        if (request_.dims.contains(symbol) && request_.dims.at(symbol) != extent) {
+          throw bad_input("--dim {}={} contradicts the input '{}', which is {}", printable(symbol),
+                          request_.dims.at(symbol), printable(port.name, 200),
+                          describe(sources_.at(port.slot).info));
+        }
+      }
+    }
+    for (const auto& [symbol, extent] : request_.dims) {
+      if (!symbols.contains(symbol)) {
+        throw bad_input("--dim names '{}', which is no symbolic extent of an input: {}", printable(symbol),
+                        input_list(required_));
+      }
+      extents_[symbol] = extent;
+    }
+  }
+
+  void draw_missing() {
+    std::vector<std::string> drawn;
+    std::set<std::string> assumed;
+    for (const Port& port : missing()) {
+      if (!port.unsupported.empty()) continue;
+      if (!port.dtype || !port.shape)
+        throw bad_input("{} does not say enough to draw {}; give a tensor", model_.path, input_list({port}));
+      TensorInfo info{*port.dtype};
+      for (const DeclaredExtent& extent : *port.shape) {
+        const bool known = extent.size || extents_.contains(extent.symbol);
+        info.shape.push_back(extent.size ? *extent.size : known ? extents_[extent.symbol] : 1);
+        if (known) continue;
+        assumed.insert(extent.symbol.empty()
+                           ? fmt::format("axis {} of '{}'", info.rank() - 1, printable(port.name))
+                           : printable(extent.symbol));
+      }
+      check_shape(info, fmt::format("the input '{}'", printable(port.name, 200)));
+      const std::string_view range = info.dtype == DType::boolean ? ""
+                                     : is_float(info.dtype)       ? ":-1..1"
+                                                                  : ":0..1";
+      const std::string text =
+          fmt::format("rand:{}:{}{}", name_of(info.dtype), format_shape(info.shape), range);
+      take(port, open(text, port));
+      drawn_.insert(port.slot);
+      drawn.push_back(fmt::format("{}={}", printable(port.name, 200), text));
+    }
+    if (!drawn.empty())
+      result_.notes.push_back(
+          fmt::format("inputs drawn from --seed {}: {}", request_.seed, fmt::join(drawn, " ")));
+    if (!assumed.empty()) {
+      result_.notes.push_back(
+          fmt::format("taking 1 for {}; --dim NAME=N sets a symbolic extent", fmt::join(assumed, ", ")));
+    }
+  }
+
+  const Model& model_;
+  const InputRequest& request_;
+  std::vector<Port> required_;
+  ArchiveCache archives_;
+  std::map<Slot, TensorSource> sources_;
+  std::set<Slot> drawn_;
+  std::map<std::string, std::int64_t> extents_;
+  ModelInputs result_;
+};
+
+}  // namespace
+
+NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files) {
+  std::error_code error;
+  const bool is_folder = std::filesystem::is_directory(path, error);
+  const SourceListing listing = is_folder ? list_folder(path) : list_sources(path);
+  if (listing.archive_format.empty())
+    throw bad_input("{} is a single tensor; wanted an archive or a folder of named ones", path);
+  files.emplace_back(path);
+  NamedSources sources;
+  for (const SourceListing::Entry& entry : listing.entries) {
+    if (!entry.source) throw bad_input("{}", entry.error);
+    sources[entry.key] = *entry.source;
+    if (is_folder) files.emplace_back(entry.source->name);
+  }
+  return sources;
+}
+
+std::optional<std::pair<Slot, std::string>> split_named(const Model& model, const std::string& text) {
+  // A name may hold an equals sign too.
+  for (auto equals = text.find('='); equals != std::string::npos; equals = text.find('=', equals + 1)) {
+    if (const auto found = model.slots.find(text.substr(0, equals)); found != model.slots.end())
+      return std::pair(found->second, text.substr(equals + 1));
+  }
+  return std::nullopt;
+}
+
+void require_match(const Port& port, const TensorSource& source) {
+  const TensorInfo& info = source.info;
+  const auto fits = [](const DeclaredExtent& extent, std::int64_t size) {
+    return extent.size.value_or(size) == size;
+  };
+  if (port.dtype.value_or(info.dtype) == info.dtype &&
+      (!port.shape || std::ranges::equal(*port.shape, info.shape, fits)))
+    return;
+  throw bad_input("{} is {}, but the model's input '{}' is {}", source.name, describe(info),
+                  printable(port.name, 200), describe(port));
+}
+
+ModelInputs open_inputs(const Model& model, const InputRequest& request) {
+  return InputBinder(model, request).bind();
+}
+
+Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool) {
+  Walk walk(model, spool);
+  for (const ModelInputs::Input& input : inputs.inputs)
+    walk.set_input(input.port.slot, open_reader(input.source, spool));
+  return walk;
+}
+
+}  // namespace tensorop

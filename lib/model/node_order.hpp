@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/model.hpp"
+
+namespace tensorop {
+
+/// Puts each node after those that feed it, keeping the file's order where that does, and sets `last_uses`.
+/// `own` are the slots that the graph defines. Returns the others that it reads. Refuses a cycle.
+std::vector<Slot> order_nodes(Graph& graph, const std::vector<Slot>& own,
+                              const std::vector<ModelValue>& values);
+
+}  // namespace tensorop

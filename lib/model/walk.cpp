@@ -1,0 +1,93 @@
+#include "model/walk.hpp"
+
+#include "model/control_flow.hpp"
+#include "tensor/text.hpp"
+
+namespace tensorop {
+
+Error naming_node(const Error& error, const Node& node) {
+  return {error.code(), fmt::format("{}: {}", describe(node), error.what())};
+}
+
+void Visitor::fail(const Node& node, const Error& error) {
+  throw naming_node(error, node);
+}
+
+const std::optional<Held>& Walk::held(Slot slot) {
+  const ModelValue& value = model_->values[slot];
+  if (!held_[slot] && value.initializer && value.unsupported.empty())
+    held_[slot] = Held{open_reader(*value.initializer, *spool_), true};
+  return held_[slot];
+}
+
+std::optional<Value> Walk::value(Slot slot) {
+  const std::optional<Held>& found = held(slot);
+  return found ? std::optional(found->value) : std::nullopt;
+}
+
+std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
+  if (!node.obstacle.empty()) throw unsupported("tensorop does not have {}", node.obstacle);
+  if (node.kind == Node::Kind::constant) {
+    if (const auto kept = constants_.find(&node); kept != constants_.end()) return {kept->second};
+    const Held constant{open_reader(node.tensors.at("value"), *spool_), true};
+    if (node.in_subgraph) constants_.emplace(&node, constant);
+    return {constant};
+  }
+  std::vector<Held> inputs;
+  for (const Slot slot : node.inputs) {
+    if (slot != no_slot && !held(slot)) return {};
+    inputs.push_back(slot == no_slot ? Held{Tensor(TensorInfo::none()), true} : *held_[slot]);
+  }
+  if (node.kind != Node::Kind::operation) return ControlFlow(*this, node, visitor).run(inputs);
+
+  const std::optional<Call> call = call_of(node, inputs);
+  if (!call) return {};
+  std::vector<Held> outputs;
+  for (const Value& value : visitor.compute(node, *call))
+    outputs.push_back(
+        {call->node_shape && outputs.empty() ? value.reshaped(*call->node_shape) : value, call->constant});
+  return outputs;
+}
+
+void Walk::run_node(const Node& node, Visitor& visitor) {
+  visitor.start(node);
+  std::vector<Held> made;
+  try {
+    made = outputs_of(node, visitor);
+  } catch (const Error& error) {
+    visitor.fail(node, error);
+  }
+  NodeOutputs outputs(node.outputs.size());
+  for (std::size_t i = 0; i < std::min(made.size(), outputs.size()); ++i) outputs[i] = made[i].value;
+  visitor.finish(node, outputs);
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] == no_slot) continue;
+    held_[node.outputs[i]].reset();
+    if (outputs[i]) held_[node.outputs[i]] = Held{*outputs[i], i < made.size() && made[i].constant};
+  }
+  for (const Slot slot : node.last_uses) held_[slot].reset();
+}
+
+std::optional<std::vector<Held>> Walk::run_graph(const Graph& graph, std::span<const Held> inputs,
+                                                 Visitor& visitor) {
+  for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
+    const Port& port = graph.inputs[i];
+    if (i < inputs.size()) held_[port.slot] = inputs[i];
+    if (!held(port.slot))
+      throw bad_input("nothing feeds its subgraph's input '{}'", printable(port.name, 200));
+  }
+  for (const Node& node : graph.nodes) run_node(node, visitor);
+  std::vector<Held> outputs;
+  for (const Port& port : graph.outputs) {
+    if (!held(port.slot)) return std::nullopt;
+    outputs.push_back(*held_[port.slot]);
+  }
+  for (const Node& node : graph.nodes) {
+    for (const Slot slot : node.outputs) {
+      if (slot != no_slot) held_[slot].reset();
+    }
+  }
+  return outputs;
+}
+
+}  // namespace tensorop

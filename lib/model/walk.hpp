@@ -1,0 +1,65 @@
+#pragma once
+
+#include "model/call.hpp"
+
+namespace tensorop {
+
+/// One for each of a node's outputs; nothing where it could not be made.
+using NodeOutputs = std::vector<std::optional<Value>>;
+
+/// What is done with a model's nodes: running them on a device, testing or timing each.
+class Visitor {
+ public:
+  virtual ~Visitor() = default;
+
+  /// The outputs of one of a node's calls; none if they cannot be had. A Loop or a Scan makes many calls, and
+  /// a Constant or an If none.
+  virtual std::vector<Value> compute(const Node& node, const Call& call) = 0;
+  /// Whether to go into a Loop or a Scan. If not, its outputs are missing.
+  [[nodiscard]] virtual bool repeats() const { return true; }
+  virtual void start(const Node& /*node*/) {}
+  /// The walk goes on without the node's outputs, unless this throws. By default it does, naming the node.
+  virtual void fail(const Node& node, const Error& error);
+  /// After every node, also one that failed or lacked an input. It may replace the outputs.
+  virtual void finish(const Node& /*node*/, NodeOutputs& /*outputs*/) {}
+};
+
+/// The same error, after the node's name.
+Error naming_node(const Error& error, const Node& node);
+
+/// A model's values, as its nodes make them and until their last use. A copy goes on from the same node.
+class Walk {
+ public:
+  /// `spool` takes the initialisers that have to be unpacked. It and the model must outlive the walk.
+  Walk(const Model& model, Spool& spool) : model_(&model), spool_(&spool), held_(model.values.size()) {}
+
+  void set_input(Slot slot, Value value) { held_[slot] = Held{std::move(value)}; }
+  /// Nothing for a value that is not made yet, could not be, or has had its last use.
+  std::optional<Value> value(Slot slot);
+
+  [[nodiscard]] bool finished() const { return next_ == model_->graph.nodes.size(); }
+  /// Runs the main graph's next node.
+  void step(Visitor& visitor) { run_node(model_->graph.nodes[next_++], visitor); }
+  void run(Visitor& visitor) {
+    while (!finished()) step(visitor);
+  }
+
+ private:
+  friend class ControlFlow;
+
+  const std::optional<Held>& held(Slot slot);
+  /// None if the node's outputs cannot be had.
+  std::vector<Held> outputs_of(const Node& node, Visitor& visitor);
+  void run_node(const Node& node, Visitor& visitor);
+  /// Nothing if an output could not be made.
+  std::optional<std::vector<Held>> run_graph(const Graph& graph, std::span<const Held> inputs,
+                                             Visitor& visitor);
+
+  const Model* model_;
+  Spool* spool_;
+  std::vector<std::optional<Held>> held_;
+  std::map<const Node*, Held> constants_;  // Of subgraphs, so that a loop uploads them once.
+  std::size_t next_ = 0;
+};
+
+}  // namespace tensorop
