@@ -58,7 +58,10 @@ void add_rows(Table& table, const Console& console, const DeviceInfo& device) {
   table.add({"", "driver: " + device.driver});
   table.add({"", memory});
   table.add({"", groups});
-  table.add({"", fmt::format("64-bit arithmetic: integers {}, floats {}", limits.int64 ? "yes" : "no",
+  table.add({"", fmt::format("64-bit arithmetic: integers {}, floats {}",
+                             limits.int64                      ? "yes"
+                             : computes_in(limits, DType::i64) ? "in pairs of words"
+                                                               : "no",
                              limits.float64 ? "yes" : "no")});
 }
 

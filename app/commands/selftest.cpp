@@ -96,9 +96,9 @@ void print_summary(const Console& console, const DeviceResults& device) {
   console.line(fmt::format("kernels that passed: {}", fmt::join(kernels_that_passed(device), ", ")));
   if (!device.left_out.empty()) {
     const Limits& limits = device.device.limits;
-    console.line(fmt::format("{} left out: they need {}kernels for another kind of device",
-                             device.left_out.size(),
-                             limits.int64 && limits.float64 ? "" : "64-bit arithmetic, or "));
+    console.line(
+        fmt::format("{} left out: they need {}kernels for another kind of device", device.left_out.size(),
+                    computes_in(limits, DType::i64) && limits.float64 ? "" : "64-bit arithmetic, or "));
   }
   console.line(fmt::format("{} passed, {} failed, {} unsupported", device.count(CaseStatus::passed),
                            device.count(CaseStatus::failed), device.count(CaseStatus::unsupported)));

@@ -4,6 +4,7 @@
 // From the host:
 //   GROUP_SIZE                      the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
+//   WORD_PAIRS                      defined if an element has 64 bits
 
 // Loops with constant bounds index arrays that must stay in registers. Other drivers ignore the pragma.
 #pragma optionNV(unroll all)
@@ -61,7 +62,11 @@ bool within(int position, int extent) {
 #define LANE_SHIFT(bytes) ((bytes) == 1 ? 4 : (bytes) == 2 ? 3 : (bytes) == 4 ? 2 : 1)
 
 // One element as stored, zero-extended.
+#ifdef WORD_PAIRS
+#define Bits uvec2
+#else
 #define Bits uint
+#endif
 
 // A chunk is 1, 2, 4, 8 or 16 aligned bytes, held at the start of a uvec4. A buffer is an array of units,
 // which are chunks, or words where chunks are smaller. Sizes and lanes are constants at every call, so the
@@ -100,17 +105,30 @@ uint word_of(uvec4 chunk, int word) {
   return word == 0 ? chunk.x : word == 1 ? chunk.y : word == 2 ? chunk.z : chunk.w;
 }
 
-Bits element(uvec4 chunk, int lane, int bytes) {
+uint element_word(uvec4 chunk, int lane, int bytes) {
   return (word_of(chunk, unit_of(lane, bytes)) >> bit_in_unit(lane, bytes)) & low_bytes(bytes);
 }
 
 // The chunk with an element put into a lane that was zero.
-uvec4 with_element(uvec4 chunk, int lane, int bytes, Bits bits) {
+uvec4 with_element(uvec4 chunk, int lane, int bytes, uint bits) {
   uint placed = bits << bit_in_unit(lane, bytes);
   int word = unit_of(lane, bytes);
   return chunk | uvec4(word == 0 ? placed : 0u, word == 1 ? placed : 0u, word == 2 ? placed : 0u,
                        word == 3 ? placed : 0u);
 }
+
+#ifdef WORD_PAIRS
+Bits element(uvec4 chunk, int lane, int bytes) {
+  return bytes < 8 ? uvec2(element_word(chunk, lane, bytes), 0u) : lane == 0 ? chunk.xy : chunk.zw;
+}
+
+uvec4 with_element(uvec4 chunk, int lane, int bytes, Bits bits) {
+  if (bytes < 8) return with_element(chunk, lane, bytes, bits.x);
+  return lane == 0 ? uvec4(bits, chunk.zw) : uvec4(chunk.xy, bits);
+}
+#else
+#define element element_word
+#endif
 
 // What follows has a twin of the same name in OpenCL C or cl/common/prelude.cl, so that one formula serves
 // both languages.

@@ -37,12 +37,13 @@ int rounded_mean(uint wrapped_sum, float estimate, int count) {
 }
 
 // Truncates. The sign is hidden from the compiler, since NVIDIA's gets -(-a / b) of unsigned integers wrong.
-Bits signed_quotient(Bits dividend, Bits divisor) {
-  Bits negative = uint(int(dividend) >> 31) ^ unknown_zero;
+uint signed_quotient(uint dividend, uint divisor) {
+  uint negative = uint(int(dividend) >> 31) ^ unknown_zero;
   return ((((dividend ^ negative) - negative) / divisor) ^ negative) - negative;
 }
 
 #include "statistics.glsl"
+#include "word_pairs.glsl"
 
 Acc lift(Bits bits, int position) {
   return LIFT(bits, position);

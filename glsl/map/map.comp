@@ -17,6 +17,7 @@
 #include "exponentials.glsl"
 #include "logarithms.glsl"
 #include "trigonometry.glsl"
+#include "pair_arithmetic.glsl"
 #include "output.glsl"
 
 #define DENSE 0     // It has the output's shape.
@@ -79,8 +80,8 @@ uvec4 fetch(int operand, int chunk) {
   int left_in_row = (over_extent(RANK - 1, first) + 1) * arg_extent(RANK - 1) - first;
   uvec4 gathered = uvec4(0u);
   if (ACCESS(operand) == TWO_ROWS && !VARIES(operand, RANK - 1)) {
-    Bits early = load_chunk(operand, start, bytes).x;
-    Bits late = load_chunk(operand, end, bytes).x;
+    Bits early = Bits(load_chunk(operand, start, bytes));
+    Bits late = Bits(load_chunk(operand, end, bytes));
     for (int i = 0; i < OUTPUT_LANES; ++i) gathered = with_element(gathered, i, bytes, i < left_in_row ? early : late);
     return gathered;
   }
@@ -90,7 +91,7 @@ uvec4 fetch(int operand, int chunk) {
                  : ACCESS(operand) == GATHER ? locate(operand, first + lane)
                  : lane < left_in_row        ? start + lane
                                              : end - (last_lane - lane);
-    gathered = with_element(gathered, i, bytes, load_chunk(operand, offset, bytes).x);
+    gathered = with_element(gathered, i, bytes, Bits(load_chunk(operand, offset, bytes)));
   }
   return gathered;
 }
@@ -107,7 +108,7 @@ void main() {
   for (int i = 0; i < CHUNKS; ++i) {
     uvec4 result = uvec4(0u);
     for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-      Bits bits[3] = uint[](0u, 0u, 0u);
+      Bits bits[3] = Bits[](Bits(0u), Bits(0u), Bits(0u));
       for (int operand = 0; operand < INPUTS; ++operand) {
         bits[operand] = element(operands[i * 3 + operand], lane, INPUT_BYTES(operand));
       }

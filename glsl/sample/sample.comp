@@ -16,6 +16,7 @@
 
 #include "input.glsl"
 #include "output.glsl"
+#include "word_pairs.glsl"
 
 layout(std430, binding = 2) readonly restrict buffer Taps {
   ivec4 taps[];

@@ -69,7 +69,7 @@ void main() {
     Acc values[REACH_Y];
     for (int i = 0; i < REACH_Y; ++i) {
       // Loading in any case keeps the loads out of branches, and so in flight together.
-      Bits bits = load_chunk(top + clamp(y + i, 0, arg_input(Y) - 1) * arg_input(X)).x;
+      Bits bits = Bits(load_chunk(top + clamp(y + i, 0, arg_input(Y) - 1) * arg_input(X)));
       values[i] = lift(within(y + i, arg_input(Y)) ? bits : NEUTRAL, 0);
     }
     Acc reduced[RUN_Y];

@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "tensor/dtype.hpp"
+
 namespace tensorop {
 
 enum class Backend { cl, gles, ref };
@@ -36,6 +38,12 @@ struct Limits {
   bool packed_operands = false;
   Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
 };
+
+/// Whether the kernels can compute in a type there. GLSL holds a 64-bit integer as a pair of words.
+constexpr bool computes_in(const Limits& limits, DType type) {
+  if (size_of(type) < 8) return true;
+  return is_float(type) ? limits.float64 : limits.int64 || limits.language == Backend::gles;
+}
 
 struct DeviceInfo {
   std::string id;  ///< "cl:0", "gles:1", "ref".

@@ -7,6 +7,7 @@
 
 #include "families/map/formula_table.hpp"
 #include "families/map/formulas.hpp"
+#include "families/map/pair_formulas.hpp"
 
 namespace tensorop {
 namespace {
@@ -157,6 +158,7 @@ std::string finish(const MapProblem& problem, const Formula& formula, DType real
 
 void define_formula(const MapProblem& problem, const Limits& limits, LaunchBuilder& launch) {
   const Formula formula = formula_for(problem);
+  if (needs_word_pairs(problem, limits)) return define_pair_formula(problem, formula.name, launch);
   const DType first = problem.inputs.front().dtype;
   const DType real = require_types(problem, formula, limits, launch);
   if (formula.kind == FormulaKind::bits) define_bit_macros(first, launch);

@@ -6,6 +6,7 @@
 #include <numbers>
 
 #include "families/map/formulas.hpp"
+#include "families/reduce/pair_reducers.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
@@ -107,6 +108,7 @@ std::string Levels::inverse_deviation() const {
 ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms, bool can_rescue)
     : type_(type), result_(reducer.result.value_or(type)) {
   definitions_ = {{"NEUTRAL", "0u"}, {"IDENTITY", "lift(NEUTRAL, NOWHERE)"}};
+  if (is_integer(type) && size_of(type) == 8) in_pairs_ = pair_reducer(reducer, type, terms);
   if (reducer.kind <= ReducerKind::arg_min) {
     select(reducer);
   } else if (is_float(type) && is_root_of_squares(reducer)) {
@@ -332,8 +334,9 @@ void ReducerCode::sum_in_range(ReducerKind kind, std::int64_t terms) {
 }
 
 void ReducerCode::define(LaunchBuilder& launch, const Limits& limits) const {
-  selects_ ? launch.require_bits(type_, limits) : launch.require_arithmetic(type_, limits);
-  for (const auto& [name, text] : definitions_) launch.define(name, text);
+  const bool pairs = limits.language == Backend::gles && !in_pairs_.empty();
+  if (!pairs) selects_ ? launch.require_bits(type_, limits) : launch.require_arithmetic(type_, limits);
+  for (const auto& [name, text] : pairs ? in_pairs_ : definitions_) launch.define(name, text);
 }
 
 std::string real_count(DType type, std::int64_t terms) {

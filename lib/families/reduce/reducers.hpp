@@ -41,6 +41,7 @@ class ReducerCode {
   bool selects_ = false;
   int accumulator_bytes_ = 4;
   std::map<std::string, std::string> definitions_;
+  std::map<std::string, std::string> in_pairs_;  // In place of those, for 64-bit integers in GLSL.
 };
 
 /// A kernel's `count` as a divisor of floats, or a constant where `terms` is beyond a kernel's integers.

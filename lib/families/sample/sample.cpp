@@ -92,8 +92,15 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(std::max({problem.image.elements(), lines * columns * channels, problem.taps()}));
 
   LaunchBuilder launch(choice.kernel, choice);
-  launch.require_arithmetic(type, to.limits);
-  launch.define("VALUE(bits)", "to_float(" + value_of(type, "bits") + ")");
+  if (to.limits.language == Backend::gles && is_integer(type) && size_of(type) == 8) {
+    launch.define("WORD_PAIRS", 1);
+    launch.define("VALUE(bits)", is_signed_integer(type)
+                                     ? "pair_float(pair_negative(bits), pair_magnitude(bits), false)"
+                                     : "pair_float(false, bits, false)");
+  } else {
+    launch.require_arithmetic(type, to.limits);
+    launch.define("VALUE(bits)", "to_float(" + value_of(type, "bits") + ")");
+  }
   launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
   launch.define("CHUNKS", item_chunks);
   launch.define("PIXELS", choice["pixels"]);

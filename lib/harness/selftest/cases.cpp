@@ -72,6 +72,8 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"map", "absdiff rand:u8:23x45 rand:u8:45"},
       {"map", "div rand:i32:23x8 rand:i32:23x1:-9..9"},
       {"map", "mul rand:u64:7x1x3 rand:u64:19x1"},
+      {"map", "mod rand:i64:23x8 rand:i64:8:-9000000000..9000000000"},
+      {"map", "cast rand:i64:1031 to=f32"},
       {"map", "sum rand:f16:9x16 rand:f16:16 rand:f16:1 rand:f16:9x16"},
       {"map", "where rand:bool:9x31 rand:f32:9x31 rand:f32:1"},
       {"map", "pow rand:f32:1031:0..9 rand:f32:1031:-4..4"},

@@ -11,7 +11,7 @@
 namespace tensorop {
 
 bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType type) {
-  return size_of(type) == 8 && !schema.only_moves && !(is_float(type) ? limits.float64 : limits.int64);
+  return !schema.only_moves && !computes_in(limits, type);
 }
 
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,

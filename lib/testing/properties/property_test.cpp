@@ -132,17 +132,13 @@ std::string reproduction(const Call& call, const Target& target, const std::stri
                             target.info.id, candidate);
 }
 
-/// Only 64-bit arithmetic may be left out, and only where the device has none.
+/// Only arithmetic in a type that the device lacks may be left out.
 bool may_be_unsupported(const Call& call, const Limits& limits) {
-  if (is_elementwise(find_operator(call.operation.name))) {
-    const bool wide =
-        std::ranges::any_of(call.inputs, [](const Tensor& t) { return size_of(t.dtype()) == 8; }) ||
-        size_of(call.expected[0].dtype()) == 8 || call.operation.params->value("precision", "") == "f64";
-    return wide && call.operation.name != "where" && !(limits.float64 && limits.int64);
-  }
-  const DType type = call.inputs[0].dtype();
-  const bool only_moves = find_operator(call.operation.name).only_moves;
-  return size_of(type) == 8 && !only_moves && !(is_float(type) ? limits.float64 : limits.int64);
+  const Operation& operation = call.operation;
+  if (find_operator(operation.name).only_moves || operation.name == "where") return false;
+  const auto lacked = [&](const TensorInfo& info) { return !computes_in(limits, info.dtype); };
+  return std::ranges::any_of(operation.inputs, lacked) || std::ranges::any_of(operation.outputs, lacked) ||
+         (operation.params->value("precision", "") == "f64" && !limits.float64);
 }
 
 class Checker {
