@@ -2,7 +2,7 @@
 include(GNUInstallDirs)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # To copy and edit, for --kernel-dir.
-install(DIRECTORY cl glsl DESTINATION ${CMAKE_INSTALL_DATADIR}/tensorop)
+install(DIRECTORY cl glsl portable DESTINATION ${CMAKE_INSTALL_DATADIR}/tensorop)
 install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 set(CPACK_GENERATOR DEB TGZ)

@@ -1,8 +1,10 @@
 // Looks for elements that an operator does not take, such as an index outside its axis. A work item goes over
-// every arg_items-th element, and writes the position of the first that is not valid, or else arg_elements.
+// every arg_items-th element of one column, and writes the position of the first that is not valid, or else
+// arg_elements.
 //
 // From the host:
-//   INPUT_BYTES                    2, 4 or 8
+//   INPUT_BYTES                    1, 2, 4 or 8
+//   arg_column, arg_columns        the column, and how many the tensor has
 //   arg_elements, arg_items        how many there are
 //   arg_mask_high, arg_mask_low    the bits that count, with the element at the top of a pair of words
 //   arg_first_high, arg_first_low  the first bits that are not valid, likewise
@@ -17,8 +19,9 @@ layout(std430, binding = 1) readonly restrict buffer Input {
 };
 
 bool is_invalid(int at) {
-  uint high = words[INPUT_BYTES == 8 ? 2 * at + 1 : at / (INPUT_BYTES == 2 ? 2 : 1)];
+  uint high = words[INPUT_BYTES == 8 ? 2 * at + 1 : at / (INPUT_BYTES < 4 ? 4 / INPUT_BYTES : 1)];
   if (INPUT_BYTES == 2) high = high >> (16 * (at & 1)) << 16;
+  if (INPUT_BYTES == 1) high = high >> (8 * (at & 3)) << 24;
   uint low = INPUT_BYTES == 8 ? words[2 * at] & uint(arg_mask_low) : 0u;
   high = (high & uint(arg_mask_high)) - uint(arg_first_high) - uint(low < uint(arg_first_low));
   return high < uint(arg_span_high) ||
@@ -28,7 +31,7 @@ bool is_invalid(int at) {
 void main() {
   int item = global_id();
   if (item >= arg_items) return;
-  int at = item;
-  while (at < arg_elements && !is_invalid(at)) at += arg_items;
+  int at = item * arg_columns + arg_column;
+  while (at < arg_elements && !is_invalid(at)) at += arg_items * arg_columns;
   positions[item] = min(at, arg_elements);
 }

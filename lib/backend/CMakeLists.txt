@@ -3,7 +3,8 @@ tensorop_layer(backend USES io)
 pkg_check_modules(xxhash REQUIRED IMPORTED_TARGET libxxhash)
 target_link_libraries(tensorop_backend PRIVATE PkgConfig::xxhash)
 
-file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cl/* ${PROJECT_SOURCE_DIR}/glsl/*)
+file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cl/* ${PROJECT_SOURCE_DIR}/glsl/*
+     ${PROJECT_SOURCE_DIR}/portable/*)
 set(embed_script ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake)
 add_custom_command(
   OUTPUT embedded_kernels.cpp

@@ -20,7 +20,8 @@ constexpr int max_include_depth = 16;
 // A file's name is unique within its language, so an #include needs no folder.
 fs::path embedded_path(const std::string& language, const std::string& name) {
   for (const std::string_view path : embedded_kernel_paths()) {
-    if (path.starts_with(language + '/') && path.ends_with('/' + name)) return path;
+    const bool serves = path.starts_with(language + '/') || path.starts_with("portable/");
+    if (serves && path.ends_with('/' + name)) return path;
   }
   return fs::path(language) / name;
 }
@@ -38,7 +39,7 @@ std::array<fs::path, 4> places_for(const fs::path& folder, const fs::path& path)
 // Also the likes of "map.cl.txt", which the user may take for a kernel file.
 bool looks_like_a_kernel(const fs::path& path) {
   const std::string name = path.filename().string() + '.';
-  return std::ranges::any_of(std::array{".cl.", ".comp.", ".glsl."}, [&](const char* extension) {
+  return std::ranges::any_of(std::array{".cl.", ".comp.", ".glsl.", ".inc."}, [&](const char* extension) {
     return name.find(extension) != std::string::npos;
   });
 }
@@ -101,7 +102,8 @@ KernelSources::KernelSources(fs::path folder, fs::path dump_folder)
   const auto replaced = [&](std::string_view path) { return users_copy(path).has_value(); };
   if (!folder_.empty() && std::ranges::none_of(embedded_kernel_paths(), replaced)) {
     throw bad_input(
-        "--kernel-dir {}: found {}; wanted a folder with copies of files from tensorop's cl/ or glsl/",
+        "--kernel-dir {}: found {}; wanted a folder with copies of files from tensorop's cl/, glsl/ or "
+        "portable/",
         folder_.string(), fs::is_directory(folder_) ? "no kernel file" : "no such folder");
   }
   std::error_code error;
@@ -165,7 +167,11 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
   const std::string file = kernel.name + (opencl ? ".cl" : ".comp");
   append(backend, opencl ? "prelude.cl" : "prelude.glsl", "", 0, source);
-  append(backend, file, "", 0, source);
+  const std::string portable = kernel.name + ".inc";
+  const bool is_portable = *embedded_path(language_folder(backend), portable).begin() == "portable";
+  if (is_portable) append(backend, opencl ? "portable.cl" : "portable.glsl", "", 0, source);
+  if (is_portable) append(backend, "elements.inc", "", 0, source);
+  append(backend, is_portable ? portable : file, "", 0, source);
   if (!dump_folder_.empty()) dump_program(dump_folder_, file, source.text);
   return source;
 }

@@ -2,13 +2,16 @@
 
 #include <algorithm>
 
+#include "plan/arithmetic.hpp"
+
 namespace tensorop {
 
 std::optional<std::int64_t> first_invalid(const ValidValues& valid, const TensorReader& input) {
   const std::int64_t step = block_bytes / size_of(input.dtype());
   for (std::int64_t first = 0; first < input.elements(); first += step) {
     const Tensor block = input.read({first, std::min(step, input.elements() - first)});
-    for (std::int64_t i = 0; i < block.elements(); ++i) {
+    for (std::int64_t i = modulo(valid.column - first, valid.columns); i < block.elements();
+         i += valid.columns) {
       if (!valid.includes(block.dtype(), block.bits(i))) return first + i;
     }
   }

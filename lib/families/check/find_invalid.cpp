@@ -21,6 +21,8 @@ struct InvalidBits {
 InvalidBits invalid_bits(DType type, const ValidValues& valid) {
   const Bits all = ~Bits{0} >> (64 - 8 * size_of(type));
   if (valid.kind == ValidValues::Kind::finite) return {all >> 1, float_bits(type, INFINITY), all >> 1};
+  if (valid.kind == ValidValues::Kind::below)
+    return {all >> 1, float_bits(type, static_cast<double>(valid.most)), all >> 1};
   if (valid.kind == ValidValues::Kind::not_negative)
     return {all, float_bits(type, -0.0) + 1, float_bits(type, -INFINITY)};
   const auto highest = static_cast<std::int64_t>(highest_of(type));
@@ -36,6 +38,8 @@ InvalidBits invalid_bits(DType type, const ValidValues& valid) {
 bool ValidValues::includes(DType type, Bits bits) const {
   if (kind == Kind::within) return to_signed(type, bits) >= least && to_signed(type, bits) <= most;
   const double value = to_double(type, bits);
+  if (kind == Kind::below)
+    return std::abs(value) < to_double(type, float_bits(type, static_cast<double>(most)));
   return kind == Kind::finite ? std::isfinite(value) : !(value < 0);
 }
 
@@ -46,13 +50,15 @@ std::vector<Choice> choices(const FindInvalidProblem& /*problem*/, const Limits&
 void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& to) {
   const int size = size_of(problem.dtype);
   const InvalidBits invalid = invalid_bits(problem.dtype, problem.valid);
-  const std::int64_t items = divide_up(problem.elements, elements_an_item);
-  require_indexable(problem.elements * divide_up(size, 4) + items);
+  const std::int64_t items = divide_up(problem.elements, elements_an_item * problem.valid.columns);
+  require_indexable(problem.elements * divide_up(size, 4) + items * problem.valid.columns);
 
   LaunchBuilder launch(choice.kernel, choice);
   launch.define("INPUT_BYTES", size);
   launch.argument("elements", problem.elements);
   launch.argument("items", items);
+  launch.argument("column", problem.valid.column);
+  launch.argument("columns", problem.valid.columns);
   // With the element in the high bits of a pair of words, a difference wraps as it does in the type.
   const auto pass = [&](const std::string& name, Bits bits) {
     bits <<= 64 - 8 * size;

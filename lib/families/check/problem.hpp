@@ -10,14 +10,18 @@ namespace tensorop {
 /// The values that an input may hold.
 struct ValidValues {
   enum class Kind {
-    within,        ///< For i32 and i64: from `least` to `most`.
+    within,        ///< For signed integers: from `least` to `most`.
     not_negative,  ///< For floats; -0 and NaN are not.
     finite,
+    below,  ///< For floats: less than `most` in magnitude, once that is rounded to the type.
   };
 
   Kind kind = Kind::within;
   std::int64_t least = 0;
   std::int64_t most = 0;
+  /// It holds for this column of a tensor with that many.
+  std::int64_t column = 0;
+  std::int64_t columns = 1;
 
   [[nodiscard]] bool includes(DType type, Bits bits) const;
 };
