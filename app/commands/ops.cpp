@@ -31,8 +31,9 @@ bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
       .id = std::string(name_of(backend)),
       .backend = backend,
       .limits = {.narrow_stores = opencl, .int64 = opencl, .float64 = opencl, .language = backend}};
-  const OpenRequest request = open_request(
-      {.op = schema.name, .params = schema.example.params, .inputs = schema.example.inputs_for(type)});
+  const OpenRequest request = open_request({.op = schema.name,
+                                            .params = schema.example.params_for(type),
+                                            .inputs = schema.example.inputs_for(type)});
   try {
     planned_kernels(device, request.operation);
     return true;
@@ -53,9 +54,9 @@ std::vector<std::string_view> types_on(Backend backend, const OperatorSchema& sc
 std::string example_command(const OperatorSchema& schema) {
   const bool takes_f32 = std::ranges::count(schema.types, DType::f32) > 0;
   std::string command = "tensorop run " + schema.name;
-  for (const std::string& input : schema.example.inputs_for(takes_f32 ? DType::f32 : schema.types.front()))
-    command += " " + shell_quoted(input);
-  for (const std::string& param : schema.example.params) command += " -p " + shell_quoted(param);
+  const DType type = takes_f32 ? DType::f32 : schema.types.front();
+  for (const std::string& input : schema.example.inputs_for(type)) command += " " + shell_quoted(input);
+  for (const std::string& param : schema.example.params_for(type)) command += " -p " + shell_quoted(param);
   return command;
 }
 

@@ -41,6 +41,7 @@ Json report_json(const RunReport& report) {
             {"dry_run", report.dry_run}};
   for (const TensorInfo& input : operation.inputs) json["inputs"].push_back(tensor_json(input));
   for (const TensorInfo& output : operation.outputs) json["outputs"].push_back(tensor_json(output));
+  if (report.dry_run && operation.has_late_extents) json["upper_bound"] = true;
   if (report.dry_run) return json;
 
   for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;
@@ -76,6 +77,7 @@ std::string call_text(const Operation& operation) {
 std::string output_text(const RunReport& report, std::size_t index) {
   const TensorInfo& info = report.operation.outputs[index];
   std::string text = fmt::format("{} ({})", describe(info), format_bytes(info.bytes()));
+  if (report.dry_run && report.operation.has_late_extents) text += " at most: the shape depends on the data";
   if (index < report.output_paths.size()) {
     const std::string& path = report.output_paths[index];
     return fmt::format("{}, {} {}", text, report.dry_run ? "would go to" : "written to",

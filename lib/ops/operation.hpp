@@ -57,6 +57,9 @@ struct Operation {
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
   std::function<std::vector<reference::Answer>(std::span<const Tensor> inputs)> whole_reference;
 
+  /// The type that OperatorSchema::types lists.
+  [[nodiscard]] DType data_type() const { return (inputs.empty() ? outputs : inputs).front().dtype; }
+
   /// Whether an optional input is given. One that is left out before a later one keeps its place.
   [[nodiscard]] bool has_input(std::size_t index) const {
     return index < inputs.size() && !inputs[index].absent;

@@ -23,8 +23,8 @@ Json default_of(const ParamSchema& param) {
 
 }  // namespace
 
-Params::Params(const OperatorSchema& schema, const Json& given)
-    : schema_(&schema), values_(std::make_shared<Json>(Json::object())) {
+Params::Params(const OperatorSchema& schema, const Json& given, std::uint64_t seed)
+    : schema_(&schema), values_(std::make_shared<Json>(Json::object())), run_seed_(seed) {
   if (!given.is_object() && !given.is_null()) {
     throw bad_input("the parameters are {}; wanted a JSON object", shown(given));
   }
@@ -112,6 +112,18 @@ Bits Params::element(std::string_view name, DType type) const {
                                   highest_of(type), name_of(type)));
   }
   return static_cast<Bits>(*integer) & (UINT64_MAX >> (64 - 8 * size_of(type)));
+}
+
+bool Params::is_written_whole(std::string_view name) const {
+  return value(name).is_number_integer();
+}
+
+std::uint64_t Params::seed() {
+  if (!has("seed")) (*values_)["seed"] = run_seed_;
+  const Json& given = value("seed");
+  if (given.is_number_unsigned()) return given.get<std::uint64_t>();
+  const auto whole = as_integer(given);
+  return whole ? static_cast<std::uint64_t>(*whole) : float_bits(DType::f64, real("seed"));
 }
 
 Shape Params::integers(std::string_view name, Bounds bounds) {

@@ -22,7 +22,7 @@ struct Bounds {
 /// Whatever is wrong with one is thrown as `bad_input`.
 class Params {
  public:
-  Params(const OperatorSchema& schema, const Json& given);
+  Params(const OperatorSchema& schema, const Json& given, std::uint64_t seed = 0);
 
   [[nodiscard]] bool has(std::string_view name) const;
   /// Whether it has a value, and another than its default.
@@ -41,6 +41,11 @@ class Params {
   [[nodiscard]] std::string text(std::string_view name) const;
   [[nodiscard]] Bits element(std::string_view name, DType type) const;
 
+  /// Whether a number was given without a point or an exponent.
+  [[nodiscard]] bool is_written_whole(std::string_view name) const;
+  /// The parameter `seed`, which is filled in from the run's. One that is not whole counts by its bits.
+  std::uint64_t seed();
+
   // These write the full list back, so that two spellings of one call report the same parameters.
 
   /// A list of any length; one number is a list of one.
@@ -58,6 +63,7 @@ class Params {
 
   const OperatorSchema* schema_;
   std::shared_ptr<Json> values_;
+  std::uint64_t run_seed_;
 };
 
 }  // namespace tensorop

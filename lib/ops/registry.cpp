@@ -64,8 +64,8 @@ void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inpu
 }
 
 Operation define(const OperatorSchema& schema, const Json& given, std::span<const TensorInfo> inputs,
-                 std::size_t outputs) {
-  Params params(schema, given);
+                 std::size_t outputs, std::uint64_t seed) {
+  Params params(schema, given, seed);
   while (inputs.size() > required_count(schema.inputs) && inputs.back().absent)
     inputs = inputs.first(inputs.size() - 1);
   check_inputs(schema, inputs);
@@ -98,6 +98,8 @@ const std::vector<OperatorSchema>& all_operators() {
     add({slice_operators, copy_operators, pad_operators, rearranging_operators, reshaping_operators,
          gather_operators},
         &OperatorSchema::only_moves);
+    add({scatter_operators, placing_operators, making_operators, random_operators, ranking_operators});
+    add({filter_operators}, &OperatorSchema::only_moves);
     add({unary_operators, activation_operators, broadcasting_operators, conversion_operators,
          crop_and_resize_operators, resize_operators, reduction_operators, normalization_operators});
     add({matrix_operators, convolution_operators}, &OperatorSchema::matrix_product);
@@ -125,9 +127,9 @@ Json parse_param(const OperatorSchema& schema, std::string_view key, std::string
 }
 
 Operation configure(const OperatorSchema& schema, const Json& params, std::span<const TensorInfo> inputs,
-                    int outputs) {
+                    int outputs, std::uint64_t seed) {
   try {
-    return define(schema, params, inputs, outputs);
+    return define(schema, params, inputs, outputs, seed);
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{}: {}", schema.name, error.what()));
   }

@@ -25,8 +25,8 @@ Json parse_param(const OperatorSchema& schema, std::string_view key, std::string
 /// Validates a call from descriptions alone, and throws `bad_input` where it is not valid.
 /// `params` is an object, or null for none; a list of one number will do for a number.
 /// Inputs that are left out at the end are dropped. `outputs` is how many were named or expected, and 0 asks
-/// for those that are not optional.
+/// for those that are not optional. `seed` is the default of a random operator's parameter of that name.
 Operation configure(const OperatorSchema& schema, const Json& params, std::span<const TensorInfo> inputs,
-                    int outputs = 0);
+                    int outputs = 0, std::uint64_t seed = 0);
 
 }  // namespace tensorop

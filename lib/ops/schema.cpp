@@ -26,14 +26,21 @@ std::string_view name_of(ParamKind kind) {
   return "";
 }
 
-std::vector<std::string> Example::inputs_for(DType type) const {
-  constexpr std::string_view placeholder = "{T}";
-  std::vector<std::string> sources = inputs;
-  for (std::string& source : sources) {
-    const std::size_t at = source.find(placeholder);
-    if (at != std::string::npos) source.replace(at, placeholder.size(), name_of(type));
+static std::vector<std::string> with_type(std::vector<std::string> texts, DType type) {
+  for (std::string& text : texts) {
+    if (const std::size_t at = text.find("{T}"); at != std::string::npos) text.replace(at, 3, name_of(type));
+    if (const std::size_t at = text.find("{U}"); at != std::string::npos)
+      text.replace(at, 3, "u" + std::to_string(8 * size_of(type)));
   }
-  return sources;
+  return texts;
+}
+
+std::vector<std::string> Example::inputs_for(DType type) const {
+  return with_type(inputs, type);
+}
+
+std::vector<std::string> Example::params_for(DType type) const {
+  return with_type(params, type);
 }
 
 }  // namespace tensorop

@@ -60,9 +60,11 @@ struct TensorSchema {
 struct Example {
   /// rand: sources, in which "{T}" stands for any of the operator's types.
   std::vector<std::string> inputs;
-  std::vector<std::string> params;  ///< Each `key=value`, without shell quotes.
+  /// Each `key=value`, without shell quotes. "{T}" is as above, and "{U}" the unsigned type of its size.
+  std::vector<std::string> params;
 
   [[nodiscard]] std::vector<std::string> inputs_for(DType type) const;
+  [[nodiscard]] std::vector<std::string> params_for(DType type) const;
 };
 
 struct OperatorSchema {
@@ -72,7 +74,7 @@ struct OperatorSchema {
   std::vector<TensorSchema> inputs;
   std::vector<TensorSchema> outputs;
   std::vector<ParamSchema> params;
-  std::vector<DType> types;  ///< Of the first input.
+  std::vector<DType> types;  ///< Of the first input; where there is none, of the output, as `dtype`.
   Example example;
   /// Validates what the fields above cannot, and completes an operation that has its name, its inputs and
   /// the right number of outputs.

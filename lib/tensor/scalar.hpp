@@ -15,6 +15,10 @@ double to_double(DType type, Bits bits);
 /// Rounds once, to nearest even, to a float type.
 Bits float_bits(DType type, double value);
 
+inline Bits one_of_type(DType type) {
+  return is_float(type) ? float_bits(type, 1) : 1;
+}
+
 /// The value of an element of a signed integer type.
 constexpr std::int64_t to_signed(DType type, Bits bits) {
   const int unused = 64 - 8 * size_of(type);

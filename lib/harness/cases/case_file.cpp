@@ -8,6 +8,7 @@
 
 #include "harness/cases/input_guard.hpp"
 #include "io/text/json_text.hpp"
+#include "ops/registry.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -92,6 +93,12 @@ class Fields {
   std::string what_;
 };
 
+bool takes_inputs(std::string_view op) {
+  return std::ranges::none_of(all_operators(), [&](const OperatorSchema& schema) {
+    return schema.inputs.empty() && fold_name(schema.name) == fold_name(op);
+  });
+}
+
 void read_case(const Json& object, const std::string& what, Case& result) {
   const std::vector<std::string> keys{"name", "op",  "params", "inputs",  "expect", "rtol",
                                       "atol", "ulp", "seed",   "refused", "xfail",  "comment"};
@@ -102,7 +109,7 @@ void read_case(const Json& object, const std::string& what, Case& result) {
   if (const Json* params = fields.find("params", &Json::is_object, "a JSON object")) {
     result.request.params = {dump_json(*params)};
   }
-  if (!object.contains("inputs")) throw fields.missing("inputs");
+  if (!object.contains("inputs") && takes_inputs(result.request.op)) throw fields.missing("inputs");
   result.request.inputs = fields.sources("inputs");
   result.request.folder = result.file.parent_path();
   result.request.seed = fields.count("seed").value_or(0);

@@ -28,7 +28,7 @@ OpenRequest open_request(const Request& request) {
     infos.push_back(opened.sources.emplace_back(open_input(input, request.context(infos.size()))).info);
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
-  opened.operation = configure(schema, *opened.given_params, infos, request.outputs);
+  opened.operation = configure(schema, *opened.given_params, infos, request.outputs, request.seed);
   opened.sources.resize(opened.operation.inputs.size());
   return opened;
 }

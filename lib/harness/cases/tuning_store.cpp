@@ -36,6 +36,15 @@ Json read_devices(const std::filesystem::path& file) {
   }
 }
 
+/// The first input's shape, or null where there is no input.
+Json first_shape(const Operation& operation) {
+  return operation.inputs.empty() ? Json() : Json(operation.inputs.front().shape);
+}
+
+Json first_shape(const Json& entry) {
+  return entry.at("inputs").empty() ? Json() : entry.at("inputs").at(0).at("shape");
+}
+
 /// Null where there is none. Damaged entries are passed over.
 Json* entry_for(Json& entries, const Operation& operation) {
   if (!entries.is_array()) return nullptr;
@@ -43,8 +52,8 @@ Json* entry_for(Json& entries, const Operation& operation) {
   for (Json& entry : entries) {
     try {
       // Comparing a shape first spares most entries being configured.
-      if (entry.at("inputs").at(0).at("shape") == operation.inputs.front().shape &&
-          entry.at("tuning").is_string() && stored_problem_key(entry) == key) {
+      if (first_shape(entry) == first_shape(operation) && entry.at("tuning").is_string() &&
+          stored_problem_key(entry) == key) {
         return &entry;
       }
     } catch (const Json::exception&) {
@@ -67,7 +76,7 @@ class TuningStore::Index {
       load(file);
     }
     if (groups_.empty()) return "";
-    const auto group = groups_.find({device_key(device), dump_json(operation.inputs.front().shape)});
+    const auto group = groups_.find({device_key(device), dump_json(first_shape(operation))});
     if (group == groups_.end()) return "";
     auto& [unconfigured, tunings] = group->second;
     for (const Json& entry : std::exchange(unconfigured, {})) {
@@ -102,7 +111,7 @@ class TuningStore::Index {
       if (!item.value().is_array()) continue;
       for (Json& entry : item.value()) {
         try {
-          Group& group = groups_[{item.key(), dump_json(entry.at("inputs").at(0).at("shape"))}];
+          Group& group = groups_[{item.key(), dump_json(first_shape(entry))}];
           group.unconfigured.push_back(std::move(entry));
         } catch (const Json::exception&) {
           continue;

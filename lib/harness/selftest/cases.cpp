@@ -148,7 +148,7 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
   std::map<std::pair<std::string, DType>, int> uses;
   for (const SelfTestCase& test : cases) {
     const Operation operation = test.open(0).operation;
-    const DType type = operation.inputs.front().dtype;
+    const DType type = operation.data_type();
     if (size_of(type) < 8) covered.insert(operation.name);
     ++uses[{find_operator(operation.name).group, type}];
   }
@@ -159,7 +159,7 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
     });
     ++uses[{schema.group, type}];
     std::string call = fmt::format("{} {}", schema.name, fmt::join(schema.example.inputs_for(type), " "));
-    for (std::string param : schema.example.params) {
+    for (std::string param : schema.example.params_for(type)) {
       std::erase(param, ' ');
       call += " " + param;
     }

@@ -17,8 +17,7 @@ bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType 
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,
                                                 const Operation& operation) {
   if (device.backend == Backend::ref) return {""};
-  if (lacks_arithmetic(device.limits, find_operator(operation.name), operation.inputs.front().dtype))
-    return {};
+  if (lacks_arithmetic(device.limits, find_operator(operation.name), operation.data_type())) return {};
   std::vector<std::string> candidates = tuning_candidates(device, operation);
   if (candidates.empty()) throw unsupported("it would be run in shards, where no kernel can be forced");
   std::erase_if(candidates, [&](const std::string& candidate) {
@@ -38,7 +37,7 @@ std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, Sessio
   const std::vector<Tensor> inputs = load_inputs(request);
   SelfTestResult result{.outcome = {.name = test.name(), .device = session.device()},
                         .group = find_operator(operation.name).group,
-                        .type = inputs.front().dtype()};
+                        .type = operation.data_type()};
   CaseResult& outcome = result.outcome;
   try {
     const std::vector<std::string> candidates = candidates_with_kernel(test, session.device(), operation);

@@ -8,6 +8,7 @@
 
 #include "io/text/element_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/splitmix.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -15,14 +16,6 @@ namespace {
 
 __extension__ using Wide = __int128;
 __extension__ using UnsignedWide = unsigned __int128;
-
-/// Output `index`, from 0, of SplitMix64 started at `state`.
-constexpr std::uint64_t splitmix(std::uint64_t state, std::uint64_t index) {
-  std::uint64_t z = state + (index + 1) * 0x9e3779b97f4a7c15;
-  z = (z ^ (z >> 30)) * 0xbf58476d1ce4e5b9;
-  z = (z ^ (z >> 27)) * 0x94d049bb133111eb;
-  return z ^ (z >> 31);
-}
 
 /// Where some consecutive elements of the stream with this key go.
 struct Stretch {

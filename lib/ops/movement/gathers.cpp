@@ -3,6 +3,8 @@
 #include "families/gather/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/operators.hpp"
+#include "ops/rules.hpp"
+#include "reference/indexing.hpp"
 #include "reference/rearranging.hpp"
 #include "tensor/error.hpp"
 
@@ -11,19 +13,9 @@ namespace {
 
 // Sets all that the two gathers share, and returns the axis.
 std::size_t check_indices(const Params& params, Operation& operation) {
-  const TensorInfo& data = operation.inputs[0];
-  const DType index_type = operation.inputs[1].dtype;
-  if (index_type != DType::i32 && index_type != DType::i64) {
-    throw bad_input("input 'indices' is {}; wanted i32 or i64", name_of(index_type));
-  }
-  const std::size_t axis = resolve_axis(params, "axis", data);
-  const std::int64_t extent = data.shape[axis];
-  const auto refusal = [=, name = operation.name](std::int64_t position, Bits index) {
-    return bad_input("{}: element {} of 'indices' is {}; wanted {} to {}, since axis {} has the extent {}",
-                     name, position, to_signed(index_type, index), -extent, extent - 1, axis, extent);
-  };
-  operation.position_inputs = {1};
-  operation.preconditions = {{1, {ValidValues::Kind::within, -extent, extent - 1}, refusal}};
+  index_input(operation, 1, "indices");
+  const std::size_t axis = resolve_axis(params, "axis", operation.inputs[0]);
+  require_on_axis(operation, axis);
   return axis;
 }
 
@@ -77,6 +69,44 @@ void define_gather_elements(Params& params, Operation& operation) {
   };
 }
 
+void define_gather_nd(Params& params, Operation& operation) {
+  const TensorInfo& data = operation.inputs[0];
+  const TensorInfo& indices = index_input(operation, 1, "indices");
+  if (data.rank() == 0 || indices.rank() == 0)
+    throw bad_input("the data is {} and the indices {}; wanted at least one axis in each", describe(data),
+                    describe(indices));
+  const std::int64_t batch_axes =
+      params.integer("batch_dims", {0, std::min(data.rank(), indices.rank()) - 1});
+  const std::int64_t depth = indices.shape.back();
+  const auto indexed = data.shape.begin() + batch_axes;
+  if (depth < 1 || depth > data.rank() - batch_axes ||
+      !std::equal(data.shape.begin(), indexed, indices.shape.begin())) {
+    throw bad_input(
+        "the indices are {} and the data {}; wanted the first {} axes equal, and a last axis of 1 to {}",
+        describe(indices), describe(data), batch_axes, data.rank() - batch_axes);
+  }
+  for (std::int64_t i = 0; i < depth; ++i) require_on_axis(operation, batch_axes + i, i, depth);
+  Shape shape(indices.shape.begin(), indices.shape.end() - 1);
+  shape.insert(shape.end(), indexed + depth, data.shape.end());
+  set_gathered_output(operation, shape);
+
+  const AxisSplit split = split_at(data.shape, batch_axes, batch_axes + depth);
+  const std::int64_t tuples = split_at(indices.shape, batch_axes, indices.rank() - 1).length;
+  Lowering lowering;
+  const auto [places, type] = add_tuple_places(lowering, indices, {indexed, indexed + depth});
+  const GatherProblem problem{split.inner * size_of(data.dtype),
+                              split.outer * split.length,
+                              size_of(type),
+                              {{split.outer, split.length, tuples}, {tuples, 0, 1}},
+                              split.length,
+                              1};
+  lowering.steps.push_back({problem, {ValueId::input(0), places}, {ValueId::output(0)}});
+  lower_to_steps(operation, lowering);
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    return reference::gather_nd(inputs[0], inputs[1], batch_axes, shape, range);
+  };
+}
+
 OperatorSchema gathering(std::string name, std::string summary, std::string output, std::string indices,
                          void (*define)(Params&, Operation&)) {
   return {.name = std::move(name),
@@ -94,11 +124,19 @@ OperatorSchema gathering(std::string name, std::string summary, std::string outp
 }  // namespace
 
 std::vector<OperatorSchema> gather_operators() {
+  OperatorSchema by_tuples = gathering("gather_nd", "Picks the slice that each tuple of indices names",
+                                       "The indices' shape without its last axis, then the data's other axes",
+                                       "rand:i64:3x2:0..3", define_gather_nd);
+  by_tuples.inputs[1].help =
+      "i32 or i64, with a tuple along the last axis; a negative one counts from the end";
+  by_tuples.params = {
+      {"batch_dims", ParamKind::integer, "0", "How many first axes the data and the indices share"}};
   return {gathering("gather", "Picks whole slices along an axis, as numpy.take does",
                     "Of the data's shape, with the indices' in place of the axis", "rand:i64:3:0..4",
                     define_gather),
           gathering("gather_elements", "Picks one element for each index, as torch.gather does",
-                    "Of the indices' shape", "rand:i64:3x4:0..4", define_gather_elements)};
+                    "Of the indices' shape", "rand:i64:3x4:0..4", define_gather_elements),
+          by_tuples};
 }
 
 }  // namespace tensorop

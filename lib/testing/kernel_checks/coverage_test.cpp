@@ -18,7 +18,7 @@ namespace {
 std::string files_missed(const DeviceInfo& device) {
   std::set<std::string> missed;
   for (const std::string_view file : embedded_kernel_paths()) {
-    if (file.starts_with(device.backend == Backend::cl ? "cl/" : "glsl/")) missed.emplace(file);
+    if (!file.starts_with(device.backend == Backend::cl ? "glsl/" : "cl/")) missed.emplace(file);
   }
   REQUIRE(!missed.empty());
   // The timer launches this one, and no plan does.
@@ -92,7 +92,7 @@ TEST_CASE(
           reached.insert(variant.name);
       }
       reached.insert(variant.operation.name);
-      reached.emplace(name_of(variant.inputs.front().dtype()));
+      reached.emplace(name_of(variant.operation.data_type()));
     }
   }
   for (const SelfTestCase& test : selftest_cases()) CHECK_MESSAGE(reached.contains(test.name()), test.name());

@@ -119,7 +119,7 @@ std::vector<Variant> example_variants(const DeviceInfo& device) {
       if (lacks_arithmetic(device.limits, schema, type)) continue;
       variants.push_back(default_variant(
           fmt::format("{} in {}", schema.name, name_of(type)), device,
-          open_request({schema.name, schema.example.params, schema.example.inputs_for(type)})));
+          open_request({schema.name, schema.example.params_for(type), schema.example.inputs_for(type)})));
     }
   }
   return variants;

@@ -78,8 +78,9 @@ std::optional<Call> make_call(Request request, Generator& generator) {
 std::string first_changed_bits(const Call& call, const Tensor& actual, const Tensor& expected) {
   const bool may_select_any_nan =
       (call.operation.name.ends_with("max_pool") && call.operation.outputs.size() == 1) ||
-      call.operation.name.starts_with("reduce_");
-  const bool converts = call.inputs[0].dtype() != actual.dtype();
+      call.operation.name.starts_with("reduce_") || call.operation.name == "max_roi_pool" ||
+      call.operation.params->value("reduction", "none") != "none";
+  const bool converts = call.operation.data_type() != actual.dtype();
   for (std::int64_t i = 0; i < actual.elements(); ++i) {
     if (actual.bits(i) == expected.bits(i)) continue;
     if ((may_select_any_nan || converts) && std::isnan(actual.value(i)) && std::isnan(expected.value(i)))
@@ -303,11 +304,12 @@ TEST_CASE(
     for (const DType type : schema.types) {
       INFO(schema.name, " ", std::string(name_of(type)));
       const OpenRequest request =
-          open_request({schema.name, schema.example.params, schema.example.inputs_for(type)});
+          open_request({schema.name, schema.example.params_for(type), schema.example.inputs_for(type)});
       const std::vector<Tensor> inputs = load_inputs(request);
       const Tensor whole = reference_output(request.operation, inputs, 0);
-      const Range range{whole.elements() / 3, whole.elements() / 2};
+      const Range range{whole.elements() / 3, (whole.elements() + 1) / 2};
       REQUIRE(range.count > 0);
+      if (request.operation.whole_reference) continue;
       CHECK(std::ranges::equal(request.operation.reference(inputs, 0, range).values.bytes(),
                                whole.view(range).bytes()));
     }

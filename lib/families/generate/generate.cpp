@@ -1,0 +1,112 @@
+#include "families/copy/problem.hpp"
+#include "families/generate/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/portable_launch.hpp"
+#include "plan/sharder.hpp"
+
+namespace tensorop {
+namespace {
+
+CopyProblem table_copy(const TableProblem& problem) {
+  const std::int64_t count = std::ssize(problem.values);
+  return {.element_bytes = 8, .source_elements = count, .axes = {{count, 1, count}}};
+}
+
+// A rule may index a 64-bit element by its words.
+void require_words_indexable(const TensorInfo& info) {
+  require_indexable(info.elements() * divide_up(size_of(info.dtype), 4));
+}
+
+// Some consecutive elements of the output. An input that does not follow it is taken whole.
+Shard generated_shard(GenerateProblem part, const Operands& operands, const Tile& tile) {
+  const Shape space{part.output.elements()};
+  part.first = tile.first[0];
+  part.output.shape = tile.extents;
+  std::vector<Region> reads;
+  for (RuleInput& input : part.inputs) {
+    const ValueId store = operands.reads[reads.size()];
+    if (input.follows_output) input.info.shape = tile.extents;
+    reads.push_back(input.follows_output ? tile_of(store, space, size_of(input.info.dtype), tile)
+                                         : Region{store, {0, input.info.bytes()}});
+  }
+  return shard_of(part, reads, {tile_of(operands.writes[0], space, size_of(part.output.dtype), tile)});
+}
+
+}  // namespace
+
+FillProblem::FillProblem(const TensorInfo& info, Bits value)
+    : GenerateProblem{.rule = "fill", .output = info, .elements = {{"value", value}}, .chunk_bytes = 16} {
+  // One program serves every type of a size.
+  output.dtype = piece_type(size_of(info.dtype));
+}
+
+DType piece_type(std::int64_t block_bytes) {
+  if (block_bytes % 4 == 0) return block_bytes % 8 == 0 ? DType::u64 : DType::u32;
+  return block_bytes % 2 == 0 ? DType::u16 : DType::u8;
+}
+
+TensorInfo in_pieces(const TensorInfo& info, DType piece) {
+  return {piece, {info.bytes() / size_of(piece)}};
+}
+
+std::vector<Choice> choices(const GenerateProblem& problem, const Limits& limits) {
+  const int size = size_of(problem.output.dtype);
+  const Choice usual = make_choice(problem.rule, limits).with("chunk", std::max(problem.chunk_bytes, size));
+  return choices_around(usual, "chunk", {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
+}
+
+void emit(const GenerateProblem& problem, const Choice& choice, Destination& to) {
+  const std::int64_t elements = problem.output.elements();
+  const int lanes = choice["chunk"] / size_of(problem.output.dtype);
+  require_indexable(std::max(problem.reach, problem.first + elements));
+  require_words_indexable(problem.output);
+
+  PortableLaunch launch(problem.rule, choice);
+  if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
+  launch.writes("result", to.writes[0]);
+  launch.define_type("result", problem.output.dtype);
+  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
+    require_words_indexable(problem.inputs[i].info);
+    launch.reads(problem.inputs[i].name, to.reads[i]);
+    launch.define_type(problem.inputs[i].name, problem.inputs[i].info.dtype);
+  }
+  launch.define("CHUNK", choice["chunk"]);
+  launch.define("LANES", lanes);
+  launch.argument("chunks", divide_up(elements, lanes));
+  launch.argument("elements", elements);
+  launch.argument("first", problem.first);
+  for (const auto& [name, value] : problem.constants) launch.define(name, value);
+  for (const auto& [name, value] : problem.extents) launch.divisor(name, std::max<std::int64_t>(value, 1));
+  for (const auto& [name, value] : problem.numbers) launch.argument(name, value);
+  for (auto [name, values] : problem.extent_lists) {
+    std::ranges::replace(values, 0, 1);
+    launch.divisors(name, values);
+  }
+  for (const auto& [name, values] : problem.number_lists) launch.arguments(name, values);
+  for (const auto& [name, bits] : problem.elements) launch.element_argument(name, bits);
+  to.plan.launches.push_back(launch.for_items(divide_up(elements, lanes)));
+}
+
+void add_stages(const GenerateProblem& problem, const Operands& operands, Sharder& sharder) {
+  sharder.add({.space = {problem.output.elements()},
+               .least = {aligned_elements},
+               .shard = std::bind_front(generated_shard, problem, operands)});
+}
+
+void emit_generated(const GenerateProblem& part, std::vector<ValueId> reads, ValueId target,
+                    const Destination& whole) {
+  Destination to{whole.limits, whole.plan, std::move(reads), {target}};
+  emit(part, choices(part, whole.limits).front(), to);
+}
+
+std::vector<Choice> choices(const TableProblem& problem, const Limits& limits) {
+  return choices(table_copy(problem), limits);
+}
+
+void emit(const TableProblem& problem, const Choice& choice, Destination& to) {
+  Destination from_table{
+      to.limits, to.plan, {to.plan.add_temporary(Temporary::holding(problem.values))}, to.writes};
+  emit(table_copy(problem), choice, from_table);
+}
+
+}  // namespace tensorop

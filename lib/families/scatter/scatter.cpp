@@ -1,0 +1,152 @@
+#include "families/generate/problem.hpp"
+#include "families/scatter/problem.hpp"
+#include "families/select/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/portable_launch.hpp"
+#include "plan/sharder.hpp"
+#include "plan/work_shares.hpp"
+
+namespace tensorop {
+namespace {
+
+using ScatterReduction = ScatterProblem::Reduction;
+
+// The least that any device gives a group.
+constexpr std::int64_t usual_line_words = 4096;
+
+std::int64_t line_words(const ScatterProblem& problem) {
+  return std::max<std::int64_t>(usual_line_words, std::bit_ceil(static_cast<std::uint64_t>(problem.extent)));
+}
+
+bool suits_lines(const ScatterProblem& problem, const Limits& limits) {
+  const bool any_order = problem.reduction == ScatterReduction::add
+                             ? !is_float(problem.dtype)
+                             : problem.reduction != ScatterReduction::multiply;
+  return any_order && problem.width == 1 && size_of(problem.dtype) <= 4 &&
+         4 * line_words(problem) <= std::min(limits.local_memory_bytes, 32768) &&
+         problem.updates <= 256 * max_item_loads;
+}
+
+PortableLaunch start_scatter(const ScatterProblem& problem, const Choice& choice, int lanes,
+                             const Destination& to) {
+  PortableLaunch launch(choice.kernel, choice);
+  if (problem.reduction == ScatterReduction::add || problem.reduction == ScatterReduction::multiply) {
+    if (problem.dtype == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
+  }
+  launch.writes("result", to.writes[0]);
+  launch.reads("data", to.reads[0]);
+  launch.reads("updates", to.reads[2]);
+  launch.define_type("data", problem.dtype);
+  launch.define("REDUCTION", static_cast<int>(problem.reduction));
+  launch.define("LANES", lanes);
+  launch.define("BATCH", choice["batch"]);
+  return launch;
+}
+
+void emit_scattered_lines(const ScatterProblem& problem, const Choice& choice, Destination& to) {
+  const std::int64_t each =
+      std::max<std::int64_t>(usual_line_words / std::max(problem.extent, problem.updates), 1);
+  PortableLaunch launch =
+      start_scatter(problem, choice, widest_lanes(size_of(problem.dtype), problem.extent), to);
+  launch.reads("indices", to.reads[1]);
+  launch.define_type("indices", problem.index_type);
+  launch.argument("lines", problem.lines);
+  launch.argument("each", each);
+  launch.argument("extent", problem.extent);
+  launch.divisor("updates", problem.updates);
+  to.plan.launches.push_back(launch.for_groups(divide_up(problem.lines, each), line_words(problem)));
+}
+
+// Sorts each line's indices, and returns what scatter_lists makes of them.
+ValueId list_updates(const ScatterProblem& problem, Destination& to) {
+  const TensorInfo words{DType::i32, {problem.lines * problem.updates}};
+  const ValueId places = to.plan.add_temporary({words.bytes()});
+  emit_generated({.rule = "tuple_places",
+                  .output = words,
+                  .inputs = {{"indices", {problem.index_type, words.shape}}},
+                  .constants = {{"RANK", 1}},
+                  .number_lists = {{"extent", {problem.extent}}}},
+                 {to.reads[1]}, places, to);
+
+  const SortProblem sort{DType::i32, problem.lines, problem.updates, 1, problem.updates};
+  Destination sorted{to.limits,
+                     to.plan,
+                     {places},
+                     {to.plan.add_temporary({words.bytes()}), to.plan.add_temporary({words.bytes()})}};
+  emit(sort, choices(sort, to.limits).front(), sorted);
+
+  const std::int64_t blocks = problem.lines * problem.extent;
+  const TensorInfo lists{DType::i32, {blocks + 1 + words.elements()}};
+  const ValueId listed = to.plan.add_temporary({lists.bytes()});
+  emit_generated({.rule = "scatter_lists",
+                  .output = lists,
+                  .inputs = {{"places", words}, {"order", words}},
+                  .extents = {{"extent", problem.extent}, {"updates", problem.updates}},
+                  .numbers = {{"blocks", blocks}}},
+                 sorted.writes, listed, to);
+  return listed;
+}
+
+void emit_fold(const ScatterProblem& problem, const Choice& choice, Destination& to) {
+  const ValueId lists = list_updates(problem, to);
+  const int lanes = widest_lanes(size_of(problem.dtype), problem.width);
+  const std::int64_t chunks = problem.width / lanes;
+  const std::int64_t total = problem.lines * problem.updates;
+  const std::int64_t applied = problem.reduction == ScatterReduction::replace ? 1 : problem.most_repeats;
+  // Only GLES limits a work item's loops, and those over lanes may count too.
+  const std::int64_t span = to.limits.language == Backend::gles ? 16384 / std::max(lanes, 2) : applied;
+  for (std::int64_t done = 0; done < applied; done += span) {
+    const std::int64_t tasks = chunks * (done == 0 ? problem.lines * problem.extent : divide_up(total, span));
+    PortableLaunch launch = start_scatter(problem, choice, lanes, to);
+    launch.reads("lists", lists);
+    launch.argument("tasks", tasks);
+    launch.divisor("chunks", chunks);
+    launch.argument("blocks", problem.lines * problem.extent);
+    launch.argument("total", total);
+    launch.argument("span", span);
+    launch.argument("done", done);
+    to.plan.launches.push_back(launch.for_items(tasks));
+  }
+}
+
+// Some lines, and some of each block's width.
+Shard scattered_shard(ScatterProblem part, const Operands& operands, const Tile& tile) {
+  const auto blocks = [&, whole = part](ValueId store, std::int64_t count) {
+    const Tile own{{tile.first[0], 0, tile.first[1]}, {tile.extents[0], count, tile.extents[1]}};
+    return tile_of(store, {whole.lines, count, whole.width}, size_of(whole.dtype), own);
+  };
+  const Region indices = tile_of(operands.reads[1], {part.lines, part.updates}, size_of(part.index_type),
+                                 {{tile.first[0], 0}, {tile.extents[0], part.updates}});
+  part.lines = tile.extents[0];
+  part.width = tile.extents[1];
+  return shard_of(part,
+                  {blocks(operands.reads[0], part.extent), indices, blocks(operands.reads[2], part.updates)},
+                  {blocks(operands.writes[0], part.extent)});
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const ScatterProblem& problem, const Limits& limits) {
+  const int batch = limits.gpu ? 4 : 1;
+  const Choice fold = make_choice("scatter_fold", limits)
+                          .with("batch", problem.reduction == ScatterReduction::replace ? 1 : batch);
+  if (!suits_lines(problem, limits)) return choices_around(fold, "batch", {1, 2, 8}, limits);
+  std::vector<Choice> result =
+      choices_around(make_choice("scatter_lines", limits).with("batch", batch), "batch", {2, 8}, limits);
+  result.push_back(fold);
+  return result;
+}
+
+void emit(const ScatterProblem& problem, const Choice& choice, Destination& to) {
+  const std::int64_t words = std::max(problem.width * divide_up(size_of(problem.dtype), 4), std::int64_t{1});
+  require_indexable(problem.lines *
+                    std::max(problem.extent * words, problem.updates * std::max<std::int64_t>(words, 2)));
+  (choice.kernel == "scatter_lines" ? emit_scattered_lines : emit_fold)(problem, choice, to);
+}
+
+void add_stages(const ScatterProblem& problem, const Operands& operands, Sharder& sharder) {
+  sharder.add({.space = {problem.lines, problem.width},
+               .shard = std::bind_front(scattered_shard, problem, operands)});
+}
+
+}  // namespace tensorop

@@ -1,0 +1,238 @@
+#include <optional>
+
+#include "families/copy/problem.hpp"
+#include "families/select/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/portable_launch.hpp"
+#include "plan/sharder.hpp"
+#include "plan/work_shares.hpp"
+
+namespace tensorop {
+namespace {
+
+// The entries that a work item of merge_runs writes.
+constexpr int merged_piece = 4;
+
+int log2_up(std::int64_t value) {
+  return std::bit_width(static_cast<std::uint64_t>(value - 1));
+}
+
+int entry_words(const SortProblem& problem) {
+  if (size_of(problem.dtype) == 8) return 3;
+  return size_of(problem.dtype) <= 2 && problem.length <= UINT16_MAX ? 1 : 2;
+}
+
+int peak_lanes(const SortProblem& problem) {
+  return widest_lanes(size_of(problem.dtype), problem.length);
+}
+
+std::int64_t peaks_in_row(const SortProblem& problem, std::int64_t steps) {
+  return divide_up(problem.length / peak_lanes(problem), steps);
+}
+
+// What sorting that many entries of a row costs, with the padding of its runs.
+std::int64_t sorted_entries(std::int64_t count, std::int64_t tile) {
+  return count < tile ? std::int64_t{1} << log2_up(count) : round_up(count, tile);
+}
+
+// The chunks in a block that leave least to sort; 0 where that saves too little over sorting the whole row.
+int best_steps(const SortProblem& problem, std::int64_t tile) {
+  constexpr std::int64_t shortest_row = 256;
+  int best = 0;
+  std::int64_t least = problem.length < shortest_row ? 0 : sorted_entries(problem.length, tile) / 2;
+  for (int steps = 1; steps <= max_item_loads && peaks_in_row(problem, steps) >= problem.k; steps *= 2) {
+    const std::int64_t cost = sorted_entries(peaks_in_row(problem, steps), tile) +
+                              sorted_entries(problem.k * steps * peak_lanes(problem), tile);
+    if (cost > least) continue;
+    least = cost;
+    best = steps;
+  }
+  return best;
+}
+
+class SortPlanner {
+ public:
+  SortPlanner(const SortProblem& problem, const Choice& choice, Destination& to)
+      : problem_(problem),
+        choice_(choice),
+        to_(to),
+        rows_(problem.outer * problem.inner),
+        data_(to.reads[0]) {}
+
+  void plan() {
+    require_indexable(rows_ * problem_.length * divide_up(size_of(problem_.dtype), 4));
+    require_indexable(rows_ * problem_.k * 2);
+    if (problem_.inner > 1) gather_rows();
+    if (choice_.kernel == "sort_tiles") {
+      first_k(Source::data, std::nullopt, problem_.length, true);
+      return;
+    }
+    const std::int64_t steps = choice_["steps"];
+    const ValueId winners = first_k(Source::entries, find_peaks(), peaks_in_row(problem_, steps), false);
+    first_k(Source::blocks, winners, problem_.k * steps * peak_lanes(problem_), true);
+  }
+
+ private:
+  // As sort_tiles numbers them.
+  enum class Source { data, entries, blocks };
+
+  void gather_rows() {
+    const auto& [type, outer, length, inner, k, descending, index_type] = problem_;
+    data_ = to_.plan.add_temporary({rows_ * length * size_of(type)});
+    emit_part(
+        CopyProblem{.element_bytes = size_of(type),
+                    .source_elements = rows_ * length,
+                    .axes = {{outer, length * inner, outer}, {inner, 1, inner}, {length, inner, length}}},
+        to_.reads[0], data_, to_);
+  }
+
+  ValueId add_entries(std::int64_t count) {
+    const int words = entry_words(problem_) == 3 ? 4 : entry_words(problem_);
+    require_indexable(count * words);
+    return to_.plan.add_temporary({count * words * 4});
+  }
+
+  [[nodiscard]] PortableLaunch start(const std::string& kernel) const {
+    PortableLaunch launch(kernel, choice_);
+    launch.reads("data", data_);
+    launch.define_type("data", problem_.dtype);
+    launch.define("ENTRY_WORDS", entry_words(problem_));
+    launch.argument("length", problem_.length);
+    launch.argument("flips", problem_.descending ? -1 : 0);
+    return launch;
+  }
+
+  // With no target, the launch writes the problem's outputs.
+  void write_runs(PortableLaunch& launch, std::optional<ValueId> target, std::int64_t keep) const {
+    launch.argument("keep", keep);
+    launch.divisor("inner", problem_.inner);
+    if (target) return launch.writes("sorted", *target);
+    launch.writes("values", to_.writes[0]);
+    launch.writes("indices", to_.writes[1]);
+    launch.define_type("indices", problem_.index_type);
+  }
+
+  ValueId find_peaks() {
+    const std::int64_t peaks = peaks_in_row(problem_, choice_["steps"]);
+    const ValueId found = add_entries(rows_ * peaks);
+    PortableLaunch launch = start("select_peaks");
+    launch.writes("peaks", found);
+    launch.define("LANES", peak_lanes(problem_));
+    launch.define("BATCH", std::min(choice_["steps"], to_.limits.gpu ? 4 : 1));
+    launch.argument("tasks", rows_ * peaks);
+    launch.argument("steps", choice_["steps"]);
+    launch.divisor("peaks", peaks);
+    to_.plan.launches.push_back(launch.for_items(rows_ * peaks));
+    return found;
+  }
+
+  // Sorts the first k of `count` entries in each row: in tiles, and then by merging. Returns where they are.
+  ValueId first_k(Source source, std::optional<ValueId> entries, std::int64_t count, bool last) {
+    const int item_bits = log2_up(choice_["items"]);
+    const std::int64_t tile = std::int64_t{choice_["group"]} << item_bits;
+    const int run_bits = std::clamp(log2_up(count), item_bits, log2_up(tile));
+    // The runs in a row and the entries of each, after every launch.
+    std::vector<std::pair<std::int64_t, std::int64_t>> levels{
+        {divide_up(count, 1 << run_bits), std::min<std::int64_t>(problem_.k, 1 << run_bits)}};
+    while (levels.back().first > 1)
+      levels.emplace_back(divide_up(levels.back().first, 2), std::min(problem_.k, 2 * levels.back().second));
+    std::int64_t most = 0;
+    for (const auto& [parts, keep] : levels) most = std::max(most, rows_ * parts * keep);
+    // Two buffers take turns.
+    std::vector<ValueId> buffers;
+    const auto target = [&](std::size_t level) -> std::optional<ValueId> {
+      if (last && level + 1 == levels.size()) return std::nullopt;
+      if (buffers.size() <= level % 2) buffers.push_back(add_entries(most));
+      return buffers[level % 2];
+    };
+
+    PortableLaunch launch = start("sort_tiles");
+    if (entries) launch.reads("entries", *entries);
+    write_runs(launch, target(0), levels[0].second);
+    launch.define("ITEM_BITS", item_bits);
+    launch.define("SOURCE", static_cast<int>(source));
+    launch.argument("runs", rows_ * levels[0].first);
+    launch.divisor("parts", levels[0].first);
+    launch.argument("run_bits", run_bits);
+    launch.argument("count", count);
+    if (source == Source::blocks) {
+      launch.divisor("peaks", peaks_in_row(problem_, choice_["steps"]));
+      launch.argument("lane_bits", log2_up(peak_lanes(problem_)));
+      launch.argument("block_bits", log2_up(count / problem_.k));
+    }
+    to_.plan.launches.push_back(launch.for_groups(divide_up(rows_ * levels[0].first, tile >> run_bits),
+                                                  tile * entry_words(problem_)));
+
+    for (std::size_t level = 1; level < levels.size(); ++level) {
+      const auto [pairs, keep] = levels[level];
+      const std::int64_t pieces = divide_up(keep, merged_piece);
+      PortableLaunch merge = start("merge_runs");
+      merge.reads("entries", *target(level - 1));
+      write_runs(merge, target(level), keep);
+      merge.define("PIECE", merged_piece);
+      merge.argument("tasks", rows_ * pairs * pieces);
+      merge.divisor("pieces", pieces);
+      merge.divisor("pairs", pairs);
+      merge.argument("parts", levels[level - 1].first);
+      merge.argument("run_length", levels[level - 1].second);
+      to_.plan.launches.push_back(merge.for_items(rows_ * pairs * pieces));
+    }
+    return target(levels.size() - 1).value_or(to_.writes[0]);
+  }
+
+  const SortProblem& problem_;
+  const Choice& choice_;
+  Destination& to_;
+  std::int64_t rows_;
+  ValueId data_;
+};
+
+// Some whole lines.
+Shard sorted_shard(SortProblem part, const Operands& operands, const Tile& tile) {
+  const auto region = [&, whole = part](ValueId store, DType type, std::int64_t length) {
+    const Tile lines{{tile.first[0], 0, tile.first[1]}, {tile.extents[0], length, tile.extents[1]}};
+    return tile_of(store, {whole.outer, length, whole.inner}, size_of(type), lines);
+  };
+  part.outer = tile.extents[0];
+  part.inner = tile.extents[1];
+  return shard_of(
+      part, {region(operands.reads[0], part.dtype, part.length)},
+      {region(operands.writes[0], part.dtype, part.k), region(operands.writes[1], part.index_type, part.k)});
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const SortProblem& problem, const Limits& limits) {
+  const auto fits = [&](const Choice& choice) {
+    return choice["group"] * choice["items"] * entry_words(problem) * 4 <= limits.local_memory_bytes;
+  };
+  // A software device compiles a short network much sooner.
+  Choice whole = make_choice("sort_tiles", limits).with("items", limits.gpu && problem.length > 8 ? 16 : 4);
+  while (!fits(whole)) whole = whole.with("items", whole["items"] / 2);
+
+  Choice usual = whole;
+  const int steps = best_steps(problem, std::int64_t{whole["group"]} * whole["items"]);
+  if (steps > 0) {
+    usual = whole.with("steps", steps);
+    usual.kernel = "select_peaks";
+  }
+  std::vector<Choice> result = choices_around(usual, "items", {4, 8, 16}, limits);
+  for (const int other : {steps / 4, steps / 2, 2 * steps, 4 * steps}) {
+    if (other > 0 && other <= max_item_loads && peaks_in_row(problem, other) >= problem.k)
+      result.push_back(usual.with("steps", other));
+  }
+  result.push_back(whole);
+  std::erase_if(result, std::not_fn(fits));
+  return result;
+}
+
+void emit(const SortProblem& problem, const Choice& choice, Destination& to) {
+  SortPlanner(problem, choice, to).plan();
+}
+
+void add_stages(const SortProblem& problem, const Operands& operands, Sharder& sharder) {
+  sharder.add(
+      {.space = {problem.outer, problem.inner}, .shard = std::bind_front(sorted_shard, problem, operands)});
+}
+
+}  // namespace tensorop

@@ -1,0 +1,44 @@
+#include "families/select/problem.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/portable_launch.hpp"
+
+namespace tensorop {
+
+std::vector<Choice> choices(const SuppressProblem& /*problem*/, const Limits& limits) {
+  return {make_choice("keep_boxes", limits), make_choice("keep_boxes", limits, 64)};
+}
+
+// A group's worth of boxes at a time, so that no loop depends on how many there are or are kept.
+void emit(const SuppressProblem& problem, const Choice& choice, Destination& to) {
+  const std::int64_t rows = problem.batches * problem.classes;
+  const std::int64_t group = choice["group"];
+  require_indexable(std::max(rows, 4 * problem.batches) * problem.boxes);
+  const ValueId totals = to.plan.add_temporary({rows * size_of(DType::i32)});
+  const auto start = [&](const std::string& kernel, std::int64_t first) {
+    PortableLaunch launch(kernel, choice);
+    launch.writes("alive", to.writes[0]);
+    launch.writes("totals", totals);
+    launch.reads("boxes", to.reads[0]);
+    launch.reads("order", to.reads[1]);
+    launch.define("CENTERED", problem.centered ? 1 : 0);
+    launch.argument("rows", rows);
+    launch.divisor("classes", problem.classes);
+    launch.argument("boxes", problem.boxes);
+    launch.argument("most", problem.most);
+    launch.argument("start", first);
+    launch.bits_argument("threshold", std::bit_cast<std::uint32_t>(problem.threshold));
+    return launch;
+  };
+  for (std::int64_t first = 0; first < problem.boxes; first += group) {
+    // Four corners, a mark and a bit for each rival, for every box; and a bit for each that is kept.
+    to.plan.launches.push_back(
+        start("keep_boxes", first).for_groups(rows, (5 + group / 32) * group + group / 32));
+    const std::int64_t later = problem.boxes - first - group;
+    if (later <= 0) break;
+    PortableLaunch drop = start("drop_boxes", first);
+    drop.divisor("later", later);
+    to.plan.launches.push_back(drop.for_items(rows * later));
+  }
+}
+
+}  // namespace tensorop

@@ -1,0 +1,191 @@
+// Operators that keep some elements, and whose length therefore depends on the data.
+
+#include "ops/operators.hpp"
+#include "ops/selection/marks.hpp"
+#include "plan/arithmetic.hpp"
+#include "reference/selection.hpp"
+
+namespace tensorop {
+namespace {
+
+GenerateProblem marked_places(const CountedMarks& marks, const TensorInfo& output, const Shape& shape) {
+  return marks.for_rule({.rule = "marked_places",
+                         .output = output,
+                         .constants = {{"RANK", std::ssize(shape)}},
+                         .extent_lists = {{"extent", shape}}});
+}
+
+void define_non_zero(Params& /*params*/, Operation& operation) {
+  const TensorInfo& input = operation.inputs[0];
+  set_output(operation, 0, {DType::i64, {input.rank(), input.elements()}});
+  // How much is written is not known.
+  operation.bytes = input.bytes();
+  operation.has_late_extents = true;
+  Lowering lowering;
+  if (input.elements() > 0) {
+    const CountedMarks marks =
+        count_marks(lowering, add_marks(lowering, ValueId::input(0), input), input.elements());
+    lowering.steps.push_back(
+        {marked_places(marks, operation.outputs[0], input.shape), {marks.running}, {ValueId::output(0)}});
+    lowering.late_extents = {{0, 1, marks.count}};
+  }
+  lower_to_steps(operation, lowering);
+  operation.whole_reference = [](std::span<const Tensor> inputs) {
+    return std::vector<reference::Answer>{reference::non_zero(inputs[0])};
+  };
+}
+
+// The input's shape and the parameter `axis`; without that, the input is flattened.
+std::pair<Shape, std::size_t> along_or_flat(const Params& params, const TensorInfo& input) {
+  if (!params.has("axis")) return {{input.elements()}, 0};
+  return {input.shape, resolve_axis(params, "axis", input)};
+}
+
+void define_compress(Params& params, Operation& operation) {
+  const TensorInfo& condition = operation.inputs[1];
+  const auto [shape, axis] = along_or_flat(params, operation.inputs[0]);
+  if (condition.dtype != DType::boolean || condition.rank() != 1 || condition.elements() > shape[axis]) {
+    throw bad_input("input 'condition' is {}; wanted bool, along one axis of at most {}", describe(condition),
+                    shape[axis]);
+  }
+  Shape bound = shape;
+  bound[axis] = condition.elements();
+  set_output(operation, 0, {operation.inputs[0].dtype, bound});
+  operation.bytes = condition.bytes() + operation.outputs[0].bytes();
+  operation.has_late_extents = true;
+  Lowering lowering;
+  if (condition.elements() > 0) {
+    const CountedMarks marks =
+        count_marks(lowering, add_marks(lowering, ValueId::input(1), condition), condition.elements());
+    const ValueId places = add_generated(
+        lowering, marked_places(marks, {DType::i32, condition.shape}, condition.shape), {marks.running});
+    take_marked(lowering, operation, axis, split_at(shape, axis, axis + 1), marks, places, DType::i32);
+  }
+  lower_to_steps(operation, lowering);
+  operation.whole_reference = [shape = shape, axis = axis](std::span<const Tensor> inputs) {
+    return std::vector<reference::Answer>{reference::compress(inputs[0].reshaped(shape), inputs[1], axis)};
+  };
+}
+
+// Keys, with the order that sorts them.
+struct SortedKeys {
+  SortedKeys(Lowering& lowering, ValueId values, DType type, std::int64_t count)
+      : keys(values),
+        info{type, {count}},
+        order(add_sorted(lowering, values, type, 1, count, false).second) {}
+
+  /// Completes a rule that includes sorted_keys.inc.
+  [[nodiscard]] GenerateProblem for_rule(GenerateProblem problem) const {
+    problem.inputs = {{"keys", info}, {"order", {DType::i32, info.shape}}};
+    problem.numbers["keys"] = info.elements();
+    return problem;
+  }
+
+  ValueId keys;
+  TensorInfo info;
+  ValueId order;
+};
+
+// One key for each slice, in the slices' order. Each round halves their width, so no kernel compares long
+// ones.
+SortedKeys slice_keys(Lowering& lowering, DType type, const AxisSplit& split) {
+  const auto [outer, length, inner] = split;
+  std::int64_t width = outer * inner;
+  if (width == 0) return {lowering, add_filled(lowering, {DType::u32, {length}}, 0), DType::u32, length};
+  ValueId rows = ValueId::input(0);
+  if (outer > 1) {
+    const TensorInfo all{type, {length * width}};
+    rows = lowering.add_temporary(all);
+    lowering.steps.push_back(
+        {strided_copy(all, {length, outer, inner}, {inner, length * inner, 1}), {ValueId::input(0)}, {rows}});
+  }
+  SortedKeys sorted(lowering, rows, type, length * width);
+  for (; width > 1; width = divide_up(width, 2)) {
+    const std::int64_t pairs = divide_up(width, 2);
+    const GenerateProblem halved{.rule = "paired_ranks",
+                                 .output = {DType::u64, {length, pairs}},
+                                 .extents = {{"pairs", pairs}},
+                                 .numbers = {{"width", width}}};
+    sorted = {lowering, add_generated(lowering, sorted.for_rule(halved), {sorted.keys, sorted.order}),
+              DType::u64, length * pairs};
+  }
+  return sorted;
+}
+
+Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSplit& split, bool in_order) {
+  Lowering lowering;
+  const SortedKeys sorted = slice_keys(lowering, operation.inputs[0].dtype, split);
+  GenerateProblem rule = sorted.for_rule({.rule = "unique_marks",
+                                          .output = {DType::i32, {split.length}},
+                                          .constants = {{"SORTED", in_order ? 1 : 0}}});
+  const CountedMarks marks =
+      count_marks(lowering, add_generated(lowering, rule, {sorted.keys, sorted.order}), split.length);
+
+  rule = marks.for_rule(rule);
+  rule.rule = "unique_parts";
+  rule.output.dtype = DType::i64;
+  const auto outputs = static_cast<int>(operation.outputs.size());
+  const ValueId firsts = outputs > 1 ? ValueId::output(1) : lowering.add_temporary(rule.output);
+  for (int part = 1; part < std::max(outputs, 2); ++part) {
+    rule.constants["PART"] = part;
+    lowering.steps.push_back(
+        {rule, {marks.running, sorted.keys, sorted.order}, {part == 1 ? firsts : ValueId::output(part)}});
+    if (part < outputs && part != 2) lowering.late_extents.push_back({part, 0, marks.count});
+  }
+  take_marked(lowering, operation, axis, split, marks, firsts, DType::i64);
+  return lowering;
+}
+
+void define_unique(Params& params, Operation& operation) {
+  const auto [shape, axis] = along_or_flat(params, operation.inputs[0]);
+  const bool sorted = params.flag("sorted");
+  const auto outputs = static_cast<int>(operation.outputs.size());
+  set_output(operation, 0, {operation.inputs[0].dtype, shape});
+  for (int i = 1; i < outputs; ++i) set_output(operation, i, {DType::i64, {shape[axis]}});
+  operation.bytes = operation.inputs[0].bytes() + (outputs > 2 ? operation.outputs[2].bytes() : 0);
+  operation.has_late_extents = true;
+  lower_to_steps(operation, shape[axis] == 0
+                                ? Lowering{}
+                                : unique_steps(operation, axis, split_at(shape, axis, axis + 1), sorted));
+  operation.whole_reference = [shape = shape, axis = axis, sorted](std::span<const Tensor> inputs) {
+    return reference::unique(inputs[0].reshaped(shape), axis, sorted);
+  };
+}
+
+}  // namespace
+
+std::vector<OperatorSchema> filter_operators() {
+  const ParamSchema axis{"axis", ParamKind::integer, "",
+                         "The axis of the slices; by default the input is flattened"};
+  const std::vector<OperatorSchema> all{
+      {.name = "non_zero",
+       .summary = "The coordinates of the elements that are not zero",
+       .inputs = {{"x", "Any shape; NaN is not zero"}},
+       .outputs = {{"coordinates", "i64 [rank, count], in C order. The count depends on the data"}},
+       .types = every_type(),
+       .example = {{"rand:{T}:4x6:0..1"}},
+       .define = define_non_zero},
+      {.name = "compress",
+       .summary = "The slices for which a condition holds",
+       .inputs = {{"x", "The data"},
+                  {"condition", "bool, one for each slice; slices beyond its end are dropped"}},
+       .outputs = {{"y", "Its extent along the axis depends on the data"}},
+       .params = {axis},
+       .types = every_type(),
+       .example = {{"rand:{T}:9x4", "rand:bool:9"}, {"axis=0"}},
+       .define = define_compress},
+      {.name = "unique",
+       .summary = "The distinct elements, or slices",
+       .inputs = {{"x", "The data; the zeros are equal, and so are all NaNs"}},
+       .outputs = {{"y", "The first of each set of equals. Their number depends on the data"},
+                   {"indices", "i64: where each is in x", true},
+                   {"inverse_indices", "i64: where each of x's is in y", true},
+                   {"counts", "i64: how often each is in x", true}},
+       .params = {axis, {"sorted", ParamKind::flag, "1", "0 keeps the order in which they first occur"}},
+       .types = every_type(),
+       .example = {{"rand:{T}:4x6:0..1"}},
+       .define = define_unique}};
+  return in_group("Selecting", {all});
+}
+
+}  // namespace tensorop

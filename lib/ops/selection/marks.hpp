@@ -1,0 +1,34 @@
+#pragma once
+
+// Steps that the selecting operators share. Where an output's length depends on the data, the chosen elements
+// are marked with 1, and a running count of the marks says where each goes.
+
+#include "ops/rules.hpp"
+
+namespace tensorop {
+
+struct CountedMarks {
+  ValueId running;
+  ValueId count;  ///< For a LateExtent.
+  std::int64_t length = 1;
+
+  /// Completes a rule that includes marked.inc, with `running` as its first input.
+  [[nodiscard]] GenerateProblem for_rule(GenerateProblem problem) const;
+};
+
+/// `marks` is an i32 for each of `length`, which is not 0.
+CountedMarks count_marks(Lowering& lowering, ValueId marks, std::int64_t length);
+
+/// Marks the elements that are not zero, or those above a threshold.
+ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info,
+                  std::optional<Bits> threshold = {});
+
+/// Writes the first output: the first input's slices along an axis, at an i32 or i64 place for each mark.
+void take_marked(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
+                 const CountedMarks& marks, ValueId places, DType place_type);
+
+/// Sorts each row, and returns the values and their i32 order.
+std::pair<ValueId, ValueId> add_sorted(Lowering& lowering, ValueId data, DType type, std::int64_t rows,
+                                       std::int64_t length, bool descending);
+
+}  // namespace tensorop
