@@ -4,6 +4,8 @@
 
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/operators.hpp"
+#include "reference/elementwise.hpp"
+#include "reference/tabulate.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -32,10 +34,6 @@ void define_cast(Params& params, Operation& operation) {
 
 /// The inputs, with the scale and the zero point shaped to broadcast along `axis`.
 std::vector<TensorInfo> aligned_inputs(const Params& params, const Operation& operation) {
-  if (params.integer("block_size") != 0) {
-    throw bad_input("parameter 'block_size' is {}; wanted 0: blocked quantisation is out of scope",
-                    params.integer("block_size"));
-  }
   std::vector<TensorInfo> inputs = operation.inputs;
   const TensorInfo& data = inputs[0];
   const TensorInfo scale = inputs[1];
@@ -59,8 +57,74 @@ std::vector<TensorInfo> aligned_inputs(const Params& params, const Operation& op
   return inputs;
 }
 
+/// Each scale and zero point stands for `block` positions along `axis`, and the last perhaps for fewer.
+void define_blocked(const Params& params, const std::string& formula, DType result, Accuracy accuracy,
+                    Operation& operation) {
+  const TensorInfo data = operation.inputs[0];
+  const std::size_t axis = resolve_axis(params, "axis", data);
+  const AxisSplit split = split_at(data.shape, axis, axis + 1);
+  const std::int64_t block = std::min(params.integer("block_size"), std::max<std::int64_t>(split.length, 1));
+  Shape scales = data.shape;
+  const std::int64_t blocks = scales[axis] = (split.length + block - 1) / block;
+  for (const TensorInfo& input : std::span(operation.inputs).subspan(1)) {
+    if (input.shape == scales) continue;
+    throw bad_input("the scale or the zero point is {}; wanted {}, for blocks of {} along axis {} of {}",
+                    format_shape(input.shape), format_shape(scales), block, axis, describe(data));
+  }
+  const bool is_ragged = split.length % block != 0;
+  const Shape in_blocks{split.outer, blocks, block, split.inner};
+  MapProblem map{formula, operation.inputs, {result, is_ragged ? data.shape : in_blocks}};
+  for (TensorInfo& input : map.inputs)
+    input.shape = is_ragged ? data.shape : Shape{split.outer, blocks, 1, split.inner};
+  map.inputs[0].shape = map.output.shape;
+  define_map(operation, map, accuracy);
+  operation.outputs[0].shape = data.shape;
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    std::vector<Tensor> operands{inputs[0].view(range)};
+    for (const Tensor& table : inputs.subspan(1)) {
+      operands.push_back(reference::tabulate(table.dtype(), range, [&](std::int64_t index) {
+        const std::int64_t row = index / split.inner;
+        return table.bits((row / split.length * blocks + row % split.length / block) * split.inner +
+                          index % split.inner);
+      }));
+    }
+    return reference::elementwise(formula, operands, {}, {result, {range.count}}, {0, range.count});
+  };
+  if (!is_ragged) return;
+  // No broadcast has a short last block, so the tables are spread over whole blocks, and cut to the data's
+  // shape.
+  Lowering lowering;
+  std::vector<ValueId> reads{ValueId::input(0)};
+  std::int64_t bytes_read = data.bytes();
+  for (int i = 1; i < std::ssize(operation.inputs); ++i) {
+    const TensorInfo& table = operation.inputs[i];
+    const TensorInfo spread{table.dtype, in_blocks};
+    const ValueId whole = lowering.add_temporary(spread);
+    reads.push_back(lowering.add_temporary({table.dtype, data.shape}));
+    lowering.steps.push_back({strided_copy(table, in_blocks, {blocks * split.inner, split.inner, 0, 1}),
+                              {ValueId::input(i)},
+                              {whole}});
+    lowering.steps.push_back(
+        {strided_copy(spread, {split.outer, split.length * split.inner}, {blocks * block * split.inner, 1}),
+         {whole},
+         {reads.back()}});
+    bytes_read += table.bytes();
+  }
+  lowering.steps.push_back({map, reads, {ValueId::output(0)}});
+  operation.lower = [lowering] { return lowering; };
+  count_bytes(operation, bytes_read);
+}
+
+void define_scaling(const Params& params, const std::string& formula, DType result, Accuracy accuracy,
+                    Operation& operation) {
+  if (params.integer("block_size", {0, max_span}) > 0)
+    return define_blocked(params, formula, result, accuracy, operation);
+  define_map(operation, {formula, aligned_inputs(params, operation), {result, operation.inputs[0].shape}},
+             accuracy);
+}
+
 void define_quantize(Params& params, Operation& operation) {
-  const std::vector<TensorInfo> inputs = aligned_inputs(params, operation);
+  const std::vector<TensorInfo>& inputs = operation.inputs;
   const DType scale = require_among("the scale", inputs[1].dtype, with_i32(float_types()));
   const DType precision =
       type_param(params, "precision", is_float(scale) ? scale : DType::f32, float_types());
@@ -71,18 +135,16 @@ void define_quantize(Params& params, Operation& operation) {
     throw bad_input("parameter 'output_dtype' is {}; wanted the zero point's type, {}", name_of(result),
                     name_of(zero_point));
   }
-  define_map(operation,
-             {fmt::format("quantize_in_{}", name_of(precision)), inputs, {result, inputs[0].shape}},
-             Accuracy::exact);
+  define_scaling(params, fmt::format("quantize_in_{}", name_of(precision)), result, Accuracy::exact,
+                 operation);
 }
 
 void define_dequantize(Params& params, Operation& operation) {
-  const std::vector<TensorInfo> inputs = aligned_inputs(params, operation);
+  const std::vector<TensorInfo>& inputs = operation.inputs;
   const DType scale = require_among("the scale", inputs[1].dtype, float_types());
   if (inputs.size() > 2) require_among("the zero point", inputs[2].dtype, {inputs[0].dtype});
-  const TensorInfo output{type_param(params, "output_dtype", scale, float_types()), inputs[0].shape};
-  define_map(operation, {inputs.size() > 2 ? "dequantize_from_zero_point" : "dequantize", inputs, output},
-             Accuracy::rounded);
+  define_scaling(params, inputs.size() > 2 ? "dequantize_from_zero_point" : "dequantize",
+                 type_param(params, "output_dtype", scale, float_types()), Accuracy::rounded, operation);
 }
 
 }  // namespace
@@ -91,7 +153,9 @@ std::vector<OperatorSchema> conversion_operators() {
   const ParamSchema saturate{"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"};
   const ParamSchema axis{"axis", ParamKind::integer, "1",
                          "The axis that a scale of several elements runs along"};
-  const ParamSchema block_size{"block_size", ParamKind::integer, "0", "Must be 0: blocks are out of scope"};
+  const ParamSchema block_size{
+      "block_size", ParamKind::integer, "0",
+      "If not 0, the scale has x's shape, but one element for each so many along axis"};
   const TensorSchema scale{"scale", "A float: one element, or one for each position along axis"};
   return {
       {.name = "cast",
