@@ -144,6 +144,18 @@ Answer batch_normalization(std::span<const Tensor> inputs, double epsilon, Range
   });
 }
 
+Answer running_moments(const Tensor& input, const Lines& lines, const Tensor& earlier, double momentum,
+                       bool variances, Range range) {
+  return tabulate(earlier.dtype(), range, [&](std::int64_t line) {
+    const auto count = static_cast<double>(lines.length());
+    const Line<double> values = lines.values(input, line);
+    const Estimate mean = sum_of(values, std::identity()).over(count);
+    const auto square = [&](double value) { return (value - mean) * (value - mean); };
+    const Estimate own = variances ? sum_of(values, square).over(count) : mean;
+    return Estimate(earlier.value(line)) * momentum + own * (1 - Estimate(momentum));
+  });
+}
+
 Answer local_response_normalization(const Tensor& input, const LocalResponse& response, Range range) {
   const Lines channels(input.shape(), {1});
   return tabulate(input.dtype(), range, [&](std::int64_t index) {

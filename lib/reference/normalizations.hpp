@@ -34,6 +34,10 @@ Answer inverse_deviations(const Tensor& input, const Lines& lines, double epsilo
 /// The inputs are x, scale, bias, mean and variance.
 Answer batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range);
 
+/// `momentum` of the way from each line's mean, or its variance, to the one in `earlier`.
+Answer running_moments(const Tensor& input, const Lines& lines, const Tensor& earlier, double momentum,
+                       bool variances, Range range);
+
 struct LocalResponse {
   std::int64_t size = 1;
   double alpha = 0;

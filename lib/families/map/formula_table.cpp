@@ -68,6 +68,7 @@ const Formulas on_values{
      "max(a, b) - min(a, b)"},
     {.name = "sum", .floats = "a", .fold = "exactly(a + b)"},
     {.name = "mean", .floats = "divided(a, p)", .fold = "exactly(a + b)"},
+    {"blend", "a * p + b * q"},
     {"reciprocal", "divided(to_real(1), a)"},
     {"sqrt", "square_root(a)"},
     {"rsqrt", "inverse_root(a)"},

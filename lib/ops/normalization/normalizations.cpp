@@ -7,6 +7,7 @@
 #include "families/reduce/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/normalization/affine.hpp"
+#include "ops/normalization/batch_statistics.hpp"
 #include "ops/operators.hpp"
 #include "tensor/error.hpp"
 
@@ -216,8 +217,6 @@ void define_groups(bool one_channel_each, Params& params, Operation& operation) 
 void define_batch(Params& params, Operation& operation) {
   const std::span inputs(operation.inputs);
   const TensorInfo& input = inputs[0];
-  if (params.flag("training_mode"))
-    throw bad_input("parameter 'training_mode' is 1; only inference is supported");
   if (input.rank() == 0) require_rank(input, 1);
   const AxisSplit split = input.rank() == 1 ? AxisSplit{input.shape[0]} : split_at(input.shape, 1, 2);
   require_channel_vectors(operation, split.length);
@@ -228,6 +227,10 @@ void define_batch(Params& params, Operation& operation) {
   set_output(operation, 0, input);
   count_work(operation, 2);
   const double epsilon = epsilon_of(params);
+  if (params.flag("training_mode"))
+    return define_by_batch_statistics(split, epsilon, params.finite_real("momentum"), operation);
+  if (operation.outputs.size() > 1)
+    throw bad_input("gives the running mean and variance only with training_mode");
   NormalizeProblem problem{
       input.dtype, input.dtype, NormalizeKind::standardize, split.outer * split.length, split.inner,
       1,           epsilon};
@@ -303,20 +306,24 @@ std::vector<OperatorSchema> normalization_operators() {
                     {{"rand:{T}:4x6", "rand:{T}:6", "rand:{T}:6"}}, define_layer);
   layer.outputs.push_back({"mean", "With extent 1 on the normalised axes", true});
   layer.outputs.push_back({"inv_std_dev", "1 / sqrt(variance + epsilon), of the same shape", true});
+  OperatorSchema batch = normalization(
+      "batch_normalization", "Standardises each channel by a given mean and variance",
+      {by_channel[0], by_channel[1], {"mean", "One for each channel"}, {"variance", "One for each channel"}},
+      {epsilon,
+       {"momentum", ParamKind::real, "0.9",
+        "In training_mode, the weight of the given mean and variance in the running ones"},
+       {"training_mode", ParamKind::flag, "0",
+        "Whether the batch's own statistics are used; only in f32 and f64"}},
+      {{image[0], image[1], image[1], image[1], "rand:{T}:4:0.5..2"}}, define_batch);
+  batch.outputs.push_back({"running_mean", "In training_mode, the mean moved towards the batch's", true});
+  batch.outputs.push_back(
+      {"running_variance", "The same for the variance, which divides by the count", true});
   return {
       normalization("softmax", "Exponentials that sum to 1 along an axis", {}, {axis}, rows,
                     std::bind_front(define_along_axis, NormalizeKind::softmax, reference::softmax(false))),
       normalization("log_softmax", "The logarithm of softmax", {}, {axis}, rows,
                     std::bind_front(define_along_axis, NormalizeKind::log_softmax, reference::softmax(true))),
-      normalization("batch_normalization", "Standardises each channel by a given mean and variance",
-                    {by_channel[0],
-                     by_channel[1],
-                     {"mean", "One for each channel"},
-                     {"variance", "One for each channel"}},
-                    {epsilon,
-                     {"momentum", ParamKind::real, "0.9", "Has no effect in inference"},
-                     {"training_mode", ParamKind::flag, "0", "Must be 0"}},
-                    {{image[0], image[1], image[1], image[1], "rand:{T}:4:0.5..2"}}, define_batch),
+      batch,
       layer,
       normalization("rms_normalization",
                     "Unit root mean square over the trailing axes; the result has the scale's type", {scale},
