@@ -9,6 +9,7 @@
 #include "cli/command_line.hpp"
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
+#include "harness/models/compilers.hpp"
 #include "io/files/signals.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
@@ -44,6 +45,10 @@ ExitCode dispatch(std::vector<std::string> words) {
   }
   if (words.front() == "--man") {
     console.write(manual_page(commands));
+    return ExitCode::ok;
+  }
+  if (words.front() == compiler_flag && words.size() == 2) {
+    serve_compile_jobs(words.back());
     return ExitCode::ok;
   }
   if (words.front() == "help") words.front() = "--help";

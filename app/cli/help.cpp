@@ -42,6 +42,7 @@ Glossary flag_help(const Command& command) {
 Glossary tensor_source_help() {
   return {{"x.npy, photo.png", "A file or a pipe, recognised by its content"},
           {"a.npz:key, m.safetensors:key", "One member of an archive"},
+          {"input_0.pb, model.onnx:name", "An ONNX tensor, or a model's initialiser"},
           {"raw:f32:2x3:dump.bin", "Bare little-endian data"},
           {"rand:f32:2x3, rand:i32:8:0..7", "Uniform values, fixed by --seed"},
           {R"({"dtype":"f32","shape":[2],"data":[1,2]})", "Inline"},

@@ -12,7 +12,8 @@
 namespace tensorop {
 
 inline constexpr std::string_view program_summary =
-    "Runs one tensor operator on a GPU, and says how long it took and whether the result is right.";
+    "Runs a tensor operator or an ONNX model on a GPU, and says how long it took and whether the result is "
+    "right.";
 
 /// "tensorop 0.1.0 (commit 1a2b3c4d5e6f)". The build writes its definition.
 const char* version_line();

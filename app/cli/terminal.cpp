@@ -138,12 +138,4 @@ std::string shell_quoted(std::string_view word) {
   return quoted + "'";
 }
 
-std::string format_seconds(double seconds) {
-  const auto three_digits = [](double value, std::string_view unit) {
-    return fmt::format("{:.{}f} {}", value, (value < 9.995 ? 1 : 0) + (value < 99.95 ? 1 : 0), unit);
-  };
-  if (seconds < 0.9995e-3) return three_digits(seconds * 1e6, "us");
-  return seconds < 0.9995 ? three_digits(seconds * 1e3, "ms") : three_digits(seconds, "s");
-}
-
 }  // namespace tensorop

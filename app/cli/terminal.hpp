@@ -4,6 +4,8 @@
 #include <string>
 #include <string_view>
 
+#include "tensor/text.hpp"
+
 namespace tensorop {
 
 enum class Style { plain, bold, dim, good, bad, warning };
@@ -59,8 +61,5 @@ std::string hang(std::string_view text, std::size_t spaces);
 
 /// `word`, in quotes if a shell would not take it as it is.
 std::string shell_quoted(std::string_view word);
-
-/// "12.3 us", "4.56 ms", "1.20 s".
-std::string format_seconds(double seconds);
 
 }  // namespace tensorop

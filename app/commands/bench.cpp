@@ -4,7 +4,7 @@
 
 #include "backend/cache_folder.hpp"
 #include "cli/command.hpp"
-#include "cli/shared_flags.hpp"
+#include "commands/bench_arguments.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/gate.hpp"
 #include "harness/bench/plot.hpp"
@@ -18,27 +18,6 @@
 
 namespace tensorop {
 namespace {
-
-struct BenchArguments {
-  std::string subject;
-  std::vector<std::string> rest;
-  std::vector<std::string> params;
-  std::vector<std::string> filters;
-  std::vector<std::string> sweeps;
-  std::string csv;
-  std::string plot;
-  std::string baseline;
-  std::string max_slowdown;
-  std::string candidate;
-  bool strict = false;
-  bool hot = false;
-  bool tune = false;
-  bool show_candidates = false;
-  std::optional<std::uint64_t> seed;
-  StatedTolerance tolerance;
-  DeviceFlags device;
-  ReportFlags report;
-};
 
 bool names_a_suite(const std::string& text) {
   const auto folded = [](const OperatorSchema& schema) { return fold_name(schema.name); };
@@ -86,7 +65,7 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
   return open_bench_cases(cases, sweeps);
 }
 
-BenchOptions read_options(const BenchArguments& arguments, std::span<const BenchCase> cases) {
+BenchOptions read_options(const BenchArguments& arguments) {
   if (arguments.tune && !arguments.candidate.empty())
     throw bad_input("--tune and --candidate both choose the kernel; give one");
   if (arguments.show_candidates && !arguments.tune) throw bad_input("--show-candidates needs --tune");
@@ -101,19 +80,20 @@ BenchOptions read_options(const BenchArguments& arguments, std::span<const Bench
                        .candidate = arguments.candidate,
                        .store = TuningStore(device.use_cache ? cache_folder() : "")};
   if (!arguments.max_slowdown.empty()) options.max_slowdown = parse_slowdown(arguments.max_slowdown);
-  if (arguments.baseline.empty()) return options;
+  if (!arguments.baseline.empty())
+    options.baseline.emplace(read_json_file(arguments.baseline), arguments.baseline);
+  return options;
+}
 
-  const Baseline baseline(read_json_file(arguments.baseline), arguments.baseline);
+void require_in_baseline(const Baseline& baseline, const std::string& path,
+                         std::span<const BenchCase> cases) {
   const auto in_baseline = [&](const BenchCase& one) {
     return one.refusal.empty() && baseline.has(one.request.operation);
   };
-  if (std::ranges::none_of(cases, in_baseline)) {
-    throw bad_input(
-        "{}: no timing in this baseline has the operator, parameters, types and shapes of a case to time",
-        arguments.baseline);
-  }
-  options.baseline = baseline;
-  return options;
+  if (std::ranges::any_of(cases, in_baseline)) return;
+  throw bad_input(
+      "{}: no timing in this baseline has the operator, parameters, types and shapes of a case to time",
+      path);
 }
 
 void require_svg(const std::string& plot) {
@@ -157,8 +137,7 @@ std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& 
 }
 
 std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<const BenchCase> cases,
-                                     BenchOptions options) {
-  Devices devices(arguments.device.options);
+                                     BenchOptions options, Devices& devices) {
   Progress progress(!arguments.report.quiet);
   std::vector<BenchResult> results;
   options.on_progress = [&](std::string_view stage) {
@@ -179,17 +158,32 @@ std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<
 }
 
 ExitCode run_bench(const BenchArguments& arguments) {
-  const CaseSet found = named_cases(arguments);
-  const std::vector<BenchCase> cases = select_cases(arguments, found.cases);
-  const BenchOptions options = read_options(arguments, cases);
+  std::optional<BenchedModel> model;
+  CaseSet found;
+  ModelProblems problems;
+  std::vector<BenchCase>& cases = problems.cases;
+  if (names_a_model(arguments.subject)) {
+    model.emplace(arguments);
+  } else {
+    arguments.model.refuse_any();
+    found = named_cases(arguments);
+    cases = select_cases(arguments, found.cases);
+  }
+  const BenchOptions options = read_options(arguments);
   require_svg(arguments.plot);
-  const FilesRead read(files_read(arguments, found, cases));
+  std::vector<std::filesystem::path> files = files_read(arguments, found, cases);
+  if (model) files.insert(files.end(), model->files().begin(), model->files().end());
+  const FilesRead read(files);
   std::optional<OutputFile> csv = open_report(arguments.csv, read);
   std::optional<OutputFile> plot = open_report(arguments.plot, read);
   if (csv && plot && !csv->destination().empty() && csv->destination() == plot->destination())
     throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
 
-  const std::vector<BenchResult> results = measure_all(arguments, cases, options);
+  Devices devices(arguments.device.options);
+  if (model) problems = model->problems(devices);
+  if (options.baseline) require_in_baseline(*options.baseline, arguments.baseline, cases);
+  const std::vector<BenchResult> results = measure_all(arguments, cases, options, devices);
+  const std::vector<Profile> profiles = model ? profiles_of(results) : std::vector<Profile>();
   ExitCode outcome = overall_outcome(results);
   if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
     throw bad_input("{}: this baseline has no timing of these cases on these back ends", arguments.baseline);
@@ -204,22 +198,28 @@ ExitCode run_bench(const BenchArguments& arguments) {
   const Console console =
       report_console((csv && csv->is_standard_output()) || (plot && plot->is_standard_output()));
   if (arguments.report.json) {
-    print_json(console, bench_json(results));
+    Json report = bench_json(results, profiles);
+    if (model) report["summary"] = profile_json(profiles, problems.host_nodes);
+    print_json(console, report);
   } else if (!arguments.report.quiet) {
     if (arguments.show_candidates) console.write(candidates_table(console, results));
-    console.write(bench_table(console, results));
+    console.write(model ? profile_table(console, profiles, problems.host_nodes.size())
+                        : bench_table(console, results));
   }
   if (!arguments.report.quiet) print_tuning_notes(options, results);
   if (csv) {
-    csv->write(bench_csv(results));
+    csv->write(bench_csv(results, profiles));
     csv->commit();
   }
   if (plot) {
-    plot->write(plot_svg(results));
+    plot->write(model ? profile_svg(arguments.subject, profiles) : plot_svg(results));
     plot->commit();
   }
   if (outcome == ExitCode::unsupported) print_error("nothing could be timed");
-  return outcome;
+  const bool is_partial =
+      std::ranges::any_of(profiles, [](const Profile& profile) { return profile.untimed > 0; });
+  return outcome == ExitCode::ok && is_partial && !arguments.allow_unsupported ? ExitCode::unsupported
+                                                                               : outcome;
 }
 
 }  // namespace
@@ -228,16 +228,17 @@ Command bench_command() {
   const auto state = std::make_shared<BenchArguments>();
   Command command{
       .name = "bench",
-      .summary = "Verify and time an operator, or suites of cases",
+      .summary = "Verify and time an operator, suites of cases, or a model's layers",
       .examples =
           {"tensorop bench max_pool rand:f16:64x64x112x112 -p kernel_shape=3 -p strides=2 -d cl -d gles",
            "tensorop bench max_pool rand:f32:8x64x{W}x{W} -p kernel_shape=2 --sweep W=16..512:x2 --plot "
            "w.svg",
-           "tensorop bench suite.json --baseline old.json --max-slowdown 5%"},
-      .options = {argument("OP|SUITE", "An operator, or a case file or folder", state->subject,
-                           Completes::op_or_file),
-                  not_required(arguments("INPUT", "The operator's inputs, or further suites", state->rest,
-                                         Completes::file)),
+           "tensorop bench suite.json --baseline old.json --max-slowdown 5%",
+           "tensorop bench model.onnx --dim batch=8 --plot profile.svg"},
+      .options = {argument("OP|SUITE|MODEL", "An operator, a case file or folder, or a .onnx file",
+                           state->subject, Completes::op_or_file),
+                  not_required(arguments("INPUT", "The operator's or the model's inputs, or further suites",
+                                         state->rest, Completes::file)),
                   list_option("--filter", "GLOB", "Time only the cases whose names match", state->filters),
                   list_option("--sweep", "K=VALUES",
                               "Replace {K} in inputs and parameters with 1,2,4 or 64..4096:64 or 64..4096:x2",
@@ -264,6 +265,10 @@ Command bench_command() {
       .run = [state] { return run_bench(*state); },
       .takes_tensors = true};
   add_parameter_flag(command, state->params);
+  state->model.add_to(command, true);
+  state->model.add(command,
+                   switch_option("--allow-unsupported", "time the other nodes where a device cannot run some",
+                                 state->allow_unsupported));
   state->device.add_to(command, DeviceFlags::Count::several);
   add_tolerance_flags(command, state->tolerance);
   add_seed_flag(command, state->seed);

@@ -57,6 +57,8 @@ CheckedRun check_run(const RunArguments& arguments) {
 }
 
 ExitCode run_operator(const RunArguments& arguments) {
+  if (names_a_model(arguments.request.op)) return run_model(arguments);
+  arguments.model.refuse_any();
   const Stopwatch total;
   CheckedRun run = check_run(arguments);
   RunReport report{
@@ -80,21 +82,25 @@ Command run_command() {
   const auto state = std::make_shared<RunArguments>();
   Command command{
       .name = "run",
-      .summary = "Run an operator once, write its results, and report the timing",
+      .summary = "Run an operator or a model once, write its results, and report the timing",
       .examples =
           {"tensorop run max_pool rand:f32:1x8x32x32 -p kernel_shape=3 -p strides=2 -o y.npy --verify",
            R"(tensorop run average_pool x.npy -p '{"kernel_shape":[2,2]}' --expect golden.npy -d gles)",
-           "tensorop run strided_slice x.npy -p 'index=..., ::-1' -o - | tensorop run absdiff - x.npy"},
-      .options = {argument("OP", "An operator; 'tensorop ops' lists them", state->request.op, Completes::op),
-                  arguments("INPUT", "Its input tensors", state->request.inputs, Completes::file)},
+           "tensorop run strided_slice x.npy -p 'index=..., ::-1' -o - | tensorop run absdiff - x.npy",
+           "tensorop run model.onnx x.npy -o logits.npy --dump values.npz --verify"},
+      .options = {argument("OP|MODEL", "An operator, as 'tensorop ops' lists them, or a .onnx file",
+                           state->request.op, Completes::op_or_file),
+                  not_required(arguments("INPUT", "Its input tensors; for a model also NAME=TENSOR",
+                                         state->request.inputs, Completes::file))},
       .run = [state] { return run_operator(*state); },
       .takes_tensors = true};
   add_parameter_flag(command, state->request.params);
   command.options.insert(
       command.options.end(),
       {list_option("-o,--output", "OUT",
-                   "Where the next output goes: .npy, .png, .bin, or - for standard output", state->outputs,
-                   Completes::file),
+                   "Where the next output goes: .npy, .png, .bin, or - for standard output; for a model also "
+                   "NAME=FILE, or one archive",
+                   state->outputs, Completes::file),
        switch_option("--verify", "Check the result against the host reference", state->verify),
        list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,
                    Completes::file),
@@ -103,6 +109,20 @@ Command run_command() {
        switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
                      state->dry_run),
        switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
+  ModelFlags& model = state->model;
+  model.add_to(command, false);
+  model.add(command,
+            text_option("--dump", "ARCHIVE", "save every value, in a .npz, a .safetensors or a folder",
+                        state->dump, Completes::file));
+  model.add(command, {"--float", "TYPE", "run its f32 nodes in f16 or bf16",
+                      [&narrow = state->narrow](const std::string& text) {
+                        narrow = parse_dtype(text);
+                        if (narrow == DType::f32) return narrow.reset();
+                        if (narrow != DType::f16 && narrow != DType::bf16)
+                          throw bad_input("--float is '{}'; wanted f16 or bf16", printable(text));
+                      }});
+  model.add(command, switch_option("--allow-unsupported", "run on ref the nodes that the device cannot",
+                                   state->allow_unsupported));
   state->device.add_to(command, DeviceFlags::Count::one);
   add_tolerance_flags(command, state->tolerance);
   add_seed_flag(command, state->seed);

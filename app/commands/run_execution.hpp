@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "cli/shared_flags.hpp"
+#include "cli/model_flags.hpp"
 #include "harness/cases/request.hpp"
 #include "io/files/output_file.hpp"
 #include "report/run_report.hpp"
@@ -26,6 +26,11 @@ struct RunArguments {
   StatedTolerance tolerance;
   DeviceFlags device;
   ReportFlags report;
+
+  ModelFlags model;
+  std::string dump;
+  std::optional<DType> narrow;
+  bool allow_unsupported = false;
 };
 
 /// Everything that can be refused from headers alone has been.
@@ -40,5 +45,8 @@ void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report)
 
 /// Computes, checks and saves. `since_start` has run since the command began.
 void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report);
+
+/// All of `run`, where `request.op` is a model.
+ExitCode run_model(const RunArguments& arguments);
 
 }  // namespace tensorop

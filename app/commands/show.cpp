@@ -7,6 +7,7 @@
 #include "io/archive_cache.hpp"
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/array_text.hpp"
+#include "report/model_summary.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
 #include "report/tensor_summary.hpp"
@@ -97,11 +98,19 @@ ExitCode show_tensors(const ShowArguments& arguments) {
   const Console console(stdout);
   ExitCode code = ExitCode::ok;
   Json reports = Json::array();
+  Json models = Json::array();
   ArchiveCache archives;
   for (int i = 0; i < std::ssize(arguments.tensors); ++i) {
     const std::string& name = arguments.tensors[i];
     std::string text;
     try {
+      if (names_a_model(name)) {
+        const Model model = load_model(name);
+        if (arguments.report.json) models.push_back(model_json(model));
+        if (!arguments.report.json && !arguments.report.quiet)
+          console.write((i > 0 ? "\n" : "") + model_text(console, model));
+        continue;
+      }
       const SourceListing listing =
           list_sources(name, {.seed = arguments.seed.value_or(0), .position = i, .archives = &archives});
       // An archive's only member needs no key, here as everywhere.
@@ -120,7 +129,10 @@ ExitCode show_tensors(const ShowArguments& arguments) {
     }
     if (!text.empty() && !arguments.report.quiet) console.write((i > 0 ? "\n" : "") + text);
   }
-  if (!reports.empty()) print_json(console, {{"tensors", std::move(reports)}});
+  if (reports.empty() && models.empty()) return code;
+  Json report{{"tensors", std::move(reports)}};
+  if (!models.empty()) report["models"] = std::move(models);
+  print_json(console, report);
   return code;
 }
 
@@ -130,9 +142,11 @@ Command show_command() {
   const auto state = std::make_shared<ShowArguments>();
   Command command{
       .name = "show",
-      .summary = "Show a tensor's type, shape, statistics and corners, or an archive's members",
-      .examples = {"tensorop show y.npy", "tensorop show model.safetensors model.safetensors:conv1.weight"},
-      .options = {arguments("TENSOR", "A tensor, or an archive of them", state->tensors, Completes::file)},
+      .summary = "Show a tensor's type, shape, statistics and corners, an archive's members, or a model",
+      .examples = {"tensorop show y.npy", "tensorop show model.safetensors model.safetensors:conv1.weight",
+                   "tensorop show model.onnx"},
+      .options = {arguments("TENSOR", "A tensor, an archive of them, or a .onnx model", state->tensors,
+                            Completes::file)},
       .run = [state] { return show_tensors(*state); },
       .takes_tensors = true};
   add_seed_flag(command, state->seed);

@@ -5,9 +5,8 @@
 
 #include "backend/cache_folder.hpp"
 #include "cli/command.hpp"
-#include "cli/shared_flags.hpp"
+#include "commands/test_arguments.hpp"
 #include "harness/cases/golden_runner.hpp"
-#include "harness/cases/junit.hpp"
 #include "harness/models/onnx_folders.hpp"
 #include "io/files/signals.hpp"
 #include "report/report.hpp"
@@ -16,22 +15,6 @@
 
 namespace tensorop {
 namespace {
-
-struct CaseShare {
-  std::uint64_t index = 1;
-  std::uint64_t count = 1;
-};
-
-struct TestArguments {
-  std::vector<std::string> paths;
-  std::vector<std::string> filters;
-  std::string junit;
-  CaseShare shard;
-  bool allow_unsupported = false;
-  GoldenOptions golden;
-  DeviceFlags device;
-  ReportFlags report;
-};
 
 CaseShare parse_shard(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
@@ -43,26 +26,6 @@ CaseShare parse_shard(std::string_view text) {
   }
   return shard;
 }
-
-/// Applies --filter and --shard to cases, in the order in which they are offered.
-class Selector {
- public:
-  explicit Selector(const TestArguments& arguments) : arguments_(arguments) {}
-
-  template <typename Named>
-  std::vector<Named> select(const std::vector<Named>& all) {
-    std::vector<Named> selected;
-    for (const Named& test : all) {
-      if (!passes_filters(arguments_.filters, test.name)) continue;
-      if (matched_++ % arguments_.shard.count + 1 == arguments_.shard.index) selected.push_back(test);
-    }
-    return selected;
-  }
-
- private:
-  const TestArguments& arguments_;
-  std::uint64_t matched_ = 0;
-};
 
 /// ONNX's test folders, below each path that has no case file.
 std::vector<FolderCase> folders_without_cases(const TestArguments& arguments, const CaseSet& found) {
@@ -93,10 +56,7 @@ void require_runnable(const TestArguments& arguments, const CaseSet& found, cons
     throw bad_input(R"(no case found in {}; a case file is a *.json with "cases")",
                     fmt::join(arguments.paths, ", "));
   }
-  if (arguments.filters.empty())
-    throw bad_input("no case is left for this --shard: there are only {}", total);
-  throw bad_input("no case of {} matches --filter {}{}; a filter matches whole names, so try '*part*'", total,
-                  fmt::join(arguments.filters, ", "), arguments.shard.count > 1 ? " in this shard" : "");
+  throw nothing_selected(arguments, total);
 }
 
 std::vector<std::string> device_names(const TestArguments& arguments) {
@@ -107,29 +67,11 @@ std::vector<std::string> device_names(const TestArguments& arguments) {
   return {names.front() == "auto" ? "ref" : names.front()};
 }
 
-std::string reproduce_command(const TestArguments& arguments, const CaseResult& result) {
-  std::string pattern;
-  for (const char letter : result.name) {
-    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
-    pattern += letter;
-  }
-  std::string command = fmt::format("tensorop test {} --filter {} -d {}", shell_quoted(result.file.string()),
-                                    shell_quoted(pattern), result.device.id);
-  const auto add = [&](std::string_view flag, const auto& value) {
-    if (value) command += fmt::format(" {} {}", flag, *value);
-  };
-  add("--seed", arguments.golden.seed);
-  add("--atol", arguments.golden.tolerance.atol);
-  add("--rtol", arguments.golden.tolerance.rtol);
-  add("--ulp", arguments.golden.tolerance.ulp);
-  add("--max-memory", arguments.device.options.max_memory);
-  const std::filesystem::path& kernel_dir = arguments.device.options.kernel_dir;
-  if (!kernel_dir.empty()) command += " --kernel-dir " + shell_quoted(kernel_dir.string());
-  if (!arguments.golden.tuning.file().empty()) command += " --tuned";
-  return command;
-}
-
 ExitCode run_tests(const TestArguments& arguments) {
+  if (names_a_model(arguments.paths.front())) return test_model(arguments);
+  arguments.model.refuse_any();
+  if (std::ranges::any_of(arguments.paths, names_a_model))
+    throw bad_input("a model is tested on its own, and comes first");
   const std::vector<std::string> names = device_names(arguments);
   const CaseSet found = find_cases(arguments.paths);
   const std::vector<FolderCase> all_folders = folders_without_cases(arguments, found);
@@ -164,18 +106,11 @@ ExitCode run_tests(const TestArguments& arguments) {
   for (const Case& test : selected) run_case(runner, test, test.file);
   FolderRunner folder_runner(devices, names, arguments.golden);
   for (const FolderCase& test : folders) run_case(folder_runner, test, test.folder);
-  log.finish(runner.written());
-  if (junit) {
-    junit->write(junit_report(log.results()));
-    junit->commit();
-  }
-
+  const ExitCode outcome = finish_tests(arguments, log, junit, runner.written());
   const auto malformed = [](const Case& test) { return !test.error.empty(); };
-  if (!found.bad_files.empty() || folder_runner.met_bad_input() || std::ranges::any_of(selected, malformed))
-    return ExitCode::bad_input;
-  if (log.count(CaseStatus::failed) > 0) return ExitCode::mismatch;
-  return log.count(CaseStatus::unsupported) > 0 && !arguments.allow_unsupported ? ExitCode::unsupported
-                                                                                : ExitCode::ok;
+  const bool is_bad =
+      !found.bad_files.empty() || folder_runner.met_bad_input() || std::ranges::any_of(selected, malformed);
+  return is_bad ? ExitCode::bad_input : outcome;
 }
 
 }  // namespace
@@ -186,12 +121,15 @@ Command test_command() {
   golden.on_note = print_note;
   Command command{
       .name = "test",
-      .summary = "Run case files, and check each result against its golden or the reference",
+      .summary =
+          "Run case files or a model's nodes, and check each result against its golden or the reference",
       .examples = {"tensorop test goldens/ -d all --junit report.xml",
                    "tensorop test goldens/pools.json --filter 'stem*' --save-failures failures/",
-                   "tensorop test goldens/ --update"},
+                   "tensorop test goldens/ --update", "tensorop test model.onnx x.npy -d gles",
+                   "tensorop test model.onnx --expect other_runtime.npz -d ref"},
       .options =
-          {arguments("PATH", R"(A case file, or a folder: every *.json below it that has "cases")",
+          {arguments("PATH",
+                     "Case files, folders of them or of ONNX's tests; or a .onnx model, and its inputs",
                      state->paths, Completes::file),
            filter_option(state->filters),
            {"--shard", "I/N", "Run every Nth case, starting with the Ith (from 1)",
@@ -207,6 +145,13 @@ Command test_command() {
             [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
            allow_unsupported_option(state->allow_unsupported)},
       .run = [state] { return run_tests(*state); }};
+  ModelFlags& model = state->model;
+  model.add_to(command, true);
+  model.add(command, text_option("--expect", "ARCHIVE",
+                                 "another runtime's values, as goldens and as the next nodes' inputs",
+                                 state->expect, Completes::file));
+  model.add(command, text_option("--save-cases", "DIR", "write its nodes as a case file, with their tensors",
+                                 state->save_cases, Completes::folder));
   state->device.add_to(command, DeviceFlags::Count::several);
   add_tolerance_flags(command, golden.tolerance);
   add_seed_flag(command, golden.seed);

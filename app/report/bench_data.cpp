@@ -41,7 +41,7 @@ Json trials_json(const std::vector<Trial>& trials) {
   return list;
 }
 
-Json row_json(const BenchCase& subject, const Measurement& one) {
+Json row_json(const BenchCase& subject, const Measurement& one, std::span<const Profile> profiles) {
   const Operation& operation = subject.request.operation;
   const auto if_passed = [&](const Json& figure) { return one.passed() ? figure : Json(); };
   const auto if_known = [](double figure) { return figure > 0 ? Json(figure) : Json(); };
@@ -72,6 +72,12 @@ Json row_json(const BenchCase& subject, const Measurement& one) {
               {"of_limit", if_known(one.share_of_limit())},
               {"verified", one.passed()},
               {"verified_elements", one.verified_elements}});
+  for (const Profile& profile : profiles) {
+    if (profile.device.info.id != one.device.id) continue;
+    row.update({{"count", subject.count},
+                {"nodes", subject.nodes},
+                {"share", profile.share(one.timing.median * static_cast<double>(subject.count))}});
+  }
   if (one.baseline) {
     row["baseline_us"] = one.baseline->before.timing.median * microseconds;
     const Verdict verdict = one.baseline->verdict;
@@ -89,21 +95,39 @@ std::string csv_field(const Json& value) {
 
 }  // namespace
 
-Json bench_json(std::span<const BenchResult> results) {
+Json bench_json(std::span<const BenchResult> results, std::span<const Profile> profiles) {
   Json rows = Json::array();
   for (const BenchResult& result : results) {
-    for (const Measurement& one : result.measurements) rows.push_back(row_json(result.subject, one));
+    for (const Measurement& one : result.measurements)
+      rows.push_back(row_json(result.subject, one, profiles));
   }
   return {
       {"report", "bench"}, {"version", Baseline::version}, {"written_by", version_line()}, {"cases", rows}};
 }
 
-std::string bench_csv(std::span<const BenchResult> results) {
+Json profile_json(std::span<const Profile> profiles, const std::vector<std::string>& host_nodes) {
+  Json summary = Json::object();
+  for (const Profile& profile : profiles) {
+    Json by_op = Json::object();
+    for (const Profile::Operator& op : profile.operators)
+      by_op[op.name] = {
+          {"count", op.count}, {"total_us", op.seconds * microseconds}, {"share", profile.share(op.seconds)}};
+    summary[profile.device.info.id] = {{"device", device_json(profile.device.info)},
+                                       {"total_us", profile.seconds * microseconds},
+                                       {"by_op", by_op},
+                                       {"untimed", profile.untimed},
+                                       {"host", host_nodes}};
+  }
+  return summary;
+}
+
+std::string bench_csv(std::span<const BenchResult> results, std::span<const Profile> profiles) {
   std::vector<std::string> columns{
       "name",        "op",      "params",  "inputs",           "device",      "device_name",   "gpu",
       "status",      "kernels", "tuning",  "median_us",        "min_us",      "noise",         "samples",
       "timer",       "bytes",   "flops",   "gb_per_s",         "gflop_per_s", "copy_gb_per_s", "verified",
       "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit"};
+  if (!profiles.empty()) columns.insert(columns.end(), {"count", "share", "nodes"});
   for (const BenchResult& result : results) {
     for (const Binding& binding : result.subject.sweep) {
       const std::string column = sweep_prefix + binding.name;
@@ -117,7 +141,7 @@ std::string bench_csv(std::span<const BenchResult> results) {
     std::ranges::transform(result.subject.request.operation.inputs, std::back_inserter(inputs),
                            [](const TensorInfo& input) { return describe(input); });
     for (const Measurement& one : result.measurements) {
-      Json row = row_json(result.subject, one);
+      Json row = row_json(result.subject, one, profiles);
       const Json sweep = row["sweep"];
       for (const auto& item : sweep.items()) row[sweep_prefix + item.key()] = item.value();
       row.update({{"inputs", fmt::format("{}", fmt::join(inputs, "; "))},

@@ -7,6 +7,7 @@
 
 #include "backend/device_label.hpp"
 #include "report/bench_report.hpp"
+#include "report/node_report.hpp"
 #include "report/table.hpp"
 #include "tensor/text.hpp"
 
@@ -88,7 +89,63 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
                      passed.front()->hot ? ", hot caches" : "");
 }
 
+Cells bold_cells(const Console& console, Cells cells) {
+  for (std::string& cell : cells) cell = console.styled(Style::bold, cell);
+  return cells;
+}
+
+std::string layers_table(const Console& console, const Profile& profile) {
+  const bool with_baseline = std::ranges::any_of(
+      profile.rows, [](const Profile::Row& row) { return row.measurement->baseline.has_value(); });
+  Cells headings{"share", "nodes", "first node", "problem", "time", "noise", "rate", "of limit", "kernel"};
+  if (with_baseline) headings.insert(headings.end() - 1, "baseline");
+  Table table("rrllrrrr");
+  table.add(bold_cells(console, headings));
+  for (const auto& [subject, one, seconds] : profile.rows) {
+    const Operation& operation = subject->request.operation;
+    Cells row{one->passed() ? fmt::format("{:.1f}%", 100 * profile.share(seconds)) : "",
+              std::to_string(subject->count), name_ending(subject->name, 36),
+              printable(operation.name + " " + shapes_text(operation), 44)};
+    std::ranges::move(measurement_cells(console, *one, with_baseline), std::back_inserter(row));
+    table.add(row);
+  }
+  return table.text();
+}
+
+std::string operators_table(const Console& console, const Profile& profile) {
+  Table table("rrlrr");
+  table.add(bold_cells(console, {"share", "nodes", "operator", "time", "of limit"}));
+  for (const Profile::Operator& op : profile.operators) {
+    table.add(
+        {fmt::format("{:.1f}%", 100 * profile.share(op.seconds)), std::to_string(op.count), op.name,
+         format_seconds(op.seconds),
+         op.seconds_at_limit > 0 ? fmt::format("{:.0f}%", 100 * op.seconds_at_limit / op.seconds) : ""});
+  }
+  return table.text();
+}
+
 }  // namespace
+
+std::string profile_table(const Console& console, std::span<const Profile> profiles, std::size_t host_nodes) {
+  std::string text;
+  for (const Profile& profile : profiles) {
+    std::vector<const Measurement*> passed;
+    for (const Profile::Row& row : profile.rows) {
+      if (row.measurement->passed()) passed.push_back(row.measurement);
+    }
+    text += fmt::format("{}{}\n{}\n{}\n{} in kernels, from {}", text.empty() ? "" : "\n",
+                        device_line(profile.device, passed), layers_table(console, profile),
+                        operators_table(console, profile),
+                        console.styled(Style::bold, format_seconds(profile.seconds)),
+                        counted(std::ssize(passed), "distinct problem"));
+    if (host_nodes > 0)
+      text += fmt::format("; {} on the host", counted(static_cast<std::int64_t>(host_nodes), "node"));
+    if (profile.untimed > 0)
+      text += fmt::format("; {} failed or unsupported, and left out", counted(profile.untimed, "node"));
+    text += "\n";
+  }
+  return text;
+}
 
 std::string bench_table(const Console& console, std::span<const BenchResult> results) {
   const std::vector<MeasuredDevice> devices = devices_in(results);

@@ -28,6 +28,12 @@ void print_json(const Console& console, const Json& report) {
   console.line(dump_json(report, 2));
 }
 
+void print_field(const Console& console, std::string_view label, const std::string& text) {
+  constexpr std::size_t label_width = 8;
+  console.line(console.styled(Style::dim, fmt::format("{:<{}}", label, label_width)) +
+               hang(text, label_width));
+}
+
 Console report_console(bool standard_output_is_taken) {
   return Console(standard_output_is_taken ? stderr : stdout);
 }

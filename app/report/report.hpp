@@ -25,6 +25,9 @@ Json real_json(double value);
 
 void print_json(const Console& console, const Json& report);
 
+/// A line of `run`'s report.
+void print_field(const Console& console, std::string_view label, const std::string& text);
+
 /// Where a report goes: standard output, unless one of the command's files does.
 Console report_console(bool standard_output_is_taken);
 

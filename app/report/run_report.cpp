@@ -17,8 +17,6 @@
 namespace tensorop {
 namespace {
 
-constexpr std::size_t label_width = 8;
-
 std::vector<std::pair<std::string, double>> phase_seconds(const RunReport& report) {
   return {{"setup", report.phases.setup},     {"load", report.phases.load},
           {"compile", report.phases.compile}, {"upload", report.phases.upload},
@@ -57,11 +55,6 @@ Json report_json(const RunReport& report) {
     json["checks"].push_back(std::move(entry));
   }
   return json;
-}
-
-void print_field(const Console& console, std::string_view label, const std::string& text) {
-  console.line(console.styled(Style::dim, fmt::format("{:<{}}", label, label_width)) +
-               hang(text, label_width));
 }
 
 std::string call_text(const Operation& operation) {

@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/device_label.hpp"
+#include "report/node_report.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
 #include "tensor/text.hpp"
@@ -26,6 +27,27 @@ std::string totals(const Console& console, std::span<const CaseResult> results) 
 
 }  // namespace
 
+Json case_json(const CaseResult& result) {
+  Json entry{{"name", result.name},
+             {"file", result.file.string()},
+             {"device", device_json(result.device)},
+             {"status", name_of(result.status)},
+             {"message", result.message},
+             {"xfail", result.expected_failure},
+             {"time_ms", result.seconds * 1e3}};
+  const std::optional<Closeness>& closeness = result.closeness;
+  entry.update({{"op", result.op.empty() ? Json() : Json(result.op)},
+                {"kernels", result.kernels},
+                {"host", result.on_host},
+                {"kernel_us", result.kernel_seconds ? Json(*result.kernel_seconds * 1e6) : Json()},
+                {"max_abs_error", closeness ? real_json(closeness->max_abs_error) : Json()},
+                {"snr_db", closeness ? real_json(closeness->snr_db()) : Json()}});
+  if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
+  if (!result.saved.empty()) entry["saved"] = result.saved.string();
+  if (!result.fed_by.empty()) entry["fed_by"] = result.fed_by;
+  return entry;
+}
+
 TestLog::TestLog(Console console, ReportFlags flags, std::size_t total_cases)
     : console_(console), flags_(flags), progress_(!flags.quiet), total_cases_(total_cases) {}
 
@@ -40,6 +62,23 @@ void TestLog::add(CaseResult result) {
     print_result(result);
   }
   results_.push_back(std::move(result));
+}
+
+void TestLog::add_nodes(std::span<const CaseResult> results) {
+  results_.insert(results_.end(), results.begin(), results.end());
+  if (flags_.json) return;
+  std::string tables;
+  while (!results.empty()) {
+    const DeviceInfo& device = results.front().device;
+    const auto end =
+        std::ranges::find_if(results, [&](const CaseResult& one) { return one.device.id != device.id; });
+    const std::span<const CaseResult> own(results.begin(), end);
+    if (const std::string faults = node_faults_text(console_, own); !faults.empty()) console_.line(faults);
+    if (own.size() < results_.size()) tables += device_label(device) + "\n";
+    tables += operator_totals_text(console_, own) + "\n";
+    results = results.subspan(own.size());
+  }
+  if (!flags_.quiet) console_.write(tables);
 }
 
 std::int64_t TestLog::count(CaseStatus status) const {
@@ -79,25 +118,7 @@ void TestLog::print_json_report(std::span<const std::filesystem::path> written) 
               {"written", Json::array()},
               {"cases", Json::array()}};
   for (const std::filesystem::path& file : written) report["written"].push_back(file.string());
-  for (const CaseResult& result : results_) {
-    Json entry{{"name", result.name},
-               {"file", result.file.string()},
-               {"device", device_json(result.device)},
-               {"status", name_of(result.status)},
-               {"message", result.message},
-               {"xfail", result.expected_failure},
-               {"time_ms", result.seconds * 1e3}};
-    const std::optional<Closeness>& closeness = result.closeness;
-    entry.update({{"op", result.op.empty() ? Json() : Json(result.op)},
-                  {"kernels", result.kernels},
-                  {"host", result.on_host},
-                  {"kernel_us", result.kernel_seconds ? Json(*result.kernel_seconds * 1e6) : Json()},
-                  {"max_abs_error", closeness ? real_json(closeness->max_abs_error) : Json()},
-                  {"snr_db", closeness ? real_json(closeness->snr_db()) : Json()}});
-    if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
-    if (!result.saved.empty()) entry["saved"] = result.saved.string();
-    report["cases"].push_back(std::move(entry));
-  }
+  for (const CaseResult& result : results_) report["cases"].push_back(case_json(result));
   print_json(console_, report);
 }
 

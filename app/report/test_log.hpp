@@ -7,8 +7,12 @@
 #include "cli/shared_flags.hpp"
 #include "cli/terminal.hpp"
 #include "harness/cases/case_result.hpp"
+#include "tensor/json.hpp"
 
 namespace tensorop {
+
+/// One of the `cases` of the JSON report.
+Json case_json(const CaseResult& result);
 
 /// Collects the results of `test` and reports them: on a terminal only those that need attention, under a
 /// progress line; elsewhere a line for each.
@@ -18,6 +22,8 @@ class TestLog {
 
   void start_case(const std::string& name);
   void add(CaseResult result);
+  /// A model's nodes, device by device: their faults, and then totals by operator.
+  void add_nodes(std::span<const CaseResult> results);
   /// The totals, or the JSON report.
   void finish(std::span<const std::filesystem::path> written);
 

@@ -68,6 +68,9 @@ class Device {
   /// Compiles each kernel once, and keeps it.
   virtual Program& program(const Kernel& kernel) = 0;
 
+  /// Whether `program` would run the driver's compiler, and leave the result in the cache for other
+  /// processes.
+  [[nodiscard]] virtual bool would_cache(const Kernel& /*kernel*/) const { return false; }
   [[nodiscard]] virtual TransferCounts transfer_counts() const = 0;
 
   /// Times the next so many launches, from the start of the first to the end of the last.

@@ -19,6 +19,11 @@ class ProgramCache {
   static std::string key(const DeviceInfo& device, std::string_view options, std::string_view source);
 
   [[nodiscard]] bool enabled() const { return !folder_.empty(); }
+  /// Whether the key has no entry, and could be given one.
+  [[nodiscard]] bool lacks(const std::string& key) const {
+    std::error_code error;
+    return enabled() && !std::filesystem::exists(folder_ / key, error);
+  }
   /// Nothing for an entry that is absent or damaged: a driver may crash on a damaged binary.
   [[nodiscard]] std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, std::string_view binary) const;

@@ -68,8 +68,8 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
   inputs = inputs.first(operation.inputs.size());
   for (const Held& input : inputs) call.inputs.push_back(input.value);
   call.reads_only_shapes = schema.name == "shape" || schema.name == "size";
-  const bool draws = param_named(schema, "seed") != nullptr;
-  call.constant = call.reads_only_shapes || (!draws && std::ranges::all_of(inputs, &Held::constant));
+  call.draws = param_named(schema, "seed") != nullptr;
+  call.constant = call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &Held::constant));
   const bool on_shapes = std::ranges::all_of(operation.inputs, is_like_a_shape) &&
                          std::ranges::all_of(operation.outputs, is_like_a_shape);
   call.on_host =

@@ -31,6 +31,7 @@ struct Call {
   bool constant = false;  ///< As in Held, for its outputs.
   bool on_host = false;  ///< Whether it is bookkeeping: a constant, a shape, a view, or arithmetic on shapes.
   bool reads_only_shapes = false;
+  bool draws = false;  ///< Whether its result comes from a random generator, which differs between runtimes.
   /// Where the node has its output under another shape than the operation does.
   std::optional<Shape> node_shape;
 };

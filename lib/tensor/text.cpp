@@ -73,4 +73,19 @@ std::string printable(std::string_view text, std::size_t limit) {
   return result;
 }
 
+std::string format_seconds(double seconds) {
+  const auto three_digits = [](double value, std::string_view unit) {
+    return fmt::format("{:.{}f} {}", value, (value < 9.995 ? 1 : 0) + (value < 99.95 ? 1 : 0), unit);
+  };
+  if (seconds < 0.9995e-3) return three_digits(seconds * 1e6, "us");
+  return seconds < 0.9995 ? three_digits(seconds * 1e3, "ms") : three_digits(seconds, "s");
+}
+
+std::string name_ending(std::string_view name, std::size_t limit) {
+  if (name.size() <= limit) return printable(name, 4 * limit);
+  name.remove_prefix(name.size() - limit + 3);
+  while (!name.empty() && (name.front() & 0xc0) == 0x80) name.remove_prefix(1);
+  return "..." + printable(name, 4 * limit);
+}
+
 }  // namespace tensorop

@@ -12,6 +12,9 @@ namespace tensorop {
 /// "512 B", "1.5 MiB".
 std::string format_bytes(std::int64_t bytes);
 
+/// "12.3 us", "4.56 ms", "1.20 s".
+std::string format_seconds(double seconds);
+
 /// Lower case, without underscores: the form in which `MaxPool` and `max_pool` are equal.
 std::string fold_name(std::string_view name);
 
@@ -30,5 +33,8 @@ std::optional<Number> parse_number(std::string_view text) {
 
 /// Someone else's text, made fit for a message: control characters escaped, and cut at about `limit` bytes.
 std::string printable(std::string_view text, std::size_t limit = 80);
+
+/// As `printable`, but cut at the start, since the ends of layers' names tell them apart.
+std::string name_ending(std::string_view name, std::size_t limit);
 
 }  // namespace tensorop

@@ -175,6 +175,12 @@ class ClDevice final : public Device {
     return found->second;
   }
 
+  [[nodiscard]] bool would_cache(const Kernel& kernel) const override {
+    return !programs_.contains(kernel) &&
+           store_.cache.lacks(
+               ProgramCache::key(info_, build_options, store_.sources.assemble(Backend::cl, kernel).text));
+  }
+
   [[nodiscard]] TransferCounts transfer_counts() const override { return queue_.counts; }
 
   void start_timer(std::size_t launches) override {

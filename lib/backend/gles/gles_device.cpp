@@ -46,6 +46,13 @@ class GlesDevice final : public Device {
     return *kept;
   }
 
+  [[nodiscard]] bool would_cache(const Kernel& kernel) const override {
+    context_->activate();
+    return !programs_.contains(kernel) && gl_integer(GL_NUM_PROGRAM_BINARY_FORMATS) > 0 &&
+           store_.cache.lacks(
+               ProgramCache::key(info_, "", store_.sources.assemble(Backend::gles, kernel).text));
+  }
+
   [[nodiscard]] TransferCounts transfer_counts() const override {
     return transfers_ ? transfers_->counts : TransferCounts();
   }

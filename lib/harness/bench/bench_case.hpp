@@ -17,6 +17,8 @@ struct BenchCase {
   OpenRequest request;
   std::vector<TensorSource> expected;  ///< The goldens of the first outputs. A sweep has none.
   std::string refusal;  ///< Why this point of a sweep is no valid call. If so, `request` has only a name.
+  std::vector<std::string> nodes;  ///< In a model, those that have this problem.
+  std::int64_t count = 1;          ///< How often they run, which in a loop is more than once each.
 };
 
 /// Expands the sweeps, and validates every call from headers alone, so that a mistake shows before anything

@@ -39,6 +39,7 @@ struct CaseResult {
   std::string op;
   std::optional<double> kernel_seconds;
   std::optional<Closeness> closeness;  ///< Of all outputs together.
+  std::vector<std::string> fed_by;     ///< For a model's node that failed, each input and where it came from.
   bool on_host = false;                ///< Whether it is a model's bookkeeping, which no device runs.
 };
 

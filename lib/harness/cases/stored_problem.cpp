@@ -29,7 +29,7 @@ std::string problem_key(const Operation& operation) {
   return key;
 }
 
-std::optional<std::string> stored_problem_key(const Json& row) {
+std::optional<Operation> stored_operation(const Json& row) {
   std::vector<TensorInfo> inputs;
   for (const Json& input : row.at("inputs")) {
     if (input.is_null()) {
@@ -42,11 +42,15 @@ std::optional<std::string> stored_problem_key(const Json& row) {
   }
   const int outputs = row.contains("outputs") ? static_cast<int>(row.at("outputs").size()) : 0;
   try {
-    return problem_key(
-        configure(find_operator(row.at("op").get<std::string>()), row.at("params"), inputs, outputs));
+    return configure(find_operator(row.at("op").get<std::string>()), row.at("params"), inputs, outputs);
   } catch (const Error&) {
     return std::nullopt;
   }
+}
+
+std::optional<std::string> stored_problem_key(const Json& row) {
+  const std::optional<Operation> operation = stored_operation(row);
+  return operation ? std::optional(problem_key(*operation)) : std::nullopt;
 }
 
 }  // namespace tensorop

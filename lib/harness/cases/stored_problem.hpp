@@ -17,9 +17,10 @@ Json problem_json(const Operation& operation);
 /// with the release, so it is never stored.
 std::string problem_key(const Operation& operation);
 
-/// The key of an object that holds a problem_json; nothing where that is no valid call. The call is
+/// The call in an object that holds a problem_json; nothing where that is no valid call. The call is
 /// configured again, which fills in defaults that an older release did not have. Throws Json::exception if it
 /// is malformed.
+std::optional<Operation> stored_operation(const Json& row);
 std::optional<std::string> stored_problem_key(const Json& row);
 
 }  // namespace tensorop

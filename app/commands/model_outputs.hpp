@@ -1,0 +1,44 @@
+#pragma once
+
+#include "commands/run_execution.hpp"
+#include "io/archive_writer.hpp"
+#include "report/report.hpp"
+
+namespace tensorop {
+
+/// Where a model's values go: each -o, and --dump. Construct it before the work: that refuses what cannot be
+/// written. The files appear together at `commit`, but for those in a folder, which appear one by one.
+class ModelOutputs {
+ public:
+  ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
+               const Outlook& outlook);
+
+  /// Writes it to the files that -o gave it.
+  void save(Slot slot, const Value& value, Spool& spool);
+  void dump(Slot slot, const Value& value);
+  /// `results` are the model's outputs, for an archive of them.
+  void commit(std::span<const Value> results);
+
+  /// The values that have a file of their own.
+  [[nodiscard]] std::vector<Slot> slots() const;
+  /// Empty if the value is not saved.
+  [[nodiscard]] std::string path_of(Slot slot) const;
+  [[nodiscard]] std::int64_t dumped() const { return dumped_; }
+  [[nodiscard]] bool takes_standard_output() const;
+
+ private:
+  std::size_t open(const std::string& path);
+  void open_dump();
+
+  const Model& model_;
+  const RunArguments& arguments_;
+  const FilesRead& read_;
+  std::vector<OutputFile> files_;
+  std::multimap<Slot, std::size_t> files_of_;
+  std::optional<std::size_t> archive_;
+  std::string dump_path_;
+  std::optional<ArchiveWriter> dump_;
+  std::int64_t dumped_ = 0;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,59 @@
+#include "commands/test_arguments.hpp"
+
+#include <fmt/format.h>
+
+#include "harness/cases/junit.hpp"
+
+namespace tensorop {
+
+Error nothing_selected(const TestArguments& arguments, std::size_t total) {
+  if (arguments.filters.empty())
+    return bad_input("no case is left for this --shard: there are only {}", total);
+  return bad_input("no case of {} matches --filter {}{}; a filter matches whole names, so try '*part*'",
+                   total, fmt::join(arguments.filters, ", "),
+                   arguments.shard.count > 1 ? " in this shard" : "");
+}
+
+std::string reproduce_command(const TestArguments& arguments, const CaseResult& result) {
+  std::string pattern;
+  for (const char letter : result.name) {
+    if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
+    pattern += letter;
+  }
+  std::string command = fmt::format("tensorop test {} --filter {} -d {}", shell_quoted(result.file.string()),
+                                    shell_quoted(pattern), result.device.id);
+  if (names_a_model(arguments.paths.front())) {
+    for (const std::string& input : std::span(arguments.paths).subspan(1))
+      command += " " + shell_quoted(input);
+    if (!arguments.model.inputs.empty()) command += " --inputs " + shell_quoted(arguments.model.inputs);
+    if (!arguments.expect.empty()) command += " --expect " + shell_quoted(arguments.expect);
+    for (const auto& [name, extent] : arguments.model.dims)
+      command += " --dim " + shell_quoted(fmt::format("{}={}", name, extent));
+  }
+  const auto add = [&](std::string_view flag, const auto& value) {
+    if (value) command += fmt::format(" {} {}", flag, *value);
+  };
+  add("--seed", arguments.golden.seed);
+  add("--atol", arguments.golden.tolerance.atol);
+  add("--rtol", arguments.golden.tolerance.rtol);
+  add("--ulp", arguments.golden.tolerance.ulp);
+  add("--max-memory", arguments.device.options.max_memory);
+  const std::filesystem::path& kernel_dir = arguments.device.options.kernel_dir;
+  if (!kernel_dir.empty()) command += " --kernel-dir " + shell_quoted(kernel_dir.string());
+  if (!arguments.golden.tuning.file().empty()) command += " --tuned";
+  return command;
+}
+
+ExitCode finish_tests(const TestArguments& arguments, TestLog& log, std::optional<OutputFile>& junit,
+                      std::span<const std::filesystem::path> written) {
+  log.finish(written);
+  if (junit) {
+    junit->write(junit_report(log.results()));
+    junit->commit();
+  }
+  if (log.count(CaseStatus::failed) > 0) return ExitCode::mismatch;
+  return log.count(CaseStatus::unsupported) > 0 && !arguments.allow_unsupported ? ExitCode::unsupported
+                                                                                : ExitCode::ok;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,122 @@
+#include <algorithm>
+
+#include "commands/test_arguments.hpp"
+#include "harness/models/layer_tests.hpp"
+#include "report/node_report.hpp"
+#include "report/report.hpp"
+#include "runtime/memory.hpp"
+
+namespace tensorop {
+namespace {
+
+/// An If, a Loop or a Scan that is selected brings its subgraphs' nodes.
+void select_nodes(const Graph& graph, bool take_all, Selector& selector,
+                  std::unordered_set<const Node*>& selected) {
+  for (const Node& node : graph.nodes) {
+    if (node.kind == Node::Kind::constant && node.obstacle.empty()) continue;
+    const bool taken = take_all || selector.takes(node.name);
+    if (taken) selected.insert(&node);
+    for (const auto& [name, inner] : node.graphs) select_nodes(*inner, taken, selector, selected);
+  }
+}
+
+// A dump whose names are not the model's would check nothing, and pass.
+void require_some_golden(const Model& model, const NamedSources& goldens, const std::string& path) {
+  std::set<std::string> made;
+  for (const Node& node : model.graph.nodes) {
+    for (const Slot slot : node.outputs) {
+      if (slot != no_slot && node.kind != Node::Kind::constant) made.insert(model.values[slot].name);
+    }
+  }
+  std::vector<std::string> strangers;
+  bool any = false;
+  for (const auto& [name, source] : goldens) {
+    any = any || made.contains(name);
+    if (!model.slots.contains(name)) strangers.push_back(name);
+  }
+  if (!any) {
+    throw bad_input("--expect {} has no member that is named after a node's output, such as '{}'{}", path,
+                    printable(made.empty() ? "" : *made.begin(), 200),
+                    strangers.empty() ? "" : fmt::format("; it has '{}'", printable(strangers.front(), 200)));
+  }
+  if (strangers.empty()) return;
+  print_note(fmt::format("the model has no value for {} of {}, such as '{}'",
+                         counted(std::ssize(strangers), "member"), path, printable(strangers.front(), 200)));
+}
+
+}  // namespace
+
+ExitCode test_model(const TestArguments& arguments) {
+  refuse_with_model(arguments.golden.update, "--update");
+  const Model model = load_model(arguments.paths.front());
+  LayerOptions layers{arguments.golden.tolerance};
+  std::vector<std::filesystem::path> files;
+  if (arguments.expect.empty()) {
+    require_no_obstacles(model);
+  } else {
+    layers.goldens = open_named_tensors(arguments.expect, files);
+    require_some_golden(model, layers.goldens, arguments.expect);
+  }
+  const ModelInputs inputs = arguments.model.open(model, {arguments.paths.begin() + 1, arguments.paths.end()},
+                                                  arguments.golden.seed, &layers.goldens);
+  if (!arguments.expect.empty() && std::ranges::any_of(inputs.inputs, &ModelInputs::Input::drawn))
+    print_note(fmt::format("{} lacks those inputs, so its values agree only if it was made from the same",
+                           arguments.expect));
+  Selector selector(arguments);
+  select_nodes(model.graph, false, selector, layers.selected);
+  if (layers.selected.empty() && arguments.filters.empty() && arguments.shard.count == 1)
+    throw bad_input("{} has no node to test", model.path);
+  if (layers.selected.empty()) throw nothing_selected(arguments, all_nodes(model.graph).size());
+
+  Devices devices(arguments.device.options);
+  Spool spool(MemoryShares(reference_of(devices).info.max_memory).spool);
+  Walk walk = start_walk(model, inputs, spool);
+  const Outlook outlook = checked_outlook(model, walk, devices);
+
+  files.insert(files.end(), inputs.files.begin(), inputs.files.end());
+  const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);
+  std::optional<OutputFile> junit;
+  std::optional<FailureStore> failures;
+  std::optional<SavedCases> saved;
+  if (!arguments.junit.empty()) read.refuse_to_replace(junit.emplace(arguments.junit));
+  if (!arguments.golden.save_failures.empty())
+    layers.failures = &failures.emplace(arguments.golden.save_failures);
+  if (!arguments.save_cases.empty()) {
+    layers.saved_cases = &saved.emplace(arguments.save_cases);
+    for (const OutputFile& file : saved->files()) read.refuse_to_replace(file);
+  }
+
+  Progress progress(!arguments.report.quiet);
+  ModelOptions options = model_options(arguments.device, progress);
+  options.tuning = arguments.golden.tuning;
+  ModelRunner runner(model, devices.find_all(arguments.device.names()), reference_of(devices), options);
+  if (arguments.expect.empty() && !saved && runner.targets().front().device == nullptr &&
+      runner.targets().size() == 1)
+    print_note("without --expect, a test on ref only shows that the nodes run");
+  runner.wanted = [selected = layers.selected](const Node& node) { return selected.contains(&node); };
+  runner.compile(outlook);
+  LayerTests tests(runner, walk, std::move(layers));
+  std::vector<CaseResult> results = tests.run();
+  progress.clear();
+  if (results.empty())
+    throw bad_input(
+        "no node that --filter selects runs with these inputs: they lie in a branch that is not taken");
+
+  for (CaseResult& result : results) {
+    if (result.status == CaseStatus::failed) result.reproduce = reproduce_command(arguments, result);
+  }
+  if (const auto each = std::ssize(results) / std::ssize(runner.targets());
+      !arguments.expect.empty() && tests.nodes_with_goldens() < each && !arguments.report.quiet) {
+    print_note(fmt::format("{} has goldens for {} of the {}; the others are checked against ref",
+                           arguments.expect, tests.nodes_with_goldens(), counted(each, "node")));
+  }
+  TestLog log(report_console(junit && junit->is_standard_output()), arguments.report, results.size());
+  log.add_nodes(results);
+  std::vector<std::filesystem::path> written;
+  if (saved) written.push_back(saved->commit());
+  const ExitCode outcome = finish_tests(arguments, log, junit, written);
+  // Beside another runtime's values, a node that refuses its inputs has found one of them wrong.
+  return tests.met_bad_input() && arguments.expect.empty() ? ExitCode::bad_input : outcome;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,81 @@
+#include "harness/models/device_run.hpp"
+
+#include "harness/compare/check.hpp"
+#include "model/narrowing.hpp"
+
+namespace tensorop {
+
+DeviceRun::DeviceRun(ModelRunner& runner, Walk& walk, std::optional<StatedTolerance> verify)
+    : runner_(runner),
+      walk_(walk),
+      verify_(verify),
+      placement_(runner.placement(runner.targets().front())),
+      results_(runner.model(), runner.targets().front().info) {}
+
+std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) {
+  const Target& target = runner_.targets().front();
+  PrepareOptions options{.guard_outputs = verify_.has_value(), .timed = false};
+  if (!call.on_host) options.candidate = runner_.options().tuning.find(target.info, call.operation);
+  const Computed computed = placement_.compute(call, options);
+  results_.add(node, computed);
+  if (!verify_ || computed.place != Place::device) return computed.outputs;
+  Check check(call.operation, call.inputs, {*verify_});
+  for (int i = 0; i < std::ssize(computed.outputs); ++i) {
+    const Value& output = computed.outputs[i];
+    if (results_.judge(node, i, check.against_reference(i, output),
+                       closeness_of(output.reader(), check.answer(i))))
+      results_.describe_inputs(node, walk_);
+  }
+  return computed.outputs;
+}
+
+// Values stay f32 between nodes, which holds each of the narrow type's exactly. So the graph's types, and the
+// nodes that need f32, are as they were.
+std::vector<Value> DeviceRun::run_narrow(const Node& node, const Call& call, Operation operation) {
+  const DType type = runner_.options().narrow.value();
+  Call narrow = call;
+  narrow.operation = std::move(operation);
+  for (Value& input : narrow.inputs) input = converted(placement_, input, DType::f32, type);
+  std::vector<Value> outputs = run_and_check(node, narrow);
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    outputs[i] = converted(placement_, outputs[i], type, call.operation.outputs[i].dtype);
+
+  const auto [place, is_new] = loss_places_.try_emplace(&node, losses_.size());
+  if (is_new) losses_.push_back({&node});
+  if (!verify_) return outputs;
+  const std::vector<Value> wide = compute_on_host(runner_.host(), call);
+  for (std::size_t i = 0; i < outputs.size(); ++i)
+    losses_[place->second].closeness += closeness_of(outputs[i].reader(), wide[i].reader());
+  return outputs;
+}
+
+std::vector<Value> DeviceRun::compute(const Node& node, const Call& call) {
+  if (on_call) on_call(node, call);
+  const std::optional<DType>& type = runner_.options().narrow;
+  std::optional<Operation> narrow = type ? narrowed(call, *type) : std::nullopt;
+  return narrow ? run_narrow(node, call, std::move(*narrow)) : run_and_check(node, call);
+}
+
+void DeviceRun::finish(const Node& node, NodeOutputs& outputs) {
+  results_.of(node);
+  if (node.in_subgraph || !on_value) return;
+  for (std::size_t i = 0; i < outputs.size(); ++i) {
+    if (node.outputs[i] != no_slot) on_value(node.outputs[i], outputs[i].value());
+  }
+}
+
+std::vector<Value> reference_outputs(ModelRunner& runner, Walk walk) {
+  struct OnHost final : Visitor {
+    explicit OnHost(Session& session) : host(session) {}
+    std::vector<Value> compute(const Node& /*node*/, const Call& call) override {
+      return compute_on_host(host, call);
+    }
+    Session& host;
+  } visitor(runner.host());
+  runner.drive(walk, visitor);
+  std::vector<Value> outputs;
+  for (const Port& port : runner.model().graph.outputs) outputs.push_back(walk.value(port.slot).value());
+  return outputs;
+}
+
+}  // namespace tensorop

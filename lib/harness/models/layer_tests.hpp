@@ -1,0 +1,79 @@
+#pragma once
+
+#include <unordered_set>
+
+#include "harness/compare/check.hpp"
+#include "harness/models/model_runner.hpp"
+#include "harness/models/node_results.hpp"
+#include "harness/models/saved_calls.hpp"
+#include "model/inputs.hpp"
+
+namespace tensorop {
+
+/// For a value at the end of several layers, whose rounding errors have added up: what `stated` leaves open
+/// is a share of each element and of the largest. Integers are exact.
+StatedTolerance after_many_layers(StatedTolerance stated, const TensorReader& golden);
+
+/// Compares by that tolerance.
+Comparison compare_after_many_layers(const TensorReader& actual, const TensorReader& golden,
+                                     const StatedTolerance& stated);
+
+struct LayerOptions {
+  StatedTolerance tolerance;
+  std::unordered_set<const Node*> selected;
+  NamedSources goldens;  ///< Another runtime's values.
+  FailureStore* failures = nullptr;
+  SavedCases* saved_cases = nullptr;
+};
+
+/// Tests each node on each device. A node's inputs are the goldens, or else the reference's, so no error
+/// spreads.
+class LayerTests final : public Visitor {
+ public:
+  LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options);
+
+  /// Walks as far as the last node that is selected. The results are device by device.
+  std::vector<CaseResult> run();
+  /// How many of the nodes that were tested had a golden.
+  [[nodiscard]] std::int64_t nodes_with_goldens() const { return nodes_with_goldens_; }
+  /// Whether a node was not valid, or refused its inputs.
+  [[nodiscard]] bool met_bad_input() const { return met_bad_input_; }
+
+  std::vector<Value> compute(const Node& node, const Call& call) override;
+  void fail(const Node& node, const Error& error) override;
+  void finish(const Node& node, NodeOutputs& outputs) override;
+
+ private:
+  struct Lane {
+    const Target& target;
+    NodeResults results;
+  };
+
+  const std::optional<Value>& golden_of(Slot slot);
+  NodeOutputs goldens_for(const Node& node, const Call& call);
+  [[nodiscard]] bool has_drifted_input(const Node& node) const;
+  void test_on(Lane& lane, const Node& node, const Call& call, Check& check, const NodeOutputs& goldens,
+               const StatedTolerance& tolerance);
+  void explain(Lane& lane, const Node& node);
+  void judge_whole(const Node& node, const NodeOutputs& outputs);
+  void save_case(const Node& node, const Call& call, const NodeOutputs& goldens,
+                 const std::vector<Value>& answers);
+
+  ModelRunner& runner_;
+  Walk& walk_;
+  LayerOptions options_;
+  std::vector<Lane> lanes_;
+  std::map<Slot, std::optional<Value>> open_goldens_;  // Of the node in hand.
+  /// Values that the other runtime had too, but with roundings of its own, since they are not among the
+  /// goldens.
+  std::unordered_set<Slot> drifted_;
+  std::unordered_set<Slot> replaced_;      // By their goldens.
+  std::unordered_set<const Node*> exact_;  // Nodes that round nothing.
+  std::unordered_set<const Node*> late_;   // Nodes whose extents follow from data.
+  std::unordered_set<const Node*> saved_;
+  std::int64_t left_ = 0;  // Selected nodes of the main graph.
+  std::int64_t nodes_with_goldens_ = 0;
+  bool met_bad_input_ = false;
+};
+
+}  // namespace tensorop

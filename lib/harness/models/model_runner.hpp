@@ -1,0 +1,62 @@
+#pragma once
+
+#include "harness/cases/tuning_store.hpp"
+#include "model/outlook.hpp"
+#include "model/placement.hpp"
+
+namespace tensorop {
+
+struct ModelOptions {
+  TuningStore tuning;
+  /// Whether the reference stands in where a device cannot run a node.
+  bool allow_unsupported = false;
+  std::optional<DType> narrow;  ///< The type that f32 nodes run in.
+  /// Whether other processes may compile. They would not have the user's own kernel files.
+  bool side_by_side = true;
+  std::function<void(std::string_view)> on_note = [](std::string_view) {};
+  std::function<void(std::int64_t done, std::int64_t total, std::string_view label)> on_progress =
+      [](std::int64_t, std::int64_t, std::string_view) {};
+};
+
+/// A model on some devices: what `run`, `test` and `bench` share.
+class ModelRunner {
+ public:
+  /// `host` is the reference. The model and the devices must outlive this.
+  ModelRunner(const Model& model, std::vector<Target> targets, const Target& host, ModelOptions options);
+
+  [[nodiscard]] const Model& model() const { return model_; }
+  [[nodiscard]] const ModelOptions& options() const { return options_; }
+  [[nodiscard]] const std::vector<Target>& targets() const { return targets_; }
+  Spool& spool() { return *spool_; }
+  Session& host() { return host_; }
+  Session& session(const Target& target) { return sessions_.on(target); }
+  Placement placement(const Target& target) { return {session(target), host_, options_.allow_unsupported}; }
+
+  /// Throws `unsupported`, with all the calls that a device cannot run, unless that is allowed.
+  void require_support(const Outlook& outlook) const;
+  /// Compiles the programs that no cache has.
+  void compile(const Outlook& outlook);
+  /// Walks to the end, or until `enough` says so, with progress. Where programs turn out to be needed that
+  /// the outlook did not show, it looks ahead again.
+  void drive(Walk& walk, Visitor& visitor, const std::function<bool()>& enough = {});
+
+  /// The nodes whose programs are worth compiling; by default all.
+  std::function<bool(const Node&)> wanted;
+  /// Spent waiting for other processes to compile.
+  [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
+
+ private:
+  [[nodiscard]] Operation as_run(const Call& call) const;
+  double own_compile_seconds();
+
+  const Model& model_;
+  std::vector<Target> targets_;
+  ModelOptions options_;
+  std::shared_ptr<Spool> spool_;
+  Session host_;
+  Sessions sessions_;
+  bool all_foreseen_ = true;
+  double compile_seconds_ = 0;
+};
+
+}  // namespace tensorop

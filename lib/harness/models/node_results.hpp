@@ -1,0 +1,37 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "harness/cases/case_result.hpp"
+#include "harness/compare/compare.hpp"
+#include "model/placement.hpp"
+#include "model/walk.hpp"
+
+namespace tensorop {
+
+/// A result for each node on one device, in the order in which they first ran. A loop's rounds share one.
+class NodeResults {
+ public:
+  NodeResults(const Model& model, DeviceInfo device);
+
+  CaseResult& of(const Node& node);
+  /// Adds where a call ran, and its kernels.
+  void add(const Node& node, const Computed& computed);
+  /// Unless it has ended so before. A failure outweighs being unsupported. Says whether this one counted.
+  bool set(const Node& node, CaseStatus status, const std::string& message);
+  /// Adds to the node's closeness, and fails it for a mismatch. Says whether that is its first failure.
+  bool judge(const Node& node, int output, const Comparison& comparison, const Closeness& closeness);
+  /// Says what each input holds, and which node made it. `origin` may add where the data came from.
+  void describe_inputs(const Node& node, Walk& walk, const std::function<std::string(Slot)>& origin = {});
+
+  [[nodiscard]] const std::vector<CaseResult>& all() const { return results_; }
+
+ private:
+  const Model& model_;
+  DeviceInfo device_;
+  std::vector<CaseResult> results_;
+  std::unordered_map<const Node*, std::size_t> places_;
+  std::vector<const Node*> makers_;  // For each slot.
+};
+
+}  // namespace tensorop

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "model/walk.hpp"
+#include "runtime/session.hpp"
+
+namespace tensorop {
+
+/// What the rest of a walk will ask of a device, as far as shapes and constants tell.
+struct Outlook {
+  struct Entry {
+    const Node* node = nullptr;
+    Call call;  ///< Without its inputs.
+  };
+  std::vector<Entry> calls;
+  /// Why nodes are not valid; each names its node.
+  std::vector<Error> errors;
+  /// Of the model's outputs; nothing where the shape depends on data.
+  std::vector<std::optional<TensorInfo>> outputs;
+  /// Whether it saw every node. It stops at loops, and at shapes that depend on data.
+  bool complete = true;
+};
+
+/// Does the bookkeeping on `host`, and nothing else.
+Outlook look_ahead(const Model& model, Walk walk, Session& host);
+
+}  // namespace tensorop
