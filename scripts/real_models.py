@@ -1,0 +1,133 @@
+"""Real networks as ONNX files with inputs for them, for try_models.py.
+
+Weights come from the Hugging Face hub. Each maker imports what it needs, and a file that exists is kept.
+"""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Tensors = dict[str, NDArray[Any]]
+
+
+def download(repository: str, name: str) -> str:
+    from huggingface_hub import hf_hub_download
+
+    return str(hf_hub_download(repository, name))
+
+
+def images(side: int, seed: int = 0, batch: int = 1) -> NDArray[np.float32]:
+    """Smooth patches under some noise, which a network answers more as it does a photograph."""
+    random = np.random.default_rng(seed)
+    patches = random.normal(size=(batch, 3, side // 32, side // 32)).repeat(32, 2).repeat(32, 3)
+    return (patches + 0.3 * random.normal(size=patches.shape)).astype(np.float32)
+
+
+def resnet(depth: int) -> Any:
+    import torchvision
+    from safetensors.torch import load_file
+
+    network = getattr(torchvision.models, f"resnet{depth}")()
+    network.load_state_dict(load_file(download(f"timm/resnet{depth}.a1_in1k", "model.safetensors")))
+    return network.eval()
+
+
+def export(network: Any, sample: NDArray[np.float32], path: Path, **options: Any) -> None:
+    import torch
+
+    torch.onnx.export(network, (torch.from_numpy(sample),), path, input_names=["x"], dynamo=False, **options)
+
+
+def export_resnet(depth: int, path: Path) -> None:
+    export(resnet(depth), images(224), path, output_names=["logits"], dynamic_axes={"x": {0: "batch"}})
+
+
+def quantise_resnet(form: str, path: Path) -> None:
+    from onnxruntime import quantization
+
+    class Samples:
+        def __init__(self) -> None:
+            self.left = [{"x": images(224, seed)} for seed in range(4)]
+
+        def get_next(self) -> Tensors | None:
+            return self.left.pop() if self.left else None
+
+    whole, _ = make("resnet18", path.parent)
+    quantization.quantize_static(
+        whole,
+        path,
+        Samples(),
+        quant_format=quantization.QuantFormat[form],
+        # For operators, ONNX Runtime 1.24 fails to rescale a channel whose weights are all but zero.
+        per_channel=form == "QDQ",
+        # Without VNNI, ONNX Runtime's products of full bytes saturate.
+        reduce_range=True,
+        activation_type=quantization.QuantType.QUInt8,
+    )
+
+
+def export_ssdlite(path: Path) -> None:
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    network = torchvision.models.detection.ssdlite320_mobilenet_v3_large(weights=None, weights_backbone=None)
+    # The weights are drawn. Without statistics to match, every box would get the same score.
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+    with torch.no_grad():
+        network.train().head(list(network.backbone(torch.from_numpy(images(320, 1, 8) / 2)).values()))
+    export(network.eval(), photograph(), path, output_names=["boxes", "scores", "labels"])
+
+
+def photograph() -> NDArray[np.float32]:
+    return np.clip(images(320) / 4 + 0.5, 0, 1).astype(np.float32)
+
+
+def fetch(repository: str, name: str) -> Callable[[Path], object]:
+    return lambda path: shutil.copyfile(download(repository, name), path)
+
+
+def sentences() -> Tensors:
+    tokens = np.random.default_rng(0).integers(1000, 20000, (2, 16))
+    tokens[:, 0] = 101
+    mask = (np.arange(16) < np.array([[16], [11]])).astype(np.int64)
+    return {"input_ids": tokens * mask, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)}
+
+
+def phonemes() -> Tensors:
+    """The word "hello", with both kinds of noise at zero."""
+    spoken = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 2]], np.int64)
+    return {
+        "input": spoken,
+        "input_lengths": np.array([15], np.int64),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+
+
+def image() -> Tensors:
+    return {"x": images(224)}
+
+
+MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
+    "resnet18": (lambda path: export_resnet(18, path), image),
+    "resnet18-qdq": (lambda path: quantise_resnet("QDQ", path), image),
+    "resnet18-qoperator": (lambda path: quantise_resnet("QOperator", path), image),
+    "minilm": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentences),
+    "minilm-int8": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentences),
+    "piper": (fetch("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
+    "ssdlite": (export_ssdlite, lambda: {"x": photograph()}),
+}
+
+
+def make(name: str, folder: Path) -> tuple[Path, Tensors]:
+    write, inputs = MODELS[name]
+    path = folder / f"{name}.onnx"
+    if not path.exists():
+        write(path)
+    return path, inputs()
