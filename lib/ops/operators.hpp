@@ -18,6 +18,8 @@ std::vector<OperatorSchema> broadcasting_operators();
 std::vector<OperatorSchema> conversion_operators();
 std::vector<OperatorSchema> crop_and_resize_operators();
 std::vector<OperatorSchema> resize_operators();
+std::vector<OperatorSchema> warp_operators();
+std::vector<OperatorSchema> region_operators();
 std::vector<OperatorSchema> rearranging_operators();
 std::vector<OperatorSchema> reshaping_operators();
 std::vector<OperatorSchema> gather_operators();

@@ -101,7 +101,8 @@ const std::vector<OperatorSchema>& all_operators() {
     add({scatter_operators, placing_operators, making_operators, random_operators, ranking_operators});
     add({filter_operators}, &OperatorSchema::only_moves);
     add({unary_operators, activation_operators, broadcasting_operators, conversion_operators,
-         crop_and_resize_operators, resize_operators, reduction_operators, normalization_operators});
+         crop_and_resize_operators, resize_operators, warp_operators, region_operators, reduction_operators,
+         normalization_operators});
     add({matrix_operators, convolution_operators}, &OperatorSchema::matrix_product);
     return all;
   }();
