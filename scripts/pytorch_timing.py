@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from pytorch_forms import DTYPES, FORMS, Function
 from pytorch_layers import LAYER_FORMS
+from pytorch_selection import SELECTION_FORMS
 from torch import Tensor
 
 Case = dict[str, Any]
@@ -53,7 +54,7 @@ def load_input(source: object, folder: Path, device: str) -> Tensor:
 
 def prepare(case: Case, folder: Path, device: str) -> tuple[Function, list[Tensor]]:
     """Raises NotImplementedError where PyTorch has no form for the case."""
-    forms = {name.replace("_", ""): form for name, form in (FORMS | LAYER_FORMS).items()}
+    forms = {name.replace("_", ""): form for name, form in (FORMS | LAYER_FORMS | SELECTION_FORMS).items()}
     form = forms.get(case["op"].replace("_", "").lower())
     if form is None:
         raise NotImplementedError(f"there is no form for {case['op']}")
