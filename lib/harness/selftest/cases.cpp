@@ -141,6 +141,32 @@ std::vector<SelfTestCase> arithmetic_cases() {
   };
 }
 
+std::vector<SelfTestCase> selection_cases() {
+  return {
+      {"sort_tiles", "top_k rand:f16:3x4201:0..1 k=4201", 2},
+      {"select_peaks", "top_k rand:f32:2x4100 k=5 largest=0", 2},
+      {"sort_tiles", "top_k rand:i64:2x37x3 k=9 axis=1", 2},
+      {"keep_boxes",
+       "non_max_suppression rand:f32:1x270x4:0..9 rand:f32:1x1x270 max_output_boxes_per_class=99 "
+       "iou_threshold=0.3 score_threshold=-0.9 center_point_box=1"},
+      {"", "unique rand:u8:41x3:0..2 axis=0", 4},
+      {"scatter_lines",
+       "scatter_elements rand:f16:9x24 rand:i64:9x31:-24..23 rand:f16:9x31 axis=1 reduction=max"},
+      {"scatter_fold", "scatter_elements rand:i8:9x7 rand:i32:13x5:-9..8 rand:i8:13x5 reduction=mul"},
+      {"scatter_fold", "scatter_nd rand:f32:5x6x12 rand:i64:41x2:-5..4 rand:f32:41x12 reduction=add"},
+      {"affine_grid", "affine_grid rand:f64:2x3x4 size=2,1,3,4,5 align_corners=1"},
+      {"grid_sample", "grid_sample rand:f32:2x3x9x11 rand:f32:2x5x7x2:-1.2..1.2"},
+      {"grid_sample",
+       "grid_sample rand:f16:1x2x4x5x3 rand:f16:1x3x2x5x3:-3..3 mode=cubic padding_mode=reflection"},
+      {"pool_regions",
+       "roi_align rand:f32:2x20x9x11 rand:f32:5x4:-3..14 rand:i64:5:0..1 output_height=2 output_width=3", 1,
+       "channels_last=1"},
+      {"",
+       "deform_conv rand:f16:1x4x6x7 rand:f16:6x2x2x2 rand:f16:1x8x5x6:-2..2 rand:f16:6 rand:f16:1x4x5x6 "
+       "group=2"},
+  };
+}
+
 // Adds the example of each operator that no case has in a type which every device computes with. Types take
 // turns, so that the report's table fills.
 std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) {
@@ -188,6 +214,7 @@ std::span<const SelfTestCase> selftest_cases() {
   static const std::vector<SelfTestCase> cases = [] {
     std::vector<SelfTestCase> forced = pool_and_copy_cases();
     std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
+    std::ranges::move(selection_cases(), std::back_inserter(forced));
     return with_other_operators(std::move(forced));
   }();
   return cases;

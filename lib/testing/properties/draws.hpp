@@ -26,6 +26,9 @@ std::vector<Theme> axis_themes();
 /// Matrix products and convolutions, with sizes round the tiles' and sums of more than 100,000 terms.
 std::vector<Theme> product_themes();
 
+/// One for each operator that makes a tensor, selects, scatters or samples at given coordinates.
+std::vector<Theme> selection_themes();
+
 /// Between them, these reach every operator and parameter.
 std::vector<Theme> all_themes();
 

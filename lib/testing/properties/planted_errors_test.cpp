@@ -43,6 +43,11 @@ std::vector<Victim> victims() {
           {"batch_normalization rand:T:2x3xN rand:T:3:1..2 rand:T:3 rand:T:3 rand:T:3:1..2", 500, 2},
           {"resize rand:T:3x9xN scales=1,1.5,1.7 mode=linear", 700},
           {"resize rand:T:3x9xN scales=1,0.7,0.6 mode=cubic antialias=1", 700},
+          {"grid_sample rand:T:1x3x4x4 rand:T:1x9xNx2 mode=cubic", 500},
+          {"roi_align rand:T:1x9x2x2 rand:T:Nx4:0..2 rand:i64:N:0..0 output_height=2 output_width=5 "
+           "sampling_ratio=2",
+           100},
+          {"deform_conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:2x18x6x6 rand:T:8 pads=1", 16, 3},
           {"mat_mul rand:T:16xN rand:T:Nx16", 100'000},
           {"gemm rand:T:16xN rand:T:Nx16 rand:T:16", 4096, 2},
           {"conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:8 pads=1", 256, 2},
