@@ -131,7 +131,7 @@ class ModelExecution {
       print_note("--verify on ref compares the reference with itself");
     runner.compile(outlook);
     // Values of its own, so that `start` does not keep the inputs' buffers on the device.
-    Walk walk(model_, spool_);
+    Walk walk(model_, spool_, inputs_.seed);
     for (const ModelInputs::Input& input : inputs_.inputs) {
       const Value value = start.value(input.port.slot)->reader();
       walk.set_input(input.port.slot, value);

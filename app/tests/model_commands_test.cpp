@@ -114,6 +114,17 @@ assert 40 < bf16['outputs'][0]['snr_db'] < 200, bf16)");
   expect(run + "i8", 2, {"wanted f16 or bf16"});
 }
 
+TEST_CASE_FIXTURE(ModelShell, "a model's random nodes follow --seed, and only they have no golden") {
+  onnx(R"(draws = [node('RandomNormalLike', 'x', name) for name in 'ab']
+chain('noise.onnx', [*draws, node('Sub', 'a,b', 'd'), node('Dropout', 'd', 'y', 'drop')])
+np.savez('theirs.npz', **{name: np.float32([value]) for name, value in dict(x=0, a=5, b=3, d=2, y=7).items()}))");
+  expect(R"(for seed in 0 1; do tensorop run noise.onnx rand:f32:9 -d ref --seed $seed -o $seed.npy; done
+tensorop run noise.onnx rand:f32:9 -d ref --expect 0.npy)",
+         0);
+  numpy("assert np.load('0.npy').all() and (np.load('0.npy') != np.load('1.npy')).all()");
+  expect("tensorop test noise.onnx -d ref --expect theirs.npz", 1, {"node 'drop'", "3 passed, 1 failed"});
+}
+
 [[maybe_unused]] void check_net_on(const ModelShell& shell, const std::string& device) {
   const std::string net = " net.onnx image.npy -d " + device;
   shell.expect(

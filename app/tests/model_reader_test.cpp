@@ -134,14 +134,15 @@ chain('endless.onnx', [node('Loop', ',,x', 'y', body=body)]))");
 
 TEST_CASE_FIXTURE(ModelShell, "ONNX's test folders are found, run and judged") {
   onnx(
-      R"(for name, op, answer in (('right', 'Neg', -2), ('wrong', 'Neg', -2.01), ('unknown', 'com.acme.Fold', 0)):
+      R"(for name, op, answer in (('right', 'Neg', -2), ('wrong', 'Neg', -2.01), ('drawn', 'RandomNormalLike', 9),
+                         ('unknown', 'com.acme.Fold', 0)):
     chain(f'all/{name}/model.onnx', [node(op, 'x', 'y')])
     data = Path(f'all/{name}/test_data_set_0'); data.mkdir()
     (data / 'input_0.pb').write_bytes(tensor('x', [2], 'f4'))
     (data / 'output_0.pb').write_bytes(tensor('y', [answer], 'f4')))");
   expect("tensorop test all/right -d ref", 0, {"1 passed"});
   expect("tensorop test all/unknown -d ref", 3, {"com.acme.Fold"});
-  expect("tensorop test all -d ref", 1, {"1 passed, 1 failed, 1 unsupported"});
+  expect("tensorop test all -d ref", 1, {"1 passed, 1 failed, 2 unsupported", "random generator"});
   expect("rm all/right/*/output_0.pb; tensorop test all/right -d ref", 2, {"has no output_0.pb"});
 }
 

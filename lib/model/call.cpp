@@ -49,6 +49,11 @@ const ParamSchema* param_named(const OperatorSchema& schema, std::string_view na
   return found == schema.params.end() ? nullptr : &*found;
 }
 
+// Dropout has a seed too, which only training would use.
+bool draws_numbers(const OperatorSchema& schema) {
+  return param_named(schema, "seed") != nullptr && schema.name != "dropout";
+}
+
 // Shapes, pads and the scales of a Resize are this small. No tensor of a layer has so few axes and elements.
 bool is_like_a_shape(const TensorInfo& info) {
   return info.elements() <= 2 * max_rank && (info.rank() <= 1 || !is_float(info.dtype));
@@ -68,7 +73,7 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
   inputs = inputs.first(operation.inputs.size());
   for (const Held& input : inputs) call.inputs.push_back(input.value);
   call.reads_only_shapes = schema.name == "shape" || schema.name == "size";
-  call.draws = param_named(schema, "seed") != nullptr;
+  call.draws = draws_numbers(schema);
   call.constant = call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &Held::constant));
   const bool on_shapes = std::ranges::all_of(operation.inputs, is_like_a_shape) &&
                          std::ranges::all_of(operation.outputs, is_like_a_shape);
@@ -77,7 +82,7 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
   return call;
 }
 
-std::optional<Call> call_of(const Node& node, std::span<const Held> inputs) {
+std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std::uint64_t seed) {
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
   bring_up_to_date(node, form);
@@ -91,6 +96,7 @@ std::optional<Call> call_of(const Node& node, std::span<const Held> inputs) {
     const ParamSchema& param = find_param(schema, printable(item.key()));
     set(param, param_from(param, item.value()));
   }
+  if (draws_numbers(schema) && !params.contains("seed")) params["seed"] = seed;
   // An operator with no tensor to take its type from has that of the values that it is given.
   const ParamSchema* type = schema.inputs.empty() ? param_named(schema, "dtype") : nullptr;
   const auto set_from = [&](const ParamSchema& param, const TensorReader& tensor) {

@@ -37,8 +37,8 @@ struct Call {
 };
 
 /// `inputs` has one for each of the node's, and TensorInfo::none() for one that is left out. Nothing where a
-/// parameter's value is a placeholder.
-std::optional<Call> call_of(const Node& node, std::span<const Held> inputs);
+/// parameter's value is a placeholder. `seed` is for a random node that has none of its own.
+std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std::uint64_t seed);
 
 /// A call that is no node's own, such as a Scan's slicing.
 Call make_call(const OperatorSchema& schema, const Json& params, std::span<const Held> inputs,

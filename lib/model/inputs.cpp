@@ -41,6 +41,7 @@ class InputBinder {
       if (sources_.contains(port.slot))
         result_.inputs.push_back({port, sources_.at(port.slot), drawn_.contains(port.slot)});
     }
+    result_.seed = request_.seed;
     return std::move(result_);
   }
 
@@ -217,7 +218,7 @@ ModelInputs open_inputs(const Model& model, const InputRequest& request) {
 }
 
 Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool) {
-  Walk walk(model, spool);
+  Walk walk(model, spool, inputs.seed);
   for (const ModelInputs::Input& input : inputs.inputs)
     walk.set_input(input.port.slot, open_reader(input.source, spool));
   return walk;

@@ -34,6 +34,7 @@ struct ModelInputs {
   std::vector<Input> inputs;  ///< In the graph's order.
   std::vector<std::filesystem::path> files;
   std::vector<std::string> notes;  ///< What was drawn, and which extents were taken as 1.
+  std::uint64_t seed = 0;          ///< For random nodes.
 };
 
 /// Reads only headers. Throws `bad_input` for an input that is missing, or does not match the model's.

@@ -40,8 +40,10 @@ std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
   }
   if (node.kind != Node::Kind::operation) return ControlFlow(*this, node, visitor).run(inputs);
 
-  const std::optional<Call> call = call_of(node, inputs);
+  const std::optional<Call> call = call_of(node, inputs, seed_);
   if (!call) return {};
+  // Each draws other numbers, and none those of a run whose seed is one more.
+  if (call->draws) seed_ += std::uint64_t{1} << 32;
   std::vector<Held> outputs;
   for (const Value& value : visitor.compute(node, *call))
     outputs.push_back(

@@ -31,7 +31,8 @@ Error naming_node(const Error& error, const Node& node);
 class Walk {
  public:
   /// `spool` takes the initialisers that have to be unpacked. It and the model must outlive the walk.
-  Walk(const Model& model, Spool& spool) : model_(&model), spool_(&spool), held_(model.values.size()) {}
+  Walk(const Model& model, Spool& spool, std::uint64_t seed)
+      : model_(&model), spool_(&spool), held_(model.values.size()), seed_(seed) {}
 
   void set_input(Slot slot, Value value) { held_[slot] = Held{std::move(value)}; }
   /// Nothing for a value that is not made yet, could not be, or has had its last use.
@@ -60,6 +61,7 @@ class Walk {
   std::vector<std::optional<Held>> held_;
   std::map<const Node*, Held> constants_;  // Of subgraphs, so that a loop uploads them once.
   std::size_t next_ = 0;
+  std::uint64_t seed_;  // Of the next random call.
 };
 
 }  // namespace tensorop

@@ -63,6 +63,7 @@ class WholeRun final : public Visitor {
     const Computed computed = placement_.compute(
         call,
         {.candidate = tuning_.find(result_.device, call.operation), .guard_outputs = true, .timed = false});
+    has_drawn_ = has_drawn_ || call.draws;
     result_.kernel_seconds = result_.kernel_seconds.value_or(0) + computed.seconds;
     for (const std::string& kernel : computed.kernels) {
       if (std::ranges::count(result_.kernels, kernel) == 0) result_.kernels.push_back(kernel);
@@ -75,6 +76,7 @@ class WholeRun final : public Visitor {
     return computed.outputs;
   }
 
+  [[nodiscard]] bool has_drawn() const { return has_drawn_; }
   [[nodiscard]] const Maker* maker_of(Slot slot) const {
     return makers_.contains(slot) ? &makers_.at(slot) : nullptr;
   }
@@ -85,6 +87,7 @@ class WholeRun final : public Visitor {
   const TuningStore& tuning_;
   CaseResult& result_;
   std::map<Slot, Maker> makers_;
+  bool has_drawn_ = false;
 };
 
 Comparison judge_output(const Value& actual, const Tensor& golden, const WholeRun::Maker* maker,
@@ -168,6 +171,8 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
     *result.closeness += closeness_of(actual.reader(), golden);
     const Comparison comparison = judge_output(actual, golden, maker, options_.tolerance);
     if (comparison.match()) continue;
+    if (run.has_drawn() && comparison.comparable() && result.status != CaseStatus::failed)
+      throw unsupported("its goldens depend on another runtime's random generator");
     result.status = CaseStatus::failed;
     result.message += fmt::format("{}output '{}': {}", result.message.empty() ? "" : "\n",
                                   printable(output.port.name, 200), comparison_text(comparison));
