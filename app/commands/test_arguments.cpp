@@ -20,8 +20,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
     if (std::string_view("*?[\\").find(letter) != std::string_view::npos) pattern += '\\';
     pattern += letter;
   }
-  std::string command = fmt::format("tensorop test {} --filter {} -d {}", shell_quoted(result.file.string()),
-                                    shell_quoted(pattern), result.device.id);
+  std::string command = "tensorop test " + shell_quoted(result.file.string());
   if (names_a_model(arguments.paths.front())) {
     for (const std::string& input : std::span(arguments.paths).subspan(1))
       command += " " + shell_quoted(input);
@@ -30,6 +29,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
     for (const auto& [name, extent] : arguments.model.dims)
       command += " --dim " + shell_quoted(fmt::format("{}={}", name, extent));
   }
+  command += fmt::format(" --filter {} -d {}", shell_quoted(pattern), result.device.id);
   const auto add = [&](std::string_view flag, const auto& value) {
     if (value) command += fmt::format(" {} {}", flag, *value);
   };
