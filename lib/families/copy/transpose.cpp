@@ -138,7 +138,8 @@ std::vector<Choice> slab_choices(const CopyProblem& copy, const Transpose& trans
       result.push_back(make_choice("transpose_slabs", limits, kib > 8 ? 256 : 128).with("slab_kib", kib));
   }
   if (small) return result;
-  std::ranges::stable_partition(result, [&](const Choice& choice) {
+  // NOLINTNEXTLINE(modernize-use-ranges): Clang 14, which builds the fuzzers, fails on libstdc++'s subrange.
+  std::stable_partition(result.begin(), result.end(), [&](const Choice& choice) {
     const Slab slab = as_slabs(copy, transpose, choice["slab_kib"] << 10).value();
     return (slab.whole_a && slab.whole_b) || slab.step * copy.element_bytes >= 128;
   });

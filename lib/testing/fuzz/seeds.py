@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import onnx_writer as onnx
 
 CALLS = [
     "max_pool\nkernel_shape=3,3\nstrides=[2,2]\npads=1\nceil_mode=true\ndilations=1",
@@ -64,11 +65,50 @@ def case_texts() -> Iterator[bytes]:
     yield from (text.encode(encoding) for encoding in ("utf-8", "utf-8-sig", "utf-16"))
 
 
+def model_files() -> Iterator[bytes]:
+    node, port, tensor = onnx.node, onnx.port, onnx.tensor
+    x, y = [port("x", "f4", ["n", 2, 4, 4])], [port("y")]
+    weights = [
+        tensor("w", np.ones((2, 2, 1, 1), "f4")),
+        tensor("s", [1, 1, 2, 2], "f4"),
+        tensor("i", [1, -1]),
+    ]
+    body = onnx.graph([node("Add", "v,x", "u")], [port("n"), port("c"), port("v")], [port("c"), port("u")])
+    branch = onnx.graph([node("Neg", "x", "z")], [], [port("z")])
+    for nodes in (
+        [node("Conv", "x,w", "c", pads=[0, 1, 0, 1], group=1), node("Clip", "c,,", "y", "clip")],
+        [node("Shape", "x", "t"), node("Gather", "t,i", "g", axis=0), node("Expand", "x,g", "y")],
+        [node("Upsample", "x,s", "u", mode="linear"), node("Softmax", "u", "y", axis=1)],
+        [node("Constant", "", "k", value_ints=[2, -1]), node("Reshape", "x,k", "y")],
+        [node("Add", "x,s", "a", broadcast=1, axis=2), node("Pad", "a", "y", pads=[1] * 8, value=0.5)],
+        [
+            node("Constant", "", "b", value=tensor("", True)),
+            node("If", "b", "y", then_branch=branch, else_branch=branch),
+        ],
+        [node("Loop", "i,,x", "y", body=body), node("Scan", "x,x,x", "p,q", body=body, num_scan_inputs=1)],
+        [
+            node("Split", "x", "a,b", axis=1),
+            node("Concat", "a,b", "c", axis=-1),
+            node("Cast", "c", "y", to=10),
+        ],
+    ):
+        yield from (onnx.model(onnx.graph(nodes, x, y, weights), version) for version in (6, 18))
+    leaky = onnx.function("Leaky", "a", "b", [node("LeakyRelu", "a", "b", alpha=onnx.Reference("slope"))])
+    stored = [onnx.external("e", "f4", [2], location="e.bin", offset=0, length=8)]
+    typed = [onnx.header("t", "f4", [2]) + onnx.field(4, [1.0, 2.0])]
+    spread = [onnx.sparse(tensor("p", [1, 2], "f4"), [0, 3], [2, 2])]
+    calls = [node("local.Leaky", "t", "l", slope=0.1), node("MatMul", "l,p", "y")]
+    yield from (
+        onnx.model(onnx.graph(calls, [], y, typed + more, spread), 18, [leaky]) for more in ([], stored)
+    )
+
+
 def main() -> None:
     corpora = {
         "tensor_file": list(tensor_files()),
         "source_text": [source.encode() for source in SOURCES],
         "case_text": list(case_texts()),
+        "model_file": list(model_files()),
     }
     for target, seeds in corpora.items():
         folder = Path(sys.argv[1], target)
