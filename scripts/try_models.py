@@ -19,6 +19,9 @@ import onnxruntime
 from real_models import MODELS, Tensors, make
 
 LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "QLinearConv"}
+# A quantiser turns a last-bit difference at a tie into a whole step, which the later layers spread. So the
+# outputs of such a model are held to this ratio; its layers still have their usual tolerances.
+QUANTISED_SNR_DB = 30
 
 
 def every_value(path: Path, inputs: Tensors) -> Tensors:
@@ -62,6 +65,8 @@ def try_model(name: str, arguments: argparse.Namespace) -> bool:
     dump = save(path.with_suffix(".npz"), values)
     layer, spoiled_values = spoil(path, values, arguments.seed)
     spoiled = save(path.with_suffix(".spoiled.npz"), spoiled_values)
+    quantised = any(node.op_type.endswith("QuantizeLinear") for node in onnx.load(path).graph.node)
+    least_snr = QUANTISED_SNR_DB if quantised else np.inf
     held = True
     for device in arguments.device or ["ref", "cl", "gles"]:
         run = report(arguments.program, "run", path, "--inputs", dump, "--expect", dump, "-d", device)
@@ -79,7 +84,8 @@ def try_model(name: str, arguments: argparse.Namespace) -> bool:
         print(f"spoiled {layer}, and {'that' if first == layer else first} fails first", flush=True)
         for case in alarms[:10]:
             print(f"  {case['name']} ({case['op']}): {case['message']}")
-        held &= not alarms and first == layer and all(check["match"] for check in run["checks"])
+        agree = all(check["match"] or float(check["snr_db"]) >= least_snr for check in run["checks"])
+        held &= agree and not alarms and first == layer
     return held
 
 
