@@ -117,6 +117,7 @@ INLINE Bits saturated(Real value) {
   return isnan(value) ? 0 : (int)fmax(value, -OUTPUT_LIMIT);
 #endif
 }
+#endif
 
 INLINE bool is_moderate(float x) {
   return fabs(x) > 0x1p-100f && fabs(x) < 0x1p100f;
@@ -146,4 +147,3 @@ INLINE float exact_quotient(float dividend, float divisor) {
   const int size = exponent < 1 ? 0 : exponent > 254 ? 0x7f800000 : ((exponent - 1) << 23) + digits;
   return as_float(size | ((as_int(dividend) ^ as_int(divisor)) & 0x80000000));
 }
-#endif

@@ -9,6 +9,7 @@
 //   arg_mask_high, arg_mask_low    the bits that count, with the element at the top of a pair of words
 //   arg_first_high, arg_first_low  the first bits that are not valid, likewise
 //   arg_span_high, arg_span_low    how many more follow them
+//   arg_spares, arg_spared_high, arg_spared_low  1 if one value is valid all the same; that one
 
 layout(std430, binding = 0) writeonly restrict buffer Positions {
   int positions[];
@@ -23,6 +24,7 @@ bool is_invalid(int at) {
   if (INPUT_BYTES == 2) high = high >> (16 * (at & 1)) << 16;
   if (INPUT_BYTES == 1) high = high >> (8 * (at & 3)) << 24;
   uint low = INPUT_BYTES == 8 ? words[2 * at] & uint(arg_mask_low) : 0u;
+  if (arg_spares != 0 && high == uint(arg_spared_high) && low == uint(arg_spared_low)) return false;
   high = (high & uint(arg_mask_high)) - uint(arg_first_high) - uint(low < uint(arg_first_low));
   return high < uint(arg_span_high) ||
          (high == uint(arg_span_high) && low - uint(arg_first_low) <= uint(arg_span_low));

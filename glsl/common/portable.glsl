@@ -4,6 +4,7 @@
 //   ENTRY                 the kernel's name
 //   BUFFERS(READ, WRITE)  READ or WRITE(binding, block, name) for each buffer, which is an array of words
 //   LOCAL_WORDS           the length of `scratch`, which a group shares
+//   EXPONENTIALS          defined if the kernel calls exp, expm1, tanh or log1p
 
 #define READ_BLOCK(place, block, name) \
   layout(std430, binding = place) readonly restrict buffer block { uint name[]; };
@@ -59,9 +60,39 @@ uint high_product(uint a, uint b) {
 #define real_from_words(words) as_float((words).x)
 #define words_from_real(value) uvec2(as_uint(value), 0u)
 #define to_real(x) float(x)
+#define Real4 vec4
+#define make_real4(a, b, c, d) vec4(a, b, c, d)
+#define fmax max
+
+// `scratch` in chunks, and in fours of Reals.
+#define LOCAL_CHUNK(index) LOAD(scratch, index, 16)
+#define SET_LOCAL_CHUNK(index, chunk)     \
+  {                                       \
+    uvec4 placed = chunk;                 \
+    scratch[4 * (index)] = placed.x;      \
+    scratch[4 * (index) + 1] = placed.y;  \
+    scratch[4 * (index) + 2] = placed.z;  \
+    scratch[4 * (index) + 3] = placed.w;  \
+  }
+#define LOCAL_REALS(index) uintBitsToFloat(LOCAL_CHUNK(index))
+#define SET_LOCAL_REALS(index, four) SET_LOCAL_CHUNK(index, floatBitsToUint(four))
 
 void work(int group, int item);
 
 void main() {
   work(group_id(), local_id());
 }
+
+#ifdef EXPONENTIALS
+#include "subnormals.glsl"
+#include "polynomials.glsl"
+#include "exponentials.glsl"
+
+// For x from 0 to 1, as 2 atanh(x / (2 + x)).
+float log1p(float x) {
+  float s = x / (2.0 + x);
+  float sum = 0.0;
+  for (int term = 15; term > 0; term -= 2) sum = sum * s * s + 2.0 / float(term);
+  return sum * s;
+}
+#endif

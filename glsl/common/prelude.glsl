@@ -189,11 +189,16 @@ uint bf16_bits(float value) {
   return is_nan(value) ? (bits >> 16) | 0x40u : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
 }
 
+// The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
+float head(float x) {
+  return as_float(as_uint(x) & 0xfffff000u);
+}
+
 // GLSL's own division may be 2.5 units off, which would move the mean of equal values.
 float quotient(float dividend, float divisor) {
   float reciprocal = 1.0 / divisor;
   float estimate = dividend * reciprocal;
   // Twelve bits of the estimate have an exact product with a divisor below 4096, even with no fused multiply.
-  float high = as_float(as_uint(estimate) & 0xfffff000u);
+  float high = head(estimate);
   return isfinite(estimate) ? high + (dividend - high * divisor) * reciprocal : estimate;
 }

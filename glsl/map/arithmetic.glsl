@@ -50,11 +50,6 @@ bool is_ordinary(float x) {
   return (as_uint(x) & 0x7fffffffu) - 1u < 0x7f7fffffu;
 }
 
-// The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
-float head(float x) {
-  return as_float(as_uint(x) & 0xfffff000u);
-}
-
 // a b + c, which stays accurate where they cancel.
 float fused(float a, float b, float c) {
   float plain = a * b + c;

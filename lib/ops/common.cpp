@@ -100,6 +100,12 @@ void set_output(Operation& operation, int position, TensorInfo info) {
   operation.outputs.at(position) = std::move(info);
 }
 
+std::int64_t input_bytes(const Operation& operation) {
+  std::int64_t bytes = 0;
+  for (const TensorInfo& input : operation.inputs) bytes += input.bytes();
+  return bytes;
+}
+
 void count_bytes(Operation& operation, std::int64_t bytes_read) {
   std::int64_t written = 0;
   for (const TensorInfo& output : operation.outputs) written += output.bytes();

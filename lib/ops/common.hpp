@@ -53,6 +53,8 @@ AxisSplit split_at(const Shape& shape, std::size_t first, std::size_t end);
 /// Sets an output, and refuses one that is too large to address.
 void set_output(Operation& operation, int position, TensorInfo info);
 
+std::int64_t input_bytes(const Operation& operation);
+
 /// Sets `bytes` to what is read plus every output; nothing is read for an empty result.
 void count_bytes(Operation& operation, std::int64_t bytes_read);
 

@@ -21,6 +21,8 @@ struct ErrorModel {
   double roundings = 0;  ///< Further relative error, in roundings of the type that is computed in.
   std::optional<double> most_roundings;    ///< A cap on all relative error before the last rounding.
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
+  bool near_ties = false;                  ///< Whether the reference says which integer results those are.
+  std::vector<int> moved_outputs;          ///< Those that are only copies, of an operator that also computes.
 };
 
 /// What an input's values must be, such as indices within their axis.
@@ -57,8 +59,12 @@ struct Operation {
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
   std::function<std::vector<reference::Answer>(std::span<const Tensor> inputs)> whole_reference;
 
+  int data_input = 0;  ///< As in its schema.
+
   /// The type that OperatorSchema::types lists.
-  [[nodiscard]] DType data_type() const { return (inputs.empty() ? outputs : inputs).front().dtype; }
+  [[nodiscard]] DType data_type() const {
+    return (inputs.empty() ? outputs.front() : inputs.at(data_input)).dtype;
+  }
 
   /// Whether an optional input is given. One that is left out before a later one keeps its place.
   [[nodiscard]] bool has_input(std::size_t index) const {

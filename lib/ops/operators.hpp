@@ -33,5 +33,16 @@ std::vector<OperatorSchema> reduction_operators();
 std::vector<OperatorSchema> normalization_operators();
 std::vector<OperatorSchema> matrix_operators();
 std::vector<OperatorSchema> convolution_operators();
+std::vector<OperatorSchema> determinant_operators();
+std::vector<OperatorSchema> class_loss_operators();
+std::vector<OperatorSchema> mean_variance_operators();
+std::vector<OperatorSchema> attention_operators();
+std::vector<OperatorSchema> rotary_operators();
+std::vector<OperatorSchema> einsum_operators();
+std::vector<OperatorSchema> integer_product_operators();
+std::vector<OperatorSchema> quantized_layer_operators();
+std::vector<OperatorSchema> recurrent_operators();
+std::vector<OperatorSchema> transform_operators();
+std::vector<OperatorSchema> signal_filter_operators();
 
 }  // namespace tensorop

@@ -149,6 +149,12 @@ void Params::default_to(std::string_view name, const Shape& values) {
   if (!has(name)) (*values_)[std::string(name)] = values;
 }
 
+void Params::adopt(const Params& other) {
+  for (const ParamSchema& param : schema_->params) {
+    if (other.values_->contains(param.name)) (*values_)[param.name] = other.value(param.name);
+  }
+}
+
 std::shared_ptr<const Json> Params::filled() const {
   auto filled = std::make_shared<Json>(Json::object());
   for (const ParamSchema& param : schema_->params) {

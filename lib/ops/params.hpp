@@ -55,6 +55,9 @@ class Params {
   /// Supplies a default that depends on the inputs.
   void default_to(std::string_view name, const Shape& values);
 
+  /// Takes over the values of the parameters of the same names, as another operator has written them back.
+  void adopt(const Params& other);
+
   /// Every parameter that has a value, in the schema's order.
   [[nodiscard]] std::shared_ptr<const Json> filled() const;
 

@@ -48,7 +48,7 @@ struct ParamSchema {
   }
 };
 
-/// An input or an output. Optional ones come last.
+/// An input or an output. An optional input before a required one is left out as `none`.
 struct TensorSchema {
   std::string name;
   std::string help;
@@ -74,12 +74,13 @@ struct OperatorSchema {
   std::vector<TensorSchema> inputs;
   std::vector<TensorSchema> outputs;
   std::vector<ParamSchema> params;
-  std::vector<DType> types;  ///< Of the first input; where there is none, of the output, as `dtype`.
+  std::vector<DType> types;  ///< Of the data input; where there is none, of the output, as `dtype`.
   Example example;
   /// Validates what the fields above cannot, and completes an operation that has its name, its inputs and
   /// the right number of outputs.
   std::function<void(Params&, Operation&)> define;
   bool only_moves = false;  ///< Whether elements are never computed with, so that any device takes any type.
+  int data_input = 0;       ///< The input whose types are listed.
   bool matrix_product = false;  ///< Whether the work is a GEMM, implicit or not.
 };
 

@@ -62,6 +62,11 @@ void LaunchBuilder::arguments(std::string_view name, std::span<const std::int64_
   }
 }
 
+void LaunchBuilder::bits_arguments(std::string_view name, std::span<const std::uint32_t> words) {
+  arguments(name, {});
+  for (const std::uint32_t word : words) arguments_.push_back(static_cast<std::int32_t>(word));
+}
+
 void LaunchBuilder::divisor(std::string_view name, std::int64_t value) {
   const std::size_t at = arguments_.size();
   define(fmt::format("arg_{}", name), fmt::format("ARGUMENT({})", at));

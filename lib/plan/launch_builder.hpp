@@ -30,6 +30,8 @@ class LaunchBuilder {
   void arguments(std::string_view name, std::span<const std::int64_t> values);
   /// arg_NAME, for a word that is no index.
   void bits_argument(std::string_view name, std::uint32_t bits);
+  /// arg_NAME(i), for such words.
+  void bits_arguments(std::string_view name, std::span<const std::uint32_t> words);
   /// As `argument`, with over_NAME(n) or over_NAME(i, n) for dividing by it.
   void divisor(std::string_view name, std::int64_t value);
   void divisors(std::string_view name, std::span<const std::int64_t> values);

@@ -19,6 +19,17 @@ void PortableLaunch::bind(std::string_view access, std::string_view name, ValueI
   buffers_.push_back(buffer);
 }
 
+void PortableLaunch::reads_members(const std::vector<std::pair<std::string, std::int64_t>>& members,
+                                   ValueId buffer) {
+  declarations_ +=
+      fmt::format("layout(std430, binding = {}) readonly restrict buffer Members {{ ", buffers_.size());
+  for (const auto& [name, words] : members)
+    declarations_ +=
+        fmt::format("uint {}[{}]; ", name, name == members.back().first ? "" : std::to_string(words));
+  declarations_ += "}; ";
+  buffers_.push_back(buffer);
+}
+
 void PortableLaunch::define_type(std::string_view name, DType type) {
   int kind = is_signed_integer(type) ? 1 : 0;
   if (is_float(type)) kind = type == DType::bf16 ? 3 : 2;
@@ -31,6 +42,11 @@ void PortableLaunch::define_type(std::string_view name, DType type) {
 void PortableLaunch::element_argument(const std::string& name, Bits bits) {
   bits_argument(name + "_low", static_cast<std::uint32_t>(bits));
   bits_argument(name + "_high", static_cast<std::uint32_t>(bits >> 32));
+}
+
+void PortableLaunch::use_tensor_cores(DType type, std::int64_t local_bytes, const Limits& limits) {
+  define("BFLOAT", type == DType::bf16 ? 1 : 0);
+  define("TARGET_MARK", local_bytes > limits.tensor_core_bytes ? R"("//sm_90a ")" : R"("")");
 }
 
 Launch PortableLaunch::for_groups(std::int64_t groups, std::int64_t local_words) const {

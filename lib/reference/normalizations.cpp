@@ -70,11 +70,13 @@ Normalization softmax(bool logarithm) {
   };
 }
 
-Normalization standardization(double epsilon, DType type) {
+Normalization standardization(double epsilon, DType type, double addend) {
   return [=](const Line<double>& line) -> LineFunction {
-    return [of = moments_of(line, epsilon, type)](double value) {
-      return (value / of.unit - of.mean) * of.inverse_deviation;
-    };
+    Moments of = moments_of(line, epsilon, type);
+    if (addend != 0)
+      of.inverse_deviation =
+          of.inverse_deviation / (1 + addend / of.unit * Estimate(of.inverse_deviation.value));
+    return [of](double value) { return (value / of.unit - of.mean) * of.inverse_deviation; };
   };
 }
 

@@ -12,7 +12,8 @@ using LineFunction = std::function<Estimate(double)>;
 using Normalization = std::function<LineFunction(const Line<double>& line)>;
 
 Normalization softmax(bool logarithm);
-Normalization standardization(double epsilon, DType type);
+/// `addend` is added to the deviation, after `epsilon` to the variance.
+Normalization standardization(double epsilon, DType type, double addend = 0);
 Normalization rms_normalization(double epsilon);
 Normalization lp_normalization(int p);
 

@@ -119,12 +119,27 @@ Bits reduce_integers(Reduction reduction, DType type, const Line<Bits>& elements
 }
 
 struct RunningSum {
+  bool multiplies = false;
   Sum real;
-  Bits whole = 0;
+  double real_product = 1;
+  double factors = 0;
+  Bits whole = multiplies ? 1 : 0;
 
   void add(const Tensor& input, std::int64_t index) {
-    real.add(input.value(index));
-    whole += input.bits(index);
+    if (multiplies) {
+      real_product *= input.value(index);
+      ++factors;
+      whole *= input.bits(index);
+    } else {
+      real.add(input.value(index));
+      whole += input.bits(index);
+    }
+  }
+
+  [[nodiscard]] Estimate total() const {
+    // Factors near 1 round downwards more often than upwards.
+    const Loss loss{4 * std::sqrt(factors) + factors / 4, 0, 2 * std::sqrt(factors)};
+    return multiplies ? Estimate(real_product, loss * rounding(real_product)) : real.total();
   }
 };
 
@@ -173,7 +188,8 @@ Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, cons
   });
 }
 
-Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range) {
+Answer scan(Reduction reduction, bool exclusive, bool reverse, const Tensor& input, const Lines& lines,
+            Range range) {
   const DType type = input.dtype();
   Tensor result(TensorInfo{type, {range.count}});
   if (range.count == 0) return result;
@@ -187,11 +203,12 @@ Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const L
   const std::int64_t length = lines.length();
   const std::int64_t stride = steps_between_notes(lines);
   const auto directed = [&](std::int64_t position) { return reverse ? length - 1 - position : position; };
+  const RunningSum start{reduction == Reduction::product};
   const auto noted_sums = [&](std::int64_t line) {
     const std::size_t count = length / stride + 1;
     return LineNotes::recall<std::vector<RunningSum>>(line, count * sizeof(RunningSum), [&] {
       std::vector<RunningSum> sums(count);
-      RunningSum sum;
+      RunningSum sum = start;
       for (std::int64_t step = 0; step < length; ++step) {
         if (step % stride == 0) sums[step / stride] = sum;
         sum.add(input, lines.index(line, directed(step)));
@@ -201,13 +218,13 @@ Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const L
   };
   for (const auto& [line, entry] : touched) {
     const std::int64_t note = LineNotes::in_use() ? directed(lines.position_of(entry)) / stride : 0;
-    RunningSum sum = note > 0 ? (*noted_sums(line))[note] : RunningSum{};
+    RunningSum sum = note > 0 ? (*noted_sums(line))[note] : start;
     for (std::int64_t step = note * stride; step < length; ++step) {
       const std::int64_t index = lines.index(line, directed(step));
       if (reverse ? index < range.first : index >= range.first + range.count) break;
       if (!exclusive) sum.add(input, index);
       if (index >= range.first && index < range.first + range.count) {
-        if (is_float(type)) estimates[index - range.first] = sum.real.total();
+        if (is_float(type)) estimates[index - range.first] = sum.total();
         if (!is_float(type)) result.set_bits(index - range.first, sum.whole);
       }
       if (exclusive) sum.add(input, index);

@@ -15,6 +15,8 @@ Answer reduce(Reduction reduction, const Tensor& input, const Lines& lines, Rang
 /// The position of each line's greatest or least element; a NaN is both.
 Tensor arg_extreme(bool greatest, bool last_of_equals, const Tensor& input, const Lines& lines, Range range);
 
-Answer cumulative_sum(bool exclusive, bool reverse, const Tensor& input, const Lines& lines, Range range);
+/// Running sums or products.
+Answer scan(Reduction reduction, bool exclusive, bool reverse, const Tensor& input, const Lines& lines,
+            Range range);
 
 }  // namespace tensorop::reference

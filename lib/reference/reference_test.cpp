@@ -128,8 +128,8 @@ TEST_CASE("an average counts padding only when told to") {
 
 TEST_CASE("a running sum may be exclusive and reversed") {
   const Tensor x = floats({2, 3}, {1, 2, 3, 10, 20, 30});
-  CHECK(numbers_of(cumulative_sum(true, true, x, {{2, 3}, {1}}, {1, 4})) == Numbers{3, 0, 50, 30});
-  CHECK(numbers_of(cumulative_sum(false, false, x, {{2, 3}, {0}}, {3, 3})) == Numbers{11, 22, 33});
+  CHECK(numbers_of(scan(Reduction::sum, true, true, x, {{2, 3}, {1}}, {1, 4})) == Numbers{3, 0, 50, 30});
+  CHECK(numbers_of(scan(Reduction::sum, false, false, x, {{2, 3}, {0}}, {3, 3})) == Numbers{11, 22, 33});
 }
 
 TEST_CASE("a linear resize samples at half pixels, and repeats the edge") {

@@ -36,6 +36,7 @@ InvalidBits invalid_bits(DType type, const ValidValues& valid) {
 }  // namespace
 
 bool ValidValues::includes(DType type, Bits bits) const {
+  if (spared && to_signed(type, bits) == spared) return true;
   if (kind == Kind::within) return to_signed(type, bits) >= least && to_signed(type, bits) <= most;
   const double value = to_double(type, bits);
   if (kind == Kind::below)
@@ -68,6 +69,9 @@ void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& 
   pass("mask", invalid.mask);
   pass("first", invalid.first);
   pass("span", invalid.last - invalid.first);
+  const std::optional<std::int64_t> spared = problem.valid.spared;
+  launch.argument("spares", spared && to_signed(problem.dtype, *spared) == *spared ? 1 : 0);
+  pass("spared", spared.value_or(0));
   const ValueId positions = to.plan.add_temporary({items * size_of(DType::i32)});
   to.plan.launches.push_back(launch.with_items({positions, to.reads[0]}, items));
   emit_part(ReduceProblem{DType::i32, {Reducer::Kind::min}, 1, items}, positions, to.writes[0], to);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "plan/problem.hpp"
@@ -22,6 +23,7 @@ struct ValidValues {
   /// It holds for this column of a tensor with that many.
   std::int64_t column = 0;
   std::int64_t columns = 1;
+  std::optional<std::int64_t> spared;  ///< One more integer that is valid.
 
   [[nodiscard]] bool includes(DType type, Bits bits) const;
 };

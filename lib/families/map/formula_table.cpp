@@ -16,6 +16,7 @@ using Formulas = std::initializer_list<Formula>;
 const Formulas on_bits{
     {"identity", "a"},
     {"where", "a != ZERO ? b : c"},
+    {"unless_all_masked", "b == (INFINITE | SIGN) ? ZERO : a"},
     {"abs", "a & ~SIGN", "(a & SIGN) != ZERO ? ZERO - a : a", "a"},
     {"neg", "a ^ SIGN", "ZERO - a"},
     {"sign", "IS_NAN(a) ? a : (a & ~SIGN) == ZERO ? ZERO : (a & SIGN) | ONE",
@@ -83,6 +84,12 @@ const Formulas on_values{
     {"softsign", "Real t = min(fabs(a), to_real(1e20)); is_nan(a) ? a : copysign(t * inverse(1.0f + t), a)"},
     {"shrink", "is_nan(a) ? 0.0f : off_zero(a) < -p ? a + q : off_zero(a) > p ? a - q : 0.0f",
      "a < -p ? to_bits(a) + to_bits(q) : a > p ? to_bits(a) - to_bits(q) : ZERO", "a > p ? a - q : ZERO"},
+
+    {"damped", "a / (1.0f + p * b)"},
+    {"dynamic_scale",
+     "float span = exactly((b > 0.0f ? b : 0.0f) - (a < 0.0f ? a : 0.0f));"
+     "is_nan(a) ? a : span < 3.00926554e-36f ? 1.0f : isfinite(span) ? exact_quotient(span, 255.0f) : span"},
+    {"dynamic_zero_point", "saturated(a < 0.0f ? rint(exact_quotient(-a, b)) : 0.0f)"},
 
     {"convert", "a"},
     {"saturate", "saturated(a)"},

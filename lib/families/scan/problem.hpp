@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "plan/problem.hpp"
+#include "families/reduce/problem.hpp"
 
 namespace tensorop {
 
@@ -17,6 +17,7 @@ struct ScanProblem {
   bool reverse = false;
   /// If so, it also reads the sums to start from: [outer, inner] of the computed type.
   bool carried = false;
+  Reducer::Kind kind = Reducer::Kind::sum;  ///< Or product.
 };
 
 std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits);

@@ -38,7 +38,7 @@ constexpr std::int64_t min_rows = 256;
 LaunchBuilder start_launch(const ScanProblem& problem, const Choice& choice, int lanes,
                            const Limits& limits) {
   LaunchBuilder launch(choice.kernel, choice);
-  ReducerCode({Reducer::Kind::sum}, problem.dtype, problem.length).define(launch, limits);
+  ReducerCode({problem.kind}, problem.dtype, problem.length).define(launch, limits);
   launch.define_access("INPUT", size_of(problem.dtype), lanes);
   launch.define_access("OUTPUT", size_of(problem.dtype), lanes);
   return launch;
@@ -105,8 +105,8 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   const ValueId totals = to.plan.add_temporary({bytes});
   const ValueId carries = to.plan.add_temporary({bytes});
   launch(true, {totals, to.reads[0]});
-  const ScanProblem of_totals{sum_type, problem.outer,   parts.count,    problem.inner,
-                              true,     problem.reverse, problem.carried};
+  const ScanProblem of_totals{sum_type, problem.outer,   parts.count,     problem.inner,
+                              true,     problem.reverse, problem.carried, problem.kind};
   Destination to_carries{to.limits, to.plan, {totals, to.reads.back()}, {carries}};
   emit(of_totals, choices(of_totals, to.limits).front(), to_carries);
   launch(false, {to.writes[0], to.reads[0], carries});

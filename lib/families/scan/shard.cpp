@@ -13,8 +13,8 @@ Tiling scan_tiling(const ScanProblem& problem, const Operands& operands, std::in
   const Shape space{problem.outer, problem.length, problem.inner};
   const int size = size_of(problem.dtype);
   const auto shard = [=](Tile tile) {
-    const ScanProblem part{problem.dtype,     tile.extents[0], tile.extents[1],    tile.extents[2],
-                           problem.exclusive, problem.reverse, carries.has_value()};
+    const ScanProblem part{problem.dtype,     tile.extents[0], tile.extents[1],     tile.extents[2],
+                           problem.exclusive, problem.reverse, carries.has_value(), problem.kind};
     std::vector<Region> reads{tile_of(operands.reads[0], space, size, tile)};
     tile.grid[1] = part_length;
     if (carries) reads.push_back(part_of(*carries, space, size_of(computed_type(problem.dtype)), tile));
@@ -42,14 +42,14 @@ void add_stages(const ScanProblem& problem, const Operands& operands, Sharder& s
   const ValueId totals = sharder.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
   const ValueId carries = sharder.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
 
-  Tiling sums =
-      partial_tiling({problem.dtype, {Reducer::Kind::sum}, problem.outer, problem.length, problem.inner},
-                     operands.reads[0], totals);
+  Tiling sums = partial_tiling({problem.dtype, {problem.kind}, problem.outer, problem.length, problem.inner},
+                               operands.reads[0], totals);
   sums.most = sums.space;
   sums.least[1] = sums.most[1] = part_length;
   sharder.add(sums);
-  add_stages(ScanProblem{sum_type, problem.outer, parts, problem.inner, true, problem.reverse},
-             {{totals}, {carries}}, sharder);
+  add_stages(
+      ScanProblem{sum_type, problem.outer, parts, problem.inner, true, problem.reverse, false, problem.kind},
+      {{totals}, {carries}}, sharder);
   sharder.add(scan_tiling(problem, operands, part_length, carries));
 }
 

@@ -45,8 +45,11 @@ Tolerance default_tolerance(DType type, std::int64_t sum_length) {
 Allowance::Allowance(const Operation& operation, int output, const StatedTolerance& stated, Against against) {
   const DType type = operation.outputs.at(output).dtype;
   const ErrorModel& error = operation.error;
-  if (!is_float(type)) {
+  const double computed = roundoff_of(type) / roundoff_of(DType::f64);
+  const bool has_bounds = !stated.atol && (!stated.ulp || stated.rtol);
+  if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {
     common_ = stated.or_defaults({.atol = error.rounds_floats_to_integers ? 1.0 : 0.0});
+    if (error.near_ties && has_bounds) roundoffs_ = {computed, against == Against::golden ? computed : 0};
     return;
   }
   Tolerance defaults = default_tolerance(type, operation.sum_length);
@@ -55,11 +58,10 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
     defaults.rtol = std::min(defaults.rtol, last_place_of(type) + *error.most_roundings * roundoff_of(type));
   common_ = stated.or_defaults(
       {std::max(defaults.atol, stated.least.atol), std::max(defaults.rtol, stated.least.rtol)});
-  if (operation.sum_length == 0 || stated.atol || (stated.ulp && !stated.rtol)) return;
+  if (operation.sum_length == 0 || !has_bounds) return;
 
   relative_ = defaults.rtol - last_place_of(type);
-  const double computed = roundoff_of(type) / roundoff_of(DType::f64);
-  const DType data = operation.inputs.empty() ? type : operation.inputs.front().dtype;
+  const DType data = is_float(operation.data_type()) ? operation.data_type() : type;
   const double stored = std::max(last_place_of(type), last_place_of(data)) / last_place_of(DType::f64);
   roundoffs_ = against == Against::golden ? reference::Roundoffs{computed, computed, stored}
                                           : reference::Roundoffs{computed};

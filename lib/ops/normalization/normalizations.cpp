@@ -64,9 +64,7 @@ void require_like_data(const TensorInfo& data, const TensorInfo& other) {
 }
 
 void count_work(Operation& operation, std::int64_t terms) {
-  std::int64_t bytes = 0;
-  for (const TensorInfo& input : operation.inputs) bytes += input.bytes();
-  count_bytes(operation, bytes);
+  count_bytes(operation, input_bytes(operation));
   operation.flops = saturating_product(operation.inputs[0].elements(), 5);
   operation.sum_length = std::max<std::int64_t>(terms, 1);
 }

@@ -102,7 +102,7 @@ void define_arg(ReducerKind kind, Params& params, Operation& operation) {
   };
 }
 
-void define_cum_sum(Params& params, Operation& operation) {
+void define_scan(Reduction reduction, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   const std::size_t axis = resolve_axis(params, "axis", input);
   const AxisSplit split = split_at(input.shape, axis, axis + 1);
@@ -112,9 +112,11 @@ void define_cum_sum(Params& params, Operation& operation) {
   count_bytes(operation, input.bytes());
   operation.flops = input.elements();
   operation.sum_length = std::max<std::int64_t>(split.length, 1);
-  lower_to(operation, ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse});
+  lower_to(operation,
+           ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse, false,
+                       reduction == Reduction::sum ? ReducerKind::sum : ReducerKind::product});
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
-    return reference::cumulative_sum(exclusive, reverse, inputs[0], {inputs[0].shape(), {axis}}, range);
+    return reference::scan(reduction, exclusive, reverse, inputs[0], {inputs[0].shape(), {axis}}, range);
   };
 }
 
@@ -161,6 +163,20 @@ OperatorSchema arg(std::string name, const std::string& what, ReducerKind kind) 
           .define = std::bind_front(define_arg, kind)};
 }
 
+OperatorSchema running(std::string name, const std::string& noun, Reduction which) {
+  return {.name = std::move(name),
+          .group = "Reductions",
+          .summary = "Running " + noun + "s along an axis; integers wrap",
+          .inputs = {{"x", "The data"}},
+          .outputs = {{"y", "Of the same shape"}},
+          .params = {ParamSchema{"axis", ParamKind::integer, "", "The axis to go along", true}.from_input(1),
+                     {"exclusive", ParamKind::flag, "0", "Whether a " + noun + " leaves out its own element"},
+                     {"reverse", ParamKind::flag, "0", "Whether the " + noun + "s start from the end"}},
+          .types = numeric_types(),
+          .example = {{"rand:{T}:4x6"}, {"axis=1"}},
+          .define = std::bind_front(define_scan, which)};
+}
+
 }  // namespace
 
 std::vector<OperatorSchema> reduction_operators() {
@@ -181,17 +197,8 @@ std::vector<OperatorSchema> reduction_operators() {
                 Reduction::log_sum_exp, ReducerKind::log_sum_exp, float_types()),
       arg("arg_max", "greatest", ReducerKind::arg_max),
       arg("arg_min", "least", ReducerKind::arg_min),
-      {.name = "cum_sum",
-       .group = "Reductions",
-       .summary = "Running sums along an axis; integers wrap",
-       .inputs = {{"x", "The data"}},
-       .outputs = {{"y", "Of the same shape"}},
-       .params = {ParamSchema{"axis", ParamKind::integer, "", "The axis to sum along", true}.from_input(1),
-                  {"exclusive", ParamKind::flag, "0", "Whether a sum leaves out its own element"},
-                  {"reverse", ParamKind::flag, "0", "Whether the sums start from the end"}},
-       .types = numeric_types(),
-       .example = {{"rand:{T}:4x6"}, {"axis=1"}},
-       .define = define_cum_sum},
+      running("cum_sum", "sum", Reduction::sum),
+      running("cum_prod", "product", Reduction::product),
   };
 }
 

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plan/portable_launch.hpp"
+
+namespace tensorop {
+
+struct NamedInput {
+  std::string name;
+  ValueId value;
+  DType dtype = DType::f32;
+  std::int64_t elements = 0;
+};
+
+/// Gives a launch the last of its buffers, each with its NAME_TYPE. Where the device cannot bind so many, the
+/// smallest are first copied into one.
+void read_inputs(PortableLaunch& launch, std::vector<NamedInput> inputs, const Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,112 @@
+#include "ops/composer.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "ops/common.hpp"
+#include "ops/registry.hpp"
+
+namespace tensorop {
+namespace {
+
+template <typename Part>
+std::vector<Part> each_of(const std::vector<Lowered>& values, Part Lowered::*part) {
+  std::vector<Part> parts;
+  for (const Lowered& value : values) parts.push_back(value.*part);
+  return parts;
+}
+
+template <typename Rename>
+void rename_values(std::span<Step> steps, const Rename& rename) {
+  for (Step& step : steps) {
+    for (ValueId& id : step.reads) id = rename(id);
+    for (ValueId& id : step.writes) id = rename(id);
+  }
+}
+
+}  // namespace
+
+Lowered Composer::temporary(TensorInfo info) {
+  check_shape(info, "a value on the way");
+  return {lowering_.add_temporary(info), info};
+}
+
+void Composer::step(Problem problem, const std::vector<Lowered>& reads, const std::vector<Lowered>& writes) {
+  lowering_.steps.push_back(
+      {std::move(problem), each_of(reads, &Lowered::id), each_of(writes, &Lowered::id)});
+}
+
+Lowered Composer::solve(Problem problem, const std::vector<Lowered>& reads, TensorInfo result) {
+  Lowered written = temporary(std::move(result));
+  step(std::move(problem), reads, {written});
+  return written;
+}
+
+Lowered Composer::call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params) {
+  return call(configure(find_operator(op), Json::parse(params), each_of(inputs, &Lowered::info)), inputs);
+}
+
+Lowered Composer::call(const Operation& inner, const std::vector<Lowered>& inputs) {
+  Lowering part = inner.lower();
+  std::vector<Lowered> outputs;
+  std::vector<Lowered> temporaries;
+  for (const TensorInfo& info : inner.outputs) outputs.push_back(temporary(info));
+  for (const TensorInfo& info : part.temporaries) temporaries.push_back(temporary(info));
+  rename_values(part.steps, [&](ValueId id) {
+    if (id.kind == ValueId::Kind::input) return inputs[id.index].id;
+    return (id.kind == ValueId::Kind::output ? outputs : temporaries)[id.index].id;
+  });
+  std::ranges::move(part.steps, std::back_inserter(lowering_.steps));
+  return outputs.front();
+}
+
+Lowered Composer::map(std::string formula, const std::vector<Lowered>& inputs, DType result,
+                      std::vector<Constant> constants) {
+  const std::vector<TensorInfo> infos = each_of(inputs, &Lowered::info);
+  const TensorInfo output{result, broadcast_shape(infos)};
+  return solve(MapProblem{std::move(formula), infos, output, std::move(constants)}, inputs, output);
+}
+
+Lowered Composer::cast(const Lowered& value, DType type) {
+  return value.info.dtype == type ? value : map("cast", {value}, type);
+}
+
+Lowered Composer::strided(const Lowered& value, const Shape& extents, const Shape& strides,
+                          std::int64_t offset) {
+  const Shape dense = dense_strides(extents);
+  bool unchanged = product(extents) == value.info.elements();
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    unchanged = unchanged && (extents[axis] == 1 || strides[axis] == dense[axis]);
+  if (unchanged) return value.reshaped(extents);
+  CopyProblem copy = strided_copy(value.info, extents, strides);
+  copy.source_offset = offset;
+  return solve(copy, {value}, {value.info.dtype, extents});
+}
+
+Lowered Composer::transposed(const Lowered& value, const Shape& perm) {
+  const Shape dense = dense_strides(value.info.shape);
+  Shape extents;
+  Shape strides;
+  for (const std::int64_t axis : perm) {
+    extents.push_back(value.info.shape[axis]);
+    strides.push_back(dense[axis]);
+  }
+  return strided(value, extents, strides);
+}
+
+Lowered Composer::give(int output, const Lowered& value) {
+  const Lowered given{ValueId::output(output), value.info};
+  if (value.id.kind != ValueId::Kind::temporary) {
+    step(strided_copy(value.info, {value.info.elements()}, {1}), {value}, {given});
+    return value;
+  }
+  rename_values(lowering_.steps, [&](ValueId id) { return id == value.id ? given.id : id; });
+  lowering_.temporaries[value.id.index].shape = {0};
+  return given;
+}
+
+void Composer::finish() {
+  operation_.lower = [lowering = std::move(lowering_)] { return lowering; };
+}
+
+}  // namespace tensorop

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "families/map/problem.hpp"
+#include "ops/operation.hpp"
+
+namespace tensorop {
+
+/// One of an operation's values, as the next step is to see it.
+struct Lowered {
+  ValueId id;
+  TensorInfo info;
+
+  [[nodiscard]] Lowered reshaped(Shape shape) const { return {id, {info.dtype, std::move(shape)}}; }
+};
+
+/// Lowers an operator to other operators and to problems, with temporaries between them.
+class Composer {
+ public:
+  explicit Composer(Operation& operation) : operation_(operation) {}
+
+  [[nodiscard]] Lowered input(int index) const {
+    return {ValueId::input(index), operation_.inputs.at(index)};
+  }
+  Lowered temporary(TensorInfo info);
+
+  void step(Problem problem, const std::vector<Lowered>& reads, const std::vector<Lowered>& writes);
+  /// A problem that writes one new value.
+  Lowered solve(Problem problem, const std::vector<Lowered>& reads, TensorInfo result);
+  /// Another operator's first output. Its preconditions are not checked. `params` is a JSON object.
+  Lowered call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params = "{}");
+  Lowered call(const Operation& inner, const std::vector<Lowered>& inputs);
+  /// A formula of inputs that broadcast.
+  Lowered map(std::string formula, const std::vector<Lowered>& inputs, DType result,
+              std::vector<Constant> constants = {});
+
+  // These add no step where the bytes would stay as they are.
+  Lowered cast(const Lowered& value, DType type);
+  Lowered strided(const Lowered& value, const Shape& extents, const Shape& strides, std::int64_t offset = 0);
+  Lowered transposed(const Lowered& value, const Shape& perm);
+
+  /// Has the steps write a value to an output, or else copies it there. Returns it as later steps must read
+  /// it.
+  Lowered give(int output, const Lowered& value);
+  /// Sets the operation's `lower`.
+  void finish();
+
+ private:
+  Operation& operation_;
+  Lowering lowering_;
+};
+
+}  // namespace tensorop
