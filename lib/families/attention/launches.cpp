@@ -1,0 +1,152 @@
+#include "families/attention/launches.hpp"
+
+#include "families/copy/named_inputs.hpp"
+#include "families/gemm/gemm.hpp"
+#include "families/map/formulas.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/work_shares.hpp"
+
+namespace tensorop {
+namespace {
+
+Shape head_strides(std::int64_t heads, std::int64_t positions, std::int64_t size, bool heads_last) {
+  return {heads * positions * size, heads_last ? size : positions * size, heads_last ? heads * size : size};
+}
+
+std::int64_t keys_seen(const AttentionProblem& problem) {
+  return problem.mask ? problem.mask->shape[3] : problem.keys;
+}
+
+std::int64_t all_rows(const AttentionProblem& problem) {
+  return problem.batch * problem.kv_heads * problem.sharing * problem.queries;
+}
+
+std::int64_t groups_a_split(const AttentionProblem& problem, AttentionTile tile) {
+  return problem.batch * problem.kv_heads * divide_up(problem.queries * problem.sharing, tile.rows) *
+         divide_up(problem.value_size, tile.values);
+}
+
+// What attention_rows.inc lists, but for the buffers and arg_first_key.
+void describe_rows(const AttentionProblem& problem, AttentionTile tile, const SplitK& split,
+                   const Limits& limits, PortableLaunch& launch) {
+  const DType real = computed_type(problem.dtype);
+  const std::int64_t heads = problem.kv_heads * problem.sharing;
+  const std::int64_t unbounded = problem.keys + problem.queries;
+  require_indexable(std::max(2 * unbounded, split.length * split.splits * split.launches));
+  launch.require_arithmetic(problem.dtype, limits);
+  launch.define("SOFTCAP", problem.softcap != 0 ? 1 : 0);
+  if (problem.softcap != 0) launch.define("EXPONENTIALS", 1);
+  launch.define("MASK_FIRST", problem.mask_first ? 1 : 0);
+  launch.define("TILE_ROWS", tile.rows);
+  launch.define("TILE_KEYS", tile.keys);
+  launch.define("TILE_VALUES", tile.values);
+  launch.argument("batch", problem.batch);
+  launch.divisor("kv_heads", problem.kv_heads);
+  launch.divisor("sharing", problem.sharing);
+  launch.argument("queries", problem.queries);
+  launch.argument("keys", keys_seen(problem));
+  launch.argument("head_size", problem.head_size);
+  launch.argument("value_size", problem.value_size);
+  launch.argument("past", problem.past);
+  launch.argument("left", std::min(problem.left.value_or(unbounded), unbounded));
+  launch.argument("right", std::min(problem.right.value_or(unbounded), unbounded));
+  launch.arguments("q_stride", head_strides(heads, problem.queries, problem.head_size, problem.q_heads_last));
+  launch.arguments("y_stride",
+                   head_strides(heads, problem.queries, problem.value_size, problem.q_heads_last));
+  launch.arguments("k_stride",
+                   head_strides(problem.kv_heads, problem.keys, problem.head_size, problem.kv_heads_last));
+  launch.arguments("v_stride",
+                   head_strides(problem.kv_heads, problem.keys, problem.value_size, problem.kv_heads_last));
+  const auto extents = problem.mask.value_or(AttentionMask{}).shape;
+  Shape mask_strides = dense_strides({extents.begin(), extents.end()});
+  for (std::size_t axis = 0; axis < extents.size(); ++axis)
+    mask_strides[axis] *= extents.at(axis) > 1 ? 1 : 0;
+  launch.arguments("mask_stride", mask_strides);
+  launch.element_argument("scale", float_bits(real, problem.scale));
+  launch.element_argument("softcap", float_bits(real, problem.softcap));
+  launch.divisor("row_tiles", divide_up(problem.queries * problem.sharing, tile.rows));
+  launch.divisor("value_tiles", std::max<std::int64_t>(divide_up(problem.value_size, tile.values), 1));
+  launch.divisor("splits", split.splits);
+  launch.argument("split_keys", split.length);
+}
+
+std::vector<NamedInput> attention_inputs(const AttentionProblem& problem, const Destination& to) {
+  const std::int64_t key_rows = problem.batch * problem.kv_heads * problem.keys;
+  std::vector<NamedInput> inputs{{"q", to.reads[0], problem.dtype, all_rows(problem) * problem.head_size},
+                                 {"k", to.reads[1], problem.dtype, key_rows * problem.head_size},
+                                 {"v", to.reads[2], problem.dtype, key_rows * problem.value_size}};
+  if (problem.mask)
+    inputs.push_back({"mask", to.reads[3], problem.mask->dtype, product(problem.mask->shape)});
+  if (problem.has_lengths) inputs.push_back({"lengths", to.reads.back(), DType::i64, problem.batch});
+  return inputs;
+}
+
+// For a kernel whose work items each give one of a row's `columns`.
+void add_for_each_element(const AttentionProblem& problem, std::int64_t columns, PortableLaunch launch,
+                          Plan& plan) {
+  launch.argument("first_key", 0);
+  launch.argument("items", all_rows(problem) * columns);
+  launch.divisor("rows", problem.queries * problem.sharing);
+  launch.divisor("columns", columns);
+  plan.launches.push_back(launch.for_items(all_rows(problem) * columns));
+}
+
+}  // namespace
+
+std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, const Limits& limits) {
+  constexpr std::int64_t fewest_keys = 256;
+  const std::int64_t to_fill = 4 * units_to_fill(limits) / groups_a_split(problem, tile);
+  return std::clamp<std::int64_t>(std::min(to_fill, keys_seen(problem) / fewest_keys), 1, 128);
+}
+
+void add_attention_launches(const AttentionProblem& problem, PortableLaunch launch, AttentionTile tile,
+                            std::int64_t splits, std::int64_t most_keys, std::int64_t local_words,
+                            Destination& to) {
+  const SplitK split(keys_seen(problem), splits, tile.keys, most_keys);
+  const bool merges = split.splits * split.launches > 1;
+  const std::int64_t state_reals = split.splits * all_rows(problem) *
+                                   (problem.value_size + 2 * divide_up(problem.value_size, tile.values));
+  require_indexable(2 * state_reals);
+  const ValueId target =
+      merges ? to.plan.add_temporary({state_reals * size_of(computed_type(problem.dtype))}) : to.writes[0];
+  describe_rows(problem, tile, split, to.limits, launch);
+  launch.define("SPLIT", merges ? 1 : 0);
+  launch.define_type("y", problem.dtype);
+  launch.writes("y", target);
+  read_inputs(launch, attention_inputs(problem, to), to);
+  for (std::int64_t done = 0; done < split.launches; ++done) {
+    PortableLaunch next = launch;
+    next.argument("first_key", done * split.splits * split.length);
+    to.plan.launches.push_back(next.for_groups(groups_a_split(problem, tile) * split.splits, local_words));
+  }
+  if (!merges) return;
+
+  AttentionProblem plain = problem;
+  plain.softcap = 0;
+  plain.mask_first = false;
+  PortableLaunch merge("attention_merge", make_choice("attention_merge", to.limits, 128));
+  describe_rows(plain, {1, 1, tile.values}, split, to.limits, merge);
+  merge.define("SPLIT", 0);
+  merge.define_type("y", problem.dtype);
+  merge.writes("y", to.writes[0]);
+  merge.reads("state", target);
+  add_for_each_element(problem, problem.value_size, merge, to.plan);
+}
+
+std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Limits& limits) {
+  return {make_choice("attention_scores", limits, 128)};
+}
+
+void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to) {
+  PortableLaunch launch(choice.kernel, choice);
+  describe_rows(problem.attention, {}, {1, 1, 1, 1}, to.limits, launch);
+  launch.define("STAGE", problem.stage);
+  launch.define_type("y", problem.result);
+  launch.writes("y", to.writes[0]);
+  std::vector<NamedInput> inputs = attention_inputs(problem.attention, to);
+  inputs.erase(inputs.begin() + 2);
+  read_inputs(launch, inputs, to);
+  add_for_each_element(problem.attention, problem.attention.keys, launch, to.plan);
+}
+
+}  // namespace tensorop

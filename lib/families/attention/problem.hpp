@@ -1,0 +1,79 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "plan/problem.hpp"
+
+namespace tensorop {
+
+/// Added to the scores; or if it is bool, false where a key takes no part. So do the keys beyond its last
+/// extent.
+struct AttentionMask {
+  DType dtype = DType::boolean;                   ///< Or a float.
+  std::array<std::int64_t, 4> shape{1, 1, 1, 1};  ///< The first three broadcast to [batch, heads, queries].
+};
+
+/// softmax(scale * q k^T + mask) v, over tensors of [batch, heads, positions, size].
+/// Reads: q, k, v, then those that it has of the mask and the i64 [batch] lengths. Writes: y.
+struct AttentionProblem {
+  DType dtype = DType::f32;
+  std::int64_t batch = 1;
+  std::int64_t kv_heads = 1;
+  std::int64_t sharing = 1;  ///< Query heads for each key head.
+  std::int64_t queries = 1;
+  std::int64_t keys = 1;
+  std::int64_t head_size = 1;
+  std::int64_t value_size = 1;
+  /// Whether q and y, and whether k and v, are [batch, positions, heads, size] instead.
+  bool q_heads_last = false;
+  bool kv_heads_last = false;
+
+  double scale = 1;
+  double softcap = 0;       ///< If not 0, a score s becomes softcap * tanh(s / softcap).
+  bool mask_first = false;  ///< Whether that is after the mask is added.
+  std::optional<AttentionMask> mask;
+  bool has_lengths =
+      false;  ///< If so, a sequence has only that many keys, and its queries are the last of them.
+  std::int64_t past = 0;  ///< Otherwise, the first query's position among the keys.
+  /// How many keys before and after its own position a query sees, if not all.
+  std::optional<std::int64_t> left;
+  std::optional<std::int64_t> right;
+};
+
+/// The scores of that attention, as [batch, heads, queries, keys]. Reads: the same. Writes: scores.
+struct AttentionScoresProblem {
+  AttentionProblem attention;
+  int stage = 0;  ///< How many of the mask and the cap are applied.
+  DType result = DType::f32;
+};
+
+/// Turns pairs of the first `rotated` elements of each head by the angle of its position.
+/// Reads: x; cosines and sines, both [rows, rotated / 2]; perhaps the i64 [batch, positions] row of each.
+/// Writes: y.
+struct RotaryProblem {
+  DType dtype = DType::f32;
+  std::int64_t batch = 1;
+  std::int64_t heads = 1;
+  std::int64_t positions = 1;
+  std::int64_t head_size = 2;
+  std::int64_t rotated = 2;
+  bool heads_last = false;
+  bool interleaved = false;  ///< Whether a pair is two neighbours, and not one element of each half.
+  std::int64_t rows = 1;
+  bool has_ids = false;  ///< Without them, the sequences take the rows in turn, or all the same ones.
+};
+
+std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+void emit(const AttentionProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const AttentionProblem& problem, const Operands& operands, Sharder& sharder);
+
+std::vector<Choice> choices(const AttentionScoresProblem& problem, const Limits& limits);
+void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to);
+
+std::vector<Choice> choices(const RotaryProblem& problem, const Limits& limits);
+void emit(const RotaryProblem& problem, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,34 @@
+// Merges the states of attention's splits, in their order. A work item gives one element of the result.
+//
+// From the host:
+//   arg_items, arg_rows, arg_columns  elements of the result, rows of one key head, and the value size
+
+#include "attention_state.inc"
+
+INLINE void work(CONTEXT int group, int item) {
+  int index = group * GROUP_SIZE + item;
+  if (index >= arg_items) return;
+  int line = over_columns(index);
+  int column = index - line * arg_columns;
+  int pair = over_rows(line);
+  Task task = task_for(PASS pair, line - pair * arg_rows);
+  task.value_tile = column / TILE_VALUES;
+
+  Real greatest = MINUS_INFINITY;
+  for (int split = 0; split < arg_splits; ++split) {
+    int place = weights_of(PASS task, split, 0);
+    greatest = fmax(greatest, REAL_AT(state, REAL, place));
+  }
+  Real sum = to_real(0);
+  Real weights = to_real(0);
+  for (int split = 0; split < arg_splits; ++split) {
+    int place = weights_of(PASS task, split, 0);
+    int own = state_of(PASS task, split, 0) + column;
+    Real share = weight_of(REAL_AT(state, REAL, place), greatest);
+    weights = multiply_add(share, REAL_AT(state, REAL, place + 1), weights);
+    sum = multiply_add(share, REAL_AT(state, REAL, own), sum);
+  }
+  Row row = row_of(PASS task, 0);
+  int place = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
+  SET_ELEMENT(y, Y_TYPE, place, element_of(normalized(sum, weights), Y_TYPE));
+}
