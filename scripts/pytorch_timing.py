@@ -12,6 +12,7 @@ import torch
 from pytorch_forms import DTYPES, FORMS, Function
 from pytorch_layers import LAYER_FORMS
 from pytorch_selection import SELECTION_FORMS
+from pytorch_transformers import TRANSFORMER_FORMS
 from torch import Tensor
 
 Case = dict[str, Any]
@@ -54,7 +55,8 @@ def load_input(source: object, folder: Path, device: str) -> Tensor:
 
 def prepare(case: Case, folder: Path, device: str) -> tuple[Function, list[Tensor]]:
     """Raises NotImplementedError where PyTorch has no form for the case."""
-    forms = {name.replace("_", ""): form for name, form in (FORMS | LAYER_FORMS | SELECTION_FORMS).items()}
+    every_form = FORMS | LAYER_FORMS | SELECTION_FORMS | TRANSFORMER_FORMS
+    forms = {name.replace("_", ""): form for name, form in every_form.items()}
     form = forms.get(case["op"].replace("_", "").lower())
     if form is None:
         raise NotImplementedError(f"there is no form for {case['op']}")
