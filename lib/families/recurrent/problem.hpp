@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "plan/problem.hpp"
+
+namespace tensorop {
+
+struct Activation {
+  enum class Kind {
+    relu,
+    tanh,
+    sigmoid,
+    affine,
+    leaky_relu,
+    thresholded_relu,
+    scaled_tanh,
+    hard_sigmoid,
+    elu,
+    softsign,
+    softplus
+  };
+
+  Kind kind = Kind::tanh;
+  double alpha = 0;
+  double beta = 0;
+};
+
+/// The steps of an RNN, GRU or LSTM, with the gates in ONNX's order. All but y is in the type that is
+/// computed in. Reads: x times w, [tokens, directions, gates, hidden]; the first state; r; then those that it
+/// has of the last gate's r apart, the bias, the peepholes and the i32 lengths. Writes: y; the last state,
+/// [directions, batch, hidden], followed for an LSTM by its cells.
+struct RecurrentProblem {
+  DType dtype = DType::f32;  ///< Of y.
+  int gates = 1;             ///< 1, 3 or 4.
+  std::int64_t steps = 1;
+  std::int64_t batch = 1;
+  std::int64_t hidden = 1;
+  int directions = 1;
+  int reversed = 1;  ///< The direction that runs backwards, if there is one of that number.
+  bool batch_first =
+      false;  ///< y is [batch, steps, directions, hidden], and not [steps, directions, batch, hidden].
+  bool resets_first =
+      false;             ///< Whether a GRU's state is reset before the last gate's r, which is then apart.
+  bool coupled = false;  ///< Whether an LSTM forgets as much as it takes in.
+  std::optional<double> clip;
+  std::vector<Activation> activations;  ///< Those of each direction in turn.
+  bool has_bias = false;
+  bool has_peepholes = false;
+  bool has_lengths = false;
+};
+
+std::vector<Choice> choices(const RecurrentProblem& problem, const Limits& limits);
+void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to);
+
+}  // namespace tensorop

@@ -1,0 +1,144 @@
+#include "families/copy/named_inputs.hpp"
+#include "families/copy/problem.hpp"
+#include "families/gemm/problem.hpp"
+#include "families/map/formulas.hpp"
+#include "families/recurrent/problem.hpp"
+#include "plan/arithmetic.hpp"
+
+namespace tensorop {
+namespace {
+
+// Each step is launches of its own, which the host holds.
+constexpr std::int64_t most_steps = 1 << 17;
+
+// Some launches that are the same in every step, and then the cell's kernel.
+struct StepPart {
+  std::vector<Launch> launches;
+  PortableLaunch cell;
+};
+
+class RecurrentSteps {
+ public:
+  RecurrentSteps(const RecurrentProblem& problem, const Choice& choice, Destination& to)
+      : problem_(problem),
+        choice_(choice),
+        to_(to),
+        real_(computed_type(problem.dtype)),
+        units_(problem.directions * problem.batch * problem.hidden) {}
+
+  void add() {
+    const std::int64_t state_size = (problem_.gates == 4 ? 2 : 1) * units_;
+    emit_part(CopyProblem{size_of(real_), state_size, 0, {{state_size, 1, state_size}}}, to_.reads[1],
+              to_.writes[1], to_);
+    first_ = to_.plan.launches.size();
+    std::vector<NamedInput> products{
+        times_r("recurrent", to_.writes[1], to_.reads[2], problem_.gates - (problem_.resets_first ? 1 : 0))};
+    std::vector<StepPart> parts;
+    if (problem_.resets_first) {
+      const ValueId reset = to_.plan.add_temporary({units_ * size_of(real_)});
+      parts.push_back(ending_in_cell(0, reset, products));
+      products.push_back(times_r("candidate", reset, to_.reads[3], 1));
+    }
+    parts.push_back(ending_in_cell(1, to_.writes[0], products));
+    for (std::int64_t step = 0; step < problem_.steps; ++step) {
+      for (const StepPart& part : parts) {
+        to_.plan.launches.insert(to_.plan.launches.end(), part.launches.begin(), part.launches.end());
+        PortableLaunch cell = part.cell;
+        cell.argument("step", step);
+        to_.plan.launches.push_back(cell.for_items(units_));
+      }
+    }
+  }
+
+ private:
+  NamedInput times_r(const char* name, ValueId state, ValueId r, int gates) {
+    const ValueId result = to_.plan.add_temporary({gates * units_ * size_of(real_)});
+    const MatMulProblem gemm{real_,
+                             real_,
+                             {problem_.directions, problem_.batch, problem_.hidden},
+                             {problem_.directions, gates * problem_.hidden, problem_.hidden},
+                             false,
+                             true};
+    Destination part{to_.limits, to_.plan, {state, r}, {result}};
+    emit(gemm, choices(gemm, to_.limits).front(), part);
+    return {name, result, real_, gates * units_};
+  }
+
+  void describe_activations(PortableLaunch& launch) const {
+    Shape kinds;
+    std::vector<std::uint32_t> words;
+    for (int direction = 0; direction < 2; ++direction) {
+      const auto count = std::ssize(problem_.activations) / problem_.directions;
+      for (const Activation& one :
+           std::span(problem_.activations).subspan(direction % problem_.directions * count, count)) {
+        kinds.push_back(static_cast<int>(one.kind));
+        for (const Bits bits : {float_bits(real_, one.alpha), float_bits(real_, one.beta)})
+          words.insert(words.end(),
+                       {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
+      }
+    }
+    launch.define("EXPONENTIALS", 1);
+    launch.define_list("ACTIVATION", kinds);
+    launch.define("ACTIVATIONS", std::ssize(kinds) / 2);
+    launch.bits_arguments("alpha_beta", words);
+    launch.define("CLIPS", problem_.clip ? 1 : 0);
+    launch.element_argument("clip", float_bits(real_, problem_.clip.value_or(0)));
+  }
+
+  // Takes back the launches since the last part.
+  StepPart ending_in_cell(int phase, ValueId target, std::vector<NamedInput> inputs) {
+    const std::int64_t steps = problem_.steps;
+    const std::int64_t hidden = problem_.hidden;
+    const std::int64_t width = problem_.directions * hidden;
+    PortableLaunch launch(choice_.kernel, choice_);
+    launch.require_arithmetic(problem_.dtype, to_.limits);
+    describe_activations(launch);
+    launch.define("GATES", problem_.gates);
+    launch.define("RESETS_FIRST", problem_.resets_first ? 1 : 0);
+    launch.define("PHASE", phase);
+    launch.define("COUPLED", problem_.coupled ? 1 : 0);
+    launch.define_type("y", phase == 0 ? real_ : problem_.dtype);
+    launch.argument("units", units_);
+    launch.divisor("hidden", hidden);
+    launch.divisor("batch", problem_.batch);
+    launch.argument("directions", problem_.directions);
+    launch.argument("steps", steps);
+    launch.argument("reversed", problem_.reversed);
+    launch.arguments("token_stride", problem_.batch_first ? Shape{1, steps} : Shape{problem_.batch, 1});
+    launch.arguments("y_stride", problem_.batch_first ? Shape{width, steps * width, hidden}
+                                                      : Shape{units_, hidden, problem_.batch * hidden});
+    launch.writes("y", target);
+    launch.writes("state", to_.writes[1]);
+    inputs.push_back({"projected", to_.reads[0], real_, steps * problem_.gates * units_});
+    auto next = to_.reads.begin() + (problem_.resets_first ? 4 : 3);
+    if (problem_.has_bias) inputs.push_back({"bias", *next++, real_, 2 * width * problem_.gates});
+    if (problem_.has_peepholes) inputs.push_back({"peepholes", *next++, real_, 3 * width});
+    if (problem_.has_lengths) inputs.push_back({"lengths", *next, DType::i32, problem_.batch});
+    read_inputs(launch, inputs, to_);
+    std::vector<Launch>& all = to_.plan.launches;
+    StepPart part{{all.begin() + static_cast<std::ptrdiff_t>(first_), all.end()}, launch};
+    all.resize(first_);
+    return part;
+  }
+
+  const RecurrentProblem& problem_;
+  const Choice& choice_;
+  Destination& to_;
+  DType real_;
+  std::int64_t units_;
+  std::size_t first_ = 0;
+};
+
+}  // namespace
+
+std::vector<Choice> choices(const RecurrentProblem& /*problem*/, const Limits& limits) {
+  return {make_choice("recurrent_step", limits, 128)};
+}
+
+void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to) {
+  if (problem.steps > most_steps)
+    throw unsupported("it has {} steps, and a device takes at most {}", problem.steps, most_steps);
+  RecurrentSteps(problem, choice, to).add();
+}
+
+}  // namespace tensorop

@@ -1,0 +1,31 @@
+// Complex numbers, which a buffer holds as two Reals.
+
+RECORD(Complex) {
+  Real re;
+  Real im;
+};
+
+#define COMPLEX_AT(words, index) complex_in(LOAD(words, index, 2 * REAL_BYTES))
+
+INLINE Complex complex_of(Real re, Real im) {
+  Complex z;
+  z.re = re;
+  z.im = im;
+  return z;
+}
+
+INLINE Complex complex_in(uint4 chunk) {
+  return complex_of(real_from_words(lane_of(chunk, 0, REAL)), real_from_words(lane_of(chunk, 1, REAL)));
+}
+
+INLINE uint4 chunk_of(Complex z) {
+  return with_lane(with_lane(NO_CHUNK, 0, REAL, words_from_real(z.re)), 1, REAL, words_from_real(z.im));
+}
+
+INLINE Complex conjugate(Complex z) {
+  return complex_of(z.re, -z.im);
+}
+
+INLINE Complex times(Complex a, Complex b) {
+  return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+}
