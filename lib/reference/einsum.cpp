@@ -1,0 +1,158 @@
+#include "reference/einsum.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "reference/sum.hpp"
+#include "reference/tabulate.hpp"
+#include "reference/tile_product.hpp"
+
+namespace tensorop::reference {
+namespace {
+
+template <typename Number>
+struct Labelled {
+  Labels labels;
+  Shape shape;
+  std::vector<Number> numbers;
+
+  /// Where each combination of some labels lies, in C order.
+  [[nodiscard]] Shape offsets(const Einsum& form, const Labels& some) const {
+    const Shape strides = dense_strides(shape);
+    Shape all{0};
+    for (const int label : some) {
+      std::int64_t stride = 0;
+      for (std::size_t axis = 0; axis < labels.size(); ++axis)
+        stride += labels[axis] == label && shape[axis] != 1 ? strides[axis] : 0;
+      Shape longer;
+      for (const std::int64_t offset : all)
+        for (std::int64_t i = 0; i < form.extents.at(label); ++i) longer.push_back(offset + i * stride);
+      all = std::move(longer);
+    }
+    return all;
+  }
+};
+
+/// A matrix of an operand's elements.
+template <typename Number>
+struct Picked {
+  const Number* first;
+  const Shape& rows;
+  const Shape& columns;
+
+  [[nodiscard]] Number at(std::int64_t row, std::int64_t column) const {
+    return first[rows[row] + columns[column]];
+  }
+  void operator()(Range some_rows, Range some_columns, Panel to) const {
+    for (std::int64_t i = 0; i < some_rows.count; ++i)
+      for (std::int64_t j = 0; j < some_columns.count; ++j)
+        to.row(i)[j] = at(some_rows.first + i, some_columns.first + j);
+  }
+};
+
+template <typename Number>
+void multiply_picked(const Picked<Number>& a, const Picked<Number>& b, Number* result) {
+  const std::int64_t width = std::ssize(b.columns);
+  if constexpr (std::is_same_v<Number, double>) {
+    if (a.rows.size() > 1 && width > 1) {
+      return multiply_tiles(a, b, {0, std::ssize(a.rows)}, {0, width}, std::ssize(b.rows), Terms::plain,
+                            [&](std::int64_t row, Range some, const double* sums) {
+                              std::copy_n(sums, some.count, result + row * width + some.first);
+                            });
+    }
+  }
+  for (std::int64_t i = 0; i < std::ssize(a.rows) * width; ++i) {
+    std::conditional_t<std::is_same_v<Number, double>, long double, Bits> sum = 0;
+    for (std::int64_t k = 0; k < std::ssize(b.rows); ++k) sum += a.at(i / width, k) * b.at(k, i % width);
+    result[i] = static_cast<Number>(sum);
+  }
+}
+
+template <typename Number>
+Labelled<Number> contracted(const Einsum& form, const Labelled<Number>& a, const Labelled<Number>& b,
+                            const Labels& kept, double& roundings) {
+  std::set<int> all(a.labels.begin(), a.labels.end());
+  all.insert(b.labels.begin(), b.labels.end());
+  Labels batch;
+  Labels rows;
+  Labels columns;
+  Labels summed;
+  for (const int label : all) {
+    const bool in_a = std::ranges::count(a.labels, label) > 0;
+    const bool in_b = std::ranges::count(b.labels, label) > 0;
+    (std::ranges::count(kept, label) == 0 ? summed : !in_b ? rows : in_a ? batch : columns).push_back(label);
+  }
+  Labelled<Number> result{batch};
+  for (const Labels* part : {&rows, &columns})
+    result.labels.insert(result.labels.end(), part->begin(), part->end());
+  result.shape = form.shape_of(result.labels);
+  result.numbers.resize(product(result.shape));
+  if (result.numbers.empty() || a.numbers.empty() || b.numbers.empty()) return result;
+  const std::array of_a{a.offsets(form, batch), a.offsets(form, rows), a.offsets(form, summed)};
+  const std::array of_b{b.offsets(form, batch), b.offsets(form, summed), b.offsets(form, columns)};
+  roundings += cancellation_roundings(std::ssize(of_a[2]));
+  for (std::size_t i = 0; i < of_a[0].size(); ++i) {
+    multiply_picked<Number>({&a.numbers[of_a[0][i]], of_a[1], of_a[2]},
+                            {&b.numbers[of_b[0][i]], of_b[1], of_b[2]},
+                            &result.numbers[i * of_a[1].size() * of_b[2].size()]);
+  }
+  return result;
+}
+
+/// In the output's order.
+template <typename Read>
+auto summed_products(const Einsum& form, std::span<const Tensor> inputs, double& roundings,
+                     const Read& read) {
+  using Number = decltype(read(inputs[0], 0));
+  Labelled<Number> held{{}, {}, {1}};
+  for (const Einsum::Step& step : form.steps) {
+    const Tensor& input = inputs[step.operand];
+    Labelled<Number> next{form.operands[step.operand], input.shape(), std::vector<Number>(input.elements())};
+    for (std::int64_t i = 0; i < input.elements(); ++i) next.numbers[i] = read(input, i);
+    held = contracted(form, held, next, step.kept, roundings);
+  }
+  std::vector<Number> result;
+  if (held.numbers.empty()) return result;
+  for (const std::int64_t offset : held.offsets(form, form.output)) result.push_back(held.numbers[offset]);
+  return result;
+}
+
+}  // namespace
+
+Shape Einsum::shape_of(const Labels& labels) const {
+  Shape shape;
+  for (const int label : labels) shape.push_back(extents.at(label));
+  return shape;
+}
+
+Answer einsum(const Einsum& form, std::span<const Tensor> inputs) {
+  const TensorInfo output{inputs[0].dtype(), form.shape_of(form.output)};
+  const Range all{0, output.elements()};
+  const bool only_moves = inputs.size() == 1 && std::ranges::all_of(form.extents, [&](const auto& entry) {
+                            return entry.second == 1 || std::ranges::count(form.output, entry.first) > 0;
+                          });
+  double roundings = 0;
+  if (!is_float(output.dtype) || only_moves) {
+    const auto bits = summed_products(form, inputs, roundings,
+                                      [](const Tensor& input, std::int64_t i) { return input.bits(i); });
+    return tabulate(output.dtype, all, [&](std::int64_t i) { return bits[i]; }).reshaped(output.shape);
+  }
+  const auto sums = summed_products(form, inputs, roundings,
+                                    [](const Tensor& input, std::int64_t i) { return input.value(i); });
+  return {tabulate(output.dtype, all, [&](std::int64_t i) { return float_bits(output.dtype, sums[i]); })
+              .reshaped(output.shape),
+          [form, kept = std::vector(inputs.begin(), inputs.end())](const Roundoffs& roundoffs) {
+            double own = 0;
+            auto each = summed_products(form, kept, own, [](const Tensor& input, std::int64_t i) {
+              return std::abs(input.value(i));
+            });
+            // Tensor cores truncate as they add. Other tools round each step's result to the data's type.
+            if (size_of(kept[0].dtype()) == 2) own *= 4;
+            const auto narrow = static_cast<double>(kept.size() > 2 ? kept.size() : 0);
+            for (double& magnitude : each)
+              magnitude = roundoffs.bound({0, Loss{own, own, narrow} * rounding(magnitude)});
+            return each;
+          }};
+}
+
+}  // namespace tensorop::reference

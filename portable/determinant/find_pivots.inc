@@ -1,0 +1,9 @@
+// The pivot's row in each matrix, for `eliminate`.
+
+#include "pivot.inc"
+
+INLINE uint2 element_at(CONTEXT int index) {
+  return from_int(pivot_row(PASS index));
+}
+
+#include "generate.inc"
