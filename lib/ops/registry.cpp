@@ -31,7 +31,7 @@ const Named* find_named(const std::vector<Named>& list, std::string_view name) {
 }
 
 std::size_t required_count(const std::vector<TensorSchema>& tensors) {
-  return std::ranges::count(tensors, false, &TensorSchema::optional);
+  return tensors.rend() - std::ranges::find(tensors.rbegin(), tensors.rend(), false, &TensorSchema::optional);
 }
 
 bool allows(const std::vector<TensorSchema>& tensors, std::size_t count) {
@@ -60,7 +60,8 @@ void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inpu
     check_shape(inputs[i], fmt::format("input '{}'", input.name));
   }
   if (!inputs.empty())
-    require_among(fmt::format("input '{}'", schema.inputs[0].name), inputs[0].dtype, schema.types);
+    require_among(fmt::format("input '{}'", schema.inputs[schema.data_input].name),
+                  inputs[schema.data_input].dtype, schema.types);
 }
 
 Operation define(const OperatorSchema& schema, const Json& given, std::span<const TensorInfo> inputs,
@@ -74,6 +75,7 @@ Operation define(const OperatorSchema& schema, const Json& given, std::span<cons
   }
 
   Operation operation{.name = schema.name, .inputs = {inputs.begin(), inputs.end()}};
+  operation.data_input = schema.data_input;
   operation.outputs.resize(std::max(outputs, required_count(schema.outputs)));
   schema.define(params, operation);
   operation.params = params.filled();
@@ -102,8 +104,11 @@ const std::vector<OperatorSchema>& all_operators() {
     add({filter_operators}, &OperatorSchema::only_moves);
     add({unary_operators, activation_operators, broadcasting_operators, conversion_operators,
          crop_and_resize_operators, resize_operators, warp_operators, region_operators, reduction_operators,
-         normalization_operators});
+         class_loss_operators, normalization_operators, mean_variance_operators});
     add({matrix_operators, convolution_operators}, &OperatorSchema::matrix_product);
+    add({determinant_operators, attention_operators, rotary_operators, einsum_operators});
+    add({integer_product_operators}, &OperatorSchema::matrix_product);
+    add({quantized_layer_operators, recurrent_operators, transform_operators, signal_filter_operators});
     return all;
   }();
   return operators;

@@ -167,6 +167,45 @@ std::vector<SelfTestCase> selection_cases() {
   };
 }
 
+std::vector<SelfTestCase> sequence_and_quantized_cases() {
+  const std::string scales = "rand:f32:1:0.01..0.02";
+  const std::string result = "rand:f32:1:0.1..0.2 rand:u8:1";
+  return {
+      {"attention_tiled", "attention rand:f32:1x2x19x12 rand:f32:1x1x70x12 rand:f32:1x1x70x12 is_causal=1"},
+      {"attention_tiled",
+       "attention rand:f16:2x1x2x5 rand:f16:2x1x530x5 rand:f16:2x1x530x3 rand:f16:530 none none "
+       "rand:i64:2:300..530 "
+       "softcap=2 qk_matmul_output_mode=2",
+       4},
+      {"attention_mma", "attention rand:f16:1x4x150x64 rand:f16:1x2x200x64 rand:f16:1x2x200x64 is_causal=1"},
+      {"attention_mma",
+       "attention rand:bf16:2x4x1x40 rand:bf16:2x1x1100x40 rand:bf16:2x1x1100x136 rand:bool:2x1x1x1100"},
+      {"rotary", "rotary_embedding rand:bf16:2x3x5x16 rand:bf16:9x8 rand:bf16:9x8 rand:i64:2x5:0..8"},
+      {"gemm_integer", "mat_mul_integer rand:u8:2x19x70 rand:i8:70x21 rand:u8:19 rand:i8:21"},
+      {"gemm_integer", fmt::format("qgemm rand:i8:3x1100 {0} rand:i8:1 rand:i8:8x1100 {0} rand:i8:8 "
+                                   "rand:i32:8:-999..999 {1} transB=1",
+                                   scales, result)},
+      {"gemm_integer", "conv_integer rand:u8:1x3x7x6 rand:u8:9x3x3x3 rand:u8:1 pads=1"},
+      {"conv_integer_direct",
+       fmt::format(
+           "qlinear_conv rand:u8:1x3x7x6 {0} rand:u8:1 rand:i8:3x1x3x3 {0} rand:i8:3 {1} group=3 pads=1",
+           scales, result)},
+      {"gemm_integer_mma", "mat_mul_integer rand:i8:150x200 rand:i8:200x270"},
+      {"gemm_integer_mma",
+       fmt::format("qgemm rand:u8:70x300 {0} rand:u8:1 rand:i8:140x300 {0} rand:i8:140 none {1} transB=1",
+                   scales, result)},
+      {"recurrent_step",
+       "lstm rand:f32:3x2x5 rand:f32:2x12x5 rand:f32:2x12x3 rand:f32:2x24 rand:i32:2:1..3 none none "
+       "rand:f32:2x9 "
+       "direction=bidirectional",
+       3},
+      {"fft_pass", "dft rand:f32:3x24x2 inverse=1"},
+      {"fft_pass", "stft rand:f16:1x40x1 rand:f16:17 frame_step=9"},
+      {"eliminate", "det rand:f32:2x17x17"},
+      {"", "softmax_cross_entropy_loss rand:f32:6x5 rand:i64:6:-1..4 rand:f32:5:0..1 ignore_index=-1"},
+  };
+}
+
 // Adds the example of each operator that no case has in a type which every device computes with. Types take
 // turns, so that the report's table fills.
 std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) {
@@ -215,6 +254,7 @@ std::span<const SelfTestCase> selftest_cases() {
     std::vector<SelfTestCase> forced = pool_and_copy_cases();
     std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
     std::ranges::move(selection_cases(), std::back_inserter(forced));
+    std::ranges::move(sequence_and_quantized_cases(), std::back_inserter(forced));
     return with_other_operators(std::move(forced));
   }();
   return cases;

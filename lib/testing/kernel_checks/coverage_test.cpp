@@ -36,10 +36,12 @@ std::string files_missed(const DeviceInfo& device) {
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
   CHECK(files_missed(model_least_gles()) == "");
   CHECK(files_missed(model_gles_gpu()) == "");
-  CHECK(files_missed(model_cl_processor()) ==
-        "cl/gemm/gemm_mma.cl cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl cl/gemm/hopper.cl cl/gemm/layouts.cl "
-        "cl/gemm/split_f32.cl cl/gemm/tensor_cores.cl cl/gemm/wgmma_epilogue.cl cl/gemm/wgmma_producer.cl "
-        "cl/gemm/wgmma_tiles.cl");
+  CHECK(
+      files_missed(model_cl_processor()) ==
+      "cl/attention/attention_mma.cl cl/gemm/gemm_mma.cl cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl "
+      "cl/gemm/hopper.cl cl/gemm/layouts.cl cl/gemm/split_f32.cl cl/gemm/swizzle.cl cl/gemm/tensor_cores.cl "
+      "cl/gemm/warp_operations.cl cl/gemm/wgmma_epilogue.cl cl/gemm/wgmma_producer.cl cl/gemm/wgmma_tiles.cl "
+      "cl/quantized/gemm_integer_mma.cl");
   CHECK(files_missed(model_cl_hopper()) ==
         "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/copy/transpose_lines.cl cl/gemm/gemm_cpu.cl "
         "cl/gemm/gemm_cpu_packing.cl "

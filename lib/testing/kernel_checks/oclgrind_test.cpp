@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <fstream>
 #include <map>
+#include <regex>
 #include <sstream>
 #include <utility>
 
@@ -63,8 +64,7 @@ class Simulator {
 
 // An Executable will not do: its guard bytes would hide stray and uninitialised reads, and its warm-up would
 // cause some.
-std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
-  const Plan plan = variant.plan();
+std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant, const Plan& plan) {
   std::map<ValueId::Kind, std::vector<std::unique_ptr<Buffer>>> buffers;
   auto& outputs = buffers[ValueId::Kind::output];
   for (const Tensor& input : variant.inputs)
@@ -94,18 +94,62 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant) {
   return results;
 }
 
+void check_simulated(Simulator& simulator, const Variant& variant, const Plan& plan) {
+  INFO(variant.name, " [", variant.candidate, "]");
+  const std::vector<Tensor> results = simulate(simulator, variant, plan);
+  CHECK(simulator.take_reports() == "");
+  for (int output = 0; output < std::ssize(results); ++output) {
+    const Comparison comparison =
+        Check(variant.operation, values_of(variant.inputs)).against_reference(output, results[output]);
+    CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
+  }
+}
+
 TEST_CASE("every kernel variant runs clean in Oclgrind" * doctest::test_suite("oclgrind")) {
   Simulator simulator;
   const std::vector<Variant> variants = setting_variants(std::vector{model_cl_gpu(), model_cl_processor()});
   MESSAGE(variants.size(), " variants");
   for (const Variant& variant : variants) {
-    INFO(variant.name, " [", variant.candidate, "]");
-    const std::vector<Tensor> results = simulate(simulator, variant);
-    CHECK(simulator.take_reports() == "");
-    for (int output = 0; output < std::ssize(results); ++output) {
-      const Comparison comparison =
-          Check(variant.operation, values_of(variant.inputs)).against_reference(output, results[output]);
-      CHECK_MESSAGE(comparison.match(), comparison_text(comparison));
+    check_simulated(simulator, variant, variant.plan());
+  }
+}
+
+// Gives each work item eight more words of local memory, as emulated/tensor_cores.cl wants.
+Plan with_room_to_emulate(Plan plan) {
+  for (Launch& launch : plan.launches) {
+    if (!launch.kernel.name.ends_with("_mma")) continue;
+    launch.kernel.definitions =
+        std::regex_replace(launch.kernel.definitions, std::regex("LOCAL_WORDS"),
+                           "LOCAL_WORDS (EXCHANGE + 8 * GROUP_SIZE)\n#define EXCHANGE");
+  }
+  return plan;
+}
+
+TEST_CASE("attention and integer products are right on emulated tensor cores" *
+          doctest::test_suite("oclgrind")) {
+  Simulator simulator(TENSOROP_EMULATED_KERNELS);
+  // It is too slow for every tile, unless that is asked for.
+  const bool every_candidate = std::getenv("TENSOROP_EVERY_TILE") != nullptr;
+  for (const char* call :
+       {"attention rand:f16:1x2x35x16 rand:f16:1x1x70x16 rand:f16:1x1x70x16 none none none rand:i64:1:69..69 "
+        "is_causal=1",
+        "attention rand:bf16:1x1x3x40 rand:bf16:1x1x520x40 rand:bf16:1x1x520x24 rand:bool:520",
+        "mat_mul_integer rand:u8:19x150 rand:i8:150x40 rand:u8:19 rand:i8:40",
+        "qgemm rand:i8:9x70 rand:f32:1:1..2 rand:i8:1 rand:u8:21x70 rand:f32:1:1..2 rand:u8:1 transB=1"}) {
+    const OpenRequest opened = open_request(request_from_words(call, 0));
+    Variant variant{call, model_cl_hopper(), opened.operation, load_inputs(opened)};
+    // A key that the mask hides must do no harm.
+    for (std::int64_t key = 0; variant.inputs[3].dtype() == DType::boolean && key < 9; ++key) {
+      if (variant.inputs[3].bits(key) == 0)
+        variant.inputs[2].set_bits(24 * key, float_bits(DType::bf16, NAN));
+    }
+    std::vector<std::string> candidates = tuning_candidates(variant.device, variant.operation);
+    std::erase_if(candidates, [](const std::string& one) { return one.find("_mma") == std::string::npos; });
+    REQUIRE(!candidates.empty());
+    for (const std::string& candidate :
+         std::span(candidates).first(every_candidate ? candidates.size() : 1)) {
+      variant.candidate = candidate;
+      check_simulated(simulator, variant, with_room_to_emulate(variant.plan()));
     }
   }
 }

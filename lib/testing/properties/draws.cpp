@@ -192,7 +192,8 @@ std::vector<Theme> all_themes() {
   std::vector<Theme> themes{
       {"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
       {"copies", 2, copies}, {"broadcasts", 2, broadcasts},     {"crops", 1, crops}};
-  for (const auto more : {axis_themes, product_themes, selection_themes})
+  for (const auto more :
+       {axis_themes, product_themes, selection_themes, sequence_themes, quantized_themes, statistics_themes})
     std::ranges::move(more(), std::back_inserter(themes));
   return themes;
 }

@@ -29,6 +29,14 @@ std::vector<Theme> product_themes();
 /// One for each operator that makes a tensor, selects, scatters or samples at given coordinates.
 std::vector<Theme> selection_themes();
 
+/// Attention, einsum, recurrent layers and Fourier transforms.
+std::vector<Theme> sequence_themes();
+
+std::vector<Theme> quantized_themes();
+
+/// Running products, determinants, losses, and normalisations over any axes.
+std::vector<Theme> statistics_themes();
+
 /// Between them, these reach every operator and parameter.
 std::vector<Theme> all_themes();
 
