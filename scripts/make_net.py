@@ -30,7 +30,7 @@ def window_attributes(size: int, stride: int) -> dict[str, Any]:
 
 
 class Net:
-    """Each method adds a node, computes its value in f64 from the f32 ones before it, and returns its name."""
+    """Each method adds a node, computes its value in f64 from the f32 ones, and returns its name."""
 
     def __init__(self, image: Array) -> None:
         self.random = np.random.default_rng(0)

@@ -6,10 +6,13 @@ Weights come from the Hugging Face hub. Each maker imports what it needs, and a 
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+if TYPE_CHECKING:
+    from torch.nn import Module
 
 Tensors = dict[str, NDArray[Any]]
 
@@ -27,7 +30,7 @@ def images(side: int, seed: int = 0, batch: int = 1) -> NDArray[np.float32]:
     return (patches + 0.3 * random.normal(size=patches.shape)).astype(np.float32)
 
 
-def resnet(depth: int) -> Any:
+def resnet(depth: int) -> "Module":
     import torchvision
     from safetensors.torch import load_file
 
@@ -36,7 +39,7 @@ def resnet(depth: int) -> Any:
     return network.eval()
 
 
-def export(network: Any, sample: NDArray[np.float32], path: Path, **options: Any) -> None:
+def export(network: "Module", sample: NDArray[np.float32], path: Path, **options: object) -> None:
     import torch
 
     torch.onnx.export(network, (torch.from_numpy(sample),), path, input_names=["x"], dynamo=False, **options)

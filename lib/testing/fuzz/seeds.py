@@ -99,7 +99,7 @@ def model_files() -> Iterator[bytes]:
     spread = [onnx.sparse(tensor("p", [1, 2], "f4"), [0, 3], [2, 2])]
     calls = [node("local.Leaky", "t", "l", slope=0.1), node("MatMul", "l,p", "y")]
     yield from (
-        onnx.model(onnx.graph(calls, [], y, typed + more, spread), 18, [leaky]) for more in ([], stored)
+        onnx.model(onnx.graph(calls, [], y, [*typed, *more], spread), 18, [leaky]) for more in ([], stored)
     )
 
 
