@@ -24,13 +24,13 @@ ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, co
       files_of_.emplace(named->first, open(named->second));
       continue;
     }
-    // A mistyped name must not become part of a file's. A path that has an equals sign can start with ./ or
-    // /.
+    // A mistyped name must not become part of a file's. A path may have an equals sign after a folder.
     const std::string head = text.substr(0, text.find('='));
-    if (std::error_code error; head != text && !text.starts_with("./") &&
-                               !(head.find('/') != std::string::npos &&
-                                 is_directory(std::filesystem::path(text).parent_path(), error)))
-      static_cast<void>(model.slot_of(head));
+    std::error_code error;
+    const bool is_path =
+        text.starts_with("./") || (head.find('/') != std::string::npos &&
+                                   is_directory(std::filesystem::path(text).parent_path(), error));
+    if (head != text && !is_path) static_cast<void>(model.slot_of(head));
     if (archive_ || (is_archive_name(text) && next > 0))
       throw bad_input("-o {}: an archive takes all the outputs; name any other file as -o NAME=FILE", text);
     if (is_archive_name(text)) {

@@ -60,9 +60,9 @@ class InputBinder {
                        {.seed = request_.seed, .position = static_cast<int>(place), .archives = &archives_});
   }
 
-  void take(const Port& port, TensorSource source) {
+  void take(const Port& port, const TensorSource& source) {
     require_match(port, source);
-    if (!sources_.try_emplace(port.slot, std::move(source)).second)
+    if (!sources_.try_emplace(port.slot, source).second)
       throw bad_input("the input '{}' is given twice", printable(port.name, 200));
   }
 

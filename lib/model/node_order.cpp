@@ -83,10 +83,11 @@ std::vector<Slot> order_nodes(Graph& graph, const std::vector<Slot>& own,
     return is_own.contains(slot) && !(values[slot].in_subgraph && values[slot].initializer);
   };
   for (const Port& output : graph.outputs) is_last_use(output.slot);
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    std::vector<Slot> slots = slots_read(*node);
-    slots.insert(slots.end(), node->outputs.begin(), node->outputs.end());
-    std::ranges::copy_if(slots, std::back_inserter(node->last_uses), is_last_use);
+  for (std::size_t left = graph.nodes.size(); left > 0; --left) {
+    Node& node = graph.nodes[left - 1];
+    std::vector<Slot> slots = slots_read(node);
+    slots.insert(slots.end(), node.outputs.begin(), node.outputs.end());
+    std::ranges::copy_if(slots, std::back_inserter(node.last_uses), is_last_use);
   }
   return {outer.begin(), outer.end()};
 }

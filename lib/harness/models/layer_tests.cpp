@@ -164,7 +164,7 @@ std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
   std::vector<Value> answers;
   if (call.on_host) {
     answers = compute_on_host(runner_.host(), call);
-  } else if (has_all && !(is_drifted && options_.saved_cases != nullptr)) {
+  } else if (has_all && (!is_drifted || options_.saved_cases == nullptr)) {
     answers = leading_values(goldens);
   } else {
     for (int i = 0; i < std::ssize(goldens); ++i) answers.emplace_back(check.answer(i));
