@@ -37,7 +37,7 @@ case('near ties', 'quantize_linear', [('f32', x.tolist()), ('f32', [float(scale)
      ('i8', np.rint(x / scale).astype(int).tolist()), output_dtype='i8')
 json.dump({'cases': cases}, open('edges.json', 'w')))");
   expect("tensorop test edges.json -d ref -d cl", 0, {"16 passed"});
-  expect("tensorop test edges.json -d gles --allow-unsupported", 0, {"14 passed"});
+  expect("tensorop test edges.json -d gles --allow-unsupported", 0, {"15 passed"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not define") {
