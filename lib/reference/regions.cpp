@@ -37,9 +37,22 @@ BinSamples samples_along(std::array<double, 2> edges, std::int64_t bin, std::int
                          form.ratio > 0 ? static_cast<double>(form.ratio) : std::max(std::ceil(size), 0.0)};
   // Other tools fuse or reorder the steps.
   const Loss moved{.textbook = 4 * rounding(std::max({std::abs(edges[0]), std::abs(edges[1]), 1.0}))};
-  for (std::int64_t i = 0; i < static_cast<std::int64_t>(samples.count); ++i) {
-    const double x =
-        rounded(origin + rounded(rounded((static_cast<double>(i) + 0.5) * size) / samples.count));
+  const auto position = [&](std::int64_t i) {
+    return rounded(origin + rounded(rounded((static_cast<double>(i) + 0.5) * size) / samples.count));
+  };
+  // A region may be millions of pixels larger than the image, so rising positions are searched.
+  const auto count = static_cast<std::int64_t>(samples.count);
+  std::int64_t first = 0;
+  for (std::int64_t leap = size > 0 ? count : 0; leap > 0;) {
+    if (first + leap <= count && position(first + leap - 1) < -1) {
+      first += leap;
+    } else {
+      leap /= 2;
+    }
+  }
+  for (std::int64_t i = first; i < count; ++i) {
+    const double x = position(i);
+    if (x > static_cast<double>(extent) && size > 0) break;
     if (x < -1 || x > static_cast<double>(extent)) continue;
     const double inside = std::clamp(x, 0.0, static_cast<double>(extent - 1));
     const auto before = static_cast<std::int64_t>(inside);
