@@ -31,7 +31,9 @@ INLINE Real tap_weight(Real fraction, int tap) {
   if (TAPS == 2) return tap == 0 ? rest : fraction;
   Real near = tap < 2 ? fraction : rest;
   Real far = tap < 2 ? rest : fraction;
-  return tap == 0 || tap == 3 ? -0.75f * near * far * far : far * (1.0f + near - 1.25f * near * near);
+  // Comparing `tap` with 0 and 3 compiles to a switch on two bits, which Oclgrind gets wrong.
+  bool outer = ((tap + 1) & 2) == 0;
+  return outer ? -0.75f * near * far * far : far * (1.0f + near - 1.25f * near * near);
 }
 
 INLINE int reflected(CONTEXT int axis, int position) {

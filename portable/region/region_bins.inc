@@ -17,7 +17,6 @@ INLINE Real nearest_whole(Real x) {
 INLINE uint2 element_at(CONTEXT int index) {
   int region = index >> 3;
   int axis = index >> 2 & 1;
-  int field = index & 3;
   Real scale = real_from_words(GIVEN(arg_scale_low, arg_scale_high));
 #ifdef IMAGES_TYPE
   int image = INDEX_AT(images, IMAGES_TYPE, region);
@@ -34,7 +33,9 @@ INLINE uint2 element_at(CONTEXT int index) {
 #endif
   Real bin = divided(size, to_real(axis == 0 ? arg_bins(0) : arg_bins(1)));
   Real samples = arg_ratio > 0 ? to_real(arg_ratio) : max(ceil(bin), to_real(0));
-  return field == 3 ? make_uint2(to_uint(image), 0u) : words_from_real(field == 0 ? start : field == 1 ? bin : samples);
+  // Comparing `index & 3` compiles to a switch on two bits, which Oclgrind gets wrong.
+  if ((index & 1) == 0) return words_from_real((index & 2) == 0 ? start : samples);
+  return (index & 2) == 0 ? words_from_real(bin) : make_uint2(to_uint(image), 0u);
 }
 
 #include "generate.inc"

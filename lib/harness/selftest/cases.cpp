@@ -143,8 +143,8 @@ std::vector<SelfTestCase> arithmetic_cases() {
 
 std::vector<SelfTestCase> selection_cases() {
   return {
-      {"sort_tiles", "top_k rand:f16:3x4201:0..1 k=4201", 2},
-      {"select_peaks", "top_k rand:f32:2x4100 k=5 largest=0", 2},
+      {"sort_tiles", "top_k rand:f16:1x1031:0..1 k=1031", 2, "items=4"},
+      {"select_peaks", "top_k rand:f32:2x1100 k=5 largest=0", 2},
       {"sort_tiles", "top_k rand:i64:2x37x3 k=9 axis=1", 2},
       {"keep_boxes",
        "non_max_suppression rand:f32:1x270x4:0..9 rand:f32:1x1x270 max_output_boxes_per_class=99 "

@@ -88,9 +88,15 @@ std::vector<Tensor> simulate(Simulator& simulator, const Variant& variant, const
     for (const ValueId& slot : launch.buffers) own.push_back(buffers[slot.kind][slot.index].get());
     simulator.launch(launch, own);
   }
+  std::vector<TensorInfo> infos = variant.operation.outputs;
+  for (const LateExtent& late : variant.operation.lower().late_extents) {
+    Tensor count(TensorInfo{DType::i32, {}});
+    buffers[late.count.kind][late.count.index]->read(0, count.bytes());
+    infos[late.output].shape[late.axis] = static_cast<std::int64_t>(count.bits(0));
+  }
   std::vector<Tensor> results;
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    outputs[i]->read(0, results.emplace_back(variant.operation.outputs[i]).bytes());
+    outputs[i]->read(0, results.emplace_back(infos[i]).bytes());
   return results;
 }
 

@@ -5,6 +5,7 @@
 #include <set>
 #include <sstream>
 
+#include "backend/kernel_source.hpp"
 #include "harness/selftest/runner.hpp"
 #include "ops/registry.hpp"
 #include "runtime/schedule.hpp"
@@ -24,6 +25,16 @@ std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& dev
   return variants;
 }
 
+// The settings of a rule act only in generate.inc, so all rules count as one kernel.
+std::string settings_owner(const std::string& kernel) {
+  for (const std::string_view path : embedded_kernel_paths()) {
+    if (path.ends_with("/" + kernel + ".inc") &&
+        embedded_kernel_file(path).value_or("").ends_with("#include \"generate.inc\"\n"))
+      return "generate";
+  }
+  return kernel;
+}
+
 // Adds the likes of "scan steps=4" to `seen`, and says whether any was new.
 bool has_new_setting(const std::string& candidate, std::set<std::string>& seen) {
   const std::size_t before = seen.size();
@@ -31,7 +42,7 @@ bool has_new_setting(const std::string& candidate, std::set<std::string>& seen) 
   std::string kernel;
   for (std::string word; words >> word;) {
     if (word.ends_with(';')) word.pop_back();
-    if (word.find('=') == std::string::npos) kernel = word;
+    if (word.find('=') == std::string::npos) kernel = settings_owner(word);
     seen.insert(kernel + ' ' + word);
   }
   return seen.size() > before;

@@ -222,7 +222,12 @@ TEST_CASE("drawn calls give the unsharded result in shards on gles" * doctest::t
     if (operation.bytes > 2'000'000 || operation.flops > 20'000'000 ||
         !is_supported([&] { planned_kernels(target.info, operation); }))
       continue;
-    if (is_indivisible(limited(target, operation, variant), operation)) continue;
+    const Target small = limited(target, operation, variant);
+    // Many of these read a whole input or line in each shard.
+    const bool may_not_fit = std::ranges::count(selection_themes(), request.op, &Theme::name) > 0;
+    if (may_not_fit ? !is_supported([&] { planned_kernels(small.info, operation); })
+                    : is_indivisible(small, operation))
+      continue;
     CHECK_NOTHROW(check_shards(target, operation, load_inputs(opened), Sums::either, variant));
     ++checked;
   }
