@@ -56,7 +56,7 @@ void main() {
     int slice = plane * arg_input(Z) + starts[Z] + z * arg_dilation(Z);
     int row = slice * arg_input(Y) + starts[Y] + y * arg_dilation(Y);
     int position = (row * arg_input(X) + starts[X] + x * arg_dilation(X)) * arg_channels + channel;
-    total = combine(total, lift(load_chunk(position).x, position));
+    total = combine(total, lift(element(load_chunk(position), 0, INPUT_BYTES), position));
     if (++x == counts[X]) {
       x = 0;
       if (++y == counts[Y]) {
