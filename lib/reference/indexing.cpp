@@ -1,6 +1,7 @@
 #include "reference/indexing.hpp"
 
 #include <cmath>
+#include <utility>
 
 #include "reference/coordinates.hpp"
 #include "reference/sum.hpp"

@@ -14,7 +14,7 @@ namespace {
 
 // For an output whose elements follow from their index alone.
 template <typename Element>
-void define_made(Operation& operation, Problem problem, Element element) {
+void define_made(Operation& operation, Problem problem, const Element& element) {
   count_bytes(operation, 0);
   lower_to_steps(operation, {{step_on(std::move(problem), 0, 1)}});
   operation.reference = [type = operation.outputs[0].dtype, element](std::span<const Tensor>, int,
