@@ -124,6 +124,7 @@ TEST_CASE("every kernel variant runs clean in Oclgrind" * doctest::test_suite("o
 Plan with_room_to_emulate(Plan plan) {
   for (Launch& launch : plan.launches) {
     if (!launch.kernel.name.ends_with("_mma")) continue;
+    launch.kernel.definitions = std::regex_replace(launch.kernel.definitions, std::regex("//sm_90a"), "");
     launch.kernel.definitions =
         std::regex_replace(launch.kernel.definitions, std::regex("LOCAL_WORDS"),
                            "LOCAL_WORDS (EXCHANGE + 8 * GROUP_SIZE)\n#define EXCHANGE");
