@@ -7,6 +7,7 @@
 #include "io/formats/file_kind.hpp"
 #include "io/formats/fortran_order.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/formats/literal.hpp"
 #include "io/formats/npy.hpp"
 #include "io/formats/onnx_tensor.hpp"
 #include "io/formats/png.hpp"
@@ -24,7 +25,7 @@ namespace fs = std::filesystem;
 
 /// A source's text, taken apart.
 struct Address {
-  enum class Kind { none, random, inline_json, raw, file } kind = Kind::file;
+  enum class Kind { none, random, inline_json, literal, raw, file } kind = Kind::file;
   fs::path path;
   std::optional<std::string> key;
 };
@@ -48,6 +49,7 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   Address address{.path = resolve(text, folder)};
   if (is_file(address.path)) return address;
   if (text == absent_input) return {.kind = Address::Kind::none};
+  if (is_literal(text)) return {.kind = Address::Kind::literal};
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first != std::string_view::npos && text[first] == '{') return {.kind = Address::Kind::inline_json};
 
@@ -106,6 +108,7 @@ std::variant<TensorSource, SharedArchive> open_any(const std::string& text, cons
   if (address.kind == Address::Kind::none) throw bad_input("'none' stands only for an optional input");
   if (address.kind == Address::Kind::random) return open_random(text, context.seed, context.position);
   if (address.kind == Address::Kind::inline_json) return open_inline(text);
+  if (address.kind == Address::Kind::literal) return open_literal(text, context.literal_type);
   if (address.kind == Address::Kind::raw) return open_raw(text, address);
 
   auto opened = open_file(address.path, context.archives);
@@ -128,6 +131,10 @@ TensorSource open_input(const std::string& text, const SourceContext& context) {
   return {.name = text, .format = text, .info = TensorInfo::none(), .load = [] {
             return Tensor(TensorInfo::none());
           }};
+}
+
+bool names_a_literal(const std::string& text, const fs::path& folder) {
+  return parse_address(text, folder).kind == Address::Kind::literal;
 }
 
 TensorReader open_reader(const TensorSource& source, Spool& spool) {

@@ -43,15 +43,19 @@ struct SourceContext {
   std::uint64_t seed = 0;            ///< For rand:.
   int position = 0;                  ///< For rand:, the tensor's place among the inputs.
   ArchiveCache* archives = nullptr;  ///< Without one, an archive's index is parsed anew.
+  DType literal_type = DType::f32;
 };
 
-/// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", inline JSON or "-".
+/// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", a literal, inline JSON or "-".
 TensorSource open_source(const std::string& text, const SourceContext& context = {});
 
 inline constexpr std::string_view absent_input = "none";
 
 /// As open_source, for an operator's input: that may also be left out.
 TensorSource open_input(const std::string& text, const SourceContext& context = {});
+
+/// Whether `text` is a literal, and no file of that name.
+bool names_a_literal(const std::string& text, const std::filesystem::path& folder);
 
 struct SourceListing {
   std::string archive_format;  ///< Empty where `text` names one tensor.
