@@ -16,13 +16,13 @@ target_compile_definitions(tensorop_backend PRIVATE ${api_definitions} EGL_NO_X1
 
 if(TENSOROP_OPENCL)
   pkg_check_modules(opencl REQUIRED IMPORTED_TARGET OpenCL)
-  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp)
+  target_sources(tensorop_backend PRIVATE cl/cl_api.cpp cl/cl_device.cpp cl/cl_discovery.cpp cl/cl_own_kernel.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
 endif()
 
 if(TENSOROP_GLES)
   pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
   target_sources(tensorop_backend PRIVATE gles/egl_context.cpp gles/gl_buffer.cpp gles/gl_program.cpp
-                                          gles/gles_device.cpp gles/gles_discovery.cpp)
+                                          gles/gl_own_program.cpp gles/gles_device.cpp gles/gles_discovery.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::epoxy ${CMAKE_DL_LIBS})
 endif()

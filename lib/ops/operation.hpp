@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "backend/own_kernel.hpp"
 #include "families/check/problem.hpp"
 #include "plan/problem.hpp"
 #include "reference/answer.hpp"
@@ -54,6 +55,7 @@ struct Operation {
   bool has_late_extents = false;
 
   std::function<Lowering()> lower;
+  std::shared_ptr<const OwnKernel> own_kernel;  ///< The user's, if it lowers to that.
   /// The host's answer for some elements of one output, along one axis.
   std::function<reference::Answer(std::span<const Tensor> inputs, int output, Range range)> reference;
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.

@@ -8,11 +8,8 @@
 namespace tensorop {
 namespace {
 
-constexpr std::byte known_byte{0xd7};
-constexpr std::int64_t guard_bytes = view_alignment;
-
-void fill(Buffer& buffer, std::int64_t offset, std::int64_t size) {
-  const std::vector<std::byte> piece(std::min<std::int64_t>(size, 8 << 20), known_byte);
+void fill(Buffer& buffer, std::int64_t offset, std::int64_t size, std::byte pattern) {
+  const std::vector<std::byte> piece(std::min<std::int64_t>(size, 8 << 20), pattern);
   for (std::int64_t done = 0; done < size; done += std::ssize(piece)) {
     buffer.write(offset + done, std::span(piece).first(std::min(std::ssize(piece), size - done)));
   }
@@ -20,7 +17,8 @@ void fill(Buffer& buffer, std::int64_t offset, std::int64_t size) {
 
 }  // namespace
 
-DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits)
+DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits,
+                           std::int64_t guard_bytes)
     : size_(size) {
   const std::int64_t padded = round_up(std::max<std::int64_t>(size, 1), vector_bytes);
   if (!guarded || padded + 2 * guard_bytes > limits.max_buffer_bytes) {
@@ -29,20 +27,33 @@ DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, co
     return;
   }
   whole_ = pool.take(padded + 2 * guard_bytes);
-  fill(*whole_, 0, size + 2 * guard_bytes);
+  guard_bytes_ = guard_bytes;
+  fill_all(known_byte);
   view_ = whole_->view(guard_bytes, padded);
 }
 
 void DeviceTensor::poison() const {
-  fill(buffer(), 0, size_);
+  fill(buffer(), 0, size_, known_byte);
 }
 
 bool DeviceTensor::guards_intact() const {
-  if (!view_) return true;
-  std::vector<std::byte> guards(2 * guard_bytes);
-  whole_->read(0, std::span(guards).first(guard_bytes));
-  whole_->read(guard_bytes + size_, std::span(guards).last(guard_bytes));
-  return std::ranges::count(guards, known_byte) == std::ssize(guards);
+  return guard_changes(known_byte).empty();
+}
+
+void DeviceTensor::fill_all(std::byte pattern) const {
+  fill(*whole_, 0, size_ + 2 * guard_bytes_, pattern);
+}
+
+std::vector<std::int64_t> DeviceTensor::guard_changes(std::byte pattern) const {
+  std::vector<std::int64_t> changes;
+  std::vector<std::byte> guard(guard_bytes_);
+  for (const std::int64_t start : {-guard_bytes_, size_}) {
+    whole_->read(guard_bytes_ + start, guard);
+    for (std::int64_t i = 0; i < guard_bytes_; ++i) {
+      if (guard[i] != pattern) changes.push_back(start + i);
+    }
+  }
+  return changes;
 }
 
 }  // namespace tensorop

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <span>
+#include <vector>
 
 #include "runtime/buffer_pool.hpp"
 
@@ -10,7 +11,8 @@ namespace tensorop {
 /// Some bytes on a device, in a buffer of whole vectors, and with known bytes on both sides if asked.
 class DeviceTensor {
  public:
-  DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits);
+  DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits,
+               std::int64_t guard_bytes = view_alignment);
 
   [[nodiscard]] std::int64_t size() const { return size_; }
 
@@ -21,8 +23,16 @@ class DeviceTensor {
 
   [[nodiscard]] bool guards_intact() const;
 
+  /// Fills it and its guards.
+  void fill_all(std::byte pattern) const;
+  /// Where bytes of its guards are no longer `pattern`, counted from its own start.
+  [[nodiscard]] std::vector<std::int64_t> guard_changes(std::byte pattern) const;
+
+  static constexpr std::byte known_byte{0xd7};
+
  private:
   std::int64_t size_;
+  std::int64_t guard_bytes_ = 0;
   std::shared_ptr<Buffer> whole_;
   std::unique_ptr<Buffer> view_;  // Between the guards, if there are any.
 };

@@ -33,6 +33,8 @@ Executable::Executable(Session& session, Operation operation, std::vector<Value>
   stores_.resize(operation_.outputs.size());
   if (!session.driver_ && options_.forced)
     throw unsupported("--candidate does not apply to ref, which has no kernels");
+  if (!session.driver_ && operation_.own_kernel)
+    throw unsupported("ref cannot run {}", operation_.own_kernel->name());
   if (session.driver_) replanning([&] { plan(); });
 }
 
@@ -78,8 +80,27 @@ void Executable::plan() {
   driver().phases.compile += watch.lap();
   bind_whole(compiled_.plan());
   watch.lap();
+  if (operation_.own_kernel) audit_own_kernel();
   if (options_.timed) compiled_.warm_up(driver().timer, frames_[latest_]);
   driver().phases.compile += watch.lap();
+}
+
+void Executable::audit_own_kernel() {
+  Frame& frame = frames_.front();
+  for (auto& output : frame.outputs) {
+    const std::int64_t size = std::exchange(output, nullptr)->size();
+    output = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().limits,
+                                            wide_guard_bytes);
+  }
+  strays_ = audit_writes(operation_, frame, [&] { compiled_.run(driver().timer, frame, false); });
+  // The others' guards would not hold it.
+  if (!strays_.empty()) frames_.resize(1);
+}
+
+std::string Executable::strays_text() const {
+  std::string text;
+  for (const StrayElements& stray : strays_) text += describe(stray, operation_) + '\n';
+  return text;
 }
 
 void Executable::retune(const std::string& candidate) {
@@ -252,7 +273,7 @@ void Executable::trim(const std::function<Value(int)>& temporary) {
 }
 
 std::vector<Value> Executable::outputs() const {
-  if (!frames_.empty()) compiled_.require_guards_intact(frames_[latest_]);
+  if (!frames_.empty() && !operation_.own_kernel) compiled_.require_guards_intact(frames_[latest_]);
   return outputs_;
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/driver.hpp"
 #include "runtime/schedule.hpp"
 #include "runtime/value.hpp"
+#include "runtime/write_audit.hpp"
 
 namespace tensorop {
 
@@ -53,6 +54,10 @@ class Executable {
   [[nodiscard]] bool has_wanted_candidate() const { return schedule_ && schedule_->has_wanted_candidate(); }
   /// Of the latest run; 1 for an operation that runs whole.
   [[nodiscard]] std::int64_t shards() const { return shards_; }
+  /// Of a user's kernel, found before its first run; `outputs` does not fail for them.
+  [[nodiscard]] const std::vector<StrayElements>& strays() const { return strays_; }
+  /// Those as lines of text.
+  [[nodiscard]] std::string strays_text() const;
 
  private:
   friend class Session;
@@ -63,6 +68,7 @@ class Executable {
   [[nodiscard]] Schedule make_schedule() const;
   void plan();
   void bind_whole(const Plan& plan);
+  void audit_own_kernel();
   void upload_inputs(const Plan& plan);
   void set_outputs(Frame& frame);
   /// Does `work`; and while the driver refuses a kernel, plans without that and does it again.
@@ -89,6 +95,7 @@ class Executable {
   std::vector<std::shared_ptr<Store>> temporaries_;  // Between stages of shards.
   std::vector<Value> outputs_;
   std::int64_t shards_ = 1;
+  std::vector<StrayElements> strays_;
 };
 
 /// Throws `unsupported`, listing the candidates, unless the schedule has the one that was asked for.

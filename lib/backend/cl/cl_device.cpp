@@ -3,6 +3,7 @@
 #include <map>
 #include <utility>
 
+#include "backend/cl/cl_own_kernel.hpp"
 #include "backend/cl/sm_90a.hpp"
 
 namespace tensorop {
@@ -129,6 +130,25 @@ class ClProgram final : public Program {
   int group_size_;
 };
 
+class ClOwnProgram final : public Program {
+ public:
+  ClOwnProgram(Queue& queue, ClOwnKernel own) : queue_(queue), own_(std::move(own)) {}
+
+  void launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/,
+              std::int64_t /*groups*/) override {
+    with_opencl([&] {
+      for (std::size_t i = 0; i < buffers.size(); ++i)
+        own_.kernel.setArg(own_.buffer_places[i], static_cast<ClBuffer*>(buffers[i])->memory());
+      queue_.commands.enqueueNDRangeKernel(own_.kernel, cl::NullRange, own_.global, own_.local, nullptr,
+                                           queue_.event_for_launch());
+    });
+  }
+
+ private:
+  Queue& queue_;
+  ClOwnKernel own_;
+};
+
 class ClDevice final : public Device {
  public:
   ClDevice(cl::Device device, DeviceInfo info, ProgramStore store)
@@ -169,10 +189,16 @@ class ClDevice final : public Device {
   Program& program(const Kernel& kernel) override {
     auto found = programs_.find(kernel);
     if (found == programs_.end()) {
-      const cl::Kernel entry = with_opencl([&] { return build(kernel); });
-      found = programs_.try_emplace(kernel, queue_, entry, kernel.group_size).first;
+      found = programs_
+                  .emplace(kernel, with_opencl([&]() -> std::unique_ptr<Program> {
+                             if (kernel.own)
+                               return std::make_unique<ClOwnProgram>(
+                                   queue_, build_own_kernel(context_, device_, *kernel.own));
+                             return std::make_unique<ClProgram>(queue_, build(kernel), kernel.group_size);
+                           }))
+                  .first;
     }
-    return found->second;
+    return *found->second;
   }
 
   [[nodiscard]] bool would_cache(const Kernel& kernel) const override {
@@ -248,7 +274,7 @@ class ClDevice final : public Device {
   cl::Context context_;
   Queue queue_;
   std::optional<ClMapping> staging_;
-  std::map<Kernel, ClProgram> programs_;
+  std::map<Kernel, std::unique_ptr<Program>> programs_;
 };
 
 }  // namespace

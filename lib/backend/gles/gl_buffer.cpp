@@ -123,7 +123,7 @@ void GlTransfers::map(GLuint buffer, Range range, GLbitfield access,
 }
 
 GlBuffer::GlBuffer(const EglContext& context, GlTransfers& transfers, std::int64_t size)
-    : transfers_(transfers), name_(std::make_shared<GlBufferName>(context)), size_(size) {
+    : transfers_(transfers), name_(std::make_shared<GlBufferName>(context)), size_(size), whole_size_(size) {
   glBindBuffer(GL_SHADER_STORAGE_BUFFER, name_->get());
   glBufferData(GL_SHADER_STORAGE_BUFFER, size, nullptr, GL_STATIC_COPY);
   check_gl("allocating " + format_bytes(size));
@@ -157,8 +157,8 @@ std::unique_ptr<Buffer> GlBuffer::view(std::int64_t offset, std::int64_t size) {
   return part;
 }
 
-void GlBuffer::bind(GLuint binding) const {
-  glBindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, name_->get(), offset_, size_);
+void GlBuffer::bind(GLuint binding, std::int64_t size) const {
+  glBindBufferRange(GL_SHADER_STORAGE_BUFFER, binding, name_->get(), offset_, size);
 }
 
 }  // namespace tensorop

@@ -70,13 +70,17 @@ class GlBuffer final : public Buffer {
   void copy_from(const Buffer& source, std::int64_t size) override;
   std::unique_ptr<Buffer> view(std::int64_t offset, std::int64_t size) override;
 
-  void bind(GLuint binding) const;
+  void bind(GLuint binding) const { bind(binding, size_); }
+  void bind(GLuint binding, std::int64_t size) const;
+  /// The bytes from its start to the end of the buffer that it is a view of.
+  [[nodiscard]] std::int64_t room() const { return whole_size_ - offset_; }
 
  private:
   GlTransfers& transfers_;
   std::shared_ptr<GlBufferName> name_;
   std::int64_t offset_ = 0;
   std::int64_t size_;
+  std::int64_t whole_size_;
 };
 
 }  // namespace tensorop

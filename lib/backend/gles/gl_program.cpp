@@ -32,7 +32,7 @@ void GlProgram::build(const Kernel& kernel, const DeviceInfo& device, const Prog
   const ProgramSource source = store.sources.assemble(Backend::gles, kernel);
   const std::string key = ProgramCache::key(device, "", source.text);
   if (const auto cached = store.cache.load(key); !cached || !load(*cached)) {
-    compile(kernel, source);
+    if (const auto log = compile(source.text)) throw compile_error(kernel, source, *log);
     if (store.cache.enabled()) store.cache.store(key, binary());
   }
   arguments_location_ = glGetUniformLocation(program_, "arguments");
@@ -79,9 +79,9 @@ std::string GlProgram::binary() const {
   return stored.substr(0, sizeof format + size);
 }
 
-void GlProgram::compile(const Kernel& kernel, const ProgramSource& source) const {
+std::optional<std::string> GlProgram::compile(const std::string& source) const {
   const GLuint shader = glCreateShader(GL_COMPUTE_SHADER);
-  const char* text = source.text.c_str();
+  const char* text = source.c_str();
   glShaderSource(shader, 1, &text, nullptr);
   glCompileShader(shader);
   glAttachShader(program_, shader);
@@ -90,10 +90,10 @@ void GlProgram::compile(const Kernel& kernel, const ProgramSource& source) const
 
   GLint compiled = GL_FALSE;
   glGetShaderiv(shader, GL_COMPILE_STATUS, &compiled);
-  if (compiled != GL_TRUE) throw compile_error(kernel, source, info_log(shader, glGetShaderInfoLog));
+  if (compiled != GL_TRUE) return info_log(shader, glGetShaderInfoLog);
   glProgramParameteri(program_, GL_PROGRAM_BINARY_RETRIEVABLE_HINT, GL_TRUE);
   glLinkProgram(program_);
-  if (!linked()) throw compile_error(kernel, source, info_log(program_, glGetProgramInfoLog));
+  return linked() ? std::nullopt : std::optional(info_log(program_, glGetProgramInfoLog));
 }
 
 }  // namespace tensorop

@@ -15,11 +15,14 @@ class GlProgram final : public Program {
   void build(const Kernel& kernel, const DeviceInfo& device, const ProgramStore& store);
   void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override;
 
+  /// Returns the driver's log if it fails.
+  [[nodiscard]] std::optional<std::string> compile(const std::string& source) const;
+  [[nodiscard]] GLuint name() const { return program_; }
+
  private:
   [[nodiscard]] bool linked() const;
   [[nodiscard]] bool load(const std::string& binary) const;
   [[nodiscard]] std::string binary() const;
-  void compile(const Kernel& kernel, const ProgramSource& source) const;
 
   const EglContext& context_;
   GLuint program_ = 0;

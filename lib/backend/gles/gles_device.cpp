@@ -3,7 +3,7 @@
 #include <map>
 
 #include "backend/gles/gl_buffer.hpp"
-#include "backend/gles/gl_program.hpp"
+#include "backend/gles/gl_own_program.hpp"
 
 namespace tensorop {
 namespace {
@@ -37,7 +37,8 @@ class GlesDevice final : public Device {
   std::span<std::byte> staging(std::int64_t size) override { return transfers_->lend_staging(size); }
 
   Program& program(const Kernel& kernel) override {
-    std::unique_ptr<GlProgram>& kept = programs_[kernel];
+    std::unique_ptr<Program>& kept = programs_[kernel];
+    if (!kept && kernel.own) kept = std::make_unique<GlOwnProgram>(*context_, kernel.own);
     if (!kept) {
       auto program = std::make_unique<GlProgram>(*context_);
       program->build(kernel, info_, store_);
@@ -85,7 +86,7 @@ class GlesDevice final : public Device {
   DeviceInfo info_;
   ProgramStore store_;
   std::unique_ptr<GlTransfers> transfers_;
-  std::map<Kernel, std::unique_ptr<GlProgram>> programs_;
+  std::map<Kernel, std::unique_ptr<Program>> programs_;
   GLuint timer_ = 0;  // Goes with the context.
   bool reports_resets_ = false;
 };

@@ -45,6 +45,8 @@ Tolerance default_tolerance(DType type, std::int64_t sum_length) {
 Allowance::Allowance(const Operation& operation, int output, const StatedTolerance& stated, Against against) {
   const DType type = operation.outputs.at(output).dtype;
   const ErrorModel& error = operation.error;
+  // A user's kernel is another implementation, as a golden's is.
+  if (operation.own_kernel) against = Against::golden;
   const double computed = roundoff_of(type) / roundoff_of(DType::f64);
   const bool has_bounds = !stated.atol && (!stated.ulp || stated.rtol);
   if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {

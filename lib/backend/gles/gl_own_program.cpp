@@ -1,0 +1,175 @@
+#include "backend/gles/gl_own_program.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <bit>
+#include <map>
+#include <sstream>
+
+#include "backend/gles/gl_buffer.hpp"
+
+namespace tensorop {
+namespace {
+
+// The blocks, their members or the uniforms that a linked shader uses.
+struct Resources {
+  GLuint program;
+  GLenum interface;
+
+  [[nodiscard]] GLuint count() const {
+    GLint active = 0;
+    glGetProgramInterfaceiv(program, interface, GL_ACTIVE_RESOURCES, &active);
+    return active;
+  }
+  [[nodiscard]] GLint property(GLuint index, GLenum which) const {
+    GLint value = 0;
+    glGetProgramResourceiv(program, interface, index, 1, &which, 1, nullptr, &value);
+    return value;
+  }
+  [[nodiscard]] std::string name(GLuint index) const {
+    std::array<char, 256> text{};
+    glGetProgramResourceName(program, interface, index, text.size(), nullptr, text.data());
+    return text.data();
+  }
+};
+
+using PlacedParameters = std::map<GLint, OwnParameter>;
+
+PlacedParameters storage_blocks(GLuint program) {
+  const Resources blocks{program, GL_SHADER_STORAGE_BLOCK};
+  const Resources members{program, GL_BUFFER_VARIABLE};
+  PlacedParameters found;
+  for (GLuint i = 0; i < blocks.count(); ++i) {
+    const GLint binding = blocks.property(i, GL_BUFFER_BINDING);
+    OwnParameter block{OwnParameter::Kind::buffer,
+                       fmt::format("buffer {} (binding {})", blocks.name(i), binding)};
+    if (blocks.property(i, GL_NUM_ACTIVE_VARIABLES) == 1) {
+      const GLint type = members.property(blocks.property(i, GL_ACTIVE_VARIABLES), GL_TYPE);
+      if (type == GL_FLOAT || type == GL_FLOAT_VEC2 || type == GL_FLOAT_VEC4) block.type = DType::f32;
+    }
+    found.try_emplace(binding, block);
+  }
+  return found;
+}
+
+PlacedParameters uniforms_of(GLuint program) {
+  static const std::map<GLint, std::pair<DType, std::string_view>> scalars{
+      {GL_INT, {DType::i32, "int"}},
+      {GL_UNSIGNED_INT, {DType::u32, "uint"}},
+      {GL_FLOAT, {DType::f32, "float"}},
+      {GL_BOOL, {DType::boolean, "bool"}}};
+  const Resources uniforms{program, GL_UNIFORM};
+  PlacedParameters found;
+  for (GLuint i = 0; i < uniforms.count(); ++i) {
+    const GLint location = uniforms.property(i, GL_LOCATION);
+    const auto scalar = scalars.find(uniforms.property(i, GL_TYPE));
+    if (location < 0 || scalar == scalars.end() || uniforms.property(i, GL_ARRAY_SIZE) > 1) {
+      found[-1] = {.text = "uniform " + uniforms.name(i)};
+    } else {
+      found[location] = {
+          OwnParameter::Kind::scalar,
+          fmt::format("{} {} (location {})", scalar->second.second, uniforms.name(i), location),
+          scalar->second.first};
+    }
+  }
+  return found;
+}
+
+std::size_t uses_of(const std::string& word, std::string source) {
+  std::ranges::replace_if(
+      source, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
+  std::istringstream words(source);
+  return std::count(std::istream_iterator<std::string>(words), {}, word);
+}
+
+// A driver drops what is not used, so only the source can tell whether there are too many.
+std::string objection_among(const PlacedParameters& parameters, const std::vector<const OwnArgument*>& given,
+                            std::size_t most_declared, std::string_view noun) {
+  for (const auto& [place, parameter] : parameters) {
+    if (place < 0) return fmt::format("'{}' is no single int, uint, float or bool", parameter.text);
+    if (place >= std::ssize(given)) return fmt::format("nothing is left for '{}'", parameter.text);
+    const std::string objection = parameter.objection_to(*given[place]);
+    if (!objection.empty())
+      return fmt::format("'{}' gets {}, but {}", parameter.text, given[place]->text, objection);
+  }
+  const std::size_t places = parameters.empty() ? 0 : parameters.rbegin()->first + 1;
+  return given.size() > std::max(places, most_declared)
+             ? fmt::format("there are more {} than it declares", noun)
+             : "";
+}
+
+}  // namespace
+
+GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own)
+    : context_(context),
+      program_(context),
+      own_(std::move(own)),
+      asks_for_lengths_(own_->source.find(".length") != std::string::npos) {
+  if (const auto log = program_.compile(own_->text_to_compile())) throw own_->compile_error(*log);
+  set_arguments();
+  std::array<GLint, 3> group{};
+  glGetProgramiv(program_.name(), GL_COMPUTE_WORK_GROUP_SIZE, group.data());
+  groups_ = own_->groups_of({group.begin(), group.end()});
+  for (GLuint axis = 0; axis < group.size(); ++axis) {
+    GLint most = 0;
+    glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_COUNT, axis, &most);
+    if (groups_[axis] > most) {
+      throw bad_input("--global {} makes {} groups of {} along an axis, and the device takes {}",
+                      fmt::join(own_->global, ","), groups_[axis], own_->name(), most);
+    }
+  }
+  check_gl("building " + own_->name());
+}
+
+void GlOwnProgram::set_arguments() {
+  const GLuint program = program_.name();
+  std::vector<const OwnArgument*> scalars;
+  for (const OwnArgument& argument : own_->arguments)
+    (argument.is_buffer() ? buffers_ : scalars).push_back(&argument);
+  const PlacedParameters blocks = storage_blocks(program);
+  const PlacedParameters uniforms = uniforms_of(program);
+  std::vector<OwnParameter> parameters;
+  for (const PlacedParameters* some : {&blocks, &uniforms}) {
+    for (const auto& [place, parameter] : *some) parameters.push_back(parameter);
+  }
+  const auto uses = [&](const char* word) { return uses_of(word, own_->source); };
+  const bool unplaced = (uniforms.size() > 1 && uses("location") == 0) ||
+                        (blocks.size() < uses("buffer") && uses("binding") == 0);
+  for (const std::string& objection :
+       {std::string(unplaced
+                        ? "each block wants a layout(binding = N), and each uniform a layout(location = N)"
+                        : ""),
+        objection_among(blocks, buffers_, uses("buffer"), "buffers"),
+        objection_among(uniforms, scalars, uses("uniform"), "scalars")}) {
+    if (!objection.empty()) throw signature_error(*own_, parameters, objection);
+  }
+  for (const auto& [location, uniform] : uniforms) {
+    const auto bits = static_cast<GLuint>(scalars[location]->contents.bits(0));
+    if (uniform.type == DType::f32) {
+      glProgramUniform1f(program, location, std::bit_cast<float>(bits));
+    } else if (uniform.type == DType::u32) {
+      glProgramUniform1ui(program, location, bits);
+    } else {
+      glProgramUniform1i(program, location, static_cast<GLint>(bits));
+    }
+  }
+}
+
+void GlOwnProgram::launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/,
+                          std::int64_t /*groups*/) {
+  context_.activate();
+  glUseProgram(program_.name());
+  for (GLuint binding = 0; binding < buffers.size(); ++binding) {
+    // A driver drops a store beyond what is bound. So the guard bytes are bound too, unless the shader would
+    // count them.
+    const std::int64_t words = std::max<std::int64_t>((buffers_[binding]->info.bytes() + 3) / 4, 1);
+    const auto* buffer = static_cast<GlBuffer*>(buffers[binding]);
+    buffer->bind(binding, asks_for_lengths_ ? 4 * words : buffer->room());
+  }
+  glDispatchCompute(static_cast<GLuint>(groups_[0]), static_cast<GLuint>(groups_[1]),
+                    static_cast<GLuint>(groups_[2]));
+  glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
+}
+
+}  // namespace tensorop

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "backend/gles/gl_program.hpp"
+#include "backend/own_kernel.hpp"
+
+namespace tensorop {
+
+/// A user's shader.
+class GlOwnProgram final : public Program {
+ public:
+  /// Throws `bad_input` where it does not compile, or cannot be launched as asked.
+  GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own);
+
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override;
+
+ private:
+  void set_arguments();
+
+  const EglContext& context_;
+  GlProgram program_;
+  std::shared_ptr<const OwnKernel> own_;
+  std::vector<const OwnArgument*> buffers_;
+  Shape groups_;
+  bool asks_for_lengths_;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,86 @@
+#include "backend/own_kernel.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "tensor/text.hpp"
+
+namespace tensorop {
+
+std::string OwnKernel::name() const {
+  return printable(file.filename().string(), 200);
+}
+
+std::string OwnKernel::label() const {
+  std::string text = entry.empty() ? name() : name() + ":" + entry;
+  for (const std::string& definition : definitions) text += " -D " + definition;
+  for (const OwnArgument& argument : arguments) text += " --arg " + argument.text;
+  text += fmt::format(" --global {}", fmt::join(global, ","));
+  return local.empty() ? text : fmt::format("{} --local {}", text, fmt::join(local, ","));
+}
+
+std::string OwnKernel::text_to_compile() const {
+  const std::size_t version = backend == Backend::gles ? source.find("#version") : std::string::npos;
+  const std::size_t start = version == std::string::npos ? 0 : source.find('\n', version) + 1;
+  std::string text = source.substr(0, start);
+  const auto line = std::ranges::count(text, '\n') + 1;
+  for (std::string definition : definitions) {
+    const std::size_t equals = definition.find('=');
+    text += fmt::format("#define {}\n",
+                        equals == std::string::npos ? definition + " 1" : definition.replace(equals, 1, " "));
+  }
+  std::string quoted = name();
+  std::erase_if(quoted, [](char letter) { return letter == '"' || letter == '\\'; });
+  text += backend == Backend::cl ? fmt::format("#line 1 \"{}\"\n", quoted) : fmt::format("#line {}\n", line);
+  return text + source.substr(start) + '\n';
+}
+
+Shape OwnKernel::groups_of(const Shape& group) const {
+  Shape groups = global;
+  groups.resize(3, 1);
+  for (std::size_t axis = 0; axis < group.size(); ++axis)
+    groups[axis] = (groups[axis] + group[axis] - 1) / group[axis];
+  return groups;
+}
+
+Error OwnKernel::compile_error(const std::string& log) const {
+  return bad_input("the driver could not compile {}:\n{}", name(),
+                   log.substr(0, log.find_last_not_of(" \n") + 1));
+}
+
+std::string OwnParameter::objection_to(const OwnArgument& argument) const {
+  using Given = OwnArgument::Kind;
+  if (kind == Kind::other) return "no argument can give that type";
+  if (kind == Kind::local) return argument.kind == Given::local ? "" : "it wants local:BYTES";
+  const DType given = argument.info.dtype;
+  if (kind == Kind::buffer) {
+    if (!argument.is_buffer()) return "it wants a buffer, such as in0 or out0";
+    if (read_only && argument.kind == Given::output) return "it cannot write an output";
+    // Integers may be a view of any bits.
+    const bool misread = type && is_float(*type) && *type != given && argument.kind != Given::scratch;
+    return misread ? fmt::format("it holds {}, and not {}", name_of(*type), name_of(given)) : "";
+  }
+  if (argument.kind != Given::scalar)
+    return fmt::format("it wants a scalar, such as {}:1", name_of(type.value_or(DType::i32)));
+  const bool same_number = type && is_integer(*type) && is_integer(given) &&
+                           size_of(*type) == size_of(given) &&
+                           argument.contents.bits(0) >> (8 * size_of(given) - 1) == 0;
+  return !type || type == given || same_number ? "" : fmt::format("it wants {}", name_of(*type));
+}
+
+Error signature_error(const OwnKernel& kernel, std::span<const OwnParameter> parameters,
+                      std::string_view reason) {
+  std::vector<std::string> taken;
+  std::vector<std::string> given;
+  for (const OwnParameter& parameter : parameters) taken.push_back(parameter.text);
+  for (const OwnArgument& argument : kernel.arguments) {
+    const bool has_type = argument.is_buffer() && argument.kind != OwnArgument::Kind::scratch;
+    given.push_back(has_type ? fmt::format("{} ({})", argument.text, describe(argument.info))
+                             : argument.text);
+  }
+  return bad_input("the arguments do not fit {}: {}\n  it takes  {}\n  --arg has {}", kernel.name(), reason,
+                   fmt::join(taken, ", "), fmt::join(given, ", "));
+}
+
+}  // namespace tensorop

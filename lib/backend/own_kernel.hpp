@@ -1,0 +1,66 @@
+#pragma once
+
+// A kernel as its author wrote it, and how it is to be launched.
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "backend/device_info.hpp"
+#include "tensor/error.hpp"
+#include "tensor/tensor.hpp"
+
+namespace tensorop {
+
+struct OwnArgument {
+  enum class Kind { input, output, tensor, scratch, local, scalar };
+
+  Kind kind = Kind::input;
+  std::string text;  ///< As the user gave it, with the extents filled in.
+  TensorInfo info;   ///< Bytes, for scratch and local memory.
+  int index = 0;     ///< Of an input or an output.
+  Tensor contents;   ///< Of a tensor or a scalar.
+
+  [[nodiscard]] bool is_buffer() const { return kind != Kind::local && kind != Kind::scalar; }
+};
+
+struct OwnKernel {
+  std::filesystem::path file;
+  std::string entry;  ///< Empty for the only one.
+  Backend backend = Backend::cl;
+  std::string source;
+  std::vector<std::string> definitions;  ///< NAME or NAME=VALUE.
+  std::vector<OwnArgument> arguments;
+  Shape global;
+  Shape local;  ///< Empty where the kernel or the driver chooses.
+
+  /// The file's, without its folder.
+  [[nodiscard]] std::string name() const;
+  /// That, with all that tells one variant from another.
+  [[nodiscard]] std::string label() const;
+  /// With the definitions, after any #version, and with its own line numbers.
+  [[nodiscard]] std::string text_to_compile() const;
+  /// The groups along each of three axes.
+  [[nodiscard]] Shape groups_of(const Shape& group) const;
+  [[nodiscard]] Error compile_error(const std::string& log) const;
+};
+
+/// One of a compiled kernel's parameters.
+struct OwnParameter {
+  enum class Kind { buffer, local, scalar, other };
+
+  Kind kind = Kind::other;
+  std::string text;           ///< About as it is declared.
+  std::optional<DType> type;  ///< Of a scalar or of a buffer's elements, if it is a built-in one.
+  bool read_only = false;
+
+  /// Why it cannot take the argument; empty if it can.
+  [[nodiscard]] std::string objection_to(const OwnArgument& argument) const;
+};
+
+/// Refuses the arguments for a reason, and shows both signatures.
+Error signature_error(const OwnKernel& kernel, std::span<const OwnParameter> parameters,
+                      std::string_view reason);
+
+}  // namespace tensorop
