@@ -5,6 +5,7 @@
 #include <CLI/Formatter.hpp>
 
 #include "cli/help.hpp"
+#include "io/formats/literal.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -20,13 +21,14 @@ Error unknown_flag(const Command& command, const std::string& word) {
                    nearest_name(flag, known));
 }
 
-void take_positionals(const Command& command, const std::vector<std::string>& remaining) {
+void take_positionals(const Command& command, const std::vector<std::string>& remaining, bool first_step) {
   std::vector<std::string> words;
   bool flags_ended = false;
   for (const std::string& word : remaining) {
     if (!flags_ended && word == "--") {
       flags_ended = true;
-    } else if (!flags_ended && word.size() > 1 && word.starts_with('-') && !word.starts_with("-:")) {
+    } else if (!flags_ended && word.size() > 1 && word.starts_with('-') && !word.starts_with("-:") &&
+               !is_literal(word)) {
       throw unknown_flag(command, word);
     } else {
       words.push_back(word);
@@ -34,7 +36,7 @@ void take_positionals(const Command& command, const std::vector<std::string>& re
   }
   auto next = words.begin();
   for (const Option& option : command.options) {
-    if (!option.positional()) continue;
+    if (!option.positional() || (!first_step && !option.repeats)) continue;
     if (next == words.end() && option.required)
       throw bad_input("{} is missing; usage: {}", option.names, usage(command));
     for (bool first = true; next != words.end() && (first || option.repeats); first = false)
@@ -44,9 +46,7 @@ void take_positionals(const Command& command, const std::vector<std::string>& re
     throw bad_input("'{}' is one argument too many; usage: {}", printable(*next), usage(command));
 }
 
-}  // namespace
-
-bool parse_command_line(const Command& command, const std::vector<std::string>& words) {
+bool parse_step(const Command& command, std::span<const std::string> words, bool first_step) {
   // Positional arguments are left over on purpose: CLI11 would split one that looks like "[a,b]".
   CLI::App app;
   app.allow_extras();
@@ -68,7 +68,7 @@ bool parse_command_line(const Command& command, const std::vector<std::string>& 
     throw bad_input("{}; see 'tensorop {} --help'", error.what(), command.name);
   }
 
-  take_positionals(command, app.remaining());
+  take_positionals(command, app.remaining(), first_step);
   for (const Option& option : command.options) {
     if (option.positional()) continue;
     const std::string flag = option.spellings().back();
@@ -79,6 +79,27 @@ bool parse_command_line(const Command& command, const std::vector<std::string>& 
     }
   }
   return true;
+}
+
+}  // namespace
+
+// Each step of a chain is parsed in turn, since the order of its words says which step they belong to.
+bool parse_command_line(const Command& command, const std::vector<std::string>& words) {
+  constexpr std::string_view flag = "--then";
+  const auto then = std::ranges::find(command.options, flag, &Option::names);
+  const auto starts_a_step = [&](const std::string& word) {
+    return then != command.options.end() && word.substr(0, word.find('=')) == flag;
+  };
+  for (auto start = words.begin();;) {
+    const auto end = std::find_if(start, words.end(), starts_a_step);
+    if (!parse_step(command, {start, end}, start == words.begin())) return false;
+    if (end == words.end()) return true;
+    start = end + 1;
+    std::string op = end->substr(std::min(flag.size() + 1, end->size()));
+    if (*end == flag && start != words.end()) op = *start++;
+    if (op.empty() || op.starts_with('-')) throw bad_input("--then wants an operator after it");
+    then->take(op);
+  }
 }
 
 }  // namespace tensorop

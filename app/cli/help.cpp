@@ -44,6 +44,8 @@ Glossary tensor_source_help() {
           {"a.npz:key, m.safetensors:key", "One member of an archive"},
           {"input_0.pb, model.onnx:name", "An ONNX tensor, or a model's initialiser"},
           {"raw:f32:2x3:dump.bin", "Bare little-endian data"},
+          {"2, -0.5, [1,2,3], none",
+           "A literal, of the type that the operator needs; an optional input left out"},
           {"rand:f32:2x3, rand:i32:8:0..7", "Uniform values, fixed by --seed"},
           {R"({"dtype":"f32","shape":[2],"data":[1,2]})", "Inline"},
           {"-", "Standard input"}};

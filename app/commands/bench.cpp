@@ -4,6 +4,7 @@
 
 #include "backend/cache_folder.hpp"
 #include "cli/command.hpp"
+#include "cli/kernel_flags.hpp"
 #include "commands/bench_arguments.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/gate.hpp"
@@ -27,15 +28,21 @@ bool names_a_suite(const std::string& text) {
 }
 
 CaseSet named_cases(const BenchArguments& arguments) {
-  if (!names_a_suite(arguments.subject)) {
-    const std::string& op = find_operator(arguments.subject).name;
-    return {.cases = {Case{.name = op, .request = {.op = op, .inputs = arguments.rest}}}};
+  if (!names_a_suite(arguments.request.op)) {
+    const std::string& op = find_operator(arguments.request.op).name;
+    return {.cases = {Case{.name = op, .request = {.op = op, .inputs = arguments.request.inputs}}}};
   }
-  std::vector<std::string> paths{arguments.subject};
-  paths.insert(paths.end(), arguments.rest.begin(), arguments.rest.end());
+  std::vector<std::string> paths{arguments.request.op};
+  paths.insert(paths.end(), arguments.request.inputs.begin(), arguments.request.inputs.end());
   CaseSet found = find_cases(paths);
   if (!found.bad_files.empty()) throw bad_input("{}", found.bad_files.front().error);
   return found;
+}
+
+// A case's paths are relative to its file, and a flag's are not.
+KernelRequest from_anywhere(KernelRequest kernel, const Case& one) {
+  if (!one.request.folder.empty()) kernel.file = std::filesystem::absolute(kernel.file).string();
+  return kernel;
 }
 
 std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector<Case> cases) {
@@ -51,12 +58,15 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
                           std::ranges::any_of(one.request.inputs, [](const std::string& input) {
                             return input.starts_with("rand:");
                           });
-    if (!one.expect.empty() && (reseeded || !arguments.params.empty() || !one.xfail.empty())) {
+    if (!one.expect.empty() && (reseeded || !arguments.request.params.empty() || !one.xfail.empty())) {
       print_note(fmt::format("{}: its goldens are not checked, because of {}", printable(one.name, 200),
                              one.xfail.empty() ? "-p or --seed" : "its xfail"));
       one.expect.clear();
     }
-    one.request.params.insert(one.request.params.end(), arguments.params.begin(), arguments.params.end());
+    one.request.params.insert(one.request.params.end(), arguments.request.params.begin(),
+                              arguments.request.params.end());
+    if (!arguments.request.kernel.file.empty())
+      one.request.kernel = from_anywhere(arguments.request.kernel, one);
     one.request.seed = arguments.seed.value_or(one.request.seed);
     one.tolerance = arguments.tolerance.over(one.tolerance);
   }
@@ -105,8 +115,8 @@ void require_svg(const std::string& plot) {
 std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, const CaseSet& found,
                                               std::span<const BenchCase> cases) {
   std::vector<std::filesystem::path> files = files_named(found);
-  files.insert(files.end(), {arguments.subject, arguments.baseline});
-  files.insert(files.end(), arguments.rest.begin(), arguments.rest.end());
+  files.insert(files.end(), {arguments.request.op, arguments.baseline});
+  files.insert(files.end(), arguments.request.inputs.begin(), arguments.request.inputs.end());
   // Sweeps and -p lead to files that the cases do not name.
   for (const BenchCase& one : cases)
     files.insert(files.end(), one.request.files.begin(), one.request.files.end());
@@ -123,6 +133,14 @@ std::optional<OutputFile> open_report(const std::string& path, const FilesRead& 
 
 /// `auto` is settled for each case, since the best device may not do them all.
 std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& arguments, Devices& devices) {
+  if (subject.backend) {
+    std::vector<Target> targets = devices.find_all(device_names_for(*subject.backend, arguments.device));
+    std::erase_if(targets, [&](const Target& target) { return target.info.backend != subject.backend; });
+    if (targets.empty())
+      throw unsupported("none of those devices is one of {}, which the kernel needs",
+                        name_of(*subject.backend));
+    return targets;
+  }
   std::vector<std::string> names = arguments.device.names();
   for (std::string& name : names) {
     if (name != "auto" || !subject.refusal.empty()) continue;
@@ -148,12 +166,24 @@ std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<
     print_note(note);
   };
   Benchmark benchmark(std::move(options));
+  std::optional<ExitCode> own_refusal;
+  bool any_own_ran = false;
   for (const BenchCase& subject : cases) {
     BenchResult result = benchmark.measure(subject, targets_for(subject, arguments, devices));
     progress.clear();
+    for (Measurement& one : result.measurements) {
+      if (!subject.request.operation.own_kernel) continue;
+      any_own_ran = any_own_ran || one.passed() || one.outcome == ExitCode::mismatch;
+      if (one.passed() || one.outcome == ExitCode::mismatch) continue;
+      if (subject.sweep.empty()) throw Error(one.outcome, one.message);
+      // In a sweep, a variant that cannot be built or launched is only a row that says so.
+      own_refusal = std::exchange(one.outcome, ExitCode::unsupported);
+    }
     print_result_notes(result, arguments.report.quiet);
     results.push_back(std::move(result));
   }
+  if (own_refusal && !any_own_ran) throw Error(*own_refusal, "no variant of the kernel could run");
+  rank_own_kernels(results);
   return results;
 }
 
@@ -162,8 +192,19 @@ ExitCode run_bench(const BenchArguments& arguments) {
   CaseSet found;
   ModelProblems problems;
   std::vector<BenchCase>& cases = problems.cases;
-  if (names_a_model(arguments.subject)) {
+  const bool is_chain = !arguments.earlier.empty();
+  const bool has_kernel = !arguments.request.kernel.file.empty();
+  check_kernel_flags(arguments.request.kernel);
+  if (names_a_model(is_chain ? arguments.earlier.front().op : arguments.request.op)) {
+    refuse_with_model(is_chain, "--then");
+    refuse_with_model(has_kernel, "--kernel");
     model.emplace(arguments);
+  } else if (is_chain) {
+    arguments.model.refuse_any();
+    if (has_kernel || !arguments.sweeps.empty() || !arguments.filters.empty() || !arguments.candidate.empty())
+      throw bad_input("--kernel, --candidate, --sweep and --filter do not go with --then");
+    for (const Request& step : arguments.earlier) found.cases.push_back({.request = step});
+    found.cases.push_back({.request = arguments.request});
   } else {
     arguments.model.refuse_any();
     found = named_cases(arguments);
@@ -181,9 +222,11 @@ ExitCode run_bench(const BenchArguments& arguments) {
 
   Devices devices(arguments.device.options);
   if (model) problems = model->problems(devices);
+  if (is_chain) cases = chain_cases(arguments, devices);
+  const bool has_profile = model || is_chain;
   if (options.baseline) require_in_baseline(*options.baseline, arguments.baseline, cases);
   const std::vector<BenchResult> results = measure_all(arguments, cases, options, devices);
-  const std::vector<Profile> profiles = model ? profiles_of(results) : std::vector<Profile>();
+  const std::vector<Profile> profiles = has_profile ? profiles_of(results) : std::vector<Profile>();
   ExitCode outcome = overall_outcome(results);
   if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
     throw bad_input("{}: this baseline has no timing of these cases on these back ends", arguments.baseline);
@@ -199,12 +242,12 @@ ExitCode run_bench(const BenchArguments& arguments) {
       report_console((csv && csv->is_standard_output()) || (plot && plot->is_standard_output()));
   if (arguments.report.json) {
     Json report = bench_json(results, profiles);
-    if (model) report["summary"] = profile_json(profiles, problems.host_nodes);
+    if (has_profile) report["summary"] = profile_json(profiles, problems.host_nodes);
     print_json(console, report);
   } else if (!arguments.report.quiet) {
     if (arguments.show_candidates) console.write(candidates_table(console, results));
-    console.write(model ? profile_table(console, profiles, problems.host_nodes.size())
-                        : bench_table(console, results));
+    console.write(has_profile ? profile_table(console, profiles, problems.host_nodes.size())
+                              : bench_table(console, results));
   }
   if (!arguments.report.quiet) print_tuning_notes(options, results);
   if (csv) {
@@ -212,7 +255,8 @@ ExitCode run_bench(const BenchArguments& arguments) {
     csv->commit();
   }
   if (plot) {
-    plot->write(model ? profile_svg(arguments.subject, profiles) : plot_svg(results));
+    plot->write(has_profile ? profile_svg(is_chain ? "the chain" : arguments.request.op, profiles)
+                            : plot_svg(results));
     plot->commit();
   }
   if (outcome == ExitCode::unsupported) print_error("nothing could be timed");
@@ -236,12 +280,13 @@ Command bench_command() {
            "tensorop bench suite.json --baseline old.json --max-slowdown 5%",
            "tensorop bench model.onnx --dim batch=8 --plot profile.svg"},
       .options = {argument("OP|SUITE|MODEL", "An operator, a case file or folder, or a .onnx file",
-                           state->subject, Completes::op_or_file),
+                           state->request.op, Completes::op_or_file),
                   not_required(arguments("INPUT", "The operator's or the model's inputs, or further suites",
-                                         state->rest, Completes::file)),
+                                         state->request.inputs, Completes::file)),
                   list_option("--filter", "GLOB", "Time only the cases whose names match", state->filters),
                   list_option("--sweep", "K=VALUES",
-                              "Replace {K} in inputs and parameters with 1,2,4 or 64..4096:64 or 64..4096:x2",
+                              "Replace {K} in inputs, parameters and --kernel's flags with 1,2,4 or "
+                              "64..4096:64 or 64..4096:x2",
                               state->sweeps),
                   switch_option("--hot", "Reuse one set of buffers, so that small tensors stay in cache",
                                 state->hot),
@@ -264,7 +309,9 @@ Command bench_command() {
                                 state->strict)},
       .run = [state] { return run_bench(*state); },
       .takes_tensors = true};
-  add_parameter_flag(command, state->params);
+  add_parameter_flag(command, state->request.params);
+  command.options.push_back(then_option(state->request, state->earlier));
+  add_kernel_flags(command, state->request.kernel);
   state->model.add_to(command, true);
   state->model.add(command,
                    switch_option("--allow-unsupported", "time the other nodes where a device cannot run some",

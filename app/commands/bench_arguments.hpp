@@ -6,9 +6,8 @@
 namespace tensorop {
 
 struct BenchArguments {
-  std::string subject;
-  std::vector<std::string> rest;
-  std::vector<std::string> params;
+  std::vector<Request> earlier;  ///< The steps of a chain but the last.
+  Request request;               ///< In place of an operator and its inputs, it may name suites or a model.
   std::vector<std::string> filters;
   std::vector<std::string> sweeps;
   std::string csv;
@@ -28,6 +27,9 @@ struct BenchArguments {
   ModelFlags model;
   bool allow_unsupported = false;
 };
+
+/// A case for each step, on the tensors that the steps before it give on the first device.
+std::vector<BenchCase> chain_cases(const BenchArguments& arguments, Devices& devices);
 
 /// A model that is valid as far as its shapes tell.
 class BenchedModel {

@@ -5,11 +5,11 @@
 namespace tensorop {
 
 BenchedModel::BenchedModel(const BenchArguments& arguments) : arguments_(arguments) {
-  refuse_with_model(!arguments.params.empty(), "-p");
+  refuse_with_model(!arguments.request.params.empty(), "-p");
   refuse_with_model(!arguments.sweeps.empty(), "--sweep");
-  model_ = load_model(arguments.subject);
+  model_ = load_model(arguments.request.op);
   require_no_obstacles(model_);
-  inputs_ = arguments.model.open(model_, arguments.rest, arguments.seed);
+  inputs_ = arguments.model.open(model_, arguments.request.inputs, arguments.seed);
 }
 
 ModelProblems BenchedModel::problems(Devices& devices) const {

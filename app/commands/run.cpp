@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "cli/command.hpp"
+#include "cli/kernel_flags.hpp"
 #include "commands/run_execution.hpp"
 #include "io/tensor_output.hpp"
 #include "report/report.hpp"
@@ -32,18 +33,57 @@ std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRe
   return files;
 }
 
-CheckedRun check_run(const RunArguments& arguments) {
+ExitCode run_operator(RunArguments& arguments) {
+  const KernelRequest& kernel = arguments.request.kernel;
+  check_kernel_flags(kernel);
+  if (names_a_model(arguments.earlier.empty() ? arguments.request.op : arguments.earlier.front().op)) {
+    refuse_with_model(!arguments.earlier.empty(), "--then");
+    refuse_with_model(!kernel.file.empty(), "--kernel");
+    return run_model(arguments);
+  }
+  arguments.model.refuse_any();
   if (arguments.device.names().front() == "all")
     throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
-  if (std::ranges::count(arguments.request.inputs, "-") + std::ranges::count(arguments.expect, "-") > 1) {
+  auto piped = std::ranges::count(arguments.request.inputs, "-") + std::ranges::count(arguments.expect, "-");
+  for (const Request& step : arguments.earlier) piped += std::ranges::count(step.inputs, "-");
+  if (piped > 1) {
     throw bad_input("standard input ('-') can be read only once");
   }
+  const int choices = (kernel.file.empty() ? 0 : 1) + (arguments.candidate.empty() ? 0 : 1) +
+                      (arguments.earlier.empty() ? 0 : 1);
+  if (choices > 1)
+    throw bad_input(
+        "--kernel and --candidate each choose the kernel of one operator; give one of them, and no --then");
+  if (!arguments.earlier.empty()) return run_chain(arguments);
+  arguments.verify = arguments.verify || !kernel.file.empty();
+  const Stopwatch total;
+  CheckedRun run = check_run(arguments);
+  if (const auto& own = run.request.operation.own_kernel;
+      own && !(arguments.dry_run && arguments.device.given.empty()))
+    arguments.device.given = device_names_for(own->backend, arguments.device);
+  RunReport report{
+      .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
+  for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
+  if (arguments.dry_run) {
+    plan_run(arguments, run, report);
+  } else {
+    execute_run(arguments, run, total, report);
+  }
+  report.total_seconds = total.seconds();
+  return finish_run(arguments, run, report);
+}
+
+}  // namespace
+
+CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSource>& first,
+                     const std::vector<std::filesystem::path>& other_files) {
   Request request = arguments.request;
   request.seed = arguments.seed.value_or(0);
   request.outputs = static_cast<int>(std::max(arguments.outputs.size(), arguments.expect.size()));
-  CheckedRun run{open_request(request)};
+  CheckedRun run{open_request(request, first)};
+  run.request.files.insert(run.request.files.end(), other_files.begin(), other_files.end());
   for (const std::string& text : arguments.expect) {
-    run.expected.push_back(open_source(text, request.context(run.expected.size())));
+    run.expected.push_back(open_golden(text, request, run.request.operation, run.expected.size()));
     if (const auto file = source_file(text)) run.request.files.push_back(*file);
   }
   run.files = open_outputs(arguments, run.request);
@@ -56,27 +96,11 @@ CheckedRun check_run(const RunArguments& arguments) {
   return run;
 }
 
-ExitCode run_operator(const RunArguments& arguments) {
-  if (names_a_model(arguments.request.op)) return run_model(arguments);
-  arguments.model.refuse_any();
-  const Stopwatch total;
-  CheckedRun run = check_run(arguments);
-  RunReport report{
-      .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
-  for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
-  if (arguments.dry_run) {
-    plan_run(arguments, run, report);
-  } else {
-    execute_run(arguments, run, total, report);
-  }
-  report.total_seconds = total.seconds();
-
+ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report) {
   const bool piped = !arguments.dry_run && std::ranges::any_of(run.files, &OutputFile::is_standard_output);
   print_run_report(report_console(piped), report, arguments.report);
   return report.checks_held() ? ExitCode::ok : ExitCode::mismatch;
 }
-
-}  // namespace
 
 Command run_command() {
   const auto state = std::make_shared<RunArguments>();
@@ -86,7 +110,8 @@ Command run_command() {
       .examples =
           {"tensorop run max_pool rand:f32:1x8x32x32 -p kernel_shape=3 -p strides=2 -o y.npy --verify",
            R"(tensorop run average_pool x.npy -p '{"kernel_shape":[2,2]}' --expect golden.npy -d gles)",
-           "tensorop run strided_slice x.npy -p 'index=..., ::-1' -o - | tensorop run absdiff - x.npy",
+           "tensorop run cast photo.jpg -p to=f32 --then div 255 --then transpose -p perm=2,0,1 -o x.npy",
+           "tensorop run relu x.npy --kernel relu.cl --arg in0 --arg out0 --arg i32:{out0.size}",
            "tensorop run model.onnx x.npy -o logits.npy --dump values.npz --verify"},
       .options = {argument("OP|MODEL", "An operator, as 'tensorop ops' lists them, or a .onnx file",
                            state->request.op, Completes::op_or_file),
@@ -109,6 +134,8 @@ Command run_command() {
        switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
                      state->dry_run),
        switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
+  command.options.push_back(then_option(state->request, state->earlier));
+  add_kernel_flags(command, state->request.kernel);
   ModelFlags& model = state->model;
   model.add_to(command, false);
   model.add(command,

@@ -170,6 +170,7 @@ class Execution {
     if (operation_.has_late_extents) {
       for (const Value& output : executable.outputs()) output.save(open_output(output.info()).store());
     }
+    report_.strays = executable.strays();
     report_.kernels = executable.kernels();
     report_.shards = executable.shards();
     report_.phases += session.phases();

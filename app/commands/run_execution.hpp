@@ -15,6 +15,7 @@
 namespace tensorop {
 
 struct RunArguments {
+  std::vector<Request> earlier;  ///< The steps of a chain but the last.
   Request request;
   std::vector<std::string> outputs;
   std::vector<std::string> expect;
@@ -39,6 +40,16 @@ struct CheckedRun {
   std::vector<TensorSource> expected;
   std::vector<OutputFile> files;
 };
+
+/// Opens the goldens and the outputs of a request, or of a chain's last step, which also reads `other_files`.
+CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSource>& first = {},
+                     const std::vector<std::filesystem::path>& other_files = {});
+
+/// All of `run`, where there are `earlier` steps.
+ExitCode run_chain(const RunArguments& arguments);
+
+/// Prints the report, and returns the verdict.
+ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report);
 
 /// For --dry-run: adds the device and the kernels to the report, if a device was named.
 void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report);

@@ -78,6 +78,7 @@ Json row_json(const BenchCase& subject, const Measurement& one, std::span<const 
                 {"nodes", subject.nodes},
                 {"share", profile.share(one.timing.median * static_cast<double>(subject.count))}});
   }
+  if (operation.own_kernel) row.update({{"ratio", if_known(one.ratio)}, {"fastest", one.fastest}});
   if (one.baseline) {
     row["baseline_us"] = one.baseline->before.timing.median * microseconds;
     const Verdict verdict = one.baseline->verdict;
@@ -127,6 +128,8 @@ std::string bench_csv(std::span<const BenchResult> results, std::span<const Prof
       "status",      "kernels", "tuning",  "median_us",        "min_us",      "noise",         "samples",
       "timer",       "bytes",   "flops",   "gb_per_s",         "gflop_per_s", "copy_gb_per_s", "verified",
       "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit"};
+  const auto is_own = [](const BenchResult& result) { return result.subject.backend.has_value(); };
+  if (std::ranges::any_of(results, is_own)) columns.insert(columns.end(), {"own_kernel", "ratio", "fastest"});
   if (!profiles.empty()) columns.insert(columns.end(), {"count", "share", "nodes"});
   for (const BenchResult& result : results) {
     for (const Binding& binding : result.subject.sweep) {

@@ -36,6 +36,7 @@ std::string verdict_cell(const Console& console, const Measurement& one) {
 }
 
 std::string kernel_cell(const Measurement& one) {
+  if (one.ratio > 0) return fmt::format("{}, {:.3g}x the built-in's speed", one.kernels.front(), one.ratio);
   if (one.chosen == Chosen::by_default) return fmt::format("{}", fmt::join(one.kernels, " + "));
   return fmt::format("{} ({})", one.tuning, one.chosen == Chosen::by_user ? "forced" : "tuned");
 }
@@ -183,11 +184,23 @@ std::string bench_table(const Console& console, std::span<const BenchResult> res
       return one == nullptr ? Cells() : measurement_cells(console, *one, with_baseline);
     });
   }
-  if (results.size() > 1) {
+  const auto own_rows = std::ranges::count_if(results, [](const BenchResult& result) {
+    return result.subject.request.operation.own_kernel != nullptr;
+  });
+  // A mean over rivals says nothing.
+  if (results.size() > 1 && own_rows == 0) {
     add_row("geometric mean",
             [&](const DeviceInfo& device) { return mean_cells(passed_on(results, device)); });
   }
-  return text + "\n" + table.text();
+  text += "\n" + table.text();
+  for (const BenchResult& result : results) {
+    for (const Measurement& one : result.measurements) {
+      if (one.fastest && own_rows > 1 && !result.subject.sweep.empty())
+        text += fmt::format("fastest on {}: {}\n", one.device.id,
+                            console.styled(Style::bold, printable(result.subject.name, 200)));
+    }
+  }
+  return text;
 }
 
 std::string candidates_table(const Console& console, std::span<const BenchResult> results) {

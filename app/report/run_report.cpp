@@ -18,14 +18,14 @@ namespace tensorop {
 namespace {
 
 std::vector<std::pair<std::string, double>> phase_seconds(const RunReport& report) {
-  return {{"setup", report.phases.setup},     {"load", report.phases.load},
-          {"compile", report.phases.compile}, {"upload", report.phases.upload},
-          {"kernel", report.kernel.seconds},  {"download", report.phases.download},
-          {"check", report.check_seconds},    {"save", report.phases.save},
+  return {{"setup", report.phases.setup},      {"load", report.phases.load},
+          {"compile", report.phases.compile},  {"upload", report.phases.upload},
+          {"kernel", report.kernel_seconds()}, {"download", report.phases.download},
+          {"check", report.check_seconds},     {"save", report.phases.save},
           {"total", report.total_seconds}};
 }
 
-Json report_json(const RunReport& report) {
+Json step_json(const RunReport& report) {
   const Operation& operation = report.operation;
   Json json{{"op", operation.name},
             {"params", *operation.params},
@@ -40,6 +40,7 @@ Json report_json(const RunReport& report) {
   for (const TensorInfo& input : operation.inputs) json["inputs"].push_back(tensor_json(input));
   for (const TensorInfo& output : operation.outputs) json["outputs"].push_back(tensor_json(output));
   if (report.dry_run && operation.has_late_extents) json["upper_bound"] = true;
+  if (operation.own_kernel) json["own_kernel"] = operation.own_kernel->label();
   if (report.dry_run) return json;
 
   for (const auto& [phase, seconds] : phase_seconds(report)) json["time_ms"][phase] = seconds * 1e3;
@@ -53,6 +54,29 @@ Json report_json(const RunReport& report) {
     Json entry{{"check", check.flag}, {"output", check.output}, {"against", check.against}};
     entry.update(comparison_json(check.comparison));
     json["checks"].push_back(std::move(entry));
+  }
+  for (const StrayElements& stray : report.strays) {
+    json["checks"].push_back({{"check", name_of(stray.fault)},
+                              {"output", stray.output},
+                              {"match", false},
+                              {"count", stray.count},
+                              {"first", stray.first},
+                              {"last", stray.last},
+                              {"message", describe(stray, operation)}});
+  }
+  return json;
+}
+
+// A chain's is that of its last step, with every step's own beside it.
+Json report_json(const RunReport& report) {
+  Json json = step_json(report);
+  if (report.earlier.empty()) return json;
+  std::vector<RunReport> steps = report.earlier;
+  steps.emplace_back(report).earlier.clear();
+  for (const RunReport& step : steps) {
+    Json& entry = json["steps"].emplace_back(step_json(step));
+    if (!report.dry_run) entry["time_ms"] = {{"kernel", step.kernel.seconds * 1e3}};
+    entry.erase("background_ms");
   }
   return json;
 }
@@ -84,10 +108,10 @@ std::string output_text(const RunReport& report, std::size_t index) {
 }
 
 void print_timing(const Console& console, const RunReport& report) {
-  std::string kernel =
-      fmt::format("{} by the {}'s timer", console.styled(Style::bold, format_seconds(report.kernel.seconds)),
-                  name_of(report.kernel.timer));
-  if (report.kernel.seconds > 0 && report.operation.bytes > 0) {
+  std::string kernel = fmt::format("{} by the {}'s timer",
+                                   console.styled(Style::bold, format_seconds(report.kernel_seconds())),
+                                   name_of(report.kernel.timer));
+  if (report.kernel.seconds > 0 && report.operation.bytes > 0 && report.earlier.empty()) {
     kernel += fmt::format(", {:.4g} GB/s",
                           static_cast<double>(report.operation.bytes) / report.kernel.seconds / 1e9);
   }
@@ -115,10 +139,33 @@ void print_check(const Console& console, const RunReport& report, const RunRepor
                           check.against, comparison_text(check.comparison)));
 }
 
+void print_earlier_steps(const Console& console, const RunReport& report) {
+  for (std::size_t i = 0; i < report.earlier.size(); ++i) {
+    const RunReport& step = report.earlier[i];
+    std::string result = describe(step.operation.outputs.front());
+    if (step.device) result += fmt::format(", by {} on {}", fmt::join(step.kernels, ", "), step.device->id);
+    if (!step.dry_run) result += " in " + format_seconds(step.kernel.seconds);
+    print_field(console, fmt::format("step {}", i + 1), call_text(step.operation) + "\ngives " + result);
+    for (const RunReport::Check& check : step.checks) print_check(console, step, check);
+  }
+}
+
+bool own_checks_held(const RunReport& report) {
+  return report.strays.empty() && std::ranges::all_of(report.checks, [](const RunReport::Check& check) {
+           return check.comparison.match();
+         });
+}
+
 }  // namespace
 
+double RunReport::kernel_seconds() const {
+  double seconds = kernel.seconds;
+  for (const RunReport& step : earlier) seconds += step.kernel.seconds;
+  return seconds;
+}
+
 bool RunReport::checks_held() const {
-  return std::ranges::all_of(checks, [](const Check& check) { return check.comparison.match(); });
+  return own_checks_held(*this) && std::ranges::all_of(earlier, own_checks_held);
 }
 
 void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags) {
@@ -126,6 +173,7 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   if (flags.quiet && report.checks_held()) return;
 
   const Operation& operation = report.operation;
+  print_earlier_steps(console, report);
   print_field(console, "op", call_text(operation));
   if (report.device) print_field(console, "device", device_label(*report.device));
   for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
@@ -146,6 +194,8 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   if (!report.stored_tuning.empty())
     print_field(console, "tuned", report.stored_tuning + " (stored by bench --tune)");
   print_timing(console, report);
+  for (const StrayElements& stray : report.strays)
+    print_field(console, "writes", console.styled(Style::bad, "WRONG") + ": " + describe(stray, operation));
   for (const RunReport::Check& check : report.checks) print_check(console, report, check);
 }
 

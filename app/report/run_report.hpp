@@ -10,6 +10,7 @@
 #include "ops/operation.hpp"
 #include "runtime/phases.hpp"
 #include "runtime/timer.hpp"
+#include "runtime/write_audit.hpp"
 
 namespace tensorop {
 
@@ -37,7 +38,13 @@ struct RunReport {
     Comparison comparison;
   };
   std::vector<Check> checks;
+  std::vector<StrayElements> strays;  ///< Of a user's kernel.
 
+  std::vector<RunReport>
+      earlier;  ///< In a chain, the steps before this one. The phases here are those of all.
+
+  /// With the earlier steps'.
+  [[nodiscard]] double kernel_seconds() const;
   [[nodiscard]] bool checks_held() const;
 };
 

@@ -13,7 +13,8 @@ void check_sweeps(std::span<const Case> cases, std::span<const Sweep> sweeps) {
       throw bad_input("--sweep names {} twice; wanted each name once", sweep.name);
     }
     if (std::ranges::none_of(cases, [&](const Case& one) { return mentions(one.request, sweep); })) {
-      throw bad_input("--sweep names {0}, but no input or parameter has {{{0}}} in it", sweep.name);
+      throw bad_input("--sweep names {0}, but no input, parameter or flag of --kernel has {{{0}}} in it",
+                      sweep.name);
     }
   }
 }
@@ -33,7 +34,7 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
       last_inputs = point.request.inputs;
       last_sources = one.request.sources;
       for (std::size_t i = 0; point.bindings.empty() && i < source.expect.size(); ++i)
-        one.expected.push_back(open_source(source.expect[i], source.request.context(i)));
+        one.expected.push_back(open_golden(source.expect[i], source.request, one.request.operation, i));
     } catch (const Error& error) {
       if (error.code() != ExitCode::bad_input) throw;
       one.request.operation.name = point.request.op;
@@ -42,6 +43,31 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
     opened.push_back(std::move(one));
   }
   return opened;
+}
+
+// Each of the built-in kernel's points, followed by the variants of the user's own at that point.
+std::vector<BenchCase> beside_built_in(const Case& source, std::span<const Sweep> sweeps,
+                                       std::vector<BenchCase> own) {
+  Case plain = source;
+  plain.request.kernel = {};
+  const OwnKernel& kernel =
+      *std::ranges::find_if(own, &std::string::empty, &BenchCase::refusal)->request.operation.own_kernel;
+  const Backend backend = kernel.backend;
+  const std::string name = kernel.name();
+  std::vector<BenchCase> all;
+  for (BenchCase& point : open_points(plain, sweeps)) {
+    const std::vector<Binding> bindings = point.sweep;
+    all.push_back(std::move(point));
+    for (BenchCase& variant : own) {
+      const auto shares = [&](const Binding& binding) {
+        return std::ranges::find(variant.sweep, binding.name, &Binding::name)->value == binding.value;
+      };
+      if (!std::ranges::all_of(bindings, shares)) continue;
+      all.emplace_back(variant).name.insert(source.name.size(), " " + name);
+    }
+  }
+  for (BenchCase& one : all) one.backend = backend;
+  return all;
 }
 
 }  // namespace
@@ -57,6 +83,7 @@ std::vector<BenchCase> open_bench_cases(std::span<const Case> cases, std::span<c
     if (std::ranges::none_of(points, &std::string::empty, &BenchCase::refusal)) {
       throw bad_input("{}{}", place, points.front().refusal);
     }
+    if (!source.request.kernel.file.empty()) points = beside_built_in(source, sweeps, std::move(points));
     std::ranges::move(points, std::back_inserter(all));
   }
   return all;

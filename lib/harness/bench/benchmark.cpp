@@ -33,7 +33,8 @@ struct Benchmark::Lane {
   }
 
   void verify(Check& check) const {
-    const std::string fault = check.fault_in(executable->outputs());
+    std::string fault = executable->strays_text() + check.fault_in(executable->outputs());
+    if (fault.ends_with('\n')) fault.pop_back();
     if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
   }
 
@@ -138,7 +139,8 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
   Measurement& result = lane.result;
   if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
 
-  const bool forced = !options_.candidate.empty() && options_.candidate != "default";
+  const bool built_in = !work.operation.own_kernel;
+  const bool forced = built_in && !options_.candidate.empty() && options_.candidate != "default";
   std::string tuning = forced ? options_.candidate : "";
   if (options_.candidate.empty() && !options_.tune) tuning = options_.store.find(device, work.operation);
   // A case's time must not depend on the cases before it.
@@ -147,7 +149,7 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
       work.operation, values_of(work.inputs),
       {.candidate = tuning, .forced = forced, .guard_outputs = true, .buffer_sets = result.buffer_sets});
   if (lane.executable->has_wanted_candidate()) result.chosen = forced ? Chosen::by_user : Chosen::from_store;
-  if (options_.tune) tune(lane, work);
+  if (options_.tune && built_in) tune(lane, work);
 
   lane.executable->run();
   result.kernels = lane.executable->kernels();
@@ -188,6 +190,7 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
       if (!subject.refusal.empty()) throw unsupported("{}", subject.refusal);
       // Finds what a device cannot do before any large input is made.
       planned_kernels(lane.session.device(), operation);
+      if (operation.own_kernel) lane.result.kernels = {operation.own_kernel->name()};
       lane.result.copy_gb_per_s = copy_gb_per_s(lane.session);
       if (!find_operator(operation.name).matrix_product) return;
       const DType type = operation.inputs.front().dtype;

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "harness/cases/stored_problem.hpp"
+
 namespace tensorop {
 
 double Measurement::share_of_limit() const {
@@ -23,6 +25,28 @@ const Measurement* BenchResult::on(const DeviceInfo& device) const {
   const auto found =
       std::ranges::find(measurements, device.id, [](const Measurement& one) { return one.device.id; });
   return found == measurements.end() ? nullptr : &*found;
+}
+
+void rank_own_kernels(std::span<BenchResult> results) {
+  using Key = std::pair<std::string, std::string>;
+  std::map<Key, double> built_in;
+  std::map<Key, Measurement*> fastest;
+  for (BenchResult& result : results) {
+    Operation operation = result.subject.request.operation;
+    const bool is_own = std::exchange(operation.own_kernel, nullptr) != nullptr;
+    for (Measurement& one : result.measurements) {
+      if (!result.subject.backend || !one.passed()) continue;
+      const Key key{problem_key(operation), one.device.id};
+      if (!is_own) {
+        built_in[key] = one.timing.median;
+        continue;
+      }
+      one.ratio = built_in[key] / one.timing.median;
+      Measurement*& best = fastest[key];
+      if (best == nullptr || one.timing.median < best->timing.median) best = &one;
+    }
+  }
+  for (const auto& [key, best] : fastest) best->fastest = true;
 }
 
 bool any_baseline_check(std::span<const BenchResult> results) {

@@ -51,6 +51,10 @@ struct Measurement {
   std::optional<DType> gemm_type;
   double gemm_gflop_per_s = 0;
   std::optional<BaselineCheck> baseline;
+  /// For a user's kernel: the built-in one's time over its own, or 0; and whether no right variant is
+  /// quicker.
+  double ratio = 0;
+  bool fastest = false;
 
   [[nodiscard]] bool passed() const { return outcome == ExitCode::ok; }
   [[nodiscard]] std::string_view status() const { return name_of(status_for(outcome)); }
@@ -75,6 +79,9 @@ bool any_measurement(std::span<const BenchResult> results, const Predicate& hold
   return std::ranges::any_of(
       results, [&](const BenchResult& result) { return std::ranges::any_of(result.measurements, holds); });
 }
+
+/// Sets `ratio` and `fastest`.
+void rank_own_kernels(std::span<BenchResult> results);
 
 bool any_baseline_check(std::span<const BenchResult> results);
 

@@ -65,6 +65,7 @@ void bind(SweepPoint& point, const std::string& name, const std::string& value) 
       replace_all(text, placeholder, value);
     }
   }
+  for (std::string* text : point.request.kernel.texts()) replace_all(*text, placeholder, value);
   point.bindings.push_back({name, value});
 }
 
@@ -87,7 +88,9 @@ bool mentions(const Request& request, const Sweep& sweep) {
   const auto has_it = [&](const std::string& text) {
     return text.find("{" + sweep.name + "}") != std::string::npos;
   };
-  return std::ranges::any_of(request.inputs, has_it) || std::ranges::any_of(request.params, has_it);
+  KernelRequest kernel = request.kernel;
+  return std::ranges::any_of(request.inputs, has_it) || std::ranges::any_of(request.params, has_it) ||
+         std::ranges::any_of(kernel.texts(), [&](const std::string* text) { return has_it(*text); });
 }
 
 std::vector<SweepPoint> expand_sweeps(const Request& request, std::span<const Sweep> sweeps) {

@@ -28,7 +28,7 @@ struct SweepPoint {
   std::vector<Binding> bindings;
 };
 
-/// Whether the request has the sweep's {NAME} in an input or a parameter.
+/// Whether the request has the sweep's {NAME} in an input, a parameter or its own kernel's flags.
 bool mentions(const Request& request, const Sweep& sweep);
 
 /// The request at every combination of the sweeps that it mentions; the last sweep varies fastest.

@@ -1,5 +1,6 @@
 #include "harness/cases/case_file.hpp"
 
+#include <fmt/format.h>
 #include <fnmatch.h>
 
 #include <algorithm>
@@ -60,9 +61,20 @@ class Fields {
           texts.emplace_back(absent_input);
           continue;
         }
-        if (!entry.is_string() && !entry.is_object()) throw wrong(key, wanted);
+        if (entry.is_null()) throw wrong(key, wanted);
         texts.push_back(entry.is_string() ? entry.get<std::string>() : dump_json(entry));
       }
+    }
+    return texts;
+  }
+
+  /// One text or number, or a list of them.
+  [[nodiscard]] std::vector<std::string> words(const char* key) const {
+    const Json value = object_.value(key, Json::array());
+    std::vector<std::string> texts;
+    for (const Json& entry : value.is_array() ? value : Json::array({value})) {
+      if (!entry.is_string() && !entry.is_number()) throw wrong(key, "text, or a list of texts");
+      texts.push_back(entry.is_string() ? entry.get<std::string>() : dump_json(entry));
     }
     return texts;
   }
@@ -99,9 +111,17 @@ bool takes_inputs(std::string_view op) {
   });
 }
 
+KernelRequest read_kernel(const Json& value, const std::string& what) {
+  const Json object = value.is_string() ? Json{{"file", value}} : value;
+  require_known_keys(object, std::vector<std::string>{"file", "args", "global", "local", "defines"}, what);
+  const Fields fields(object, what);
+  const auto grid = [&](const char* key) { return fmt::format("{}", fmt::join(fields.words(key), ",")); };
+  return {fields.text("file"), fields.words("args"), grid("global"), grid("local"), fields.words("defines")};
+}
+
 void read_case(const Json& object, const std::string& what, Case& result) {
-  const std::vector<std::string> keys{"name", "op",  "params", "inputs",  "expect", "rtol",
-                                      "atol", "ulp", "seed",   "refused", "xfail",  "comment"};
+  const std::vector<std::string> keys{"name", "op",   "params",  "inputs", "expect",  "rtol",  "atol",
+                                      "ulp",  "seed", "refused", "xfail",  "comment", "kernel"};
   require_known_keys(object, keys, what);
   const Fields fields(object, what);
   result.name = fields.text("name");
@@ -111,6 +131,7 @@ void read_case(const Json& object, const std::string& what, Case& result) {
   }
   if (!object.contains("inputs") && takes_inputs(result.request.op)) throw fields.missing("inputs");
   result.request.inputs = fields.sources("inputs");
+  if (object.contains("kernel")) result.request.kernel = read_kernel(object["kernel"], what + ": \"kernel\"");
   result.request.folder = result.file.parent_path();
   result.request.seed = fields.count("seed").value_or(0);
   result.expect = fields.sources("expect");

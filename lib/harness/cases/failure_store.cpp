@@ -62,6 +62,20 @@ fs::path FailureStore::save(const Failure& failure) {
     if (!expected) break;
     test["expect"].push_back(save("expected", i, *expected));
   }
+  if (const auto& own = failure.request.operation.own_kernel) {
+    const std::string file = own->backend == Backend::cl ? "kernel.cl" : "kernel.comp";
+    write_file((folder / file).string(), own->source);
+    Json arguments = Json::array();
+    for (const OwnArgument& argument : own->arguments)
+      arguments.push_back(argument.kind == OwnArgument::Kind::tensor
+                              ? save("argument", arguments.size(), argument.contents)
+                              : argument.text);
+    test["kernel"] = {{"file", own->entry.empty() ? file : file + ":" + own->entry},
+                      {"args", arguments},
+                      {"global", own->global},
+                      {"local", own->local},
+                      {"defines", own->definitions}};
+  }
   if (failure.tolerance.atol) test["atol"] = *failure.tolerance.atol;
   if (failure.tolerance.rtol) test["rtol"] = *failure.tolerance.rtol;
   if (failure.tolerance.ulp) test["ulp"] = *failure.tolerance.ulp;

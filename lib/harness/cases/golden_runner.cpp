@@ -117,7 +117,7 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
       throw bad_input("the golden {} does not exist; --update writes it", golden->string());
     }
     try {
-      expected = open_source(test.expect[i], request.context(i)).load();
+      expected = open_golden(test.expect[i], request, operation, i).load();
     } catch (const Error&) {
       if (!golden || !options_.update || !options_.force) throw;
     }
@@ -176,7 +176,10 @@ CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCas
     for (std::size_t i = 0; i < actual.size(); ++i) {
       if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
     }
-    result.message = check(test, loaded, actual);
+    // What such a kernel leaves is no golden for `update` to keep.
+    result.message = executable.strays_text();
+    if (result.message.empty() || !options_.update) result.message += check(test, loaded, actual);
+    if (result.message.ends_with('\n')) result.message.pop_back();
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {
     result.status = status_after(error);
@@ -214,7 +217,13 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
     LoadedCase loaded = load(test, request);
     std::vector<CaseResult> results;
     results.reserve(targets_.size());
-    for (const Target& target : targets_) results.push_back(run_on(target, test, loaded));
+    // A kernel of the case's own picks its back end among those that were named.
+    const auto& own = loaded.request.operation.own_kernel;
+    const auto suits = [&](const Target& target) { return !own || target.info.backend == own->backend; };
+    for (const Target& target : targets_) {
+      if (suits(target) || std::ranges::none_of(targets_, suits))
+        results.push_back(run_on(target, test, loaded));
+    }
     return results;
   } catch (const std::exception& error) {
     return same_on_all(test, status_after(error), error.what());

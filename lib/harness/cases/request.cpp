@@ -3,7 +3,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "harness/cases/literal_types.hpp"
 #include "harness/cases/parameters.hpp"
+#include "io/formats/literal.hpp"
 #include "ops/registry.hpp"
 #include "runtime/preconditions.hpp"
 
@@ -18,19 +20,49 @@ Request request_from_words(std::string_view call, int outputs, std::uint64_t see
   return request;
 }
 
-OpenRequest open_request(const Request& request) {
+OpenRequest open_request(const Request& request, const std::optional<TensorSource>& first) {
   const OperatorSchema& schema = find_operator(request.op);
   OpenRequest opened;
   opened.given_params = std::make_shared<const Json>(
       load_parameters(schema, request.params, request.folder, opened.files, request.archives.get()));
   std::vector<TensorInfo> infos;
+  std::map<std::size_t, std::string> literals;
+  if (first) infos.push_back(opened.sources.emplace_back(*first).info);
   for (const std::string& input : request.inputs) {
-    infos.push_back(opened.sources.emplace_back(open_input(input, request.context(infos.size()))).info);
+    if (names_a_literal(input, request.folder)) {
+      literals[infos.size()] = input;
+      opened.sources.push_back({.info = {DType::f32, literal_shape(input)}});
+    } else {
+      opened.sources.push_back(open_input(input, request.context(infos.size())));
+    }
+    infos.push_back(opened.sources.back().info);
     if (const auto file = source_file(input, request.folder)) opened.files.push_back(*file);
   }
-  opened.operation = configure(schema, *opened.given_params, infos, request.outputs, request.seed);
+  const auto configured = [&] {
+    return configure(schema, *opened.given_params, infos, request.outputs, request.seed);
+  };
+  choose_literal_types(schema, literals, infos, [&] {
+    try {
+      configured();
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  });
+  opened.operation = configured();
+  for (const auto& [place, text] : literals) opened.sources[place] = open_literal(text, infos[place].dtype);
   opened.sources.resize(opened.operation.inputs.size());
+  if (!request.kernel.file.empty())
+    use_own_kernel(request.kernel, request.context(infos.size()), opened.operation);
+  std::ranges::move(request.kernel.files(request.folder), std::back_inserter(opened.files));
   return opened;
+}
+
+TensorSource open_golden(const std::string& text, const Request& request, const Operation& operation,
+                         std::size_t output) {
+  SourceContext context = request.context(output);
+  context.literal_type = operation.outputs.at(output).dtype;
+  return open_source(text, context);
 }
 
 std::vector<std::filesystem::path> files_named(const Request& request) {
@@ -38,6 +70,7 @@ std::vector<std::filesystem::path> files_named(const Request& request) {
   for (const std::string& input : request.inputs) {
     if (const auto file = source_file(input, request.folder)) files.push_back(*file);
   }
+  std::ranges::move(request.kernel.files(request.folder), std::back_inserter(files));
   return files;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "harness/cases/kernel_request.hpp"
 #include "io/archive_cache.hpp"
 #include "io/source.hpp"
 #include "ops/operation.hpp"
@@ -20,6 +21,7 @@ struct Request {
   std::uint64_t seed = 0;
   int outputs = 0;  ///< How many are named or expected.
   std::shared_ptr<ArchiveCache> archives = std::make_shared<ArchiveCache>();  ///< A suite's cases share one.
+  KernelRequest kernel;
 
   /// For opening the input or the golden at `position`.
   [[nodiscard]] SourceContext context(std::size_t position) const {
@@ -39,7 +41,12 @@ struct OpenRequest {
 };
 
 /// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.
-OpenRequest open_request(const Request& request);
+/// In a chain, `first` is the input that comes before those that the request names.
+OpenRequest open_request(const Request& request, const std::optional<TensorSource>& first = {});
+
+/// What an output is expected to be. A literal has the output's type.
+TensorSource open_golden(const std::string& text, const Request& request, const Operation& operation,
+                         std::size_t output);
 
 /// The files that a request names, whether or not they exist or the request is valid. Reads none of them.
 std::vector<std::filesystem::path> files_named(const Request& request);

@@ -15,10 +15,12 @@ Json problem_json(const Operation& operation) {
     for (const TensorInfo& info : infos) list.push_back(tensor_json(info));
     return list;
   };
-  return {{"op", operation.name},
-          {"params", operation.params ? *operation.params : Json::object()},
-          {"inputs", listed(operation.inputs)},
-          {"outputs", listed(operation.outputs)}};
+  Json problem{{"op", operation.name},
+               {"params", operation.params ? *operation.params : Json::object()},
+               {"inputs", listed(operation.inputs)},
+               {"outputs", listed(operation.outputs)}};
+  if (operation.own_kernel) problem["own_kernel"] = operation.own_kernel->label();
+  return problem;
 }
 
 std::string problem_key(const Operation& operation) {
@@ -26,7 +28,7 @@ std::string problem_key(const Operation& operation) {
   for (const TensorInfo& input : operation.inputs) key += " " + describe(input);
   key += " ->";
   for (const TensorInfo& output : operation.outputs) key += " " + describe(output);
-  return key;
+  return operation.own_kernel ? key + " by " + operation.own_kernel->label() : key;
 }
 
 std::optional<Operation> stored_operation(const Json& row) {
@@ -50,7 +52,9 @@ std::optional<Operation> stored_operation(const Json& row) {
 
 std::optional<std::string> stored_problem_key(const Json& row) {
   const std::optional<Operation> operation = stored_operation(row);
-  return operation ? std::optional(problem_key(*operation)) : std::nullopt;
+  if (!operation) return std::nullopt;
+  return problem_key(*operation) +
+         (row.contains("own_kernel") ? " by " + row.at("own_kernel").get<std::string>() : "");
 }
 
 }  // namespace tensorop

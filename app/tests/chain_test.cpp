@@ -1,0 +1,62 @@
+// --then, and the literals that chains are mostly written with.
+
+#include "tests/test_shell.hpp"
+
+namespace tensorop {
+namespace {
+
+TEST_CASE_FIXTURE(TestShell, "a chain gives the bits of separate commands") {
+  expect(R"(
+tensorop run cast rand:u8:9x11x3 -p to=f32 --then div 255 -o chained.npy --then add rand:f32:3 --then=softmax --verify --seed 3 --json > chain.json
+tensorop run cast rand:u8:9x11x3 -p to=f32 --seed 3 -o - | tensorop run div - 255 -o - |
+  tensorop run add - rand:f32:3 --seed 3 -o - | tensorop run softmax - -o piped.npy
+cmp chained.npy piped.npy
+tensorop bench neg rand:f32:99 --then mul -2 -d ref --json > bench.json)",
+         0);
+  numpy(R"(
+steps = json.load(open('chain.json'))['steps']
+assert [step['op'] for step in steps] == ['cast', 'div', 'add', 'softmax']
+assert all(step['checks'][0]['match'] for step in steps)
+rows = json.load(open('bench.json'))['cases']
+assert [row['op'] for row in rows] == ['neg', 'mul'] and np.isclose(sum(row['share'] for row in rows), 1))");
+}
+
+TEST_CASE_FIXTURE(TestShell, "a step may follow one whose shape depends on the data") {
+  expect("tensorop run non_zero [0,5,0,7] --then reshape -p shape=2 --then mul 10 --expect [10,30] -d ref",
+         0);
+}
+
+TEST_CASE_FIXTURE(TestShell, "a fault in a chain names its step, and nothing is written") {
+  expect("tensorop run relu rand:f32:4 -o x.npy -d ref -q; cp x.npy before.npy", 0);
+  expect("tensorop run neg x.npy --then add rand:f32:5 --then abs -o y.npy", 2, {"step 2: add"});
+  expect("tensorop run neg x.npy --then gather 4 -o y.npy", 2, {"step 2: gather", "is 4"});
+  expect("tensorop run neg x.npy --then abs -o x.npy", 2, {"--force"});
+  expect("tensorop run neg x.npy --then -o y.npy", 2, {"--then wants an operator"});
+  expect("test ! -e y.npy; cmp x.npy before.npy", 0);
+}
+
+TEST_CASE_FIXTURE(TestShell, "a literal has the type that the operator needs there") {
+  const auto gives = [&](const std::string& call, const std::string& type, const std::string& values) {
+    expect(fmt::format("tensorop run {} --expect '{}' -d ref", call, values), 0, {"output  " + type});
+  };
+  gives("mul rand:f16:2:3..3 -0.5", "f16", "[-1.5, -1.5]");
+  gives("add rand:i64:1:1..1 9007199254740993", "i64", "[9007199254740994]");
+  gives("gather '[[1.5, 2], [3, -inf]]' [1,0]", "f32 2x2", "[[3, -inf], [1.5, 2]]");
+  gives("where [true,false] 7 rand:i16:2:1..1", "i16", "[7, 1]");
+  gives("quantize_linear [1,-1] 0.5 128", "u8", "[130, 126]");
+  gives("clip -inf -p min=0", "f32 scalar", "0");
+  expect("tensorop run mul rand:u8:4 0.5", 2, {"must be u8 there, which cannot hold 0.5"});
+  expect("tensorop run add rand:u8:4 256", 2, {"from 0 to 255"});
+  expect("tensorop run add rand:f16:4 1e6", 2, {"cannot hold 1e6"});
+  expect("tensorop run add rand:f32:4 '[[1],[2,3]]'", 2, {"rows of one length"});
+  expect("tensorop run add rand:f32:4 [1,2", 2, {"a ']' for each '['"});
+  expect("tensorop run add rand:i8:4 [1,2,3]", 2, {"broadcast"});
+  // A file of that name wins.
+  expect("tensorop run neg 5 -o - -d ref -q > 2; tensorop run neg 2 --expect 5 -d ref; rm 2", 0);
+  write("cases.json",
+        R"({"cases": [{"name": "a", "op": "add", "inputs": [[1, "inf"], 2], "expect": [[3, "inf"]]}]})");
+  expect("tensorop test cases.json -d ref", 0, {"1 passed"});
+}
+
+}  // namespace
+}  // namespace tensorop

@@ -1,0 +1,100 @@
+// --kernel, beyond what the manual's page runs.
+
+#include "tests/test_shell.hpp"
+
+namespace tensorop {
+namespace {
+
+struct OwnKernels : TestShell {
+  OwnKernels() {
+    write("neg.cl",
+          "\xef\xbb\xbfkernel void neg(global const char* x, global char* y, uint n) {\r\n"
+          "  int i = get_global_id(0);\r\n  if (i < n && i != SKIP) y[i] = i == WRONG ? x[i] : "
+          "-x[i];\r\n}\r\n");
+    write("neg.comp", R"(// Negates.
+#version 310 es
+layout(local_size_x = 8) in;
+layout(std430, binding = 0) readonly buffer X { float x[]; };
+layout(std430, binding = 1) buffer Y { float y[]; };
+layout(location = 0) uniform int n;
+void main() { int i = int(gl_GlobalInvocationID.x); if (i < n && i != SKIP) y[i] = -x[i]; }
+)");
+  }
+
+  static std::string neg(const std::string& command, const std::string& file, const std::string& flags) {
+    return fmt::format("tensorop {} --kernel {} --arg in0 --arg out0 {}", command, file, flags);
+  }
+};
+
+#ifdef TENSOROP_OPENCL
+TEST_CASE_FIXTURE(OwnKernels, "an OpenCL kernel's three kinds of fault are told apart") {
+  const auto call = [](const char* n, int skip, int wrong) {
+    // -41 is the byte that outputs are filled with.
+    return neg(R"(run neg '{"dtype":"i8","shape":[3,7],"data":41}')", "neg.cl",
+               fmt::format("--local 8 --arg i32:{} -D SKIP={} -D WRONG={}", n, skip, wrong));
+  };
+  expect(call("{out0.size}", -1, -1), 0, {"neg.cl", "verify  ok"});
+  expect(call("21", 9, -1), 1,
+         {"1 of the 21 elements of the output were never written: [1, 2]", "verify  ok"});
+  expect(call("24", -1, -1), 1,
+         {"3 elements were written past the end of the output, which has 21: flat indices 21, 22, 23"});
+  const Result wrong = run(call("21", -1, 20));
+  CHECK(wrong.code == 1);
+  CHECK(wrong.out.find("at [2, 6]: actual 41, expected -41") != std::string::npos);
+  CHECK(wrong.out.find("writes") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(OwnKernels, "a kernel that does not compile or fit is refused, and nothing is written") {
+  const auto refused = [&](const std::string& input, const std::string& flags,
+                           std::initializer_list<std::string> said) {
+    expect(neg("run neg rand:" + input + ":21 -o y.npy", "neg.cl", flags + " -D WRONG=-1"), 2, said);
+  };
+  refused("i8", "--arg i32:21", {"neg.cl:3", "SKIP"});
+  refused("i8", "-D SKIP",
+          {"it takes 3, and there are 2", "global const char* x, global char* y, uint n",
+           "in0 (i8 21), out0 (i8 21)"});
+  refused("i8", "-D SKIP --arg f32:21", {"'uint n' gets f32:21, but it wants u32"});
+  refused("i8", "-D SKIP --arg in0", {"it wants a scalar"});
+  refused("i8", "-D SKIP --arg i32:21 --local 1000000", {"--local is 1000000"});
+  refused("i8", "--arg i32:{in0.1}", {"{in0.1} names an axis that in0 lacks"});
+  refused("i8", "--arg 21", {"i32:21"});
+  refused("i8", "--global {T}", {"{T} has no value"});
+  refused("i8", "-d gles", {"the kernel is in OpenCL C"});
+  expect("tensorop run neg rand:i8:21 --kernel neg.cl:other -D SKIP -D WRONG", 2, {"has the kernels: neg"});
+  expect("tensorop run neg rand:i8:21 -D SKIP", 2, {"need --kernel"});
+  expect("test ! -e y.npy", 0);
+}
+
+TEST_CASE_FIXTURE(
+    OwnKernels, "in a sweep, a variant that is wrong or cannot be launched is a row and never the fastest") {
+  const std::string flags = "--arg i32:{out0.size} -D WRONG=-1 -D SKIP={S} --local {G} --hot --json ";
+  expect(neg("bench neg rand:i8:999", "neg.cl", flags + "--sweep S=5,-1 --sweep G=8,1000000 > rows.json"), 1);
+  numpy(R"(
+built_in, *own = json.load(open('rows.json'))['cases']
+assert 'own_kernel' not in built_in and built_in['status'] == 'passed'
+assert [row['status'] for row in own] == ['failed', 'unsupported', 'passed', 'unsupported']
+assert [row['fastest'] for row in own] == [False, False, True, False]
+assert all(row['kernels'] == ['neg.cl'] for row in own) and 'never written: [5]' in own[0]['message']
+assert np.isclose(own[2]['ratio'], built_in['median_us'] / own[2]['median_us']))");
+}
+#endif
+
+#ifdef TENSOROP_GLES
+TEST_CASE_FIXTURE(OwnKernels, "a shader is checked as it is written, and a saved failure keeps it") {
+  const auto call = [](const std::string& flags) { return neg("run neg rand:f32:21", "neg.comp", flags); };
+  expect(call("--arg i32:21 -D SKIP=-1"), 0, {"gles:", "neg.comp"});
+  expect(call("--arg i32:23 -D SKIP=-1"), 1, {"2 elements were written past the end"});
+  expect(call("--arg i32:21"), 2, {"0:7(", "SKIP"});
+  expect(call("-D SKIP"), 2, {"nothing is left for 'int n (location 0)'"});
+  expect(call("--arg i32:21 --arg in0 -D SKIP"), 2, {"more buffers than it declares"});
+  expect(neg("run neg rand:f16:21", "neg.comp", "--arg i32:21 -D SKIP"), 2, {"it holds f32, and not f16"});
+  write("cases.json", R"({"cases": [{"name": "skips", "op": "neg", "inputs": ["rand:f32:21"],
+    "kernel": {"file": "neg.comp", "args": ["in0", "out0", "i32:{in0.0}"], "defines": ["SKIP=4"]}}]})");
+  expect("tensorop test cases.json -d all --save-failures saved", 1,
+         {"never written: [4]", "1 failed, 0 unsupported"});
+  expect("rm neg.comp; tensorop test saved", 1, {"never written: [4]"});
+}
+#endif
+
+}  // namespace
+}  // namespace tensorop
