@@ -6,6 +6,7 @@
 
 #include "families/copy/problem.hpp"
 #include "families/window/problem.hpp"
+#include "ops/foreign_names.hpp"
 #include "ops/registry.hpp"
 #include "ops/window_geometry.hpp"
 #include "tensor/error.hpp"
@@ -72,6 +73,17 @@ Bits pad_fill(std::string_view value, DType type) {
   const Operation operation =
       make("pad", fmt::format(R"({{"pads":1,"constant_value":{}}})", value), {{type, {1}}});
   return operation.lower().steps[0].problem.as<CopyProblem>()->fill;
+}
+
+TEST_CASE("PyTorch's and NumPy's names lead to the operator") {
+  for (const auto& [ours, theirs] : foreign_names()) {
+    CHECK(find_operator(ours).name == ours);
+    for (const std::string& name : theirs) check_refused(name, "{}", {}, "did you mean '" + ours + "'");
+  }
+  check_refused("conv2d", "{}", {}, "did you mean 'conv'");
+  check_refused("nn.AvgPool2d", "{}", {}, "did you mean 'average_pool'");
+  check_refused("torch.topk", "{}", {}, "did you mean 'top_k'");
+  check_refused("F.interpolat", "{}", {}, "did you mean 'resize'");
 }
 
 TEST_CASE("names match whatever their case, and a misspelt one gets a suggestion") {

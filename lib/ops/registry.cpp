@@ -6,6 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/common.hpp"
+#include "ops/foreign_names.hpp"
 #include "ops/operators.hpp"
 #include "ops/param_text.hpp"
 #include "ops/params.hpp"
@@ -117,7 +118,7 @@ const std::vector<OperatorSchema>& all_operators() {
 const OperatorSchema& find_operator(std::string_view name) {
   if (const OperatorSchema* schema = find_named(all_operators(), name)) return *schema;
   throw bad_input("unknown operator '{}'; did you mean '{}'? `tensorop ops` lists them all", name,
-                  nearest_name(name, names_of(all_operators())));
+                  suggest_operator(name, names_of(all_operators())));
 }
 
 const ParamSchema& find_param(const OperatorSchema& schema, std::string_view name) {
