@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "tensorop runs pools, slices, reductions, convolutions and other operators on
-NumPy, safetensors and PNG files, through OpenCL or OpenGL ES compute. It
+NumPy, safetensors, PNG and JPEG files, through OpenCL or OpenGL ES compute. It
 compares results with a host reference, which needs no driver.")
 
 # Drivers are loaded at run time, and the program works without any.

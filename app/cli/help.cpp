@@ -40,8 +40,9 @@ Glossary flag_help(const Command& command) {
 }
 
 Glossary tensor_source_help() {
-  return {{"x.npy, photo.png", "A file or a pipe, recognised by its content"},
+  return {{"x.npy, photo.png, photo.jpg", "A file or a pipe, recognised by its content"},
           {"a.npz:key, m.safetensors:key", "One member of an archive"},
+          {"m.safetensors.index.json:key", "One member of a sharded checkpoint"},
           {"input_0.pb, model.onnx:name", "An ONNX tensor, or a model's initialiser"},
           {"raw:f32:2x3:dump.bin", "Bare little-endian data"},
           {"2, -0.5, [1,2,3], none",

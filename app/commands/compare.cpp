@@ -1,16 +1,19 @@
 #include "harness/compare/compare.hpp"
 
+#include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/command.hpp"
 #include "cli/long_progress.hpp"
 #include "cli/shared_flags.hpp"
-#include "harness/compare/compare_report.hpp"
 #include "harness/compare/heatmap.hpp"
 #include "io/archive_cache.hpp"
 #include "io/formats/png.hpp"
-#include "report/report.hpp"
+#include "io/named_archive.hpp"
+#include "io/tensor_folder.hpp"
+#include "report/comparison_report.hpp"
 #include "runtime/memory.hpp"
 
 namespace tensorop {
@@ -21,6 +24,8 @@ struct CompareArguments {
   std::string expected;
   std::string heatmap;
   bool force = false;
+  bool common = false;
+  std::optional<double> min_snr;
   std::optional<std::uint64_t> seed;
   std::optional<std::int64_t> max_memory;
   StatedTolerance tolerance;
@@ -36,48 +41,157 @@ OutputFile open_heatmap(const CompareArguments& arguments) {
   return file;
 }
 
-ExitCode compare_tensors(const CompareArguments& arguments) {
-  if (arguments.actual == "-" && arguments.expected == "-")
-    throw bad_input("standard input ('-') can be read only once");
-  const std::uint64_t seed = arguments.seed.value_or(0);
-  ArchiveCache archives;
-  const TensorSource actual_source = open_source(arguments.actual, {.seed = seed, .archives = &archives});
-  const TensorSource expected_source = open_source(arguments.expected, {.seed = seed, .archives = &archives});
-  std::optional<OutputFile> picture;
-  if (!arguments.heatmap.empty()) picture.emplace(open_heatmap(arguments));
+/// What one argument names. A member is opened when its turn comes, since a folder may hold thousands.
+struct ComparedSide {
+  std::optional<TensorSource> tensor;
+  Archive members;  ///< Where it is no single tensor.
+
+  [[nodiscard]] bool is_folder() const { return members.format == "folder"; }
+  [[nodiscard]] bool is_archive_of_one() const { return !is_folder() && members.keys.size() == 1; }
+  [[nodiscard]] TensorSource only_tensor(const std::string& text) const {
+    if (is_folder()) throw bad_input("{} is a folder; compare it with a folder or an archive", text);
+    return tensor ? *tensor : NamedArchive(members, text).select(std::nullopt);
+  }
+};
+
+Archive folder_as_archive(const std::string& folder) {
+  const std::vector<FolderMember> files = folder_members(folder);
+  if (files.empty()) throw bad_input("{} is a folder with no .npy or .pb file", folder);
+  Archive archive{.format = "folder"};
+  std::map<std::string, std::string> file_of;
+  for (const auto& [key, file] : files) {
+    if (const auto [other, is_new] = file_of.try_emplace(key, file.string()); !is_new)
+      throw bad_input("{} and {} are both the member '{}'", other->second, file.string(), printable(key));
+    archive.keys.push_back(key);
+  }
+  archive.open = [files](std::size_t index, const std::string&) {
+    return open_source(files[index].file.string());
+  };
+  return archive;
+}
+
+ComparedSide open_side(const std::string& text, const SourceContext& context) {
+  std::error_code error;
+  if (text != "-" && std::filesystem::is_directory(text, error)) return {.members = folder_as_archive(text)};
+  SourceListing listing = list_sources(text, context);
+  if (listing.archive_format.empty()) return {listing.entries.front().source};
+  Archive archive{.format = listing.archive_format};
+  for (const SourceListing::Entry& entry : listing.entries) archive.keys.push_back(entry.key);
+  archive.open = [entries = std::move(listing.entries)](std::size_t index, const std::string&) {
+    const SourceListing::Entry& entry = entries[index];
+    if (!entry.source) throw bad_input("{}", entry.error);
+    return *entry.source;
+  };
+  return {.members = std::move(archive)};
+}
+
+/// Also draws a heatmap, if one is wanted and the tensors are comparable.
+ComparedPair compare_pair(const CompareArguments& arguments, const TensorSource& actual_source,
+                          const TensorSource& expected_source, std::optional<Heatmap>* heatmap = nullptr) {
   note_warning(actual_source);
   note_warning(expected_source);
-
   Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).device);
   LongProgress progress(!arguments.report.quiet);
-  const TensorReader actual = progress.watch(open_reader(actual_source, spool), picture ? 2 : 1, "comparing");
+  const TensorReader actual =
+      progress.watch(open_reader(actual_source, spool), heatmap != nullptr ? 3 : 2, "comparing");
   const TensorReader expected = open_reader(expected_source, spool);
   // Nothing is known of how they were computed, so the default allows for one rounded operation.
-  const Comparison comparison =
-      compare(actual, expected, arguments.tolerance.or_defaults(default_tolerance(expected.dtype(), 1)));
-
-  std::string legend;
-  if (picture && comparison.comparable()) {
-    const Heatmap heatmap = draw_heatmap(comparison, actual, expected);
-    picture->write(encode_png(heatmap.image));
-    picture->commit();
-    legend = heatmap.legend;
+  const Tolerance tolerance = arguments.tolerance.or_defaults(default_tolerance(expected.dtype(), 1));
+  ComparedPair pair{.comparison = compare(actual, expected, tolerance), .min_snr = arguments.min_snr};
+  const Comparison& comparison = pair.comparison;
+  if (comparison.match() && !comparison.absolute.found()) {
+    pair.closeness.emplace();  // Equal, which takes no second reading.
+  } else if (actual.shape() == expected.shape()) {
+    pair.closeness = closeness_of(actual, expected);
   }
-  progress.clear();
-  if (picture && !comparison.comparable()) {
+  if (heatmap != nullptr && comparison.comparable()) *heatmap = draw_heatmap(comparison, actual, expected);
+  return pair;
+}
+
+/// `member` is the name of both, where they are the only members of two archives.
+ExitCode compare_tensors(const CompareArguments& arguments, const TensorSource& actual,
+                         const TensorSource& expected, const std::optional<std::string>& member) {
+  std::optional<OutputFile> picture;
+  if (!arguments.heatmap.empty()) picture.emplace(open_heatmap(arguments));
+  std::optional<Heatmap> heatmap;
+  ComparedPair pair = compare_pair(arguments, actual, expected, picture ? &heatmap : nullptr);
+  if (picture && heatmap) {
+    picture->write(encode_png(heatmap->image));
+    picture->commit();
+  } else if (picture) {
     print_note("no heatmap was drawn, since that takes tensors of one type and shape");
   }
 
   const Console console = report_console(picture && picture->is_standard_output());
-  const bool match = comparison.match();
   if (arguments.report.json) {
-    print_json(console, comparison_json(comparison));
-  } else if (!match || !arguments.report.quiet) {
-    console.line(console.styled(match ? Style::good : Style::bad, match ? "ok: " : "MISMATCH: ") +
-                 comparison_text(comparison));
-    if (!legend.empty()) console.line(fmt::format("heatmap {}: {}", arguments.heatmap, hang(legend, 2)));
+    Json report = compared_json(pair);
+    pair.name = member.value_or("");
+    if (member) report.update(compared_json(ComparedArchives{{pair}}));
+    print_json(console, report);
+  } else if (!pair.match() || !arguments.report.quiet) {
+    print_compared(console, pair);
+    if (heatmap) console.line(fmt::format("heatmap {}: {}", arguments.heatmap, hang(heatmap->legend, 2)));
   }
-  return match ? ExitCode::ok : ExitCode::mismatch;
+  return pair.match() ? ExitCode::ok : ExitCode::mismatch;
+}
+
+ExitCode compare_archives(const CompareArguments& arguments, const Archive& actual, const Archive& expected) {
+  if (!arguments.heatmap.empty())
+    throw bad_input("--heatmap draws one pair of tensors; name a file, or a member as ARCHIVE:KEY");
+  if (actual.keys.empty() && expected.keys.empty())
+    throw bad_input("{} and {} are archives with no members", arguments.actual, arguments.expected);
+  const NamedArchive ours(actual, arguments.actual);
+  const NamedArchive theirs(expected, arguments.expected);
+  const std::set<std::string> expected_keys(expected.keys.begin(), expected.keys.end());
+  std::set<std::string> seen;
+  ComparedArchives result{.common_only = arguments.common};
+  for (const std::string& key : actual.keys) {
+    if (!seen.insert(key).second) continue;
+    if (expected_keys.contains(key)) {
+      result.members.emplace_back(compare_pair(arguments, ours.select(key), theirs.select(key))).name = key;
+    } else {
+      result.only_in_actual.push_back(key);
+    }
+  }
+  for (const std::string& key : expected.keys) {
+    if (seen.insert(key).second) result.only_in_expected.push_back(key);
+  }
+
+  const Console console = report_console(false);
+  if (arguments.report.json) {
+    print_json(console, compared_json(result));
+  } else if (!result.match() || !arguments.report.quiet) {
+    print_compared(console, result, arguments.report.quiet);
+  }
+  return result.match() ? ExitCode::ok : ExitCode::mismatch;
+}
+
+ExitCode compare_arguments(const CompareArguments& arguments) {
+  if (arguments.actual == "-" && arguments.expected == "-")
+    throw bad_input("standard input ('-') can be read only once");
+  const StatedTolerance& stated = arguments.tolerance;
+  if (arguments.min_snr && (stated.atol || stated.rtol || stated.ulp))
+    print_note("--min-snr is the whole verdict; the tolerance only counts the elements that differ");
+  ArchiveCache archives;
+  const SourceContext context{.seed = arguments.seed.value_or(0), .archives = &archives};
+  const ComparedSide actual = open_side(arguments.actual, context);
+  const ComparedSide expected = open_side(arguments.expected, context);
+
+  // An archive's only member needs no key, so two such archives are two tensors, whatever their names.
+  std::optional<std::string> member;
+  if (actual.is_archive_of_one() && expected.is_archive_of_one() && !arguments.common) {
+    if (actual.members.keys == expected.members.keys) {
+      member = actual.members.keys.front();
+    } else {
+      print_note(fmt::format("comparing the only members, '{}' and '{}'",
+                             printable(actual.members.keys.front()),
+                             printable(expected.members.keys.front())));
+    }
+  } else if (!actual.tensor && !expected.tensor) {
+    return compare_archives(arguments, actual.members, expected.members);
+  }
+  const TensorSource first = actual.only_tensor(arguments.actual);
+  return compare_tensors(arguments, first, expected.only_tensor(arguments.expected), member);
 }
 
 }  // namespace
@@ -86,17 +200,27 @@ Command compare_command() {
   const auto state = std::make_shared<CompareArguments>();
   Command command{
       .name = "compare",
-      .summary = "Compare two tensors on the host, and say where and by how much they differ",
+      .summary = "Compare two tensors, archives or folders, and say where and by how much they differ",
       .examples = {"tensorop compare y.npy golden.npz:y --rtol 1e-3 --heatmap errors.png",
-                   "tensorop compare raw:f16:1x64x56x56:dump.bin golden.npy --ulp 2 --json"},
-      .options = {argument("ACTUAL", "The tensor to judge", state->actual, Completes::file),
-                  argument("EXPECTED", "The tensor that is right", state->expected, Completes::file),
+                   "tensorop compare raw:f16:1x64x56x56:dump.bin golden.npy --ulp 2 --json",
+                   "tensorop compare ours.npz theirs.npz --common --min-snr 40"},
+      .options = {argument("ACTUAL", "The tensor, archive or folder to judge", state->actual,
+                           Completes::file),
+                  argument("EXPECTED", "The one that is right", state->expected, Completes::file),
                   text_option("--heatmap", "FILE.png", "Draw where the errors are", state->heatmap,
                               Completes::file),
                   switch_option("--force", "Allow the heatmap to replace one of the two", state->force)},
-      .run = [state] { return compare_tensors(*state); },
+      .run = [state] { return compare_arguments(*state); },
       .takes_tensors = true};
   add_tolerance_flags(command, state->tolerance);
+  command.options.push_back({"--min-snr", "DB", "Judge by the signal-to-noise ratio alone",
+                             [&min_snr = state->min_snr](const std::string& text) {
+                               min_snr = parse_number<double>(text);
+                               if (!min_snr || !std::isfinite(*min_snr))
+                                 throw bad_input("--min-snr is '{}'; wanted a number of decibels, such as 40",
+                                                 printable(text));
+                             }});
+  command.options.push_back(switch_option("--common", "Allow members that only one side has", state->common));
   add_seed_flag(command, state->seed);
   add_memory_flag(command, state->max_memory);
   state->report.add_to(command);

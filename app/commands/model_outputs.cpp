@@ -1,7 +1,5 @@
 #include "commands/model_outputs.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <set>
 
@@ -14,57 +12,45 @@ namespace tensorop {
 
 ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
                            const Outlook& outlook)
-    : model_(model), arguments_(arguments), read_(read), dump_path_(arguments.dump) {
+    : model_(model), arguments_(arguments), read_(read), files_(arguments, read), dump_path_(arguments.dump) {
   const std::vector<Port>& results = model.graph.outputs;
   std::size_t next = 0;
   for (const std::string& text : arguments.outputs) {
     if (const auto named = split_named(model, text)) {
-      if (is_archive_name(named->second))
-        throw bad_input("-o {}: one value goes to a .npy, .png or .bin file", text);
-      files_of_.emplace(named->first, open(named->second));
+      OutputPlace place = files_.open(named->second);
+      if (OutputName(named->second).is_whole_archive()) place.key = model.values[named->first].name;
+      files_of_.emplace(named->first, place);
       continue;
     }
     // A mistyped name must not become part of a file's. A path may have an equals sign after a folder.
-    const std::string head = text.substr(0, text.find('='));
+    const OutputName name(text);
+    const std::string head = text.substr(0, name.path.find('='));
     std::error_code error;
     const bool is_path =
         text.starts_with("./") || (head.find('/') != std::string::npos &&
-                                   is_directory(std::filesystem::path(text).parent_path(), error));
+                                   is_directory(std::filesystem::path(name.path).parent_path(), error));
     if (head != text && !is_path) static_cast<void>(model.slot_of(head));
-    if (archive_ || (is_archive_name(text) && next > 0))
+    if (archive_ || (name.is_whole_archive() && next > 0))
       throw bad_input("-o {}: an archive takes all the outputs; name any other file as -o NAME=FILE", text);
-    if (is_archive_name(text)) {
-      archive_ = open(text);
+    if (name.is_whole_archive()) {
+      archive_ = files_.open(text);
       continue;
     }
     if (next == results.size())
       throw bad_input("-o {} is one too many: {} has {} outputs", text, model.path, next);
-    if (outlook.outputs[next]) output_format(text, *outlook.outputs[next]);
-    files_of_.emplace(results[next++].slot, open(text));
+    if (outlook.outputs[next]) output_format(name.path, *outlook.outputs[next]);
+    files_of_.emplace(results[next++].slot, files_.open(text));
   }
   if (!dump_path_.empty()) open_dump();
 }
 
-std::size_t ModelOutputs::open(const std::string& path) {
-  OutputFile file(path);
-  if (!arguments_.force) read_.refuse_to_replace(file);
-  if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments_.dry_run)
-    throw bad_input(
-        "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
-  const auto same = std::ranges::find(files_, file.destination(), &OutputFile::destination);
-  if (same != files_.end() && !file.destination().empty())
-    throw bad_input("{} and {} are the same file", same->path(), path);
-  files_.push_back(std::move(file));
-  return files_.size() - 1;
-}
-
 void ModelOutputs::open_dump() {
-  // The last file, so that the list does not move under the writer.
-  if (is_archive_name(dump_path_)) {
-    dump_.emplace(files_[open(dump_path_)]);
+  const OutputName dump(dump_path_);
+  if (dump.is_whole_archive()) {
+    dump_.emplace(files_.open_last(dump_path_));
     return;
   }
-  if (dump_path_ == "-" || dump_path_.ends_with(".npy"))
+  if (dump.key || dump_path_ == "-" || dump_path_.ends_with(".npy"))
     throw bad_input("--dump is {}; wanted a folder, a .npz or a .safetensors file", dump_path_);
   if (arguments_.dry_run) return;
   make_folder(dump_path_);
@@ -77,7 +63,7 @@ void ModelOutputs::open_dump() {
 
 void ModelOutputs::save(Slot slot, const Value& value, Spool& spool) {
   for (auto [entry, end] = files_of_.equal_range(slot); entry != end; ++entry) {
-    TensorOutput output(value.info(), &files_[entry->second], spool);
+    TensorOutput output = files_.start(entry->second, value.info(), spool);
     value.save(output.store());
     output.finish();
   }
@@ -101,16 +87,14 @@ void ModelOutputs::dump(Slot slot, const Value& value) {
 
 void ModelOutputs::commit(std::span<const Value> results) {
   if (archive_) {
-    ArchiveWriter writer(files_[*archive_]);
     std::set<Slot> written;
     for (std::size_t i = 0; i < results.size(); ++i) {
       const Port& port = model_.graph.outputs[i];
-      if (written.insert(port.slot).second) writer.add(port.name, results[i].reader());
+      if (written.insert(port.slot).second) files_.add({archive_->file, port.name}, results[i].reader());
     }
-    writer.finish();
   }
   if (dump_) dump_->finish();
-  OutputFile::commit_together(files_);
+  files_.commit();
 }
 
 std::vector<Slot> ModelOutputs::slots() const {
@@ -122,12 +106,8 @@ std::vector<Slot> ModelOutputs::slots() const {
 }
 
 std::string ModelOutputs::path_of(Slot slot) const {
-  if (const auto own = files_of_.find(slot); own != files_of_.end()) return files_[own->second].path();
-  return archive_ ? files_[*archive_].path() : "";
-}
-
-bool ModelOutputs::takes_standard_output() const {
-  return std::ranges::any_of(files_, &OutputFile::is_standard_output);
+  if (const auto own = files_of_.find(slot); own != files_of_.end()) return files_.name_of(own->second);
+  return archive_ ? files_.name_of(*archive_) : "";
 }
 
 }  // namespace tensorop

@@ -24,18 +24,17 @@ class ModelOutputs {
   /// Empty if the value is not saved.
   [[nodiscard]] std::string path_of(Slot slot) const;
   [[nodiscard]] std::int64_t dumped() const { return dumped_; }
-  [[nodiscard]] bool takes_standard_output() const;
+  [[nodiscard]] bool takes_standard_output() const { return files_.takes_standard_output(); }
 
  private:
-  std::size_t open(const std::string& path);
   void open_dump();
 
   const Model& model_;
   const RunArguments& arguments_;
   const FilesRead& read_;
-  std::vector<OutputFile> files_;
-  std::multimap<Slot, std::size_t> files_of_;
-  std::optional<std::size_t> archive_;
+  OutputFiles files_;
+  std::multimap<Slot, OutputPlace> files_of_;
+  std::optional<OutputPlace> archive_;
   std::string dump_path_;
   std::optional<ArchiveWriter> dump_;
   std::int64_t dumped_ = 0;

@@ -122,7 +122,9 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
     console.write(fmt::format("\n{}\n{}", console.styled(Style::bold, title), body));
   };
   console.line(console.styled(Style::bold, schema.name) + ": " + schema.summary);
-  section("Inputs", tensors_text(schema.inputs));
+  const std::string literals =
+      "  An input may be a literal, such as 2 or [0.5,1]; 'tensorop run --help' lists the forms.\n";
+  section("Inputs", tensors_text(schema.inputs) + (schema.inputs.size() > 1 ? literals : ""));
   section("Outputs", tensors_text(schema.outputs));
   section("Parameters", params_text(console, schema));
   Table types;

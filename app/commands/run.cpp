@@ -1,36 +1,59 @@
-#include <unistd.h>
-
 #include <algorithm>
-#include <map>
 #include <memory>
 
 #include "cli/command.hpp"
 #include "cli/kernel_flags.hpp"
 #include "commands/run_execution.hpp"
 #include "io/tensor_output.hpp"
+#include "ops/registry.hpp"
 #include "report/report.hpp"
 
 namespace tensorop {
 namespace {
 
-std::vector<OutputFile> open_outputs(const RunArguments& arguments, const OpenRequest& request) {
-  std::vector<OutputFile> files;
-  const FilesRead read(request.files);
-  std::map<std::string, std::string> path_to;
-  for (const std::string& path : arguments.outputs) {
-    output_format(path, request.operation.outputs.at(files.size()));
-    OutputFile file(path);
-    if (!arguments.force) read.refuse_to_replace(file);
-    if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments.dry_run) {
-      throw bad_input(
-          "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
-    }
-    const auto [earlier, is_new] = path_to.try_emplace(file.destination(), path);
-    if (!is_new && !earlier->first.empty())
-      throw bad_input("-o {} and -o {} are the same file", earlier->second, path);
-    files.push_back(std::move(file));
+bool wants_whole_archive(const RunArguments& arguments) {
+  for (const std::string& text : arguments.outputs) {
+    if (!OutputName(text).is_whole_archive()) continue;
+    if (arguments.outputs.size() == 1) return true;
+    throw bad_input("-o {0} takes all the outputs, so it stands alone; for one of them write -o {0}:KEY",
+                    text);
   }
-  return files;
+  return false;
+}
+
+/// Asks for as many of the optional outputs as these inputs and parameters allow.
+void add_optional_outputs(const Request& request, OpenRequest& opened) {
+  const OperatorSchema& schema = find_operator(request.op);
+  std::vector<TensorInfo> inputs;
+  for (const TensorSource& source : opened.sources) inputs.push_back(source.info);
+  for (auto count = std::ssize(schema.outputs); count > std::ssize(opened.operation.outputs); --count) {
+    try {
+      opened.operation =
+          configure(schema, *opened.given_params, inputs, static_cast<int>(count), request.seed);
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::bad_input) throw;
+    }
+  }
+}
+
+std::string output_key(const OperatorSchema& schema, std::size_t index) {
+  const std::size_t place = std::min(index, schema.outputs.size() - 1);
+  const TensorSchema& output = schema.outputs[place];
+  return output.repeats ? fmt::format("{}_{}", output.name, index - place) : output.name;
+}
+
+void open_outputs(const RunArguments& arguments, CheckedRun& run) {
+  const std::vector<TensorInfo>& outputs = run.request.operation.outputs;
+  if (wants_whole_archive(arguments)) {
+    const std::size_t file = run.files.open(arguments.outputs.front()).file;
+    for (std::size_t i = 0; i < outputs.size(); ++i)
+      run.places.push_back({file, output_key(find_operator(arguments.request.op), i)});
+    return;
+  }
+  for (const std::string& text : arguments.outputs) {
+    output_format(OutputName(text).path, outputs.at(run.places.size()));
+    run.places.push_back(run.files.open(text));
+  }
 }
 
 ExitCode run_operator(RunArguments& arguments) {
@@ -62,7 +85,7 @@ ExitCode run_operator(RunArguments& arguments) {
       own && !(arguments.dry_run && arguments.device.given.empty()))
     arguments.device.given = device_names_for(own->backend, arguments.device);
   RunReport report{
-      .operation = run.request.operation, .output_paths = arguments.outputs, .dry_run = arguments.dry_run};
+      .operation = run.request.operation, .output_paths = run.output_paths(), .dry_run = arguments.dry_run};
   for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
   if (arguments.dry_run) {
     plan_run(arguments, run, report);
@@ -75,18 +98,30 @@ ExitCode run_operator(RunArguments& arguments) {
 
 }  // namespace
 
+std::vector<std::string> CheckedRun::output_paths() const {
+  std::vector<std::string> paths;
+  for (const OutputPlace& place : places) paths.push_back(files.name_of(place));
+  return paths;
+}
+
 CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSource>& first,
                      const std::vector<std::filesystem::path>& other_files) {
   Request request = arguments.request;
   request.seed = arguments.seed.value_or(0);
-  request.outputs = static_cast<int>(std::max(arguments.outputs.size(), arguments.expect.size()));
-  CheckedRun run{open_request(request, first)};
-  run.request.files.insert(run.request.files.end(), other_files.begin(), other_files.end());
+  const bool all_outputs = wants_whole_archive(arguments);
+  request.outputs =
+      static_cast<int>(std::max(all_outputs ? 0 : arguments.outputs.size(), arguments.expect.size()));
+  OpenRequest opened = open_request(request, first);
+  if (all_outputs && request.kernel.file.empty()) add_optional_outputs(request, opened);
+  opened.files.insert(opened.files.end(), other_files.begin(), other_files.end());
+  std::vector<TensorSource> expected;
   for (const std::string& text : arguments.expect) {
-    run.expected.push_back(open_golden(text, request, run.request.operation, run.expected.size()));
-    if (const auto file = source_file(text)) run.request.files.push_back(*file);
+    expected.push_back(open_golden(text, request, opened.operation, expected.size()));
+    if (const auto file = source_file(text)) opened.files.push_back(*file);
   }
-  run.files = open_outputs(arguments, run.request);
+  OutputFiles files(arguments, FilesRead(opened.files));
+  CheckedRun run{std::move(opened), std::move(expected), std::move(files)};
+  open_outputs(arguments, run);
   const StatedTolerance& stated = arguments.tolerance;
   if ((stated.atol || stated.rtol || stated.ulp) && !arguments.verify && arguments.expect.empty()) {
     print_note("a tolerance was given, but nothing is checked without --verify or --expect");
@@ -97,7 +132,7 @@ CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSo
 }
 
 ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report) {
-  const bool piped = !arguments.dry_run && std::ranges::any_of(run.files, &OutputFile::is_standard_output);
+  const bool piped = !arguments.dry_run && run.files.takes_standard_output();
   print_run_report(report_console(piped), report, arguments.report);
   return report.checks_held() ? ExitCode::ok : ExitCode::mismatch;
 }
@@ -123,8 +158,8 @@ Command run_command() {
   command.options.insert(
       command.options.end(),
       {list_option("-o,--output", "OUT",
-                   "Where the next output goes: .npy, .png, .bin, or - for standard output; for a model also "
-                   "NAME=FILE, or one archive",
+                   "Where the next output goes: .npy, .png, .bin, a.npz:KEY, a.safetensors:KEY, or - for "
+                   "standard output. One archive takes all outputs. For a model also NAME=FILE",
                    state->outputs, Completes::file),
        switch_option("--verify", "Check the result against the host reference", state->verify),
        list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,

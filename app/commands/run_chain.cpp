@@ -50,7 +50,7 @@ class ChainRun {
     }
     CheckedRun& last = last_.value();
     report.earlier = std::move(earlier);
-    report.output_paths = arguments_.outputs;
+    report.output_paths = last.output_paths();
     if (!arguments_.dry_run) save(last, report);
     report.total_seconds = total_.seconds();
     return finish_run(arguments_, last, report);
@@ -121,13 +121,11 @@ class ChainRun {
 
   void save(CheckedRun& last, RunReport& report) {
     std::vector<TensorOutput> outputs;
-    for (const Value& value : carried_) {
-      OutputFile* file = outputs.size() < last.files.size() ? &last.files[outputs.size()] : nullptr;
-      value.save(outputs.emplace_back(value.info(), file, *spool_).store());
-    }
+    for (const Value& value : carried_)
+      value.save(outputs.emplace_back(last.start_output(outputs.size(), value.info(), *spool_)).store());
     const Stopwatch watch;
     for (TensorOutput& output : outputs) output.finish();
-    OutputFile::commit_together(last.files);
+    last.files.commit();
     if (!last.files.empty()) phases_.save += watch.seconds();
     for (const TensorOutput& output : outputs) report.outputs.push_back(output.reader());
     report.phases = phases_;

@@ -53,7 +53,7 @@ class Execution {
 
     // All are written before any appears, so that a full disk leaves the old set as it was.
     for (TensorOutput& output : outputs_) output.finish();
-    OutputFile::commit_together(run_.files);
+    run_.files.commit();
     if (!run_.files.empty()) report_.phases.save += watch.lap();
     for (const TensorOutput& output : outputs_) report_.outputs.push_back(output.reader());
   }
@@ -102,8 +102,7 @@ class Execution {
   }
 
   const TensorOutput& open_output(const TensorInfo& info) {
-    OutputFile* file = outputs_.size() < run_.files.size() ? &run_.files[outputs_.size()] : nullptr;
-    return outputs_.emplace_back(info, file, *spool_);
+    return outputs_.emplace_back(run_.start_output(outputs_.size(), info, *spool_));
   }
 
   [[nodiscard]] bool is_small() const {

@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/model_flags.hpp"
+#include "commands/output_files.hpp"
 #include "harness/cases/request.hpp"
-#include "io/files/output_file.hpp"
 #include "report/run_report.hpp"
 #include "tensor/stopwatch.hpp"
 
@@ -38,7 +38,15 @@ struct RunArguments {
 struct CheckedRun {
   OpenRequest request;
   std::vector<TensorSource> expected;
-  std::vector<OutputFile> files;
+  OutputFiles files;
+  std::vector<OutputPlace> places;  ///< May be fewer than the outputs.
+
+  /// Room for an output, whether or not it is saved.
+  TensorOutput start_output(std::size_t index, const TensorInfo& info, Spool& spool) {
+    return index < places.size() ? files.start(places[index], info, spool)
+                                 : TensorOutput(info, nullptr, spool);
+  }
+  [[nodiscard]] std::vector<std::string> output_paths() const;
 };
 
 /// Opens the goldens and the outputs of a request, or of a chain's last step, which also reads `other_files`.

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/formats/inline_tensor.hpp"
+#include "io/formats/shard_index.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 
@@ -42,6 +43,10 @@ FilesRead::FilesRead(std::span<const std::filesystem::path> files) {
   for (const std::filesystem::path& file : files) {
     if (const auto version = version_of(file))
       names_.try_emplace(version->id, file == "-" ? "standard input" : file.string());
+    if (!is_shard_index_name(file.string()) || !version_of(file)) continue;
+    for (const std::filesystem::path& shard : shards_of(file)) {
+      if (const auto version = version_of(shard)) names_.try_emplace(version->id, shard.string());
+    }
   }
 }
 

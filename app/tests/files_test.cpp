@@ -53,7 +53,6 @@ TEST_CASE_FIXTURE(TestShell, "PNG and bare outputs read back, and pipes work bot
             mkfifo fifo; tensorop run copy y.npy -o fifo -d ref & cmp fifo y.npy; wait $!)",
          0);
   expect("tensorop run copy rand:f32:2x2 -o f.png", 2, {"a PNG holds u8 or u16"});
-  expect("tensorop run copy rand:f32:2x2 -o f.npz", 2, {"reserved"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "a failed run harms no file and leaves none") {

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "io/files/folders.hpp"
 #include "io/formats/npy.hpp"
@@ -13,7 +14,7 @@
 #include "tensor/text.hpp"
 
 // libzip reads every member's data only when the archive is closed, by when a model's values are gone. So the
-// records are written here: stored members, always with ZIP64's sizes, as PKWARE's APPNOTE lays them out.
+// records are written here: new members stored, always with ZIP64's sizes, as PKWARE's APPNOTE lays them out.
 namespace tensorop {
 namespace {
 
@@ -44,11 +45,11 @@ struct Record {
   }
 
   /// What a member's own header and its entry in the directory share.
-  Record& member(const std::string& name, std::uint32_t checksum, int extra_bytes) {
+  Record& member(const PackedMember& packed, int extra_bytes) {
     constexpr int name_is_utf8 = 1 << 11;
     constexpr int first_of_1980 = 0x21;
-    u16(zip64_version).u16(name_is_utf8).u16(0).u16(0).u16(first_of_1980);
-    return u32(checksum).u32(see_zip64).u32(see_zip64).u16(std::ssize(name)).u16(extra_bytes);
+    u16(zip64_version).u16(name_is_utf8).u16(packed.method).u16(0).u16(first_of_1980);
+    return u32(packed.checksum).u32(see_zip64).u32(see_zip64).u16(std::ssize(packed.name)).u16(extra_bytes);
   }
 };
 
@@ -62,11 +63,21 @@ void for_each_stretch(const TensorReader& tensor, const Use& use) {
 }  // namespace
 
 bool is_archive_name(const std::string& path) {
-  return extension_of(path) == ".npz" || extension_of(path) == ".safetensors";
+  return extension_of(path) == ".npz" || is_safetensors_name(path);
 }
 
-ArchiveWriter::ArchiveWriter(OutputFile& file)
-    : file_(file), is_zip_(extension_of(file.path()) != ".safetensors") {
+bool is_safetensors_name(const std::string& path) {
+  return extension_of(path) == ".safetensors";
+}
+
+void check_member_name(const std::string& path, const std::string& key) {
+  const bool fits = is_safetensors_name(path) ? key != "__metadata__"
+                                              : key.size() < 65000 && key.find('\0') == std::string::npos;
+  if (!fits || valid_utf8(key) != key)
+    throw bad_input("{} cannot have a member named '{}'", path, printable(key));
+}
+
+ArchiveWriter::ArchiveWriter(OutputFile& file) : file_(file), is_zip_(!is_safetensors_name(file.path())) {
   if (is_zip_) return;
   waiting_ = open_temporary_file().file;
   if (!waiting_)
@@ -83,44 +94,58 @@ void ArchiveWriter::append(std::span<const std::byte> bytes) {
 }
 
 void ArchiveWriter::add(const std::string& key, const TensorReader& tensor) {
-  const bool fits =
-      is_zip_ ? key.size() < 65000 && key.find('\0') == std::string::npos : key != "__metadata__";
-  if (!fits || valid_utf8(key) != key)
-    throw bad_input("{} cannot have a member named '{}'", file_.path(), printable(key));
+  check_member_name(file_.path(), key);
   if (!keys_.insert(key).second)
     throw bad_input("{} would have two members named '{}'", file_.path(), printable(key));
-  Member member{key, tensor.info(), size_, tensor.info().bytes()};
-  if (is_zip_) {
-    const std::string header = npy_header(tensor.info());
-    const auto add_to_checksum = [&](std::span<const std::byte> bytes) {
-      member.checksum = crc32_z(member.checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
-    };
-    add_to_checksum(std::as_bytes(std::span(header)));
-    for_each_stretch(tensor, add_to_checksum);
-    member.size += std::ssize(header);
-    const std::string name = key + ".npy";
-    append(Record()
-               .u32(0x04034b50)
-               .member(name, member.checksum, 20)
-               .text(name)
-               .u16(1)
-               .u16(16)
-               .u64(member.size)
-               .u64(member.size)
-               .text(header)
-               .bytes);
-  }
+  is_zip_ ? add_to_zip(key, tensor) : add_to_safetensors(key, tensor);
+}
+
+void ArchiveWriter::add_to_zip(const std::string& key, const TensorReader& tensor) {
+  const std::string header = npy_header(tensor.info());
+  const std::int64_t size = std::ssize(header) + tensor.info().bytes();
+  PackedMember member{.name = key + ".npy", .size = size, .unpacked_size = size};
+  member.copy = [&](const auto& use) {
+    use(std::as_bytes(std::span(header)));
+    for_each_stretch(tensor, use);
+  };
+  member.copy([&](std::span<const std::byte> bytes) {
+    member.checksum = crc32_z(member.checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
+  });
+  add_packed(std::move(member));
+}
+
+void ArchiveWriter::add_to_safetensors(const std::string& key, const TensorReader& tensor) {
+  const std::int64_t size = tensor.info().bytes();
+  const auto read_back = [this, size, start = size_](const auto& use) {
+    std::vector<std::byte> buffer(std::min(copy_bytes, size));
+    for (std::int64_t done = 0; done < size; done += copy_bytes) {
+      const auto part = std::span(buffer).first(std::min(copy_bytes, size - done));
+      if (waiting_.read_at(start + done, part) != std::ssize(part))
+        throw system_failure("cannot read the data of {} back: {}", file_.path(), errno_text());
+      use(part);
+    }
+  };
   for_each_stretch(tensor, [&](std::span<const std::byte> bytes) { append(bytes); });
-  members_.push_back(std::move(member));
+  std::string type(name_of(tensor.dtype()));
+  std::ranges::transform(type, type.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  add_packed({key, size, read_back, dump_json({{"dtype", type}, {"shape", tensor.shape()}})});
+}
+
+void ArchiveWriter::add_packed(PackedMember member) {
+  Member& added = members_.emplace_back(Member{std::move(member), size_});
+  if (!is_zip_) return;
+  Record header;
+  header.u32(0x04034b50).member(added, 20).text(added.name);
+  append(header.u16(1).u16(16).u64(added.unpacked_size).u64(added.size).bytes);
+  std::exchange(added.copy, {})([&](std::span<const std::byte> bytes) { append(bytes); });
 }
 
 void ArchiveWriter::finish_zip() {
   Record index;
   for (const Member& member : members_) {
-    const std::string name = member.key + ".npy";
-    index.u32(0x02014b50).u16(zip64_version).member(name, member.checksum, 28);
-    index.u16(0).u16(0).u16(0).u32(0).u32(see_zip64).text(name);
-    index.u16(1).u16(24).u64(member.size).u64(member.size).u64(member.offset);
+    index.u32(0x02014b50).u16(zip64_version).member(member, 28);
+    index.u16(0).u16(0).u16(0).u32(0).u32(see_zip64).text(member.name);
+    index.u16(1).u16(24).u64(member.unpacked_size).u64(member.size).u64(member.offset);
   }
   const auto count = std::ssize(members_);
   const auto length = std::ssize(index.bytes);
@@ -137,25 +162,27 @@ void ArchiveWriter::finish_zip() {
 }
 
 void ArchiveWriter::finish_safetensors() {
+  // The format has no padding, so only this order keeps every element aligned for readers that map the file.
+  std::vector<Member*> in_file;
+  for (Member& member : members_) in_file.push_back(&member);
+  std::ranges::stable_sort(in_file, std::greater(),
+                           [](const Member* member) { return std::gcd(member->size, 8); });
+  for (std::int64_t offset = 0; Member * member : in_file) {
+    member->offset = offset;
+    offset += member->size;
+  }
   std::vector<std::string> entries;
+  if (!metadata_.empty()) entries.push_back(R"("__metadata__":)" + metadata_);
   for (const Member& member : members_) {
-    std::string type(name_of(member.info.dtype));
-    std::ranges::transform(type, type.begin(), [](unsigned char letter) { return std::toupper(letter); });
-    const Json entry{{"dtype", type},
-                     {"shape", member.info.shape},
-                     {"data_offsets", {member.offset, member.offset + member.size}}};
-    entries.push_back(dump_json(member.key) + ":" + dump_json(entry));
+    Json entry = Json::parse(member.entry);
+    entry["data_offsets"] = {member.offset, member.offset + member.size};
+    entries.push_back(dump_json(member.name) + ":" + dump_json(entry));
   }
   std::string header = fmt::format("{{{}}}", fmt::join(entries, ","));
   header.resize((header.size() + 7) / 8 * 8, ' ');
   file_.write(Record().u64(std::ssize(header)).text(header).bytes);
-  std::vector<std::byte> buffer(copy_bytes);
-  for (std::int64_t done = 0; done < size_; done += copy_bytes) {
-    const auto part = std::span(buffer).first(std::min(copy_bytes, size_ - done));
-    if (waiting_.read_at(done, part) != std::ssize(part))
-      throw system_failure("cannot read the data of {} back: {}", file_.path(), errno_text());
-    file_.write(part);
-  }
+  for (const Member* member : in_file)
+    member->copy([&](std::span<const std::byte> bytes) { file_.write(bytes); });
   waiting_ = {};
 }
 

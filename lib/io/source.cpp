@@ -7,11 +7,13 @@
 #include "io/formats/file_kind.hpp"
 #include "io/formats/fortran_order.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/formats/jpeg.hpp"
 #include "io/formats/literal.hpp"
 #include "io/formats/npy.hpp"
 #include "io/formats/onnx_tensor.hpp"
 #include "io/formats/png.hpp"
 #include "io/formats/random_tensor.hpp"
+#include "io/formats/shard_index.hpp"
 #include "io/formats/stored_tensor.hpp"
 #include "io/named_archive.hpp"
 #include "io/text/element_text.hpp"
@@ -57,8 +59,8 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   constexpr std::size_t longest_path = 4096;
   for (auto colon = text.find(':'); colon < longest_path; colon = text.find(':', colon + 1)) {
     const std::string_view name = text.substr(0, colon);
-    const bool looks_right =
-        !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors") || name.ends_with(".onnx"));
+    const bool looks_right = !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors") ||
+                                              name.ends_with(".onnx") || is_shard_index_name(name));
     if (looks_right || is_file(resolve(name, folder))) {
       address = {.path = resolve(name, folder), .key = std::string(text.substr(colon + 1))};
     }
@@ -92,9 +94,11 @@ std::variant<TensorSource, SharedArchive> open_file(const fs::path& path, Archiv
   const FileKind kind = recognise(*file);
   if (kind == FileKind::npy) return open_npy(file);
   if (kind == FileKind::png) return open_png(file);
+  if (kind == FileKind::jpeg) return open_jpeg(file);
   if (kind == FileKind::onnx_tensor) return open_onnx_tensor(file);
   auto* const open_archive = kind == FileKind::npz           ? open_npz
                              : kind == FileKind::safetensors ? open_safetensors
+                             : kind == FileKind::shard_index ? open_shard_index
                                                              : open_onnx_initializers;
   auto archive = std::make_shared<const NamedArchive>(open_archive(file), file->name());
   if (version) archives->keep(path, *version, archive);

@@ -22,6 +22,21 @@ std::string unescaped(std::string_view name) {
   return key;
 }
 
+/// Orders names as text, but each run of digits as a number.
+std::vector<std::pair<std::size_t, std::string>> natural_order(std::string_view name) {
+  std::vector<std::pair<std::size_t, std::string>> parts;
+  while (!name.empty()) {
+    const std::size_t text = std::min(name.find_first_of("0123456789"), name.size());
+    parts.emplace_back(0, name.substr(0, text));
+    name.remove_prefix(text);
+    name.remove_prefix(std::min(name.find_first_not_of('0'), name.size()));
+    const std::size_t digits = std::min(name.find_first_not_of("0123456789"), name.size());
+    parts.emplace_back(digits, name.substr(0, digits));
+    name.remove_prefix(digits);
+  }
+  return parts;
+}
+
 }  // namespace
 
 std::string member_file_name(std::string_view key) {
@@ -33,7 +48,7 @@ std::string member_file_name(std::string_view key) {
   return name + ".npy";
 }
 
-SourceListing list_folder(const std::filesystem::path& folder) {
+std::vector<FolderMember> folder_members(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
   std::vector<fs::path> files;
   try {
@@ -48,10 +63,18 @@ SourceListing list_folder(const std::filesystem::path& folder) {
     throw bad_input("cannot read {}: {}", folder.string(), error.code().message());
   }
   std::ranges::sort(files);
+  std::vector<FolderMember> members;
+  for (const fs::path& file : files)
+    members.push_back({unescaped(file.lexically_relative(folder).replace_extension().string()), file});
+  std::ranges::stable_sort(members, {}, [](const FolderMember& member) { return natural_order(member.key); });
+  return members;
+}
+
+SourceListing list_folder(const std::filesystem::path& folder) {
   SourceListing listing{.archive_format = "folder"};
-  for (const fs::path& file : files) {
+  for (const auto& [key, file] : folder_members(folder)) {
     SourceListing::Entry& entry = listing.entries.emplace_back();
-    entry.key = unescaped(file.lexically_relative(folder).replace_extension().string());
+    entry.key = key;
     try {
       entry.source = open_source(file.string());
     } catch (const Error& error) {

@@ -10,8 +10,16 @@ namespace tensorop {
 /// written as in a URL: "%2Fconv%2Fout.npy".
 std::string member_file_name(std::string_view key);
 
-/// The .npy and .pb files, under the names that member_file_name was given. One in a folder below has a "/"
-/// in its name.
+struct FolderMember {
+  std::string key;
+  std::filesystem::path file;
+};
+
+/// The .npy and .pb files, under the names that member_file_name was given, with "2" before "10". One in a
+/// folder below has a "/" in its name.
+std::vector<FolderMember> folder_members(const std::filesystem::path& folder);
+
+/// The same, all opened.
 SourceListing list_folder(const std::filesystem::path& folder);
 
 }  // namespace tensorop

@@ -26,9 +26,6 @@ void write_tensor(OutputFile& file, const TensorReader& tensor) {
 
 OutputFormat output_format(const std::string& path, const TensorInfo& info) {
   const std::string extension = fold_name(std::filesystem::path(path).extension().string());
-  if (extension == ".npz" || extension == ".safetensors") {
-    throw bad_input("cannot write {}: {} outputs are reserved; use .npy, .png or .bin", path, extension);
-  }
   if (extension == ".bin") return OutputFormat::raw;
   if (extension != ".png") return OutputFormat::npy;
   check_fits_png(info, path);

@@ -10,7 +10,7 @@ namespace tensorop {
 
 enum class OutputFormat { npy, png, raw };
 
-/// The format that a file's extension asks for. Refuses the reserved ones, and one that cannot hold `info`.
+/// The format that a file's extension asks for. Refuses one that cannot hold `info`.
 OutputFormat output_format(const std::string& path, const TensorInfo& info);
 
 /// An output that is filled in any order, and can be read back. It lies in its file where that can seek and

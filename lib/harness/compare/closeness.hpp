@@ -7,13 +7,17 @@ namespace tensorop {
 /// How near a tensor is to another as a whole, whatever the tolerance. NaNs and infinities that match are
 /// left out, and one that does not is an infinite error.
 struct Closeness {
-  long double signal = 0;  ///< The sum of the expected squares.
-  long double noise = 0;   ///< The sum of the squared errors.
+  long double signal = 0;   ///< The sum of the expected squares.
+  long double noise = 0;    ///< The sum of the squared errors.
+  long double power = 0;    ///< The sum of the actual squares.
+  long double product = 0;  ///< The dot product of the two.
   double max_abs_error = 0;
   std::int64_t overflows = 0;  ///< Elements that are not finite where the expected ones are.
 
   /// Infinite for equal tensors.
   [[nodiscard]] double snr_db() const;
+  /// 1 for equal tensors, 0 where only one is all zeros, and NaN where the error is infinite.
+  [[nodiscard]] double cosine() const;
   Closeness& operator+=(const Closeness& more);
 };
 

@@ -151,6 +151,10 @@ std::shared_ptr<Store> OutputFile::extend(std::int64_t size) {
   return file_store(std::move(copy), lseek(descriptor_.get(), 0, SEEK_CUR), size, path_);
 }
 
+void OutputFile::sync() {
+  if (fsync(descriptor_.get()) != 0) throw commit_error(path_);
+}
+
 void OutputFile::finish() {
   open();
   // A FIFO's reader may wait for the end of this output before it opens the next.

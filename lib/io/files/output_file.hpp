@@ -32,6 +32,8 @@ class OutputFile {
   [[nodiscard]] bool can_seek() const { return kind_ == Kind::file; }
   /// The next `size` bytes of a file that can seek, to be written and read in any order.
   std::shared_ptr<Store> extend(std::int64_t size);
+  /// Waits until what was written to a file is on its disk, so that a power cut cannot leave a part of it.
+  void sync();
   /// Ends a stream. A file still waits for `commit`, so that several can appear together.
   void finish();
   void commit() { commit_together({this, 1}); }

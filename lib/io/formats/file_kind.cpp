@@ -4,6 +4,7 @@
 #include <array>
 
 #include "io/formats/npy.hpp"
+#include "io/formats/shard_index.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -21,7 +22,7 @@ constexpr std::string_view pickle =
 constexpr std::string_view mangled =
     "a .npy that was damaged by being handled as text; copy it again in binary mode";
 
-constexpr std::array<Foreign, 13> foreign_files{{
+constexpr std::array<Foreign, 12> foreign_files{{
     {"\x80\x02", pickle},
     {"\x80\x03", pickle},
     {"\x80\x04", pickle},
@@ -30,7 +31,6 @@ constexpr std::array<Foreign, 13> foreign_files{{
     {"\xc2\x93NUMPY", mangled},
     {"\x1f\x8b", "compressed with gzip; read it as <(zcat FILE)"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; read it as <(zstdcat FILE)"},
-    {"\xff\xd8\xff", "a JPEG image; convert it to PNG"},
     {"\x89HDF", "an HDF5 file; save the dataset with numpy.save"},
     {"GGUF", "a GGUF model; save the tensor as .npy or safetensors"},
     {"<!DOCTYPE", "a web page, as a failed download leaves"},
@@ -57,6 +57,7 @@ FileKind recognise(InputFile& file) {
   const bool is_protobuf = is_tensor_proto || is_onnx_name(file.name());
   // It has no magic: only a 64-bit length, and then JSON.
   if (!is_protobuf && start.size() > 8 && start.substr(6, 3) == "\0\0{"sv) return FileKind::safetensors;
+  if (start.starts_with("\xff\xd8\xff")) return FileKind::jpeg;
 
   if (start.starts_with(git_lfs_magic)) throw git_lfs_error(file.name());
   if (npy_magic.starts_with(start))
@@ -64,10 +65,11 @@ FileKind recognise(InputFile& file) {
   for (const Foreign& foreign : foreign_files) {
     if (start.starts_with(foreign.magic)) throw bad_input("{} is {}", file.name(), foreign.description);
   }
+  if (is_shard_index_name(file.name())) return FileKind::shard_index;
   if (is_protobuf) return is_tensor_proto ? FileKind::onnx_tensor : FileKind::onnx_model;
   const bool text =
       std::ranges::all_of(start, [](char c) { return (c >= ' ' && c <= '~') || (c >= '\t' && c <= '\r'); });
-  throw bad_input("{} is not a .npy, .npz, safetensors or PNG file; {}", file.name(),
+  throw bad_input("{} is not a .npy, .npz, safetensors, PNG or JPEG file; {}", file.name(),
                   text ? fmt::format("it is text that starts \"{}\"", printable(start))
                        : fmt::format("for bare data, write raw:TYPE:SHAPE:{}", file.name()));
 }

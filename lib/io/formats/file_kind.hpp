@@ -7,13 +7,13 @@
 
 namespace tensorop {
 
-enum class FileKind { npy, npz, safetensors, png, onnx_tensor, onnx_model };
+enum class FileKind { npy, npz, safetensors, shard_index, png, jpeg, onnx_tensor, onnx_model };
 
 /// Whether the name ends in .onnx.
 bool is_onnx_name(const std::filesystem::path& path);
 
-/// Tells by the first bytes, or for ONNX's files, which have no magic, by the name. Refuses any other file,
-/// and says what it is where that can be told.
+/// Tells by the first bytes, or for ONNX's files and a checkpoint's index, which have no magic, by the name.
+/// Refuses any other file, and says what it is where that can be told.
 FileKind recognise(InputFile& file);
 
 inline constexpr std::string_view git_lfs_magic = "version https://git-lfs";

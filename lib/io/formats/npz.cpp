@@ -6,8 +6,10 @@
 
 #include "io/formats/archive.hpp"
 #include "io/formats/npy.hpp"
+#include "io/formats/packed_archive.hpp"
 #include "io/formats/stored_tensor.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -43,8 +45,8 @@ Zip open_zip(InputFile& file) {
 /// One member's bytes, from its start. Other threads wait while it lives.
 class MemberReader {
  public:
-  MemberReader(const Zip& zip, zip_uint64_t index, const std::string& name)
-      : lock_(zip->mutex), file_(zip_fopen_index(zip->handle.get(), index, 0), zip_fclose), name_(name) {
+  MemberReader(const Zip& zip, zip_uint64_t index, const std::string& name, zip_flags_t flags = 0)
+      : lock_(zip->mutex), file_(zip_fopen_index(zip->handle.get(), index, flags), zip_fclose), name_(name) {
     if (!file_) throw bad_input("cannot read {}: {}", name, zip_strerror(zip->handle.get()));
   }
 
@@ -161,6 +163,34 @@ Archive open_npz(const std::shared_ptr<InputFile>& file) {
   archive.open = [zip, entries, size = file->size()](std::size_t index, const std::string& name) {
     return open_member(zip, entries.at(index), name, size);
   };
+  return archive;
+}
+
+PackedArchive open_packed_npz(const std::shared_ptr<InputFile>& file) {
+  const Zip zip = open_zip(*file);
+  PackedArchive archive;
+  const auto count = static_cast<zip_uint64_t>(zip_get_num_entries(zip->handle.get(), 0));
+  for (zip_uint64_t index = 0; index < count; ++index) {
+    const zip_stat_t entry = checked_entry(zip, index, "a member of " + file->name(), file->size());
+    const std::string name = fmt::format("{}:{}", file->name(), printable(entry.name, 200));
+    if (entry.encryption_method != ZIP_EM_NONE) throw bad_input("{} is encrypted", name);
+    const auto size = static_cast<std::int64_t>(entry.comp_size);
+    const auto copy = [zip, index, name, size](const auto& use) {
+      MemberReader reader(zip, index, name, ZIP_FL_COMPRESSED);
+      std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
+      for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
+        const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+        if (reader.read(part) < std::ssize(part)) throw bad_input("{} is cut short", name);
+        use(part);
+      }
+    };
+    archive.members.push_back({.name = entry.name,
+                               .size = size,
+                               .copy = copy,
+                               .method = entry.comp_method,
+                               .checksum = entry.crc,
+                               .unpacked_size = static_cast<std::int64_t>(entry.size)});
+  }
   return archive;
 }
 

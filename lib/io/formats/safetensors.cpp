@@ -3,6 +3,7 @@
 
 #include "io/formats/archive.hpp"
 #include "io/formats/inline_tensor.hpp"
+#include "io/formats/packed_archive.hpp"
 #include "io/formats/stored_tensor.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
@@ -39,9 +40,8 @@ TensorSource open_member(const std::shared_ptr<InputFile>& file, std::int64_t da
   return with_data({.name = name, .format = "safetensors", .info = info}, file, data_offset + offsets[0]);
 }
 
-}  // namespace
-
-Archive open_safetensors(const std::shared_ptr<InputFile>& file) {
+/// The header, and where the data starts.
+std::pair<Json, std::int64_t> read_safetensors_header(const std::shared_ptr<InputFile>& file) {
   std::uint64_t length = 0;
   const std::string start = file->prefix(length_bytes);
   std::memcpy(&length, start.data(), start.size());
@@ -54,8 +54,14 @@ Archive open_safetensors(const std::shared_ptr<InputFile>& file) {
     throw bad_input("{} is cut short by at least {} bytes: it ends inside its header", file->name(),
                     data_offset - std::ssize(bytes));
   }
-  Json header = parse_json(std::string_view(bytes).substr(length_bytes), "the header of " + file->name());
+  return {parse_json(std::string_view(bytes).substr(length_bytes), "the header of " + file->name()),
+          data_offset};
+}
 
+}  // namespace
+
+Archive open_safetensors(const std::shared_ptr<InputFile>& file) {
+  auto [header, data_offset] = read_safetensors_header(file);
   Archive archive{.format = "safetensors"};
   const auto entries = std::make_shared<std::vector<Json>>();
   for (const auto& item : header.items()) {
@@ -63,9 +69,37 @@ Archive open_safetensors(const std::shared_ptr<InputFile>& file) {
     archive.keys.push_back(item.key());
     entries->push_back(std::move(item.value()));
   }
-  archive.open = [file, data_offset, entries](std::size_t index, const std::string& name) {
-    return open_member(file, data_offset, entries->at(index), name);
+  archive.open = [file, start = data_offset, entries](std::size_t index, const std::string& name) {
+    return open_member(file, start, entries->at(index), name);
   };
+  return archive;
+}
+
+PackedArchive open_packed_safetensors(const std::shared_ptr<InputFile>& file) {
+  const auto [header, data_offset] = read_safetensors_header(file);
+  PackedArchive archive;
+  for (const auto& item : header.items()) {
+    if (item.key() == "__metadata__") {
+      archive.metadata = dump_json(item.value());
+      continue;
+    }
+    const std::string name = fmt::format("{}:{}", file->name(), printable(item.key(), 200));
+    const Shape offsets = item.value().contains("data_offsets")
+                              ? extents_from_json(item.value()["data_offsets"], name + ": data_offsets")
+                              : Shape();
+    if (offsets.size() != 2 || offsets[0] > offsets[1] || offsets[1] > file->size() - data_offset)
+      throw bad_input("{} is cut short or damaged: its data_offsets do not lie in the file", name);
+    const std::int64_t size = offsets[1] - offsets[0];
+    const auto copy = [file, size, start = data_offset + offsets[0]](const auto& use) {
+      std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
+      for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
+        const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+        file->read(start + done, part);
+        use(part);
+      }
+    };
+    archive.members.push_back({item.key(), size, copy, dump_json(item.value())});
+  }
   return archive;
 }
 

@@ -55,6 +55,8 @@ def tensor_files() -> Iterator[bytes]:
     header = json.dumps({"w": {"dtype": "BF16", "shape": [2], "data_offsets": [0, 4]}}).encode()
     yield struct.pack("<Q", len(header)) + header + bytes(4)
     yield from (png(16, 2, 12), png(1, 0, 1), png(8, 3, 2))
+    with np.load(Path(__file__).parents[3] / "testdata" / "jpeg.npz") as jpegs:
+        yield from (jpegs[f"{kind}_file"].tobytes() for kind in ("progressive", "full_chroma", "grey"))
 
 
 def case_texts() -> Iterator[bytes]:

@@ -1,4 +1,4 @@
-// The contents of a file: .npy, .npz, safetensors and PNG.
+// The contents of a file: .npy, .npz, safetensors, PNG and JPEG.
 
 #include <sys/mman.h>
 
