@@ -116,7 +116,6 @@ INLINE void store_sums(CONTEXT Task task, int in_tile, int column, const float* 
 }
 
 INLINE void work(CONTEXT int group, int item) {
-  mark_target();
   const Task task = group_task(PASS group);
   const Keys keys = keys_of(PASS task);
   const uint ring = address_of(scratch);

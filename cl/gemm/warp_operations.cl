@@ -1,12 +1,4 @@
 // More of NVIDIA's instructions, beside tensor_cores.cl: what integer products and attention need.
-//
-// From the host:
-//   TARGET_MARK  text for the PTX, which may have it built for sm_90a
-
-// Only that target allows more than 48 KiB of local memory.
-INLINE void mark_target(void) {
-  __asm__ volatile(TARGET_MARK);
-}
 
 // Each digit of `picks` names one of the eight bytes.
 INLINE uint pick_bytes(uint low, uint high, uint picks) {

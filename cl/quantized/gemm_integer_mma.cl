@@ -79,7 +79,6 @@ INLINE uint4 by_columns(uint4 loaded) {
   sums = mma_bytes(sums, left, IS_SIGNED(A_TYPE), right, IS_SIGNED(B_TYPE))
 
 INLINE void work(CONTEXT int group, int item) {
-  mark_target();
   const uint ring = address_of(scratch);
   const Tile tile = group_tile(PASS group);
   const uint warp = (uint)item / 32;

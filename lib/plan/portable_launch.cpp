@@ -44,11 +44,6 @@ void PortableLaunch::element_argument(const std::string& name, Bits bits) {
   bits_argument(name + "_high", static_cast<std::uint32_t>(bits >> 32));
 }
 
-void PortableLaunch::use_tensor_cores(DType type, std::int64_t local_bytes, const Limits& limits) {
-  define("BFLOAT", type == DType::bf16 ? 1 : 0);
-  define("TARGET_MARK", local_bytes > limits.tensor_core_bytes ? R"("//sm_90a ")" : R"("")");
-}
-
 Launch PortableLaunch::for_groups(std::int64_t groups, std::int64_t local_words) const {
   require_indexable(groups * group_size_);
   PortableLaunch whole = *this;

@@ -19,9 +19,6 @@ class PortableLaunch : public LaunchBuilder {
   /// arg_NAME_low and arg_NAME_high.
   void element_argument(const std::string& name, Bits bits);
 
-  /// For a kernel with warp_operations.cl, which may then have tensor_core_local_limit.
-  void use_tensor_cores(DType type, std::int64_t local_bytes, const Limits& limits);
-
   [[nodiscard]] Launch for_groups(std::int64_t groups, std::int64_t local_words = 1) const;
   [[nodiscard]] Launch for_items(std::int64_t items) const;
 
@@ -32,10 +29,5 @@ class PortableLaunch : public LaunchBuilder {
   std::string declarations_;
   std::vector<ValueId> buffers_;
 };
-
-/// The bytes of local memory that a group on the tensor cores may have; 0 where there are none.
-inline std::int64_t tensor_core_local_limit(const Limits& limits) {
-  return limits.wgmma ? 225 << 10 : limits.tensor_core_bytes;
-}
 
 }  // namespace tensorop

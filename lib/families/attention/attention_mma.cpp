@@ -51,7 +51,7 @@ std::vector<Choice> tensor_core_attention_choices(const AttentionProblem& proble
     const AttentionTile tile = tensor_core_tile(problem, choice);
     // Beyond this many accumulators, a work item's registers spill.
     const bool spills = settings.warp_m * (tile.keys + tile.values) / 32 > 160;
-    if (!spills && tensor_core_local_bytes(problem, choice) <= tensor_core_local_limit(limits))
+    if (!spills && tensor_core_local_bytes(problem, choice) <= limits.tensor_core_bytes)
       result.push_back(choice.with("splits", usual_splits(problem, tile, limits)));
   }
   // A tile that is more than half empty is wasted.
@@ -67,7 +67,7 @@ void emit_tensor_core_attention(const AttentionProblem& problem, const Choice& c
   constexpr std::int64_t most_keys = 16'384;
   const bool plain = !problem.mask && problem.softcap == 0 && problem.scale > 0x1p-30 && problem.scale <= 1;
   PortableLaunch launch(choice.kernel, choice);
-  launch.use_tensor_cores(problem.dtype, tensor_core_local_bytes(problem, choice), to.limits);
+  launch.define("BFLOAT", problem.dtype == DType::bf16 ? 1 : 0);
   launch.define("HEAD", round_up(problem.head_size, 16));
   launch.define("WARP_M", choice["warp_m"]);
   launch.define("STAGES", choice["stages"]);

@@ -54,8 +54,7 @@ void add_integer_tensor_core_choices(const IntegerGemmProblem& problem, const Li
     // The sums for zero points would not fit the registers beside the largest warp tile.
     const bool too_many_registers =
         tiling.warp_m * tiling.warp_n > 2048 && (problem.a_zero || problem.b_zero);
-    if (too_many_registers ||
-        tiling.stages * tiling.k * (tiling.m + tiling.n) > tensor_core_local_limit(limits))
+    if (too_many_registers || tiling.stages * tiling.k * (tiling.m + tiling.n) > limits.tensor_core_bytes)
       continue;
     choices.push_back(
         make_choice(integer_mma_kernel, limits, 32 * tiling.m * tiling.n / tiling.warp_m / tiling.warp_n)
@@ -144,7 +143,7 @@ void emit(const IntegerGemmProblem& problem, const Choice& choice, Destination& 
   if (portable) {
     launch.define("THREAD_M", 16 * tile_m / choice["group"]);
   } else {
-    launch.use_tensor_cores(problem.a, 4L * local_words, to.limits);
+    launch.define("BFLOAT", 0);
     launch.define("TILE_K", tile_k);
     launch.define("WARP_M", choice["warp_m"]);
     launch.define("WARP_N", choice["warp_n"]);

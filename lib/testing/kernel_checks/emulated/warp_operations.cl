@@ -1,6 +1,5 @@
 // Stands in for cl/gemm/warp_operations.cl, after tensor_cores.cl beside this.
 
-#define mark_target()
 #define quick_exp2 exp2
 
 INLINE uint pick_bytes(uint low, uint high, uint picks) {
