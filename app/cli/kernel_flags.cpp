@@ -5,6 +5,7 @@
 namespace tensorop {
 
 void add_kernel_flags(Command& command, KernelRequest& kernel) {
+  kernel.from_flags = true;
   command.options.insert(
       command.options.end(),
       {text_option("--kernel", "FILE[:ENTRY]",

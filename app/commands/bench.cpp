@@ -39,12 +39,6 @@ CaseSet named_cases(const BenchArguments& arguments) {
   return found;
 }
 
-// A case's paths are relative to its file, and a flag's are not.
-KernelRequest from_anywhere(KernelRequest kernel, const Case& one) {
-  if (!one.request.folder.empty()) kernel.file = std::filesystem::absolute(kernel.file).string();
-  return kernel;
-}
-
 std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector<Case> cases) {
   const std::size_t named = cases.size();
   std::erase_if(cases,
@@ -65,8 +59,7 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
     }
     one.request.params.insert(one.request.params.end(), arguments.request.params.begin(),
                               arguments.request.params.end());
-    if (!arguments.request.kernel.file.empty())
-      one.request.kernel = from_anywhere(arguments.request.kernel, one);
+    if (!arguments.request.kernel.file.empty()) one.request.kernel = arguments.request.kernel;
     one.request.seed = arguments.seed.value_or(one.request.seed);
     one.tolerance = arguments.tolerance.over(one.tolerance);
   }

@@ -7,6 +7,7 @@
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
 #include "report/report.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -169,7 +170,14 @@ Command run_command() {
        switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
                      state->dry_run),
        switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
-  command.options.push_back(then_option(state->request, state->earlier));
+  Option then = then_option(state->request, state->earlier);
+  then.take = [state, take = then.take](const std::string& op) {
+    if (!state->outputs.empty() || !state->expect.empty())
+      print_note(
+          fmt::format("-o and --expect are the last step's, and not {}'s", printable(state->request.op)));
+    take(op);
+  };
+  command.options.push_back(then);
   add_kernel_flags(command, state->request.kernel);
   ModelFlags& model = state->model;
   model.add_to(command, false);

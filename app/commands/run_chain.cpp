@@ -98,6 +98,7 @@ class ChainRun {
     if (executable.has_wanted_candidate()) report.stored_tuning = executable.candidate();
     carried_ = executable.outputs();
     check(std::move(inputs), is_last ? last_.value().expected : std::span<const TensorSource>(), report);
+    if (!is_last) report.operation.outputs.front() = carried_.front().info();
     return report;
   }
 

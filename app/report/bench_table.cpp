@@ -16,6 +16,8 @@ namespace {
 
 using Cells = std::vector<std::string>;
 
+constexpr double high_noise = 0.05;
+
 std::string rate_cell(const Measurement& one) {
   // Without a measured limit: beyond about this many operations a byte, it is arithmetic and not memory.
   constexpr double high_intensity = 16;
@@ -45,7 +47,6 @@ Cells measurement_cells(const Console& console, const Measurement& one, bool wit
   if (!one.passed()) {
     return {console.styled(one.outcome == ExitCode::unsupported ? Style::warning : Style::bad, one.status())};
   }
-  constexpr double high_noise = 0.05;
   Cells cells{format_seconds(one.timing.median),
               console.styled(one.timing.noise > high_noise ? Style::warning : Style::plain,
                              fmt::format("{:.1f}%", 100 * one.timing.noise)),
@@ -196,8 +197,9 @@ std::string bench_table(const Console& console, std::span<const BenchResult> res
   for (const BenchResult& result : results) {
     for (const Measurement& one : result.measurements) {
       if (one.fastest && own_rows > 1 && !result.subject.sweep.empty())
-        text += fmt::format("fastest on {}: {}\n", one.device.id,
-                            console.styled(Style::bold, printable(result.subject.name, 200)));
+        text += fmt::format("fastest on {}: {}{}\n", one.device.id,
+                            console.styled(Style::bold, printable(result.subject.name, 200)),
+                            one.timing.noise > high_noise ? ", but its time is noisy" : "");
     }
   }
   return text;

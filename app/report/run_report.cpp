@@ -57,12 +57,12 @@ Json step_json(const RunReport& report) {
   }
   for (const StrayElements& stray : report.strays) {
     json["checks"].push_back({{"check", name_of(stray.fault)},
-                              {"output", stray.output},
+                              {"argument", stray.argument},
                               {"match", false},
                               {"count", stray.count},
                               {"first", stray.first},
                               {"last", stray.last},
-                              {"message", describe(stray, operation)}});
+                              {"message", describe(stray)}});
   }
   return json;
 }
@@ -132,11 +132,12 @@ void print_timing(const Console& console, const RunReport& report) {
 
 void print_check(const Console& console, const RunReport& report, const RunReport::Check& check) {
   const bool match = check.comparison.match();
+  const std::string text = comparison_text(check.comparison);
   print_field(console, check.flag,
               fmt::format("{} {}against {}: {}",
                           console.styled(match ? Style::good : Style::bad, match ? "ok" : "MISMATCH"),
                           report.outputs.size() > 1 ? fmt::format("for output {} ", check.output + 1) : "",
-                          check.against, comparison_text(check.comparison)));
+                          check.against, report.strays.empty() ? text : without_advice(text)));
 }
 
 void print_earlier_steps(const Console& console, const RunReport& report) {
@@ -186,6 +187,7 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
     print_field(console, "kernels",
                 fmt::format("{}{}", fmt::join(report.kernels, ", "),
                             report.shards > 1 ? fmt::format(", in {} shards", report.shards) : ""));
+  if (operation.own_kernel) print_field(console, "launch", operation.own_kernel->label());
   if (report.dry_run) {
     print_field(console, "moves",
                 fmt::format("{} bytes ({})", operation.bytes, format_bytes(operation.bytes)));
@@ -195,7 +197,7 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
     print_field(console, "tuned", report.stored_tuning + " (stored by bench --tune)");
   print_timing(console, report);
   for (const StrayElements& stray : report.strays)
-    print_field(console, "writes", console.styled(Style::bad, "WRONG") + ": " + describe(stray, operation));
+    print_field(console, "writes", console.styled(Style::bad, "WRONG") + ": " + describe(stray));
   for (const RunReport::Check& check : report.checks) print_check(console, report, check);
 }
 

@@ -44,6 +44,7 @@ TEST_CASE_FIXTURE(TestShell, "a literal has the type that the operator needs the
   gives("gather '[[1.5, 2], [3, -inf]]' [1,0]", "f32 2x2", "[[3, -inf], [1.5, 2]]");
   gives("where [true,false] 7 rand:i16:2:1..1", "i16", "[7, 1]");
   gives("quantize_linear [1,-1] 0.5 128", "u8", "[130, 126]");
+  gives("mod 16777217 2", "i64", "1");
   gives("clip -inf -p min=0", "f32 scalar", "0");
   expect("tensorop run mul rand:u8:4 0.5", 2, {"must be u8 there, which cannot hold 0.5"});
   expect("tensorop run add rand:u8:4 256", 2, {"from 0 to 255"});

@@ -11,7 +11,7 @@ struct OwnKernels : TestShell {
           "\xef\xbb\xbfkernel void neg(global const char* x, global char* y, uint n) {\r\n"
           "  int i = get_global_id(0);\r\n  if (i < n && i != SKIP) y[i] = i == WRONG ? x[i] : "
           "-x[i];\r\n}\r\n");
-    write("neg.comp", R"(// Negates.
+    write("neg.comp", R"(// Needs #version 310, and no y.length().
 #version 310 es
 layout(local_size_x = 8) in;
 layout(std430, binding = 0) readonly buffer X { float x[]; };
@@ -34,14 +34,35 @@ TEST_CASE_FIXTURE(OwnKernels, "an OpenCL kernel's three kinds of fault are told 
                fmt::format("--local 8 --arg i32:{} -D SKIP={} -D WRONG={}", n, skip, wrong));
   };
   expect(call("{out0.size}", -1, -1), 0, {"neg.cl", "verify  ok"});
-  expect(call("21", 9, -1), 1,
-         {"1 of the 21 elements of the output were never written: [1, 2]", "verify  ok"});
+  expect(call("21", 9, -1), 1, {"never written: 1 of the 21 elements of out0, at [1, 2]", "verify  ok"});
   expect(call("24", -1, -1), 1,
-         {"3 elements were written past the end of the output, which has 21: flat indices 21, 22, 23"});
+         {"written past the end: 3 beyond the 21 elements of out0, at flat index 21, 22, 23"});
   const Result wrong = run(call("21", -1, 20));
   CHECK(wrong.code == 1);
   CHECK(wrong.out.find("at [2, 6]: actual 41, expected -41") != std::string::npos);
   CHECK(wrong.out.find("writes") == std::string::npos);
+}
+
+TEST_CASE_FIXTURE(OwnKernels,
+                  "a kernel fails that counts on an output, changes an input or overruns its scratch") {
+  write("slips.cl", R"(typedef float real;
+kernel void slips(global real* x, global real* y, global real* spare, int slip) {
+  int i = get_global_id(0);
+  spare[slip == 3 ? i : 0] = 0;
+  y[i] = slip == 1 ? fmax(y[i], -x[i]) : -x[i];
+  if (slip == 2) x[i] = y[i];
+  if (i == 0) printf("from the kernel");
+})");
+  const auto call = [](const std::string& type, int slip) {
+    return neg("run neg rand:" + type + ":21", "slips.cl",
+               fmt::format("--arg scratch:21 --arg i32:{}", slip));
+  };
+  expect(call("f32", 0) + " --json > report.json", 0, {"from the kernel"});
+  numpy("assert json.load(open('report.json'))['kernels'] == ['slips.cl']");
+  expect(call("f32", 1), 1, {"held before: 21 of the 21 elements of out0"});
+  expect(call("f32", 2), 1, {"changed in an input: 21 of the 21 elements of in0", "verify  ok"});
+  expect(call("f32", 3), 1, {"written past the end: 63 beyond the 21 elements of scratch:21"});
+  expect(call("f16", 0), 2, {"it holds f32, and not f16"});
 }
 
 TEST_CASE_FIXTURE(OwnKernels, "a kernel that does not compile or fit is refused, and nothing is written") {
@@ -74,7 +95,7 @@ built_in, *own = json.load(open('rows.json'))['cases']
 assert 'own_kernel' not in built_in and built_in['status'] == 'passed'
 assert [row['status'] for row in own] == ['failed', 'unsupported', 'passed', 'unsupported']
 assert [row['fastest'] for row in own] == [False, False, True, False]
-assert all(row['kernels'] == ['neg.cl'] for row in own) and 'never written: [5]' in own[0]['message']
+assert all(row['kernels'] == ['neg.cl'] for row in own) and 'never written: 1 of the 999 elements of out0, at [5]' in own[0]['message']
 assert np.isclose(own[2]['ratio'], built_in['median_us'] / own[2]['median_us']))");
 }
 #endif
@@ -83,7 +104,7 @@ assert np.isclose(own[2]['ratio'], built_in['median_us'] / own[2]['median_us']))
 TEST_CASE_FIXTURE(OwnKernels, "a shader is checked as it is written, and a saved failure keeps it") {
   const auto call = [](const std::string& flags) { return neg("run neg rand:f32:21", "neg.comp", flags); };
   expect(call("--arg i32:21 -D SKIP=-1"), 0, {"gles:", "neg.comp"});
-  expect(call("--arg i32:23 -D SKIP=-1"), 1, {"2 elements were written past the end"});
+  expect(call("--arg i32:23 -D SKIP=-1"), 1, {"written past the end: 2 beyond"});
   expect(call("--arg i32:21"), 2, {"0:7(", "SKIP"});
   expect(call("-D SKIP"), 2, {"nothing is left for 'int n (location 0)'"});
   expect(call("--arg i32:21 --arg in0 -D SKIP"), 2, {"more buffers than it declares"});
@@ -91,8 +112,8 @@ TEST_CASE_FIXTURE(OwnKernels, "a shader is checked as it is written, and a saved
   write("cases.json", R"({"cases": [{"name": "skips", "op": "neg", "inputs": ["rand:f32:21"],
     "kernel": {"file": "neg.comp", "args": ["in0", "out0", "i32:{in0.0}"], "defines": ["SKIP=4"]}}]})");
   expect("tensorop test cases.json -d all --save-failures saved", 1,
-         {"never written: [4]", "1 failed, 0 unsupported"});
-  expect("rm neg.comp; tensorop test saved", 1, {"never written: [4]"});
+         {"of out0, at [4]", "1 failed, 0 unsupported"});
+  expect("rm neg.comp; tensorop test saved", 1, {"of out0, at [4]"});
 }
 #endif
 

@@ -20,9 +20,31 @@ std::string OwnKernel::label() const {
   return local.empty() ? text : fmt::format("{} --local {}", text, fmt::join(local, ","));
 }
 
+std::vector<std::string_view> OwnKernel::tokens() const {
+  const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
+  std::vector<std::string_view> all;
+  for (std::string_view rest = source; !rest.empty();) {
+    std::size_t length = std::max<std::size_t>(std::ranges::find_if_not(rest, in_name) - rest.begin(), 1);
+    if (rest.starts_with("//")) {
+      length = rest.find('\n');
+    } else if (rest.starts_with("/*")) {
+      length = std::min(rest.find("*/", 2), rest.size()) + 2;
+    } else if (std::isspace(static_cast<unsigned char>(rest.front())) == 0) {
+      all.push_back(rest.substr(0, length));
+    }
+    rest.remove_prefix(std::min(length, rest.size()));
+  }
+  return all;
+}
+
+std::optional<std::size_t> OwnKernel::after_version() const {
+  const std::vector<std::string_view> all = tokens();
+  if (all.size() < 2 || all[0] != "#" || all[1] != "version") return std::nullopt;
+  return source.find('\n', all[1].data() - source.data()) + 1;
+}
+
 std::string OwnKernel::text_to_compile() const {
-  const std::size_t version = backend == Backend::gles ? source.find("#version") : std::string::npos;
-  const std::size_t start = version == std::string::npos ? 0 : source.find('\n', version) + 1;
+  const std::size_t start = after_version().value_or(0);
   std::string text = source.substr(0, start);
   const auto line = std::ranges::count(text, '\n') + 1;
   for (std::string definition : definitions) {
@@ -51,14 +73,17 @@ Error OwnKernel::compile_error(const std::string& log) const {
 
 std::string OwnParameter::objection_to(const OwnArgument& argument) const {
   using Given = OwnArgument::Kind;
-  if (kind == Kind::other) return "no argument can give that type";
+  if (kind == Kind::other) return "no argument can give that type; pass its parts as scalars, or by -D";
   if (kind == Kind::local) return argument.kind == Given::local ? "" : "it wants local:BYTES";
   const DType given = argument.info.dtype;
   if (kind == Kind::buffer) {
     if (!argument.is_buffer()) return "it wants a buffer, such as in0 or out0";
     if (read_only && argument.kind == Given::output) return "it cannot write an output";
-    // Integers may be a view of any bits.
-    const bool misread = type && is_float(*type) && *type != given && argument.kind != Given::scratch;
+    // An integer may be a view of any bits, but an `int` for an index of 64 bits is a slip.
+    const bool is_slip =
+        type && is_signed_integer(*type) && is_integer(given) && size_of(given) == 8 && size_of(*type) != 8;
+    const bool misread =
+        type && (is_float(*type) || is_slip) && *type != given && argument.kind != Given::scratch;
     return misread ? fmt::format("it holds {}, and not {}", name_of(*type), name_of(given)) : "";
   }
   if (argument.kind != Given::scalar)

@@ -39,6 +39,10 @@ struct OwnKernel {
   [[nodiscard]] std::string name() const;
   /// That, with all that tells one variant from another.
   [[nodiscard]] std::string label() const;
+  /// The source's names, numbers and single other characters, without its comments.
+  [[nodiscard]] std::vector<std::string_view> tokens() const;
+  /// Where the line after a shader's #version starts, if it has one.
+  [[nodiscard]] std::optional<std::size_t> after_version() const;
   /// With the definitions, after any #version, and with its own line numbers.
   [[nodiscard]] std::string text_to_compile() const;
   /// The groups along each of three axes.

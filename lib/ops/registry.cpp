@@ -52,7 +52,13 @@ std::string describe_count(const std::vector<TensorSchema>& tensors, std::string
 
 void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inputs) {
   if (inputs.size() < required_count(schema.inputs) || !allows(schema.inputs, inputs.size())) {
-    throw bad_input("takes {}; found {}", describe_count(schema.inputs, "input"), inputs.size());
+    std::string hint;
+    for (const ParamSchema& param : schema.params) {
+      if (param.onnx_input >= 0 && inputs.size() > schema.inputs.size())
+        hint += fmt::format(" -p {}=...", param.name);
+    }
+    throw bad_input("takes {}; found {}{}", describe_count(schema.inputs, "input"), inputs.size(),
+                    hint.empty() ? "" : ". ONNX's other inputs are parameters here:" + hint);
   }
   for (std::size_t i = 0; i < inputs.size(); ++i) {
     const TensorSchema& input = schema.inputs[std::min(i, schema.inputs.size() - 1)];

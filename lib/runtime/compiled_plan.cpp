@@ -1,14 +1,38 @@
 #include "runtime/compiled_plan.hpp"
 
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 
+#include "io/files/descriptor.hpp"
+
 namespace tensorop {
 
-Buffer& Frame::operator[](ValueId id) const {
-  if (id.kind == ValueId::Kind::temporary) return temporaries[id.index]->buffer();
-  return (id.kind == ValueId::Kind::input ? inputs : outputs)[id.index]->buffer();
+namespace {
+
+// While this lives, what a user's kernel prints cannot spoil a tensor or a report on standard output.
+class PrintingToStandardError {
+ public:
+  PrintingToStandardError() : saved_(dup(STDOUT_FILENO)) { point_at(STDERR_FILENO); }
+  PrintingToStandardError(const PrintingToStandardError&) = delete;
+  PrintingToStandardError& operator=(const PrintingToStandardError&) = delete;
+  ~PrintingToStandardError() { point_at(saved_.get()); }
+
+ private:
+  static void point_at(int descriptor) {
+    std::fflush(stdout);
+    dup2(descriptor, STDOUT_FILENO);
+  }
+
+  Descriptor saved_;
+};
+
+}  // namespace
+
+const std::shared_ptr<DeviceTensor>& Frame::tensor(ValueId id) const {
+  if (id.kind == ValueId::Kind::temporary) return temporaries[id.index];
+  return (id.kind == ValueId::Kind::input ? inputs : outputs)[id.index];
 }
 
 Program& Programs::build(const Kernel& kernel) {
@@ -51,6 +75,8 @@ KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int
     std::vector<Buffer*>& own = buffers.emplace_back();
     for (const ValueId id : one.buffers) own.push_back(&frame[id]);
   }
+  std::optional<PrintingToStandardError> printing;
+  if (!plan_.launches.empty() && plan_.launches.front().kernel.own) printing.emplace();
   return timer.time(programs_.size(), hold, [&] {
     for (std::size_t i = 0; i < programs_.size(); ++i) {
       const Launch& one = plan_.launches[i];

@@ -21,7 +21,8 @@ struct Frame {
   Tensors outputs;
   Tensors temporaries;
 
-  [[nodiscard]] Buffer& operator[](ValueId id) const;
+  [[nodiscard]] const std::shared_ptr<DeviceTensor>& tensor(ValueId id) const;
+  [[nodiscard]] Buffer& operator[](ValueId id) const { return tensor(id)->buffer(); }
 };
 
 /// The driver would not build or launch this kernel, though it may another.

@@ -87,20 +87,19 @@ void Executable::plan() {
 
 void Executable::audit_own_kernel() {
   Frame& frame = frames_.front();
-  for (auto& output : frame.outputs) {
-    const std::int64_t size = std::exchange(output, nullptr)->size();
-    output = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().limits,
+  const auto guard_widely = [&](std::shared_ptr<DeviceTensor>& tensor) {
+    const std::int64_t size = std::exchange(tensor, nullptr)->size();
+    tensor = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().limits,
                                             wide_guard_bytes);
-  }
-  strays_ = audit_writes(operation_, frame, [&] { compiled_.run(driver().timer, frame, false); });
+  };
+  std::ranges::for_each(frame.outputs, guard_widely);
+  std::ranges::for_each(frame.temporaries, guard_widely);
+  for (Frame& other : frames_) other.temporaries = frame.temporaries;
+  compiled_.write_tables(frame);
+  audit_.emplace(compiled_.plan().launches.front(), frame,
+                 [&] { compiled_.run(driver().timer, frame, false); });
   // The others' guards would not hold it.
-  if (!strays_.empty()) frames_.resize(1);
-}
-
-std::string Executable::strays_text() const {
-  std::string text;
-  for (const StrayElements& stray : strays_) text += describe(stray, operation_) + '\n';
-  return text;
+  if (!audit_->strays().empty()) frames_.resize(1);
 }
 
 void Executable::retune(const std::string& candidate) {
@@ -209,6 +208,7 @@ KernelTime Executable::run() {
 KernelTime Executable::run_whole() {
   latest_ = (latest_ + 1) % frames_.size();
   const Frame& frame = frames_[latest_];
+  if (audit_) audit_->restore_inputs();
   const KernelTime time = compiled_.run(driver().timer, frame, options_.timed);
   DeviceMemory& memory = driver().memory;
   for (std::size_t i = 0; i < frame.outputs.size(); ++i)

@@ -55,9 +55,9 @@ class Executable {
   /// Of the latest run; 1 for an operation that runs whole.
   [[nodiscard]] std::int64_t shards() const { return shards_; }
   /// Of a user's kernel, found before its first run; `outputs` does not fail for them.
-  [[nodiscard]] const std::vector<StrayElements>& strays() const { return strays_; }
-  /// Those as lines of text.
-  [[nodiscard]] std::string strays_text() const;
+  [[nodiscard]] std::vector<StrayElements> strays() const {
+    return audit_ ? audit_->strays() : std::vector<StrayElements>();
+  }
 
  private:
   friend class Session;
@@ -95,7 +95,7 @@ class Executable {
   std::vector<std::shared_ptr<Store>> temporaries_;  // Between stages of shards.
   std::vector<Value> outputs_;
   std::int64_t shards_ = 1;
-  std::vector<StrayElements> strays_;
+  std::optional<WriteAudit> audit_;
 };
 
 /// Throws `unsupported`, listing the candidates, unless the schedule has the one that was asked for.

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "io/text/element_text.hpp"
 #include "plan/arithmetic.hpp"
@@ -14,86 +13,145 @@ namespace {
 
 using Fault = StrayElements::Fault;
 
-struct OutputAudit {
-  std::vector<bool> untouched;
-  std::set<std::int64_t> outside;
+// As floats: small, large, NaN, and large below zero. No sum, maximum or product with 0 is blind to them all.
+constexpr std::array audit_fills{std::byte{0x28}, std::byte{0x77}, std::byte{0xff}, DeviceTensor::known_byte};
 
-  // `slack` is the multiple of bytes up to which the output may be written.
-  void look(const DeviceTensor& tensor, int size, int slack, std::byte pattern) {
-    std::vector<std::byte> block(std::min<std::int64_t>(tensor.size(), 8 << 20));
-    untouched.resize(tensor.size() / size, true);
-    for (std::int64_t done = 0; done < tensor.size(); done += std::ssize(block)) {
-      const auto part = std::span(block).first(std::min(std::ssize(block), tensor.size() - done));
-      tensor.buffer().read(done, part);
-      for (std::int64_t i = 0; i < std::ssize(part); i += size) {
-        if (std::ranges::count(part.subspan(i, size), pattern) < size) untouched[(done + i) / size] = false;
-      }
-    }
-    for (const std::int64_t byte : tensor.guard_changes(pattern)) {
-      if (byte < 0 || byte >= round_up(tensor.size(), slack))
-        outside.insert((byte - modulo(byte, size)) / size);
-    }
-  }
-};
+std::vector<std::byte> contents_of(const DeviceTensor& tensor) {
+  std::vector<std::byte> bytes(tensor.size());
+  tensor.buffer().read(0, bytes);
+  return bytes;
+}
 
-void note_stray(std::vector<StrayElements>& found, Fault fault, int output, std::int64_t index) {
-  constexpr std::size_t few = 6;
-  if (found.empty() || found.back().fault != fault || found.back().output != output)
-    found.push_back({fault, output});
-  StrayElements& stray = found.back();
-  ++stray.count;
-  if (stray.first.size() < few) stray.first.push_back(index);
-  stray.last = index;
+std::span<const std::byte> bytes_of_element(const std::vector<std::byte>& bytes, std::int64_t index,
+                                            const TensorInfo& info) {
+  return std::span(bytes).subspan(index * size_of(info.dtype), size_of(info.dtype));
 }
 
 }  // namespace
 
 std::string_view name_of(Fault fault) {
-  if (fault == Fault::never_written) return "never_written";
-  return fault == Fault::written_before ? "written_before" : "written_past";
+  constexpr std::array names{"never_written", "reads_unwritten", "written_before", "written_past",
+                             "input_changed"};
+  return names.at(static_cast<std::size_t>(fault));
 }
 
-std::string describe(const StrayElements& stray, const Operation& operation) {
-  const TensorInfo& info = operation.outputs[stray.output];
-  const bool inside = stray.fault == Fault::never_written;
+std::string describe(const StrayElements& stray) {
+  constexpr std::array headings{"never written", "computed from what an output or scratch held before",
+                                "written before the start", "written past the end", "changed in an input"};
+  const bool outside = stray.fault == Fault::written_before || stray.fault == Fault::written_past;
   const auto place = [&](std::int64_t index) {
-    return inside ? format_index(unravel(index, info.shape)) : std::to_string(index);
+    return outside ? std::to_string(index) : format_index(unravel(index, stray.info.shape));
   };
   std::vector<std::string> places;
   std::ranges::transform(stray.first, std::back_inserter(places), place);
   if (stray.count > std::ssize(places)) places.back() = "... " + place(stray.last);
-  const std::string output =
-      operation.outputs.size() > 1 ? fmt::format("output {}", stray.output + 1) : "the output";
-  if (inside)
-    return fmt::format("{} of the {} elements of {} were never written: {}", stray.count, info.elements(),
-                       output, fmt::join(places, ", "));
-  return fmt::format("{} were written {} {}, which has {}: flat {} {}",
-                     stray.count == 1 ? "the bytes of 1 element" : fmt::format("{} elements", stray.count),
-                     stray.fault == Fault::written_past ? "past the end of" : "before the start of", output,
-                     info.elements(), stray.count == 1 ? "index" : "indices", fmt::join(places, ", "));
+  return fmt::format("{}: {} {} the {} elements of {}, at {}{}",
+                     headings.at(static_cast<std::size_t>(stray.fault)), stray.count,
+                     outside ? "beyond" : "of", stray.info.elements(), stray.argument,
+                     outside ? "flat index " : "", fmt::join(places, ", "));
 }
 
-std::vector<StrayElements> audit_writes(const Operation& operation, const Frame& frame,
-                                        const std::function<void()>& run) {
-  // GLSL stores whole words.
-  const int slack = operation.own_kernel->backend == Backend::gles ? 4 : 1;
-  std::vector<OutputAudit> audits(frame.outputs.size());
-  for (const std::byte pattern : {~DeviceTensor::known_byte, DeviceTensor::known_byte}) {
-    for (const auto& output : frame.outputs) output->fill_all(pattern);
-    run();
-    for (std::size_t i = 0; i < audits.size(); ++i)
-      audits[i].look(*frame.outputs[i], size_of(operation.outputs[i].dtype), slack, pattern);
+WriteAudit::WriteAudit(const Launch& launch, const Frame& frame, const std::function<void()>& run) {
+  const OwnKernel& kernel = *launch.kernel.own;
+  auto next = launch.buffers.begin();
+  for (const OwnArgument& argument : kernel.arguments) {
+    if (!argument.is_buffer()) continue;
+    const std::shared_ptr<DeviceTensor>& tensor = frame.tensor(*next++);
+    const bool is_written =
+        argument.kind == OwnArgument::Kind::output || argument.kind == OwnArgument::Kind::scratch;
+    std::vector<Watched>& watched = is_written ? written_ : inputs_;
+    if (std::ranges::count(watched, tensor, &Watched::tensor) == 0) watched.push_back({argument, tensor});
   }
-  std::vector<StrayElements> found;
-  for (int output = 0; output < std::ssize(audits); ++output) {
-    const OutputAudit& audit = audits[output];
-    for (std::int64_t i = 0; i < std::ssize(audit.untouched); ++i) {
-      if (audit.untouched[i]) note_stray(found, Fault::never_written, output, i);
+  for (Watched& input : inputs_) input.contents = {contents_of(*input.tensor)};
+  for (const std::byte fill : audit_fills) {
+    run_over(fill, run);
+    if (fill == audit_fills.front()) find_changed_inputs();
+    // GLSL stores whole words.
+    look_after(fill, kernel.backend == Backend::gles ? 4 : 1);
+  }
+  for (const Watched& output : written_) judge(output, run);
+  written_.clear();
+}
+
+void WriteAudit::restore_inputs() const {
+  for (const Watched& input : inputs_) input.tensor->buffer().write(0, input.contents.front());
+}
+
+void WriteAudit::run_over(std::byte fill, const std::function<void()>& run) const {
+  restore_inputs();
+  for (const Watched& output : written_) output.tensor->fill_all(fill);
+  run();
+}
+
+// Keeps only those.
+void WriteAudit::find_changed_inputs() {
+  std::erase_if(inputs_, [&](const Watched& input) {
+    const Bytes now = contents_of(*input.tensor);
+    if (now == input.contents.front()) return true;
+    const TensorInfo& info = input.argument.info;
+    for (std::int64_t i = 0; i < info.elements(); ++i) {
+      if (!std::ranges::equal(bytes_of_element(now, i, info),
+                              bytes_of_element(input.contents.front(), i, info)))
+        note(Fault::input_changed, input.argument, i);
     }
-    for (const std::int64_t index : audit.outside)
-      note_stray(found, index < 0 ? Fault::written_before : Fault::written_past, output, index);
+    return false;
+  });
+}
+
+void WriteAudit::look_after(std::byte fill, int slack) {
+  for (Watched& output : written_) {
+    const int size = size_of(output.argument.info.dtype);
+    if (output.argument.kind == OwnArgument::Kind::output)
+      output.contents.push_back(contents_of(*output.tensor));
+    for (const std::int64_t byte : output.tensor->guard_changes(fill)) {
+      if (byte < 0 || byte >= round_up(output.tensor->size(), slack))
+        output.outside.insert((byte - modulo(byte, size)) / size);
+    }
   }
-  return found;
+}
+
+// A kernel whose sums have no fixed order differs from run to run, whatever the fill.
+bool WriteAudit::repeats(const Watched& output, const std::function<void()>& run) const {
+  for (std::size_t i = 0; i < audit_fills.size(); ++i) {
+    run_over(audit_fills.at(i), run);
+    if (contents_of(*output.tensor) != output.contents[i]) return false;
+  }
+  return true;
+}
+
+void WriteAudit::judge(const Watched& output, const std::function<void()>& run) {
+  const TensorInfo& info = output.argument.info;
+  const std::vector<Bytes>& results = output.contents;
+  // An element that is never written differs too, so no value can pass for that.
+  const bool all_alike =
+      std::ranges::all_of(results, [&](const Bytes& one) { return one == results.front(); });
+  std::vector<std::int64_t> dependent;
+  for (std::int64_t i = 0; !all_alike && i < info.elements(); ++i) {
+    bool untouched = true;
+    bool alike = true;
+    for (std::size_t fill = 0; fill < results.size(); ++fill) {
+      const auto element = bytes_of_element(results[fill], i, info);
+      untouched = untouched && std::ranges::count(element, audit_fills.at(fill)) == std::ssize(element);
+      alike = alike && std::ranges::equal(element, bytes_of_element(results.front(), i, info));
+    }
+    if (untouched) note(Fault::never_written, output.argument, i);
+    if (!untouched && !alike) dependent.push_back(i);
+  }
+  if (!dependent.empty() && repeats(output, run)) {
+    for (const std::int64_t index : dependent) note(Fault::reads_unwritten, output.argument, index);
+  }
+  for (const std::int64_t index : output.outside)
+    note(index < 0 ? Fault::written_before : Fault::written_past, output.argument, index);
+}
+
+void WriteAudit::note(Fault fault, const OwnArgument& argument, std::int64_t index) {
+  constexpr std::size_t few = 6;
+  if (strays_.empty() || strays_.back().fault != fault || strays_.back().argument != argument.text)
+    strays_.push_back({fault, argument.text, argument.info});
+  StrayElements& stray = strays_.back();
+  ++stray.count;
+  if (stray.first.size() < few) stray.first.push_back(index);
+  stray.last = index;
 }
 
 }  // namespace tensorop

@@ -1,8 +1,10 @@
 #pragma once
 
-// Where a user's kernel writes, whatever it writes there.
+// What a user's kernel does to its buffers, apart from whether its values are right.
 
-#include "ops/operation.hpp"
+#include <set>
+
+#include "backend/own_kernel.hpp"
 #include "runtime/compiled_plan.hpp"
 
 namespace tensorop {
@@ -10,12 +12,13 @@ namespace tensorop {
 /// A loop without its bound goes much further than the usual guards.
 inline constexpr std::int64_t wide_guard_bytes = 4 << 20;
 
-/// Some elements of an output, by flat index.
+/// Some elements of a buffer, by flat index.
 struct StrayElements {
-  enum class Fault { never_written, written_before, written_past };
+  enum class Fault { never_written, reads_unwritten, written_before, written_past, input_changed };
 
   Fault fault = Fault::never_written;
-  int output = 0;
+  std::string argument;  ///< As --arg names it.
+  TensorInfo info;
   std::int64_t count = 0;
   std::vector<std::int64_t> first;  ///< A few.
   std::int64_t last = 0;
@@ -24,11 +27,39 @@ struct StrayElements {
 /// "never_written".
 std::string_view name_of(StrayElements::Fault fault);
 
-/// "3 of 24 elements of output 1 were never written: [0, 7], [1, 7], [2, 7]".
-std::string describe(const StrayElements& stray, const Operation& operation);
+/// "never written: 3 of the 24 elements of out0, at [0, 7], [1, 7], [2, 7]".
+std::string describe(const StrayElements& stray);
 
-/// Runs twice, over outputs and guards that are filled in two ways, so that no value can pass for unwritten.
-std::vector<StrayElements> audit_writes(const Operation& operation, const Frame& frame,
-                                        const std::function<void()>& run);
+class WriteAudit {
+ public:
+  /// Runs the plan of a user's kernel several times, over outputs, scratch and guards that are filled
+  /// differently.
+  WriteAudit(const Launch& launch, const Frame& frame, const std::function<void()>& run);
+
+  [[nodiscard]] const std::vector<StrayElements>& strays() const { return strays_; }
+
+  /// Puts back the inputs that the kernel changes, so that the next run's values are those of one launch.
+  void restore_inputs() const;
+
+ private:
+  using Bytes = std::vector<std::byte>;
+  struct Watched {
+    OwnArgument argument;
+    std::shared_ptr<DeviceTensor> tensor;
+    std::vector<Bytes> contents;  // An input's before any run; an output's after each fill.
+    std::set<std::int64_t> outside;
+  };
+
+  void run_over(std::byte fill, const std::function<void()>& run) const;
+  void look_after(std::byte fill, int slack);
+  void find_changed_inputs();
+  [[nodiscard]] bool repeats(const Watched& output, const std::function<void()>& run) const;
+  void judge(const Watched& output, const std::function<void()>& run);
+  void note(StrayElements::Fault fault, const OwnArgument& argument, std::int64_t index);
+
+  std::vector<Watched> inputs_;
+  std::vector<Watched> written_;
+  std::vector<StrayElements> strays_;
+};
 
 }  // namespace tensorop

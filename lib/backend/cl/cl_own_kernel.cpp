@@ -35,7 +35,17 @@ cl::Kernel entry_point(const cl::Context& context, const cl::Device& device, con
   return {program, entry.c_str()};
 }
 
-OwnParameter parameter_at(const cl::Kernel& kernel, cl_uint place) {
+// Drivers give a typedef's name, and not what it stands for. One that has several definitions stays as it is.
+std::string behind_typedef(const std::string& name, const OwnKernel& own) {
+  const std::vector<std::string_view> tokens = own.tokens();
+  std::vector<std::string_view> meanings;
+  for (std::size_t i = 2; i < tokens.size(); ++i) {
+    if (tokens[i] == name && tokens[i - 2] == "typedef") meanings.push_back(tokens[i - 1]);
+  }
+  return meanings.size() == 1 ? std::string(meanings.front()) : name;
+}
+
+OwnParameter parameter_at(const cl::Kernel& kernel, cl_uint place, const OwnKernel& own) {
   static const std::map<std::string, DType> built_in{
       {"char", DType::i8},  {"uchar", DType::u8},  {"short", DType::i16}, {"ushort", DType::u16},
       {"int", DType::i32},  {"uint", DType::u32},  {"long", DType::i64},  {"ulong", DType::u64},
@@ -43,7 +53,8 @@ OwnParameter parameter_at(const cl::Kernel& kernel, cl_uint place) {
   const std::string type = kernel.getArgInfo<CL_KERNEL_ARG_TYPE_NAME>(place);
   const auto space = kernel.getArgInfo<CL_KERNEL_ARG_ADDRESS_QUALIFIER>(place);
   const bool pointer = type.find('*') != std::string::npos;
-  const auto known = built_in.find(type.substr(0, type.find_first_of("0123456789* ")));
+  const std::string element = behind_typedef(type.substr(0, type.find_first_of("* ")), own);
+  const auto known = built_in.find(element.substr(0, element.find_last_not_of("0123456789") + 1));
   OwnParameter parameter{.kind = OwnParameter::Kind::scalar};
   if (known != built_in.end()) parameter.type = known->second;
   std::string qualifiers;
@@ -55,7 +66,7 @@ OwnParameter parameter_at(const cl::Kernel& kernel, cl_uint place) {
         (kernel.getArgInfo<CL_KERNEL_ARG_TYPE_QUALIFIER>(place) & CL_KERNEL_ARG_TYPE_CONST) != 0;
     qualifiers = fmt::format("{} {}", local ? "local" : "global", parameter.read_only ? "const " : "");
   } else if (space != CL_KERNEL_ARG_ADDRESS_PRIVATE || type == "sampler_t" ||
-             (parameter.type && type != known->first)) {
+             (parameter.type && element != known->first)) {
     parameter.kind = OwnParameter::Kind::other;
   }
   parameter.text = fmt::format("{}{} {}", qualifiers, type, kernel.getArgInfo<CL_KERNEL_ARG_NAME>(place));
@@ -65,7 +76,7 @@ OwnParameter parameter_at(const cl::Kernel& kernel, cl_uint place) {
 std::vector<cl_uint> set_arguments(cl::Kernel& kernel, const OwnKernel& own) {
   std::vector<OwnParameter> parameters;
   for (cl_uint place = 0; place < kernel.getInfo<CL_KERNEL_NUM_ARGS>(); ++place)
-    parameters.push_back(parameter_at(kernel, place));
+    parameters.push_back(parameter_at(kernel, place, own));
   if (parameters.size() != own.arguments.size())
     throw signature_error(
         own, parameters,

@@ -5,7 +5,6 @@
 #include <array>
 #include <bit>
 #include <map>
-#include <sstream>
 
 #include "backend/gles/gl_buffer.hpp"
 
@@ -76,18 +75,29 @@ PlacedParameters uniforms_of(GLuint program) {
   return found;
 }
 
-std::size_t uses_of(const std::string& word, std::string source) {
-  std::ranges::replace_if(
-      source, [](unsigned char letter) { return std::isalnum(letter) == 0 && letter != '_'; }, ' ');
-  std::istringstream words(source);
-  return std::count(std::istream_iterator<std::string>(words), {}, word);
+// The bindings of the blocks whose length the shader asks for.
+std::set<GLint> measured_bindings(GLuint program, const std::vector<std::string_view>& tokens) {
+  const Resources blocks{program, GL_SHADER_STORAGE_BLOCK};
+  const Resources members{program, GL_BUFFER_VARIABLE};
+  std::set<GLint> bindings;
+  for (GLuint i = 0; i < members.count(); ++i) {
+    // "Block.member[0]".
+    std::string name = members.name(i).substr(0, members.name(i).find('['));
+    name.erase(0, name.find('.') + 1);
+    const std::array<std::string_view, 3> call{name, ".", "length"};
+    if (std::search(tokens.begin(), tokens.end(), call.begin(), call.end()) != tokens.end())
+      bindings.insert(blocks.property(members.property(i, GL_BLOCK_INDEX), GL_BUFFER_BINDING));
+  }
+  return bindings;
 }
 
 // A driver drops what is not used, so only the source can tell whether there are too many.
 std::string objection_among(const PlacedParameters& parameters, const std::vector<const OwnArgument*>& given,
                             std::size_t most_declared, std::string_view noun) {
   for (const auto& [place, parameter] : parameters) {
-    if (place < 0) return fmt::format("'{}' is no single int, uint, float or bool", parameter.text);
+    if (place < 0)
+      return fmt::format("'{}' is no single int, uint, float or bool; pass its parts as those, or by -D",
+                         parameter.text);
     if (place >= std::ssize(given)) return fmt::format("nothing is left for '{}'", parameter.text);
     const std::string objection = parameter.objection_to(*given[place]);
     if (!objection.empty())
@@ -102,10 +112,7 @@ std::string objection_among(const PlacedParameters& parameters, const std::vecto
 }  // namespace
 
 GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own)
-    : context_(context),
-      program_(context),
-      own_(std::move(own)),
-      asks_for_lengths_(own_->source.find(".length") != std::string::npos) {
+    : context_(context), program_(context), own_(std::move(own)) {
   if (const auto log = program_.compile(own_->text_to_compile())) throw own_->compile_error(*log);
   set_arguments();
   std::array<GLint, 3> group{};
@@ -133,13 +140,18 @@ void GlOwnProgram::set_arguments() {
   for (const PlacedParameters* some : {&blocks, &uniforms}) {
     for (const auto& [place, parameter] : *some) parameters.push_back(parameter);
   }
-  const auto uses = [&](const char* word) { return uses_of(word, own_->source); };
-  const bool unplaced = (uniforms.size() > 1 && uses("location") == 0) ||
-                        (blocks.size() < uses("buffer") && uses("binding") == 0);
+  const std::vector<std::string_view> tokens = own_->tokens();
+  measured_ = measured_bindings(program, tokens);
+  const auto uses = [&](std::string_view word) {
+    return static_cast<std::size_t>(std::ranges::count(tokens, word));
+  };
+  const bool unplaced = (uniforms.size() > 1 && !uniforms.contains(-1) && uses("location") == 0) ||
+                        blocks.size() < Resources{program, GL_SHADER_STORAGE_BLOCK}.count();
   for (const std::string& objection :
-       {std::string(unplaced
-                        ? "each block wants a layout(binding = N), and each uniform a layout(location = N)"
-                        : ""),
+       {std::string(
+            unplaced
+                ? "each block wants a layout(binding = N) of its own, and each uniform a layout(location = N)"
+                : ""),
         objection_among(blocks, buffers_, uses("buffer"), "buffers"),
         objection_among(uniforms, scalars, uses("uniform"), "scalars")}) {
     if (!objection.empty()) throw signature_error(*own_, parameters, objection);
@@ -165,7 +177,7 @@ void GlOwnProgram::launch(std::span<Buffer* const> buffers, const Arguments& /*a
     // count them.
     const std::int64_t words = std::max<std::int64_t>((buffers_[binding]->info.bytes() + 3) / 4, 1);
     const auto* buffer = static_cast<GlBuffer*>(buffers[binding]);
-    buffer->bind(binding, asks_for_lengths_ ? 4 * words : buffer->room());
+    buffer->bind(binding, measured_.contains(static_cast<GLint>(binding)) ? 4 * words : buffer->room());
   }
   glDispatchCompute(static_cast<GLuint>(groups_[0]), static_cast<GLuint>(groups_[1]),
                     static_cast<GLuint>(groups_[2]));

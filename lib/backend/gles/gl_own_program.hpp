@@ -1,5 +1,7 @@
 #pragma once
 
+#include <set>
+
 #include "backend/gles/gl_program.hpp"
 #include "backend/own_kernel.hpp"
 
@@ -21,7 +23,7 @@ class GlOwnProgram final : public Program {
   std::shared_ptr<const OwnKernel> own_;
   std::vector<const OwnArgument*> buffers_;
   Shape groups_;
-  bool asks_for_lengths_;
+  std::set<GLint> measured_;
 };
 
 }  // namespace tensorop

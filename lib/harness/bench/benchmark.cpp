@@ -33,8 +33,7 @@ struct Benchmark::Lane {
   }
 
   void verify(Check& check) const {
-    std::string fault = executable->strays_text() + check.fault_in(executable->outputs());
-    if (fault.ends_with('\n')) fault.pop_back();
+    const std::string fault = with_strays(executable->strays(), check.fault_in(executable->outputs()));
     if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
   }
 

@@ -177,9 +177,9 @@ CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCas
       if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
     }
     // What such a kernel leaves is no golden for `update` to keep.
-    result.message = executable.strays_text();
-    if (result.message.empty() || !options_.update) result.message += check(test, loaded, actual);
-    if (result.message.ends_with('\n')) result.message.pop_back();
+    const std::vector<StrayElements> strays = executable.strays();
+    result.message =
+        with_strays(strays, strays.empty() || !options_.update ? check(test, loaded, actual) : "");
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {
     result.status = status_after(error);

@@ -33,12 +33,12 @@ void read_source(OwnKernel& kernel) {
                     format_bytes(most_bytes));
   if (kernel.source.starts_with(byte_order_mark)) kernel.source.erase(0, byte_order_mark.size());
   const std::string extension = fold_name(kernel.file.extension().string());
-  const bool has_version = ("\n" + kernel.source).find("\n#version") != std::string::npos;
+  const bool has_version = kernel.after_version().has_value();
   if (extension == ".comp" || extension == ".glsl" || (extension != ".cl" && has_version))
     kernel.backend = Backend::gles;
   if (kernel.backend != Backend::gles) return;
-  if (kernel.source.find("#version") == std::string::npos)
-    throw bad_input("{} has no #version; wanted a whole shader, which starts with '#version 310 es'",
+  if (!has_version)
+    throw bad_input("{} does not start with #version; wanted a whole shader, with '#version 310 es'",
                     kernel.name());
   if (!kernel.entry.empty() && kernel.entry != "main")
     throw bad_input("{} is a shader, whose entry is always main", kernel.name());
@@ -111,8 +111,9 @@ std::int64_t required_size(const std::string& text, std::string_view flag, const
   constexpr std::int64_t most = std::int64_t{1} << 40;
   const std::int64_t size = size_in(text).value_or(0);
   if (size < 1 || size > most)
-    throw bad_input("{} is '{}'; wanted sizes of 1 or more, each of which may end in /N or *N", flag,
-                    printable(whole));
+    throw bad_input(
+        "{} is '{}'; wanted sizes of 1 or more, with commas between them, each of which may end in /N or *N",
+        flag, printable(whole));
   return size;
 }
 
@@ -193,7 +194,8 @@ std::vector<std::string*> KernelRequest::texts() {
   return all;
 }
 
-std::vector<std::filesystem::path> KernelRequest::files(const std::filesystem::path& folder) const {
+std::vector<std::filesystem::path> KernelRequest::files(const std::filesystem::path& of_case) const {
+  const std::filesystem::path folder = from_flags ? "" : of_case;
   if (file.empty()) return {};
   std::vector<std::filesystem::path> all{file_and_entry(file, folder).first};
   for (const std::string& text : arguments) {
@@ -209,6 +211,7 @@ void use_own_kernel(const KernelRequest& request, SourceContext context, Operati
     throw bad_input("--kernel cannot stand for {}, whose shape depends on the data", operation.name);
   if (operation.outputs.front().elements() == 0)
     throw bad_input("the output is empty, so the kernel would have nothing to write");
+  if (request.from_flags) context.folder.clear();
   OwnKernel kernel;
   std::tie(kernel.file, kernel.entry) = file_and_entry(request.file, context.folder);
   read_source(kernel);

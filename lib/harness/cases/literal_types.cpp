@@ -14,6 +14,23 @@ struct LiteralChoice {
   std::vector<DType> types;  // The likeliest first.
 };
 
+bool holds(DType type, const std::string& literal) try {
+  open_literal(literal, type);
+  return true;
+} catch (const Error&) {
+  return false;
+}
+
+// Whether it is of whole numbers, some of which f32 would round.
+bool has_long_integers(const std::string& literal) {
+  if (!holds(DType::i64, literal)) return false;
+  const Tensor whole = open_literal(literal, DType::i64).load();
+  for (std::int64_t i = 0; i < whole.elements(); ++i) {
+    if (std::abs(whole.value(i)) > 0x1p24) return true;
+  }
+  return false;
+}
+
 std::vector<DType> likely_types(const OperatorSchema& schema,
                                 const std::map<std::size_t, std::string>& literals,
                                 const std::vector<TensorInfo>& inputs, std::size_t place) {
@@ -26,7 +43,7 @@ std::vector<DType> likely_types(const OperatorSchema& schema,
     add(DType::boolean);
   // Scales are f32 and indices i64, whatever the data; the operator's example says where they stand.
   if (place < schema.example.inputs.size()) {
-    if (schema.example.inputs[place].starts_with("rand:f32:")) add(DType::f32);
+    if (place > 0 && schema.example.inputs[place].starts_with("rand:f32:")) add(DType::f32);
     if (schema.example.inputs[place].starts_with("rand:i64:")) add(DType::i64);
   }
   // A condition does not make its values bool.
@@ -34,16 +51,13 @@ std::vector<DType> likely_types(const OperatorSchema& schema,
     if (!literals.contains(other) && !inputs[other].absent && inputs[other].dtype != DType::boolean)
       add(inputs[other].dtype);
   }
+  if (std::ranges::any_of(literals, [](const auto& one) { return has_long_integers(one.second); })) {
+    add(DType::i64);
+    add(DType::f64);
+  }
   for (const DType type : {DType::f32, DType::i64, DType::u8, DType::i8, DType::i32}) add(type);
   std::ranges::for_each(all_dtypes, add);
   return types;
-}
-
-bool holds(DType type, const std::string& literal) try {
-  open_literal(literal, type);
-  return true;
-} catch (const Error&) {
-  return false;
 }
 
 class TypeSearch {

@@ -184,4 +184,17 @@ Json comparison_json(const Comparison& comparison) {
   return report;
 }
 
+std::string without_advice(std::string report) {
+  for (std::size_t at = 0; (at = report.find("\n  would pass with", at)) != std::string::npos;)
+    report.erase(at, report.find('\n', at + 1) - at);
+  return report;
+}
+
+std::string with_strays(std::span<const StrayElements> strays, std::string values) {
+  if (strays.empty()) return values;
+  std::string text;
+  for (const StrayElements& stray : strays) text += (text.empty() ? "" : "\n") + describe(stray);
+  return values.empty() ? text : text + "\n" + without_advice(std::move(values));
+}
+
 }  // namespace tensorop

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "harness/compare/compare.hpp"
+#include "runtime/write_audit.hpp"
 #include "tensor/json.hpp"
 
 namespace tensorop {
@@ -11,5 +12,12 @@ namespace tensorop {
 std::string comparison_text(const Comparison& comparison);
 
 Json comparison_json(const Comparison& comparison);
+
+/// The faults of a user's kernel, and then the report of its values, if any, without advice that could not
+/// help.
+std::string with_strays(std::span<const StrayElements> strays, std::string values);
+
+/// Such a report, without the tolerances under which it would pass.
+std::string without_advice(std::string report);
 
 }  // namespace tensorop
