@@ -26,7 +26,7 @@ void rename_values(std::span<Step> steps, const Rename& rename) {
 
 }  // namespace
 
-Lowered Composer::temporary(TensorInfo info) {
+Lowered Composer::temporary(const TensorInfo& info) {
   check_shape(info, "a value on the way");
   return {lowering_.add_temporary(info), info};
 }
@@ -36,8 +36,8 @@ void Composer::step(Problem problem, const std::vector<Lowered>& reads, const st
       {std::move(problem), each_of(reads, &Lowered::id), each_of(writes, &Lowered::id)});
 }
 
-Lowered Composer::solve(Problem problem, const std::vector<Lowered>& reads, TensorInfo result) {
-  Lowered written = temporary(std::move(result));
+Lowered Composer::solve(Problem problem, const std::vector<Lowered>& reads, const TensorInfo& result) {
+  Lowered written = temporary(result);
   step(std::move(problem), reads, {written});
   return written;
 }
@@ -95,7 +95,7 @@ Lowered Composer::transposed(const Lowered& value, const Shape& perm) {
 }
 
 Lowered Composer::give(int output, const Lowered& value) {
-  const Lowered given{ValueId::output(output), value.info};
+  Lowered given{ValueId::output(output), value.info};
   if (value.id.kind != ValueId::Kind::temporary) {
     step(strided_copy(value.info, {value.info.elements()}, {1}), {value}, {given});
     return value;

@@ -26,11 +26,11 @@ class Composer {
   [[nodiscard]] Lowered input(int index) const {
     return {ValueId::input(index), operation_.inputs.at(index)};
   }
-  Lowered temporary(TensorInfo info);
+  Lowered temporary(const TensorInfo& info);
 
   void step(Problem problem, const std::vector<Lowered>& reads, const std::vector<Lowered>& writes);
   /// A problem that writes one new value.
-  Lowered solve(Problem problem, const std::vector<Lowered>& reads, TensorInfo result);
+  Lowered solve(Problem problem, const std::vector<Lowered>& reads, const TensorInfo& result);
   /// Another operator's first output. Its preconditions are not checked. `params` is a JSON object.
   Lowered call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params = "{}");
   Lowered call(const Operation& inner, const std::vector<Lowered>& inputs);

@@ -5,7 +5,6 @@
 
 #include "harness/bench/tuner.hpp"
 #include "harness/cases/request.hpp"
-#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {

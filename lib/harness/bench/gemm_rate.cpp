@@ -7,7 +7,6 @@
 #include "harness/cases/request.hpp"
 #include "harness/compare/check.hpp"
 #include "plan/if_supported.hpp"
-#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
