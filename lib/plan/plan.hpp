@@ -18,6 +18,8 @@ struct Launch {
   Arguments arguments;
   std::vector<ValueId> buffers;  ///< In the kernel's order: its output, its inputs, then any others.
   std::int64_t groups = 0;
+  /// Whether it may take addresses from what earlier launches wrote, which must then have run whole.
+  bool follows_indices = false;
 };
 
 /// A buffer between launches, or a table from the host.

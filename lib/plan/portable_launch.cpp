@@ -49,7 +49,9 @@ Launch PortableLaunch::for_groups(std::int64_t groups, std::int64_t local_words)
   PortableLaunch whole = *this;
   whole.define("BUFFERS(READ, WRITE)", declarations_);
   whole.define("LOCAL_WORDS", local_words);
-  return whole.with_groups(buffers_, groups);
+  Launch launch = whole.with_groups(buffers_, groups);
+  launch.follows_indices = follows_indices_;
+  return launch;
 }
 
 Launch PortableLaunch::for_items(std::int64_t items) const {

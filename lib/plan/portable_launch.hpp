@@ -19,6 +19,9 @@ class PortableLaunch : public LaunchBuilder {
   /// arg_NAME_low and arg_NAME_high.
   void element_argument(const std::string& name, Bits bits);
 
+  /// Says that no address depends on what an earlier launch wrote.
+  void reads_only_data() { follows_indices_ = false; }
+
   [[nodiscard]] Launch for_groups(std::int64_t groups, std::int64_t local_words = 1) const;
   [[nodiscard]] Launch for_items(std::int64_t items) const;
 
@@ -26,6 +29,7 @@ class PortableLaunch : public LaunchBuilder {
   void bind(std::string_view access, std::string_view name, ValueId buffer);
 
   int group_size_;
+  bool follows_indices_ = true;
   std::string declarations_;
   std::vector<ValueId> buffers_;
 };

@@ -77,11 +77,16 @@ KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int
   }
   std::optional<PrintingToStandardError> printing;
   if (!plan_.launches.empty() && plan_.launches.front().kernel.own) printing.emplace();
+  const auto last_follower = std::find_if(plan_.launches.rbegin(), plan_.launches.rend(),
+                                          [](const Launch& one) { return one.follows_indices; });
+  const std::ptrdiff_t whole_launches = plan_.launches.rend() - last_follower - 1;
   return timer.time(programs_.size(), hold, [&] {
     for (std::size_t i = 0; i < programs_.size(); ++i) {
       const Launch& one = plan_.launches[i];
       try {
-        programs_[i]->launch(buffers[i], one.arguments, std::min(one.groups, most_groups));
+        programs_[i]->launch(
+            buffers[i], one.arguments,
+            std::cmp_less(i, whole_launches) ? one.groups : std::min(one.groups, most_groups));
       } catch (const Error& error) {
         throw KernelFailure(error, one.kernel.name);
       }

@@ -62,7 +62,7 @@ class CompiledPlan {
   void write_tables(const Frame& frame) const;
 
   /// Drivers finish compiling, and place buffers, at the first launch. One group of each keeps that out of
-  /// the times.
+  /// the times. But what a later launch takes indices from runs whole.
   void warm_up(LaunchTimer& timer, const Frame& frame) const;
 
   /// Launches everything, and waits.

@@ -31,9 +31,10 @@ void describe_rows(const AttentionProblem& problem, AttentionTile tile, const Sp
                    const Limits& limits, PortableLaunch& launch) {
   const DType real = computed_type(problem.dtype);
   const std::int64_t heads = problem.kv_heads * problem.sharing;
-  const std::int64_t unbounded = problem.keys + problem.queries;
+  const std::int64_t unbounded = problem.past + problem.keys + problem.queries;
   require_indexable(std::max(2 * unbounded, split.length * split.splits * split.launches));
   launch.require_arithmetic(problem.dtype, limits);
+  if (!problem.has_lengths) launch.reads_only_data();
   launch.define("SOFTCAP", problem.softcap != 0 ? 1 : 0);
   if (problem.softcap != 0) launch.define("EXPONENTIALS", 1);
   launch.define("MASK_FIRST", problem.mask_first ? 1 : 0);

@@ -90,6 +90,7 @@ class FourierLaunches {
   [[nodiscard]] PortableLaunch start(const char* kernel, ValueId target) const {
     PortableLaunch launch(kernel, choice_);
     launch.require_arithmetic(real_, to_.limits);
+    launch.reads_only_data();
     launch.writes("y", target);
     return launch;
   }

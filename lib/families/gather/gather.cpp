@@ -43,6 +43,7 @@ void emit(const GatherProblem& problem, const Choice& choice, Destination& to) {
   launch.arguments("index_stride", index_strides);
   to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], to.reads[1]},
                                                divide_up(pieces, std::int64_t{lanes} * choice["chunks"])));
+  to.plan.launches.back().follows_indices = true;
 }
 
 }  // namespace tensorop

@@ -41,6 +41,7 @@ void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, V
   launch.argument("m", problem.m);
   launch.argument("n", problem.n);
   launch.bits_argument("alpha", std::bit_cast<std::uint32_t>(problem.alpha));
+  launch.reads_only_data();
   launch.writes("y", target);
   read_inputs(launch, std::move(operands), to);
 }

@@ -270,7 +270,7 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   CHECK(checker.runs() >= draws);
   if (seed != 0 || draws < default_draws || std::getenv("TENSOROP_PROPERTY_THEMES") != nullptr) return;
   // An operator's only draw may have needed 64-bit arithmetic that the device lacks.
-  for_each_call(seed, 10 * draws, checker.operators(),
+  for_each_call(seed, 40 * draws, checker.operators(),
                 [&](const Call& call, std::optional<std::uint64_t>) { checker.check(call, std::nullopt); });
   for (const OperatorSchema& schema : all_operators()) {
     CHECK_MESSAGE(checker.operators().contains(schema.name), "no draw reached ", schema.name);
