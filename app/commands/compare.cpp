@@ -148,7 +148,14 @@ ExitCode compare_archives(const CompareArguments& arguments, const Archive& actu
   for (const std::string& key : actual.keys) {
     if (!seen.insert(key).second) continue;
     if (expected_keys.contains(key)) {
-      result.members.emplace_back(compare_pair(arguments, ours.select(key), theirs.select(key))).name = key;
+      try {
+        result.members.emplace_back(compare_pair(arguments, ours.select(key), theirs.select(key))).name = key;
+      } catch (const Error& error) {
+        // The other members still get their rows.
+        if (error.code() != ExitCode::bad_input) throw;
+        print_error(error.what());
+        result.unreadable.push_back(key);
+      }
     } else {
       result.only_in_actual.push_back(key);
     }
@@ -163,6 +170,7 @@ ExitCode compare_archives(const CompareArguments& arguments, const Archive& actu
   } else if (!result.match() || !arguments.report.quiet) {
     print_compared(console, result, arguments.report.quiet);
   }
+  if (!result.unreadable.empty()) return ExitCode::bad_input;
   return result.match() ? ExitCode::ok : ExitCode::mismatch;
 }
 
@@ -173,9 +181,13 @@ ExitCode compare_arguments(const CompareArguments& arguments) {
   if (arguments.min_snr && (stated.atol || stated.rtol || stated.ulp))
     print_note("--min-snr is the whole verdict; the tolerance only counts the elements that differ");
   ArchiveCache archives;
-  const SourceContext context{.seed = arguments.seed.value_or(0), .archives = &archives};
-  const ComparedSide actual = open_side(arguments.actual, context);
-  const ComparedSide expected = open_side(arguments.expected, context);
+  SourceContext context{.seed = arguments.seed.value_or(0), .archives = &archives};
+  // A literal has the other side's type.
+  const bool is_reversed = names_a_literal(arguments.actual, "");
+  ComparedSide actual = open_side(is_reversed ? arguments.expected : arguments.actual, context);
+  if (actual.tensor) context.literal_type = actual.tensor->info.dtype;
+  ComparedSide expected = open_side(is_reversed ? arguments.actual : arguments.expected, context);
+  if (is_reversed) std::swap(actual, expected);
 
   // An archive's only member needs no key, so two such archives are two tensors, whatever their names.
   std::optional<std::string> member;

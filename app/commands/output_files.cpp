@@ -63,6 +63,8 @@ OutputName::OutputName(const std::string& text) : path(text) {
       continue;
     path = text.substr(0, colon);
     key = text.substr(colon + 1);
+    // NumPy reads both "x" and "x.npy" from one entry.
+    if (key->ends_with(".npy") && fold_name(path).ends_with(".npz")) key->resize(key->size() - 4);
     return;
   }
 }
@@ -103,6 +105,12 @@ OutputPlace OutputFiles::open(const std::string& text) {
   const OutputName name(text);
   if (name.key) return open_member(name.path, *name.key);
   if (name.is_whole_archive()) return {open_file(text, Contents::Kind::archive)};
+  for (const std::string_view other : {".onnx:", ".index.json:", ".npy:"}) {
+    // Such a file would hide that member from then on.
+    if (std::filesystem::path(text).filename().string().find(other) != std::string::npos &&
+        !fold_name(text).ends_with(".npy"))
+      throw bad_input("-o {}: a member can be written only to a .npz or a .safetensors file", text);
+  }
   const std::size_t index = open_file(text, Contents::Kind::plain);
   note_unknown_extension(files_[index]);
   return {index};

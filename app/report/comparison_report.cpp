@@ -58,7 +58,7 @@ const ComparedPair* ComparedArchives::first_mismatch() const {
 }
 
 bool ComparedArchives::match() const {
-  return !members.empty() && first_mismatch() == nullptr &&
+  return !members.empty() && unreadable.empty() && first_mismatch() == nullptr &&
          (common_only || (only_in_actual.empty() && only_in_expected.empty()));
 }
 
@@ -84,6 +84,7 @@ Json compared_json(const ComparedArchives& archives) {
           {"first_mismatch", first != nullptr ? Json(first->name) : Json()},
           {"only_in_actual", archives.only_in_actual},
           {"only_in_expected", archives.only_in_expected},
+          {"unreadable", archives.unreadable},
           {"members", members}};
 }
 
@@ -104,10 +105,12 @@ void print_compared(const Console& console, const ComparedArchives& archives, bo
     console.line("only in actual: " + printable(name, 200));
   for (const std::string& name : archives.only_in_expected)
     console.line("only in expected: " + printable(name, 200));
+  for (const std::string& name : archives.unreadable) console.line("cannot be read: " + printable(name, 200));
   if (first != nullptr)
     console.line(fmt::format("first mismatch, {}: {}", printable(first->name, 200), pair_text(*first)));
 
-  std::string summary = "no member is on both sides";
+  std::string summary =
+      archives.unreadable.empty() ? "no member is on both sides" : "no member could be compared";
   if (!archives.members.empty()) {
     summary = fmt::format("{} of {} members agree",
                           std::ranges::count(archives.members, true, &ComparedPair::match),

@@ -23,6 +23,7 @@ struct ComparedArchives {
   std::vector<ComparedPair> members;
   std::vector<std::string> only_in_actual;
   std::vector<std::string> only_in_expected;
+  std::vector<std::string> unreadable;
   bool common_only = false;
 
   [[nodiscard]] const ComparedPair* first_mismatch() const;

@@ -32,6 +32,7 @@ TEST_CASE_FIXTURE(TestShell, "a fault in a chain names its step, and nothing is 
   expect("tensorop run neg x.npy --then gather 4 -o y.npy", 2, {"step 2: gather", "is 4"});
   expect("tensorop run neg x.npy --then abs -o x.npy", 2, {"--force"});
   expect("tensorop run neg x.npy --then -o y.npy", 2, {"--then wants an operator"});
+  expect("tensorop run neg x.npy --then abs -o m.onnx:k", 2, {"only to a .npz"});
   expect("test ! -e y.npy; cmp x.npy before.npy", 0);
 }
 
@@ -52,6 +53,7 @@ TEST_CASE_FIXTURE(TestShell, "a literal has the type that the operator needs the
   expect("tensorop run add rand:f32:4 '[[1],[2,3]]'", 2, {"rows of one length"});
   expect("tensorop run add rand:f32:4 [1,2", 2, {"a ']' for each '['"});
   expect("tensorop run add rand:i8:4 [1,2,3]", 2, {"broadcast"});
+  expect("tensorop run neg rand:i8:2:3..3 -o x.npy -d ref -q; tensorop compare [-3,-3] x.npy", 0);
   // A file of that name wins.
   expect("tensorop run neg 5 -o - -d ref -q > 2; tensorop run neg 2 --expect 5 -d ref; rm 2", 0);
   write("cases.json",

@@ -120,6 +120,10 @@ const std::map<std::string, std::vector<std::string>>& foreign_names() {
 std::string suggest_operator(std::string_view name, std::span<const std::string> operators) {
   std::string bare = fold_name(name.substr(name.find_last_of(".:") + 1));
   if (bare.ends_with("1d") || bare.ends_with("2d") || bare.ends_with("3d")) bare.resize(bare.size() - 2);
+  // Theirs of these names reduce, and ONNX's combine several tensors.
+  if (name.find('.') != std::string_view::npos &&
+      (bare == "sum" || bare == "mean" || bare == "max" || bare == "min"))
+    return "reduce_" + bare;
   std::vector<std::string> known(operators.begin(), operators.end());
   for (const auto& [ours, theirs] : foreign_names()) known.insert(known.end(), theirs.begin(), theirs.end());
   std::string nearest = nearest_name(bare, known);
