@@ -102,7 +102,7 @@ INLINE void work(CONTEXT int group, int item) {
   uint4 right[2][BLOCKS_N];
   uint reading = ring;
   uint writing = ring + (STAGES - 1) * STAGE_BYTES;
-  load_fragments(reading, first_row, first_column, 0, left[0], right[0]);
+  if (tile.k_begin < tile.k_end) load_fragments(reading, first_row, first_column, 0, left[0], right[0]);
   // The GEMM main loop. The next step's fragments are loaded during this one's multiplications.
   _Pragma("unroll 1") for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
     UNROLL for (int step = 0; step < STEPS; ++step) {
@@ -112,8 +112,9 @@ INLINE void work(CONTEXT int group, int item) {
         writing = reading;
         reading = reading == ring + (STAGES - 1) * STAGE_BYTES ? ring : reading + STAGE_BYTES;
       }
-      load_fragments(reading, first_row, first_column, (step + 1) % STEPS, left[(step + 1) % 2],
-                     right[(step + 1) % 2]);
+      if (step < STEPS - 1 || k + TILE_K < tile.k_end)
+        load_fragments(reading, first_row, first_column, (step + 1) % STEPS, left[(step + 1) % 2],
+                       right[(step + 1) % 2]);
       if (step == 0) {
         copy_k_tile(PASS tile, k + (STAGES - 1) * TILE_K, writing, item);
         commit_group();

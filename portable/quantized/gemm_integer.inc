@@ -20,7 +20,8 @@
 #define DOT(a, a_type, b, b_type)                                                        \
   to_uint(IS_SIGNED(a_type) ? (IS_SIGNED(b_type) ? dot_4x8packed_ss_int(a, b) : dot_4x8packed_su_int(a, b)) \
                             : (IS_SIGNED(b_type) ? dot_4x8packed_us_int(a, b) : to_int(dot_4x8packed_uu_uint(a, b))))
-#elif defined(cl_arm_integer_dot_product_int8) && A_TYPE == B_TYPE
+#elif defined(cl_arm_integer_dot_product_int8) && !defined(__SPIR__) && A_TYPE == B_TYPE
+// For SPIR, Clang claims every extension that it knows.
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable
 #define DOT(a, a_type, b, b_type) \
   (IS_SIGNED(a_type) ? to_uint(arm_dot(as_char4(a), as_char4(b))) : arm_dot(as_uchar4(a), as_uchar4(b)))
