@@ -121,20 +121,18 @@ class Execution {
     report_.phases.load += watch.lap();
 
     std::promise<void> opened;
-    std::jthread opener;
-    if (!at_once)
-      opener = std::jthread([&](const std::stop_token& stop) { open_and_read_ahead(opened, stop); });
+    std::optional<Background> opener;
+    if (!at_once) opener.emplace([&](const Background::Stop& stop) { open_and_read_ahead(opened, stop); });
     choose_device();
     if (target_.device != nullptr) target_.device->start();
     report_.phases.setup += watch.lap();
     if (at_once) return;
-    opener.request_stop();
-    opener.join();
+    opener.reset();
     opened.get_future().get();
     report_.phases.load += watch.lap();
   }
 
-  void open_and_read_ahead(std::promise<void>& opened, const std::stop_token& stop) try {
+  void open_and_read_ahead(std::promise<void>& opened, const Background::Stop& stop) try {
     const Stopwatch watch;
     open_tensors();
     for (int input = 0; input < std::ssize(inputs_); ++input) read_ahead(reader(input), stop);

@@ -1,6 +1,6 @@
 #include "commands/test_arguments.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/cases/junit.hpp"
 

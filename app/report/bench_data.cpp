@@ -1,6 +1,6 @@
 // bench's reports for programs.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <array>
 #include <nlohmann/json.hpp>

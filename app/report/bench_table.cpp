@@ -1,6 +1,6 @@
 // bench's reports for people.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

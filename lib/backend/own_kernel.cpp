@@ -1,6 +1,6 @@
 #include "backend/own_kernel.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

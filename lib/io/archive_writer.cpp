@@ -1,6 +1,6 @@
 #include "io/archive_writer.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <zlib.h>
 
 #include <algorithm>

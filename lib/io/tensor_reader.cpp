@@ -25,13 +25,13 @@ Tensor TensorReader::read_all() const {
   return info_.absent ? Tensor(info_) : read({0, elements()}).reshaped(shape());
 }
 
-void read_ahead(const TensorReader& reader, const std::stop_token& stop) {
+void read_ahead(const TensorReader& reader, const Background::Stop& stop) {
   // Linux reads no more than a device's window for one piece of advice.
   constexpr std::int64_t step = 128 << 10;
   constexpr std::int64_t most = 256 << 20;
   const std::optional<FilePlace> place = reader.store()->place();
   const std::int64_t size = place ? std::min(reader.info().bytes(), most) : 0;
-  for (std::int64_t done = 0; place && done < size && !stop.stop_requested(); done += step)
+  for (std::int64_t done = 0; place && done < size && !stop; done += step)
     posix_fadvise(place->descriptor, place->offset + done, step, POSIX_FADV_WILLNEED);
 }
 

@@ -2,9 +2,9 @@
 
 #include <cstdint>
 #include <memory>
-#include <stop_token>
 
 #include "io/files/store.hpp"
+#include "tensor/background.hpp"
 
 namespace tensorop {
 
@@ -36,6 +36,6 @@ class TensorReader {
 };
 
 /// Has the system fetch the start of the tensor from its disk, which takes none of this process's memory.
-void read_ahead(const TensorReader& reader, const std::stop_token& stop);
+void read_ahead(const TensorReader& reader, const Background::Stop& stop);
 
 }  // namespace tensorop

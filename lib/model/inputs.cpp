@@ -1,6 +1,6 @@
 #include "model/inputs.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

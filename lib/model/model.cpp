@@ -1,6 +1,6 @@
 #include "model/model.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "ops/param_values.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

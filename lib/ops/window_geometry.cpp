@@ -1,6 +1,6 @@
 #include "ops/window_geometry.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

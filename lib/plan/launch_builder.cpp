@@ -1,6 +1,6 @@
 #include "plan/launch_builder.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "plan/arithmetic.hpp"
 

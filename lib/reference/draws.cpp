@@ -101,13 +101,12 @@ Tensor bernoulli(const Tensor& chances, DType type, std::uint64_t key, Range ran
 }
 
 Tensor multinomial(const Tensor& logits, std::int64_t samples, DType type, std::uint64_t key, Range range) {
-  __extension__ using Product = unsigned __int128;
   const std::int64_t classes = logits.shape()[1];
   std::vector<std::uint64_t> sums;
   return tabulate(type, range, [&](std::int64_t index) -> Bits {
     if (sums.empty() || index % samples == 0)
       sums = running_weights(logits.view({index / samples * classes, classes}));
-    const auto share = static_cast<std::uint64_t>(Product{sums.back()} * stream_field(key, index, 32) >> 32);
+    const std::uint64_t share = high_product(sums.back(), stream_field(key, index, 32) << 32);
     return std::ranges::upper_bound(sums, share) - sums.begin();
   });
 }

@@ -1,6 +1,6 @@
 #include "runtime/compiled_plan.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <unistd.h>
 
 #include <algorithm>

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <filesystem>
 #include <fstream>
 #include <string>
@@ -12,6 +13,8 @@ namespace tensorop {
 
 std::int64_t default_max_memory() {
   std::int64_t total = std::int64_t{sysconf(_SC_PHYS_PAGES)} * sysconf(_SC_PAGESIZE);
+  // A 32-bit program cannot address all of a larger board's memory.
+  total = std::min<std::int64_t>(total, PTRDIFF_MAX);
   const auto limit_by = [&](const std::filesystem::path& file) {
     if (std::int64_t limit = 0; std::ifstream(file) >> limit && limit > 0) total = std::min(total, limit);
   };

@@ -3,7 +3,25 @@
 namespace tensorop {
 
 Workers::Workers(int count) {
-  for (int i = 0; i < count; ++i) threads_.emplace_back([this](const std::stop_token& stop) { serve(stop); });
+  try {
+    for (int i = 0; i < count; ++i) threads_.emplace_back([this] { serve(); });
+  } catch (...) {
+    stop();
+    throw;
+  }
+}
+
+Workers::~Workers() {
+  stop();
+}
+
+void Workers::stop() {
+  {
+    const std::scoped_lock lock(mutex_);
+    stopping_ = true;
+  }
+  changed_.notify_all();
+  for (std::thread& thread : threads_) thread.join();
 }
 
 std::future<void> Workers::give(std::function<void()> work) {
@@ -17,9 +35,11 @@ std::future<void> Workers::give(std::function<void()> work) {
   return result;
 }
 
-void Workers::serve(const std::stop_token& stop) {
+void Workers::serve() {
   std::unique_lock lock(mutex_);
-  while (changed_.wait(lock, stop, [&] { return !tasks_.empty(); }) && !stop.stop_requested()) {
+  for (;;) {
+    changed_.wait(lock, [&] { return stopping_ || !tasks_.empty(); });
+    if (stopping_) return;
     std::packaged_task<void()> task = std::move(tasks_.front());
     tasks_.pop_front();
     lock.unlock();

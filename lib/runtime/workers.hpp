@@ -14,16 +14,21 @@ namespace tensorop {
 class Workers {
  public:
   explicit Workers(int count);
+  Workers(const Workers&) = delete;
+  Workers& operator=(const Workers&) = delete;
+  ~Workers();
 
   std::future<void> give(std::function<void()> work);
 
  private:
-  void serve(const std::stop_token& stop);
+  void serve();
+  void stop();
 
   std::mutex mutex_;
-  std::condition_variable_any changed_;
+  std::condition_variable changed_;
+  bool stopping_ = false;
   std::deque<std::packaged_task<void()>> tasks_;
-  std::vector<std::jthread> threads_;
+  std::vector<std::thread> threads_;
 };
 
 }  // namespace tensorop

@@ -12,4 +12,11 @@ constexpr std::uint64_t splitmix(std::uint64_t state, std::uint64_t index) {
   return z ^ (z >> 31);
 }
 
+/// The upper 64 bits of a product, which scale a random word to a range. 32-bit hosts have no wider type.
+constexpr std::uint64_t high_product(std::uint64_t a, std::uint64_t b) {
+  constexpr std::uint64_t half = 0xffffffff;
+  const std::uint64_t middle = (a >> 32) * (b & half) + ((a & half) * (b & half) >> 32);
+  return (a >> 32) * (b >> 32) + (middle >> 32) + (((a & half) * (b >> 32) + (middle & half)) >> 32);
+}
+
 }  // namespace tensorop

@@ -1,6 +1,6 @@
 #include "backend/cl/cl_own_kernel.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -1,6 +1,6 @@
 #include "backend/gles/gl_own_program.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -86,16 +86,27 @@ DeviceInfo inspect_current(std::size_t number) {
           .shares_host_memory = !limits.gpu};
 }
 
+// libepoxy ends the process when a library is missing. One that is found stays loaded, as it would keep it.
+std::string why_missing(const std::string& library, std::string_view package) {
+  if (dlopen(library.c_str(), RTLD_LAZY) != nullptr) return "";
+  // Android's have no version, nor have those of some boards.
+  const std::string unversioned = library.substr(0, library.rfind('.'));
+  if (dlopen(unversioned.c_str(), RTLD_LAZY) == nullptr)
+    return fmt::format("{} cannot be loaded (its package is {})", library, package);
+#ifndef __ANDROID__
+  // Here libepoxy asks for the full name, which a library that is loaded answers to if it is its SONAME.
+  if (dlopen(library.c_str(), RTLD_LAZY) == nullptr)
+    return fmt::format("there is only {}; make a link to it named {}", unversioned, library);
+#endif
+  return "";
+}
+
 }  // namespace
 
 Discovery discover_gles(const ProgramStore& store) {
   keep_mesa_off_a_full_disk();
-  // libepoxy ends the process when a library is missing. They stay loaded, as it would keep them.
-  for (const auto& [library, package] :
-       {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {
-    if (dlopen(library, RTLD_LAZY) == nullptr) {
-      return {{}, fmt::format("{} cannot be loaded (its package is {})", library, package)};
-    }
+  for (const auto& [library, package] : {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {
+    if (const std::string reason = why_missing(library, package); !reason.empty()) return {{}, reason};
   }
 
   Discovery found;

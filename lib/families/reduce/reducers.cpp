@@ -1,6 +1,6 @@
 #include "families/reduce/reducers.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <numbers>

@@ -1,6 +1,6 @@
 #include "harness/bench/gate.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "tensor/text.hpp"
 

@@ -1,6 +1,6 @@
 #include "harness/bench/measurement.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "harness/compare/compare_report.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>

@@ -1,6 +1,6 @@
 #include "harness/compare/layout_hint.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <numeric>

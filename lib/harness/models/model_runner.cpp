@@ -1,6 +1,6 @@
 #include "harness/models/model_runner.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <set>
 

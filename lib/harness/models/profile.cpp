@@ -1,6 +1,6 @@
 #include "harness/models/profile.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "harness/selftest/cases.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>

@@ -5,6 +5,7 @@
 
 #include <chrono>
 #include <fstream>
+#include <utility>
 
 #include "io/files/signals.hpp"
 #include "tensor/error.hpp"
@@ -39,6 +40,8 @@ Tensor MappedTensors::view(const TensorReader& reader) {
       reader.store()->place() ? reader.store() : copied_to_disk(reader);
   const FilePlace place = store->place().value();
   const std::int64_t lead = place.offset % sysconf(_SC_PAGESIZE);
+  if (!std::in_range<std::ptrdiff_t>(lead + bytes))
+    throw unsupported("a 32-bit program cannot map a tensor of {}", format_bytes(bytes));
   const auto size = static_cast<std::size_t>(lead + bytes);
   void* pages = mmap(nullptr, size, PROT_READ, MAP_SHARED, place.descriptor, place.offset - lead);
   if (pages == MAP_FAILED)
@@ -50,14 +53,14 @@ Tensor MappedTensors::view(const TensorReader& reader) {
   const Mapping mapping{{static_cast<std::byte*>(pages), std::move(unmap)}, size};
   const std::scoped_lock lock(mutex_);
   mappings_.push_back(mapping);
-  if (!trimmer_.joinable()) trimmer_ = std::jthread([this](const std::stop_token& stop) { trim(stop); });
+  if (!trimmer_) trimmer_.emplace([this](const Background::Stop& stop) { trim(stop); });
   return {reader.info(), {mapping.pages, mapping.pages.get() + lead}};
 }
 
-void MappedTensors::trim(const std::stop_token& stop) {
+void MappedTensors::trim(const Background::Stop& stop) {
   // The other half of the memory is for what was read whole, and pages go on coming between two looks.
   const std::int64_t allowed = memory_ / 8;
-  for (std::int64_t least = resident_bytes(); !stop.stop_requested();) {
+  for (std::int64_t least = resident_bytes(); !stop;) {
     std::this_thread::sleep_for(std::chrono::milliseconds(1));
     const std::int64_t now = resident_bytes();
     least = std::min(least, now);

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
-#include <thread>
+#include <optional>
 #include <vector>
 
 #include "io/files/spool.hpp"
@@ -27,13 +27,13 @@ class MappedTensors {
     std::size_t size = 0;
   };
 
-  void trim(const std::stop_token& stop);
+  void trim(const Background::Stop& stop);
 
   std::int64_t memory_;
   Spool spool_;
   std::mutex mutex_;
   std::vector<Mapping> mappings_;
-  std::jthread trimmer_;
+  std::optional<Background> trimmer_;
 };
 
 }  // namespace tensorop

@@ -1,6 +1,7 @@
 #include "io/files/output_file.hpp"
 
 #include <fcntl.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -133,6 +134,10 @@ void OutputFile::open_temporary() {
         ::open(target_.parent_path().c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, everyone_reads_and_writes));
     if (descriptor_) return;
   }
+  open_named_temporary();
+}
+
+void OutputFile::open_named_temporary() {
   temporary_ = TemporaryName(temporary_beside(target_));
   descriptor_ = Descriptor(
       ::open(temporary_.path().c_str(), O_CREAT | O_EXCL | O_RDWR | O_CLOEXEC, everyone_reads_and_writes));
@@ -152,6 +157,7 @@ std::shared_ptr<Store> OutputFile::extend(std::int64_t size) {
 }
 
 void OutputFile::sync() {
+  synced_ = true;
   if (fsync(descriptor_.get()) != 0) throw commit_error(path_);
 }
 
@@ -167,13 +173,27 @@ bool OutputFile::link_as(const fs::path& name) const {
   return linkat(AT_FDCWD, nameless.c_str(), AT_FDCWD, name.c_str(), AT_SYMLINK_FOLLOW) == 0;
 }
 
+void OutputFile::name_temporary() {
+  temporary_ = TemporaryName(temporary_beside(target_));
+  if (link_as(temporary_.path())) return;
+  // Android's policy forbids links, and so may a sandbox or a file system.
+  if (errno != EACCES && errno != EPERM && errno != EOPNOTSUPP && errno != ENOSYS && errno != EXDEV)
+    throw commit_error(path_);
+  const Descriptor nameless(descriptor_.release());
+  open_named_temporary();
+  constexpr std::size_t most_at_once = 1 << 30;
+  for (off_t copied = 0;;) {
+    const ssize_t count = sendfile(descriptor_.get(), nameless.get(), &copied, most_at_once);
+    if (count == 0) break;
+    if (count < 0 && errno != EINTR) throw commit_error(path_);
+  }
+  if (synced_) sync();
+}
+
 void OutputFile::stage() {
+  if (temporary_.empty()) name_temporary();
   struct stat earlier {};
   if (stat(target_.c_str(), &earlier) == 0) fchmod(descriptor_.get(), earlier.st_mode & ACCESSPERMS);
-  if (temporary_.empty()) {
-    temporary_ = TemporaryName(temporary_beside(target_));
-    if (!link_as(temporary_.path())) throw commit_error(path_);
-  }
   // Network file systems report a full disk only on closing.
   if (close(descriptor_.release()) != 0) throw commit_error(path_);
 }

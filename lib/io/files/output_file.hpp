@@ -45,6 +45,8 @@ class OutputFile {
 
   void open();
   void open_temporary();
+  void open_named_temporary();
+  void name_temporary();
   [[nodiscard]] bool link_as(const std::filesystem::path& name) const;
   /// Does all that can fail, short of the renaming.
   void stage();
@@ -55,6 +57,7 @@ class OutputFile {
   TemporaryName temporary_;       ///< Empty while the data has no name.
   Descriptor descriptor_;
   bool finished_ = false;
+  bool synced_ = false;
 };
 
 /// Writes a whole file, or leaves what was there.

@@ -1,6 +1,6 @@
 #include "io/formats/npy.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>

@@ -107,7 +107,7 @@ void unpack(MemberReader reader, const NpyHeader& header, const std::string& nam
   const std::int64_t size = header.info.bytes();
   std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
   for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
-    const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+    const auto part = std::span(buffer).first(std::min<std::int64_t>(std::ssize(buffer), size - done));
     if (const std::int64_t count = reader.read(part); count < std::ssize(part))
       require_data(name, header.info, done + count);
     make_native(header.info.dtype, header.order.big_endian, part);
@@ -179,7 +179,7 @@ PackedArchive open_packed_npz(const std::shared_ptr<InputFile>& file) {
       MemberReader reader(zip, index, name, ZIP_FL_COMPRESSED);
       std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
       for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
-        const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+        const auto part = std::span(buffer).first(std::min<std::int64_t>(std::ssize(buffer), size - done));
         if (reader.read(part) < std::ssize(part)) throw bad_input("{} is cut short", name);
         use(part);
       }

@@ -14,9 +14,6 @@
 namespace tensorop {
 namespace {
 
-__extension__ using Wide = __int128;
-__extension__ using UnsignedWide = unsigned __int128;
-
 /// Where some consecutive elements of the stream with this key go.
 struct Stretch {
   DType type;
@@ -63,7 +60,7 @@ void fill_integers(const Stretch& stretch, IntegerBounds bounds) {
         stretch, [bounds](std::uint32_t field) { return bounds.low + (field * (bounds.steps + 1) >> 32); });
   } else {
     fill<std::uint64_t, Element>(stretch, [bounds](std::uint64_t field) {
-      return bounds.low + static_cast<Bits>((UnsignedWide{field} * bounds.steps + field) >> 64);
+      return bounds.low + (bounds.steps == UINT64_MAX ? field : high_product(field, bounds.steps + 1));
     });
   }
 }
@@ -178,24 +175,26 @@ FloatBounds float_bounds(DType type, std::optional<std::string_view> text, const
 }
 
 IntegerBounds integer_bounds(DType type, std::optional<std::string_view> text, const std::string& name) {
+  // As distances from the type's lowest value.
+  const auto lowest = static_cast<Bits>(lowest_of(type));
   const auto bound = [&](std::string_view digits) {
-    std::optional<Wide> number = parse_number<std::int64_t>(digits);
-    if (!number) number = parse_number<std::uint64_t>(digits);
-    if (!number || *number < lowest_of(type) || *number > highest_of(type)) {
+    const std::optional<std::int64_t> small = parse_number<std::int64_t>(digits);
+    const std::optional<Bits> number = small ? std::optional<Bits>(*small) : parse_number<Bits>(digits);
+    if (!number || (small && *small < 0 ? *small < lowest_of(type) : *number > highest_of(type))) {
       throw bad_input("{}: the bound '{}' is not a whole number from {} to {}", name, printable(digits),
                       lowest_of(type), highest_of(type));
     }
-    return *number;
+    return *number - lowest;
   };
-  Wide low = lowest_of(type);
-  Wide high = highest_of(type);
+  std::uint64_t low = 0;
+  std::uint64_t high = highest_of(type) - lowest;
   if (text) {
     const auto [low_text, high_text] = split_bounds(*text, name);
     low = bound(low_text);
     high = bound(high_text);
   }
   if (low > high) throw bad_input("{}: the low bound is above the high one", name);
-  return {static_cast<Bits>(low), static_cast<std::uint64_t>(high - low)};
+  return {low + lowest, high - low};
 }
 
 }  // namespace

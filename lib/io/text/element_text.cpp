@@ -1,6 +1,6 @@
 #include "io/text/element_text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

@@ -1,6 +1,6 @@
 #include "io/text/json_text.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 #include <iconv.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "reference/einsum.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "reference/scatters.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -53,17 +53,19 @@ void define_constant_of_shape(Params& params, Operation& operation) {
 }
 
 void define_integer_range(const Params& params, DType type, Operation& operation) {
-  __extension__ using Exact = __int128;
   const auto given = [&](std::string_view name) {
     const Bits bits = params.element(name, type);
-    return is_signed_integer(type) ? Exact{to_signed(type, bits)} : Exact{bits};
+    return is_signed_integer(type) ? static_cast<Bits>(to_signed(type, bits)) : bits;
   };
-  const Exact start = given("start");
-  const Exact delta = given("delta");
-  const Exact count = (given("limit") - start + delta + (delta > 0 ? -1 : 1)) / delta;
-  set_output(operation, 0, {type, {static_cast<std::int64_t>(std::clamp<Exact>(count, 0, INT64_MAX))}});
-  const auto first = static_cast<Bits>(start);
-  const auto step = static_cast<Bits>(delta);
+  const Bits first = given("start");
+  const Bits step = given("delta");
+  const bool falls = is_signed_integer(type) && static_cast<std::int64_t>(step) < 0;
+  // As distances from the type's lowest value, so that no difference overflows.
+  const auto lowest = static_cast<Bits>(lowest_of(type));
+  const Bits low = (falls ? given("limit") : first) - lowest;
+  const Bits high = (falls ? first : given("limit")) - lowest;
+  const Bits count = high > low ? (high - low - 1) / (falls ? -step : step) + 1 : 0;
+  set_output(operation, 0, {type, {static_cast<std::int64_t>(std::min<Bits>(count, INT64_MAX))}});
   define_made(operation,
               GenerateProblem{.rule = "range",
                               .output = operation.outputs[0],

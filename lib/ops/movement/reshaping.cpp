@@ -1,6 +1,6 @@
 // Operators that change a tensor's shape and leave its elements in order.
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -1,6 +1,6 @@
 #include "reference/recurrences.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <sstream>
 

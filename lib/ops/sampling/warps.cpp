@@ -3,7 +3,7 @@
 
 #include "reference/warps.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

@@ -3,7 +3,7 @@
 #include "families/gemm/contraction.hpp"
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "harness/cases/request.hpp"
 #include "runtime/host_reference.hpp"

@@ -1,7 +1,7 @@
 // What the self-test reaches, from its plans alone.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <regex>
 #include <set>

@@ -1,7 +1,7 @@
 // Each kernel file lists what it takes from the host.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <map>
 #include <regex>

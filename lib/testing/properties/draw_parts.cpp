@@ -1,6 +1,6 @@
 #include "testing/properties/draw_parts.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

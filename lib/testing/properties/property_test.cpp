@@ -3,7 +3,7 @@
 // TENSOROP_PROPERTY_THEMES keeps to the themes whose names match a shell pattern.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>

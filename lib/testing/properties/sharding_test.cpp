@@ -2,7 +2,7 @@
 // bits, or where a sum is split, the reference's answer within the usual tolerance.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <nlohmann/json.hpp>
