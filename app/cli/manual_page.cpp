@@ -57,6 +57,7 @@ std::string manual_page(std::span<const Command> commands) {
   return page + ".SH ENVIRONMENT\n" +
          tagged_list(
              {{"TENSOROP_DEVICE", "Stands in for -d"},
+              {"TENSOROP_DISPATCH_WORK", "The most arithmetic operations in one dispatch; 0 for no bound"},
               {"XDG_CACHE_HOME", "Compiled programs and tuning results are kept in tensorop/ below it"},
               {"TMPDIR", "Takes tensors that are beyond --max-memory and have no file of their own"},
               {"NO_COLOR", "Turns colour off"}}) +

@@ -1,15 +1,13 @@
 #include "runtime/devices.hpp"
 
-#include <fmt/format.h>
-
 #include <memory>
 #include <nlohmann/json.hpp>
 
 #include "cli/command.hpp"
 #include "cli/shared_flags.hpp"
+#include "report/device_report.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
-#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -19,50 +17,19 @@ struct DevicesArguments {
   ReportFlags report;
 };
 
-Json limits_json(const Limits& limits) {
-  return {{"max_buffer_bytes", limits.max_buffer_bytes},
-          {"memory_bytes", limits.memory_bytes},
-          {"max_group_size", limits.max_group_size},
-          {"local_memory_bytes", limits.local_memory_bytes},
-          {"max_buffers", limits.max_buffers},
-          {"compute_units", limits.compute_units},
-          {"int64", limits.int64},
-          {"float64", limits.float64}};
-}
-
 Json report_json(std::span<const BackendReport> reports) {
   Json json{{"devices", Json::array()}, {"unavailable", Json::array()}};
   for (const BackendReport& report : reports) {
     if (report.targets.empty())
       json["unavailable"].push_back({{"backend", name_of(report.backend)}, {"reason", report.why_none}});
-    for (const Target& target : report.targets) {
-      Json device = device_json(target.info);
-      if (report.backend != Backend::ref) device["limits"] = limits_json(target.info.limits);
-      json["devices"].push_back(std::move(device));
-    }
+    for (const Target& target : report.targets) json["devices"].push_back(detailed_device_json(target.info));
   }
   return json;
 }
 
 void add_rows(Table& table, const Console& console, const DeviceInfo& device) {
   table.add({console.styled(Style::bold, device.id), device.name + (device.gpu() ? "" : " (not a GPU)")});
-  if (device.backend == Backend::ref) return;
-  const Limits& limits = device.limits;
-  std::string memory = fmt::format("buffers up to {}, {} in a launch", format_bytes(limits.max_buffer_bytes),
-                                   limits.max_buffers);
-  if (limits.memory_bytes > 0)
-    memory = fmt::format("{} of memory; {}", format_bytes(limits.memory_bytes), memory);
-  std::string groups = fmt::format("groups up to {} with {} of local memory", limits.max_group_size,
-                                   format_bytes(limits.local_memory_bytes));
-  if (limits.compute_units > 0) groups = fmt::format("{} compute units; {}", limits.compute_units, groups);
-  table.add({"", "driver: " + device.driver});
-  table.add({"", memory});
-  table.add({"", groups});
-  table.add({"", fmt::format("64-bit arithmetic: integers {}, floats {}",
-                             limits.int64                      ? "yes"
-                             : computes_in(limits, DType::i64) ? "in pairs of words"
-                                                               : "no",
-                             limits.float64 ? "yes" : "no")});
+  for (const std::string& line : device_details(device)) table.add({"", line});
 }
 
 ExitCode list_devices(const DevicesArguments& arguments) {

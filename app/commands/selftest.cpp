@@ -1,4 +1,5 @@
 #include <fmt/ranges.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <memory>
@@ -7,10 +8,11 @@
 
 #include "backend/device_label.hpp"
 #include "cli/command.hpp"
+#include "cli/help.hpp"
 #include "cli/shared_flags.hpp"
 #include "harness/cases/case_file.hpp"
 #include "harness/selftest/runner.hpp"
-#include "io/files/signals.hpp"
+#include "report/device_report.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
 #include "runtime/devices.hpp"
@@ -21,6 +23,7 @@ namespace {
 struct SelfTestArguments {
   std::vector<std::string> filters;
   std::optional<std::uint64_t> seed;
+  double timeout = 120;
   bool allow_unsupported = false;
   DeviceFlags device;
   ReportFlags report;
@@ -88,9 +91,26 @@ std::set<std::string> kernels_that_passed(const DeviceResults& device) {
   return kernels;
 }
 
+std::string system_name() {
+  utsname system{};
+  uname(&system);
+  return fmt::format("{} {} {}, {}-bit program", system.sysname, system.release, system.machine,
+                     8 * sizeof(void*));
+}
+
+std::string command_for(const SelfTestArguments& arguments, const CaseResult& outcome) {
+  std::string command =
+      fmt::format("tensorop selftest -d {} --filter {}", outcome.device.id, shell_quoted(outcome.name));
+  if (arguments.seed) command += fmt::format(" --seed {}", *arguments.seed);
+  if (const std::filesystem::path& folder = arguments.device.options.kernel_dir; !folder.empty())
+    command += " --kernel-dir " + shell_quoted(folder.string());
+  return command;
+}
+
 void print_summary(const Console& console, const DeviceResults& device) {
-  console.line(fmt::format("{}\ndriver: {}\n", console.styled(Style::bold, device_label(device.device)),
-                           device.device.driver));
+  console.line(console.styled(Style::bold, device_label(device.device)));
+  for (const std::string& line : device_details(device.device)) console.line(line);
+  console.line(fmt::format("{} on {}\n", version_line(), system_name()));
   console.line(groups_by_types(console, device).text());
   console.line("ok: passed; no: unsupported; -: no case was run");
   console.line(fmt::format("kernels that passed: {}", fmt::join(kernels_that_passed(device), ", ")));
@@ -104,14 +124,19 @@ void print_summary(const Console& console, const DeviceResults& device) {
                            device.count(CaseStatus::failed), device.count(CaseStatus::unsupported)));
 }
 
-Json json_report(const std::vector<DeviceResults>& devices) {
+Json json_report(const SelfTestArguments& arguments, const std::vector<DeviceResults>& devices) {
   Json report{{"report", "selftest"},
+              {"written_by", version_line()},
+              {"system", system_name()},
+              {"seed", arguments.seed.value_or(0)},
+              {"devices", Json::array()},
               {"passed", total(devices, CaseStatus::passed)},
               {"failed", total(devices, CaseStatus::failed)},
               {"unsupported", total(devices, CaseStatus::unsupported)},
               {"cases", Json::array()},
               {"left_out", Json::array()}};
   for (const DeviceResults& device : devices) {
+    report["devices"].push_back(detailed_device_json(device.device));
     for (const SelfTestResult& result : device.results) {
       report["cases"].push_back({{"name", result.outcome.name},
                                  {"device", device_json(device.device)},
@@ -121,6 +146,8 @@ Json json_report(const std::vector<DeviceResults>& devices) {
                                  {"dtype", name_of(result.type)},
                                  {"kernels", result.outcome.kernels},
                                  {"time_ms", result.outcome.seconds * 1e3}});
+      if (result.outcome.status == CaseStatus::failed)
+        report["cases"].back()["reproduce"] = command_for(arguments, result.outcome);
     }
     for (const std::string& name : device.left_out)
       report["left_out"].push_back({{"name", name}, {"device", device_json(device.device)}});
@@ -128,53 +155,77 @@ Json json_report(const std::vector<DeviceResults>& devices) {
   return report;
 }
 
+void print_fault(const Console& console, const SelfTestArguments& arguments, const CaseResult& outcome) {
+  const bool failed = outcome.status == CaseStatus::failed;
+  console.line(
+      fmt::format("{} {} {}\n  {}",
+                  failed ? console.styled(Style::bad, "FAIL") : console.styled(Style::warning, "UNSUPPORTED"),
+                  outcome.device.id, outcome.name, hang(outcome.message, 2)));
+  if (!failed) return;
+  console.line(fmt::format("  kernels: {}\n  reproduce: {}", fmt::join(outcome.kernels, ", "),
+                           command_for(arguments, outcome)));
+}
+
 DeviceResults run_cases(const Console& console, const SelfTestArguments& arguments,
-                        const std::vector<SelfTestCase>& cases, const Target& target) {
+                        const std::vector<SelfTestCase>& cases, const Target& target, Journal& journal) {
   DeviceResults device{target.info};
   Session session(target);
   Progress progress(!arguments.report.quiet);
   std::size_t started = 0;
   for (const SelfTestCase& test : cases) {
     progress.show(++started, cases.size(), test.name());
-    const CrashNote note(fmt::format("{} on {}", test.name(), target.info.id));
-    std::optional<SelfTestResult> result = run_selftest_case(test, session, arguments.seed.value_or(0));
+    const std::optional<SelfTestResult> result =
+        run_selftest_case(test, session, arguments.seed.value_or(0), journal);
     if (!result) {
       device.left_out.push_back(test.name());
       continue;
     }
-    const CaseResult& outcome = device.results.emplace_back(std::move(*result)).outcome;
-    if (outcome.status == CaseStatus::passed || arguments.report.json) continue;
+    device.results.push_back(*result);
+    if (result->outcome.status == CaseStatus::passed ||
+        !journal.is_first(fmt::format("the fault of {} {}", target.info.id, test.name())))
+      continue;
     progress.clear();
-    console.line(fmt::format("{} {} {}\n  {}",
-                             outcome.status == CaseStatus::failed
-                                 ? console.styled(Style::bad, "FAIL")
-                                 : console.styled(Style::warning, "UNSUPPORTED"),
-                             target.info.id, outcome.name, hang(outcome.message, 2)));
+    if (!arguments.report.json) print_fault(console, arguments, result->outcome);
+    if (result->spoils_driver) journal.start_over();
   }
   return device;
 }
 
-ExitCode run_selftest(const SelfTestArguments& arguments) {
-  const std::vector<SelfTestCase> cases = select_cases(arguments.filters);
-  Devices devices(arguments.device.options);
-  const std::vector<Target> targets = devices.find_all(arguments.device.names());
+ExitCode test_devices(const SelfTestArguments& arguments, const std::vector<SelfTestCase>& cases,
+                      Journal& journal) {
+  DeviceOptions options = arguments.device.options;
+  // An earlier process may have used them.
+  if (journal.resumed()) options.report_unused = nullptr;
+  Devices devices(options);
+  std::vector<Target> targets;
+  journal.always("looking for devices", [&] { targets = devices.find_all(arguments.device.names()); });
 
   const Console console(stdout);
   std::vector<DeviceResults> done;
   for (const Target& target : targets) {
-    if (!done.empty() && !arguments.report.json && !arguments.report.quiet) console.line();
-    if (target.device == nullptr) print_note("selftest on ref compares the reference with itself");
-    const DeviceResults& device = done.emplace_back(run_cases(console, arguments, cases, target));
+    if (journal.is_first("the start of " + target.info.id)) {
+      if (!done.empty() && !arguments.report.json && !arguments.report.quiet) console.line();
+      if (target.device == nullptr) print_note("selftest on ref compares the reference with itself");
+    }
+    const DeviceResults& device = done.emplace_back(run_cases(console, arguments, cases, target, journal));
     const bool routine = device.count(CaseStatus::passed) == std::ssize(device.results);
-    if (!arguments.report.json && !(arguments.report.quiet && routine)) print_summary(console, device);
+    if (!arguments.report.json && !(arguments.report.quiet && routine) &&
+        journal.is_first("the end of " + target.info.id))
+      print_summary(console, device);
   }
-  if (arguments.report.json) print_json(console, json_report(done));
+  if (arguments.report.json) print_json(console, json_report(arguments, done));
 
   if (total(done, CaseStatus::failed) > 0) return ExitCode::mismatch;
   if (total(done, CaseStatus::unsupported) > 0)
     return arguments.allow_unsupported ? ExitCode::ok : ExitCode::unsupported;
   if (total(done, CaseStatus::passed) == 0) throw unsupported("none of these cases is meant for this device");
   return ExitCode::ok;
+}
+
+ExitCode run_selftest(const SelfTestArguments& arguments) {
+  const std::vector<SelfTestCase> cases = select_cases(arguments.filters);
+  return supervise(arguments.timeout,
+                   [&](Journal& journal) { return test_devices(arguments, cases, journal); });
 }
 
 }  // namespace
@@ -186,7 +237,13 @@ Command selftest_command() {
       .summary = "Run built-in cases through every kernel and operator, and show what works on a device",
       .examples = {"tensorop selftest -d gles", "tensorop selftest -d all --json",
                    "tensorop selftest --filter 'window_*' --seed 7"},
-      .options = {filter_option(state->filters), allow_unsupported_option(state->allow_unsupported)},
+      .options = {filter_option(state->filters),
+                  allow_unsupported_option(state->allow_unsupported),
+                  {"--timeout", "SECONDS",
+                   "Fail a case that takes longer, and go on (default 120; 0 for no limit)",
+                   [&timeout = state->timeout](const std::string& text) {
+                     timeout = parse_non_negative(text, "--timeout");
+                   }}},
       .run = [state] { return run_selftest(*state); }};
   state->device.add_to(command, DeviceFlags::Count::several);
   add_seed_flag(command, state->seed);

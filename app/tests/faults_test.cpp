@@ -101,11 +101,12 @@ TEST_CASE_FIXTURE(Faults, "one of several outputs cannot be put in its folder") 
 
 TEST_CASE_FIXTURE(Faults, "outputs are written where links are forbidden") {
   for (const int code : {EACCES, EPERM}) {
-    expect(fmt::format("chmod 600 y.npy; FAULT='linkat 1 fail {0}' LD_PRELOAD='{1}' tensorop run copy x.npy -o "
-                       "new.npy -d ref; cmp x.npy new.npy; rm new.npy\n"
-                       "{2}; cmp y.npy right.npy; stat -c 'mode %a' y.npy; echo old >y.npy",
-                       code, TENSOROP_FAULT_SHIM, flip("ref", fmt::format("linkat 1 fail {}", code))),
-           0, {"mode 600"});
+    expect(
+        fmt::format("chmod 600 y.npy; FAULT='linkat 1 fail {0}' LD_PRELOAD='{1}' tensorop run copy x.npy -o "
+                    "new.npy -d ref; cmp x.npy new.npy; rm new.npy\n"
+                    "{2}; cmp y.npy right.npy; stat -c 'mode %a' y.npy; echo old >y.npy",
+                    code, TENSOROP_FAULT_SHIM, flip("ref", fmt::format("linkat 1 fail {}", code))),
+        0, {"mode 600"});
     expect_no_trace();
   }
 }

@@ -1,3 +1,5 @@
+#include <csignal>
+
 #include "tests/test_shell.hpp"
 
 namespace tensorop {
@@ -19,12 +21,33 @@ assert report['passed'] == 2 and all('scan' in case['kernels'] for case in repor
 #endif
 
 #ifdef TENSOROP_OPENCL
-TEST_CASE_FIXTURE(TestShell, "a crash in a kernel names its case") {
+TEST_CASE_FIXTURE(TestShell, "selftest goes on after a crash, and says how to repeat it") {
+  const std::string selftest =
+      "ulimit -c 0; tensorop selftest -d pocl --filter 'map: abs *' --filter 'gather: *' --filter 'scan: "
+      "*i32*' "
+      "--kernel-dir edited";
   expect("mkdir edited; sed 's/^  FORMULA;/  __builtin_trap();/' '" TENSOROP_SOURCE_FOLDER
-         "/cl/map/map.cl' >edited/map.cl\n"
-         "ulimit -c 0; tensorop selftest -d pocl --filter 'map: abs *' --kernel-dir edited --json || (($? > "
-         "128))",
-         0, {"error: crashed", "the case was map: abs rand:i16:1031 on cl:"});
+         "/cl/map/map.cl' >edited/map.cl\n" +
+             selftest + " >report; echo unreached",
+         1);
+  expect("cat report; (($(grep -c '^FAIL' report) == 1))", 0,
+         {"map: abs rand:i16:1031\n  crashed: ", "3 passed, 1 failed", "driver: ", "(commit ", "Linux"});
+  expect("ulimit -c 0; eval \"$(sed -n 's/^  reproduce: //p' report)\"", 1, {"0 passed, 1 failed"});
+  expect(selftest + " --json >report.json", 1);
+  numpy(R"(report = json.load(open('report.json'))
+assert [case['status'] for case in report['cases']] == ['passed', 'passed', 'failed', 'passed']
+assert report['cases'][2]['kernels'] == ['map'] and '--filter' in report['cases'][2]['reproduce']
+assert report['devices'][0]['limits']['max_group_size'] > 0 and report['written_by'].startswith('tensorop'))");
+}
+
+TEST_CASE_FIXTURE(TestShell, "selftest goes on after a driver hangs or fails") {
+  const std::string selftest =
+      "LD_PRELOAD='" TENSOROP_FAULT_SHIM "' tensorop selftest -d pocl -d ref --filter 'map: abs *'";
+  expect(fmt::format("FAULT='clFinish 1 signal {}' {} --timeout 15", SIGSTOP, selftest), 1,
+         {"hung: no answer within 15 s", "0 passed, 1 failed", "1 passed, 0 failed"});
+  expect("FAULT='clFinish 1 fail -5' " + selftest, 1,
+         {"error -5", "0 passed, 1 failed", "1 passed, 0 failed"});
+  expect(selftest + " --timeout -1", 2, {"--timeout"});
 }
 #endif
 

@@ -10,7 +10,8 @@
 //   VANISHING                 0 if epsilon dwarfs any square that underflows, and there is no level -1
 
 #ifdef RESCALE
-#define product(a, b) ((a) * (b))
+#include "subnormals.cl"
+
 #define TINY_COUNT 0x1p-64f
 
 #ifdef MOMENTS

@@ -44,12 +44,14 @@ INLINE void store_bytes(global void* buffer, int index, int bytes, uint4 chunk) 
 
 #ifdef FLOAT64
 typedef double Real;
+typedef double2 Real2;
 typedef double4 Real4;
 #define REAL_BYTES 8
 #define real_from_words(words) as_double(words)
 #define words_from_real(value) as_uint2(value)
 #else
 typedef float Real;
+typedef float2 Real2;
 typedef float4 Real4;
 #define REAL_BYTES 4
 #define real_from_words(words) as_float((words).x)

@@ -5,14 +5,40 @@
 //   GROUP_SIZE                      the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
+//   IN_SLICES                       defined if a dispatch has only some of the groups
+//
+// For some drivers:
+//   NO_UNROLL_HINTS     for a program that PoCL 6 aborts on as it is
+//   NO_FORCED_INLINING  Rusticl 25 miscompiles functions that are always_inline
+//   F16_IN_INTEGERS     Rusticl drops a rounding to f16 whose result is widened again
+//   FLUSHES_SUBNORMALS  the device takes an f32 subnormal for 0
 
 #ifdef FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
 #define KERNEL kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void
+
+#ifdef NO_FORCED_INLINING
+#define INLINE static inline
+#else
 #define INLINE static inline __attribute__((always_inline))
+#endif
+
+#ifdef NO_UNROLL_HINTS
+#define UNROLL
+#else
 #define UNROLL _Pragma("unroll")
+#endif
+
+#ifdef IN_SLICES
+// A global id counts the slice's offset, and a group's does not.
+INLINE size_t group_in_launch(uint axis) {
+  return get_group_id(axis) + (uint)(get_global_offset(axis) / GROUP_SIZE);
+}
+#undef get_group_id
+#define get_group_id group_in_launch
+#endif
 
 // The host names these: `arg_width` is a value, and `over_width(n)` divides by it.
 typedef struct {
@@ -102,9 +128,18 @@ INLINE float f16_value(uint bits) {
 }
 
 INLINE uint f16_bits(float value) {
+#ifdef F16_IN_INTEGERS
+  const uint size = as_uint(value) & 0x7fffffffu;
+  const uint normal = min((size - 0x38000000u + 0xfffu + ((size >> 13) & 1u)) >> 13, 0x7c00u);
+  const uint subnormal = rint(as_float(min(size, 0x38800000u)) * 0x1p24f);
+  return ((as_uint(value) >> 16) & 0x8000u) | (size > 0x7f800000u   ? 0x7e00u
+                                               : size < 0x38800000u ? subnormal
+                                                                    : normal);
+#else
   ushort stored;
   vstore_half_rte(value, 0, (half*)&stored);
   return stored;
+#endif
 }
 
 INLINE uint bf16_bits(float value) {

@@ -59,11 +59,11 @@ INLINE Real inverse_deviation(Acc moments, Real epsilon) {
 #endif
 
 #ifdef SCALE
-#define product(a, b) ((a) * (b))
+#include "subnormals.cl"
 
 // Terms are summed three times: as they are, scaled down and scaled up. One of the sums is in range.
 INLINE Acc three_scales(Real value) {
-  return (Acc)(value, value * (1 / SCALE), value * SCALE, 0);
+  return (Acc)(value, value * (1 / SCALE), product(value, SCALE), 0);
 }
 
 INLINE Acc three_squares(Real value) {

@@ -17,6 +17,8 @@
 //                                   that, and the zero point
 //   EXPONENTIALS, TRIGONOMETRY      defined if the formula needs those functions
 
+#include "subnormals.cl"
+
 #ifdef FLOAT64
 typedef double Real;
 #else
@@ -32,8 +34,6 @@ typedef float Real;
 #define is_nan isnan
 #define is_negative signbit
 #define is_zero(x) ((x) == 0)
-#define may_be_flushed(x) false
-#define product(a, b) ((a) * (b))
 #define fused fma
 #define inverse_root rsqrt
 
@@ -147,3 +147,39 @@ INLINE float exact_quotient(float dividend, float divisor) {
   const int size = exponent < 1 ? 0 : exponent > 254 ? 0x7f800000 : ((exponent - 1) << 23) + digits;
   return as_float(size | ((as_int(dividend) ^ as_int(divisor)) & 0x80000000));
 }
+
+// On a device that flushes, these take the place of the functions above and of OpenCL's own.
+#ifdef LIFTS_SUBNORMALS
+INLINE float lifting_square_root(float x) {
+  const bool lifts = (as_uint(x) & 0x7fffffffu) < 0x2b800000u;  // Below 2^-40, the remainder could vanish.
+  return square_root(may_be_flushed(x) ? lifted(x) : lifts ? x * 0x1p64f : x) * (lifts ? 0x1p-32f : 1);
+}
+
+INLINE float lifting_inverse_root(float x) {
+  return may_be_flushed(x) ? rsqrt(lifted(x)) * 0x1p32f : rsqrt(x);
+}
+
+// Exact: long division of the significands, eight bits at a time.
+INLINE float lifting_fmod(float dividend, float divisor) {
+  const uint top_size = as_uint(dividend) & 0x7fffffffu;
+  const uint bottom_size = as_uint(divisor) & 0x7fffffffu;
+  if (top_size >= 0x7f800000u || bottom_size - 1 >= 0x7f800000u) return NAN;
+  if (top_size < bottom_size) return dividend;
+  const int2 top = unpacked(dividend);
+  const int2 bottom = unpacked(divisor);
+  uint rest = top.x % bottom.x;
+  for (int gap = top.y - bottom.y; gap > 0; gap -= 8) rest = (rest << min(gap, 8)) % (uint)bottom.x;
+  const int shift = min((int)clz(rest) - 8, bottom.y - 1);
+  const uint size = shift < 0 ? rest >> -shift : ((uint)(bottom.y - 1 - shift) << 23) + (rest << shift);
+  return as_float((rest == 0 ? 0 : size) | (as_uint(dividend) & 0x80000000u));
+}
+
+#undef is_zero
+#undef inverse_root
+#undef fmod
+#define is_zero(x) ((as_uint((float)(x)) & 0x7fffffffu) == 0)
+#define divided exact_quotient
+#define square_root lifting_square_root
+#define inverse_root lifting_inverse_root
+#define fmod lifting_fmod
+#endif

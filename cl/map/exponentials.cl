@@ -79,6 +79,23 @@ INLINE float times_normal_tail(float t) {
 }
 #endif
 
+#ifdef LIFTS_SUBNORMALS
+INLINE float lifting_log(float x) {
+  return may_be_flushed(x) ? log(lifted(x)) - 64 * M_LN2_F : log(x);
+}
+
+// Of a subnormal base, as two powers that lie on the same side of 1.
+INLINE float lifting_pow(float base, float exponent) {
+  exponent = off_zero(exponent);
+  return may_be_flushed(base) ? pow(lifted(base), exponent) * exp2(-64 * exponent) : pow(base, exponent);
+}
+
+#undef log
+#undef pow
+#define log lifting_log
+#define pow lifting_pow
+#endif
+
 // x / (1 + e^-z), with e^z in two halves, since it is subnormal before the result is.
 INLINE Real times_sigmoid(Real x, Real z) {
   const Real root = exp(-0.5f * fabs(z));
@@ -89,7 +106,7 @@ INLINE Real times_sigmoid(Real x, Real z) {
 
 // Multiplying is exact wherever the result can be, which pow does not promise, and is quicker.
 INLINE Real power(Real base, Real exponent) {
-  if (exponent == 0 || base == 1) return 1;
+  if (is_zero(exponent) || base == 1) return 1;
   if (exponent == 2) return base * base;
   const bool small_and_whole = exponent >= 1 && exponent <= 32 && exponent == rint(exponent);
   if (!small_and_whole || (exponent > 4 && base != rint(base))) return pow(base, exponent);

@@ -60,6 +60,7 @@ uint high_product(uint a, uint b) {
 #define real_from_words(words) as_float((words).x)
 #define words_from_real(value) uvec2(as_uint(value), 0u)
 #define to_real(x) float(x)
+#define Real2 vec2
 #define Real4 vec4
 #define make_real4(a, b, c, d) vec4(a, b, c, d)
 #define fmax max

@@ -5,6 +5,7 @@
 //   GROUP_SIZE                      the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WORD_PAIRS                      defined if an element has 64 bits
+//   IN_SLICES                       defined if a dispatch has only some of the groups
 
 // Loops with constant bounds index arrays that must stay in registers. Other drivers ignore the pragma.
 #pragma optionNV(unroll all)
@@ -27,10 +28,18 @@ uniform ivec4 arguments[ARGUMENT_COUNT / 4];
 #define DIVIDE(n, i) divide(n, ARGUMENT((i) + 1), ARGUMENT((i) + 2))
 #endif
 
+#ifdef IN_SLICES
+uniform int slice_start;
+
+int group_id() {
+  return slice_start + int(gl_WorkGroupID.x);
+}
+#else
 // A large grid is folded into two axes, and may then have a few groups too many.
 int group_id() {
   return int(gl_WorkGroupID.y * gl_NumWorkGroups.x + gl_WorkGroupID.x);
 }
+#endif
 
 int local_id() {
   return int(gl_LocalInvocationID.x);

@@ -13,6 +13,7 @@
 #include "backend/kernel.hpp"
 #include "backend/kernel_source.hpp"
 #include "backend/program_cache.hpp"
+#include "tensor/tensor.hpp"
 
 namespace tensorop {
 
@@ -43,8 +44,27 @@ class Buffer {
 class Program {
  public:
   virtual ~Program() = default;
-  /// Queues at least `groups` work groups, after all earlier launches. Kernels ignore the surplus.
-  virtual void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) = 0;
+  /// Queues at least these work groups, after all earlier launches. Kernels ignore the surplus. Only a kernel
+  /// with IN_SLICES defined can begin beyond group 0, and up to max_slice_groups have no surplus.
+  virtual void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) = 0;
+};
+
+/// The least that OpenGL ES 3.1 allows along one axis.
+inline constexpr std::int64_t max_slice_groups = 65535;
+
+/// As the driver built it, a kernel cannot have its group or its local memory. It may with smaller ones.
+class KernelTooLarge : public Error {
+ public:
+  /// `group_size` is the largest that it can have.
+  KernelTooLarge(const Error& cause, int group_size, bool local_memory_fits)
+      : Error(cause), group_size_(group_size), local_memory_fits_(local_memory_fits) {}
+
+  /// Lowers the limits to plan again with. False if they are as low as is worth trying.
+  bool narrow(Limits& limits) const;
+
+ private:
+  int group_size_;
+  bool local_memory_fits_;
 };
 
 /// How often data has moved between the host and a device's buffers.
@@ -65,13 +85,16 @@ class Device {
   /// Host memory that buffers are written from and read to at the bus's full speed. Any thread may use it,
   /// until the next call.
   virtual std::span<std::byte> staging(std::int64_t size) = 0;
-  /// Compiles each kernel once, and keeps it.
+  /// Compiles each kernel once, and keeps it. May throw KernelTooLarge.
   virtual Program& program(const Kernel& kernel) = 0;
 
   /// Whether `program` would run the driver's compiler, and leave the result in the cache for other
   /// processes.
   [[nodiscard]] virtual bool would_cache(const Kernel& /*kernel*/) const { return false; }
   [[nodiscard]] virtual TransferCounts transfer_counts() const = 0;
+
+  /// Has the launches so far begin, as a job of their own.
+  virtual void flush() {}
 
   /// Times the next so many launches, from the start of the first to the end of the last.
   virtual void start_timer(std::size_t launches) = 0;

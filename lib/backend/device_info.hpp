@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "tensor/dtype.hpp"
 
@@ -36,6 +37,10 @@ struct Limits {
   /// Whether operands must lie as a user's older kernel files read them: a normalisation's packed into
   /// tables, and depthwise weights as they are given.
   bool packed_operands = false;
+  /// Whether a work item has only some 64 registers before it spills, as on a phone's or a board's GPU.
+  bool few_registers = false;
+  /// The most arithmetic operations in one dispatch, which a watchdog would end; 0 where there is none.
+  std::int64_t dispatch_work = 0;
   Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
 };
 
@@ -53,6 +58,8 @@ struct DeviceInfo {
   Limits limits;
   bool shares_host_memory = false;
   std::int64_t max_memory = INT64_MAX;  ///< What one job may hold at a time, here and on the host together.
+  /// Names that are defined in each of its programs, to steer round what its driver does.
+  std::vector<std::string> workarounds;
 
   [[nodiscard]] bool gpu() const { return limits.gpu; }
 };

@@ -52,7 +52,7 @@ std::vector<int> run_groups(Device& device, int groups) {
   const auto buffer = device.allocate(std::int64_t{4} * groups);
   Program& program = device.program(test_kernel());
   device.start_timer(1);
-  program.launch(std::array{buffer.get()}, {groups, 0, 0, 0}, groups);
+  program.launch(std::array{buffer.get()}, {groups, 0, 0, 0}, {0, groups});
   device.finish();
   buffer->read(0, std::as_writable_bytes(std::span(result)));
   return result;

@@ -149,6 +149,12 @@ bool KernelSources::need_packed_operands(Backend backend) const {
   });
 }
 
+bool KernelSources::allow_slices(Backend backend) const {
+  const auto copy = users_copy(
+      embedded_path(language_folder(backend), backend == Backend::cl ? "prelude.cl" : "prelude.glsl"));
+  return !copy || read_text(*copy).find("IN_SLICES") != std::string::npos;
+}
+
 bool KernelSources::prefer_older_gemm(std::string_view newer) const {
   const auto copied = [&](const std::string& name) {
     return users_copy(embedded_path("cl", name)).has_value();

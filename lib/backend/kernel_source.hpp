@@ -51,6 +51,9 @@ class KernelSources {
   /// What Limits::packed_operands must be for the user's files to work.
   [[nodiscard]] bool need_packed_operands(Backend backend) const;
 
+  /// False where the user has a prelude from before IN_SLICES.
+  [[nodiscard]] bool allow_slices(Backend backend) const;
+
  private:
   struct Usage;
 

@@ -36,9 +36,13 @@ const std::shared_ptr<DeviceTensor>& Frame::tensor(ValueId id) const {
 }
 
 Program& Programs::build(const Kernel& kernel) {
+  if (too_large_.contains(kernel)) throw KernelTooLarge(too_large_.at(kernel));
   if (!refused_.contains(kernel)) {
     try {
       return device_.program(kernel);
+    } catch (const KernelTooLarge& error) {
+      too_large_.try_emplace(kernel, error);
+      throw;
     } catch (const Error& error) {
       if (error.code() != ExitCode::system_failure) throw;
       refused_.try_emplace(kernel, error, kernel.name);
@@ -47,7 +51,8 @@ Program& Programs::build(const Kernel& kernel) {
   throw KernelFailure(refused_.at(kernel));
 }
 
-CompiledPlan::CompiledPlan(Programs& programs, Plan plan) : plan_(std::move(plan)) {
+CompiledPlan::CompiledPlan(Programs& programs, Plan plan)
+    : device_(&programs.device()), plan_(std::move(plan)) {
   for (const Launch& one : plan_.launches) programs_.push_back(&programs.build(one.kernel));
 }
 
@@ -84,9 +89,10 @@ KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int
     for (std::size_t i = 0; i < programs_.size(); ++i) {
       const Launch& one = plan_.launches[i];
       try {
-        programs_[i]->launch(
-            buffers[i], one.arguments,
-            std::cmp_less(i, whole_launches) ? one.groups : std::min(one.groups, most_groups));
+        const bool whole = std::cmp_less(i, whole_launches);
+        programs_[i]->launch(buffers[i], one.arguments,
+                             {one.first_group, whole ? one.groups : std::min(one.groups, most_groups)});
+        if (one.ends_job) device_->flush();
       } catch (const Error& error) {
         throw KernelFailure(error, one.kernel.name);
       }

@@ -41,12 +41,16 @@ class Programs {
  public:
   explicit Programs(Device& device) : device_(device) {}
 
-  /// Throws KernelFailure; but `bad_input` for a file that the user edited, whose mistake must show.
+  [[nodiscard]] Device& device() const { return device_; }
+
+  /// Throws KernelFailure or KernelTooLarge; but `bad_input` for a file that the user edited, whose mistake
+  /// must show.
   Program& build(const Kernel& kernel);
 
  private:
   Device& device_;
   std::map<Kernel, KernelFailure> refused_;
+  std::map<Kernel, KernelTooLarge> too_large_;
 };
 
 /// A plan with a program for each launch.
@@ -74,6 +78,7 @@ class CompiledPlan {
  private:
   KernelTime launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold) const;
 
+  Device* device_ = nullptr;
   Plan plan_;
   std::vector<Program*> programs_;
 };

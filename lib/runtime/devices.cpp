@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <exception>
 #include <map>
 #include <optional>
@@ -35,6 +36,18 @@ Target reference_target(std::int64_t max_memory) {
            {.int64 = true, .float64 = true, .gpu = false},
            true,
            max_memory}};
+}
+
+std::int64_t wanted_dispatch_work(const Limits& limits) {
+  const char* text = std::getenv("TENSOROP_DISPATCH_WORK");
+  if (text == nullptr || *text == '\0') return limits.dispatch_work;
+  const std::optional<double> work = parse_number<double>(text);
+  if (!work || !(*work == 0 || (*work >= 1 && *work <= 1e18))) {
+    throw bad_input(
+        "TENSOROP_DISPATCH_WORK is '{}'; wanted a count of operations, such as 1e8, or 0 for no bound",
+        printable(text));
+  }
+  return static_cast<std::int64_t>(*work);
 }
 
 const Target& best_of(const std::vector<Target>& targets) {
@@ -79,6 +92,7 @@ struct Devices::State {
       limits.packed_operands = store.sources.need_packed_operands(backend);
       if (store.sources.prefer_older_gemm("gemm_wgmma")) limits.wgmma = false;
       if (store.sources.prefer_older_gemm("gemm_cpu")) limits.simd_bytes = 0;
+      limits.dispatch_work = store.sources.allow_slices(backend) ? wanted_dispatch_work(limits) : 0;
       devices.push_back(std::move(device));
     }
     return found;

@@ -28,6 +28,7 @@ Executable::Executable(Session& session, Operation operation, std::vector<Value>
       operation_(std::move(operation)),
       inputs_(std::move(inputs)),
       options_(std::move(options)),
+      device_(session.device()),
       kernels_{"reference"},
       stores_(options_.destinations) {
   stores_.resize(operation_.outputs.size());
@@ -45,16 +46,20 @@ Driver& Executable::driver() const {
 Schedule Executable::make_schedule() const {
   const bool file_to_file =
       !options_.destinations.empty() && std::ranges::none_of(inputs_, &Value::on_device);
-  return {session_->device(), operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
+  return {device_, operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
 }
 
 void Executable::replanning(const std::function<void()>& work) {
   std::vector<KernelFailure> failures;
-  for (;;) {
+  for (bool again = false;; again = true) {
     try {
-      if (!failures.empty()) plan();
+      if (again) plan();
       work();
       break;
+    } catch (const KernelTooLarge& error) {
+      if (!error.narrow(device_.limits)) throw;
+      const std::optional<Schedule> smaller = if_supported([&] { return make_schedule(); });
+      if (!smaller || (options_.forced && !smaller->has_wanted_candidate())) throw;
     } catch (const KernelFailure& failure) {
       const bool is_new = std::ranges::count(excluded_, failure.kernel()) == 0;
       failures.push_back(failure);
@@ -107,6 +112,7 @@ void Executable::retune(const std::string& candidate) {
   options_.candidate = candidate;
   options_.forced = !candidate.empty();
   excluded_.clear();
+  device_ = session_->device();
   for (const Frame& frame : frames_) {
     for (const auto& output : frame.outputs) output->poison();
   }

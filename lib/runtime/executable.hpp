@@ -71,7 +71,8 @@ class Executable {
   void audit_own_kernel();
   void upload_inputs(const Plan& plan);
   void set_outputs(Frame& frame);
-  /// Does `work`; and while the driver refuses a kernel, plans without that and does it again.
+  /// Does `work`; and while the driver refuses a kernel, plans without that, or within the
+  /// kernel's own limits, and does it again.
   void replanning(const std::function<void()>& work);
 
   KernelTime run_whole();
@@ -84,6 +85,7 @@ class Executable {
   Operation operation_;
   std::vector<Value> inputs_;
   PrepareOptions options_;
+  DeviceInfo device_;  // The session's, less what its kernels turned out not to have.
   std::vector<std::string> excluded_;
 
   std::optional<Schedule> schedule_;  // None for the reference.

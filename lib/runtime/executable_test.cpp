@@ -39,7 +39,7 @@ class RefusingDevice final : public Device, private Program {
 
  private:
   void launch(std::span<Buffer* const> /*buffers*/, const Arguments& /*arguments*/,
-              std::int64_t /*groups*/) override {
+              Range /*groups*/) override {
     throw system_failure("refused to launch");
   }
 
@@ -109,6 +109,33 @@ TEST_CASE("a problem that has no sharding is refused with its size and the limit
   CHECK_THROWS_WITH(
       planned_kernels(small, search),
       "gles:0 (small) cannot run this search: it needs a buffer of 4.0 MiB, and the limit is 1.0 MiB");
+}
+
+TEST_CASE("on a GPU with a watchdog, no job has more than its share of a product") {
+  const Operation gemm = DrawnCall("mat_mul rand:f32:512x512 rand:f32:512x512").operation;
+  DeviceInfo device{.backend = Backend::gles, .limits = {.compute_units = 1}};
+  const std::vector<Launch> whole = Schedule(device, gemm).whole().value().launches;
+  REQUIRE(whole.size() == 1);
+  CHECK(!whole[0].ends_job);
+
+  device.limits.dispatch_work = 10 * gemm.flops;
+  const std::vector<Launch> roomy = Schedule(device, gemm).whole().value().launches;
+  REQUIRE(roomy.size() == 1);
+  CHECK(roomy[0].kernel == whole[0].kernel);
+
+  device.limits.dispatch_work = gemm.flops / 5;
+  const std::vector<Launch> slices = Schedule(device, gemm).whole().value().launches;
+  std::int64_t done = 0;
+  std::int64_t in_job = 0;
+  for (const Launch& slice : slices) {
+    CHECK(slice.first_group == done);
+    done += slice.groups;
+    in_job += slice.groups;
+    CHECK(5 * in_job <= whole[0].groups);
+    if (slice.ends_job) in_job = 0;
+  }
+  CHECK(done == whole[0].groups);
+  CHECK(slices.size() <= 8);
 }
 
 TEST_CASE("a candidate is matched by its settings, under today's names or a release's") {

@@ -6,6 +6,7 @@
 #include "families/copy/problem.hpp"
 #include "plan/if_supported.hpp"
 #include "plan/shard_choice.hpp"
+#include "plan/slices.hpp"
 #include "runtime/compiled_plan.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/text.hpp"
@@ -25,9 +26,20 @@ Lowering needed_steps(const Operation& operation) {
   return lowering;
 }
 
-std::vector<std::int64_t> tensor_sizes(const Operation& operation) {
+std::vector<std::int64_t> sizes_of(const std::vector<TensorInfo>& tensors) {
   std::vector<std::int64_t> sizes;
-  for (const TensorInfo& input : operation.inputs) sizes.push_back(input.bytes());
+  for (const TensorInfo& tensor : tensors) sizes.push_back(tensor.bytes());
+  return sizes;
+}
+
+std::vector<std::int64_t> sizes_of(const std::vector<Region>& regions) {
+  std::vector<std::int64_t> sizes;
+  for (const Region& region : regions) sizes.push_back(region.box.bytes());
+  return sizes;
+}
+
+std::vector<std::int64_t> tensor_sizes(const Operation& operation) {
+  std::vector<std::int64_t> sizes = sizes_of(operation.inputs);
   for (const TensorInfo& output : operation.outputs) sizes.push_back(output.bytes());
   return sizes;
 }
@@ -67,7 +79,10 @@ void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, c
 }  // namespace
 
 Schedule::Schedule(DeviceInfo device, const Operation& operation, const ScheduleOptions& options)
-    : device_(std::move(device)), excluded_(options.excluded), lowering_(needed_steps(operation)) {
+    : device_(std::move(device)),
+      excluded_(options.excluded),
+      lowering_(needed_steps(operation)),
+      flops_(operation.flops) {
   std::optional<Error> not_whole;
   try {
     choose(options.candidate);
@@ -106,6 +121,8 @@ void Schedule::plan_whole(const Operation& operation) {
   for (std::size_t step = 0; step < choices_.size(); ++step)
     add_step(lowering_.steps[step], choices_[step], device_.limits, plan);
   require_memory(device_, tensor_sizes(operation), plan);
+  slice_launches(plan, {operation.flops, sizes_of(operation.inputs), sizes_of(operation.outputs)},
+                 device_.limits.dispatch_work);
   whole_ = std::move(plan);
 }
 
@@ -150,8 +167,7 @@ Plan Schedule::plan(const Shard& shard, std::size_t step) const {
   for (const Step& part : shard.work.steps)
     add_step(part, shard_choice(choices_for(part.problem, device_.limits, excluded_), unsharded),
              device_.limits, plan);
-  std::vector<std::int64_t> sizes;
-  for (const Region& region : shard.reads) sizes.push_back(region.box.bytes());
+  std::vector<std::int64_t> sizes = sizes_of(shard.reads);
   for (const Region& region : shard.writes) sizes.push_back(region.box.bytes());
   try {
     require_memory(device_, sizes, plan, shard.host_bytes);
@@ -159,6 +175,17 @@ Plan Schedule::plan(const Shard& shard, std::size_t step) const {
     throw unsupported("even in its smallest shards {}", error.what());
   }
   return plan;
+}
+
+Plan Schedule::sliced_plan(const Shard& shard, const Stage& stage) const {
+  Plan whole = plan(shard, stage.step);
+  // Tiles at the edges are smaller, so the others have more than an even share.
+  const double tiles = std::max(static_cast<double>(product(stage.tiling.space)) /
+                                    static_cast<double>(std::max<std::int64_t>(product(stage.grid), 1)),
+                                1.0);
+  const auto flops = static_cast<std::int64_t>(std::min(static_cast<double>(flops_) / tiles, 0x1p62));
+  slice_launches(whole, {flops, sizes_of(shard.reads), sizes_of(shard.writes)}, device_.limits.dispatch_work);
+  return whole;
 }
 
 FitCheck Schedule::fit_check() const {

@@ -38,11 +38,13 @@ class Schedule {
   /// Whether that is the one that was asked for.
   [[nodiscard]] bool has_wanted_candidate() const { return whole_ && found_candidate_; }
 
-  /// Throws `unsupported` for a shard that is too large.
-  [[nodiscard]] Plan plan(const Shard& shard, std::size_t step) const;
+  /// For one of the stage's shards, with no dispatch too long for the device.
+  [[nodiscard]] Plan sliced_plan(const Shard& shard, const Stage& stage) const;
   [[nodiscard]] FitCheck fit_check() const;
 
  private:
+  /// Throws `unsupported` for a shard that is too large.
+  [[nodiscard]] Plan plan(const Shard& shard, std::size_t step) const;
   void choose(const std::string& candidate);
   void plan_whole(const Operation& operation);
   void shard(const Operation& operation);
@@ -51,6 +53,7 @@ class Schedule {
   DeviceInfo device_;
   std::vector<std::string> excluded_;
   Lowering lowering_;
+  std::int64_t flops_;
   Candidate choices_;  // For the unsharded steps; empty where those are beyond the kernels.
   bool found_candidate_ = false;
   std::optional<Plan> whole_;

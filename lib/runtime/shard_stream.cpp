@@ -58,7 +58,7 @@ class ShardStream {
     std::int64_t done = 0;
     for (const Stage& stage : schedule_.sharding().stages) {
       for (std::int64_t tile = 0; tile < stage.tiles(); ++tile) {
-        for_each_shard(stage, tile, check, read, [&](const Shard& shard) { run(shard, stage.step); });
+        for_each_shard(stage, tile, check, read, [&](const Shard& shard) { run(shard, stage); });
         if (options_.progress) options_.progress(++done, schedule_.tiles());
       }
       transfers_->exchange(std::exchange(results_, {}), {});
@@ -80,10 +80,10 @@ class ShardStream {
                                                        : ends_.temporaries)[region.store.index];
   }
 
-  void run(const Shard& shard, std::size_t step) {
+  void run(const Shard& shard, const Stage& stage) {
     Phases& phases = driver_.phases;
     Stopwatch watch;
-    Plan plan = schedule_.plan(shard, step);
+    Plan plan = schedule_.sliced_plan(shard, stage);
     phases.setup += watch.lap();
     const CompiledPlan compiled(driver_.programs, std::move(plan));
     add_kernel_names(compiled.plan(), result_.kernels);

@@ -35,7 +35,7 @@ Kernel hold_queue_kernel() {
 }
 
 void LaunchTimer::launch_hold(double rounds) {
-  hold_->launch(std::array{sink_.get()}, {static_cast<std::int32_t>(rounds), 0, 0, 0}, 1);
+  hold_->launch(std::array{sink_.get()}, {static_cast<std::int32_t>(rounds), 0, 0, 0}, {0, 1});
 }
 
 void LaunchTimer::calibrate() {

@@ -36,7 +36,7 @@ class RecordingDevice final : public Device, private Program {
 
  private:
   void launch(std::span<Buffer* const> /*buffers*/, const Arguments& /*arguments*/,
-              std::int64_t /*groups*/) override {
+              Range /*groups*/) override {
     calls += "hold, ";
   }
 

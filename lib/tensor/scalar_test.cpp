@@ -4,6 +4,8 @@
 
 #include <cmath>
 
+#include "tensor/splitmix.hpp"
+
 namespace tensorop {
 
 TEST_CASE("16-bit floats have their defined values") {
@@ -39,6 +41,12 @@ TEST_CASE("integer types know their range") {
   CHECK(lowest_of(DType::i16) == -32768);
   CHECK(highest_of(DType::i16) == 32767);
   CHECK(highest_of(DType::u64) == UINT64_MAX);
+}
+
+TEST_CASE("the upper half of a product takes every carry") {
+  CHECK(high_product(UINT64_MAX, UINT64_MAX) == UINT64_MAX - 1);
+  CHECK(high_product(0xffffffff, 0x100000001) == 0);
+  CHECK(high_product(0x9e3779b97f4a7c15, 0xbf58476d1ce4e5b9) == 0x7641f3080ff92329);
 }
 
 }  // namespace tensorop

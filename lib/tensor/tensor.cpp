@@ -18,7 +18,8 @@ std::shared_ptr<std::byte> allocate(const TensorInfo& info) {
   const auto size = static_cast<std::size_t>(info.bytes());
   const bool large = size >= huge_page;
   void* memory = nullptr;
-  if (!std::in_range<std::ptrdiff_t>(info.bytes()) || posix_memalign(&memory, large ? huge_page : 64, std::max<std::size_t>(size, 1)) != 0) {
+  if (!std::in_range<std::ptrdiff_t>(info.bytes()) ||
+      posix_memalign(&memory, large ? huge_page : 64, std::max<std::size_t>(size, 1)) != 0) {
     throw unsupported("the host has no {} of memory for a tensor of {}", format_bytes(info.bytes()),
                       describe(info));
   }

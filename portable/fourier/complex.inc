@@ -1,16 +1,16 @@
 // Complex numbers, which a buffer holds as two Reals.
 
-RECORD(Complex) {
-  Real re;
-  Real im;
-};
+// Not a record, whose copies in nested loops Rusticl 25 miscompiles.
+#define Complex Real2
+#define re x
+#define im y
 
 #define COMPLEX_AT(words, index) complex_in(LOAD(words, index, 2 * REAL_BYTES))
 
-INLINE Complex complex_of(Real re, Real im) {
+INLINE Complex complex_of(Real real, Real imaginary) {
   Complex z;
-  z.re = re;
-  z.im = im;
+  z.re = real;
+  z.im = imaginary;
   return z;
 }
 

@@ -1,7 +1,8 @@
 // Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the
 // Nth call on; the action is `fail` (with an error code), `signal` or `truncate` (a file). NO_TMPFILE=1
 // stands for a file system that has no nameless files, FULL_DISK=FOLDER for one that reports no room below
-// that absolute path, and MOUNT_POINT=NAME for a file of that name that is mounted.
+// that absolute path, and MOUNT_POINT=NAME for a file of that name that is mounted. KERNEL_GROUP_SIZE=N and
+// KERNEL_LOCAL_BYTES=N stand for an OpenCL driver whose kernels have less than its device.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -9,6 +10,7 @@
 #include <sys/statvfs.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <csignal>
@@ -67,6 +69,11 @@ void report_full(std::string_view path, struct statvfs& status) {
   if (full == nullptr || !path.starts_with(full)) return;
   status.f_blocks = 1;
   status.f_bfree = status.f_bavail = 0;
+}
+
+std::size_t limit_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text == nullptr ? SIZE_MAX : std::stoul(text);
 }
 
 // libepoxy calls GL through pointers, which fill themselves in at the first call.
@@ -145,6 +152,29 @@ void* clCreateBuffer(void* context, std::uint64_t flags, size_t size, void* host
   *error = strike("clCreateBuffer");
   return *error != 0 ? nullptr
                      : real<decltype(clCreateBuffer)>("clCreateBuffer")(context, flags, size, host, error);
+}
+
+int clGetKernelWorkGroupInfo(void* kernel, void* device, unsigned name, size_t size, void* value,
+                             size_t* written) {
+  constexpr unsigned group_size = 0x11b0;
+  constexpr unsigned local_bytes = 0x11b2;
+  const int result = real<decltype(clGetKernelWorkGroupInfo)>("clGetKernelWorkGroupInfo")(
+      kernel, device, name, size, value, written);
+  if (result != 0 || value == nullptr) return result;
+  if (name == group_size)
+    *static_cast<size_t*>(value) = std::min(*static_cast<size_t*>(value), limit_in("KERNEL_GROUP_SIZE"));
+  if (name == local_bytes && *static_cast<std::uint64_t*>(value) > limit_in("KERNEL_LOCAL_BYTES"))
+    *static_cast<std::uint64_t*>(value) = INT32_MAX;
+  return result;
+}
+
+int clEnqueueNDRangeKernel(void* queue, void* kernel, unsigned axes, const size_t* offset,
+                           const size_t* global, const size_t* local, unsigned waits, const void* events,
+                           void* event) {
+  constexpr int invalid_group_size = -54;
+  if (local != nullptr && *local > limit_in("KERNEL_GROUP_SIZE")) return invalid_group_size;
+  return real<decltype(clEnqueueNDRangeKernel)>("clEnqueueNDRangeKernel")(queue, kernel, axes, offset, global,
+                                                                          local, waits, events, event);
 }
 
 int clFinish(void* queue) {

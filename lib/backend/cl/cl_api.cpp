@@ -28,6 +28,10 @@ std::string explain(cl_int code) {
 
 }  // namespace
 
+bool has_extension(const cl::Device& device, std::string_view extension) {
+  return device.getInfo<CL_DEVICE_EXTENSIONS>().find(extension) != std::string::npos;
+}
+
 Error translate(const cl::Error& error) {
   return system_failure("the OpenCL driver failed in {} with error {}{}", error.what(), error.err(),
                         explain(error.err()));

@@ -9,6 +9,8 @@
 
 namespace tensorop {
 
+bool has_extension(const cl::Device& device, std::string_view extension);
+
 Error translate(const cl::Error& error);
 
 /// Calls OpenCL, and turns its exceptions into ours.

@@ -1,10 +1,12 @@
 #include "backend/cl/cl_device.hpp"
 
+#include <algorithm>
 #include <map>
 #include <utility>
 
 #include "backend/cl/cl_own_kernel.hpp"
 #include "backend/cl/sm_90a.hpp"
+#include "backend/trial.hpp"
 
 namespace tensorop {
 namespace {
@@ -114,12 +116,13 @@ class ClProgram final : public Program {
   ClProgram(Queue& queue, cl::Kernel kernel, int group_size)
       : queue_(queue), kernel_(std::move(kernel)), group_size_(group_size) {}
 
-  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override {
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) override {
     with_opencl([&] {
       cl_uint position = 0;
       for (Buffer* buffer : buffers) kernel_.setArg(position++, static_cast<ClBuffer*>(buffer)->memory());
       kernel_.setArg(position, std::span(arguments).size_bytes(), arguments.data());
-      queue_.commands.enqueueNDRangeKernel(kernel_, cl::NullRange, cl::NDRange(groups * group_size_),
+      const cl::NDRange offset = groups.first == 0 ? cl::NullRange : cl::NDRange(groups.first * group_size_);
+      queue_.commands.enqueueNDRangeKernel(kernel_, offset, cl::NDRange(groups.count * group_size_),
                                            cl::NDRange(group_size_), nullptr, queue_.event_for_launch());
     });
   }
@@ -134,8 +137,7 @@ class ClOwnProgram final : public Program {
  public:
   ClOwnProgram(Queue& queue, ClOwnKernel own) : queue_(queue), own_(std::move(own)) {}
 
-  void launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/,
-              std::int64_t /*groups*/) override {
+  void launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/, Range /*groups*/) override {
     with_opencl([&] {
       for (std::size_t i = 0; i < buffers.size(); ++i)
         own_.kernel.setArg(own_.buffer_places[i], static_cast<ClBuffer*>(buffers[i])->memory());
@@ -194,7 +196,8 @@ class ClDevice final : public Device {
                              if (kernel.own)
                                return std::make_unique<ClOwnProgram>(
                                    queue_, build_own_kernel(context_, device_, *kernel.own));
-                             return std::make_unique<ClProgram>(queue_, build(kernel), kernel.group_size);
+                             return std::make_unique<ClProgram>(queue_, fitting(build(kernel), kernel),
+                                                                kernel.group_size);
                            }))
                   .first;
     }
@@ -203,11 +206,14 @@ class ClDevice final : public Device {
 
   [[nodiscard]] bool would_cache(const Kernel& kernel) const override {
     return !programs_.contains(kernel) &&
-           store_.cache.lacks(
-               ProgramCache::key(info_, build_options, store_.sources.assemble(Backend::cl, kernel).text));
+           store_.cache.lacks(ProgramCache::key(info_, build_options, source_of(kernel).text));
   }
 
   [[nodiscard]] TransferCounts transfer_counts() const override { return queue_.counts; }
+
+  void flush() override {
+    with_opencl([&] { queue_.commands.flush(); });
+  }
 
   void start_timer(std::size_t launches) override {
     queue_.events.clear();
@@ -227,24 +233,65 @@ class ClDevice final : public Device {
   }
 
  private:
+  [[nodiscard]] ProgramSource source_of(Kernel kernel) const {
+    for (const std::string& name : info_.workarounds)
+      kernel.definitions += fmt::format("#define {} 1\n", name);
+    return store_.sources.assemble(Backend::cl, kernel);
+  }
+
+  [[nodiscard]] cl::Kernel fitting(const cl::Kernel& built, const Kernel& kernel) const {
+    // NVIDIA's driver launches larger groups, with more local memory, than it reports.
+    if (has_extension(device_, "cl_nv_device_attribute_query")) return built;
+    const std::size_t group_size = built.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_);
+    const cl_ulong bytes = built.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device_);
+    if (std::cmp_less(group_size, kernel.group_size)) {
+      throw KernelTooLarge(unsupported("the driver runs {} in groups of up to {}, and this choice has {}",
+                                       kernel.name, group_size, kernel.group_size),
+                           static_cast<int>(group_size), true);
+    }
+    if (std::cmp_greater(bytes, info_.limits.local_memory_bytes)) {
+      throw KernelTooLarge(unsupported("the driver needs {} bytes of local memory for {}, and there are {}",
+                                       bytes, kernel.name, info_.limits.local_memory_bytes),
+                           kernel.group_size, false);
+    }
+    return built;
+  }
+
   cl::Kernel build(const Kernel& kernel) {
-    const ProgramSource source = store_.sources.assemble(Backend::cl, kernel);
+    const ProgramSource source = source_of(kernel);
     const std::string key = ProgramCache::key(info_, build_options, source.text);
     if (auto cached = from_cache(key, kernel.name)) return *cached;
 
-    const auto built = [&](const cl::Program& program) {
-      try {
-        program.build(device_, build_options);
-      } catch (const cl::Error& error) {
-        if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
-        throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
-      }
-      return program;
-    };
-    cl::Program program = built(cl::Program(context_, source.text));
-    if (wants_sm_90a(source.text)) program = built(from_binary(retargeted_to_sm_90a(binary_of(program))));
+    cl::Program program = std::ranges::count(info_.workarounds, trial_builds) > 0
+                              ? first_that_survives(kernel)
+                              : built(cl::Program(context_, source.text), kernel, source);
+    if (wants_sm_90a(source.text))
+      program = built(from_binary(retargeted_to_sm_90a(binary_of(program))), kernel, source);
     if (store_.cache.enabled()) store_.cache.store(key, binary_of(program));
     return {program, kernel.name.c_str()};
+  }
+
+  cl::Program built(const cl::Program& program, const Kernel& kernel, const ProgramSource& source,
+                    const std::string& options = build_options) {
+    try {
+      program.build(device_, options.c_str());
+    } catch (const cl::Error& error) {
+      if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
+      throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+    }
+    return program;
+  }
+
+  cl::Program first_that_survives(const Kernel& kernel) {
+    const ProgramSource source = source_of(kernel);
+    for (const char* wording :
+         {"", " -DNO_UNROLL_HINTS", " -DNO_UNROLL_HINTS -DNO_FORCED_INLINING", " -cl-opt-disable"}) {
+      cl::Program program =
+          built(cl::Program(context_, source.text), kernel, source, build_options + std::string(wording));
+      // Asking for the binary runs the passes that a first launch would, and leaves it in PoCL's cache.
+      if (survives([&] { binary_of(program); })) return program;
+    }
+    throw compile_error(kernel, source, "its compiler crashed");
   }
 
   static std::string binary_of(const cl::Program& program) {

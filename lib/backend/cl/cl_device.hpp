@@ -5,6 +5,10 @@
 
 namespace tensorop {
 
+/// A workaround. PoCL 6 aborts in LLVM on about one program in a hundred, so each is first built in another
+/// process, in one wording after another.
+inline constexpr const char* trial_builds = "TRIAL_BUILDS";
+
 std::unique_ptr<Device> make_cl_device(const cl::Device& device, DeviceInfo info, const ProgramStore& store);
 
 }  // namespace tensorop

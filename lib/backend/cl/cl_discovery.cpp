@@ -1,9 +1,12 @@
 #include "backend/cl/cl_discovery.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "backend/cl/cl_device.hpp"
 #include "backend/driver_caches.hpp"
+#include "backend/gpu_kinds.hpp"
+#include "backend/llvmpipe.hpp"
 
 namespace tensorop {
 namespace {
@@ -29,8 +32,7 @@ int simd_bytes(const cl::Device& device) {
 }
 
 Limits limits_of(const cl::Device& device) {
-  const std::string extensions = device.getInfo<CL_DEVICE_EXTENSIONS>();
-  const auto has = [&](const char* extension) { return extensions.find(extension) != std::string::npos; };
+  const auto has = [&](const char* extension) { return has_extension(device, extension); };
   const std::size_t group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                           device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
@@ -47,7 +49,9 @@ Limits limits_of(const cl::Device& device) {
       .float64 = has("cl_khr_fp64"),
       // A simulator claims to be every type at once.
       .gpu = (type & CL_DEVICE_TYPE_GPU) != 0 && (type & CL_DEVICE_TYPE_CPU) == 0,
-      .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0,
+      // llvmpipe runs work items in lanes, and silently ends long loops.
+      .serial_items = (type & CL_DEVICE_TYPE_GPU) == 0 && (type & CL_DEVICE_TYPE_CPU) != 0 &&
+                      !device.getInfo<CL_DEVICE_NAME>().starts_with("llvmpipe"),
       .simd_bytes = simd_bytes(device),
       .tensor_core_bytes = has("cl_nv_device_attribute_query") ? tensor_core_bytes(device) : 0,
       .wgmma =
@@ -60,6 +64,19 @@ bool shares_host_memory(const cl::Device& device) {
   cl_bool unified = CL_FALSE;
   clGetDeviceInfo(device(), CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof unified, &unified, nullptr);
   return unified == CL_TRUE;
+}
+
+// cl/common/prelude.cl says what those for kernels are for.
+std::vector<std::string> workarounds_for(const cl::Device& device, const std::string& driver) {
+  const int release = std::atoi(trimmed(device.getInfo<CL_DRIVER_VERSION>()).c_str());
+  const bool rusticl = driver.starts_with("rusticl");
+  std::vector<std::string> names;
+  if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0)
+    names.emplace_back("FLUSHES_SUBNORMALS");
+  if (driver.starts_with("Portable Computing Language") && release == 6) names.emplace_back(trial_builds);
+  if (rusticl && release < 26) names.emplace_back("NO_FORCED_INLINING");
+  if (rusticl) names.emplace_back("F16_IN_INTEGERS");
+  return names;
 }
 
 DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
@@ -75,12 +92,19 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
   std::string driver = trimmed(platform.getInfo<CL_PLATFORM_NAME>());
   // The name that people know it by, and give to -d.
   if (driver == "Portable Computing Language") driver += " (PoCL)";
-  return {.id = fmt::format("cl:{}", number),
-          .backend = Backend::cl,
-          .name = name,
-          .driver = fmt::format("{} {}", driver, trimmed(device.getInfo<CL_DRIVER_VERSION>())),
-          .limits = limits_of(device),
-          .shares_host_memory = shares_host_memory(device)};
+  DeviceInfo info{.id = fmt::format("cl:{}", number),
+                  .backend = Backend::cl,
+                  .name = name,
+                  .driver = fmt::format("{} {}", driver, trimmed(device.getInfo<CL_DRIVER_VERSION>())),
+                  .limits = limits_of(device),
+                  .shares_host_memory = shares_host_memory(device)};
+  info.workarounds = workarounds_for(device, info.driver);
+  set_limits_by_kind(info, 1e6 * device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>() * info.limits.compute_units);
+  // Only NVIDIA's driver says whether it has a watchdog.
+  if (has_extension(device, "cl_nv_device_attribute_query") &&
+      device.getInfo<CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV>() == 0)
+    info.limits.dispatch_work = 0;
+  return info;
 }
 
 }  // namespace
@@ -88,6 +112,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
 Discovery discover_cl(const ProgramStore& store) {
   make_room_for_pocl();
   keep_mesa_off_a_full_disk();
+  keep_llvmpipe_off_avx512();
   Discovery found;
   // One broken platform or device must not hide the others.
   const auto attempt = [&](const auto& step) {

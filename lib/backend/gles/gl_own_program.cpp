@@ -170,7 +170,7 @@ void GlOwnProgram::set_arguments() {
 }
 
 void GlOwnProgram::launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/,
-                          std::int64_t /*groups*/) {
+                          Range /*groups*/) {
   context_.activate();
   glUseProgram(program_.name());
   for (GLuint binding = 0; binding < buffers.size(); ++binding) {

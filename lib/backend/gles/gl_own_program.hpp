@@ -13,7 +13,7 @@ class GlOwnProgram final : public Program {
   /// Throws `bad_input` where it does not compile, or cannot be launched as asked.
   GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own);
 
-  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override;
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) override;
 
  private:
   void set_arguments();

@@ -7,9 +7,6 @@
 namespace tensorop {
 namespace {
 
-// The least that OpenGL ES 3.1 allows along one axis. More groups are folded into a second axis.
-constexpr std::int64_t max_groups_along_axis = 65535;
-
 std::string info_log(GLuint object, PFNGLGETSHADERINFOLOGPROC get_log) {
   std::string log(1 << 16, '\0');
   GLsizei length = 0;
@@ -36,17 +33,20 @@ void GlProgram::build(const Kernel& kernel, const DeviceInfo& device, const Prog
     if (store.cache.enabled()) store.cache.store(key, binary());
   }
   arguments_location_ = glGetUniformLocation(program_, "arguments");
+  first_group_location_ = glGetUniformLocation(program_, "slice_start");
   check_gl("building " + kernel.name);
 }
 
-void GlProgram::launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) {
+void GlProgram::launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) {
   context_.activate();
   glUseProgram(program_);
   GLuint binding = 0;
   for (Buffer* buffer : buffers) static_cast<GlBuffer*>(buffer)->bind(binding++);
   glUniform4iv(arguments_location_, static_cast<GLsizei>(arguments.size() / 4), arguments.data());
-  const std::int64_t rows = (groups + max_groups_along_axis - 1) / max_groups_along_axis;
-  glDispatchCompute(static_cast<GLuint>((groups + rows - 1) / rows), static_cast<GLuint>(rows), 1);
+  if (first_group_location_ >= 0) glUniform1i(first_group_location_, static_cast<GLint>(groups.first));
+  // More groups than one axis allows are folded into a second.
+  const std::int64_t rows = (groups.count + max_slice_groups - 1) / max_slice_groups;
+  glDispatchCompute(static_cast<GLuint>((groups.count + rows - 1) / rows), static_cast<GLuint>(rows), 1);
   glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
 }
 

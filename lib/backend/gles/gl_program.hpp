@@ -13,7 +13,7 @@ class GlProgram final : public Program {
   ~GlProgram() override;
 
   void build(const Kernel& kernel, const DeviceInfo& device, const ProgramStore& store);
-  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override;
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) override;
 
   /// Returns the driver's log if it fails.
   [[nodiscard]] std::optional<std::string> compile(const std::string& source) const;
@@ -27,6 +27,7 @@ class GlProgram final : public Program {
   const EglContext& context_;
   GLuint program_ = 0;
   GLint arguments_location_ = -1;
+  GLint first_group_location_ = -1;
 };
 
 }  // namespace tensorop

@@ -58,6 +58,8 @@ class GlesDevice final : public Device {
     return transfers_ ? transfers_->counts : TransferCounts();
   }
 
+  void flush() override { glFlush(); }
+
   // One query spans the launches, and starts when the commands before it have ended.
   void start_timer(std::size_t /*launches*/) override {
     context_->activate();

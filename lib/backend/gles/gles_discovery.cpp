@@ -7,6 +7,8 @@
 
 #include "backend/driver_caches.hpp"
 #include "backend/gles/gles_device.hpp"
+#include "backend/gpu_kinds.hpp"
+#include "backend/llvmpipe.hpp"
 
 namespace tensorop {
 namespace {
@@ -78,12 +80,14 @@ DeviceInfo inspect_current(std::size_t number) {
       .gpu = !is_software(renderer),
   };
   check_gl("reporting its limits");
-  return {.id = fmt::format("gles:{}", number),
-          .backend = Backend::gles,
-          .name = renderer,
-          .driver = gl_string(GL_VERSION),
-          .limits = limits,
-          .shares_host_memory = !limits.gpu};
+  DeviceInfo info{.id = fmt::format("gles:{}", number),
+                  .backend = Backend::gles,
+                  .name = renderer,
+                  .driver = gl_string(GL_VERSION),
+                  .limits = limits,
+                  .shares_host_memory = !limits.gpu};
+  set_limits_by_kind(info);
+  return info;
 }
 
 // libepoxy ends the process when a library is missing. One that is found stays loaded, as it would keep it.
@@ -105,7 +109,9 @@ std::string why_missing(const std::string& library, std::string_view package) {
 
 Discovery discover_gles(const ProgramStore& store) {
   keep_mesa_off_a_full_disk();
-  for (const auto& [library, package] : {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {
+  keep_llvmpipe_off_avx512();
+  for (const auto& [library, package] :
+       {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {
     if (const std::string reason = why_missing(library, package); !reason.empty()) return {{}, reason};
   }
 

@@ -68,6 +68,8 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"map", "abs rand:i16:1031"},
       {"map", "gelu rand:f16:1031:-6..6"},
       {"map", "sigmoid rand:f32:1031:-20..20"},
+      {"map", "softsign rand:f32:1031:-5..5"},
+      {"map", "div rand:f32:1031:-2e-38..2e-38 rand:f32:1031:-2e-38..2e-38"},
       {"map", "clip rand:i8:1031 min=-50 max=90"},
       {"map", "absdiff rand:u8:23x45 rand:u8:45"},
       {"map", "div rand:i32:23x8 rand:i32:23x1:-9..9"},

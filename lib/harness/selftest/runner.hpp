@@ -7,6 +7,7 @@
 
 #include "harness/cases/case_result.hpp"
 #include "harness/selftest/cases.hpp"
+#include "harness/selftest/supervisor.hpp"
 #include "ops/schema.hpp"
 #include "runtime/session.hpp"
 
@@ -25,11 +26,13 @@ struct SelfTestResult {
   CaseResult outcome;
   std::string group;        ///< The operator's.
   DType type = DType::f32;  ///< The first input's.
+  /// Whether a kernel faulted or wrote astray, after which the process's other results would be in doubt.
+  bool spoils_driver = false;
 };
 
 /// Runs a case with guard bytes, on its own kernel: no other stands in for one that the driver refuses.
-/// Gives nothing where it is not meant for the device.
+/// A crash or a hang fails it. Gives nothing where it is not meant for the device.
 std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, Session& session,
-                                                std::uint64_t seed);
+                                                std::uint64_t seed, Journal& journal);
 
 }  // namespace tensorop

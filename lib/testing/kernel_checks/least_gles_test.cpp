@@ -54,8 +54,9 @@ TEST_CASE("plans for a larger device fail within the least limits" * doctest::te
 
   const Launch launch = selftest_variants(model_least_gles()).front().plan().launches.front();
   const std::unique_ptr<Buffer> buffer = least->allocate(vector_bytes);
-  CHECK_THROWS_WITH(least->program(launch.kernel).launch(std::vector(5, buffer.get()), launch.arguments, 1),
-                    "5 storage blocks are more than OpenGL ES 3.1 promises");
+  CHECK_THROWS_WITH(
+      least->program(launch.kernel).launch(std::vector(5, buffer.get()), launch.arguments, {0, 1}),
+      "5 storage blocks are more than OpenGL ES 3.1 promises");
 }
 #endif
 

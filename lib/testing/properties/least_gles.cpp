@@ -34,7 +34,7 @@ class LeastProgram final : public Program {
  public:
   explicit LeastProgram(Program& real) : real_(real) {}
 
-  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, std::int64_t groups) override {
+  void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) override {
     require_at_most(std::ssize(buffers), least.max_buffers, "storage blocks");
     require_at_most(std::ssize(arguments), least_uniform_components, "uniform components");
     real_.launch(buffers, arguments, groups);

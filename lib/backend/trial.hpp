@@ -1,0 +1,11 @@
+#pragma once
+
+#include <functional>
+
+namespace tensorop {
+
+/// Does `work` in a silent copy of this process, and says whether that lived to the end; also yes where no
+/// copy can be made. The work must need no other thread, and only what it writes to files lasts.
+bool survives(const std::function<void()>& work);
+
+}  // namespace tensorop

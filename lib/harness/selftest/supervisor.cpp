@@ -1,0 +1,213 @@
+#include "harness/selftest/supervisor.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <chrono>
+#include <csignal>
+#include <cstring>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <sstream>
+#include <thread>
+#include <utility>
+
+#include "io/text/json_text.hpp"
+#include "tensor/stopwatch.hpp"
+
+namespace tensorop {
+namespace {
+
+std::string take_messages(std::FILE* file) {
+  if (file == nullptr) return "";
+  std::string text(lseek(fileno(file), 0, SEEK_CUR), '\0');
+  if (pread(fileno(file), text.data(), text.size(), 0) < 0 || ftruncate(fileno(file), 0) != 0) text.clear();
+  lseek(fileno(file), 0, SEEK_SET);
+  return text;
+}
+
+// While this lives, standard error goes to the file. It is passed on afterwards.
+class KeepingMessages {
+ public:
+  explicit KeepingMessages(std::FILE* file) : file_(file), saved_(fcntl(STDERR_FILENO, F_DUPFD_CLOEXEC, 0)) {
+    if (file != nullptr) dup2(fileno(file), STDERR_FILENO);
+  }
+  KeepingMessages(const KeepingMessages&) = delete;
+  KeepingMessages& operator=(const KeepingMessages&) = delete;
+  ~KeepingMessages() {
+    dup2(saved_.get(), STDERR_FILENO);
+    const std::string text = take_messages(file_);
+    std::fwrite(text.data(), 1, text.size(), stderr);
+  }
+
+ private:
+  std::FILE* file_;
+  Descriptor saved_;
+};
+
+// What the driver said before it died, without our own word that it did.
+std::string last_words(const std::string& messages) {
+  constexpr std::size_t most = 2000;
+  std::string words;
+  std::istringstream lines(messages.substr(messages.size() - std::min(messages.size(), most)));
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.empty() && !line.starts_with("tensorop: error: crashed")) words += "\n" + line;
+  }
+  return words;
+}
+
+// The parent's side, for one child.
+class Watcher {
+ public:
+  Watcher(pid_t child, Descriptor events, Journal::Entries& entries)
+      : child_(child), events_(std::move(events)), entries_(entries) {}
+
+  /// The exit code, unless another child is to go on.
+  std::optional<ExitCode> wait(double timeout, std::FILE* messages) {
+    const bool ended = follow(timeout);
+    const int status = ended ? reap() : end_hung_child();
+    if (step_) {
+      std::string what =
+          fmt::format("the driver or tensorop ended the process with exit {}", WEXITSTATUS(status));
+      if (WIFSIGNALED(status)) what = fmt::format("crashed: {}", strsignal(WTERMSIG(status)));
+      if (!ended) what = fmt::format("hung: no answer within {} s, which --timeout sets", timeout);
+      entries_[*step_] = {what + last_words(take_messages(messages)), true, since_start_.seconds()};
+    }
+    if (step_ || starts_over_) return std::nullopt;
+    if (WIFSIGNALED(status))
+      throw system_failure("the self-test ended early: {}", strsignal(WTERMSIG(status)));
+    return static_cast<ExitCode>(WEXITSTATUS(status));
+  }
+
+ private:
+  // False if a step is overdue. Waits are counted, since a clock runs on while both processes are suspended.
+  bool follow(double timeout) {
+    constexpr int wait_ms = 100;
+    for (std::int64_t waits = 0;
+         !step_ || timeout == 0 || static_cast<double>(waits) * wait_ms < timeout * 1e3;) {
+      if (pollfd events{events_.get(), POLLIN, 0}; poll(&events, 1, wait_ms) <= 0) {
+        ++waits;
+        continue;
+      }
+      std::array<char, 4096> part{};
+      const std::ptrdiff_t size = events_.read_some(std::as_writable_bytes(std::span(part)));
+      if (size <= 0) return true;
+      waits = 0;
+      for (const char letter : std::span(part).first(size)) {
+        line_ += letter;
+        if (letter == '\n') note(Json::parse(std::exchange(line_, "")));
+      }
+    }
+    return false;
+  }
+
+  void note(const Json& event) {
+    step_.reset();
+    since_start_.lap();
+    if (event[0] == "begin") step_ = event[1].get<std::string>();
+    if (event[0] == "record") entries_[event[1].get<std::string>()] = {event[2].get<std::string>()};
+    starts_over_ = event[0] == "start over";
+  }
+
+  [[nodiscard]] int reap() const {
+    int status = 0;
+    while (waitpid(child_, &status, 0) < 0) {
+      if (errno != EINTR) throw system_failure("cannot wait for the self-test's process: {}", errno_text());
+    }
+    return status;
+  }
+
+  // One that is stuck inside a kernel's driver may never go, so the wait is short.
+  [[nodiscard]] int end_hung_child() const {
+    kill(child_, SIGKILL);
+    for (int tries = 0; tries < 500 && waitpid(child_, nullptr, WNOHANG) == 0; ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    return 0;
+  }
+
+  pid_t child_;
+  Descriptor events_;
+  Journal::Entries& entries_;
+  std::string line_;
+  std::optional<std::string> step_;  // The one that has begun and not ended.
+  Stopwatch since_start_;
+  bool starts_over_ = false;
+};
+
+}  // namespace
+
+void Journal::tell(std::string_view event, const std::string& name, const std::string& text) const {
+  const std::string line = dump_json(Json::array({event, name, text})) + '\n';
+  if (!parent_.write_all(std::as_bytes(std::span(line))))
+    throw system_failure("the self-test's parent has gone");
+}
+
+std::string Journal::watch(const std::string& name, const std::function<std::string()>& step) {
+  tell("begin", name);
+  try {
+    const KeepingMessages keeping(messages_);
+    return step();
+  } catch (...) {
+    tell("end");
+    throw;
+  }
+}
+
+Journal::Entry Journal::once(const std::string& name, const std::function<std::string()>& step) {
+  if (const auto found = entries_.find(name); found != entries_.end()) return found->second;
+  const std::string text = watch(name, step);
+  tell("record", name, text);
+  return {text};
+}
+
+void Journal::always(const std::string& name, const std::function<void()>& step) {
+  if (const auto found = entries_.find(name); found != entries_.end())
+    throw system_failure("while {}: {}", name, found->second.text);
+  watch(name, [&] {
+    step();
+    return "";
+  });
+  tell("end");
+}
+
+bool Journal::is_first(const std::string& name) {
+  if (entries_.contains(name)) return false;
+  tell("record", name);
+  return true;
+}
+
+void Journal::start_over() {
+  tell("start over");
+  _exit(0);
+}
+
+ExitCode supervise(double timeout, const std::function<ExitCode(Journal&)>& work) {
+  const auto close_file = [](std::FILE* file) { std::fclose(file); };
+  const std::unique_ptr<std::FILE, decltype(close_file)> messages(std::tmpfile(), close_file);
+  // Where it is inherited as ignored, there would be no status to wait for.
+  std::signal(SIGCHLD, SIG_DFL);
+  Journal::Entries entries;
+  for (;;) {
+    std::array<int, 2> ends{};
+    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot make a pipe: {}", errno_text());
+    Descriptor reading(ends[0]);
+    Descriptor writing(ends[1]);
+    const pid_t child = fork();
+    if (child < 0) throw system_failure("cannot start a process for the self-test: {}", errno_text());
+    if (child == 0) {
+      prctl(PR_SET_PDEATHSIG, SIGKILL);
+      reading = {};
+      Journal journal(std::move(entries), std::move(writing), messages.get());
+      return work(journal);
+    }
+    writing = {};
+    if (const auto code = Watcher(child, std::move(reading), entries).wait(timeout, messages.get()))
+      return *code;
+  }
+}
+
+}  // namespace tensorop
