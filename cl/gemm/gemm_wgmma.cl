@@ -10,6 +10,7 @@
 // An f32 is split into three bf16, and the six largest of their nine products are summed.
 //
 // From the host:
+//   WGMMA, WGMMA_SUMS, WGMMA_ADDS  the instruction, as hopper.cl takes it
 //   RESIDENTS   groups that a multiprocessor is to hold at once
 //   PRODUCER_REGISTERS, CONSUMER_REGISTERS  for each work item, where they differ
 //   SHORT_SUM   1 for f32 whose K is less than one tile
@@ -28,7 +29,7 @@ INLINE void multiply_k_tile(float* sums, uint stage, int row, int a_plane, int b
   const ulong a = matrix_descriptor(stage + row * 2 * TILE_K, ROW_BYTES(A), PANEL_BYTES);
   const ulong b = matrix_descriptor(stage + K_TILE_START(B), ROW_BYTES(B), PANEL_BYTES);
   UNROLL for (int k = 0; k < TILE_K; k += 16) {
-    wgmma(sums, a + (a_plane * PLANE_BYTES(A) + k * (K_MAJOR(A) ? 2 : 128)) / 16,
+    wgmma(WGMMA, sums, a + (a_plane * PLANE_BYTES(A) + k * (K_MAJOR(A) ? 2 : 128)) / 16,
           b + (b_plane * PLANE_BYTES(B) + k * (K_MAJOR(B) ? 2 : 128)) / 16, adds || k > 0);
   }
 }
@@ -47,14 +48,14 @@ INLINE Pipeline main_loop(float* sums, Pipeline pipeline, int row, int k_tiles) 
   uint previous = 0;
   NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
     await_k_tile(pipeline);
-    wgmma_begin(sums);
+    wgmma_begin(WGMMA, sums);
     multiply_k_tile(sums, stage_address(pipeline), row, 0, 0, i > 0);
     wgmma_commit_group();
-    wgmma_wait_group(sums, 1);
+    wgmma_wait_group(WGMMA, sums, 1);
     if (i > 0) release(previous);
     previous = empty_mbarrier(pipeline);
   }
-  wgmma_wait_group(sums, 0);
+  wgmma_wait_group(WGMMA, sums, 0);
   release(previous);
   return pipeline;
 }
@@ -67,8 +68,8 @@ INLINE Pipeline main_loop_f32(float* sums, Pipeline pipeline, int row, int k_til
   NO_UNROLL for (int i = 0; i < (SHORT_SUM ? 1 : k_tiles); ++i, pipeline = advanced(pipeline, 1)) {
     const uint stage = stage_address(pipeline);
     await_k_tile(pipeline);
-    wgmma_begin(partial);
-    if (SHORT_SUM) wgmma_begin(sums);
+    wgmma_begin(WGMMA, partial);
+    if (SHORT_SUM) wgmma_begin(WGMMA, sums);
     UNROLL for (int order = 2; order > 0; --order) {
       UNROLL for (int plane = 0; plane <= order; ++plane) {
         multiply_k_tile(partial, stage, row, plane, order - plane, order < 2 || plane > 0);
@@ -77,8 +78,8 @@ INLINE Pipeline main_loop_f32(float* sums, Pipeline pipeline, int row, int k_til
     // In a short sum one rounding towards zero would show, so the largest products are kept apart.
     multiply_k_tile(SHORT_SUM ? sums : partial, stage, row, 0, 0, !SHORT_SUM);
     wgmma_commit_group();
-    wgmma_wait_group(partial, 0);
-    if (SHORT_SUM) wgmma_wait_group(sums, 0);
+    wgmma_wait_group(WGMMA, partial, 0);
+    if (SHORT_SUM) wgmma_wait_group(WGMMA, sums, 0);
     release(empty_mbarrier(pipeline));
     UNROLL for (int j = 0; j < SUMS; ++j) sums[j] += partial[j];
   }

@@ -1,10 +1,10 @@
 // Hopper's own instructions, as inline PTX: mbarriers, the tensor copy engine (TMA), wgmma and setmaxnreg.
 // Local memory is named by byte addresses.
 //
-// From the host:
-//   WGMMA               the instruction with its shape, its types and its operands' names
-//   WGMMA_SUMS(sums)    the constraints of those operands that are sums
-//   WGMMA_ADDS          the name of the operand that says whether to add to the sums
+// From the host, for each wgmma instruction, under a NAME that the macros at the end take:
+//   NAME               the instruction with its shape, its types and its operands' names
+//   NAME_SUMS(sums)    the constraints of those operands that are sums
+//   NAME_ADDS          the name of the operand that says whether to add to the sums
 
 // Another compiler may take the assembly for its own processor's, and end the process over it.
 #if !defined(__NV_CL_C_VERSION) && !defined(__NVPTX__)
@@ -42,6 +42,10 @@ INLINE uint ballot(bool condition) {
 INLINE void warp_barrier(void) {
   PTX("bar.warp.sync -1;" ::: "memory");
 }
+
+// Barriers for some of a group's warps: those that wait go on when so many work items have come.
+#define named_barrier_wait(number, items) PTX("bar.sync %0, %1;" ::"r"(number), "n"(items) : "memory")
+#define named_barrier_arrive(number, items) PTX("bar.arrive %0, %1;" ::"r"(number), "n"(items) : "memory")
 
 // Orders ordinary accesses to local memory with those of the tensor cores and of TMA.
 INLINE void proxy_fence(void) {
@@ -117,6 +121,13 @@ INLINE uint count_in(global uint* counter, uint all) {
       : "=r"(earlier)
       : "l"(counter), "r"(all - 1)
       : "memory");
+  return earlier;
+}
+
+// Returns how many were drawn before. The last of `all` leaves the counter at 0.
+INLINE uint draw_ticket(global uint* counter, uint all) {
+  uint earlier;
+  PTX("atom.relaxed.gpu.global.inc.u32 %0, [%1], %2;" : "=r"(earlier) : "l"(counter), "r"(all - 1));
   return earlier;
 }
 
@@ -249,13 +260,20 @@ INLINE ulong matrix_descriptor(uint address, int row_bytes, int panel_bytes) {
                   address / 16 | panel_bytes / 16 << 16);
 }
 
-#define wgmma_begin(sums) PTX(SM_90A "wgmma.fence.sync.aligned;" : WGMMA_SUMS(sums) : : "memory")
-// Starts 64 x 16 times 16 x TILE_N. Work item i has rows i / 32 * 16 + i % 32 / 4 and 8 on, and of each eight
+#define wgmma_begin(name, sums) PTX(SM_90A "wgmma.fence.sync.aligned;" : name##_SUMS(sums) : : "memory")
+// Starts 64 x 16 times 16 x N. Work item i has rows i / 32 * 16 + i % 32 / 4 and 8 on, and of each eight
 // columns the two from i % 4 * 2: four sums, the upper row's first.
-#define wgmma(sums, a, b, adds)                                               \
-  PTX(SM_90A "{ .reg .pred p; setp.ne.b32 p, " WGMMA_ADDS ", 0; " WGMMA "; }" \
-      : WGMMA_SUMS(sums)                                                      \
+#define wgmma(name, sums, a, b, adds)                                         \
+  PTX(SM_90A "{ .reg .pred p; setp.ne.b32 p, " name##_ADDS ", 0; " name "; }" \
+      : name##_SUMS(sums)                                                     \
       : "l"(a), "l"(b), "r"((int)(adds)))
+// The same, where `a` is four words of two elements, held as sums are.
+#define wgmma_from_registers(name, sums, a, b, adds)                          \
+  PTX(SM_90A "{ .reg .pred p; setp.ne.b32 p, " name##_ADDS ", 0; " name "; }" \
+      : name##_SUMS(sums)                                                     \
+      : "r"((a)[0]), "r"((a)[1]), "r"((a)[2]), "r"((a)[3]), "l"(b), "r"((int)(adds)))
 #define wgmma_commit_group() PTX(SM_90A "wgmma.commit_group.sync.aligned;" ::: "memory")
-#define wgmma_wait_group(sums, pending) \
-  PTX(SM_90A "wgmma.wait_group.sync.aligned " TEXT(pending) ";" : WGMMA_SUMS(sums) : : "memory")
+#define wgmma_wait_group(name, sums, pending) \
+  PTX(SM_90A "wgmma.wait_group.sync.aligned " TEXT(pending) ";" : name##_SUMS(sums) : : "memory")
+// No instruction, but work on the sums stays on its side of it.
+#define wgmma_keep_order(name, sums) PTX("" : name##_SUMS(sums))

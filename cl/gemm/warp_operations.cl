@@ -1,4 +1,5 @@
-// More of NVIDIA's instructions, beside tensor_cores.cl: what integer products and attention need.
+// More of NVIDIA's instructions, beside tensor_cores.cl or hopper.cl: what integer products and attention
+// need.
 
 // Each digit of `picks` names one of the eight bytes.
 INLINE uint pick_bytes(uint low, uint high, uint picks) {
@@ -8,11 +9,11 @@ INLINE uint pick_bytes(uint low, uint high, uint picks) {
 }
 
 // The value of the work item whose lane differs from this one's in those bits.
-INLINE float from_lane(float value, uint flipped_bits) {
-  float result;
+INLINE uint from_partner(uint value, uint flipped_bits) {
+  uint result;
   __asm__ volatile("shfl.sync.bfly.b32 %0, %1, %2, 31, 0xffffffff;"
-                   : "=f"(result)
-                   : "f"(value), "r"(flipped_bits));
+                   : "=r"(result)
+                   : "r"(value), "r"(flipped_bits));
   return result;
 }
 
@@ -22,7 +23,7 @@ INLINE float quick_exp2(float x) {
   return result;
 }
 
-// Two values, rounded to the type that mma_sync takes.
+// Two values, rounded to the type that the tensor cores take.
 INLINE uint packed_pair(float low, float high) {
   uint result;
 #if BFLOAT

@@ -48,7 +48,7 @@ INLINE void store_sum(CONTEXT Task task, int in_tile, int column, Real sum, Shar
   SET_ELEMENT(y, REAL, place, words_from_real(sum));
 }
 
-// Once the whole group has its shares.
+// Once every work item of the row has its shares.
 INLINE void store_weights(CONTEXT Task task, int in_tile, Real greatest, Real weights) {
   if (task.first_row + in_tile >= ROWS) return;
   int place = weights_of(PASS task, task.split, in_tile);

@@ -43,7 +43,8 @@ std::vector<Choice> portable_attention_choices(const AttentionProblem& problem, 
     choice.any_shape = true;
     if (settings.group <= limits.max_group_size &&
         portable_local_bytes(problem, choice) <= limits.local_memory_bytes)
-      result.push_back(choice.with("splits", usual_splits(problem, portable_tile(problem, choice), limits)));
+      result.push_back(
+          choice.with("splits", usual_splits(problem, portable_tile(problem, choice), 4, limits)));
   }
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   // A tile that is more than half empty is wasted; and a software device takes long to compile a large one.
@@ -57,7 +58,8 @@ std::vector<Choice> portable_attention_choices(const AttentionProblem& problem, 
 }  // namespace
 
 std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits) {
-  std::vector<Choice> result = tensor_core_attention_choices(problem, limits);
+  std::vector<Choice> result = wgmma_attention_choices(problem, limits);
+  std::ranges::move(mma_attention_choices(problem, limits), std::back_inserter(result));
   std::ranges::move(portable_attention_choices(problem, limits), std::back_inserter(result));
   const Choice usual = result.front();
   for (const int splits : {1, usual["splits"] / 2, 2 * usual["splits"]}) {
@@ -69,7 +71,8 @@ std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limit
 }
 
 void emit(const AttentionProblem& problem, const Choice& choice, Destination& to) {
-  if (choice.kernel == attention_mma_kernel) return emit_tensor_core_attention(problem, choice, to);
+  if (choice.kernel == attention_mma_kernel) return emit_mma_attention(problem, choice, to);
+  if (choice.kernel == attention_wgmma_kernel) return emit_wgmma_attention(problem, choice, to);
   PortableLaunch launch(choice.kernel, choice);
   const bool aligned =
       size_of(problem.dtype) < 8 && problem.head_size % 4 == 0 && problem.value_size % 4 == 0;
@@ -77,8 +80,8 @@ void emit(const AttentionProblem& problem, const Choice& choice, Destination& to
   launch.define("STEP", choice["step"]);
   launch.define("LANES", aligned ? 4 : 1);
   add_attention_launches(problem, launch, portable_tile(problem, choice), choice["splits"],
-                         portable_most_keys(problem, to.limits), portable_local_bytes(problem, choice) / 4,
-                         to);
+                         portable_most_keys(problem, to.limits),
+                         group_for_each_tile(portable_local_bytes(problem, choice)), to);
 }
 
 }  // namespace tensorop

@@ -21,17 +21,14 @@ std::int64_t tensor_core_local_bytes(const AttentionProblem& problem, const Choi
 
 }  // namespace
 
-std::vector<Choice> tensor_core_attention_choices(const AttentionProblem& problem, const Limits& limits) {
+std::vector<Choice> mma_attention_choices(const AttentionProblem& problem, const Limits& limits) {
   struct Settings {
     int warps;
     int warp_m;
     int tile_keys;
     int stages;
   };
-  const auto fits = [](std::int64_t size) { return size > 0 && size % 8 == 0; };
-  if (size_of(problem.dtype) != 2 || !fits(problem.head_size) || !fits(problem.value_size) ||
-      problem.head_size > 256)
-    return {};
+  if (size_of(problem.dtype) != 2 || !suits_tensor_cores(problem)) return {};
   std::vector<Choice> result;
   for (const Settings settings : {Settings{4, 32, 64, 2},
                                   {4, 32, 32, 3},
@@ -52,7 +49,7 @@ std::vector<Choice> tensor_core_attention_choices(const AttentionProblem& proble
     // Beyond this many accumulators, a work item's registers spill.
     const bool spills = settings.warp_m * (tile.keys + tile.values) / 32 > 160;
     if (!spills && tensor_core_local_bytes(problem, choice) <= limits.tensor_core_bytes)
-      result.push_back(choice.with("splits", usual_splits(problem, tile, limits)));
+      result.push_back(choice.with("splits", usual_splits(problem, tile, 4, limits)));
   }
   // A tile that is more than half empty is wasted.
   std::ranges::stable_sort(result, {}, [&](const Choice& choice) {
@@ -62,18 +59,13 @@ std::vector<Choice> tensor_core_attention_choices(const AttentionProblem& proble
   return result;
 }
 
-void emit_tensor_core_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
-  // Tensor cores truncate as they add, which must stay well below the result's last place.
-  constexpr std::int64_t most_keys = 16'384;
-  const bool plain = !problem.mask && problem.softcap == 0 && problem.scale > 0x1p-30 && problem.scale <= 1;
-  PortableLaunch launch(choice.kernel, choice);
-  launch.define("BFLOAT", problem.dtype == DType::bf16 ? 1 : 0);
-  launch.define("HEAD", round_up(problem.head_size, 16));
+void emit_mma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
+  PortableLaunch launch = start_tensor_core_attention(problem, choice);
   launch.define("WARP_M", choice["warp_m"]);
   launch.define("STAGES", choice["stages"]);
-  launch.define("PLAIN", plain ? 1 : 0);
-  add_attention_launches(problem, launch, tensor_core_tile(problem, choice), choice["splits"], most_keys,
-                         tensor_core_local_bytes(problem, choice) / 4, to);
+  add_attention_launches(problem, launch, tensor_core_tile(problem, choice), choice["splits"],
+                         tensor_core_most_keys(problem),
+                         group_for_each_tile(tensor_core_local_bytes(problem, choice)), to);
 }
 
 }  // namespace tensorop

@@ -21,9 +21,8 @@ std::int64_t all_rows(const AttentionProblem& problem) {
   return problem.batch * problem.kv_heads * problem.sharing * problem.queries;
 }
 
-std::int64_t groups_a_split(const AttentionProblem& problem, AttentionTile tile) {
-  return problem.batch * problem.kv_heads * divide_up(problem.queries * problem.sharing, tile.rows) *
-         divide_up(problem.value_size, tile.values);
+std::int64_t tiles_in_line(const AttentionProblem& problem, AttentionTile tile) {
+  return divide_up(problem.queries * problem.sharing, tile.rows) * divide_up(problem.value_size, tile.values);
 }
 
 // What attention_rows.inc lists, but for the buffers and arg_first_key.
@@ -94,14 +93,45 @@ void add_for_each_element(const AttentionProblem& problem, std::int64_t columns,
 
 }  // namespace
 
-std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, const Limits& limits) {
+std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, int residents,
+                          const Limits& limits) {
   constexpr std::int64_t fewest_keys = 256;
-  const std::int64_t to_fill = 4 * units_to_fill(limits) / groups_a_split(problem, tile);
+  const std::int64_t to_fill =
+      residents * units_to_fill(limits) / (problem.batch * problem.kv_heads * tiles_in_line(problem, tile));
   return std::clamp<std::int64_t>(std::min(to_fill, keys_seen(problem) / fewest_keys), 1, 128);
 }
 
+AttentionGrid group_for_each_tile(std::int64_t local_bytes) {
+  return [=](const PortableLaunch& launch, std::int64_t lines, std::int64_t line_tiles) {
+    return launch.for_groups(lines * line_tiles, local_bytes / 4);
+  };
+}
+
+bool suits_tensor_cores(const AttentionProblem& problem) {
+  const auto fits = [](std::int64_t size) { return size > 0 && size % 8 == 0; };
+  return fits(problem.head_size) && fits(problem.value_size) && problem.head_size <= 256 &&
+         keys_seen(problem) > 0;
+}
+
+bool has_plain_scores(const AttentionProblem& problem) {
+  return !problem.mask && problem.softcap == 0 && problem.scale > 0x1p-30 && problem.scale <= 1;
+}
+
+// Tensor cores truncate as they add, which must stay well below the result's last place.
+std::int64_t tensor_core_most_keys(const AttentionProblem& problem) {
+  return problem.dtype == DType::f32 ? 4096 : 16'384;
+}
+
+PortableLaunch start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice) {
+  PortableLaunch launch(choice.kernel, choice);
+  launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
+  launch.define("HEAD", round_up(problem.head_size, 16));
+  launch.define("PLAIN", has_plain_scores(problem) ? 1 : 0);
+  return launch;
+}
+
 void add_attention_launches(const AttentionProblem& problem, PortableLaunch launch, AttentionTile tile,
-                            std::int64_t splits, std::int64_t most_keys, std::int64_t local_words,
+                            std::int64_t splits, std::int64_t most_keys, const AttentionGrid& grid,
                             Destination& to) {
   const SplitK split(keys_seen(problem), splits, tile.keys, most_keys);
   const bool merges = split.splits * split.launches > 1;
@@ -118,7 +148,8 @@ void add_attention_launches(const AttentionProblem& problem, PortableLaunch laun
   for (std::int64_t done = 0; done < split.launches; ++done) {
     PortableLaunch next = launch;
     next.argument("first_key", done * split.splits * split.length);
-    to.plan.launches.push_back(next.for_groups(groups_a_split(problem, tile) * split.splits, local_words));
+    to.plan.launches.push_back(
+        grid(next, problem.batch * problem.kv_heads * split.splits, tiles_in_line(problem, tile)));
   }
   if (!merges) return;
 

@@ -1,8 +1,7 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "families/gemm/wgmma.hpp"
+#include "families/gemm/wgmma_instruction.hpp"
 #include "plan/arithmetic.hpp"
 #include "tensor/scalar.hpp"
 
@@ -11,25 +10,6 @@ namespace {
 
 constexpr std::int64_t tile_swizzle_rows = 8;
 constexpr std::int64_t tensor_map_bytes = 128;
-
-void define_instruction(const Contraction& gemm, const WgmmaTiling& tiling, const WgmmaShape& shape,
-                        LaunchBuilder& launch) {
-  const int sums = tiling.n / 2;
-  std::vector<std::string> names;
-  std::vector<std::string> constraints;
-  for (int i = 0; i < sums; ++i) {
-    names.push_back(fmt::format("%{}", i));
-    constraints.push_back(fmt::format(R"("+f"(sums[{}]))", i));
-  }
-  launch.define(
-      "WGMMA",
-      fmt::format(
-          R"("wgmma.mma_async.sync.aligned.m64n{0}k16.f32.{1}.{1} {{{2}}}, %{3}, %{4}, p, 1, 1, {5:d}, {6:d}")",
-          tiling.n, gemm.dtype == DType::f16 ? "f16" : "bf16", fmt::join(names, ","), sums, sums + 1,
-          !shape.loaders[0].k_major, !shape.loaders[1].k_major));
-  launch.define("WGMMA_ADDS", fmt::format(R"("%{}")", sums + 2));
-  launch.define("WGMMA_SUMS(sums)", fmt::format("{}", fmt::join(constraints, ",")));
-}
 
 void define_warpgroups(const WgmmaTiling& tiling, const WgmmaShape& shape, LaunchBuilder& launch) {
   const auto& [a, b] = shape.loaders;
@@ -118,7 +98,12 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
   launch.define("SWIZZLE_M", tile_swizzle_rows);
   launch.define("SHORT_SUM", gemm.dtype == DType::f32 && gemm.k() < 32 ? 1 : 0);
   launch.define("SPLIT_K", shape.splits > 1 ? 1 : 0);
-  define_instruction(gemm, tiling, shape, launch);
+  define_wgmma("WGMMA",
+               {.n = tiling.n,
+                .bfloat = gemm.dtype != DType::f16,
+                .a_k_major = shape.loaders[0].k_major,
+                .b_k_major = shape.loaders[1].k_major},
+               launch);
   define_warpgroups(tiling, shape, launch);
   define_epilogue(gemm, shape, launch);
   describe_matrices(gemm, launch);

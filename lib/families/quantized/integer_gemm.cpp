@@ -18,15 +18,14 @@ struct IntegerTiling {
   int warp_m;
   int warp_n;
   int stages;
-  double speed;  // As that of gemm_mma's tile with as many bytes.
+  double speed;  // Measured on an H200, on a large product.
 };
 
 constexpr std::array integer_tilings{
-    IntegerTiling{128, 256, 128, 64, 64, 3, 1},   IntegerTiling{128, 256, 64, 64, 64, 4, 0.99},
-    IntegerTiling{128, 128, 64, 64, 64, 4, 0.9},  IntegerTiling{128, 128, 64, 64, 32, 4, 0.8},
-    IntegerTiling{128, 128, 64, 64, 32, 2, 0.65}, IntegerTiling{64, 128, 64, 64, 32, 3, 0.7},
-    IntegerTiling{64, 64, 128, 32, 32, 3, 0.55},  IntegerTiling{32, 128, 64, 32, 32, 4, 0.45},
-    IntegerTiling{32, 128, 128, 32, 32, 4, 0.46}, IntegerTiling{16, 128, 128, 16, 32, 4, 0.26},
+    IntegerTiling{128, 128, 64, 64, 64, 4, 1},   IntegerTiling{128, 256, 64, 64, 64, 4, 0.95},
+    IntegerTiling{64, 128, 64, 64, 32, 3, 0.89}, IntegerTiling{128, 128, 64, 64, 32, 4, 0.87},
+    IntegerTiling{64, 64, 128, 32, 32, 3, 0.78}, IntegerTiling{32, 128, 64, 32, 32, 4, 0.71},
+    IntegerTiling{32, 128, 128, 32, 32, 4, 0.7}, IntegerTiling{16, 128, 128, 16, 32, 4, 0.45},
 };
 
 std::int64_t integer_tiles(const IntegerGemmProblem& problem, int rows, int columns) {

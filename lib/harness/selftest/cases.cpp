@@ -182,6 +182,12 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
       {"attention_mma", "attention rand:f16:1x4x150x64 rand:f16:1x2x200x64 rand:f16:1x2x200x64 is_causal=1"},
       {"attention_mma",
        "attention rand:bf16:2x4x1x40 rand:bf16:2x1x1100x40 rand:bf16:2x1x1100x136 rand:bool:2x1x1x1100"},
+      {"attention_wgmma",
+       "attention rand:f16:9x16x150x64 rand:f16:9x8x300x64 rand:f16:9x8x300x64 is_causal=1"},
+      {"attention_wgmma",
+       "attention rand:bf16:2x4x1x40 rand:bf16:2x1x1100x40 rand:bf16:2x1x1100x136 rand:bool:2x1x1x1100"},
+      {"attention_wgmma",
+       "attention rand:f32:2x200x96 rand:f32:2x190x48 rand:f32:2x190x48 q_num_heads=4 kv_num_heads=2"},
       {"rotary", "rotary_embedding rand:bf16:2x3x5x16 rand:bf16:9x8 rand:bf16:9x8 rand:i64:2x5:0..8"},
       {"gemm_integer", "mat_mul_integer rand:u8:2x19x70 rand:i8:70x21 rand:u8:19 rand:i8:21"},
       {"gemm_integer", fmt::format("qgemm rand:i8:3x1100 {0} rand:i8:1 rand:i8:8x1100 {0} rand:i8:8 "

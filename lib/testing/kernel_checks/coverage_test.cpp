@@ -38,7 +38,9 @@ TEST_CASE("the self-test reaches every kernel file but those meant for another k
   CHECK(files_missed(model_gles_gpu()) == "");
   CHECK(
       files_missed(model_cl_processor()) ==
-      "cl/attention/attention_mma.cl cl/gemm/gemm_mma.cl cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl "
+      "cl/attention/attention_fragments.cl cl/attention/attention_mma.cl cl/attention/attention_producer.cl "
+      "cl/attention/attention_split.cl cl/attention/attention_wgmma.cl cl/gemm/gemm_mma.cl "
+      "cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl "
       "cl/gemm/hopper.cl cl/gemm/layouts.cl cl/gemm/split_f32.cl cl/gemm/swizzle.cl cl/gemm/tensor_cores.cl "
       "cl/gemm/warp_operations.cl cl/gemm/wgmma_epilogue.cl cl/gemm/wgmma_producer.cl cl/gemm/wgmma_tiles.cl "
       "cl/quantized/gemm_integer_mma.cl");

@@ -1,5 +1,4 @@
-// gemm_wgmma at the edges of its tiles, and f32 on the tensor cores. These need a Hopper GPU, and are skipped
-// unless asked for: tensorop_tests --no-skip --test-suite=hopper
+// gemm_wgmma at the edges of its tiles, and f32 on the tensor cores.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -9,46 +8,11 @@
 #include "harness/cases/request.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
-#include "runtime/session.hpp"
-#include "testing/properties/generator.hpp"
+#include "testing/properties/hopper.hpp"
 #include "testing/properties/settings.hpp"
 
 namespace tensorop {
 namespace {
-
-class Hopper {
- public:
-  Hopper() : session_(devices_.find("cl")) { REQUIRE(session_.device().limits.wgmma); }
-
-  std::vector<std::string> wgmma_candidates(const Operation& operation) {
-    std::vector<std::string> all = tuning_candidates(session_.device(), operation);
-    std::erase_if(all, [](const std::string& text) { return !text.starts_with("gemm_wgmma"); });
-    return all;
-  }
-
-  // Runs twice, since the counters of split-K must be left ready and the bits must not vary.
-  Tensor result(const Operation& operation, const std::vector<Tensor>& inputs, const std::string& candidate) {
-    Executable executable =
-        session_.prepare(operation, values_of(inputs),
-                         {.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true});
-    executable.run();
-    const Tensor first = executable.outputs()[0].reader().read_all();
-    executable.run();
-    CHECK(std::ranges::equal(executable.outputs()[0].reader().read_all().bytes(), first.bytes()));
-    return first;
-  }
-
- private:
-  Devices devices_;
-  Session session_;
-};
-
-// Some whole tiles, and then none, one element or one chunk more or less.
-std::int64_t round_a_boundary(Generator& generator, std::int64_t most) {
-  const std::int64_t tile = generator.pick({16, 32, 64, 96, 128, 160, 192, 208, 256});
-  return tile * generator.between(1, std::max<std::int64_t>(most / tile, 1)) +
-         generator.pick({-8, -1, 0, 0, 1, 8});
-}
 
 std::string draw_gemm(Generator& generator, const std::string& source) {
   const bool few_tiles = generator.one_in(2);
@@ -95,7 +59,7 @@ double relative_error(const Tensor& actual, const Tensor& exact) {
 // The default, and the first that packs each set of operands: split in the GEMM, or before it.
 std::vector<std::string> ways_to_split(Hopper& hopper, const Operation& operation) {
   std::map<std::string, std::string> firsts;
-  for (const std::string& text : hopper.wgmma_candidates(operation))
+  for (const std::string& text : hopper.candidates_of("gemm_wgmma", operation))
     firsts.try_emplace(text.substr(text.find("pack_a"), std::size("pack_a=0 pack_b=0")), text);
   REQUIRE(firsts.size() > 1);
   std::vector<std::string> ways;
@@ -112,7 +76,7 @@ TEST_SUITE("hopper" * doctest::skip()) {
       const std::string call = (generator.one_in(2) ? draw_gemm : draw_convolution)(generator, source);
       const OpenRequest request = open_request(request_from_words(call, 1, draw));
       const std::vector<Tensor> inputs = load_inputs(request);
-      const std::vector<std::string> candidates = wgmma_candidates(request.operation);
+      const std::vector<std::string> candidates = candidates_of("gemm_wgmma", request.operation);
       REQUIRE_MESSAGE(!candidates.empty(), call);
       Check check(request.operation, values_of(inputs));
       for (int i = 0; i < candidates_a_draw; ++i) {

@@ -7,9 +7,9 @@ INLINE uint pick_bytes(uint low, uint high, uint picks) {
       shuffle2(as_uchar4(low), as_uchar4(high), convert_uchar4((uint4)(picks) >> (uint4)(0, 4, 8, 12) & 7)));
 }
 
-EMULATED float from_lane(float value, uint flipped_bits) {
-  offer(as_uint(value), 0);
-  return as_float(OFFERED(LANE ^ flipped_bits)->x);
+EMULATED uint from_partner(uint value, uint flipped_bits) {
+  offer(value, 0);
+  return OFFERED(LANE ^ flipped_bits)->x;
 }
 
 INLINE uint packed_pair(float low, float high) {

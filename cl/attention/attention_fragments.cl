@@ -1,0 +1,185 @@
+// The online softmax and the epilogue of attention on the tensor cores. They work on a fragment: 16 rows, as
+// a warp holds them after mma.sync or wgmma. A work item has rows lane / 4 and 8 on, and of each eight
+// columns the two from lane % 4 * 2: four elements, the upper row's first.
+//
+// From the host:
+//   PLAIN   1 if nothing is added to the scores and the scale is positive, so that they may stay unscaled
+//   BFLOAT  1 if the weights are bf16, 0 for f16
+
+#include "attention_state.inc"
+#include "warp_operations.cl"
+
+#define SCORES (TILE_KEYS / 2)
+#define SUMS (TILE_VALUES / 2)
+// Element i of a work item's row r, and the column that it is in.
+#define AT(fragment, r, i) fragment[(i) / 2 * 4 + 2 * (r) + (i) % 2]
+#define COLUMN_OF(i) ((i) / 2 * 8 + (i) % 2)
+// Weights are 2^LIFT times too large, so that small ones are not subnormal in f16.
+#define LIFT (BFLOAT ? 0 : 14)
+// One fma then gives a weight's exponent. It rounds a row's offset, which shows in f32, or if that is huge.
+#define FUSED (PLAIN && Q_TYPE != F32)
+#define HUGE_OFFSET 0x1p20f
+
+// Of a work item's two rows.
+typedef struct {
+  float greatest[2];
+  float weights[2];  // Of its own keys alone.
+  float shrink[2];   // What the last step's greatest score makes of the earlier sums.
+} Softmax;
+
+INLINE Softmax empty_softmax(void) {
+  return (Softmax){{MINUS_INFINITY, MINUS_INFINITY}, {0, 0}, {0, 0}};
+}
+
+INLINE int own_row(int top, int r) {
+  return top + 8 * r + (uint)get_local_id(0) % 32 / 4;
+}
+
+INLINE int own_column(void) {
+  return (uint)get_local_id(0) % 4 * 2;
+}
+
+INLINE float across_row(float value, bool sums) {
+  UNROLL for (uint bit = 1; bit < 4; bit *= 2) {
+    const float other = as_float(from_partner(as_uint(value), bit));
+    value = sums ? value + other : fmax(value, other);
+  }
+  return value;
+}
+
+INLINE void apply_bias(CONTEXT Task task, int top, int first_key, float* scores) {
+  UNROLL for (int r = 0; r < 2; ++r) {
+    const Row row = row_of(PASS task, own_row(top, r));
+    const int key = first_key + own_column();
+    const int before = first_seen(PASS task, row) - key;
+    const uint seen = max(end_seen(PASS task, row) - key - before, 0);
+    UNROLL for (int i = 0; i < SCORES / 2; ++i) {
+      if (PLAIN && (uint)(COLUMN_OF(i) - before) >= seen) AT(scores, r, i) = MINUS_INFINITY;
+      if (!PLAIN)
+        AT(scores, r, i) = score_of(PASS AT(scores, r, i), bias_of(PASS task, row, key + COLUMN_OF(i)));
+    }
+  }
+}
+
+// Turns one step's products into weights.
+INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key, float* scores,
+                           Softmax* state) {
+  if (!PLAIN || has_bias(keys, first_key)) apply_bias(PASS task, top, first_key, scores);
+  const float to_base_2 = PLAIN ? scaled_product(PASS TO_BASE_2) : TO_BASE_2;
+  float most[2];
+  UNROLL for (int r = 0; r < 2; ++r) {
+    float2 pair = (float2)(state->greatest[r], AT(scores, r, 0));
+    UNROLL for (int i = 1; i < SCORES / 2; ++i) {
+      if (i % 2 == 1) pair.x = fmax(pair.x, AT(scores, r, i));
+      if (i % 2 == 0) pair.y = fmax(pair.y, AT(scores, r, i));
+    }
+    most[r] = across_row(fmax(pair.x, pair.y), false);
+  }
+  UNROLL for (int r = 0; r < 2; ++r) {
+    const float pivot = most[r] == MINUS_INFINITY ? 0 : most[r];
+    const float offset = fma(pivot, to_base_2, -LIFT);
+    state->shrink[r] = quick_exp2(FUSED ? fma(state->greatest[r], to_base_2, -LIFT) - offset
+                                        : (state->greatest[r] - pivot) * to_base_2);
+    state->greatest[r] = most[r];
+    float added = 0;
+    UNROLL for (int i = 0; i < SCORES / 2; ++i) {
+      AT(scores, r, i) = quick_exp2(FUSED ? fma(AT(scores, r, i), to_base_2, -offset)
+                                          : fma(AT(scores, r, i) - pivot, to_base_2, LIFT));
+      added = i == 0 ? AT(scores, r, i) : added + AT(scores, r, i);
+    }
+    state->weights[r] = fma(state->weights[r], state->shrink[r], added);
+  }
+}
+
+INLINE void shrink_sums(float* sums, Softmax state) {
+  UNROLL for (int i = 0; i < SUMS; ++i) sums[i] *= state.shrink[i / 2 % 2];
+}
+
+INLINE float score_again(CONTEXT Task task, Row row, int key) {
+  const float bias = bias_of(PASS task, row, key);
+  if (is_minus_infinity(bias)) return bias;
+  const int query = STRIDED(arg_q_stride, task.sequence, row.head, row.query);
+  const int start = STRIDED(arg_k_stride, task.sequence, task.kv_head, key);
+  float product = 0;
+  _Pragma("unroll 1") for (int i = 0; i < arg_head_size; ++i) {
+    product = fma(REAL_AT(q, Q_TYPE, query + i), REAL_AT(k, K_TYPE, start + i), product);
+  }
+  return score_of(PASS product, bias);
+}
+
+// A row in ordinary arithmetic. Returns its greatest score and the sum of its weights.
+INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float* sums) {
+  float greatest = MINUS_INFINITY;
+  float weights = 0;
+  _Pragma("unroll 1") for (int key = keys.first; key < keys.end && weights == 0; ++key) {
+    const float score = score_again(PASS task, row, key);
+    greatest = fmax(greatest, score);
+    if (isnan(score)) weights = score;
+  }
+  UNROLL for (int i = 0; i < SUMS / 2; ++i) sums[i] = weights;
+  _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(weights); ++key) {
+    if (is_minus_infinity(bias_of(PASS task, row, key))) continue;
+    const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << LIFT);
+    const int values = STRIDED(arg_v_stride, task.sequence, task.kv_head, key);
+    weights += weight;
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) {
+      sums[i] =
+          fma(weight, REAL_AT(v, V_TYPE, values + min(column + COLUMN_OF(i), arg_value_size - 1)), sums[i]);
+    }
+  }
+  return (float2)(greatest, weights);
+}
+
+INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* sums, Shares shares) {
+  const Row row = row_of(PASS task, in_tile);
+  const int end = row.present ? arg_value_size : 0;
+#if SPLIT
+  UNROLL for (int i = 0; i < SUMS / 2; ++i) {
+    if (column + COLUMN_OF(i) < end) store_sum(PASS task, in_tile, column + COLUMN_OF(i), sums[i], shares);
+  }
+#else
+  const float inverse = normalized(1.0f, shares.weights);
+  global uint2* start =
+      (global uint2*)y + STRIDED(arg_y_stride, task.sequence, row.head, row.query) / (8 / BYTES_OF(Y_TYPE));
+  if (Y_TYPE == F32) {
+    UNROLL for (int i = 0; i < SUMS / 2; i += 2) {
+      if (column + 4 * i < end)
+        start[column / 2 + 2 * i] = as_uint2((float2)(sums[i], sums[i + 1]) * inverse);
+    }
+    return;
+  }
+  // Neighbours swap pairs, so that one store fills whole sectors of 32 bytes.
+  const bool odd = get_local_id(0) % 2 == 1;
+  if (odd) column += 6;
+  UNROLL for (int i = 0; i < SUMS / 2; i += 4) {
+    const uint left = packed_pair(sums[i] * inverse, sums[i + 1] * inverse);
+    const uint right = packed_pair(sums[i + 2] * inverse, sums[i + 3] * inverse);
+    const uint other = from_partner(odd ? left : right, 1);
+    if (column + 4 * i < end) start[column / 4 + i] = odd ? (uint2)(other, right) : (uint2)(left, other);
+  }
+#endif
+}
+
+// The epilogue. A row is taken again where the tensor cores may have spoiled it: they multiply a masked key's
+// values by 0, which makes NaN of an infinity, and an f32 that does not split reaches them as NaN.
+INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* sums, Softmax state) {
+  const int column = task.value_tile * TILE_VALUES + own_column();
+  UNROLL for (int r = 0; r < 2; ++r) {
+    const int in_tile = own_row(top, r);
+    const Row row = row_of(PASS task, in_tile);
+    float2 totals = (float2)(PLAIN ? scaled_product(PASS state.greatest[r]) : state.greatest[r],
+                             across_row(state.weights[r], true));
+    float own[SUMS / 2];
+    float probe = 0.0f * totals.y;
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) probe = fma(own[i] = AT(sums, r, i), 0.0f, probe);
+    const bool huge = FUSED && fabs(totals.x) > HUGE_OFFSET && !is_minus_infinity(totals.x);
+    if ((isnan(across_row(probe, true)) || huge) && row.present)
+      totals = row_again(PASS task, keys, row, column, own);
+    const Shares shares = shares_of(PASS task, in_tile, totals.x, totals.y);
+    store_row(PASS task, in_tile, column, own, shares);
+#if SPLIT
+    warp_barrier();
+    if (own_column() == 0) store_weights(PASS task, in_tile, shares.greatest, shares.weights);
+#endif
+  }
+}

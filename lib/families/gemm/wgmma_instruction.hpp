@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string_view>
+
+#include "plan/launch_builder.hpp"
+
+namespace tensorop {
+
+/// 64 x 16 times 16 x n, into f32 sums.
+struct WgmmaInstruction {
+  int n = 8;
+  bool bfloat = false;
+  bool a_in_registers = false;
+  bool a_k_major = true;
+  bool b_k_major = true;
+};
+
+/// Defines it under a name, as hopper.cl takes it. Inline PTX must list every register.
+void define_wgmma(std::string_view name, const WgmmaInstruction& instruction, LaunchBuilder& launch);
+
+}  // namespace tensorop
