@@ -72,6 +72,11 @@ def median(command: Sequence[str], repeats: int, output: str = "y.npy") -> Timin
     return Timing(middle.seconds, max(timing.peak_mib for timing in timings), middle.output)
 
 
+def build_starter() -> str:
+    run(["cc", "-O2", "-o", "start_driver", str(SCRIPTS / "start_driver.c"), "-ldl"])
+    return "./start_driver"
+
+
 def numpy(code: str) -> str:
     return run([sys.executable, "-c", "import numpy as np\n" + code]).output.strip()
 
@@ -110,9 +115,7 @@ class Benchmarks:
                 print(f"  {peer.seconds / timing.seconds:.1f} times as fast as PyTorch, with the same bytes")
 
     def tiny(self) -> None:
-        starter = self.options.starter or "./start_driver"
-        if not self.options.starter:
-            run(["cc", "-O2", "-o", starter, str(SCRIPTS / "start_driver.c"), "-ldl"])
+        starter = self.options.starter or build_starter()
         self.make("rand:f32:1x1x8x8", "x.npy")
         pool = ["run", "max_pool", "x.npy", *POOL, "-o", "y.npy"]
         for device in self.devices:
