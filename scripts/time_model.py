@@ -115,7 +115,7 @@ def time_resnet(program: str, starter: str, device: str, network: torch.nn.Modul
 
 
 def time_chains(program: str, device: str) -> None:
-    for count in (100, 1_000, 10_000, 100_000):
+    for count in (100, 1_000, 10_000):
         write_chain("chain.onnx", count)
         timing = median([program, "run", "chain.onnx", "rand:f32:1024", "-o", "y.npy", "-d", device], 3)
         print(f"  a chain of {count} nodes: {timing.seconds:.2f} s")

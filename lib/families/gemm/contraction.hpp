@@ -46,6 +46,7 @@ struct Contraction {
   /// Has an operand packed. Its first `outer_axes` of K become the copy's rows too, and the rest are padded.
   void pack(int operand, std::size_t outer_axes = 0);
   void merge_axes();
+  bool operator==(const Contraction&) const = default;
 };
 
 /// The pitch of a packed copy, in elements.

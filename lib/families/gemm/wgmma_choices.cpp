@@ -1,6 +1,7 @@
 // Lists gemm_wgmma's tilings for a problem, and ranks them by the cost model.
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 #include "families/gemm/wgmma.hpp"
@@ -104,18 +105,39 @@ Choice choice_of(const WgmmaTiling& tiling, const Packings& packings) {
           true};
 }
 
+std::vector<Choice> best_choices(const Contractions& problem, const Limits& limits) {
+  constexpr std::size_t most_by_rank = 20;
+  std::vector<Choice> best;
+  std::set<Packings> listed;
+  for (const auto& [tiling, packings, time] : ranked_tilings(problem, limits)) {
+    if (listed.insert(packings).second || best.size() < most_by_rank)
+      best.push_back(choice_of(tiling, packings));
+  }
+  return best;
+}
+
+// Ranking takes milliseconds, and a model asks for each of its layers several times.
+std::vector<Choice> remembered_choices(const Contractions& problem, const Limits& limits) {
+  constexpr std::size_t most_remembered = 256;
+  using Question = std::tuple<int, std::vector<Packings>, std::vector<Contraction>>;
+  thread_local std::deque<std::pair<Question, std::vector<Choice>>> answers;
+  std::vector<Contraction> gemms;
+  for (const Packings& packings : problem.packings)
+    std::ranges::move(problem.with(packings), std::back_inserter(gemms));
+  const Question question{limits.compute_units, problem.packings, std::move(gemms)};
+  for (const auto& [asked, answer] : answers) {
+    if (asked == question) return answer;
+  }
+  if (answers.size() == most_remembered) answers.pop_front();
+  return answers.emplace_back(question, best_choices(problem, limits)).second;
+}
+
 }  // namespace
 
 std::vector<Choice> with_wgmma_choices(std::vector<Choice> others, const Contractions& problem,
                                        const Limits& limits) {
-  constexpr std::size_t most_by_rank = 20;
   if (!limits.wgmma) return others;
-  std::vector<Choice> own;
-  std::set<Packings> listed;
-  for (const auto& [tiling, packings, time] : ranked_tilings(problem, limits)) {
-    if (listed.insert(packings).second || own.size() < most_by_rank)
-      own.push_back(choice_of(tiling, packings));
-  }
+  const std::vector<Choice> own = remembered_choices(problem, limits);
   if (own.empty()) return others;
   // A sum of so few terms loses less in plain f32 arithmetic than it does split.
   const Contraction gemm = problem.with(problem.packings.front()).back();
