@@ -43,6 +43,8 @@ INLINE Real scale_and_shift(AFFINE_PARAMETER Real value, int first, int lane, Ar
 #define AFFINE_ARGUMENT
 #endif
 
+#define wide_power pow
+
 INLINE Statistics statistics_of(Acc acc, int count) {
   return STATISTICS(acc, count);
 }

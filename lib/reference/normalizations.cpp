@@ -164,15 +164,17 @@ Answer local_response_normalization(const Tensor& input, const LocalResponse& re
     const std::int64_t channel = channels.position_of(index);
     const std::int64_t line = channels.line_of(index);
     const std::int64_t last = std::min(channels.length() - 1, channel + response.size / 2);
-    Sum squares;
+    long double squares = 0;  // Whose range holds those of f64.
     for (std::int64_t i = std::max<std::int64_t>(0, channel - (response.size - 1) / 2); i <= last; ++i) {
-      const Estimate value = input.value(channels.index(line, i));
-      squares.add(value * value);
+      const long double value = input.value(channels.index(line, i));
+      squares += value * value;
     }
-    Estimate base = response.bias + response.alpha / static_cast<double>(response.size) * squares.total();
+    const long double base = response.bias + response.alpha * squares / static_cast<double>(response.size);
+    const auto result = static_cast<double>(input.value(index) / std::pow(base, response.beta));
     // Other tools slide one sum along the channels, in which a large square leaves its rounding behind.
-    base.loss.textbook += most_forgiven / 8 * rounding(base.value);
-    return input.value(index) / pow(base, response.beta);
+    const Loss of_base{4 * error_growth(response.size), most_forgiven / 8, 4};
+    return step(result, (of_base * response.beta + Loss{function_roundings, 0, 1}) * rounding(result),
+                function_roundings);
   });
 }
 

@@ -34,10 +34,27 @@ struct Recipe {
   std::string unit;  // s.w, or empty
 };
 
+WindowAxis local_window(std::int64_t window, std::int64_t length) {
+  const std::int64_t before = std::min((window - 1) / 2, length - 1);
+  const std::int64_t after = std::min(window / 2, length - 1);
+  return {length, length, before + 1 + after, 1, 1, before, after};
+}
+
+// A total is its window's root mean square, and s.z the root of the factor: both stay in range where their
+// squares would not. By now `alpha` weighs the mean over the taps that local_window keeps.
+Recipe local_response_recipe(const NormalizeProblem& problem) {
+  const auto real = [&](double number) { return real_literal(problem.dtype, number); };
+  const double hides_bias = std::sqrt(problem.epsilon) * (problem.dtype == DType::f64 ? 0x1p27 : 0x1p13);
+  return {Reducer::Kind::sum, real(0), real(0),
+          fmt::format("wide_power({0} < {1} ? sqrt({2} + {0} * {0}) : {0}, {3})",
+                      fmt::format("exactly({} * acc)", real(std::sqrt(problem.alpha))), real(hides_bias),
+                      real(problem.epsilon), real(-problem.beta)),
+          "exactly(value * s.z) * s.z"};
+}
+
 Recipe recipe_for(const NormalizeProblem& problem) {
   const auto real = [&](double number) { return real_literal(problem.dtype, number); };
   const std::string zero = real(0);
-  const std::string epsilon = real(problem.epsilon);
   // Makes the whole row NaN where its greatest value is not finite.
   const std::string sum = fmt::format("(isfinite(acc.x) ? acc.y : {})", value_of(DType::f32, "0x7fc00000u"));
   // In two factors, since the reciprocal of a very large or small norm is out of range.
@@ -79,10 +96,7 @@ Recipe recipe_for(const NormalizeProblem& problem) {
     case NormalizeKind::l2:
       return by_norm(Reducer::Kind::l2_norm);
     default:
-      return {Reducer::Kind::sum_of_squares, zero, zero,
-              fmt::format("pow({} + {} * acc, {})", epsilon,
-                          real(problem.alpha / static_cast<double>(problem.window)), real(-problem.beta)),
-              "value * s.z"};
+      return local_response_recipe(problem);
   }
 }
 
@@ -288,6 +302,10 @@ void emit_apply(NormalizeProblem problem, const Choice& choice, Destination& to)
   }
   // There, every element has a total of its own.
   if (problem.kind == NormalizeKind::local_response) {
+    // A window that is wider than the axis was cut, and with it the divisor of its mean.
+    const std::int64_t length = problem.unsharded ? problem.unsharded->terms : problem.length;
+    problem.alpha *= static_cast<double>(local_window(problem.window, length).kernel) /
+                     static_cast<double>(problem.window);
     problem.outer = problem.length = 1;
     problem.inner = elements;
   }
@@ -317,11 +335,9 @@ ReduceProblem line_totals(const NormalizeProblem& problem) {
 }
 
 WindowProblem local_totals(const NormalizeProblem& problem) {
-  const std::int64_t before = std::min((problem.window - 1) / 2, problem.length - 1);
-  const std::int64_t after = std::min(problem.window / 2, problem.length - 1);
-  const WindowAxis axis{problem.length, problem.length, before + 1 + after, 1, 1, before, after};
-  const Reducer squares{.kind = reducer_for(problem).kind, .result = computed_type(problem.dtype)};
-  return {problem.dtype, squares, problem.outer, {axis}, problem.inner};
+  const Reducer root{.kind = Reducer::Kind::root_mean_square, .result = computed_type(problem.dtype)};
+  return {problem.dtype, root, problem.outer, {local_window(problem.window, problem.length)},
+          problem.inner, true};
 }
 
 std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {

@@ -248,9 +248,11 @@ void define_batch(Params& params, Operation& operation) {
 void define_lrn(Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   require_rank(input, 2);
-  const reference::LocalResponse response{params.integer("size", {1, max_span}),
-                                          params.finite_real("alpha", 0), params.finite_real("beta"),
-                                          params.finite_real("bias", 0)};
+  // The exponent's rounding grows with the logarithm of the base, so the reference must share it.
+  const double beta = params.finite_real("beta");
+  const reference::LocalResponse response{
+      params.integer("size", {1, max_span}), params.finite_real("alpha", 0),
+      input.dtype == DType::f64 ? beta : static_cast<float>(beta), params.finite_real("bias", 0)};
   const AxisSplit split = split_at(input.shape, 1, 2);
   set_output(operation, 0, input);
   count_work(operation, std::min(response.size, split.length));

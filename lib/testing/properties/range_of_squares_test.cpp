@@ -40,7 +40,8 @@ TEST_CASE("every kernel keeps squares in range" * doctest::test_suite("drivers")
           "rms_normalization rand:f32:60x1031 rand:f32:1031 epsilon=0",
           "rms_normalization rand:f64:300x24 rand:f64:24",
           "group_normalization rand:f64:30x4x50 rand:f64:4 rand:f64:4 num_groups=2 epsilon=0",
-          "l2_pool rand:f32:2x9x20x21 kernel_shape=3 strides=2 pads=1",
+          "lrn rand:f32:3x40x9x8 size=5 beta=0.6", "lrn rand:bf16:60x7x5 size=4 alpha=1 beta=0.5 bias=0",
+          "lrn rand:f64:3x40x9x8 size=3", "l2_pool rand:f32:2x9x20x21 kernel_shape=3 strides=2 pads=1",
           "lp_pool rand:bf16:4x5x9x10x8 kernel_shape=2 dilations=1,1,2 layout=nhwc"}) {
       DrawnCall call(words);
       if (call.operation.inputs[0].dtype == DType::f64 && !session.device().limits.float64) continue;
@@ -55,7 +56,8 @@ TEST_CASE("every kernel keeps squares in range" * doctest::test_suite("drivers")
         executable.run();
         CHECK(check.fault_in(executable.outputs()) == "");
       }
-      CHECK(kernels.size() > 1);
+      const bool has_one_kernel = std::string_view(words).starts_with("lrn");
+      CHECK(kernels.size() >= (has_one_kernel ? 1 : 2));
     }
   }
 }
