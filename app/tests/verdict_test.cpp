@@ -86,6 +86,52 @@ case('cum_sum', [x], x.cumsum(), axis=0))");
   expect("tensorop test cases.json -d ref --ulp 4", 1, {"0 passed"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "a golden may have rounded each step to 16 bits") {
+  numpy(std::string(case_maker) + R"(
+random = np.random.default_rng(0)
+h = lambda *shape: random.normal(size=shape).astype('f2')
+index = np.arange(4096).astype('f2')
+case('hann_window', [], 0.5 - 0.5 * np.cos(index * np.float16(np.pi / 2048)), size=4096, output_datatype='f16')
+
+x, image = h(1, 49, 1600), np.zeros((1, 1, 46, 46), 'f2')
+for i, j in np.ndindex(7, 7): image[0, 0, i:i + 40, j:j + 40] += x[0, 7 * i + j].reshape(40, 40)
+case('col2im', [x], image, image_shape=[46, 46], block_shape=[7, 7])
+
+a, b = h(256, 64), h(64, 4)
+case('einsum', [a, b], a @ b.sum(1, dtype='f4').astype('f2'), equation='ij,jk->i')
+a, b, c = h(32, 16), abs(h(16, 256)), abs(h(256, 64))
+for y in a @ b @ c, a @ (b @ c): case('einsum', [a, b, c], y, equation='ij,jk,kl')
+
+update, candidate = (3 + abs(h(2000))), h(2000)
+z, n = (1 / (1 + np.exp(-update.astype('f4')))).astype('f2'), np.tanh(candidate)
+case('gru', [np.stack([update, candidate], 1)[None], np.float16([[[1, 0], [0, 0], [0, 1]]]), np.zeros((1, 3, 1), 'f2')],
+     (n - z * n).reshape(1, 1, -1, 1)))");
+  expect("tensorop test cases.json -d ref", 0, {"6 passed"});
+  expect("tensorop test cases.json -d ref --atol 0", 1, {"0 passed"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "a term that is dropped from a 16-bit einsum of three shows") {
+  numpy(std::string(case_maker) + R"(
+a, b, c = (np.random.default_rng(0).normal(size=shape).astype('f2') for shape in ((8, 4096), (4096, 64), (64, 64)))
+a[0, 0] = 0.5
+y = a[:, 1:].astype('f8') @ b[1:] @ c
+y[1:] = a[1:].astype('f8') @ b @ c
+case('einsum', [a, b, c], y.astype('f2'), equation='ij,jk,kl'))");
+  expect("tensorop test cases.json -d ref", 1, {"0 passed, 1 failed"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "a golden may have eliminated the transpose, or turned a tone's bin") {
+  numpy(std::string(case_maker) + R"(
+x = f([[1, 0.7, 0.9], [0.6, 0, 0], [1.1, 0, 0]])
+tone = np.sin(2 * np.pi * 28 * np.arange(1031) / 1031).astype('f4')
+for residue, turn in (1e-8, 5e-4), (1e-4, 1e-2):
+    case('det', [x], f(residue))
+    bins = np.fft.fft(tone) * np.exp(1j * turn)
+    case('dft', [tone.reshape(1, -1, 1)], np.stack([bins.real, bins.imag], 1)[None].astype('f4')))");
+  expect("tensorop test cases.json -d all --filter '*-[01]'", 0);
+  expect("tensorop test cases.json -d ref --filter '*-[23]'", 1, {"0 passed, 2 failed"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a long product of vectors may have been added in order") {
   numpy(std::string(case_maker) + R"(
 a, b = np.full((2, 20000), 0.1, 'f4'), np.full((20000, 130), 0.3, 'f4')
@@ -130,8 +176,18 @@ x = (random.uniform(-1, 1, (1, 5, 40, 40)) * np.array([1, 1e30, 1e-30, 0, 1e19])
 for size in 3, 33, 40:
     squares = np.lib.stride_tricks.sliding_window_view(x.astype('f8')**2, (size, size), (2, 3))
     case('l2_pool', [x], np.sqrt(squares.mean((4, 5))).astype('f4'), kernel_shape=size)
-    case('lp_pool', [x], np.sqrt(squares.sum((4, 5))).astype('f4'), kernel_shape=size))");
+    case('lp_pool', [x], np.sqrt(squares.sum((4, 5))).astype('f4'), kernel_shape=size)
+x = (random.uniform(-1, 1, (6, 9, 5)) * np.array([1, 1e6, 1e19, 1e30, 3e38, 1e-30])[:, None, None]).astype('f4')
+x[0, 4, :3] = 1e30, np.nan, np.inf
+x[0, :, 3] = 0
+np.seterr(invalid='ignore')
+squares = np.lib.stride_tricks.sliding_window_view(np.pad(x.astype('f8')**2, [(0, 0), (2, 2), (0, 0)]), 5, 1)
+for beta, bias in (0.75, 1), (0.5, 0), (0.625, 2):
+    case('lrn', [x], (x / (bias + 1e-4 * squares.mean(3))**beta).astype('f4'), size=5, beta=beta, bias=bias))");
   expect("tensorop test cases.json -d all --no-cache", 0);
+  numpy(std::string(case_maker) + R"(
+case('lrn', [np.float64([[3e200, 4e200]])], np.float64([[0.6, 0.8]]), size=3, alpha=3, beta=0.5))");
+  expect("tensorop test cases.json -d all --allow-unsupported", 0);
 }
 
 }  // namespace

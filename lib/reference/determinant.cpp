@@ -14,11 +14,12 @@ struct Factors {
   Rows rows;
   long double sign = 1;
 
-  Factors(const Tensor& input, std::int64_t matrix) {
+  Factors(const Tensor& input, std::int64_t matrix, bool transposed = false) {
     const std::int64_t size = input.shape().back();
     rows.assign(size, std::vector<long double>(size));
     for (std::int64_t i = 0; i < size * size; ++i)
-      rows[i / size][i % size] = input.value(matrix * size * size + i);
+      (transposed ? rows[i % size][i / size] : rows[i / size][i % size]) =
+          input.value(matrix * size * size + i);
     for (std::int64_t k = 0; k < size; ++k) {
       const auto pivot = std::max_element(rows.begin() + k, rows.end(), [&](const auto& a, const auto& b) {
         return !std::isnan(a[k]) && !(std::abs(a[k]) >= std::abs(b[k]));
@@ -93,8 +94,12 @@ Answer determinants(const Tensor& input, Range range) {
                    }),
           [input, range](const Roundoffs& roundoffs) {
             std::vector<double> each(range.count);
-            for (std::int64_t i = 0; i < range.count; ++i)
+            for (std::int64_t i = 0; i < range.count; ++i) {
               each[i] = determinant_bound({input, range.first + i}, roundoffs);
+              // LAPACK sees the transpose, whose elimination fills in other zeros.
+              if (roundoffs.textbook > 0)
+                each[i] = std::max(each[i], determinant_bound({input, range.first + i, true}, roundoffs));
+            }
             return each;
           }};
 }

@@ -1,6 +1,7 @@
 #include "reference/einsum.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "reference/sum.hpp"
@@ -99,22 +100,96 @@ Labelled<Number> contracted(const Einsum& form, const Labelled<Number>& a, const
   return result;
 }
 
-/// In the output's order.
+template <typename Number>
+std::vector<Number> in_output_order(const Einsum& form, const Labelled<Number>& last) {
+  std::vector<Number> result;
+  if (last.numbers.empty()) return result;
+  for (const std::int64_t offset : last.offsets(form, form.output)) result.push_back(last.numbers[offset]);
+  return result;
+}
+
+template <typename Read>
+auto operand_of(const Einsum& form, std::span<const Tensor> inputs, int operand, const Read& read) {
+  using Number = decltype(read(inputs[0], 0));
+  const Tensor& input = inputs[operand];
+  Labelled<Number> result{form.operands[operand], input.shape(), std::vector<Number>(input.elements())};
+  for (std::int64_t i = 0; i < input.elements(); ++i) result.numbers[i] = read(input, i);
+  return result;
+}
+
 template <typename Read>
 auto summed_products(const Einsum& form, std::span<const Tensor> inputs, double& roundings,
                      const Read& read) {
-  using Number = decltype(read(inputs[0], 0));
-  Labelled<Number> held{{}, {}, {1}};
-  for (const Einsum::Step& step : form.steps) {
-    const Tensor& input = inputs[step.operand];
-    Labelled<Number> next{form.operands[step.operand], input.shape(), std::vector<Number>(input.elements())};
-    for (std::int64_t i = 0; i < input.elements(); ++i) next.numbers[i] = read(input, i);
-    held = contracted(form, held, next, step.kept, roundings);
+  Labelled<decltype(read(inputs[0], 0))> held{{}, {}, {1}};
+  for (const Einsum::Step& step : form.steps)
+    held = contracted(form, held, operand_of(form, inputs, step.operand, read), step.kept, roundings);
+  return in_output_order(form, held);
+}
+
+Labelled<double> squared(Labelled<double> each) {
+  for (double& number : each.numbers) number *= number;
+  return each;
+}
+
+/// For a tool that takes the operands in `order`, and rounds each tensor on the way: the sum of the squares
+/// of what those tensors' elements add to each result. Empty where no tool would have room for them.
+std::vector<double> squares_on_the_way(const Einsum& form, std::span<const Tensor> inputs,
+                                       const std::vector<int>& order) {
+  std::int64_t room = std::max<std::int64_t>(1 << 22, product(form.shape_of(form.output)));
+  for (const Tensor& input : inputs) room = std::max(room, input.elements());
+  double unused = 0;
+  const Labelled<double> one{{}, {}, {1}};
+  Labelled<double> held = one;
+  Labelled<double> squares{{}, {}, {0}};
+  const auto add = [&](const Labelled<double>& more) {
+    std::ranges::transform(squares.numbers, more.numbers, squares.numbers.begin(), std::plus());
+  };
+  for (auto place = order.begin(); place != order.end(); ++place) {
+    Labels kept = form.output;
+    for (const int later : std::span(place + 1, order.end()))
+      kept.insert(kept.end(), form.operands[later].begin(), form.operands[later].end());
+    Labels shared = kept;
+    shared.insert(shared.end(), held.labels.begin(), held.labels.end());
+    const Labels& given = form.operands[*place];
+    double size = 1;
+    for (const auto& [label, extent] : form.extents) {
+      const bool is_met = std::ranges::count(given, label) + std::ranges::count(held.labels, label) > 0;
+      if (is_met && std::ranges::count(kept, label) > 0) size *= static_cast<double>(extent);
+    }
+    if (size > static_cast<double>(room)) return {};
+
+    // Labels that only this operand has are summed first.
+    const Labelled<double> next =
+        contracted(form, one, operand_of(form, inputs, *place, std::mem_fn(&Tensor::value)), shared, unused);
+    squares = contracted(form, squares, squared(next), kept, unused);
+    if (next.labels.size() < std::set(given.begin(), given.end()).size())
+      add(contracted(form, squared(held), squared(next), kept, unused));
+    held = contracted(form, held, next, kept, unused);
+    if (place != order.begin()) add(squared(held));
   }
-  std::vector<Number> result;
-  if (held.numbers.empty()) return result;
-  for (const std::int64_t offset : held.offsets(form, form.output)) result.push_back(held.numbers[offset]);
-  return result;
+  return in_output_order(form, squares);
+}
+
+/// What rounding the tensors on the way costs each result, as a random walk: in our order, or from either
+/// end.
+std::vector<double> walks_on_the_way(const Einsum& form, std::span<const Tensor> inputs) {
+  std::vector<double> walks(product(form.shape_of(form.output)));
+  const auto sums_alone = [&](const auto& entry) {
+    const auto has = [&](const Labels& labels) { return std::ranges::count(labels, entry.first) > 0; };
+    return !has(form.output) && std::ranges::count_if(form.operands, has) == 1;
+  };
+  if (inputs.size() == 1 || (inputs.size() == 2 && std::ranges::none_of(form.extents, sums_alone)))
+    return walks;
+  std::vector<int> ours;
+  for (const Einsum::Step& step : form.steps) ours.push_back(step.operand);
+  std::vector<int> written = ours;
+  std::ranges::sort(written);
+  for (const std::vector<int>& order :
+       std::set{ours, written, std::vector(written.rbegin(), written.rend())}) {
+    const std::vector<double> squares = squares_on_the_way(form, inputs, order);
+    for (std::size_t i = 0; i < squares.size(); ++i) walks[i] = std::max(walks[i], std::sqrt(squares[i]));
+  }
+  return walks;
 }
 
 }  // namespace
@@ -147,10 +222,15 @@ Answer einsum(const Einsum& form, std::span<const Tensor> inputs) {
               return std::abs(input.value(i));
             });
             // Tensor cores truncate as they add. Other tools round each step's result to the data's type.
-            if (size_of(kept[0].dtype()) == 2) own *= 4;
-            const auto narrow = static_cast<double>(kept.size() > 2 ? kept.size() : 0);
-            for (double& magnitude : each)
-              magnitude = roundoffs.bound({0, Loss{own, own, narrow} * rounding(magnitude)});
+            const bool narrow = size_of(kept[0].dtype()) == 2;
+            if (narrow) own *= 4;
+            const std::vector<double> walks = narrow && roundoffs.narrow > 0
+                                                  ? walks_on_the_way(form, kept)
+                                                  : std::vector<double>(each.size());
+            for (std::size_t i = 0; i < each.size(); ++i) {
+              const double stored = std::min(3 * walks[i], static_cast<double>(kept.size()) * each[i]);
+              each[i] = roundoffs.bound({0, Loss{own * each[i], own * each[i], stored} * rounding(1)});
+            }
             return each;
           }};
 }

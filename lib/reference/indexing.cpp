@@ -86,9 +86,19 @@ Answer col2im(const Tensor& columns, const std::vector<PoolAxis>& axes, Range ra
   const DType type = columns.dtype();
   if (is_float(type)) {
     return tabulate(type, range, [&](std::int64_t index) {
+      const auto terms = terms_of_pixel(axes, index);
       Sum sum;
-      for (const std::int64_t term : terms_of_pixel(axes, index)) sum.add(step(columns.value(term), {}, 0));
-      return sum.total();
+      for (const std::int64_t term : terms) sum.add(columns.value(term));
+      Estimate total = sum.total();
+      // Other tools keep the running sum in the image, and start from either end.
+      double running = 0;
+      double walk = 0;
+      for (const std::int64_t term : terms) {
+        walk = std::hypot(walk, rounding(total.value - running), rounding(running));
+        running += columns.value(term);
+      }
+      if (terms.size() > 2) total.loss.narrow += 2.5 * walk;
+      return total;
     });
   }
   return tabulate(type, range, [&](std::int64_t index) {

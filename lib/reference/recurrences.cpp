@@ -29,7 +29,7 @@ enum RecurrentInput {
 
 using Trajectory = std::array<std::vector<Estimate>, 3>;
 /// What the next step takes a state for.
-using Settle = std::function<double(const Estimate&)>;
+using Settle = std::function<Estimate(const Estimate&)>;
 
 class Recurrer {
  public:
@@ -125,8 +125,8 @@ class Recurrer {
     const std::vector<Estimate> projected =
         weighted(direction, w_place, form_.steps * form_.batch,
                  [&](std::int64_t i) { return inputs_[x_place].value(i); });
-    std::vector<double> states(units);
-    std::vector<double> cells(units);
+    std::vector<Estimate> states(units);
+    std::vector<Estimate> cells(units);
     for (std::int64_t unit = 0; unit < units; ++unit) {
       states[unit] = given(hidden_place, state_place(direction, unit));
       cells[unit] = given(cell_place, state_place(direction, unit));
@@ -143,7 +143,7 @@ class Recurrer {
         return sums[(row * form_.gates + which) * hidden + unit % hidden];
       };
       const std::vector<Estimate> recurrent =
-          weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return states[i]; });
+          weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return states[i].value; });
       const auto sum = [&](std::int64_t unit, int which) {
         return at(projected, token_of(unit / hidden), unit, which) +
                at(recurrent, unit / hidden, unit, which);
@@ -152,7 +152,7 @@ class Recurrer {
       if (form_.gates == 3 && !form_.linear_before_reset) {
         std::vector<double> reset(units);
         for (std::int64_t unit = 0; unit < units; ++unit)
-          reset[unit] = settle(gate(direction, 0, sum(unit, 1)) * states[unit]);
+          reset[unit] = settle(gate(direction, 0, sum(unit, 1)) * states[unit]).value;
         after_reset = weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return reset[i]; });
       }
       for (std::int64_t unit = 0; unit < units; ++unit) {
@@ -167,8 +167,10 @@ class Recurrer {
           const Estimate carried = form_.linear_before_reset
                                        ? gate(direction, 0, sum(unit, 1)) * at(recurrent, sequence, unit, 2)
                                        : at(after_reset, sequence, unit, 2);
-          next = (1 - update) * gate(direction, 1, at(projected, token_of(sequence), unit, 2) + carried) +
-                 update * states[unit];
+          const Estimate candidate = gate(direction, 1, at(projected, token_of(sequence), unit, 2) + carried);
+          next = (1 - update) * candidate + update * states[unit];
+          // Other tools add the candidate to update * (state - candidate), which cancels.
+          next.loss += Loss{.textbook = 2, .narrow = 2} * rounding(update.value * candidate.value);
         }
         const std::int64_t line =
             form_.batch_first ? token_of(sequence) * directions() + direction
@@ -269,7 +271,11 @@ ActivationFunction activation_named(std::string_view name, double alpha, double 
 
 std::vector<Answer> recur(const Recurrence& form, std::span<const Tensor> inputs) {
   const Recurrer recurrer(form, inputs);
-  const auto exact = std::make_shared<const Trajectory>(recurrer.run(&Estimate::value));
+  // A few runs can miss what a unit keeps of its last steps, where their pushes happen to cancel. A golden is
+  // allowed some of that outright, fading so that it does not pile up.
+  const auto exact = std::make_shared<const Trajectory>(recurrer.run([](const Estimate& state) {
+    return Estimate(state.value, {0, state.loss.textbook / 2, state.loss.narrow / 2});
+  }));
   // The outputs share their runs.
   const auto known = std::make_shared<std::map<std::array<double, 3>, TrajectoryBounds>>();
   const DType type = inputs[x_place].dtype();

@@ -134,7 +134,10 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
               2 * std::sqrt(passes) * walk};
     }
     const Point bin = bins[row % form.bins] / divisor;
-    return Estimate(static_cast<double>(index % parts == 0 ? bin.real() : bin.imag()), loss);
+    // A chirp's rough angles also turn a tone's bin as a whole.
+    const Loss turned{.textbook =
+                          std::min(chirp, most_forgiven) * rounding(static_cast<double>(std::abs(bin)))};
+    return Estimate(static_cast<double>(index % parts == 0 ? bin.real() : bin.imag()), loss + turned);
   });
 }
 
@@ -149,8 +152,12 @@ Answer cosine_window(double b, double c, std::int64_t period, DType type, Range 
                              static_cast<long double>(period);
     const auto value = static_cast<double>(1 - 2 * b + 2 * b * std::pow(std::sin(half), 2) -
                                            2 * c * std::pow(std::sin(2 * half), 2));
-    return Estimate(
-        value, {2 * function_roundings * rounding(value), function_roundings * rounding(1), 4 * rounding(1)});
+    // Other tools round the index, the angle of one step, and their product.
+    const double angle = 2 * std::numbers::pi * static_cast<double>(i) / static_cast<double>(period);
+    const double moved =
+        3 * rounding(angle) * (b * std::abs(std::sin(angle)) + 2 * c * std::abs(std::sin(2 * angle)));
+    return Estimate(value, {2 * function_roundings * rounding(value),
+                            function_roundings * rounding(1) + moved, 4 * rounding(1) + moved});
   });
 }
 

@@ -138,8 +138,8 @@ Answer affine_grid(const Tensor& theta, const Shape& extents, bool align_corners
       const auto extent = static_cast<double>(extents[rank - 1 - i]);
       const double from_middle = 2 * static_cast<double>(point[rank - 1 - i]) + 1 - extent;
       Estimate base = step(from_middle, {}) / std::max(align_corners ? extent - 1 : extent, 1.0);
-      // Other tools count up from -1.
-      base.loss += {.textbook = 8 * rounding(1), .narrow = rounding(1)};
+      // Other tools count up from -1, by a rounded step and with a rounded index.
+      base.loss += {.textbook = 8 * rounding(1), .narrow = 3 * rounding(1)};
       sum.add(theta.value(row + i) * base);
     }
     sum.add(theta.value(row + rank));

@@ -22,44 +22,55 @@ struct Victim {
 };
 
 std::vector<Victim> victims() {
-  return {{"sum rand:T:9xN rand:T:9xN rand:T:N", 500, 2},
-          {"mean rand:T:9xN rand:T:9xN", 500},
-          {"sigmoid rand:T:9xN:-4..4", 500},
-          {"gelu rand:T:9xN:-2..2", 500},
-          {"reduce_sum rand:T:9xN axes=1 keepdims=0", 100'000},
-          {"reduce_sum rand:T:9xN:1..2 axes=1 keepdims=0", 8000},
-          {"reduce_mean rand:T:Nx6 axes=0", 100'000},
-          {"reduce_l2 rand:T:9xN axes=1 keepdims=0", 4000},
-          {"reduce_log_sum_exp rand:T:9xN:-4..4 axes=1 keepdims=0", 100},
-          {"cum_sum rand:T:9xN axis=1", 10'000},
-          {"average_pool rand:T:1x3x9xN kernel_shape=3", 100},
-          {"lp_pool rand:T:1x3x9xN kernel_shape=3", 100},
-          {"softmax rand:T:9xN:-4..4", 5000},
-          {"log_softmax rand:T:9xN:-4..4", 5000},
-          {"layer_normalization rand:T:9xN rand:T:N:1..2 rand:T:N", 5000},
-          {"layer_normalization rand:T:9xN:298..302 rand:T:N:1..2 rand:T:N", 5000, 2},
-          {"rms_normalization rand:T:9xN rand:T:N:1..2", 5000},
-          {"instance_normalization rand:T:2x3xN rand:T:3:1..2 rand:T:3", 5000, 1},
-          {"batch_normalization rand:T:2x3xN rand:T:3:1..2 rand:T:3 rand:T:3 rand:T:3:1..2", 500, 2},
-          {"resize rand:T:3x9xN scales=1,1.5,1.7 mode=linear", 700},
-          {"resize rand:T:3x9xN scales=1,0.7,0.6 mode=cubic antialias=1", 700},
-          {"grid_sample rand:T:1x3x4x4 rand:T:1x9xNx2 mode=cubic", 500},
-          {"roi_align rand:T:1x9x2x2 rand:T:Nx4:0.5..1.5 rand:i64:N:0..0 output_height=2 output_width=5 "
-           "sampling_ratio=2",
-           100},
-          {"deform_conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:2x18x6x6 rand:T:8 pads=1", 16, 3},
-          {"mean_variance_normalization rand:T:9xN axes=1", 5000},
-          {"rotary_embedding rand:T:1x9x4x8 rand:T:Nx4 rand:T:Nx4 rand:i64:1x4:1..7", 100},
-          {"attention rand:T:1x9x4x8:-2..2 rand:T:1x9xNx8:-2..2 rand:T:1x9xNx8", 4096, 2},
-          {"einsum rand:T:16xN rand:T:Nx3 rand:T:3x16 equation=ij,jk,kl", 4096},
-          {"gru rand:T:Nx4x3 rand:T:1x24x3 rand:T:1x24x8:-0.5..0.5", 300},
-          {"lstm rand:T:Nx4x3 rand:T:1x32x3 rand:T:1x32x8:-0.5..0.5", 300},
-          {"dft rand:T:9xNx2", 5000},
-          {"det rand:T:Nx4x4", 100},
-          {"mat_mul rand:T:16xN rand:T:Nx16", 100'000},
-          {"gemm rand:T:16xN rand:T:Nx16 rand:T:16", 4096, 2},
-          {"conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:8 pads=1", 256, 2},
-          {"conv_transpose rand:T:2xNx6x6 rand:T:Nx8x3x3 strides=2", 64}};
+  return {
+      {"sum rand:T:9xN rand:T:9xN rand:T:N", 500, 2},
+      {"mean rand:T:9xN rand:T:9xN", 500},
+      {"sigmoid rand:T:9xN:-4..4", 500},
+      {"gelu rand:T:9xN:-2..2", 500},
+      {"reduce_sum rand:T:9xN axes=1 keepdims=0", 100'000},
+      {"reduce_sum rand:T:9xN:1..2 axes=1 keepdims=0", 8000},
+      {"reduce_mean rand:T:Nx6 axes=0", 100'000},
+      {"reduce_l2 rand:T:9xN axes=1 keepdims=0", 4000},
+      {"reduce_log_sum_exp rand:T:9xN:-4..4 axes=1 keepdims=0", 100},
+      {"cum_sum rand:T:9xN axis=1", 10'000},
+      {"average_pool rand:T:1x3x9xN kernel_shape=3", 100},
+      {"lp_pool rand:T:1x3x9xN kernel_shape=3", 100},
+      {"softmax rand:T:9xN:-4..4", 5000},
+      {"log_softmax rand:T:9xN:-4..4", 5000},
+      {"layer_normalization rand:T:9xN rand:T:N:1..2 rand:T:N", 5000},
+      {"layer_normalization rand:T:9xN:298..302 rand:T:N:1..2 rand:T:N", 5000, 2},
+      {"rms_normalization rand:T:9xN rand:T:N:1..2", 5000},
+      {"instance_normalization rand:T:2x3xN rand:T:3:1..2 rand:T:3", 5000, 1},
+      {"batch_normalization rand:T:2x3xN rand:T:3:1..2 rand:T:3 rand:T:3 rand:T:3:1..2", 500, 2},
+      {"resize rand:T:3x9xN scales=1,1.5,1.7 mode=linear", 700},
+      {"resize rand:T:3x9xN scales=1,0.7,0.6 mode=cubic antialias=1", 700},
+      {"grid_sample rand:T:1x3x4x4 rand:T:1x9xNx2 mode=cubic", 500},
+      {"roi_align rand:T:1x9x2x2 rand:T:Nx4:0.5..1.5 rand:i64:N:0..0 output_height=2 output_width=5 "
+       "sampling_ratio=2",
+       100},
+      {"deform_conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:2x18x6x6 rand:T:8 pads=1", 16, 3},
+      {"mean_variance_normalization rand:T:9xN axes=1", 5000},
+      {"rotary_embedding rand:T:1x9x4x8 rand:T:Nx4 rand:T:Nx4 rand:i64:1x4:1..7", 100},
+      {"attention rand:T:1x9x4x8:-2..2 rand:T:1x9xNx8:-2..2 rand:T:1x9xNx8", 4096, 2},
+      {"attention rand:T:1x4xNx8:-2..2 rand:T:1x2xNx8:-2..2 rand:T:1x2xNx8 rand:T:4xNxN softcap=5", 200, 3},
+      {"einsum rand:T:16xN rand:T:Nx3 rand:T:3x16 equation=ij,jk,kl", 4096},
+      {"einsum rand:T:16xN rand:T:Nx8 equation=ij,jk->i", 4096},
+      {"rnn rand:T:Nx4x3 rand:T:1x8x3 rand:T:1x8x8:-0.5..0.5", 300},
+      {"gru rand:T:Nx4x3 rand:T:1x24x3 rand:T:1x24x8:-0.5..0.5", 300},
+      {"lstm rand:T:Nx4x3 rand:T:1x32x3 rand:T:1x32x8:-0.5..0.5", 300},
+      {"dft rand:T:9xNx2", 5000},
+      {"stft rand:T:4x600x1 rand:T:N:1..2 frame_step=4", 400},
+      {"cum_prod rand:T:9xN:0.8..1.2 axis=1", 1000},
+      {"softmax_cross_entropy_loss rand:T:Nx3x8:-2..2 rand:i64:Nx8:0..2 reduction=none", 500},
+      {"scatter_elements rand:T:9x16 rand:i64:Nx16:0..8 rand:T:Nx16 reduction=add", 2000},
+      {"col2im rand:T:Nx9x36 image_shape=8,8 block_shape=3", 100},
+      {"affine_grid rand:T:Nx2x3 size=N,1,5,7", 100},
+      {"lrn rand:T:4xNx9 size=5 alpha=1", 100},
+      {"det rand:T:Nx4x4", 100},
+      {"mat_mul rand:T:16xN rand:T:Nx16", 100'000},
+      {"gemm rand:T:16xN rand:T:Nx16 rand:T:16", 4096, 2},
+      {"conv rand:T:2xNx6x6 rand:T:8xNx3x3 rand:T:8 pads=1", 256, 2},
+      {"conv_transpose rand:T:2xNx6x6 rand:T:Nx8x3x3 strides=2", 64}};
 }
 
 Tensor copy_of(const Tensor& tensor) {
@@ -97,18 +108,29 @@ class Planter {
 
   void shift_last_row() {
     Tensor wrong = copy_of(right_);
-    const auto row =
-        std::span(elsewhere_).last(std::min<std::size_t>(elsewhere_.size(), right_.shape().back()));
+    // In 16 bits a few neighbours may be equal within rounding.
+    const std::int64_t length =
+        std::max<std::int64_t>(right_.shape().back(), size_of(right_.dtype()) == 2 ? 16 : 0);
+    const auto row = std::span(elsewhere_).last(std::min<std::size_t>(elsewhere_.size(), length));
     for (std::size_t i = 1; i < row.size(); ++i) wrong.set_bits(row[i], right_.bits(row[i - 1]));
     require_failure("a shifted row", wrong);
   }
 
-  // The greatest of the last few.
   void drop_term(Generator& generator) {
+    // A term may feed only what the huge input feeds too.
+    Tensor wrong = without_a_term(generator, 32);
+    for (int tries = 0; tries < 8 && std::ranges::equal(wrong.bytes(), right_.bytes()); ++tries)
+      wrong = without_a_term(generator, 4);
+    require_failure("a dropped term", wrong);
+  }
+
+ private:
+  // The greatest of the last few.
+  Tensor without_a_term(Generator& generator, int candidates) const {
     std::vector<Tensor> fewer = inputs_;
     Tensor& data = fewer[0] = copy_of(inputs_[0]);
     std::int64_t dropped = data.elements() - 1;
-    for (int tries = 0; tries < 32; ++tries) {
+    for (int tries = 0; tries < candidates; ++tries) {
       const std::int64_t other = generator.between(
           data.elements() - std::min<std::int64_t>(data.elements() / 4, 400), data.elements() - 1);
       const bool reaches = data.shape().front() < data.shape().back() ||
@@ -119,10 +141,9 @@ class Planter {
     const Tensor without = reference_output(operation_, fewer, 0);
     Tensor wrong = copy_of(right_);
     for (const std::int64_t i : elsewhere_) wrong.set_bits(i, without.bits(i));
-    require_failure("a dropped term", wrong);
+    return wrong;
   }
 
- private:
   void require_failure(const std::string& error, const Tensor& wrong) {
     INFO(error);
     CHECK_FALSE(check_->against_reference(0, wrong).match());
