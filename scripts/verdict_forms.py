@@ -1,31 +1,13 @@
-"""Each floating-point operator's calls for try_verdicts.py, and how PyTorch computes them."""
+"""Element-wise operators, reductions, normalisations, pools, resizes and products, for try_verdicts.py."""
 
 import functools
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
 from typing import Any
 
 import torch
 from torch import Tensor
 from torch.nn import functional
-
-Shape = tuple[int, ...]
-
-
-@dataclass
-class Call:
-    """An input is a shape, to be filled with each kind of data, or a kind and a shape."""
-
-    op: str
-    inputs: list[Shape | tuple[str, Shape]]
-    pytorch: Callable[..., Tensor]
-    params: dict[str, Any] = field(default_factory=dict)
-    onnx: bool = True
-
-
-ROWS = (32, 768)
-LONG = (2, 200_000)
-IMAGE = (2, 16, 28, 28)
+from verdict_calls import IMAGE, LONG, ROWS, Call
 
 
 def unary() -> Iterator[Call]:
@@ -201,7 +183,7 @@ def products() -> Iterator[Call]:
             )
 
 
-def all_calls() -> list[Call]:
+def calls() -> list[Call]:
     return [
         call
         for group in (unary, binary, reductions, normalizations, pools, resizes, products)
