@@ -84,7 +84,19 @@ void main() {
     bool slice_inside = !has_depth || within(depth, arg_input(Z));
     if (slice_inside || bool(WEIGHTED)) {
       int first_row = (has_depth ? plane * arg_input(Z) + depth : plane) * arg_input(Y) + y;
+#if WEIGHTED
+      Acc taps[CHANNELS * TAPS_Y * TAPS_X];
+#endif
       for (int r = 0; r < INPUT_ROWS; ++r) {
+#if WEIGHTED
+        // Each weight is loaded once: NVIDIA's compiler takes minutes to merge a load for every product.
+        if (r % DILATION_Y == 0 && r / DILATION_Y < TAPS_Y) {
+          for (int i = 0; i < CHANNELS * TAPS_X; ++i) {
+            int place = r / DILATION_Y * TAPS_X + i % TAPS_X;
+            taps[i / TAPS_X * TAPS_Y * TAPS_X + place] = weight(first_filter, tap_z, i / TAPS_X * FILTER_TAPS + place);
+          }
+        }
+#endif
         Acc values[ROW_CHUNKS * INPUT_LANES];
         Acc reduced[WIDTH];
         bool inside = slice_inside && within(y + r, arg_input(Y));
@@ -96,11 +108,8 @@ void main() {
           for (int i = 0; i < WIDTH; ++i) {
 #if WEIGHTED
             if (used) {
-              int row_place = i % CHANNELS * FILTER_TAPS + reach / DILATION_Y * TAPS_X;
-              for (int tap = 0; tap < TAPS_X; ++tap) {
-                totals[row * WIDTH + i] +=
-                    values[PLACE(i, tap)] * weight(first_filter, tap_z, row_place + tap);
-              }
+              int row_place = (i % CHANNELS * TAPS_Y + reach / DILATION_Y) * TAPS_X;
+              for (int tap = 0; tap < TAPS_X; ++tap) totals[row * WIDTH + i] += values[PLACE(i, tap)] * taps[row_place + tap];
             }
 #else
             Acc total = totals[row * WIDTH + i];
