@@ -105,7 +105,8 @@ TEST_CASE_FIXTURE(OwnKernels, "a shader is checked as it is written, and a saved
   const auto call = [](const std::string& flags) { return neg("run neg rand:f32:21", "neg.comp", flags); };
   expect(call("--arg i32:21 -D SKIP=-1"), 0, {"gles:", "neg.comp"});
   expect(call("--arg i32:23 -D SKIP=-1"), 1, {"written past the end: 2 beyond"});
-  expect(call("--arg i32:21"), 2, {"0:7(", "SKIP"});
+  // Mesa's way to name a line, and NVIDIA's.
+  expect(call("--arg i32:21") + " 2>log || test $? = 2; grep -E '^0(:7\\(|\\(7\\)).*SKIP' log", 0);
   expect(call("-D SKIP"), 2, {"nothing is left for 'int n (location 0)'"});
   expect(call("--arg i32:21 --arg in0 -D SKIP"), 2, {"more buffers than it declares"});
   expect(neg("run neg rand:f16:21", "neg.comp", "--arg i32:21 -D SKIP"), 2, {"it holds f32, and not f16"});

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <fstream>
+#include <iomanip>
 #include <mutex>
 #include <set>
 #include <sstream>
 
 #include "backend/old_names.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -216,9 +218,30 @@ void KernelSources::append(Backend backend, const std::string& name, const std::
   }
 }
 
+std::string with_source_lines(const std::string& log, const std::string& text) {
+  constexpr std::string_view unnamed = "<kernel>:";
+  std::vector<std::string> places;
+  std::string file = "<definitions>";
+  std::int64_t number = 1;
+  std::istringstream text_lines(text);
+  for (std::string line; std::getline(text_lines, line);) {
+    places.push_back(fmt::format("{}:{}", file, number++));
+    if (line.starts_with("#line ")) std::istringstream(line.substr(6)) >> number >> std::quoted(file);
+  }
+  std::string result;
+  std::istringstream log_lines(log);
+  for (std::string line; std::getline(log_lines, line); result += line + '\n') {
+    if (!line.starts_with(unnamed)) continue;
+    const std::size_t end = line.find(':', unnamed.size());
+    const auto counted = parse_number<std::size_t>(line.substr(unnamed.size(), end - unnamed.size()));
+    if (counted && *counted - 1 < places.size()) line.replace(0, end, places[*counted - 1]);
+  }
+  return result;
+}
+
 Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log) {
   std::string message = fmt::format("the driver could not compile the kernel {}:", kernel.name);
-  std::istringstream lines(log);
+  std::istringstream lines(with_source_lines(log, source.text));
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty()) message += "\n" + name_file(line, source.files);
   }

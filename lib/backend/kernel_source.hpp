@@ -66,6 +66,10 @@ class KernelSources {
   std::shared_ptr<Usage> usage_;
 };
 
+/// A compiler's log with the files and lines that the #line directives of `text` give. NVIDIA's OpenCL
+/// compiler ignores those.
+std::string with_source_lines(const std::string& log, const std::string& text);
+
 /// The error for a failed compile, with the driver's log and the names of files in place of their numbers.
 Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log);
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <map>
 
+#include "backend/kernel_source.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -20,7 +21,8 @@ cl::Kernel entry_point(const cl::Context& context, const cl::Device& device, con
     program.build(device, options.c_str());
   } catch (const cl::Error& error) {
     if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
-    throw own.compile_error(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device));
+    throw own.compile_error(
+        with_source_lines(program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device), own.text_to_compile()));
   }
   const std::string names = program.getInfo<CL_PROGRAM_KERNEL_NAMES>();
   if (names.empty()) throw bad_input("{} has no kernel function", own.name());
