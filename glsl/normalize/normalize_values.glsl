@@ -51,7 +51,7 @@ float scale_and_shift(float value, int first, int lane) {
 // pow rounds y log2(x), which costs digits far from 1. So x's exponent is multiplied apart, and exactly.
 float wide_power(float x, float y) {
   if (y == 0.0) return 1.0;
-  if (isnan(x)) return x;
+  if (is_nan(x)) return x;
   if (x == 0.0 || isinf(x)) return (x == 0.0) == (y < 0.0) ? as_float(0x7f800000u) : 0.0;
   int exponent = clamp(int(as_uint(x) >> 23) - 127, -126, 126);
   float y_head = as_float(as_uint(y) & 0xffffff00u);
