@@ -15,19 +15,13 @@
 //
 // From the host:
 //   THREAD_M, THREAD_N  the thread tile; multiples of 4
-//   STAGES              2: local memory is double-buffered
+//   STAGES              2: local memory is double-buffered; 1: see gemm_lean.glsl
 //   A_UNIT, B_UNIT      the type of a chunk of each operand
 
 #include "gemm_operands.glsl"
 
 #define THREADS_N (TILE_N / THREAD_N)
 #define THREADS_M (TILE_M / THREAD_M)
-// One more in a row spreads the stores over the banks.
-#define PITCH(operand) (TILE_MN(operand) / 4 + 1)
-#define K_TILE_START(operand) ((operand) == A ? 0 : TILE_K * PITCH(A))
-#define STAGE_CHUNKS (TILE_K * (PITCH(A) + PITCH(B)))
-
-shared vec4 stages[2 * STAGE_CHUNKS];
 
 vec4 converted(A_UNIT stored) {
 #if INPUT_BYTES == 2
@@ -36,6 +30,16 @@ vec4 converted(A_UNIT stored) {
   return uintBitsToFloat(stored);
 #endif
 }
+
+#if STAGES == 1
+#include "gemm_lean.glsl"
+#else
+// One more in a row spreads the stores over the banks.
+#define PITCH(operand) (TILE_MN(operand) / 4 + 1)
+#define K_TILE_START(operand) ((operand) == A ? 0 : TILE_K * PITCH(A))
+#define STAGE_CHUNKS (TILE_K * (PITCH(A) + PITCH(B)))
+
+shared vec4 stages[2 * STAGE_CHUNKS];
 
 void prefetch_k_tile(Tile tile, ivec4 cursors[MOST_FETCHES], int operand, int k, inout A_UNIT prefetched[MOST_FETCHES]) {
   for (int i = 0; i < FETCHES(operand); ++i) {
@@ -125,3 +129,4 @@ void main() {
     }
   }
 }
+#endif

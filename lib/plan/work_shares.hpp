@@ -16,7 +16,8 @@ inline constexpr std::int64_t min_item_loads = 8;
 /// A guess where the API does not say. A processor's few cores need no filling, and count as one.
 constexpr std::int64_t units_to_fill(const Limits& limits) {
   if (!limits.gpu) return 1;
-  return limits.compute_units > 0 ? limits.compute_units : 64;
+  if (limits.compute_units > 0) return limits.compute_units;
+  return limits.few_registers ? 8 : 64;
 }
 
 }  // namespace tensorop

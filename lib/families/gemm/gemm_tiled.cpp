@@ -35,6 +35,14 @@ constexpr std::array portable_tilings{
     TileShape{32, 32, 16, 4, 4, 2, 0.65},   TileShape{32, 32, 8, 4, 4, 2, 0.3},
 };
 
+// For GLSL on a GPU with few registers, where Mesa spills even the smallest of those. A work item fetches one
+// chunk of each operand. The speeds are guesses from the bytes that a tile reads.
+constexpr std::array lean_tilings{
+    TileShape{32, 32, 8, 4, 4, 1, 1},
+    TileShape{16, 64, 4, 4, 4, 1, 0.8},
+    TileShape{64, 16, 4, 4, 4, 1, 0.8},
+};
+
 constexpr std::array tensor_core_tilings{
     TileShape{128, 128, 32, 64, 64, 4, 0.9},  TileShape{128, 256, 64, 64, 64, 3, 1},
     TileShape{256, 128, 64, 64, 64, 3, 0.98}, TileShape{128, 128, 64, 64, 64, 3, 0.89},
@@ -108,7 +116,8 @@ void add_tilings(const Gemm& gemm, const Limits& limits, const char* kernel,
     const int own = tiling.sub_m * tiling.sub_n;
     const int group = tiling.m * tiling.n / own * (portable ? 1 : 32);
     const int bytes = tiling.stages * tiling.k * (tiling.m + tiling.n + (portable ? 8 : 0)) * size;
-    const bool too_many_registers = portable && own * size > (limits.gpu ? 512 : 256);
+    const bool too_many_registers =
+        portable && (limits.few_registers ? own > 16 : own * size > (limits.gpu ? 512 : 256));
     const int room = portable ? limits.local_memory_bytes : limits.tensor_core_bytes;
     if (group > limits.max_group_size || bytes > room || too_many_registers) continue;
     // With a short K, much of a tile's time goes into addresses.
@@ -193,6 +202,8 @@ std::vector<Choice> tiled_choices(const Gemm& gemm, const Limits& limits) {
   if (limits.tensor_core_bytes > 0 && size_of(gemm.dtype) == 2) {
     add_tilings(gemm, limits, tensor_core_kernel, tensor_core_tilings, result);
   }
+  if (limits.few_registers && limits.language == Backend::gles)
+    add_tilings(gemm, limits, portable_kernel, lean_tilings, result);
   add_tilings(gemm, limits, portable_kernel, portable_tilings, result);
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   const Choice usual = result.front();

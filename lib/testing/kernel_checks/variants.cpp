@@ -93,7 +93,7 @@ DeviceInfo model_gles_gpu() {
 }
 
 DeviceInfo model_least_gles() {
-  return {.backend = Backend::gles, .name = "the least GLES GPU"};
+  return {.backend = Backend::gles, .name = "the least GLES GPU", .limits = {.few_registers = true}};
 }
 
 Plan Variant::plan() const {
