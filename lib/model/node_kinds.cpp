@@ -94,7 +94,7 @@ void check_control_flow(const Node& node) {
   } else if (node.kind == Node::Kind::loop) {
     optional = 2;
     fits = outputs >= inputs - optional;
-    require_ports(node, "body", std::max(inputs, optional), outputs + 1);
+    require_ports(node, "body", std::max<std::int64_t>(inputs, optional), outputs + 1);
   } else {
     optional = node.operator_set < 9 ? 1 : 0;
     const Shape scanned = integers_of(node, "num_scan_inputs");

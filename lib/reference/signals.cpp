@@ -109,9 +109,9 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
   const long double divisor = form.inverse ? static_cast<long double>(form.length) : 1;
   const double passes = std::log2(static_cast<double>(form.length)) + 1;
   // Other tools round their twiddles' angles to the data's type, and those of a chirp grow with the length.
-  const double chirp =
+  const double chirp_error =
       std::has_single_bit<std::uint64_t>(form.length) ? 0 : 16 * static_cast<double>(form.length);
-  const double rough_angles = std::min(64 * passes + chirp, most_forgiven);
+  const double rough_angles = std::min(64 * passes + chirp_error, most_forgiven);
   std::map<std::int64_t, std::pair<Points, Loss>> lines;  // Of one frame.
   std::int64_t current = -1;
   return tabulate(inputs[0].dtype(), range, [&](std::int64_t index) {
@@ -135,8 +135,8 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
     }
     const Point bin = bins[row % form.bins] / divisor;
     // A chirp's rough angles also turn a tone's bin as a whole.
-    const Loss turned{.textbook =
-                          std::min(chirp, most_forgiven) * rounding(static_cast<double>(std::abs(bin)))};
+    const Loss turned{.textbook = std::min(chirp_error, most_forgiven) *
+                                  rounding(static_cast<double>(std::abs(bin)))};
     return Estimate(static_cast<double>(index % parts == 0 ? bin.real() : bin.imag()), loss + turned);
   });
 }

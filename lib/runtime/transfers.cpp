@@ -13,6 +13,12 @@
 namespace tensorop {
 namespace {
 
+// libc++ has no += for it before 18.
+void add_to(std::atomic<double>& total, double more) {
+  for (double seen = total; !total.compare_exchange_weak(seen, seen + more);) {
+  }
+}
+
 // Several threads may write at once, but for a box with gaps: that rewrites the gaps too.
 class BoxWriter {
  public:
@@ -144,7 +150,7 @@ class StagedTransfers final : public Transfers {
     return workers_.give([this, chunk, bytes] {
       const Stopwatch watch;
       read_box(*chunk.parcel->store, chunk.parcel->box, chunk.bytes.first, bytes);
-      reading_seconds_ += watch.seconds();
+      add_to(reading_seconds_, watch.seconds());
     });
   }
 
@@ -171,7 +177,7 @@ class StagedTransfers final : public Transfers {
     writes_[next_write_] = workers_.give([this, chunk, bytes] {
       const Stopwatch writing;
       writer_.write(*chunk.parcel, chunk.bytes.first, bytes);
-      writing_seconds_ += writing.seconds();
+      add_to(writing_seconds_, writing.seconds());
     });
     next_write_ = (next_write_ + 1) % write_slots;
   }

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cerrno>
+#include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -34,6 +37,19 @@ std::string format_bytes(std::int64_t bytes) {
   std::size_t unit = 0;
   for (; amount >= 1024; ++unit) amount /= 1024;
   return fmt::format("{:.1f} {}", amount, units.at(unit));
+}
+
+std::optional<double> parse_with_strtod(std::string_view text) {
+  if (text.empty() || text.starts_with('+') || text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos)
+    return std::nullopt;
+  const std::string terminated(text);
+  char* end = nullptr;
+  errno = 0;
+  const double number = std::strtod(terminated.c_str(), &end);
+  // A subnormal result is in range.
+  const bool out_of_range = errno == ERANGE && (number == 0 || std::isinf(number));
+  if (out_of_range || end != terminated.c_str() + terminated.size()) return std::nullopt;
+  return number;
 }
 
 std::string fold_name(std::string_view name) {

@@ -71,7 +71,7 @@ void describe_layouts(std::span<const Layout> layouts, LaunchBuilder& launch) {
     for (const Side* side : {&layout.rows, &layout.columns}) {
       axes.insert(axes.end(), side->begin(), side->end());
       firsts.push_back(std::ssize(axes));
-      most_axes = std::max(most_axes, std::ssize(*side));
+      most_axes = std::max<std::int64_t>(most_axes, std::ssize(*side));
       counts.push_back(length_of(*side));
     }
   }

@@ -39,9 +39,9 @@ Search search(const std::vector<std::string>& candidates,
 
   const Trial& standard = result.trials.front();
   const Trial& best = *ranking.front();
-  const double margin = std::max(least_gain, (best.timing.noise + standard.timing.noise) / 4);
+  const double needed_gain = std::max(least_gain, (best.timing.noise + standard.timing.noise) / 4);
   const bool standard_holds =
-      standard.fault.empty() && standard.timing.median <= best.timing.median * (1 + margin);
+      standard.fault.empty() && standard.timing.median <= best.timing.median * (1 + needed_gain);
   result.winner = standard_holds ? standard.candidate : best.candidate;
   return result;
 }

@@ -71,7 +71,7 @@ void compile_side_by_side(const DeviceInfo& device, std::span<const CompileJob> 
   std::int64_t sent = 0;
   for (std::int64_t done = 0; done < std::ssize(jobs); ++done) {
     progress(done, std::ssize(jobs));
-    for (; sent < std::min(done + count, std::ssize(jobs)); ++sent) {
+    for (; sent < std::min<std::int64_t>(done + count, std::ssize(jobs)); ++sent) {
       Json job = problem_json(jobs[sent].operation);
       job["candidate"] = jobs[sent].candidate;
       const std::string text = dump_json(job);

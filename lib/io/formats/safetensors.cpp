@@ -93,7 +93,7 @@ PackedArchive open_packed_safetensors(const std::shared_ptr<InputFile>& file) {
     const auto copy = [file, size, start = data_offset + offsets[0]](const auto& use) {
       std::vector<std::byte> buffer(std::min<std::int64_t>(size, 1 << 20));
       for (std::int64_t done = 0; done < size; done += std::ssize(buffer)) {
-        const auto part = std::span(buffer).first(std::min(std::ssize(buffer), size - done));
+        const auto part = std::span(buffer).first(std::min<std::int64_t>(std::ssize(buffer), size - done));
         file->read(start + done, part);
         use(part);
       }

@@ -96,7 +96,7 @@ ResizeAxis resize_taps(const Resizing& resizing, const ResizedAxis& axis) {
   for (std::int64_t position = 0; position < axis.output; ++position) {
     const std::optional<double> at = coordinate(resizing, axis, static_cast<double>(position));
     lists.push_back(at ? weights_at(resizing, axis, *at) : WeightedTaps{{-1, 0}});
-    result.taps = std::max(result.taps, std::ssize(lists.back()));
+    result.taps = std::max<std::int64_t>(result.taps, std::ssize(lists.back()));
   }
   for (auto& list : lists) {
     // A weight of 0 would turn an infinity into NaN, so a short list is filled by halving its weights.
