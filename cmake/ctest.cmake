@@ -9,7 +9,11 @@ function(tensorop_ctest name label)
                        "XDG_CACHE_HOME=set:${PROJECT_BINARY_DIR}/test-cache;TENSOROP_DEVICE=unset:")
 endfunction()
 
-tensorop_ctest(unit host tensorop_tests --test-suite-exclude=?* --source-file-exclude=*/app/tests/*,*/device_test.cpp)
+# These go over the same code as the others many times, which takes minutes under the sanitizers.
+set(surveys */planted_errors_test.cpp,*/truncating_sums_test.cpp,*/headers_test.cpp)
+tensorop_ctest(surveys host-surveys tensorop_tests --test-suite-exclude=?* --source-file=${surveys})
+tensorop_ctest(unit host tensorop_tests --test-suite-exclude=?*
+               --source-file-exclude=*/app/tests/*,*/device_test.cpp,${surveys})
 tensorop_ctest(golden-ref host tensorop test testdata/golden -d ref --quiet)
 
 tensorop_ctest(devices driver tensorop_tests --source-file=*/device_test.cpp)

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
 
+#include <map>
 #include <regex>
 #include <set>
 
@@ -61,16 +62,20 @@ bool turns_on(const std::string& source, const std::string& name) {
 // Each "FILE:NAME" of an `#if NAME` or `#ifdef NAME` that the self-test never turns on.
 std::string switches_missed(const DeviceInfo& device) {
   const std::regex condition(R"(\n#if(?:def)? (\w+)(?=\n))");
+  std::map<std::string, std::set<std::string>> switches;
+  for (const std::string_view path : embedded_kernel_paths()) {
+    const std::string text(embedded_kernel_file(path).value_or(""));
+    for (std::sregex_iterator match(text.begin(), text.end(), condition), end; match != end; ++match)
+      switches[std::string(path)].insert(match->str(1));
+  }
   std::set<std::string> missed;
   std::set<std::string> reached;
   for (const Variant& variant : selftest_variants(device)) {
     for (const Launch& launch : variant.plan().launches) {
       const ProgramSource source = KernelSources().assemble(device.backend, launch.kernel);
       for (const auto& file : source.files) {
-        const std::string text(embedded_kernel_file(file.name).value_or(""));
-        for (std::sregex_iterator match(text.begin(), text.end(), condition), end; match != end; ++match) {
-          (turns_on(source.text, match->str(1)) ? reached : missed).insert(file.name + ":" + match->str(1));
-        }
+        for (const std::string& name : switches[file.name])
+          (turns_on(source.text, name) ? reached : missed).insert(file.name + ":" + name);
       }
     }
   }

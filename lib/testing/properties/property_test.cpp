@@ -259,16 +259,21 @@ void check_each_formula(Checker& checker, std::uint64_t seed, std::uint64_t roun
   }
 }
 
+void check_draws(Checker& checker) {
+  const std::uint64_t draws = property_draws(default_draws);
+  for_each_call(property_seed(), draws, {}, [&](const Call& call, std::optional<std::uint64_t> one_more) {
+    checker.check(call, one_more);
+  });
+  CHECK(checker.runs() >= draws);
+}
+
 [[maybe_unused]] void check_device(const Target& target) {
   const std::uint64_t seed = property_seed();
   const std::uint64_t draws = property_draws(default_draws);
   Checker checker(target);
-  for_each_call(seed, draws, {}, [&](const Call& call, std::optional<std::uint64_t> one_more) {
-    checker.check(call, one_more);
-  });
+  check_draws(checker);
   for (std::uint64_t round = 0; round < draws / default_draws; ++round)
     check_each_formula(checker, seed, round);
-  CHECK(checker.runs() >= draws);
   if (seed != 0 || draws < default_draws || std::getenv("TENSOROP_PROPERTY_THEMES") != nullptr) return;
   // An operator's only draw may have needed 64-bit arithmetic that the device lacks.
   for_each_call(seed, 40 * draws, checker.operators(),
@@ -296,7 +301,9 @@ TEST_CASE("drawn calls agree with the reference within the least limits" *
           doctest::test_suite("least-gles")) {
   Devices devices;
   const std::unique_ptr<Device> least = with_least_gles_limits(*devices.find("gles").device);
-  check_device({least->info(), least.get()});
+  // Formulas do not depend on the limits, and the self-test's variants reach every operator within them.
+  Checker checker({least->info(), least.get()});
+  check_draws(checker);
 }
 #endif
 
