@@ -12,7 +12,10 @@ jobs:
   ci:
     runs-on: ubuntu-latest
     # The release whose PoCL and Mesa the manual's figures are for.
-    container: debian:12
+    container:
+      image: debian:12
+      # scripts/debian-root mounts another release's drivers.
+      options: --privileged
     timeout-minutes: 120
     steps:
       # Without git, the checkout would be a plain copy with no commit to report.
