@@ -164,6 +164,13 @@ INLINE void send_task(Ring* tasks, int number) {
 INLINE void produce_keys_and_values(CONTEXT Rings rings, int group) {
   acquire_tensor_map(tensor_map(PASS group, 0));
   acquire_tensor_map(tensor_map(PASS group, 1));
+#ifndef IN_SLICES
+  // The one group of a warm-up would draw every task.
+  if (get_num_groups(0) < arg_groups) {
+    send_task(&rings.tasks, -1);
+    return;
+  }
+#endif
   for (int drawn = group; drawn < arg_tasks;) {
     const int number = task_number(PASS drawn);
     send_task(&rings.tasks, number);
