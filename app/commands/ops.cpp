@@ -27,10 +27,14 @@ struct OpsArguments {
 bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
   if (backend == Backend::ref) return true;
   const bool opencl = backend == Backend::cl;
-  const DeviceInfo device{
-      .id = std::string(name_of(backend)),
-      .backend = backend,
-      .limits = {.narrow_stores = opencl, .int64 = opencl, .float64 = opencl, .language = backend}};
+  const DeviceInfo device{.id = std::string(name_of(backend)),
+                          .backend = backend,
+                          .limits = {.local_memory_bytes = opencl ? 32768 : 16384,
+                                     .max_buffers = opencl ? 16 : 4,
+                                     .narrow_stores = opencl,
+                                     .int64 = opencl,
+                                     .float64 = opencl,
+                                     .language = backend}};
   const OpenRequest request = open_request({.op = schema.name,
                                             .params = schema.example.params_for(type),
                                             .inputs = schema.example.inputs_for(type)});

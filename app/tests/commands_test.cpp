@@ -103,7 +103,8 @@ TEST_CASE_FIXTURE(TestShell, "help, operator pages and completion") {
   numpy(R"(
 import subprocess
 for op in json.load(open('ops.json'))['ops']:
-    subprocess.run(op['example'] + ' -d ref', shell=True, check=True, capture_output=True))");
+    subprocess.run(op['example'] + ' -d ref', shell=True, check=True, capture_output=True)
+    assert op['types']['cl'] == op['types']['ref'], op['name'])");
   expect("tensorop shwo", 2, {"did you mean 'show'"});
   CHECK(run("tensorop completion --line 'tensorop run -d cl max_pool x -p ker'").out ==
         "keys\nkernel_shape=\n");
