@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 project(
   tensorop
-  VERSION 0.1.0
+  VERSION 0.2.0
   DESCRIPTION "Run one tensor operator on a GPU, time it and check it"
   LANGUAGES C CXX)
 
