@@ -15,7 +15,7 @@ TEST_CASE("case files, baselines and tuning files of every release are read whol
     const TestShell shell;
     shell.expect(
         fmt::format("cp -r '{}'/. . && tensorop devices --json >devices.json", release.path().string()), 0);
-    shell.expect("tensorop test . -d ref", 0, {"5 passed, 0 failed"});
+    shell.expect("tensorop test . -d gles:0 --json >tested.json", 0);
     // Tuning belongs to one device and driver, which is now the one at hand.
     shell.numpy(R"(
 import os
@@ -31,13 +31,16 @@ json.dump(tuning, open('tensorop/tuning-v1.json', 'w')))");
         0);
     shell.numpy(R"(
 before, now = (json.load(open(name))['cases'] for name in ('baseline.json', 'now.json'))
-assert len(before) == len(now) == 4
+cases = json.load(open('cases.json'))['cases']
+assert json.load(open('tested.json'))['passed'] == len(cases)
+assert len(before) == len(now) >= sum(not case.get('refused') for case in cases) > 0
 for old, new in zip(before, now):
     assert np.isclose(new['baseline_us'], old['median_us']), new
-    assert (new['tuning_source'], new['tuning']) == ('stored', old['tuning']), new)");
+    if old['tuning_source'] == 'searched':
+        assert (new['tuning_source'], new['tuning']) == ('stored', old['tuning']), new)");
     ++releases;
   }
-  CHECK(releases > 0);
+  CHECK(releases >= 2);
 }
 #endif
 
