@@ -76,7 +76,7 @@ def needed_bytes(path: str, batch: int) -> int:
         alive |= set(node.output)
         most = max(most, sum(sizes[name] for name in alive))
         alive = {name for name in alive if last_use.get(name, math.inf) > number}
-    return most + sum(4 * math.prod(weight.dims) for weight in graph.initializer)
+    return most + sum(4 * int(math.prod(weight.dims)) for weight in graph.initializer)
 
 
 def write_chain(path: str, count: int) -> None:
@@ -100,9 +100,8 @@ def time_resnet(program: str, starter: str, device: str, network: torch.nn.Modul
     for batch in (1, 32):
         model = ["resnet50.onnx", f"x{batch}.npy", "-d", device, "--json"]
         peak = json.loads(run([program, "run", *model]).output)["peak_device_bytes"]
-        print(
-            f"  batch {batch}: peak {peak / MIB:.0f} MiB, for {needed_bytes(model[0], batch) / MIB:.0f} MiB needed"
-        )
+        needed = needed_bytes(model[0], batch)
+        print(f"  batch {batch}: peak {peak / MIB:.0f} MiB, for {needed / MIB:.0f} MiB needed")
         bench = run([program, "bench", *model])
         (summary,) = json.loads(bench.output)["summary"].values()
         print(f"    bench {bench.seconds:.1f} s; profile {summary['total_us']:.0f} us")
