@@ -95,7 +95,6 @@ INLINE void init_ring(Ring ring, uint producers, uint consumers) {
   if (lane_id() >= ring.stages) return;
   mbarrier_init(ring.mbarriers + 16 * lane_id(), producers);
   mbarrier_init(ring.mbarriers + 16 * lane_id() + 8, consumers);
-  proxy_fence();
 }
 
 INLINE global uchar* tensor_map(CONTEXT int group, int of_values) {
@@ -132,6 +131,7 @@ INLINE Rings start_rings(CONTEXT int group, int warp) {
     init_ring(rings.values, 1, CONSUMER_WARPS);
     init_ring(rings.tasks, 1, CONSUMER_WARPS + QUERY_WARPS);
   }
+  proxy_fence();
   return rings;
 }
 
