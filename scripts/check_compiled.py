@@ -14,8 +14,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 WITHOUT_SPILLS = {"mali-g52", "mali-g610", "v3d"}
-# Any result is wrong here, and says nothing.
-REAL_FAULT = re.compile(r"could not compile|^crashed|^hung|ended the process|driver failed")
+# Any result is wrong here, and says nothing. Nor does a reset, which Adreno's shim reports after every job.
+REAL_FAULT = re.compile(r"could not compile|^crashed|^hung|ended the process|driver failed(?!.*was reset)")
 
 
 def tensor(*extents: int) -> str:

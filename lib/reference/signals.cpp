@@ -113,13 +113,13 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
       std::has_single_bit<std::uint64_t>(form.length) ? 0 : 16 * static_cast<double>(form.length);
   const double rough_angles = std::min(64 * passes + chirp_error, most_forgiven);
   std::map<std::int64_t, std::pair<Points, Loss>> lines;  // Of one frame.
-  std::int64_t current = -1;
+  std::int64_t frame = -1;
   return tabulate(inputs[0].dtype(), range, [&](std::int64_t index) {
     const std::int64_t row = index / parts / form.inner;
-    if (std::exchange(current, row / form.bins) != row / form.bins) lines.clear();
+    if (std::exchange(frame, row / form.bins) != row / form.bins) lines.clear();
     auto& [bins, loss] = lines[index / parts % form.inner];
     if (bins.empty()) {
-      const Points line = frame_of(form, inputs, current, index / parts % form.inner);
+      const Points line = frame_of(form, inputs, frame, index / parts % form.inner);
       long double squares = 0;
       long double magnitudes = 0;
       for (const Point& point : line) {

@@ -68,7 +68,7 @@ bool shares_host_memory(const cl::Device& device) {
 
 // cl/common/prelude.cl says what those for kernels are for.
 std::vector<std::string> workarounds_for(const cl::Device& device, const std::string& driver) {
-  const int release = std::atoi(trimmed(device.getInfo<CL_DRIVER_VERSION>()).c_str());
+  const long release = std::strtol(device.getInfo<CL_DRIVER_VERSION>().c_str(), nullptr, 10);
   const bool rusticl = driver.starts_with("rusticl");
   std::vector<std::string> names;
   if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0)

@@ -115,6 +115,10 @@ Discovery discover_gles(const ProgramStore& store) {
     if (const std::string reason = why_missing(library, package); !reason.empty()) return {{}, reason};
   }
 
+  // libepoxy also ends it at a function's first call after a reset, when the context no longer has a version.
+  epoxy_set_resolver_failure_handler(
+      [](const char* name) -> epoxy_resolver_stub_t { return client_function<epoxy_resolver_stub_t>(name); });
+
   Discovery found;
   std::string first_failure;
   for (const auto displays : {device_displays, surfaceless_display, default_display}) {
