@@ -56,8 +56,10 @@ class InputBinder {
   TensorSource open(const std::string& text, const Port& port) {
     if (const auto file = source_file(text)) result_.files.push_back(*file);
     const auto place = std::ranges::find(required_, port.slot, &Port::slot) - required_.begin();
-    return open_source(text,
-                       {.seed = request_.seed, .position = static_cast<int>(place), .archives = &archives_});
+    return open_source(text, {.seed = request_.seed,
+                              .position = static_cast<int>(place),
+                              .archives = &archives_,
+                              .literal_type = port.dtype.value_or(DType::f32)});
   }
 
   void take(const Port& port, const TensorSource& source) {

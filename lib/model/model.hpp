@@ -51,6 +51,7 @@ struct Node {
   std::string op_type;
   std::string domain;
   std::int64_t operator_set = 0;
+  bool in_onnx_test = false;  ///< Whether the model is one of ONNX's own test cases.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::map<std::string, std::shared_ptr<const Json>> attributes;

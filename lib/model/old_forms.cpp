@@ -1,5 +1,7 @@
 #include "model/old_forms.hpp"
 
+#include <cmath>
+
 #include "ops/common.hpp"
 #include "ops/param_values.hpp"
 #include "ops/registry.hpp"
@@ -101,6 +103,23 @@ void asymmetric_resize(Form& form) {
   if (form.inputs.size() > 1) form.inputs.insert(form.inputs.begin() + 1, left_out());
 }
 
+// Nearest rounded up along an axis that shrinks.
+void first_resize(Form& form) {
+  asymmetric_resize(form);
+  if (form.inputs.size() < 3 || !has_data(form.inputs[2].value) ||
+      form.params.value("mode", Json("nearest")) != "nearest" || input_info(form, 2).elements() > max_rank)
+    return;
+  const Tensor scales = form.inputs[2].value.reader().read_all();
+  bool shrinks = false;
+  bool grows = false;
+  for (std::int64_t i = 0; i < scales.elements(); ++i) {
+    shrinks = shrinks || scales.value(i) < 1;
+    grows = grows || scales.value(i) > 1;
+  }
+  if (shrinks && grows) throw unsupported("in operator set 10, nearest mode cannot both shrink and enlarge");
+  if (shrinks) form.params["nearest_mode"] = "ceil";
+}
+
 void resize_operands(Form& form) {
   // An empty tensor is the older way to leave one out.
   for (std::size_t i = 1; i < form.inputs.size(); ++i) {
@@ -121,13 +140,24 @@ void pad_value(Form& form) {
   form.params.erase("value");
 }
 
-// Exporters wrote the limits of f32 for no bound, also where the data is narrower.
+// The bounds were by default the limits of f32. Exporters wrote those for no bound, also where the data is
+// narrower.
 void clip_limits(Form& form) {
-  if (size_of(input_info(form, 0).dtype) > 2) return;
+  default_to(form, "min", std::numeric_limits<float>::lowest());
+  default_to(form, "max", std::numeric_limits<float>::max());
+  if (size_of(input_info(form, 0).dtype) > 2 && is_float(input_info(form, 0).dtype)) return;
   for (const char* name : {"min", "max"}) {
     const double bound = as_real(form.params.value(name, Json())).value_or(0);
     if (std::abs(bound) >= std::numeric_limits<float>::max()) form.params.erase(name);
   }
+}
+
+void whole_depth(Form& form) {
+  if (form.inputs.size() < 2) return;
+  const Value& depth = form.inputs[1].value;
+  if (!has_data(depth) || !is_float(depth.info().dtype) || depth.info().elements() != 1) return;
+  form.params["depth"] = std::trunc(depth.read({0, 1}).value(0));
+  form.inputs[1] = left_out();
 }
 
 void sampling_modes(Form& form) {
@@ -161,9 +191,10 @@ const std::vector<OldForm>& old_forms() {
       {{"BatchNormalization"}, 9, spatial_flag},
       {{"Pad"}, 11, pad_value},
       {{"Clip"}, 11, clip_limits},
-      {{"Resize"}, 11, asymmetric_resize},
+      {{"Resize"}, 11, first_resize},
       {{"Upsample"}, INT64_MAX, asymmetric_resize},
       {{"Resize"}, INT64_MAX, resize_operands},
+      {{"OneHot"}, INT64_MAX, whole_depth},
       {{"Softmax", "LogSoftmax", "Hardmax"}, 13, flattened_rows},
       {{"RoiAlign"}, 16, defaulting("coordinate_transformation_mode", "output_half_pixel")},
       {{"DFT"}, 20, defaulting("axis", 1)},
@@ -182,6 +213,11 @@ std::string_view current_name(std::string_view op_type) {
 
 void bring_up_to_date(const Node& node, Form& form) {
   if (!node.domain.empty()) return;
+  // Up to ONNX 1.21, whose test folders show it in these modes, the mask came before the cap. No operator set
+  // marks the change.
+  const Json scores = form.params.value("qk_matmul_output_mode", Json());
+  if (node.in_onnx_test && node.op_type == "Attention" && (scores == 1 || scores == 2))
+    form.params["mask_first"] = 1;
   if (node.operator_set < 6) form.params.erase("consumed_inputs");
   for (const OldForm& old : old_forms()) {
     if (node.operator_set < old.before && std::ranges::count(old.op_types, node.op_type) > 0)

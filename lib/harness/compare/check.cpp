@@ -15,7 +15,10 @@ Check::Check(const Operation& operation, std::vector<Value> inputs, CheckOptions
       reference_(operation, std::move(inputs), options_.max_memory.value_or(INT64_MAX)) {}
 
 Allowance Check::allowance(int output, Against against) const {
-  return {reference_.operation(), output, options_.stated, against};
+  StatedTolerance stated = options_.stated;
+  if (against == Against::golden && least_for_goldens_.contains(output))
+    stated.least = least_for_goldens_.at(output);
+  return {reference_.operation(), output, stated, against};
 }
 
 Check::Kept Check::take(int output, Range range) {

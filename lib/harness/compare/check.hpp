@@ -23,6 +23,9 @@ class Check {
  public:
   Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options = {});
 
+  /// Widens the defaults for one output's golden.
+  void allow_golden(int output, const Tolerance& least) { least_for_goldens_[output] = least; }
+
   /// Runs the reference where the golden is off by more than every element is allowed.
   Comparison against_golden(int output, const Value& actual, const TensorReader& golden);
   Comparison against_reference(int output, const Value& actual);
@@ -52,6 +55,7 @@ class Check {
 
   CheckOptions options_;
   HostReference reference_;
+  std::map<int, Tolerance> least_for_goldens_;
   std::map<int, Kept> wholes_;
   std::map<int, std::vector<Kept>> samples_;
 };

@@ -50,7 +50,8 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   const double computed = roundoff_of(type) / roundoff_of(DType::f64);
   const bool has_bounds = !stated.atol && (!stated.ulp || stated.rtol);
   if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {
-    common_ = stated.or_defaults({.atol = error.rounds_floats_to_integers ? 1.0 : 0.0});
+    common_ = stated.or_defaults(is_float(type) ? stated.least
+                                                : Tolerance{error.rounds_floats_to_integers ? 1.0 : 0.0});
     if (error.near_ties && has_bounds) roundoffs_ = {computed, against == Against::golden ? computed : 0};
     return;
   }

@@ -1,9 +1,8 @@
 #include "harness/models/layer_tests.hpp"
 
 #include <algorithm>
-#include <cmath>
 
-#include "harness/compare/statistics.hpp"
+#include "harness/models/drift.hpp"
 #include "runtime/preconditions.hpp"
 #include "tensor/stopwatch.hpp"
 
@@ -27,22 +26,6 @@ void require_valid_values(const Call& call) {
 }
 
 }  // namespace
-
-StatedTolerance after_many_layers(StatedTolerance stated, const TensorReader& golden) {
-  const DType type = golden.dtype();
-  if (!is_float(type)) return stated;
-  const Statistics of = statistics_of(golden);
-  const double largest =
-      of.finite == 0 ? 0 : std::max(std::abs(to_double(type, of.min)), std::abs(to_double(type, of.max)));
-  const double share = type == DType::bf16 ? 0x1p-5 : type == DType::f16 ? 0x1p-8 : 1e-4;
-  stated.least = {std::max(stated.least.atol, share * largest), std::max(share, 1e-3)};
-  return stated;
-}
-
-Comparison compare_after_many_layers(const TensorReader& actual, const TensorReader& golden,
-                                     const StatedTolerance& stated) {
-  return compare(actual, golden, stated.or_defaults(after_many_layers(stated, golden).least));
-}
 
 LayerTests::LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options)
     : runner_(runner), walk_(walk), options_(std::move(options)) {
@@ -86,6 +69,17 @@ NodeOutputs LayerTests::goldens_for(const Node& node, const Call& call) {
 
 bool LayerTests::has_drifted_input(const Node& node) const {
   return std::ranges::any_of(node.inputs, [&](Slot slot) { return drifted_.contains(slot); });
+}
+
+// A runtime may keep f32 between 16-bit nodes, and round only what it dumps. Moving data rounds the same.
+bool LayerTests::has_rounded_input(const Node& node, const Call& call) const {
+  const auto is_narrow = [](const TensorInfo& info) {
+    return is_float(info.dtype) && size_of(info.dtype) == 2;
+  };
+  const bool only_moves =
+      call.operation.sum_length == 0 && std::ranges::all_of(call.operation.outputs, is_narrow);
+  return !only_moves && std::ranges::any_of(call.operation.inputs, is_narrow) &&
+         std::ranges::any_of(node.inputs, [&](Slot slot) { return replaced_.contains(slot); });
 }
 
 void LayerTests::explain(Lane& lane, const Node& node) {
@@ -140,7 +134,7 @@ void LayerTests::save_case(const Node& node, const Call& call, const NodeOutputs
   NodeOutputs expected = goldens;
   for (std::size_t i = 0; i < expected.size(); ++i) {
     // A case's goldens are held to one node's tolerance.
-    if (!expected[i] || has_drifted_input(node)) expected[i] = answers[i];
+    if (!expected[i] || has_drifted_input(node) || has_rounded_input(node, call)) expected[i] = answers[i];
   }
   options_.saved_cases->add(node.name, call, options_.tolerance, leading_values(expected));
 }
@@ -148,6 +142,7 @@ void LayerTests::save_case(const Node& node, const Call& call, const NodeOutputs
 std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
   require_valid_values(call);
   if (call.operation.sum_length == 0) exact_.insert(&node);
+  if (call.draws && node.in_subgraph) subgraph_drew_ = true;
   if (call.operation.has_late_extents) late_.insert(&node);
   const NodeOutputs goldens = goldens_for(node, call);
   const bool is_selected = options_.selected.contains(&node);
@@ -156,10 +151,14 @@ std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
       [](const auto& golden, const TensorInfo& info) { return golden && golden->info() == info; });
   if (!is_selected) return has_all ? leading_values(goldens) : compute_on_host(runner_.host(), call);
 
-  const bool is_drifted = goldens[0] && has_drifted_input(node);
-  const StatedTolerance tolerance =
-      is_drifted ? after_many_layers(options_.tolerance, goldens[0]->reader()) : options_.tolerance;
-  Check check(call.operation, call.inputs, {tolerance});
+  const bool is_drifted = has_drifted_input(node) || has_rounded_input(node, call);
+  Check check(call.operation, call.inputs, {options_.tolerance});
+  StatedTolerance tolerance = options_.tolerance;
+  for (int i = static_cast<int>(goldens.size()) - 1; is_drifted && i >= 0; --i) {
+    if (!goldens[i]) continue;
+    tolerance.least = drift_tolerance(goldens[i]->reader());
+    check.allow_golden(i, tolerance.least);
+  }
   for (Lane& lane : lanes_) test_on(lane, node, call, check, goldens, tolerance);
   std::vector<Value> answers;
   if (call.on_host) {
@@ -203,7 +202,7 @@ void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
 
 void LayerTests::finish(const Node& node, NodeOutputs& outputs) {
   const bool is_selected = options_.selected.contains(&node);
-  if (is_selected && node.kind != Node::Kind::operation) judge_whole(node, outputs);
+  if (is_selected && node.kind != Node::Kind::operation && !subgraph_drew_) judge_whole(node, outputs);
   const bool drifts = !options_.goldens.empty() && !node.in_subgraph && node.kind != Node::Kind::constant &&
                       (!exact_.contains(&node) || has_drifted_input(node));
   bool has_run = outputs.empty();
@@ -224,7 +223,10 @@ void LayerTests::finish(const Node& node, NodeOutputs& outputs) {
     }
   }
   open_goldens_.clear();
-  if (!node.in_subgraph) --left_;
+  if (!node.in_subgraph) {
+    --left_;
+    subgraph_drew_ = false;
+  }
   if (!is_selected) return;
   if (has_golden) ++nodes_with_goldens_;
   for (Lane& lane : lanes_) {

@@ -10,14 +10,6 @@
 
 namespace tensorop {
 
-/// For a value at the end of several layers, whose rounding errors have added up: what `stated` leaves open
-/// is a share of each element and of the largest. Integers are exact.
-StatedTolerance after_many_layers(StatedTolerance stated, const TensorReader& golden);
-
-/// Compares by that tolerance.
-Comparison compare_after_many_layers(const TensorReader& actual, const TensorReader& golden,
-                                     const StatedTolerance& stated);
-
 struct LayerOptions {
   StatedTolerance tolerance;
   std::unordered_set<const Node*> selected;
@@ -52,6 +44,7 @@ class LayerTests final : public Visitor {
   const std::optional<Value>& golden_of(Slot slot);
   NodeOutputs goldens_for(const Node& node, const Call& call);
   [[nodiscard]] bool has_drifted_input(const Node& node) const;
+  [[nodiscard]] bool has_rounded_input(const Node& node, const Call& call) const;
   void test_on(Lane& lane, const Node& node, const Call& call, Check& check, const NodeOutputs& goldens,
                const StatedTolerance& tolerance);
   void explain(Lane& lane, const Node& node);
@@ -74,6 +67,7 @@ class LayerTests final : public Visitor {
   std::int64_t left_ = 0;  // Selected nodes of the main graph.
   std::int64_t nodes_with_goldens_ = 0;
   bool met_bad_input_ = false;
+  bool subgraph_drew_ = false;  // Within the main graph's node in hand.
 };
 
 }  // namespace tensorop

@@ -177,7 +177,7 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
       {"attention_tiled",
        "attention rand:f16:2x1x2x5 rand:f16:2x1x530x5 rand:f16:2x1x530x3 rand:f16:530 none none "
        "rand:i64:2:300..530 "
-       "softcap=2 qk_matmul_output_mode=2",
+       "softcap=2 qk_matmul_output_mode=2 mask_first=1",
        4},
       {"attention_mma", "attention rand:f16:1x4x150x64 rand:f16:1x2x200x64 rand:f16:1x2x200x64 is_causal=1"},
       {"attention_mma",

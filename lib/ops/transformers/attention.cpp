@@ -209,8 +209,7 @@ void define_attention(Params& params, Operation& operation) {
                    : 1 / std::sqrt(static_cast<double>(std::max<std::int64_t>(form.head_size, 1)));
   form.softcap = rounded(params.finite_real("softcap", 0));
   form.scores_mode = static_cast<int>(params.integer("qk_matmul_output_mode", {0, 3}));
-  form.mask_first =
-      params.has("mask_first") ? params.flag("mask_first") : form.scores_mode == 1 || form.scores_mode == 2;
+  form.mask_first = params.flag("mask_first");
   form.causal = params.flag("is_causal");
   form.left = params.integer("left_window_size", {-1, INT64_MAX});
   form.right = params.integer("right_window_size", {-1, INT64_MAX});
@@ -267,9 +266,8 @@ std::vector<OperatorSchema> attention_operators() {
                   {"qk_matmul_output_mode", ParamKind::integer, "0",
                    "The scores as scaled (0), after the first of the mask and the cap (1), after both (2), "
                    "or after the softmax (3)"},
-                  {"mask_first", ParamKind::flag, "",
-                   "Whether the mask is added before the cap, as up to ONNX 1.21; by default only in modes 1 "
-                   "and 2"},
+                  {"mask_first", ParamKind::flag, "0",
+                   "Whether the mask is added before the cap, as up to ONNX 1.21"},
                   {"softmax_precision", ParamKind::type, "",
                    "No effect: the softmax is in f32, or for f64 data in f64"}},
        .types = float_types(),

@@ -24,6 +24,7 @@ ShapeDrawer attention_calls(Generator& generator) {
   const std::int64_t value_size = generator.one_in(4) ? generator.pick({3, 16, 72}) : size;
   Request common{.op = "attention", .outputs = generator.pick({1, 1, 1, 3, 4})};
   maybe_set(generator, 5, common, "softcap=0.8");
+  maybe_set(generator, 3, common, "mask_first=1");
   common.params.push_back(
       fmt::format("qk_matmul_output_mode={}", common.outputs == 4 ? generator.between(0, 3) : 0));
   return [=, turn = 0](Generator& shapes) mutable {
