@@ -1,15 +1,15 @@
-// Fills an output from a rule, which includes this file last. A work item writes one chunk.
+// Fills an output from a rule, which includes this file last. A work item writes one chunk a turn.
 //
 // The rule defines element_at(index). Or it defines MAKES_CHUNKS and chunk_at(first), whose lanes may pass the
 // output's end. Where the length depends on the data, it defines LIVE_ELEMENTS, and the rest is not written.
 //
 // From the host:
 //   RESULT_TYPE, CHUNK, LANES  the output's type; the bytes and the elements of a chunk
+//   TURNS                      of a group, on consecutive stretches
 //   arg_chunks, arg_elements   how many this launch writes
 //   arg_first                  the first of them in the whole output, of which a shard has a part
 
-INLINE void work(CONTEXT int group, int item) {
-  int chunk = group * GROUP_SIZE + item;
+INLINE void write_chunk(CONTEXT int chunk) {
   if (chunk >= arg_chunks) return;
   int first = chunk * LANES;
 #if defined(LIVE_ELEMENTS)
@@ -33,4 +33,8 @@ INLINE void work(CONTEXT int group, int item) {
   UNROLL for (int lane = 0; lane < LANES - 1; ++lane) {
     if (lane < left) SET_ELEMENT(result, RESULT_TYPE, first + lane, lane_of(made, lane, RESULT_TYPE));
   }
+}
+
+INLINE void work(CONTEXT int group, int item) {
+  for (int turn = 0; turn < TURNS; ++turn) write_chunk(PASS (group * TURNS + turn) * GROUP_SIZE + item);
 }

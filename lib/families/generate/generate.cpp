@@ -3,6 +3,7 @@
 #include "plan/arithmetic.hpp"
 #include "plan/portable_launch.hpp"
 #include "plan/sharder.hpp"
+#include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
@@ -52,7 +53,18 @@ TensorInfo in_pieces(const TensorInfo& info, DType piece) {
 std::vector<Choice> choices(const GenerateProblem& problem, const Limits& limits) {
   const int size = size_of(problem.output.dtype);
   const Choice usual = make_choice(problem.rule, limits).with("chunk", std::max(problem.chunk_bytes, size));
-  return choices_around(usual, "chunk", {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
+  std::vector<Choice> result =
+      choices_around(usual, "chunk", {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
+  if (problem.plane_outputs == 0 || !limits.gpu) return result;
+  // Few groups that each stay long on one plane keep it in the first-level cache.
+  const Choice large = make_choice(problem.rule, limits, 1024).with("chunk", usual["chunk"]);
+  const std::int64_t each =
+      std::min(problem.plane_outputs, problem.output.elements() / (8 * units_to_fill(limits)));
+  const std::int64_t turns = std::min<std::int64_t>(each * size / usual["chunk"] / large["group"], 16);
+  const bool pays = turns > 1 && !limits.few_registers;
+  result.insert(pays ? result.begin() : result.end(),
+                large.with("turns", pays ? floor_power_of_two(turns) : 2));
+  return result;
 }
 
 void emit(const GenerateProblem& problem, const Choice& choice, Destination& to) {
@@ -70,6 +82,8 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
     launch.reads(problem.inputs[i].name, to.reads[i]);
     launch.define_type(problem.inputs[i].name, problem.inputs[i].info.dtype);
   }
+  const int turns = choice.settings.contains("turns") ? choice["turns"] : 1;
+  launch.define("TURNS", turns);
   launch.define("CHUNK", choice["chunk"]);
   launch.define("LANES", lanes);
   launch.argument("chunks", divide_up(elements, lanes));
@@ -84,7 +98,7 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
   }
   for (const auto& [name, values] : problem.number_lists) launch.arguments(name, values);
   for (const auto& [name, bits] : problem.elements) launch.element_argument(name, bits);
-  to.plan.launches.push_back(launch.for_items(divide_up(elements, lanes)));
+  to.plan.launches.push_back(launch.for_items(divide_up(elements, std::int64_t{lanes} * turns)));
 }
 
 void add_stages(const GenerateProblem& problem, const Operands& operands, Sharder& sharder) {

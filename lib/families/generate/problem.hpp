@@ -32,6 +32,8 @@ struct GenerateProblem {
   std::optional<DType> computes_in;  ///< f64 makes the rule's Real a double.
   /// The most that a work item should write. A rule that loads each element apart is best with one word.
   int chunk_bytes = 4;
+  /// How many consecutive outputs read all over one plane of an input, if they do.
+  std::int64_t plane_outputs = 0;
   std::int64_t reach = 0;  ///< The greatest index that it works out, if beyond those of its buffers.
   std::int64_t first = 0;  ///< For a shard: where its output starts in the whole one.
 };

@@ -53,6 +53,7 @@ GenerateProblem grid_sample_rule(const Operation& operation, const Shape& extent
           .number_lists = {{"extent", extents}},
           .computes_in = type == DType::f64 ? type : grid.dtype,
           .chunk_bytes = extents.size() > 3 ? 1 : 4,
+          .plane_outputs = split_at(shape, 0, 2).inner,
           .reach = saturating_product(9, std::ranges::max(extents))};
 }
 
