@@ -43,7 +43,18 @@ INLINE Real scale_and_shift(AFFINE_PARAMETER Real value, int first, int lane, Ar
 #define AFFINE_ARGUMENT
 #endif
 
+#ifdef FLOAT64
 #define wide_power pow
+#else
+// Much quicker than pow. Rounding y log2(x) would cost digits far from 1, so x's exponent is multiplied
+// apart, and exactly.
+INLINE float wide_power(float x, float y) {
+  const int exponent = clamp((as_int(x) >> 23) - 127, -126, 126);
+  const float y_head = as_float(as_uint(y) & 0xffffff00u);
+  const float near = exp2(fma(log2(x * as_float((127 - exponent) << 23)), y, (y - y_head) * exponent));
+  return y == 0 ? 1 : x == 0 || isinf(x) ? near : near * exp2(y_head * exponent);
+}
+#endif
 
 INLINE Statistics statistics_of(Acc acc, int count) {
   return STATISTICS(acc, count);

@@ -55,7 +55,7 @@ float wide_power(float x, float y) {
   if (x == 0.0 || isinf(x)) return (x == 0.0) == (y < 0.0) ? as_float(0x7f800000u) : 0.0;
   int exponent = clamp(int(as_uint(x) >> 23) - 127, -126, 126);
   float y_head = as_float(as_uint(y) & 0xffffff00u);
-  float near = pow(x * as_float(uint(127 - exponent) << 23), y) * exp2((y - y_head) * float(exponent));
+  float near = exp2(y * log2(x * as_float(uint(127 - exponent) << 23)) + (y - y_head) * float(exponent));
   return exactly(near) * exactly(exp2(y_head * float(exponent)));
 }
 
