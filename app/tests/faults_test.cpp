@@ -126,7 +126,10 @@ TEST_CASE_FIXTURE(Faults, "a pipe that closes, at either end") {
 }
 
 TEST_CASE_FIXTURE(Faults, "Ctrl-C, SIGTERM and SIGKILL while the output is written") {
+  // Without nameless files, nothing can clean up after SIGKILL.
+  const bool nameless = run("python -c \"import os; os.open('.', os.O_TMPFILE | os.O_RDWR)\"").code == 0;
   for (const int signal : {SIGINT, SIGTERM, SIGKILL}) {
+    if (signal == SIGKILL && !nameless) continue;
     // A background job inherits an ignored SIGINT, which a shell cannot undo.
     const auto signalled = [&](const std::string& settings, const std::string& device, const char* when) {
       expect(fmt::format("(trap : INT; env --default-signal=INT {} {}) || exit $?", settings,

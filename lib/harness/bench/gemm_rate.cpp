@@ -14,7 +14,8 @@ namespace {
 
 double seconds_for_square(Session& session, DType type, std::int64_t side) {
   const std::string matrix = fmt::format("rand:{0}:{1}x{1}", name_of(type), side);
-  const OpenRequest request = open_request({.op = "mat_mul", .inputs = {matrix, matrix}});
+  const OpenRequest request =
+      open_request({.op = is_float(type) ? "mat_mul" : "mat_mul_integer", .inputs = {matrix, matrix}});
   const std::vector<Tensor> inputs = load_inputs(request);
   Executable executable = session.prepare(request.operation, values_of(inputs));
   executable.run();

@@ -67,7 +67,7 @@ std::optional<Call> make_call(Request request, Generator& generator) {
                            0;
     if (only_data) add_awkward_values(call.inputs[input], generator, operation.sum_length == 0);
     if (find_operator(operation.name).matrix_product || operation.name.ends_with("_loss") ||
-        (operation.name.ends_with("_normalization") && input > 0))
+        (operation.name.ends_with("_normalization") && operation.name != "lp_normalization"))
       flush_subnormals(call.inputs[input]);
   }
   for (int output = 0; output < std::ssize(operation.outputs); ++output) {
