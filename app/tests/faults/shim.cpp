@@ -49,7 +49,9 @@ int strike(const char* function) {
   if (wanted.function != function || ++wanted.calls < wanted.first_call) return 0;
   if (wanted.action == "fail") return std::stoi(wanted.value, nullptr, 0);
   if (wanted.action == "truncate" && truncate(wanted.value.c_str(), 200) != 0) std::abort();
-  if (wanted.action == "signal") raise(std::stoi(wanted.value));
+  // Only once, since threads that write side by side would send several at the same instant.
+  static std::atomic_flag sent;
+  if (wanted.action == "signal" && !sent.test_and_set()) raise(std::stoi(wanted.value));
   return 0;
 }
 
