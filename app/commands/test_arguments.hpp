@@ -4,6 +4,7 @@
 
 #include "cli/model_flags.hpp"
 #include "harness/cases/golden_runner.hpp"
+#include "io/files/output_file.hpp"
 #include "report/test_log.hpp"
 
 namespace tensorop {

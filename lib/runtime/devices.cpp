@@ -42,7 +42,8 @@ std::int64_t wanted_dispatch_work(const Limits& limits) {
   const char* text = std::getenv("TENSOROP_DISPATCH_WORK");
   if (text == nullptr || *text == '\0') return limits.dispatch_work;
   const std::optional<double> work = parse_number<double>(text);
-  if (!work || !(*work == 0 || (*work >= 1 && *work <= 1e18))) {
+  const bool is_count = work && (*work == 0 || (*work >= 1 && *work <= 1e18));
+  if (!is_count) {
     throw bad_input(
         "TENSOROP_DISPATCH_WORK is '{}'; wanted a count of operations, such as 1e8, or 0 for no bound",
         printable(text));

@@ -29,7 +29,7 @@ template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
-  if constexpr (requires { std::from_chars(text.data(), text.data(), number); }) {
+  if constexpr (requires(const char* place) { std::from_chars(place, place, number); }) {
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
     if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
     return number;
