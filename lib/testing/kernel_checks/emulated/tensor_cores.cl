@@ -55,3 +55,7 @@ EMULATED void mma_sync(float* sums, uint4 a, uint2 b) {
   for (int i = 0; i < 16; ++i)
     sums[i / 4] += dot(values_in(of_a(i / 4, i % 4)), values_in(of_b(i / 4, i % 4)));
 }
+
+INLINE void warp_barrier(void) {
+  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
+}
