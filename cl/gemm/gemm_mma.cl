@@ -15,6 +15,7 @@
 //   A_UNIT, B_UNIT  the type of a chunk of each operand, here always uint4
 
 #include "gemm_operands.cl"
+#include "swizzle.cl"
 #include "tensor_cores.cl"
 
 #define STEPS (TILE_K / 16)
@@ -29,11 +30,8 @@
 #define RING_BYTES (STAGES * STAGE_BYTES)
 #define EPILOGUE_CHUNKS (16 * WARP_N / 32 / OUTPUT_LANES)
 
-// The shared-memory swizzle: a K tile's columns are permuted so that eight rows lie on different banks.
 INLINE uint swizzled_address(int operand, uint row, uint column) {
-  const uint width = K_TILE_WIDTH(operand);
-  const uint swizzle = width >= 8 ? row % 8 : row / (8 / min(width, 8u)) % width;
-  return K_TILE_START(operand) + 16 * (row * width + (column ^ swizzle));
+  return K_TILE_START(operand) + swizzled_chunk(K_TILE_WIDTH(operand), row, column);
 }
 
 INLINE void copy_k_tile(global const uint4* source, Tile tile, const Cursor* cursors, int operand, int k,

@@ -124,7 +124,6 @@ std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, con
 }
 
 void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
-  constexpr std::int64_t tensor_map_bytes = 128;
   const WgmmaAttention shape(problem, choice);
   const bool bfloat = problem.dtype != DType::f16;
   PortableLaunch launch = start_tensor_core_attention(problem, choice);

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "plan/launch_builder.hpp"
 
 namespace tensorop {
+
+/// Of the descriptor by which the tensor copy engine finds an operand.
+inline constexpr std::int64_t tensor_map_bytes = 128;
 
 /// 64 x 16 times 16 x n, into f32 sums.
 struct WgmmaInstruction {
