@@ -47,10 +47,12 @@ std::vector<Choice> portable_attention_choices(const AttentionProblem& problem, 
           choice.with("splits", usual_splits(problem, portable_tile(problem, choice), 4, limits)));
   }
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
-  // A tile that is more than half empty is wasted; and a software device takes long to compile a large one.
+  // A tile that is more than half empty is wasted. A large thread tile takes a software device long to
+  // compile, and spills a small GPU's registers.
+  const bool roomy = limits.gpu && !limits.few_registers;
   std::ranges::stable_sort(result, {}, [&](const Choice& choice) {
     const int tile_rows = portable_tile(problem, choice).rows;
-    return (tile_rows >= 2 * rows ? tile_rows : 0) + (limits.gpu ? 0 : choice["thread_rows"]);
+    return (tile_rows >= 2 * rows ? tile_rows : 0) + (roomy ? 0 : choice["thread_rows"]);
   });
   return result;
 }
