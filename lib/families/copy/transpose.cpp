@@ -217,8 +217,11 @@ std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& lim
   }
   const std::vector<Choice> slabs = slab_choices(copy, *transpose, limits);
   // Blocks already move whole cache lines where both axes are made of them, or one fits in a vector.
+  // In GLSL, slabs are the slower in any case.
   const bool in_lines = std::gcd(transpose->a, transpose->b) * copy.element_bytes % 128 == 0;
-  const bool slabs_win = limits.gpu && !(block && (in_lines || block->whole_a || block->whole_b));
+  const bool blocks_win =
+      block && (in_lines || block->whole_a || block->whole_b || limits.language == Backend::gles);
+  const bool slabs_win = limits.gpu && !blocks_win;
   result.insert(slabs_win ? result.begin() : result.end(), slabs.begin(), slabs.end());
   return result;
 }
