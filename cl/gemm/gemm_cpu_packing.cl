@@ -41,7 +41,9 @@ INLINE Vector load_reals(global const void* source, int first) {
 #elif BFLOAT
   return WIDE(as_float)(WIDE(convert_uint)(WIDE(vload)(0, (global const ushort*)source + first)) << 16);
 #else
-  return WIDE(vload_half)(0, (global const half*)source + first);
+  // PoCL 6's vload_half takes its address to be aligned to a vector.
+  const WIDE(ushort) stored = WIDE(vload)(0, (global const ushort*)source + first);
+  return WIDE(vload_half)(0, (const half*)&stored);
 #endif
 }
 
