@@ -52,6 +52,9 @@ TEST_CASE("sampling stops when the noise settles, or else when the budget is spe
   CHECK(sample(replay({0}), budget).median == 0);
   // The first run is the warm-up, and is no sample.
   CHECK(sample(replay({0.5, 1, 1, 1, 1, 1}), budget).min == 1);
+  Subject slow_starter = replay({0.1, 0.1, 0.1, 1, 1, 1, 1, 1});
+  slow_starter.warm_up = 0.25;
+  CHECK(sample(slow_starter, budget).min == 1);
 }
 
 TEST_CASE("several subjects are sampled in turn") {

@@ -53,7 +53,7 @@ struct Benchmark::Lane {
       attempt([&] { time = executable->run(); });
       return time;
     };
-    return {run, result.buffer_sets};
+    return {run, result.buffer_sets, clock_warm_up(session.device())};
   }
 
   [[nodiscard]] Timing with_load(Timing timing, double others_share) const {
@@ -116,8 +116,9 @@ void Benchmark::tune(Lane& lane, Work& work) const {
   const DeviceInfo& device = lane.session.device();
   const std::vector<std::string> candidates = tuning_candidates(device, work.operation);
   if (candidates.empty()) return;
-  Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
+  Search found = search(candidates, [&](const std::string& candidate, Budget budget) {
     options_.on_progress(fmt::format("{} {}", device.id, candidate));
+    budget.warm_up = std::max(budget.warm_up, clock_warm_up(device));
     return try_candidate(*lane.executable, work.check, lane.result.buffer_sets, candidate, budget);
   });
   lane.result.trials = std::move(found.trials);

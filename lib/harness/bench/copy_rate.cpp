@@ -1,10 +1,10 @@
 #include "harness/bench/copy_rate.hpp"
-#include "runtime/memory.hpp"
 
 #include <algorithm>
 
 #include "harness/bench/tuner.hpp"
 #include "harness/cases/request.hpp"
+#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -31,7 +31,8 @@ double measure_copy_rate(Session& session) {
   Executable executable = session.prepare(copy, values_of(inputs));
 
   std::vector<std::string> candidates = tuning_candidates(session.device(), copy);
-  if (candidates.empty()) candidates.emplace_back();
+  // On a processor the others gain nothing, and each takes a second to compile or to run.
+  if (candidates.empty() || !session.device().gpu()) candidates.resize(1);
   const Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
     return try_candidate(executable, check, 1, candidate, budget);
   });

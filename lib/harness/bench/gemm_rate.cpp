@@ -1,5 +1,4 @@
 #include "harness/bench/gemm_rate.hpp"
-#include "runtime/memory.hpp"
 
 #include <algorithm>
 
@@ -7,6 +6,7 @@
 #include "harness/cases/request.hpp"
 #include "harness/compare/check.hpp"
 #include "plan/if_supported.hpp"
+#include "runtime/memory.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -22,7 +22,7 @@ double seconds_for_square(Session& session, DType type, std::int64_t side) {
   const std::string fault =
       Check(request.operation, values_of(inputs), {.sampled = true}).fault_in(executable.outputs());
   if (!fault.empty()) throw system_failure("a plain product failed: {}", fault.substr(0, fault.find('\n')));
-  return sample({[&] { return executable.run(); }}, {}).median;
+  return sample({[&] { return executable.run(); }, 1, clock_warm_up(session.device())}, {}).median;
 }
 
 }  // namespace

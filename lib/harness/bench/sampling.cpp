@@ -20,7 +20,8 @@ double cost_of(const KernelTime& run) {
 
 void warm_up(const Subject& subject, const Budget& budget) {
   double spent = 0;
-  for (int runs = 0; spent < budget.warm_up || (runs < subject.warm_up_runs && spent < budget.most); ++runs) {
+  const double least = std::max(budget.warm_up, subject.warm_up);
+  for (int runs = 0; spent < least || (runs < subject.warm_up_runs && spent < budget.most); ++runs) {
     spent += cost_of(subject.run());
   }
 }
@@ -41,6 +42,10 @@ struct Series {
 };
 
 }  // namespace
+
+double clock_warm_up(const DeviceInfo& device) {
+  return device.gpu() && device.backend == Backend::gles ? 0.25 : 0;
+}
 
 Timing summarize(std::span<const KernelTime> runs) {
   if (runs.empty()) return {};

@@ -4,6 +4,7 @@
 #include <span>
 #include <vector>
 
+#include "backend/device_info.hpp"
 #include "runtime/timer.hpp"
 
 namespace tensorop {
@@ -34,7 +35,12 @@ struct Budget {
 struct Subject {
   std::function<KernelTime()> run;
   int warm_up_runs = 1;  ///< Enough to touch all its buffers once.
+  double warm_up = 0;    ///< Seconds that it needs, whatever the budget.
 };
+
+/// Seconds of work that bring a device's clock back up. Under OpenGL ES it falls while the host compiles or
+/// checks.
+double clock_warm_up(const DeviceInfo& device);
 
 /// Warms each subject up, then samples them in turn, so that a drift in the machine's speed meets all alike.
 /// Each is sampled until its median has settled or its budget is spent.
