@@ -20,6 +20,7 @@ struct Launch {
   std::int64_t groups = 0;
   /// Whether it may take addresses from what earlier launches wrote, which must then have run whole.
   bool follows_indices = false;
+  double group_work = 0;         ///< A group's operations, where the operator's `flops` leave them out.
   std::int64_t first_group = 0;  ///< Where it is a slice of a longer launch.
   bool ends_job = false;  ///< Whether the queue is flushed after it, which restarts a watchdog's clock.
 };

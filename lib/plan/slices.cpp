@@ -44,7 +44,7 @@ void slice_launches(Plan& plan, const PlanCost& cost, std::int64_t dispatch_work
   const std::map<std::string, double> shares = work_a_group(plan, cost);
   double queued = 0;
   for (Launch& whole : std::exchange(plan.launches, {})) {
-    const double share = shares.at(whole.kernel.name);
+    const double share = std::max(shares.at(whole.kernel.name), whole.group_work);
     const auto fitting = std::max<std::int64_t>(static_cast<std::int64_t>(std::min(most / share, 0x1p62)), 1);
     const bool sliced = whole.groups > fitting && !whole.kernel.own;
     if (sliced) whole.kernel.definitions += "#define IN_SLICES 1\n";

@@ -12,6 +12,8 @@ namespace {
 
 // The entries that a work item of merge_runs writes.
 constexpr int merged_piece = 4;
+// To fetch, compare and move an entry.
+constexpr double work_a_step = 16;
 
 int log2_up(std::int64_t value) {
   return std::bit_width(static_cast<std::uint64_t>(value - 1));
@@ -162,6 +164,7 @@ class SortPlanner {
     }
     to_.plan.launches.push_back(launch.for_groups(divide_up(rows_ * levels[0].first, tile >> run_bits),
                                                   tile * entry_words(problem_)));
+    to_.plan.launches.back().group_work = work_a_step * static_cast<double>(tile) * run_bits * run_bits / 2;
 
     for (std::size_t level = 1; level < levels.size(); ++level) {
       const auto [pairs, keep] = levels[level];
@@ -176,6 +179,8 @@ class SortPlanner {
       merge.argument("parts", levels[level - 1].first);
       merge.argument("run_length", levels[level - 1].second);
       to_.plan.launches.push_back(merge.for_items(rows_ * pairs * pieces));
+      to_.plan.launches.back().group_work =
+          2 * work_a_step * choice_["group"] * (log2_up(keep) + merged_piece);
     }
     return target(levels.size() - 1).value_or(to_.writes[0]);
   }

@@ -29,15 +29,20 @@ void emit(const SuppressProblem& problem, const Choice& choice, Destination& to)
     launch.bits_argument("threshold", std::bit_cast<std::uint32_t>(problem.threshold));
     return launch;
   };
+  // Each work item holds its box against a group's worth of others.
+  constexpr double work_a_pair = 40;
+  const auto add = [&](Launch launch) {
+    launch.group_work = work_a_pair * static_cast<double>(group * group);
+    to.plan.launches.push_back(std::move(launch));
+  };
   for (std::int64_t first = 0; first < problem.boxes; first += group) {
     // Four corners, a mark and a bit for each rival, for every box; and a bit for each that is kept.
-    to.plan.launches.push_back(
-        start("keep_boxes", first).for_groups(rows, (5 + group / 32) * group + group / 32));
+    add(start("keep_boxes", first).for_groups(rows, (5 + group / 32) * group + group / 32));
     const std::int64_t later = problem.boxes - first - group;
     if (later <= 0) break;
     PortableLaunch drop = start("drop_boxes", first);
     drop.divisor("later", later);
-    to.plan.launches.push_back(drop.for_items(rows * later));
+    add(drop.for_items(rows * later));
   }
 }
 

@@ -256,6 +256,7 @@ void define_lrn(Params& params, Operation& operation) {
   const AxisSplit split = split_at(input.shape, 1, 2);
   set_output(operation, 0, input);
   count_work(operation, std::min(response.size, split.length));
+  operation.flops = saturating_product(input.elements(), 2 * operation.sum_length + 3);
   operation.error.roundings = 32 * std::max(1.0, std::abs(response.beta));
   NormalizeProblem problem{input.dtype,  input.dtype,  NormalizeKind::local_response,
                            split.outer,  split.length, split.inner,
