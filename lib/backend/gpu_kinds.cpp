@@ -15,15 +15,12 @@ struct GpuKind {
 
 // The first that matches counts. NVIDIA's data-centre GPUs drive no display, and are never interrupted.
 constexpr std::array gpu_kinds{
-    GpuKind{"Tegra", 50, 32, false},   GpuKind{"GeForce", 400, 32, false},
-    GpuKind{"Quadro", 400, 32, false}, GpuKind{"RTX", 400, 32, false},
-    GpuKind{"TITAN", 400, 32, false},  GpuKind{"NVIDIA", 0, 0, false},
-    GpuKind{"AMD", 100, 32, false},    GpuKind{"Radeon", 100, 32, false},
-    GpuKind{"Apple", 100, 0, false},   GpuKind{"Intel", 30, 2, false},
-    GpuKind{"Mali-G31", 2, 1, true},   GpuKind{"Mali-G", 8, 2, true},
-    GpuKind{"Immortalis", 8, 2, true}, GpuKind{"Adreno", 8, 2, true},
-    GpuKind{"FD6", 8, 2, true},        GpuKind{"FD7", 8, 2, true},
-    GpuKind{"", 2, 1, true},
+    GpuKind{"Tegra", 50, 32, false},   GpuKind{"Tesla", 0, 0, false},     GpuKind{"NVIDIA A100", 0, 0, false},
+    GpuKind{"NVIDIA H", 0, 0, false},  GpuKind{"NVIDIA GH", 0, 0, false}, GpuKind{"NVIDIA B", 0, 0, false},
+    GpuKind{"NVIDIA", 400, 32, false}, GpuKind{"AMD", 100, 32, false},    GpuKind{"Radeon", 100, 32, false},
+    GpuKind{"Apple", 100, 0, false},   GpuKind{"Intel", 30, 2, false},    GpuKind{"Mali-G31", 2, 1, true},
+    GpuKind{"Mali-G", 8, 2, true},     GpuKind{"Immortalis", 8, 2, true}, GpuKind{"Adreno", 8, 2, true},
+    GpuKind{"FD6", 8, 2, true},        GpuKind{"FD7", 8, 2, true},        GpuKind{"", 2, 1, true},
 };
 
 // Linux gives a job 500 ms on Panfrost and V3D.

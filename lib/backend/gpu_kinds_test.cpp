@@ -22,6 +22,8 @@ TEST_CASE("NVIDIA's data-centre GPUs have no bound on a dispatch, and an unknown
   const Limits desktop = limits_for("NVIDIA GeForce RTX 4090", "NVIDIA CUDA 580.65");
   CHECK((unknown.few_registers && mali.few_registers && !desktop.few_registers));
   CHECK(unknown.dispatch_work > 0);
+  for (const char* name : {"NVIDIA T1000 8GB", "NVIDIA RTX A1000", "Quadro P400", "GeForce GT 1030"})
+    CHECK(limits_for(name, "OpenGL ES 3.2 NVIDIA 580.65").dispatch_work == desktop.dispatch_work);
   CHECK(unknown.dispatch_work < mali.dispatch_work);
   CHECK(mali.dispatch_work < desktop.dispatch_work);
   CHECK(desktop.dispatch_work < limits_for("NVIDIA GeForce RTX 4090", "NVIDIA CUDA", 3e11).dispatch_work);
