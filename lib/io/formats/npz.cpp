@@ -31,15 +31,12 @@ Zip open_zip(InputFile& file) {
     static_cast<void>(copy.release());  // libzip has closed it.
     return std::make_shared<LockedZip>(zip);
   }
-  if (code == ZIP_ER_NOZIP) {
-    throw bad_input("{} is cut short or damaged: its {} bytes do not end with a zip directory", file.name(),
-                    file.size());
-  }
   zip_error_t error;
   zip_error_init_with_code(&error, code);
   const std::string reason = zip_error_strerror(&error);
   zip_error_fini(&error);
-  throw bad_input("{} is a damaged .npz archive: {}", file.name(), reason);
+  throw bad_input("{} is cut short or damaged: its {} bytes are no whole .npz archive ({})", file.name(),
+                  file.size(), reason);
 }
 
 /// One member's bytes, from its start. Other threads wait while it lives.
