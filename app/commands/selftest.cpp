@@ -2,6 +2,7 @@
 #include <sys/utsname.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <set>
@@ -20,10 +21,12 @@
 namespace tensorop {
 namespace {
 
+constexpr double usual_timeout = 120;
+
 struct SelfTestArguments {
   std::vector<std::string> filters;
   std::optional<std::uint64_t> seed;
-  double timeout = 120;
+  double timeout = usual_timeout;
   bool allow_unsupported = false;
   DeviceFlags device;
   ReportFlags report;
@@ -101,16 +104,24 @@ std::string system_name() {
 std::string command_for(const SelfTestArguments& arguments, const CaseResult& outcome) {
   std::string command =
       fmt::format("tensorop selftest -d {} --filter {}", outcome.device.id, shell_quoted(outcome.name));
+  if (const char* bound = std::getenv("TENSOROP_DISPATCH_WORK"))
+    command = fmt::format("TENSOROP_DISPATCH_WORK={} {}", shell_quoted(bound), command);
+  if (arguments.timeout != usual_timeout) command += fmt::format(" --timeout {}", arguments.timeout);
+  if (const auto& bytes = arguments.device.options.max_memory)
+    command += fmt::format(" --max-memory {}", *bytes);
   if (arguments.seed) command += fmt::format(" --seed {}", *arguments.seed);
   if (const std::filesystem::path& folder = arguments.device.options.kernel_dir; !folder.empty())
     command += " --kernel-dir " + shell_quoted(folder.string());
   return command;
 }
 
-void print_summary(const Console& console, const DeviceResults& device) {
-  console.line(console.styled(Style::bold, device_label(device.device)));
-  for (const std::string& line : device_details(device.device)) console.line(line);
+void print_heading(const Console& console, const DeviceInfo& device) {
+  console.line(console.styled(Style::bold, device_label(device)));
+  for (const std::string& line : device_details(device)) console.line(line);
   console.line(fmt::format("{} on {}\n", version_line(), system_name()));
+}
+
+void print_summary(const Console& console, const DeviceResults& device) {
   console.line(groups_by_types(console, device).text());
   console.line("ok: passed; no: unsupported; -: no case was run");
   console.line(fmt::format("kernels that passed: {}", fmt::join(kernels_that_passed(device), ", ")));
@@ -171,8 +182,17 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
   DeviceResults device{target.info};
   Session session(target);
   Progress progress(!arguments.report.quiet);
+  constexpr int most_hangs_in_a_row = 3;
   std::size_t started = 0;
+  int hangs = 0;
   for (const SelfTestCase& test : cases) {
+    if (hangs == most_hangs_in_a_row) {
+      progress.clear();
+      if (journal.is_first("giving up on " + target.info.id))
+        print_note(fmt::format("{} hung {} times in a row, which leaves {} of its cases not run",
+                               target.info.id, hangs, cases.size() - started));
+      break;
+    }
     progress.show(++started, cases.size(), test.name());
     const std::optional<SelfTestResult> result =
         run_selftest_case(test, session, arguments.seed.value_or(0), journal);
@@ -181,6 +201,7 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
       continue;
     }
     device.results.push_back(*result);
+    hangs = result->hung ? hangs + 1 : 0;
     if (result->outcome.status == CaseStatus::passed ||
         !journal.is_first(fmt::format("the fault of {} {}", target.info.id, test.name())))
       continue;
@@ -191,27 +212,51 @@ DeviceResults run_cases(const Console& console, const SelfTestArguments& argumen
   return device;
 }
 
+// A GPU may be gone after a crash, and another device must not inherit its id and its results.
+std::vector<Target> same_devices(Devices& devices, const SelfTestArguments& arguments, Journal& journal) {
+  const bool resumed = journal.resumed();
+  std::vector<Target> targets;
+  std::string now;
+  try {
+    journal.always("looking for devices", [&] { targets = devices.find_all(arguments.device.names()); });
+    for (const Target& target : targets)
+      now += fmt::format("{}{} ({})", now.empty() ? "" : ", ", device_label(target.info), target.info.driver);
+  } catch (const Error& error) {
+    if (!resumed) throw;
+    now = error.what();
+  }
+  const std::string before = journal.once("the devices", [&] { return now; }).text;
+  if (now != before)
+    throw system_failure("the self-test cannot go on, since its devices have changed{}\nbefore: {}\nnow: {}",
+                         journal.accidents(), before, now);
+  return targets;
+}
+
 ExitCode test_devices(const SelfTestArguments& arguments, const std::vector<SelfTestCase>& cases,
                       Journal& journal) {
   DeviceOptions options = arguments.device.options;
   // An earlier process may have used them.
   if (journal.resumed()) options.report_unused = nullptr;
   Devices devices(options);
-  std::vector<Target> targets;
-  journal.always("looking for devices", [&] { targets = devices.find_all(arguments.device.names()); });
+  const std::vector<Target> targets = same_devices(devices, arguments, journal);
 
   const Console console(stdout);
   std::vector<DeviceResults> done;
   for (const Target& target : targets) {
     if (journal.is_first("the start of " + target.info.id)) {
-      if (!done.empty() && !arguments.report.json && !arguments.report.quiet) console.line();
+      if (!arguments.report.json && !arguments.report.quiet) {
+        if (!done.empty()) console.line();
+        print_heading(console, target.info);
+      }
       if (target.device == nullptr) print_note("selftest on ref compares the reference with itself");
     }
     const DeviceResults& device = done.emplace_back(run_cases(console, arguments, cases, target, journal));
     const bool routine = device.count(CaseStatus::passed) == std::ssize(device.results);
     if (!arguments.report.json && !(arguments.report.quiet && routine) &&
-        journal.is_first("the end of " + target.info.id))
+        journal.is_first("the end of " + target.info.id)) {
+      if (arguments.report.quiet) print_heading(console, target.info);
       print_summary(console, device);
+    }
   }
   if (arguments.report.json) print_json(console, json_report(arguments, done));
 

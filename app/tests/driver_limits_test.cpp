@@ -14,13 +14,14 @@ TEST_CASE_FIXTURE(TestShell, "a kernel that cannot have its group or its local m
   expect("KERNEL_GROUP_SIZE=16" + shimmed + pool, 0, {"verify  ok"});
   expect("KERNEL_GROUP_SIZE=16" + shimmed + pool + " --max-memory 8K", 0, {"verify  ok", "shards"});
   expect("KERNEL_GROUP_SIZE=16" + shimmed + pool + " --candidate 'window_patch group=256'", 3,
-         {"in groups of up to 16, and this choice has 256"});
+         {"in groups of up to 16, and it was planned with 256"});
   expect("KERNEL_GROUP_SIZE=16" + shimmed + "selftest -d pocl --filter 'scan_rows: *'", 0, {"1 passed"});
 
   const std::string product =
       "run mat_mul rand:f32:64x40 rand:f32:40x128 -d pocl --verify --candidate gemm_tiled";
-  expect("KERNEL_LOCAL_BYTES=8192" + shimmed + product, 0, {"verify  ok"});
-  expect("KERNEL_LOCAL_BYTES=64" + shimmed + product, 3, {"bytes of local memory for gemm_tiled"});
+  expect("KERNELS_TOO_LARGE=1" + shimmed + product + " --dump-kernels built; ls built/gemm_tiled* | wc -l", 0,
+         {"verify  ok", "\n2\n"});
+  expect("KERNELS_TOO_LARGE=99" + shimmed + product, 3, {"bytes of local memory for gemm_tiled"});
 }
 #endif
 

@@ -171,22 +171,31 @@ TEST_CASE_FIXTURE(Faults, "a SIGBUS from elsewhere is not blamed on an input") {
 #ifdef TENSOROP_OPENCL
 TEST_CASE_FIXTURE(TestShell, "a cut-short file in PoCL's cache is answered with the folder to delete") {
   const std::string start =
-      "export POCL_CACHE_DIR=$PWD/own-cache; call='run abs rand:f32:99 -d pocl -q --no-cache'\n";
+      "export POCL_CACHE_DIR=$PWD/own-cache; call='run abs rand:f32:99 -d pocl -q --no-cache --verify'\n";
   expect(start + "tensorop $call; mv own-cache whole", 0);
+  int refusals = 0;
   for (const char* damage : {"program.bc -exec truncate -s 0", "program.bc -exec truncate -s 100",
                              "'*.so' -exec truncate -s 100", "'*.so' -exec truncate -s 5000"}) {
-    expect(fmt::format(
-               "{}rm -rf own-cache; cp -a whole own-cache; find own-cache -name {} {{}} +; tensorop $call",
-               start, damage),
-           4, {"delete the folder", "/own-cache"});
+    const Result result = run(fmt::format(
+        "{}rm -rf own-cache; cp -a whole own-cache; find own-cache -name {} {{}} +; tensorop $call", start,
+        damage));
+    // PoCL 6 gets past some of these, with a result that is verified.
+    if (result.code == 0) continue;
+    INFO(damage, "\n", result.err);
+    CHECK(result.code == 4);
+    CHECK(result.err.find("delete the folder") < result.err.rfind("/own-cache"));
+    CHECK(result.err.find("/own-cache") != std::string::npos);
+    ++refusals;
   }
+  CHECK(refusals > 0);
 }
 
 #ifndef __SANITIZE_ADDRESS__
 TEST_CASE_FIXTURE(TestShell, "a job that is larger than ulimit -v runs in shards") {
-  // Each of PoCL's threads takes address space.
+  // Every installed driver takes address space, and so does each of PoCL's threads.
   const std::string call =
-      "ulimit -v 1000000; POCL_MAX_PTHREAD_COUNT=2 tensorop run reduce_max rand:f32:16000x16000 -d pocl ";
+      "ulimit -v 2000000; POCL_EXTRA_BUILD_FLAGS= POCL_MAX_PTHREAD_COUNT=2 tensorop run reduce_max "
+      "rand:i64:16000x16000 -d pocl ";
   expect(call, 0, {" shards"});
   expect(call + "--max-memory 8G", 4, {"ulimit -v"});
 }

@@ -43,11 +43,25 @@ assert report['devices'][0]['limits']['max_group_size'] > 0 and report['written_
 TEST_CASE_FIXTURE(TestShell, "selftest goes on after a driver hangs or fails") {
   const std::string selftest =
       "LD_PRELOAD='" TENSOROP_FAULT_SHIM "' tensorop selftest -d pocl -d ref --filter 'map: abs *'";
-  expect(fmt::format("FAULT='clFinish 1 signal {}' {} --timeout 15", SIGSTOP, selftest), 1,
-         {"hung: no answer within 15 s", "0 passed, 1 failed", "1 passed, 0 failed"});
+  expect(fmt::format("FAULT='clCreateBuffer 1 signal {}' {} --filter 'copy_general: *' --timeout 10", SIGSTOP,
+                     selftest),
+         1,
+         {"hung: no answer within 10 s", "--timeout 10\n", "hung 3 times in a row", "0 passed, 3 failed",
+          "4 passed, 0 failed"});
   expect("FAULT='clFinish 1 fail -5' " + selftest, 1,
          {"error -5", "0 passed, 1 failed", "1 passed, 0 failed"});
   expect(selftest + " --timeout -1", 2, {"--timeout"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "selftest tells of a crash after which the device is gone") {
+  for (const std::string device : {"pocl", "all"}) {
+    expect(
+        "ulimit -c 0; cp /etc/OpenCL/vendors/pocl.icd .\n"
+        "OCL_ICD_FILENAMES= OCL_ICD_VENDORS=$PWD FAULT='clCreateBuffer 1 vanish pocl.icd' "
+        "LD_PRELOAD='" TENSOROP_FAULT_SHIM "' tensorop selftest --filter 'map: abs *' -d " +
+            device,
+        4, {"devices have changed", "map: abs rand:i16:1031: crashed", "before: cl:0"});
+  }
 }
 #endif
 

@@ -46,7 +46,16 @@ Driver& Executable::driver() const {
 Schedule Executable::make_schedule() const {
   const bool file_to_file =
       !options_.destinations.empty() && std::ranges::none_of(inputs_, &Value::on_device);
-  return {device_, operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
+  DeviceInfo device = device_;
+  device.limits.dispatch_work = options_.dispatch_work.value_or(device.limits.dispatch_work);
+  return {device, operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
+}
+
+Schedule Executable::replan_within(const Error& limit) const try {
+  return make_schedule();
+} catch (const Error& error) {
+  if (error.code() != ExitCode::unsupported) throw;
+  throw unsupported("{}; within that limit, {}", limit.what(), error.what());
 }
 
 void Executable::replanning(const std::function<void()>& work) {
@@ -58,8 +67,7 @@ void Executable::replanning(const std::function<void()>& work) {
       break;
     } catch (const KernelTooLarge& error) {
       if (!error.narrow(device_.limits)) throw;
-      const std::optional<Schedule> smaller = if_supported([&] { return make_schedule(); });
-      if (!smaller || (options_.forced && !smaller->has_wanted_candidate())) throw;
+      if (!replan_within(error).has_wanted_candidate() && options_.forced) throw;
     } catch (const KernelFailure& failure) {
       const bool is_new = std::ranges::count(excluded_, failure.kernel()) == 0;
       failures.push_back(failure);

@@ -28,6 +28,7 @@ struct PrepareOptions {
   int buffer_sets = 1;
   bool timed = true;            ///< Whether the times matter enough to warm up and hold the queue.
   bool values_checked = false;  ///< Whether the caller has seen to the operation's preconditions.
+  std::optional<std::int64_t> dispatch_work;  ///< In place of the device's own bound.
   /// Stores that each run writes the outputs to. An output without one stays where it is computed.
   std::vector<std::shared_ptr<Store>> destinations;
   ProgressReport progress;
@@ -66,6 +67,7 @@ class Executable {
 
   [[nodiscard]] Driver& driver() const;
   [[nodiscard]] Schedule make_schedule() const;
+  [[nodiscard]] Schedule replan_within(const Error& limit) const;
   void plan();
   void bind_whole(const Plan& plan);
   void audit_own_kernel();

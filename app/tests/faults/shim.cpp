@@ -1,8 +1,9 @@
 // Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the
-// Nth call on; the action is `fail` (with an error code), `signal` or `truncate` (a file). NO_TMPFILE=1
-// stands for a file system that has no nameless files, FULL_DISK=FOLDER for one that reports no room below
-// that absolute path, and MOUNT_POINT=NAME for a file of that name that is mounted. KERNEL_GROUP_SIZE=N and
-// KERNEL_LOCAL_BYTES=N stand for an OpenCL driver whose kernels have less than its device.
+// Nth call on; the action is `fail` (with an error code), `signal`, `truncate` (a file) or `vanish` (a crash
+// that removes a file). NO_TMPFILE=1 stands for a file system that has no nameless files, FULL_DISK=FOLDER
+// for one that reports no room below that absolute path, and MOUNT_POINT=NAME for a file of that name that is
+// mounted. KERNEL_GROUP_SIZE=N stands for an OpenCL driver whose kernels have smaller groups than its device,
+// and KERNELS_TOO_LARGE=N for one whose first N kernels need more local memory than there is.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -49,6 +50,7 @@ int strike(const char* function) {
   if (wanted.function != function || ++wanted.calls < wanted.first_call) return 0;
   if (wanted.action == "fail") return std::stoi(wanted.value, nullptr, 0);
   if (wanted.action == "truncate" && truncate(wanted.value.c_str(), 200) != 0) std::abort();
+  if (wanted.action == "vanish" && unlink(wanted.value.c_str()) == 0) raise(SIGKILL);
   // Only once, since threads that write side by side would send several at the same instant.
   static std::atomic_flag sent;
   if (wanted.action == "signal" && !sent.test_and_set()) raise(std::stoi(wanted.value));
@@ -165,7 +167,9 @@ int clGetKernelWorkGroupInfo(void* kernel, void* device, unsigned name, size_t s
   if (result != 0 || value == nullptr) return result;
   if (name == group_size)
     *static_cast<size_t*>(value) = std::min(*static_cast<size_t*>(value), limit_in("KERNEL_GROUP_SIZE"));
-  if (name == local_bytes && *static_cast<std::uint64_t*>(value) > limit_in("KERNEL_LOCAL_BYTES"))
+  static std::atomic<size_t> asked;
+  if (name == local_bytes && std::getenv("KERNELS_TOO_LARGE") != nullptr &&
+      asked++ < limit_in("KERNELS_TOO_LARGE"))
     *static_cast<std::uint64_t*>(value) = INT32_MAX;
   return result;
 }

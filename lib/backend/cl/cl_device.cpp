@@ -245,7 +245,7 @@ class ClDevice final : public Device {
     const std::size_t group_size = built.getWorkGroupInfo<CL_KERNEL_WORK_GROUP_SIZE>(device_);
     const cl_ulong bytes = built.getWorkGroupInfo<CL_KERNEL_LOCAL_MEM_SIZE>(device_);
     if (std::cmp_less(group_size, kernel.group_size)) {
-      throw KernelTooLarge(unsupported("the driver runs {} in groups of up to {}, and this choice has {}",
+      throw KernelTooLarge(unsupported("the driver runs {} in groups of up to {}, and it was planned with {}",
                                        kernel.name, group_size, kernel.group_size),
                            static_cast<int>(group_size), true);
     }

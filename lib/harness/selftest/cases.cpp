@@ -214,6 +214,15 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
   };
 }
 
+// A kernel finds its place by a global id, or by its group's.
+std::vector<SelfTestCase> sliced_cases() {
+  return {
+      {.kernel = "map", .call = "neg rand:f32:9001", .in_slices = true},
+      {.kernel = "copy_general", .call = "transpose rand:i32:67x51", .in_slices = true},
+      {.kernel = "gemm_tiled", .call = "mat_mul rand:f32:3x9x20 rand:f32:3x20x12", .in_slices = true},
+  };
+}
+
 // Adds the example of each operator that no case has in a type which every device computes with. Types take
 // turns, so that the report's table fills.
 std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) {
@@ -244,11 +253,11 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
 }  // namespace
 
 std::string SelfTestCase::name() const {
-  return fmt::format("{}: {}", kernel.empty() ? "default" : kernel, call);
+  return fmt::format("{}: {}{}", kernel.empty() ? "default" : kernel, call, in_slices ? " in slices" : "");
 }
 
 std::string SelfTestCase::old_name() const {
-  return kernel.empty() ? name() : fmt::format("{}: {}", old_kernel_name(kernel), call);
+  return kernel.empty() || in_slices ? name() : fmt::format("{}: {}", old_kernel_name(kernel), call);
 }
 
 OpenRequest SelfTestCase::open(std::uint64_t seed) const {
@@ -263,7 +272,9 @@ std::span<const SelfTestCase> selftest_cases() {
     std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
     std::ranges::move(selection_cases(), std::back_inserter(forced));
     std::ranges::move(sequence_and_quantized_cases(), std::back_inserter(forced));
-    return with_other_operators(std::move(forced));
+    std::vector<SelfTestCase> all = with_other_operators(std::move(forced));
+    std::ranges::move(sliced_cases(), std::back_inserter(all));
+    return all;
   }();
   return cases;
 }

@@ -14,6 +14,7 @@ struct SelfTestCase {
   std::string call;         ///< The operator, then its rand: inputs and key=value parameters.
   int outputs = 1;
   std::string_view setting;  ///< One that the kernel must have, such as "fixed=1".
+  bool in_slices = false;    ///< Whether each group is a dispatch of its own, as under a watchdog.
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] std::string old_name() const;  ///< In release 0.1.0.

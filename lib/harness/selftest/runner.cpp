@@ -13,15 +13,19 @@
 namespace tensorop {
 namespace {
 
+PrepareOptions forcing(const SelfTestCase& test, const std::string& candidate) {
+  PrepareOptions options{.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true};
+  if (test.in_slices) options.dispatch_work = 1;
+  return options;
+}
+
 Executable prepare_forced(const SelfTestCase& test, Session& session, const Operation& operation,
                           const std::vector<Value>& inputs, const std::string& candidate) try {
-  return session.prepare(operation, inputs,
-                         {.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true});
+  return session.prepare(operation, inputs, forcing(test, candidate));
 } catch (const KernelTooLarge&) {
   // The same kernel, with whatever other settings fit.
   const std::string loose = test.kernel.empty() ? "" : fmt::format("{} {}", test.kernel, test.setting);
-  return session.prepare(operation, inputs,
-                         {.candidate = loose, .forced = !loose.empty(), .guard_outputs = true});
+  return session.prepare(operation, inputs, forcing(test, loose));
 }
 
 // As text, for the journal.
@@ -93,6 +97,7 @@ std::optional<SelfTestResult> run_selftest_case(const SelfTestCase& test, Sessio
   outcome.status = status_for(code);
   outcome.message = verdict.at("message").get<std::string>();
   outcome.seconds = verdict.at("seconds").get<double>();
+  result.hung = entry.hung;
   result.spoils_driver = code == ExitCode::system_failure;
   return result;
 }

@@ -28,6 +28,7 @@ struct SelfTestResult {
   DType type = DType::f32;  ///< The first input's.
   /// Whether a kernel faulted or wrote astray, after which the process's other results would be in doubt.
   bool spoils_driver = false;
+  bool hung = false;
 };
 
 /// Runs a case with guard bytes, on its own kernel: no other stands in for one that the driver refuses.

@@ -74,8 +74,9 @@ class Watcher {
       std::string what =
           fmt::format("the driver or tensorop ended the process with exit {}", WEXITSTATUS(status));
       if (WIFSIGNALED(status)) what = fmt::format("crashed: {}", strsignal(WTERMSIG(status)));
-      if (!ended) what = fmt::format("hung: no answer within {} s, which --timeout sets", timeout);
-      entries_[*step_] = {what + last_words(take_messages(messages)), true, since_start_.seconds()};
+      if (!ended)
+        what = fmt::format("hung: no answer within {} s; a slow compiler needs a longer --timeout", timeout);
+      entries_[*step_] = {what + last_words(take_messages(messages)), true, since_start_.seconds(), !ended};
     }
     if (step_ || starts_over_) return std::nullopt;
     if (WIFSIGNALED(status))
@@ -155,6 +156,14 @@ std::string Journal::watch(const std::string& name, const std::function<std::str
     tell("end");
     throw;
   }
+}
+
+std::string Journal::accidents() const {
+  std::string text;
+  for (const auto& [name, entry] : entries_) {
+    if (entry.accident) text += fmt::format("\n{}: {}", name, entry.text);
+  }
+  return text;
 }
 
 Journal::Entry Journal::once(const std::string& name, const std::function<std::string()>& step) {

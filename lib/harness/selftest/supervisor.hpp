@@ -21,6 +21,7 @@ class Journal {
     std::string text;       ///< What the step returned, or how it ended its process.
     bool accident = false;  ///< Whether it crashed or hung.
     double seconds = 0;     ///< Until the accident.
+    bool hung = false;
   };
   using Entries = std::map<std::string, Entry>;
 
@@ -29,6 +30,8 @@ class Journal {
 
   /// Whether an earlier child has done some of the work.
   [[nodiscard]] bool resumed() const { return !entries_.empty(); }
+  /// Each step that crashed or hung, and how, on lines of its own.
+  [[nodiscard]] std::string accidents() const;
   /// Runs a step under the time limit, unless it is on record.
   Entry once(const std::string& name, const std::function<std::string()>& step);
   /// As `once`, for a step that every child needs. Throws if it has had an accident.

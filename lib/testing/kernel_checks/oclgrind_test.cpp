@@ -44,7 +44,7 @@ class Simulator {
 
   void launch(const Launch& launch, std::span<Buffer* const> buffers) {
     device_.start_timer(1);
-    device_.program(launch.kernel).launch(buffers, launch.arguments, {0, launch.groups});
+    device_.program(launch.kernel).launch(buffers, launch.arguments, {launch.first_group, launch.groups});
     device_.finish();
   }
 

@@ -18,7 +18,8 @@ Variant default_variant(std::string name, const DeviceInfo& device, const OpenRe
 }
 
 std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& device) {
-  const Variant call = default_variant(test.name(), device, test.open(0));
+  Variant call = default_variant(test.name(), device, test.open(0));
+  if (test.in_slices) call.device.limits.dispatch_work = 1;
   std::vector<Variant> variants;
   for (const std::string& candidate : candidates_with_kernel(test, device, call.operation))
     variants.emplace_back(call).candidate = candidate;
