@@ -5,6 +5,7 @@ file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
 
 add_executable(tensorop ${sources})
 target_include_directories(tensorop PRIVATE .)
+target_precompile_headers(tensorop REUSE_FROM tensorop_headers)
 target_link_libraries(tensorop PRIVATE tensorop_models tensorop_selftest CLI11::CLI11)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.

@@ -3,16 +3,34 @@
 # Few files are told which APIs are built, so that leaving one out recompiles little.
 set(api_definitions $<$<BOOL:${TENSOROP_OPENCL}>:TENSOROP_OPENCL> $<$<BOOL:${TENSOROP_GLES}>:TENSOROP_GLES>)
 
+# tensorop_precompile(NAME) makes a target whose precompiled headers others reuse.
+function(tensorop_precompile name)
+  file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/empty.cpp CONTENT "")
+  add_library(${name} OBJECT ${PROJECT_BINARY_DIR}/empty.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  target_precompile_headers(${name} PRIVATE <algorithm> <cmath> <filesystem> <fstream> <functional> <mutex> <set>
+                            <sstream> <fmt/format.h> <fmt/ranges.h> <nlohmann/json.hpp>)
+endfunction()
+tensorop_precompile(tensorop_headers)
+
 if(TENSOROP_TESTS)
+  tensorop_precompile(tensorop_test_headers)
+  target_compile_options(tensorop_test_headers PRIVATE -O0)
   add_executable(tensorop_tests ${PROJECT_SOURCE_DIR}/lib/testing/support/test_main.cpp)
+  target_compile_options(tensorop_tests PRIVATE -O0)
   target_link_libraries(tensorop_tests PRIVATE doctest::doctest)
 endif()
+
+# Tests take longer to optimise than to run.
+function(tensorop_compile_as_tests target)
+  target_compile_options(${target} PRIVATE -O0)
+  target_precompile_headers(${target} REUSE_FROM tensorop_test_headers)
+endfunction()
 
 # tensorop_add_tests(NAME file...) makes the target NAME, and links it into the test program.
 function(tensorop_add_tests name)
   add_library(${name} OBJECT ${ARGN})
-  # Tests take longer to optimise than to run.
-  target_compile_options(${name} PRIVATE -O0)
+  tensorop_compile_as_tests(${name})
   target_compile_definitions(${name} PRIVATE ${api_definitions})
   target_link_libraries(${name} PUBLIC tensorop_test_support)
   target_link_libraries(tensorop_tests PRIVATE ${name})
@@ -35,9 +53,10 @@ if(TENSOROP_TESTS)
   target_link_libraries(tensorop_test_support INTERFACE doctest::doctest)
 endif()
 
-# tensorop_layer(NAME [RECURSE] [USES layer...]) builds the current folder's sources; with RECURSE, those below it too.
+# tensorop_layer(NAME [RECURSE] [FOR_TESTS] [USES layer...]) builds the current folder's sources; with RECURSE, those
+# below it too; with FOR_TESTS, unoptimised.
 function(tensorop_layer name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg RECURSE "" USES)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "RECURSE;FOR_TESTS" "" USES)
   set(glob GLOB)
   if(arg_RECURSE)
     set(glob GLOB_RECURSE)
@@ -48,6 +67,11 @@ function(tensorop_layer name)
 
   add_library(tensorop_${name} STATIC ${sources})
   set_target_properties(tensorop_${name} PROPERTIES LINKER_LANGUAGE CXX)
+  if(arg_FOR_TESTS)
+    tensorop_compile_as_tests(tensorop_${name})
+  else()
+    target_precompile_headers(tensorop_${name} REUSE_FROM tensorop_headers)
+  endif()
   tensorop_expose_headers(tensorop_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   list(TRANSFORM arg_USES PREPEND tensorop_)
   target_link_libraries(tensorop_${name} PUBLIC ${arg_USES})

@@ -61,7 +61,7 @@ int run_page(const std::filesystem::path& page) {
   return commands;
 }
 
-TEST_CASE("the manual's examples run as written") {
+TEST_CASE("the manual's examples run as written" * doctest::test_suite("manual")) {
   const std::filesystem::path root = TENSOROP_SOURCE_FOLDER;
   CHECK(run_page(root / "README.md") > 0);
   int commands = 0;

@@ -1,4 +1,4 @@
-tensorop_layer(kernel_checks USES selftest properties)
+tensorop_layer(kernel_checks FOR_TESTS USES selftest properties)
 target_compile_definitions(tensorop_kernel_checks_tests PRIVATE TENSOROP_EMULATED_KERNELS="${CMAKE_CURRENT_SOURCE_DIR}/emulated")
 
 # Built by scripts/check-kernels, which installs its library.
