@@ -192,8 +192,9 @@ TEST_CASE_FIXTURE(TestShell, "a cut-short file in PoCL's cache is answered with 
 
 #ifndef __SANITIZE_ADDRESS__
 TEST_CASE_FIXTURE(TestShell, "a job that is larger than ulimit -v runs in shards") {
-  // Every installed driver takes address space, and so does each of PoCL's threads.
+  // Every driver takes address space, and so does each of PoCL's threads.
   const std::string call =
+      only_pocl +
       "ulimit -v 2000000; POCL_EXTRA_BUILD_FLAGS= POCL_MAX_PTHREAD_COUNT=2 tensorop run reduce_max "
       "rand:i64:16000x16000 -d pocl ";
   expect(call, 0, {" shards"});

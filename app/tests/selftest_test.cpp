@@ -55,12 +55,11 @@ TEST_CASE_FIXTURE(TestShell, "selftest goes on after a driver hangs or fails") {
 
 TEST_CASE_FIXTURE(TestShell, "selftest tells of a crash after which the device is gone") {
   for (const std::string device : {"pocl", "all"}) {
-    expect(
-        "ulimit -c 0; cp /etc/OpenCL/vendors/pocl.icd .\n"
-        "OCL_ICD_FILENAMES= OCL_ICD_VENDORS=$PWD FAULT='clCreateBuffer 1 vanish pocl.icd' "
-        "LD_PRELOAD='" TENSOROP_FAULT_SHIM "' tensorop selftest --filter 'map: abs *' -d " +
-            device,
-        4, {"devices have changed", "map: abs rand:i16:1031: crashed", "before: cl:0"});
+    expect(only_pocl +
+               "ulimit -c 0; FAULT='clCreateBuffer 1 vanish pocl.icd' "
+               "LD_PRELOAD='" TENSOROP_FAULT_SHIM "' tensorop selftest --filter 'map: abs *' -d " +
+               device,
+           4, {"devices have changed", "map: abs rand:i16:1031: crashed", "before: cl:0"});
   }
 }
 #endif

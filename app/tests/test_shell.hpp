@@ -17,6 +17,10 @@
 
 namespace tensorop {
 
+/// Starts a script in which the loader finds no OpenCL driver but PoCL, by ./pocl.icd.
+inline const std::string only_pocl =
+    "cp /etc/OpenCL/vendors/pocl.icd .; unset OCL_ICD_FILENAMES; export OCL_ICD_VENDORS=$PWD/\n";
+
 /// bash, in a new folder, with `tensorop` on its path.
 class TestShell {
  public:
