@@ -42,6 +42,7 @@ assert {"GFLOP/s", "operations a byte", 'layer (2)', "f32"} <= {element.text for
 assert sum(element.tag.endswith("circle") for element in chart.iter()) == 2
 )");
   expect("tensorop bench suite.json -d ref --filter square", 0, {"f32 GEMM", "of limit"});
+  expect("tensorop bench attention rand:f32:1x1x9x8{,,} -d ref", 0, {"f32 GEMM", "of limit"});
   expect("tensorop bench suite.json -d ref --filter moved --plot -", 0, {"of copy", ">GB/s<"});
 }
 

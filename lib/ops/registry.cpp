@@ -113,7 +113,9 @@ const std::vector<OperatorSchema>& all_operators() {
          crop_and_resize_operators, resize_operators, warp_operators, region_operators, reduction_operators,
          class_loss_operators, normalization_operators, mean_variance_operators});
     add({matrix_operators, convolution_operators}, &OperatorSchema::matrix_product);
-    add({determinant_operators, attention_operators, rotary_operators, einsum_operators});
+    add({determinant_operators});
+    add({attention_operators}, &OperatorSchema::matrix_product);
+    add({rotary_operators, einsum_operators});
     add({integer_product_operators}, &OperatorSchema::matrix_product);
     add({quantized_layer_operators, recurrent_operators, transform_operators, signal_filter_operators});
     return all;
