@@ -217,7 +217,7 @@ std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& lim
   }
   const std::vector<Choice> slabs = slab_choices(copy, *transpose, limits);
   // Blocks already move whole cache lines where both axes are made of them, or one fits in a vector.
-  // In GLSL, slabs are the slower in any case.
+  // In GLSL they also beat slabs on a network's planes, which are neither.
   const bool in_lines = std::gcd(transpose->a, transpose->b) * copy.element_bytes % 128 == 0;
   const bool blocks_win =
       block && (in_lines || block->whole_a || block->whole_b || limits.language == Backend::gles);

@@ -9,6 +9,7 @@ namespace tensorop {
 namespace {
 
 constexpr std::int64_t tile_swizzle_rows = 8;
+
 void define_warpgroups(const WgmmaTiling& tiling, const WgmmaShape& shape, LaunchBuilder& launch) {
   const auto& [a, b] = shape.loaders;
   launch.define("PRODUCERS", tiling.producers);
