@@ -248,6 +248,37 @@ TEST_CASE_FIXTURE(Faults, "interrupted runs share one private stand-in for PoCL'
   expect("test $(stat -c %a tmp/tensorop-pocl-$UID) = 700; rm -r tmp/tensorop-pocl-$UID", 0);
   expect_no_trace();
 }
+
+TEST_CASE_FIXTURE(TestShell, "PoCL builds, packs and unpacks each program under its lock") {
+  write("probe", "#!" TENSOROP_PYTHON R"(
+import fcntl
+try:
+    fcntl.lockf(open("pocl/tensorop.lock", "a"), fcntl.LOCK_EX | fcntl.LOCK_NB)
+    print("free")
+except BlockingIOError:
+    print("held"))");
+  const std::string start = R"(export POCL_CACHE_DIR=$PWD/pocl XDG_CACHE_HOME=$PWD; chmod +x probe
+      during() {
+        FAULT="$1 1 run ./probe" LD_PRELOAD=')" TENSOROP_FAULT_SHIM R"(' \
+          tensorop run abs rand:f32:64 -d pocl -q "${@:2}" | grep -xE 'free|held' | uniq
+      }
+      )";
+  CHECK(run(start + "during clGetProgramInfo").out == "held\n");
+  CHECK(run(start + "during clBuildProgram").out == "held\n");
+  CHECK(run(start + "during clBuildProgram --no-cache").out == "held\n");
+  CHECK(run(start + "during clFinish").out == "free\n");
+  // These have a lock each, so they need a folder each, though they are the same once preprocessed.
+  for (const std::string name : {"one", "two"}) {
+    write(name + ".cl",
+          "kernel void k(global float* y, global float* x) {\n"
+          "  y[get_global_id(0)] = fabs(x[get_global_id(0)]);\n} // " +
+              name);
+    CHECK(
+        run(start + "during clBuildProgram --arg out0 --arg in0 --global 64 --kernel " + name + ".cl").out ==
+        "held\n");
+  }
+  CHECK(run("find pocl -name k | wc -l").out == "2\n");
+}
 #endif
 
 TEST_CASE_FIXTURE(Faults, "16 runs at once on a cold cache") {

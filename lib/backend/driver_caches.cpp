@@ -65,12 +65,15 @@ void make_room_for_pocl() {
   });
 }
 
-void advise_on_pocl_cache() {
+fs::path pocl_cache_folder() {
   const char* named = std::getenv("POCL_CACHE_DIR");
   const fs::path ours = cache_folder();
-  const fs::path folder =
-      named != nullptr ? named : (ours.empty() ? "/tmp" : ours.parent_path()) / "pocl/kcache";
-  advise_on_driver_failure("if a file in PoCL's cache is damaged, delete the folder " + folder.string());
+  return named != nullptr ? named : (ours.empty() ? "/tmp" : ours.parent_path()) / "pocl/kcache";
+}
+
+void advise_on_pocl_cache() {
+  advise_on_driver_failure("if a file in PoCL's cache is damaged, delete the folder " +
+                           pocl_cache_folder().string());
 }
 
 void keep_mesa_off_a_full_disk() {

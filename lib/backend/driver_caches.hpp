@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 // Drivers keep caches of their own, and fail where those cannot be written. Call these before one is loaded.
 
 namespace tensorop {
@@ -7,6 +9,8 @@ namespace tensorop {
 /// PoCL compiles through files. Where its cache folder is read-only or full, this gives it the user's own
 /// `tensorop-pocl-UID` in a temporary folder. That is kept, so no way of ending leaves more than the one.
 void make_room_for_pocl();
+
+std::filesystem::path pocl_cache_folder();
 
 /// PoCL aborts on a cut-short file in its cache, at every run. Call this once it has started, so that the
 /// user is told which folder to clear.

@@ -1,9 +1,10 @@
 // Preloaded by the tests, to make one call go wrong. FAULT="FUNCTION N ACTION VALUE" takes effect from the
-// Nth call on; the action is `fail` (with an error code), `signal`, `truncate` (a file) or `vanish` (a crash
-// that removes a file). NO_TMPFILE=1 stands for a file system that has no nameless files, FULL_DISK=FOLDER
-// for one that reports no room below that absolute path, and MOUNT_POINT=NAME for a file of that name that is
-// mounted. KERNEL_GROUP_SIZE=N stands for an OpenCL driver whose kernels have smaller groups than its device,
-// and KERNELS_TOO_LARGE=N for one whose first N kernels need more local memory than there is.
+// Nth call on; the action is `fail` (with an error code), `signal`, `run` (a program), `truncate` (a file) or
+// `vanish` (a crash that removes a file). NO_TMPFILE=1 stands for a file system that has no nameless files,
+// FULL_DISK=FOLDER for one that reports no room below that absolute path, and MOUNT_POINT=NAME for a file of
+// that name that is mounted. KERNEL_GROUP_SIZE=N stands for an OpenCL driver whose kernels have smaller
+// groups than its device, and KERNELS_TOO_LARGE=N for one whose first N kernels need more local memory than
+// there is.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -49,6 +50,8 @@ int strike(const char* function) {
   Fault& wanted = fault();
   if (wanted.function != function || ++wanted.calls < wanted.first_call) return 0;
   if (wanted.action == "fail") return std::stoi(wanted.value, nullptr, 0);
+  // NOLINTNEXTLINE(bugprone-command-processor): the test's own script.
+  if (wanted.action == "run" && std::system(wanted.value.c_str()) != 0) std::abort();
   if (wanted.action == "truncate" && truncate(wanted.value.c_str(), 200) != 0) std::abort();
   if (wanted.action == "vanish" && unlink(wanted.value.c_str()) == 0) raise(SIGKILL);
   // Only once, since threads that write side by side would send several at the same instant.
@@ -156,6 +159,21 @@ void* clCreateBuffer(void* context, std::uint64_t flags, size_t size, void* host
   *error = strike("clCreateBuffer");
   return *error != 0 ? nullptr
                      : real<decltype(clCreateBuffer)>("clCreateBuffer")(context, flags, size, host, error);
+}
+
+int clBuildProgram(void* program, unsigned count, const void* devices, const char* options, void* notify,
+                   void* data) {
+  const int code = strike("clBuildProgram");
+  return code != 0 ? code
+                   : real<decltype(clBuildProgram)>("clBuildProgram")(program, count, devices, options,
+                                                                      notify, data);
+}
+
+int clGetProgramInfo(void* program, unsigned name, size_t size, void* value, size_t* written) {
+  const int code = strike("clGetProgramInfo");
+  return code != 0
+             ? code
+             : real<decltype(clGetProgramInfo)>("clGetProgramInfo")(program, name, size, value, written);
 }
 
 int clGetKernelWorkGroupInfo(void* kernel, void* device, unsigned name, size_t size, void* value,

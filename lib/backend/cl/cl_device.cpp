@@ -6,6 +6,8 @@
 
 #include "backend/cl/cl_own_kernel.hpp"
 #include "backend/cl/sm_90a.hpp"
+#include "backend/driver_caches.hpp"
+#include "backend/program_lock.hpp"
 #include "backend/trial.hpp"
 
 namespace tensorop {
@@ -194,8 +196,7 @@ class ClDevice final : public Device {
       found = programs_
                   .emplace(kernel, with_opencl([&]() -> std::unique_ptr<Program> {
                              if (kernel.own)
-                               return std::make_unique<ClOwnProgram>(
-                                   queue_, build_own_kernel(context_, device_, *kernel.own));
+                               return std::make_unique<ClOwnProgram>(queue_, build(*kernel.own));
                              return std::make_unique<ClProgram>(queue_, fitting(build(kernel), kernel),
                                                                 kernel.group_size);
                            }))
@@ -257,22 +258,43 @@ class ClDevice final : public Device {
     return built;
   }
 
+  [[nodiscard]] bool needs(const char* workaround) const {
+    return std::ranges::count(info_.workarounds, workaround) > 0;
+  }
+
+  [[nodiscard]] ProgramLock lock_for(const std::string& key) const {
+    return needs(locked_builds) ? ProgramLock(pocl_cache_folder(), key) : ProgramLock();
+  }
+
+  // PoCL names a program's folder by its options and preprocessed source, which two keys could share.
+  [[nodiscard]] std::string option_for(const std::string& key) const {
+    return needs(locked_builds) ? " -DTENSOROP_PROGRAM=_" + key : "";
+  }
+
+  ClOwnKernel build(const OwnKernel& own) {
+    const std::string key = ProgramCache::key(info_, "", own.text_to_compile());
+    const ProgramLock lock = lock_for(key);
+    return build_own_kernel(context_, device_, own, option_for(key));
+  }
+
   cl::Kernel build(const Kernel& kernel) {
     const ProgramSource source = source_of(kernel);
     const std::string key = ProgramCache::key(info_, build_options, source.text);
+    const ProgramLock lock = lock_for(key);
     if (auto cached = from_cache(key, kernel.name)) return *cached;
 
-    cl::Program program = std::ranges::count(info_.workarounds, trial_builds) > 0
-                              ? first_that_survives(kernel)
-                              : built(cl::Program(context_, source.text), kernel, source);
+    const std::string options = build_options + option_for(key);
+    cl::Program program = needs(trial_builds)
+                              ? first_that_survives(kernel, source, options)
+                              : built(cl::Program(context_, source.text), kernel, source, options);
     if (wants_sm_90a(source.text))
-      program = built(from_binary(retargeted_to_sm_90a(binary_of(program))), kernel, source);
+      program = built(from_binary(retargeted_to_sm_90a(binary_of(program))), kernel, source, options);
     if (store_.cache.enabled()) store_.cache.store(key, binary_of(program));
     return {program, kernel.name.c_str()};
   }
 
   cl::Program built(const cl::Program& program, const Kernel& kernel, const ProgramSource& source,
-                    const std::string& options = build_options) {
+                    const std::string& options) {
     try {
       program.build(device_, options.c_str());
     } catch (const cl::Error& error) {
@@ -282,12 +304,11 @@ class ClDevice final : public Device {
     return program;
   }
 
-  cl::Program first_that_survives(const Kernel& kernel) {
-    const ProgramSource source = source_of(kernel);
+  cl::Program first_that_survives(const Kernel& kernel, const ProgramSource& source,
+                                  const std::string& options) {
     for (const char* wording :
          {"", " -DNO_UNROLL_HINTS", " -DNO_UNROLL_HINTS -DNO_FORCED_INLINING", " -cl-opt-disable"}) {
-      cl::Program program =
-          built(cl::Program(context_, source.text), kernel, source, build_options + std::string(wording));
+      cl::Program program = built(cl::Program(context_, source.text), kernel, source, options + wording);
       // Asking for the binary runs the passes that a first launch would, and leaves it in PoCL's cache.
       if (survives([&] { binary_of(program); })) return program;
     }

@@ -69,11 +69,13 @@ bool shares_host_memory(const cl::Device& device) {
 // cl/common/prelude.cl says what those for kernels are for.
 std::vector<std::string> workarounds_for(const cl::Device& device, const std::string& driver) {
   const long release = std::strtol(device.getInfo<CL_DRIVER_VERSION>().c_str(), nullptr, 10);
+  const bool pocl = driver.starts_with("Portable Computing Language");
   const bool rusticl = driver.starts_with("rusticl");
   std::vector<std::string> names;
   if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0)
     names.emplace_back("FLUSHES_SUBNORMALS");
-  if (driver.starts_with("Portable Computing Language") && release == 6) names.emplace_back(trial_builds);
+  if (pocl) names.emplace_back(locked_builds);
+  if (pocl && release == 6) names.emplace_back(trial_builds);
   if (rusticl && release < 26) names.emplace_back("NO_FORCED_INLINING");
   if (rusticl) names.emplace_back("F16_IN_INTEGERS");
   return names;

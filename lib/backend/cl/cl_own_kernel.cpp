@@ -11,12 +11,13 @@
 namespace tensorop {
 namespace {
 
-cl::Kernel entry_point(const cl::Context& context, const cl::Device& device, const OwnKernel& own) {
+cl::Kernel entry_point(const cl::Context& context, const cl::Device& device, const OwnKernel& own,
+                       const std::string& more_options) {
   cl::Program program(context, own.text_to_compile());
   // Drivers do not agree on how to quote an option.
   const std::string folder = std::filesystem::absolute(own.file).parent_path().string();
-  const std::string options =
-      "-w -cl-kernel-arg-info" + (folder.find_first_of(" \t\"'") == std::string::npos ? " -I " + folder : "");
+  const std::string options = "-w -cl-kernel-arg-info" + more_options +
+                              (folder.find_first_of(" \t\"'") == std::string::npos ? " -I " + folder : "");
   try {
     program.build(device, options.c_str());
   } catch (const cl::Error& error) {
@@ -142,8 +143,9 @@ cl::NDRange range_of(const Shape& extents, std::size_t axes) {
 
 }  // namespace
 
-ClOwnKernel build_own_kernel(const cl::Context& context, const cl::Device& device, const OwnKernel& own) {
-  cl::Kernel kernel = entry_point(context, device, own);
+ClOwnKernel build_own_kernel(const cl::Context& context, const cl::Device& device, const OwnKernel& own,
+                             const std::string& more_options) {
+  cl::Kernel kernel = entry_point(context, device, own, more_options);
   std::vector<cl_uint> buffer_places = set_arguments(kernel, own);
   const Shape group = checked_group(kernel, device, own);
   Shape global = own.groups_of(group);

@@ -14,6 +14,7 @@ struct ClOwnKernel {
 };
 
 /// Throws `bad_input` where it does not compile, or cannot be launched as asked.
-ClOwnKernel build_own_kernel(const cl::Context& context, const cl::Device& device, const OwnKernel& own);
+ClOwnKernel build_own_kernel(const cl::Context& context, const cl::Device& device, const OwnKernel& own,
+                             const std::string& more_options);
 
 }  // namespace tensorop
