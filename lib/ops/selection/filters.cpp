@@ -62,7 +62,7 @@ void define_compress(Params& params, Operation& operation) {
     take_marked(lowering, operation, axis, split_at(shape, axis, axis + 1), marks, places, DType::i32);
   }
   lower_to_steps(operation, lowering);
-  operation.whole_reference = [shape = shape, axis = axis](std::span<const Tensor> inputs) {
+  operation.whole_reference = [shape, axis](std::span<const Tensor> inputs) {
     return std::vector<reference::Answer>{reference::compress(inputs[0].reshaped(shape), inputs[1], axis)};
   };
 }
@@ -147,7 +147,7 @@ void define_unique(Params& params, Operation& operation) {
   lower_to_steps(operation, shape[axis] == 0
                                 ? Lowering{}
                                 : unique_steps(operation, axis, split_at(shape, axis, axis + 1), sorted));
-  operation.whole_reference = [shape = shape, axis = axis, sorted](std::span<const Tensor> inputs) {
+  operation.whole_reference = [shape, axis, sorted](std::span<const Tensor> inputs) {
     return reference::unique(inputs[0].reshaped(shape), axis, sorted);
   };
 }
