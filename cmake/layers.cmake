@@ -19,6 +19,8 @@ if(TENSOROP_TESTS)
   add_executable(tensorop_tests ${PROJECT_SOURCE_DIR}/lib/testing/support/test_main.cpp)
   target_compile_options(tensorop_tests PRIVATE -O0)
   target_link_libraries(tensorop_tests PRIVATE doctest::doctest)
+  # The linker keeps the first copy of an inline function, and the reference is slow with the tests' unoptimised ones.
+  target_sources(tensorop_tests PRIVATE $<TARGET_OBJECTS:tensorop_reference> $<TARGET_OBJECTS:tensorop_compare>)
 endif()
 
 # Tests take longer to optimise than to run.
