@@ -260,7 +260,7 @@ except BlockingIOError:
   const std::string start = R"(export POCL_CACHE_DIR=$PWD/pocl XDG_CACHE_HOME=$PWD; chmod +x probe
       during() {
         FAULT="$1 1 run ./probe" LD_PRELOAD=')" TENSOROP_FAULT_SHIM R"(' \
-          tensorop run abs rand:f32:64 -d pocl -q "${@:2}" | grep -xE 'free|held' | uniq
+          tensorop run abs rand:f32:64 -d pocl -q "${@:2}" | grep -xE 'free|held' | uniq || echo failed
       }
       )";
   CHECK(run(start + "during clGetProgramInfo").out == "held\n");
@@ -278,6 +278,16 @@ except BlockingIOError:
         "held\n");
   }
   CHECK(run("find pocl -name k | wc -l").out == "2\n");
+}
+
+TEST_CASE_FIXTURE(TestShell, "the lock is in PoCL's cache, wherever the environment puts that") {
+  for (const auto& [settings, folder] : {std::pair{"XDG_CACHE_HOME=relative POCL_CACHE_DIR=", "relative"},
+                                         std::pair{"XDG_CACHE_HOME= HOME=home", "home/.cache"}}) {
+    expect(fmt::format("unset POCL_CACHE_DIR; {} tensorop run abs rand:f32:64 -d pocl --no-cache\n"
+                       "cd {}/pocl/kcache; ls tensorop.lock */*/program.bc",
+                       settings, folder),
+           0);
+  }
 }
 #endif
 

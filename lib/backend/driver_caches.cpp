@@ -19,6 +19,12 @@ namespace {
 
 namespace fs = std::filesystem;
 
+// Null for a variable that is unset or empty.
+const char* value_of(const char* variable) {
+  const char* value = std::getenv(variable);
+  return value != nullptr && *value != 0 ? value : nullptr;
+}
+
 bool is_nearly_full(const fs::path& folder) {
   // Enough for a run's kernels, with the compiler's intermediate files.
   constexpr std::uint64_t least_bytes = 16 << 20;
@@ -52,10 +58,11 @@ bool make_private(const fs::path& folder) {
 void make_room_for_pocl() {
   static std::once_flag done;
   std::call_once(done, [] {
-    const fs::path ours = cache_folder();
-    if (std::getenv("POCL_CACHE_DIR") != nullptr || ours.empty() ||
-        can_fill(ours.parent_path() / "pocl/kcache"))
-      return;
+    if (value_of("POCL_CACHE_DIR") != nullptr) return;
+    // PoCL aborts if it is empty.
+    unsetenv("POCL_CACHE_DIR");
+    std::error_code error;
+    if (can_fill(fs::absolute(pocl_cache_folder(), error))) return;
     for (const std::string& parent : temporary_folders()) {
       const fs::path folder = fs::absolute(parent) / ("tensorop-pocl-" + std::to_string(geteuid()));
       if (!can_fill(folder) || !make_private(folder)) continue;
@@ -66,9 +73,11 @@ void make_room_for_pocl() {
 }
 
 fs::path pocl_cache_folder() {
-  const char* named = std::getenv("POCL_CACHE_DIR");
-  const fs::path ours = cache_folder();
-  return named != nullptr ? named : (ours.empty() ? "/tmp" : ours.parent_path()) / "pocl/kcache";
+  if (const char* named = value_of("POCL_CACHE_DIR")) return named;
+  // Unlike cache_folder, PoCL takes relative paths too.
+  if (const char* caches = value_of("XDG_CACHE_HOME")) return fs::path(caches) / "pocl/kcache";
+  const char* home = std::getenv("HOME");
+  return home != nullptr ? home + std::string("/.cache/pocl/kcache") : "/tmp/pocl/kcache";
 }
 
 void advise_on_pocl_cache() {
@@ -79,9 +88,8 @@ void advise_on_pocl_cache() {
 void keep_mesa_off_a_full_disk() {
   static std::once_flag done;
   std::call_once(done, [] {
-    const char* named = std::getenv("MESA_SHADER_CACHE_DIR");
-    const fs::path folder =
-        named != nullptr && *named != 0 ? fs::absolute(named) : cache_folder().parent_path();
+    const char* named = value_of("MESA_SHADER_CACHE_DIR");
+    const fs::path folder = named != nullptr ? fs::absolute(named) : cache_folder().parent_path();
     if (is_nearly_full(folder)) setenv("MESA_SHADER_CACHE_DISABLE", "true", 0);
   });
 }

@@ -12,7 +12,8 @@ namespace tensorop {
 
 ProgramLock::ProgramLock(const std::filesystem::path& folder, const std::string& key,
                          std::chrono::duration<double> patience) {
-  Descriptor file(open((folder / "tensorop.lock").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0666));
+  Descriptor file(
+      open((folder / "tensorop.lock").c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666));
   // Each program has a byte of one empty file, so that they do not leave a file each.
   struct flock range {};
   range.l_type = F_WRLCK;
