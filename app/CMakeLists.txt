@@ -3,10 +3,11 @@ find_package(CLI11 REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS main.cpp cli/* commands/* report/*)
 file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
 
-add_executable(tensorop ${sources})
-target_include_directories(tensorop PRIVATE .)
-target_precompile_headers(tensorop REUSE_FROM tensorop_headers)
-target_link_libraries(tensorop PRIVATE tensorop_models tensorop_selftest CLI11::CLI11)
+# Apart from version.cpp, which changes with each commit and makes its target's other files wait for every layer.
+add_library(tensorop_app OBJECT ${sources})
+target_include_directories(tensorop_app PUBLIC .)
+target_precompile_headers(tensorop_app REUSE_FROM tensorop_headers)
+target_link_libraries(tensorop_app PUBLIC tensorop_models tensorop_selftest CLI11::CLI11)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.
 execute_process(
@@ -23,9 +24,9 @@ add_custom_command(
   DEPENDS ${version_inputs} ${sources} ${layers}
   COMMENT "Recording the version"
   VERBATIM)
-target_sources(tensorop PRIVATE version.cpp)
-# It changes with each commit.
-set_source_files_properties(version.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+add_executable(tensorop version.cpp)
+set_target_properties(tensorop PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(tensorop PRIVATE tensorop_app)
 
 include(GNUInstallDirs)
 install(TARGETS tensorop)
