@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/run_execution.hpp"
+#include "commands/run.hpp"
 #include "io/archive_writer.hpp"
 #include "report/report.hpp"
 

@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "commands/run_execution.hpp"
+#include "commands/run.hpp"
 
 namespace tensorop {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "cli/command.hpp"
 #include "cli/kernel_flags.hpp"
-#include "commands/run_execution.hpp"
+#include "commands/run.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
 #include "report/report.hpp"

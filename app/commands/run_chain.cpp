@@ -1,7 +1,7 @@
 // `run` with --then. Each step is planned as a command of its own would be, so the bits are the same.
 
 #include "backend/cache_folder.hpp"
-#include "commands/run_execution.hpp"
+#include "commands/run.hpp"
 #include "harness/cases/chain.hpp"
 #include "harness/cases/tuning_store.hpp"
 #include "harness/compare/check.hpp"

@@ -1,4 +1,4 @@
-#include "commands/run_execution.hpp"
+#include "commands/run.hpp"
 
 #include <algorithm>
 #include <future>
