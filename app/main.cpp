@@ -74,6 +74,8 @@ void prepare_process() {
   // As errors of write(), a closed pipe and a file size limit get a message and a clean-up.
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
+  // Inherited as ignored, it would leave no status to wait for: of our own children, or of PoCL's linker.
+  std::signal(SIGCHLD, SIG_DFL);
   // Every input and output of a concat or a split is open at once.
   if (rlimit files{}; getrlimit(RLIMIT_NOFILE, &files) == 0) {
     files.rlim_cur = files.rlim_max;

@@ -280,6 +280,13 @@ except BlockingIOError:
   CHECK(run("find pocl -name k | wc -l").out == "2\n");
 }
 
+TEST_CASE_FIXTURE(TestShell, "a caller that ignores SIGCHLD does not stop PoCL from linking") {
+  expect(
+      "POCL_CACHE_DIR=$PWD/pocl env --ignore-signal=CHLD tensorop run abs rand:f32:64 -d pocl --no-cache "
+      "--verify",
+      0);
+}
+
 TEST_CASE_FIXTURE(TestShell, "the lock is in PoCL's cache, wherever the environment puts that") {
   for (const auto& [settings, folder] : {std::pair{"XDG_CACHE_HOME=relative POCL_CACHE_DIR=", "relative"},
                                          std::pair{"XDG_CACHE_HOME= HOME=home", "home/.cache"}}) {

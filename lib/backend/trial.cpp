@@ -11,8 +11,6 @@
 namespace tensorop {
 
 bool survives(const std::function<void()>& work) {
-  // Where it is inherited as ignored, there would be no status to wait for.
-  std::signal(SIGCHLD, SIG_DFL);
   const pid_t child = fork();
   if (child < 0) return true;
   if (child == 0) {

@@ -2,7 +2,6 @@
 
 #include <doctest/doctest.h>
 
-#include <csignal>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -13,8 +12,6 @@ TEST_CASE("a trial tells work that ends its process from work that returns or th
   CHECK(survives([] { throw std::runtime_error("refused"); }));
   CHECK(!survives([] { std::abort(); }));
   CHECK(!survives([] { std::exit(0); }));
-  std::signal(SIGCHLD, SIG_IGN);
-  CHECK(!survives([] { std::abort(); }));
 }
 
 }  // namespace tensorop

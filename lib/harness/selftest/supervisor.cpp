@@ -197,8 +197,6 @@ void Journal::start_over() {
 ExitCode supervise(double timeout, const std::function<ExitCode(Journal&)>& work) {
   const auto close_file = [](std::FILE* file) { std::fclose(file); };
   const std::unique_ptr<std::FILE, decltype(close_file)> messages(std::tmpfile(), close_file);
-  // Where it is inherited as ignored, there would be no status to wait for.
-  std::signal(SIGCHLD, SIG_DFL);
   Journal::Entries entries;
   for (;;) {
     std::array<int, 2> ends{};
