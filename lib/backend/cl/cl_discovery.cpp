@@ -11,6 +11,8 @@
 namespace tensorop {
 namespace {
 
+constexpr std::string_view pocl_name = "Portable Computing Language";
+
 // Some drivers pad their strings with blanks or NULs.
 std::string trimmed(const std::string& text) {
   const std::string blanks(" \0", 2);
@@ -69,7 +71,7 @@ bool shares_host_memory(const cl::Device& device) {
 // cl/common/prelude.cl says what those for kernels are for.
 std::vector<std::string> workarounds_for(const cl::Device& device, const std::string& driver) {
   const long release = std::strtol(device.getInfo<CL_DRIVER_VERSION>().c_str(), nullptr, 10);
-  const bool pocl = driver.starts_with("Portable Computing Language");
+  const bool pocl = driver.starts_with(pocl_name);
   const bool rusticl = driver.starts_with("rusticl");
   std::vector<std::string> names;
   if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0)
@@ -93,7 +95,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
   }
   std::string driver = trimmed(platform.getInfo<CL_PLATFORM_NAME>());
   // The name that people know it by, and give to -d.
-  if (driver == "Portable Computing Language") driver += " (PoCL)";
+  if (driver == pocl_name) driver += " (PoCL)";
   DeviceInfo info{.id = fmt::format("cl:{}", number),
                   .backend = Backend::cl,
                   .name = name,
@@ -133,8 +135,7 @@ Discovery discover_cl(const ProgramStore& store) {
     std::vector<cl::Device> devices;
     attempt([&] { platform.getDevices(CL_DEVICE_TYPE_ALL, &devices); });
     attempt([&] {
-      if (platform.getInfo<CL_PLATFORM_NAME>().starts_with("Portable Computing Language"))
-        advise_on_pocl_cache();
+      if (platform.getInfo<CL_PLATFORM_NAME>().starts_with(pocl_name)) advise_on_pocl_cache();
     });
     for (const cl::Device& device : devices) {
       attempt([&] {
