@@ -78,23 +78,8 @@ ExitCode run_operator(RunArguments& arguments) {
   if (choices > 1)
     throw bad_input(
         "--kernel and --candidate each choose the kernel of one operator; give one of them, and no --then");
-  if (!arguments.earlier.empty()) return run_chain(arguments);
   arguments.verify = arguments.verify || !kernel.file.empty();
-  const Stopwatch total;
-  CheckedRun run = check_run(arguments);
-  if (const auto& own = run.request.operation.own_kernel;
-      own && !(arguments.dry_run && arguments.device.given.empty()))
-    arguments.device.given = device_names_for(own->backend, arguments.device);
-  RunReport report{
-      .operation = run.request.operation, .output_paths = run.output_paths(), .dry_run = arguments.dry_run};
-  for (const TensorSource& source : run.request.sources) report.input_names.push_back(source.name);
-  if (arguments.dry_run) {
-    plan_run(arguments, run, report);
-  } else {
-    execute_run(arguments, run, total, report);
-  }
-  report.total_seconds = total.seconds();
-  return finish_run(arguments, run, report);
+  return run_chain(arguments);
 }
 
 }  // namespace

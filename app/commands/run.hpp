@@ -1,6 +1,6 @@
 #pragma once
 
-// The part of `run` that comes after its arguments have been accepted.
+// What the parts of `run` share: its arguments, and the files that they name.
 
 #include <optional>
 #include <string>
@@ -10,7 +10,6 @@
 #include "commands/output_files.hpp"
 #include "harness/cases/request.hpp"
 #include "report/run_report.hpp"
-#include "tensor/stopwatch.hpp"
 
 namespace tensorop {
 
@@ -53,17 +52,11 @@ struct CheckedRun {
 CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSource>& first = {},
                      const std::vector<std::filesystem::path>& other_files = {});
 
-/// All of `run`, where there are `earlier` steps.
+/// All of `run`, for an operator after any `earlier` steps.
 ExitCode run_chain(const RunArguments& arguments);
 
 /// Prints the report, and returns the verdict.
 ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report);
-
-/// For --dry-run: adds the device and the kernels to the report, if a device was named.
-void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report);
-
-/// Computes, checks and saves. `since_start` has run since the command began.
-void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report);
 
 /// All of `run`, where `request.op` is a model.
 ExitCode run_model(const RunArguments& arguments);

@@ -1,71 +1,77 @@
-#include "commands/run.hpp"
+#include "commands/run_step.hpp"
 
 #include <algorithm>
 #include <future>
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
-#include "cli/long_progress.hpp"
-#include "harness/cases/tuning_store.hpp"
+#include "cli/kernel_flags.hpp"
 #include "harness/compare/check.hpp"
 #include "io/tensor_output.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/preconditions.hpp"
-#include "runtime/session.hpp"
 
 namespace tensorop {
 namespace {
 
 class Execution {
  public:
-  Execution(const RunArguments& arguments, CheckedRun& run, RunReport& report, Stopwatch since_start = {})
-      : arguments_(arguments),
-        run_(run),
-        operation_(run.request.operation),
+  Execution(RunContext& context, const RunStep& step, RunReport& report)
+      : context_(context),
+        arguments_(context.arguments),
+        step_(step),
+        operation_(step.request.operation),
         report_(report),
-        devices_(arguments.device.options),
-        max_memory_(arguments.device.options.max_memory.value_or(default_max_memory())),
-        spool_(std::make_shared<Spool>(MemoryShares(max_memory_).spool)),
-        inputs_(run.request.sources.size()),
-        progress_(!arguments.report.quiet, since_start) {}
+        inputs_(step.request.sources.size()),
+        device_name_(operation_.own_kernel
+                         ? device_names_for(operation_.own_kernel->backend, arguments_.device).front()
+                         : arguments_.device.names().front()) {}
 
   void plan() {
     check_values();
     choose_device();
     report_.kernels = {"reference"};
     if (target_.device == nullptr) return;
-    const Schedule schedule(target_.info, operation_, {.candidate = candidate_, .overlap = !forced()});
+    const Schedule schedule(target_.info, operation_,
+                            {.candidate = candidate_, .overlap = stands_alone() && !forced()});
     if (forced()) require_candidate(schedule, target_.info, operation_, candidate_);
     report_.kernels = schedule.kernels();
     report_.shards = schedule.tiles();
   }
 
-  void execute(Stopwatch watch) {
+  void execute(std::optional<Value>& carried) {
+    before_ = std::exchange(carried, std::nullopt);
     check_values();
-    open_while_starting(watch);
-    if (arguments_.verify && target_.device == nullptr)
+    open_while_starting();
+    if (arguments_.verify && target_.device == nullptr && step_.is_first)
       print_note("--verify on ref compares the reference with itself");
     compute();
+    // So that the reference has the memory.
+    if (stands_alone()) context_.end_sessions();
 
-    watch.lap();
+    context_.watch.lap();
     check();
-    if (!report_.checks.empty()) report_.check_seconds = watch.lap();
-
-    // All are written before any appears, so that a full disk leaves the old set as it was.
-    for (TensorOutput& output : outputs_) output.finish();
-    run_.files.commit();
-    if (!run_.files.empty()) report_.phases.save += watch.lap();
-    for (const TensorOutput& output : outputs_) report_.outputs.push_back(output.reader());
+    if (!report_.checks.empty()) context_.check_seconds += context_.watch.lap();
+    if (step_.last != nullptr) return save();
+    carried = results_.front();
+    report_.operation.outputs.front() = results_.front().info();
   }
 
  private:
   [[nodiscard]] bool forced() const {
     return !arguments_.candidate.empty() && arguments_.candidate != "default";
   }
+  [[nodiscard]] bool stands_alone() const { return step_.is_first && step_.last != nullptr; }
+  // The inputs from here on are the user's own, and not the result of a step.
+  [[nodiscard]] int first_given() const { return step_.is_first ? 0 : 1; }
 
-  // A bad index is refused without a driver.
+  // A bad index is refused without a driver. What a step left on a device is for the session to check.
   void check_values() {
     for (const Precondition& precondition : operation_.preconditions) {
+      if (precondition.input < first_given()) {
+        values_checked_ = false;
+        continue;
+      }
       std::optional<Error> refusal = refusal_of(precondition, reader(precondition.input));
       if (refusal && !precondition.only_on_devices) throw Error(*refusal);
       if (refusal) beyond_kernels_ = std::move(refusal);
@@ -73,36 +79,37 @@ class Execution {
   }
 
   void choose_device() {
-    const std::string name = arguments_.device.names().front();
     const bool may_take_reference = !arguments_.verify && !forced() && !arguments_.device.options.require_gpu;
-    target_ =
-        beyond_kernels_ && name == "auto" && may_take_reference
-            ? devices_.find("ref")
-            : devices_.choose(name, operation_,
-                              may_take_reference ? ReferenceFallback::allowed : ReferenceFallback::forbidden);
+    target_ = beyond_kernels_ && device_name_ == "auto" && may_take_reference
+                  ? context_.devices.find("ref")
+                  : context_.devices.choose(
+                        device_name_, operation_,
+                        may_take_reference ? ReferenceFallback::allowed : ReferenceFallback::forbidden);
     report_.device = target_.info;
     if (beyond_kernels_ && target_.device != nullptr)
       throw naming_device(*beyond_kernels_, target_.info, operation_);
     if (forced()) candidate_ = arguments_.candidate;
-    if (arguments_.candidate.empty() && arguments_.device.options.use_cache && target_.device != nullptr)
-      candidate_ = TuningStore(cache_folder()).find(target_.info, operation_);
+    if (arguments_.candidate.empty() && target_.device != nullptr)
+      candidate_ = context_.tuning.find(target_.info, operation_);
   }
 
   const TensorReader& reader(int input) {
     std::optional<TensorReader>& opened = inputs_[input];
-    return opened ? *opened : opened.emplace(open_reader(run_.request.sources[input], *spool_));
+    return opened ? *opened : opened.emplace(open_reader(step_.request.sources[input], *context_.spool));
   }
 
   // Unpacks the inputs that need it, and claims the outputs' space.
   void open_tensors() {
-    for (int input = 0; input < std::ssize(inputs_); ++input) reader(input);
-    for (const TensorSource& source : run_.expected) expected_.push_back(open_reader(source, *spool_));
+    for (int input = first_given(); input < std::ssize(inputs_); ++input) reader(input);
+    if (step_.last == nullptr) return;
+    for (const TensorSource& source : step_.last->expected)
+      expected_.push_back(open_reader(source, *context_.spool));
     if (operation_.has_late_extents) return;
     for (const TensorInfo& info : operation_.outputs) open_output(info);
   }
 
   const TensorOutput& open_output(const TensorInfo& info) {
-    return outputs_.emplace_back(run_.start_output(outputs_.size(), info, *spool_));
+    return outputs_.emplace_back(step_.last->start_output(outputs_.size(), info, *context_.spool));
   }
 
   [[nodiscard]] bool is_small() const {
@@ -115,28 +122,28 @@ class Execution {
 
   // A driver takes long enough to start for much to be read meanwhile. Small tensors come first, though, so
   // that a damaged one is refused without a driver.
-  void open_while_starting(Stopwatch& watch) {
-    const bool at_once = is_small();
+  void open_while_starting() {
+    const bool at_once = is_small() || !step_.is_first;
     if (at_once) open_tensors();
-    report_.phases.load += watch.lap();
+    context_.phases.load += context_.watch.lap();
 
     std::promise<void> opened;
     std::optional<Background> opener;
     if (!at_once) opener.emplace([&](const Background::Stop& stop) { open_and_read_ahead(opened, stop); });
     choose_device();
     if (target_.device != nullptr) target_.device->start();
-    report_.phases.setup += watch.lap();
+    context_.phases.setup += context_.watch.lap();
     if (at_once) return;
     opener.reset();
     opened.get_future().get();
-    report_.phases.load += watch.lap();
+    context_.phases.load += context_.watch.lap();
   }
 
   void open_and_read_ahead(std::promise<void>& opened, const Background::Stop& stop) try {
     const Stopwatch watch;
     open_tensors();
     for (int input = 0; input < std::ssize(inputs_); ++input) read_ahead(reader(input), stop);
-    report_.phases.background_load += watch.seconds();
+    context_.phases.background_load += watch.seconds();
     opened.set_value();
   } catch (...) {
     opened.set_exception(std::current_exception());
@@ -144,76 +151,103 @@ class Execution {
 
   [[nodiscard]] ProgressReport progress_of(std::string label) {
     return [this, label = std::move(label)](std::int64_t done, std::int64_t total) {
-      progress_.show(done, total, label);
+      context_.progress.show(done, total, label);
     };
   }
 
   std::vector<Value> input_values() {
     std::vector<Value> values;
-    for (int input = 0; input < std::ssize(inputs_); ++input) values.emplace_back(reader(input));
+    if (before_) values.push_back(*before_);
+    for (int input = first_given(); input < std::ssize(inputs_); ++input) values.emplace_back(reader(input));
     return values;
   }
 
-  // The session ends here, so that the reference has the memory afterwards.
   void compute() {
-    Session session(target_, {spool_, print_note});
     PrepareOptions options{.candidate = candidate_,
                            .forced = forced(),
-                           .values_checked = true,
+                           .values_checked = values_checked_,
                            .progress = progress_of(operation_.name)};
     for (const TensorOutput& output : outputs_) options.destinations.push_back(output.store());
-    Executable executable = session.prepare(operation_, input_values(), options);
+    Executable executable = context_.sessions.on(target_).prepare(operation_, input_values(), options);
     report_.kernel = executable.run();
-    if (operation_.has_late_extents) {
+    if (step_.last == nullptr) {
+      results_ = executable.outputs();
+    } else if (operation_.has_late_extents) {
       for (const Value& output : executable.outputs()) output.save(open_output(output.info()).store());
     }
     report_.strays = executable.strays();
     report_.kernels = executable.kernels();
     report_.shards = executable.shards();
-    report_.phases += session.phases();
     if (!forced() && executable.has_wanted_candidate()) report_.stored_tuning = executable.candidate();
   }
 
+  // From the inputs that the device had, so that an error does not spread along a chain.
   void check() {
-    Check check(
-        operation_, input_values(),
-        {.stated = arguments_.tolerance, .max_memory = max_memory_, .progress = progress_of("verifying")});
-    for (int output = 0; output < std::ssize(outputs_); ++output) {
-      const TensorReader actual = outputs_[output].reader();
+    if (!arguments_.verify && expected_.empty()) return;
+    for (const TensorOutput& output : outputs_) results_.emplace_back(output.reader());
+    Check check(operation_, input_values(),
+                {.stated = arguments_.tolerance,
+                 .max_memory = context_.max_memory,
+                 .progress = progress_of("verifying")});
+    for (int output = 0; output < std::ssize(results_); ++output) {
+      const Value& actual = results_[output];
       if (arguments_.verify)
         report_.checks.push_back({"verify", output, "ref", check.against_reference(output, actual)});
       if (output >= std::ssize(expected_)) continue;
-      report_.checks.push_back(
-          {"expect", output, run_.expected[output].name,
-           check.against_golden(output, progress_.watch(actual, 1, "comparing"), expected_[output])});
+      const TensorReader watched = context_.progress.watch(actual.reader(), 1, "comparing");
+      report_.checks.push_back({"expect", output, step_.last->expected[output].name,
+                                check.against_golden(output, watched, expected_[output])});
     }
   }
 
+  // All are written before any appears, so that a full disk leaves the old set as it was.
+  void save() {
+    for (TensorOutput& output : outputs_) output.finish();
+    step_.last->files.commit();
+    if (!step_.last->files.empty()) context_.phases.save += context_.watch.lap();
+    for (const TensorOutput& output : outputs_) report_.outputs.push_back(output.reader());
+  }
+
+  RunContext& context_;
   const RunArguments& arguments_;
-  CheckedRun& run_;
+  const RunStep& step_;
   const Operation& operation_;
   RunReport& report_;
-  Devices devices_;
+  std::vector<std::optional<TensorReader>> inputs_;
+  std::optional<Value> before_;
+  std::string device_name_;
   Target target_;
   std::string candidate_;
+  bool values_checked_ = true;
   std::optional<Error> beyond_kernels_;  // Why only the reference can take these values.
-  std::int64_t max_memory_;
-  std::shared_ptr<Spool> spool_;
-  std::vector<std::optional<TensorReader>> inputs_;
   std::vector<TensorReader> expected_;
-  std::vector<TensorOutput> outputs_;
-  LongProgress progress_;
+  std::vector<TensorOutput> outputs_;  // Of the last step.
+  std::vector<Value> results_;
 };
 
 }  // namespace
 
-void plan_run(const RunArguments& arguments, CheckedRun& run, RunReport& report) {
-  if (arguments.device.given.empty()) return;
-  Execution(arguments, run, report).plan();
+RunContext::RunContext(const RunArguments& given, Stopwatch since_start)
+    : arguments(given),
+      devices(given.device.options),
+      max_memory(given.device.options.max_memory.value_or(default_max_memory())),
+      spool(std::make_shared<Spool>(MemoryShares(max_memory).spool)),
+      sessions({spool, print_note}),
+      tuning(given.device.options.use_cache ? cache_folder() : ""),
+      progress(!given.report.quiet, since_start),
+      watch(since_start) {}
+
+void RunContext::end_sessions() {
+  phases += sessions.end();
 }
 
-void execute_run(const RunArguments& arguments, CheckedRun& run, Stopwatch since_start, RunReport& report) {
-  Execution(arguments, run, report, since_start).execute(since_start);
+void plan_step(RunContext& context, const RunStep& step, RunReport& report) {
+  if (!context.arguments.device.given.empty()) Execution(context, step, report).plan();
+}
+
+void execute_step(RunContext& context, const RunStep& step, std::optional<Value>& carried,
+                  RunReport& report) {
+  Execution(context, step, report).execute(carried);
 }
 
 }  // namespace tensorop

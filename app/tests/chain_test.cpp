@@ -26,6 +26,28 @@ TEST_CASE_FIXTURE(TestShell, "a step may follow one whose shape depends on the d
          0);
 }
 
+TEST_CASE_FIXTURE(TestShell, "a step is given the device, the notes and the plan of a command of its own") {
+  // Only the reference keeps an infinite weight to its own outputs.
+  expect(
+      "tensorop run neg [[[-1.0,-2]]] --then conv_transpose [[[inf,1]]] --then abs --expect [[[inf,inf,2]]] "
+      "--json"
+      " > auto.json",
+      0);
+  expect("tensorop run neg [[[-1.0]]] --then conv_transpose [[[inf]]] -d auto --verify", 3,
+         {"step 2:", "not finite"});
+  expect("tensorop run neg 1 --then abs --verify -d ref", 0, {"compares the reference with itself"});
+  expect("tensorop run neg [1,2] --then gather 2 --dry-run -d ref", 2, {"step 2: gather", "is 2"});
+  expect(
+      "for flag in --dry-run -q; do tensorop run neg rand:f32:999999 --then abs --max-memory 1M $flag --json"
+      " -d auto > shards$flag.json; done",
+      0);
+  numpy(R"(
+steps = lambda name: json.load(open(name))['steps']
+assert [step['kernels'] == ['reference'] for step in steps('auto.json')] == [False, True, False]
+planned, ran = ([step['windows'] for step in steps(f'shards{flag}.json')] for flag in ('--dry-run', '-q'))
+assert planned == ran and min(ran) > 1)");
+}
+
 TEST_CASE_FIXTURE(TestShell, "a fault in a chain names its step, and nothing is written") {
   expect("tensorop run relu rand:f32:4 -o x.npy -d ref -q; cp x.npy before.npy", 0);
   expect("tensorop run neg x.npy --then add rand:f32:5 --then abs -o y.npy", 2, {"step 2: add"});

@@ -71,6 +71,14 @@ class Sessions {
     return all_.try_emplace(target.info.id, target, options_).first->second;
   }
 
+  /// Ends those that there are, and returns the sum of their phases.
+  Phases end() {
+    Phases sum;
+    for (const auto& [id, session] : all_) sum += session.phases();
+    all_.clear();
+    return sum;
+  }
+
  private:
   SessionOptions options_;
   std::map<std::string, Session> all_;
