@@ -32,8 +32,7 @@ class Execution {
     choose_device();
     report_.kernels = {"reference"};
     if (target_.device == nullptr) return;
-    const Schedule schedule(target_.info, operation_,
-                            {.candidate = candidate_, .overlap = stands_alone() && !forced()});
+    const Schedule schedule(target_.info, operation_, {.candidate = candidate_, .overlap = overlaps()});
     if (forced()) require_candidate(schedule, target_.info, operation_, candidate_);
     report_.kernels = schedule.kernels();
     report_.shards = schedule.tiles();
@@ -62,6 +61,8 @@ class Execution {
     return !arguments_.candidate.empty() && arguments_.candidate != "default";
   }
   [[nodiscard]] bool stands_alone() const { return step_.is_first && step_.last != nullptr; }
+  // Within a chain the tensors stay on the device, and a candidate is timed on the whole job.
+  [[nodiscard]] bool overlaps() const { return stands_alone() && !forced() && !operation_.has_late_extents; }
   // The inputs from here on are the user's own, and not the result of a step.
   [[nodiscard]] int first_given() const { return step_.is_first ? 0 : 1; }
 
@@ -166,6 +167,7 @@ class Execution {
     PrepareOptions options{.candidate = candidate_,
                            .forced = forced(),
                            .values_checked = values_checked_,
+                           .overlap = overlaps(),
                            .progress = progress_of(operation_.name)};
     for (const TensorOutput& output : outputs_) options.destinations.push_back(output.store());
     Executable executable = context_.sessions.on(target_).prepare(operation_, input_values(), options);

@@ -48,6 +48,16 @@ planned, ran = ([step['windows'] for step in steps(f'shards{flag}.json')] for fl
 assert planned == ran and min(ran) > 1)");
 }
 
+TEST_CASE_FIXTURE(TestShell, "a dry run gives the shards of a large last step whose input is on the host") {
+  expect(
+      "for flag in --dry-run -q; do tensorop run neg rand:f32:40000000 --then abs --max-memory 200M -d gles"
+      " $flag --json > shards$flag.json; done",
+      0);
+  numpy(R"(
+planned, ran = ([step['windows'] for step in json.load(open(f'shards{flag}.json'))['steps']] for flag in ('--dry-run', '-q'))
+assert planned == ran and min(ran) > 1, (planned, ran))");
+}
+
 TEST_CASE_FIXTURE(TestShell, "a fault in a chain names its step, and nothing is written") {
   expect("tensorop run relu rand:f32:4 -o x.npy -d ref -q; cp x.npy before.npy", 0);
   expect("tensorop run neg x.npy --then add rand:f32:5 --then abs -o y.npy", 2, {"step 2: add"});

@@ -44,11 +44,9 @@ Driver& Executable::driver() const {
 }
 
 Schedule Executable::make_schedule() const {
-  const bool file_to_file =
-      !options_.destinations.empty() && std::ranges::none_of(inputs_, &Value::on_device);
   DeviceInfo device = device_;
   device.limits.dispatch_work = options_.dispatch_work.value_or(device.limits.dispatch_work);
-  return {device, operation_, {options_.candidate, excluded_, file_to_file && !options_.forced}};
+  return {device, operation_, {options_.candidate, excluded_, options_.overlap}};
 }
 
 Schedule Executable::replan_within(const Error& limit) const try {

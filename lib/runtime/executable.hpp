@@ -31,6 +31,7 @@ struct PrepareOptions {
   std::optional<std::int64_t> dispatch_work;  ///< In place of the device's own bound.
   /// Stores that each run writes the outputs to. An output without one stays where it is computed.
   std::vector<std::shared_ptr<Store>> destinations;
+  bool overlap = false;  ///< As ScheduleOptions has it: for a job from file to file.
   ProgressReport progress;
 };
 

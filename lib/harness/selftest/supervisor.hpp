@@ -51,7 +51,7 @@ class Journal {
 };
 
 /// Returns, or throws, both in the last child and in its parent, which gives the child's exit code. Call it
-/// before any thread or driver starts. A `timeout` of 0 waits for ever.
+/// before any thread or driver starts, with SIGCHLD not ignored. A `timeout` of 0 waits for ever.
 ExitCode supervise(double timeout, const std::function<ExitCode(Journal&)>& work);
 
 }  // namespace tensorop
