@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <set>
 
-#include "io/files/folders.hpp"
-#include "io/tensor_folder.hpp"
 #include "io/tensor_output.hpp"
 #include "tensor/text.hpp"
 
@@ -53,10 +51,10 @@ void ModelOutputs::open_dump() {
   if (dump.key || dump_path_ == "-" || dump_path_.ends_with(".npy"))
     throw bad_input("--dump is {}; wanted a folder, a .npz or a .safetensors file", dump_path_);
   if (arguments_.dry_run) return;
-  make_folder(dump_path_);
+  folder_.emplace(dump_path_);
   for (const auto& [name, slot] : model_.slots) {
     if (model_.values[slot].initializer) continue;
-    const OutputFile trial((std::filesystem::path(dump_path_) / member_file_name(name)).string());
+    const OutputFile trial = folder_->open(name);
     if (!arguments_.force) read_.refuse_to_replace(trial);
   }
 }
@@ -75,12 +73,12 @@ void ModelOutputs::dump(Slot slot, const Value& value) {
   if (dump_) {
     dump_->add(name, value.reader());
   } else {
-    OutputFile file((std::filesystem::path(dump_path_) / member_file_name(name)).string());
+    OutputFile file = folder_.value().open(name);
     Spool spool(0);
     TensorOutput output(value.info(), &file, spool);
     value.save(output.store());
     output.finish();
-    file.commit();
+    folder_->add(std::move(file));
   }
   ++dumped_;
 }
@@ -94,6 +92,8 @@ void ModelOutputs::commit(std::span<const Value> results) {
     }
   }
   if (dump_) dump_->finish();
+  // First, since updating an archive in that folder waits for its lock.
+  if (folder_) folder_->commit([&](FileId file) { return read_.contains(file); });
   files_.commit();
 }
 

@@ -2,12 +2,13 @@
 
 #include "commands/run.hpp"
 #include "io/archive_writer.hpp"
+#include "io/folder_writer.hpp"
 #include "report/report.hpp"
 
 namespace tensorop {
 
 /// Where a model's values go: each -o, and --dump. Construct it before the work: that refuses what cannot be
-/// written. The files appear together at `commit`, but for those in a folder, which appear one by one.
+/// written. No file appears before `commit`.
 class ModelOutputs {
  public:
   ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
@@ -37,6 +38,7 @@ class ModelOutputs {
   std::optional<OutputPlace> archive_;
   std::string dump_path_;
   std::optional<ArchiveWriter> dump_;
+  std::optional<FolderWriter> folder_;  ///< In place of `dump_`.
   std::int64_t dumped_ = 0;
 };
 

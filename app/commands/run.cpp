@@ -37,12 +37,6 @@ void add_optional_outputs(const Request& request, OpenRequest& opened) {
   }
 }
 
-std::string output_key(const OperatorSchema& schema, std::size_t index) {
-  const std::size_t place = std::min(index, schema.outputs.size() - 1);
-  const TensorSchema& output = schema.outputs[place];
-  return output.repeats ? fmt::format("{}_{}", output.name, index - place) : output.name;
-}
-
 void open_outputs(const RunArguments& arguments, CheckedRun& run) {
   const std::vector<TensorInfo>& outputs = run.request.operation.outputs;
   if (wants_whole_archive(arguments)) {
@@ -95,13 +89,13 @@ CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSo
   Request request = arguments.request;
   request.seed = arguments.seed.value_or(0);
   const bool all_outputs = wants_whole_archive(arguments);
-  request.outputs =
-      static_cast<int>(std::max(all_outputs ? 0 : arguments.outputs.size(), arguments.expect.size()));
+  const std::vector<std::string> goldens = expand_goldens(arguments.expect, request);
+  request.outputs = static_cast<int>(std::max(all_outputs ? 0 : arguments.outputs.size(), goldens.size()));
   OpenRequest opened = open_request(request, first);
   if (all_outputs && request.kernel.file.empty()) add_optional_outputs(request, opened);
   opened.files.insert(opened.files.end(), other_files.begin(), other_files.end());
   std::vector<TensorSource> expected;
-  for (const std::string& text : arguments.expect) {
+  for (const std::string& text : goldens) {
     expected.push_back(open_golden(text, request, opened.operation, expected.size()));
     if (const auto file = source_file(text)) opened.files.push_back(*file);
   }

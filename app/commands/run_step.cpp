@@ -6,6 +6,7 @@
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
 #include "cli/kernel_flags.hpp"
+#include "harness/cases/second_draw.hpp"
 #include "harness/compare/check.hpp"
 #include "io/tensor_output.hpp"
 #include "runtime/memory.hpp"
@@ -50,6 +51,7 @@ class Execution {
 
     context_.watch.lap();
     check();
+    check_other_inputs();
     if (!report_.checks.empty()) context_.check_seconds += context_.watch.lap();
     if (step_.last != nullptr) return save();
     carried = results_.front();
@@ -200,6 +202,17 @@ class Execution {
       report_.checks.push_back({"expect", output, step_.last->expected[output].name,
                                 check.against_golden(output, watched, expected_[output])});
     }
+  }
+
+  void check_other_inputs() {
+    if (step_.request.second_draw.empty() || !report_.checks_held()) return;
+    // A session of its own, whose work counts as checking.
+    Session session(target_, {context_.spool, print_note});
+    const SecondDraw draw = check_second_draw(
+        session, step_.request, {.stated = arguments_.tolerance, .max_memory = context_.max_memory});
+    report_.strays = draw.strays;
+    for (int output = 0; output < std::ssize(draw.comparisons); ++output)
+      report_.checks.push_back({"redraw", output, "ref, from the next seed", draw.comparisons[output]});
   }
 
   // All are written before any appears, so that a full disk leaves the old set as it was.

@@ -27,19 +27,20 @@ CaseShare parse_shard(std::string_view text) {
   return shard;
 }
 
-/// ONNX's test folders, below each path that has no case file.
-std::vector<FolderCase> folders_without_cases(const TestArguments& arguments, const CaseSet& found) {
+std::vector<FolderCase> onnx_folders_below(std::span<const std::string> paths) {
   std::vector<FolderCase> all;
-  for (const std::string& path : arguments.paths) {
-    const auto is_below = [&](const Case& test) {
-      return test.file.string().starts_with((std::filesystem::path(path) / "").string());
-    };
-    std::error_code error;
-    if (exists(std::filesystem::path(path) / "model.onnx", error) ||
-        std::ranges::none_of(found.cases, is_below))
-      std::ranges::move(find_folder_cases(path), std::back_inserter(all));
-  }
+  for (const std::string& path : paths) std::ranges::move(find_folder_cases(path), std::back_inserter(all));
   return all;
+}
+
+std::vector<std::filesystem::path> files_of_tests(const CaseSet& found, std::span<const FolderCase> folders) {
+  std::vector<std::filesystem::path> files = files_named(found);
+  for (const FolderCase& test : folders) {
+    files.push_back(test.folder / "model.onnx");
+    std::error_code error;
+    files.insert(files.end(), std::filesystem::directory_iterator(test.data_set, error), {});
+  }
+  return files;
 }
 
 /// A run with nothing to run must not look like a success, and needs no driver to say so.
@@ -74,14 +75,15 @@ ExitCode run_tests(const TestArguments& arguments) {
     throw bad_input("a model is tested on its own, and comes first");
   const std::vector<std::string> names = device_names(arguments);
   const CaseSet found = find_cases(arguments.paths);
-  const std::vector<FolderCase> all_folders = folders_without_cases(arguments, found);
+  const std::vector<FolderCase> all_folders = onnx_folders_below(arguments.paths);
   Selector selector(arguments);
   const std::vector<Case> selected = selector.select(found.cases);
   const std::vector<FolderCase> folders = selector.select(all_folders);
   if (folders.empty()) require_runnable(arguments, found, selected, found.cases.size() + all_folders.size());
   std::optional<OutputFile> junit;
   if (!arguments.junit.empty()) junit.emplace(arguments.junit);
-  if (junit && !arguments.golden.force) FilesRead(files_named(found)).refuse_to_replace(*junit);
+  if (junit && junit->replaced() && !arguments.golden.force)
+    FilesRead(files_of_tests(found, all_folders)).refuse_to_replace(*junit);
 
   Devices devices(arguments.device.options);
   GoldenRunner runner(devices, names, arguments.golden);
@@ -110,7 +112,7 @@ ExitCode run_tests(const TestArguments& arguments) {
   const auto malformed = [](const Case& test) { return !test.error.empty(); };
   const bool is_bad =
       !found.bad_files.empty() || folder_runner.met_bad_input() || std::ranges::any_of(selected, malformed);
-  return is_bad ? ExitCode::bad_input : outcome;
+  return runner.write_failure().value_or(is_bad ? ExitCode::bad_input : outcome);
 }
 
 }  // namespace

@@ -71,7 +71,8 @@ Json row_json(const BenchCase& subject, const Measurement& one, std::span<const 
               {"gemm_gflop_per_s", if_known(one.gemm_gflop_per_s)},
               {"of_limit", if_known(one.share_of_limit())},
               {"verified", one.passed()},
-              {"verified_elements", one.verified_elements}});
+              {"verified_elements", one.verified_elements},
+              {"sampled", one.sampled}});
   for (const Profile& profile : profiles) {
     if (profile.device.info.id != one.device.id) continue;
     row.update({{"count", subject.count},
@@ -127,7 +128,7 @@ std::string bench_csv(std::span<const BenchResult> results, std::span<const Prof
       "name",        "op",      "params",  "inputs",           "device",      "device_name",   "gpu",
       "status",      "kernels", "tuning",  "median_us",        "min_us",      "noise",         "samples",
       "timer",       "bytes",   "flops",   "gb_per_s",         "gflop_per_s", "copy_gb_per_s", "verified",
-      "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit"};
+      "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit",    "sampled"};
   const auto is_own = [](const BenchResult& result) { return result.subject.backend.has_value(); };
   if (std::ranges::any_of(results, is_own)) columns.insert(columns.end(), {"own_kernel", "ratio", "fastest"});
   if (!profiles.empty()) columns.insert(columns.end(), {"count", "share", "nodes"});

@@ -87,8 +87,11 @@ std::string device_line(const MeasuredDevice& device, const std::vector<const Me
   if (by_host > 0 && by_host < std::ssize(passed))
     timer += fmt::format(" in {} of {} cases", by_host, passed.size());
   const std::string limits = device.limits_text();
-  return fmt::format("{}: {}{}{}{}\n", line, limits, limits.empty() ? "" : ", ", timer,
-                     passed.front()->hot ? ", hot caches" : "");
+  const auto sampled = std::ranges::count(passed, true, &Measurement::sampled);
+  return fmt::format(
+      "{}: {}{}{}{}{}\n", line, limits, limits.empty() ? "" : ", ", timer,
+      passed.front()->hot ? ", hot caches" : "",
+      sampled > 0 ? fmt::format("; {} checked on a sample of the output", counted(sampled, "row")) : "");
 }
 
 Cells bold_cells(const Console& console, Cells cells) {

@@ -2,10 +2,11 @@
 
 #include <nlohmann/json.hpp>
 
+#include "io/data_files.hpp"
 #include "io/formats/inline_tensor.hpp"
-#include "io/formats/shard_index.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 
@@ -41,11 +42,13 @@ Console report_console(bool standard_output_is_taken) {
 
 FilesRead::FilesRead(std::span<const std::filesystem::path> files) {
   for (const std::filesystem::path& file : files) {
-    if (const auto version = version_of(file))
-      names_.try_emplace(version->id, file == "-" ? "standard input" : file.string());
-    if (!is_shard_index_name(file.string()) || !version_of(file)) continue;
-    for (const std::filesystem::path& shard : shards_of(file)) {
-      if (const auto version = version_of(shard)) names_.try_emplace(version->id, shard.string());
+    const auto version = version_of(file);
+    if (!version || !names_.try_emplace(version->id, file == "-" ? "standard input" : file.string()).second)
+      continue;
+    for (const std::filesystem::path& data : data_files_of(file)) {
+      if (const auto its = version_of(data))
+        names_.try_emplace(its->id,
+                           fmt::format("{}, the data of {}", printable(data.string(), 400), file.string()));
     }
   }
 }

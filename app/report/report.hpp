@@ -31,11 +31,12 @@ void print_field(const Console& console, std::string_view label, const std::stri
 /// Where a report goes: standard output, unless one of the command's files does.
 Console report_console(bool standard_output_is_taken);
 
-/// What a command reads, however it is spelt.
+/// What a command reads, however it is spelt, with the shards and external data that those files name.
 class FilesRead {
  public:
   explicit FilesRead(std::span<const std::filesystem::path> files);
 
+  [[nodiscard]] bool contains(FileId file) const { return names_.contains(file); }
   /// Throws if committing `output` would replace one of them.
   void refuse_to_replace(const OutputFile& output, std::string_view advice = "--force allows that") const;
 

@@ -67,17 +67,21 @@ Json step_json(const RunReport& report) {
   return json;
 }
 
-// A chain's is that of its last step, with every step's own beside it.
+// A chain's is that of its last step, with every step's own beside it, and the checks of all.
 Json report_json(const RunReport& report) {
   Json json = step_json(report);
   if (report.earlier.empty()) return json;
   std::vector<RunReport> steps = report.earlier;
   steps.emplace_back(report).earlier.clear();
-  for (const RunReport& step : steps) {
-    Json& entry = json["steps"].emplace_back(step_json(step));
-    if (!report.dry_run) entry["time_ms"] = {{"kernel", step.kernel.seconds * 1e3}};
+  Json checks = Json::array();
+  for (std::size_t index = 0; index < steps.size(); ++index) {
+    Json& entry = json["steps"].emplace_back(step_json(steps[index]));
+    if (report.dry_run) continue;
+    entry["time_ms"] = {{"kernel", steps[index].kernel.seconds * 1e3}};
     entry.erase("background_ms");
+    for (const Json& check : entry["checks"]) checks.emplace_back(check)["step"] = index;
   }
+  if (!report.dry_run) json["checks"] = checks;
   return json;
 }
 

@@ -32,7 +32,7 @@ struct RunReport {
   double total_seconds = 0;
 
   struct Check {
-    std::string flag;  ///< "verify" or "expect".
+    std::string flag;  ///< "verify", "expect" or "redraw".
     int output = 0;
     std::string against;
     Comparison comparison;

@@ -1,12 +1,11 @@
 #include "io/archive_update.hpp"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <map>
 
+#include "io/files/folders.hpp"
 #include "io/formats/file_kind.hpp"
 #include "io/formats/packed_archive.hpp"
 
@@ -41,22 +40,17 @@ std::vector<std::string> keys_before_update(const OutputFile& file) {
 
 std::vector<Descriptor> lock_for_update(std::span<const OutputFile* const> files) {
   // Each folder once, and in the same order for every command, so that none waits for ever.
-  std::map<FileId, Descriptor> folders;
+  std::map<FileId, std::filesystem::path> folders;
   for (const OutputFile* file : files) {
     const std::filesystem::path path = std::filesystem::path(file->destination()).parent_path();
-    Descriptor folder(open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
     struct stat status {};
-    if (!folder || fstat(folder.get(), &status) != 0)
+    if (stat(path.c_str(), &status) != 0)
       throw system_failure("cannot lock the folder of {}: {}", file->path(), errno_text());
-    folders.try_emplace({status.st_dev, status.st_ino}, std::move(folder));
+    folders.try_emplace({status.st_dev, status.st_ino}, path);
   }
   std::vector<Descriptor> locks;
-  for (auto& [id, folder] : folders) {
-    while (flock(folder.get(), LOCK_EX) != 0) {
-      if (errno != EINTR) throw system_failure("cannot lock an archive's folder: {}", errno_text());
-    }
-    locks.push_back(std::move(folder));
-  }
+  locks.reserve(folders.size());
+  for (const auto& [id, folder] : folders) locks.push_back(lock_folder(folder));
   return locks;
 }
 

@@ -50,6 +50,10 @@ std::string member_file_name(std::string_view key) {
 
 std::vector<FolderMember> folder_members(const std::filesystem::path& folder) {
   namespace fs = std::filesystem;
+  if (std::error_code error; fs::exists(folder / unfinished_mark, error)) {
+    throw bad_input("{} may mix two runs, since the --dump that wrote it was killed; write it again",
+                    folder.string());
+  }
   std::vector<fs::path> files;
   try {
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {

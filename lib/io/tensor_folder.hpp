@@ -6,6 +6,9 @@
 
 namespace tensorop {
 
+/// A file that is there only while a folder's tensors are being renamed into place.
+inline constexpr std::string_view unfinished_mark = ".tensorop-unfinished";
+
 /// The file for a tensor of any name. It stays inside its folder, since "/", a leading "." and "%" itself are
 /// written as in a URL: "%2Fconv%2Fout.npy".
 std::string member_file_name(std::string_view key);

@@ -9,6 +9,7 @@
 #include "harness/bench/copy_rate.hpp"
 #include "harness/bench/gemm_rate.hpp"
 #include "harness/bench/load_meter.hpp"
+#include "harness/cases/second_draw.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "ops/registry.hpp"
 
@@ -218,6 +219,8 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
 void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) const {
   const Operation& operation = subject.request.operation;
   options_.on_progress("inputs");
+  // A sample suits only the built-in kernels, which the tests check whole.
+  const CheckOptions options{.stated = subject.tolerance, .sampled = !operation.own_kernel};
   std::optional<Work> work;
   for (Lane& lane : lanes) {
     lane.attempt([&] {
@@ -225,8 +228,7 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
         const std::vector<Tensor> inputs = load_inputs(subject.request);
         std::vector<Tensor> goldens;
         for (const TensorSource& source : subject.expected) goldens.push_back(source.load());
-        work.emplace(
-            Work{operation, inputs, Check(operation, values_of(inputs), {subject.tolerance, true}), goldens});
+        work.emplace(Work{operation, inputs, Check(operation, values_of(inputs), options), goldens});
       }
       options_.on_progress(fmt::format("checking {}", lane.session.device().id));
       prepare(lane, *work);
@@ -249,6 +251,13 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
       // A race may spare the first run.
       lane.verify(check);
       lane.result.verified_elements = check.elements_checked();
+      std::int64_t elements = 0;
+      for (const Value& output : lane.executable->outputs()) elements += output.info().elements();
+      lane.result.sampled = lane.result.verified_elements < elements;
+      // Its buffers make room for the second draw's.
+      lane.executable.reset();
+      const std::string fault = check_second_draw(lane.session, subject.request, options).fault();
+      if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
     });
   }
 }

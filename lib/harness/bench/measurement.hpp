@@ -42,6 +42,7 @@ struct Measurement {
   std::vector<Trial> trials;
   Timing timing;  ///< Has samples only where the result was verified.
   std::int64_t verified_elements = 0;
+  bool sampled = false;  ///< Whether those were fewer than all.
   bool hot = false;
   int buffer_sets = 1;
   double gb_per_s = 0;

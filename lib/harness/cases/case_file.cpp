@@ -119,10 +119,13 @@ KernelRequest read_kernel(const Json& value, const std::string& what) {
   return {fields.text("file"), fields.words("args"), grid("global"), grid("local"), fields.words("defines")};
 }
 
+std::vector<std::string> case_keys() {
+  return {"name", "op",   "params",  "inputs", "expect",  "rtol",  "atol",
+          "ulp",  "seed", "refused", "xfail",  "comment", "kernel"};
+}
+
 void read_case(const Json& object, const std::string& what, Case& result) {
-  const std::vector<std::string> keys{"name", "op",   "params",  "inputs", "expect",  "rtol",  "atol",
-                                      "ulp",  "seed", "refused", "xfail",  "comment", "kernel"};
-  require_known_keys(object, keys, what);
+  require_known_keys(object, case_keys(), what);
   const Fields fields(object, what);
   result.name = fields.text("name");
   result.request.op = fields.text("op");
@@ -170,6 +173,26 @@ std::vector<Case> cases_in(const Json& document, const fs::path& file) {
   return cases;
 }
 
+/// Whether a value is a case or holds one, but for one misspelt key. A report's rows have many other keys.
+bool holds_a_case(const Json& value) {
+  if (value.is_object() && value.contains("op") && value.size() > 1) {
+    const auto known =
+        std::ranges::count_if(case_keys(), [&](const std::string& key) { return value.contains(key); });
+    if (known > 1 && known + 1 >= std::ssize(value)) return true;
+  }
+  return value.is_structured() && std::any_of(value.begin(), value.end(), holds_a_case);
+}
+
+/// A folder also has parameter files, reports and other programs' files, which are passed over.
+bool is_meant_as_cases(const Json& document) {
+  if (document.contains("report")) return false;
+  if (!document.is_object()) return holds_a_case(document);
+  for (const auto& item : document.items()) {
+    if (fold_name(item.key()) == "cases" || fold_name(item.key()) == "case") return true;
+  }
+  return holds_a_case(document);
+}
+
 class Finder {
  public:
   void add(const fs::path& path) {
@@ -203,6 +226,10 @@ class Finder {
           {folder, fmt::format("cannot read {}: {}", folder.string(), error.code().message())});
     }
     std::ranges::sort(entries);
+    if (std::ranges::count(entries, folder / "test_data_set_0") > 0 &&
+        std::ranges::count(entries, folder / "model.onnx") == 0)
+      found_.bad_files.push_back(
+          {folder, fmt::format("{} has test_data_set_0, but no model.onnx", folder.string())});
     for (const fs::path& entry : entries) {
       std::error_code error;
       // macOS leaves a "._x.json" of metadata beside each file that it copies.
@@ -221,7 +248,7 @@ class Finder {
     if (!is_new(file)) return;
     try {
       const Json document = read_json_file(file);
-      if (origin == Origin::found && (!document.contains("cases") || document.contains("report"))) return;
+      if (origin == Origin::found && !is_meant_as_cases(document)) return;
       std::ranges::move(cases_in(document, file), std::back_inserter(found_.cases));
     } catch (const Error& error) {
       found_.bad_files.push_back({file, error.what()});
@@ -243,7 +270,15 @@ CaseSet find_cases(std::span<const std::string> paths) {
   for (const std::string& path : paths) finder.add(path);
   CaseSet found = finder.take();
   const auto archives = std::make_shared<ArchiveCache>();
-  for (Case& test : found.cases) test.request.archives = archives;
+  for (Case& test : found.cases) {
+    test.request.archives = archives;
+    try {
+      test.expect = expand_goldens(test.expect, test.request);
+      test.request.outputs = static_cast<int>(test.expect.size());
+    } catch (const Error&) {
+      continue;  // Running the case meets the same error, and reports it.
+    }
+  }
   mark_expected_inputs(found.cases);
   return found;
 }

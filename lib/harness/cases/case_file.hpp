@@ -39,8 +39,8 @@ struct CaseSet {
   std::vector<BadFile> bad_files;
 };
 
-/// The cases of each file, and of every *.json with `cases` below each folder, in a fixed order.
-/// Reports have `cases` too, and are passed over.
+/// The cases of each file, and of every *.json below each folder that is meant as a case file, in a fixed
+/// order. Reports have `cases` too, and are passed over.
 CaseSet find_cases(std::span<const std::string> paths);
 
 /// The case files, and every input, golden and parameter file that their cases name.

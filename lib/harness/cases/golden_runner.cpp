@@ -5,8 +5,10 @@
 #include <algorithm>
 
 #include "harness/cases/input_guard.hpp"
+#include "harness/cases/second_draw.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "io/files/folders.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
 #include "runtime/devices.hpp"
@@ -125,34 +127,62 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   return loaded;
 }
 
+std::optional<std::string> GoldenRunner::update(const Case& test, LoadedCase& loaded, int output,
+                                                const Tensor& result) {
+  if (test.expected_inputs.contains(output))
+    return fmt::format("{} is also an input, which --update never replaces", test.expect[output]);
+  const auto golden = npy_golden(test, output);
+  if (!golden) return "--update writes only .npy files";
+  // A golden written in this run is another case's answer; replacing it would hide that they disagree.
+  if (fresh_.contains(destination_of(*golden)))
+    return fmt::format("{} was just written for another case", golden->string());
+  if (loaded.expected[output] && !options_.force)
+    return fmt::format("{} was kept; --force replaces it", golden->string());
+  if (const Comparison comparison = loaded.check->against_reference(output, result); !comparison.match()) {
+    return fmt::format("{} was not written, since the reference contradicts this result: {}",
+                       golden->string(), comparison_text(comparison));
+  }
+  try {
+    if (golden->has_parent_path()) make_folder(golden->parent_path());
+    save_tensor(golden->string(), result);
+  } catch (const Error& error) {
+    write_failure_ = std::max(write_failure_, std::optional(error.code()));
+    throw;
+  }
+  written_.push_back(golden->lexically_normal());
+  fresh_.insert(destination_of(*golden));
+  return std::nullopt;
+}
+
+// A user's kernel is what the case tests, so it never supplies the answer.
+void GoldenRunner::update_from_reference(const Case& test, LoadedCase& loaded) {
+  for (int output = 0; output < std::ssize(test.expect); ++output) {
+    const Tensor& answer = loaded.check->answer(output);
+    std::optional<Tensor>& expected = loaded.expected[output];
+    if (expected && loaded.check->against_golden(output, answer, *expected).match()) continue;
+    if (!update(test, loaded, output, answer) || !expected) expected = answer;
+  }
+}
+
 std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
   std::string report;
-  for (std::size_t i = 0; i < actual.size(); ++i) {
-    const auto output = static_cast<int>(i);
-    const bool stated = i < test.expect.size();
-    const auto golden = options_.update && stated ? npy_golden(test, i) : std::nullopt;
+  for (int output = 0; output < std::ssize(actual); ++output) {
+    const Tensor& result = actual[output];
+    const bool stated = output < std::ssize(test.expect);
     std::string fault;
-    if (const std::optional<Tensor>& expected = loaded.expected[i]) {
-      const Comparison comparison = stated ? loaded.check->against_golden(output, actual[i], *expected)
-                                           : loaded.check->against_reference(output, actual[i]);
+    if (const std::optional<Tensor>& expected = loaded.expected[output]) {
+      const Comparison comparison = stated ? loaded.check->against_golden(output, result, *expected)
+                                           : loaded.check->against_reference(output, result);
       if (comparison.match()) continue;
       fault = comparison_text(comparison);
     }
-    // A golden written in this run is another case's answer; replacing it would hide that they disagree.
-    const bool fresh = golden && fresh_.contains(destination_of(*golden));
-    if (golden && !fresh && (fault.empty() || options_.force)) {
-      if (golden->has_parent_path()) fs::create_directories(golden->parent_path());
-      save_tensor(golden->string(), actual[i]);
-      written_.push_back(golden->lexically_normal());
-      fresh_.insert(destination_of(*golden));
-      continue;
+    if (options_.update && stated && !loaded.request.operation.own_kernel) {
+      const std::optional<std::string> obstacle = update(test, loaded, output, result);
+      if (!obstacle) continue;
+      fault += (fault.empty() ? "" : "\n  ") + *obstacle;
     }
-    if (options_.update && test.expected_inputs.contains(i))
-      fault += fmt::format("\n  {} is also an input, which --update never replaces", test.expect[i]);
-    if (fresh) fault += fmt::format("\n  {} was just written for another case", golden->string());
-    if (golden && !fresh) fault += fmt::format("\n  {} was kept; --force replaces it", golden->string());
     report += fmt::format("{}{}{}", report.empty() ? "" : "\n",
-                          actual.size() > 1 ? fmt::format("output {}: ", i + 1) : "", fault);
+                          actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "", fault);
   }
   return report;
 }
@@ -176,10 +206,9 @@ CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCas
     for (std::size_t i = 0; i < actual.size(); ++i) {
       if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
     }
-    // What such a kernel leaves is no golden for `update` to keep.
-    const std::vector<StrayElements> strays = executable.strays();
-    result.message =
-        with_strays(strays, strays.empty() || !options_.update ? check(test, loaded, actual) : "");
+    result.message = with_strays(executable.strays(), check(test, loaded, actual));
+    if (result.message.empty())
+      result.message = check_second_draw(sessions_.on(target), loaded.request, {loaded.stated}).fault();
     if (!result.message.empty()) result.status = CaseStatus::failed;
   } catch (const std::exception& error) {
     result.status = status_after(error);
@@ -219,6 +248,7 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
     results.reserve(targets_.size());
     // A kernel of the case's own picks its back end among those that were named.
     const auto& own = loaded.request.operation.own_kernel;
+    if (own && options_.update) update_from_reference(test, loaded);
     const auto suits = [&](const Target& target) { return !own || target.info.backend == own->backend; };
     for (const Target& target : targets_) {
       if (suits(target) || std::ranges::none_of(targets_, suits))

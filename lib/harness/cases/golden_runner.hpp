@@ -36,6 +36,8 @@ class GoldenRunner {
   [[nodiscard]] const DeviceInfo& first_device() const { return targets_.front().info; }
   /// The goldens that `update` has written so far.
   [[nodiscard]] const std::vector<std::filesystem::path>& written() const { return written_; }
+  /// The exit code for a golden that could not be written, if there was one.
+  [[nodiscard]] std::optional<ExitCode> write_failure() const { return write_failure_; }
 
  private:
   struct LoadedCase;
@@ -46,6 +48,9 @@ class GoldenRunner {
   CaseResult run_on(const Target& named, const Case& test, LoadedCase& loaded);
   /// The report of each output that is wrong; empty if all are right.
   std::string check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
+  /// Writes an output's golden if `update` may. Returns why it did not, or nothing if it did.
+  std::optional<std::string> update(const Case& test, LoadedCase& loaded, int output, const Tensor& result);
+  void update_from_reference(const Case& test, LoadedCase& loaded);
 
   Devices& devices_;
   Sessions sessions_;
@@ -55,6 +60,7 @@ class GoldenRunner {
   std::optional<FailureStore> failures_;
   std::vector<std::filesystem::path> written_;
   std::set<std::filesystem::path> fresh_;  ///< The same, for looking up.
+  std::optional<ExitCode> write_failure_;
 };
 
 }  // namespace tensorop

@@ -2,6 +2,7 @@
 
 #include <map>
 
+#include "io/data_files.hpp"
 #include "io/files/file_identity.hpp"
 
 namespace tensorop {
@@ -31,8 +32,15 @@ void mark_expected_inputs(std::span<Case> cases) {
     std::vector<fs::path> files = files_named(cases[number].request);
     files.push_back(cases[number].file);
     for (const fs::path& file : files) {
-      if (const auto version = version_of(file))
-        read.try_emplace(version->id, Readers{number}).first->second.paths.insert(spelling(file));
+      const auto version = version_of(file);
+      if (!version) continue;
+      const auto [readers, is_new] = read.try_emplace(version->id, Readers{number});
+      readers->second.paths.insert(spelling(file));
+      if (!is_new) continue;
+      // With no path, since no case's golden is a link in a chain to these.
+      for (const fs::path& data : data_files_of(file)) {
+        if (const auto its = version_of(data)) read.try_emplace(its->id, Readers{number});
+      }
     }
   }
   for (std::size_t number = 0; number < cases.size(); ++number) {

@@ -5,11 +5,26 @@
 
 #include "harness/cases/literal_types.hpp"
 #include "harness/cases/parameters.hpp"
+#include "io/archive_writer.hpp"
 #include "io/formats/literal.hpp"
 #include "ops/registry.hpp"
 #include "runtime/preconditions.hpp"
 
 namespace tensorop {
+namespace {
+
+std::vector<TensorSource> drawn_again(Request request, std::vector<TensorSource> sources) {
+  ++request.seed;
+  bool any = false;
+  for (std::size_t i = 0; i < sources.size(); ++i) {
+    if (sources[i].format != "rand") continue;
+    sources[i] = open_input(request.inputs[i], request.context(i));
+    any = true;
+  }
+  return any ? sources : std::vector<TensorSource>();
+}
+
+}  // namespace
 
 Request request_from_words(std::string_view call, int outputs, std::uint64_t seed) {
   Request request{.seed = seed, .outputs = outputs};
@@ -52,10 +67,38 @@ OpenRequest open_request(const Request& request, const std::optional<TensorSourc
   opened.operation = configured();
   for (const auto& [place, text] : literals) opened.sources[place] = open_literal(text, infos[place].dtype);
   opened.sources.resize(opened.operation.inputs.size());
-  if (!request.kernel.file.empty())
+  if (!request.kernel.file.empty()) {
     use_own_kernel(request.kernel, request.context(infos.size()), opened.operation);
+    opened.second_draw = drawn_again(request, opened.sources);
+  }
   std::ranges::move(request.kernel.files(request.folder), std::back_inserter(opened.files));
   return opened;
+}
+
+std::string output_key(const OperatorSchema& schema, std::size_t index) {
+  const std::size_t place = std::min(index, schema.outputs.size() - 1);
+  const TensorSchema& output = schema.outputs[place];
+  return output.repeats ? fmt::format("{}_{}", output.name, index - place) : output.name;
+}
+
+std::vector<std::string> expand_goldens(std::vector<std::string> goldens, const Request& request) {
+  if (goldens.size() != 1) return goldens;
+  const std::string& text = goldens.front();
+  const std::filesystem::path file = request.folder / text;
+  if (!is_archive_name(text) || source_file(text, request.folder) != file || !version_of(file))
+    return goldens;
+  const SourceListing listing = list_sources(text, request.context(0));
+  if (listing.entries.size() < 2) return goldens;
+  std::vector<std::string> members;
+  for (std::size_t i = 0; i < listing.entries.size(); ++i) {
+    const std::string key = output_key(find_operator(request.op), i);
+    const std::string member = fmt::format("{}:{}", text, key);
+    if (std::ranges::count(listing.entries, key, &SourceListing::Entry::key) == 0 ||
+        std::ranges::count(members, member) > 0)
+      return goldens;
+    members.push_back(member);
+  }
+  return members;
 }
 
 TensorSource open_golden(const std::string& text, const Request& request, const Operation& operation,

@@ -12,6 +12,8 @@
 
 namespace tensorop {
 
+struct OperatorSchema;
+
 /// An operator call in the user's words, from the command line or from a case file.
 struct Request {
   std::string op;
@@ -38,11 +40,19 @@ struct OpenRequest {
   std::shared_ptr<const Json> given_params;  ///< Merged, with @ values read, and without defaults.
   std::vector<TensorSource> sources;
   std::vector<std::filesystem::path> files;  ///< All that it reads: inputs and @ files.
+  /// For a user's kernel with rand: inputs, all the inputs again from `seed + 1`; otherwise empty.
+  std::vector<TensorSource> second_draw;
 };
 
 /// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.
 /// In a chain, `first` is the input that comes before those that the request names.
 OpenRequest open_request(const Request& request, const std::optional<TensorSource>& first = {});
+
+/// What an archive of all of an operator's outputs calls one of them.
+std::string output_key(const OperatorSchema& schema, std::size_t index);
+
+/// `goldens`; but for one archive of several outputs, as -o writes it, each of its members in their order.
+std::vector<std::string> expand_goldens(std::vector<std::string> goldens, const Request& request);
 
 /// What an output is expected to be. A literal has the output's type.
 TensorSource open_golden(const std::string& text, const Request& request, const Operation& operation,

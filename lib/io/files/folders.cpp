@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/file.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 
 #include "tensor/error.hpp"
@@ -35,7 +37,19 @@ TemporaryFile open_temporary_file() {
 void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
-  if (error) throw bad_input("cannot make the folder {}: {}", folder.string(), error.message());
+  if (!error) return;
+  const bool is_full = error.value() == ENOSPC || error.value() == EDQUOT;
+  throw Error(is_full ? ExitCode::system_failure : ExitCode::bad_input,
+              fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+}
+
+Descriptor lock_folder(const std::filesystem::path& folder) {
+  Descriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  while (!lock || flock(lock.get(), LOCK_EX) != 0) {
+    if (!lock || errno != EINTR)
+      throw system_failure("cannot lock the folder {}: {}", folder.string(), errno_text());
+  }
+  return lock;
 }
 
 std::filesystem::path nearest_existing(std::filesystem::path path) {

@@ -20,8 +20,11 @@ struct TemporaryFile {
 /// A file without a name, in the first of those folders that takes one.
 TemporaryFile open_temporary_file();
 
-/// Makes a folder and those above it, unless they exist. Throws `bad_input` where it cannot.
+/// Makes a folder and those above it, unless they exist. Throws where it cannot.
 void make_folder(const std::filesystem::path& folder);
+
+/// Waits for other commands that have locked the folder, and makes them wait until the result is destroyed.
+Descriptor lock_folder(const std::filesystem::path& folder);
 
 /// `path`, or the nearest folder above it that exists.
 std::filesystem::path nearest_existing(std::filesystem::path path);

@@ -70,7 +70,7 @@ bool leads_to_standard_output(const fs::path& target, const struct stat& status)
 
 fs::path temporary_beside(const fs::path& target) {
   std::random_device random;
-  return target.parent_path() / fmt::format(".tensorop-{:08x}{:08x}", random(), random());
+  return target.parent_path() / fmt::format("{}{:08x}{:08x}", temporary_prefix, random(), random());
 }
 
 constexpr mode_t everyone_reads_and_writes = 0666;
@@ -191,6 +191,8 @@ void OutputFile::name_temporary() {
 }
 
 void OutputFile::stage() {
+  if (!finished_) finish();
+  if (!descriptor_) return;
   if (temporary_.empty()) name_temporary();
   struct stat earlier {};
   if (stat(target_.c_str(), &earlier) == 0) fchmod(descriptor_.get(), earlier.st_mode & ACCESSPERMS);
@@ -207,6 +209,7 @@ void OutputFile::commit_together(std::span<OutputFile> outputs) {
   // A lone new file needs no other name, which SIGKILL could leave behind. A link cannot replace a file.
   if (files.size() == 1 && files[0]->temporary_.empty() && files[0]->link_as(files[0]->target_)) return;
   for (OutputFile* file : files) file->stage();
+  const DeferredSignals deferred;
   for (OutputFile* file : files) {
     if (rename(file->temporary_.path().c_str(), file->target_.c_str()) != 0) throw commit_error(file->path_);
     file->temporary_ = {};

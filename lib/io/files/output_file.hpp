@@ -13,6 +13,9 @@
 
 namespace tensorop {
 
+/// How the name of a file starts while it waits beside its target.
+inline constexpr std::string_view temporary_prefix = ".tensorop-";
+
 /// A file that appears whole, at `commit`, or not at all. Construct it before the work starts: that refuses
 /// a path that cannot be written, and creates nothing. "-", pipes and devices are written as they come.
 class OutputFile {
@@ -36,6 +39,10 @@ class OutputFile {
   void sync();
   /// Ends a stream. A file still waits for `commit`, so that several can appear together.
   void finish();
+  /// Finishes, and does all else that can fail short of the renaming. The file then holds no descriptor.
+  void stage();
+  /// Where a staged file waits; empty for a stream.
+  [[nodiscard]] std::filesystem::path staged_path() const { return can_seek() ? temporary_.path() : ""; }
   void commit() { commit_together({this, 1}); }
   /// Replaces no file until all lie complete in their folders.
   static void commit_together(std::span<OutputFile> outputs);
@@ -48,8 +55,6 @@ class OutputFile {
   void open_named_temporary();
   void name_temporary();
   [[nodiscard]] bool link_as(const std::filesystem::path& name) const;
-  /// Does all that can fail, short of the renaming.
-  void stage();
 
   std::string path_;
   Kind kind_ = Kind::file;

@@ -42,6 +42,8 @@ std::array<bool, NSIG> handled;
 std::atomic<const std::string*> crash_note;
 std::atomic<const std::string*> cache_advice;
 std::atomic<bool> address_space_limited;
+std::atomic<int> deferrals;
+std::atomic<int> deferred_signal;
 // NOLINTEND(cppcoreguidelines-avoid-non-const-global-variables)
 
 template <typename Entry>
@@ -62,6 +64,12 @@ void remove_and_pass_on(int signal, siginfo_t* /*info*/, void* /*context*/) {
   remove_temporaries();
   sigaction(signal, &earlier_actions[signal], nullptr);
   raise(signal);
+}
+
+// A mask would not do, since a driver's threads take signals too.
+void end_unless_deferred(int signal, siginfo_t* info, void* context) {
+  deferred_signal = signal;
+  if (deferrals == 0) remove_and_pass_on(signal, info, context);
 }
 
 void say(std::string_view text) {
@@ -122,8 +130,17 @@ TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Ent
   push(temporaries, entry_.get());
   static std::once_flag once;
   std::call_once(once, [] {
-    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, remove_and_pass_on);
+    for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, end_unless_deferred);
   });
+}
+
+DeferredSignals::DeferredSignals() {
+  ++deferrals;
+}
+
+DeferredSignals::~DeferredSignals() {
+  if (--deferrals > 0) return;
+  if (const int signal = deferred_signal.exchange(0)) raise(signal);
 }
 
 std::filesystem::path TemporaryName::path() const {

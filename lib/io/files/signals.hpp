@@ -28,6 +28,15 @@ class TemporaryName {
   std::unique_ptr<Entry, Remove> entry_;
 };
 
+/// While this lives, those four signals wait, so that a few renamings happen all or not at all.
+class DeferredSignals {
+ public:
+  DeferredSignals();
+  DeferredSignals(const DeferredSignals&) = delete;
+  DeferredSignals& operator=(const DeferredSignals&) = delete;
+  ~DeferredSignals();
+};
+
 /// A mapped input. While this lives, touching a page that the file has lost ends the process with a message
 /// and exit 2.
 class WatchedPages {
