@@ -1,5 +1,7 @@
 // No command may lose or spoil a user's data, or pass over a test in silence.
 
+#include <csignal>
+
 #include "tests/model_shell.hpp"
 
 namespace tensorop {
@@ -39,7 +41,15 @@ chain('new.onnx', [node('Neg', 'x', 'a'), node('Concat', ','.join('a' * 999), 'y
 stamped = 'user.tensorop.dump' in os.listxattr('d/y.npy')
 assert set(os.listdir('d')) == {'a.npy', 'mine.npy', 'renamed.npy', 'x.npy', 'y.npy'} | (set() if stamped else {'gone.npy'})
 assert np.load('d/x.npy').tolist() == [3, 4])");
-  expect("touch d/.tensorop-unfinished; tensorop test new.onnx --expect d -d ref", 2, {"may mix two runs"});
+  const auto interrupted = [](int signal) {
+    return fmt::format(
+        "FAULT='rename 2 signal {}' LD_PRELOAD='{}' tensorop run new.onnx [5,6] -d ref --dump d || exit $?",
+        signal, TENSOROP_FAULT_SHIM);
+  };
+  expect(interrupted(SIGTERM), 128 + SIGTERM);
+  numpy("assert np.load('d/x.npy')[0] == 5 and np.load('d/y.npy')[0] == -5");
+  expect(interrupted(SIGKILL), 128 + SIGKILL);
+  expect("tensorop test new.onnx --expect d -d ref", 2, {"may mix two runs"});
   expect(dump + "d; tensorop test new.onnx --expect d -d ref", 0);
 }
 

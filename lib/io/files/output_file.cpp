@@ -209,7 +209,8 @@ void OutputFile::commit_together(std::span<OutputFile> outputs) {
   // A lone new file needs no other name, which SIGKILL could leave behind. A link cannot replace a file.
   if (files.size() == 1 && files[0]->temporary_.empty() && files[0]->link_as(files[0]->target_)) return;
   for (OutputFile* file : files) file->stage();
-  const DeferredSignals deferred;
+  std::optional<DeferredSignals> deferred;
+  if (files.size() > 1) deferred.emplace();
   for (OutputFile* file : files) {
     if (rename(file->temporary_.path().c_str(), file->target_.c_str()) != 0) throw commit_error(file->path_);
     file->temporary_ = {};
