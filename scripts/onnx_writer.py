@@ -62,10 +62,27 @@ def sparse(values: Tensor, indices: ArrayLike, shape: Sequence[int]) -> bytes:
     return field(1, values) + field(2, tensor("", indices, "i8")) + field(3, list(shape))
 
 
-def port(name: str, dtype: str = "f4", shape: Sequence[int | str] | None = None) -> bytes:
+def tensor_type(dtype: str, shape: Sequence[int | str] | None) -> bytes:
     extents = [field(2 if isinstance(extent, str) else 1, extent) for extent in shape or []]
     declared = b"" if shape is None else field(2, field(1, extents))
-    return field(1, name) + field(2, field(1, field(1, TYPES[dtype]) + declared))
+    return field(1, field(1, TYPES[dtype]) + declared)
+
+
+def port(name: str, dtype: str = "f4", shape: Sequence[int | str] | None = None) -> bytes:
+    return field(1, name) + field(2, tensor_type(dtype, shape))
+
+
+def sequence_port(name: str, dtype: str = "f4") -> bytes:
+    return field(1, name) + field(2, field(4, field(1, tensor_type(dtype, None))))
+
+
+def optional_port(name: str, dtype: str = "f4") -> bytes:
+    return field(1, name) + field(2, field(9, field(1, tensor_type(dtype, None))))
+
+
+def sequence(elements: Sequence[ArrayLike], dtype: str = "f4") -> bytes:
+    """A SequenceProto."""
+    return field(2, 1) + field(3, [tensor("", element, dtype) for element in elements])
 
 
 def attribute(name: str, value: object) -> bytes:

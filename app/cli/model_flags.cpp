@@ -66,9 +66,8 @@ ModelOptions model_options(const DeviceFlags& device, Progress& progress) {
           .on_progress = on_progress};
 }
 
-Outlook checked_outlook(const Model& model, const Walk& walk, Devices& devices) {
-  Session host(reference_of(devices));
-  Outlook outlook = look_ahead(model, walk, host);
+Outlook checked_outlook(const Model& model, const Walk& walk) {
+  Outlook outlook = look_ahead(model, walk);
   for (const Error& error : outlook.errors) {
     if (error.code() != ExitCode::unsupported)
       throw Error(error.code(), fmt::format("{}: {}", model.path, error.what()));

@@ -15,7 +15,7 @@ BenchedModel::BenchedModel(const BenchArguments& arguments) : arguments_(argumen
 ModelProblems BenchedModel::problems(Devices& devices) const {
   Spool spool(MemoryShares(reference_of(devices).info.max_memory).spool);
   Walk walk = start_walk(model_, inputs_, spool);
-  const Outlook outlook = checked_outlook(model_, walk, devices);
+  const Outlook outlook = checked_outlook(model_, walk);
   Progress progress(!arguments_.report.quiet);
   ModelOptions options = model_options(arguments_.device, progress);
   if (arguments_.device.options.use_cache && arguments_.candidate.empty())

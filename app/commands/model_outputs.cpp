@@ -36,6 +36,11 @@ ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, co
     }
     if (next == results.size())
       throw bad_input("-o {} is one too many: {} has {} outputs", text, model.path, next);
+    if (results[next].is_sequence) {
+      throw bad_input(
+          "-o {}: the output '{}' is a sequence; wanted a .npz or a .safetensors file for all outputs", text,
+          printable(results[next].name, 200));
+    }
     if (outlook.outputs[next]) output_format(name.path, *outlook.outputs[next]);
     files_of_.emplace(results[next++].slot, files_.open(text));
   }
@@ -67,9 +72,8 @@ void ModelOutputs::save(Slot slot, const Value& value, Spool& spool) {
   }
 }
 
-void ModelOutputs::dump(Slot slot, const Value& value) {
-  if (dump_path_.empty()) return;
-  const std::string& name = model_.values[slot].name;
+void ModelOutputs::dump(const std::string& name, const Value& value) {
+  if (dump_path_.empty() || value.info().absent) return;
   if (dump_) {
     dump_->add(name, value.reader());
   } else {
@@ -83,12 +87,11 @@ void ModelOutputs::dump(Slot slot, const Value& value) {
   ++dumped_;
 }
 
-void ModelOutputs::commit(std::span<const Value> results) {
+void ModelOutputs::commit(std::span<const NamedValue> results) {
   if (archive_) {
-    std::set<Slot> written;
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      const Port& port = model_.graph.outputs[i];
-      if (written.insert(port.slot).second) files_.add({archive_->file, port.name}, results[i].reader());
+    std::set<std::string> written;
+    for (const auto& [name, value] : results) {
+      if (written.insert(name).second) files_.add({archive_->file, name}, value.reader());
     }
   }
   if (dump_) dump_->finish();

@@ -16,9 +16,10 @@ class ModelOutputs {
 
   /// Writes it to the files that -o gave it.
   void save(Slot slot, const Value& value, Spool& spool);
-  void dump(Slot slot, const Value& value);
+  /// Passes over what is no tensor.
+  void dump(const std::string& name, const Value& value);
   /// `results` are the model's outputs, for an archive of them.
-  void commit(std::span<const Value> results);
+  void commit(std::span<const NamedValue> results);
 
   /// The values that have a file of their own.
   [[nodiscard]] std::vector<Slot> slots() const;

@@ -13,13 +13,16 @@
 namespace tensorop {
 namespace {
 
+/// One tensor for each value, or those of a sequence.
+using Expected = std::map<Slot, std::vector<TensorSource>>;
+
 /// Each --expect: NAME=TENSOR, an archive or a folder by its members' names, or a tensor for the next output.
-std::map<Slot, TensorSource> open_expected(const Model& model, const RunArguments& arguments,
-                                           std::vector<std::filesystem::path>& files) {
-  std::map<Slot, TensorSource> expected;
+Expected open_expected(const Model& model, const RunArguments& arguments,
+                       std::vector<std::filesystem::path>& files) {
+  Expected expected;
   const std::vector<Port>& outputs = model.graph.outputs;
   const auto add = [&](Slot slot, const TensorSource& source) {
-    if (!expected.emplace(slot, source).second)
+    if (!expected.emplace(slot, std::vector{source}).second)
       throw bad_input("--expect gives '{}' twice", printable(model.values[slot].name, 200));
   };
   const auto open = [&](const std::string& text) {
@@ -35,9 +38,10 @@ std::map<Slot, TensorSource> open_expected(const Model& model, const RunArgument
                std::filesystem::is_directory(text, error)) {
       const NamedSources members = open_named_tensors(text, files);
       for (const Port& port : outputs) {
-        if (!members.contains(port.name))
+        const PortSources sources = members_for(port, members);
+        if (!sources && !port.is_sequence && !port.is_optional)
           throw bad_input("--expect {} has no member for the output '{}'", text, printable(port.name, 200));
-        expected.emplace(port.slot, members.at(port.name));
+        expected.emplace(port.slot, sources.value_or(std::vector<TensorSource>()));
       }
     } else if (next < outputs.size()) {
       add(outputs[next++].slot, open(text));
@@ -67,13 +71,15 @@ class ModelExecution {
                 .dump = arguments.dump} {}
 
   ExitCode run() {
-    Walk start = start_walk(model_, inputs_, spool_);
-    const Outlook outlook = checked_outlook(model_, start, devices_);
+    readers_ = open_readers(inputs_, spool_);
+    Walk start = start_walk(model_, inputs_, readers_, spool_);
+    const Outlook outlook = checked_outlook(model_, start);
     if (!outlook.errors.empty()) throw Error(outlook.errors.front());
     ModelOutputs outputs(model_, arguments_, read_, outlook);
     for (std::size_t i = 0; i < outlook.outputs.size(); ++i) {
       const Port& port = model_.graph.outputs[i];
-      report_.outputs.push_back({port.name, outlook.outputs[i], outputs.path_of(port.slot)});
+      report_.outputs.push_back(
+          {port.name, port.is_sequence ? std::nullopt : outlook.outputs[i], outputs.path_of(port.slot)});
     }
     report_.phases.load = total_.seconds();
     if (!arguments_.dry_run || !arguments_.device.given.empty()) {
@@ -114,16 +120,62 @@ class ModelExecution {
     return options;
   }
 
-  void take(Slot slot, const Value& value, ModelOutputs& outputs) {
-    outputs.save(slot, value, spool_);
-    const std::vector<Port>& results = model_.graph.outputs;
-    if (std::ranges::count(outputs.slots(), slot) > 0 && std::ranges::count(results, slot, &Port::slot) == 0)
-      report_.outputs.push_back({model_.values[slot].name, value.info(), outputs.path_of(slot)});
+  void check(const std::string& name, const TensorReader& actual, const TensorReader& golden,
+             const std::string& against) {
+    report_.checks.push_back({name, against, compare_after_many_layers(actual, golden, arguments_.tolerance),
+                              closeness_of(actual, golden)});
+  }
+
+  void check_expected(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor) {
     if (!expected_.contains(slot)) return;
-    const TensorReader golden = open_reader(expected_.at(slot), spool_);
-    report_.checks.push_back({model_.values[slot].name, expected_.at(slot).name,
-                              compare_after_many_layers(value.reader(), golden, arguments_.tolerance),
-                              closeness_of(value.reader(), golden)});
+    const std::vector<TensorSource>& goldens = expected_.at(slot);
+    if (!is_tensor || goldens.size() != 1) {
+      check("the length of " + model_.values[slot].name,
+            scalar_of(DType::i64, std::ssize(tensors)).value.reader(),
+            scalar_of(DType::i64, std::ssize(goldens)).value.reader(), "--expect");
+    }
+    for (std::size_t i = 0; i < std::min(tensors.size(), goldens.size()); ++i) {
+      const TensorReader actual = tensors[i].value.reader();
+      const bool only_shape_counts = model_.values[slot].has_any_values && actual.info() == goldens[i].info;
+      check(tensors[i].name, actual, only_shape_counts ? actual : open_reader(goldens[i], spool_),
+            goldens[i].name);
+    }
+  }
+
+  void take(Slot slot, const Value& value, ModelOutputs& outputs) {
+    const std::string& name = model_.values[slot].name;
+    const bool is_result = std::ranges::count(model_.graph.outputs, slot, &Port::slot) > 0;
+    const bool has_file = std::ranges::count(outputs.slots(), slot) > 0;
+    if (value.info().absent && (has_file || !is_result)) {
+      throw bad_input(
+          "'{}' is a sequence, or an optional value that holds nothing; wanted a tensor for -o and --expect",
+          printable(name, 200));
+    }
+    if (value.info().absent) return;
+    outputs.save(slot, value, spool_);
+    if (has_file && !is_result) report_.outputs.push_back({name, value.info(), outputs.path_of(slot)});
+    check_expected(slot, {{name, value}}, true);
+  }
+
+  /// Lists a sequence as its tensors.
+  void take_results(Walk& walk, ModelOutputs& outputs) {
+    std::vector<ModelRunReport::Output> listed;
+    for (const Port& port : model_.graph.outputs) {
+      const Held held = walk.held(port.slot).value();
+      const std::vector<NamedValue> tensors = tensors_in(port.name, held);
+      for (const auto& [name, value] : tensors) {
+        ModelRunReport::Output& output =
+            listed.emplace_back(ModelRunReport::Output{name, value.info(), outputs.path_of(port.slot)});
+        if (output.path.empty() && !arguments_.report.json && !arguments_.report.quiet)
+          output.values = value.reader();
+        if (held.elements && std::ranges::count(model_.graph.inputs, port.slot, &Port::slot) == 0)
+          outputs.dump(name, value);
+      }
+      if (held.value.info().absent) check_expected(port.slot, tensors, false);
+    }
+    listed.insert(listed.end(), report_.outputs.begin() + std::ssize(model_.graph.outputs),
+                  report_.outputs.end());
+    report_.outputs = std::move(listed);
   }
 
   void execute(ModelRunner& runner, Walk& start, const Outlook& outlook, ModelOutputs& outputs) {
@@ -132,12 +184,8 @@ class ModelExecution {
       print_note("--verify on ref compares the reference with itself");
     runner.compile(outlook);
     // Values of its own, so that `start` does not keep the inputs' buffers on the device.
-    Walk walk(model_, spool_, inputs_.seed);
-    for (const ModelInputs::Input& input : inputs_.inputs) {
-      const Value value = start.value(input.port.slot)->reader();
-      walk.set_input(input.port.slot, value);
-      outputs.dump(input.port.slot, value);
-    }
+    Walk walk = start_walk(model_, inputs_, readers_, spool_);
+    for (std::size_t i = 0; i < readers_.size(); ++i) outputs.dump(inputs_.inputs[i].port.name, readers_[i]);
     std::set<Slot> asked;
     for (const Slot slot : outputs.slots()) asked.insert(slot);
     for (const auto& [slot, source] : expected_) asked.insert(slot);
@@ -147,22 +195,17 @@ class ModelExecution {
     }
     DeviceRun run(runner, walk, arguments_.verify ? std::optional(arguments_.tolerance) : std::nullopt);
     run.on_value = [&](Slot slot, const Value& value) {
-      outputs.dump(slot, value);
+      outputs.dump(model_.values[slot].name, value);
       if (asked.contains(slot)) take(slot, value, outputs);
     };
     runner.drive(walk, run);
 
-    std::vector<Value> results;
-    for (const Port& port : model_.graph.outputs) results.push_back(walk.value(port.slot).value());
-    const std::vector<Value> whole =
-        arguments_.verify ? reference_outputs(runner, start) : std::vector<Value>();
-    for (std::size_t i = 0; i < results.size(); ++i) {
-      ModelRunReport::Output& output = report_.outputs[i];
-      output.info = results[i].info();
-      if (output.path.empty() && !arguments_.report.json && !arguments_.report.quiet)
-        output.values = results[i].reader();
-      if (arguments_.verify) output.to_reference = closeness_of(results[i].reader(), whole[i].reader());
-    }
+    take_results(walk, outputs);
+    const std::vector<NamedValue> results = walk.results();
+    const std::vector<NamedValue> whole =
+        arguments_.verify ? reference_outputs(runner, start) : std::vector<NamedValue>();
+    for (std::size_t i = 0; i < std::min(results.size(), whole.size()); ++i)
+      report_.outputs[i].to_reference = closeness_of(results[i].value.reader(), whole[i].value.reader());
     outputs.commit(results);
     report_.nodes = run.results();
     report_.losses = run.losses();
@@ -176,10 +219,11 @@ class ModelExecution {
   const RunArguments& arguments_;
   Model model_;
   ModelInputs inputs_;
-  std::map<Slot, TensorSource> expected_;
+  Expected expected_;
   FilesRead read_;
   Devices devices_;
   Spool spool_;
+  std::vector<TensorReader> readers_;
   Progress progress_;
   ModelRunReport report_;
 };

@@ -71,7 +71,7 @@ ExitCode test_model(const TestArguments& arguments) {
   Devices devices(arguments.device.options);
   Spool spool(MemoryShares(reference_of(devices).info.max_memory).spool);
   Walk walk = start_walk(model, inputs, spool);
-  const Outlook outlook = checked_outlook(model, walk, devices);
+  const Outlook outlook = checked_outlook(model, walk);
 
   files.insert(files.end(), inputs.files.begin(), inputs.files.end());
   const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);

@@ -44,6 +44,8 @@ Json ports_json(const std::vector<Port>& ports) {
                                               : Json(extent.symbol));
     list.push_back(
         {{"name", port.name}, {"dtype", port.dtype ? Json(name_of(*port.dtype)) : Json()}, {"shape", shape}});
+    if (port.is_sequence) list.back()["sequence"] = true;
+    if (port.is_optional) list.back()["optional"] = true;
   }
   return list;
 }

@@ -19,6 +19,12 @@ def chain(path, nodes, weights=(), shape=None, operator_set=18, functions=()):
 )" + code);
   }
 
+  /// Runs a model on the reference, and checks its only output. Each device is then held to the reference.
+  void check_everywhere(const std::string& model_and_inputs, const std::string& values) const {
+    check_output(model_and_inputs, values);
+    expect("tensorop test " + model_and_inputs + " -d all", 0);
+  }
+
   /// Runs a model on the reference, and checks its only output.
   void check_output(const std::string& model_and_inputs, const std::string& values) const {
     INFO(model_and_inputs);

@@ -61,6 +61,15 @@ bool is_like_a_shape(const TensorInfo& info) {
 
 }  // namespace
 
+Held left_out() {
+  return {Tensor(TensorInfo::none()), true};
+}
+
+void require_tensors(std::span<const Held> values) {
+  if (std::ranges::any_of(values, [](const Held& held) { return held.elements != nullptr; }))
+    throw bad_input("it is given a sequence; wanted a tensor");
+}
+
 Value placeholder(const TensorInfo& info) {
   return TensorReader(info, nullptr);
 }
@@ -83,6 +92,7 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
 }
 
 std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std::uint64_t seed) {
+  require_tensors(inputs);
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
   bring_up_to_date(node, form);

@@ -15,7 +15,16 @@ namespace tensorop {
 struct Held {
   Value value;
   bool constant = false;  ///< Whether it follows from constants and shapes alone, and from no input's data.
+  /// Those of a sequence, whose `value` is TensorInfo::none().
+  std::shared_ptr<const std::vector<Held>> elements;
+
+  /// Whether it is an input that is left out, or an optional value that holds nothing.
+  [[nodiscard]] bool is_absent() const { return value.info().absent && !elements; }
 };
+
+Held left_out();
+/// Throws `bad_input` for a sequence.
+void require_tensors(std::span<const Held> values);
 
 /// A value that has a type and a shape, and no data yet.
 Value placeholder(const TensorInfo& info);

@@ -3,20 +3,12 @@
 #include <nlohmann/json.hpp>
 
 #include "model/node_kinds.hpp"
+#include "model/sequences.hpp"
+#include "model/shape_inference.hpp"
 #include "ops/common.hpp"
-#include "ops/registry.hpp"
 
 namespace tensorop {
 namespace {
-
-/// A value that the node needs could not be made.
-struct MissingValue {};
-
-Held scalar_of(DType type, std::int64_t number) {
-  Tensor tensor(TensorInfo{type, {}});
-  tensor.set_bits(0, static_cast<Bits>(number));
-  return {tensor, true};
-}
 
 std::int64_t only_element(const Held& held, DType type, std::string_view what) {
   const TensorInfo& info = held.value.info();
@@ -38,128 +30,171 @@ Shape entries_of(const Node& node, const std::string& attribute, std::size_t cou
   return entries.empty() ? Shape(count) : entries;
 }
 
+// Exporters declare a loop's counter and its condition as scalars, or as lists of one.
+Held as_declared(Held scalar, const Port& port) {
+  if (port.shape && port.shape->size() <= 1 && scalar.value.info().elements() == 1)
+    scalar.value = scalar.value.reshaped(Shape(port.shape->size(), 1));
+  return scalar;
+}
+
 }  // namespace
 
-std::vector<Held> ControlFlow::run(std::span<const Held> inputs) try {
+std::vector<Held> ControlFlow::run(std::span<const Held> inputs) {
   if (node_.kind == Node::Kind::branch)
     return run_graph(is_true(inputs[0]) ? "then_branch" : "else_branch", {});
+  if (node_.kind == Node::Kind::sequence_map) return map_sequences(inputs);
   if (!visitor_.repeats()) return {};
   if (node_.kind == Node::Kind::loop) return loop(inputs);
+  require_tensors(inputs);
   return node_.operator_set < 9 ? scan_batch(inputs) : scan(inputs, "scan_input_directions");
-} catch (const MissingValue&) {
-  return {};
 }
 
 ControlFlow::Values ControlFlow::run_graph(const std::string& name, std::span<const Held> inputs) {
-  std::optional<Values> outputs = walk_.run_graph(*node_.graphs.at(name), inputs, visitor_);
-  if (!outputs) throw MissingValue();
-  return std::move(*outputs);
-}
-
-Held ControlFlow::compute(std::string_view op, const Json& params, std::span<const Held> inputs) {
-  const Call call = make_call(find_operator(op), params, inputs);
-  const std::vector<Value> outputs = visitor_.compute(node_, call);
-  if (outputs.empty()) throw MissingValue();
-  return {outputs.front(), call.constant};
+  Values outputs;
+  for (const std::optional<Held>& output : walk_.run_graph(*node_.graphs.at(name), inputs, visitor_)) {
+    if (!output) throw MissingValue();
+    outputs.push_back(*output);
+  }
+  return outputs;
 }
 
 // A gather, so that every round is the same problem.
 Held ControlFlow::slice(const Held& whole, std::size_t axis, std::int64_t position) {
-  return compute("gather", {{"axis", axis}}, Values{whole, scalar_of(DType::i64, position)});
+  return calls_.compute("gather", {{"axis", axis}}, Values{whole, scalar_of(DType::i64, position)});
 }
 
-Held ControlFlow::stack(Values parts, std::int64_t axis, const Port& port) {
-  TensorInfo part{port.dtype.value_or(DType::f32)};
-  for (const DeclaredExtent& extent : port.shape.value_or(std::vector<DeclaredExtent>()))
-    part.shape.push_back(extent.size.value_or(0));
-  if (!parts.empty()) part = parts.front().value.info();
-  const std::size_t place =
-      resolve_axes("scan_output_axes", {axis}, {part.dtype, Shape(part.rank() + 1)}).front();
-  TensorInfo layer = part;
-  layer.shape.insert(layer.shape.begin() + static_cast<std::ptrdiff_t>(place), parts.empty() ? 0 : 1);
-  check_shape(layer, "a scan output");
-  if (parts.empty()) return {Tensor(layer)};
-  for (Held& one : parts) {
-    if (one.value.info() != part)
-      throw bad_input("a scan output is {} in one round and {} in another", describe(part),
-                      describe(one.value.info()));
-    one.value = one.value.reshaped(layer.shape);
+std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const Held> inputs) {
+  ShapeInference inference;
+  std::vector<TensorInfo> infos;
+  for (const std::optional<Held>& inferred : Walk(walk_).run_graph(body(), inputs, inference)) {
+    const Port& port = body().outputs[infos.size()];
+    TensorInfo info = inferred ? inferred->value.info() : TensorInfo{port.dtype.value_or(DType::f32)};
+    if (port.shape && (!inferred || port.shape->size() != info.shape.size())) {
+      info.shape.clear();
+      for (const DeclaredExtent& extent : *port.shape) info.shape.push_back(extent.size.value_or(0));
+    }
+    infos.push_back(info);
   }
-  return compute("concat", {{"axis", place}}, parts);
+  return infos;
+}
+
+void ControlFlow::add_scan_outputs(Values& state, std::vector<Values> scanned, const Shape& axes,
+                                   std::span<const Held> first_inputs) {
+  if (scanned.empty()) return;
+  const bool has_run = !scanned.front().empty();
+  const std::vector<TensorInfo> unrun = has_run ? std::vector<TensorInfo>() : unrun_outputs(first_inputs);
+  for (std::size_t i = 0; i < scanned.size(); ++i) {
+    state.push_back(has_run
+                        ? calls_.stack(std::move(scanned[i]), axes[i])
+                        : Held{Tensor(stacked(unrun[unrun.size() - scanned.size() + i], axes[i], 0).first)});
+  }
 }
 
 ControlFlow::Values ControlFlow::loop(std::span<const Held> inputs) {
-  const auto given = [&](std::size_t place) {
-    return place < inputs.size() && !inputs[place].value.info().absent;
-  };
+  const auto given = [&](std::size_t place) { return place < inputs.size() && !inputs[place].is_absent(); };
   const std::int64_t trips = given(0) ? only_element(inputs[0], DType::i64, "the trip count") : INT64_MAX;
-  const Graph& body = *node_.graphs.at("body");
+  const auto counter = [&](std::int64_t round) {
+    return as_declared(scalar_of(DType::i64, round), body().inputs[0]);
+  };
   // The round's number, the condition, and the values that are carried on.
-  Values state{scalar_of(DType::i64, 0), given(1) ? inputs[1] : scalar_of(DType::boolean, 1)};
+  Values state{counter(0),
+               as_declared(given(1) ? inputs[1] : scalar_of(DType::boolean, 1), body().inputs[1])};
   if (inputs.size() > 2) state.insert(state.end(), inputs.begin() + 2, inputs.end());
   const std::size_t first_scanned = state.size() - 1;
-  std::vector<Values> scanned(body.outputs.size() - first_scanned);
+  std::vector<Values> scanned(body().outputs.size() - first_scanned);
   for (std::int64_t round = 0; round < trips && is_true(state[1]); ++round) {
-    state[0] = scalar_of(DType::i64, round);
+    state[0] = counter(round);
     const Values outputs = run_graph("body", state);
     std::copy_n(outputs.begin(), first_scanned, state.begin() + 1);
     for (std::size_t i = 0; i < scanned.size(); ++i) scanned[i].push_back(outputs[first_scanned + i]);
   }
-  state.erase(state.begin(), state.begin() + 2);
-  for (std::size_t i = 0; i < scanned.size(); ++i)
-    state.push_back(stack(std::move(scanned[i]), 0, body.outputs[first_scanned + i]));
-  return state;
+  Values outputs(state.begin() + 2, state.end());
+  const Shape axes(scanned.size(), 0);
+  add_scan_outputs(outputs, std::move(scanned), axes, state);
+  return outputs;
 }
 
-ControlFlow::Values ControlFlow::scan(std::span<const Held> inputs, const std::string& directions) {
-  const Graph& body = *node_.graphs.at("body");
+ControlFlow::Values ControlFlow::scan(std::span<const Held> inputs, const std::string& directions,
+                                      std::optional<std::int64_t> steps) {
   const std::span sequences = inputs.last(integers_of(node_, "num_scan_inputs").front());
-  const std::size_t carried = inputs.size() - sequences.size();
+  const auto carried = static_cast<std::ptrdiff_t>(inputs.size() - sequences.size());
   const Shape backwards = entries_of(node_, directions, sequences.size());
   std::vector<std::size_t> axes;
+  Values first_inputs(inputs.begin(), inputs.begin() + carried);
   std::int64_t length = 0;
   for (const std::int64_t axis : entries_of(node_, "scan_input_axes", sequences.size())) {
-    const TensorInfo& info = sequences[axes.size()].value.info();
+    TensorInfo info = sequences[axes.size()].value.info();
     axes.push_back(resolve_axes("scan_input_axes", {axis}, info).front());
     if (axes.size() > 1 && info.shape[axes.back()] != length)
       throw bad_input("its inputs have {} and {} steps; wanted one length", length, info.shape[axes.back()]);
     length = info.shape[axes.back()];
+    info.shape.erase(info.shape.begin() + static_cast<std::ptrdiff_t>(axes.back()));
+    first_inputs.push_back({placeholder(info)});
   }
-  std::vector<Values> scanned(body.outputs.size() - carried);
+  if (steps && (*steps < 0 || *steps > length))
+    throw bad_input("'sequence_lens' holds {}; wanted 0 to {}, the inputs' steps", *steps, length);
+  const std::int64_t rounds = steps.value_or(length);
+  std::vector<Values> scanned(body().outputs.size() - carried);
   const Shape output_axes = entries_of(node_, "scan_output_axes", scanned.size());
   const Shape output_backwards = entries_of(node_, "scan_output_directions", scanned.size());
 
-  Values state(inputs.begin(), inputs.begin() + static_cast<std::ptrdiff_t>(carried));
-  for (std::int64_t round = 0; round < length; ++round) {
+  Values state(inputs.begin(), inputs.begin() + carried);
+  for (std::int64_t round = 0; round < rounds; ++round) {
     for (std::size_t i = 0; i < sequences.size(); ++i)
-      state.push_back(slice(sequences[i], axes[i], backwards[i] != 0 ? length - 1 - round : round));
+      state.push_back(slice(sequences[i], axes[i], backwards[i] != 0 ? rounds - 1 - round : round));
     state = run_graph("body", state);
     for (std::size_t i = 0; i < scanned.size(); ++i) scanned[i].push_back(state[carried + i]);
-    state.erase(state.begin() + static_cast<std::ptrdiff_t>(carried), state.end());
+    state.erase(state.begin() + carried, state.end());
   }
   for (std::size_t i = 0; i < scanned.size(); ++i) {
     if (output_backwards[i] != 0) std::ranges::reverse(scanned[i]);
-    state.push_back(stack(std::move(scanned[i]), output_axes[i], body.outputs[carried + i]));
   }
+  add_scan_outputs(state, std::move(scanned), output_axes, first_inputs);
+  // Zeros stand for the steps beyond a sequence's own length.
+  for (std::size_t i = carried; rounds < length && i < state.size(); ++i)
+    state[i] =
+        calls_.compute("pad", {{"axes", Shape{0}}, {"pads", Shape{0, length - rounds}}}, {&state[i], 1});
   return state;
 }
 
-// Operator set 8 had a batch as every value's first axis.
+// Operator set 8 had a batch as every value's first axis, and a length for each of its sequences.
 ControlFlow::Values ControlFlow::scan_batch(std::span<const Held> inputs) {
-  if (!inputs[0].value.info().absent) throw unsupported("tensorop does not have Scan's sequence_lens");
-  inputs = inputs.subspan(1);
-  const TensorInfo& first = inputs[0].value.info();
-  if (first.rank() == 0) throw bad_input("an input is {}; wanted a batch as its first axis", describe(first));
+  const TensorInfo& first = inputs[1].value.info();
+  if (first.rank() == 0 || first.shape[0] == 0)
+    throw bad_input("an input is {}; wanted a batch of 1 or more as its first axis", describe(first));
+  const Shape lengths =
+      inputs[0].is_absent() ? Shape() : integers_in(inputs[0], "'sequence_lens'", first.shape[0]);
   std::vector<Values> parts(node_.outputs.size());
   for (std::int64_t sample = 0; sample < first.shape[0]; ++sample) {
     Values own;
-    for (const Held& input : inputs) own.push_back(slice(input, 0, sample));
-    const Values outputs = scan(own, "directions");
+    for (const Held& input : inputs.subspan(1)) own.push_back(slice(input, 0, sample));
+    const Values outputs =
+        scan(own, "directions", lengths.empty() ? std::nullopt : std::optional(lengths[sample]));
     for (std::size_t i = 0; i < parts.size(); ++i) parts[i].push_back(outputs[i]);
   }
   Values outputs;
-  for (Values& part : parts)
-    outputs.push_back(stack(std::move(part), 0, node_.graphs.at("body")->outputs[outputs.size()]));
+  for (Values& part : parts) outputs.push_back(calls_.stack(std::move(part), 0));
+  return outputs;
+}
+
+// The body gets one element of each sequence, and each tensor whole.
+ControlFlow::Values ControlFlow::map_sequences(std::span<const Held> inputs) {
+  const std::size_t length = elements_of(inputs[0]).size();
+  for (const Held& input : inputs) {
+    if (input.elements && input.elements->size() != length)
+      throw bad_input("its sequences have {} and {} elements; wanted one length", length,
+                      input.elements->size());
+  }
+  std::vector<Values> mapped(node_.outputs.size());
+  for (std::size_t position = 0; position < length; ++position) {
+    Values own;
+    for (const Held& input : inputs) own.push_back(input.elements ? (*input.elements)[position] : input);
+    const Values results = run_graph("body", own);
+    require_tensors(results);
+    for (std::size_t i = 0; i < mapped.size(); ++i) mapped[i].push_back(results[i]);
+  }
+  Values outputs;
+  for (Values& elements : mapped) outputs.push_back(sequence_of(std::move(elements)));
   return outputs;
 }
 

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "io/formats/onnx_tensor.hpp"
 #include "io/tensor_folder.hpp"
 #include "tensor/text.hpp"
 
@@ -15,6 +16,26 @@ std::string input_list(const std::vector<Port>& ports) {
   for (const Port& port : ports)
     entries.push_back(fmt::format("'{}' ({})", printable(port.name, 200), describe(port)));
   return entries.empty() ? "none" : fmt::format("{}", fmt::join(entries, ", "));
+}
+
+void require_match(const Port& port, const PortSources& sources) {
+  if (!sources) return;
+  if (!port.is_sequence && sources->size() != 1) {
+    throw bad_input("the model's input '{}' is {}, and is given {} tensors", printable(port.name, 200),
+                    describe(port), sources->size());
+  }
+  // ONNX Runtime does not hold a sequence's elements to a declared shape, and ONNX's own tests rely on that.
+  const auto fits = [](const DeclaredExtent& extent, std::int64_t size) {
+    return extent.size.value_or(size) == size;
+  };
+  for (const TensorSource& source : *sources) {
+    const TensorInfo& info = source.info;
+    if (port.dtype.value_or(sources->front().info.dtype) == info.dtype &&
+        (!port.shape || port.is_sequence || std::ranges::equal(*port.shape, info.shape, fits)))
+      continue;
+    throw bad_input("{} is {}, but the model's input '{}' is {}", source.name, describe(info),
+                    printable(port.name, 200), describe(port));
+  }
 }
 
 class InputBinder {
@@ -33,13 +54,15 @@ class InputBinder {
       }
     }
     if (request_.dumped != nullptr) take_members(*request_.dumped, model_.graph.inputs);
+    for (const Port& port : missing()) {
+      if (port.is_optional) take(port, std::nullopt);
+    }
     if (!request_.may_draw && !missing().empty())
       throw bad_input("{} needs a tensor for {}", model_.path, input_list(missing()));
     learn_extents();
     draw_missing();
     for (const Port& port : model_.graph.inputs) {
-      if (sources_.contains(port.slot))
-        result_.inputs.push_back({port, sources_.at(port.slot), drawn_.contains(port.slot)});
+      if (sources_.contains(port.slot)) result_.add(port, sources_.at(port.slot), drawn_.contains(port.slot));
     }
     result_.seed = request_.seed;
     return std::move(result_);
@@ -53,18 +76,29 @@ class InputBinder {
   }
 
   // As for an operator, rand: draws by the input's place.
-  TensorSource open(const std::string& text, const Port& port) {
-    if (const auto file = source_file(text)) result_.files.push_back(*file);
+  PortSources open(const std::string& text, const Port& port) {
+    if (port.is_optional && text == absent_input) return std::nullopt;
+    const auto file = source_file(text);
+    if (file) result_.files.push_back(*file);
+    if (port.is_sequence && file && file->extension() == ".pb")
+      return open_onnx_sequence(std::make_shared<InputFile>(*file), port.is_optional);
     const auto place = std::ranges::find(required_, port.slot, &Port::slot) - required_.begin();
-    return open_source(text, {.seed = request_.seed,
-                              .position = static_cast<int>(place),
-                              .archives = &archives_,
-                              .literal_type = port.dtype.value_or(DType::f32)});
+    const SourceContext context{.seed = request_.seed,
+                                .position = static_cast<int>(place),
+                                .archives = &archives_,
+                                .literal_type = port.dtype.value_or(DType::f32)};
+    if (!port.is_sequence) return {{open_source(text, context)}};
+    std::vector<TensorSource> elements;
+    for (const SourceListing::Entry& entry : list_sources(text, context).entries) {
+      if (!entry.source) throw bad_input("{}", entry.error);
+      elements.push_back(*entry.source);
+    }
+    return elements;
   }
 
-  void take(const Port& port, const TensorSource& source) {
-    require_match(port, source);
-    if (!sources_.try_emplace(port.slot, source).second)
+  void take(const Port& port, const PortSources& sources) {
+    require_match(port, sources);
+    if (!sources_.try_emplace(port.slot, sources).second)
       throw bad_input("the input '{}' is given twice", printable(port.name, 200));
   }
 
@@ -97,9 +131,10 @@ class InputBinder {
   int take_members(const NamedSources& members, const std::vector<Port>& ports) {
     int found = 0;
     for (const Port& port : ports) {
-      if (!members.contains(port.name)) continue;
+      const PortSources sources = members_for(port, members);
+      if (!sources) continue;
       ++found;
-      if (!sources_.contains(port.slot)) take(port, members.at(port.name));
+      if (!sources_.contains(port.slot)) take(port, sources);
     }
     return found;
   }
@@ -112,13 +147,13 @@ class InputBinder {
         const std::string& symbol = (*port.shape)[axis].symbol;
         if (symbol.empty()) continue;
         symbols.insert(symbol);
-        if (!sources_.contains(port.slot)) continue;
-        const std::int64_t extent = sources_.at(port.slot).info.shape[axis];
+        if (!sources_.contains(port.slot) || !sources_.at(port.slot) || port.is_sequence) continue;
+        const TensorInfo& given = sources_.at(port.slot).value().front().info;
+        const std::int64_t extent = given.shape[axis];
         extents_.try_emplace(symbol, extent);
         if (request_.dims.contains(symbol) && request_.dims.at(symbol) != extent) {
           throw bad_input("--dim {}={} contradicts the input '{}', which is {}", printable(symbol),
-                          request_.dims.at(symbol), printable(port.name, 200),
-                          describe(sources_.at(port.slot).info));
+                          request_.dims.at(symbol), printable(port.name, 200), describe(given));
         }
       }
     }
@@ -170,7 +205,7 @@ class InputBinder {
   const InputRequest& request_;
   std::vector<Port> required_;
   ArchiveCache archives_;
-  std::map<Slot, TensorSource> sources_;
+  std::map<Slot, PortSources> sources_;
   std::set<Slot> drawn_;
   std::map<std::string, std::int64_t> extents_;
   ModelInputs result_;
@@ -203,26 +238,52 @@ std::optional<std::pair<Slot, std::string>> split_named(const Model& model, cons
   return std::nullopt;
 }
 
-void require_match(const Port& port, const TensorSource& source) {
-  const TensorInfo& info = source.info;
-  const auto fits = [](const DeclaredExtent& extent, std::int64_t size) {
-    return extent.size.value_or(size) == size;
-  };
-  if (port.dtype.value_or(info.dtype) == info.dtype &&
-      (!port.shape || std::ranges::equal(*port.shape, info.shape, fits)))
-    return;
-  throw bad_input("{} is {}, but the model's input '{}' is {}", source.name, describe(info),
-                  printable(port.name, 200), describe(port));
+PortSources members_for(const Port& port, const NamedSources& members) {
+  if (!port.is_sequence)
+    return members.contains(port.name) ? PortSources({members.at(port.name)}) : std::nullopt;
+  std::vector<TensorSource> elements;
+  for (std::string name; members.contains(name = element_name(port.name, elements.size()));)
+    elements.push_back(members.at(name));
+  return elements.empty() ? std::nullopt : PortSources(std::move(elements));
+}
+
+void ModelInputs::add(const Port& port, const PortSources& sources, bool drawn) {
+  require_match(port, sources);
+  if (!sources) inputs.push_back({port, open_input(std::string(absent_input))});
+  for (std::size_t i = 0; sources && i < sources->size(); ++i) {
+    inputs.push_back({port, (*sources)[i], drawn});
+    if (port.is_sequence) inputs.back().port.name = element_name(port.name, i);
+  }
 }
 
 ModelInputs open_inputs(const Model& model, const InputRequest& request) {
   return InputBinder(model, request).bind();
 }
 
+std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool) {
+  std::vector<TensorReader> readers;
+  for (const ModelInputs::Input& input : inputs.inputs) readers.push_back(open_reader(input.source, spool));
+  return readers;
+}
+
 Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool) {
+  return start_walk(model, inputs, open_readers(inputs, spool), spool);
+}
+
+Walk start_walk(const Model& model, const ModelInputs& inputs, std::span<const TensorReader> readers,
+                Spool& spool) {
+  std::map<Slot, std::vector<Held>> tensors;
+  for (std::size_t i = 0; i < readers.size(); ++i)
+    tensors[inputs.inputs[i].port.slot].push_back({readers[i]});
   Walk walk(model, spool, inputs.seed);
-  for (const ModelInputs::Input& input : inputs.inputs)
-    walk.set_input(input.port.slot, open_reader(input.source, spool));
+  for (const Port& port : model.graph.inputs) {
+    const std::vector<Held>& given = tensors[port.slot];
+    if (port.is_sequence && (given.empty() || !given.front().is_absent())) {
+      walk.set_input(port.slot, sequence_of(given));
+    } else if (!given.empty()) {
+      walk.set_input(port.slot, given.front());
+    }
+  }
   return walk;
 }
 

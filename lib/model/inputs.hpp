@@ -16,6 +16,12 @@ NamedSources open_named_tensors(const std::string& path, std::vector<std::filesy
 /// The value and the rest of "NAME=REST", if NAME is one of the model's.
 std::optional<std::pair<Slot, std::string>> split_named(const Model& model, const std::string& text);
 
+/// The tensors of an input or an output: one, or a sequence's. Nothing for an optional value that is absent.
+using PortSources = std::optional<std::vector<TensorSource>>;
+
+/// Those of the port's name; for a sequence NAME.0, NAME.1 and so on. Nothing if there are none.
+PortSources members_for(const Port& port, const NamedSources& members);
+
 struct InputRequest {
   std::vector<std::string> tensors;  ///< In the graph's order, or as NAME=TENSOR.
   std::string archive;
@@ -26,6 +32,8 @@ struct InputRequest {
 };
 
 struct ModelInputs {
+  /// A sequence has one for each element, whose name its port has. An optional value that is absent has one
+  /// of TensorInfo::none().
   struct Input {
     Port port;
     TensorSource source;
@@ -35,15 +43,21 @@ struct ModelInputs {
   std::vector<std::filesystem::path> files;
   std::vector<std::string> notes;  ///< What was drawn, and which extents were taken as 1.
   std::uint64_t seed = 0;          ///< For random nodes.
+
+  /// Throws `bad_input` unless the sources have the port's type and its fixed extents.
+  void add(const Port& port, const PortSources& sources, bool drawn = false);
 };
 
 /// Reads only headers. Throws `bad_input` for an input that is missing, or does not match the model's.
 ModelInputs open_inputs(const Model& model, const InputRequest& request);
 
-/// Throws `bad_input` unless the source has the port's type and its fixed extents.
-void require_match(const Port& port, const TensorSource& source);
+/// The data of each of `inputs.inputs`.
+std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool);
 
 /// A walk that has its inputs.
 Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool);
+/// The same from open readers. Two such walks share no buffer on a device.
+Walk start_walk(const Model& model, const ModelInputs& inputs, std::span<const TensorReader> readers,
+                Spool& spool);
 
 }  // namespace tensorop

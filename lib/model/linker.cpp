@@ -240,7 +240,6 @@ class Linker {
               .op_type = std::string(parsed.op_type),
               .domain = std::string(parsed.domain),
               .operator_set = version_of(parsed, scope),
-              .in_onnx_test = model_.producer.starts_with("backend-test"),
               .inputs = slots_of(parsed.inputs, parsed, scope),
               .outputs = slots_of(parsed.outputs, parsed, scope),
               .in_subgraph = in_subgraph};

@@ -12,6 +12,11 @@ namespace tensorop {
 
 std::string describe(const Port& port) {
   if (!port.unsupported.empty()) return port.unsupported;
+  if (port.is_optional || port.is_sequence) {
+    Port inner = port;
+    (port.is_optional ? inner.is_optional : inner.is_sequence) = false;
+    return (port.is_optional ? "optional " : "sequence of ") + describe(inner);
+  }
   const std::string_view type = port.dtype ? name_of(*port.dtype) : "any type";
   if (!port.shape) return fmt::format("{} of any shape", type);
   Shape fixed;

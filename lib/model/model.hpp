@@ -19,6 +19,10 @@ inline constexpr std::int64_t max_nodes = 1'000'000;
 /// Of subgraphs and calls of functions, together.
 inline constexpr int max_nesting = 64;
 
+/// Those of ONNX 1.23. What a later one changes cannot be known.
+inline constexpr std::int64_t newest_operator_set = 28;
+inline constexpr std::int64_t newest_ir_version = 14;
+
 /// An index into Model::values.
 using Slot = int;
 /// An optional input or output that is left out.
@@ -36,7 +40,9 @@ struct Port {
   Slot slot = no_slot;
   std::optional<DType> dtype;
   std::optional<std::vector<DeclaredExtent>> shape;
-  std::string unsupported;  ///< Its type, if that is out of scope.
+  std::string unsupported;   ///< Its type, if that is out of scope.
+  bool is_sequence = false;  ///< If so, the type and the shape are its elements'.
+  bool is_optional = false;
 };
 
 /// "f32 batchx3x224x224" would not read, so a shape with symbols is "f32 [batch, 3, 224, 224]".
@@ -45,13 +51,12 @@ std::string describe(const Port& port);
 struct Graph;
 
 struct Node {
-  enum class Kind { operation, constant, branch, loop, scan };
+  enum class Kind { operation, constant, branch, loop, scan, sequence_map, sequence };
 
   std::string name;  ///< Unique in the model.
   std::string op_type;
   std::string domain;
   std::int64_t operator_set = 0;
-  bool in_onnx_test = false;  ///< Whether the model is one of ONNX's own test cases.
   std::vector<Slot> inputs;
   std::vector<Slot> outputs;
   std::map<std::string, std::shared_ptr<const Json>> attributes;
@@ -83,6 +88,8 @@ struct ModelValue {
   std::optional<TensorSource> initializer;
   std::string unsupported;  ///< Its type, if that is known to be out of scope.
   bool in_subgraph = false;
+  /// Whether ONNX defines only its type and shape, so that another runtime's values for it mean nothing.
+  bool has_any_values = false;
 };
 
 struct Model {

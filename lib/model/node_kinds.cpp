@@ -5,6 +5,7 @@
 
 #include "io/formats/onnx_tensor.hpp"
 #include "model/old_forms.hpp"
+#include "model/sequences.hpp"
 #include "ops/param_values.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
@@ -91,6 +92,9 @@ void check_control_flow(const Node& node) {
   if (node.kind == Node::Kind::branch) {
     require_ports(node, "then_branch", 0, outputs);
     require_ports(node, "else_branch", 0, outputs);
+  } else if (node.kind == Node::Kind::sequence_map) {
+    fits = inputs >= 1;
+    require_ports(node, "body", inputs, outputs);
   } else if (node.kind == Node::Kind::loop) {
     optional = 2;
     fits = outputs >= inputs - optional;
@@ -109,15 +113,20 @@ void check_control_flow(const Node& node) {
 
 }  // namespace
 
-void identify(Node& node, const std::vector<ModelValue>& values) {
+void identify(Node& node, std::vector<ModelValue>& values) {
   static const std::map<std::string, Node::Kind> kinds{{"Constant", Node::Kind::constant},
                                                        {"If", Node::Kind::branch},
                                                        {"Loop", Node::Kind::loop},
-                                                       {"Scan", Node::Kind::scan}};
+                                                       {"Scan", Node::Kind::scan},
+                                                       {"SequenceMap", Node::Kind::sequence_map}};
   if (node.op_type.empty()) throw bad_input("node '{}' names no operator", printable(node.name, 200));
   if (node.domain.empty() && kinds.contains(node.op_type)) {
     node.kind = kinds.at(node.op_type);
     node.kind == Node::Kind::constant ? identify_constant(node) : check_control_flow(node);
+  } else if (node.domain.empty() && is_sequence_operator(node.op_type)) {
+    node.kind = Node::Kind::sequence;
+    if (node.outputs.size() != 1)
+      throw bad_input("{} has {} outputs; wanted one", describe(node), node.outputs.size());
   } else {
     node.schema = schema_for(node);
     if (node.schema == nullptr) {
@@ -125,6 +134,10 @@ void identify(Node& node, const std::vector<ModelValue>& values) {
       return;
     }
     find_unsupported_type(node);
+    // Until operator set 12 nothing said what the mask holds in inference, and ONNX Runtime writes zeros.
+    if (node.op_type == "Dropout" && node.operator_set < 12 && node.outputs.size() == 2 &&
+        node.outputs[1] != no_slot)
+      values[node.outputs[1]].has_any_values = true;
   }
   for (const Slot slot : node.inputs) {
     if (slot != no_slot && !values[slot].unsupported.empty())

@@ -31,10 +31,6 @@ void view_as(Form& form, std::size_t place, const Shape& shape) {
   form.inputs[place].value = form.inputs[place].value.reshaped(shape);
 }
 
-Held left_out() {
-  return {Tensor(TensorInfo::none()), true};
-}
-
 // The second input stood at `axis` of the first, and not at its end.
 void align_second_input(Form& form, std::int64_t axis) {
   const int rank = input_info(form, 0).rank();
@@ -99,25 +95,8 @@ void asymmetric_resize(Form& form) {
   }
   if (form.params.value("mode", Json()) == "bilinear") form.params["mode"] = "linear";
   form.params["coordinate_transformation_mode"] = "asymmetric";
-  form.params["nearest_mode"] = "floor";
+  form.params["nearest_mode"] = "ceil_if_shrinking";
   if (form.inputs.size() > 1) form.inputs.insert(form.inputs.begin() + 1, left_out());
-}
-
-// Nearest rounded up along an axis that shrinks.
-void first_resize(Form& form) {
-  asymmetric_resize(form);
-  if (form.inputs.size() < 3 || !has_data(form.inputs[2].value) ||
-      form.params.value("mode", Json("nearest")) != "nearest" || input_info(form, 2).elements() > max_rank)
-    return;
-  const Tensor scales = form.inputs[2].value.reader().read_all();
-  bool shrinks = false;
-  bool grows = false;
-  for (std::int64_t i = 0; i < scales.elements(); ++i) {
-    shrinks = shrinks || scales.value(i) < 1;
-    grows = grows || scales.value(i) > 1;
-  }
-  if (shrinks && grows) throw unsupported("in operator set 10, nearest mode cannot both shrink and enlarge");
-  if (shrinks) form.params["nearest_mode"] = "ceil";
 }
 
 void resize_operands(Form& form) {
@@ -125,13 +104,15 @@ void resize_operands(Form& form) {
   for (std::size_t i = 1; i < form.inputs.size(); ++i) {
     if (form.inputs[i].value.info().elements() == 0) form.inputs[i] = left_out();
   }
-  if (form.params.value("coordinate_transformation_mode", Json()) != "tf_half_pixel_for_nn") return;
-  // It is half a pixel beyond half_pixel.
-  if (form.params.value("nearest_mode", Json()) != "floor" ||
-      form.params.value("mode", Json("nearest")) != "nearest")
-    throw unsupported("tf_half_pixel_for_nn runs only in nearest mode, with nearest_mode floor");
-  form.params["coordinate_transformation_mode"] = "half_pixel";
-  form.params["nearest_mode"] = "round_prefer_ceil";
+}
+
+// ONNX leaves these roundings open, so a model gets ONNX Runtime's.
+void resize_roundings(Form& form) {
+  if (form.params.value("mode", Json("nearest")) == "nearest") {
+    form.params["f32_coordinates"] = 1;
+  } else if (!is_float(input_info(form, 0).dtype)) {
+    form.params["truncate"] = form.params.value("antialias", Json(0)) == 0;
+  }
 }
 
 void pad_value(Form& form) {
@@ -187,13 +168,15 @@ const std::vector<OldForm>& old_forms() {
       {{"Gemm"}, 7, dropping("broadcast")},
       {{"PRelu"}, 7, slope_by_channel},
       {{"Dropout"}, 7, dropping("is_test")},
+      {{"Dropout"}, 10, defaulting("float_mask", 1)},
       {{"RNN", "GRU", "LSTM"}, 7, dropping("output_sequence")},
       {{"BatchNormalization"}, 9, spatial_flag},
       {{"Pad"}, 11, pad_value},
       {{"Clip"}, 11, clip_limits},
-      {{"Resize"}, 11, first_resize},
+      {{"Resize"}, 11, asymmetric_resize},
       {{"Upsample"}, INT64_MAX, asymmetric_resize},
       {{"Resize"}, INT64_MAX, resize_operands},
+      {{"Resize", "Upsample"}, INT64_MAX, resize_roundings},
       {{"OneHot"}, INT64_MAX, whole_depth},
       {{"Softmax", "LogSoftmax", "Hardmax"}, 13, flattened_rows},
       {{"RoiAlign"}, 16, defaulting("coordinate_transformation_mode", "output_half_pixel")},
@@ -213,11 +196,6 @@ std::string_view current_name(std::string_view op_type) {
 
 void bring_up_to_date(const Node& node, Form& form) {
   if (!node.domain.empty()) return;
-  // Up to ONNX 1.21, whose test folders show it in these modes, the mask came before the cap. No operator set
-  // marks the change.
-  const Json scores = form.params.value("qk_matmul_output_mode", Json());
-  if (node.in_onnx_test && node.op_type == "Attention" && (scores == 1 || scores == 2))
-    form.params["mask_first"] = 1;
   if (node.operator_set < 6) form.params.erase("consumed_inputs");
   for (const OldForm& old : old_forms()) {
     if (node.operator_set < old.before && std::ranges::count(old.op_types, node.op_type) > 0)

@@ -27,7 +27,9 @@ class Parser {
   Model model() {
     Model model;
     bool has_graph = false;
+    std::int64_t ir_version = 0;
     fields(file_.bytes(), [&](Field& field) {
+      if (field.number() == 1) ir_version = field.integer();
       if (field.number() == 2) model.producer.insert(0, field.bytes());
       if (field.number() == 3) model.producer.append(" ").append(field.bytes());
       if (field.number() == 7) model.graph = graph(field.bytes(), 0);
@@ -38,6 +40,10 @@ class Parser {
     if (!has_graph) throw bad_input("{} is cut short, or is no ONNX model: it has no graph", file_.name());
     if (model.operator_sets.empty())
       throw bad_input("{} is cut short or damaged: it names no operator set", file_.name());
+    if (ir_version < 0 || ir_version > newest_ir_version) {
+      throw unsupported("{} has IR version {}; tensorop reads up to {}", file_.name(), ir_version,
+                        newest_ir_version);
+    }
     return model;
   }
 
@@ -61,6 +67,10 @@ class Parser {
       if (field.number() == 1) domain = tidy_domain(field.bytes());
       if (field.number() == 2) version = field.integer();
     });
+    if (domain.empty() && (version < 1 || version > newest_operator_set)) {
+      throw unsupported("{} is of operator set {}; tensorop has 1 to {}", file_.name(), version,
+                        newest_operator_set);
+    }
     sets[domain] = version;
   }
 
@@ -92,19 +102,31 @@ class Parser {
     });
   }
 
+  // A sequence holds tensors, and an optional value holds either.
+  void read_type(std::string_view message, Port& port) const {
+    fields(message, [&](Field& field) {
+      const std::uint32_t number = field.number();
+      if (number == 1) read_tensor_type(field.bytes(), port);
+      if (number == 5) port.unsupported = "map";
+      if (number == 8) port.unsupported = "sparse tensor";
+      if (number != 4 && number != 9) return;
+      if (port.is_sequence || (number == 9 && port.is_optional)) {
+        port.unsupported = "nested sequence";
+        return;
+      }
+      (number == 4 ? port.is_sequence : port.is_optional) = true;
+      fields(field.bytes(), [&](Field& element) {
+        if (element.number() == 1) read_type(element.bytes(), port);
+      });
+    });
+  }
+
   Port port(std::string_view message) {
     count_item();
     Port port;
     fields(message, [&](Field& field) {
       if (field.number() == 1) port.name = field.bytes();
-      if (field.number() != 2) return;
-      fields(field.bytes(), [&](Field& type) {
-        if (type.number() == 1) read_tensor_type(type.bytes(), port);
-        if (type.number() == 4) port.unsupported = "sequence";
-        if (type.number() == 5) port.unsupported = "map";
-        if (type.number() == 8) port.unsupported = "sparse tensor";
-        if (type.number() == 9) port.unsupported = "optional";
-      });
+      if (field.number() == 2) read_type(field.bytes(), port);
     });
     return port;
   }

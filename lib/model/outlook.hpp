@@ -1,7 +1,6 @@
 #pragma once
 
 #include "model/walk.hpp"
-#include "runtime/session.hpp"
 
 namespace tensorop {
 
@@ -20,7 +19,7 @@ struct Outlook {
   bool complete = true;
 };
 
-/// Does the bookkeeping on `host`, and nothing else.
-Outlook look_ahead(const Model& model, Walk walk, Session& host);
+/// Does the bookkeeping, and nothing else.
+Outlook look_ahead(const Model& model, Walk walk);
 
 }  // namespace tensorop

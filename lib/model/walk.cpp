@@ -25,6 +25,13 @@ std::optional<Value> Walk::value(Slot slot) {
   return found ? std::optional(found->value) : std::nullopt;
 }
 
+std::vector<NamedValue> Walk::results() {
+  std::vector<NamedValue> tensors;
+  for (const Port& port : model_->graph.outputs)
+    std::ranges::move(tensors_in(port.name, held(port.slot).value()), std::back_inserter(tensors));
+  return tensors;
+}
+
 std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
   if (!node.obstacle.empty()) throw unsupported("tensorop does not have {}", node.obstacle);
   if (node.kind == Node::Kind::constant) {
@@ -36,9 +43,16 @@ std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
   std::vector<Held> inputs;
   for (const Slot slot : node.inputs) {
     if (slot != no_slot && !held(slot)) return {};
-    inputs.push_back(slot == no_slot ? Held{Tensor(TensorInfo::none()), true} : *held_[slot]);
+    inputs.push_back(slot == no_slot ? left_out() : *held_[slot]);
+  }
+  if (node.kind == Node::Kind::sequence) {
+    NodeCalls calls(node, visitor);
+    return {run_sequence_node(node, inputs, calls)};
   }
   if (node.kind != Node::Kind::operation) return ControlFlow(*this, node, visitor).run(inputs);
+  if (node.op_type == "Identity" && inputs.size() == 1 && node.inputs[0] != no_slot &&
+      inputs[0].value.info().absent)
+    return inputs;
 
   const std::optional<Call> call = call_of(node, inputs, seed_);
   if (!call) return {};
@@ -58,6 +72,8 @@ void Walk::run_node(const Node& node, Visitor& visitor) {
     made = outputs_of(node, visitor);
   } catch (const Error& error) {
     visitor.fail(node, error);
+  } catch (const MissingValue&) {
+    made.clear();
   }
   NodeOutputs outputs(node.outputs.size());
   for (std::size_t i = 0; i < std::min(made.size(), outputs.size()); ++i) outputs[i] = made[i].value;
@@ -65,12 +81,14 @@ void Walk::run_node(const Node& node, Visitor& visitor) {
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] == no_slot) continue;
     held_[node.outputs[i]].reset();
-    if (outputs[i]) held_[node.outputs[i]] = Held{*outputs[i], i < made.size() && made[i].constant};
+    if (!outputs[i]) continue;
+    Held& held = held_[node.outputs[i]].emplace(i < made.size() ? made[i] : Held{*outputs[i]});
+    held.value = *outputs[i];
   }
   for (const Slot slot : node.last_uses) held_[slot].reset();
 }
 
-std::optional<std::vector<Held>> Walk::run_graph(const Graph& graph, std::span<const Held> inputs,
+std::vector<std::optional<Held>> Walk::run_graph(const Graph& graph, std::span<const Held> inputs,
                                                  Visitor& visitor) {
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     const Port& port = graph.inputs[i];
@@ -79,11 +97,8 @@ std::optional<std::vector<Held>> Walk::run_graph(const Graph& graph, std::span<c
       throw bad_input("nothing feeds its subgraph's input '{}'", printable(port.name, 200));
   }
   for (const Node& node : graph.nodes) run_node(node, visitor);
-  std::vector<Held> outputs;
-  for (const Port& port : graph.outputs) {
-    if (!held(port.slot)) return std::nullopt;
-    outputs.push_back(*held_[port.slot]);
-  }
+  std::vector<std::optional<Held>> outputs;
+  for (const Port& port : graph.outputs) outputs.push_back(held(port.slot));
   for (const Node& node : graph.nodes) {
     for (const Slot slot : node.outputs) {
       if (slot != no_slot) held_[slot].reset();

@@ -1,10 +1,11 @@
 #pragma once
 
-#include "model/call.hpp"
+#include "model/sequences.hpp"
 
 namespace tensorop {
 
-/// One for each of a node's outputs; nothing where it could not be made.
+/// One for each of a node's outputs; nothing where it could not be made. A sequence, and an optional value
+/// that holds nothing, are TensorInfo::none().
 using NodeOutputs = std::vector<std::optional<Value>>;
 
 /// What is done with a model's nodes: running them on a device, testing or timing each.
@@ -34,11 +35,15 @@ class Walk {
   Walk(const Model& model, Spool& spool, std::uint64_t seed)
       : model_(&model), spool_(&spool), held_(model.values.size()), seed_(seed) {}
 
-  void set_input(Slot slot, Value value) { held_[slot] = Held{std::move(value)}; }
+  void set_input(Slot slot, Held input) { held_[slot] = std::move(input); }
   /// Nothing for a value that is not made yet, could not be, or has had its last use.
+  const std::optional<Held>& held(Slot slot);
+  /// The same, for a tensor.
   std::optional<Value> value(Slot slot);
 
   [[nodiscard]] bool finished() const { return next_ == model_->graph.nodes.size(); }
+  /// The tensors in the model's outputs, once it has finished.
+  std::vector<NamedValue> results();
   /// Runs the main graph's next node.
   void step(Visitor& visitor) { run_node(model_->graph.nodes[next_++], visitor); }
   void run(Visitor& visitor) {
@@ -48,12 +53,11 @@ class Walk {
  private:
   friend class ControlFlow;
 
-  const std::optional<Held>& held(Slot slot);
   /// None if the node's outputs cannot be had.
   std::vector<Held> outputs_of(const Node& node, Visitor& visitor);
   void run_node(const Node& node, Visitor& visitor);
-  /// Nothing if an output could not be made.
-  std::optional<std::vector<Held>> run_graph(const Graph& graph, std::span<const Held> inputs,
+  /// Nothing for an output that could not be made.
+  std::vector<std::optional<Held>> run_graph(const Graph& graph, std::span<const Held> inputs,
                                              Visitor& visitor);
 
   const Model* model_;

@@ -20,24 +20,46 @@ struct Neighbour {
 /// None for a position outside the input.
 using Neighbours = std::vector<Neighbour>;
 
-double original_position(const Resizing& resizing, const ResizedAxis& axis, double x) {
-  const auto last = static_cast<double>(axis.input - 1);
-  const double length = (last + 1) * axis.scale_numerator / axis.scale_denominator;
-  const std::string& mode = resizing.coordinates;
-  if (mode == "asymmetric") return x * axis.scale_denominator / axis.scale_numerator;
+template <typename Real>
+Real original_position_in(const std::string& mode, const ResizedAxis& axis, Real x) {
+  const auto last = static_cast<Real>(axis.input - 1);
+  const auto outputs = static_cast<Real>(axis.output);
+  const auto numerator = static_cast<Real>(axis.scale_numerator);
+  const auto denominator = static_cast<Real>(axis.scale_denominator);
+  const Real length = (last + 1) * numerator / denominator;
+  const Real half = 0.5;
+  const auto unscaled = [&](Real at) {
+    return std::is_same_v<Real, float> ? at / (numerator / denominator) : at * denominator / numerator;
+  };
+  if (mode == "asymmetric") return unscaled(x);
+  if (mode == "tf_half_pixel_for_nn") return unscaled(x + half);
   if (mode == "align_corners") return axis.output == 1 ? 0 : x * last / (length - 1);
   if (mode == "tf_crop_and_resize") {
-    if (axis.output == 1) return (axis.roi_start + axis.roi_end) * last / 2;
-    return axis.roi_start * last + x * (axis.roi_end - axis.roi_start) * last / (length - 1);
+    const auto start = static_cast<Real>(axis.roi_start);
+    const auto end = static_cast<Real>(axis.roi_end);
+    return axis.output == 1 ? (start + end) * last / 2
+                            : start * last + x * (end - start) * last / (outputs - 1);
   }
   if (mode == "pytorch_half_pixel" && axis.output == 1) return 0;
-  const double centred = (x + 0.5) * axis.scale_denominator / axis.scale_numerator - 0.5;
-  if (mode != "half_pixel_symmetric") return centred;
-  return (last + 1) / 2 * (1 - static_cast<double>(axis.output) / length) + centred;
+  if (mode != "half_pixel_symmetric") return unscaled(x + half) - half;
+  const double offset = (last + 1) / 2 * (1 - outputs / length);
+  if constexpr (std::is_same_v<Real, float>) {
+    return static_cast<Real>(offset + (x + 0.5) / (numerator / denominator) - 0.5);
+  } else {
+    return offset + (unscaled(x + half) - half);
+  }
 }
 
-double nearest(const std::string& mode, double x) {
+double original_position(const Resizing& resizing, const ResizedAxis& axis, double x) {
+  if (resizing.f32_coordinates)
+    return original_position_in(resizing.coordinates, axis, static_cast<float>(x));
+  return original_position_in(resizing.coordinates, axis, x);
+}
+
+double nearest(const std::string& mode, const ResizedAxis& axis, double x) {
   const double fraction = x - std::floor(x);
+  if (mode == "ceil_if_shrinking")
+    return axis.scale_numerator < axis.scale_denominator ? std::ceil(x) : std::floor(x);
   if (mode == "floor") return std::floor(x);
   if (mode == "ceil") return std::ceil(x);
   const bool up = mode == "round_prefer_ceil" ? fraction >= 0.5 : fraction > 0.5;
@@ -61,7 +83,7 @@ Neighbours neighbours_of(const Resizing& resizing, const ResizedAxis& axis, doub
     if (x < 0 || x > last) return {};
   }
   const auto clamped = [&](double at) { return static_cast<std::int64_t>(std::clamp(at, 0.0, last)); };
-  if (resizing.mode == "nearest") return {{clamped(nearest(resizing.nearest_mode, x)), 1}};
+  if (resizing.mode == "nearest") return {{clamped(nearest(resizing.nearest_mode, axis, x)), 1}};
 
   const double squeeze =
       resizing.antialias ? std::min(axis.scale_numerator / axis.scale_denominator, 1.0) : 1;
@@ -152,10 +174,12 @@ double interpolate(const Tensor& input, std::int64_t index, std::span<const Neig
   return sum;
 }
 
-Bits rounded(DType type, double value) {
+Bits rounded(DType type, double value, bool truncates) {
   if (is_float(type)) return float_bits(type, value);
-  const double held = std::clamp(std::nearbyint(value), static_cast<double>(lowest_of(type)),
-                                 static_cast<double>(highest_of(type)));
+  // The weights' own roundings must not take a whole number down by one.
+  const double whole = truncates ? std::trunc(value * (1 + 0x1p-44)) : std::nearbyint(value);
+  const double held =
+      std::clamp(whole, static_cast<double>(lowest_of(type)), static_cast<double>(highest_of(type)));
   return static_cast<Bits>(static_cast<std::int64_t>(held));
 }
 
@@ -226,11 +250,11 @@ Answer resize(const Tensor& input, const Resizing& resizing, Range range) {
                         start += neighbours[axis]->front().position * strides[axis];
                       result.set_bits(i, input.bits(start));
                     } else {
-                      result.set_bits(i,
-                                      rounded(input.dtype(), interpolate(input, start, neighbours, strides)));
+                      const double value = interpolate(input, start, neighbours, strides);
+                      result.set_bits(i, rounded(input.dtype(), value, resizing.truncates));
                     }
                   });
-  if (resizing.mode == "nearest" || !is_float(input.dtype())) return result;
+  if (resizing.mode == "nearest") return result;
   return {result, [=](const Roundoffs& roundoffs) {
             return resize_bounds(input, resizing, range, result, roundoffs);
           }};

@@ -28,6 +28,8 @@ struct Resizing {
   bool antialias = false;
   bool exclude_outside = false;
   Bits outside = 0;
+  bool f32_coordinates = false;  ///< Whether each step from a position to its coordinate is rounded to f32.
+  bool truncates = false;        ///< Whether integers are rounded towards zero, and not to even.
 };
 
 Answer resize(const Tensor& input, const Resizing& resizing, Range range);

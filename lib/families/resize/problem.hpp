@@ -25,6 +25,7 @@ struct ResizeProblem {
   std::vector<ResizeAxis> axes;
   bool interpolate = true;  ///< Otherwise there is one tap, and elements are only moved.
   Bits outside = 0;
+  bool truncates = false;  ///< Whether integers are rounded towards zero, and not to even.
 };
 
 std::vector<Choice> choices(const ResizeProblem& problem, const Limits& limits);

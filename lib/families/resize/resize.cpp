@@ -71,11 +71,16 @@ Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const Resiz
   return Temporary::holding(table);
 }
 
-std::string rounded_result(DType type) {
+std::string rounded_result(DType type, bool truncates) {
   if (is_float(type)) return bits_of(type, "value");
-  return bits_of(type, fmt::format("to_int(clamp(rint(value), {}, {}))",
+  // The greatest f32 that an i32 holds.
+  const double highest = std::min(static_cast<double>(highest_of(type)), 0x1p31 - 128);
+  // The weights' own roundings must not take a whole number down by one.
+  const std::string_view whole =
+      truncates ? "trunc(value + clamp(value * 0.0000004f, -0.25f, 0.25f))" : "rint(value)";
+  return bits_of(type, fmt::format("to_int(clamp({}, {}, {}))", whole,
                                    real_literal(type, static_cast<double>(lowest_of(type))),
-                                   real_literal(type, static_cast<double>(highest_of(type)))));
+                                   real_literal(type, highest)));
 }
 
 void define_values(const ResizeProblem& problem, const ResizePass& pass, const Limits& limits,
@@ -91,7 +96,7 @@ void define_values(const ResizeProblem& problem, const ResizePass& pass, const L
   launch.require_arithmetic(type, limits);
   const std::string value = value_of(pass.input.dtype, "bits");
   launch.define("VALUE(bits)", is_float(pass.input.dtype) ? value : "to_float(" + value + ")");
-  launch.define("RESULT(value)", rounded_result(pass.output.dtype));
+  launch.define("RESULT(value)", rounded_result(pass.output.dtype, problem.truncates));
 }
 
 void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, ValueId source,

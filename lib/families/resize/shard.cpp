@@ -8,7 +8,8 @@ namespace {
 
 Shard resize_shard(const ResizeProblem& problem, const Operands& operands, const Shape& space,
                    const Tile& tile) {
-  ResizeProblem part{{problem.input.dtype, tile.extents}, {}, problem.interpolate, problem.outside};
+  ResizeProblem part{
+      {problem.input.dtype, tile.extents}, {}, problem.interpolate, problem.outside, problem.truncates};
   Shape first = tile.first;
   std::int64_t taps = 0;
   for (const ResizeAxis& whole : problem.axes) {

@@ -64,7 +64,7 @@ void DeviceRun::finish(const Node& node, NodeOutputs& outputs) {
   }
 }
 
-std::vector<Value> reference_outputs(ModelRunner& runner, Walk walk) {
+std::vector<NamedValue> reference_outputs(ModelRunner& runner, Walk walk) {
   struct OnHost final : Visitor {
     explicit OnHost(Session& session) : host(session) {}
     std::vector<Value> compute(const Node& /*node*/, const Call& call) override {
@@ -73,9 +73,7 @@ std::vector<Value> reference_outputs(ModelRunner& runner, Walk walk) {
     Session& host;
   } visitor(runner.host());
   runner.drive(walk, visitor);
-  std::vector<Value> outputs;
-  for (const Port& port : runner.model().graph.outputs) outputs.push_back(walk.value(port.slot).value());
-  return outputs;
+  return walk.results();
 }
 
 }  // namespace tensorop

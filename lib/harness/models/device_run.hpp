@@ -43,6 +43,6 @@ class DeviceRun final : public Visitor {
 };
 
 /// The model's outputs, from the reference alone.
-std::vector<Value> reference_outputs(ModelRunner& runner, Walk walk);
+std::vector<NamedValue> reference_outputs(ModelRunner& runner, Walk walk);
 
 }  // namespace tensorop

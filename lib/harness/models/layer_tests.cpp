@@ -62,6 +62,11 @@ NodeOutputs LayerTests::goldens_for(const Node& node, const Call& call) {
   if (node.kind != Node::Kind::operation || call.draws) return goldens;
   for (std::size_t i = 0; i < std::min(goldens.size(), node.outputs.size()); ++i)
     goldens[i] = golden_of(node.outputs[i]);
+  for (std::size_t i = 0; i < goldens.size(); ++i) {
+    if (goldens[i] && runner_.model().values[node.outputs[i]].has_any_values &&
+        goldens[i]->info() == call.operation.outputs[i])
+      goldens[i].reset();
+  }
   if (goldens[0] && goldens[0]->info().shape == call.node_shape)
     goldens[0] = goldens[0]->reshaped(call.operation.outputs[0].shape);
   return goldens;
@@ -190,7 +195,7 @@ void LayerTests::fail(const Node& node, const Error& error) {
 void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
   for (int i = 0; i < std::ssize(outputs); ++i) {
     const std::optional<Value>& golden = golden_of(node.outputs[i]);
-    if (!golden || !outputs[i]) continue;
+    if (!golden || !outputs[i] || outputs[i]->info().absent) continue;
     const Comparison comparison =
         compare_after_many_layers(outputs[i]->reader(), golden->reader(), options_.tolerance);
     for (Lane& lane : lanes_) {

@@ -102,7 +102,7 @@ void ModelRunner::drive(Walk& walk, Visitor& visitor, const std::function<bool()
     const double before = own_compile_seconds();
     walk.step(visitor);
     if (!all_foreseen_ && options_.side_by_side && own_compile_seconds() - before > seconds_of_a_compile)
-      compile(look_ahead(model_, walk, host_));
+      compile(look_ahead(model_, walk));
   }
 }
 

@@ -83,7 +83,7 @@ void NodeResults::describe_inputs(const Node& node, Walk& walk,
   if (!lines.empty()) return;
   for (const Slot slot : node.inputs) {
     const std::optional<Value> value = slot == no_slot ? std::nullopt : walk.value(slot);
-    if (!value || lines.size() == most) continue;
+    if (!value || value->info().absent || lines.size() == most) continue;
     const ModelValue& declared = model_.values[slot];
     std::string maker = declared.initializer   ? "an initialiser"
                         : declared.in_subgraph ? "its subgraph's input"

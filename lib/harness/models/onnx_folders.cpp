@@ -16,7 +16,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr Tolerance onnx_tolerance{.atol = 1e-7, .rtol = 1e-3};
+// Those of ONNX's own runner.
+Tolerance onnx_tolerance(DType type) {
+  return {.atol = 1e-7, .rtol = type == DType::bf16 ? 0x1p-6 : 1e-3};
+}
 
 // Links are followed one level only, so that a loop of them ends.
 std::vector<fs::path> folders_in(const fs::path& folder) {
@@ -31,19 +34,29 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
   return folders;
 }
 
+struct PortFile {
+  Port port;
+  PortSources sources;
+};
+
 /// The files PREFIX_0.pb, PREFIX_1.pb... of a set, each with the port that it names or else the next.
-std::vector<ModelInputs::Input> open_numbered(const fs::path& set, std::string_view prefix,
-                                              const std::vector<Port>& ports) {
-  std::vector<ModelInputs::Input> found;
+std::vector<PortFile> open_numbered(const fs::path& set, std::string_view prefix,
+                                    const std::vector<Port>& ports) {
+  std::vector<PortFile> found;
   std::error_code error;
-  for (fs::path file; fs::exists(file = set / fmt::format("{}_{}.pb", prefix, found.size()), error);) {
-    const TensorSource source = open_source(file.string());
+  for (fs::path path; fs::exists(path = set / fmt::format("{}_{}.pb", prefix, found.size()), error);) {
     if (found.size() == ports.size())
-      throw bad_input("{} is one {} more than the model has", file.string(), prefix);
-    const OnnxFile onnx(std::make_shared<InputFile>(file));
+      throw bad_input("{} is one {} more than the model has", path.string(), prefix);
+    const Port& next = ports[found.size()];
+    if (next.is_sequence || next.is_optional) {
+      found.push_back({next, open_onnx_sequence(std::make_shared<InputFile>(path), next.is_optional)});
+      continue;
+    }
+    const TensorSource source = open_source(path.string());
+    const OnnxFile onnx(std::make_shared<InputFile>(path));
     const auto named =
         std::ranges::find(ports, onnx_tensor_key(onnx.bytes(), false, onnx.name()), &Port::name);
-    found.push_back({named == ports.end() ? ports[found.size()] : *named, source});
+    found.push_back({named == ports.end() ? next : *named, {{source}}});
   }
   return found;
 }
@@ -90,15 +103,19 @@ class WholeRun final : public Visitor {
   bool has_drawn_ = false;
 };
 
+std::string count_text(bool has_value, std::size_t tensors) {
+  return has_value ? fmt::format("{} tensor{}", tensors, tensors == 1 ? "" : "s") : "no value";
+}
+
 Comparison judge_output(const Value& actual, const Tensor& golden, const WholeRun::Maker* maker,
                         StatedTolerance stated) {
-  stated.least = onnx_tolerance;
+  stated.least = onnx_tolerance(golden.dtype());
   if (maker != nullptr)
     return Check(maker->call.operation, maker->call.inputs, {stated})
         .against_golden(maker->output, actual, golden);
   Tolerance defaults = default_tolerance(golden.dtype(), 1);
   if (is_float(golden.dtype()))
-    defaults = {std::max(defaults.atol, onnx_tolerance.atol), std::max(defaults.rtol, onnx_tolerance.rtol)};
+    defaults = {std::max(defaults.atol, stated.least.atol), std::max(defaults.rtol, stated.least.rtol)};
   return compare(actual.reader(), golden, stated.or_defaults(defaults));
 }
 
@@ -123,7 +140,7 @@ std::vector<FolderCase> find_folder_cases(const fs::path& path) {
 struct FolderRunner::Loaded {
   Model model;
   ModelInputs inputs;
-  std::vector<ModelInputs::Input> goldens;
+  std::vector<PortFile> goldens;
 
   explicit Loaded(const FolderCase& test) : model(load_model(test.folder / "model.onnx")) {
     require_no_obstacles(model);
@@ -131,13 +148,15 @@ struct FolderRunner::Loaded {
     const std::size_t required = ports.size();
     std::ranges::copy_if(model.graph.inputs, std::back_inserter(ports),
                          [&](const Port& port) { return model.values[port.slot].initializer.has_value(); });
-    inputs.inputs = open_numbered(test.data_set, "input", ports);
-    for (const ModelInputs::Input& input : inputs.inputs) require_match(input.port, input.source);
+    const std::vector<PortFile> files = open_numbered(test.data_set, "input", ports);
+    for (const PortFile& file : files) inputs.add(file.port, file.sources);
     for (const Port& port : std::span(ports).first(required)) {
-      if (std::ranges::count(inputs.inputs, port.slot, [](const auto& input) { return input.port.slot; }) ==
-          0)
+      if (std::ranges::count(files, port.slot, [](const PortFile& file) { return file.port.slot; }) > 0)
+        continue;
+      if (!port.is_optional)
         throw bad_input("{} has no file for the input '{}'", test.data_set.string(),
                         printable(port.name, 200));
+      inputs.add(port, std::nullopt);
     }
     goldens = open_numbered(test.data_set, "output", model.graph.outputs);
     if (goldens.size() < std::max<std::size_t>(model.graph.outputs.size(), 1))
@@ -164,20 +183,31 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
   walk.run(run);
   result.on_host = result.kernels.empty();
   result.closeness.emplace();
-  for (const ModelInputs::Input& output : loaded.goldens) {
-    const Value actual = walk.value(output.port.slot).value();
-    const Tensor golden = output.source.load();
-    const WholeRun::Maker* maker = run.maker_of(output.port.slot);
-    *result.closeness += closeness_of(actual.reader(), golden);
-    const Comparison comparison = judge_output(actual, golden, maker, options_.tolerance);
-    if (comparison.match()) continue;
-    if (run.has_drawn() && comparison.comparable() && result.status != CaseStatus::failed)
-      throw unsupported("its goldens depend on another runtime's random generator");
+  const auto fail = [&](const std::string& name, const std::string& fault) {
     result.status = CaseStatus::failed;
-    result.message += fmt::format("{}output '{}': {}", result.message.empty() ? "" : "\n",
-                                  printable(output.port.name, 200), comparison_text(comparison));
-    if (failures_ && maker != nullptr && maker->output == 0)
-      save_failure(*failures_, result, maker->call, options_.tolerance, {actual}, {golden});
+    result.message +=
+        fmt::format("{}output '{}': {}", result.message.empty() ? "" : "\n", printable(name, 200), fault);
+  };
+  for (const auto& [port, sources] : loaded.goldens) {
+    const Held held = walk.held(port.slot).value();
+    const std::vector<NamedValue> tensors = tensors_in(port.name, held);
+    const std::string made = count_text(!held.is_absent(), tensors.size());
+    const std::string wanted = count_text(sources.has_value(), sources ? sources->size() : 0);
+    if (made != wanted) fail(port.name, fmt::format("it holds {}, and the golden {}", made, wanted));
+    const WholeRun::Maker* maker = run.maker_of(port.slot);
+    for (std::size_t i = 0; made == wanted && i < tensors.size(); ++i) {
+      const auto& [name, actual] = tensors[i];
+      const Tensor golden = sources.value()[i].load();
+      if (model.values[port.slot].has_any_values && golden.info() == actual.info()) continue;
+      *result.closeness += closeness_of(actual.reader(), golden);
+      const Comparison comparison = judge_output(actual, golden, maker, options_.tolerance);
+      if (comparison.match()) continue;
+      if (run.has_drawn() && comparison.comparable() && result.status != CaseStatus::failed)
+        throw unsupported("its goldens depend on another runtime's random generator");
+      fail(name, comparison_text(comparison));
+      if (failures_ && maker != nullptr && maker->output == 0)
+        save_failure(*failures_, result, maker->call, options_.tolerance, {actual}, {golden});
+    }
   }
 }
 

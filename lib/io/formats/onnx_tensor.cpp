@@ -286,6 +286,29 @@ TensorSource open_onnx_tensor(const std::shared_ptr<InputFile>& file) {
   return require_supported(onnx.tensor(onnx.bytes(), onnx.name()));
 }
 
+std::optional<std::vector<TensorSource>> open_onnx_sequence(const std::shared_ptr<InputFile>& file,
+                                                            bool is_optional) {
+  // Both messages have these fields.
+  constexpr std::uint32_t tensor_field = 3;
+  constexpr std::uint32_t sequence_field = 5;
+  OnnxFile onnx(file);
+  std::vector<TensorSource> tensors;
+  bool has_value = !is_optional;
+  const auto add_tensor = [&](Field& field) {
+    if (field.number() > tensor_field) throw bad_input("{} is no sequence of tensors", onnx.name());
+    if (field.number() != tensor_field) return;
+    const std::string what = fmt::format("{}, element {}", onnx.name(), tensors.size());
+    tensors.push_back(require_supported(onnx.tensor(field.bytes(), what)));
+  };
+  for_each_field(onnx.bytes(), onnx.name(), [&](Field& field) {
+    has_value = has_value || field.number() >= tensor_field;
+    if (is_optional && field.number() == sequence_field)
+      return for_each_field(field.bytes(), onnx.name(), add_tensor);
+    add_tensor(field);
+  });
+  return has_value ? std::optional(std::move(tensors)) : std::nullopt;
+}
+
 Archive open_onnx_initializers(const std::shared_ptr<InputFile>& file) {
   struct Initializers {
     explicit Initializers(const std::shared_ptr<InputFile>& from) : onnx(from) {}

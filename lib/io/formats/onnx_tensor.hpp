@@ -48,6 +48,10 @@ class OnnxFile {
 std::string_view onnx_tensor_key(std::string_view message, bool sparse, std::string_view what);
 
 TensorSource open_onnx_tensor(const std::shared_ptr<InputFile>& file);
+/// The tensors of a SequenceProto, or with `is_optional` of an OptionalProto; nothing if that holds no value.
+/// A file does not say which message it is.
+std::optional<std::vector<TensorSource>> open_onnx_sequence(const std::shared_ptr<InputFile>& file,
+                                                            bool is_optional);
 /// The initialisers of a model's main graph.
 Archive open_onnx_initializers(const std::shared_ptr<InputFile>& file);
 

@@ -130,20 +130,22 @@ void define_eye_like(Params& params, Operation& operation) {
 }
 
 // The first output has the input's bytes, and a second is all true.
-void pass_on(Operation& operation, DType type) {
+void pass_on(Operation& operation, DType type, DType mask = DType::boolean) {
   const TensorInfo& input = operation.inputs[0];
   set_output(operation, 0, {type, input.shape});
   Lowering lowering{{step_on(strided_copy(input, {input.elements()}, {1}), 1, 1)}};
   if (operation.outputs.size() > 1) {
-    set_output(operation, 1, {DType::boolean, input.shape});
-    lowering.steps.push_back({FillProblem{operation.outputs[1], 1}, {}, {ValueId::output(1)}});
+    set_output(operation, 1, {mask, input.shape});
+    lowering.steps.push_back(
+        {FillProblem{operation.outputs[1], one_of_type(mask)}, {}, {ValueId::output(1)}});
   }
   count_bytes(operation, input.bytes());
   operation.only_reshapes = type == input.dtype && operation.outputs.size() == 1;
   lower_to_steps(operation, lowering);
-  operation.reference = [type](std::span<const Tensor> inputs, int output, Range range) {
-    return reference::tabulate(output == 0 ? type : DType::boolean, range,
-                               [&](std::int64_t i) { return output == 0 ? inputs[0].bits(i) : 1; });
+  operation.reference = [type, mask](std::span<const Tensor> inputs, int output, Range range) {
+    return reference::tabulate(output == 0 ? type : mask, range, [&](std::int64_t i) {
+      return output == 0 ? inputs[0].bits(i) : one_of_type(mask);
+    });
   };
 }
 
@@ -154,7 +156,8 @@ void define_identity(Params& /*params*/, Operation& operation) {
 void define_dropout(Params& params, Operation& operation) {
   if (params.flag("training_mode") && params.real("ratio") != 0)
     throw unsupported("parameter 'training_mode' is 1 and 'ratio' is not 0; training is out of scope");
-  pass_on(operation, operation.inputs[0].dtype);
+  const DType type = operation.inputs[0].dtype;
+  pass_on(operation, type, params.flag("float_mask") ? type : DType::boolean);
 }
 
 void define_bit_cast(Params& params, Operation& operation) {
@@ -253,7 +256,9 @@ std::vector<OperatorSchema> passing_on() {
            .params = {input_param(1, {"ratio", ParamKind::real, "0.5", "No effect in inference"}),
                       input_param(
                           2, {"training_mode", ParamKind::flag, "0", "1 is refused, unless `ratio` is 0"}),
-                      {"seed", ParamKind::integer, "", "No effect in inference"}},
+                      {"seed", ParamKind::integer, "", "No effect in inference"},
+                      {"float_mask", ParamKind::flag, "0",
+                       "Whether the mask is ones of the data's type, as before operator set 10"}},
            .types = float_types(),
            .example = {{"rand:{T}:4x6"}},
            .define = define_dropout,

@@ -12,31 +12,52 @@ namespace {
 using reference::ResizedAxis;
 using reference::Resizing;
 
-// Each formula divides once, and last but for an exact shift, so that a tie comes out as exactly a half.
-std::optional<double> coordinate(const Resizing& resizing, const ResizedAxis& axis, double position) {
-  const auto extent = static_cast<double>(axis.input);
-  const double resized = extent * axis.scale_numerator / axis.scale_denominator;
+// In f64 each formula divides once, and last but for an exact shift, so that a tie comes out as exactly a
+// half. In f32 the steps are ONNX Runtime's, whose roundings decide such a tie.
+template <typename Real>
+Real formula(const std::string& mode, const ResizedAxis& axis, Real position) {
+  constexpr bool rounds_scale = std::is_same_v<Real, float>;
+  constexpr Real half = 0.5;
+  const auto extent = static_cast<Real>(axis.input);
+  const auto outputs = static_cast<Real>(axis.output);
+  const auto numerator = static_cast<Real>(axis.scale_numerator);
+  const auto denominator = static_cast<Real>(axis.scale_denominator);
+  const Real resized = extent * numerator / denominator;
+  const Real times = rounds_scale ? 1 : denominator;
+  const Real over = rounds_scale ? numerator / denominator : numerator;
   const bool single = axis.output == 1;
-  if (resizing.coordinates == "tf_crop_and_resize") {
-    const auto [least, most] = std::minmax(axis.roi_start, axis.roi_end);
-    const double at = single ? (axis.roi_start + axis.roi_end) * (extent - 1) / 2
-                             : axis.roi_start * (extent - 1) +
-                                   position * (axis.roi_end - axis.roi_start) * (extent - 1) / (resized - 1);
-    // Rounding must not push a region that lies inside out.
-    if (least >= 0 && most <= 1) return std::clamp(at, 0.0, extent - 1);
-    return at >= 0 && at <= extent - 1 ? std::optional(at) : std::nullopt;
+  if (mode == "tf_crop_and_resize") {
+    const auto start = static_cast<Real>(axis.roi_start);
+    const auto end = static_cast<Real>(axis.roi_end);
+    if (single) return (start + end) * (extent - 1) / 2;
+    return start * (extent - 1) + position * (end - start) * (extent - 1) / (outputs - 1);
   }
-  if (resizing.coordinates == "align_corners") return single ? 0 : position * (extent - 1) / (resized - 1);
-  if (resizing.coordinates == "asymmetric") return position * axis.scale_denominator / axis.scale_numerator;
-  if (resizing.coordinates == "pytorch_half_pixel" && single) return 0;
-  const bool symmetric = resizing.coordinates == "half_pixel_symmetric";
-  const double shift = symmetric ? extent / 2 * (1 - static_cast<double>(axis.output) / resized) : 0;
-  return shift + ((position + 0.5) * axis.scale_denominator / axis.scale_numerator - 0.5);
+  if (mode == "align_corners") return single ? 0 : position * (extent - 1) / (resized - 1);
+  if (mode == "asymmetric") return position * times / over;
+  if (mode == "tf_half_pixel_for_nn") return (position + half) * times / over;
+  if (mode == "pytorch_half_pixel" && single) return 0;
+  if (mode != "half_pixel_symmetric") return (position + half) * times / over - half;
+  const double shift = extent / 2 * (1 - outputs / resized);
+  const double centre = (position + 0.5) * times / over;
+  return static_cast<Real>(rounds_scale ? shift + centre - 0.5 : shift + (centre - 0.5));
 }
 
-double rounded(const std::string& mode, double at) {
+std::optional<double> coordinate(const Resizing& resizing, const ResizedAxis& axis, double position) {
+  const double at = resizing.f32_coordinates
+                        ? formula(resizing.coordinates, axis, static_cast<float>(position))
+                        : formula(resizing.coordinates, axis, position);
+  if (resizing.coordinates != "tf_crop_and_resize") return at;
+  const auto last = static_cast<double>(axis.input - 1);
+  const auto [least, most] = std::minmax(axis.roi_start, axis.roi_end);
+  // Rounding must not push a region that lies inside out.
+  if (least >= 0 && most <= 1) return std::clamp(at, 0.0, last);
+  return at >= 0 && at <= last ? std::optional(at) : std::nullopt;
+}
+
+double rounded(const std::string& mode, const ResizedAxis& axis, double at) {
   const double below = std::floor(at);
   if (at == below || mode == "floor") return below;
+  if (mode == "ceil_if_shrinking") return axis.scale_numerator < axis.scale_denominator ? below + 1 : below;
   if (mode == "ceil" || at - below > 0.5) return below + 1;
   return at - below == 0.5 && mode == "round_prefer_ceil" ? below + 1 : below;
 }
@@ -66,7 +87,7 @@ WeightedTaps weights_at(const Resizing& resizing, const ResizedAxis& axis, doubl
     return std::clamp<std::int64_t>(position, 0, axis.input - 1);
   };
   if (resizing.mode == "nearest")
-    return {{held(static_cast<std::int64_t>(rounded(resizing.nearest_mode, at))), 1}};
+    return {{held(static_cast<std::int64_t>(rounded(resizing.nearest_mode, axis, at))), 1}};
   std::map<std::pair<std::int64_t, bool>, double> weights;
   double total = 0;
   const auto last = static_cast<std::int64_t>(std::ceil(at + radius(resizing, axis)));

@@ -31,11 +31,9 @@ void look_through(const Model& model) {
     for (const DeclaredExtent& extent : port.shape.value_or(std::vector<DeclaredExtent>(2)))
       info.shape.push_back(extent.size.value_or(2));
     check_shape(info, describe(port));
-    walk.set_input(port.slot, placeholder(info));
+    walk.set_input(port.slot, {placeholder(info)});
   }
-  static Devices devices;
-  Session host(devices.find("ref"));
-  look_ahead(model, walk, host);
+  look_ahead(model, walk);
 }
 
 }  // namespace

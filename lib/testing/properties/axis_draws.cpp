@@ -98,10 +98,12 @@ void gather(const Setting& setting, const Shape& shape, Generator& shapes, Reque
 
 void resize(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {
   Generator generator(setting.seed);
-  const bool interpolates = (is_float(setting.type) || size_of(setting.type) <= 2) &&
-                            setting.type != DType::boolean && !generator.one_in(4);
-  const std::string coordinates = shapes.pick({"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel",
-                                               "align_corners", "asymmetric", "tf_crop_and_resize"});
+  const bool interpolates =
+      (is_float(setting.type) || size_of(setting.type) <= 2 || setting.type == DType::i32) &&
+      setting.type != DType::boolean && !generator.one_in(4);
+  const std::string coordinates =
+      shapes.pick({"half_pixel", "half_pixel_symmetric", "pytorch_half_pixel", "align_corners", "asymmetric",
+                   "tf_crop_and_resize", "tf_half_pixel_for_nn"});
   Shape axes{setting.axis};
   for (std::int64_t axis = setting.axis - 1; axis >= 0; --axis) {
     if (!generator.one_in(3)) axes.push_back(axis);
@@ -123,8 +125,10 @@ void resize(const Setting& setting, const Shape& shape, Generator& shapes, Reque
       interpolates ? generator.pick({"mode=linear", "mode=linear", "mode=cubic"}) : "mode=nearest",
       flag("antialias", interpolates && generator.one_in(3)),
       flag("exclude_outside", shapes.one_in(3)),
+      flag("f32_coordinates", shapes.one_in(2)),
+      flag("truncate", generator.one_in(2)),
       std::string("nearest_mode=") +
-          shapes.pick({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil"})};
+          shapes.pick({"round_prefer_floor", "round_prefer_ceil", "floor", "ceil", "ceil_if_shrinking"})};
 }
 
 void reduce(const Setting& setting, const Shape& shape, Generator& shapes, Request& request) {

@@ -1,0 +1,181 @@
+#include "model/sequences.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "model/node_kinds.hpp"
+#include "ops/common.hpp"
+
+namespace tensorop {
+namespace {
+
+// Each part costs host memory, also if it is empty.
+constexpr std::int64_t max_sequence_parts = 1 << 20;
+
+class SequenceNode {
+ public:
+  SequenceNode(const Node& node, std::span<const Held> inputs, NodeCalls& calls)
+      : node_(node), inputs_(inputs), calls_(calls) {}
+
+  Held construct() {
+    std::vector<Held> elements;
+    for (std::size_t place = 0; place < inputs_.size(); ++place) insert_at(elements, place, tensor(place));
+    return sequence_of(std::move(elements));
+  }
+
+  Held at() { return sequence()[position(1, std::ssize(sequence()) - 1)]; }
+
+  Held insert() {
+    std::vector<Held> elements = sequence();
+    insert_at(elements, given(2) ? position(2, std::ssize(elements)) : elements.size(), tensor(1));
+    return sequence_of(std::move(elements));
+  }
+
+  Held erase() {
+    std::vector<Held> elements = sequence();
+    if (elements.empty()) throw bad_input("the sequence is empty; wanted an element to erase");
+    const std::int64_t last = std::ssize(elements) - 1;
+    elements.erase(elements.begin() + (given(1) ? position(1, last) : last));
+    return sequence_of(std::move(elements));
+  }
+
+  Held length() { return scalar_of(DType::i64, std::ssize(sequence())); }
+
+  Held split() {
+    const Held& whole = tensor(0);
+    const TensorInfo& info = whole.value.info();
+    const std::size_t axis = resolve_axes("axis", {attribute("axis", 0)}, info).front();
+    const Shape sizes = part_sizes(info.shape[axis]);
+    if (sizes.empty() && info.shape[axis] == 0) return sequence_of({});
+    std::vector<Held> parts = calls_.compute_all("split", {{"axis", axis}, {"split", sizes}}, {&whole, 1});
+    if (given(1) || attribute("keepdims", 1) != 0) return sequence_of(std::move(parts));
+    Shape shape = info.shape;
+    shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
+    for (Held& part : parts) part.value = part.value.reshaped(shape);
+    return sequence_of(std::move(parts));
+  }
+
+  Held concat() {
+    if (!node_.attributes.contains("axis")) throw bad_input("the attribute 'axis' is missing");
+    if (sequence().empty()) throw bad_input("the sequence is empty; wanted tensors to join");
+    const std::int64_t axis = attribute("axis", 0);
+    if (attribute("new_axis", 0) != 0) return calls_.stack(sequence(), axis);
+    return calls_.compute("concat", {{"axis", axis}}, sequence());
+  }
+
+  Held optional() { return given(0) ? inputs_[0] : left_out(); }
+  Held has_element() { return scalar_of(DType::boolean, given(0) ? 1 : 0); }
+  Held get_element() { return input(0); }
+
+ private:
+  [[nodiscard]] bool given(std::size_t place) const {
+    return place < inputs_.size() && !inputs_[place].is_absent();
+  }
+
+  [[nodiscard]] const Held& input(std::size_t place) const {
+    if (!given(place))
+      throw bad_input("input {} is missing, or is an optional value that holds nothing", place + 1);
+    return inputs_[place];
+  }
+
+  [[nodiscard]] const Held& tensor(std::size_t place) const {
+    require_tensors({&input(place), 1});
+    return inputs_[place];
+  }
+
+  [[nodiscard]] const std::vector<Held>& sequence() const { return elements_of(input(0)); }
+
+  [[nodiscard]] std::int64_t attribute(const std::string& name, std::int64_t otherwise) const {
+    const Shape values = integers_of(node_, name);
+    if (values.size() > 1) throw bad_input("'{}' has {} entries; wanted one", name, values.size());
+    return values.empty() ? otherwise : values.front();
+  }
+
+  /// A negative one counts from the sequence's end.
+  [[nodiscard]] std::int64_t position(std::size_t place, std::int64_t most) const {
+    const std::int64_t count = std::ssize(sequence());
+    const std::int64_t wanted = integers_in(tensor(place), "the position", 1).front();
+    if (wanted < -count || wanted > most)
+      throw bad_input("the position is {}, which a sequence of {} does not have", wanted, count);
+    return wanted < 0 ? wanted + count : wanted;
+  }
+
+  static void insert_at(std::vector<Held>& elements, std::size_t place, const Held& element) {
+    const DType type = element.value.info().dtype;
+    if (!elements.empty() && elements.front().value.info().dtype != type) {
+      throw bad_input("a sequence of {} is given a tensor of {}; wanted one type",
+                      name_of(elements.front().value.info().dtype), name_of(type));
+    }
+    elements.insert(elements.begin() + static_cast<std::ptrdiff_t>(place), element);
+  }
+
+  /// A list gives each part's extent, and a scalar that of all but the last.
+  [[nodiscard]] Shape part_sizes(std::int64_t extent) const {
+    if (given(1) && tensor(1).value.info().rank() > 0)
+      return integers_in(tensor(1), "'split'",
+                         std::min(tensor(1).value.info().elements(), max_sequence_parts));
+    const std::int64_t size = given(1) ? integers_in(tensor(1), "'split'", 1).front() : 1;
+    if (size < 1) throw bad_input("'split' is {}; wanted 1 or more", size);
+    if (extent / size > max_sequence_parts)
+      throw unsupported("it would make {} parts, and the limit is {}", extent / size, max_sequence_parts);
+    Shape sizes(extent / size, size);
+    if (extent % size != 0) sizes.push_back(extent % size);
+    return sizes;
+  }
+
+  const Node& node_;
+  std::span<const Held> inputs_;
+  NodeCalls& calls_;
+};
+
+const auto& sequence_operators() {
+  static const std::map<std::string_view, Held (SequenceNode::*)()> operators{
+      {"SequenceConstruct", &SequenceNode::construct},
+      {"SequenceEmpty", &SequenceNode::construct},
+      {"SequenceAt", &SequenceNode::at},
+      {"SequenceInsert", &SequenceNode::insert},
+      {"SequenceErase", &SequenceNode::erase},
+      {"SequenceLength", &SequenceNode::length},
+      {"SplitToSequence", &SequenceNode::split},
+      {"ConcatFromSequence", &SequenceNode::concat},
+      {"Optional", &SequenceNode::optional},
+      {"OptionalHasElement", &SequenceNode::has_element},
+      {"OptionalGetElement", &SequenceNode::get_element}};
+  return operators;
+}
+
+}  // namespace
+
+bool is_sequence_operator(std::string_view op_type) {
+  return sequence_operators().contains(op_type);
+}
+
+Held run_sequence_node(const Node& node, std::span<const Held> inputs, NodeCalls& calls) {
+  return std::invoke(sequence_operators().at(node.op_type), SequenceNode(node, inputs, calls));
+}
+
+Held sequence_of(std::vector<Held> elements) {
+  Held sequence = left_out();
+  sequence.elements = std::make_shared<const std::vector<Held>>(std::move(elements));
+  return sequence;
+}
+
+const std::vector<Held>& elements_of(const Held& sequence) {
+  if (!sequence.elements)
+    throw bad_input("an input is {}; wanted a sequence", describe(sequence.value.info()));
+  return *sequence.elements;
+}
+
+std::string element_name(const std::string& sequence, std::size_t position) {
+  return fmt::format("{}.{}", sequence, position);
+}
+
+std::vector<NamedValue> tensors_in(const std::string& name, const Held& held) {
+  if (held.is_absent()) return {};
+  if (!held.elements) return {{name, held.value}};
+  std::vector<NamedValue> tensors;
+  for (const Held& element : *held.elements)
+    tensors.push_back({element_name(name, tensors.size()), element.value});
+  return tensors;
+}
+
+}  // namespace tensorop
