@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Holds tensorop against ONNX Runtime on real networks.
 
-For each model and device: `run` agrees on the outputs; `test --expect` passes ONNX Runtime's dump of every
-value; and with one layer of that dump spoiled by 2%, that layer fails first.
+For each model, type and device: `run --expect` and `test --expect` raise no alarm on ONNX Runtime's outputs
+alone; `test --expect` passes its dump of every value; and with one layer of that dump spoiled, by 2% in f32 and
+5% in f16, that layer fails first.
 Needs onnx, onnxruntime and huggingface_hub, and to export the first time, torchvision and safetensors.
 """
 
@@ -19,9 +20,38 @@ import onnxruntime
 from real_models import MODELS, Tensors, make
 
 LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "QLinearConv"}
-# A quantiser turns a last-bit difference at a tie into a whole step, which the later layers spread. So the
-# outputs of such a model are held to this ratio; its layers still have their usual tolerances.
-QUANTISED_SNR_DB = 30
+SPOILED_BY = {"f32": 0.02, "f16": 0.05}
+
+
+def in_f16(path: Path) -> Path | None:
+    """With f32 inputs and outputs. None for a quantised model, or where the converter fails."""
+    from onnxruntime.transformers.float16 import convert_float_to_float16
+    from onnxruntime.transformers.onnx_model import OnnxModel
+
+    half = path.with_name(f"{path.stem}-f16.onnx")
+    if not half.exists():
+        model = onnx.load(path)
+        if any(node.op_type.endswith("QuantizeLinear") for node in model.graph.node):
+            return None
+        converted = OnnxModel(convert_float_to_float16(model, keep_io_types=True))
+        try:
+            converted.topological_sort()
+        except RuntimeError as error:
+            print(f"{path.stem}: ONNX Runtime cannot make it f16: {error}")
+            return None
+        onnx.save(converted.model, half)
+    return half
+
+
+def outputs_of(path: Path, inputs: Tensors) -> Tensors:
+    """As it is deployed: with its nodes fused."""
+    options = onnxruntime.SessionOptions()
+    if path.stem.endswith("-f16"):
+        # The further fusions of ONNX Runtime 1.24 break on the converter's casts.
+        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC
+    session = onnxruntime.InferenceSession(path, options)
+    names = [output.name for output in session.get_outputs()]
+    return inputs | dict(zip(names, session.run(None, inputs), strict=True))
 
 
 def every_value(path: Path, inputs: Tensors) -> Tensors:
@@ -37,13 +67,13 @@ def every_value(path: Path, inputs: Tensors) -> Tensors:
     return inputs | dict(zip(names, session.run(None, inputs), strict=True))
 
 
-def spoil(path: Path, values: Tensors, seed: int) -> tuple[str, Tensors]:
+def spoil(path: Path, values: Tensors, share: float, seed: int) -> tuple[str, Tensors]:
     layers = [node for node in onnx.load(path).graph.node if node.op_type in LAYERS]
     layers = [node for node in layers if values[node.output[0]].any()]
     node = layers[np.random.default_rng(seed).integers(len(layers))]
     right = values[node.output[0]]
     # Smaller, so that no integer wraps around.
-    return node.name or node.output[0], values | {node.output[0]: (right * 0.98).astype(right.dtype)}
+    return node.name or node.output[0], values | {node.output[0]: (right * (1 - share)).astype(right.dtype)}
 
 
 def save(path: Path, tensors: dict[str, Any]) -> Path:
@@ -59,33 +89,33 @@ def report(program: str, *words: object) -> Any:  # noqa: ANN401
     return json.loads(done.stdout)
 
 
-def try_model(name: str, arguments: argparse.Namespace) -> bool:
-    path, inputs = make(name, arguments.folder)
+def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Namespace) -> bool:
     values = every_value(path, inputs)
     dump = save(path.with_suffix(".npz"), values)
-    layer, spoiled_values = spoil(path, values, arguments.seed)
+    ends = save(path.with_suffix(".outputs.npz"), outputs_of(path, inputs))
+    layer, spoiled_values = spoil(path, values, share, arguments.seed)
     spoiled = save(path.with_suffix(".spoiled.npz"), spoiled_values)
-    quantised = any(node.op_type.endswith("QuantizeLinear") for node in onnx.load(path).graph.node)
-    least_snr = QUANTISED_SNR_DB if quantised else np.inf
     held = True
     for device in arguments.device or ["ref", "cl", "gles"]:
-        run = report(arguments.program, "run", path, "--inputs", dump, "--expect", dump, "-d", device)
-        clean, marred = (
+        checks = report(arguments.program, "run", path, "--inputs", ends, "--expect", ends, "-d", device)[
+            "checks"
+        ]
+        whole, alone, marred = (
             report(arguments.program, "test", path, "--expect", file, "-d", device)["cases"]
-            for file in (dump, spoiled)
+            for file in (dump, ends, spoiled)
         )
-        alarms = [case for case in clean if case["status"] != "passed"]
+        alarms = [case for case in whole if case["status"] != "passed"]
+        # Outputs alone may be inconclusive: a quantiser turns a last-bit difference at a tie into a whole step.
+        alarms += [case for case in alone + checks if case["status"] not in ("passed", "inconclusive")]
         first = next((case["name"] for case in marred if case["status"] == "failed"), None)
         outputs = ", ".join(
-            f"{check['name']} {'agrees' if check['match'] else 'differs'} at {float(check['snr_db']):.0f} dB"
-            for check in run["checks"]
+            f"{check['name']} {check['status']} at {float(check['snr_db']):.0f} dB" for check in checks
         )
-        print(f"{name} on {device}: {outputs}; {len(alarms)} alarms in {len(clean)} nodes; ", end="")
+        print(f"{path.stem} on {device}: {outputs}; {len(alarms)} alarms in {len(whole)} nodes; ", end="")
         print(f"spoiled {layer}, and {'that' if first == layer else first} fails first", flush=True)
         for case in alarms[:10]:
-            print(f"  {case['name']} ({case['op']}): {case['message']}")
-        agree = all(check["match"] or float(check["snr_db"]) >= least_snr for check in run["checks"])
-        held &= agree and not alarms and first == layer
+            print(f"  {case['name']} ({case['status']}): {case['message']}")
+        held &= not alarms and first == layer
     return held
 
 
@@ -95,11 +125,17 @@ def main() -> None:
     parser.add_argument("models", nargs="*", help=f"by default all: {', '.join(MODELS)}")
     parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
     parser.add_argument("--program", default=str(Path(__file__).parent.parent / "build" / "tensorop"))
+    parser.add_argument("--types", default=",".join(SPOILED_BY))
     parser.add_argument("--seed", type=int, default=0, help="picks the layer to spoil")
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    held = [try_model(name, arguments) for name in arguments.models or MODELS]
-    sys.exit(not all(held))
+    held = True
+    for name in arguments.models or MODELS:
+        path, inputs = make(name, arguments.folder)
+        for dtype in arguments.types.split(","):
+            if typed := path if dtype == "f32" else in_f16(path):
+                held &= try_model(typed, inputs, SPOILED_BY[dtype], arguments)
+    sys.exit(not held)
 
 
 if __name__ == "__main__":

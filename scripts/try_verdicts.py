@@ -3,8 +3,8 @@
 
 The data is realistic: masks, outliers, large means and long sums, in f32, f16 and bf16. A golden may fail the
 default tolerance only where it is really wrong, by PyTorch's own result in f64, or where its call says how
-PyTorch defines it otherwise. Anything else is a false alarm, and the exit code is then 1. Needs torch,
-torchvision, onnx and onnxruntime.
+PyTorch defines it otherwise. It may be inconclusive only on data that is not ordinary. Anything else is a false
+alarm, and the exit code is then 1. Needs torch, torchvision, onnx and onnxruntime.
 """
 
 import argparse
@@ -26,7 +26,7 @@ import verdict_signals
 import verdict_statistics
 import verdict_transformers
 from torch import Tensor
-from verdict_calls import Call, draw
+from verdict_calls import KINDS, Call, draw
 from verdict_onnx import run_in_onnx_runtime
 
 TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
@@ -99,9 +99,9 @@ def try_call(call: Call, options: argparse.Namespace, folder: Path, counts: Coun
     command = [options.program, "test", str(folder / "cases.json"), "-d", options.device, "--json"]
     for case in json.loads(subprocess.run(command, capture_output=True, check=False).stdout)["cases"]:
         outcome = "passed"
-        if case["status"] not in ("passed", "failed"):
+        if case["status"] not in ("passed", "failed", "inconclusive"):
             sys.exit(f"{case['name']}: {case['message']}")
-        if case["status"] == "failed":
+        if case["status"] != "passed":
             tool, name, inputs, golden = evidence[case["name"]]
             wide = [x.double() if x.is_floating_point() else x for x in inputs]
             error = how_wrong(call, golden, call.in_pytorch(wide, torch.float64).double())
@@ -111,6 +111,8 @@ def try_call(call: Call, options: argparse.Namespace, folder: Path, counts: Coun
                 if error > REALLY_WRONG[name]
                 else "defined otherwise"
                 if reason
+                else "inconclusive"
+                if case["status"] == "inconclusive" and not case["name"].endswith(KINDS[0])
                 else "FALSE ALARM"
             )
             print(f"{outcome}: {case['name']}: off by {error:.2g}{reason and '; ' + reason}")
@@ -148,7 +150,7 @@ def main() -> None:
     print(
         ", ".join(
             f"{outcome}: {counts[outcome]}"
-            for outcome in ("passed", "really wrong", "defined otherwise", "FALSE ALARM")
+            for outcome in ("passed", "really wrong", "defined otherwise", "inconclusive", "FALSE ALARM")
         )
     )
     sys.exit(1 if counts["FALSE ALARM"] or not counts["passed"] else 0)

@@ -115,7 +115,16 @@ Option filter_option(std::vector<std::string>& filters) {
 }
 
 Option allow_unsupported_option(bool& allowed) {
-  return switch_option("--allow-unsupported", "Exit with 0, not 3, where a device cannot do a case", allowed);
+  return switch_option("--allow-unsupported",
+                       "Exit with 0, not 3, where a case is unsupported or inconclusive", allowed);
+}
+
+Option min_snr_option(std::string help, std::optional<double>& decibels) {
+  return {"--min-snr", "DB", std::move(help), [&decibels](const std::string& text) {
+            decibels = parse_number<double>(text);
+            if (!decibels || !std::isfinite(*decibels))
+              throw bad_input("--min-snr is '{}'; wanted a number of decibels, such as 40", printable(text));
+          }};
 }
 
 }  // namespace tensorop

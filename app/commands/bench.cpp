@@ -254,7 +254,8 @@ ExitCode run_bench(const BenchArguments& arguments) {
   }
   if (outcome == ExitCode::unsupported) print_error("nothing could be timed");
   const bool is_partial =
-      std::ranges::any_of(profiles, [](const Profile& profile) { return profile.untimed > 0; });
+      std::ranges::any_of(profiles, [](const Profile& profile) { return profile.untimed > 0; }) ||
+      any_measurement(results, [](const Measurement& one) { return one.inconclusive; });
   return outcome == ExitCode::ok && is_partial && !arguments.allow_unsupported ? ExitCode::unsupported
                                                                                : outcome;
 }
@@ -306,9 +307,10 @@ Command bench_command() {
   command.options.push_back(then_option(state->request, state->earlier));
   add_kernel_flags(command, state->request.kernel);
   state->model.add_to(command, true);
-  state->model.add(command,
-                   switch_option("--allow-unsupported", "time the other nodes where a device cannot run some",
-                                 state->allow_unsupported));
+  command.options.push_back(switch_option("--allow-unsupported",
+                                          "Exit with 0, not 3, where a check is inconclusive; and time a "
+                                          "model's other nodes where a device cannot run some",
+                                          state->allow_unsupported));
   state->device.add_to(command, DeviceFlags::Count::several);
   add_tolerance_flags(command, state->tolerance);
   add_seed_flag(command, state->seed);

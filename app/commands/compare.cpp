@@ -225,13 +225,7 @@ Command compare_command() {
       .run = [state] { return compare_arguments(*state); },
       .takes_tensors = true};
   add_tolerance_flags(command, state->tolerance);
-  command.options.push_back({"--min-snr", "DB", "Judge by the signal-to-noise ratio alone",
-                             [&min_snr = state->min_snr](const std::string& text) {
-                               min_snr = parse_number<double>(text);
-                               if (!min_snr || !std::isfinite(*min_snr))
-                                 throw bad_input("--min-snr is '{}'; wanted a number of decibels, such as 40",
-                                                 printable(text));
-                             }});
+  command.options.push_back(min_snr_option("Judge by the signal-to-noise ratio alone", state->min_snr));
   command.options.push_back(switch_option("--common", "Allow members that only one side has", state->common));
   add_seed_flag(command, state->seed);
   add_memory_flag(command, state->max_memory);

@@ -102,8 +102,7 @@ CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSo
   OutputFiles files(arguments, FilesRead(opened.files));
   CheckedRun run{std::move(opened), std::move(expected), std::move(files)};
   open_outputs(arguments, run);
-  const StatedTolerance& stated = arguments.tolerance;
-  if ((stated.atol || stated.rtol || stated.ulp) && !arguments.verify && arguments.expect.empty()) {
+  if (arguments.tolerance.any() && !arguments.verify && arguments.expect.empty()) {
     print_note("a tolerance was given, but nothing is checked without --verify or --expect");
   }
   std::ranges::for_each(run.request.sources, note_warning);
@@ -114,7 +113,7 @@ CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSo
 ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report) {
   const bool piped = !arguments.dry_run && run.files.takes_standard_output();
   print_run_report(report_console(piped), report, arguments.report);
-  return report.checks_held() ? ExitCode::ok : ExitCode::mismatch;
+  return exit_code_for(report.verdict(), arguments.allow_unsupported);
 }
 
 Command run_command() {
@@ -170,8 +169,13 @@ Command run_command() {
                         if (narrow != DType::f16 && narrow != DType::bf16)
                           throw bad_input("--float is '{}'; wanted f16 or bf16", printable(text));
                       }});
-  model.add(command, switch_option("--allow-unsupported", "run on ref the nodes that the device cannot",
-                                   state->allow_unsupported));
+  model.add(command,
+            min_snr_option("with --verify, the least that an output may have against ref; with --float, 20",
+                           state->min_snr));
+  command.options.push_back(switch_option("--allow-unsupported",
+                                          "Exit with 0, not 3, where a check is inconclusive; and run on ref "
+                                          "a model's nodes that the device cannot",
+                                          state->allow_unsupported));
   state->device.add_to(command, DeviceFlags::Count::one);
   add_tolerance_flags(command, state->tolerance);
   add_seed_flag(command, state->seed);

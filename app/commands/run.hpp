@@ -30,6 +30,7 @@ struct RunArguments {
   ModelFlags model;
   std::string dump;
   std::optional<DType> narrow;
+  std::optional<double> min_snr;
   bool allow_unsupported = false;
 };
 

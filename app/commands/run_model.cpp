@@ -3,9 +3,9 @@
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
+#include "commands/model_expectations.hpp"
 #include "commands/model_outputs.hpp"
 #include "harness/models/device_run.hpp"
-#include "harness/models/drift.hpp"
 #include "plan/if_supported.hpp"
 #include "report/model_run_report.hpp"
 #include "runtime/memory.hpp"
@@ -13,52 +13,13 @@
 namespace tensorop {
 namespace {
 
-/// One tensor for each value, or those of a sequence.
-using Expected = std::map<Slot, std::vector<TensorSource>>;
-
-/// Each --expect: NAME=TENSOR, an archive or a folder by its members' names, or a tensor for the next output.
-Expected open_expected(const Model& model, const RunArguments& arguments,
-                       std::vector<std::filesystem::path>& files) {
-  Expected expected;
-  const std::vector<Port>& outputs = model.graph.outputs;
-  const auto add = [&](Slot slot, const TensorSource& source) {
-    if (!expected.emplace(slot, std::vector{source}).second)
-      throw bad_input("--expect gives '{}' twice", printable(model.values[slot].name, 200));
-  };
-  const auto open = [&](const std::string& text) {
-    if (const auto file = source_file(text)) files.push_back(*file);
-    return open_source(text, {.seed = arguments.seed.value_or(0)});
-  };
-  std::size_t next = 0;
-  for (const std::string& text : arguments.expect) {
-    std::error_code error;
-    if (const auto named = split_named(model, text)) {
-      add(named->first, open(named->second));
-    } else if ((is_archive_name(text) && source_file(text) == text) ||
-               std::filesystem::is_directory(text, error)) {
-      const NamedSources members = open_named_tensors(text, files);
-      for (const Port& port : outputs) {
-        const PortSources sources = members_for(port, members);
-        if (!sources && !port.is_sequence && !port.is_optional)
-          throw bad_input("--expect {} has no member for the output '{}'", text, printable(port.name, 200));
-        expected.emplace(port.slot, sources.value_or(std::vector<TensorSource>()));
-      }
-    } else if (next < outputs.size()) {
-      add(outputs[next++].slot, open(text));
-    } else {
-      throw bad_input("--expect {} is one too many: {} has {} outputs", text, model.path, next);
-    }
-  }
-  return expected;
-}
-
 class ModelExecution {
  public:
   explicit ModelExecution(const RunArguments& arguments)
       : arguments_(arguments),
         model_(load_runnable(arguments.request.op)),
         inputs_(arguments.model.open(model_, arguments.request.inputs, arguments.seed)),
-        expected_(open_expected(model_, arguments, inputs_.files)),
+        expected_(model_, arguments, inputs_.files),
         read_(inputs_.files),
         devices_(arguments.device.options),
         spool_(MemoryShares(reference_of(devices_).info.max_memory).spool),
@@ -94,7 +55,7 @@ class ModelExecution {
     report_.total_seconds = total_.seconds();
     print_model_run_report(report_console(!arguments_.dry_run && outputs.takes_standard_output()), report_,
                            arguments_.report);
-    return report_.checks_held() ? ExitCode::ok : ExitCode::mismatch;
+    return exit_code_for(report_.verdict(), arguments_.allow_unsupported);
   }
 
  private:
@@ -120,28 +81,6 @@ class ModelExecution {
     return options;
   }
 
-  void check(const std::string& name, const TensorReader& actual, const TensorReader& golden,
-             const std::string& against) {
-    report_.checks.push_back({name, against, compare_after_many_layers(actual, golden, arguments_.tolerance),
-                              closeness_of(actual, golden)});
-  }
-
-  void check_expected(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor) {
-    if (!expected_.contains(slot)) return;
-    const std::vector<TensorSource>& goldens = expected_.at(slot);
-    if (!is_tensor || goldens.size() != 1) {
-      check("the length of " + model_.values[slot].name,
-            scalar_of(DType::i64, std::ssize(tensors)).value.reader(),
-            scalar_of(DType::i64, std::ssize(goldens)).value.reader(), "--expect");
-    }
-    for (std::size_t i = 0; i < std::min(tensors.size(), goldens.size()); ++i) {
-      const TensorReader actual = tensors[i].value.reader();
-      const bool only_shape_counts = model_.values[slot].has_any_values && actual.info() == goldens[i].info;
-      check(tensors[i].name, actual, only_shape_counts ? actual : open_reader(goldens[i], spool_),
-            goldens[i].name);
-    }
-  }
-
   void take(Slot slot, const Value& value, ModelOutputs& outputs) {
     const std::string& name = model_.values[slot].name;
     const bool is_result = std::ranges::count(model_.graph.outputs, slot, &Port::slot) > 0;
@@ -154,7 +93,7 @@ class ModelExecution {
     if (value.info().absent) return;
     outputs.save(slot, value, spool_);
     if (has_file && !is_result) report_.outputs.push_back({name, value.info(), outputs.path_of(slot)});
-    check_expected(slot, {{name, value}}, true);
+    expected_.keep(slot, {{name, value}}, true);
   }
 
   /// Lists a sequence as its tensors.
@@ -171,7 +110,7 @@ class ModelExecution {
         if (held.elements && std::ranges::count(model_.graph.inputs, port.slot, &Port::slot) == 0)
           outputs.dump(name, value);
       }
-      if (held.value.info().absent) check_expected(port.slot, tensors, false);
+      if (held.value.info().absent) expected_.keep(port.slot, tensors, false);
     }
     listed.insert(listed.end(), report_.outputs.begin() + std::ssize(model_.graph.outputs),
                   report_.outputs.end());
@@ -188,12 +127,13 @@ class ModelExecution {
     for (std::size_t i = 0; i < readers_.size(); ++i) outputs.dump(inputs_.inputs[i].port.name, readers_[i]);
     std::set<Slot> asked;
     for (const Slot slot : outputs.slots()) asked.insert(slot);
-    for (const auto& [slot, source] : expected_) asked.insert(slot);
+    for (const Slot slot : expected_.slots()) asked.insert(slot);
     // Inputs and initialisers are there from the start.
     for (const Slot slot : asked) {
       if (const std::optional<Value> value = walk.value(slot)) take(slot, *value, outputs);
     }
-    DeviceRun run(runner, walk, arguments_.verify ? std::optional(arguments_.tolerance) : std::nullopt);
+    DeviceRun run(runner, walk);
+    if (arguments_.verify) run.verify(arguments_.tolerance, start);
     run.on_value = [&](Slot slot, const Value& value) {
       outputs.dump(model_.values[slot].name, value);
       if (asked.contains(slot)) take(slot, value, outputs);
@@ -201,12 +141,12 @@ class ModelExecution {
     runner.drive(walk, run);
 
     take_results(walk, outputs);
-    const std::vector<NamedValue> results = walk.results();
-    const std::vector<NamedValue> whole =
-        arguments_.verify ? reference_outputs(runner, start) : std::vector<NamedValue>();
-    for (std::size_t i = 0; i < std::min(results.size(), whole.size()); ++i)
-      report_.outputs[i].to_reference = closeness_of(results[i].value.reader(), whole[i].value.reader());
-    outputs.commit(results);
+    outputs.commit(walk.results());
+    constexpr double default_min_snr = 20;
+    const std::vector<Closeness> to_reference = run.judge_outputs(
+        arguments_.narrow ? arguments_.min_snr.value_or(default_min_snr) : arguments_.min_snr);
+    for (std::size_t i = 0; i < to_reference.size(); ++i) report_.outputs[i].to_reference = to_reference[i];
+    report_.checks = expected_.check(runner, start);
     report_.nodes = run.results();
     report_.losses = run.losses();
     report_.dumped = outputs.dumped();
@@ -219,7 +159,7 @@ class ModelExecution {
   const RunArguments& arguments_;
   Model model_;
   ModelInputs inputs_;
-  Expected expected_;
+  ModelExpectations expected_;
   FilesRead read_;
   Devices devices_;
   Spool spool_;
@@ -233,8 +173,9 @@ class ModelExecution {
 ExitCode run_model(const RunArguments& arguments) {
   refuse_with_model(!arguments.request.params.empty(), "-p");
   refuse_with_model(!arguments.candidate.empty() && arguments.candidate != "default", "--candidate");
-  const StatedTolerance& stated = arguments.tolerance;
-  if ((stated.atol || stated.rtol || stated.ulp) && !arguments.verify && arguments.expect.empty())
+  if (arguments.min_snr && !arguments.verify)
+    throw bad_input("--min-snr judges what --verify measures; give both");
+  if (arguments.tolerance.any() && !arguments.verify && arguments.expect.empty())
     print_note("a tolerance was given, but nothing is checked without --verify or --expect");
   return ModelExecution(arguments).run();
 }

@@ -8,6 +8,7 @@
 #include "cli/kernel_flags.hpp"
 #include "harness/cases/second_draw.hpp"
 #include "harness/compare/check.hpp"
+#include "harness/compare/only_nans.hpp"
 #include "io/tensor_output.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/preconditions.hpp"
@@ -202,10 +203,15 @@ class Execution {
       report_.checks.push_back({"expect", output, step_.last->expected[output].name,
                                 check.against_golden(output, watched, expected_[output])});
     }
+    // On its own, an operator may be given NaNs just to see them come through.
+    if (step_.is_first || !only_passes_on_nans(input_values(), results_)) return;
+    for (RunReport::Check& each : report_.checks) {
+      if (each.comparison.match()) each.comparison.doubt = doubt_of_nans;
+    }
   }
 
   void check_other_inputs() {
-    if (step_.request.second_draw.empty() || !report_.checks_held()) return;
+    if (step_.request.second_draw.empty() || report_.verdict() == CaseStatus::failed) return;
     // A session of its own, whose work counts as checking.
     Session session(target_, {context_.spool, print_note});
     const SecondDraw draw = check_second_draw(

@@ -141,8 +141,10 @@ Command test_command() {
             [&golden](const std::string& folder) { golden.save_failures = folder; }, Completes::folder},
            switch_option("--update", "Write missing .npy goldens, from ref unless a device is named",
                          golden.update),
-           switch_option("--force", "Let --update replace goldens that differ, and --junit an input",
-                         golden.force),
+           switch_option(
+               "--force",
+               "Let --update replace goldens that differ, --save-cases older cases, and --junit an input",
+               golden.force),
            {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
             [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
            allow_unsupported_option(state->allow_unsupported)},

@@ -51,9 +51,7 @@ ExitCode finish_tests(const TestArguments& arguments, TestLog& log, std::optiona
     junit->write(junit_report(log.results()));
     junit->commit();
   }
-  if (log.count(CaseStatus::failed) > 0) return ExitCode::mismatch;
-  return log.count(CaseStatus::unsupported) > 0 && !arguments.allow_unsupported ? ExitCode::unsupported
-                                                                                : ExitCode::ok;
+  return exit_code_for(log.verdict(), arguments.allow_unsupported);
 }
 
 }  // namespace tensorop

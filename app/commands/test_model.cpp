@@ -83,15 +83,19 @@ ExitCode test_model(const TestArguments& arguments) {
     layers.failures = &failures.emplace(arguments.golden.save_failures);
   if (!arguments.save_cases.empty()) {
     layers.saved_cases = &saved.emplace(arguments.save_cases);
-    for (const OutputFile& file : saved->files()) read.refuse_to_replace(file);
+    for (const OutputFile& file : saved->files()) {
+      read.refuse_to_replace(file);
+      if (std::error_code error; !arguments.golden.force && std::filesystem::exists(file.path(), error))
+        throw bad_input("--save-cases would replace {}; name another folder, or give --force", file.path());
+    }
   }
 
   Progress progress(!arguments.report.quiet);
   ModelOptions options = model_options(arguments.device, progress);
   options.tuning = arguments.golden.tuning;
   ModelRunner runner(model, devices.find_all(arguments.device.names()), reference_of(devices), options);
-  if (arguments.expect.empty() && !saved && runner.targets().front().device == nullptr &&
-      runner.targets().size() == 1)
+  const bool is_ref_alone = runner.targets().front().device == nullptr && runner.targets().size() == 1;
+  if (arguments.expect.empty() && !saved && is_ref_alone)
     print_note("without --expect, a test on ref only shows that the nodes run");
   runner.wanted = [selected = layers.selected](const Node& node) { return selected.contains(&node); };
   runner.compile(outlook);
@@ -107,8 +111,9 @@ ExitCode test_model(const TestArguments& arguments) {
   }
   if (const auto each = std::ssize(results) / std::ssize(runner.targets());
       !arguments.expect.empty() && tests.nodes_with_goldens() < each && !arguments.report.quiet) {
-    print_note(fmt::format("{} has goldens for {} of the {}; the others are checked against ref",
-                           arguments.expect, tests.nodes_with_goldens(), counted(each, "node")));
+    print_note(fmt::format("{} has goldens for {} of the {}; the others are checked {}", arguments.expect,
+                           tests.nodes_with_goldens(), counted(each, "node"),
+                           is_ref_alone ? "only through the goldens that depend on them" : "against ref"));
   }
   TestLog log(report_console(junit && junit->is_standard_output()), arguments.report, results.size());
   log.add_nodes(results);

@@ -17,6 +17,8 @@ void print_result_notes(const BenchResult& result, bool quiet) {
       print_note(fmt::format("{}: {}", place, one.message));
     } else if (!one.passed()) {
       print_error(fmt::format("{}: {}", place, one.message));
+    } else if (one.inconclusive) {
+      print_note(fmt::format("{} is inconclusive: {}", place, one.message));
     }
     if (!one.baseline) continue;
     const Baseline::Entry& before = one.baseline->before;

@@ -53,7 +53,8 @@ Cells measurement_cells(const Console& console, const Measurement& one, bool wit
               rate_cell(one),
               one.share_of_limit() > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_limit()) : ""};
   if (with_baseline) cells.push_back(verdict_cell(console, one));
-  cells.push_back(kernel_cell(one));
+  cells.push_back(kernel_cell(one) +
+                  (one.inconclusive ? ", " + console.styled(Style::warning, one.status()) : ""));
   return cells;
 }
 

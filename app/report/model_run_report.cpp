@@ -83,6 +83,7 @@ Json model_run_json(const ModelRunReport& report) {
                {"verified", report.verified},
                {"failed", report.count(CaseStatus::failed)},
                {"unsupported", report.count(CaseStatus::unsupported)},
+               {"inconclusive", report.count(CaseStatus::inconclusive)},
                {"checks", Json::array()},
                {"nodes", Json::array()}});
   for (const ModelRunReport::Check& check : report.checks) {
@@ -136,25 +137,31 @@ std::string narrow_text(const Console& console, const ModelRunReport& report) {
   return text;
 }
 
+CaseStatus nodes_verdict(const ModelRunReport& report) {
+  if (report.count(CaseStatus::failed) > 0) return CaseStatus::failed;
+  return report.count(CaseStatus::inconclusive) > 0 ? CaseStatus::inconclusive : CaseStatus::passed;
+}
+
 void print_verdicts(const Console& console, const ModelRunReport& report) {
-  const auto verdict = [&](bool held) {
-    return console.styled(held ? Style::good : Style::bad, held ? "ok" : "MISMATCH");
-  };
   if (report.narrow) print_field(console, "float", narrow_text(console, report));
   if (report.verified) {
-    const std::int64_t checked = std::ranges::count_if(
-        report.nodes, [](const CaseResult& node) { return node.closeness.has_value(); });
-    const std::int64_t failed = report.count(CaseStatus::failed);
+    const std::int64_t checked = std::ranges::count_if(report.nodes, [](const CaseResult& node) {
+      return node.closeness || node.status == CaseStatus::failed;
+    });
+    const CaseStatus worst = nodes_verdict(report);
     print_field(
         console, "verify",
-        fmt::format("{} against ref: {} of {} {}", verdict(failed == 0), failed == 0 ? checked : failed,
-                    counted(checked, "node"), failed == 0 ? "agree" : "differ"));
+        fmt::format("{} against ref: {} of {} {}", verdict_word(console, worst),
+                    worst == CaseStatus::passed ? checked : report.count(worst), counted(checked, "node"),
+                    worst == CaseStatus::passed   ? "agree"
+                    : worst == CaseStatus::failed ? "differ"
+                                                  : "show nothing"));
   }
   for (const ModelRunReport::Check& check : report.checks) {
     print_field(console, "expect",
-                fmt::format("{} for {} against {}, at {}: {}", verdict(check.comparison.match()),
-                            printable(check.output, 200), check.against, snr_text(check.closeness),
-                            comparison_text(check.comparison)));
+                fmt::format("{} for {} against {}, at {}: {}",
+                            verdict_word(console, status_of(check.comparison)), printable(check.output, 200),
+                            check.against, snr_text(check.closeness), comparison_text(check.comparison)));
   }
 }
 
@@ -164,16 +171,17 @@ std::int64_t ModelRunReport::count(CaseStatus status) const {
   return std::ranges::count(nodes, status, &CaseResult::status);
 }
 
-bool ModelRunReport::checks_held() const {
-  return count(CaseStatus::failed) == 0 &&
-         std::ranges::all_of(checks, [](const Check& check) { return check.comparison.match(); });
+CaseStatus ModelRunReport::verdict() const {
+  CaseStatus worst = nodes_verdict(*this);
+  for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
+  return worst;
 }
 
 void print_model_run_report(const Console& console, const ModelRunReport& report, const ReportFlags& flags) {
   if (flags.json) return print_json(console, model_run_json(report));
   if (const std::string faults = node_faults_text(console, report.nodes); !faults.empty())
     console.line(faults);
-  if (flags.quiet && report.checks_held() && first_overflow(report) == nullptr) return;
+  if (flags.quiet && report.verdict() == CaseStatus::passed && first_overflow(report) == nullptr) return;
   std::string nodes =
       counted(report.dry_run ? std::ssize(all_nodes(report.model.graph)) : std::ssize(report.nodes), "node");
   if (const auto host = std::ranges::count(report.nodes, true, &CaseResult::on_host); host > 0)

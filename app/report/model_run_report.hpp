@@ -40,7 +40,8 @@ struct ModelRunReport {
   double total_seconds = 0;
 
   [[nodiscard]] std::int64_t count(CaseStatus status) const;
-  [[nodiscard]] bool checks_held() const;
+  /// The worst status of any check. A node that ran on ref in place of the device is none.
+  [[nodiscard]] CaseStatus verdict() const;
 };
 
 void print_model_run_report(const Console& console, const ModelRunReport& report, const ReportFlags& flags);

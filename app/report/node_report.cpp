@@ -49,20 +49,23 @@ std::string later_failures_text(std::span<const CaseResult* const> failures) {
   return fmt::format("\n{} failed later:\n{}", counted(std::ssize(failures), "node"), table.text(2));
 }
 
-std::string unsupported_text(const Console& console, std::span<const CaseResult> results) {
+/// The nodes that are unsupported or inconclusive, a line for each reason.
+std::string reasons_text(const Console& console, std::span<const CaseResult> results, CaseStatus status) {
   std::vector<std::pair<const CaseResult*, int>> groups;
   std::map<std::string, std::size_t> places;
   for (const CaseResult& result : results) {
-    if (result.status != CaseStatus::unsupported) continue;
+    if (result.status != status || (status == CaseStatus::inconclusive && result.checked_later)) continue;
     const auto [place, is_new] = places.try_emplace(result.message, groups.size());
     if (is_new) groups.emplace_back(&result, 0);
     ++groups[place->second].second;
   }
   std::string text;
   for (const auto& [first, count] : std::span(groups).first(std::min(groups.size(), most_listed_nodes))) {
-    text += fmt::format("{} {} node '{}'{}: {}\n", console.styled(Style::warning, "UNSUPPORTED"),
-                        first->device.id, printable(first->name, 200),
-                        count > 1 ? fmt::format(" and {} more", count - 1) : "", first_line(first->message));
+    text += fmt::format(
+        "{} {} node '{}'{}: {}\n",
+        console.styled(Style::warning, status == CaseStatus::unsupported ? "UNSUPPORTED" : "INCONCLUSIVE"),
+        first->device.id, printable(first->name, 200),
+        count > 1 ? fmt::format(" and {} more", count - 1) : "", first_line(first->message));
   }
   if (groups.size() > most_listed_nodes) text += "and others, which --json lists\n";
   return text;
@@ -73,6 +76,7 @@ struct OperatorTotals {
   std::int64_t nodes = 0;
   std::int64_t failed = 0;
   std::int64_t unsupported = 0;
+  std::int64_t inconclusive = 0;
   std::int64_t on_host = 0;
   const CaseResult* furthest = nullptr;
 
@@ -80,6 +84,7 @@ struct OperatorTotals {
     ++nodes;
     failed += result.status == CaseStatus::failed ? 1 : 0;
     unsupported += result.status == CaseStatus::unsupported ? 1 : 0;
+    inconclusive += result.status == CaseStatus::inconclusive ? 1 : 0;
     on_host += result.on_host ? 1 : 0;
     if (result.closeness &&
         (furthest == nullptr || result.closeness->snr_db() < furthest->closeness->snr_db()))
@@ -106,8 +111,9 @@ std::string node_faults_text(const Console& console, std::span<const CaseResult>
   if (!failures.empty())
     text = first_failure_text(console, *failures[0], failures[0] - results.data(), results.size());
   if (failures.size() > 1) text += later_failures_text(std::span(failures).subspan(1));
-  const std::string unsupported = unsupported_text(console, results);
-  return text + (text.empty() || unsupported.empty() ? "" : "\n") + unsupported;
+  const std::string others = reasons_text(console, results, CaseStatus::unsupported) +
+                             reasons_text(console, results, CaseStatus::inconclusive);
+  return text + (text.empty() || others.empty() ? "" : "\n") + others;
 }
 
 std::string operator_totals_text(const Console& console, std::span<const CaseResult> results) {
@@ -130,6 +136,7 @@ std::string operator_totals_text(const Console& console, std::span<const CaseRes
   std::vector<Column> columns{{"nodes", &OperatorTotals::nodes, Style::plain},
                               {"failed", &OperatorTotals::failed, Style::bad},
                               {"unsupported", &OperatorTotals::unsupported, Style::warning},
+                              {"inconclusive", &OperatorTotals::inconclusive, Style::warning},
                               {"host", &OperatorTotals::on_host, Style::plain}};
   std::erase_if(columns, [&](const Column& column) { return !any(column.count); });
 

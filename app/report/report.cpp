@@ -65,4 +65,10 @@ void note_warning(const TensorSource& source) {
   if (!source.warning.empty()) print_note(source.warning);
 }
 
+std::string verdict_word(const Console& console, CaseStatus status) {
+  if (status == CaseStatus::passed) return console.styled(Style::good, "ok");
+  return status == CaseStatus::failed ? console.styled(Style::bad, "MISMATCH")
+                                      : console.styled(Style::warning, "INCONCLUSIVE");
+}
+
 }  // namespace tensorop

@@ -7,6 +7,7 @@
 
 #include "backend/device_info.hpp"
 #include "cli/terminal.hpp"
+#include "harness/compare/case_status.hpp"
 #include "io/files/output_file.hpp"
 #include "io/source.hpp"
 #include "runtime/timer.hpp"
@@ -46,5 +47,8 @@ class FilesRead {
 
 /// Prints the source's warning, if it has one.
 void note_warning(const TensorSource& source);
+
+/// "ok", "INCONCLUSIVE" or "MISMATCH".
+std::string verdict_word(const Console& console, CaseStatus status);
 
 }  // namespace tensorop

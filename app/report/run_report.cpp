@@ -135,11 +135,9 @@ void print_timing(const Console& console, const RunReport& report) {
 }
 
 void print_check(const Console& console, const RunReport& report, const RunReport::Check& check) {
-  const bool match = check.comparison.match();
   const std::string text = comparison_text(check.comparison);
   print_field(console, check.flag,
-              fmt::format("{} {}against {}: {}",
-                          console.styled(match ? Style::good : Style::bad, match ? "ok" : "MISMATCH"),
+              fmt::format("{} {}against {}: {}", verdict_word(console, status_of(check.comparison)),
                           report.outputs.size() > 1 ? fmt::format("for output {} ", check.output + 1) : "",
                           check.against, report.strays.empty() ? text : without_advice(text)));
 }
@@ -155,12 +153,6 @@ void print_earlier_steps(const Console& console, const RunReport& report) {
   }
 }
 
-bool own_checks_held(const RunReport& report) {
-  return report.strays.empty() && std::ranges::all_of(report.checks, [](const RunReport::Check& check) {
-           return check.comparison.match();
-         });
-}
-
 }  // namespace
 
 double RunReport::kernel_seconds() const {
@@ -169,13 +161,16 @@ double RunReport::kernel_seconds() const {
   return seconds;
 }
 
-bool RunReport::checks_held() const {
-  return own_checks_held(*this) && std::ranges::all_of(earlier, own_checks_held);
+CaseStatus RunReport::verdict() const {
+  CaseStatus worst = strays.empty() ? CaseStatus::passed : CaseStatus::failed;
+  for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
+  for (const RunReport& step : earlier) worst = std::max(worst, step.verdict());
+  return worst;
 }
 
 void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags) {
   if (flags.json) return print_json(console, report_json(report));
-  if (flags.quiet && report.checks_held()) return;
+  if (flags.quiet && report.verdict() == CaseStatus::passed) return;
 
   const Operation& operation = report.operation;
   print_earlier_steps(console, report);

@@ -45,7 +45,8 @@ struct RunReport {
 
   /// With the earlier steps'.
   [[nodiscard]] double kernel_seconds() const;
-  [[nodiscard]] bool checks_held() const;
+  /// The worst status of any check.
+  [[nodiscard]] CaseStatus verdict() const;
 };
 
 void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags);

@@ -20,9 +20,11 @@ std::string totals(const Console& console, std::span<const CaseResult> results) 
     return console.styled(count > 0 ? style : Style::plain, fmt::format("{} {}", count, name_of(status)));
   };
   const auto expected = std::ranges::count(results, true, &CaseResult::expected_failure);
-  return fmt::format("{}{}, {}, {}", part(CaseStatus::passed, Style::good),
+  const bool any_doubt = std::ranges::count(results, CaseStatus::inconclusive, &CaseResult::status) > 0;
+  return fmt::format("{}{}, {}, {}{}", part(CaseStatus::passed, Style::good),
                      expected > 0 ? fmt::format(" ({} as xfail)", expected) : "",
-                     part(CaseStatus::failed, Style::bad), part(CaseStatus::unsupported, Style::warning));
+                     part(CaseStatus::failed, Style::bad), part(CaseStatus::unsupported, Style::warning),
+                     any_doubt ? ", " + part(CaseStatus::inconclusive, Style::warning) : "");
 }
 
 }  // namespace
@@ -42,6 +44,7 @@ Json case_json(const CaseResult& result) {
                 {"kernel_us", result.kernel_seconds ? Json(*result.kernel_seconds * 1e6) : Json()},
                 {"max_abs_error", closeness ? real_json(closeness->max_abs_error) : Json()},
                 {"snr_db", closeness ? real_json(closeness->snr_db()) : Json()}});
+  if (result.status == CaseStatus::inconclusive) entry["checked_later"] = result.checked_later;
   if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
   if (!result.saved.empty()) entry["saved"] = result.saved.string();
   if (!result.fed_by.empty()) entry["fed_by"] = result.fed_by;
@@ -85,11 +88,21 @@ std::int64_t TestLog::count(CaseStatus status) const {
   return std::ranges::count(results_, status, &CaseResult::status);
 }
 
+CaseStatus TestLog::verdict() const {
+  CaseStatus worst = count(CaseStatus::passed) > 0 ? CaseStatus::passed : CaseStatus::inconclusive;
+  for (const CaseResult& result : results_) {
+    if (result.status != CaseStatus::inconclusive || !result.checked_later)
+      worst = std::max(worst, result.status);
+  }
+  return worst;
+}
+
 void TestLog::print_result(const CaseResult& result) const {
-  std::string verdict = console_.styled(Style::good, result.expected_failure ? "xfail" : "ok   ");
-  if (result.status == CaseStatus::failed) verdict = console_.styled(Style::bad, "FAIL ");
-  if (result.status == CaseStatus::unsupported) verdict = console_.styled(Style::warning, "UNSUPPORTED");
-  console_.line(fmt::format("{} {:<6} {}: {}", verdict, result.device.id,
+  std::string word = console_.styled(Style::good, result.expected_failure ? "xfail" : "ok   ");
+  if (result.status == CaseStatus::failed) word = console_.styled(Style::bad, "FAIL ");
+  if (result.status == CaseStatus::unsupported) word = console_.styled(Style::warning, "UNSUPPORTED");
+  if (result.status == CaseStatus::inconclusive) word = verdict_word(console_, result.status);
+  console_.line(fmt::format("{} {:<6} {}: {}", word, result.device.id,
                             printable(result.file.string(), PATH_MAX), printable(result.name, 200)));
   if (result.status == CaseStatus::passed) return;
   console_.line("  " + hang(result.message, 2));
@@ -100,7 +113,7 @@ void TestLog::print_result(const CaseResult& result) const {
 
 void TestLog::print_totals(std::span<const std::filesystem::path> written) const {
   for (const std::filesystem::path& file : written) console_.line("wrote " + file.string());
-  if (flags_.quiet && count(CaseStatus::passed) == std::ssize(results_)) return;
+  if (flags_.quiet && verdict() == CaseStatus::passed) return;
   std::map<std::string, std::vector<CaseResult>> by_device;
   for (const CaseResult& result : results_) by_device[result.device.id].push_back(result);
   Table table;
@@ -115,6 +128,7 @@ void TestLog::print_json_report(std::span<const std::filesystem::path> written) 
               {"passed", count(CaseStatus::passed)},
               {"failed", count(CaseStatus::failed)},
               {"unsupported", count(CaseStatus::unsupported)},
+              {"inconclusive", count(CaseStatus::inconclusive)},
               {"written", Json::array()},
               {"cases", Json::array()}};
   for (const std::filesystem::path& file : written) report["written"].push_back(file.string());

@@ -29,6 +29,8 @@ class TestLog {
 
   [[nodiscard]] const std::vector<CaseResult>& results() const { return results_; }
   [[nodiscard]] std::int64_t count(CaseStatus status) const;
+  /// The worst status, but for nodes that a later golden checks.
+  [[nodiscard]] CaseStatus verdict() const;
 
  private:
   void print_result(const CaseResult& result) const;

@@ -10,7 +10,7 @@ TEST_CASE_FIXTURE(ModelShell, "a mask among a model's outputs loosens no other e
 for name, mask in {'huge': -1e9, 'bert': -1e4}.items():
     bias = np.float32([0, 0, 0, mask, mask, mask])
     chain(f'{name}.onnx', [node('Tanh', 'x', 't'), node('Add', 't,b', 'y')], [tensor('b', bias)])
-    np.savez(f'{name}-near.npz', x=x, y=np.tanh(x) + bias + np.float32([5e-5, 0, 0, 0, 0, 0]))
+    np.savez(f'{name}-near.npz', x=x, y=np.tanh(x) + bias + np.float32([2e-7, 0, 0, 0, 0, 0]))
     np.savez(f'{name}-wrong.npz', x=x, y=np.tanh(x) + bias + np.float32([0.01, 0, 0, 0, 0, 0])))");
   for (const char* name : {"huge", "bert"}) {
     for (const char* command : {"run {0}.onnx --inputs {0}-near.npz", "test {0}.onnx"}) {
@@ -25,7 +25,7 @@ for name, mask in {'huge': -1e9, 'bert': -1e4}.items():
 TEST_CASE_FIXTURE(ModelShell, "each dumped output of a node is allowed the drift of its inputs") {
   onnx(R"(chain('split.onnx', [node('Tanh', 'x', 't'), node('Split', 't', 'a,y', num_outputs=2)])
 x = np.float32([1, 2, 3, 4])
-np.savez('near.npz', x=x, y=np.tanh(x[2:]) * np.float32(1.00001))
+np.savez('near.npz', x=x, y=np.tanh(x[2:]) * np.float32(1.000001))
 np.savez('wrong.npz', x=x, y=np.tanh(x[2:]) * np.float32(1.01)))");
   expect("tensorop test split.onnx -d ref --expect near.npz", 0);
   expect("tensorop test split.onnx -d ref --expect wrong.npz", 1);
@@ -47,7 +47,7 @@ TEST_CASE_FIXTURE(ModelShell, "a branch that draws random numbers has no golden"
 chain('if.onnx', [node('If', 'c', 'y', then_branch=branch('RandomNormalLike'), else_branch=branch('Neg'))], [tensor('c', True)])
 chain('else.onnx', [node('If', 'c', 'y', then_branch=branch('RandomNormalLike'), else_branch=branch('Neg'))], [tensor('c', False)])
 np.savez('theirs.npz', x=np.float32([1]), y=np.float32([7])))");
-  expect("tensorop test if.onnx -d ref --expect theirs.npz", 0);
+  expect("tensorop test if.onnx -d ref --expect theirs.npz", 3);
   expect("tensorop test else.onnx -d ref --expect theirs.npz", 1);
 }
 

@@ -23,6 +23,7 @@ struct ErrorModel {
   std::optional<double> most_roundings;    ///< A cap on all relative error before the last rounding.
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
   bool near_ties = false;                  ///< Whether the reference says which integer results those are.
+  bool differs_by_element = false;         ///< Whether no honest error is a factor that all elements share.
   std::vector<int> moved_outputs;          ///< Those that are only copies, of an operator that also computes.
 };
 

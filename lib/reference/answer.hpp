@@ -13,6 +13,7 @@ struct Roundoffs {
   double own = 0;
   double textbook = 0;
   double narrow = 0;
+  bool typical = false;  ///< Whether a product's terms count by the root of their squares, and not in full.
 
   /// How far a result may be from `estimate` before its last rounding.
   [[nodiscard]] double bound(const Estimate& estimate) const;

@@ -20,6 +20,30 @@ struct Queries {
   Range positions;
 };
 
+/// How much of the whole each key of a row may gain or lose, with its own score at its highest and all
+/// others at their lowest.
+void weight_moves(std::span<const Estimate> scores, double greatest, const Roundoffs& roundoffs,
+                  std::span<double> moves) {
+  double highest_low = -HUGE_VAL;
+  for (std::size_t key = 0; key < scores.size(); ++key) {
+    // An exponential's argument is rounded, and so are the factors that later rescale it.
+    const double gap = rounding(scores[key].value - greatest);
+    const Loss loss =
+        scores[key].loss + Loss{6 * gap + 2 * function_roundings * rounding(1), 0, gap + 2 * rounding(1)};
+    // Other tools' plainer arithmetic is forgiven a factor of e. Beyond, it is just wrong.
+    moves[key] = roundoffs.bound({0, {loss.own}}) +
+                 std::min(roundoffs.bound({0, {0, loss.textbook, loss.narrow}}), 1.0);
+    highest_low = std::max(highest_low, scores[key].value - greatest - moves[key]);
+  }
+  double least_sum = 0;
+  for (std::size_t key = 0; key < scores.size(); ++key)
+    least_sum += std::exp(scores[key].value - greatest - moves[key] - highest_low);
+  for (std::size_t key = 0; key < scores.size(); ++key) {
+    const double most = std::exp(scores[key].value - greatest + moves[key] - highest_low) / least_sum;
+    moves[key] = most > 0 ? std::min(-most * std::expm1(-moves[key]), 1.0) : 0;
+  }
+}
+
 class Attender {
  public:
   Attender(const Attention& form, std::span<const Tensor> inputs)
@@ -160,16 +184,16 @@ class Attender {
     return result;
   }
 
-  /// Turns scores into the weights of a softmax. Given `roundoffs`, returns how far each weight may be off,
-  /// as a share of itself, before they are divided by their sum.
+  /// Turns scores into the weights of a softmax. Given `roundoffs`, returns how far each weight may move by
+  /// its own score's error.
   Matrix soften(const Queries& rows, Matrix& scores, const Matrix& biases, const Roundoffs* roundoffs) const {
-    Matrix strays = roundoffs != nullptr ? products(rows, Terms::magnitudes) : Matrix();
+    Matrix moves = roundoffs != nullptr ? products(rows, Terms::magnitudes) : Matrix();
     std::vector<Estimate> line(form_.keys);
     for (std::int64_t start = 0; start < std::ssize(scores); start += form_.keys) {
       double greatest = -HUGE_VAL;
       for (std::int64_t key = 0; key < form_.keys; ++key) {
         line[key] =
-            score(scores[start + key], strays.empty() ? 0 : strays[start + key], biases[start + key], 2);
+            score(scores[start + key], moves.empty() ? 0 : moves[start + key], biases[start + key], 2);
         greatest = std::max(greatest, line[key].value);
       }
       Sum total;
@@ -177,18 +201,41 @@ class Attender {
         total.add(scores[start + key] =
                       line[key].value == -HUGE_VAL ? 0 : std::exp(line[key].value - greatest));
       const double sum = total.total().value;
-      for (std::int64_t key = 0; key < form_.keys; ++key) {
-        if (sum != 0) scores[start + key] /= sum;
-        if (strays.empty()) continue;
-        // An exponential's argument is rounded, and so are the factors that later rescale it.
-        const double gap = rounding(line[key].value - greatest);
-        const Loss loss =
-            line[key].loss + Loss{6 * gap + 2 * function_roundings * rounding(1), 0, gap + 2 * rounding(1)};
-        strays[start + key] =
-            scores[start + key] == 0 ? 0 : std::expm1(std::min(roundoffs->bound({0, loss}), 1.0));
+      for (std::int64_t key = 0; key < form_.keys && sum != 0; ++key) scores[start + key] /= sum;
+      if (roundoffs != nullptr) weight_moves(line, greatest, *roundoffs, std::span(moves).subspan(start));
+    }
+    return moves;
+  }
+
+  /// How far `result` moves with its weights. One that grows draws it towards that key's value, so a row that
+  /// a single key decides hardly moves at all.
+  [[nodiscard]] Matrix moved(const Queries& rows, const Matrix& moves, const Matrix& result) const {
+    // Each score's error is a worst case, and those of different keys are independent.
+    constexpr double deviations = 3;
+    const std::int64_t width = form_.value_size;
+    Matrix sums(result.size());
+    Matrix squares(result.size());
+    Matrix farthest(result.size());
+    std::vector<double> values(width);
+    for (std::int64_t key = 0; key < form_.keys; ++key) {
+      const auto [tensor, start] = cached(2, pair_of(rows), key);
+      for (std::int64_t j = 0; j < width; ++j) values[j] = tensor->value(start + j);
+      for (std::int64_t row = 0; row < rows.positions.count; ++row) {
+        const double move = moves[row * form_.keys + key];
+        if (move == 0) continue;
+        for (std::int64_t j = 0, i = row * width; j < width; ++j, ++i) {
+          const double distance = std::abs(values[j] - result[i]);
+          sums[i] += move * distance;
+          squares[i] += (move * distance) * (move * distance);
+          farthest[i] = std::max(farthest[i], distance);
+        }
       }
     }
-    return strays;
+    for (std::size_t i = 0; i < sums.size(); ++i) {
+      sums[i] = std::min(sums[i], farthest[i]);
+      if (std::isnormal(squares[i])) sums[i] = std::min(sums[i], deviations * std::sqrt(squares[i]));
+    }
+    return sums;
   }
 
  private:
@@ -221,7 +268,7 @@ Matrix attended(const Attention& form, const Attender& attender, const Queries& 
                 const Roundoffs* roundoffs) {
   const Matrix biases = attender.biases(rows);
   Matrix weights = attender.products(rows, Terms::plain);
-  Matrix strays = attender.soften(rows, weights, biases, roundoffs);
+  const Matrix moves = attender.soften(rows, weights, biases, roundoffs);
   Matrix result = attender.weighted(rows, weights, biases, Terms::plain);
   if (roundoffs == nullptr) return result;
 
@@ -232,14 +279,10 @@ Matrix attended(const Attention& form, const Attender& attender, const Queries& 
       (type == DType::f16    ? 0x1p-11
        : type == DType::bf16 ? 0x1p-8
                              : 0);
-  std::vector<double> totals(rows.positions.count);
-  for (std::int64_t i = 0; i < std::ssize(strays); ++i) {
-    totals[i / form.keys] += weights[i] * strays[i];
-    strays[i] = weights[i] * (strays[i] + summing);
-  }
-  const Matrix spread = attender.weighted(rows, strays, biases, Terms::magnitudes);
+  const Matrix magnitudes = attender.weighted(rows, weights, biases, Terms::magnitudes);
+  const Matrix moved = attender.moved(rows, moves, result);
   for (std::int64_t i = 0; i < std::ssize(result); ++i) {
-    const double bound = spread[i] + std::abs(result[i]) * (totals[i / form.value_size] + summing);
+    const double bound = moved[i] + summing * magnitudes[i] + summing * std::abs(result[i]);
     result[i] = std::isfinite(bound) ? bound : 0;
   }
   return result;
@@ -251,10 +294,11 @@ Matrix scored(const Attention& form, const Attender& attender, const Queries& ro
   const Matrix biases = attender.biases(rows);
   Matrix scores = attender.products(rows, Terms::plain);
   if (form.scores_mode == 3) {
-    const Matrix strays = attender.soften(rows, scores, biases, roundoffs);
+    const Matrix moves = attender.soften(rows, scores, biases, roundoffs);
     std::vector<double> totals(rows.positions.count);
-    for (std::int64_t i = 0; i < std::ssize(strays); ++i) totals[i / form.keys] += scores[i] * strays[i];
-    for (std::int64_t i = 0; i < std::ssize(strays); ++i) scores[i] *= strays[i] + totals[i / form.keys];
+    for (std::int64_t i = 0; i < std::ssize(moves); ++i) totals[i / form.keys] += moves[i];
+    for (std::int64_t i = 0; i < std::ssize(moves); ++i)
+      scores[i] = moves[i] * (1 - scores[i]) + scores[i] * (totals[i / form.keys] - moves[i]);
     return scores;
   }
   const Matrix magnitudes =

@@ -81,7 +81,8 @@ double determinant_bound(Factors factors, const Roundoffs& roundoffs) {
     for (std::size_t j = 0; j < size; ++j) squares += std::pow(magnitudes[j] * inverse[j], 2);
   }
   const auto spread = static_cast<double>(std::abs(factors.determinant()) * std::sqrt(squares));
-  return roundoffs.bound({0, Loss{8, 8, 2} * rounding(spread)});
+  // No library eliminates in 16 bits.
+  return roundoffs.bound({0, Loss{8, 8} * rounding(spread)});
 }
 
 }  // namespace

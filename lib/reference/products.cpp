@@ -89,16 +89,17 @@ struct Products {
     const double roundings = cancellation_roundings(terms) * (size_of(type) == 2 ? 4 : 1);
     const double parts = std::sqrt(static_cast<double>(narrow_parts));
     const std::vector<double> squares =
-        roundoffs.narrow > roundoffs.own ? sums(Terms::squares) : std::vector<double>();
+        roundoffs.typical || roundoffs.narrow > roundoffs.own ? sums(Terms::squares) : std::vector<double>();
     std::vector<double> drifts(drift && roundoffs.textbook > 0 ? range.count : 0);
     if (!drifts.empty()) drift(drifts.data());
-    std::vector<double> each = sums(Terms::magnitudes);
+    std::vector<double> each = roundoffs.typical ? std::vector<double>(range.count) : sums(Terms::magnitudes);
     for (std::int64_t i = 0; i < range.count; ++i) {
       const double value = values.value(i);
       const double added = addend ? addend(range.first + i) : 0;
-      const double own = roundings * (rounding(scale * each[i]) + rounding(added));
       // A partial sum strays from the whole like a random walk, by the root of its terms' squares.
       const double walk = squares.empty() ? 0 : rounding(scale * std::sqrt(squares[i]));
+      const double own =
+          roundings * ((roundoffs.typical ? walk / 2 : rounding(scale * each[i])) + rounding(added));
       const double narrow = rounding(value) + parts * (1.5 * rounding(value - added) + 2 * walk) +
                             (parts - 1) * rounding(added);
       const double textbook = own + (drifts.empty() ? 0 : std::abs(scale) * drifts[i]);

@@ -24,4 +24,11 @@ std::optional<Error> refusal_of(const Precondition& precondition, const TensorRe
   return precondition.refusal(*position, input.bits(*position));
 }
 
+void require_valid_values(const Operation& operation, std::span<const Value> inputs) {
+  for (const Precondition& precondition : operation.preconditions) {
+    if (precondition.only_on_devices) continue;
+    if (auto refusal = refusal_of(precondition, inputs[precondition.input].reader())) throw Error(*refusal);
+  }
+}
+
 }  // namespace tensorop

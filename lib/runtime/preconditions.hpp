@@ -6,6 +6,7 @@
 
 #include "io/tensor_reader.hpp"
 #include "ops/operation.hpp"
+#include "runtime/value.hpp"
 
 namespace tensorop {
 
@@ -14,5 +15,8 @@ std::optional<std::int64_t> first_invalid(const ValidValues& valid, const Tensor
 
 /// What the precondition refuses the input with, if it does.
 std::optional<Error> refusal_of(const Precondition& precondition, const TensorReader& input);
+
+/// Throws the refusal of any that the reference has too, which would otherwise read beyond a tensor.
+void require_valid_values(const Operation& operation, std::span<const Value> inputs);
 
 }  // namespace tensorop

@@ -33,19 +33,23 @@ struct Benchmark::Lane {
     }
   }
 
-  void verify(Check& check) const {
-    const std::string fault = with_strays(executable->strays(), check.fault_in(executable->outputs()));
-    if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
+  /// An inconclusive result is still timed.
+  void accept(const CheckResult& checked) {
+    if (checked.status == CaseStatus::failed) throw Error(ExitCode::mismatch, checked.report);
+    if (checked.status == CaseStatus::passed) return;
+    result.inconclusive = true;
+    result.message = checked.report;
   }
 
-  void verify_goldens(Check& check, std::span<const Tensor> goldens) const {
-    for (int output = 0; output < std::ssize(goldens); ++output) {
-      const Comparison comparison =
-          check.against_golden(output, executable->outputs().at(output), goldens[output]);
-      if (!comparison.match())
-        throw Error(ExitCode::mismatch,
-                    fmt::format("output {} is not the golden: {}", output + 1, comparison_text(comparison)));
-    }
+  void verify(Check& check) {
+    accept(with_strays(executable->strays(), check.all_against_reference(executable->outputs())));
+  }
+
+  void verify_goldens(Check& check, std::span<const Tensor> goldens) {
+    std::vector<Comparison> comparisons;
+    for (int output = 0; output < std::ssize(goldens); ++output)
+      comparisons.push_back(check.against_golden(output, executable->outputs().at(output), goldens[output]));
+    accept(result_of(comparisons, "the golden"));
   }
 
   [[nodiscard]] Subject subject() {
@@ -256,8 +260,7 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
       lane.result.sampled = lane.result.verified_elements < elements;
       // Its buffers make room for the second draw's.
       lane.executable.reset();
-      const std::string fault = check_second_draw(lane.session, subject.request, options).fault();
-      if (!fault.empty()) throw Error(ExitCode::mismatch, fault);
+      lane.accept(check_second_draw(lane.session, subject.request, options).result());
     });
   }
 }

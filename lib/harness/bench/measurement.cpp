@@ -42,6 +42,7 @@ void rank_own_kernels(std::span<BenchResult> results) {
         continue;
       }
       one.ratio = built_in[key] / one.timing.median;
+      if (one.inconclusive) continue;
       Measurement*& best = fastest[key];
       if (best == nullptr || one.timing.median < best->timing.median) best = &one;
     }

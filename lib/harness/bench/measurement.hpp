@@ -35,6 +35,7 @@ struct BaselineCheck {
 struct Measurement {
   DeviceInfo device;
   ExitCode outcome = ExitCode::ok;
+  bool inconclusive = false;  ///< Whether it was timed although its check showed nothing.
   std::string message;
   std::vector<std::string> kernels;
   std::string tuning;
@@ -58,7 +59,9 @@ struct Measurement {
   bool fastest = false;
 
   [[nodiscard]] bool passed() const { return outcome == ExitCode::ok; }
-  [[nodiscard]] std::string_view status() const { return name_of(status_for(outcome)); }
+  [[nodiscard]] std::string_view status() const {
+    return name_of(passed() && inconclusive ? CaseStatus::inconclusive : status_for(outcome));
+  }
   [[nodiscard]] double share_of_copy() const { return copy_gb_per_s > 0 ? gb_per_s / copy_gb_per_s : 0; }
   [[nodiscard]] double share_of_gemm() const {
     return gemm_gflop_per_s > 0 ? gflop_per_s / gemm_gflop_per_s : 0;

@@ -52,8 +52,9 @@ Trial try_candidate(Executable& executable, Check& check, int buffer_sets, const
   try {
     executable.retune(candidate);
     executable.run();
-    trial.fault = check.fault_in(executable.outputs());
-    trial.wrong = !trial.fault.empty();
+    const CheckResult checked = check.all_against_reference(executable.outputs());
+    trial.wrong = checked.status == CaseStatus::failed;
+    if (trial.wrong) trial.fault = checked.report;
     if (!trial.wrong) trial.timing = sample({[&] { return executable.run(); }, buffer_sets}, budget);
   } catch (const Error& error) {
     // A driver may refuse one candidate, for its registers or its group size, and take the next.

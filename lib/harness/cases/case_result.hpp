@@ -3,26 +3,13 @@
 #include <filesystem>
 #include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "backend/device_info.hpp"
+#include "harness/compare/case_status.hpp"
 #include "harness/compare/closeness.hpp"
-#include "tensor/error.hpp"
 
 namespace tensorop {
-
-enum class CaseStatus { passed, failed, unsupported };
-
-constexpr std::string_view name_of(CaseStatus status) {
-  if (status == CaseStatus::passed) return "passed";
-  return status == CaseStatus::failed ? "failed" : "unsupported";
-}
-
-constexpr CaseStatus status_for(ExitCode code) {
-  if (code == ExitCode::ok) return CaseStatus::passed;
-  return code == ExitCode::unsupported ? CaseStatus::unsupported : CaseStatus::failed;
-}
 
 /// How one case ended on one device.
 struct CaseResult {
@@ -41,6 +28,7 @@ struct CaseResult {
   std::optional<Closeness> closeness;  ///< Of all outputs together.
   std::vector<std::string> fed_by;     ///< For a model's node that failed, each input and where it came from.
   bool on_host = false;                ///< Whether it is a model's bookkeeping, which no device runs.
+  bool checked_later = false;  ///< Whether it is inconclusive only by itself: a later golden depends on it.
 };
 
 }  // namespace tensorop

@@ -75,7 +75,8 @@ void apply_xfail(const Case& test, CaseResult& result) {
   const auto names_device = [&](const std::string& pattern) {
     return device_matches(pattern, result.device);
   };
-  if (result.status == CaseStatus::unsupported || std::ranges::none_of(test.xfail, names_device)) return;
+  const bool is_judged = result.status == CaseStatus::passed || result.status == CaseStatus::failed;
+  if (!is_judged || std::ranges::none_of(test.xfail, names_device)) return;
   result.expected_failure = result.status == CaseStatus::failed;
   result.status = result.expected_failure ? CaseStatus::passed : CaseStatus::failed;
   result.message = result.expected_failure ? "expected failure (xfail): " + result.message
@@ -139,7 +140,7 @@ std::optional<std::string> GoldenRunner::update(const Case& test, LoadedCase& lo
   if (loaded.expected[output] && !options_.force)
     return fmt::format("{} was kept; --force replaces it", golden->string());
   if (const Comparison comparison = loaded.check->against_reference(output, result); !comparison.match()) {
-    return fmt::format("{} was not written, since the reference contradicts this result: {}",
+    return fmt::format("{} was not written, since the reference does not confirm this result: {}",
                        golden->string(), comparison_text(comparison));
   }
   try {
@@ -164,27 +165,28 @@ void GoldenRunner::update_from_reference(const Case& test, LoadedCase& loaded) {
   }
 }
 
-std::string GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
-  std::string report;
+CheckResult GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
+  CheckResult all;
   for (int output = 0; output < std::ssize(actual); ++output) {
     const Tensor& result = actual[output];
     const bool stated = output < std::ssize(test.expect);
     std::string fault;
+    CaseStatus status = CaseStatus::failed;
     if (const std::optional<Tensor>& expected = loaded.expected[output]) {
       const Comparison comparison = stated ? loaded.check->against_golden(output, result, *expected)
                                            : loaded.check->against_reference(output, result);
       if (comparison.match()) continue;
       fault = comparison_text(comparison);
+      status = status_of(comparison);
     }
     if (options_.update && stated && !loaded.request.operation.own_kernel) {
       const std::optional<std::string> obstacle = update(test, loaded, output, result);
       if (!obstacle) continue;
       fault += (fault.empty() ? "" : "\n  ") + *obstacle;
     }
-    report += fmt::format("{}{}{}", report.empty() ? "" : "\n",
-                          actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "", fault);
+    all.add(status, (actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "") + fault);
   }
-  return report;
+  return all;
 }
 
 CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCase& loaded) {
@@ -206,10 +208,11 @@ CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCas
     for (std::size_t i = 0; i < actual.size(); ++i) {
       if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
     }
-    result.message = with_strays(executable.strays(), check(test, loaded, actual));
-    if (result.message.empty())
-      result.message = check_second_draw(sessions_.on(target), loaded.request, {loaded.stated}).fault();
-    if (!result.message.empty()) result.status = CaseStatus::failed;
+    CheckResult checked = with_strays(executable.strays(), check(test, loaded, actual));
+    if (checked.status == CaseStatus::passed)
+      checked = check_second_draw(sessions_.on(target), loaded.request, {loaded.stated}).result();
+    result.status = checked.status;
+    result.message = checked.report;
   } catch (const std::exception& error) {
     result.status = status_after(error);
     result.message = error.what();

@@ -47,7 +47,7 @@ class GoldenRunner {
                                                     const std::string& message) const;
   CaseResult run_on(const Target& named, const Case& test, LoadedCase& loaded);
   /// The report of each output that is wrong; empty if all are right.
-  std::string check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
+  CheckResult check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
   /// Writes an output's golden if `update` may. Returns why it did not, or nothing if it did.
   std::optional<std::string> update(const Case& test, LoadedCase& loaded, int output, const Tensor& result);
   void update_from_reference(const Case& test, LoadedCase& loaded);

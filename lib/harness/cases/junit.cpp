@@ -18,6 +18,10 @@ void set_attribute(pugi::xml_node node, const char* name, std::string_view text)
   node.append_attribute(name) = xml_characters(text).c_str();
 }
 
+bool is_skipped(CaseStatus status) {
+  return status == CaseStatus::unsupported || status == CaseStatus::inconclusive;
+}
+
 pugi::xml_node add_suite(pugi::xml_node parent, const char* tag, std::string_view name,
                          std::span<const CaseResult> results) {
   double seconds = 0;
@@ -27,8 +31,7 @@ pugi::xml_node add_suite(pugi::xml_node parent, const char* tag, std::string_vie
   node.append_attribute("tests") = results.size();
   node.append_attribute("failures") = std::ranges::count(results, CaseStatus::failed, &CaseResult::status);
   node.append_attribute("errors") = 0;
-  node.append_attribute("skipped") =
-      std::ranges::count(results, CaseStatus::unsupported, &CaseResult::status);
+  node.append_attribute("skipped") = std::ranges::count_if(results, is_skipped, &CaseResult::status);
   set_attribute(node, "time", fmt::format("{:.3f}", seconds));
   return node;
 }
@@ -46,8 +49,9 @@ void add_test_case(pugi::xml_node suite, const CaseResult& result) {
     const pugi::xml_node failure = node.append_child("failure");
     set_attribute(failure, "message", summary);
     failure.text() = xml_characters(result.message + command).c_str();
-  } else if (result.status == CaseStatus::unsupported) {
-    set_attribute(node.append_child("skipped"), "message", summary);
+  } else if (is_skipped(result.status)) {
+    set_attribute(node.append_child("skipped"), "message",
+                  (result.status == CaseStatus::inconclusive ? "inconclusive: " : "") + summary);
   } else if (result.expected_failure) {
     node.append_child("system-out").text() = xml_characters(result.message).c_str();
   }

@@ -21,9 +21,9 @@ bool holds(DType type, const std::string& literal) try {
   return false;
 }
 
-// Whether it is of whole numbers, some of which f32 would round.
+// Whether it is written as whole numbers, some of which f32 would round. 1e8 is written as a float.
 bool has_long_integers(const std::string& literal) {
-  if (!holds(DType::i64, literal)) return false;
+  if (literal.find_first_of(".eE") != std::string::npos || !holds(DType::i64, literal)) return false;
   const Tensor whole = open_literal(literal, DType::i64).load();
   for (std::int64_t i = 0; i < whole.elements(); ++i) {
     if (std::abs(whole.value(i)) > 0x1p24) return true;

@@ -1,20 +1,15 @@
 #include "harness/cases/second_draw.hpp"
 
-#include <algorithm>
-
 #include "harness/compare/compare_report.hpp"
 #include "runtime/preconditions.hpp"
 
 namespace tensorop {
 
-std::string SecondDraw::fault() const {
-  const auto wrong = std::ranges::find(comparisons, false, &Comparison::match);
-  const std::string values = wrong == comparisons.end()
-                                 ? ""
-                                 : fmt::format("output {} is not the reference's: {}",
-                                               wrong - comparisons.begin() + 1, comparison_text(*wrong));
-  const std::string all = with_strays(strays, values);
-  return all.empty() ? "" : "on a second draw of the rand: inputs, from the next seed: " + all;
+CheckResult SecondDraw::result() const {
+  CheckResult all = with_strays(strays, result_of(comparisons, "the reference's"));
+  if (all.status != CaseStatus::passed)
+    all.report.insert(0, "on a second draw of the rand: inputs, from the next seed: ");
+  return all;
 }
 
 SecondDraw check_second_draw(Session& session, const OpenRequest& request, const CheckOptions& options) {

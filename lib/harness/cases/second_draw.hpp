@@ -12,8 +12,7 @@ struct SecondDraw {
   std::vector<Comparison> comparisons;  ///< Of each output with the reference.
   std::vector<StrayElements> strays;
 
-  /// What went wrong; empty if nothing did.
-  [[nodiscard]] std::string fault() const;
+  [[nodiscard]] CheckResult result() const;
 };
 
 /// Empty where the request has no second draw, or the operator refuses its values.

@@ -9,25 +9,36 @@
 #include "tensor/parallel.hpp"
 
 namespace tensorop {
+namespace {
+
+void judge_overall(Comparison& comparison, const Allowance& allowed, const OverallError& error) {
+  if (const std::optional<double> shared = allowed.shared_error(); shared && comparison.match())
+    comparison.overall = error.finding(*shared);
+}
+
+/// A result that is within the common tolerance throughout is near as a whole too, unless that is wide.
+bool may_be_far(const Allowance& allowed, DType type, bool beyond_common) {
+  return allowed.shared_error() && (beyond_common || allowed.common().rtol > least_fault(type) / 3);
+}
+
+}  // namespace
 
 Check::Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options)
     : options_(std::move(options)),
       reference_(operation, std::move(inputs), options_.max_memory.value_or(INT64_MAX)) {}
 
 Allowance Check::allowance(int output, Against against) const {
-  StatedTolerance stated = options_.stated;
-  if (against == Against::golden && least_for_goldens_.contains(output))
-    stated.least = least_for_goldens_.at(output);
-  return {reference_.operation(), output, stated, against};
+  return {reference_.operation(), output, options_.stated, against};
 }
 
-Check::Kept Check::take(int output, Range range) {
-  const Allowance allowed = allowance(output, Against::reference);
-  Kept kept{range, Tensor(TensorInfo{reference_.info(output).dtype, {range.count}})};
+BoundedAnswer Check::take(int output, Range range, Against against) {
+  const Allowance allowed = allowance(output, against);
+  BoundedAnswer kept{range, Tensor(TensorInfo{reference_.info(output).dtype, {range.count}}),
+                     allowed.common()};
   std::once_flag sized;
   reference_.for_each_part(output, range, [&](Range part, const reference::Answer& answer) {
     const std::int64_t offset = part.first - range.first;
-    std::ranges::copy(answer.values.bytes(), kept.answer.view({offset, part.count}).bytes().begin());
+    std::ranges::copy(answer.values.bytes(), kept.values.view({offset, part.count}).bytes().begin());
     const std::vector<double> atols = allowed.atols(answer);
     if (atols.empty()) return;
     std::call_once(sized, [&] { kept.atols.resize(range.count, allowed.common().atol); });
@@ -36,57 +47,61 @@ Check::Kept Check::take(int output, Range range) {
   return kept;
 }
 
-const Check::Kept& Check::whole(int output) {
-  if (wholes_.contains(output)) return wholes_[output];
+BoundedAnswer Check::bounded_answer(int output, Against against) {
   const TensorInfo& info = reference_.info(output);
-  Kept kept = take(output, {0, info.elements()});
-  kept.answer = kept.answer.reshaped(info.shape);
-  return wholes_[output] = std::move(kept);
+  BoundedAnswer answer = take(output, {0, info.elements()}, against);
+  answer.values = answer.values.reshaped(info.shape);
+  return answer;
+}
+
+const BoundedAnswer& Check::whole(int output) {
+  if (!wholes_.contains(output)) wholes_[output] = bounded_answer(output, Against::reference);
+  return wholes_[output];
 }
 
 const Tensor& Check::answer(int output) {
-  return whole(output).answer;
+  return whole(output).values;
 }
 
-const std::vector<Check::Kept>& Check::samples(int output) {
-  constexpr std::int64_t affordable_flops = 1 << 24;
+const std::vector<BoundedAnswer>& Check::samples(int output) {
   if (samples_.contains(output)) return samples_[output];
-  const TensorInfo& info = reference_.info(output);
-  const std::int64_t cost =
-      std::max<std::int64_t>(reference_.operation().flops / std::max<std::int64_t>(info.elements(), 1), 1);
-  std::vector<Kept> taken;
-  for (const Range range :
-       ranges_to_check(info.shape, std::clamp<std::int64_t>(affordable_flops / cost, 64, 1 << 20)))
-    taken.push_back(take(output, range));
+  std::vector<BoundedAnswer> taken;
+  for (const Range range : ranges_to_check(reference_.info(output).shape,
+                                           affordable_elements(reference_.operation(), output, 1 << 20)))
+    taken.push_back(take(output, range, Against::reference));
   return samples_[output] = std::move(taken);
 }
 
-void Check::judge(int output, Range range, const Tensor& actual, const Tensor* golden,
-                  Comparison& comparison) {
+void Check::judge(int output, Range range, const Tensor& actual, const Tensor* golden, Comparison& comparison,
+                  OverallError& overall) {
   const Allowance allowed = allowance(output, golden != nullptr ? Against::golden : Against::reference);
   const Comparison empty = start_comparison(comparison.actual, comparison.tolerance);
   std::mutex mutex;
   reference_.for_each_part(output, range, [&](Range part, const reference::Answer& answer) {
     const Range within{part.first - range.first, part.count};
+    const Tensor expected = golden != nullptr ? golden->view(within) : answer.values;
     const auto compared = [&](std::span<const double> atols) {
       Comparison piece = empty;
-      compare_piece(piece, part.first, actual.view(within),
-                    golden != nullptr ? golden->view(within) : answer.values,
+      compare_piece(piece, part.first, actual.view(within), expected,
                     {atols, golden != nullptr ? &answer.values : nullptr});
       return piece;
     };
     Comparison piece = compared({});
-    if (const std::vector<double> atols = piece.match() ? std::vector<double>() : allowed.atols(answer);
-        !atols.empty())
-      piece = compared(atols);
+    const std::vector<double> atols = piece.match() ? std::vector<double>() : allowed.atols(answer);
+    if (!atols.empty()) piece = compared(atols);
+    OverallError error(least_fault(actual.dtype()));
+    if (allowed.shared_error() && piece.match())
+      error.add(actual.view(within), expected, answer.values, allowed.common(), atols);
     const std::scoped_lock lock(mutex);
     merge(comparison, piece);
+    overall += error;
   });
 }
 
 Comparison Check::against_golden(int output, const Value& actual, const TensorReader& golden) {
   const TensorReader result = actual.reader();
-  const Tolerance common = allowance(output, Against::golden).common();
+  const Allowance allowed = allowance(output, Against::golden);
+  const Tolerance& common = allowed.common();
   // An extent that follows from the data may be wrong on both sides.
   if (result.info() != golden.info() || result.info() != reference_.info(output))
     return compare(result, golden, common);
@@ -94,13 +109,15 @@ Comparison Check::against_golden(int output, const Value& actual, const TensorRe
   Comparison comparison = start_comparison(result.info(), common);
   std::map<std::int64_t, std::int64_t> doubted;
   std::mutex mutex;
-  for_each_block(result.elements(), block_bytes / size_of(result.dtype()), [&](Range block) {
+  const std::int64_t block_length = block_bytes / size_of(result.dtype());
+  for_each_block(result.elements(), block_length, [&](Range block) {
     Comparison piece = start_comparison(result.info(), common);
     compare_piece(piece, block.first, result.read(block), golden.read(block));
     const std::scoped_lock lock(mutex);
     if (piece.match()) return merge(comparison, piece);
     doubted[block.first] = block.count;
   });
+  OverallError overall(least_fault(actual.info().dtype));
   for (auto next = doubted.begin(); next != doubted.end();) {
     Range range{next->first, 0};
     for (; next != doubted.end() && next->first == range.first + range.count &&
@@ -108,34 +125,61 @@ Comparison Check::against_golden(int output, const Value& actual, const TensorRe
          ++next)
       range.count += next->second;
     const Tensor expected = golden.read(range);
-    judge(output, range, result.read(range), &expected, comparison);
+    judge(output, range, result.read(range), &expected, comparison, overall);
   }
-  if (!comparison.match()) comparison.hint = layout_hint(comparison, result, golden);
+  if (comparison.match() && may_be_far(allowed, result.dtype(), !doubted.empty())) {
+    for_each_block(result.elements(), block_length, [&](Range block) {
+      if (doubted.contains(block.first)) return;
+      const Tensor expected = golden.read(block);
+      OverallError error(least_fault(result.dtype()));
+      error.add(result.read(block), expected, expected, common, {});
+      const std::scoped_lock lock(mutex);
+      overall += error;
+    });
+    judge_overall(comparison, allowed, overall);
+    look_for_dropped_operand(output, result, golden, comparison);
+  }
+  if (comparison.mismatches > 0) comparison.hint = layout_hint(comparison, result, golden);
   return comparison;
 }
 
 Comparison Check::against_reference(int output, const Value& actual) {
-  Comparison comparison =
-      start_comparison(reference_.info(output), allowance(output, Against::reference).common());
+  const Allowance allowed = allowance(output, Against::reference);
+  Comparison comparison = start_comparison(reference_.info(output), allowed.common());
   comparison.actual = actual.info();
   if (!comparison.comparable()) return comparison;
-  const std::int64_t elements = actual.info().elements();
+  OverallError overall(least_fault(actual.info().dtype));
+  const auto add = [&](const BoundedAnswer& kept, const Tensor& piece) {
+    compare_piece(comparison, kept.range.first, piece, kept.values, {kept.atols});
+    if (allowed.shared_error() && comparison.match())
+      overall.add(piece, kept.values, kept.values, allowed.common(), kept.atols);
+  };
   if (options_.sampled) {
-    for (const Kept& sample : samples(output))
-      compare_piece(comparison, sample.range.first, actual.read(sample.range), sample.answer, {sample.atols});
+    for (const BoundedAnswer& sample : samples(output)) add(sample, actual.read(sample.range));
   } else if (!options_.max_memory) {
-    const Kept& all = whole(output);
+    const BoundedAnswer& all = whole(output);
     const TensorReader result = actual.reader();
-    compare_piece(comparison, 0, result.read_all(), all.answer, {all.atols});
-    if (!comparison.match()) comparison.hint = layout_hint(comparison, result, all.answer);
+    add(all, result.read_all());
+    if (!comparison.match()) comparison.hint = layout_hint(comparison, result, all.values);
   } else {
+    const std::int64_t elements = actual.info().elements();
     for (std::int64_t first = 0; first < elements; first += reference_.block()) {
       const Range block{first, std::min(reference_.block(), elements - first)};
-      judge(output, block, actual.read(block), nullptr, comparison);
+      judge(output, block, actual.read(block), nullptr, comparison, overall);
       if (options_.progress) options_.progress(first, elements);
     }
   }
+  judge_overall(comparison, allowed, overall);
+  // The built-in kernels' bounds are too narrow to hide one.
+  if (reference_.operation().own_kernel && !options_.sampled && comparison.absolute.found())
+    look_for_dropped_operand(output, actual.reader(), std::nullopt, comparison);
   return comparison;
+}
+
+void Check::look_for_dropped_operand(int output, const TensorReader& actual,
+                                     const std::optional<TensorReader>& golden, Comparison& comparison) {
+  if (!comparison.failed() && allowance(output, Against::golden).shared_error())
+    comparison.dropped = find_dropped_operand(reference_, output, actual, golden);
 }
 
 std::int64_t Check::elements_checked() {
@@ -145,18 +189,16 @@ std::int64_t Check::elements_checked() {
       count += reference_.info(output).elements();
       continue;
     }
-    for (const Kept& sample : samples(output)) count += sample.range.count;
+    for (const BoundedAnswer& sample : samples(output)) count += sample.range.count;
   }
   return count;
 }
 
-std::string Check::fault_in(std::span<const Value> outputs) {
-  for (int output = 0; output < std::ssize(outputs); ++output) {
-    const Comparison comparison = against_reference(output, outputs[output]);
-    if (!comparison.match())
-      return fmt::format("output {} is not the reference's: {}", output + 1, comparison_text(comparison));
-  }
-  return "";
+CheckResult Check::all_against_reference(std::span<const Value> outputs) {
+  std::vector<Comparison> comparisons;
+  for (int output = 0; output < std::ssize(outputs); ++output)
+    comparisons.push_back(against_reference(output, outputs[output]));
+  return result_of(comparisons, "the reference's");
 }
 
 }  // namespace tensorop

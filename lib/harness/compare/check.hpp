@@ -18,46 +18,52 @@ struct CheckOptions {
   ProgressReport progress;
 };
 
+/// The reference's elements, and what each is allowed.
+struct BoundedAnswer {
+  Range range;
+  Tensor values;
+  Tolerance common;
+  std::vector<double> atols;  ///< Or none, where all have the common one.
+};
+
 /// Judges an operation's results, for every command: against goldens, or against the reference.
 class Check {
  public:
   Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options = {});
 
-  /// Widens the defaults for one output's golden.
-  void allow_golden(int output, const Tolerance& least) { least_for_goldens_[output] = least; }
-
   /// Runs the reference where the golden is off by more than every element is allowed.
   Comparison against_golden(int output, const Value& actual, const TensorReader& golden);
   Comparison against_reference(int output, const Value& actual);
 
-  /// The report of the first output that is not the reference's; empty if all are.
-  std::string fault_in(std::span<const Value> outputs);
+  /// Adds that to a comparison which has not failed. Without a golden, the reference's values are expected.
+  void look_for_dropped_operand(int output, const TensorReader& actual,
+                                const std::optional<TensorReader>& golden, Comparison& comparison);
+
+  CheckResult all_against_reference(std::span<const Value> outputs);
+  /// Its report, for data on which anything but a pass is a fault.
+  std::string fault_in(std::span<const Value> outputs) { return all_against_reference(outputs).report; }
 
   /// How many elements of all outputs that compares.
   std::int64_t elements_checked();
 
   /// The reference's answer for a whole output.
   const Tensor& answer(int output);
+  /// The same, with its bounds for some comparison. It is not kept.
+  BoundedAnswer bounded_answer(int output, Against against);
 
  private:
-  struct Kept {
-    Range range;
-    Tensor answer;
-    std::vector<double> atols;
-  };
-
   [[nodiscard]] Allowance allowance(int output, Against against) const;
-  Kept take(int output, Range range);
-  const Kept& whole(int output);
-  const std::vector<Kept>& samples(int output);
+  BoundedAnswer take(int output, Range range, Against against);
+  const BoundedAnswer& whole(int output);
+  const std::vector<BoundedAnswer>& samples(int output);
   /// Without a golden, the reference's values are expected.
-  void judge(int output, Range range, const Tensor& actual, const Tensor* golden, Comparison& comparison);
+  void judge(int output, Range range, const Tensor& actual, const Tensor* golden, Comparison& comparison,
+             OverallError& overall);
 
   CheckOptions options_;
   HostReference reference_;
-  std::map<int, Tolerance> least_for_goldens_;
-  std::map<int, Kept> wholes_;
-  std::map<int, std::vector<Kept>> samples_;
+  std::map<int, BoundedAnswer> wholes_;
+  std::map<int, std::vector<BoundedAnswer>> samples_;
 };
 
 }  // namespace tensorop

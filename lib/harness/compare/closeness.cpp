@@ -37,6 +37,7 @@ Closeness block_closeness(std::span<const double> actual, std::span<const double
   Sum product = 0;
   double largest = 0;
   std::int64_t overflows = 0;
+  std::int64_t nans = 0;
   for (std::size_t i = 0; i < actual.size(); ++i) {
     const double a = actual[i];
     const double e = expected[i];
@@ -50,9 +51,10 @@ Closeness block_closeness(std::span<const double> actual, std::span<const double
     } else if (a != e && !(std::isnan(a) && std::isnan(e))) {
       noise = largest = HUGE_VAL;
       if (std::isfinite(e)) ++overflows;
+      if (std::isnan(a)) ++nans;
     }
   }
-  return {signal, noise, power, product, largest, overflows};
+  return {signal, noise, power, product, largest, overflows, nans};
 }
 
 }  // namespace
@@ -75,6 +77,7 @@ Closeness& Closeness::operator+=(const Closeness& more) {
   product += more.product;
   max_abs_error = std::max(max_abs_error, more.max_abs_error);
   overflows += more.overflows;
+  nans += more.nans;
   return *this;
 }
 

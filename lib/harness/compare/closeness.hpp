@@ -13,6 +13,7 @@ struct Closeness {
   long double product = 0;  ///< The dot product of the two.
   double max_abs_error = 0;
   std::int64_t overflows = 0;  ///< Elements that are not finite where the expected ones are.
+  std::int64_t nans = 0;       ///< NaNs where the expected elements are none.
 
   /// Infinite for equal tensors.
   [[nodiscard]] double snr_db() const;

@@ -20,8 +20,8 @@ struct Difference {
   double expected_magnitude = 0;
   std::uint64_t ulp = 0;
 
-  [[nodiscard]] bool within(const Tolerance& tolerance) const {
-    if (!finite) return absolute == 0;
+  [[nodiscard]] bool within(const Tolerance& tolerance, bool unbounded = false) const {
+    if (!finite) return absolute == 0 || unbounded;
     return absolute <= tolerance.atol + tolerance.rtol * expected_magnitude ||
            (tolerance.ulp && ulp <= *tolerance.ulp);
   }
@@ -121,7 +121,7 @@ class Tally {
     }
     Tolerance tolerance = result_.tolerance;
     if (!evidence_.atols.empty()) tolerance.atol = evidence_.atols[i];
-    if (difference.within(tolerance)) return;
+    if (difference.within(tolerance, !evidence_.atols.empty() && std::isinf(tolerance.atol))) return;
     const bool worst = keep_worse(result_.worst_mismatch, {difference.absolute, flat, a, e});
     if (worst) result_.worst_mismatch_atol = tolerance.atol;
     if (evidence_.reference != nullptr) arbitrate(a, e, evidence_.reference->bits(i), worst);

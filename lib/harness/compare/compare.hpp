@@ -6,7 +6,9 @@
 #include <span>
 #include <string>
 
-#include "harness/compare/tolerance.hpp"
+#include "harness/compare/case_status.hpp"
+#include "harness/compare/dropped_operand.hpp"
+#include "harness/compare/overall_error.hpp"
 #include "io/tensor_reader.hpp"
 
 namespace tensorop {
@@ -59,14 +61,32 @@ struct Comparison {
   std::int64_t non_finite_mismatches = 0;
   bool differs_at_zero = false;  ///< If so, no rtol alone would pass.
   std::string hint;              ///< A likely cause.
+  /// Only under default tolerances, and where no element is a mismatch.
+  std::optional<OverallFinding> overall;
+  std::optional<DroppedOperand> dropped;
+  /// Why the comparison shows nothing, whatever its figures are.
+  std::string doubt;
 
   [[nodiscard]] bool comparable() const { return actual == expected; }
-  [[nodiscard]] bool match() const { return comparable() && mismatches == 0; }
+  [[nodiscard]] bool match() const {
+    return comparable() && mismatches == 0 && !overall && !dropped && doubt.empty();
+  }
+  [[nodiscard]] bool failed() const {
+    return doubt.empty() && (!comparable() || mismatches > 0 || (overall && overall->scaled) ||
+                             (dropped && dropped->is_certain));
+  }
+  [[nodiscard]] bool inconclusive() const { return !match() && !failed(); }
   [[nodiscard]] bool atol_varies() const { return widest_atol > tolerance.atol; }
   [[nodiscard]] Tolerance widest() const {
     return {std::max(tolerance.atol, widest_atol), tolerance.rtol, tolerance.ulp};
   }
 };
+
+inline CaseStatus status_of(const Comparison& comparison) {
+  return comparison.match()    ? CaseStatus::passed
+         : comparison.failed() ? CaseStatus::failed
+                               : CaseStatus::inconclusive;
+}
 
 Comparison compare(const TensorReader& actual, const TensorReader& expected, const Tolerance& tolerance);
 
@@ -75,7 +95,7 @@ Comparison start_comparison(const TensorInfo& info, const Tolerance& tolerance);
 
 /// What the reference knows of a piece's elements. Either may be absent.
 struct Evidence {
-  std::span<const double> atols;      ///< In place of the tolerance's.
+  std::span<const double> atols;      ///< In place of the tolerance's. An infinite one allows a NaN too.
   const Tensor* reference = nullptr;  ///< Its values, where neither side is the reference.
 };
 

@@ -75,7 +75,25 @@ std::string arbitration_text(const Comparison& comparison) {
                      std::max(arbitration.actual_nearer, arbitration.expected_nearer), comparison.mismatches);
 }
 
+std::string overall_text(const OverallFinding& overall) {
+  if (overall.scaled) {
+    return fmt::format("as a whole, actual is {:.5g} times expected, which rounding does not explain",
+                       overall.gain);
+  }
+  return fmt::format(
+      "as a whole it is off by {:.2g}%. The data is so ill-conditioned that rounding could do that, and so "
+      "could a "
+      "fault of {:g}%; try other data, or state a tolerance",
+      100 * overall.distance, 100 * overall.fault);
+}
+
 std::string comparison_summary(const Comparison& comparison) {
+  if (!comparison.doubt.empty()) return comparison.doubt;
+  if (const auto& dropped = comparison.dropped) {
+    return fmt::format("as a whole, the two differ by just what input {} adds, so one side {} dropped it",
+                       dropped->input + 1, dropped->is_certain ? "has" : "may have");
+  }
+  if (comparison.overall) return overall_text(*comparison.overall);
   if (!comparison.comparable()) {
     const bool types = comparison.actual.dtype != comparison.expected.dtype;
     const bool shapes = comparison.actual.shape != comparison.expected.shape;
@@ -117,7 +135,7 @@ std::string comparison_text(const Comparison& comparison) {
     line("of those unmatched", fmt::format("{}, first {}", comparison.non_finite_mismatches,
                                            where(comparison, comparison.worst_mismatch)));
   }
-  if (comparison.mismatches > 0) {
+  if (comparison.mismatches > 0 && comparison.failed()) {
     if (comparison.atol_varies() || comparison.arbitration) {
       std::string worst = where(comparison, comparison.worst_mismatch);
       if (comparison.arbitration)
@@ -140,6 +158,7 @@ Json comparison_json(const Comparison& comparison) {
   const Worst<double>& worst = comparison.mismatches > 0 ? comparison.worst_mismatch : comparison.absolute;
   const Tolerance tolerance = comparison.widest();
   Json report{{"match", comparison.match()},
+              {"status", name_of(status_of(comparison))},
               {"mismatches", if_comparable(comparison.mismatches)},
               {"max_abs_error", if_comparable(comparison.absolute.error)},
               {"max_rel_error", if_comparable(comparison.relative.error)},
@@ -161,6 +180,8 @@ Json comparison_json(const Comparison& comparison) {
   report["actual"]["infinities"] = comparison.actual_counts.infinities;
   report["expected"]["nans"] = comparison.expected_counts.nans;
   report["expected"]["infinities"] = comparison.expected_counts.infinities;
+  if (const auto& overall = comparison.overall)
+    report["overall"] = {{"gain", overall->gain}, {"distance", overall->distance}};
   report["non_finite_mismatches"] = comparison.non_finite_mismatches;
   report["worst_abs"] = worst_json(comparison, comparison.absolute);
   report["worst_rel"] = worst_json(comparison, comparison.relative);
@@ -190,11 +211,20 @@ std::string without_advice(std::string report) {
   return report;
 }
 
-std::string with_strays(std::span<const StrayElements> strays, std::string values) {
+CheckResult with_strays(std::span<const StrayElements> strays, CheckResult values) {
   if (strays.empty()) return values;
-  std::string text;
-  for (const StrayElements& stray : strays) text += (text.empty() ? "" : "\n") + describe(stray);
-  return values.empty() ? text : text + "\n" + without_advice(std::move(values));
+  CheckResult all;
+  for (const StrayElements& stray : strays) all.add(CaseStatus::failed, describe(stray));
+  all.add(values.status, without_advice(std::move(values.report)));
+  return all;
+}
+
+CheckResult result_of(std::span<const Comparison> comparisons, std::string_view expected) {
+  const auto worst = std::ranges::max_element(comparisons, {}, status_of);
+  if (worst == comparisons.end() || worst->match()) return {};
+  return {status_of(*worst),
+          fmt::format("output {} {} {}: {}", worst - comparisons.begin() + 1,
+                      worst->failed() ? "is not" : "may not be", expected, comparison_text(*worst))};
 }
 
 }  // namespace tensorop

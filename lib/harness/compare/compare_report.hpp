@@ -15,7 +15,10 @@ Json comparison_json(const Comparison& comparison);
 
 /// The faults of a user's kernel, and then the report of its values, if any, without advice that could not
 /// help.
-std::string with_strays(std::span<const StrayElements> strays, std::string values);
+CheckResult with_strays(std::span<const StrayElements> strays, CheckResult values);
+
+/// Of each output's comparison with "the reference's" or "the golden".
+CheckResult result_of(std::span<const Comparison> comparisons, std::string_view expected);
 
 /// Such a report, without the tolerances under which it would pass.
 std::string without_advice(std::string report);

@@ -29,4 +29,11 @@ std::vector<Range> ranges_to_check(const Shape& shape, std::int64_t budget) {
   return ranges;
 }
 
+std::int64_t affordable_elements(const Operation& operation, int output, std::int64_t most) {
+  constexpr std::int64_t affordable_flops = 1 << 24;
+  const std::int64_t elements = std::max<std::int64_t>(operation.outputs.at(output).elements(), 1);
+  return std::clamp<std::int64_t>(affordable_flops / std::max<std::int64_t>(operation.flops / elements, 1),
+                                  64, most);
+}
+
 }  // namespace tensorop

@@ -42,23 +42,29 @@ Tolerance default_tolerance(DType type, std::int64_t sum_length) {
           .rtol = last_place_of(type) + 4 * reference::error_growth(sum_length) * roundoff_of(type)};
 }
 
+double forgiven_gain(DType type) {
+  return 2 * reference::most_forgiven * roundoff_of(type);
+}
+
 Allowance::Allowance(const Operation& operation, int output, const StatedTolerance& stated, Against against) {
   const DType type = operation.outputs.at(output).dtype;
   const ErrorModel& error = operation.error;
   // A user's kernel is another implementation, as a golden's is.
-  if (operation.own_kernel) against = Against::golden;
+  const bool of_others = against != Against::reference || operation.own_kernel;
   const double computed = roundoff_of(type) / roundoff_of(DType::f64);
-  const bool has_bounds = !stated.atol && (!stated.ulp || stated.rtol);
+  const bool has_bounds = stated.keeps_bounds();
   if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {
     common_ = stated.or_defaults(is_float(type) ? stated.least
                                                 : Tolerance{error.rounds_floats_to_integers ? 1.0 : 0.0});
-    if (error.near_ties && has_bounds) roundoffs_ = {computed, against == Against::golden ? computed : 0};
+    if (error.near_ties && has_bounds) roundoffs_ = {computed, of_others ? computed : 0};
     return;
   }
   Tolerance defaults = default_tolerance(type, operation.sum_length);
   defaults.rtol += error.roundings * roundoff_of(type);
   if (error.most_roundings)
     defaults.rtol = std::min(defaults.rtol, last_place_of(type) + *error.most_roundings * roundoff_of(type));
+  if (against == Against::later_golden && operation.sum_length > 0)
+    defaults.rtol = last_place_of(type) + (defaults.rtol - last_place_of(type)) / 4;
   common_ = stated.or_defaults(
       {std::max(defaults.atol, stated.least.atol), std::max(defaults.rtol, stated.least.rtol)});
   if (operation.sum_length == 0 || !has_bounds) return;
@@ -66,8 +72,10 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   relative_ = defaults.rtol - last_place_of(type);
   const DType data = is_float(operation.data_type()) ? operation.data_type() : type;
   const double stored = std::max(last_place_of(type), last_place_of(data)) / last_place_of(DType::f64);
-  roundoffs_ = against == Against::golden ? reference::Roundoffs{computed, computed, stored}
-                                          : reference::Roundoffs{computed};
+  roundoffs_ = of_others ? reference::Roundoffs{computed, computed, stored, against == Against::later_golden}
+                         : reference::Roundoffs{computed};
+  if (!stated.any())
+    shared_error_ = std::max(relative_, of_others && !error.differs_by_element ? forgiven_gain(type) : 0);
 }
 
 std::vector<double> Allowance::atols(const reference::Answer& answer) const {

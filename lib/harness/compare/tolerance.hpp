@@ -25,6 +25,9 @@ struct StatedTolerance {
 
   Tolerance least = {};  ///< What the defaults for floats are widened to, where they are narrower.
 
+  [[nodiscard]] bool any() const { return atol || rtol || ulp || least.atol > 0 || least.rtol > 0; }
+  /// Whether each element's own bound still stands in for `atol`.
+  [[nodiscard]] bool keeps_bounds() const { return !atol && (!ulp || rtol); }
   /// These, with `weaker` filling the gaps.
   [[nodiscard]] StatedTolerance over(const StatedTolerance& weaker) const;
   /// These, with `defaults` filling the gaps; but `ulp` on its own is the whole tolerance.
@@ -35,7 +38,17 @@ struct StatedTolerance {
 Tolerance default_tolerance(DType type, std::int64_t sum_length);
 
 /// Where the expected values come from.
-enum class Against { reference, golden };
+enum class Against {
+  reference,
+  golden,
+  /// A golden some nodes later. The worst cases of many nodes do not coincide, so these bounds are of errors
+  /// that add up like a random walk.
+  later_golden
+};
+
+/// The error of scale that all elements of another implementation's result may honestly share, as when it
+/// adds many nearly equal terms one after the other.
+double forgiven_gain(DType type);
 
 /// What one output of an operation is allowed: what is stated, with the defaults for the rest.
 class Allowance {
@@ -48,7 +61,11 @@ class Allowance {
   /// The `atol` of each of the answer's elements, or nothing where they all have the common one.
   [[nodiscard]] std::vector<double> atols(const reference::Answer& answer) const;
 
+  /// Where the error is also judged as a whole, the error of scale that all elements may share.
+  [[nodiscard]] const std::optional<double>& shared_error() const { return shared_error_; }
+
  private:
+  std::optional<double> shared_error_;
   Tolerance common_;
   std::optional<reference::Roundoffs> roundoffs_;
   double relative_ = 0;  // How much of a bound the default rtol covers.

@@ -1,16 +1,25 @@
 #include "harness/models/device_run.hpp"
 
 #include "harness/compare/check.hpp"
+#include "harness/compare/only_nans.hpp"
 #include "model/narrowing.hpp"
 
 namespace tensorop {
 
-DeviceRun::DeviceRun(ModelRunner& runner, Walk& walk, std::optional<StatedTolerance> verify)
+DeviceRun::DeviceRun(ModelRunner& runner, Walk& walk)
     : runner_(runner),
       walk_(walk),
-      verify_(verify),
       placement_(runner.placement(runner.targets().front())),
       results_(runner.model(), runner.targets().front().info) {}
+
+void DeviceRun::verify(const StatedTolerance& tolerance, const Walk& start) {
+  verify_ = tolerance;
+  whole_.emplace(runner_, start);
+}
+
+std::vector<Closeness> DeviceRun::judge_outputs(std::optional<double> least_snr) {
+  return whole_ ? whole_->judge(walk_, least_snr, results_) : std::vector<Closeness>();
+}
 
 std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) {
   const Target& target = runner_.targets().front();
@@ -26,6 +35,8 @@ std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) 
                        closeness_of(output.reader(), check.answer(i))))
       results_.describe_inputs(node, walk_);
   }
+  if (only_passes_on_nans(call.inputs, computed.outputs))
+    results_.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
   return computed.outputs;
 }
 
@@ -58,22 +69,11 @@ std::vector<Value> DeviceRun::compute(const Node& node, const Call& call) {
 
 void DeviceRun::finish(const Node& node, NodeOutputs& outputs) {
   results_.of(node);
+  if (whole_ && !node.in_subgraph) whole_->add(node, outputs);
   if (node.in_subgraph || !on_value) return;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] != no_slot) on_value(node.outputs[i], outputs[i].value());
   }
-}
-
-std::vector<NamedValue> reference_outputs(ModelRunner& runner, Walk walk) {
-  struct OnHost final : Visitor {
-    explicit OnHost(Session& session) : host(session) {}
-    std::vector<Value> compute(const Node& /*node*/, const Call& call) override {
-      return compute_on_host(host, call);
-    }
-    Session& host;
-  } visitor(runner.host());
-  runner.drive(walk, visitor);
-  return walk.results();
 }
 
 }  // namespace tensorop

@@ -1,7 +1,6 @@
 #pragma once
 
-#include "harness/models/model_runner.hpp"
-#include "harness/models/node_results.hpp"
+#include "harness/models/whole_run_check.hpp"
 
 namespace tensorop {
 
@@ -14,8 +13,13 @@ struct NarrowLoss {
 /// Runs a model on the runner's first device, where its values stay from one node to the next.
 class DeviceRun final : public Visitor {
  public:
-  /// With a tolerance, each node is checked against the reference, from the inputs that the device had.
-  DeviceRun(ModelRunner& runner, Walk& walk, std::optional<StatedTolerance> verify = std::nullopt);
+  DeviceRun(ModelRunner& runner, Walk& walk);
+
+  /// Has each node checked against the reference, from the inputs that the device had; and the reference go
+  /// through the whole model from `start`.
+  void verify(const StatedTolerance& tolerance, const Walk& start);
+  /// After the walk, as WholeRunCheck::judge. Nothing without verifying.
+  std::vector<Closeness> judge_outputs(std::optional<double> least_snr);
 
   /// Hears of each of the main graph's values as a node makes it.
   std::function<void(Slot, const Value&)> on_value;
@@ -36,13 +40,11 @@ class DeviceRun final : public Visitor {
   ModelRunner& runner_;
   Walk& walk_;
   std::optional<StatedTolerance> verify_;
+  std::optional<WholeRunCheck> whole_;
   Placement placement_;
   NodeResults results_;
   std::vector<NarrowLoss> losses_;
   std::unordered_map<const Node*, std::size_t> loss_places_;
 };
-
-/// The model's outputs, from the reference alone.
-std::vector<NamedValue> reference_outputs(ModelRunner& runner, Walk walk);
 
 }  // namespace tensorop

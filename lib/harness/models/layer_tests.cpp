@@ -2,9 +2,11 @@
 
 #include <algorithm>
 
-#include "harness/models/drift.hpp"
+#include "harness/compare/compare_report.hpp"
+#include "harness/compare/only_nans.hpp"
 #include "runtime/preconditions.hpp"
 #include "tensor/stopwatch.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -16,19 +18,14 @@ std::vector<Value> leading_values(const NodeOutputs& outputs) {
   return values;
 }
 
-// The reference would read beyond a tensor.
-void require_valid_values(const Call& call) {
-  for (const Precondition& precondition : call.operation.preconditions) {
-    if (precondition.only_on_devices) continue;
-    if (auto refusal = refusal_of(precondition, call.inputs[precondition.input].reader()))
-      throw Error(*refusal);
-  }
-}
-
 }  // namespace
 
 LayerTests::LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options)
-    : runner_(runner), walk_(walk), options_(std::move(options)) {
+    : runner_(runner),
+      walk_(walk),
+      options_(std::move(options)),
+      coverage_(runner.model(), options_.goldens),
+      carried_(runner, walk, options_.goldens) {
   for (const Target& target : runner.targets()) lanes_.push_back({target, {runner.model(), target.info}});
   const std::vector<Node>& nodes = runner.model().graph.nodes;
   const auto is_selected = [&](const Node* node) { return options_.selected.contains(node); };
@@ -49,53 +46,67 @@ std::vector<CaseResult> LayerTests::run() {
 
 const std::optional<Value>& LayerTests::golden_of(Slot slot) {
   const auto [entry, is_new] = open_goldens_.try_emplace(slot);
-  if (!is_new || slot == no_slot) return entry->second;
-  const ModelValue& value = runner_.model().values[slot];
-  if (!value.in_subgraph && options_.goldens.contains(value.name))
-    entry->second = open_reader(options_.goldens.at(value.name), runner_.spool());
+  if (const TensorSource* source = is_new ? find_golden(runner_.model(), options_.goldens, slot) : nullptr)
+    entry->second = open_reader(*source, runner_.spool());
   return entry->second;
 }
 
-// Another runtime's random numbers are the next nodes' inputs, but nothing to compare with.
 NodeOutputs LayerTests::goldens_for(const Node& node, const Call& call) {
-  NodeOutputs goldens(call.operation.outputs.size());
-  if (node.kind != Node::Kind::operation || call.draws) return goldens;
-  for (std::size_t i = 0; i < std::min(goldens.size(), node.outputs.size()); ++i)
+  const std::vector<TensorInfo>& infos = call.operation.outputs;
+  NodeOutputs goldens(infos.size());
+  if (node.kind != Node::Kind::operation) return goldens;
+  for (std::size_t i = 0; i < std::min(goldens.size(), node.outputs.size()); ++i) {
     goldens[i] = golden_of(node.outputs[i]);
-  for (std::size_t i = 0; i < goldens.size(); ++i) {
-    if (goldens[i] && runner_.model().values[node.outputs[i]].has_any_values &&
-        goldens[i]->info() == call.operation.outputs[i])
-      goldens[i].reset();
+    if (!goldens[i]) continue;
+    if (i == 0 && goldens[0]->info().shape == call.node_shape)
+      goldens[0] = goldens[0]->reshaped(infos[0].shape);
+    // Another runtime's random numbers are the next nodes' inputs. Only a wrong type or shape is left to
+    // fail.
+    const bool has_any_values = call.draws || runner_.model().values[node.outputs[i]].has_any_values;
+    if (has_any_values && goldens[i]->info() == infos[i]) goldens[i].reset();
   }
-  if (goldens[0] && goldens[0]->info().shape == call.node_shape)
-    goldens[0] = goldens[0]->reshaped(call.operation.outputs[0].shape);
   return goldens;
 }
 
-bool LayerTests::has_drifted_input(const Node& node) const {
-  return std::ranges::any_of(node.inputs, [&](Slot slot) { return drifted_.contains(slot); });
-}
-
-// A runtime may keep f32 between 16-bit nodes, and round only what it dumps. Moving data rounds the same.
-bool LayerTests::has_rounded_input(const Node& node, const Call& call) const {
-  const auto is_narrow = [](const TensorInfo& info) {
-    return is_float(info.dtype) && size_of(info.dtype) == 2;
-  };
-  const bool only_moves =
-      call.operation.sum_length == 0 && std::ranges::all_of(call.operation.outputs, is_narrow);
-  return !only_moves && std::ranges::any_of(call.operation.inputs, is_narrow) &&
-         std::ranges::any_of(node.inputs, [&](Slot slot) { return replaced_.contains(slot); });
-}
-
 void LayerTests::explain(Lane& lane, const Node& node) {
-  lane.results.describe_inputs(node, walk_, [&](Slot slot) {
-    if (drifted_.contains(slot)) return ", as ref has it: --expect lacks it, so the error may be older";
-    return replaced_.contains(slot) ? ", as --expect has it" : "";
-  });
+  lane.results.describe_inputs(node, walk_,
+                               [&](Slot slot) { return std::string(coverage_.origin_of(slot)); });
+}
+
+// A dump's weight that is not the model's shows that it is of another model, whatever the nodes make of it.
+void LayerTests::start(const Node& node) {
+  if (!node.in_subgraph) has_late_extents_ = rounds_ = false;
+  if (!options_.selected.contains(&node)) return;
+  for (const Slot slot : node.inputs) {
+    const std::optional<Value> given = coverage_.take_given(slot) ? walk_.value(slot) : std::nullopt;
+    if (!given || given->info().absent) continue;
+    const Comparison comparison =
+        compare(given->reader(), golden_of(slot).value().reader(), options_.tolerance.or_defaults({}));
+    if (comparison.match()) continue;
+    for (Lane& lane : lanes_) {
+      lane.results.set(
+          node, CaseStatus::failed,
+          fmt::format("--expect has other values for its input '{}': {}",
+                      printable(runner_.model().values[slot].name, 200), comparison_text(comparison)));
+    }
+  }
+}
+
+Comparison LayerTests::against_golden(const Node& node, const Call& call, Check& check, int output,
+                                      const Value& actual, const Value& golden) {
+  Comparison comparison = check.against_golden(output, actual, golden.reader());
+  if (comparison.match() || comparison.dropped || !coverage_.may_differ_in_inputs(node, call))
+    return comparison;
+  // The other runtime's inputs excuse nothing of the device's.
+  if (Comparison own = check.against_reference(output, actual); own.failed()) return own;
+  const Slot slot = node.outputs[output];
+  const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
+  return carried_.compare({node, slot}, as_dumped.reader(), golden_of(slot).value().reader(),
+                          options_.tolerance);
 }
 
 void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& check,
-                         const NodeOutputs& goldens, const StatedTolerance& tolerance) {
+                         const NodeOutputs& goldens) {
   const Stopwatch watch;
   std::vector<Value> actual;
   bool is_wrong = false;
@@ -108,15 +119,18 @@ void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& 
     actual = computed.outputs;
     const bool is_reference = computed.place != Place::device || lane.target.device == nullptr;
     for (int i = 0; i < std::ssize(actual); ++i) {
+      if (!goldens[i] && is_reference && !options_.goldens.empty()) continue;
       const TensorReader expected = goldens[i]     ? goldens[i]->reader()
                                     : is_reference ? actual[i].reader()
                                                    : check.answer(i);
-      const Comparison comparison = goldens[i]     ? check.against_golden(i, actual[i], expected)
+      const Comparison comparison = goldens[i] ? against_golden(node, call, check, i, actual[i], *goldens[i])
                                     : is_reference ? Comparison()
                                                    : check.against_reference(i, actual[i]);
       is_wrong =
           lane.results.judge(node, i, comparison, closeness_of(actual[i].reader(), expected)) || is_wrong;
     }
+    if (!call.reads_only_shapes && only_passes_on_nans(call.inputs, actual))
+      lane.results.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
   } catch (const Error& error) {
     if (error.code() == ExitCode::bad_input) throw;
     is_wrong = lane.results.set(node, status_for(error.code()), error.what()) &&
@@ -128,52 +142,42 @@ void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& 
     std::vector<Value> expected;
     for (int i = 0; i < std::ssize(goldens); ++i)
       expected.push_back(goldens[i] ? *goldens[i] : check.answer(i));
-    save_failure(*options_.failures, result, call, tolerance, actual, expected);
+    save_failure(*options_.failures, result, call, options_.tolerance, actual, expected);
   }
   result.seconds += watch.seconds();
 }
 
-void LayerTests::save_case(const Node& node, const Call& call, const NodeOutputs& goldens,
-                           const std::vector<Value>& answers) {
+// A case is held to one node's bounds. So a golden that passed only by those of the nodes before it gives way
+// to the reference's answer; one that failed is kept, and fails there too.
+void LayerTests::save_case(const Node& node, const Call& call, Check& check, const NodeOutputs& goldens) {
   if (node.kind != Node::Kind::operation || !saved_.insert(&node).second) return;
-  NodeOutputs expected = goldens;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    // A case's goldens are held to one node's tolerance.
-    if (!expected[i] || has_drifted_input(node) || has_rounded_input(node, call)) expected[i] = answers[i];
-  }
-  options_.saved_cases->add(node.name, call, options_.tolerance, leading_values(expected));
+  const bool has_passed = std::ranges::any_of(
+      lanes_, [&](Lane& lane) { return lane.results.of(node).status == CaseStatus::passed; });
+  const bool is_carried = has_passed && coverage_.may_differ_in_inputs(node, call);
+  std::vector<Value> expected;
+  for (int i = 0; i < std::ssize(goldens); ++i)
+    expected.push_back(goldens[i] && !is_carried ? *goldens[i] : check.answer(i));
+  options_.saved_cases->add(node.name, call, options_.tolerance, expected);
 }
 
 std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
-  require_valid_values(call);
-  if (call.operation.sum_length == 0) exact_.insert(&node);
-  if (call.draws && node.in_subgraph) subgraph_drew_ = true;
-  if (call.operation.has_late_extents) late_.insert(&node);
+  require_valid_values(call.operation, call.inputs);
+  rounds_ = rounds_ || may_round(call) || call.draws;
+  has_late_extents_ = has_late_extents_ || call.operation.has_late_extents;
   const NodeOutputs goldens = goldens_for(node, call);
-  const bool is_selected = options_.selected.contains(&node);
   const bool has_all = std::ranges::equal(
       goldens, call.operation.outputs,
       [](const auto& golden, const TensorInfo& info) { return golden && golden->info() == info; });
-  if (!is_selected) return has_all ? leading_values(goldens) : compute_on_host(runner_.host(), call);
+  if (!options_.selected.contains(&node))
+    return has_all ? leading_values(goldens) : compute_on_host(runner_.host(), call);
 
-  const bool is_drifted = has_drifted_input(node) || has_rounded_input(node, call);
   Check check(call.operation, call.inputs, {options_.tolerance});
-  StatedTolerance tolerance = options_.tolerance;
-  for (int i = static_cast<int>(goldens.size()) - 1; is_drifted && i >= 0; --i) {
-    if (!goldens[i]) continue;
-    tolerance.least = drift_tolerance(goldens[i]->reader());
-    check.allow_golden(i, tolerance.least);
-  }
-  for (Lane& lane : lanes_) test_on(lane, node, call, check, goldens, tolerance);
+  for (Lane& lane : lanes_) test_on(lane, node, call, check, goldens);
+  if (options_.saved_cases != nullptr) save_case(node, call, check, goldens);
+  if (call.on_host) return compute_on_host(runner_.host(), call);
+  if (has_all) return leading_values(goldens);
   std::vector<Value> answers;
-  if (call.on_host) {
-    answers = compute_on_host(runner_.host(), call);
-  } else if (has_all && (!is_drifted || options_.saved_cases == nullptr)) {
-    answers = leading_values(goldens);
-  } else {
-    for (int i = 0; i < std::ssize(goldens); ++i) answers.emplace_back(check.answer(i));
-  }
-  if (options_.saved_cases != nullptr) save_case(node, call, goldens, answers);
+  for (int i = 0; i < std::ssize(goldens); ++i) answers.emplace_back(check.answer(i));
   return answers;
 }
 
@@ -193,52 +197,60 @@ void LayerTests::fail(const Node& node, const Error& error) {
 
 // An If, a Loop or a Scan, whose subgraph's values are not among the goldens.
 void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
+  std::vector<std::pair<int, Comparison>> compared;
   for (int i = 0; i < std::ssize(outputs); ++i) {
     const std::optional<Value>& golden = golden_of(node.outputs[i]);
     if (!golden || !outputs[i] || outputs[i]->info().absent) continue;
-    const Comparison comparison =
-        compare_after_many_layers(outputs[i]->reader(), golden->reader(), options_.tolerance);
+    compared.emplace_back(i, carried_.compare({node, node.outputs[i]}, outputs[i]->reader(), golden->reader(),
+                                              options_.tolerance));
+  }
+  const auto is_drawn = [](const auto& one) { return one.second.doubt == doubt_of_draws; };
+  if (!std::ranges::all_of(compared, is_drawn)) std::erase_if(compared, is_drawn);
+  for (const auto& [i, comparison] : compared) {
+    const Closeness closeness = closeness_of(outputs[i]->reader(), golden_of(node.outputs[i])->reader());
     for (Lane& lane : lanes_) {
-      if (lane.results.judge(node, i, comparison, closeness_of(outputs[i]->reader(), golden->reader())))
-        explain(lane, node);
+      if (lane.results.judge(node, i, comparison, closeness)) explain(lane, node);
     }
   }
 }
 
+void LayerTests::conclude(Lane& lane, const Node& node, bool has_run, bool has_golden) {
+  CaseResult& result = lane.results.of(node);
+  if (!has_run)
+    lane.results.set(node, CaseStatus::unsupported, "not run: an earlier node gave no value for an input");
+  if (has_golden || options_.goldens.empty() || lane.target.device != nullptr) return;
+  const bool is_checked = coverage_.feeds_a_golden(node);
+  if (lane.results.set(node, CaseStatus::inconclusive,
+                       is_checked
+                           ? "--expect has no value for it, so it was checked only through a later node"
+                           : "--expect has no value for it, or for any node that depends on it"))
+    result.checked_later = is_checked;
+}
+
 void LayerTests::finish(const Node& node, NodeOutputs& outputs) {
   const bool is_selected = options_.selected.contains(&node);
-  if (is_selected && node.kind != Node::Kind::operation && !subgraph_drew_) judge_whole(node, outputs);
-  const bool drifts = !options_.goldens.empty() && !node.in_subgraph && node.kind != Node::Kind::constant &&
-                      (!exact_.contains(&node) || has_drifted_input(node));
+  if (is_selected && node.kind != Node::Kind::operation) judge_whole(node, outputs);
   bool has_run = outputs.empty();
   bool has_golden = false;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     has_run = has_run || outputs[i];
-    const std::optional<Value>& golden = golden_of(node.outputs[i]);
+    const Slot slot = node.outputs[i];
+    const std::optional<Value>& golden = golden_of(slot);
     has_golden = has_golden || golden;
-    // One of another type or shape would make the next nodes fail too, unless its extents follow from data.
-    const bool fits = golden && (!outputs[i] || golden->info() == outputs[i]->info() ||
-                                 (late_.contains(&node) && golden->info().dtype == outputs[i]->info().dtype &&
-                                  golden->info().rank() == outputs[i]->info().rank()));
-    if (fits && (node.kind != Node::Kind::constant || !outputs[i])) {
+    const bool is_made = node.kind != Node::Kind::constant;
+    if (golden &&
+        (!outputs[i] || (is_made && can_replace(golden->info(), outputs[i]->info(), has_late_extents_)))) {
       outputs[i] = golden;
-      replaced_.insert(node.outputs[i]);
-    } else if (drifts && node.outputs[i] != no_slot) {
-      drifted_.insert(node.outputs[i]);
+      coverage_.note_replaced(slot, golden->info());
+    } else if (!options_.goldens.empty() && !node.in_subgraph && slot != no_slot) {
+      coverage_.note_computed(slot, node, rounds_);
     }
   }
   open_goldens_.clear();
-  if (!node.in_subgraph) {
-    --left_;
-    subgraph_drew_ = false;
-  }
+  if (!node.in_subgraph) --left_;
   if (!is_selected) return;
   if (has_golden) ++nodes_with_goldens_;
-  for (Lane& lane : lanes_) {
-    lane.results.of(node);
-    if (!has_run)
-      lane.results.set(node, CaseStatus::unsupported, "not run: an earlier node gave no value for an input");
-  }
+  for (Lane& lane : lanes_) conclude(lane, node, has_run, has_golden);
 }
 
 }  // namespace tensorop

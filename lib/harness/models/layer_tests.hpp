@@ -3,10 +3,10 @@
 #include <unordered_set>
 
 #include "harness/compare/check.hpp"
-#include "harness/models/model_runner.hpp"
+#include "harness/models/carried_bounds.hpp"
+#include "harness/models/dump_coverage.hpp"
 #include "harness/models/node_results.hpp"
 #include "harness/models/saved_calls.hpp"
-#include "model/inputs.hpp"
 
 namespace tensorop {
 
@@ -31,6 +31,7 @@ class LayerTests final : public Visitor {
   /// Whether a node was not valid, or refused its inputs.
   [[nodiscard]] bool met_bad_input() const { return met_bad_input_; }
 
+  void start(const Node& node) override;
   std::vector<Value> compute(const Node& node, const Call& call) override;
   void fail(const Node& node, const Error& error) override;
   void finish(const Node& node, NodeOutputs& outputs) override;
@@ -43,31 +44,28 @@ class LayerTests final : public Visitor {
 
   const std::optional<Value>& golden_of(Slot slot);
   NodeOutputs goldens_for(const Node& node, const Call& call);
-  [[nodiscard]] bool has_drifted_input(const Node& node) const;
-  [[nodiscard]] bool has_rounded_input(const Node& node, const Call& call) const;
-  void test_on(Lane& lane, const Node& node, const Call& call, Check& check, const NodeOutputs& goldens,
-               const StatedTolerance& tolerance);
+  Comparison against_golden(const Node& node, const Call& call, Check& check, int output, const Value& actual,
+                            const Value& golden);
+  void test_on(Lane& lane, const Node& node, const Call& call, Check& check, const NodeOutputs& goldens);
   void explain(Lane& lane, const Node& node);
   void judge_whole(const Node& node, const NodeOutputs& outputs);
-  void save_case(const Node& node, const Call& call, const NodeOutputs& goldens,
-                 const std::vector<Value>& answers);
+  void save_case(const Node& node, const Call& call, Check& check, const NodeOutputs& goldens);
+  void conclude(Lane& lane, const Node& node, bool has_run, bool has_golden);
 
   ModelRunner& runner_;
   Walk& walk_;
   LayerOptions options_;
+  DumpCoverage coverage_;
+  CarriedBounds carried_;
   std::vector<Lane> lanes_;
   std::map<Slot, std::optional<Value>> open_goldens_;  // Of the node in hand.
-  /// Values that the other runtime had too, but with roundings of its own, since they are not among the
-  /// goldens.
-  std::unordered_set<Slot> drifted_;
-  std::unordered_set<Slot> replaced_;      // By their goldens.
-  std::unordered_set<const Node*> exact_;  // Nodes that round nothing.
-  std::unordered_set<const Node*> late_;   // Nodes whose extents follow from data.
   std::unordered_set<const Node*> saved_;
   std::int64_t left_ = 0;  // Selected nodes of the main graph.
   std::int64_t nodes_with_goldens_ = 0;
   bool met_bad_input_ = false;
-  bool subgraph_drew_ = false;  // Within the main graph's node in hand.
+  // Of the main graph's node in hand.
+  bool has_late_extents_ = false;
+  bool rounds_ = false;
 };
 
 }  // namespace tensorop

@@ -59,7 +59,7 @@ void NodeResults::add(const Node& node, const Computed& computed) {
 
 bool NodeResults::set(const Node& node, CaseStatus status, const std::string& message) {
   CaseResult& result = of(node);
-  if (result.status == CaseStatus::failed || result.status == status) return false;
+  if (result.status >= status) return false;
   result.status = status;
   result.message = message;
   return true;
@@ -72,8 +72,9 @@ bool NodeResults::judge(const Node& node, int output, const Comparison& comparis
   if (comparison.match()) return false;
   const bool is_named = output < std::ssize(node.outputs) && node.outputs[output] != no_slot;
   const std::string name = is_named ? model_.values[node.outputs[output]].name : std::to_string(output + 1);
-  return set(node, CaseStatus::failed,
-             fmt::format("output '{}': {}", printable(name, 200), comparison_text(comparison)));
+  return set(node, status_of(comparison),
+             fmt::format("output '{}': {}", printable(name, 200), comparison_text(comparison))) &&
+         comparison.failed();
 }
 
 void NodeResults::describe_inputs(const Node& node, Walk& walk,

@@ -17,7 +17,7 @@ class NodeResults {
   CaseResult& of(const Node& node);
   /// Adds where a call ran, and its kernels.
   void add(const Node& node, const Computed& computed);
-  /// Unless it has ended so before. A failure outweighs being unsupported. Says whether this one counted.
+  /// Unless it has ended so before, or worse. Says whether this one counted.
   bool set(const Node& node, CaseStatus status, const std::string& message);
   /// Adds to the node's closeness, and fails it for a mismatch. Says whether that is its first failure.
   bool judge(const Node& node, int output, const Comparison& comparison, const Closeness& closeness);

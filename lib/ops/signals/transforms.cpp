@@ -27,6 +27,7 @@ void define_transform(const FourierProblem& problem, const Shape& shape, Operati
   operation.flops =
       saturating_product(lines, 5 * problem.length * (std::bit_width<std::uint64_t>(problem.length) - 1));
   operation.sum_length = problem.length;
+  operation.error.differs_by_element = true;
   lower_to(operation, problem);
   const reference::Fourier form{problem.samples, problem.inner,    problem.length, problem.bins,
                                 problem.inverse, problem.mirrored, problem.frames, problem.hop};

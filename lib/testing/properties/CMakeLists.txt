@@ -1,1 +1,1 @@
-tensorop_layer(properties FOR_TESTS USES cases)
+tensorop_layer(properties FOR_TESTS USES models)

@@ -1,0 +1,90 @@
+#include "commands/model_expectations.hpp"
+
+#include "tensor/text.hpp"
+
+namespace tensorop {
+
+ModelExpectations::ModelExpectations(const Model& model, const RunArguments& arguments,
+                                     std::vector<std::filesystem::path>& files)
+    : model_(model), tolerance_(arguments.tolerance) {
+  const std::vector<Port>& outputs = model.graph.outputs;
+  const auto add = [&](Slot slot, const TensorSource& source) {
+    if (!goldens_.emplace(slot, std::vector{source}).second)
+      throw bad_input("--expect gives '{}' twice", printable(model.values[slot].name, 200));
+  };
+  const auto open = [&](const std::string& text) {
+    if (const auto file = source_file(text)) files.push_back(*file);
+    return open_source(text, {.seed = arguments.seed.value_or(0)});
+  };
+  std::size_t next = 0;
+  for (const std::string& text : arguments.expect) {
+    std::error_code error;
+    if (const auto named = split_named(model, text)) {
+      add(named->first, open(named->second));
+    } else if ((is_archive_name(text) && source_file(text) == text) ||
+               std::filesystem::is_directory(text, error)) {
+      const NamedSources members = open_named_tensors(text, files);
+      for (const Port& port : outputs) {
+        const PortSources sources = members_for(port, members);
+        if (!sources && !port.is_sequence && !port.is_optional)
+          throw bad_input("--expect {} has no member for the output '{}'", text, printable(port.name, 200));
+        goldens_.emplace(port.slot, sources.value_or(std::vector<TensorSource>()));
+      }
+    } else if (next < outputs.size()) {
+      add(outputs[next++].slot, open(text));
+    } else {
+      throw bad_input("--expect {} is one too many: {} has {} outputs", text, model.path, next);
+    }
+  }
+}
+
+std::vector<Slot> ModelExpectations::slots() const {
+  std::vector<Slot> all;
+  for (const auto& [slot, sources] : goldens_) all.push_back(slot);
+  return all;
+}
+
+void ModelExpectations::keep(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor) {
+  if (!goldens_.contains(slot)) return;
+  Kept& kept = kept_.emplace_back(Kept{slot, {}, is_tensor});
+  for (const auto& [name, value] : tensors) kept.tensors.emplace_back(name, value.reader());
+}
+
+std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner, const Walk& start) const {
+  if (kept_.empty()) return {};
+  std::vector<const Node*> makers(model_.values.size());
+  for (const Node& node : model_.graph.nodes) {
+    for (const Slot slot : node.outputs) {
+      if (slot != no_slot) makers[slot] = &node;
+    }
+  }
+  std::vector<Kept> in_order = kept_;
+  std::ranges::stable_sort(in_order, std::less(), [&](const Kept& kept) { return makers[kept.slot]; });
+  const NamedSources no_dump;
+  CarriedBounds carried(runner, start, no_dump);
+  std::vector<ModelRunReport::Check> checks;
+  for (const auto& [slot, tensors, is_tensor] : in_order) {
+    const std::vector<TensorSource>& goldens = goldens_.at(slot);
+    if (!is_tensor || goldens.size() != 1) {
+      const TensorReader length = scalar_of(DType::i64, std::ssize(tensors)).value.reader();
+      const TensorReader wanted = scalar_of(DType::i64, std::ssize(goldens)).value.reader();
+      checks.push_back({"the length of " + model_.values[slot].name, "--expect", compare(length, wanted, {}),
+                        closeness_of(length, wanted)});
+    }
+    for (std::size_t i = 0; i < std::min(tensors.size(), goldens.size()); ++i) {
+      const auto& [name, actual] = tensors[i];
+      const bool only_shape_counts = model_.values[slot].has_any_values && actual.info() == goldens[i].info;
+      const TensorReader golden = only_shape_counts ? actual : open_reader(goldens[i], runner.spool());
+      Comparison comparison = makers[slot] == nullptr
+                                  ? compare(actual, golden, tolerance_.or_defaults({}))
+                                  : carried.compare({*makers[slot], slot, i}, actual, golden, tolerance_);
+      if (comparison.match() && comparison.compared > 0 &&
+          comparison.actual_counts.nans == comparison.compared)
+        comparison.doubt = "both are all NaN, so the check shows nothing; try other inputs";
+      checks.push_back({name, goldens[i].name, std::move(comparison), closeness_of(actual, golden)});
+    }
+  }
+  return checks;
+}
+
+}  // namespace tensorop

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "commands/run.hpp"
+#include "harness/models/carried_bounds.hpp"
+#include "report/model_run_report.hpp"
+
+namespace tensorop {
+
+/// What `run --expect` says of a model's values.
+class ModelExpectations {
+ public:
+  /// Each --expect is NAME=TENSOR, an archive or a folder by its members' names, or a tensor for the next
+  /// output. Reads only headers, and adds to `files`.
+  ModelExpectations(const Model& model, const RunArguments& arguments,
+                    std::vector<std::filesystem::path>& files);
+
+  [[nodiscard]] std::vector<Slot> slots() const;
+  /// Keeps a value's tensors for `check`, if it is expected.
+  void keep(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor);
+  /// `start` has the model's inputs.
+  std::vector<ModelRunReport::Check> check(ModelRunner& runner, const Walk& start) const;
+
+ private:
+  struct Kept {
+    Slot slot;
+    std::vector<std::pair<std::string, TensorReader>> tensors;
+    bool is_tensor;
+  };
+
+  const Model& model_;
+  StatedTolerance tolerance_;
+  std::map<Slot, std::vector<TensorSource>> goldens_;  // One tensor for each value, or those of a sequence.
+  std::vector<Kept> kept_;
+};
+
+}  // namespace tensorop

@@ -1,0 +1,112 @@
+// What a model's goldens are allowed, some nodes after the last values that are known.
+
+#include "tests/model_shell.hpp"
+
+namespace tensorop {
+namespace {
+
+TEST_CASE_FIXTURE(ModelShell, "a large element of a model's value excuses no other") {
+  onnx(
+      R"(half = lambda path, nodes, weights=(): save(path, graph(nodes, [port('x', 'f2')], [port('y', 'f2')], weights))
+half('bias.onnx', [node('Identity', 'x', 't'), node('Add', 't,b', 'y', 'add')], [tensor('b', [3] * 4, 'f2')])
+x = np.float16([900, 1, 2, 3])
+np.savez('bias.npz', x=x, t=x, y=x + 3)
+np.savez('no-bias.npz', x=x, t=x, y=x)
+half('softmax.onnx', [node('Mul', 'x,s', 't'), node('Softmax', 't', 'y')], [tensor('s', 0.9, 'f2')])
+x = np.float16(np.linspace(-8, 8, 100))
+t = x * np.float16(0.9)
+y = np.exp(np.float32(t)) / np.exp(np.float32(t)).sum()
+np.savez('softmax.npz', x=x, t=t, y=np.float16(y))
+np.savez('zeroed.npz', x=x, t=t, y=np.float16(y * (y > y.max() / 300)))
+chain('same.onnx', [node('Identity', 'x', 'y')])
+chain('detector.onnx', [node('Sigmoid', 'x', 's'), node('Mul', 's,sides', 'y')], [tensor('sides', [640, 640, 1], 'f4')])
+x = np.float32(np.random.default_rng(0).normal(size=(50, 3)))
+y = np.float32([640, 640, 1] / (1 + np.exp(-x)))
+np.savez('boxes.npz', x=x, y=y)
+np.savez('scores-off.npz', x=x, y=y + np.float32([0, 0, 0.06])))");
+  expect("tensorop test bias.onnx -d ref --expect bias.npz", 0);
+  expect("tensorop test bias.onnx -d ref --expect no-bias.npz", 1, {"node 'add'", "4 of 4 elements differ"});
+  expect("tensorop test softmax.onnx -d ref --expect softmax.npz", 0);
+  expect("tensorop test softmax.onnx -d ref --expect zeroed.npz", 1);
+  expect("tensorop run same.onnx [640,0.001] -d ref --expect [640,0.06]", 1, {"1 of 2 elements differ"});
+  expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect boxes.npz", 0);
+  expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect scores-off.npz", 1, {"50 of 150"});
+  expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect scores-off.npz --atol 0.07", 0);
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a dump's rounding to f16 is carried through steep and stepped functions") {
+  onnx(R"(x = np.float16(np.arange(128)[:, None])
+frequencies = np.float16(10000.0 ** (-np.arange(32) / 32))
+kept = np.float32(x) * np.float32(frequencies)
+for op, function in {'Sin': np.sin, 'Floor': np.floor}.items():
+    nodes = [node('Mul', 'x,f', 't'), node(op, 't', 'y')]
+    save(f'{op}.onnx', graph(nodes, [port('x', 'f2')], [port('y', 'f2')], [tensor('f', frequencies)]))
+    y = np.float16(function(kept))
+    assert (y != np.float16(function(np.float32(np.float16(kept))))).any()
+    np.savez(f'{op}.npz', x=x, t=np.float16(kept), y=y)
+    y[3, 1] += 1
+    np.savez(f'{op}-wrong.npz', x=x, t=np.float16(kept), y=y))");
+  for (const char* op : {"Sin", "Floor"}) {
+    expect(fmt::format("tensorop test {0}.onnx -d ref --expect {0}.npz", op), 0);
+    expect(fmt::format("tensorop test {0}.onnx -d ref --expect {0}-wrong.npz", op), 1, {"1 of 4096"});
+  }
+}
+
+TEST_CASE_FIXTURE(ModelShell, "indices may differ at near ties, and nowhere else") {
+  onnx(R"(random = np.random.default_rng(0)
+x, w = np.float32(random.normal(size=(4, 64))), np.float32(random.normal(size=(64, 32)))
+w[:, 9] = np.nextafter(w[:, 5], np.float32(9))
+nodes = [node('MatMul', 'x,w', 't'), node('TopK', 't,k', 'y,i'), node('Cast', 'i', 'j', to=6)]
+save('top.onnx', graph(nodes, [port('x')], [port('y'), port('i', 'i8')], [tensor('w', w), tensor('k', [32])]))
+i = np.argsort(-(x @ w), kind='stable')
+y = np.take_along_axis(x @ w, i, 1)
+swapped = np.where(i == 5, 9, np.where(i == 9, 5, i))
+np.savez('ties.npz', x=x, y=y, i=i)
+np.savez('swapped.npz', x=x, y=y, i=swapped)
+np.savez('later.npz', x=x, j=np.int32(swapped))
+np.savez('twice.npz', x=x, y=y, i=np.where(i == 5, 9, i))
+np.savez('wrong.npz', x=x, y=y, i=np.where(i == 5, 6, np.where(i == 6, 5, i))))");
+  expect("tensorop test top.onnx -d ref --expect later.npz", 0);
+  for (const std::string command : {"test top.onnx --allow-unsupported", "run top.onnx --inputs ties.npz"}) {
+    for (const std::string dump : {"ties", "swapped", "twice", "wrong"}) {
+      expect(fmt::format("tensorop {} -d ref --expect {}.npz", command, dump),
+             dump == "twice" || dump == "wrong" ? 1 : 0);
+    }
+  }
+}
+
+TEST_CASE_FIXTURE(ModelShell, "what does not depend on random numbers is checked, and every type and shape") {
+  onnx(
+      R"(steps = [node('Identity', 'go', 'on'), node('Tanh', 'a', 'b'), node('RandomUniformLike', 'a', 'noise')]
+body = graph(steps, [port('i', 'i8', []), port('go', 'b1', []), port('a')], [port('on', 'b1'), port('b'), port('noise')])
+save('loop.onnx', graph([node('Loop', 'n,,x', 'y,drawn', body=body)], [port('x')], [port('y'), port('drawn')], [tensor('n', 3)]))
+x = np.float32([1, 2])
+y, drawn = np.tanh(np.tanh(np.tanh(x))), np.full((3, 2), 0.5, 'f4')
+np.savez('right.npz', x=x, y=y, drawn=drawn)
+np.savez('wrong.npz', x=x, y=np.float32([777, np.nan]), drawn=drawn)
+np.savez('types.npz', x=x, y=y, drawn=np.float16(drawn))
+np.savez('shapes.npz', x=x, y=y, drawn=drawn[:2])
+np.savez('drawn.npz', x=x, drawn=drawn)
+chain('noise.onnx', [node('RandomNormalLike', 'x', 'y')])
+np.savez('noise.npz', x=x, y=x)
+np.savez('long.npz', x=x, y=np.float32([1, 2, 3])))");
+  expect("tensorop test loop.onnx -d ref --expect right.npz", 0);
+  expect("tensorop test loop.onnx -d ref --expect wrong.npz", 1, {"output 'y'"});
+  expect("tensorop test loop.onnx -d ref --expect types.npz", 1, {"types differ"});
+  expect("tensorop test loop.onnx -d ref --expect shapes.npz", 1, {"shapes differ"});
+  expect("tensorop test loop.onnx -d ref --expect drawn.npz", 3, {"depends on random numbers"});
+  expect("tensorop test noise.onnx -d ref --expect noise.npz", 0);
+  expect("tensorop test noise.onnx -d ref --expect long.npz", 1, {"shapes differ"});
+  expect("tensorop run noise.onnx [1,2] -d ref --expect [0.5,0.5]", 3, {"INCONCLUSIVE"});
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a loop that counts in floats ends as often when its bounds are worked out") {
+  onnx(R"(steps = [node('Add', 'a,one', 'b'), node('Equal', 'b,end', 'done'), node('Not', 'done', 'on')]
+body = graph(steps, [port('i', 'i8', []), port('go', 'b1', []), port('a')], [port('on', 'b1'), port('b')])
+chain('count.onnx', [node('Loop', ',,x', 'y', body=body)], [tensor('one', 1, 'f4'), tensor('end', 9, 'f4')]))");
+  expect("tensorop run count.onnx [0.0] -d ref --expect [9.0]", 0);
+  expect("tensorop run count.onnx [0.0] -d ref --expect [8.0]", 1);
+}
+
+}  // namespace
+}  // namespace tensorop

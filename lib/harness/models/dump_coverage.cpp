@@ -1,0 +1,58 @@
+#include "harness/models/dump_coverage.hpp"
+
+#include <algorithm>
+
+#include "ops/registry.hpp"
+
+namespace tensorop {
+namespace {
+
+bool reads_any(const Node& node, const std::unordered_set<Slot>& slots) {
+  const auto is_one = [&](Slot slot) { return slots.contains(slot); };
+  return std::ranges::any_of(node.inputs, is_one) || std::ranges::any_of(node.captures, is_one);
+}
+
+}  // namespace
+
+DumpCoverage::DumpCoverage(const Model& model, const NamedSources& goldens) {
+  for (const auto& [name, source] : goldens) {
+    if (const auto found = model.slots.find(name); found != model.slots.end()) given_.insert(found->second);
+  }
+  std::unordered_set<Slot> needed = given_;
+  for (auto node = model.graph.nodes.rbegin(); node != model.graph.nodes.rend(); ++node) {
+    for (const Slot slot : node->outputs) {
+      if (node->kind != Node::Kind::constant) given_.erase(slot);
+    }
+    if (std::ranges::none_of(node->outputs,
+                             [&](Slot slot) { return slot != no_slot && needed.contains(slot); }))
+      continue;
+    needed.insert(node->inputs.begin(), node->inputs.end());
+    needed.insert(node->captures.begin(), node->captures.end());
+    feeding_.insert(&*node);
+    for (const auto& [name, graph] : node->graphs) {
+      for (const Node* inner : all_nodes(*graph)) feeding_.insert(inner);
+    }
+  }
+}
+
+void DumpCoverage::note_replaced(Slot slot, const TensorInfo& info) {
+  replaced_.insert(slot);
+  if (is_narrow_float(info)) rounded_.insert(slot);
+}
+
+void DumpCoverage::note_computed(Slot slot, const Node& node, bool rounds) {
+  if (rounds || reads_any(node, drifted_) || reads_any(node, rounded_)) drifted_.insert(slot);
+}
+
+bool DumpCoverage::may_differ_in_inputs(const Node& node, const Call& call) const {
+  // Moving a value and rounding it can be done in either order.
+  const bool only_moves = find_operator(call.operation.name).only_moves;
+  return reads_any(node, drifted_) || (!only_moves && reads_any(node, rounded_));
+}
+
+std::string_view DumpCoverage::origin_of(Slot slot) const {
+  if (drifted_.contains(slot)) return ", as ref has it: --expect lacks it, so the error may be older";
+  return replaced_.contains(slot) ? ", as --expect has it" : "";
+}
+
+}  // namespace tensorop

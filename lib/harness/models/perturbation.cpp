@@ -1,0 +1,102 @@
+#include "harness/models/perturbation.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <mutex>
+
+#include "harness/compare/float_layout.hpp"
+#include "tensor/parallel.hpp"
+#include "tensor/splitmix.hpp"
+
+namespace tensorop {
+namespace {
+
+/// The next float, of the same sign and finite. Only f16 underflows so soon that a zero may stand for more.
+Bits neighbour(DType type, Bits bits, bool upwards) {
+  const FloatLayout layout(type);
+  const Bits magnitude = layout.magnitude(bits);
+  const bool outwards = upwards == ((bits & layout.sign) == 0);
+  if (magnitude == 0) return outwards && type == DType::f16 ? bits + 1 : bits;
+  if (!outwards) return magnitude > layout.infinity ? bits : bits - 1;
+  return magnitude + 1 < layout.infinity ? bits + 1 : bits;
+}
+
+// A root of a variance, or a logarithm of what a probability leaves, must not turn into NaN.
+std::pair<double, double> range_to_keep(const Tensor& values) {
+  const DType type = values.dtype();
+  double least = 0;
+  double greatest = 0;
+  for (std::int64_t i = 0; i < values.elements(); ++i) {
+    least = std::min(least, values.value(i));
+    greatest = std::max(greatest, values.value(i));
+  }
+  const double top = std::max(greatest, -least) <= 1 ? 1 : to_double(type, FloatLayout(type).infinity - 1);
+  return {least < 0 ? -top : 0, top};
+}
+
+class LazyStore final : public Store {
+ public:
+  LazyStore(TensorSource source, Spool& spool, const std::optional<Directions>& directions)
+      : source_(std::move(source)), spool_(spool), directions_(directions) {}
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
+    std::call_once(opened_, [&] { store_ = open_reader(source_, spool_).store(); });
+    store_->read(offset, bytes);
+    if (!directions_) return;
+    const DType type = source_.info.dtype;
+    const std::int64_t size = size_of(type);
+    for (std::int64_t at = 0; at < std::ssize(bytes); at += size) {
+      Bits bits = 0;
+      std::memcpy(&bits, &bytes[at], size);
+      bits = neighbour(type, bits, directions_->upwards((offset + at) / size, bits));
+      std::memcpy(&bytes[at], &bits, size);
+    }
+  }
+
+ private:
+  TensorSource source_;
+  Spool& spool_;
+  std::optional<Directions> directions_;
+  mutable std::once_flag opened_;
+  mutable std::shared_ptr<const Store> store_;
+};
+
+}  // namespace
+
+bool Directions::upwards(std::int64_t index, Bits bits) const {
+  return ((splitmix(seed, by_value ? bits : static_cast<Bits>(index)) & 1) != 0) != reversed;
+}
+
+Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Directions& directions) {
+  const DType type = values.dtype();
+  const std::pair<double, double> kept = is_float(type) ? range_to_keep(values) : std::pair(0.0, 0.0);
+  const auto moved = [&](std::int64_t i) -> Bits {
+    const Bits bits = values.bits(i);
+    const double value = to_double(type, bits);
+    const bool upwards = directions.upwards(i, bits);
+    const double atol = bounds.atols.empty() ? bounds.common.atol : bounds.atols[i];
+    if (!is_float(type)) {
+      const double end =
+          upwards ? static_cast<double>(highest_of(type)) : static_cast<double>(lowest_of(type));
+      return atol < 1 || value == end ? bits : upwards ? bits + 1 : bits - 1;
+    }
+    if (!std::isfinite(value)) return bits;
+    const double distance =
+        (atol - bounds.common.atol + bounds.common.rtol * std::abs(value)) / perturbation_margin;
+    double next = to_double(type, float_bits(type, upwards ? value + distance : value - distance));
+    if (next == value) next = to_double(type, neighbour(type, bits, upwards));
+    return float_bits(type, std::clamp(next, kept.first, kept.second));
+  };
+  Tensor result(values.info());
+  parallel_for({0, values.elements()}, 1 << 16, [&](Range range) {
+    for (std::int64_t i = range.first; i < range.first + range.count; ++i) result.set_bits(i, moved(i));
+  });
+  return result;
+}
+
+TensorReader open_lazily(const TensorSource& source, Spool& spool,
+                         const std::optional<Directions>& directions) {
+  return {source.info, std::make_shared<LazyStore>(source, spool, directions)};
+}
+
+}  // namespace tensorop

@@ -1,0 +1,220 @@
+#include "harness/models/perturbed_run.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "ops/registry.hpp"
+#include "runtime/preconditions.hpp"
+#include "tensor/splitmix.hpp"
+
+namespace tensorop {
+namespace {
+
+Tensor widened(const Tensor& tensor) {
+  if (!is_float(tensor.dtype())) return tensor;
+  Tensor wide(TensorInfo{DType::f64, tensor.shape()});
+  for (std::int64_t i = 0; i < wide.elements(); ++i)
+    wide.set_bits(i, float_bits(DType::f64, tensor.value(i)));
+  return wide;
+}
+
+// As the arithmetic on a mask or a counter is, in any runtime. Moving that would make ties of its zeros and
+// ones.
+bool is_exact_arithmetic(const Call& call) {
+  static constexpr std::array arithmetic{"add", "sub", "mul", "div", "sum", "cum_sum", "reduce_sum", "cast"};
+  const Operation& operation = call.operation;
+  const TensorInfo& output = operation.outputs.front();
+  if (std::ranges::count(arithmetic, operation.name) == 0 || !is_float(output.dtype)) return false;
+  std::vector<Tensor> wide_inputs;
+  for (const Value& input : call.inputs) wide_inputs.push_back(widened(input.reader().read_all()));
+  Json params = *call.params;
+  if (operation.name == "cast") params["to"] = "f64";
+  HostReference wide(configure(find_operator(operation.name), params, infos_of(wide_inputs)),
+                     values_of(wide_inputs));
+  // There is no type to check f64 in, but what f32 holds has bits to spare.
+  const DType type = output.dtype == DType::f64 ? DType::f32 : output.dtype;
+  for (Range part{0, 0}; part.first + part.count < output.elements();) {
+    part.first += part.count;
+    part.count = std::min(output.elements() - part.first, 64 + part.first);
+    const Tensor values = wide.read(0, part);
+    for (std::int64_t i = 0; i < part.count; ++i) {
+      if (to_double(type, float_bits(type, values.value(i))) != values.value(i)) return false;
+    }
+  }
+  return true;
+}
+
+}  // namespace
+
+bool may_round(const Call& call) {
+  const Operation& operation = call.operation;
+  // A runtime may leave out a cast to 16 bits.
+  const bool narrows = operation.name.starts_with("cast") && is_narrow_float(operation.outputs.front()) &&
+                       operation.inputs.front().dtype != operation.outputs.front().dtype;
+  const bool has_floats = std::ranges::any_of(operation.outputs, is_float, &TensorInfo::dtype);
+  return narrows || (operation.sum_length > 0 && has_floats) || operation.error.near_ties ||
+         operation.error.rounds_floats_to_integers;
+}
+
+const TensorSource* find_golden(const Model& model, const NamedSources& goldens, Slot slot) {
+  if (slot == no_slot || model.values[slot].in_subgraph) return nullptr;
+  const auto found = goldens.find(model.values[slot].name);
+  return found == goldens.end() ? nullptr : &found->second;
+}
+
+bool can_replace(const TensorInfo& golden, const TensorInfo& ours, bool has_late_extents) {
+  return golden == ours || (has_late_extents && golden.dtype == ours.dtype && golden.rank() == ours.rank());
+}
+
+const TensorSource* PerturbedRun::golden_of(Slot slot) const {
+  return find_golden(shared_.runner.model(), shared_.goldens, slot);
+}
+
+bool PerturbedRun::is_skipped(const Node& node) const {
+  return &node != target_ && std::ranges::all_of(node.outputs, [&](Slot slot) {
+    return slot == no_slot || golden_of(slot) != nullptr;
+  });
+}
+
+std::optional<Directions> PerturbedRun::directions_for(std::uint64_t tensor) const {
+  std::optional<Directions> directions = change_.directions;
+  const auto place = static_cast<std::uint64_t>(outer_ - shared_.runner.model().graph.nodes.data());
+  if (directions) directions->seed = splitmix(splitmix(splitmix(directions->seed, place), calls_), tensor);
+  return directions;
+}
+
+void PerturbedRun::note_maker(const Node& node, const Call& call) {
+  if (!call.operation.only_reshapes) {
+    last_call_ = call;
+    last_outputs_ = node.outputs;
+  } else if (golden_of(node.inputs.front()) == nullptr) {
+    std::ranges::replace(last_outputs_, node.inputs.front(), node.outputs.front());
+  }
+}
+
+std::optional<PerturbedRun::Maker> PerturbedRun::maker_of(Slot slot) const {
+  const auto found = std::ranges::find(last_outputs_, slot);
+  if (!last_call_ || found == last_outputs_.end()) return std::nullopt;
+  return Maker{*last_call_, static_cast<int>(found - last_outputs_.begin())};
+}
+
+bool PerturbedRun::rounds(const Node& node, const Call& call) {
+  if (!may_round(call)) return false;
+  if (&node != outer_ || node.kind != Node::Kind::operation) return !is_exact_arithmetic(call);
+  const auto [entry, is_new] = shared_.exact.try_emplace(&node);
+  if (is_new) entry->second = is_exact_arithmetic(call);
+  return !entry->second;
+}
+
+std::vector<Value> PerturbedRun::compute_and_perturb(const Node& node, const Call& call) {
+  const Operation& operation = call.operation;
+  const auto known = shared_.bounds.find(&node);
+  std::vector<Value> outputs;
+  std::vector<RoundingBounds> found;
+  const auto fits = [](const Value& output, const RoundingBounds& bounds) {
+    return bounds.atols.empty() || std::ssize(bounds.atols) == output.info().elements();
+  };
+  if (known != shared_.bounds.end()) outputs = compute_on_host(shared_.runner.host(), call);
+  const bool is_known = known != shared_.bounds.end() && std::ranges::equal(outputs, known->second, fits);
+  std::int64_t bytes = 0;
+  if (!is_known) {
+    require_valid_values(operation, call.inputs);
+    Check check(operation, call.inputs);
+    outputs.clear();
+    for (int i = 0; i < std::ssize(operation.outputs); ++i) {
+      BoundedAnswer answer = check.bounded_answer(i, Against::later_golden);
+      outputs.emplace_back(answer.values);
+      bytes += std::ssize(answer.atols) * static_cast<std::int64_t>(sizeof(double));
+      found.push_back({answer.common, std::move(answer.atols)});
+    }
+  }
+  for (int i = 0; change_.directions && i < std::ssize(outputs); ++i) {
+    if (std::ranges::count(operation.error.moved_outputs, i) > 0) continue;
+    outputs[i] =
+        perturbed(outputs[i].reader().read_all(), is_known ? known->second[i] : found[i], *directions_for(i));
+  }
+  if (known == shared_.bounds.end() && &node == outer_ && node.kind == Node::Kind::operation &&
+      bytes <= shared_.free_bytes) {
+    shared_.free_bytes -= bytes;
+    shared_.bounds.emplace(&node, std::move(found));
+  }
+  return outputs;
+}
+
+std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
+  // A loop that waits for two floats to be equal might now never end.
+  const auto first_run = shared_.calls.find(outer_);
+  if (++calls_; first_run != shared_.calls.end() && calls_ > 4 * first_run->second + 1000) return {};
+  const bool is_operation = &node == outer_ && node.kind == Node::Kind::operation;
+  if (is_operation) note_maker(node, call);
+  const bool is_needed = !is_operation || !is_skipped(node);
+  const bool matters =
+      is_needed || (!is_rounded_ && std::ranges::any_of(call.operation.outputs, is_narrow_float));
+  const bool is_inexact = matters && !call.draws && rounds(node, call);
+  is_rounded_ = is_rounded_ || is_inexact;
+  if (!is_needed) {
+    std::vector<Value> unread;
+    for (const TensorInfo& info : call.operation.outputs) unread.push_back(placeholder(info));
+    const auto fits = [&](std::size_t i) {
+      const TensorSource* golden = i < node.outputs.size() ? golden_of(node.outputs[i]) : nullptr;
+      return golden == nullptr ||
+             can_replace(golden->info, unread[i].info(), call.operation.has_late_extents);
+    };
+    if (std::ranges::all_of(std::views::iota(std::size_t{0}, unread.size()), fits)) return unread;
+  }
+  for (const auto* infos : {&call.operation.inputs, &call.operation.outputs}) {
+    for (const TensorInfo& info : *infos) {
+      if (is_narrow_float(info)) shared_.least_fault = std::max(shared_.least_fault, least_fault(info.dtype));
+    }
+  }
+  shared_.has_drawn = shared_.has_drawn || call.draws;
+  if (call.draws && change_.redraw != 0) {
+    Json params = *call.params;
+    params["seed"] = splitmix(change_.redraw, std::hash<Json>()(params["seed"])) >> 40;
+    const Operation& own = call.operation;
+    return shared_.runner.host().apply(configure(find_operator(own.name), params, own.inputs), call.inputs);
+  }
+  return is_inexact ? compute_and_perturb(node, call) : compute_on_host(shared_.runner.host(), call);
+}
+
+void PerturbedRun::start(const Node& node) {
+  if (node.in_subgraph) return;
+  outer_ = &node;
+  calls_ = 0;
+  is_rounded_ = !node.graphs.empty() || !node.obstacle.empty() ||
+                std::ranges::any_of(node.inputs, [&](Slot slot) { return rounded_.contains(slot); });
+}
+
+// A moved value may be an index that is out of range, or make shapes disagree. That run then has no answer.
+void PerturbedRun::fail(const Node& node, const Error& error) {
+  if (error.code() == ExitCode::system_failure) throw naming_node(error, node);
+}
+
+void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
+  if (node.in_subgraph) return;
+  shared_.calls.try_emplace(&node, calls_);
+  if (&node == target_) computed_ = outputs;
+  for (std::size_t i = 0; i < outputs.size() && node.kind != Node::Kind::constant; ++i) {
+    std::optional<Value>& output = outputs[i];
+    const TensorSource* golden = golden_of(node.outputs[i]);
+    if (golden != nullptr && (!output || can_replace(golden->info, output->info(), true))) {
+      const bool was_wider = is_rounded_ && is_narrow_float(golden->info);
+      output = open_lazily(*golden, shared_.runner.spool(),
+                           was_wider ? directions_for(outputs.size() + i) : std::nullopt);
+    }
+    if (is_rounded_ && output && is_narrow_float(output->info())) rounded_.insert(node.outputs[i]);
+  }
+}
+
+std::vector<NamedValue> PerturbedRun::tensors_at(const Node& node, Slot slot) {
+  target_ = &node;
+  while (outer_ != &node) walk_.step(*this);
+  const std::optional<Value>& output =
+      computed_.at(std::ranges::find(node.outputs, slot) - node.outputs.begin());
+  if (!output) return {};
+  const std::optional<Held> held = output->info().absent ? walk_.held(slot) : Held{*output};
+  return held ? tensors_in(shared_.runner.model().values[slot].name, *held) : std::vector<NamedValue>();
+}
+
+}  // namespace tensorop
