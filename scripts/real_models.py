@@ -113,6 +113,15 @@ def phonemes() -> Tensors:
     }
 
 
+def utterance() -> Tensors:
+    """The word "hello" for Kokoro, in a voice that is drawn."""
+    return {
+        "input_ids": np.array([[0, 50, 83, 54, 156, 57, 135, 0]], np.int64),
+        "style": np.random.default_rng(0).normal(0, 0.1, (1, 256)).astype(np.float32),
+        "speed": np.ones(1, np.float32),
+    }
+
+
 def image() -> Tensors:
     return {"x": images(224)}
 
@@ -124,6 +133,7 @@ MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
     "minilm": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentences),
     "minilm-int8": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentences),
     "piper": (fetch("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
+    "kokoro": (fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), utterance),
     "ssdlite": (export_ssdlite, lambda: {"x": photograph()}),
 }
 

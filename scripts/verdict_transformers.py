@@ -126,5 +126,45 @@ def recurrences() -> Iterator[Call]:
             )
 
 
+def causal_convolution(x: Tensor, weight: Tensor, bias: Tensor, past: Tensor) -> Tensor:
+    return functional.silu(functional.conv1d(torch.cat([past, x], 2), weight, bias, groups=x.shape[1]))
+
+
+def gated_delta_rule(q: Tensor, k: Tensor, v: Tensor, state: Tensor, decay: Tensor, beta: Tensor) -> Tensor:
+    """For one head. As in the models that use it, the state is f32 whatever the data is."""
+    dtype = q.dtype
+    q, k, v, state, decay, beta = (x.float() for x in (q, k, v, state[:, 0], decay, beta))
+    outputs = []
+    for step in range(q.shape[1]):
+        now = slice(step, step + 1)
+        state = state * decay[:, now].exp()
+        state = state + k[:, now].mT * (beta[:, now] * (v[:, now] - k[:, now] @ state))
+        outputs.append(q[:, now] @ state * q.shape[2] ** -0.5)
+    return torch.cat(outputs, 1).to(dtype)
+
+
+def state_layers() -> Iterator[Call]:
+    yield Call("swiglu", [(48, 512), ("normal", (48, 512))], lambda a, b: functional.silu(a) * b, onnx=False)
+    convolved: list[Input] = [
+        (2, 32, 100),
+        ("weights", (32, 1, 4)),
+        ("normal", (32,)),
+        ("normal", (2, 32, 3)),
+    ]
+    yield Call("causal_conv_with_state", convolved, causal_convolution, {"activation": "silu"}, onnx=False)
+    tokens = (2, 400, 32)
+    attended: list[Input] = [
+        ("normal", tokens),
+        lambda dtype: functional.normalize(torch.randn(tokens), dim=2).to(dtype),
+        ("wide", tokens),
+        ("normal", (2, 1, 32, 32)),
+        lambda dtype: (-0.05 * torch.rand(2, 400, 1)).to(dtype),
+        lambda dtype: torch.rand(2, 400, 1).to(dtype),
+    ]
+    yield Call(
+        "linear_attention", attended, gated_delta_rule, {"q_num_heads": 1, "kv_num_heads": 1}, onnx=False
+    )
+
+
 def calls() -> list[Call]:
-    return [*attentions(), *rotations(), *einsums(), *recurrences()]
+    return [*attentions(), *rotations(), *einsums(), *recurrences(), *state_layers()]

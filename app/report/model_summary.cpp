@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "model/outlook.hpp"
 #include "report/node_report.hpp"
 #include "report/report.hpp"
 #include "tensor/text.hpp"
@@ -33,6 +34,12 @@ struct Weights {
     }
   }
 };
+
+std::vector<Obstacle> what_cannot_run(const Model& model) {
+  std::vector<Obstacle> obstacles = obstacles_in(model);
+  std::ranges::move(invalid_nodes(model), std::back_inserter(obstacles));
+  return obstacles;
+}
 
 Json ports_json(const std::vector<Port>& ports) {
   Json list = Json::array();
@@ -83,7 +90,7 @@ std::string model_text(const Console& console, const Model& model) {
     operators += entry;
   }
   field("operators", operators.empty() ? "none" : operators);
-  const std::vector<Obstacle> obstacles = obstacles_in(model);
+  const std::vector<Obstacle> obstacles = what_cannot_run(model);
   for (const Obstacle& obstacle : obstacles) field("cannot run", describe(obstacle), Style::bad);
   if (obstacles.empty()) text += "  tensorop has all of these\n";
   return text;
@@ -109,7 +116,7 @@ Json model_json(const Model& model) {
         {{"name", value.name}, {"dtype", name_of(info.dtype)}, {"shape", info.shape}});
   }
   for (const auto& [name, count] : operator_counts(model)) json["operators"][name] = count;
-  for (const Obstacle& obstacle : obstacles_in(model))
+  for (const Obstacle& obstacle : what_cannot_run(model))
     json["unsupported"].push_back({{"what", obstacle.what}, {"nodes", obstacle.nodes}});
   return json;
 }

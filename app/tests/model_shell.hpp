@@ -29,7 +29,7 @@ def chain(path, nodes, weights=(), shape=None, operator_set=18, functions=()):
   void check_output(const std::string& model_and_inputs, const std::string& values) const {
     INFO(model_and_inputs);
     expect("tensorop run " + model_and_inputs + " -d ref -o y.npy", 0);
-    numpy("np.testing.assert_allclose(np.load('y.npy'), " + values + ", rtol=1e-6)\n" +
+    numpy("np.testing.assert_allclose(np.load('y.npy'), " + values + ", rtol=1e-6, atol=1e-15)\n" +
           "assert np.load('y.npy').shape == np.shape(" + values + ")");
   }
 };

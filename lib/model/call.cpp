@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "io/formats/inline_tensor.hpp"
-#include "model/old_forms.hpp"
+#include "model/form.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
 
@@ -95,7 +95,11 @@ std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std:
   require_tensors(inputs);
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
-  bring_up_to_date(node, form);
+  form.outputs = static_cast<int>(node.outputs.size());
+  while (form.outputs > 0 && node.outputs[form.outputs - 1] == no_slot &&
+         !node.schema->outputs.back().repeats)
+    --form.outputs;
+  for (const Rewrite* rewrite : rewrites_for(node)) rewrite->change(form);
   const OperatorSchema& schema = *form.schema;
 
   Json params = Json::object();
@@ -128,9 +132,7 @@ std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std:
       set_from(*param, value.reader());
     }
   }
-  auto outputs = std::ssize(node.outputs);
-  while (outputs > 0 && node.outputs[outputs - 1] == no_slot && !schema.outputs.back().repeats) --outputs;
-  Call call = make_call(schema, params, tensors, static_cast<int>(outputs));
+  Call call = make_call(schema, params, tensors, form.outputs);
   call.node_shape = form.node_shape;
   return call;
 }

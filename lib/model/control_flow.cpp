@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "model/composites.hpp"
 #include "model/node_kinds.hpp"
 #include "model/sequences.hpp"
 #include "model/shape_inference.hpp"
@@ -42,6 +43,9 @@ Held as_declared(Held scalar, const Port& port) {
 std::vector<Held> ControlFlow::run(std::span<const Held> inputs) {
   if (node_.kind == Node::Kind::branch)
     return run_graph(is_true(inputs[0]) ? "then_branch" : "else_branch", {});
+  if (node_.kind == Node::Kind::sequence) return {run_sequence_node(node_, inputs, calls_)};
+  if (node_.kind == Node::Kind::composite)
+    return {run_composite(node_, inputs, calls_, std::bind_front(&ControlFlow::run_graph, this))};
   if (node_.kind == Node::Kind::sequence_map) return map_sequences(inputs);
   if (!visitor_.repeats()) return {};
   if (node_.kind == Node::Kind::loop) return loop(inputs);

@@ -5,7 +5,8 @@
 
 namespace tensorop {
 
-/// Runs an If, a Loop, a Scan or a SequenceMap.
+/// Runs the nodes that are no operation: If, Loop, Scan and SequenceMap itself, and the others through their
+/// own files.
 class ControlFlow {
  public:
   ControlFlow(Walk& walk, const Node& node, Visitor& visitor)

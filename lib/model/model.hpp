@@ -51,7 +51,7 @@ std::string describe(const Port& port);
 struct Graph;
 
 struct Node {
-  enum class Kind { operation, constant, branch, loop, scan, sequence_map, sequence };
+  enum class Kind { operation, constant, branch, loop, scan, sequence_map, sequence, composite };
 
   std::string name;  ///< Unique in the model.
   std::string op_type;

@@ -4,7 +4,8 @@
 #include <unordered_map>
 
 #include "io/formats/onnx_tensor.hpp"
-#include "model/old_forms.hpp"
+#include "model/composites.hpp"
+#include "model/form.hpp"
 #include "model/sequences.hpp"
 #include "ops/param_values.hpp"
 #include "ops/registry.hpp"
@@ -35,6 +36,22 @@ void find_unsupported_type(Node& node) {
     const std::int64_t type = as_integer(*given->second).value_or(0);
     if (type != 0 && !from_onnx_type(type)) node.obstacle = "the type " + onnx_type_name(type);
   }
+}
+
+// What needs no shape is checked here, since the shapes of some nodes are known only when they run.
+void check_attributes(const Node& node) try {
+  const std::vector<const Rewrite*> rewrites = rewrites_for(node);
+  for (const auto& attribute : node.attributes) {
+    const std::string& name = attribute.first;
+    const auto reads = [&](const Rewrite* rewrite) {
+      return std::ranges::count(rewrite->attributes, name) > 0;
+    };
+    if (std::ranges::any_of(rewrites, reads)) continue;
+    const ParamSchema& param = find_param(*node.schema, printable(name));
+    if (param.kind == ParamKind::choice) tidy_param(param, *attribute.second);
+  }
+} catch (const Error& error) {
+  throw naming_node(error, node);
 }
 
 TensorSource constant_from(const Node& node, const Json& value, DType type) {
@@ -120,11 +137,16 @@ void identify(Node& node, std::vector<ModelValue>& values) {
                                                        {"Scan", Node::Kind::scan},
                                                        {"SequenceMap", Node::Kind::sequence_map}};
   if (node.op_type.empty()) throw bad_input("node '{}' names no operator", printable(node.name, 200));
+  // Notes that tools leave for themselves, and a hint of ONNX's first operator sets.
+  std::erase_if(node.attributes, [&](const auto& attribute) {
+    return attribute.first.starts_with("__") ||
+           (attribute.first == "consumed_inputs" && node.operator_set < 6);
+  });
   if (node.domain.empty() && kinds.contains(node.op_type)) {
     node.kind = kinds.at(node.op_type);
     node.kind == Node::Kind::constant ? identify_constant(node) : check_control_flow(node);
-  } else if (node.domain.empty() && is_sequence_operator(node.op_type)) {
-    node.kind = Node::Kind::sequence;
+  } else if (is_sequence_operator(node.full_type()) || is_composite(node)) {
+    node.kind = is_composite(node) ? Node::Kind::composite : Node::Kind::sequence;
     if (node.outputs.size() != 1)
       throw bad_input("{} has {} outputs; wanted one", describe(node), node.outputs.size());
   } else {
@@ -133,6 +155,7 @@ void identify(Node& node, std::vector<ModelValue>& values) {
       node.obstacle = "the operator " + printable(node.full_type(), 200);
       return;
     }
+    check_attributes(node);
     find_unsupported_type(node);
     // Until operator set 12 nothing said what the mask holds in inference, and ONNX Runtime writes zeros.
     if (node.op_type == "Dropout" && node.operator_set < 12 && node.outputs.size() == 2 &&

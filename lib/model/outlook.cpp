@@ -26,7 +26,45 @@ class Lookout final : public ShapeInference {
   Outlook& outlook_;
 };
 
+/// Each node's error, on inputs as they are declared and with one guess for every extent that is not.
+std::map<const Node*, std::string> errors_with_extent(const Model& model, std::int64_t guess) {
+  struct Collector final : ShapeInference {
+    void fail(const Node& node, const Error& error) override {
+      if (node.obstacle.empty()) errors[&node] = error.what();
+    }
+    std::map<const Node*, std::string> errors;
+  } collector;
+  Spool spool(INT64_MAX);
+  Walk walk(model, spool, 0);
+  for (const Port& port : model.required_inputs()) {
+    if (!port.dtype || !port.shape || port.is_sequence || port.is_optional) continue;
+    TensorInfo info{*port.dtype};
+    for (const DeclaredExtent& extent : *port.shape) info.shape.push_back(extent.size.value_or(guess));
+    try {
+      check_shape(info, port.name);
+    } catch (const Error&) {
+      return {};
+    }
+    walk.set_input(port.slot, {placeholder(info)});
+  }
+  walk.run(collector);
+  return collector.errors;
+}
+
 }  // namespace
+
+std::vector<Obstacle> invalid_nodes(const Model& model) {
+  const std::map<const Node*, std::string> errors = errors_with_extent(model, 1);
+  if (errors.empty()) return {};
+  // An error that comes of a wrong guess names the extents, and so reads otherwise after another.
+  const std::map<const Node*, std::string> others = errors_with_extent(model, 64);
+  std::vector<Obstacle> invalid;
+  for (const Node* node : all_nodes(model.graph)) {
+    if (errors.contains(node) && others.contains(node) && errors.at(node) == others.at(node))
+      invalid.push_back({errors.at(node), {node->name}});
+  }
+  return invalid;
+}
 
 Outlook look_ahead(const Model& model, Walk walk) {
   Outlook outlook;

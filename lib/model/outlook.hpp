@@ -22,4 +22,7 @@ struct Outlook {
 /// Does the bookkeeping, and nothing else.
 Outlook look_ahead(const Model& model, Walk walk);
 
+/// Why nodes are not valid, whatever the symbolic extents of the model's inputs are.
+std::vector<Obstacle> invalid_nodes(const Model& model);
+
 }  // namespace tensorop

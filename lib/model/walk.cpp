@@ -45,10 +45,6 @@ std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
     if (slot != no_slot && !held(slot)) return {};
     inputs.push_back(slot == no_slot ? left_out() : *held_[slot]);
   }
-  if (node.kind == Node::Kind::sequence) {
-    NodeCalls calls(node, visitor);
-    return {run_sequence_node(node, inputs, calls)};
-  }
   if (node.kind != Node::Kind::operation) return ControlFlow(*this, node, visitor).run(inputs);
   if (node.op_type == "Identity" && inputs.size() == 1 && node.inputs[0] != no_slot &&
       inputs[0].value.info().absent)

@@ -24,6 +24,12 @@ std::vector<DType> float_types() {
   return {DType::f16, DType::bf16, DType::f32, DType::f64};
 }
 
+std::vector<DType> floats_and_wide_integers() {
+  std::vector<DType> types = numeric_types();
+  std::erase_if(types, [](DType type) { return !is_float(type) && size_of(type) < 4; });
+  return types;
+}
+
 DType require_among(std::string_view what, DType type, const std::vector<DType>& allowed) {
   if (std::ranges::count(allowed, type) > 0) return type;
   std::vector<std::string_view> names;

@@ -21,6 +21,8 @@ inline constexpr std::int64_t max_span = std::int64_t{1} << 40;
 std::vector<DType> every_type();
 std::vector<DType> numeric_types();
 std::vector<DType> float_types();
+/// The floats, and the integers of 32 and 64 bits.
+std::vector<DType> floats_and_wide_integers();
 
 /// Returns `type`, and refuses one that is not allowed. `what` begins the message.
 DType require_among(std::string_view what, DType type, const std::vector<DType>& allowed);

@@ -83,6 +83,16 @@ Lowered Composer::strided(const Lowered& value, const Shape& extents, const Shap
   return solve(copy, {value}, {value.info.dtype, extents});
 }
 
+Lowered Composer::over_batch(const Lowered& value, const Shape& batch) {
+  Shape shape = value.info.shape;
+  if (product(std::span(shape).first(batch.size())) == 1) return value;
+  Shape strides = dense_strides(shape);
+  for (std::size_t axis = 0; axis < batch.size(); ++axis) {
+    if (std::exchange(shape[axis], batch[axis]) == 1) strides[axis] = 0;
+  }
+  return strided(value, shape, strides);
+}
+
 Lowered Composer::transposed(const Lowered& value, const Shape& perm) {
   const Shape dense = dense_strides(value.info.shape);
   Shape extents;

@@ -41,6 +41,9 @@ class Composer {
   // These add no step where the bytes would stay as they are.
   Lowered cast(const Lowered& value, DType type);
   Lowered strided(const Lowered& value, const Shape& extents, const Shape& strides, std::int64_t offset = 0);
+  /// With `batch` as its leading axes, which broadcast to that. One whose leading axes are all 1 stays as it
+  /// is.
+  Lowered over_batch(const Lowered& value, const Shape& batch);
   Lowered transposed(const Lowered& value, const Shape& perm);
 
   /// Has the steps write a value to an output, or else copies it there. Returns it as later steps must read

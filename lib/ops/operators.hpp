@@ -42,6 +42,7 @@ std::vector<OperatorSchema> einsum_operators();
 std::vector<OperatorSchema> integer_product_operators();
 std::vector<OperatorSchema> quantized_layer_operators();
 std::vector<OperatorSchema> recurrent_operators();
+std::vector<OperatorSchema> state_layer_operators();
 std::vector<OperatorSchema> transform_operators();
 std::vector<OperatorSchema> signal_filter_operators();
 

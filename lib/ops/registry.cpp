@@ -117,7 +117,8 @@ const std::vector<OperatorSchema>& all_operators() {
     add({attention_operators}, &OperatorSchema::matrix_product);
     add({rotary_operators, einsum_operators});
     add({integer_product_operators}, &OperatorSchema::matrix_product);
-    add({quantized_layer_operators, recurrent_operators, transform_operators, signal_filter_operators});
+    add({quantized_layer_operators, recurrent_operators, state_layer_operators, transform_operators,
+         signal_filter_operators});
     return all;
   }();
   return operators;

@@ -29,12 +29,13 @@ void pad_to_same(WindowAxis& axis, bool extra_at_end) {
   axis.pad_after = total - axis.pad_before;
 }
 
-void count_windows(WindowAxis& axis, bool ceil_mode, std::size_t position) {
+void count_windows(WindowAxis& axis, bool ceil_mode, bool may_be_small, std::size_t position) {
   const std::int64_t padded = axis.pad_before + axis.input + axis.pad_after;
   const std::int64_t room = padded - reach(axis, 1);
-  axis.output = 1 + (ceil_mode ? ceil_divide(room, axis.stride) : floor_divide(room, axis.stride));
+  axis.output = 1 + (ceil_mode || (may_be_small && room < 0) ? ceil_divide(room, axis.stride)
+                                                             : floor_divide(room, axis.stride));
   if (ceil_mode && (axis.output - 1) * axis.stride >= axis.pad_before + axis.input) --axis.output;
-  if (axis.output < 1) {
+  if (axis.output < (may_be_small ? 0 : 1)) {
     throw bad_input(
         "parameter 'kernel_shape' gives a window that spans {} on spatial axis {}; wanted at most the "
         "padded extent, {}",
@@ -101,7 +102,7 @@ std::vector<ParamSchema> window_params() {
 }
 
 std::vector<WindowAxis> place_windows(Params& params, const Shape& extents, const Shape& kernel,
-                                      bool ceil_mode) {
+                                      bool ceil_mode, bool may_be_small) {
   std::vector<WindowAxis> axes = read_axes(params, extents, kernel);
   const std::string auto_pad = params.text("auto_pad");
   for (std::size_t i = 0; i < axes.size(); ++i) {
@@ -109,7 +110,7 @@ std::vector<WindowAxis> place_windows(Params& params, const Shape& extents, cons
       pad_to_same(axes[i], auto_pad == "SAME_UPPER");
     } else {
       // ONNX's output shape for VALID is the same in both modes.
-      count_windows(axes[i], ceil_mode && auto_pad == "NOTSET", i);
+      count_windows(axes[i], ceil_mode && auto_pad == "NOTSET", may_be_small, i);
     }
   }
   return axes;

@@ -15,7 +15,7 @@ std::vector<ParamSchema> window_params();
 
 /// Reads those parameters, and places windows of `kernel` taps along axes of `extents`.
 std::vector<WindowAxis> place_windows(Params& params, const Shape& extents, const Shape& kernel,
-                                      bool ceil_mode);
+                                      bool ceil_mode, bool may_be_small = false);
 
 /// The same for a transposed convolution, which also has output_padding and output_shape.
 std::vector<WindowAxis> spread_windows(Params& params, const Shape& extents, const Shape& kernel);

@@ -281,6 +281,9 @@ Table activations() {
        real([](double x) { return std::isinf(x) ? std::copysign(1.0, x) : x / (1 + std::abs(x)); })},
       {"mish", real(mish)},
       {"swish", real(swish)},
+      {"swiglu", real([](double a, double b, double alpha) {
+         return (std::isfinite(a) && std::isinf(b) ? a : swish(a, alpha)) * b;
+       })},
   };
 }
 
@@ -322,6 +325,9 @@ Table functions_of_several() {
 Table conversions() {
   return {
       {"cast", [](Operands x, DType type) { return cast(x[0], type); }},
+      {"wrap", stored([](Operands x) {
+         return std::abs(x[0].real()) < 0x1p31 ? static_cast<std::int64_t>(x[0].real()) : 0;
+       })},
       {"quantize_in_f16", quantize(DType::f16)},
       {"quantize_in_bf16", quantize(DType::bf16)},
       {"quantize_in_f32", quantize(DType::f32)},

@@ -21,6 +21,14 @@ Loss gated_by_one(Arguments x, double y) {
   return beside_one(std::min(std::abs(x[0].real()), 16.0), y);
 }
 
+/// The gate is computed first, and may underflow where its product with b would not.
+Loss of_gated_product(Arguments x, double y) {
+  const double least_normal = x[0].type == DType::f64 ? 0x1p-1022 * 0x1p53 : 0x1p-126 * 0x1p24;
+  Loss loss = (gated_by_one(x, 0) + Loss{.own = rounding(least_normal)}) * x[1].real();
+  loss.narrow = 4 * rounding(y);
+  return loss;
+}
+
 Sum sum_of_terms(Arguments x) {
   Sum sum;
   for (const Element term : x) sum.add(term.real());
@@ -58,6 +66,7 @@ ElementLoss element_loss(std::string_view name) {
       {"gelu_tanh", gated_by_one},
       {"mish", gated_by_one},
       {"swish", gated_by_one},
+      {"swiglu", of_gated_product},
       // As exp(b log a).
       {"pow", [](Arguments,
                  double y) { return Loss{.textbook = 2 * std::abs(std::log(std::abs(y))) * rounding(y)}; }},

@@ -93,6 +93,7 @@ const Formulas on_values{
 
     {"convert", "a"},
     {"saturate", "saturated(a)"},
+    {"wrap", "!is_nan(a) && fabs(a) < 2147483648.0f ? to_bits(to_int(a)) : ZERO"},
     {"dequantize", "product(to_real(a), b)"},
     {"dequantize_from_zero_point",
      "Real distance = to_real(to_bits(max(a, c)) - to_bits(min(a, c)));"
@@ -142,6 +143,10 @@ const Formulas with_exponentials{
     {"sigmoid", "Real e = exp(-fabs(a)); (a < 0.0f ? e : 1.0f) * inverse(1.0f + e)"},
     {"softplus", "(a < 0.0f ? 0.0f : a) + log1p_of_fraction(exp(-fabs(a)))"},
     {"swish", "times_sigmoid(a, exactly(a * p))"},
+    // The gate of a finite a is never 0, however it underflows.
+    {"swiglu",
+     "isfinite(a) && !isfinite(b) ? product(a, b) : is_nan(a) ? a : product(times_sigmoid(a, exactly(a * "
+     "p)), b)"},
     {"gelu", "copysign((a < 0.0f ? 0.0f : a) - times_normal_tail(fabs(a)), a)"},
     {"gelu_tanh",
      "times_sigmoid(a, a * exactly(to_real(1.5957691216057307) + to_real(0.0713548162726002488) * (a * a)))"},

@@ -68,6 +68,12 @@ Recipe recipe_for(const NormalizeProblem& problem) {
   const std::string rescaled = levels.vanishing ? "product(value, s.w)"
                                : levels.needed  ? "value * s.w"
                                                 : "value";
+  // A variance that is worked out is below 0 only by rounding. One that is given counts as it is.
+  const std::string inverse_deviation =
+      problem.moments ? fmt::format("(acc.z < {0} ? (acc.z + {1} < {0} ? {2} : rsqrt(acc.z + {1})) : {3})",
+                                    zero, real(problem.epsilon), value_of(DType::f32, "0x7fc00000u"),
+                                    levels.inverse_deviation())
+                      : levels.inverse_deviation();
   switch (problem.kind) {
     case NormalizeKind::softmax:
       return {Reducer::Kind::log_sum_exp, "acc.x", zero, real(1) + " / " + sum,
@@ -79,7 +85,7 @@ Recipe recipe_for(const NormalizeProblem& problem) {
       return {Reducer::Kind::inverse_deviation,
               "acc.x",
               "acc.y / " + levels.counted() + ".w",
-              levels.inverse_deviation(),
+              inverse_deviation,
               "(exactly(" + rescaled + " - s.x) - s.y) * s.z",
               levels.choice(1, 1 / levels.rescale, levels.rescale)};
     case NormalizeKind::root_mean_square:

@@ -52,6 +52,27 @@ struct RecurrentProblem {
   bool has_lengths = false;
 };
 
+/// The recurrence of linear attention, whose state is a matrix for each head of keys and values. Reads: the
+/// first state; queries, keys and values, each [batch, steps, heads * size]; then those that it has of the
+/// factors that the state fades by, and beta. Writes: y; the last state, [batch, heads, key_size,
+/// value_size]. States and factors are in the type that is computed in.
+struct LinearAttentionProblem {
+  DType dtype = DType::f32;
+  std::int64_t batch = 1;
+  std::int64_t steps = 1;
+  std::int64_t heads = 1;
+  std::int64_t group = 1;  ///< Heads of queries for each of keys.
+  std::int64_t key_size = 1;
+  std::int64_t value_size = 1;
+  double scale = 1;
+  std::int64_t fades =
+      0;  ///< Factors for each step: none, one a head, or one for each row of each head's state.
+  std::int64_t betas = 0;  ///< For each step: none, one, or one a head.
+};
+
+std::vector<Choice> choices(const LinearAttentionProblem& problem, const Limits& limits);
+void emit(const LinearAttentionProblem& problem, const Choice& choice, Destination& to);
+
 std::vector<Choice> choices(const RecurrentProblem& problem, const Limits& limits);
 void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to);
 

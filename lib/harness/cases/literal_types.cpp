@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "io/formats/literal.hpp"
+#include "ops/registry.hpp"
+#include "runtime/host_reference.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -31,7 +33,18 @@ bool has_long_integers(const std::string& literal) {
   return false;
 }
 
-std::vector<DType> likely_types(const OperatorSchema& schema,
+// Whether rounding the literal to f32 first would change what it is cast to.
+bool f32_spoils_cast(const std::string& literal, const Json& params) try {
+  const auto result_from = [&](DType type) {
+    const std::array inputs{open_literal(literal, type).load()};
+    return reference_output(configure(find_operator("cast"), params, infos_of(inputs)), inputs, 0);
+  };
+  return !std::ranges::equal(result_from(DType::f32).bytes(), result_from(DType::f64).bytes());
+} catch (const Error&) {
+  return false;
+}
+
+std::vector<DType> likely_types(const OperatorSchema& schema, const Json& params,
                                 const std::map<std::size_t, std::string>& literals,
                                 const std::vector<TensorInfo>& inputs, std::size_t place) {
   std::vector<DType> types;
@@ -55,6 +68,7 @@ std::vector<DType> likely_types(const OperatorSchema& schema,
     add(DType::i64);
     add(DType::f64);
   }
+  if (schema.name == "cast" && f32_spoils_cast(literals.at(place), params)) add(DType::f64);
   for (const DType type : {DType::f32, DType::i64, DType::u8, DType::i8, DType::i32}) add(type);
   std::ranges::for_each(all_dtypes, add);
   return types;
@@ -93,12 +107,13 @@ class TypeSearch {
 
 }  // namespace
 
-void choose_literal_types(const OperatorSchema& schema, const std::map<std::size_t, std::string>& literals,
-                          std::vector<TensorInfo>& inputs, const std::function<bool()>& accepts) {
+void choose_literal_types(const OperatorSchema& schema, const Json& params,
+                          const std::map<std::size_t, std::string>& literals, std::vector<TensorInfo>& inputs,
+                          const std::function<bool()>& accepts) {
   std::vector<LiteralChoice> all;
   std::vector<LiteralChoice> holding;
   for (const auto& literal : literals) {
-    all.push_back({literal.first, likely_types(schema, literals, inputs, literal.first)});
+    all.push_back({literal.first, likely_types(schema, params, literals, inputs, literal.first)});
     std::erase_if(holding.emplace_back(all.back()).types,
                   [&](DType type) { return !holds(type, literal.second); });
   }

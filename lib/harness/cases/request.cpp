@@ -56,7 +56,7 @@ OpenRequest open_request(const Request& request, const std::optional<TensorSourc
   const auto configured = [&] {
     return configure(schema, *opened.given_params, infos, request.outputs, request.seed);
   };
-  choose_literal_types(schema, literals, infos, [&] {
+  choose_literal_types(schema, *opened.given_params, literals, infos, [&] {
     try {
       configured();
       return true;

@@ -98,7 +98,7 @@ void Check::judge(int output, Range range, const Tensor& actual, const Tensor* g
   });
 }
 
-Comparison Check::against_golden(int output, const Value& actual, const TensorReader& golden) {
+Comparison Check::compare_with_golden(int output, const Value& actual, const TensorReader& golden) {
   const TensorReader result = actual.reader();
   const Allowance allowed = allowance(output, Against::golden);
   const Tolerance& common = allowed.common();

@@ -52,6 +52,7 @@ class Check {
   BoundedAnswer bounded_answer(int output, Against against);
 
  private:
+  Comparison compare_with_golden(int output, const Value& actual, const TensorReader& golden);
   [[nodiscard]] Allowance allowance(int output, Against against) const;
   BoundedAnswer take(int output, Range range, Against against);
   const BoundedAnswer& whole(int output);

@@ -207,6 +207,12 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
        "rand:f32:2x9 "
        "direction=bidirectional",
        3},
+      {"linear_attention",
+       "linear_attention rand:f16:2x5x28 rand:f16:2x5x14:-0.4..0.4 rand:f16:2x5x6 rand:f32:2x2x7x3 "
+       "rand:f16:2x5x14:-1..0 "
+       "rand:f16:2x5x1:0..1 q_num_heads=4 kv_num_heads=2",
+       2},
+      {"integer_products", "mat_mul rand:i64:2x5x1100 rand:i64:1100x7"},
       {"fft_pass", "dft rand:f32:3x24x2 inverse=1"},
       {"fft_pass", "stft rand:f16:1x40x1 rand:f16:17 frame_step=9"},
       {"eliminate", "det rand:f32:2x17x17"},

@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "ops/composer.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/operators.hpp"
+#include "reference/elementwise.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -87,17 +89,56 @@ void define_thresholded_relu(Params& params, Operation& operation) {
   define_with(operation, {{type, threshold}}, Accuracy::exact);
 }
 
+// ONNX's attributes are f32, and so is the arithmetic where they are no values of the integer type.
+void define_shrink_in_f32(const std::vector<Constant>& constants, Operation& operation) {
+  const TensorInfo input = operation.inputs[0];
+  const std::string back = cast_formula(DType::f32, input.dtype, true);
+  define_with(operation, constants);
+  Composer composer(operation);
+  const Lowered real = composer.cast(composer.input(0), DType::f32);
+  composer.give(0, composer.map(back, {composer.map("shrink", {real}, DType::f32, constants)}, input.dtype));
+  composer.finish();
+  operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
+    const auto apply = [&](std::string_view function, const Tensor& x,
+                           const std::vector<reference::Element>& numbers, DType type) {
+      return reference::elementwise(function, {&x, 1}, numbers, {type, {range.count}}, {0, range.count})
+          .values;
+    };
+    const Tensor shrunk =
+        apply("shrink", apply("cast", inputs[0].view(range), {}, DType::f32),
+              {{DType::f32, constants[0].bits}, {DType::f32, constants[1].bits}}, DType::f32);
+    return apply(back, shrunk, {}, input.dtype);
+  };
+}
+
 void define_shrink(Params& params, Operation& operation) {
   const DType type = operation.inputs[0].dtype;
-  if (is_float(type))
-    return define_with(operation,
-                       {constant_of(params, "lambd", operation), constant_of(params, "bias", operation)});
-  const double lambd = std::floor(params.finite_real("lambd", 0));
-  if (lambd >= static_cast<double>(highest_of(type)) + 1) {
-    throw bad_input("parameter 'lambd' is {}; wanted at most {}, since the data is {}", lambd,
-                    highest_of(type), name_of(type));
-  }
+  const std::vector reals{constant_of(params, "lambd", operation), constant_of(params, "bias", operation)};
+  if (is_float(type)) return define_with(operation, reals);
+  const double lambd = std::floor(params.real("lambd"));
+  const double bias = params.real("bias");
+  const double beyond = static_cast<double>(highest_of(type)) + 1;
+  const bool are_integers = lambd >= 0 && lambd < beyond && bias == std::trunc(bias) &&
+                            bias >= static_cast<double>(lowest_of(type)) && bias < beyond &&
+                            (std::abs(bias) < 0x1p53 || params.is_written_whole("bias"));
+  if (!are_integers) return define_shrink_in_f32(reals, operation);
   define_with(operation, {{type, static_cast<Bits>(lambd)}, {type, params.element("bias", type)}});
+}
+
+void define_swiglu(Params& params, Operation& operation) {
+  if (operation.inputs[0] != operation.inputs[1]) {
+    throw bad_input("a is {} and b is {}; wanted one type and shape", describe(operation.inputs[0]),
+                    describe(operation.inputs[1]));
+  }
+  define_swish(params, operation);
+}
+
+OperatorSchema swiglu() {
+  OperatorSchema schema =
+      on_floats("swiglu", "swish(a) * b", {number("alpha", "1", "The steepness of the gate")});
+  schema.inputs = {{"a", "The gate, of any shape"}, {"b", "Of the same type and shape"}};
+  schema.example.inputs = {"rand:{T}:4x6", "rand:{T}:4x6"};
+  return defined_by(define_swiglu, std::move(schema));
 }
 
 void define_clip(Params& params, Operation& operation) {
@@ -153,13 +194,15 @@ std::vector<OperatorSchema> activation_operators() {
       on_floats("mish", "x * tanh(softplus(x))"),
       defined_by(define_swish, on_floats("swish", "x * sigmoid(alpha * x), also called SiLU",
                                          {number("alpha", "1", "The steepness")})),
+      swiglu(),
       defined_by(define_thresholded_relu, on_floats("thresholded_relu", "x above alpha, and otherwise 0",
                                                     {number("alpha", "1", "The threshold")})),
-      defined_by(define_shrink,
-                 unary("shrink", "x + bias below -lambd, x - bias above lambd, and otherwise 0",
-                       numeric_types(), Accuracy::rounded,
-                       {number("bias", "0", "How far x moves towards 0; whole for integer data"),
-                        number("lambd", "0.5", "The threshold; 0 or more for integer data")})),
+      defined_by(
+          define_shrink,
+          unary("shrink", "x + bias below -lambd, x - bias above lambd, and otherwise 0", numeric_types(),
+                Accuracy::rounded,
+                {number("bias", "0", "How far x moves towards 0; integer data is truncated after that"),
+                 number("lambd", "0.5", "The threshold")})),
       clip(),
   };
   for (OperatorSchema& schema : operators) schema.group = "Activations";

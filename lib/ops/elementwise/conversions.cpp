@@ -28,7 +28,9 @@ DType type_param(const Params& params, const char* name, DType default_value,
 }
 
 void define_cast(Params& params, Operation& operation) {
-  define_map(operation, {"cast", operation.inputs, {params.type("to"), operation.inputs[0].shape}},
+  const TensorInfo& input = operation.inputs[0];
+  const DType to = params.type("to");
+  define_map(operation, {cast_formula(input.dtype, to, params.flag("wrap")), {input}, {to, input.shape}},
              Accuracy::exact);
 }
 
@@ -167,6 +169,7 @@ std::vector<OperatorSchema> conversion_operators() {
                    .kind = ParamKind::type,
                    .help = "The result's type. Integers wrap; a float to an integer truncates and saturates",
                    .required = true},
+                  wrap_param(),
                   saturate,
                   {.name = "round_mode",
                    .kind = ParamKind::choice,

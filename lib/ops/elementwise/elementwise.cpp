@@ -27,6 +27,16 @@ void define_map(Operation& operation, MapProblem problem, Accuracy accuracy) {
   lower_to(operation, std::move(problem));
 }
 
+std::string cast_formula(DType from, DType to, bool wraps) {
+  return wraps && is_float(from) && is_integer(to) && size_of(to) < 4 ? "wrap" : "cast";
+}
+
+ParamSchema wrap_param() {
+  return {"wrap", ParamKind::flag, "0",
+          "Whether a float wraps around in an integer of 8 or 16 bits, as it does in a model, and does not "
+          "saturate"};
+}
+
 Constant real_constant(DType data, double number) {
   const DType type = data == DType::f64 ? DType::f64 : DType::f32;
   return {type, float_bits(type, number)};

@@ -16,6 +16,11 @@ enum class Accuracy { exact, rounded };
 /// Completes an operation from a problem whose formula has the same name in the reference.
 void define_map(Operation& operation, MapProblem problem, Accuracy accuracy);
 
+/// The formula that casts. With `wraps`, a float goes to an integer of 8 or 16 bits by way of i32.
+std::string cast_formula(DType from, DType to, bool wraps);
+/// The parameter that asks for that.
+ParamSchema wrap_param();
+
 /// A number as a constant of the float type that `data` is computed in.
 Constant real_constant(DType data, double number);
 

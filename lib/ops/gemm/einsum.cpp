@@ -11,6 +11,7 @@
 #include "ops/common.hpp"
 #include "ops/composer.hpp"
 #include "ops/gemm/einsum_equation.hpp"
+#include "ops/gemm/integer_matrices.hpp"
 #include "ops/operators.hpp"
 
 namespace tensorop {
@@ -143,9 +144,10 @@ class EinsumLowering {
                                right.info.shape, transpose_a,  transpose_b};
       return summed({composer_.solve(gemm, {left, right}, result), labels}, kept);
     }
-    Lowered sums = composer_.call("mul", {left.reshaped({size_of_all(batch), size_of_all(rows), k, 1}),
-                                          right.reshaped({size_of_all(batch), 1, k, size_of_all(columns)})});
-    if (k > 1) sums = composer_.call("reduce_sum", {sums}, R"({"axes": [2]})");
+    const Lowered sums =
+        k > 1 ? multiply_integers(composer_, left, right)
+              : composer_.call("mul", {left.reshaped({size_of_all(batch), size_of_all(rows), 1}),
+                                       right.reshaped({size_of_all(batch), 1, size_of_all(columns)})});
     return summed({sums.reshaped(result.shape), labels}, kept);
   }
 

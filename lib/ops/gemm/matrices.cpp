@@ -3,7 +3,10 @@
 #include "families/gemm/problem.hpp"
 #include "ops/common.hpp"
 #include "ops/gemm/gemm_work.hpp"
+#include "ops/gemm/integer_matrices.hpp"
 #include "ops/operators.hpp"
+#include "ops/rules.hpp"
+#include "reference/integers.hpp"
 #include "reference/products.hpp"
 #include "tensor/error.hpp"
 
@@ -54,6 +57,25 @@ void define_product(const reference::MatrixProduct& form, const Shape& shape, Op
   };
 }
 
+void define_integer_product(const reference::MatrixProduct& form, const Shape& shape, Operation& operation) {
+  set_output(operation, 0, {operation.inputs[0].dtype, shape});
+  count_bytes(operation, input_bytes(operation));
+  count_products(operation, form.a.back());
+  operation.reference = [form](std::span<const Tensor> inputs, int, Range range) {
+    return reference::integer_product(form, inputs[0], inputs[1], range);
+  };
+  if (operation.inputs[0].elements() == 0 || operation.inputs[1].elements() == 0)
+    return lower_to_steps(operation, {{step_on(FillProblem(operation.outputs[0], 0), 0, 1)}});
+  Composer composer(operation);
+  const auto matrices = [&](int input, const Shape& own) {
+    const Lowered all = composer.over_batch(composer.input(input).reshaped(own), form.batch);
+    return all.reshaped({split_at(all.info.shape, 0, form.batch.size()).length, own.end()[-2], own.back()});
+  };
+  const Lowered a = matrices(0, form.a);
+  composer.give(0, multiply_integers(composer, a, matrices(1, form.b)));
+  composer.finish();
+}
+
 void define_mat_mul(Params& /*params*/, Operation& operation) {
   const TensorInfo& a = operation.inputs[0];
   const TensorInfo& b = operation.inputs[1];
@@ -67,7 +89,7 @@ void define_mat_mul(Params& /*params*/, Operation& operation) {
   Shape shape = check_factors(form, operation);
   if (a.rank() == 1) shape.erase(shape.end() - 2);
   if (b.rank() == 1) shape.pop_back();
-  define_product(form, shape, operation);
+  (is_float(a.dtype) ? define_product : define_integer_product)(form, shape, operation);
 }
 
 void define_gemm(Params& params, Operation& operation) {
@@ -104,8 +126,8 @@ std::vector<OperatorSchema> matrix_operators() {
        .group = "Products",
        .summary = "The matrix product, as numpy.matmul: leading axes broadcast, and either may be a vector",
        .inputs = {{"a", "[..., M, K], or [K]"}, {"b", "[..., K, N], or [K]"}},
-       .outputs = {{"y", "[..., M, N], without the axis that a vector lacks"}},
-       .types = float_types(),
+       .outputs = {{"y", "[..., M, N], without the axis that a vector lacks; integers wrap"}},
+       .types = floats_and_wide_integers(),
        .example = {{"rand:{T}:2x4x6", "rand:{T}:6x3"}},
        .define = define_mat_mul},
       {.name = "gemm",

@@ -172,10 +172,13 @@ void define_bit_cast(Params& params, Operation& operation) {
   pass_on(operation, to);
 }
 
-void define_cast_like(Params& /*params*/, Operation& operation) {
+void define_cast_like(Params& params, Operation& operation) {
   const TensorInfo like = operation.inputs[1];
   operation.inputs.pop_back();
-  define_map(operation, {"cast", operation.inputs, {like.dtype, operation.inputs[0].shape}}, Accuracy::exact);
+  const TensorInfo input = operation.inputs[0];
+  define_map(operation,
+             {cast_formula(input.dtype, like.dtype, params.flag("wrap")), {input}, {like.dtype, input.shape}},
+             Accuracy::exact);
   operation.inputs.push_back(like);
   operation.reference = [cast = operation.reference](std::span<const Tensor> inputs, int output,
                                                      Range range) {
@@ -267,7 +270,8 @@ std::vector<OperatorSchema> passing_on() {
            .summary = "As cast, to the type of a second tensor",
            .inputs = {any, {"target_type", "Only its type is used"}},
            .outputs = {same},
-           .params = {{"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"},
+           .params = {wrap_param(),
+                      {"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"},
                       {"round_mode",
                        ParamKind::choice,
                        "up",

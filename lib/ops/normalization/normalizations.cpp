@@ -235,11 +235,6 @@ void define_batch(Params& params, Operation& operation) {
   problem.affine = Affine{inputs[1].dtype, split.length, split.inner, true};
   problem.moments = GivenMoments{inputs[3].dtype, split.length};
   operation.lower = [problem] { return Lowering{{step_on(problem, 5, 1)}}; };
-  operation.preconditions.push_back(
-      {4, {ValidValues::Kind::not_negative}, [type = inputs[4].dtype](std::int64_t channel, Bits variance) {
-         return bad_input("batch_normalization: input 'variance' is {} for channel {}; wanted 0 or more",
-                          to_double(type, variance), channel);
-       }});
   operation.reference = [=](std::span<const Tensor> data, int, Range range) {
     return reference::batch_normalization(data, epsilon, range);
   };
@@ -313,12 +308,14 @@ std::vector<OperatorSchema> normalization_operators() {
       {epsilon,
        {"momentum", ParamKind::real, "0.9",
         "In training_mode, the weight of the given mean and variance in the running ones"},
-       {"training_mode", ParamKind::flag, "0",
-        "Whether the batch's own statistics are used; only in f32 and f64"}},
+       {"training_mode", ParamKind::flag, "0", "Whether the batch's own statistics are used"}},
       {{image[0], image[1], image[1], image[1], "rand:{T}:4:0.5..2"}}, define_batch);
   batch.outputs.push_back({"running_mean", "In training_mode, the mean moved towards the batch's", true});
   batch.outputs.push_back(
       {"running_variance", "The same for the variance, which divides by the count", true});
+  batch.outputs.push_back({"saved_mean", "In training_mode, the batch's own mean", true});
+  batch.outputs.push_back(
+      {"saved_inv_std", "In training_mode, 1 / sqrt(the batch's variance + epsilon)", true});
   return {
       normalization("softmax", "Exponentials that sum to 1 along an axis", {}, {axis}, rows,
                     std::bind_front(define_along_axis, NormalizeKind::softmax, reference::softmax(false))),

@@ -112,8 +112,10 @@ WindowProblem define_windows(ReducerKind kind, const std::vector<WindowAxis>& ax
 void define_pool(ReducerKind kind, Params& params, Operation& operation) {
   const Shape kernel = pool_kernel(params, operation.inputs[0]);
   const Shape extents = pooled_extents(params, operation.inputs[0], kernel.size());
-  const std::vector<WindowAxis> axes = place_windows(params, extents, kernel, params.flag("ceil_mode"));
-  for (std::size_t i = 0; i < axes.size(); ++i) require_input_in_every_window(axes[i], i);
+  const std::vector<WindowAxis> axes =
+      place_windows(params, extents, kernel, params.flag("ceil_mode"), params.flag("allow_small_input"));
+  const bool is_empty = std::ranges::count(axes, 0, &WindowAxis::output) > 0;
+  for (std::size_t i = 0; i < axes.size() && !is_empty; ++i) require_input_in_every_window(axes[i], i);
   const bool averages = kind == ReducerKind::mean || kind == ReducerKind::root_mean_square;
   const bool count_padding = averages && params.flag("count_include_pad");
   lower_to(operation, define_windows(kind, axes, count_padding, params, operation));
@@ -199,6 +201,9 @@ OperatorSchema sliding_pool(ReducerKind kind, std::string name, std::string summ
                     .kind = ParamKind::flag,
                     .default_value = "0",
                     .help = "Whether to keep a last window that overhangs, unless it starts past the input"});
+  params.push_back({"allow_small_input", ParamKind::flag, "0",
+                    "Whether an axis shorter than the window has one output, or none if it lacks a whole "
+                    "stride, as in a model"});
   if (kind == ReducerKind::mean || kind == ReducerKind::root_mean_square) {
     params.push_back({.name = "count_include_pad",
                       .kind = ParamKind::flag,

@@ -84,17 +84,6 @@ class IntegerProduct {
     problem_.result = info(places_.y_zero).dtype;
   }
 
-  // The value with leading axes that are the batch's, or all 1.
-  Lowered over_batch(const Lowered& value, const Shape& batch) {
-    Shape shape = value.info.shape;
-    if (product(std::span(shape).first(batch.size())) == 1) return value;
-    Shape strides = dense_strides(shape);
-    for (std::size_t axis = 0; axis < batch.size(); ++axis) {
-      if (std::exchange(shape[axis], batch[axis]) == 1) strides[axis] = 0;
-    }
-    return composer_.strided(value, shape, strides);
-  }
-
   // For a table that must broadcast to `widest`. A vector runs along `vector_axis`, counted from the end.
   std::optional<ParameterTable> matrix_table(int place, const Shape& widest, const Shape& batch,
                                              int vector_axis) {
@@ -109,7 +98,7 @@ class IntegerProduct {
     shape.insert(shape.begin(), widest.size() - shape.size(), 1);
     views_[place] = shape;
     const Shape& own =
-        reads_.emplace_back(over_batch(composer_.input(place).reshaped(shape), batch)).info.shape;
+        reads_.emplace_back(composer_.over_batch(composer_.input(place).reshaped(shape), batch)).info.shape;
     return ParameterTable{info(place).dtype, product(std::span(own).first(batch.size())), own.end()[-2] > 1,
                           own.back() > 1};
   }
@@ -120,7 +109,8 @@ class IntegerProduct {
                                                    TensorInfo{{}, {form.b.begin(), form.b.end() - 2}}});
     Lowered a = composer_.input(places_.a).reshaped(form.a);
     if (form.transpose_a) a = composer_.transposed(a, {1, 0});
-    reads_ = {over_batch(a, batch), over_batch(composer_.input(places_.b).reshaped(form.b), batch)};
+    reads_ = {composer_.over_batch(a, batch),
+              composer_.over_batch(composer_.input(places_.b).reshaped(form.b), batch)};
     problem_.matrices = product(batch);
     problem_.m = a.info.shape[axes];
     problem_.k = a.info.shape.back();

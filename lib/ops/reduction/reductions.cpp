@@ -1,12 +1,16 @@
 #include "reference/reductions.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <cmath>
 
 #include "families/reduce/problem.hpp"
 #include "families/scan/problem.hpp"
 #include "ops/common.hpp"
+#include "ops/composer.hpp"
 #include "ops/operators.hpp"
+#include "reference/integers.hpp"
 #include "tensor/error.hpp"
 
 namespace tensorop {
@@ -58,6 +62,31 @@ void set_reduced_output(const Params& params, const std::vector<std::size_t>& ax
   operation.flops = input.elements();
 }
 
+// As ONNX Runtime has them: exp(x - greatest) is truncated, so it counts the greatest elements.
+void define_integer_log_sum(bool of_exponentials, const std::vector<std::size_t>& axes,
+                            Operation& operation) {
+  const DType type = operation.inputs[0].dtype;
+  const std::string over =
+      fmt::format(R"({{"axes": [{}], "noop_with_empty_axes": 1}})", fmt::join(axes, ","));
+  Composer composer(operation);
+  const auto log_of_sum = [&](const Lowered& terms) {
+    const Lowered sum = composer.cast(composer.call("reduce_sum", {terms}, over), DType::f32);
+    return composer.cast(composer.call("log", {sum}), type);
+  };
+  const Lowered x = composer.input(0);
+  Lowered result = of_exponentials ? composer.call("reduce_max", {x}, over) : log_of_sum(x);
+  if (of_exponentials && x.info.elements() > 0)
+    result =
+        composer.call("add", {result, log_of_sum(composer.cast(composer.call("equal", {x, result}), type))});
+  composer.give(0, result);
+  composer.finish();
+  operation.error.near_ties = true;
+  operation.reference = [=, lines = reference::Lines(x.info.shape, axes)](std::span<const Tensor> inputs, int,
+                                                                          Range range) {
+    return reference::integer_log_sum(inputs[0], lines, of_exponentials, range);
+  };
+}
+
 void define_reduction(Reduction reduction, ReducerKind kind, Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   params.default_to("axes", {});
@@ -69,6 +98,8 @@ void define_reduction(Reduction reduction, ReducerKind kind, Params& params, Ope
   const reference::Lines lines(input.shape, axes);
   const std::int64_t terms = std::max<std::int64_t>(lines.length(), 1);
   operation.sum_length = kind == ReducerKind::max || kind == ReducerKind::min ? 0 : terms;
+  if (!is_float(input.dtype) && (reduction == Reduction::log_sum || reduction == Reduction::log_sum_exp))
+    return define_integer_log_sum(reduction == Reduction::log_sum_exp, axes, operation);
   // Factors near 1 round downwards more often than upwards.
   if (reduction == Reduction::product)
     operation.error.roundings = 4 * std::sqrt(static_cast<double>(terms)) + static_cast<double>(terms) / 4;
@@ -191,10 +222,10 @@ std::vector<OperatorSchema> reduction_operators() {
       reduction("l1", "The sum of magnitudes", Reduction::l1, ReducerKind::lp_norm),
       reduction("l2", "The Euclidean norm; of integers, rounded down", Reduction::l2, ReducerKind::l2_norm),
       reduction("sum_square", "The sum of squares", Reduction::sum_square, ReducerKind::sum_of_squares),
-      reduction("log_sum", "The logarithm of the sum", Reduction::log_sum, ReducerKind::log_sum,
-                float_types()),
+      reduction("log_sum", "The logarithm of the sum; of integers, truncated", Reduction::log_sum,
+                ReducerKind::log_sum, floats_and_wide_integers()),
       reduction("log_sum_exp", "The logarithm of the sum of exponentials, without overflow",
-                Reduction::log_sum_exp, ReducerKind::log_sum_exp, float_types()),
+                Reduction::log_sum_exp, ReducerKind::log_sum_exp, floats_and_wide_integers()),
       arg("arg_max", "greatest", ReducerKind::arg_max),
       arg("arg_min", "least", ReducerKind::arg_min),
       running("cum_sum", "sum", Reduction::sum),

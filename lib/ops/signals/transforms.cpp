@@ -65,9 +65,11 @@ void define_dft(Params& params, Operation& operation) {
 void define_stft(Params& params, Operation& operation) {
   const TensorInfo& signal = operation.inputs[0];
   require_one_type(operation.inputs);
-  if (signal.rank() != 3)
-    throw bad_input("the signal is {}; wanted [batch, samples, 1 or 2]", describe(signal));
-  FourierProblem problem{signal.dtype, signal.shape[0], signal.shape[1], 1, parts_of(signal)};
+  if (signal.rank() != 2 && signal.rank() != 3)
+    throw bad_input("the signal is {}; wanted [batch, samples] or [batch, samples, 1 or 2]",
+                    describe(signal));
+  FourierProblem problem{signal.dtype, signal.shape[0], signal.shape[1], 1,
+                         signal.rank() == 2 ? 1 : parts_of(signal)};
   problem.has_window = operation.has_input(1);
   problem.length = problem.has_window ? operation.inputs[1].elements() : problem.samples;
   if (params.has("frame_length")) problem.length = params.integer("frame_length", transform_lengths);
@@ -83,6 +85,13 @@ void define_stft(Params& params, Operation& operation) {
   problem.frames = (problem.samples - problem.length) / problem.hop + 1;
   problem.bins = params.flag("onesided") ? problem.length / 2 + 1 : problem.length;
   define_transform(problem, {problem.outer, problem.frames, problem.bins, 2}, operation);
+  operation.reference = [transform = operation.reference,
+                         shape = Shape{problem.outer, problem.samples, problem.parts}](
+                            std::span<const Tensor> inputs, int output, Range range) {
+    std::vector<Tensor> views(inputs.begin(), inputs.end());
+    views[0] = views[0].reshaped(shape);
+    return transform(views, output, range);
+  };
 }
 
 }  // namespace
@@ -107,7 +116,9 @@ std::vector<OperatorSchema> transform_operators() {
       {.name = "stft",
        .group = "Signals",
        .summary = "The Fourier transforms of a signal's frames, which are not padded or centred",
-       .inputs = {{"signal", "[batch, samples, 1] of real values, or [batch, samples, 2] of complex ones"},
+       .inputs = {{"signal",
+                   "[batch, samples] or [batch, samples, 1] of real values, or [batch, samples, 2] of "
+                   "complex ones"},
                   {"window", "[frame_length]", true}},
        .outputs = {{"output", "[batch, frames, bins, 2]"}},
        .params = {input_param(

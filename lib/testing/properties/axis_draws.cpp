@@ -139,7 +139,9 @@ void reduce(const Setting& setting, const Shape& shape, Generator& shapes, Reque
   }
   request.params = {list("axes", axes), flag("keepdims", shapes.one_in(2))};
   if (setting.op == "reduce_log_sum") request.inputs = {random_source(setting.type, shape, ":0..1")};
-  if (setting.op == "reduce_log_sum_exp") request.inputs[0] += shapes.pick({"", ":-90..90", ":-3000..-2000"});
+  if (setting.op == "reduce_log_sum_exp" && !is_float(setting.type)) request.inputs[0] += ":0..9";
+  if (setting.op == "reduce_log_sum_exp" && is_float(setting.type))
+    request.inputs[0] += shapes.pick({"", ":-90..90", ":-3000..-2000"});
   // Other products soon vanish, and would agree whatever was multiplied.
   if (setting.op == "reduce_prod" && is_float(setting.type)) request.inputs[0] += ":0.99..1.01";
 }

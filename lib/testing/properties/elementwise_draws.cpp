@@ -63,7 +63,7 @@ std::vector<std::string> draw_params(const OperatorSchema& schema, DType type, c
     if (param.kind == ParamKind::choice) value = generator.pick(param.choices);
     if (param.kind == ParamKind::type) value = name_of(draw_type(every_type()));
     if (param.kind != ParamKind::flag && param.choices.empty() && param.kind != ParamKind::type &&
-        is_float(type))
+        (is_float(type) || (schema.name == "shrink" && generator.one_in(2))))
       value = generator.pick({"0.3", "1.702", "-0.7", "2"});
     params.push_back(param.name + "=" + value);
   }
@@ -126,7 +126,7 @@ ShapeDrawer elementwise_calls(const OperatorSchema& schema, Generator& generator
     const Shape shape = draw_shape(shapes);
     Request request{name, params};
     for (const Operand& operand : operands) {
-      const bool whole = (first_is_whole && request.inputs.empty()) || shapes.one_in(2);
+      const bool whole = name == "swiglu" || (first_is_whole && request.inputs.empty()) || shapes.one_in(2);
       request.inputs.push_back(source(operand, whole ? shape : draw_broadcast(shapes, shape)));
     }
     return request;

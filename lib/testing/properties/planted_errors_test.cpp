@@ -58,6 +58,10 @@ std::vector<Victim> victims() {
       {"rnn rand:T:Nx4x3 rand:T:1x8x3 rand:T:1x8x8:-0.5..0.5", 300},
       {"gru rand:T:Nx4x3 rand:T:1x24x3 rand:T:1x24x8:-0.5..0.5", 300},
       {"lstm rand:T:Nx4x3 rand:T:1x32x3 rand:T:1x32x8:-0.5..0.5", 300},
+      {"causal_conv_with_state rand:T:2x5xN rand:T:5x1x4 rand:T:5 activation=silu", 500},
+      {"linear_attention rand:T:4xNx16 rand:T:4xNx16:-0.4..0.4 rand:T:4xNx8 none rand:T:4xNx1:-0.1..0 "
+       "rand:T:4xNx1:0..1 q_num_heads=1 kv_num_heads=1",
+       300},
       {"dft rand:T:9xNx2", 5000},
       {"stft rand:T:4x600x1 rand:T:N:1..2 frame_step=4", 400},
       {"cum_prod rand:T:9xN:0.8..1.2 axis=1", 1000},

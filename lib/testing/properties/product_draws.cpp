@@ -30,8 +30,10 @@ Sides draw_sides(Generator& generator, int turn) {
   return {near_a_tile(generator), generator.one_in(30) ? 0 : near_a_tile(generator), near_a_tile(generator)};
 }
 
-ShapeDrawer matrices(Generator& generator) {
-  return [type = draw_float(generator), turn = 0](Generator& shapes) mutable {
+ShapeDrawer matrices(bool of_integers, Generator& generator) {
+  const DType type =
+      of_integers ? generator.pick({DType::i32, DType::i64, DType::u32, DType::u64}) : draw_float(generator);
+  return [type, turn = 0](Generator& shapes) mutable {
     const Sides sides = draw_sides(shapes, turn++);
     Shape a{sides.rows, sides.depth};
     Shape b{sides.depth, sides.columns};
@@ -123,7 +125,8 @@ ShapeDrawer convolutions(const std::string& op, bool depthwise, Generator& gener
 }  // namespace
 
 std::vector<Theme> product_themes() {
-  return {{"matrices", 2, matrices},
+  return {{"matrices", 2, std::bind_front(matrices, false)},
+          {"integer matrices", 1, std::bind_front(matrices, true)},
           {"vectors", 1, vectors},
           {"gemms", 2, gemms},
           {"convolutions", 3, std::bind_front(convolutions, "conv", false)},

@@ -67,6 +67,7 @@ std::optional<Call> make_call(Request request, Generator& generator) {
                            0;
     if (only_data) add_awkward_values(call.inputs[input], generator, operation.sum_length == 0);
     if (find_operator(operation.name).matrix_product || operation.name.ends_with("_loss") ||
+        operation.name == "linear_attention" || operation.name == "causal_conv_with_state" ||
         (operation.name.ends_with("_normalization") && operation.name != "lp_normalization"))
       flush_subnormals(call.inputs[input]);
   }

@@ -1,5 +1,6 @@
 #include <fmt/ranges.h>
 
+#include "families/map/formulas.hpp"
 #include "testing/properties/draw_parts.hpp"
 #include "testing/properties/draws.hpp"
 
@@ -145,6 +146,58 @@ ShapeDrawer recurrent_calls(const std::string& op, std::int64_t gates, Generator
   };
 }
 
+ShapeDrawer causal_conv_calls(Generator& generator) {
+  const DType type = draw_type(generator, "causal_conv_with_state");
+  const std::int64_t taps = generator.pick({1, 2, 4, 4, 9});
+  const Request common{.op = "causal_conv_with_state",
+                       .params = {generator.pick({"activation=none", "activation=silu"})},
+                       .outputs = 2};
+  return [=](Generator& shapes) {
+    const Shape x{shapes.between(1, 3), draw_channels(shapes), shapes.between(0, shapes.pick({3, 300}))};
+    Request request = common;
+    request.inputs = {random_source(type, x, ":-4..4"), random_source(type, {x[1], 1, taps}),
+                      shapes.one_in(2) ? random_source(type, {x[1]}) : "none",
+                      shapes.one_in(2) ? random_source(type, {x[0], x[1], taps - 1}) : "none"};
+    return request;
+  };
+}
+
+ShapeDrawer linear_attention_calls(Generator& generator) {
+  const DType type = draw_type(generator, "linear_attention");
+  const std::string rule = generator.pick({"linear", "gated", "delta", "gated_delta"});
+  const std::int64_t key_size = generator.pick({1, 5, 16, 64});
+  const bool fades_by_row = generator.one_in(2);
+  return [=, turn = 0](Generator& shapes) mutable {
+    const std::int64_t batch = shapes.between(1, 2);
+    // The longest need several launches.
+    const std::int64_t steps = turn++ % 3 == 2 ? shapes.between(300, 700) : shapes.between(0, 20);
+    const std::int64_t heads = shapes.between(1, 3);
+    const std::int64_t group = shapes.pick({1, 1, 3});
+    const std::int64_t value_size = shapes.between(1, 40);
+    const auto each_step = [&](std::int64_t count, std::string_view bounds = "") {
+      return random_source(type, {batch, steps, count}, bounds);
+    };
+    Request request{.op = "linear_attention",
+                    .params = {"update_rule=" + rule, fmt::format("q_num_heads={}", heads * group),
+                               fmt::format("kv_num_heads={}", heads)},
+                    .outputs = 2};
+    maybe_set(shapes, 3, request, "scale=0.37");
+    request.inputs = {
+        each_step(heads * group * key_size),
+        each_step(heads * key_size,
+                  fmt::format(":-{0}..{0}", std::sqrt(2.0 / static_cast<double>(key_size)))),
+        each_step(heads * value_size),
+        shapes.one_in(2)
+            ? random_source(shapes.pick({type, computed_type(type)}), {batch, heads, key_size, value_size})
+            : "none",
+        rule.starts_with("gated")
+            ? each_step(fades_by_row ? heads * key_size : heads, shapes.pick({":-2..0", ":-0.01..0"}))
+            : "none",
+        rule.ends_with("delta") ? each_step(shapes.one_in(2) ? heads : 1, ":0..1") : "none"};
+    return request;
+  };
+}
+
 std::int64_t draw_transform_length(Generator& shapes, int turn) {
   if (turn % 3 == 2) return shapes.pick({131'072, 100'003, 120'000});
   return shapes.one_in(2) ? shapes.between(1, 40) : shapes.pick({64, 400, 512, 1001, 1031});
@@ -204,6 +257,8 @@ std::vector<Theme> sequence_themes() {
           {"rnn", 1, std::bind_front(recurrent_calls, "rnn", 1)},
           {"gru", 1, std::bind_front(recurrent_calls, "gru", 3)},
           {"lstm", 1, std::bind_front(recurrent_calls, "lstm", 4)},
+          {"causal convolutions", 1, causal_conv_calls},
+          {"linear attention", 1, linear_attention_calls},
           {"dft", 1, dft_calls},
           {"stft", 1, stft_calls},
           {"signal filters", 1, filter_calls}};
