@@ -104,7 +104,7 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
             report(arguments.program, "test", path, "--expect", file, "-d", device)["cases"]
             for file in (dump, ends, spoiled)
         )
-        alarms = [case for case in whole if case["status"] != "passed"]
+        alarms = [case for case in whole if case["status"] != "passed" and not case.get("checked_later")]
         # Outputs alone may be inconclusive: a quantiser turns a last-bit difference at a tie into a whole step.
         alarms += [case for case in alone + checks if case["status"] not in ("passed", "inconclusive")]
         first = next((case["name"] for case in marred if case["status"] == "failed"), None)

@@ -69,9 +69,21 @@ void multiply_picked(const Picked<Number>& a, const Picked<Number>& b, Number* r
   }
 }
 
+/// Sum::drift of each element, where a BLAS would add one term after the other.
+void drifts_of_picked(const Picked<double>& a, const Picked<double>& b, double* result) {
+  const std::int64_t width = std::ssize(b.columns);
+  if (!is_summed_in_turn(std::ssize(a.rows), width, std::ssize(b.rows))) return;
+  for (std::int64_t i = 0; i < std::ssize(a.rows) * width; ++i) {
+    Sum sum;
+    for (std::int64_t k = 0; k < std::ssize(b.rows); ++k) sum.add(a.at(i / width, k) * b.at(k, i % width));
+    result[i] = sum.drift();
+  }
+}
+
 template <typename Number>
 Labelled<Number> contracted(const Einsum& form, const Labelled<Number>& a, const Labelled<Number>& b,
-                            const Labels& kept, double& roundings) {
+                            const Labels& kept, double& roundings,
+                            decltype(&multiply_picked<Number>) multiply = multiply_picked<Number>) {
   std::set<int> all(a.labels.begin(), a.labels.end());
   all.insert(b.labels.begin(), b.labels.end());
   Labels batch;
@@ -93,9 +105,8 @@ Labelled<Number> contracted(const Einsum& form, const Labelled<Number>& a, const
   const std::array of_b{b.offsets(form, batch), b.offsets(form, summed), b.offsets(form, columns)};
   roundings += cancellation_roundings(std::ssize(of_a[2]));
   for (std::size_t i = 0; i < of_a[0].size(); ++i) {
-    multiply_picked<Number>({&a.numbers[of_a[0][i]], of_a[1], of_a[2]},
-                            {&b.numbers[of_b[0][i]], of_b[1], of_b[2]},
-                            &result.numbers[i * of_a[1].size() * of_b[2].size()]);
+    multiply({&a.numbers[of_a[0][i]], of_a[1], of_a[2]}, {&b.numbers[of_b[0][i]], of_b[1], of_b[2]},
+             &result.numbers[i * of_a[1].size() * of_b[2].size()]);
   }
   return result;
 }
@@ -124,6 +135,19 @@ auto summed_products(const Einsum& form, std::span<const Tensor> inputs, double&
   for (const Einsum::Step& step : form.steps)
     held = contracted(form, held, operand_of(form, inputs, step.operand, read), step.kept, roundings);
   return in_output_order(form, held);
+}
+
+/// Of a product of two operands; zeros for any other.
+std::vector<double> drifts_of(const Einsum& form, std::span<const Tensor> inputs) {
+  if (form.steps.size() != 2) return std::vector<double>(product(form.shape_of(form.output)));
+  double unused = 0;
+  const auto operand = [&](int step) {
+    return operand_of(form, inputs, form.steps[step].operand, std::mem_fn(&Tensor::value));
+  };
+  const Labelled<double> first =
+      contracted<double>(form, {{}, {}, {1}}, operand(0), form.steps[0].kept, unused);
+  return in_output_order(form,
+                         contracted(form, first, operand(1), form.steps[1].kept, unused, drifts_of_picked));
 }
 
 Labelled<double> squared(Labelled<double> each) {
@@ -214,25 +238,27 @@ Answer einsum(const Einsum& form, std::span<const Tensor> inputs) {
   }
   const auto sums = summed_products(form, inputs, roundings,
                                     [](const Tensor& input, std::int64_t i) { return input.value(i); });
-  return {tabulate(output.dtype, all, [&](std::int64_t i) { return float_bits(output.dtype, sums[i]); })
-              .reshaped(output.shape),
-          [form, kept = std::vector(inputs.begin(), inputs.end())](const Roundoffs& roundoffs) {
-            double own = 0;
-            auto each = summed_products(form, kept, own, [](const Tensor& input, std::int64_t i) {
-              return std::abs(input.value(i));
-            });
-            // Tensor cores truncate as they add. Other tools round each step's result to the data's type.
-            const bool narrow = size_of(kept[0].dtype()) == 2;
-            if (narrow) own *= 4;
-            const std::vector<double> walks = narrow && roundoffs.narrow > 0
-                                                  ? walks_on_the_way(form, kept)
-                                                  : std::vector<double>(each.size());
-            for (std::size_t i = 0; i < each.size(); ++i) {
-              const double stored = std::min(3 * walks[i], static_cast<double>(kept.size()) * each[i]);
-              each[i] = roundoffs.bound({0, Loss{own * each[i], own * each[i], stored} * rounding(1)});
-            }
-            return each;
-          }};
+  return {
+      tabulate(output.dtype, all, [&](std::int64_t i) { return float_bits(output.dtype, sums[i]); })
+          .reshaped(output.shape),
+      [form, kept = std::vector(inputs.begin(), inputs.end())](const Roundoffs& roundoffs) {
+        double own = 0;
+        auto each = summed_products(
+            form, kept, own, [](const Tensor& input, std::int64_t i) { return std::abs(input.value(i)); });
+        // Tensor cores truncate as they add. Other tools round each step's result to the data's type.
+        const bool narrow = size_of(kept[0].dtype()) == 2;
+        if (narrow) own *= 4;
+        const std::vector<double> walks =
+            narrow && roundoffs.narrow > 0 ? walks_on_the_way(form, kept) : std::vector<double>(each.size());
+        const std::vector<double> drifts =
+            !narrow && roundoffs.textbook > 0 ? drifts_of(form, kept) : std::vector<double>(each.size());
+        for (std::size_t i = 0; i < each.size(); ++i) {
+          const double stored = std::min(3 * walks[i], static_cast<double>(kept.size()) * each[i]);
+          each[i] = roundoffs.bound(
+              {0, Loss{own * each[i], own * each[i], stored} * rounding(1) + Loss{.textbook = drifts[i]}});
+        }
+        return each;
+      }};
 }
 
 }  // namespace tensorop::reference

@@ -293,8 +293,8 @@ Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, con
                      });
     });
   };
-  // A BLAS adds in blocks, except beside a few vectors. The other bounds cover short sums, and 16 bits.
-  if (std::min(rows, columns) <= 4 && depth > 4096 && size_of(a.dtype()) > 2) {
+  // The other bounds cover 16 bits.
+  if (is_summed_in_turn(rows, columns, depth) && size_of(a.dtype()) > 2) {
     products.drift = [=](double* drifts) {
       for_each_rectangle(range, rows, columns, [&](std::int64_t matrix, Range m, Range n) {
         find_drifts(matrix_of(a, form.a, form.transpose_a, form.batch, matrix),

@@ -26,4 +26,10 @@ void multiply_tiles(const PanelReader& a, const PanelReader& b, Range rows, Rang
                     Terms terms,
                     const std::function<void(std::int64_t row, Range columns, const double* sums)>& use);
 
+/// Whether a BLAS may add a product's terms one after the other, for so long that it shows. It adds in
+/// blocks, except beside a few vectors.
+constexpr bool is_summed_in_turn(std::int64_t rows, std::int64_t columns, std::int64_t depth) {
+  return (rows <= 4 || columns <= 4) && depth > 4096;
+}
+
 }  // namespace tensorop::reference

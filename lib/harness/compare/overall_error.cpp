@@ -85,8 +85,8 @@ std::optional<OverallFinding> OverallError::finding(double shared_error) const {
   if (std::abs(gain_error) > std::max(fault_ / 3, shared_error) && follows_signal(gain_error))
     return OverallFinding{true, 1 + gain_error, weighted, fault_};
   const double distance = std::max(weighted, plain);
-  return distance > fault_ / 2 ? std::optional(OverallFinding{false, 1 + gain_error, distance, fault_})
-                               : std::nullopt;
+  return 3 * distance > 2 * fault_ ? std::optional(OverallFinding{false, 1 + gain_error, distance, fault_})
+                                   : std::nullopt;
 }
 
 void OverallError::add(const Tensor& actual, const Tensor& expected, const Tensor& right,

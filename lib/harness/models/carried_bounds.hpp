@@ -26,16 +26,17 @@ class CarriedBounds {
                      const StatedTolerance& stated);
 
  private:
-  PerturbedRun& run(std::size_t number);
-  std::optional<Tensor> value_in(std::size_t number, const NodeTensor& tensor);
-  [[nodiscard]] bool redraws(std::size_t number) const;
+  /// What a run varies. The roundings' run 0 is the reference's own.
+  enum class Varying { roundings, draws };
+  class Trial;
+
+  PerturbedRun& run(Varying varying, int number);
+  std::optional<Tensor> value_in(Varying varying, int number, const NodeTensor& tensor);
   std::string why_extents_differ(const NodeTensor& tensor, const Tensor& centre);
-  Comparison compare_in_runs(const NodeTensor& tensor, const Tensor& centre, const Tensor& actual,
-                             const Tensor& golden, const Tolerance& common);
 
   PerturbedRun::Shared shared_;
   Walk start_;
-  std::map<std::pair<std::size_t, bool>, PerturbedRun> runs_;  // By number, and whether it redraws.
+  std::map<std::pair<Varying, int>, PerturbedRun> runs_;
 };
 
 /// What a comparison's `doubt` says of a value that follows from another runtime's random numbers.

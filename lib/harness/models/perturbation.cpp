@@ -12,7 +12,9 @@ namespace tensorop {
 namespace {
 
 /// The next float, of the same sign and finite. Only f16 underflows so soon that a zero may stand for more.
-Bits neighbour(DType type, Bits bits, bool upwards) {
+Bits neighbour(DType type, Bits bits, double move) {
+  if (std::round(move) == 0) return bits;
+  const bool upwards = move > 0;
   const FloatLayout layout(type);
   const Bits magnitude = layout.magnitude(bits);
   const bool outwards = upwards == ((bits & layout.sign) == 0);
@@ -48,7 +50,7 @@ class LazyStore final : public Store {
     for (std::int64_t at = 0; at < std::ssize(bytes); at += size) {
       Bits bits = 0;
       std::memcpy(&bits, &bytes[at], size);
-      bits = neighbour(type, bits, directions_->upwards((offset + at) / size, bits));
+      bits = neighbour(type, bits, directions_->move_of((offset + at) / size, bits));
       std::memcpy(&bytes[at], &bits, size);
     }
   }
@@ -63,8 +65,10 @@ class LazyStore final : public Store {
 
 }  // namespace
 
-bool Directions::upwards(std::int64_t index, Bits bits) const {
-  return ((splitmix(seed, by_value ? bits : static_cast<Bits>(index)) & 1) != 0) != reversed;
+double Directions::move_of(std::int64_t index, Bits bits) const {
+  const double uniform =
+      static_cast<double>(splitmix(seed, by_value ? bits : static_cast<Bits>(index)) >> 11) * 0x1p-53;
+  return (reversed ? -3 : 3) * (uniform - 0.5);
 }
 
 Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Directions& directions) {
@@ -73,18 +77,19 @@ Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Direc
   const auto moved = [&](std::int64_t i) -> Bits {
     const Bits bits = values.bits(i);
     const double value = to_double(type, bits);
-    const bool upwards = directions.upwards(i, bits);
+    const double move = directions.move_of(i, bits);
     const double atol = bounds.atols.empty() ? bounds.common.atol : bounds.atols[i];
     if (!is_float(type)) {
       const double end =
-          upwards ? static_cast<double>(highest_of(type)) : static_cast<double>(lowest_of(type));
-      return atol < 1 || value == end ? bits : upwards ? bits + 1 : bits - 1;
+          move > 0 ? static_cast<double>(highest_of(type)) : static_cast<double>(lowest_of(type));
+      return atol < 1 || value == end ? bits
+                                      : bits + static_cast<Bits>(std::lround(std::clamp(move, -1.0, 1.0)));
     }
     if (!std::isfinite(value)) return bits;
     const double distance =
         (atol - bounds.common.atol + bounds.common.rtol * std::abs(value)) / perturbation_margin;
-    double next = to_double(type, float_bits(type, upwards ? value + distance : value - distance));
-    if (next == value) next = to_double(type, neighbour(type, bits, upwards));
+    double next = to_double(type, float_bits(type, value + move * distance));
+    if (next == value) next = to_double(type, neighbour(type, bits, move));
     return float_bits(type, std::clamp(next, kept.first, kept.second));
   };
   Tensor result(values.info());

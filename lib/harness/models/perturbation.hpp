@@ -12,14 +12,15 @@ namespace tensorop {
 /// An element is moved by its bound over this, and what that does to a later value counts this many times.
 inline constexpr double perturbation_margin = 3;
 
-/// Which way each element moves in one run.
+/// Which way and how far each element moves in one run.
 struct Directions {
   std::uint64_t seed = 0;
   bool reversed = false;
   /// Whether equal elements move alike, as they round alike. Their errors then add up, and their ties hold.
   bool by_value = false;
 
-  [[nodiscard]] bool upwards(std::int64_t index, Bits bits) const;
+  /// From -1.5 to 1.5. Moves of one size would cancel too often in a sum of two.
+  [[nodiscard]] double move_of(std::int64_t index, Bits bits) const;
 };
 
 /// How far each element of one output may be off.
@@ -28,12 +29,13 @@ struct RoundingBounds {
   std::vector<double> atols;  ///< Or none, where all have the common one.
 };
 
-/// A float moves by at least one step of its type, and an integer only where its bound allows a whole one. A
-/// tensor without negative elements gets none, and one within -1..1 stays there.
+/// Where a float's bound is less than a step of its type, it moves by a whole one or not at all. So does an
+/// integer, if its bound allows that. A tensor without negative elements gets none, and one within -1..1
+/// stays there.
 Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Directions& directions);
 
-/// A tensor that is opened only if it is read. With `directions`, each element is one step from the stored
-/// one.
+/// A tensor that is opened only if it is read. With `directions`, each element is up to one step from the
+/// stored one.
 TensorReader open_lazily(const TensorSource& source, Spool& spool,
                          const std::optional<Directions>& directions);
 

@@ -22,7 +22,8 @@ Tensor widened(const Tensor& tensor) {
 // As the arithmetic on a mask or a counter is, in any runtime. Moving that would make ties of its zeros and
 // ones.
 bool is_exact_arithmetic(const Call& call) {
-  static constexpr std::array arithmetic{"add", "sub", "mul", "div", "sum", "cum_sum", "reduce_sum", "cast"};
+  static constexpr std::array arithmetic{"add",     "sub",        "mul",   "div", "sum",
+                                         "cum_sum", "reduce_sum", "range", "cast"};
   const Operation& operation = call.operation;
   const TensorInfo& output = operation.outputs.front();
   if (std::ranges::count(arithmetic, operation.name) == 0 || !is_float(output.dtype)) return false;
@@ -30,6 +31,7 @@ bool is_exact_arithmetic(const Call& call) {
   for (const Value& input : call.inputs) wide_inputs.push_back(widened(input.reader().read_all()));
   Json params = *call.params;
   if (operation.name == "cast") params["to"] = "f64";
+  if (operation.name == "range") params["dtype"] = "f64";
   HostReference wide(configure(find_operator(operation.name), params, infos_of(wide_inputs)),
                      values_of(wide_inputs));
   // There is no type to check f64 in, but what f32 holds has bits to spare.
