@@ -90,7 +90,7 @@ np.savez('some.npz', **{name: dump[name] for name in ('block.add', 'head.fc')})
 dump['block.conv1'] *= np.float32(1.02)
 np.savez('spoiled.npz', **dump))");
   expect(test + "spoiled.npz", 1, {"FAIL ref node 'block.conv1'"});
-  expect(test + "some.npz", 1, {"FAIL ref node 'head.fc'", "the error may be older", "10 passed, 1 failed"});
+  expect(test + "some.npz", 1, {"FAIL ref node 'head.fc'", "the error may be older", "1 passed, 1 failed"});
 }
 
 TEST_CASE_FIXTURE(ModelShell, "a model's saved cases run without it, and keep another runtime's goldens") {
@@ -106,7 +106,8 @@ TEST_CASE_FIXTURE(ModelShell,
       R"(chain('big.onnx', [node('Relu', 'x', 'r'), node('Mul', 'r,r', 's', 'square'), node('Sqrt', 's', 'y')])
 np.save('x.npy', np.float32([300, 1 / 3])))");
   const std::string run = "tensorop run big.onnx x.npy -d ref --verify --json --float ";
-  expect(run + "f16 -o f16.npy >f16.json; " + run + "bf16 >bf16.json", 0);
+  expect(run + "f16 -o f16.npy >f16.json", 1);
+  expect(run + "bf16 >bf16.json", 0);
   numpy(R"(y, f16, bf16 = np.load('f16.npy'), json.load(open('f16.json')), json.load(open('bf16.json'))
 assert y.dtype == 'f4' and y.tolist() == [np.inf, np.sqrt(np.float16(1 / 3) ** 2)], y
 assert f16['float']['first_overflow'] == 'square' and bf16['float']['first_overflow'] is None

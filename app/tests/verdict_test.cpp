@@ -69,7 +69,7 @@ TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong k
 }
 #endif
 
-TEST_CASE_FIXTURE(TestShell, "what other tools lose passes as a golden, and a stated tolerance stands") {
+TEST_CASE_FIXTURE(TestShell, "what other tools lose is no failure in a golden, and a stated tolerance stands") {
   expect("tensorop run copy rand:f32:1x1x640 -d ref -o row.npy", 0);
   numpy(std::string(case_maker) + R"(
 case('batch_normalization', [f(0.8926535), f(1), f(0), f(0.8926554), f(1.0206561)], f(-1.8428035e-06))
@@ -81,7 +81,8 @@ factor = 1 / np.sqrt(x.var(1, keepdims=True) + np.float32(1e-5))
 case('layer_normalization', [x, np.ones(768, 'f4')], x * factor - x.mean(1, keepdims=True) * factor)
 x = np.full(100000, 0.1, 'f4')
 case('cum_sum', [x], x.cumsum(), axis=0))");
-  expect("tensorop test cases.json -d all", 0);
+  // The first two are more than 0.1% off, as a fault could be.
+  expect("tensorop test cases.json -d all", 3, {"3 passed, 0 failed, 0 unsupported, 2 inconclusive"});
   expect("tensorop test cases.json -d ref --atol 0", 1, {"0 passed"});
   expect("tensorop test cases.json -d ref --ulp 4", 1, {"0 passed"});
 }
