@@ -4,6 +4,7 @@
 
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "harness/models/carried_bounds.hpp"
 #include "harness/models/saved_calls.hpp"
 #include "io/formats/onnx_tensor.hpp"
 #include "model/inputs.hpp"
@@ -173,6 +174,26 @@ FolderRunner::FolderRunner(Devices& devices, const std::vector<std::string>& dev
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
 }
 
+// The last node's tolerance knows nothing of what those before it have rounded.
+bool FolderRunner::earlier_nodes_explain(const Loaded& loaded, std::pair<Slot, std::size_t> element,
+                                         const Value& actual, const Tensor& golden) {
+  const Model& model = loaded.model;
+  const auto maker = std::ranges::find_if(model.graph.nodes, [&](const Node& node) {
+    return std::ranges::count(node.outputs, element.first) > 0;
+  });
+  if (maker == model.graph.nodes.end() ||
+      (model.graph.nodes.size() == 1 && maker->kind == Node::Kind::operation) || options_.tolerance.any() ||
+      !is_float(golden.dtype()))
+    return false;
+  ModelRunner runner(model, {host_}, host_, {});
+  const NamedSources no_dump;
+  CarriedBounds carried(runner, start_walk(model, loaded.inputs, runner.spool()), no_dump);
+  return carried
+      .compare({*maker, element.first, element.second}, actual.reader(), golden,
+               {.rtol = onnx_tolerance(golden.dtype()).rtol})
+      .match();
+}
+
 void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult& result) {
   const Model& model = loaded.model;
   if (model.graph.nodes.size() == 1 && model.graph.nodes[0].schema != nullptr)
@@ -204,6 +225,7 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
       if (comparison.match()) continue;
       if (run.has_drawn() && comparison.comparable() && result.status != CaseStatus::failed)
         throw unsupported("its goldens depend on another runtime's random generator");
+      if (comparison.comparable() && earlier_nodes_explain(loaded, {port.slot, i}, actual, golden)) continue;
       fail(name, comparison_text(comparison));
       if (failures_ && maker != nullptr && maker->output == 0)
         save_failure(*failures_, result, maker->call, options_.tolerance, {actual}, {golden});

@@ -3,6 +3,7 @@
 // ONNX's test folders: a model.onnx beside test_data_set_N/input_N.pb and output_N.pb.
 
 #include "harness/cases/golden_runner.hpp"
+#include "model/model.hpp"
 
 namespace tensorop {
 
@@ -29,6 +30,9 @@ class FolderRunner {
 
  private:
   struct Loaded;
+  /// Whether the bounds that are carried through the model allow for one tensor of an output.
+  bool earlier_nodes_explain(const Loaded& loaded, std::pair<Slot, std::size_t> element, const Value& actual,
+                             const Tensor& golden);
   void run_on(const Target& target, const Loaded& loaded, CaseResult& result);
 
   GoldenOptions options_;
