@@ -107,7 +107,7 @@ INLINE float score_again(CONTEXT Task task, Row row, int key) {
   return score_of(PASS product, bias);
 }
 
-// A row in ordinary arithmetic. Returns its greatest score and the sum of its weights.
+// A row's means in ordinary arithmetic. Returns its greatest score and the sum of its weights.
 INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float* sums) {
   float greatest = MINUS_INFINITY;
   float weights = 0;
@@ -116,29 +116,40 @@ INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float
     greatest = fmax(greatest, score);
     if (isnan(score)) weights = score;
   }
-  UNROLL for (int i = 0; i < SUMS / 2; ++i) sums[i] = weights;
-  _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(weights); ++key) {
-    if (is_minus_infinity(bias_of(PASS task, row, key))) continue;
-    const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << LIFT);
-    const int values = STRIDED(arg_v_stride, task.sequence, task.kv_head, key);
-    weights += weight;
-    UNROLL for (int i = 0; i < SUMS / 2; ++i) {
-      sums[i] =
-          fma(weight, REAL_AT(v, V_TYPE, values + min(column + COLUMN_OF(i), arg_value_size - 1)), sums[i]);
+  const float start = weights;
+  _Pragma("unroll 1") for (float headroom = 1;; headroom = HEADROOM) {
+    weights = start;
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) sums[i] = start;
+    const float gain = headroom == 1 ? 1 : 1 / HEADROOM;
+    _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(weights); ++key) {
+      if (is_minus_infinity(bias_of(PASS task, row, key))) continue;
+      const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << LIFT);
+      const int values = STRIDED(arg_v_stride, task.sequence, task.kv_head, key);
+      weights += weight;
+      UNROLL for (int i = 0; i < SUMS / 2; ++i) {
+        const float value = REAL_AT(v, V_TYPE, values + min(column + COLUMN_OF(i), arg_value_size - 1));
+        sums[i] = fma(weight, value * gain, sums[i]);
+      }
     }
+    const float inverse = normalized(1.0f, weights);
+    bool finite = true;
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) {
+      sums[i] = scaled_back(sums[i] * inverse, headroom);
+      finite = finite && isfinite(sums[i]);
+    }
+    if (finite || headroom > 1) break;
   }
   return (float2)(greatest, weights);
 }
 
-INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* sums, Shares shares) {
+INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* sums, float inverse, Shares shares) {
   const Row row = row_of(PASS task, in_tile);
   const int end = row.present ? arg_value_size : 0;
 #if SPLIT
   UNROLL for (int i = 0; i < SUMS / 2; ++i) {
-    if (column + COLUMN_OF(i) < end) store_sum(PASS task, in_tile, column + COLUMN_OF(i), sums[i], shares);
+    if (column + COLUMN_OF(i) < end) store_mean(PASS task, in_tile, column + COLUMN_OF(i), sums[i] * inverse, shares);
   }
 #else
-  const float inverse = normalized(1.0f, shares.weights);
   global uint2* start =
       (global uint2*)y + STRIDED(arg_y_stride, task.sequence, row.head, row.query) / (8 / BYTES_OF(Y_TYPE));
   if (Y_TYPE == F32) {
@@ -161,7 +172,8 @@ INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* s
 }
 
 // The epilogue. A row is taken again where the tensor cores may have spoiled it: they multiply a masked key's
-// values by 0, which makes NaN of an infinity, and an f32 that does not split reaches them as NaN.
+// values by 0, which makes NaN of an infinity, and an f32 that does not split reaches them as NaN. So is
+// one whose means are near the top of the range, which a sum or the rounding of the weights may take them beyond.
 INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* sums, Softmax state) {
   const int column = task.value_tile * TILE_VALUES + own_column();
   UNROLL for (int r = 0; r < 2; ++r) {
@@ -171,12 +183,19 @@ INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* 
                              across_row(state.weights[r], true));
     float own[SUMS / 2];
     float probe = 0.0f * totals.y;
-    UNROLL for (int i = 0; i < SUMS / 2; ++i) probe = fma(own[i] = AT(sums, r, i), 0.0f, probe);
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) {
+      own[i] = AT(sums, r, i);
+      probe = fma(own[i], own[i], probe);
+    }
+    const float most = BFLOAT ? 0x1p63f : 65000 * totals.y;
     const bool huge = FUSED && fabs(totals.x) > HUGE_OFFSET && !is_minus_infinity(totals.x);
-    if ((isnan(across_row(probe, true)) || huge) && row.present)
+    float inverse = normalized(1.0f, totals.y);
+    if ((!(across_row(probe, true) <= most * most) || huge) && row.present) {
       totals = row_again(PASS task, keys, row, column, own);
+      inverse = 1;
+    }
     const Shares shares = shares_of(PASS task, in_tile, totals.x, totals.y);
-    store_row(PASS task, in_tile, column, own, shares);
+    store_row(PASS task, in_tile, column, own, inverse, shares);
 #if SPLIT
     warp_barrier();
     if (own_column() == 0) store_weights(PASS task, in_tile, shares.greatest, shares.weights);

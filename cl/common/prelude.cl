@@ -153,3 +153,14 @@ INLINE float quotient(float dividend, float divisor) {
   const float estimate = dividend * reciprocal;
   return isfinite(estimate) ? fma(fma(-estimate, divisor, dividend), reciprocal, estimate) : estimate;
 }
+
+// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of them.
+#ifdef FLOAT64
+INLINE double scaled_back(double mean, double factor) {
+  return isfinite(mean) ? clamp(mean * factor, -DBL_MAX, DBL_MAX) : mean;
+}
+#else
+INLINE float scaled_back(float mean, float factor) {
+  return isfinite(mean) ? clamp(mean * factor, -FLT_MAX, FLT_MAX) : mean;
+}
+#endif

@@ -3,6 +3,7 @@
 // From the host:
 //   POWER                 the order of a norm
 //   EXPONENTIALS, LOG2_E  sums of exponentials; the constant, as a Real
+//   FACTORS               products
 //   MOMENTS               means and variances
 //   SCALE, SMALL_SUM      the factor for sums that may leave the range; below which the scaled-up one is
 //                         taken
@@ -31,6 +32,28 @@ INLINE Real decay(Real argument) {
 INLINE Acc merge_exponentials(Acc a, Acc b) {
   const Real fade = a.x == b.x ? 1 : decay(-fabs(a.x - b.x));
   return a.x >= b.x ? (Acc)(a.x, a.y + b.y * fade) : (Acc)(b.x, b.y + a.y * fade);
+}
+#endif
+
+#ifdef FACTORS
+#include "subnormals.cl"
+
+// A product is held as x times 2^y, so that it neither overflows nor vanishes on the way. The size of x is from
+// 1/2 to 1, unless it is 0 or not finite.
+INLINE Acc as_factor(Real value) {
+  const bool lifts = may_be_flushed(value);
+  int exponent;
+  const Real fraction = frexp(lifts ? product(value, 0x1p64f) : value, &exponent);
+  return (Acc)(fraction, lifts ? exponent - 64 : exponent);
+}
+
+INLINE Acc merge_factors(Acc a, Acc b) {
+  const Real both = a.x * b.x;
+  return fabs(both) < 0.5f ? (Acc)(2 * both, a.y + b.y - 1) : (Acc)(both, a.y + b.y);
+}
+
+INLINE Real factor_value(Acc factor) {
+  return ldexp(factor.x, (int)clamp(factor.y, (Real)-4096, (Real)4096));
 }
 #endif
 

@@ -9,6 +9,7 @@
 //   Real, INPUT_BYTES               the type of the sums; the size of an element of A, B and C
 //   VALUE(bits), RESULT(value)      an element as a Real, and back
 //   HAS_C, ACCUMULATE               1 if there is a C; 1 if K takes several launches
+//   COMPENSATE                      1 if what those additions lose is summed too, after the splits' outputs
 //   arg_m, arg_n, arg_k             A is M x K, and B is K x N
 //   arg_alpha_low, arg_alpha_high, arg_beta_low, arg_beta_high  the words of alpha and beta
 //   RANK, arg_batch(axis)           the batch's axes and extents
@@ -69,6 +70,14 @@ INLINE Real real_in(uint4 chunk, int lane) {
   return REAL_ARGUMENT(word_of(chunk, lane * OUTPUT_BYTES / 4), word_of(chunk, 2 * lane + 1));
 }
 
+// What rounding takes from a + b, by Knuth's two-sum.
+INLINE Real error_of_sum(Real a, Real b) {
+  const Real sum = a + b;
+  const Real of_b = sum - a;
+  const Real error = (a - (sum - of_b)) + (b - of_b);
+  return isfinite(error) ? error : 0;
+}
+
 // Stores one chunk of results, unless it lies outside the output.
 INLINE void store_results(global void* output, int4 starts, int split, int row, int column, uint4 chunk,
                           Arguments args) {
@@ -76,14 +85,21 @@ INLINE void store_results(global void* output, int4 starts, int split, int row, 
   const int image = IMAGES ? over_image_columns(column) : 0;
   const uint first = split * arg_outputs + starts.z + row * arg_row_stride + column +
                      image * (arg_image_stride - arg_image_columns);
+  const uint errors_at = (first + arg_split_k * arg_outputs) / OUTPUT_LANES;
+  uint4 errors = 0;
   if (ACCUMULATE && arg_first_split > 0) {
     const uint4 before = load_chunk(output, first / OUTPUT_LANES, OUTPUT_CHUNK);
+    const uint4 earlier_errors = COMPENSATE ? load_chunk(output, errors_at, OUTPUT_CHUNK) : (uint4)(0);
     const uint4 more = chunk;
     chunk = 0;
     UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
-      chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(real_in(before, lane) + real_in(more, lane)));
+      const Real a = real_in(before, lane);
+      const Real b = real_in(more, lane);
+      chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(a + b));
+      errors = with_element(errors, lane, OUTPUT_BYTES, RESULT(real_in(earlier_errors, lane) + error_of_sum(a, b)));
     }
   }
+  if (COMPENSATE) store_chunk(output, errors_at, errors);
   store_chunk(output, first / OUTPUT_LANES, chunk);
 }
 

@@ -183,3 +183,10 @@ INLINE float lifting_fmod(float dividend, float divisor) {
 #define inverse_root lifting_inverse_root
 #define fmod lifting_fmod
 #endif
+
+// (a weight + b + c) / divisor, also where that sum is out of range.
+INLINE Real mean_of(Real a, Real weight, Real b, Real c, Real divisor) {
+  const Real sum = a * weight + b + c;
+  if (isfinite(sum)) return divided(sum, divisor);
+  return scaled_back(divided(a * (weight * 0x1p-32f) + b * 0x1p-32f + c * 0x1p-32f, divisor), 0x1p32f);
+}

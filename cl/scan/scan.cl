@@ -8,6 +8,7 @@
 //   EXCLUSIVE, REVERSE              1 to leave out an element's own value; 1 to run from the end
 //   ALONG                           1 if there is no inner axis, and a chunk lies along the scanned one
 //   TOTALS, CARRY                   1 to store only each part's sum; 1 to start from `carries`
+//   MERGE                           1 if the input and the output are Accs, one to a chunk
 //   arg_tasks, arg_row_chunks       work items; chunks in the inner axis
 //   arg_length, arg_parts, arg_part_length  steps along the axis, its parts, and steps in each
 
@@ -39,6 +40,11 @@ KERNEL scan(global void* restrict output, global const void* restrict input,
   }
   for (int step = 0; step < steps; ++step) {
     const int index = start + (REVERSE ? steps - 1 - step : step) * arg_row_chunks;
+#if MERGE
+    const Acc before = sums[0];
+    sums[0] = combine(before, ((global const Acc*)input)[index]);
+    if (!TOTALS) ((global Acc*)output)[index] = EXCLUSIVE ? before : sums[0];
+#else
     const uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
     uint4 result = 0;
     UNROLL for (int i = 0; i < OUTPUT_LANES; ++i) {
@@ -48,6 +54,7 @@ KERNEL scan(global void* restrict output, global const void* restrict input,
       result = with_element(result, lane, OUTPUT_BYTES, finish(EXCLUSIVE ? before : sums[lane % SUMS], 1));
     }
     if (!TOTALS) store_chunk(output, index, result);
+#endif
   }
   UNROLL for (int i = 0; i < SUMS; ++i) {
     if (TOTALS) ((global Acc*)output)[task * SUMS + i] = sums[i];

@@ -63,6 +63,9 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
       }
     }
   }
+#ifdef MEAN
+  total = MEAN(total, divisor);
+#endif
 #ifdef RESCUE
   if (needs_rescue(total))
     total = rescued(input, total, plane, corner[Z], corner[Y], corner[X], channel, args);

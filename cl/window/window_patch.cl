@@ -105,6 +105,15 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
     }
   }
 
+  const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
+#ifdef MEAN
+  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) {
+    const int count = count_z * DIVISOR(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
+                      DIVISOR(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
+    // A window beyond the output may be empty, and its NaN would ask for a rescue.
+    totals[i / WIDTH][i % WIDTH] = MEAN(totals[i / WIDTH][i % WIDTH], max(count, 1));
+  }
+#endif
 #ifdef RESCUE
   bool any_needs_rescue = false;
   UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) any_needs_rescue =
@@ -121,7 +130,6 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
   }
 #endif
 
-  const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   const int along =
       WHOLE_PIXELS ? (uint)(out_x * CHANNELS) / OUTPUT_LANES : out_x * arg_channel_groups + channel_group;
   UNROLL for (int row = 0; row < ROWS; ++row) {

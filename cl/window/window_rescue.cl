@@ -1,21 +1,26 @@
-// Takes a window again, rescaled, where its sum of squares overflowed or may have vanished.
+// Takes a window again, rescaled, where its sum overflowed, or its sum of squares may have vanished.
 //
 // From the host:
-//   RESCUE            if defined, the factor to rescale by; FINISH negates a negative total
-//   SMALL_SUM         a total below this, but for 0, may have lost terms
+//   RESCUE            if defined, the factor to rescale by
 //   REAL_OF(bits)     an element's value
-//   ROOT(sum, count)  the result for a sum of squares
+//   MEAN(sum, count)  defined for a mean, which the kernel takes before any rescue; FINISH only rounds it
+//   ROOT(sum, count)  otherwise, the result for a sum of squares; FINISH negates a negative total
+//   SMALL_SUM         such a sum below this, but for 0, may have lost terms
 //   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
 INLINE bool needs_rescue(Acc total) {
+#ifdef MEAN
+  return !isfinite(total);
+#else
   return isinf(total) || (total < SMALL_SUM && total > 0);
+#endif
 }
 
-// Minus the result of the window whose first tap is at z, y and x.
+// The mean, or minus the root, of the window whose first tap is at z, y and x.
 INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y, int x, int channel,
                    Arguments args) {
-  const Real factor = total > 1 ? 1 / RESCUE : RESCUE;
+  const Real factor = isfinite(total) ? RESCUE : 1 / RESCUE;
   Real sum = 0;
   int tap_x = 0;
   int tap_y = 0;
@@ -35,10 +40,18 @@ INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y,
     const int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
     const Bits bits = element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES);
     const Real value = exactly(REAL_OF(bits) * factor);
+#ifdef MEAN
+    sum += value;
+#else
     sum += value * value;
+#endif
   }
   const int count = DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) *
                     DIVISOR(Y, y, arg_taps(Y), arg_dilation(Y)) * DIVISOR(X, x, arg_taps(X), arg_dilation(X));
+#ifdef MEAN
+  return scaled_back(MEAN(sum, count), RESCUE);
+#else
   return -(exactly(ROOT(sum, count)) * (total > 1 ? RESCUE : 1 / RESCUE));
+#endif
 }
 #endif

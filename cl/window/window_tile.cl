@@ -91,6 +91,10 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
     const int row = line - over_tile_rows(line) * arg_tile_rows;
     const int count_y = DIVISOR(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     UNROLL for (int i = 0; i < RUN_X; ++i) {
+      const int count = count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1);
+#ifdef MEAN
+      reduced[i] = MEAN(reduced[i], max(count, 1));
+#endif
 #ifdef RESCUE
       if (needs_rescue(reduced[i])) {
         const int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
@@ -98,7 +102,7 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
             rescued(input, reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0, args);
       }
 #endif
-      const uint bits = finish(reduced[i], count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1));
+      const uint bits = finish(reduced[i], count);
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }
   }

@@ -211,3 +211,9 @@ float quotient(float dividend, float divisor) {
   float high = head(estimate);
   return isfinite(estimate) ? high + (dividend - high * divisor) * reciprocal : estimate;
 }
+
+// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of them.
+float scaled_back(float mean, float factor) {
+  float result = exactly(mean) * factor;
+  return isfinite(mean) && !isfinite(result) ? as_float(as_uint(result) - 1u) : result;
+}

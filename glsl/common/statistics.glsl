@@ -3,6 +3,7 @@
 // From the host:
 //   POWER                 the order of a norm
 //   EXPONENTIALS, LOG2_E  sums of exponentials; the constant, as a Real
+//   FACTORS               products
 //   MOMENTS               means and variances
 //   SCALE, SMALL_SUM      the factor for sums that may leave the range; below which the scaled-up one is
 //                         taken
@@ -39,6 +40,30 @@ Real decay(Real argument) {
 Acc merge_exponentials(Acc a, Acc b) {
   Real fade = a.x == b.x ? 1.0 : decay(-fabs(a.x - b.x));
   return a.x >= b.x ? Acc(a.x, a.y + b.y * fade) : Acc(b.x, b.y + a.y * fade);
+}
+#endif
+
+#ifdef FACTORS
+#include "subnormals.glsl"
+
+// A product is held as x times 2^y, so that it neither overflows nor vanishes on the way. The size of x is from
+// 1/2 to 1, unless it is 0 or not finite.
+Acc as_factor(Real value) {
+  uint bits = as_uint(is_subnormal(value) ? lifted(value) : value);
+  int exponent = int(bits >> 23) & 255;
+  if (!within(exponent - 1, 254)) return Acc(value, 0.0);
+  return Acc(as_float((bits & 0x807fffffu) | 0x3f000000u), exponent - (is_subnormal(value) ? 190 : 126));
+}
+
+Acc merge_factors(Acc a, Acc b) {
+  Real both = exactly(a.x * b.x);
+  return fabs(both) < 0.5 ? Acc(2.0 * both, a.y + b.y - 1.0) : Acc(both, a.y + b.y);
+}
+
+// In two steps, since GLSL's ldexp is undefined beyond the range.
+Real factor_value(Acc factor) {
+  int exponent = int(clamp(factor.y, -200.0, 200.0));
+  return exactly(factor.x * TWO_TO(exponent >> 1)) * TWO_TO(exponent - (exponent >> 1));
 }
 #endif
 

@@ -9,6 +9,7 @@
 //   Real, INPUT_BYTES               the type of the sums; the size of an element of A, B and C
 //   VALUE(bits), RESULT(value)      an element as a Real, and back
 //   HAS_C, ACCUMULATE               1 if there is a C; 1 if K takes several launches
+//   COMPENSATE                      1 if what those additions lose is summed too, after the splits' outputs
 //   arg_m, arg_n, arg_k             A is M x K, and B is K x N
 //   arg_alpha_low, arg_alpha_high, arg_beta_low, arg_beta_high  the words of alpha and beta
 //   RANK, arg_batch(axis)           the batch's axes and extents
@@ -50,6 +51,14 @@ ivec4 batch_starts(int place) {
   return starts;
 }
 
+// What rounding takes from a + b, by Knuth's two-sum.
+float error_of_sum(float a, float b) {
+  float sum = exactly(a + b);
+  float of_b = exactly(sum - a);
+  float error = exactly(exactly(a - exactly(sum - of_b)) + exactly(b - of_b));
+  return isfinite(error) ? error : 0.0;
+}
+
 // Stores one chunk of sums, unless it lies outside the output.
 void store_sums(ivec4 starts, int split, int row, int column, float sums[OUTPUT_LANES]) {
   if (row >= arg_m || column >= arg_n) return;
@@ -57,6 +66,8 @@ void store_sums(ivec4 starts, int split, int row, int column, float sums[OUTPUT_
   int first = split * arg_outputs + starts.z + row * arg_row_stride + column +
               image * (arg_image_stride - arg_image_columns);
   int index = divide_by_constant(first, OUTPUT_LANES);
+  int errors_at = divide_by_constant(first + arg_split_k * arg_outputs, OUTPUT_LANES);
+  uvec4 errors = uvec4(0u);
   uvec4 chunk = uvec4(0u);
   for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
     float value = sums[lane] * intBitsToFloat(arg_alpha_low);
@@ -65,10 +76,18 @@ void store_sums(ivec4 starts, int split, int row, int column, float sums[OUTPUT_
     uint bits = LOAD_CHUNK(c, place, INPUT_BYTES).x;
     if (arg_first_split + split == 0) value += VALUE(bits) * intBitsToFloat(arg_beta_low);
 #endif
+#if COMPENSATE
+    if (arg_first_split > 0) {
+      value = exactly(value);
+      float error = error_of_sum(as_float(word_of(widen(output_units[index]), lane)), value);
+      errors[lane] = as_uint(as_float(word_of(widen(output_units[errors_at]), lane)) + error);
+    }
+#endif
 #if ACCUMULATE
     if (arg_first_split > 0) value += as_float(word_of(widen(output_units[index]), lane));
 #endif
     chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(value));
   }
+  if (bool(COMPENSATE)) store_chunk(errors_at, errors);
   store_chunk(index, chunk);
 }

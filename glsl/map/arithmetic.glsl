@@ -169,3 +169,11 @@ uint saturated(float value) {
 #endif
 }
 #endif
+
+// (a weight + b + c) / divisor, also where that sum is out of range.
+float mean_of(float a, float weight, float b, float c, float divisor) {
+  float sum = exactly(exactly(a * weight + b) + c);
+  if (isfinite(sum)) return divided(sum, divisor);
+  float shrunk = exactly(a * exactly(weight * TWO_TO(-32))) + exactly(b * TWO_TO(-32)) + exactly(c * TWO_TO(-32));
+  return scaled_back(divided(shrunk, divisor), TWO_TO(32));
+}

@@ -65,6 +65,9 @@ void main() {
       }
     }
   }
+#ifdef MEAN
+  total = MEAN(total, divisor);
+#endif
 #ifdef RESCUE
   if (needs_rescue(total)) total = rescued(total, plane, corner[Z], corner[Y], corner[X], channel);
 #endif

@@ -123,6 +123,15 @@ void main() {
     }
   }
 
+  int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
+#ifdef MEAN
+  for (int i = 0; i < ROWS * WIDTH; ++i) {
+    int count = count_z * divisor_along(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
+                divisor_along(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
+    // A window beyond the output may be empty, and its NaN would ask for a rescue.
+    totals[i] = MEAN(totals[i], max(count, 1));
+  }
+#endif
 #ifdef RESCUE
   // One test for the whole patch, which ordinary data passes with no branch for each total.
   uint least = ~0u;
@@ -131,7 +140,10 @@ void main() {
     least = min(least, as_uint(totals[i]) - 1u);
     whole += totals[i];
   }
-  bool any_needs_rescue = least < as_uint(SMALL_SUM) || isinf(whole) || isnan(whole);
+  bool any_needs_rescue = !isfinite(whole);
+#ifndef MEAN
+  any_needs_rescue = any_needs_rescue || least < as_uint(SMALL_SUM);
+#endif
   // Indexing by `next` would move the totals out of registers.
   for (int next = 0; any_needs_rescue && next < ROWS * WIDTH; ++next) {
     Acc total = totals[0];
@@ -143,7 +155,6 @@ void main() {
   }
 #endif
 
-  int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   int along = whole_pixels ? divide_by_constant(out_x * CHANNELS, OUTPUT_LANES)
                            : out_x * arg_channel_groups + channel_group;
   for (int row = 0; row < ROWS; ++row) {

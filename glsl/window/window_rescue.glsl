@@ -1,20 +1,25 @@
-// Takes a window again, rescaled, where its sum of squares overflowed or may have vanished.
+// Takes a window again, rescaled, where its sum overflowed, or its sum of squares may have vanished.
 //
 // From the host:
-//   RESCUE            if defined, the factor to rescale by; FINISH negates a negative total
-//   SMALL_SUM         a total below this, but for 0, may have lost terms
+//   RESCUE            if defined, the factor to rescale by
 //   REAL_OF(bits)     an element's value
-//   ROOT(sum, count)  the result for a sum of squares
+//   MEAN(sum, count)  defined for a mean, which the kernel takes before any rescue; FINISH only rounds it
+//   ROOT(sum, count)  otherwise, the result for a sum of squares; FINISH negates a negative total
+//   SMALL_SUM         such a sum below this, but for 0, may have lost terms
 //   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
 bool needs_rescue(Acc total) {
+#ifdef MEAN
+  return !isfinite(total);
+#else
   return isinf(total) || (total < SMALL_SUM && total > 0.0);
+#endif
 }
 
-// Minus the result of the window whose first tap is at z, y and x.
+// The mean, or minus the root, of the window whose first tap is at z, y and x.
 Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
-  Real factor = total > 1.0 ? 1.0 / RESCUE : RESCUE;
+  Real factor = isfinite(total) ? RESCUE : 1.0 / RESCUE;
   Real sum = 0.0;
   int tap_x = 0;
   int tap_y = 0;
@@ -35,11 +40,19 @@ Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
     Bits bits = element(load_chunk(position / (INPUT_CHUNK / INPUT_BYTES)),
                         position % (INPUT_CHUNK / INPUT_BYTES), INPUT_BYTES);
     Real value = exactly(REAL_OF(bits) * factor);
+#ifdef MEAN
+    sum += value;
+#else
     sum += value * value;
+#endif
   }
   int count = divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) *
               divisor_along(Y, y, arg_taps(Y), arg_dilation(Y)) *
               divisor_along(X, x, arg_taps(X), arg_dilation(X));
+#ifdef MEAN
+  return scaled_back(MEAN(sum, count), RESCUE);
+#else
   return -(exactly(ROOT(sum, count)) * (total > 1.0 ? RESCUE : 1.0 / RESCUE));
+#endif
 }
 #endif

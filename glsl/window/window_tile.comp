@@ -94,13 +94,17 @@ void main() {
     int row = line - over_tile_rows(line) * arg_tile_rows;
     int count_y = divisor_along(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     for (int i = 0; i < RUN_X; ++i) {
+      int count = count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1);
+#ifdef MEAN
+      reduced[i] = MEAN(reduced[i], max(count, 1));
+#endif
 #ifdef RESCUE
       if (needs_rescue(reduced[i])) {
         int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
         reduced[i] = rescued(reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0);
       }
 #endif
-      uint bits = finish(reduced[i], count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1));
+      uint bits = finish(reduced[i], count);
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }
   }

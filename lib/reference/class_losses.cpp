@@ -21,7 +21,8 @@ Answer class_losses(const ClassLoss& form, std::span<const Tensor> inputs, Range
   return tabulate(scores.dtype(), range, [&](std::int64_t) {
     Sum losses;
     for (std::int64_t line = 0; line < inputs[1].elements(); ++line) losses.add(loss_of(line));
-    return form.averages ? losses.total() / weights.total() : losses.total();
+    const auto count = static_cast<double>(inputs[1].elements());
+    return form.averages ? losses.over(count) / weights.over(count) : losses.total();
   });
 }
 

@@ -7,6 +7,8 @@
 #include <map>
 #include <numbers>
 
+#include "reference/sum.hpp"
+
 namespace tensorop::reference {
 namespace {
 
@@ -69,6 +71,15 @@ double sum_of(Operands x) {
   double sum = -0.0;
   for (const Element term : x) sum += term.real();
   return sum;
+}
+
+// The last operand is the divisor.
+Bits mean_of(Operands x, DType type) {
+  const Operands terms = x.first(x.size() - 1);
+  if (const double sum = sum_of(terms); std::isfinite(sum)) return float_bits(type, sum / x.back().real());
+  Sum wide;
+  for (const Element term : terms) wide.add(term.real());
+  return float_bits(type, wide.over(x.back().real()).value);
 }
 
 Bits sign_bit(DType type) {
@@ -303,8 +314,7 @@ Table functions_of_several() {
       {"max", stored([](Operands x) { return extreme_of(x, true); })},
       {"min", stored([](Operands x) { return extreme_of(x, false); })},
       {"sum", [](Operands x, DType type) { return float_bits(type, sum_of(x)); }},
-      {"mean", [](Operands x,
-                  DType type) { return float_bits(type, sum_of(x.first(x.size() - 1)) / x.back().real()); }},
+      {"mean", mean_of},
       {"and", stored([](Operands x) { return x[0].bits != 0 && x[1].bits != 0; })},
       {"or", stored([](Operands x) { return x[0].bits != 0 || x[1].bits != 0; })},
       {"xor", stored([](Operands x) { return (x[0].bits != 0) != (x[1].bits != 0); })},

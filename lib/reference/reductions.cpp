@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "reference/line_notes.hpp"
+#include "reference/scaled_product.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
@@ -40,15 +41,15 @@ Estimate reduce_floats(Reduction reduction, const Line<double>& values) {
     case Reduction::mean:
       return sum_of(values, std::identity()).over(static_cast<double>(values.size()));
     case Reduction::product: {
-      double result = 1;
+      ScaledProduct all;
       double roundings = 0;
       for (const double value : values) {
-        result *= value;
+        all.multiply(value);
         // A power of two, as the 1 in a mask, rounds nothing.
         int exponent = 0;
         if (std::abs(std::frexp(value, &exponent)) != 0.5) ++roundings;
       }
-      return {result, {.narrow = 2 * std::sqrt(roundings) * rounding(result)}};
+      return {all.value(), {.narrow = 2 * std::sqrt(roundings) * rounding(all.value())}};
     }
     case Reduction::l1:
       return sum_of(values, [](double value) { return std::abs(value); }).total();
@@ -121,13 +122,13 @@ Bits reduce_integers(Reduction reduction, DType type, const Line<Bits>& elements
 struct RunningSum {
   bool multiplies = false;
   Sum real;
-  double real_product = 1;
+  ScaledProduct real_product;
   double factors = 0;
   Bits whole = multiplies ? 1 : 0;
 
   void add(const Tensor& input, std::int64_t index) {
     if (multiplies) {
-      real_product *= input.value(index);
+      real_product.multiply(input.value(index));
       ++factors;
       whole *= input.bits(index);
     } else {
@@ -139,7 +140,7 @@ struct RunningSum {
   [[nodiscard]] Estimate total() const {
     // Factors near 1 round downwards more often than upwards.
     const Loss loss{4 * std::sqrt(factors) + factors / 4, 0, 2 * std::sqrt(factors)};
-    return multiplies ? Estimate(real_product, loss * rounding(real_product)) : real.total();
+    return multiplies ? Estimate(real_product.value(), loss * rounding(real_product.value())) : real.total();
   }
 };
 

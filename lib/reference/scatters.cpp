@@ -17,7 +17,9 @@ class Scattered {
         reduction_(reduction),
         first_(range.first),
         values_(tabulate(type_, range, [&](std::int64_t i) { return data.bits(i); })) {
-    if (is_float(type_) && (reduction == "add" || reduction == "mul")) spreads_.resize(range.count);
+    if (!is_float(type_) || (reduction != "add" && reduction != "mul")) return;
+    spreads_.resize(range.count);
+    for (std::int64_t i = 0; i < range.count; ++i) totals_.push_back(values_.value(i));
   }
 
   /// Passes over what lies outside the range.
@@ -25,8 +27,7 @@ class Scattered {
     const std::int64_t end = std::min(target + block.count - first_, values_.elements());
     for (std::int64_t i = std::max<std::int64_t>(target - first_, 0); i < end; ++i) {
       const Bits update = updates.bits(block.first + first_ + i - target);
-      values_.set_bits(
-          i, spreads_.empty() ? combined(values_.bits(i), update) : rounded(i, to_double(type_, update)));
+      totals_.empty() ? values_.set_bits(i, combined(values_.bits(i), update)) : accumulate(i, to_double(type_, update));
     }
   }
 
@@ -34,7 +35,7 @@ class Scattered {
     if (spreads_.empty()) return values_;
     std::vector<Estimate> estimates;
     for (std::int64_t i = 0; i < values_.elements(); ++i)
-      estimates.emplace_back(values_.value(i), Loss{.textbook = spreads_[i], .narrow = spreads_[i]});
+      estimates.emplace_back(totals_[i], Loss{.textbook = spreads_[i], .narrow = spreads_[i]});
     return {values_.info(), std::move(estimates)};
   }
 
@@ -56,19 +57,20 @@ class Scattered {
 
   // Our order is defined, so it loses nothing. Other tools take any order, and their roundings add up like a
   // random walk.
-  Bits rounded(std::int64_t i, double update) {
-    const double old = values_.value(i);
+  void accumulate(std::int64_t i, double update) {
+    const double old = totals_[i];
     const bool adds = reduction_ == "add";
     const double value = adds ? old + update : old * update;
     spreads_[i] = adds ? std::hypot(spreads_[i], 4 * rounding(std::abs(old) + std::abs(update)))
                        : std::hypot(spreads_[i] * update, 4 * rounding(value));
-    return float_bits(type_, value);
+    totals_[i] = type_ == DType::f64 ? value : to_double(DType::f32, float_bits(DType::f32, value));
   }
 
   DType type_;
   std::string_view reduction_;
   std::int64_t first_;
   Tensor values_;
+  std::vector<double> totals_;  // In place of the values, for sums and products of floats.
   std::vector<double> spreads_;
 };
 

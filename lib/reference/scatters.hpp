@@ -7,7 +7,7 @@
 
 namespace tensorop::reference {
 
-// `reduction` is ONNX's word. Updates take effect one after the other, each rounded to the type.
+// `reduction` is ONNX's word. Updates take effect one after the other, each rounded to f32 or f64.
 
 Answer scatter_nd(const Tensor& data, const Tensor& indices, const Tensor& updates,
                   std::string_view reduction, Range range);

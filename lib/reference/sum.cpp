@@ -1,5 +1,7 @@
 #include "reference/sum.hpp"
 
+#include <limits>
+
 namespace tensorop::reference {
 
 double error_growth(std::int64_t terms) {
@@ -24,6 +26,11 @@ Estimate Sum::total() const {
 }
 
 Estimate Sum::over(double divisor) const {
+  if (!std::isfinite(sum_) && std::isfinite(shrunk_)) {
+    constexpr double largest = std::numeric_limits<double>::max();
+    return {std::clamp(shrunk_ / divisor / rounding(1), -largest, largest),
+            inherited_ * (1 / divisor) + Loss{magnitudes_ / divisor * 4 * error_growth(terms_)}};
+  }
   const Estimate sum = total();
   return {sum.value / divisor, sum.loss * (1 / divisor)};
 }

@@ -23,6 +23,7 @@ class Sum {
     lost_ += std::abs(sum_) >= std::abs(term) ? (sum_ - next) + term : (term - next) + sum_;
     sum_ = next;
     ++terms_;
+    shrunk_ += rounding(1) * term;
     magnitudes_ += rounding(term);
     peak_ = std::max(peak_, std::abs(next));
     naive_ += static_cast<float>(term);
@@ -43,6 +44,7 @@ class Sum {
  private:
   double sum_ = 0;
   double lost_ = 0;
+  double shrunk_ = 0;  // Of the terms times 2^-53, for a mean whose sum overflows.
   std::int64_t terms_ = 0;
   double magnitudes_ = 0;  // One rounding of each term.
   double peak_ = 0;        // The largest partial sum.

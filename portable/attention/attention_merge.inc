@@ -20,15 +20,20 @@ INLINE void work(CONTEXT int group, int item) {
     greatest = fmax(greatest, REAL_AT(state, REAL, place));
   }
   Real sum = to_real(0);
+  Real shrunk_sum = to_real(0);
   Real weights = to_real(0);
   for (int split = 0; split < arg_splits; ++split) {
     int place = weights_of(PASS task, split, 0);
     int own = state_of(PASS task, split, 0) + column;
-    Real share = weight_of(REAL_AT(state, REAL, place), greatest);
-    weights = multiply_add(share, REAL_AT(state, REAL, place + 1), weights);
-    sum = multiply_add(share, REAL_AT(state, REAL, own), sum);
+    Real weight = weight_of(REAL_AT(state, REAL, place), greatest) * REAL_AT(state, REAL, place + 1);
+    Real mean = REAL_AT(state, REAL, own);
+    weights += weight;
+    sum = multiply_add(weight, mean, sum);
+    shrunk_sum = multiply_add(weight, exactly(mean * (1.0f / HEADROOM)), shrunk_sum);
   }
+  Real mean = normalized(sum, weights);
+  if (!isfinite(mean)) mean = scaled_back(normalized(shrunk_sum, weights), HEADROOM);
   Row row = row_of(PASS task, 0);
   int place = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
-  SET_ELEMENT(y, Y_TYPE, place, element_of(normalized(sum, weights), Y_TYPE));
+  SET_ELEMENT(y, Y_TYPE, place, element_of(mean, Y_TYPE));
 }

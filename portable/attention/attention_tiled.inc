@@ -20,6 +20,8 @@
 #define STEP_PITCH (STEP / 4 + 1)
 #define WEIGHTS_PITCH 17
 #define STAGE (TILE_ROWS * WEIGHTS_PITCH)
+// In words: the spare end of the first row of weights. Not 0 once a sum of the group is not finite.
+#define OVERFLOWED (16 * REAL_BYTES)
 #define NONE to_real(0)
 #define NO_FOUR make_real4(NONE, NONE, NONE, NONE)
 #define ALL_FOUR(x) make_real4(x, x, x, x)
@@ -68,13 +70,13 @@ INLINE void stage_operands(CONTEXT Task task, Keys keys, int first_key, int firs
 }
 
 // The values of the keys that work items x = `first` and the next have, in the order of their weights.
-INLINE void stage_values(CONTEXT Task task, Keys keys, int first_key, int first, int item) {
+INLINE void stage_values(CONTEXT Task task, Keys keys, int first_key, int first, Real gain, int item) {
   int start = task.value_tile * TILE_VALUES + 4 * (item & (16 * BLOCKS - 1));
   UNROLL for (int i = 0; i < STEP * 16 * BLOCKS; i += GROUP_SIZE) {
     int line = (i + item) / (16 * BLOCKS);
     int key = min(first_key + first + (line >> 2) + 16 * (line & 3), keys.end - 1);
     int index = STRIDED(arg_v_stride, task.sequence, task.kv_head, key) + start;
-    SET_LOCAL_REALS(STAGE + i + item, load_values(PASS index, arg_value_size - start));
+    SET_LOCAL_REALS(STAGE + i + item, load_values(PASS index, arg_value_size - start) * gain);
   }
 }
 
@@ -83,18 +85,18 @@ INLINE bool is_marked(Real weight) {
   return same_words(words_from_real(weight), words_from_real(to_real(-1)));
 }
 
-INLINE void store_row(CONTEXT Task task, int in_tile, int column, Real4 sums, Shares shares) {
+INLINE void store_row(CONTEXT Task task, int in_tile, int column, Real4 means, Shares shares) {
   Row row = row_of(PASS task, in_tile);
   if (!row.present || column >= arg_value_size) return;
 #if SPLIT
   UNROLL for (int i = 0; i < 4; ++i) {
-    if (column + i < arg_value_size) store_sum(PASS task, in_tile, column + i, part_of(sums, i), shares);
+    if (column + i < arg_value_size) store_mean(PASS task, in_tile, column + i, part_of(means, i), shares);
   }
 #else
   int index = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
   uint4 chunk = NO_CHUNK;
   UNROLL for (int i = 0; i < 4; ++i) {
-    uint2 bits = element_of(normalized(part_of(sums, i), shares.weights), Y_TYPE);
+    uint2 bits = element_of(part_of(means, i), Y_TYPE);
     if (LANES == 4) chunk = with_lane(chunk, i, Y_TYPE, bits);
     if (LANES == 1 && column + i < arg_value_size) SET_ELEMENT(y, Y_TYPE, index + i, bits);
   }
@@ -102,8 +104,13 @@ INLINE void store_row(CONTEXT Task task, int in_tile, int column, Real4 sums, Sh
 #endif
 }
 
-INLINE void work(CONTEXT int group, int item) {
-  Task task = group_task(PASS group);
+INLINE Real mean_of(Real sum, Real weights, bool shrunk) {
+  return shrunk ? scaled_back(normalized(sum, weights), HEADROOM) : normalized(sum, weights);
+}
+
+// Returns false, and stores nothing, if the group must go again with `shrunk` values.
+INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
+  Real gain = shrunk ? 1.0f / HEADROOM : to_real(1);
   Keys keys = keys_of(PASS task);
   int x = item & 15;
   int top = (item >> 4) * THREAD_ROWS;
@@ -172,7 +179,7 @@ INLINE void work(CONTEXT int group, int item) {
     SYNCHRONIZE();
 
     for (int first = 0; first < 16; first += STEP / 4) {
-      stage_values(PASS task, keys, first_key, first, item);
+      stage_values(PASS task, keys, first_key, first, gain, item);
       SYNCHRONIZE();
       for (int owner = 0; owner < STEP / 4; ++owner) {
         Real4 values[4 * BLOCKS];
@@ -190,7 +197,11 @@ INLINE void work(CONTEXT int group, int item) {
     }
   }
 
-  // The epilogue.
+  // The epilogue. No sum of f16 values can overflow.
+  bool may_repeat = V_TYPE != F16 && !shrunk;
+  Real4 probe = NO_FOUR;
+  UNROLL for (int i = 0; i < THREAD_ROWS * BLOCKS; ++i) probe += sums[i];
+  if (may_repeat && !isfinite(probe.x + probe.y + probe.z + probe.w)) LOCAL_MAX(scratch[OVERFLOWED], 1u);
   UNROLL for (int r = 0; r < THREAD_ROWS; r += 4) {
     SET_LOCAL_REALS(STAGE + 4 * (top + r) + x, make_real4(weights[r], weights[r + 1], weights[r + 2], weights[r + 3]));
   }
@@ -200,18 +211,33 @@ INLINE void work(CONTEXT int group, int item) {
     for (int other = 0; other < 16; ++other) four += LOCAL_REALS(STAGE + 4 * (top + r) + other);
     UNROLL for (int i = 0; i < 4; ++i) weights[r + i] = part_of(four, i);
   }
+  bool stores = !may_repeat || scratch[OVERFLOWED] == 0u;
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
     Shares shares = shares_of(PASS task, top + r, greatest[r], weights[r]);
+    UNROLL for (int b = 0; b < BLOCKS; ++b) {
+      Real4 four = sums[r * BLOCKS + b];
+      Real4 means = make_real4(mean_of(four.x, weights[r], shrunk), mean_of(four.y, weights[r], shrunk),
+                               mean_of(four.z, weights[r], shrunk), mean_of(four.w, weights[r], shrunk));
+      if (stores) store_row(PASS task, top + r, task.value_tile * TILE_VALUES + 64 * b + 4 * x, means, shares);
+    }
     greatest[r] = shares.greatest;
     weights[r] = shares.weights;
-    UNROLL for (int b = 0; b < BLOCKS; ++b) {
-      store_row(PASS task, top + r, task.value_tile * TILE_VALUES + 64 * b + 4 * x, sums[r * BLOCKS + b], shares);
-    }
   }
 #if SPLIT
   SYNCHRONIZE_ALL();
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
-    if (x == 0) store_weights(PASS task, top + r, greatest[r], weights[r]);
+    if (stores && x == 0) store_weights(PASS task, top + r, greatest[r], weights[r]);
   }
 #endif
+  return stores;
+}
+
+INLINE void work(CONTEXT int group, int item) {
+  Task task = group_task(PASS group);
+  if (item == 0) scratch[OVERFLOWED] = 0u;
+  bool stored = false;
+  for (bool shrunk = false; !stored; shrunk = true) {
+    SYNCHRONIZE();
+    stored = attend(PASS task, shrunk, item) || V_TYPE == F16;
+  }
 }

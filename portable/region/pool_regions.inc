@@ -93,6 +93,10 @@ INLINE void work(CONTEXT int group, int item) {
     block[lane] = 0.0f;
   }
 
+  // Samples count for a power of two below their share of the mean, so that their sum stays in range.
+  Real samples = max(down.count * across.count, to_real(1));
+  Real share = POOLING == MEAN_OF_SAMPLES ? to_real(as_float(as_uint(0.5f / to_float(samples)) & 0x7f800000u)) : to_real(1);
+
   int row = arg_done == 0 ? 0 : arg_done / across.taken;
   int column = arg_done - row * across.taken;
   Between y = sample_at(down, down.first + row, arg_height);
@@ -113,7 +117,7 @@ INLINE void work(CONTEXT int group, int item) {
         Real weight = (below ? y.fraction : exactly(1.0f - y.fraction)) * (right ? x.fraction : exactly(1.0f - x.fraction));
         UNROLL for (int lane = 0; lane < LANES; ++lane) {
           Real value = real_of(lane_of(loaded, lane, DATA_TYPE), DATA_TYPE);
-          if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(weight, value, block[lane]);
+          if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(exactly(weight * share), value, block[lane]);
           if (POOLING == GREATEST_TERM) held[lane] = extreme_of(held[lane], words_from_real(weight * value), true, REAL);
         }
       }
@@ -134,7 +138,7 @@ INLINE void work(CONTEXT int group, int item) {
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
     if (end < total) SET_ELEMENT(state, REAL, task * LANES + lane, held[lane]);
     Real value = real_from_words(held[lane]);
-    if (POOLING == MEAN_OF_SAMPLES) value /= max(down.count * across.count, to_real(1));
+    if (POOLING == MEAN_OF_SAMPLES) value = scaled_back(value / exactly(samples * share * 2.0f), to_real(2));
     made = with_lane(made, lane, DATA_TYPE, POOLING == GREATEST_PIXEL ? held[lane] : element_of(value, DATA_TYPE));
   }
   if (end == total) STORE(result, task, CHUNK, made);

@@ -6,6 +6,7 @@
 //
 // From the host:
 //   LANES, BATCH            elements in a chunk; updates that are loaded together
+//   CARRY                   1 if elements pass from launch to launch in f32, after the end of the lists
 //   arg_tasks, arg_chunks   chunks in the launch, and in a block
 //   arg_blocks, arg_total   blocks, and updates
 //   arg_span, arg_done      the most to apply to a block now, and how many were applied before
@@ -40,12 +41,22 @@ INLINE void work(CONTEXT int group, int item) {
   int end = list_start(PASS block + 1);
   if (arg_done > 0 && (owner * arg_span - arg_span >= start || end - start <= arg_done)) return;
   int next = REDUCTION == REPLACE ? max(start, end - 1) : start + arg_done;
+  bool goes_on = end - next > arg_span;
   end = next + min(end - next, arg_span);
 
   int at = block * arg_chunks + column;
   uint4 chunk = NO_CHUNK;
   if (arg_done > 0) chunk = LOAD(result, at, CHUNK);
   if (arg_done == 0 && (REDUCTION != REPLACE || next >= end)) chunk = LOAD(data, at, CHUNK);
+  uint2 held[LANES];
+  UNROLL for (int lane = 0; lane < LANES; ++lane) held[lane] = held_form(lane_of(chunk, lane, DATA_TYPE));
+#if CARRY
+  int carried = arg_blocks + 1 + arg_total + ((start + arg_span - 1) / arg_span * arg_chunks + column) * LANES;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) {
+    if (arg_done > 0) held[lane].x = lists[carried + lane];
+  }
+#endif
+  bool changes = next < end;
   for (; next < end; next += BATCH) {
     uint4 loaded[BATCH];
     UNROLL for (int i = 0; i < BATCH; ++i) {
@@ -54,13 +65,20 @@ INLINE void work(CONTEXT int group, int item) {
       loaded[i] = LOAD(updates, source, CHUNK);
     }
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      uint4 made = NO_CHUNK;
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
-        uint2 bits = updated(lane_of(chunk, lane, DATA_TYPE), lane_of(loaded[i], lane, DATA_TYPE));
-        made = with_lane(made, lane, DATA_TYPE, bits);
+        uint2 bits = updated(held[lane], lane_of(loaded[i], lane, DATA_TYPE));
+        held[lane] = next + i < end ? bits : held[lane];
       }
-      chunk = next + i < end ? made : chunk;
     }
   }
+  uint4 made = NO_CHUNK;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) {
+    made = with_lane(made, lane, DATA_TYPE, stored_form(held[lane]));
+#if CARRY
+    if (goes_on) lists[carried + lane] = held[lane].x;
+#endif
+  }
+  // What has no update keeps its bits, even a NaN's.
+  if (changes) chunk = made;
   STORE(result, at, CHUNK, chunk);
 }

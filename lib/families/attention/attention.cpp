@@ -19,10 +19,12 @@ std::int64_t portable_local_bytes(const AttentionProblem& problem, const Choice&
   return (17 * tile.rows + stage) * 4 * size_of(computed_type(problem.dtype));
 }
 
-// Short sums stay accurate; and llvmpipe ends a shader's loops after 65,535 rounds in all.
+// Short sums stay accurate; and llvmpipe ends a shader's loops after 65,535 rounds in all, in which a
+// group may have to take its keys twice.
 std::int64_t portable_most_keys(const AttentionProblem& problem, const Limits& limits) {
   if (limits.gpu || limits.serial_items) return 4096;
-  const std::int64_t steps = 60'000 / (6 * problem.head_size + 1500);
+  const std::int64_t passes = problem.dtype == DType::f16 ? 1 : 2;
+  const std::int64_t steps = 60'000 / passes / (6 * problem.head_size + 1500);
   if (steps == 0) throw unsupported("heads of {} elements are too long for its loops", problem.head_size);
   return 64 * steps;
 }

@@ -41,7 +41,10 @@ int output_lanes(const Gemm& gemm, const SplitK& split_k, int most) {
 void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, LaunchBuilder launch,
                        std::int64_t groups, Destination& to) {
   const DType stored = stored_type(gemm, split_k);
-  require_indexable(gemm.outputs() * split_k.splits);
+  // Equal terms all round the same way, so the errors of many launches' additions would add up.
+  const bool compensates = split_k.launches > 16 && size_of(gemm.dtype) > 2;
+  const std::int64_t partials = split_k.splits * (compensates ? 2 : 1);
+  require_indexable(gemm.outputs() * partials);
   require_indexable(split_k.length * split_k.splits * split_k.launches);
   launch.require_arithmetic(gemm.dtype, to.limits);
   launch.define("Real", gemm.dtype == DType::f64 ? "double" : "float");
@@ -53,6 +56,7 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
   launch.define("IMAGES", gemm.image_columns > 0 ? 1 : 0);
   launch.define("HAS_C", gemm.c ? 1 : 0);
   launch.define("ACCUMULATE", split_k.launches > 1 ? 1 : 0);
+  launch.define("COMPENSATE", compensates ? 1 : 0);
   real_argument("alpha", gemm.dtype, gemm.alpha, launch);
   real_argument("beta", gemm.dtype, gemm.beta, launch);
   launch.divisors("batch", gemm.batch);
@@ -72,9 +76,9 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
   launch.argument("c_row_stride", gemm.c_placement.row_stride);
   launch.argument("c_column_stride", gemm.c_placement.column_stride);
 
-  const bool finished = split_k.splits == 1 && stored == gemm.result;
+  const bool finished = partials == 1 && stored == gemm.result;
   const ValueId target =
-      finished ? to.writes[0] : to.plan.add_temporary({split_k.splits * gemm.outputs() * size_of(stored)});
+      finished ? to.writes[0] : to.plan.add_temporary({partials * gemm.outputs() * size_of(stored)});
   std::vector<ValueId> buffers{target, gemm.operands[0].slot, gemm.operands[1].slot};
   if (gemm.c) buffers.push_back(*gemm.c);
   for (std::int64_t done = 0; done < split_k.launches; ++done) {
@@ -84,7 +88,7 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
   }
   if (finished) return;
   const Reducer total{.kind = Reducer::Kind::sum, .result = gemm.result};
-  emit_part(ReduceProblem{stored, total, 1, split_k.splits, gemm.outputs()}, target, to.writes[0], to);
+  emit_part(ReduceProblem{stored, total, 1, partials, gemm.outputs()}, target, to.writes[0], to);
 }
 
 }  // namespace tensorop

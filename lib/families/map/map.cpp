@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <bit>
 
 #include "families/map/map_formula.hpp"
 #include "families/map/problem.hpp"
@@ -120,12 +121,20 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
   to.plan.launches.push_back(launch.with_items(buffers, divide_up(chunks, choice["chunks"])));
 }
 
-// A launch takes three inputs. The others wait for further launches, which also take the result so far.
+// A launch takes three inputs. The others wait for further launches, which also take the result so far. For a
+// mean that is the sum divided by a power of two, `weight`, which keeps it in range and changes none of its digits.
 void emit_chain(const MapProblem& problem, const Choice& choice, const Destination& to) {
   const Fold fold = fold_of(problem);
   MapProblem link{fold.formula};
   std::vector<ValueId> reads;
   std::vector<ValueId> partials;
+  std::size_t weight = 1;
+  const auto constants = [&](std::size_t divisor) {
+    if (problem.formula != "mean") return problem.constants;
+    const DType type = problem.constants.front().dtype;
+    const auto real = [&](std::size_t number) { return Constant{type, float_bits(type, static_cast<double>(number))}; };
+    return std::vector{real(divisor), real(std::exchange(weight, divisor))};
+  };
   for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
     if (reads.size() == most_inputs) {
       // Two buffers take turns.
@@ -134,6 +143,7 @@ void emit_chain(const MapProblem& problem, const Choice& choice, const Destinati
       }
       std::swap(partials.front(), partials.back());
       link.output = {fold.dtype, problem.output.shape};
+      link.constants = constants(std::bit_ceil(input));
       emit_launch(link, choice, {to.limits, to.plan, reads, {partials.front()}});
       link.inputs = {link.output};
       reads = {partials.front()};
@@ -141,7 +151,7 @@ void emit_chain(const MapProblem& problem, const Choice& choice, const Destinati
     link.inputs.push_back(problem.inputs[input]);
     reads.push_back(to.reads[input]);
   }
-  emit_launch({problem.formula, link.inputs, problem.output, problem.constants}, choice,
+  emit_launch({problem.formula, link.inputs, problem.output, constants(problem.inputs.size())}, choice,
               {to.limits, to.plan, reads, to.writes});
 }
 
@@ -165,7 +175,7 @@ std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits)
 }
 
 void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
-  if (problem.inputs.size() > most_inputs) {
+  if (problem.inputs.size() > most_inputs || problem.formula == "mean") {
     emit_chain(problem, choice, to);
   } else if (size_of(problem.output.dtype) == 8 && !to.limits.int64 && only_moves_bits(problem)) {
     emit_launch(as_pairs_of_words(problem), choice, to);

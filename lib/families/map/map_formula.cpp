@@ -32,6 +32,8 @@ std::string_view cast_row(DType from, DType to) {
 Formula formula_for(const MapProblem& problem) {
   const DType first = problem.inputs.front().dtype;
   if (problem.formula == "cast") return find_formula(cast_row(first, problem.output.dtype));
+  if (problem.formula == "mean")
+    return find_formula(fmt::format("mean_of_{}", std::min<std::size_t>(problem.inputs.size(), 3)));
   if (problem.formula == "pow" && is_integer(problem.inputs[1].dtype))
     return find_formula(is_float(first) ? "pow_by_integer" : "whole_power");
   if (const auto precision = quantizing_precision(problem))
@@ -192,7 +194,7 @@ bool only_moves_bits(const MapProblem& problem) {
 Fold fold_of(const MapProblem& problem) {
   const DType type = problem.output.dtype;
   if (formula_for(problem).kind == FormulaKind::bits) return {problem.formula, type};
-  return {"sum", computed_type(type)};
+  return {problem.formula, computed_type(type)};
 }
 
 }  // namespace tensorop

@@ -66,11 +66,13 @@ bool is_root_of_squares(const Reducer& reducer) {
          (reducer.kind == ReducerKind::lp_norm && reducer.p == 2);
 }
 
+std::string mean_of(const std::string& sum, DType type, std::int64_t terms) {
+  return fmt::format(fmt::runtime(type == DType::f64 ? "{} / ({})" : "quotient({}, {})"), sum, real_count(type, terms));
+}
+
 // What follows from a sum of squares, for a norm or a root mean square.
 std::string root_of(const std::string& sum, ReducerKind kind, DType type, std::int64_t terms) {
-  if (kind != ReducerKind::root_mean_square) return "sqrt(" + sum + ")";
-  return fmt::format(fmt::runtime(type == DType::f64 ? "sqrt({} / {})" : "sqrt(quotient({}, {}))"), sum,
-                     real_count(type, terms));
+  return "sqrt(" + (kind == ReducerKind::root_mean_square ? mean_of(sum, type, terms) : sum) + ")";
 }
 
 // The sum of squares below which some may have vanished, and what to rescale by then or on overflow.
@@ -113,6 +115,8 @@ ReducerCode::ReducerCode(const Reducer& reducer, DType type, std::int64_t terms,
     select(reducer);
   } else if (is_float(type) && is_root_of_squares(reducer)) {
     can_rescue&& type != DType::f16 ? sum_for_rescue(reducer.kind, terms) : sum_in_range(reducer.kind, terms);
+  } else if (is_float(type) && reducer.kind == ReducerKind::mean) {
+    average_floats(terms, can_rescue);
   } else if (is_float(type)) {
     sum_floats(reducer, terms);
   } else {
@@ -230,15 +234,12 @@ void ReducerCode::sum_bytes_for_mean(std::int64_t terms) {
 void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
   const std::string value = value_of(type_, "bits");
   const std::string square = value + " * " + value;
-  const std::string count = real_count(type_, terms);
-  const std::string mean = type_ == DType::f64 ? "acc / " + count : "quotient(acc, " + count + ")";
   const std::string one = real_literal(type_, 1);
   switch (reducer.kind) {
     case ReducerKind::product:
       definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, 1));
-      return accumulate(1, value, "a * b", "acc");
-    case ReducerKind::mean:
-      return accumulate(1, value, "a + b", mean);
+      definitions_["FACTORS"] = "1";
+      return accumulate(2, "as_factor(" + value + ")", "merge_factors(a, b)", "factor_value(acc)");
     case ReducerKind::sum_of_squares:
       return accumulate(1, square, "a + b", "acc");
     case ReducerKind::lp_norm:
@@ -262,6 +263,23 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
     default:
       return accumulate(1, value, "a + b", "acc");
   }
+}
+
+// A mean is within the range of its terms, though their sum may not be.
+void ReducerCode::average_floats(std::int64_t terms, bool can_rescue) {
+  const std::string value = value_of(type_, "bits");
+  if (type_ == DType::f16) return accumulate(1, value, "a + b", mean_of("acc", type_, terms));
+  const std::string scale = real_literal(type_, sum_scale(type_));
+  if (can_rescue) {
+    definitions_["RESCUE"] = scale;
+    definitions_["REAL_OF(bits)"] = value;
+    definitions_["MEAN(sum, count)"] = mean_of("sum", type_, terms);
+    return accumulate(1, value, "a + b", "acc");
+  }
+  const std::string shrunk = fmt::format("exactly({} * {})", value, real_literal(type_, 1 / sum_scale(type_)));
+  accumulate(2, real_vector(type_, {value, shrunk}), "a + b",
+             fmt::format("(isfinite(acc.x) ? {} : scaled_back({}, {}))", mean_of("acc.x", type_, terms),
+                         mean_of("acc.y", type_, terms), scale));
 }
 
 void ReducerCode::sum_in_levels(const Reducer& reducer) {

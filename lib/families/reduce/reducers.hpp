@@ -27,6 +27,7 @@ class ReducerCode {
   void select(const Reducer& reducer);
   void sum_integers(const Reducer& reducer, std::int64_t terms);
   void sum_floats(const Reducer& reducer, std::int64_t terms);
+  void average_floats(std::int64_t terms, bool can_rescue);
   void sum_in_range(Reducer::Kind kind, std::int64_t terms);
   void sum_for_rescue(Reducer::Kind kind, std::int64_t terms);
   void sum_in_levels(const Reducer& reducer);

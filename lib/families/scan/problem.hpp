@@ -15,10 +15,16 @@ struct ScanProblem {
   std::int64_t inner = 1;
   bool exclusive = false;
   bool reverse = false;
-  /// If so, it also reads the sums to start from: [outer, inner] of the computed type.
+  /// If so, it also reads the sums to start from: [outer, inner] of the reducer's accumulators.
   bool carried = false;
   Reducer::Kind kind = Reducer::Kind::sum;  ///< Or product.
+  bool merges = false;                      ///< Whether the input and the output are such accumulators too.
 };
+
+int accumulator_bytes(const ScanProblem& problem);
+
+/// The scan that turns the totals of `parts` parts of the axis into what each starts from.
+ScanProblem scan_of_totals(const ScanProblem& problem, std::int64_t parts);
 
 std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits);
 void emit(const ScanProblem& problem, const Choice& choice, Destination& to);

@@ -20,7 +20,7 @@ struct Parts {
 
 Parts cut(const ScanProblem& problem, const Choice& choice) {
   Parts parts{.along = problem.inner == 1};
-  parts.lanes = widest_lanes(size_of(problem.dtype), parts.along ? problem.length : problem.inner);
+  if (!problem.merges) parts.lanes = widest_lanes(size_of(problem.dtype), parts.along ? problem.length : problem.inner);
   parts.row_chunks = parts.along ? 1 : problem.inner / parts.lanes;
   parts.length = parts.along ? problem.length / parts.lanes : problem.length;
   parts.part_length = even_piece(parts.length, choice["steps"]);
@@ -48,8 +48,9 @@ std::optional<Choice> rows_choice(const ScanProblem& problem, const Limits& limi
   const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
   const Choice choice =
       make_choice("scan_rows", limits, std::clamp(floor_power_of_two(chunks / row_batch), 32, 128));
-  const bool fits = chunks >= choice["group"] && chunks <= max_rounds * row_batch * choice["group"];
-  return problem.inner == 1 && !problem.carried && fits ? std::optional(choice) : std::nullopt;
+  const bool has_room = 2 * row_batch * choice["group"] * accumulator_bytes(problem) <= limits.local_memory_bytes;
+  const bool fits = has_room && chunks >= choice["group"] && chunks <= max_rounds * row_batch * choice["group"];
+  return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(choice) : std::nullopt;
 }
 
 void emit_rows(const ScanProblem& problem, const Choice& choice, Destination& to) {
@@ -64,6 +65,20 @@ void emit_rows(const ScanProblem& problem, const Choice& choice, Destination& to
 }
 
 }  // namespace
+
+int accumulator_bytes(const ScanProblem& problem) {
+  return ReducerCode({problem.kind}, problem.dtype, problem.length).accumulator_bytes();
+}
+
+ScanProblem scan_of_totals(const ScanProblem& problem, std::int64_t parts) {
+  ScanProblem totals = problem;
+  totals.dtype = computed_type(problem.dtype);
+  totals.length = parts;
+  totals.exclusive = true;
+  // A plain number is an element like any other, and may be read in vectors.
+  totals.merges = accumulator_bytes(problem) > size_of(totals.dtype);
+  return totals;
+}
 
 std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
   // Along a row, neighbouring work items are a part apart, so parts are short.
@@ -86,6 +101,7 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   const auto launch = [&](bool totals, std::vector<ValueId> buffers) {
     LaunchBuilder builder = start_launch(problem, choice, parts.lanes, to.limits);
     builder.define("ALONG", parts.along ? 1 : 0);
+    builder.define("MERGE", problem.merges ? 1 : 0);
     builder.define("TOTALS", totals ? 1 : 0);
     builder.define("CARRY", buffers.size() > 2 ? 1 : 0);
     builder.define("EXCLUSIVE", problem.exclusive && !totals ? 1 : 0);
@@ -100,13 +116,11 @@ void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   if (parts.count == 1 && problem.carried) return launch(false, {to.writes[0], to.reads[0], to.reads[1]});
   if (parts.count == 1) return launch(false, {to.writes[0], to.reads[0]});
 
-  const DType sum_type = computed_type(problem.dtype);
-  const std::int64_t bytes = problem.outer * parts.count * problem.inner * size_of(sum_type);
+  const std::int64_t bytes = problem.outer * parts.count * problem.inner * accumulator_bytes(problem);
   const ValueId totals = to.plan.add_temporary({bytes});
   const ValueId carries = to.plan.add_temporary({bytes});
   launch(true, {totals, to.reads[0]});
-  const ScanProblem of_totals{sum_type, problem.outer,   parts.count,     problem.inner,
-                              true,     problem.reverse, problem.carried, problem.kind};
+  const ScanProblem of_totals = scan_of_totals(problem, parts.count);
   Destination to_carries{to.limits, to.plan, {totals, to.reads.back()}, {carries}};
   emit(of_totals, choices(of_totals, to.limits).front(), to_carries);
   launch(false, {to.writes[0], to.reads[0], carries});

@@ -1,5 +1,4 @@
 #include "families/reduce/shard.hpp"
-#include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/scan/problem.hpp"
 #include "plan/sharder.hpp"
@@ -11,13 +10,13 @@ namespace {
 Tiling scan_tiling(const ScanProblem& problem, const Operands& operands, std::int64_t part_length,
                    std::optional<ValueId> carries) {
   const Shape space{problem.outer, problem.length, problem.inner};
-  const int size = size_of(problem.dtype);
+  const int size = problem.merges ? accumulator_bytes(problem) : size_of(problem.dtype);
   const auto shard = [=](Tile tile) {
     const ScanProblem part{problem.dtype,     tile.extents[0], tile.extents[1],     tile.extents[2],
-                           problem.exclusive, problem.reverse, carries.has_value(), problem.kind};
+                           problem.exclusive, problem.reverse, carries.has_value(), problem.kind, problem.merges};
     std::vector<Region> reads{tile_of(operands.reads[0], space, size, tile)};
     tile.grid[1] = part_length;
-    if (carries) reads.push_back(part_of(*carries, space, size_of(computed_type(problem.dtype)), tile));
+    if (carries) reads.push_back(part_of(*carries, space, accumulator_bytes(problem), tile));
     return shard_of(part, reads, {tile_of(operands.writes[0], space, size, tile)});
   };
   Shape most = space;
@@ -37,19 +36,17 @@ void add_stages(const ScanProblem& problem, const Operands& operands, Sharder& s
   split.least[1] = shortest_part;
   if (sharder.add_unless_dear(intact, split)) return;
   const std::int64_t part_length = sharder.grid_for(split)[1];
-  const DType sum_type = computed_type(problem.dtype);
   const std::int64_t parts = divide_up(problem.length, part_length);
-  const ValueId totals = sharder.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
-  const ValueId carries = sharder.add_temporary(problem.outer * parts * problem.inner * size_of(sum_type));
+  const ValueId totals = sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
+  const ValueId carries = sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
 
-  Tiling sums = partial_tiling({problem.dtype, {problem.kind}, problem.outer, problem.length, problem.inner},
-                               operands.reads[0], totals);
+  ReduceProblem sum{problem.dtype, {problem.kind}, problem.outer, problem.length, problem.inner};
+  sum.merges = problem.merges;
+  Tiling sums = partial_tiling(sum, operands.reads[0], totals);
   sums.most = sums.space;
   sums.least[1] = sums.most[1] = part_length;
   sharder.add(sums);
-  add_stages(
-      ScanProblem{sum_type, problem.outer, parts, problem.inner, true, problem.reverse, false, problem.kind},
-      {{totals}, {carries}}, sharder);
+  add_stages(scan_of_totals(problem, parts), {{totals}, {carries}}, sharder);
   sharder.add(scan_tiling(problem, operands, part_length, carries));
 }
 

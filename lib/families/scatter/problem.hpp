@@ -8,8 +8,8 @@
 namespace tensorop {
 
 /// A copy of data of [lines, extent, width], with updates of [lines, updates, width] applied in their order.
-/// Each has an index along the extent, which is valid but may count from the end. A float is rounded after
-/// each. Reads: data, indices, updates. Writes: output.
+/// Each has an index along the extent, which is valid but may count from the end. A 16-bit float is summed or
+/// multiplied in f32, and rounded once. Reads: data, indices, updates. Writes: output.
 struct ScatterProblem {
   /// As reductions.inc numbers them.
   enum class Reduction { replace, add, multiply, maximum, minimum };

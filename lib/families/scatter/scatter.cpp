@@ -27,12 +27,14 @@ bool suits_lines(const ScatterProblem& problem, const Limits& limits) {
          problem.updates <= 256 * max_item_loads;
 }
 
+bool is_arithmetic(const ScatterProblem& problem) {
+  return problem.reduction == ScatterReduction::add || problem.reduction == ScatterReduction::multiply;
+}
+
 PortableLaunch start_scatter(const ScatterProblem& problem, const Choice& choice, int lanes,
                              const Destination& to) {
   PortableLaunch launch(choice.kernel, choice);
-  if (problem.reduction == ScatterReduction::add || problem.reduction == ScatterReduction::multiply) {
-    if (problem.dtype == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
-  }
+  if (is_arithmetic(problem) && problem.dtype == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
   launch.writes("result", to.writes[0]);
   launch.reads("data", to.reads[0]);
   launch.reads("updates", to.reads[2]);
@@ -57,8 +59,8 @@ void emit_scattered_lines(const ScatterProblem& problem, const Choice& choice, D
   to.plan.launches.push_back(launch.for_groups(divide_up(problem.lines, each), line_words(problem)));
 }
 
-// Sorts each line's indices, and returns what scatter_lists makes of them.
-ValueId list_updates(const ScatterProblem& problem, Destination& to) {
+// Sorts each line's indices, and returns what scatter_lists makes of them, with spare words after it.
+ValueId list_updates(const ScatterProblem& problem, std::int64_t spare_words, Destination& to) {
   const TensorInfo words{DType::i32, {problem.lines * problem.updates}};
   const ValueId places = to.plan.add_temporary({words.bytes()});
   emit_generated({.rule = "tuple_places",
@@ -77,7 +79,8 @@ ValueId list_updates(const ScatterProblem& problem, Destination& to) {
 
   const std::int64_t blocks = problem.lines * problem.extent;
   const TensorInfo lists{DType::i32, {blocks + 1 + words.elements()}};
-  const ValueId listed = to.plan.add_temporary({lists.bytes()});
+  require_indexable(lists.elements() + spare_words);
+  const ValueId listed = to.plan.add_temporary({lists.bytes() + 4 * spare_words});
   emit_generated({.rule = "scatter_lists",
                   .output = lists,
                   .inputs = {{"places", words}, {"order", words}},
@@ -88,17 +91,19 @@ ValueId list_updates(const ScatterProblem& problem, Destination& to) {
 }
 
 void emit_fold(const ScatterProblem& problem, const Choice& choice, Destination& to) {
-  const ValueId lists = list_updates(problem, to);
   const int lanes = widest_lanes(size_of(problem.dtype), problem.width);
   const std::int64_t chunks = problem.width / lanes;
   const std::int64_t total = problem.lines * problem.updates;
   const std::int64_t applied = problem.reduction == ScatterReduction::replace ? 1 : problem.most_repeats;
   // Only GLES limits a work item's loops, and those over lanes may count too.
   const std::int64_t span = to.limits.language == Backend::gles ? 16384 / std::max(lanes, 2) : applied;
+  const bool carries = applied > span && is_float(problem.dtype) && size_of(problem.dtype) == 2 && is_arithmetic(problem);
+  const ValueId lists = list_updates(problem, carries ? divide_up(total, span) * problem.width : 0, to);
   for (std::int64_t done = 0; done < applied; done += span) {
     const std::int64_t tasks = chunks * (done == 0 ? problem.lines * problem.extent : divide_up(total, span));
     PortableLaunch launch = start_scatter(problem, choice, lanes, to);
-    launch.reads("lists", lists);
+    carries ? launch.writes("lists", lists) : launch.reads("lists", lists);
+    launch.define("CARRY", carries ? 1 : 0);
     launch.argument("tasks", tasks);
     launch.divisor("chunks", chunks);
     launch.argument("blocks", problem.lines * problem.extent);

@@ -53,7 +53,9 @@ void lower_class_loss(const reference::ClassLoss& form, Operation& operation) {
   };
   const auto total = [&] {
     const Lowered terms = composer.solve(each, reads, each.output);
-    return form.reduces ? composer.call("reduce_sum", {terms}, R"({"keepdims": 0})") : terms;
+    // A ratio of two means, since a sum may overflow where they do not.
+    const char* reduction = form.averages ? "reduce_mean" : "reduce_sum";
+    return form.reduces ? composer.call(reduction, {terms}, R"({"keepdims": 0})") : terms;
   };
   if (operation.has_input(2)) read("weights", composer.input(2));
   const std::optional<Lowered> weights = form.averages ? std::optional(total()) : std::nullopt;

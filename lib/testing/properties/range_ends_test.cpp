@@ -1,0 +1,164 @@
+// Results that fit their type, though a plain sum or product on the way to them would not.
+
+#include <doctest/doctest.h>
+#include <fmt/format.h>
+
+#include <cmath>
+#include <functional>
+#include <set>
+
+#include "harness/compare/check.hpp"
+#include "runtime/candidates.hpp"
+#include "testing/support/drawn_call.hpp"
+
+namespace tensorop {
+namespace {
+
+using ValueAt = std::function<double(std::int64_t)>;
+
+Tensor filled_by(const TensorInfo& info, const ValueAt& value_at) {
+  Tensor tensor(info);
+  for (std::int64_t i = 0; i < tensor.elements(); ++i) tensor.set_bits(i, float_bits(info.dtype, value_at(i)));
+  return tensor;
+}
+
+double largest_of(DType type) {
+  return to_double(type, float_bits(type, INFINITY) - 1);
+}
+
+class EveryKernel {
+ public:
+  /// On the reference, and by the first candidate of each kernel on each device.
+  void expect(const DrawnCall& call, const ValueAt& right, double rtol = 0) {
+    const Tensor wanted = filled_by(call.operation.outputs[0], right);
+    Check check(call.operation, call.inputs);
+    expect_near(check.answer(0), wanted, rtol);
+    for (const std::string& api : built_apis()) {
+      Session& session = sessions_.on(devices_.find(api));
+      if (call.operation.inputs[0].dtype == DType::f64 && !session.device().limits.float64) continue;
+      std::set<std::string> kernels;
+      for (const std::string& candidate : tuning_candidates(session.device(), call.operation)) {
+        if (!kernels.insert(candidate.substr(0, candidate.find(' '))).second) continue;
+        INFO(api, ": ", candidate);
+        Executable executable = session.prepare(call.operation, call.inputs,
+                                                {.candidate = candidate, .forced = true, .timed = false});
+        executable.run();
+        expect_near(executable.outputs()[0].reader().read_all(), wanted, rtol);
+        CHECK(check.fault_in(executable.outputs()) == "");
+      }
+      CHECK_FALSE(kernels.empty());
+    }
+  }
+
+ private:
+  static void expect_near(const Tensor& actual, const Tensor& wanted, double rtol) {
+    std::int64_t at = 0;
+    const auto is_near = [&] {
+      return actual.value(at) == wanted.value(at) ||
+             std::abs(actual.value(at) - wanted.value(at)) <= rtol * std::abs(wanted.value(at));
+    };
+    while (at < wanted.elements() && is_near()) ++at;
+    CHECK_MESSAGE(at == wanted.elements(), "actual ", actual.value(at), ", wanted ", wanted.value(at));
+  }
+
+  Devices devices_;
+  Sessions sessions_;
+};
+
+void fill_input(DrawnCall& call, int input, const ValueAt& value_at) {
+  call.inputs[input] = filled_by(call.inputs[input].info(), value_at);
+}
+
+TEST_SUITE("drivers") {
+  TEST_CASE_FIXTURE(EveryKernel, "a mean of the largest values, or of very small ones, is that value") {
+    for (const char* words :
+         {"reduce_mean rand:f32:2", "reduce_mean rand:bf16:3x70001 axes=1", "reduce_mean rand:f64:700x6 axes=0",
+          "global_average_pool rand:f32:2x3x7x7", "average_pool rand:f32:1x3x20x21 kernel_shape=3 pads=1",
+          "average_pool rand:bf16:1x2x30x30 kernel_shape=9", "average_pool rand:f64:1x2x9x9 kernel_shape=2",
+          "average_pool rand:f32:1x1x41x40 kernel_shape=40", "mean rand:f32:9 rand:f32:9",
+          "mean rand:f64:9 rand:f64:9 rand:f64:1",
+          "mean rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9",
+          "roi_align rand:f32:1x4x9x9 rand:f32:2x4:2..6 rand:i64:2:0..0 sampling_ratio=3",
+          "roi_align rand:f64:1x4x9x9 rand:f64:2x4:2..6 rand:i64:2:0..0 sampling_ratio=3"}) {
+      DrawnCall call(words);
+      for (const double value : {-largest_of(call.operation.inputs[0].dtype), 0x1p-115}) {
+        INFO(std::string(words), " of ", value);
+        for (int input = 0; input < (call.operation.name == "mean" ? std::ssize(call.inputs) : 1); ++input)
+          fill_input(call, input, [&](std::int64_t) { return value; });
+        expect(call, [&](std::int64_t) { return value; }, 2e-5);
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a mean loss near the top of the range fits") {
+    for (const std::string type : {"f32", "f64"}) {
+      DrawnCall call("negative_log_likelihood_loss rand:" + type + ":50x4 rand:i64:50:0..3 ignore_index=2");
+      const double loss = 0.9 * largest_of(call.operation.inputs[0].dtype);
+      fill_input(call, 0, [&](std::int64_t) { return -loss; });
+      expect(call, [&](std::int64_t) { return loss; }, 1e-6);
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "attention over the largest values, or very small ones, gives that value") {
+    // With one key tile, with splits, and with several launches.
+    for (const char* shapes : {"{0}:1x2x40x64 rand:{0}:1x2x2x64 rand:{0}:1x2x2x64",
+                               "{0}:1x1x33x16 rand:{0}:1x1x700x16 rand:{0}:1x1x700x16",
+                               "{0}:1x1x1x8 rand:{0}:1x1x40000x8 rand:{0}:1x1x40000x8"}) {
+      for (const std::string type : {"f32", "bf16", "f16", "f64"}) {
+        const std::string words = "attention rand:" + fmt::format(fmt::runtime(shapes), type);
+        DrawnCall call(words);
+        for (const double value : {-largest_of(call.operation.inputs[0].dtype), type == "f16" ? 1 : 0x1p-115}) {
+          INFO(words, " of ", value);
+          fill_input(call, 2, [&](std::int64_t) { return value; });
+          expect(call, [&](std::int64_t) { return value; }, type == "f32" || type == "f64" ? 2e-5 : 0x1p-7);
+        }
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a product neither overflows nor vanishes on the way") {
+    for (const std::string type : {"f32", "f16", "f64"}) {
+      INFO(type);
+      DrawnCall running("cum_prod rand:" + type + ":2048 axis=0");
+      fill_input(running, 0, [](std::int64_t i) { return i == 0 ? 0 : 2; });
+      expect(running, [](std::int64_t) { return 0; });
+      // Up to 2^2048, and down to 1 again.
+      const auto there_and_back = [](std::int64_t i) { return i < 1024 ? 4 : 0.25; };
+      fill_input(running, 0, there_and_back);
+      expect(running, [](std::int64_t i) { return std::ldexp(1, static_cast<int>(2 * std::min(i + 1, 2047 - i))); });
+
+      DrawnCall whole("reduce_prod rand:" + type + ":2048");
+      fill_input(whole, 0, there_and_back);
+      expect(whole, [](std::int64_t) { return 1; });
+      fill_input(whole, 0, [](std::int64_t i) { return i == 2000 ? 0 : 60000; });
+      expect(whole, [](std::int64_t) { return 0; });
+    }
+    DrawnCall columns("reduce_prod rand:f32:2x8 axes=0");
+    fill_input(columns, 0, [](std::int64_t i) { return i < 8 ? 0x1p-140 : 0x1p100; });
+    expect(columns, [](std::int64_t) { return 0x1p-40; });
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a 16-bit scatter sums and multiplies in f32") {
+    for (const std::string type : {"f16", "bf16"}) {
+      INFO(type);
+      // More than one launch takes on GLES.
+      expect(DrawnCall(fmt::format("scatter_nd rand:{0}:1x8:0..0 rand:i64:5000x1:0..0 rand:{0}:5000x8:1..1 reduction=add", type)),
+             [](std::int64_t) { return 5000; });
+      DrawnCall product(fmt::format("scatter_elements rand:{0}:1:1..1 rand:i64:8:0..0 rand:{0}:8 reduction=mul", type));
+      fill_input(product, 2, [](std::int64_t i) { return i < 4 ? 3072 : 0x1p-10; });
+      expect(product, [](std::int64_t) { return 81; });
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a product of a million equal terms is accurate in every kernel") {
+    DrawnCall call("mat_mul rand:f32:1x1000000 rand:f32:1000000x1");
+    for (const double other : {0.1F, 1.0F}) {
+      fill_input(call, 0, [](std::int64_t) { return 0.1F; });
+      fill_input(call, 1, [&](std::int64_t) { return other; });
+      expect(call, [&](std::int64_t) { return 1e6 * 0.1F * other; }, 4e-6);
+    }
+  }
+}
+
+}  // namespace
+}  // namespace tensorop
