@@ -30,8 +30,12 @@ def main() -> None:
         file = io.BytesIO()
         part.convert(mode).save(file, "JPEG", **options)
         arrays[f"{kind}_file"] = np.frombuffer(file.getvalue(), np.uint8)
-        if mode != "CMYK":
-            arrays[kind] = np.asarray(Image.open(file))
+        arrays[kind] = np.asarray(Image.open(file))
+    # The last byte of Adobe's marker says that the same numbers are YCCK.
+    ycck = bytearray(arrays["cmyk_file"])
+    ycck[ycck.index(b"Adobe") + 11] = 2
+    arrays["ycck_file"] = np.frombuffer(ycck, np.uint8)
+    arrays["ycck"] = np.asarray(Image.open(io.BytesIO(ycck)))
     np.savez_compressed(TESTDATA / "jpeg.npz", **arrays)
 
 

@@ -10,7 +10,6 @@
 #include <cstdlib>
 
 #include "io/files/descriptor.hpp"
-#include "io/text/plain_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 

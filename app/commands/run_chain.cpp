@@ -21,6 +21,7 @@ class ChainRun {
     }
     find_operator(arguments.request.op);
     opened_ = open_steps(steps_, arguments.dry_run);
+    for (const OpenRequest& step : opened_) std::ranges::for_each(step.sources, note_warning);
     const Operation& before = opened_.back().operation;
     if (arguments.dry_run || !before.has_late_extents) open_last(before.outputs.front());
   }

@@ -70,6 +70,7 @@ Json row_json(const BenchCase& subject, const Measurement& one, std::span<const 
               {"copy_gb_per_s", if_known(one.copy_gb_per_s)},
               {"gemm_gflop_per_s", if_known(one.gemm_gflop_per_s)},
               {"of_limit", if_known(one.share_of_limit())},
+              {"in_cache", one.ran_from_cache()},
               {"verified", one.passed()},
               {"verified_elements", one.verified_elements},
               {"sampled", one.sampled}});

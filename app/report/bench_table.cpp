@@ -27,6 +27,11 @@ std::string rate_cell(const Measurement& one) {
   return format_rate(one.gb_per_s) + " GB/s";
 }
 
+std::string share_cell(const Measurement& one) {
+  if (one.ran_from_cache()) return "in cache";
+  return one.share_of_limit() > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_limit()) : "";
+}
+
 std::string verdict_cell(const Console& console, const Measurement& one) {
   if (!one.baseline) return "not in it";
   const Verdict verdict = one.baseline->verdict;
@@ -50,8 +55,7 @@ Cells measurement_cells(const Console& console, const Measurement& one, bool wit
   Cells cells{format_seconds(one.timing.median),
               console.styled(one.timing.noise > high_noise ? Style::warning : Style::plain,
                              fmt::format("{:.1f}%", 100 * one.timing.noise)),
-              rate_cell(one),
-              one.share_of_limit() > 0 ? fmt::format("{:.0f}%", 100 * one.share_of_limit()) : ""};
+              rate_cell(one), share_cell(one)};
   if (with_baseline) cells.push_back(verdict_cell(console, one));
   cells.push_back(kernel_cell(one) +
                   (one.inconclusive ? ", " + console.styled(Style::warning, one.status()) : ""));

@@ -7,7 +7,7 @@ namespace {
 
 TEST_CASE_FIXTURE(TestShell, "no escape code in a name reaches any output") {
   numpy(R"(
-name = 'a\x1b]0;title\x07\x9b2J\rb'
+name = 'a\x1b]0;title\x07\x9b2J\rb\u202e\u2066\u200b\ufeff\U000e0041'
 index = json.dumps({key: {'dtype': 'F32', 'shape': [2], 'data_offsets': [at, at + 8]} for key, at in ((name, 0), ('b', 8))})
 open('x.safetensors', 'wb').write(len(index).to_bytes(8, 'little') + index.encode() + bytes(16))
 json.dump({'cases': [{'name': name, 'op': 'abs', 'inputs': ['x.safetensors:' + name], 'expect': ['rand:f32:2']},
@@ -21,7 +21,7 @@ json.dump({'cases': [{'name': name, 'op': 'abs', 'inputs': ['x.safetensors:' + n
       0);
   numpy(R"(
 said = open('said', newline='').read()
-assert said.count('title') >= 8 and not set(said) & set('\x1b\x07\x9b\r'))");
+assert said.count('title') >= 8 and not set(said) & set('\x1b\x07\x9b\r\u202e\u2066\u200b\ufeff\U000e0041'))");
 }
 
 TEST_CASE_FIXTURE(TestShell, "no CSV cell is a formula") {

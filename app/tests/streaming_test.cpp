@@ -48,6 +48,21 @@ assert 0.5 * total < sum(times.values()) <= total)");
          {R"("verified": true)"});
 }
 
+TEST_CASE_FIXTURE(TestShell, "a long resize works out only one shard's taps at a time") {
+  for (const char* filter : {"-p mode=nearest", "-p mode=linear", "-p mode=cubic -p antialias=1"}) {
+    expect(
+        fmt::format("tensorop run resize rand:f32:450001 -p sizes=150000 {} -d {} --max-memory 1M --verify",
+                    filter, device),
+        0, {" shards", "verify  ok"});
+  }
+  // Whole, its taps would take 4 GB.
+  expect(fmt::format("tensorop run resize rand:f32:999 -p sizes=250000000 -p mode=linear -d {} --max-memory "
+                     "64M --dry-run --json > r.json",
+                     device),
+         0);
+  numpy("assert json.load(open('r.json'))['windows'] > 100");
+}
+
 TEST_CASE_FIXTURE(TestShell, "a failure is reproduced under the same memory limit") {
   write("c.json",
         R"({"cases": [{"name": "a", "op": "copy", "inputs": ["rand:u8:3"], "expect": ["rand:u8:3:0..0"]}]})");

@@ -31,13 +31,19 @@ def patched(at, new): return photo[:at] + new + photo[at + len(new):]
 put('deep', patched(frame + 4, b'\x0c')); put('huge', patched(frame + 5, b'\xf0\0\xf0\0'))
 put('tall', patched(frame + 5, b'\0\x80')); put('low', patched(frame + 5, b'\0\x10'))
 put('holed', photo[:-400] + photo[-200:]); put('cut', photo[:-200]); put('head', photo[:99])
-put('arithmetic', patched(frame, b'\xff\xc9')); put('trailer', photo + b'a video'))");
-  expect(R"(for k in photo progressive full_chroma grey; do tensorop compare $k.jpg jpeg.npz:$k; done
+put('arithmetic', patched(frame, b'\xff\xc9')); put('trailer', photo + b'a video')
+put('padded', photo[:-2] + bytes(9000) + photo[-2:]); put('littered', photo[:-2] + bytes(range(99)) + photo[-2:])
+exif = b'Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0'
+put('turned', photo[:2] + b'\xff\xe1\0' + bytes([len(exif) + 2]) + exif + photo[2:]))");
+  expect(
+      R"(for k in photo progressive full_chroma grey cmyk ycck; do tensorop compare $k.jpg jpeg.npz:$k; done
+            for k in padded littered turned; do tensorop compare $k.jpg jpeg.npz:photo; done
             cat trailer.jpg | tensorop compare - jpeg.npz:photo)",
-         0);
+      0);
+  expect("tensorop run copy turned.jpg --then copy -d ref", 0,
+         {"asks for a rotation by 90 degrees clockwise"});
   for (const auto& [name, cause] :
-       std::initializer_list<std::pair<const char*, const char*>>{{"cmyk", "CMYK"},
-                                                                  {"deep", "12-bit"},
+       std::initializer_list<std::pair<const char*, const char*>>{{"deep", "12-bit"},
                                                                   {"huge", "claims 61440x61440"},
                                                                   {"tall", "damaged"},
                                                                   {"low", "damaged"},

@@ -9,6 +9,7 @@
 #include "io/tensor_output.hpp"
 #include "io/text/json_text.hpp"
 #include "io/text/plain_text.hpp"
+#include "tensor/text.hpp"
 #include "testing/support/test_folder.hpp"
 
 namespace tensorop {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cctype>
 #include <cerrno>
 #include <cmath>
@@ -26,6 +27,64 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
     }
   }
   return row.back();
+}
+
+// Those that a terminal obeys, those that reorder text, and those that show nothing.
+bool is_control(char32_t point) {
+  constexpr std::array<std::pair<char32_t, char32_t>, 18> ranges{{{0, 0x1f},
+                                                                  {0x7f, 0x9f},
+                                                                  {0xad, 0xad},
+                                                                  {0x34f, 0x34f},
+                                                                  {0x61c, 0x61c},
+                                                                  {0x115f, 0x1160},
+                                                                  {0x17b4, 0x17b5},
+                                                                  {0x180e, 0x180e},
+                                                                  {0x200b, 0x200f},
+                                                                  {0x2028, 0x202e},
+                                                                  {0x2060, 0x206f},
+                                                                  {0x3164, 0x3164},
+                                                                  {0xfeff, 0xfeff},
+                                                                  {0xffa0, 0xffa0},
+                                                                  {0xfff0, 0xfffb},
+                                                                  {0x1bca0, 0x1bca3},
+                                                                  {0x1d173, 0x1d17a},
+                                                                  {0xe0000, 0xe0fff}}};
+  return std::ranges::any_of(
+      ranges, [&](const auto& range) { return point >= range.first && point <= range.second; });
+}
+
+/// The first character and its length. A byte that starts none stands for itself, as U+FFFD.
+std::pair<char32_t, std::size_t> first_character(std::string_view text) {
+  const auto lead = static_cast<unsigned char>(text.front());
+  if (lead < 0x80) return {lead, 1};
+  const auto length = static_cast<std::size_t>(std::countl_one(lead));
+  if (length < 2 || length > 4 || length > text.size()) return {0xfffd, 1};
+  char32_t point = lead & (0x7fU >> length);
+  for (const unsigned char next : text.substr(1, length - 1)) {
+    if ((next & 0xc0U) != 0x80) return {0xfffd, 1};
+    point = point << 6U | (next & 0x3fU);
+  }
+  return {point, length};
+}
+
+// In forms that JSON reads too, for all that a JSON writer leaves as it is.
+std::string spelt_out(std::uint32_t point) {
+  if (point < ' ') return fmt::format("\\x{:02x}", point);
+  if (point < 0x10000) return fmt::format("\\u{:04x}", point);
+  return spelt_out(0xd7c0 + (point >> 10U)) + spelt_out(0xdc00 + (point & 0x3ffU));
+}
+
+std::string escaped(std::string_view text, std::string_view kept, std::size_t limit) {
+  std::string result;
+  while (!text.empty()) {
+    if (result.size() >= limit) return result + "...";
+    const auto [point, length] = first_character(text);
+    const bool stays = (point >= ' ' && point < 0x7f) || !is_control(point) ||
+                       kept.find(text.front()) != std::string_view::npos;
+    stays ? result.append(text.substr(0, length)) : result.append(spelt_out(point));
+    text.remove_prefix(length);
+  }
+  return result;
 }
 
 }  // namespace
@@ -72,21 +131,12 @@ std::string nearest_name(std::string_view name, std::span<const std::string> kno
   return nearest == known.end() ? "" : *nearest;
 }
 
+std::string without_controls(std::string_view text) {
+  return escaped(text, "\n\t", SIZE_MAX);
+}
+
 std::string printable(std::string_view text, std::size_t limit) {
-  std::string result;
-  for (const char letter : text) {
-    const auto byte = static_cast<unsigned char>(letter);
-    // U+0080 to U+009F are control characters too.
-    if ((byte & 0xe0) == 0x80 && result.ends_with('\xc2')) {
-      result.pop_back();
-      result += fmt::format("\\u{:04x}", byte);
-      continue;
-    }
-    const bool inside_a_character = (byte & 0xc0) == 0x80 && result.size() < limit + 3;
-    if (result.size() >= limit && !inside_a_character) return result + "...";
-    result += byte < ' ' || byte == 0x7f ? fmt::format("\\x{:02x}", byte) : std::string(1, letter);
-  }
-  return result;
+  return escaped(text, "", limit);
 }
 
 std::string format_seconds(double seconds) {

@@ -38,7 +38,11 @@ std::optional<Number> parse_number(std::string_view text) {
   }
 }
 
-/// Someone else's text, made fit for a message: control characters escaped, and cut at about `limit` bytes.
+/// Spells out control characters, those of bidirectional text, and invisible ones. Line feeds and tabs stay,
+/// and JSON stays JSON.
+std::string without_controls(std::string_view text);
+
+/// Someone else's text, made fit for a message: the same on one line, and cut at about `limit` bytes.
 std::string printable(std::string_view text, std::size_t limit = 80);
 
 /// As `printable`, but cut at the start, since the ends of layers' names tell them apart.

@@ -45,7 +45,9 @@ Verdict judge(const Timing& before, const Timing& now, double max_slowdown) {
   // Whether `one` is longer than the spread of both can explain.
   const auto longer = [&](const Timing& one, const Timing& other) {
     // Launches differ by about this much from one process to the next, however steady each is.
-    const double resolution = std::min(now.timer == Timer::device ? 1e-6 : 20e-6, other.median);
+    const double usual = std::min(now.timer == Timer::device ? 1e-6 : 20e-6, other.median);
+    // On a busy processor, whether a launch has to wake another thread differs from one process to the next.
+    const double resolution = std::max(before.other_load, now.other_load) > 0.1 ? 30e-6 : usual;
     const auto beyond = [&](double Timing::*time, double doubt) {
       return one.*time > other.*time * allowed * doubt + resolution;
     };

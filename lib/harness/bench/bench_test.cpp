@@ -142,6 +142,14 @@ TEST_CASE("sweeps") {
   CHECK_THROWS_AS(open_bench_cases(cases, std::vector{sweeps[0], sweeps[1], parse_sweep("Z=1")}), Error);
 }
 
+TEST_CASE("tensors that sit in the cache do not pass the limit") {
+  Measurement one{.gb_per_s = 248, .copy_gb_per_s = 100};
+  CHECK(one.share_of_limit() == 2.48);
+  one.fits_cache = true;
+  CHECK(one.ran_from_cache());
+  CHECK(one.share_of_limit() == 1);
+}
+
 TEST_CASE("a slowdown must exceed the allowance and the noise") {
   CHECK(judge(timing(300), timing(330), 0.05) == Verdict::slower);
   CHECK(judge(timing(300), timing(330), 0.20) == Verdict::same);
@@ -156,13 +164,17 @@ TEST_CASE("a slowdown must exceed the allowance and the noise") {
   CHECK(judge(timing(300), crowded, 0.05) == Verdict::too_noisy);
   CHECK(judge(crowded, timing(300), 0.05) == Verdict::too_noisy);
   CHECK(judge(timing(200), crowded, 0.05) == Verdict::slower);
+  Timing woken = timing(8);
+  CHECK(judge(timing(1), woken, 0.05) == Verdict::slower);
+  woken.other_load = 0.5;
+  CHECK(judge(timing(1), woken, 0.05) == Verdict::too_noisy);
   CHECK(parse_slowdown("5%") == 0.05);
   CHECK(parse_slowdown("0.1") == 0.1);
   for (const char* text : {"5", "-1%", "%", "nan%", "5 %"}) CHECK_THROWS_AS(parse_slowdown(text), Error);
 }
 
 TEST_CASE("no noise, load or lucky sample explains a large change") {
-  for (const double before : {2.0, 300.0}) {
+  for (const double before : {20.0, 300.0}) {
     Timing wild = timing(5 * before, 4);
     wild.min = before * 1e-6;
     wild.other_load = 0.9;

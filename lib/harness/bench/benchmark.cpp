@@ -75,10 +75,19 @@ struct Benchmark::Work {
   std::vector<Tensor> goldens;
 };
 
+namespace {
+
+constexpr std::int64_t mebibyte = 1 << 20;
+
+std::int64_t bytes_beyond_cache(const Limits& limits) {
+  return (limits.gpu ? 256 : 128) * mebibyte;
+}
+
+}  // namespace
+
 int buffer_sets_for(const Operation& operation, const Limits& limits) {
-  constexpr std::int64_t mebibyte = 1 << 20;
   constexpr std::int64_t most_sets = 1024;
-  const std::int64_t beyond_cache = (limits.gpu ? 256 : 128) * mebibyte;
+  const std::int64_t beyond_cache = bytes_beyond_cache(limits);
   const std::int64_t affordable = limits.memory_bytes > 0 ? limits.memory_bytes / 4 : 512 * mebibyte;
   if (operation.bytes == 0) return 1;
 
@@ -143,6 +152,7 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
   const DeviceInfo& device = lane.session.device();
   Measurement& result = lane.result;
   if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
+  result.fits_cache = work.operation.bytes < bytes_beyond_cache(device.limits) / result.buffer_sets;
 
   const bool built_in = !work.operation.own_kernel;
   const bool forced = built_in && !options_.candidate.empty() && options_.candidate != "default";

@@ -10,7 +10,7 @@ namespace tensorop {
 
 double Measurement::share_of_limit() const {
   if (copy_gb_per_s <= 0 || (gemm_type && gemm_gflop_per_s <= 0)) return 0;
-  return std::max(share_of_copy(), share_of_gemm());
+  return std::max(ran_from_cache() ? 1 : share_of_copy(), share_of_gemm());
 }
 
 std::string MeasuredDevice::limits_text() const {

@@ -46,6 +46,7 @@ struct Measurement {
   bool sampled = false;  ///< Whether those were fewer than all.
   bool hot = false;
   int buffer_sets = 1;
+  bool fits_cache = false;  ///< Whether all those sets are too small to push each other out of it.
   double gb_per_s = 0;
   double gflop_per_s = 0;
   double copy_gb_per_s = 0;  ///< 0 where it could not be measured.
@@ -66,7 +67,10 @@ struct Measurement {
   [[nodiscard]] double share_of_gemm() const {
     return gemm_gflop_per_s > 0 ? gflop_per_s / gemm_gflop_per_s : 0;
   }
-  /// The share of the nearer limit; 0 where one that applies could not be measured.
+  /// Whether the cache let it pass the copy rate, which is then no limit.
+  [[nodiscard]] bool ran_from_cache() const { return fits_cache && share_of_copy() > 1; }
+  /// The share of the nearer limit; 0 where one that applies could not be measured. The cache takes it to 1
+  /// at most.
   [[nodiscard]] double share_of_limit() const;
 };
 

@@ -12,8 +12,8 @@
 #include <string_view>
 #include <utility>
 
-#include "io/text/plain_text.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 

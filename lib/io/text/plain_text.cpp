@@ -1,31 +1,11 @@
 #include "io/text/plain_text.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 
 #include "io/text/json_text.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
-
-std::string without_controls(std::string_view text) {
-  std::string result;
-  for (std::size_t i = 0; i < text.size(); ++i) {
-    const auto byte = static_cast<unsigned char>(text[i]);
-    // U+0080 to U+009F, of which U+009B does the work of "ESC [".
-    const bool c1 = byte == 0xc2 && i + 1 < text.size() && (text[i + 1] & 0xe0) == 0x80;
-    if (c1) ++i;
-    if (c1 || byte == 0x7f) {
-      result += fmt::format("\\u{:04x}", static_cast<unsigned char>(text[i]));
-    } else if (byte < ' ' && byte != '\n' && byte != '\t') {
-      result += fmt::format("\\x{:02x}", byte);
-    } else {
-      result += text[i];
-    }
-  }
-  return result;
-}
 
 std::string xml_characters(std::string_view text) {
   std::string result = without_controls(valid_utf8(std::string(text)));

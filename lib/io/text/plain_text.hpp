@@ -7,9 +7,6 @@
 
 namespace tensorop {
 
-/// Spells out the control characters that a terminal obeys. Line feeds and tabs stay, and JSON stays JSON.
-std::string without_controls(std::string_view text);
-
 /// Characters that XML 1.0 can hold, whatever the bytes. Escaping markup is left to the writer.
 std::string xml_characters(std::string_view text);
 
