@@ -11,6 +11,7 @@
 #include "cli/help.hpp"
 #include "cli/manual_page.hpp"
 #include "harness/models/compilers.hpp"
+#include "harness/selftest/probe_answers.hpp"
 #include "io/files/signals.hpp"
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
@@ -50,6 +51,10 @@ ExitCode dispatch(std::vector<std::string> words) {
   }
   if (words.front() == compiler_flag && words.size() == 2) {
     serve_compile_jobs(words.back());
+    return ExitCode::ok;
+  }
+  if (words.front() == probe_flag && words.size() == 3) {
+    serve_probe(words[1], words[2]);
     return ExitCode::ok;
   }
   if (words.front() == "help") words.front() = "--help";

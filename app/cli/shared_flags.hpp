@@ -22,7 +22,7 @@ struct ReportFlags {
 /// -d, --require-gpu, --kernel-dir, --dump-kernels, --no-cache and --max-memory.
 struct DeviceFlags {
   std::vector<std::string> given;  ///< Each -d.
-  DeviceOptions options;
+  DeviceOptions options{.probe = probe_in_child};
 
   enum class Count { one, several };
   void add_to(Command& command, Count count);

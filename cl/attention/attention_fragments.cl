@@ -142,12 +142,14 @@ INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float
   return (float2)(greatest, weights);
 }
 
-INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* sums, float inverse, Shares shares) {
+INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* sums, float inverse,
+                      Shares shares) {
   const Row row = row_of(PASS task, in_tile);
   const int end = row.present ? arg_value_size : 0;
 #if SPLIT
   UNROLL for (int i = 0; i < SUMS / 2; ++i) {
-    if (column + COLUMN_OF(i) < end) store_mean(PASS task, in_tile, column + COLUMN_OF(i), sums[i] * inverse, shares);
+    if (column + COLUMN_OF(i) < end)
+      store_mean(PASS task, in_tile, column + COLUMN_OF(i), sums[i] * inverse, shares);
   }
 #else
   global uint2* start =
@@ -173,7 +175,8 @@ INLINE void store_row(CONTEXT Task task, int in_tile, int column, const float* s
 
 // The epilogue. A row is taken again where the tensor cores may have spoiled it: they multiply a masked key's
 // values by 0, which makes NaN of an infinity, and an f32 that does not split reaches them as NaN. So is
-// one whose means are near the top of the range, which a sum or the rounding of the weights may take them beyond.
+// one whose means are near the top of the range, which a sum or the rounding of the weights may take them
+// beyond.
 INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* sums, Softmax state) {
   const int column = task.value_tile * TILE_VALUES + own_column();
   UNROLL for (int r = 0; r < 2; ++r) {

@@ -154,7 +154,8 @@ INLINE float quotient(float dividend, float divisor) {
   return isfinite(estimate) ? fma(fma(-estimate, divisor, dividend), reciprocal, estimate) : estimate;
 }
 
-// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of them.
+// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of
+// them.
 #ifdef FLOAT64
 INLINE double scaled_back(double mean, double factor) {
   return isfinite(mean) ? clamp(mean * factor, -DBL_MAX, DBL_MAX) : mean;

@@ -38,8 +38,8 @@ INLINE Acc merge_exponentials(Acc a, Acc b) {
 #ifdef FACTORS
 #include "subnormals.cl"
 
-// A product is held as x times 2^y, so that it neither overflows nor vanishes on the way. The size of x is from
-// 1/2 to 1, unless it is 0 or not finite.
+// A product is held as x times 2^y, so that it neither overflows nor vanishes on the way. The size of x is
+// from 1/2 to 1, unless it is 0 or not finite.
 INLINE Acc as_factor(Real value) {
   const bool lifts = may_be_flushed(value);
   int exponent;

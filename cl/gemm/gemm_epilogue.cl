@@ -96,7 +96,8 @@ INLINE void store_results(global void* output, int4 starts, int split, int row, 
       const Real a = real_in(before, lane);
       const Real b = real_in(more, lane);
       chunk = with_element(chunk, lane, OUTPUT_BYTES, RESULT(a + b));
-      errors = with_element(errors, lane, OUTPUT_BYTES, RESULT(real_in(earlier_errors, lane) + error_of_sum(a, b)));
+      errors = with_element(errors, lane, OUTPUT_BYTES,
+                            RESULT(real_in(earlier_errors, lane) + error_of_sum(a, b)));
     }
   }
   if (COMPENSATE) store_chunk(output, errors_at, errors);

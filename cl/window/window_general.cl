@@ -63,7 +63,7 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
       }
     }
   }
-#ifdef MEAN
+#ifdef AVERAGES
   total = MEAN(total, divisor);
 #endif
 #ifdef RESCUE

@@ -106,7 +106,7 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
   }
 
   const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
-#ifdef MEAN
+#ifdef AVERAGES
   UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) {
     const int count = count_z * DIVISOR(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
                       DIVISOR(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);

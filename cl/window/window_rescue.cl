@@ -3,14 +3,15 @@
 // From the host:
 //   RESCUE            if defined, the factor to rescale by
 //   REAL_OF(bits)     an element's value
-//   MEAN(sum, count)  defined for a mean, which the kernel takes before any rescue; FINISH only rounds it
+//   AVERAGES          defined for a mean
+//   MEAN(sum, count)  that mean, which the kernel takes before any rescue; FINISH only rounds it
 //   ROOT(sum, count)  otherwise, the result for a sum of squares; FINISH negates a negative total
 //   SMALL_SUM         such a sum below this, but for 0, may have lost terms
 //   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
 INLINE bool needs_rescue(Acc total) {
-#ifdef MEAN
+#ifdef AVERAGES
   return !isfinite(total);
 #else
   return isinf(total) || (total < SMALL_SUM && total > 0);
@@ -40,7 +41,7 @@ INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y,
     const int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
     const Bits bits = element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES);
     const Real value = exactly(REAL_OF(bits) * factor);
-#ifdef MEAN
+#ifdef AVERAGES
     sum += value;
 #else
     sum += value * value;
@@ -48,7 +49,7 @@ INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y,
   }
   const int count = DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) *
                     DIVISOR(Y, y, arg_taps(Y), arg_dilation(Y)) * DIVISOR(X, x, arg_taps(X), arg_dilation(X));
-#ifdef MEAN
+#ifdef AVERAGES
   return scaled_back(MEAN(sum, count), RESCUE);
 #else
   return -(exactly(ROOT(sum, count)) * (total > 1 ? RESCUE : 1 / RESCUE));

@@ -92,7 +92,7 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
     const int count_y = DIVISOR(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     UNROLL for (int i = 0; i < RUN_X; ++i) {
       const int count = count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1);
-#ifdef MEAN
+#ifdef AVERAGES
       reduced[i] = MEAN(reduced[i], max(count, 1));
 #endif
 #ifdef RESCUE

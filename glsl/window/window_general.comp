@@ -65,7 +65,7 @@ void main() {
       }
     }
   }
-#ifdef MEAN
+#ifdef AVERAGES
   total = MEAN(total, divisor);
 #endif
 #ifdef RESCUE

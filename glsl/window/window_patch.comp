@@ -124,7 +124,7 @@ void main() {
   }
 
   int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
-#ifdef MEAN
+#ifdef AVERAGES
   for (int i = 0; i < ROWS * WIDTH; ++i) {
     int count = count_z * divisor_along(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
                 divisor_along(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
@@ -141,7 +141,7 @@ void main() {
     whole += totals[i];
   }
   bool any_needs_rescue = !isfinite(whole);
-#ifndef MEAN
+#ifndef AVERAGES
   any_needs_rescue = any_needs_rescue || least < as_uint(SMALL_SUM);
 #endif
   // Indexing by `next` would move the totals out of registers.

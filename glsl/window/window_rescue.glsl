@@ -3,14 +3,15 @@
 // From the host:
 //   RESCUE            if defined, the factor to rescale by
 //   REAL_OF(bits)     an element's value
-//   MEAN(sum, count)  defined for a mean, which the kernel takes before any rescue; FINISH only rounds it
+//   AVERAGES          defined for a mean
+//   MEAN(sum, count)  that mean, which the kernel takes before any rescue; FINISH only rounds it
 //   ROOT(sum, count)  otherwise, the result for a sum of squares; FINISH negates a negative total
 //   SMALL_SUM         such a sum below this, but for 0, may have lost terms
 //   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
 bool needs_rescue(Acc total) {
-#ifdef MEAN
+#ifdef AVERAGES
   return !isfinite(total);
 #else
   return isinf(total) || (total < SMALL_SUM && total > 0.0);
@@ -40,7 +41,7 @@ Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
     Bits bits = element(load_chunk(position / (INPUT_CHUNK / INPUT_BYTES)),
                         position % (INPUT_CHUNK / INPUT_BYTES), INPUT_BYTES);
     Real value = exactly(REAL_OF(bits) * factor);
-#ifdef MEAN
+#ifdef AVERAGES
     sum += value;
 #else
     sum += value * value;
@@ -49,7 +50,7 @@ Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
   int count = divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) *
               divisor_along(Y, y, arg_taps(Y), arg_dilation(Y)) *
               divisor_along(X, x, arg_taps(X), arg_dilation(X));
-#ifdef MEAN
+#ifdef AVERAGES
   return scaled_back(MEAN(sum, count), RESCUE);
 #else
   return -(exactly(ROOT(sum, count)) * (total > 1.0 ? RESCUE : 1.0 / RESCUE));

@@ -95,7 +95,7 @@ void main() {
     int count_y = divisor_along(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     for (int i = 0; i < RUN_X; ++i) {
       int count = count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1);
-#ifdef MEAN
+#ifdef AVERAGES
       reduced[i] = MEAN(reduced[i], max(count, 1));
 #endif
 #ifdef RESCUE

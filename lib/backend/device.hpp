@@ -79,6 +79,10 @@ class Device {
   virtual ~Device() = default;
   [[nodiscard]] virtual const DeviceInfo& info() const = 0;
 
+  /// The same hardware, where a store outside a buffer is contained as far as the API offers that. It may be
+  /// slower, and shares no buffer with this one unless it is this one.
+  virtual Device& robust_device() { return *this; }
+
   /// Makes the device ready for the calls below. Cheap after the first time.
   virtual void start() = 0;
   virtual std::unique_ptr<Buffer> allocate(std::int64_t size) = 0;

@@ -16,6 +16,10 @@ constexpr std::string_view name_of(Backend backend) {
   return backend == Backend::gles ? "gles" : "ref";
 }
 
+/// The local memory that PTX promises a kernel for any target but sm_90a, less a little that the driver may
+/// keep.
+inline constexpr int promised_tensor_core_bytes = 47 << 10;
+
 /// What planning may rely on. The defaults are the least that OpenGL ES 3.1 promises.
 struct Limits {
   std::int64_t max_buffer_bytes = std::int64_t{1} << 27;
@@ -34,6 +38,7 @@ struct Limits {
   /// The local memory for kernels that use NVIDIA's tensor cores, through inline PTX; 0 where there are none.
   int tensor_core_bytes = 0;
   bool wgmma = false;  ///< Whether they are Hopper's, with its own instructions and 227 KiB of local memory.
+  bool tma = true;     ///< Whether gemm_wgmma may use Hopper's tensor copy engine.
   /// Whether operands must lie as a user's older kernel files read them: a normalisation's packed into
   /// tables, and depthwise weights as they are given.
   bool packed_operands = false;

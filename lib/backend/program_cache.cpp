@@ -40,6 +40,13 @@ std::optional<std::string> ProgramCache::load(const std::string& key) const {
   return binary;
 }
 
+ProgramLock ProgramCache::lock(const std::string& key) const {
+  if (!enabled()) return {};
+  std::error_code failure;
+  std::filesystem::create_directories(folder_, failure);
+  return {folder_, key};
+}
+
 void ProgramCache::store(const std::string& key, std::string_view binary) const {
   if (!enabled() || binary.empty()) return;
   std::error_code failure;

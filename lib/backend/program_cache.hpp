@@ -6,11 +6,12 @@
 #include <string_view>
 
 #include "backend/device_info.hpp"
+#include "backend/program_lock.hpp"
 
 namespace tensorop {
 
-/// Drivers' program binaries on disk. It only ever saves time: whatever goes wrong in it is a miss.
-/// Processes may share it, since an entry appears whole or not at all.
+/// Drivers' program binaries on disk, and the results of probes. It only ever saves time: whatever goes wrong
+/// in it is a miss. Processes may share it, since an entry appears whole or not at all.
 class ProgramCache {
  public:
   /// With no folder, nothing is kept.
@@ -27,6 +28,8 @@ class ProgramCache {
   /// Nothing for an entry that is absent or damaged: a driver may crash on a damaged binary.
   [[nodiscard]] std::optional<std::string> load(const std::string& key) const;
   void store(const std::string& key, std::string_view binary) const;
+  /// Keeps other processes from making this entry meanwhile.
+  [[nodiscard]] ProgramLock lock(const std::string& key) const;
 
  private:
   std::filesystem::path folder_;

@@ -93,7 +93,11 @@ Launch LaunchBuilder::with_groups(std::vector<ValueId> buffers, std::int64_t gro
   whole.arguments_.resize(round_up(std::ssize(arguments_), 4));
   whole.define("ARGUMENT_COUNT", std::ssize(whole.arguments_));
   if (fixed_) whole.define("FIXED_ARGUMENTS", fmt::format("{}", fmt::join(whole.arguments_, ", ")));
-  return {std::move(whole.kernel_), std::move(whole.arguments_), std::move(buffers), groups};
+  return {.kernel = std::move(whole.kernel_),
+          .arguments = std::move(whole.arguments_),
+          .buffers = std::move(buffers),
+          .groups = groups,
+          .fast_path = fast_path_};
 }
 
 Launch LaunchBuilder::with_items(std::vector<ValueId> buffers, std::int64_t items) const {

@@ -24,6 +24,7 @@ class LaunchBuilder {
   /// Throws `unsupported` where the device cannot hold an element in a register, or cannot compute with it.
   void require_bits(DType type, const Limits& limits);
   void require_arithmetic(DType type, const Limits& limits);
+  void relies_on(FastPath path) { fast_path_ = path; }
 
   /// arg_NAME, or arg_NAME(i).
   void argument(std::string_view name, std::int64_t value);
@@ -45,6 +46,7 @@ class LaunchBuilder {
   Kernel kernel_;
   Arguments arguments_;
   bool fixed_;
+  FastPath fast_path_ = FastPath::none;
 };
 
 /// The type, in both languages, of a buffer's units when it is accessed in chunks of this size.

@@ -17,7 +17,10 @@ std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
                                 std::span<const std::string> excluded) {
   std::vector<Choice> distinct;
   for (const Choice& choice : problem.list_choices(limits)) {
-    if (std::ranges::count(distinct, choice) + std::ranges::count(excluded, choice.kernel) == 0)
+    const auto names_it = [&](const std::string& text) {
+      return text == choice.kernel || text == choice.text();
+    };
+    if (std::ranges::count(distinct, choice) == 0 && std::ranges::none_of(excluded, names_it))
       distinct.push_back(choice);
   }
   if (distinct.empty()) throw unsupported("no kernel is left for it");
@@ -26,7 +29,10 @@ std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
 
 void add_step(const Step& step, const Choice& choice, const Limits& limits, Plan& plan) {
   Destination destination{limits, plan, step.reads, step.writes};
+  const std::size_t first = plan.launches.size();
   step.problem.add_launches(choice, destination);
+  const std::string text = choice.text();
+  for (Launch& launch : std::span(plan.launches).subspan(first)) launch.choice = text;
 }
 
 }  // namespace tensorop

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -9,6 +10,7 @@
 #include "backend/device_info.hpp"
 #include "backend/kernel.hpp"
 #include "plan/choice.hpp"
+#include "plan/fast_path.hpp"
 #include "plan/problem.hpp"
 
 namespace tensorop {
@@ -23,7 +25,11 @@ struct Launch {
   double group_work = 0;         ///< A group's operations, where the operator's `flops` leave them out.
   std::int64_t first_group = 0;  ///< Where it is a slice of a longer launch.
   bool ends_job = false;  ///< Whether the queue is flushed after it, which restarts a watchdog's clock.
+  FastPath fast_path = FastPath::none;
+  std::string choice;  ///< As text, that of the step which it belongs to.
 };
+
+using TableWriter = std::function<void(std::int64_t offset, std::span<const std::byte>)>;
 
 /// A buffer between launches, or a table from the host.
 struct Temporary {
@@ -31,6 +37,9 @@ struct Temporary {
   std::vector<std::byte> contents;
   /// Whether launches change the contents, and restore them only by running to their end.
   bool counters = false;
+  /// In place of `contents`, for a table as large as the data. Every run has it written in pieces, which
+  /// counts in the run's time.
+  std::function<void(const TableWriter&)> fill;
 
   template <typename Element>
   static Temporary holding(const std::vector<Element>& table) {
@@ -66,7 +75,7 @@ void emit_part(const Part& part, ValueId source, ValueId target, const Destinati
 }
 
 /// The ways to solve a problem on a device, the default first. Throws `unsupported` where there is none.
-/// Those of `excluded` kernels are left out.
+/// `excluded` has kernels' names and the texts of single choices, which are left out.
 std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
                                 std::span<const std::string> excluded = {});
 

@@ -148,15 +148,18 @@ class Attender {
     };
     Matrix sums = multiplied(left, values, rows.positions.count, form_.value_size, form_.keys, terms);
     for (std::int64_t i = 0; i < std::ssize(sums); ++i) {
-      if (!std::isnan(sums[i])) continue;
-      sums[i] = 0;
-      for (std::int64_t key = 0; key < form_.keys && !std::isnan(sums[i]); ++key) {
+      if (std::isfinite(sums[i])) continue;
+      // Again without the masked keys, and in a sum that rounding cannot take out of range.
+      Sum sum;
+      for (std::int64_t key = 0; key < form_.keys; ++key) {
         const std::int64_t place = i / form_.value_size * form_.keys + key;
         if (biases[place] == -HUGE_VAL) continue;
         const auto [tensor, start] = cached(2, pair_of(rows), key);
         const double term = weights[place] * tensor->value(start + i % form_.value_size);
-        sums[i] += terms == Terms::plain ? term : std::abs(term);
+        sum.add(terms == Terms::plain ? term : std::abs(term));
+        if (std::isnan(term)) break;
       }
+      sums[i] = sum.over(1).value;
     }
     return sums;
   }

@@ -100,7 +100,7 @@ Answer roi_align(const Tensor& input, const Tensor& regions, const Tensor& image
         if (term.value > greatest.value || std::isnan(term.value)) greatest = term;
       }
     }
-    return bins.maximum ? greatest : sum.total() / count;
+    return bins.maximum ? greatest : step(sum.over(count).value, sum.over(count).loss);
   });
 }
 

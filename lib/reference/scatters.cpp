@@ -27,7 +27,8 @@ class Scattered {
     const std::int64_t end = std::min(target + block.count - first_, values_.elements());
     for (std::int64_t i = std::max<std::int64_t>(target - first_, 0); i < end; ++i) {
       const Bits update = updates.bits(block.first + first_ + i - target);
-      totals_.empty() ? values_.set_bits(i, combined(values_.bits(i), update)) : accumulate(i, to_double(type_, update));
+      totals_.empty() ? values_.set_bits(i, combined(values_.bits(i), update))
+                      : accumulate(i, to_double(type_, update));
     }
   }
 

@@ -26,7 +26,7 @@ Estimate Sum::total() const {
 }
 
 Estimate Sum::over(double divisor) const {
-  if (!std::isfinite(sum_) && std::isfinite(shrunk_)) {
+  if (!std::isfinite(sum_ + lost_) && std::isfinite(shrunk_)) {
     constexpr double largest = std::numeric_limits<double>::max();
     return {std::clamp(shrunk_ / divisor / rounding(1), -largest, largest),
             inherited_ * (1 / divisor) + Loss{magnitudes_ / divisor * 4 * error_growth(terms_)}};

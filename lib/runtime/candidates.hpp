@@ -20,7 +20,7 @@ std::string text_of(const Candidate& candidate);
 /// The choices for each of some steps, the default first.
 class Candidates {
  public:
-  /// Leaves out the choices of `excluded` kernels. Throws `unsupported` where a step is left with none.
+  /// `excluded` is as choices_for takes it. Throws `unsupported` where a step is left with none.
   Candidates(std::span<const Step> steps, const Limits& limits, std::span<const std::string> excluded = {});
 
   [[nodiscard]] Candidate usual() const;

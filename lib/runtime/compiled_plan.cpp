@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "io/files/descriptor.hpp"
+#include "tensor/stopwatch.hpp"
 
 namespace tensorop {
 
@@ -35,25 +36,31 @@ const std::shared_ptr<DeviceTensor>& Frame::tensor(ValueId id) const {
   return (id.kind == ValueId::Kind::input ? inputs : outputs)[id.index];
 }
 
-Program& Programs::build(const Kernel& kernel) {
-  if (too_large_.contains(kernel)) throw KernelTooLarge(too_large_.at(kernel));
-  if (!refused_.contains(kernel)) {
-    try {
-      return device_.program(kernel);
-    } catch (const KernelTooLarge& error) {
-      too_large_.try_emplace(kernel, error);
-      throw;
-    } catch (const Error& error) {
-      if (error.code() != ExitCode::system_failure) throw;
-      refused_.try_emplace(kernel, error, kernel.name);
-    }
+Program* Programs::try_to_build(const Kernel& kernel) {
+  if (too_large_.contains(kernel) || refused_.contains(kernel)) return nullptr;
+  try {
+    return &device_.program(kernel);
+  } catch (const KernelTooLarge& error) {
+    too_large_.try_emplace(kernel, error);
+  } catch (const Error& error) {
+    if (error.code() != ExitCode::system_failure) throw;
+    refused_.try_emplace(kernel, error);
   }
-  throw KernelFailure(refused_.at(kernel));
+  return nullptr;
+}
+
+Program& Programs::build(const Launch& launch) {
+  const Kernel& kernel = launch.kernel;
+  if (probes_ && launch.fast_path != FastPath::none)
+    probes_->require(launch.fast_path, [&] { try_to_build(kernel); });
+  if (Program* program = try_to_build(kernel)) return *program;
+  if (too_large_.contains(kernel)) throw KernelTooLarge(too_large_.at(kernel));
+  throw KernelFailure(refused_.at(kernel), launch);
 }
 
 CompiledPlan::CompiledPlan(Programs& programs, Plan plan)
     : device_(&programs.device()), plan_(std::move(plan)) {
-  for (const Launch& one : plan_.launches) programs_.push_back(&programs.build(one.kernel));
+  for (const Launch& one : plan_.launches) programs_.push_back(&programs.build(one));
 }
 
 void CompiledPlan::write_tables(const Frame& frame) const {
@@ -63,14 +70,30 @@ void CompiledPlan::write_tables(const Frame& frame) const {
   }
 }
 
+double CompiledPlan::fill_tables(const Frame& frame) const {
+  double seconds = 0;
+  for (int i = 0; i < std::ssize(plan_.temporaries); ++i) {
+    if (!plan_.temporaries[i].fill) continue;
+    const Stopwatch watch;
+    plan_.temporaries[i].fill(std::bind_front(&Buffer::write, &frame[ValueId::temporary(i)]));
+    seconds += watch.seconds();
+  }
+  return seconds;
+}
+
 void CompiledPlan::warm_up(LaunchTimer& timer, const Frame& frame) const {
+  fill_tables(frame);
   launch(timer, frame, 1, false);
   if (std::ranges::any_of(plan_.temporaries, &Temporary::counters)) write_tables(frame);
   timer.calibrate();
 }
 
 KernelTime CompiledPlan::run(LaunchTimer& timer, const Frame& frame, bool timed) const {
-  return launch(timer, frame, INT64_MAX, timed);
+  const double filling = fill_tables(frame);
+  KernelTime time = launch(timer, frame, INT64_MAX, timed);
+  time.seconds += filling;
+  time.host_seconds += filling;
+  return time;
 }
 
 KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups,
@@ -94,7 +117,7 @@ KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int
                              {one.first_group, whole ? one.groups : std::min(one.groups, most_groups)});
         if (one.ends_job) device_->flush();
       } catch (const Error& error) {
-        throw KernelFailure(error, one.kernel.name);
+        throw KernelFailure(error, one);
       }
     }
   });

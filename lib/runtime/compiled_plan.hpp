@@ -8,6 +8,7 @@
 
 #include "plan/plan.hpp"
 #include "runtime/device_tensor.hpp"
+#include "runtime/probes.hpp"
 #include "runtime/timer.hpp"
 #include "tensor/error.hpp"
 
@@ -28,28 +29,37 @@ struct Frame {
 /// The driver would not build or launch this kernel, though it may another.
 class KernelFailure : public Error {
  public:
-  KernelFailure(const Error& cause, std::string kernel) : Error(cause), kernel_(std::move(kernel)) {}
+  KernelFailure(const Error& cause, const Launch& launch)
+      : Error(cause), kernel_(launch.kernel.name), choice_(launch.choice), fast_path_(launch.fast_path) {}
 
   [[nodiscard]] const std::string& kernel() const { return kernel_; }
+  [[nodiscard]] const std::string& choice() const { return choice_; }
+  [[nodiscard]] FastPath fast_path() const { return fast_path_; }
 
  private:
   std::string kernel_;
+  std::string choice_;
+  FastPath fast_path_;
 };
 
 /// A device's programs. One that it refuses is not tried again.
 class Programs {
  public:
-  explicit Programs(Device& device) : device_(device) {}
+  Programs(Device& device, std::shared_ptr<Probes> probes) : device_(device), probes_(std::move(probes)) {}
 
   [[nodiscard]] Device& device() const { return device_; }
 
-  /// Throws KernelFailure or KernelTooLarge; but `bad_input` for a file that the user edited, whose mistake
-  /// must show.
-  Program& build(const Kernel& kernel);
+  /// Throws KernelFailure, KernelTooLarge or FailedProbe; but `bad_input` for a file that the user edited,
+  /// whose mistake must show.
+  Program& build(const Launch& launch);
 
  private:
+  /// Null for one that is refused.
+  Program* try_to_build(const Kernel& kernel);
+
   Device& device_;
-  std::map<Kernel, KernelFailure> refused_;
+  std::shared_ptr<Probes> probes_;
+  std::map<Kernel, Error> refused_;
   std::map<Kernel, KernelTooLarge> too_large_;
 };
 
@@ -76,6 +86,8 @@ class CompiledPlan {
   void require_guards_intact(const Frame& frame) const;
 
  private:
+  /// Returns the seconds that it took.
+  double fill_tables(const Frame& frame) const;  // NOLINT(modernize-use-nodiscard)
   KernelTime launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold) const;
 
   Device* device_ = nullptr;

@@ -75,6 +75,7 @@ struct Devices::State {
   std::vector<std::unique_ptr<Device>> devices;
   std::map<Backend, BackendReport> reports;
   decltype(DeviceOptions::report_unused) report_unused;
+  Probe probe;
 
   const BackendReport& report(Backend backend) {
     const auto [entry, is_new] = reports.try_emplace(backend, BackendReport{backend});
@@ -89,6 +90,7 @@ struct Devices::State {
     for (auto& device : discovery.devices) {
       found.targets.push_back({device->info(), device.get()});
       found.targets.back().info.max_memory = max_memory;
+      if (probe) found.targets.back().probes = std::make_shared<Probes>(device->info(), store.cache, probe);
       Limits& limits = found.targets.back().info.limits;
       limits.packed_operands = store.sources.need_packed_operands(backend);
       if (store.sources.prefer_older_gemm("gemm_wgmma")) limits.wgmma = false;
@@ -172,7 +174,8 @@ Devices::Devices(DeviceOptions options) {
                                          std::move(store),
                                          {},
                                          {},
-                                         std::move(options.report_unused)});
+                                         std::move(options.report_unused),
+                                         std::move(options.probe)});
 }
 
 Devices::~Devices() {

@@ -10,6 +10,7 @@
 
 #include "backend/device_info.hpp"
 #include "ops/operation.hpp"
+#include "runtime/probes.hpp"
 
 namespace tensorop {
 
@@ -23,12 +24,14 @@ struct DeviceOptions {
   std::filesystem::path dump_dir;          ///< Where each program's assembled source is written.
   /// Told, when the devices' work has ended, of the files in `kernel_dir` that no launch used.
   std::function<void(std::span<const std::filesystem::path>)> report_unused;
+  Probe probe;  ///< Without one, every fast path is trusted.
 };
 
 /// Somewhere to run: a driver's device, or the host reference. Valid while its Devices lives.
 struct Target {
   DeviceInfo info;
   Device* device = nullptr;  ///< Null for the reference.
+  std::shared_ptr<Probes> probes;
 };
 
 /// What one back end found.

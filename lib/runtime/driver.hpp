@@ -4,16 +4,17 @@
 
 #include "runtime/compiled_plan.hpp"
 #include "runtime/device_memory.hpp"
+#include "runtime/devices.hpp"
 
 namespace tensorop {
 
 /// What a session keeps of a driver's device from one operation to the next.
 struct Driver {
-  Driver(Device& its_device, const DeviceInfo& info, std::shared_ptr<Spool> spool, Phases& its_phases)
+  Driver(Device& its_device, const Target& target, std::shared_ptr<Spool> spool, Phases& its_phases)
       : device(its_device),
-        memory(device, info, std::move(spool), its_phases),
-        programs(device),
-        timer(device, info.gpu()),
+        memory(device, target.info, std::move(spool), its_phases),
+        programs(device, target.probes),
+        timer(device, target.info.gpu()),
         phases(its_phases) {}
 
   Device& device;

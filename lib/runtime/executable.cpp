@@ -40,7 +40,7 @@ Executable::Executable(Session& session, Operation operation, std::vector<Value>
 }
 
 Driver& Executable::driver() const {
-  return *session_->driver_;
+  return session_->driver_for(operation_);
 }
 
 Schedule Executable::make_schedule() const {
@@ -56,6 +56,38 @@ Schedule Executable::replan_within(const Error& limit) const try {
   throw unsupported("{}; within that limit, {}", limit.what(), error.what());
 }
 
+// Gives up as little as may help: the local memory beyond what is promised, this tiling, or the whole kernel.
+bool Executable::leave_out(std::span<const KernelFailure> failures) {
+  // Each try costs a build, and a kernel that is refused this often is probably refused in every form.
+  constexpr int most_tilings = 8;
+  const KernelFailure& last = failures.back();
+  Limits& limits = device_.limits;
+  if (uses_mma_sync(last.fast_path()) && limits.tensor_core_bytes > promised_tensor_core_bytes) {
+    limits.tensor_core_bytes = promised_tensor_core_bytes;
+    return true;
+  }
+  const auto can_plan = [&] { return is_supported([&] { static_cast<void>(make_schedule()); }); };
+  const auto exclude = [&](const std::string& text) {
+    if (std::ranges::count(excluded_, text) > 0) return false;
+    excluded_.push_back(text);
+    if (can_plan()) return true;
+    excluded_.pop_back();
+    return false;
+  };
+  const auto exclude_kernel = [&] {
+    if (last.fast_path() == FastPath::none) return exclude(last.kernel());
+    // Through the limits, which also reach a product that is only a part of a step.
+    withdraw(last.fast_path(), limits);
+    for (const KernelFailure& failure : failures) {
+      if (failure.fast_path() == last.fast_path()) std::erase(excluded_, failure.choice());
+    }
+    return can_plan();
+  };
+  if (std::ranges::count(failures, last.kernel(), &KernelFailure::kernel) < most_tilings)
+    return exclude(last.choice()) || exclude_kernel();
+  return exclude_kernel() || exclude(last.choice());
+}
+
 void Executable::replanning(const std::function<void()>& work) {
   std::vector<KernelFailure> failures;
   for (bool again = false;; again = true) {
@@ -66,15 +98,25 @@ void Executable::replanning(const std::function<void()>& work) {
     } catch (const KernelTooLarge& error) {
       if (!error.narrow(device_.limits)) throw;
       if (!replan_within(error).has_wanted_candidate() && options_.forced) throw;
+    } catch (const FailedProbe& failure) {
+      if (options_.forced) throw;
+      withdraw(failure.path(), device_.limits);
+      session_->note_once(std::string(name_of(failure.path())),
+                          fmt::format("takes a slower way, since {}", failure.what()));
     } catch (const KernelFailure& failure) {
-      const bool is_new = std::ranges::count(excluded_, failure.kernel()) == 0;
       failures.push_back(failure);
-      excluded_.push_back(failure.kernel());
-      if (options_.forced || !is_new || !is_supported([&] { static_cast<void>(make_schedule()); }))
+      if (options_.forced || !leave_out(failures))
         throw Error(failures.front().code(), failures.front().what());
     }
   }
-  for (const KernelFailure& failure : failures) session_->note_replaced(failure);
+  for (const KernelFailure& failure : failures) {
+    const std::string_view cause = failure.what();
+    const bool stays = std::ranges::count(kernels_, failure.kernel()) > 0;
+    session_->note_once(failure.kernel(),
+                        fmt::format("runs {} {} ({}); `tensorop selftest` says more",
+                                    stays ? "other settings of" : "another kernel in place of",
+                                    failure.kernel(), cause.substr(0, cause.find_first_of(":\n"))));
+  }
 }
 
 void Executable::plan() {

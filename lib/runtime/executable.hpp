@@ -75,8 +75,10 @@ class Executable {
   void upload_inputs(const Plan& plan);
   void set_outputs(Frame& frame);
   /// Does `work`; and while the driver refuses a kernel, plans without that, or within the
-  /// kernel's own limits, and does it again.
+  /// kernel's own limits, and does it again. The same goes for a fast path that fails its probe.
   void replanning(const std::function<void()>& work);
+  /// Keeps the last of these out of the next plan. False if no plan is then left.
+  bool leave_out(std::span<const KernelFailure> failures);
 
   KernelTime run_whole();
   KernelTime run_in_shards();

@@ -30,12 +30,14 @@ class RefusingDevice final : public Device, private Program {
   void start_timer(std::size_t launches) override { real_.start_timer(launches); }
   std::optional<double> finish() override { return real_.finish(); }
   Program& program(const Kernel& kernel) override {
-    if (kernel.name != kernel_) return real_.program(kernel);
+    if (kernel.name != kernel_ || kernel.definitions.find(definition) == std::string::npos)
+      return real_.program(kernel);
     if (when_ == When::building) throw system_failure("refused to build");
     return *this;
   }
 
   int allocations = 0;
+  std::string definition;  // Only programs that have this are refused.
 
  private:
   void launch(std::span<Buffer* const> /*buffers*/, const Arguments& /*arguments*/,
@@ -73,6 +75,25 @@ TEST_CASE("a kernel that does not build or launch means planning again without i
                         when == RefusingDevice::When::building ? "refused to build" : "refused to launch");
     }
   }
+}
+
+TEST_CASE("a refused tiling leaves its kernel's other tilings" * doctest::test_suite("drivers")) {
+  Devices devices;
+  Target real = devices.find(built_apis().back());
+  real.info.limits.simd_bytes = 0;
+  const DrawnCall product("mat_mul rand:f32:100x40 rand:f32:40x100");
+  const std::string usual = Schedule(real.info, product.operation).candidate();
+  REQUIRE(usual.starts_with("gemm_tiled"));
+  RefusingDevice device(*real.device, "gemm_tiled", RefusingDevice::When::building);
+  device.definition = fmt::format("TILE_M {}\n", std::stoi(usual.substr(usual.find("tile_m=") + 7)));
+  std::string note;
+  Session session({real.info, &device}, {.on_note = [&](std::string_view text) { note = text; }});
+  Executable executable = session.prepare(product.operation, product.inputs);
+  executable.run();
+  CHECK(executable.candidate().starts_with("gemm_tiled"));
+  CHECK(executable.candidate() != usual);
+  CHECK(note.find("other settings of gemm_tiled") != std::string::npos);
+  CHECK(Check(product.operation, product.inputs).fault_in(executable.outputs()) == "");
 }
 
 TEST_CASE("where no other kernel is left, the driver's own error is given" * doctest::test_suite("drivers")) {

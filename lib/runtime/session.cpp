@@ -19,7 +19,7 @@ Operation search_for(const Precondition& precondition, const TensorInfo& input) 
 Session::Session(Target target, SessionOptions options)
     : target_(std::move(target)), options_(std::move(options)) {
   if (!options_.spool) options_.spool = std::make_shared<Spool>(INT64_MAX);
-  if (target_.device != nullptr) driver_.emplace(*target_.device, target_.info, options_.spool, phases_);
+  if (target_.device != nullptr) driver_.emplace(*target_.device, target_, options_.spool, phases_);
 }
 
 void Session::check_preconditions(const Operation& operation, std::span<const Value> inputs) {
@@ -41,6 +41,8 @@ void Session::check_preconditions(const Operation& operation, std::span<const Va
 
 Executable Session::prepare(const Operation& operation, std::vector<Value> inputs, PrepareOptions options) {
   if (!options.values_checked) check_preconditions(operation, inputs);
+  // Two pools must not both hold idle memory.
+  if (operation.own_kernel || robust_driver_) release_idle_buffers();
   return {*this, operation, std::move(inputs), std::move(options)};
 }
 
@@ -51,11 +53,22 @@ std::vector<Value> Session::apply(const Operation& operation, std::vector<Value>
   return executable.outputs();
 }
 
-void Session::note_replaced(const KernelFailure& failure) {
-  if (!options_.on_note || !replaced_.insert(failure.kernel()).second) return;
-  const std::string_view cause = failure.what();
-  options_.on_note(fmt::format("{} runs another kernel in place of {} ({}); `tensorop selftest` says more",
-                               device().id, failure.kernel(), cause.substr(0, cause.find_first_of(":\n"))));
+Driver& Session::driver_for(const Operation& operation) {
+  if (!operation.own_kernel) return driver_.value();
+  Device& robust = target_.device->robust_device();
+  if (&robust == target_.device) return driver_.value();
+  if (!robust_driver_) robust_driver_.emplace(robust, target_, options_.spool, phases_);
+  return *robust_driver_;
+}
+
+void Session::release_idle_buffers() {
+  if (driver_) driver_->memory.pool().release_idle();
+  if (robust_driver_) robust_driver_->memory.pool().release_idle();
+}
+
+void Session::note_once(const std::string& topic, std::string_view note) {
+  if (options_.on_note && noted_.insert(topic).second)
+    options_.on_note(fmt::format("{} {}", device().id, note));
 }
 
 }  // namespace tensorop

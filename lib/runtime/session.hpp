@@ -18,7 +18,7 @@ namespace tensorop {
 struct SessionOptions {
   /// For values on the host that have no file. By default they are all held in memory.
   std::shared_ptr<Spool> spool;
-  /// Hears, once for each, of a kernel that the driver refused and that another stood in for.
+  /// Hears, once for each, of a kernel that was refused or failed its probe, and that another stood in for.
   std::function<void(std::string_view)> on_note;
 };
 
@@ -40,9 +40,7 @@ class Session {
   std::vector<Value> apply(const Operation& operation, std::vector<Value> inputs);
 
   /// Makes the next operation start from new buffers, wherever the driver has moved the old ones.
-  void release_idle_buffers() {
-    if (driver_) driver_->memory.pool().release_idle();
-  }
+  void release_idle_buffers();
 
   /// Of all the work so far.
   [[nodiscard]] const Phases& phases() const { return phases_; }
@@ -53,13 +51,16 @@ class Session {
   friend class Executable;
 
   void check_preconditions(const Operation& operation, std::span<const Value> inputs);
-  void note_replaced(const KernelFailure& failure);
+  Driver& driver_for(const Operation& operation);
+  /// `note` follows the device's id.
+  void note_once(const std::string& topic, std::string_view note);
 
   Target target_;
   SessionOptions options_;
   Phases phases_;
-  std::optional<Driver> driver_;  // None for the reference.
-  std::set<std::string> replaced_;
+  std::optional<Driver> driver_;         // None for the reference.
+  std::optional<Driver> robust_driver_;  // For users' kernels, where they have a device of their own.
+  std::set<std::string> noted_;
 };
 
 /// A session for each device, made when it is first asked for.

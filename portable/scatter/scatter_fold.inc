@@ -50,12 +50,10 @@ INLINE void work(CONTEXT int group, int item) {
   if (arg_done == 0 && (REDUCTION != REPLACE || next >= end)) chunk = LOAD(data, at, CHUNK);
   uint2 held[LANES];
   UNROLL for (int lane = 0; lane < LANES; ++lane) held[lane] = held_form(lane_of(chunk, lane, DATA_TYPE));
-#if CARRY
-  int carried = arg_blocks + 1 + arg_total + ((start + arg_span - 1) / arg_span * arg_chunks + column) * LANES;
+  int carried = CARRY == 0 ? 0 : arg_blocks + 1 + arg_total + ((start + arg_span - 1) / arg_span * arg_chunks + column) * LANES;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
-    if (arg_done > 0) held[lane].x = lists[carried + lane];
+    if (CARRY != 0 && arg_done > 0) held[lane].x = lists[carried + lane];
   }
-#endif
   bool changes = next < end;
   for (; next < end; next += BATCH) {
     uint4 loaded[BATCH];
@@ -74,7 +72,7 @@ INLINE void work(CONTEXT int group, int item) {
   uint4 made = NO_CHUNK;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
     made = with_lane(made, lane, DATA_TYPE, stored_form(held[lane]));
-#if CARRY
+#if CARRY != 0
     if (goes_on) lists[carried + lane] = held[lane].x;
 #endif
   }

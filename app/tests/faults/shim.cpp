@@ -4,7 +4,8 @@
 // FULL_DISK=FOLDER for one that reports no room below that absolute path, and MOUNT_POINT=NAME for a file of
 // that name that is mounted. KERNEL_GROUP_SIZE=N stands for an OpenCL driver whose kernels have smaller
 // groups than its device, and KERNELS_TOO_LARGE=N for one whose first N kernels need more local memory than
-// there is.
+// there is. HOPPER=1 makes an OpenCL device claim to be one of NVIDIA's of that kind. With CONTEXT_LOG=FILE,
+// each dispatch on GLES adds a line that says whether its context has robust access.
 
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -19,7 +20,9 @@
 #include <cstdarg>
 #include <cstdint>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
+#include <fstream>
 #include <sstream>
 #include <string>
 #include <string_view>
@@ -91,7 +94,21 @@ unsigned gl_error() {
   return code != 0 ? code : from_driver();
 }
 
-[[gnu::constructor]] void replace_gl_error() {
+void log_dispatch(unsigned x, unsigned y, unsigned z) {
+  constexpr unsigned context_flags = 0x821e;
+  constexpr int robust_access = 4;
+  void* gles = dlopen("libGLESv2.so.2", RTLD_LAZY);
+  int flags = 0;
+  reinterpret_cast<void (*)(unsigned, int*)>(dlsym(gles, "glGetIntegerv"))(context_flags, &flags);
+  std::ofstream(std::getenv("CONTEXT_LOG"), std::ios::app)
+      << ((flags & robust_access) != 0 ? "robust\n" : "plain\n");
+  reinterpret_cast<decltype(log_dispatch)*>(dlsym(gles, "glDispatchCompute"))(x, y, z);
+}
+
+[[gnu::constructor]] void replace_gl_functions() {
+  void* dispatch = dlsym(RTLD_DEFAULT, "epoxy_glDispatchCompute");
+  if (dispatch != nullptr && std::getenv("CONTEXT_LOG") != nullptr)
+    *static_cast<decltype(log_dispatch)**>(dispatch) = log_dispatch;
   if (void* pointer = dlsym(RTLD_DEFAULT, "epoxy_glGetError"))
     *static_cast<unsigned (**)()>(pointer) = gl_error;
 }
@@ -161,6 +178,13 @@ void* clCreateBuffer(void* context, std::uint64_t flags, size_t size, void* host
                      : real<decltype(clCreateBuffer)>("clCreateBuffer")(context, flags, size, host, error);
 }
 
+void* clCreateProgramWithSource(void* context, unsigned count, const char** texts, const size_t* sizes,
+                                int* error) {
+  strike("clCreateProgramWithSource");
+  return real<decltype(clCreateProgramWithSource)>("clCreateProgramWithSource")(context, count, texts, sizes,
+                                                                                error);
+}
+
 int clBuildProgram(void* program, unsigned count, const void* devices, const char* options, void* notify,
                    void* data) {
   const int code = strike("clBuildProgram");
@@ -174,6 +198,22 @@ int clGetProgramInfo(void* program, unsigned name, size_t size, void* value, siz
   return code != 0
              ? code
              : real<decltype(clGetProgramInfo)>("clGetProgramInfo")(program, name, size, value, written);
+}
+
+int clGetDeviceInfo(void* device, unsigned name, size_t size, void* value, size_t* written) {
+  constexpr unsigned extensions = 0x1030;
+  constexpr unsigned generation = 0x4000;
+  constexpr unsigned has_watchdog = 0x4005;
+  const auto answer = [&](const auto& fake) {
+    if (written != nullptr) *written = sizeof fake;
+    if (value != nullptr) std::memcpy(value, &fake, std::min(size, sizeof fake));
+    return 0;
+  };
+  if (std::getenv("HOPPER") != nullptr) {
+    if (name == extensions) return answer("cl_nv_device_attribute_query");
+    if (name == generation || name == has_watchdog) return answer(name == generation ? 9 : 0);
+  }
+  return real<decltype(clGetDeviceInfo)>("clGetDeviceInfo")(device, name, size, value, written);
 }
 
 int clGetKernelWorkGroupInfo(void* kernel, void* device, unsigned name, size_t size, void* value,

@@ -23,8 +23,9 @@ std::string trimmed(const std::string& text) {
 int tensor_core_bytes(const cl::Device& device) {
   const cl_uint generation = device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>();
   if (generation < 8) return 0;
-  // The driver reports 48 KiB and may keep a little of it, but on Hopper it builds kernels that have more.
-  return (generation == 9 ? 160 : 47) << 10;
+  // On Hopper some drivers build kernels that have more. Where one refuses, the job is planned again with
+  // less.
+  return generation == 9 ? 160 << 10 : promised_tensor_core_bytes;
 }
 
 int simd_bytes(const cl::Device& device) {

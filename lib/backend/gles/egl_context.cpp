@@ -19,7 +19,7 @@ bool lists_extension(const char* list, std::string_view extension) {
          fmt::format(" {} ", list).find(fmt::format(" {} ", extension)) != std::string::npos;
 }
 
-EglContext::EglContext(EGLDisplay display) : display_(display) {
+EglContext::EglContext(EGLDisplay display, Access access) : display_(display) {
   if (display == EGL_NO_DISPLAY || eglInitialize(display, nullptr, nullptr) == EGL_FALSE) {
     throw egl_failure("open a display");
   }
@@ -36,11 +36,17 @@ EglContext::EglContext(EGLDisplay display) : display_(display) {
   // Drivers give their newest version of 3, and old ones do not understand a request for 3.1.
   const std::array<EGLint, 3> version{EGL_CONTEXT_CLIENT_VERSION, 3, EGL_NONE};
   // Unless asked, a driver may say nothing of a reset, and leave results undefined.
-  const std::array<EGLint, 5> told_of_resets{EGL_CONTEXT_CLIENT_VERSION, 3,
-                                             EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
-                                             EGL_LOSE_CONTEXT_ON_RESET_EXT, EGL_NONE};
+  const std::array<EGLint, 7> told_of_resets{
+      EGL_CONTEXT_CLIENT_VERSION,
+      3,
+      EGL_CONTEXT_OPENGL_RESET_NOTIFICATION_STRATEGY_EXT,
+      EGL_LOSE_CONTEXT_ON_RESET_EXT,
+      access == Access::robust ? EGL_CONTEXT_OPENGL_ROBUST_ACCESS_EXT : EGL_NONE,
+      EGL_TRUE,
+      EGL_NONE};
   if (lists_extension(eglQueryString(display, EGL_EXTENSIONS), "EGL_EXT_create_context_robustness"))
     context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, told_of_resets.data());
+  offers_robust_access_ = context_ != EGL_NO_CONTEXT;
   if (context_ == EGL_NO_CONTEXT)
     context_ = eglCreateContext(display, config, EGL_NO_CONTEXT, version.data());
   if (context_ == EGL_NO_CONTEXT) throw egl_failure("create an OpenGL ES 3 context");

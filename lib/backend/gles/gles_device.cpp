@@ -23,8 +23,18 @@ class GlesDevice final : public Device {
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
 
+  Device& robust_device() override {
+    if (!context_->offers_robust_access()) return *this;
+    if (!robust_) {
+      robust_ = std::make_unique<GlesDevice>(
+          std::make_unique<EglContext>(context_->display(), EglContext::Access::robust), info_, store_);
+    }
+    return *robust_;
+  }
+
   void start() override {
     if (transfers_) return;
+    context_->activate();
     transfers_ = std::make_unique<GlTransfers>(*context_, info_.gpu());
     if (has_long_timer()) glGenQueriesEXT(1, &timer_);
     reports_resets_ = epoxy_has_gl_extension("GL_EXT_robustness");
@@ -91,6 +101,7 @@ class GlesDevice final : public Device {
   std::map<Kernel, std::unique_ptr<Program>> programs_;
   GLuint timer_ = 0;  // Goes with the context.
   bool reports_resets_ = false;
+  std::unique_ptr<GlesDevice> robust_;
 };
 
 }  // namespace

@@ -124,6 +124,8 @@ std::int64_t tensor_core_most_keys(const AttentionProblem& problem) {
 
 PortableLaunch start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice) {
   PortableLaunch launch(choice.kernel, choice);
+  launch.relies_on(choice.kernel == attention_wgmma_kernel ? FastPath::attention_wgmma
+                                                           : FastPath::attention_mma);
   launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
   launch.define("HEAD", round_up(problem.head_size, 16));
   launch.define("PLAIN", has_plain_scores(problem) ? 1 : 0);

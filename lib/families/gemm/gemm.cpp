@@ -42,7 +42,7 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
                        std::int64_t groups, Destination& to) {
   const DType stored = stored_type(gemm, split_k);
   // Equal terms all round the same way, so the errors of many launches' additions would add up.
-  const bool compensates = split_k.launches > 16 && size_of(gemm.dtype) > 2;
+  const bool compensates = split_k.launches > 8 && size_of(gemm.dtype) > 2;
   const std::int64_t partials = split_k.splits * (compensates ? 2 : 1);
   require_indexable(gemm.outputs() * partials);
   require_indexable(split_k.length * split_k.splits * split_k.launches);

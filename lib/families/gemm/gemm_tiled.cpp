@@ -171,6 +171,7 @@ void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k,
   launch.define("TILE_N", choice["tile_n"]);
   launch.define("TILE_K", choice["tile_k"]);
   if (on_tensor_cores(choice)) {
+    launch.relies_on(FastPath::gemm_mma);
     launch.define("WARP_M", choice["warp_m"]);
     launch.define("WARP_N", choice["warp_n"]);
     launch.define("BFLOAT", gemm.dtype == DType::bf16 ? 1 : 0);

@@ -78,7 +78,7 @@ std::vector<RankedTiling> ranked_tilings(const Contractions& problem, const Limi
         for (tiling.residents = 1; tiling.residents <= 2; ++tiling.residents) {
           for (const bool tma : {true, false}) {
             tiling.tma = tma;
-            add_variants(gemms, tiling, packings, limits, ranked);
+            if (!tma || limits.tma) add_variants(gemms, tiling, packings, limits, ranked);
           }
         }
       }
@@ -119,12 +119,12 @@ std::vector<Choice> best_choices(const Contractions& problem, const Limits& limi
 // Ranking takes milliseconds, and a model asks for each of its layers several times.
 std::vector<Choice> remembered_choices(const Contractions& problem, const Limits& limits) {
   constexpr std::size_t most_remembered = 256;
-  using Question = std::tuple<int, std::vector<Packings>, std::vector<Contraction>>;
+  using Question = std::tuple<int, bool, std::vector<Packings>, std::vector<Contraction>>;
   thread_local std::deque<std::pair<Question, std::vector<Choice>>> answers;
   std::vector<Contraction> gemms;
   for (const Packings& packings : problem.packings)
     std::ranges::move(problem.with(packings), std::back_inserter(gemms));
-  const Question question{limits.compute_units, problem.packings, std::move(gemms)};
+  const Question question{limits.compute_units, limits.tma, problem.packings, std::move(gemms)};
   for (const auto& [asked, answer] : answers) {
     if (asked == question) return answer;
   }

@@ -90,6 +90,7 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
   require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
 
   LaunchBuilder launch(choice.kernel, choice);
+  launch.relies_on(tiling.tma ? FastPath::gemm_tma : FastPath::gemm_wgmma);
   launch.define("TILE_M", tiling.m);
   launch.define("TILE_N", tiling.n);
   launch.define("TILE_K", tiling.k);

@@ -122,7 +122,8 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
 }
 
 // A launch takes three inputs. The others wait for further launches, which also take the result so far. For a
-// mean that is the sum divided by a power of two, `weight`, which keeps it in range and changes none of its digits.
+// mean that is the sum divided by a power of two, `weight`, which keeps it in range and changes none of its
+// digits.
 void emit_chain(const MapProblem& problem, const Choice& choice, const Destination& to) {
   const Fold fold = fold_of(problem);
   MapProblem link{fold.formula};
@@ -132,7 +133,9 @@ void emit_chain(const MapProblem& problem, const Choice& choice, const Destinati
   const auto constants = [&](std::size_t divisor) {
     if (problem.formula != "mean") return problem.constants;
     const DType type = problem.constants.front().dtype;
-    const auto real = [&](std::size_t number) { return Constant{type, float_bits(type, static_cast<double>(number))}; };
+    const auto real = [&](std::size_t number) {
+      return Constant{type, float_bits(type, static_cast<double>(number))};
+    };
     return std::vector{real(divisor), real(std::exchange(weight, divisor))};
   };
   for (std::size_t input = 0; input < problem.inputs.size(); ++input) {

@@ -133,6 +133,7 @@ void emit(const IntegerGemmProblem& problem, const Choice& choice, Destination& 
   if (choice.kernel == direct_convolution_kernel) return emit_direct_convolution(problem, choice, to);
   PortableLaunch launch(choice.kernel, choice);
   const bool portable = choice.kernel != integer_mma_kernel;
+  if (!portable) launch.relies_on(FastPath::gemm_integer_mma);
   const int tile_m = choice["tile_m"];
   const int tile_n = portable ? 64 : choice["tile_n"];
   const int tile_k = portable ? 64 : choice["tile_k"];

@@ -67,7 +67,8 @@ bool is_root_of_squares(const Reducer& reducer) {
 }
 
 std::string mean_of(const std::string& sum, DType type, std::int64_t terms) {
-  return fmt::format(fmt::runtime(type == DType::f64 ? "{} / ({})" : "quotient({}, {})"), sum, real_count(type, terms));
+  return fmt::format(fmt::runtime(type == DType::f64 ? "{} / ({})" : "quotient({}, {})"), sum,
+                     real_count(type, terms));
 }
 
 // What follows from a sum of squares, for a norm or a root mean square.
@@ -273,10 +274,12 @@ void ReducerCode::average_floats(std::int64_t terms, bool can_rescue) {
   if (can_rescue) {
     definitions_["RESCUE"] = scale;
     definitions_["REAL_OF(bits)"] = value;
+    definitions_["AVERAGES"] = "1";
     definitions_["MEAN(sum, count)"] = mean_of("sum", type_, terms);
     return accumulate(1, value, "a + b", "acc");
   }
-  const std::string shrunk = fmt::format("exactly({} * {})", value, real_literal(type_, 1 / sum_scale(type_)));
+  const std::string shrunk =
+      fmt::format("exactly({} * {})", value, real_literal(type_, 1 / sum_scale(type_)));
   accumulate(2, real_vector(type_, {value, shrunk}), "a + b",
              fmt::format("(isfinite(acc.x) ? {} : scaled_back({}, {}))", mean_of("acc.x", type_, terms),
                          mean_of("acc.y", type_, terms), scale));

@@ -8,6 +8,7 @@
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
 #include "plan/plan.hpp"
+#include "tensor/parallel.hpp"
 
 namespace tensorop {
 namespace {
@@ -36,11 +37,7 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
     }
     passes.push_back(pass);
   }
-  const auto growth = [&](const ResizeAxis* axis) {
-    if (axis == nullptr) return 1.0;
-    return axis->unsharded_growth.value_or(static_cast<double>(axis->outputs()) /
-                                           static_cast<double>(problem.input.shape[axis->axis]));
-  };
+  const auto growth = [](const ResizeAxis* axis) { return axis == nullptr ? 1.0 : axis->growth; };
   std::ranges::stable_sort(passes, {},
                            [&](const ResizePass& pass) { return growth(pass.rows) * growth(pass.columns); });
 
@@ -48,7 +45,7 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
   for (ResizePass& pass : passes) {
     pass.input = current;
     for (const ResizeAxis* axis : {pass.rows, pass.columns}) {
-      if (axis != nullptr) current.shape[axis->axis] = axis->outputs();
+      if (axis != nullptr) current.shape[axis->axis] = axis->outputs.count;
     }
     const bool unrounded = problem.interpolate && &pass != &passes.back() && current.dtype != DType::f64;
     current.dtype = unrounded ? DType::f32 : problem.input.dtype;
@@ -59,16 +56,48 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
 
 // Each tap is an offset, negative outside the input, and a weight: two words, or two double words for f64.
 template <typename Word, typename Real>
+void write_taps(const ResizeAxis& axis, std::int64_t stride, std::int64_t start, const TableWriter& write) {
+  constexpr std::int64_t piece_taps = 1 << 16;
+  const std::int64_t piece = divide_up(piece_taps, axis.taps);
+  std::vector<std::array<Word, 2>> table;
+  for (std::int64_t first = 0; first < axis.outputs.count; first += piece) {
+    const std::int64_t count = std::min(piece, axis.outputs.count - first);
+    table.resize(count * axis.taps);
+    parallel_for({0, count}, piece / 8 + 1, [&](Range part) {
+      std::vector<ResizeTap> taps;
+      for (std::int64_t i = part.first; i < part.first + part.count; ++i) {
+        axis.list_taps(axis.outputs.first + first + i, taps);
+        std::ranges::transform(taps, table.begin() + i * axis.taps, [&](const ResizeTap& tap) {
+          return std::array{
+              static_cast<Word>(tap.position < 0 ? -1 : (tap.position - axis.first_input) * stride),
+              std::bit_cast<Word>(static_cast<Real>(tap.weight))};
+        });
+      }
+    });
+    write((start + first * axis.taps) * std::int64_t{2 * sizeof(Word)}, std::as_bytes(std::span(table)));
+  }
+}
+
+template <typename Word, typename Real>
 Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const ResizeAxis& columns,
                     std::int64_t stride) {
-  std::vector<Word> table;
-  for (const auto& [axis, step] : {std::pair(&rows, row_stride), {&columns, stride}}) {
-    for (std::size_t i = 0; i < axis->positions.size(); ++i) {
-      table.push_back(static_cast<Word>(axis->positions[i] < 0 ? -1 : axis->positions[i] * step));
-      table.push_back(std::bit_cast<Word>(static_cast<Real>(axis->weights[i])));
-    }
+  const std::int64_t row_taps = rows.outputs.count * rows.taps;
+  const std::int64_t taps = row_taps + columns.outputs.count * columns.taps;
+  require_indexable(taps);
+  const auto fill = [=](const TableWriter& write) {
+    write_taps<Word, Real>(rows, row_stride, 0, write);
+    write_taps<Word, Real>(columns, stride, row_taps, write);
+  };
+  Temporary table{.bytes = taps * std::int64_t{2 * sizeof(Word)}};
+  if (rows.is_long || columns.is_long) {
+    table.fill = fill;
+    return table;
   }
-  return Temporary::holding(table);
+  table.contents.resize(table.bytes);
+  fill([&](std::int64_t offset, std::span<const std::byte> bytes) {
+    std::ranges::copy(bytes, table.contents.begin() + offset);
+  });
+  return table;
 }
 
 std::string rounded_result(DType type, bool truncates) {
@@ -101,7 +130,7 @@ void define_values(const ResizeProblem& problem, const ResizePass& pass, const L
 
 void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, ValueId source,
                ValueId target, Destination& to) {
-  const ResizeAxis stays{0, 1, {0}, {1}};
+  const ResizeAxis stays{.list_taps = [](std::int64_t, std::vector<ResizeTap>& taps) { taps = {{0, 1}}; }};
   const ResizeAxis& rows = pass.rows != nullptr ? *pass.rows : stays;
   const ResizeAxis& columns = *pass.columns;
   // Moving a 64-bit element is moving two words.
@@ -120,13 +149,14 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choic
   // A chunk is channels of one pixel where those fill a word, and else a word's worth of any elements.
   const int channel_lanes = widest_lanes(std::max(input_size, output_size), channels);
   const bool one_pixel = channel_lanes * output_size >= 4;
-  const int lanes = one_pixel ? channel_lanes : widest_lanes(4 * output_size, columns.outputs() * channels);
+  const int lanes =
+      one_pixel ? channel_lanes : widest_lanes(4 * output_size, columns.outputs.count * channels);
   const int input_lanes = one_pixel ? lanes : 1;
-  const std::int64_t row_chunks = columns.outputs() * channels / lanes;
+  const std::int64_t row_chunks = columns.outputs.count * channels / lanes;
   const std::int64_t most_planes =
       columns.taps > max_unrolled_taps ? 1 : std::max(choice["values"] / lanes, 1);
   const std::int64_t item_planes = floor_power_of_two(std::min(planes, most_planes));
-  const std::int64_t items = divide_up(planes, item_planes) * rows.outputs() * row_chunks;
+  const std::int64_t items = divide_up(planes, item_planes) * rows.outputs.count * row_chunks;
 
   LaunchBuilder launch(choice.kernel, choice);
   define_values(problem, pass, to.limits, launch);
@@ -140,7 +170,7 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choic
   launch.argument("items", items);
   launch.argument("planes", planes);
   launch.argument("plane_chunks", pass.input.elements() * words / planes / input_lanes);
-  launch.divisor("rows", rows.outputs());
+  launch.divisor("rows", rows.outputs.count);
   launch.divisor("row_chunks", row_chunks);
   launch.divisor("pixel_chunks", channels / input_lanes);
 

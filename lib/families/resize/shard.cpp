@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "families/resize/problem.hpp"
 #include "plan/sharder.hpp"
 
@@ -8,41 +6,25 @@ namespace {
 
 Shard resize_shard(const ResizeProblem& problem, const Operands& operands, const Shape& space,
                    const Tile& tile) {
-  ResizeProblem part{
-      {problem.input.dtype, tile.extents}, {}, problem.interpolate, problem.outside, problem.truncates};
+  ResizeProblem part = problem;
+  part.input.shape = tile.extents;
   Shape first = tile.first;
-  std::int64_t taps = 0;
-  for (const ResizeAxis& whole : problem.axes) {
-    const std::int64_t inputs = problem.input.shape[whole.axis];
-    const std::int64_t from = tile.first[whole.axis] * whole.taps;
-    const std::int64_t to = from + tile.extents[whole.axis] * whole.taps;
-    ResizeAxis axis{whole.axis,
-                    whole.taps,
-                    {whole.positions.begin() + from, whole.positions.begin() + to},
-                    {whole.weights.begin() + from, whole.weights.begin() + to},
-                    static_cast<double>(whole.outputs()) / static_cast<double>(inputs)};
-    // Outputs that all lie outside the input still get one position of it.
-    const std::int64_t high = std::max<std::int64_t>(std::ranges::max(axis.positions), 0);
-    std::int64_t low = high;
-    for (const std::int64_t position : axis.positions) low = position < 0 ? low : std::min(low, position);
-    for (std::int64_t& position : axis.positions) position -= position < 0 ? 0 : low;
-    first[whole.axis] = low;
-    part.input.shape[whole.axis] = high + 1 - low;
-    part.axes.push_back(std::move(axis));
-    taps += to - from;
+  for (ResizeAxis& axis : part.axes) {
+    axis.outputs = {tile.first[axis.axis], tile.extents[axis.axis]};
+    const Range inputs = axis.inputs_of(axis.outputs);
+    axis.first_input = first[axis.axis] = inputs.first;
+    part.input.shape[axis.axis] = inputs.count;
   }
   const int size = size_of(problem.input.dtype);
   const Region read{operands.reads[0], box_in(problem.input.shape, size, first, part.input.shape)};
-  Shard shard = shard_of(std::move(part), {read}, {tile_of(operands.writes[0], space, size, tile)});
-  shard.host_bytes = taps * std::int64_t{sizeof(std::int64_t) + sizeof(double)};
-  return shard;
+  return shard_of(std::move(part), {read}, {tile_of(operands.writes[0], space, size, tile)});
 }
 
 }  // namespace
 
 void add_stages(const ResizeProblem& problem, const Operands& operands, Sharder& sharder) {
   Shape space = problem.input.shape;
-  for (const ResizeAxis& axis : problem.axes) space[axis.axis] = axis.outputs();
+  for (const ResizeAxis& axis : problem.axes) space[axis.axis] = axis.outputs.count;
   const auto shared = std::make_shared<const ResizeProblem>(problem);
   sharder.add({.space = space,
                .shard = [=](const Tile& tile) { return resize_shard(*shared, operands, space, tile); }});

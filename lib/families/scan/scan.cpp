@@ -20,7 +20,8 @@ struct Parts {
 
 Parts cut(const ScanProblem& problem, const Choice& choice) {
   Parts parts{.along = problem.inner == 1};
-  if (!problem.merges) parts.lanes = widest_lanes(size_of(problem.dtype), parts.along ? problem.length : problem.inner);
+  if (!problem.merges)
+    parts.lanes = widest_lanes(size_of(problem.dtype), parts.along ? problem.length : problem.inner);
   parts.row_chunks = parts.along ? 1 : problem.inner / parts.lanes;
   parts.length = parts.along ? problem.length / parts.lanes : problem.length;
   parts.part_length = even_piece(parts.length, choice["steps"]);
@@ -48,9 +49,12 @@ std::optional<Choice> rows_choice(const ScanProblem& problem, const Limits& limi
   const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
   const Choice choice =
       make_choice("scan_rows", limits, std::clamp(floor_power_of_two(chunks / row_batch), 32, 128));
-  const bool has_room = 2 * row_batch * choice["group"] * accumulator_bytes(problem) <= limits.local_memory_bytes;
-  const bool fits = has_room && chunks >= choice["group"] && chunks <= max_rounds * row_batch * choice["group"];
-  return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(choice) : std::nullopt;
+  const bool has_room =
+      2 * row_batch * choice["group"] * accumulator_bytes(problem) <= limits.local_memory_bytes;
+  const bool fits =
+      has_room && chunks >= choice["group"] && chunks <= max_rounds * row_batch * choice["group"];
+  return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(choice)
+                                                                           : std::nullopt;
 }
 
 void emit_rows(const ScanProblem& problem, const Choice& choice, Destination& to) {

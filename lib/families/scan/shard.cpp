@@ -12,8 +12,9 @@ Tiling scan_tiling(const ScanProblem& problem, const Operands& operands, std::in
   const Shape space{problem.outer, problem.length, problem.inner};
   const int size = problem.merges ? accumulator_bytes(problem) : size_of(problem.dtype);
   const auto shard = [=](Tile tile) {
-    const ScanProblem part{problem.dtype,     tile.extents[0], tile.extents[1],     tile.extents[2],
-                           problem.exclusive, problem.reverse, carries.has_value(), problem.kind, problem.merges};
+    const ScanProblem part{problem.dtype,       tile.extents[0],   tile.extents[1],
+                           tile.extents[2],     problem.exclusive, problem.reverse,
+                           carries.has_value(), problem.kind,      problem.merges};
     std::vector<Region> reads{tile_of(operands.reads[0], space, size, tile)};
     tile.grid[1] = part_length;
     if (carries) reads.push_back(part_of(*carries, space, accumulator_bytes(problem), tile));
@@ -37,8 +38,10 @@ void add_stages(const ScanProblem& problem, const Operands& operands, Sharder& s
   if (sharder.add_unless_dear(intact, split)) return;
   const std::int64_t part_length = sharder.grid_for(split)[1];
   const std::int64_t parts = divide_up(problem.length, part_length);
-  const ValueId totals = sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
-  const ValueId carries = sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
+  const ValueId totals =
+      sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
+  const ValueId carries =
+      sharder.add_temporary(problem.outer * parts * problem.inner * accumulator_bytes(problem));
 
   ReduceProblem sum{problem.dtype, {problem.kind}, problem.outer, problem.length, problem.inner};
   sum.merges = problem.merges;

@@ -97,7 +97,8 @@ void emit_fold(const ScatterProblem& problem, const Choice& choice, Destination&
   const std::int64_t applied = problem.reduction == ScatterReduction::replace ? 1 : problem.most_repeats;
   // Only GLES limits a work item's loops, and those over lanes may count too.
   const std::int64_t span = to.limits.language == Backend::gles ? 16384 / std::max(lanes, 2) : applied;
-  const bool carries = applied > span && is_float(problem.dtype) && size_of(problem.dtype) == 2 && is_arithmetic(problem);
+  const bool carries =
+      applied > span && is_float(problem.dtype) && size_of(problem.dtype) == 2 && is_arithmetic(problem);
   const ValueId lists = list_updates(problem, carries ? divide_up(total, span) * problem.width : 0, to);
   for (std::int64_t done = 0; done < applied; done += span) {
     const std::int64_t tasks = chunks * (done == 0 ? problem.lines * problem.extent : divide_up(total, span));

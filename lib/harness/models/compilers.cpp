@@ -1,8 +1,6 @@
 #include "harness/models/compilers.hpp"
 
-#include <fcntl.h>
 #include <sched.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +9,7 @@
 #include <nlohmann/json.hpp>
 
 #include "harness/cases/stored_problem.hpp"
-#include "io/files/descriptor.hpp"
+#include "io/files/child_process.hpp"
 #include "io/text/json_text.hpp"
 
 namespace tensorop {
@@ -26,22 +24,6 @@ std::int64_t compilers_for(const DeviceInfo& device, std::int64_t jobs) {
   cpu_set_t cores;
   if (sched_getaffinity(0, sizeof cores, &cores) != 0) return 0;
   return std::min({most, jobs, std::int64_t{CPU_COUNT(&cores)}, device.max_memory / bytes_each});
-}
-
-/// Its standard input is `channel`, and it has nothing to say. 0 if it did not start.
-pid_t start_compiler(std::string device, const Descriptor& channel) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, channel.get(), STDIN_FILENO);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
-  std::string program = "tensorop";
-  std::string flag = compiler_flag;
-  const std::array<char*, 4> words{program.data(), flag.data(), device.data(), nullptr};
-  pid_t process = 0;
-  const int failure = posix_spawn(&process, "/proc/self/exe", &actions, nullptr, words.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  return failure == 0 ? process : 0;
 }
 
 void run_on_zeros(Session& session, const Json& job) {
@@ -66,7 +48,7 @@ void compile_side_by_side(const DeviceInfo& device, std::span<const CompileJob> 
   const Descriptor ours(ends[0]);
   std::vector<pid_t> processes;
   for (const Descriptor theirs(ends[1]); std::ssize(processes) < count;)
-    processes.push_back(start_compiler(device.id, theirs));
+    processes.push_back(start_child(this_program, {compiler_flag, device.id}, theirs));
 
   std::int64_t sent = 0;
   for (std::int64_t done = 0; done < std::ssize(jobs); ++done) {
@@ -87,7 +69,7 @@ void compile_side_by_side(const DeviceInfo& device, std::span<const CompileJob> 
 }
 
 void serve_compile_jobs(const std::string& device) {
-  Devices devices;
+  Devices devices({.probe = probe_in_child});
   Session session(devices.find(device));
   std::string text(longest_job, '\0');
   for (ssize_t size = 0; (size = recv(STDIN_FILENO, text.data(), text.size(), 0)) > 0;) {

@@ -7,15 +7,14 @@
 #include <unistd.h>
 
 #include <array>
-#include <chrono>
 #include <csignal>
 #include <cstring>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <sstream>
-#include <thread>
 #include <utility>
 
+#include "io/files/child_process.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/stopwatch.hpp"
 
@@ -69,7 +68,8 @@ class Watcher {
   /// The exit code, unless another child is to go on.
   std::optional<ExitCode> wait(double timeout, std::FILE* messages) {
     const bool ended = follow(timeout);
-    const int status = ended ? reap() : end_hung_child();
+    if (!ended) end_child(child_);
+    const int status = ended ? reap() : 0;
     if (step_) {
       std::string what =
           fmt::format("the driver or tensorop ended the process with exit {}", WEXITSTATUS(status));
@@ -120,14 +120,6 @@ class Watcher {
       if (errno != EINTR) throw system_failure("cannot wait for the self-test's process: {}", errno_text());
     }
     return status;
-  }
-
-  // One that is stuck inside a kernel's driver may never go, so the wait is short.
-  [[nodiscard]] int end_hung_child() const {
-    kill(child_, SIGKILL);
-    for (int tries = 0; tries < 500 && waitpid(child_, nullptr, WNOHANG) == 0; ++tries)
-      std::this_thread::sleep_for(std::chrono::milliseconds(10));
-    return 0;
   }
 
   pid_t child_;

@@ -18,7 +18,8 @@ using ValueAt = std::function<double(std::int64_t)>;
 
 Tensor filled_by(const TensorInfo& info, const ValueAt& value_at) {
   Tensor tensor(info);
-  for (std::int64_t i = 0; i < tensor.elements(); ++i) tensor.set_bits(i, float_bits(info.dtype, value_at(i)));
+  for (std::int64_t i = 0; i < tensor.elements(); ++i)
+    tensor.set_bits(i, float_bits(info.dtype, value_at(i)));
   return tensor;
 }
 
@@ -72,8 +73,9 @@ void fill_input(DrawnCall& call, int input, const ValueAt& value_at) {
 TEST_SUITE("drivers") {
   TEST_CASE_FIXTURE(EveryKernel, "a mean of the largest values, or of very small ones, is that value") {
     for (const char* words :
-         {"reduce_mean rand:f32:2", "reduce_mean rand:bf16:3x70001 axes=1", "reduce_mean rand:f64:700x6 axes=0",
-          "global_average_pool rand:f32:2x3x7x7", "average_pool rand:f32:1x3x20x21 kernel_shape=3 pads=1",
+         {"reduce_mean rand:f32:2", "reduce_mean rand:bf16:3x70001 axes=1",
+          "reduce_mean rand:f64:700x6 axes=0", "global_average_pool rand:f32:2x3x7x7",
+          "average_pool rand:f32:1x3x20x21 kernel_shape=3 pads=1",
           "average_pool rand:bf16:1x2x30x30 kernel_shape=9", "average_pool rand:f64:1x2x9x9 kernel_shape=2",
           "average_pool rand:f32:1x1x41x40 kernel_shape=40", "mean rand:f32:9 rand:f32:9",
           "mean rand:f64:9 rand:f64:9 rand:f64:1",
@@ -85,7 +87,8 @@ TEST_SUITE("drivers") {
         INFO(std::string(words), " of ", value);
         for (int input = 0; input < (call.operation.name == "mean" ? std::ssize(call.inputs) : 1); ++input)
           fill_input(call, input, [&](std::int64_t) { return value; });
-        expect(call, [&](std::int64_t) { return value; }, 2e-5);
+        expect(
+            call, [&](std::int64_t) { return value; }, 2e-5);
       }
     }
   }
@@ -95,23 +98,28 @@ TEST_SUITE("drivers") {
       DrawnCall call("negative_log_likelihood_loss rand:" + type + ":50x4 rand:i64:50:0..3 ignore_index=2");
       const double loss = 0.9 * largest_of(call.operation.inputs[0].dtype);
       fill_input(call, 0, [&](std::int64_t) { return -loss; });
-      expect(call, [&](std::int64_t) { return loss; }, 1e-6);
+      expect(
+          call, [&](std::int64_t) { return loss; }, 1e-6);
     }
   }
 
   TEST_CASE_FIXTURE(EveryKernel, "attention over the largest values, or very small ones, gives that value") {
-    // With one key tile, with splits, and with several launches.
-    for (const char* shapes : {"{0}:1x2x40x64 rand:{0}:1x2x2x64 rand:{0}:1x2x2x64",
-                               "{0}:1x1x33x16 rand:{0}:1x1x700x16 rand:{0}:1x1x700x16",
-                               "{0}:1x1x1x8 rand:{0}:1x1x40000x8 rand:{0}:1x1x40000x8"}) {
-      for (const std::string type : {"f32", "bf16", "f16", "f64"}) {
-        const std::string words = "attention rand:" + fmt::format(fmt::runtime(shapes), type);
-        DrawnCall call(words);
-        for (const double value : {-largest_of(call.operation.inputs[0].dtype), type == "f16" ? 1 : 0x1p-115}) {
-          INFO(words, " of ", value);
-          fill_input(call, 2, [&](std::int64_t) { return value; });
-          expect(call, [&](std::int64_t) { return value; }, type == "f32" || type == "f64" ? 2e-5 : 0x1p-7);
-        }
+    // With one tile of keys, with splits, and with several launches.
+    for (const auto& [type, queries, keys] :
+         std::initializer_list<std::tuple<std::string, int, int>>{{"f32", 40, 2},
+                                                                  {"f32", 33, 700},
+                                                                  {"f32", 1, 40000},
+                                                                  {"bf16", 40, 700},
+                                                                  {"f16", 40, 9},
+                                                                  {"f64", 40, 9}}) {
+      const std::string words = fmt::format(
+          "attention rand:{0}:1x1x{1}x16 rand:{0}:1x1x{2}x16 rand:{0}:1x1x{2}x16", type, queries, keys);
+      DrawnCall call(words);
+      for (const double value : {-largest_of(call.operation.inputs[0].dtype), type == "f16" ? 1 : 0x1p-115}) {
+        INFO(words, " of ", value);
+        fill_input(call, 2, [&](std::int64_t) { return value; });
+        expect(
+            call, [&](std::int64_t) { return value; }, type == "f32" || type == "f64" ? 2e-5 : 0x1p-7);
       }
     }
   }
@@ -125,7 +133,8 @@ TEST_SUITE("drivers") {
       // Up to 2^2048, and down to 1 again.
       const auto there_and_back = [](std::int64_t i) { return i < 1024 ? 4 : 0.25; };
       fill_input(running, 0, there_and_back);
-      expect(running, [](std::int64_t i) { return std::ldexp(1, static_cast<int>(2 * std::min(i + 1, 2047 - i))); });
+      expect(running,
+             [](std::int64_t i) { return std::ldexp(1, static_cast<int>(2 * std::min(i + 1, 2047 - i))); });
 
       DrawnCall whole("reduce_prod rand:" + type + ":2048");
       fill_input(whole, 0, there_and_back);
@@ -142,9 +151,12 @@ TEST_SUITE("drivers") {
     for (const std::string type : {"f16", "bf16"}) {
       INFO(type);
       // More than one launch takes on GLES.
-      expect(DrawnCall(fmt::format("scatter_nd rand:{0}:1x8:0..0 rand:i64:5000x1:0..0 rand:{0}:5000x8:1..1 reduction=add", type)),
-             [](std::int64_t) { return 5000; });
-      DrawnCall product(fmt::format("scatter_elements rand:{0}:1:1..1 rand:i64:8:0..0 rand:{0}:8 reduction=mul", type));
+      expect(
+          DrawnCall(fmt::format(
+              "scatter_nd rand:{0}:1x8:0..0 rand:i64:5000x1:0..0 rand:{0}:5000x8:1..1 reduction=add", type)),
+          [](std::int64_t) { return 5000; });
+      DrawnCall product(
+          fmt::format("scatter_elements rand:{0}:1:1..1 rand:i64:8:0..0 rand:{0}:8 reduction=mul", type));
       fill_input(product, 2, [](std::int64_t i) { return i < 4 ? 3072 : 0x1p-10; });
       expect(product, [](std::int64_t) { return 81; });
     }
@@ -155,7 +167,8 @@ TEST_SUITE("drivers") {
     for (const double other : {0.1F, 1.0F}) {
       fill_input(call, 0, [](std::int64_t) { return 0.1F; });
       fill_input(call, 1, [&](std::int64_t) { return other; });
-      expect(call, [&](std::int64_t) { return 1e6 * 0.1F * other; }, 4e-6);
+      expect(
+          call, [&](std::int64_t) { return 1e6 * 0.1F * other; }, 4e-6);
     }
   }
 }

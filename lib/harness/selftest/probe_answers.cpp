@@ -1,0 +1,62 @@
+#include "harness/selftest/probe_answers.hpp"
+
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <csignal>
+
+#include "harness/cases/request.hpp"
+#include "harness/compare/check.hpp"
+#include "runtime/session.hpp"
+
+namespace tensorop {
+namespace {
+
+// Each has several tiles along every axis, a batch, and edges that end inside a tile.
+std::string_view probe_call(std::string_view path) {
+  if (path.starts_with("attention"))
+    return "attention rand:f16:2x2x200x64 rand:f16:2x2x300x64:-3..3 rand:f16:2x2x300x64";
+  if (path == name_of(FastPath::gemm_integer_mma)) return "mat_mul_integer rand:i8:150x200 rand:i8:200x272";
+  // Large enough for the cost model to choose TMA, both for loads and for stores.
+  if (path == name_of(FastPath::gemm_tma)) return "mat_mul rand:f16:3x520x264 rand:f16:3x264x1032";
+  return "mat_mul rand:f16:2x150x136 rand:f16:2x136x200";
+}
+
+bool gives_the_answer(Session& session, std::string_view call, const std::string& candidate) {
+  const OpenRequest request = open_request(request_from_words(call, 1));
+  const std::vector<Value> inputs = values_of(load_inputs(request));
+  Executable executable =
+      session.prepare(request.operation, inputs,
+                      {.candidate = candidate, .forced = true, .guard_outputs = true, .timed = false});
+  executable.run();
+  return Check(request.operation, inputs).fault_in(executable.outputs()).empty();
+}
+
+}  // namespace
+
+void serve_probe(const std::string& device, const std::string& path) {
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  const auto say = [parent = Descriptor(dup(STDIN_FILENO))](std::string_view text) {
+    const std::string line = fmt::format("{}\n", text.substr(0, text.find('\n')));
+    if (!parent.write_all(std::as_bytes(std::span(line))))
+      throw system_failure("the probe's parent has gone");
+  };
+  Devices devices({.use_cache = false});
+  Target target = devices.find(device);
+  Limits& limits = target.info.limits;
+  limits.tensor_core_bytes = std::min(limits.tensor_core_bytes, promised_tensor_core_bytes);
+  limits.tma = path == name_of(FastPath::gemm_tma);
+  // A device that is busy or full must not count against its driver.
+  target.device->start();
+  target.device->allocate(16 << 20)->write(0, std::as_bytes(std::span(path)));
+  say("started");
+
+  Session session(target);
+  try {
+    say(gives_the_answer(session, probe_call(path), path) ? probe_passed : "its answer was wrong");
+  } catch (const Error& error) {
+    say(error.what());
+  }
+}
+
+}  // namespace tensorop

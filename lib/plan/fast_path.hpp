@@ -1,0 +1,46 @@
+#pragma once
+
+#include <array>
+#include <string_view>
+
+#include "backend/device_info.hpp"
+
+namespace tensorop {
+
+/// A kernel that rests on what NVIDIA's driver does with inline PTX, which no standard promises. It may build
+/// and still be wrong, so it has to pass a probe on each driver.
+enum class FastPath {
+  none,
+  gemm_mma,
+  gemm_integer_mma,
+  attention_mma,
+  gemm_wgmma,
+  gemm_tma,
+  attention_wgmma
+};
+
+/// As --candidate takes it.
+constexpr std::string_view name_of(FastPath path) {
+  constexpr std::array<std::string_view, 7> names{"",
+                                                  "gemm_mma",
+                                                  "gemm_integer_mma",
+                                                  "attention_mma",
+                                                  "gemm_wgmma tma=0",
+                                                  "gemm_wgmma tma=1",
+                                                  "attention_wgmma"};
+  return names.at(static_cast<std::size_t>(path));
+}
+
+/// Whether its tiles are held to `Limits::tensor_core_bytes`.
+constexpr bool uses_mma_sync(FastPath path) {
+  return path == FastPath::gemm_mma || path == FastPath::gemm_integer_mma || path == FastPath::attention_mma;
+}
+
+/// Changes the limits so that no plan takes the path.
+constexpr void withdraw(FastPath path, Limits& limits) {
+  if (uses_mma_sync(path)) limits.tensor_core_bytes = 0;
+  if (path == FastPath::gemm_tma) limits.tma = false;
+  if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) limits.wgmma = false;
+}
+
+}  // namespace tensorop
