@@ -152,7 +152,6 @@ void Benchmark::prepare(Lane& lane, Work& work) const {
   const DeviceInfo& device = lane.session.device();
   Measurement& result = lane.result;
   if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
-  result.fits_cache = work.operation.bytes < bytes_beyond_cache(device.limits) / result.buffer_sets;
 
   const bool built_in = !work.operation.own_kernel;
   const bool forced = built_in && !options_.candidate.empty() && options_.candidate != "default";
@@ -261,6 +260,9 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
     Lane& lane = lanes[i];
     lane.attempt([&] {
       lane.result.timing = lane.with_load(timings[i], others_share);
+      const std::int64_t cache_bytes = bytes_beyond_cache(lane.session.device().limits);
+      lane.result.fits_cache =
+          !subject.nodes.empty() && operation.bytes < cache_bytes / lane.result.buffer_sets;
       compare_with_baseline(lane, operation, lanes.size() == 1);
       // A race may spare the first run.
       lane.verify(check);

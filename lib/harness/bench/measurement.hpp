@@ -46,7 +46,9 @@ struct Measurement {
   bool sampled = false;  ///< Whether those were fewer than all.
   bool hot = false;
   int buffer_sets = 1;
-  bool fits_cache = false;  ///< Whether all those sets are too small to push each other out of it.
+  /// Whether it is a layer whose sets are too small to push each other out of the cache. A profile adds up
+  /// its layers' shares of the limit, so one such would distort its operator's.
+  bool fits_cache = false;
   double gb_per_s = 0;
   double gflop_per_s = 0;
   double copy_gb_per_s = 0;  ///< 0 where it could not be measured.
