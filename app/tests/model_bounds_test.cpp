@@ -23,6 +23,10 @@ chain('detector.onnx', [node('Sigmoid', 'x', 's'), node('Mul', 's,sides', 'y')],
 x = np.float32(np.random.default_rng(0).normal(size=(50, 3)))
 y = np.float32([640, 640, 1] / (1 + np.exp(-x)))
 np.savez('boxes.npz', x=x, y=y)
+many = np.tile(x, (20, 1))
+one_off = np.tile(y, (20, 1))
+one_off[7, 0] = 1e6
+np.savez('one-off.npz', x=many, y=one_off)
 np.savez('scores-off.npz', x=x, y=y + np.float32([0, 0, 0.06])))");
   expect("tensorop test bias.onnx -d ref --expect bias.npz", 0);
   expect("tensorop test bias.onnx -d ref --expect no-bias.npz", 1, {"node 'add'", "4 of 4 elements differ"});
@@ -31,6 +35,7 @@ np.savez('scores-off.npz', x=x, y=y + np.float32([0, 0, 0.06])))");
   expect("tensorop run same.onnx [640,0.001] -d ref --expect [640,0.06]", 1, {"1 of 2 elements differ"});
   expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect boxes.npz", 0);
   expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect scores-off.npz", 1, {"50 of 150"});
+  expect("tensorop test detector.onnx -d ref --expect one-off.npz", 1, {"1 of 3000"});
   expect("tensorop run detector.onnx --inputs boxes.npz -d ref --expect scores-off.npz --atol 0.07", 0);
 }
 

@@ -29,9 +29,9 @@ void OverallError::add_in_turn(const Tensor& actual, const Tensor& expected, con
     const double value = right.value(i);
     const double difference = actual.value(i) - expected.value(i);
     if (std::isinf(atol) || !std::isfinite(value) || !std::isfinite(difference)) continue;
-    // What underflows is no error.
-    const double error = std::copysign(std::max(std::abs(difference) - least_atol, 0.0), difference);
     const double bound = atol + rtol * std::abs(value);
+    // What underflows is no error, and what exceeds a bound is that element's own affair.
+    const double error = std::copysign(std::clamp(std::abs(difference) - least_atol, 0.0, bound), difference);
     const double signal = value / bound;
     const double noise = error / bound;
     signal_ += signal * signal;

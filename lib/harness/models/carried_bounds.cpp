@@ -39,13 +39,14 @@ class CarriedBounds::Trial {
                 bounds.shared_.least_fault > 0 ? 2 : perturbation_margin) {}
 
   Comparison judge(const StatedTolerance& stated) {
+    judges_overall_ = !stated.any() && !is_rank_;
     if (bounds_.shared_.has_drawn && is_all_drawn()) {
       comparison_.doubt = doubt_of_draws;
     } else if (!vary_roundings()) {
       comparison_.doubt = "it differs, but earlier values are so near ties that rounding changes its extents";
     } else if (comparison_.mismatches == 0 && is_at_edge_) {
       comparison_.doubt = "only one side is finite, and rounding alone decides whether it is";
-    } else if (!stated.any() && !is_rank_) {
+    } else if (judges_overall_ && comparison_.mismatches == 0) {
       judge_overall();
     }
     return comparison_;
@@ -97,6 +98,10 @@ class CarriedBounds::Trial {
     for (int number = 1; comparison_.mismatches > 0 && counted < most_runs; ++number) {
       if (number > 4 * (counted + runs_in_a_round / 2)) return false;
       if (!add_run(Varying::roundings, number)) continue;
+      // Where rounding alone is as bad as a fault, as behind quantisers, more runs could bring no pass.
+      if (judges_overall_ && comparison_.mismatches > 0 &&
+          100 * comparison_.mismatches < actual_.elements() && overall_finding())
+        comparison_.mismatches = 0;
       if (++counted == 1) before = comparison_.mismatches;
       if (counted % runs_in_a_round != 0) continue;
       // An honest result's mismatches dwindle with each run. Only the last few may take longer.
@@ -106,14 +111,14 @@ class CarriedBounds::Trial {
     return true;
   }
 
-  void judge_overall() {
-    if (comparison_.mismatches > few) return;
+  [[nodiscard]] std::optional<OverallFinding> overall_finding() const {
     OverallError overall(std::max(bounds_.shared_.least_fault, least_fault(actual_.dtype())));
     overall.add(actual_, golden_, centre_, comparison_.tolerance, atols_);
-    const std::optional<OverallFinding> finding = overall.finding(0);
-    // Where rounding alone is as bad as a fault, as behind quantisers, the runs may miss an element or two.
-    if (finding && actual_.elements() > 100 * comparison_.mismatches) comparison_.mismatches = 0;
-    if (comparison_.mismatches == 0) comparison_.overall = finding;
+    return overall.finding(0);
+  }
+
+  void judge_overall() {
+    comparison_.overall = overall_finding();
     if (!maker_) return;
     Check(maker_->call.operation, maker_->call.inputs)
         .look_for_dropped_operand(maker_->output, actual_, golden_, comparison_);
@@ -130,6 +135,7 @@ class CarriedBounds::Trial {
   Spread spread_;
   std::vector<double> atols_;
   bool is_at_edge_ = false;
+  bool judges_overall_ = false;
 };
 
 CarriedBounds::CarriedBounds(ModelRunner& runner, Walk start, const NamedSources& goldens)
