@@ -77,6 +77,7 @@ TEST_CASE_FIXTURE(ModelShell, "a model's windows lie where ONNX Runtime puts the
   onnx(one_node + R"(ones = [tensor('w', [[[1, 1]]], 'f4')]
 one('whole', 'ConvTranspose', 'x,w', ones, strides=[2], output_shape=[1, 1, 3])
 one('short', 'ConvTranspose', 'x,w', ones, strides=[3], auto_pad='SAME_UPPER')
+one('long', 'ConvTranspose', 'x,w', ones, strides=[3], auto_pad='SAME_UPPER', output_shape=[6])
 one('blank', 'Conv', 'x,w', ones, auto_pad='')
 one('both', 'Conv', 'x,w', ones, auto_pad='SAME_UPPER', pads=[1, 1])
 for stride in (1, 2): one(f'wide{stride}', 'MaxPool', kernel_shape=[3], strides=[stride])
@@ -85,6 +86,7 @@ one('mean', 'com.microsoft.QLinearAveragePool', 'x,s,z,s,z', bytes_, 'u1', kerne
 one('last', 'com.microsoft.QLinearConv', 'x,s,z,w,s,z,s,z', bytes_, 'u1', channels_last=1))");
   check_everywhere("whole.onnx [[[1,2]]]", "[[[1, 2, 2]]]");
   check_output("short.onnx [[[1,2]]]", "[[[1, 1, 0, 2, 2]]]");
+  check_output("long.onnx [[[1,2]]]", "[[[1, 1, 0, 2, 2, 0]]]");
   check_output("blank.onnx [[[1,2]]]", "[[[3]]]");
   check_output("both.onnx [[[1,2]]]", "[[[3, 2]]]");
   check_everywhere("wide1.onnx [[[1,2]]]", "np.zeros((1, 1, 0))");
@@ -143,6 +145,14 @@ TEST_CASE_FIXTURE(TestShell, "a golden that was made under the other reading of 
       "coordinate_transformation_mode=align_corners --expect ";
   expect(resize + "[0,1,2,3]", 1, {"other reading", "rounded extent"});
   CHECK(run(resize + "[0,1,2,4]").out.find("other reading") == std::string::npos);
+  expect(
+      "tensorop run average_pool [[[4,4,4]]] -d ref -p 'kernel_shape=[2]' -p strides=2 -p ceil_mode=1 -p "
+      "count_include_pad=1 --expect [[[4,2]]]",
+      1, {"other reading", "whole window"});
+  expect(
+      "tensorop run max_unpool [[[[7]]]] [[[[3]]]] -d ref -p kernel_shape=2 -p output_shape=1,1,2,3 --expect "
+      "[[[[0,0,0],[7,0,0]]]]",
+      1, {"other reading", "flat in 'output_shape'"});
   expect("tensorop run squeeze [[1,2]] -d ref -p 'axes=[]' --expect [1,2]", 1,
          {"other reading", "empty 'axes'"});
 }

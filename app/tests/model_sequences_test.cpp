@@ -14,6 +14,7 @@ chain('edit.onnx', [cut, node('SequenceErase', 's,first', 't'), node('SequenceIn
                     node('ConcatFromSequence', 'u', 'y', axis=0)], numbers)
 chain('count.onnx', [cut, node('Identity', 's', 't'), node('SequenceErase', 't', 'u'), node('SequenceLength', 'u', 'y')], numbers)
 chain('turn.onnx', [node('SplitToSequence', 'x', 's', keepdims=0), node('ConcatFromSequence', 's', 'y', axis=-1, new_axis=1)])
+chain('unbind.onnx', [node('SplitToSequence', 'x,one', 's', keepdims=0), node('SequenceAt', 's,back', 'y')], [*numbers, tensor('one', 1)])
 body = graph([node('Mul', 'e,k', 'o')], [port('e'), port('k')], [port('o')])
 chain('map.onnx', [cut, node('SequenceMap', 's,ten', 't', body=body), node('ConcatFromSequence', 't', 'y', axis=0)],
       [*numbers, tensor('ten', 10, 'f4')])
@@ -23,6 +24,7 @@ chain('misuse.onnx', [cut, node('Relu', 's', 'y')], numbers))");
   check_everywhere("edit.onnx [1,2,3,4,5]", "[3, 4, 1, 2, 3, 4, 5, 5]");
   check_output("count.onnx [1,2,3,4,5]", "2");
   check_everywhere("turn.onnx [[1,2,3],[4,5,6]]", "[[1, 4], [2, 5], [3, 6]]");
+  check_output("unbind.onnx [[1,2],[3,4]]", "[3, 4]");
   check_everywhere("map.onnx [1,2,3]", "[10, 20, 30]");
   expect("tensorop run last.onnx rand:f32:0 -d ref", 2, {"SequenceAt", "a sequence of 0"});
   expect("tensorop run misuse.onnx [1] -d ref", 2, {"Relu", "given a sequence"});

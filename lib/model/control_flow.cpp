@@ -31,6 +31,12 @@ Shape entries_of(const Node& node, const std::string& attribute, std::size_t cou
   return entries.empty() ? Shape(count) : entries;
 }
 
+bool is_input_symbol(const Model& model, const std::string& symbol) {
+  return !symbol.empty() && std::ranges::any_of(model.graph.inputs, [&](const Port& port) {
+    return port.shape && std::ranges::count(*port.shape, symbol, &DeclaredExtent::symbol) > 0;
+  });
+}
+
 // Exporters declare a loop's counter and its condition as scalars, or as lists of one.
 Held as_declared(Held scalar, const Port& port) {
   if (port.shape && port.shape->size() <= 1 && scalar.value.info().elements() == 1)
@@ -76,6 +82,10 @@ std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const Held> inputs)
     if (port.shape && (!inferred || port.shape->size() != info.shape.size())) {
       info.shape.clear();
       for (const DeclaredExtent& extent : *port.shape) info.shape.push_back(extent.size.value_or(0));
+    }
+    // ONNX Runtime takes the shape from the graph alone, and gives 0 for what only the model's inputs say.
+    for (std::size_t axis = 0; port.shape && axis < info.shape.size(); ++axis) {
+      if (is_input_symbol(*walk_.model_, (*port.shape)[axis].symbol)) info.shape[axis] = 0;
     }
     infos.push_back(info);
   }

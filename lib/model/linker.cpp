@@ -231,8 +231,7 @@ class Linker {
     for (const onnx::OperatorSets* sets : {scope.operator_sets, &parsed_.operator_sets}) {
       if (sets->contains(node.domain)) return sets->at(node.domain);
     }
-    if (!node.domain.empty()) return 1;
-    throw bad_input("{} needs ONNX's own operator set, which the model does not name", scope.label(node));
+    return node.domain.empty() ? newest_operator_set : 1;
   }
 
   Node link_node(const onnx::Node& parsed, const Scope& scope, bool in_subgraph) {

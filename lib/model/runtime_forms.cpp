@@ -109,23 +109,33 @@ void transposed_extents(Form& form) {
   const Shape& weights = form.info(1).shape;
   Shape wanted = form.integers("output_shape");
   if (input.size() < 3 || weights.size() != input.size()) return;
-  if (wanted.size() == input.size()) form.params["output_shape"] = Shape(wanted.begin() + 2, wanted.end());
-  if (!wanted.empty() ||
-      (form.attribute("auto_pad") != "SAME_UPPER" && form.attribute("auto_pad") != "SAME_LOWER"))
+  if (wanted.size() == input.size())
+    form.params["output_shape"] = wanted = Shape(wanted.begin() + 2, wanted.end());
+  const std::size_t rank = input.size() - 2;
+  const bool odd_at_end = form.attribute("auto_pad") == "SAME_UPPER";
+  if ((!odd_at_end && form.attribute("auto_pad") != "SAME_LOWER") ||
+      (!wanted.empty() && wanted.size() != rank))
     return;
-  // SAME only cuts: an output that is shorter than input * stride stays so.
-  for (std::size_t axis = 0; axis + 2 < input.size(); ++axis) {
+  // SAME only cuts. An output that is too short stays so, unless `output_shape` lengthens it at its end.
+  Shape pads(2 * rank);
+  Shape added;
+  for (std::size_t axis = 0; axis < rank; ++axis) {
+    const auto held = [](std::int64_t number) { return std::clamp<std::int64_t>(number, 0, INT32_MAX / 2); };
     const auto entry = [&](const char* name, std::int64_t otherwise) {
       const Shape list = form.integers(name);
-      return axis < list.size() ? std::clamp<std::int64_t>(list[axis], 0, INT32_MAX) : otherwise;
+      return axis < list.size() ? held(list[axis]) : otherwise;
     };
-    const std::int64_t taps = std::min<std::int64_t>(weights[axis + 2], INT32_MAX);
-    const std::int64_t last = (taps - 1) * entry("dilations", 1) + 1 + entry("output_padding", 0);
-    const std::int64_t stride = entry("strides", 1);
-    wanted.push_back(saturating_product(input[axis + 2], stride) -
-                     std::clamp<std::int64_t>(stride - last, 0, stride));
+    const std::int64_t spread = held(input[axis + 2]) * entry("strides", 1);
+    const std::int64_t whole = spread - entry("strides", 1) +
+                               (held(weights[axis + 2]) - 1) * entry("dilations", 1) + 1 +
+                               entry("output_padding", 0);
+    const std::int64_t cut = whole - (wanted.empty() ? std::min(spread, whole) : held(wanted[axis]));
+    pads[axis] = std::max<std::int64_t>(odd_at_end ? cut / 2 : cut - cut / 2, 0);
+    pads[rank + axis] = std::max<std::int64_t>(cut - pads[axis], 0);
+    added.push_back(entry("output_padding", 0) + std::max<std::int64_t>(-cut, 0));
   }
-  form.params["output_shape"] = wanted;
+  form.params.erase("output_shape");
+  form.params.update({{"auto_pad", "NOTSET"}, {"pads", pads}, {"output_padding", added}});
 }
 
 void layout_flag(Form& form) {

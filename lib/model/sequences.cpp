@@ -47,7 +47,11 @@ class SequenceNode {
     const Shape sizes = part_sizes(info.shape[axis]);
     if (sizes.empty() && info.shape[axis] == 0) return sequence_of({});
     std::vector<Held> parts = calls_.compute_all("split", {{"axis", axis}, {"split", sizes}}, {&whole, 1});
-    if (given(1) || attribute("keepdims", 1) != 0) return sequence_of(std::move(parts));
+    // ONNX ignores keepdims beside `split`, but ONNX Runtime heeds it for a scalar 1, and PyTorch has relied
+    // on that.
+    const bool one_each = !given(1) || (tensor(1).value.info().rank() == 0 &&
+                                        integers_in(tensor(1), "'split'", 1).front() == 1);
+    if (!one_each || attribute("keepdims", 1) != 0) return sequence_of(std::move(parts));
     Shape shape = info.shape;
     shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
     for (Held& part : parts) part.value = part.value.reshaped(shape);
@@ -59,7 +63,10 @@ class SequenceNode {
     if (sequence().empty()) throw bad_input("the sequence is empty; wanted tensors to join");
     const std::int64_t axis = attribute("axis", 0);
     if (attribute("new_axis", 0) != 0) return calls_.stack(sequence(), axis);
-    return calls_.compute("concat", {{"axis", axis}}, sequence());
+    // As in Concat, an empty tensor takes no part, whatever its shape.
+    std::vector<Held> parts = sequence();
+    std::erase_if(parts, [](const Held& part) { return part.value.info().elements() == 0; });
+    return calls_.compute("concat", {{"axis", axis}}, parts.empty() ? sequence() : parts);
   }
 
   Held optional() { return given(0) ? inputs_[0] : left_out(); }

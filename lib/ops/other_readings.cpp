@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "ops/common.hpp"
+#include "ops/pooling/overhang.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -35,6 +36,13 @@ std::string mask_and_cap_swapped(const Operation& /*operation*/, Json& params) {
                     : "ONNX up to 1.21 and ONNX Runtime 1.24 apply the mask before 'softcap' (mask_first=1)";
 }
 
+std::string overhang_counted(const Operation& operation, Json& params) {
+  if (params.at("count_include_pad") == 0) return "";
+  params = with_overhang_as_padding(operation);
+  return "before operator set 19, ONNX Runtime divides by the whole window, where ONNX leaves out what "
+         "overhangs the padding";
+}
+
 // A pool without strides or padding, whose windows make up the difference, unpools to just that shape.
 std::string indices_in_output(const Operation& operation, Json& params) {
   if (!params.contains("output_shape")) return "";
@@ -54,6 +62,7 @@ std::optional<OtherReading> other_reading(const Operation& operation) {
       {"resize", corners_by_extent},
       {"squeeze", empty_axes_as_all},
       {"attention", mask_and_cap_swapped},
+      {"average_pool", overhang_counted},
       {"max_unpool", indices_in_output}};
   if (!readings.contains(operation.name)) return std::nullopt;
   Json params = *operation.params;

@@ -4,9 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "families/window/problem.hpp"
 #include "ops/composer.hpp"
 #include "ops/operators.hpp"
+#include "ops/pooling/overhang.hpp"
 #include "ops/quantized/quantized.hpp"
 #include "ops/registry.hpp"
 #include "reference/quantized.hpp"
@@ -87,20 +87,6 @@ void define_quantized(const QuantizedCall& call, Operation& operation) {
   };
 }
 
-// Unlike ONNX's pool, this one counts what a window overhangs as padding too.
-void count_overhang(Json& params, const TensorInfo& input) {
-  const Operation pool =
-      configure(find_operator("average_pool"), params, std::array{TensorInfo{DType::f32, input.shape}});
-  if (pool.outputs[0].elements() == 0) return;
-  const Problem lowered = pool.lower().steps.front().problem;
-  const std::vector<WindowAxis>& axes = lowered.as<WindowProblem>()->axes;
-  Shape pads;
-  for (const WindowAxis& axis : axes) pads.push_back(axis.pad_before);
-  for (const WindowAxis& axis : axes)
-    pads.push_back(std::max<std::int64_t>(reach(axis, axis.output) - axis.pad_before - axis.input, 0));
-  params.update({{"pads", pads}, {"auto_pad", "NOTSET"}, {"ceil_mode", 0}});
-}
-
 // Passes the parameters on, with channels_last as the layout.
 void define_plainly(const std::string& op, int tensors, Params& params, Operation& operation) {
   QuantizedCall call{op, *params.filled(), {}, 3 * tensors, op == "where"};
@@ -112,8 +98,10 @@ void define_plainly(const std::string& op, int tensors, Params& params, Operatio
   if (call.params.contains("channels_last"))
     call.params["layout"] = params.flag("channels_last") ? "nhwc" : "nchw";
   call.params.erase("channels_last");
-  if (op == "average_pool" && params.flag("count_include_pad"))
-    count_overhang(call.params, operation.inputs[0]);
+  if (op == "average_pool" && params.flag("count_include_pad")) {
+    const std::array real{TensorInfo{DType::f32, operation.inputs[0].shape}};
+    call.params = with_overhang_as_padding(configure(find_operator(op), call.params, real));
+  }
   define_quantized(call, operation);
 }
 
