@@ -14,6 +14,7 @@ namespace {
 
 struct DevicesArguments {
   bool require_gpu = false;
+  bool probe = false;
   ReportFlags report;
 };
 
@@ -32,8 +33,19 @@ void add_rows(Table& table, const Console& console, const DeviceInfo& device) {
   for (const std::string& line : device_details(device)) table.add({"", line});
 }
 
+// This process starts no device, so a probe can have one to itself.
+void run_probes(const Target& target) {
+  for (const FastPath path : fast_paths_of(target.info.limits)) {
+    try {
+      target.probes->require(path, [] {});
+    } catch (const FailedProbe& failure) {
+      print_note(fmt::format("{}: {}", target.info.id, failure.what()));
+    }
+  }
+}
+
 ExitCode list_devices(const DevicesArguments& arguments) {
-  Devices devices;
+  Devices devices({.probe = probe_in_child});
   const std::vector<BackendReport> reports{devices.report(Backend::cl), devices.report(Backend::gles),
                                            devices.report(Backend::ref)};
   const Console console(stdout);
@@ -44,6 +56,7 @@ ExitCode list_devices(const DevicesArguments& arguments) {
       table.add({console.styled(Style::warning, name_of(report.backend)), "no device: " + report.why_none});
     for (const Target& target : report.targets) {
       add_rows(table, console, target.info);
+      if (arguments.probe) run_probes(target);
       has_gpu |= target.info.gpu();
     }
   }
@@ -65,7 +78,11 @@ Command devices_command() {
       .summary = "List each device with its limits, and say why a back end has none",
       .examples = {"tensorop devices", "tensorop devices --require-gpu -q && echo 'there is a GPU'"},
       .options = {switch_option("--require-gpu", "Exit with 3 unless one of them is a GPU",
-                                state->require_gpu)},
+                                state->require_gpu),
+                  switch_option(
+                      "--probe",
+                      "Try the tensor cores' kernels on a known answer now, and not at their first use",
+                      state->probe)},
       .run = [state] { return list_devices(*state); }};
   state->report.add_to(command);
   return command;

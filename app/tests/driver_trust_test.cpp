@@ -19,6 +19,8 @@ TEST_CASE_FIXTURE(TestShell, "fast paths that fail their probes are left out, an
   expect(run, 0, said);
   // Neither a probe nor a refused program is built again.
   expect("export FAULT='clCreateProgramWithSource 1 signal 9'\n" + run, 0, said);
+  expect(run + "-q; tensorop devices --probe -q", 0,
+         {"gemm_wgmma tma=1 did not pass", "gemm_integer_mma did not pass"});
   expect(run + "--candidate attention_mma", 3, {"did not pass its probe"});
 }
 #endif

@@ -12,6 +12,12 @@
 
 #include "reduce_output.cl"
 
+#if defined(PLAIN_SUMS) && !MERGE
+#define ADDS_ZEROS true
+#else
+#define ADDS_ZEROS false
+#endif
+
 KERNEL reduce_columns(global void* restrict output, global const void* restrict input,
                       INDICES_PARAMETER Arguments args) {
   local Acc shared_totals[GROUP_SIZE];
@@ -30,7 +36,8 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
       Acc values[BATCH][TASK_LANES];
       UNROLL for (int i = 0; i < BATCH; ++i) {
         const int index = start + min(next + i * ROW_THREADS, length - 1) * arg_row_chunks;
-        const uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
+        uint4 chunk = load_chunk(input, index, INPUT_CHUNK);
+        if (ADDS_ZEROS && next + i * ROW_THREADS >= length) chunk = 0;
         UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) {
           values[i][lane] = MERGE ? ((global const Acc*)input)[index]
                                   : lift(element(chunk, lane, INPUT_BYTES), index * TASK_LANES + lane);
@@ -38,7 +45,8 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
       }
       UNROLL for (int i = 0; i < BATCH * TASK_LANES; ++i) {
         const Acc more = combine(totals[i % TASK_LANES], values[i / TASK_LANES][i % TASK_LANES]);
-        totals[i % TASK_LANES] = next + i / TASK_LANES * ROW_THREADS < length ? more : totals[i % TASK_LANES];
+        totals[i % TASK_LANES] =
+            ADDS_ZEROS || next + i / TASK_LANES * ROW_THREADS < length ? more : totals[i % TASK_LANES];
       }
     }
   }

@@ -63,10 +63,7 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
       }
     }
   }
-#ifdef AVERAGES
-  total = MEAN(total, divisor);
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
   if (needs_rescue(total))
     total = rescued(input, total, plane, corner[Z], corner[Y], corner[X], channel, args);
 #endif
@@ -74,6 +71,10 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
   if (arg_first_tap > 0) total = combine(carried[item], total);
   carried[item] = total;
 #endif
-  store_chunk(output, item, with_element((uint4)(0), 0, OUTPUT_BYTES, finish(total, divisor)));
+  Bits bits = finish(total, divisor);
+#ifdef AVERAGES
+  if (!isfinite(total)) bits = rescaled_mean(input, plane, corner[Z], corner[Y], corner[X], channel, args);
+#endif
+  store_chunk(output, item, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
   STORE_INDEX(item, reorder(POSITION(total), plane, channel, args));
 }

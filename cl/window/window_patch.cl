@@ -105,16 +105,7 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
     }
   }
 
-  const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
-#ifdef AVERAGES
-  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) {
-    const int count = count_z * DIVISOR(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
-                      DIVISOR(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
-    // A window beyond the output may be empty, and its NaN would ask for a rescue.
-    totals[i / WIDTH][i % WIDTH] = MEAN(totals[i / WIDTH][i % WIDTH], max(count, 1));
-  }
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
   bool any_needs_rescue = false;
   UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) any_needs_rescue =
       any_needs_rescue || needs_rescue(totals[i / WIDTH][i % WIDTH]);
@@ -130,6 +121,7 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
   }
 #endif
 
+  const int count_z = DEPTH ? DIVISOR(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   const int along =
       WHOLE_PIXELS ? (uint)(out_x * CHANNELS) / OUTPUT_LANES : out_x * arg_channel_groups + channel_group;
   UNROLL for (int row = 0; row < ROWS; ++row) {
@@ -149,4 +141,24 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
       if (wanted) store_chunk(output, index, chunk);
     }
   }
+
+#ifdef AVERAGES
+  // Where a sum overflowed, the patch is stored again. That comes last, so that it holds no register before.
+  Real whole = 0;
+  UNROLL for (int i = 0; i < ROWS * WIDTH; ++i) whole += totals[i / WIDTH][i % WIDTH];
+  for (int next = 0; !isfinite(whole) && next < ROWS * WIDTH; next += OUTPUT_LANES) {
+    const int row = next / WIDTH;
+    const int first = next % WIDTH;
+    if (out_y + row >= arg_output(Y) || out_x + first / CHANNELS >= arg_output(X)) continue;
+    uint4 chunk = 0;
+    for (int i = first; i < first + OUTPUT_LANES; ++i) {
+      const Bits bits = mean_again(input, plane, z, y + row * STRIDE_Y, x + i / CHANNELS * STRIDE_X,
+                                   channel_group * CHANNELS + i % CHANNELS, args);
+      chunk = with_element(chunk, i - first, OUTPUT_BYTES, bits);
+    }
+    const int row_start = (out_slice * arg_output(Y) + out_y + row) * arg_output_row_chunks;
+    store_chunk(output, row_start + along + first / OUTPUT_LANES * (WHOLE_PIXELS ? 1 : arg_channel_groups),
+                chunk);
+  }
+#endif
 }

@@ -91,18 +91,20 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
     const int row = line - over_tile_rows(line) * arg_tile_rows;
     const int count_y = DIVISOR(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     UNROLL for (int i = 0; i < RUN_X; ++i) {
-      const int count = count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1);
-#ifdef AVERAGES
-      reduced[i] = MEAN(reduced[i], max(count, 1));
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
       if (needs_rescue(reduced[i])) {
         const int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
         reduced[i] =
             rescued(input, reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0, args);
       }
 #endif
-      const uint bits = finish(reduced[i], count);
+      uint bits = finish(reduced[i], count_y * DIVISOR(X, x + i * STRIDE_X, TAPS_X, 1));
+#ifdef AVERAGES
+      if (!isfinite(reduced[i])) {
+        const int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
+        bits = rescaled_mean(input, first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0, args);
+      }
+#endif
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }
   }

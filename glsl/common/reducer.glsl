@@ -7,6 +7,7 @@
 //   COMBINE(a, b)                commutative, and associative but for rounding
 //   FINISH(acc, count)           the bits of the result
 //   POSITION(acc)                where the result was found
+//   PLAIN_SUMS                   defined if an element of 0 changes no total, and may stand in for a missing one
 //   INDICES, RESULT_IS_POSITION  defined if positions are a second output; if they are the only one
 
 #define NOWHERE 0x7fffffff

@@ -13,6 +13,12 @@
 
 #include "reduce_output.glsl"
 
+#if defined(PLAIN_SUMS) && !MERGE
+#define ADDS_ZEROS true
+#else
+#define ADDS_ZEROS false
+#endif
+
 layout(std430, binding = 1) readonly restrict buffer Input {
 #if MERGE
   Acc earlier[];
@@ -21,11 +27,12 @@ layout(std430, binding = 1) readonly restrict buffer Input {
 #endif
 };
 
-void load_values(int index, out Acc values[TASK_LANES]) {
+void load_values(int index, bool inside, out Acc values[TASK_LANES]) {
 #if MERGE
   values[0] = earlier[index];
 #else
   uvec4 chunk = LOAD_CHUNK(input_units, index, INPUT_CHUNK);
+  if (ADDS_ZEROS) chunk &= inside ? ~0u : 0u;
   for (int lane = 0; lane < TASK_LANES; ++lane) {
     values[lane] = lift(element(chunk, lane, INPUT_BYTES), index * TASK_LANES + lane);
   }
@@ -47,10 +54,11 @@ void main() {
     for (int next = row_lane; next < size; next += ROW_THREADS * BATCH) {
       for (int i = 0; i < BATCH; ++i) {
         Acc values[TASK_LANES];
-        load_values(start + min(next + i * ROW_THREADS, size - 1) * arg_row_chunks, values);
+        bool inside = next + i * ROW_THREADS < size;
+        load_values(start + min(next + i * ROW_THREADS, size - 1) * arg_row_chunks, inside, values);
         for (int lane = 0; lane < TASK_LANES; ++lane) {
           Acc more = combine(totals[lane], values[lane]);
-          totals[lane] = next + i * ROW_THREADS < size ? more : totals[lane];
+          totals[lane] = ADDS_ZEROS || inside ? more : totals[lane];
         }
       }
     }

@@ -65,16 +65,17 @@ void main() {
       }
     }
   }
-#ifdef AVERAGES
-  total = MEAN(total, divisor);
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
   if (needs_rescue(total)) total = rescued(total, plane, corner[Z], corner[Y], corner[X], channel);
 #endif
 #if CARRY
   if (arg_first_tap > 0) total = combine(carried[item], total);
   carried[item] = total;
 #endif
-  store_chunk(item, widen(finish(total, divisor)));
+  Bits bits = finish(total, divisor);
+#ifdef AVERAGES
+  if (!isfinite(total)) bits = rescaled_mean(plane, corner[Z], corner[Y], corner[X], channel);
+#endif
+  store_chunk(item, widen(bits));
   STORE_INDEX(item, reorder(POSITION(total), plane, channel));
 }

@@ -123,16 +123,7 @@ void main() {
     }
   }
 
-  int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
-#ifdef AVERAGES
-  for (int i = 0; i < ROWS * WIDTH; ++i) {
-    int count = count_z * divisor_along(Y, y + i / WIDTH * STRIDE_Y, TAPS_Y, DILATION_Y) *
-                divisor_along(X, x + i % WIDTH / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
-    // A window beyond the output may be empty, and its NaN would ask for a rescue.
-    totals[i] = MEAN(totals[i], max(count, 1));
-  }
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
   // One test for the whole patch, which ordinary data passes with no branch for each total.
   uint least = ~0u;
   float whole = 0.0;
@@ -140,10 +131,7 @@ void main() {
     least = min(least, as_uint(totals[i]) - 1u);
     whole += totals[i];
   }
-  bool any_needs_rescue = !isfinite(whole);
-#ifndef AVERAGES
-  any_needs_rescue = any_needs_rescue || least < as_uint(SMALL_SUM);
-#endif
+  bool any_needs_rescue = least < as_uint(SMALL_SUM) || isinf(whole) || isnan(whole);
   // Indexing by `next` would move the totals out of registers.
   for (int next = 0; any_needs_rescue && next < ROWS * WIDTH; ++next) {
     Acc total = totals[0];
@@ -155,6 +143,7 @@ void main() {
   }
 #endif
 
+  int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   int along = whole_pixels ? divide_by_constant(out_x * CHANNELS, OUTPUT_LANES)
                            : out_x * arg_channel_groups + channel_group;
   for (int row = 0; row < ROWS; ++row) {
@@ -174,4 +163,23 @@ void main() {
       if (wanted) store_chunk(index, chunk);
     }
   }
+
+#ifdef AVERAGES
+  // Where a sum overflowed, the patch is stored again. That comes last, so that it holds no register before.
+  Real whole = 0.0;
+  for (int i = 0; i < ROWS * WIDTH; ++i) whole += totals[i];
+  for (int next = 0; !isfinite(whole) && next < ROWS * WIDTH; next += OUTPUT_LANES) {
+    int row = next / WIDTH;
+    int first = next % WIDTH;
+    if (out_y + row >= arg_output(Y) || out_x + first / CHANNELS >= arg_output(X)) continue;
+    uvec4 chunk = uvec4(0u);
+    for (int i = first; i < first + OUTPUT_LANES; ++i) {
+      Bits bits = mean_again(plane, z, y + row * STRIDE_Y, x + i / CHANNELS * STRIDE_X,
+                             channel_group * CHANNELS + i % CHANNELS);
+      chunk = with_element(chunk, i - first, OUTPUT_BYTES, bits);
+    }
+    int row_start = (out_slice * arg_output(Y) + out_y + row) * arg_output_row_chunks;
+    store_chunk(row_start + along + first / OUTPUT_LANES * (whole_pixels ? 1 : arg_channel_groups), chunk);
+  }
+#endif
 }

@@ -4,23 +4,14 @@
 //   RESCUE            if defined, the factor to rescale by
 //   REAL_OF(bits)     an element's value
 //   AVERAGES          defined for a mean
-//   MEAN(sum, count)  that mean, which the kernel takes before any rescue; FINISH only rounds it
+//   RESCALED_MEAN(sum, count)  the bits of that mean, for a sum that was divided by RESCUE
 //   ROOT(sum, count)  otherwise, the result for a sum of squares; FINISH negates a negative total
 //   SMALL_SUM         such a sum below this, but for 0, may have lost terms
 //   arg_pixel_size    the innermost extent
 
 #ifdef RESCUE
-bool needs_rescue(Acc total) {
-#ifdef AVERAGES
-  return !isfinite(total);
-#else
-  return isinf(total) || (total < SMALL_SUM && total > 0.0);
-#endif
-}
-
-// The mean, or minus the root, of the window whose first tap is at z, y and x.
-Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
-  Real factor = isfinite(total) ? RESCUE : 1.0 / RESCUE;
+// Of the window whose first tap is at z, y and x: the sum of its values times `factor`, or of the squares of those.
+Real window_sum(Real factor, int plane, int z, int y, int x, int channel) {
   Real sum = 0.0;
   int tap_x = 0;
   int tap_y = 0;
@@ -47,13 +38,38 @@ Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
     sum += value * value;
 #endif
   }
-  int count = divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) *
-              divisor_along(Y, y, arg_taps(Y), arg_dilation(Y)) *
-              divisor_along(X, x, arg_taps(X), arg_dilation(X));
-#ifdef AVERAGES
-  return scaled_back(MEAN(sum, count), RESCUE);
-#else
-  return -(exactly(ROOT(sum, count)) * (total > 1.0 ? RESCUE : 1.0 / RESCUE));
-#endif
+  return sum;
 }
+
+int window_count(int z, int y, int x) {
+  return divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) * divisor_along(Y, y, arg_taps(Y), arg_dilation(Y)) *
+         divisor_along(X, x, arg_taps(X), arg_dilation(X));
+}
+
+#ifdef AVERAGES
+// The result of such a window, whose sum is not finite.
+Bits rescaled_mean(int plane, int z, int y, int x, int channel) {
+  Real sum = window_sum(1.0 / RESCUE, plane, z, y, x, channel);
+  int count = window_count(z, y, x);
+  return RESCALED_MEAN(sum, count);
+}
+
+// The same, whatever its sum.
+Bits mean_again(int plane, int z, int y, int x, int channel) {
+  Real sum = window_sum(1.0, plane, z, y, x, channel);
+  if (isfinite(sum)) return finish(sum, window_count(z, y, x));
+  return rescaled_mean(plane, z, y, x, channel);
+}
+#else
+bool needs_rescue(Acc total) {
+  return isinf(total) || (total < SMALL_SUM && total > 0.0);
+}
+
+// Minus the result of such a window.
+Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
+  Real sum = window_sum(total > 1.0 ? 1.0 / RESCUE : RESCUE, plane, z, y, x, channel);
+  int count = window_count(z, y, x);
+  return -(exactly(ROOT(sum, count)) * (total > 1.0 ? RESCUE : 1.0 / RESCUE));
+}
+#endif
 #endif

@@ -94,17 +94,19 @@ void main() {
     int row = line - over_tile_rows(line) * arg_tile_rows;
     int count_y = divisor_along(Y, (out_y + row) * STRIDE_Y - arg_pad(Y), TAPS_Y, 1);
     for (int i = 0; i < RUN_X; ++i) {
-      int count = count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1);
-#ifdef AVERAGES
-      reduced[i] = MEAN(reduced[i], max(count, 1));
-#endif
-#ifdef RESCUE
+#if defined(RESCUE) && !defined(AVERAGES)
       if (needs_rescue(reduced[i])) {
         int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
         reduced[i] = rescued(reduced[i], first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0);
       }
 #endif
-      uint bits = finish(reduced[i], count);
+      uint bits = finish(reduced[i], count_y * divisor_along(X, x + i * STRIDE_X, TAPS_X, 1));
+#ifdef AVERAGES
+      if (!isfinite(reduced[i])) {
+        int y = (out_y + row) * STRIDE_Y - arg_pad(Y);
+        bits = rescaled_mean(first_plane + over_tile_rows(line), 0, y, x + i * STRIDE_X, 0);
+      }
+#endif
       if (column + i < arg_tile_columns) results[line * arg_tile_columns + column + i] = bits;
     }
   }

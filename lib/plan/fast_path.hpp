@@ -2,6 +2,7 @@
 
 #include <array>
 #include <string_view>
+#include <vector>
 
 #include "backend/device_info.hpp"
 
@@ -34,6 +35,16 @@ constexpr std::string_view name_of(FastPath path) {
 /// Whether its tiles are held to `Limits::tensor_core_bytes`.
 constexpr bool uses_mma_sync(FastPath path) {
   return path == FastPath::gemm_mma || path == FastPath::gemm_integer_mma || path == FastPath::attention_mma;
+}
+
+/// Those that a plan may take within these limits.
+inline std::vector<FastPath> fast_paths_of(const Limits& limits) {
+  std::vector<FastPath> paths;
+  if (limits.tensor_core_bytes > 0)
+    paths = {FastPath::gemm_mma, FastPath::gemm_integer_mma, FastPath::attention_mma};
+  if (limits.wgmma)
+    paths.insert(paths.end(), {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma});
+  return paths;
 }
 
 /// Changes the limits so that no plan takes the path.

@@ -73,7 +73,8 @@ ProbeResult await_probe(const std::string& program, const std::vector<std::strin
   end_child(child);
 
   const std::size_t first = said.find('\n');
-  if (first == std::string::npos) return {"a second process could not use the device", false};
+  if (first == std::string::npos)
+    return {"a second process could not use the device; try `tensorop devices --probe`", false};
   const std::size_t second = said.find('\n', first + 1);
   if (second == std::string::npos) return {has_ended ? "it crashed" : "it hung"};
   const std::string verdict = said.substr(first + 1, second - first - 1);

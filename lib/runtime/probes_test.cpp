@@ -19,8 +19,15 @@ TEST_CASE("a probe that crashes, hangs or cannot start is a fault, and harms nob
   CHECK(outcome("echo started; echo its answer was wrong") == "its answer was wrong");
   CHECK(outcome("echo started; kill -KILL $$") == "it crashed");
   CHECK(outcome("echo started; exec sleep 600") == "it hung");
-  CHECK(outcome("exit 3") == "a second process could not use the device, for now");
+  CHECK(outcome("exit 3").ends_with(", for now"));
   CHECK_FALSE(await_probe("/no/such/program", {}, 1000).lasts);
+}
+
+TEST_CASE("a probe's process has the environment that this one started with") {
+  setenv("CHANGED_BY_A_DRIVER", "1", 1);
+  CHECK(await_probe("/bin/sh", {"-c", "exec >&0; echo started; echo ${CHANGED_BY_A_DRIVER:-passed}"}, 60'000)
+            .fault == "");
+  unsetenv("CHANGED_BY_A_DRIVER");
 }
 
 TEST_CASE("a probe runs once for each driver, unless it could not be tried") {

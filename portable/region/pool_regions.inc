@@ -114,10 +114,11 @@ INLINE void work(CONTEXT int group, int item) {
         bool right = (corner & 1) == 1;
         int at = start + ((below ? y.after : y.before) * arg_width + (right ? x.after : x.before)) * arg_chunks;
         uint4 loaded = y.inside && x.inside ? LOAD(data, at, CHUNK) : NO_CHUNK;
-        Real weight = (below ? y.fraction : exactly(1.0f - y.fraction)) * (right ? x.fraction : exactly(1.0f - x.fraction));
+        Real of_row = share * (below ? y.fraction : exactly(1.0f - y.fraction));
+        Real weight = of_row * (right ? x.fraction : exactly(1.0f - x.fraction));
         UNROLL for (int lane = 0; lane < LANES; ++lane) {
           Real value = real_of(lane_of(loaded, lane, DATA_TYPE), DATA_TYPE);
-          if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(exactly(weight * share), value, block[lane]);
+          if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(weight, value, block[lane]);
           if (POOLING == GREATEST_TERM) held[lane] = extreme_of(held[lane], words_from_real(weight * value), true, REAL);
         }
       }

@@ -275,9 +275,11 @@ void ReducerCode::average_floats(std::int64_t terms, bool can_rescue) {
     definitions_["RESCUE"] = scale;
     definitions_["REAL_OF(bits)"] = value;
     definitions_["AVERAGES"] = "1";
-    definitions_["MEAN(sum, count)"] = mean_of("sum", type_, terms);
-    return accumulate(1, value, "a + b", "acc");
+    definitions_["RESCALED_MEAN(sum, count)"] =
+        bits_of(result_, fmt::format("scaled_back({}, RESCUE)", mean_of("sum", type_, terms)));
+    return accumulate(1, value, "a + b", mean_of("acc", type_, terms));
   }
+  definitions_["PLAIN_SUMS"] = "1";
   const std::string shrunk =
       fmt::format("exactly({} * {})", value, real_literal(type_, 1 / sum_scale(type_)));
   accumulate(2, real_vector(type_, {value, shrunk}), "a + b",
