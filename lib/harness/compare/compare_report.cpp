@@ -81,7 +81,7 @@ std::string overall_text(const OverallFinding& overall) {
                        overall.gain);
   }
   return fmt::format(
-      "as a whole it is off by {:.2g}%. The data is so ill-conditioned that rounding could do that, and so "
+      "as a whole it is off by {:.3g}%. The data is so ill-conditioned that rounding could do that, and so "
       "could a "
       "fault of {:g}%; try other data, or state a tolerance",
       100 * overall.distance, 100 * overall.fault);
