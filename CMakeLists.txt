@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(
   tensorop
   VERSION 0.2.0
-  DESCRIPTION "Run one tensor operator on a GPU, time it and check it"
+  DESCRIPTION "Run an ONNX model or a tensor operator on a GPU, time it and check it"
   LANGUAGES C CXX)
 
 option(TENSOROP_OPENCL "Build the OpenCL back end" ON)

@@ -16,7 +16,7 @@ set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
-    "tensorop runs pools, slices, reductions, convolutions and other operators on
+    "tensorop runs and times ONNX models, and single operators, on
 NumPy, safetensors, PNG and JPEG files, through OpenCL or OpenGL ES compute. It
 compares results with a host reference, which needs no driver.")
 

@@ -148,8 +148,9 @@ def main() -> None:
     texts = [(fit, definition(fit)) for fit in FITS]
     opencl = "\n".join(text for fit, text in texts if fit.opencl)
     glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)
-    (ROOT / "cl/map/polynomials.cl").write_text(f"{heading}{opencl}#endif\n")
-    (ROOT / "glsl/map/polynomials.glsl").write_text(f"{heading}{glsl}#endif\n")
+    for name, text in (("cl/map/polynomials.cl", opencl), ("glsl/map/polynomials.glsl", glsl)):
+        release_mark = (ROOT / name).read_text().splitlines()[-1]
+        (ROOT / name).write_text(f"{heading}{text}#endif\n\n{release_mark}\n")
 
 
 if __name__ == "__main__":

@@ -15,7 +15,7 @@ inline constexpr std::string_view program_summary =
     "Runs a tensor operator or an ONNX model on a GPU, and says how long it took and whether the result is "
     "right.";
 
-/// "tensorop 0.1.0 (commit 1a2b3c4d5e6f)". The build writes its definition.
+/// "tensorop 0.2.0 (commit 1a2b3c4d5e6f)". The build writes its definition.
 const char* version_line();
 
 /// Terms with their meanings, for --help and the manual page.

@@ -48,7 +48,7 @@ std::string command_section(const Command& command) {
 
 std::string manual_page(std::span<const Command> commands) {
   std::string page = fmt::format(".TH TENSOROP 1 \"\" \"{}\"\n.nh\n.ad l\n", version_line());
-  page += ".SH NAME\ntensorop \\- run one tensor operator on a GPU\n";
+  page += ".SH NAME\ntensorop \\- run an ONNX model or a tensor operator on a GPU, time it and check it\n";
   page += ".SH SYNOPSIS\n.B tensorop\nCOMMAND [ARGUMENT...] [FLAG...]\n";
   page += ".SH DESCRIPTION\n" + roff(program_summary) + ".SH COMMANDS\n";
   for (const Command& command : commands) page += command_section(command);

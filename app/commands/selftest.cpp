@@ -51,8 +51,7 @@ std::int64_t total(const std::vector<DeviceResults>& devices, CaseStatus status)
 std::vector<SelfTestCase> select_cases(const std::vector<std::string>& filters) {
   std::vector<SelfTestCase> selected;
   for (const SelfTestCase& test : selftest_cases()) {
-    if (passes_filters(filters, test.name()) || passes_filters(filters, test.old_name()))
-      selected.push_back(test);
+    if (passes_filters(filters, test.name())) selected.push_back(test);
   }
   if (selected.empty())
     throw bad_input("no case matches --filter; a filter matches whole names, so try '*part*'");

@@ -24,12 +24,12 @@ void run_command(const TestShell& shell, const std::string& command) {
   std::smatch stated;
   // The wrapper would build the checkout that is being tested.
   const std::string script = std::regex_replace(command, std::regex("scripts/tensorop"), "tensorop");
-  if (command.find("--baseline") != std::string::npos) {
-    // Which verdict the gate gives is a matter of timing.
-    shell.expect(script + " || (($? == 1))", 0);
-  } else {
-    shell.expect(script, std::regex_search(command, stated, exits) ? std::stoi(stated[1]) : 0);
-  }
+  // A busy machine must not close the gate, so that exit 1 can only mean a wrong result.
+  const std::string gate = " --max-slowdown 100000%";
+  shell.expect(command.find("--baseline") == std::string::npos
+                   ? script
+                   : std::regex_replace(script, std::regex(" --max-slowdown \\S+"), "") + gate,
+               std::regex_search(command, stated, exits) ? std::stoi(stated[1]) : 0);
 }
 
 /// Returns how many commands it ran.

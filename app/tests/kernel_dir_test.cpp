@@ -5,46 +5,29 @@
 namespace tensorop {
 namespace {
 
-struct ReleasedKernel {
-  std::string file;
-  std::string filter;
-  std::string planted_error;  // For sed.
-};
-
-// Alone in its folder, the file gives right answers, and wrong ones once it is edited: so it is what runs.
-[[maybe_unused]] void expect_in_use(TestShell& shell, const std::string& device,
-                                    const ReleasedKernel& kernel) {
-  const std::string selftest =
-      fmt::format("tensorop selftest -d {} --filter '{}' --kernel-dir mine", device, kernel.filter);
-  shell.expect(fmt::format("rm -rf mine; mkdir mine; cp '{}/testdata/releases/0.1.0/kernels/{}' mine; {}",
-                           TENSOROP_SOURCE_FOLDER, kernel.file, selftest),
-               0, {"0 failed"});
-  shell.expect(fmt::format("sed -i '{}' mine/*; {}", kernel.planted_error, selftest), 1, {"FAIL", "differ"});
+/// Puts a kernel file of the checkout in the folder `mine`.
+[[maybe_unused]] std::string copy_kernel(const std::string& name) {
+  return fmt::format("mkdir -p mine; cp $(find '{}'/{{cl,glsl,portable}} -name {}) mine\n",
+                     TENSOROP_SOURCE_FOLDER, name);
 }
 
 #ifdef TENSOROP_GLES
-TEST_CASE_FIXTURE(TestShell, "copies of 0.1.0's shaders run in place of today's") {
-  for (const ReleasedKernel& kernel : {
-           ReleasedKernel{"glsl/product_tiles.comp", "product_tiles: conv r*",
-                          "s/sums.0. += a.x/sums[0] -= a.x/"},
-           ReleasedKernel{"glsl/product_output.glsl", "product_tiles: gemm *",
-                          "s/value += VALUE/value -= VALUE/"},
-           ReleasedKernel{"glsl/normalize_values.glsl", "normalize_lines: rms_*",
-                          "s/return value /return -value /"},
-           ReleasedKernel{"glsl/normalize_apply.comp", "*: batch_normalization rand:f32:2x5x7*",
-                          "s/ . block : / ? 0 : /"},
-           ReleasedKernel{"glsl/reduce_rows.comp", "reduce_rows: reduce_sum *",
-                          "s/) + member;/) + 1 + member;/"},
-       }) {
-    expect_in_use(*this, "gles", kernel);
-  }
+TEST_CASE_FIXTURE(TestShell,
+                  "an edited copy runs in place of the kernel, and its errors name the user's file") {
+  const std::string run = "tensorop run trilu rand:f32:9x9 -d gles --verify --kernel-dir mine";
+  expect(copy_kernel("band.inc") + run, 0);
+  expect("sed -i '1i #undef arg_columns\\n#define arg_columns 8' mine/*; " + run, 1, {"differ"});
+  expect("sed -i '1i int x = undeclared;' mine/*; " + run, 2, {"mine/band.inc:1"});
 }
 
-TEST_CASE_FIXTURE(TestShell, "a compile error in a copy from 0.1.0 names the user's file and line") {
-  expect("mkdir mine; sed '17s/.*/int x = undeclared;/' '" TENSOROP_SOURCE_FOLDER
-         "/testdata/releases/0.1.0/kernels/glsl/product_tiles.comp' >mine/product_tiles.comp\n"
-         "tensorop run mat_mul rand:f32:40x40 rand:f32:40x40 -d gles --kernel-dir mine",
-         2, {"mine/product_tiles.comp:17"});
+TEST_CASE_FIXTURE(TestShell, "a copy from another release is refused, with what to do") {
+  const std::string run = "tensorop run trilu rand:f32:9x9 -d gles --kernel-dir mine";
+  expect(copy_kernel("band.inc") + "sed -i '$d' mine/*; " + run, 2,
+         {"not a copy from this release", "--kernel"});
+  expect("rm mine/*; cp '" TENSOROP_SOURCE_FOLDER
+         "/testdata/releases/0.1.0/kernels/glsl/product_tiles.comp' mine; " +
+             run,
+         2, {"this release's"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "files in --kernel-dir that no launch used are named, also under -q") {
@@ -75,26 +58,11 @@ diff -r first second; test $(ls first/map-*.comp | wc -l) = 1; cat first/map-*.c
 #endif
 
 #ifdef TENSOROP_OPENCL
-TEST_CASE_FIXTURE(TestShell, "copies of 0.1.0's OpenCL kernels run in place of today's") {
-  for (const ReleasedKernel& kernel : {
-           ReleasedKernel{"cl/product_tiles.cl", "product_tiles: mat_mul rand:f32:2x*", "s/+= left/-= left/"},
-           ReleasedKernel{"cl/team.cl", "normalize_rows: softmax *", "s/distance > 0/distance > 1/"},
-           ReleasedKernel{"cl/normalize_values.cl", "normalize_lines: rms_*",
-                          "s/return value /return -value /"},
-       }) {
-    expect_in_use(*this, "cl", kernel);
-  }
-}
-
 TEST_CASE_FIXTURE(TestShell, "a copy of the tiled GEMM runs by default, unless gemm_cpu has a copy too") {
   const std::string run =
       "tensorop run mat_mul rand:f32:40x40 rand:f32:40x40 -d pocl --verify --kernel-dir mine";
-  expect("mkdir mine; cp '" TENSOROP_SOURCE_FOLDER
-         "/testdata/releases/0.1.0/kernels/cl/product_tiles.cl' mine\n" +
-             run,
-         0, {"kernels gemm_tiled"});
-  expect("sed -i 's/+= left/-= left/' mine/*; " + run, 1, {"differ"});
-  expect("cp '" TENSOROP_SOURCE_FOLDER "/cl/gemm/gemm_cpu.cl' mine; " + run, 0, {"kernels gemm_cpu"});
+  expect(copy_kernel("gemm_tiled.cl") + run, 0, {"kernels gemm_tiled"});
+  expect(copy_kernel("gemm_cpu.cl") + run, 0, {"kernels gemm_cpu"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "a dumped OpenCL program has its definitions, and needs no other file") {

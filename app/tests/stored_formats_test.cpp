@@ -24,10 +24,11 @@ tuning = json.load(open('tuning-v1.json'))
 tuning['devices'] = {f"gles | {gles['name']} | {gles['driver']}": entries for entries in tuning['devices'].values()}
 os.mkdir('tensorop')
 json.dump(tuning, open('tensorop/tuning-v1.json', 'w')))");
-    // Which verdict the gate gives is a matter of timing.
+    // The gate is wide open, so that exit 1 can only mean a wrong result.
     shell.expect(
-        "XDG_CACHE_HOME=$PWD tensorop bench . -d gles:0 --hot --baseline baseline.json --max-slowdown 1000% "
-        "--json >now.json || (($? == 1))",
+        "XDG_CACHE_HOME=$PWD tensorop bench . -d gles:0 --hot --baseline baseline.json --max-slowdown "
+        "100000% "
+        "--json >now.json",
         0);
     shell.numpy(R"(
 before, now = (json.load(open(name))['cases'] for name in ('baseline.json', 'now.json'))

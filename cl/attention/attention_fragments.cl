@@ -205,3 +205,5 @@ INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* 
 #endif
   }
 }
+
+// For tensorop 0.3

@@ -136,3 +136,5 @@ INLINE void work(CONTEXT int group, int item) {
   UNROLL for (int f = 0; f < FRAGMENTS; ++f)
       finish_fragment(PASS task, keys, top + 16 * f, sums[f], softmax[f]);
 }
+
+// For tensorop 0.3

@@ -212,3 +212,5 @@ INLINE void produce(CONTEXT Rings rings, int group, int warp) {
   if (warp < QUERY_WARPS) produce_queries(PASS rings, 32 * warp + lane_id());
   if (warp == QUERY_WARPS && lane_id() == 0) produce_keys_and_values(PASS rings, group);
 }
+
+// For tensorop 0.3

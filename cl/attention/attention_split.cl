@@ -31,3 +31,5 @@ KERNEL attention_split(global uint2* q_parts, global uint2* k_parts, global uint
   store_parts(k_parts, index, arg_chunks(1), key);
   store_parts(v_parts, index, arg_chunks(2), value);
 }
+
+// For tensorop 0.3

@@ -150,3 +150,5 @@ INLINE void work(CONTEXT int group, int item) {
     consume(PASS rings, warp);
   }
 }
+
+// For tensorop 0.3

@@ -29,3 +29,5 @@ KERNEL find_invalid(global int* restrict positions, global const uint* restrict 
   while (at < arg_elements && !is_invalid(words, at, args)) at += arg_items * arg_columns;
   positions[item] = min(at, arg_elements);
 }
+
+// For tensorop 0.3

@@ -9,3 +9,5 @@ KERNEL hold_queue(global uint* sink, Arguments args) {
   for (int i = 0; i < arg_rounds; ++i) state = (state ^ (state >> 15)) * 0x2c1b3c6du;
   *sink = state;
 }
+
+// For tensorop 0.3

@@ -116,3 +116,5 @@ INLINE Acc checked_total(Acc quick, uint4 chunk, int from, int to) {
 #define quick_combine combine
 #define checked_total(quick, chunk, from, to) (quick)
 #endif
+
+// For tensorop 0.3

@@ -29,3 +29,5 @@ INLINE void store_lanes(global void* output, int index, uint4 chunk, int from, i
     if (lane >= from && lane < to) store_sized(output, index * OUTPUT_LANES + lane, single, OUTPUT_BYTES);
   }
 }
+
+// For tensorop 0.3

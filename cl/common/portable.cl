@@ -72,3 +72,5 @@ KERNEL ENTRY(BUFFERS(READ_PARAMETER, WRITE_PARAMETER) Arguments args) {
   local uint scratch[LOCAL_WORDS] __attribute__((aligned(128)));
   work(PASS get_group_id(0), get_local_id(0));
 }
+
+// For tensorop 0.3

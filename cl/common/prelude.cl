@@ -165,3 +165,5 @@ INLINE float scaled_back(float mean, float factor) {
   return isfinite(mean) ? clamp(mean * factor, -FLT_MAX, FLT_MAX) : mean;
 }
 #endif
+
+// For tensorop 0.3

@@ -87,3 +87,5 @@ INLINE Acc identity(void) {
 #define INDICES_PARAMETER
 #define STORE_INDEX(index, position)
 #endif
+
+// For tensorop 0.3

@@ -22,3 +22,5 @@ INLINE Acc reduce_row_lanes(local Acc* totals, Acc own, int row_lane) {
 #endif
   return own;
 }
+
+// For tensorop 0.3

@@ -118,3 +118,5 @@ INLINE Bits integer_root(Bits square) {
 
 #include "levels.cl"
 #include "two_words.cl"
+
+// For tensorop 0.3

@@ -23,3 +23,5 @@ INLINE float product(float a, float b) {
 #define product(a, b) ((a) * (b))
 #endif
 #endif
+
+// For tensorop 0.3

@@ -36,3 +36,5 @@ INLINE Bits two_word_quotient(Acc sum, Bits divisor_low, Bits divisor_high) {
   return (whole ^ sign) - sign;
 }
 #endif
+
+// For tensorop 0.3

@@ -32,3 +32,5 @@ INLINE void load_span(global const void* input, int first, int last_vector, uint
   }
   shift_down(words, SPAN_WORDS, SKEW < 0 ? (first & (16 / INPUT_BYTES - 1)) * INPUT_BYTES : SKEW);
 }
+
+// For tensorop 0.3

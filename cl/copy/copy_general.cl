@@ -15,3 +15,5 @@ KERNEL copy_general(global void* restrict output, global const void* restrict in
     store_lanes(output, word, (uint4)(gathered[i]), 0, arg_elements - word * WORD_LANES);
   }
 }
+
+// For tensorop 0.3

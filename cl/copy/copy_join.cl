@@ -70,3 +70,5 @@ KERNEL copy_join(global void* restrict output, Input input0,
     store_lanes(output, get_global_id(0), chunk, 0, arg_pieces - first);
   }
 }
+
+// For tensorop 0.3

@@ -46,3 +46,5 @@ KERNEL copy_lines(global ELEMENT* restrict output, global const ELEMENT* restric
                args);
   }
 }
+
+// For tensorop 0.3

@@ -74,3 +74,5 @@ KERNEL copy_paste(global void* restrict output, global const void* restrict inpu
     }
   }
 }
+
+// For tensorop 0.3

@@ -102,3 +102,5 @@ KERNEL copy_rows(global void* restrict output, global const void* restrict input
   }
 #endif
 }
+
+// For tensorop 0.3

@@ -61,3 +61,5 @@ INLINE uint gather_word(global const void* input, int word, Arguments args) {
   }
   return gathered;
 }
+
+// For tensorop 0.3

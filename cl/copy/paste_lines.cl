@@ -18,3 +18,5 @@ KERNEL paste_lines(global ELEMENT* restrict output, global const ELEMENT* restri
   }
   for (int x = 0; x < arg_row_length; ++x) output[x] = input[x];
 }
+
+// For tensorop 0.3

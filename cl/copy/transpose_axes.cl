@@ -23,3 +23,5 @@ INLINE int2 repeat_start(int repeat, Arguments args) {
   }
   return start;
 }
+
+// For tensorop 0.3

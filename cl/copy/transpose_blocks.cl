@@ -44,3 +44,5 @@ KERNEL transpose_blocks(global void* restrict output, global const void* restric
     store_chunk(output, target + i * target_step, chunk);
   }
 }
+
+// For tensorop 0.3

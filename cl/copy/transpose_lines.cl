@@ -23,3 +23,5 @@ KERNEL transpose_lines(global ELEMENT* restrict output, global const ELEMENT* re
     for (int x = 0; x < columns; ++x) to[x] = from[x * arg_input_pitch];
   }
 }
+
+// For tensorop 0.3

@@ -81,3 +81,5 @@ KERNEL transpose_slabs(global void* restrict output, global const void* restrict
     store_lanes(output, (uint)(start.y + offset) / LANES, transposed(slab, first, lanes, args), 0, lanes);
   }
 }
+
+// For tensorop 0.3

@@ -34,3 +34,5 @@ KERNEL transpose_tiles(global void* restrict output, global const void* restrict
     }
   }
 }
+
+// For tensorop 0.3

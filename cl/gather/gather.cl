@@ -43,3 +43,5 @@ KERNEL gather(global void* restrict output, global const void* restrict data,
     if (OUTPUT_LANES == 1 && left > 0) store_chunk(output, first + i * GROUP_SIZE, chunks[i]);
   }
 }
+
+// For tensorop 0.3

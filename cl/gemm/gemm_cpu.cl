@@ -115,3 +115,5 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
   }
   store_tile(output, C_ARGUMENT totals, starts, first_row, rows, first_column, columns, args);
 }
+
+// For tensorop 0.3

@@ -170,3 +170,5 @@ INLINE void pack_b(Real* panel, global const void* b, int start, int first_colum
     }
   }
 }
+
+// For tensorop 0.3

@@ -113,3 +113,5 @@ INLINE void store_sums(global void* output, C_PARAMETER int4 starts, int split, 
   }
   store_results(output, starts, split, row, column, chunk, args);
 }
+
+// For tensorop 0.3

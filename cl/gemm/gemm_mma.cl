@@ -165,3 +165,5 @@ KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, gl
                   (local uchar*)memory + warp * EPILOGUE_WARP_BYTES, args);
   }
 }
+
+// For tensorop 0.3

@@ -147,3 +147,5 @@ INLINE bool find_chunk(Tile tile, Cursor cursor, int operand, int fetch, int k, 
 #endif
   return inside;
 }
+
+// For tensorop 0.3

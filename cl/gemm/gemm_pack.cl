@@ -83,3 +83,5 @@ KERNEL gemm_pack(global uint4* restrict copy, global const void* restrict source
   if (group >= arg_first_groups) pack(1, group - arg_first_groups, second_copy, second_source, tile, args);
 #endif
 }
+
+// For tensorop 0.3

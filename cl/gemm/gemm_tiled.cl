@@ -133,3 +133,5 @@ KERNEL gemm_tiled(global void* restrict output, global const Stored* restrict a,
     }
   }
 }
+
+// For tensorop 0.3

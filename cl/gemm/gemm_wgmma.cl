@@ -164,3 +164,5 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
     if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(0);
   }
 }
+
+// For tensorop 0.3

@@ -60,3 +60,5 @@ KERNEL gemv(global void* restrict output, global const void* restrict a, global 
     store_sums(output, C_ARGUMENT starts, split, row, column + lane, sums + lane, args);
   }
 }
+
+// For tensorop 0.3

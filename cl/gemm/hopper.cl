@@ -277,3 +277,5 @@ INLINE ulong matrix_descriptor(uint address, int row_bytes, int panel_bytes) {
   PTX(SM_90A "wgmma.wait_group.sync.aligned " TEXT(pending) ";" : name##_SUMS(sums) : : "memory")
 // No instruction, but work on the sums stays on its side of it.
 #define wgmma_keep_order(name, sums) PTX("" : name##_SUMS(sums))
+
+// For tensorop 0.3

@@ -60,3 +60,5 @@ INLINE Place place_of(int side, int index, Arguments args) {
   }
   return place;
 }
+
+// For tensorop 0.3

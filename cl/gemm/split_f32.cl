@@ -50,3 +50,5 @@ INLINE float from_stored_parts(uint high, uint middle, uint low) {
   if (low == 0xffff) return as_float(high << 16 | middle);
   return as_float(high << 16) + (as_float(middle << 16) + as_float(low << 16));
 }
+
+// For tensorop 0.3

@@ -4,3 +4,5 @@ INLINE uint swizzled_chunk(uint width, uint row, uint column) {
   const uint swizzle = width >= 8 ? row % 8 : row / (8 / min(width, 8u)) % width;
   return 16 * (row * width + (column ^ swizzle));
 }
+
+// For tensorop 0.3

@@ -73,3 +73,5 @@ INLINE void mma_sync(float* sums, uint4 a, uint2 b) {
                    : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
                    : "r"(a.x), "r"(a.y), "r"(a.z), "r"(a.w), "r"(b.x), "r"(b.y));
 }
+
+// For tensorop 0.3

@@ -49,3 +49,5 @@ INLINE uint4 mma_bytes(uint4 sums, uint4 a, bool a_signed, uint2 b, bool b_signe
   if (!a_signed && !b_signed) MMA_BYTES("u8.u8");
   return (uint4)(x, y, z, w);
 }
+
+// For tensorop 0.3

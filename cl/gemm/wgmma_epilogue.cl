@@ -193,3 +193,5 @@ INLINE void redo_sums(global uchar* output, global const uchar* a, global const 
     store_output(output, row, column, as_uint(result), 4);
   }
 }
+
+// For tensorop 0.3

@@ -224,3 +224,5 @@ INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, glob
   }
   if (EITHER(BY_CP_ASYNC)) PTX("cp.async.wait_all;" ::: "memory");
 }
+
+// For tensorop 0.3

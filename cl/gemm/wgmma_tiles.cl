@@ -150,3 +150,5 @@ INLINE void describe_to_tma(global uchar* maps, uint drafts, int matrix, global 
                   (uint3)(arg_count(inner), arg_count(outer), arg_map_extent(matrix)),
                   (ulong2)(arg_stride(FIRST_AXIS(outer)), arg_map_stride(matrix)) * element_bytes, box);
 }
+
+// For tensorop 0.3

@@ -190,3 +190,5 @@ INLINE Real mean_of(Real a, Real weight, Real b, Real c, Real divisor) {
   if (isfinite(sum)) return divided(sum, divisor);
   return scaled_back(divided(a * (weight * 0x1p-32f) + b * 0x1p-32f + c * 0x1p-32f, divisor), 0x1p32f);
 }
+
+// For tensorop 0.3

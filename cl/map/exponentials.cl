@@ -125,3 +125,5 @@ INLINE Bits truncated_power(Real base, Bits size, Real exponent) {
 }
 #endif
 #endif
+
+// For tensorop 0.3

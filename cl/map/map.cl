@@ -100,3 +100,5 @@ KERNEL map(global void* restrict output, global const void* restrict input0,
     store_lanes(output, chunk, result, 0, arg_elements - chunk * OUTPUT_LANES);
   }
 }
+
+// For tensorop 0.3

@@ -42,3 +42,5 @@ INLINE float short_log_polynomial(float x) {
   return sum;
 }
 #endif
+
+// For tensorop 0.3

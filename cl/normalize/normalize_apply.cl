@@ -56,3 +56,5 @@ KERNEL normalize_apply(global void* restrict output, global const void* restrict
     store_lanes(output, index, results[i], 0, arg_elements - index * OUTPUT_LANES);
   }
 }
+
+// For tensorop 0.3

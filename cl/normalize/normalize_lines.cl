@@ -82,3 +82,5 @@ KERNEL normalize_lines(global void* restrict output, global const void* restrict
     }
   }
 }
+
+// For tensorop 0.3

@@ -64,3 +64,5 @@ KERNEL normalize_rows(global void* restrict output, global const void* restrict 
     if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(output, index, result);
   }
 }
+
+// For tensorop 0.3

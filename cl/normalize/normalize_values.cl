@@ -69,3 +69,5 @@ INLINE Bits normalized(AFFINE_PARAMETER uint4 chunk, int first, int lane, Statis
 #endif
   return RESULT(value);
 }
+
+// For tensorop 0.3

@@ -13,3 +13,5 @@ KERNEL pack_moments(global Acc* restrict totals, global const void* restrict mea
   const int channel = get_global_id(0);
   if (channel < arg_channels) totals[channel] = (Acc)(GIVEN(means, channel), 0, GIVEN(variances, channel), 1);
 }
+
+// For tensorop 0.3

@@ -55,3 +55,5 @@ KERNEL reduce_columns(global void* restrict output, global const void* restrict 
   }
   if (row_lane == 0 && task < arg_tasks) STORE_TOTALS(task, totals);
 }
+
+// For tensorop 0.3

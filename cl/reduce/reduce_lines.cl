@@ -42,3 +42,5 @@ KERNEL reduce_lines(global void* restrict output, global const void* restrict in
 #endif
   STORE_TOTALS(task, totals);
 }
+
+// For tensorop 0.3

@@ -41,3 +41,5 @@ INLINE void store_totals(global void* output, INDICES_PARAMETER int task, const 
 #else
 #define STORE_TOTALS(index, totals) store_totals(output, index, totals, args)
 #endif
+
+// For tensorop 0.3

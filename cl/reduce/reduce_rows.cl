@@ -56,3 +56,5 @@ KERNEL reduce_rows(global void* restrict output, global const void* restrict inp
   total = reduce_row_lanes(totals, total, row_lane);
   if (row_lane == 0 && task < arg_tasks) STORE_TOTALS(task, &total);
 }
+
+// For tensorop 0.3

@@ -88,3 +88,5 @@ KERNEL resize(global void* restrict output, global const void* restrict input,
       store_chunk(output, (plane * arg_rows + row) * arg_row_chunks + along, results[p]);
   }
 }
+
+// For tensorop 0.3

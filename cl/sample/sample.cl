@@ -63,3 +63,5 @@ KERNEL sample(global void* restrict output, global const void* restrict image,
     if (x < arg_columns) store_chunk(output, index, chunks[i]);
   }
 }
+
+// For tensorop 0.3

@@ -221,3 +221,5 @@ KERNEL sample_taps(global int4* restrict taps, global const uint4* restrict boxe
     }
   }
 }
+
+// For tensorop 0.3

@@ -60,3 +60,5 @@ KERNEL scan(global void* restrict output, global const void* restrict input,
     if (TOTALS) ((global Acc*)output)[task * SUMS + i] = sums[i];
   }
 }
+
+// For tensorop 0.3

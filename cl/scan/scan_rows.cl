@@ -58,3 +58,5 @@ KERNEL scan_rows(global void* restrict output, global const void* restrict input
     }
   }
 }
+
+// For tensorop 0.3

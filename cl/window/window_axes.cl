@@ -26,3 +26,5 @@ INLINE int count_taps(int start, int taps, int dilation, int from, int to) {
 // A mean's divisor along one axis. With WHOLE_WINDOWS no window is ever cut short.
 #define DIVISOR(axis, start, taps, dilation) \
   (WHOLE_WINDOWS ? (taps) : count_taps(start, taps, dilation, arg_count_from(axis), arg_count_to(axis)))
+
+// For tensorop 0.3

@@ -39,3 +39,5 @@ INLINE Acc weight(global const void* weights, int filter, int slice, int place) 
 #define FILTER_PARAMETERS
 #define START(filter) identity()
 #endif
+
+// For tensorop 0.3

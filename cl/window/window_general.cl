@@ -78,3 +78,5 @@ KERNEL window_general(global void* restrict output, global const void* restrict 
   store_chunk(output, item, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
   STORE_INDEX(item, reorder(POSITION(total), plane, channel, args));
 }
+
+// For tensorop 0.3

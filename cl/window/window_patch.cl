@@ -162,3 +162,5 @@ KERNEL window_patch(global void* restrict output, global const void* restrict in
   }
 #endif
 }
+
+// For tensorop 0.3

@@ -77,3 +77,5 @@ INLINE Acc rescued(global const void* input, Acc total, int plane, int z, int y,
 }
 #endif
 #endif
+
+// For tensorop 0.3

@@ -127,3 +127,5 @@ KERNEL window_tile(global void* restrict output, global const void* restrict inp
     store_lanes(output, word, chunk, first_lane, first_lane + length);
   }
 }
+
+// For tensorop 0.3

@@ -37,3 +37,5 @@ void main() {
   while (at < arg_elements && !is_invalid(at)) at += arg_items * arg_columns;
   positions[item] = min(at, arg_elements);
 }
+
+// For tensorop 0.3

@@ -11,3 +11,5 @@ layout(std430, binding = 1) readonly restrict buffer Input {
 uvec4 load_chunk(int index) {
   return LOAD_CHUNK(input_units, index, INPUT_CHUNK);
 }
+
+// For tensorop 0.3

@@ -121,3 +121,5 @@ Acc checked_total(Acc quick, uvec4 chunk, int from, int to) {
 #define quick_combine combine
 #define checked_total(quick, chunk, from, to) (quick)
 #endif
+
+// For tensorop 0.3

@@ -59,3 +59,5 @@ void store_lanes(int index, uvec4 chunk, int from, int to) {
     store_words(index, chunk, from, to);
   }
 }
+
+// For tensorop 0.3

@@ -97,3 +97,5 @@ float log1p(float x) {
   return sum * s;
 }
 #endif
+
+// For tensorop 0.3

@@ -217,3 +217,5 @@ float scaled_back(float mean, float factor) {
   float result = exactly(mean) * factor;
   return isfinite(mean) && !isfinite(result) ? as_float(as_uint(result) - 1u) : result;
 }
+
+// For tensorop 0.3

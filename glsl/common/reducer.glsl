@@ -70,3 +70,5 @@ layout(std430, binding = 2) writeonly restrict buffer Indices {
 #else
 #define STORE_INDEX(index, position)
 #endif
+
+// For tensorop 0.3

@@ -25,3 +25,5 @@ Acc reduce_row_lanes(Acc own, int row_lane) {
 #endif
   return own;
 }
+
+// For tensorop 0.3

@@ -128,3 +128,5 @@ Bits integer_root(Bits square) {
 
 #include "levels.glsl"
 #include "two_words.glsl"
+
+// For tensorop 0.3

@@ -33,3 +33,5 @@ float product(float a, float b) {
   if (!is_subnormal(a) && !is_subnormal(b)) return a * b;
   return exactly(is_subnormal(a) ? lifted(a) * b : a * lifted(b)) * TWO_TO(-64);
 }
+
+// For tensorop 0.3

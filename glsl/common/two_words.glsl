@@ -31,3 +31,5 @@ Bits two_word_quotient(Acc sum, Bits divisor_low, Bits divisor_high) {
   return (whole ^ negative) - negative;
 }
 #endif
+
+// For tensorop 0.3

@@ -36,3 +36,5 @@ void load_span(int first, int last_vector, out uint words[WORD_ROOM]) {
   for (int i = 0; i < WORD_ROOM; ++i) words[i] = word_of(loaded[min(i / 4, SPAN_VECTORS - 1)], i % 4);
   shift_down(words, SKEW < 0 ? (first & (16 / INPUT_BYTES - 1)) * INPUT_BYTES : SKEW);
 }
+
+// For tensorop 0.3

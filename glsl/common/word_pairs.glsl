@@ -112,3 +112,5 @@ uvec2 quad_quotient(uvec4 sum, uvec2 count, bool has_sign) {
   return pair_negated_if(negative, long_division(size.zw, size.xy, count).xy);
 }
 #endif
+
+// For tensorop 0.3

@@ -15,3 +15,5 @@ void main() {
     store_lanes(word, uvec4(gathered[i]), 0, arg_elements - word * WORD_LANES);
   }
 }
+
+// For tensorop 0.3

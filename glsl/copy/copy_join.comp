@@ -61,3 +61,5 @@ void main() {
   }
   store_lanes(global_id(), chunk, 0, arg_pieces - first);
 }
+
+// For tensorop 0.3

@@ -41,3 +41,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

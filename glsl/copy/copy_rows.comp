@@ -112,3 +112,5 @@ void main() {
   }
 #endif
 }
+
+// For tensorop 0.3

@@ -67,3 +67,5 @@ uint gather_word(int word) {
   }
   return gathered;
 }
+
+// For tensorop 0.3

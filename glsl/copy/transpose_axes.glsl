@@ -24,3 +24,5 @@ ivec2 repeat_start(int repeat) {
   }
   return start;
 }
+
+// For tensorop 0.3

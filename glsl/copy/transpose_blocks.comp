@@ -42,3 +42,5 @@ void main() {
     store_chunk(target + i * target_step, chunk);
   }
 }
+
+// For tensorop 0.3

@@ -85,3 +85,5 @@ void main() {
     if (offset >= 0) store_lanes((start.y + offset) >> LANE_SHIFT(INPUT_BYTES), transposed(first, lanes), 0, lanes);
   }
 }
+
+// For tensorop 0.3

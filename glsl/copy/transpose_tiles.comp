@@ -34,3 +34,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

@@ -45,3 +45,5 @@ void main() {
     store_lanes(index, chunks[i], 0, arg_pieces - index * OUTPUT_LANES);
   }
 }
+
+// For tensorop 0.3

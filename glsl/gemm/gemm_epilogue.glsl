@@ -91,3 +91,5 @@ void store_sums(ivec4 starts, int split, int row, int column, float sums[OUTPUT_
   if (bool(COMPENSATE)) store_chunk(errors_at, errors);
   store_chunk(index, chunk);
 }
+
+// For tensorop 0.3

@@ -58,3 +58,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

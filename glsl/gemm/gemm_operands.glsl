@@ -139,3 +139,5 @@ bool find_chunk(Tile tile, ivec4 cursor, int operand, int fetch, int k, out int 
 #endif
   return inside;
 }
+
+// For tensorop 0.3

@@ -130,3 +130,5 @@ void main() {
   }
 }
 #endif
+
+// For tensorop 0.3

@@ -57,3 +57,5 @@ void main() {
     store_sums(starts, split, row, column + lane, chunk);
   }
 }
+
+// For tensorop 0.3

@@ -177,3 +177,5 @@ float mean_of(float a, float weight, float b, float c, float divisor) {
   float shrunk = exactly(a * exactly(weight * TWO_TO(-32))) + exactly(b * TWO_TO(-32)) + exactly(c * TWO_TO(-32));
   return scaled_back(divided(shrunk, divisor), TWO_TO(32));
 }
+
+// For tensorop 0.3

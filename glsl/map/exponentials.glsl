@@ -102,3 +102,5 @@ float times_sigmoid(float x, float z) {
 #define cosh own_cosh
 #define tanh own_tanh
 #endif
+
+// For tensorop 0.3

@@ -141,3 +141,5 @@ uint truncated_power(float base, uint size, float exponent) {
 #define acosh own_acosh
 #define atanh own_atanh
 #endif
+
+// For tensorop 0.3

@@ -118,3 +118,5 @@ void main() {
     store_lanes(chunk, result, 0, arg_elements - chunk * OUTPUT_LANES);
   }
 }
+
+// For tensorop 0.3

@@ -80,3 +80,5 @@ uvec2 pair_power_by_float(uvec2 base, float exponent) {
   return is_negative(exponent) ? PAIR(0u) : fixed_point_power(SIZE(base), size);
 }
 #endif
+
+// For tensorop 0.3

@@ -131,3 +131,5 @@ float short_log_polynomial(float x) {
   return sum;
 }
 #endif
+
+// For tensorop 0.3

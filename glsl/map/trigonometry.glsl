@@ -106,3 +106,5 @@ float own_atan(float x) {
 #define acos own_acos
 #define atan own_atan
 #endif
+
+// For tensorop 0.3

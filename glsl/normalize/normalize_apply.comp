@@ -59,3 +59,5 @@ void main() {
     store_lanes(index, results[i], 0, arg_elements - index * OUTPUT_LANES);
   }
 }
+
+// For tensorop 0.3

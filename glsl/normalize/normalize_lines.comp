@@ -77,3 +77,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

@@ -58,3 +58,5 @@ void main() {
     if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(index, result);
   }
 }
+
+// For tensorop 0.3

@@ -72,3 +72,5 @@ Bits normalized(uvec4 chunk, int first, int lane, Statistics s) {
 #endif
   return RESULT(value);
 }
+
+// For tensorop 0.3

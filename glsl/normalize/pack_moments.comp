@@ -22,3 +22,5 @@ void main() {
   int channel = global_id();
   if (channel < arg_channels) totals[channel] = Acc(GIVEN(means, channel), 0.0, GIVEN(variances, channel), 1.0);
 }
+
+// For tensorop 0.3

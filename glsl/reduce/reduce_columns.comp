@@ -66,3 +66,5 @@ void main() {
   for (int lane = 0; lane < TASK_LANES; ++lane) totals[lane] = reduce_row_lanes(totals[lane], row_lane);
   if (row_lane == 0 && task < arg_tasks) store_totals(task, totals);
 }
+
+// For tensorop 0.3

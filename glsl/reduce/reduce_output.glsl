@@ -41,3 +41,5 @@ void store_totals(int task, Acc totals[TASK_LANES]) {
 #endif
   }
 }
+
+// For tensorop 0.3

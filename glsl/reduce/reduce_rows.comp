@@ -54,3 +54,5 @@ void main() {
   total = reduce_row_lanes(total, row_lane);
   if (row_lane == 0 && task < arg_tasks) store_totals(task, Acc[1](total));
 }
+
+// For tensorop 0.3

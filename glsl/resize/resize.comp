@@ -80,3 +80,5 @@ void main() {
     if (plane < arg_planes) store_chunk((plane * arg_rows + row) * arg_row_chunks + along, results[p]);
   }
 }
+
+// For tensorop 0.3

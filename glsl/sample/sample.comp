@@ -64,3 +64,5 @@ void main() {
     if (x < arg_columns) store_chunk(index, chunks[i]);
   }
 }
+
+// For tensorop 0.3

@@ -230,3 +230,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

@@ -74,3 +74,5 @@ void main() {
   for (int i = 0; i < SUMS; ++i) totals[task * SUMS + i] = sums[i];
 #endif
 }
+
+// For tensorop 0.3

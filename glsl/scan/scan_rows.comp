@@ -61,3 +61,5 @@ void main() {
     }
   }
 }
+
+// For tensorop 0.3

@@ -27,3 +27,5 @@ int count_taps(int start, int taps, int dilation, int from, int to) {
 int divisor_along(int axis, int start, int taps, int dilation) {
   return bool(WHOLE_WINDOWS) ? taps : count_taps(start, taps, dilation, arg_count_from(axis), arg_count_to(axis));
 }
+
+// For tensorop 0.3

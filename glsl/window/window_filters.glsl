@@ -43,3 +43,5 @@ layout(std430, binding = 3) readonly restrict buffer Bias {
 #else
 #define START(index) identity()
 #endif
+
+// For tensorop 0.3

@@ -79,3 +79,5 @@ void main() {
   store_chunk(item, widen(bits));
   STORE_INDEX(item, reorder(POSITION(total), plane, channel));
 }
+
+// For tensorop 0.3

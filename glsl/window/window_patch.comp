@@ -183,3 +183,5 @@ void main() {
   }
 #endif
 }
+
+// For tensorop 0.3

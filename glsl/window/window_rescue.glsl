@@ -73,3 +73,5 @@ Acc rescued(Acc total, int plane, int z, int y, int x, int channel) {
 }
 #endif
 #endif
+
+// For tensorop 0.3

@@ -130,3 +130,5 @@ void main() {
     store_lanes(word, chunk, first_lane, first_lane + size);
   }
 }
+
+// For tensorop 0.3

@@ -39,9 +39,6 @@ struct Limits {
   int tensor_core_bytes = 0;
   bool wgmma = false;  ///< Whether they are Hopper's, with its own instructions and 227 KiB of local memory.
   bool tma = true;     ///< Whether gemm_wgmma may use Hopper's tensor copy engine.
-  /// Whether operands must lie as a user's older kernel files read them: a normalisation's packed into
-  /// tables, and depthwise weights as they are given.
-  bool packed_operands = false;
   /// Whether a work item has only some 64 registers before it spills, as on a phone's or a board's GPU.
   bool few_registers = false;
   /// The most arithmetic operations in one dispatch, which a watchdog would end; 0 where there is none.

@@ -8,7 +8,6 @@
 #include <set>
 #include <sstream>
 
-#include "backend/old_names.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -65,6 +64,17 @@ std::string read_text(const fs::path& path) {
   return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
 }
 
+void require_this_release(const fs::path& path, const std::string& text) {
+  const std::string_view mark = release_mark.substr(0, release_mark.size() - 1);
+  // Every released file opens with a comment. One that does not is no copy, but the user's own work.
+  if (text.find(mark) != std::string::npos || !text.starts_with("//")) return;
+  throw bad_input(
+      "--kernel-dir: {} is not a copy from this release, whose files end in '{}'. Copy the file again and "
+      "repeat "
+      "your edits; a kernel that you give with --kernel needs no such upkeep",
+      path.string(), mark);
+}
+
 std::optional<std::string> included_name(const std::string& line) {
   constexpr std::string_view opening = "#include \"";
   if (!line.starts_with(opening)) return std::nullopt;
@@ -104,7 +114,7 @@ KernelSources::KernelSources(fs::path folder, fs::path dump_folder)
   const auto replaced = [&](std::string_view path) { return users_copy(path).has_value(); };
   if (!folder_.empty() && std::ranges::none_of(embedded_kernel_paths(), replaced)) {
     throw bad_input(
-        "--kernel-dir {}: found {}; wanted a folder with copies of files from tensorop's cl/, glsl/ or "
+        "--kernel-dir {}: found {}; wanted a folder with copies of files from this release's cl/, glsl/ or "
         "portable/",
         folder_.string(), fs::is_directory(folder_) ? "no kernel file" : "no such folder");
   }
@@ -116,11 +126,8 @@ KernelSources::KernelSources(fs::path folder, fs::path dump_folder)
 
 std::optional<fs::path> KernelSources::users_copy(const fs::path& embedded) const {
   if (folder_.empty()) return std::nullopt;
-  for (const fs::path& path :
-       {embedded, embedded.parent_path() / old_file_name(embedded.filename().string())}) {
-    for (const fs::path& place : places_for(folder_, path)) {
-      if (fs::is_regular_file(place)) return place;
-    }
+  for (const fs::path& place : places_for(folder_, embedded)) {
+    if (fs::is_regular_file(place)) return place;
   }
   return std::nullopt;
 }
@@ -144,26 +151,13 @@ std::vector<fs::path> KernelSources::unused_files() const {
   return unused;
 }
 
-bool KernelSources::need_packed_operands(Backend backend) const {
-  return std::ranges::any_of(embedded_kernel_paths(), [&](const fs::path& path) {
-    const auto copy = *path.begin() == language_folder(backend) ? users_copy(path) : std::nullopt;
-    return copy && needs_packed_operands(read_text(*copy), path.filename().string());
-  });
-}
-
-bool KernelSources::allow_slices(Backend backend) const {
-  const auto copy = users_copy(
-      embedded_path(language_folder(backend), backend == Backend::cl ? "prelude.cl" : "prelude.glsl"));
-  return !copy || read_text(*copy).find("IN_SLICES") != std::string::npos;
-}
-
-bool KernelSources::prefer_older_gemm(std::string_view newer) const {
+bool KernelSources::prefers_general_gemm(std::string_view special) const {
   const auto copied = [&](const std::string& name) {
     return users_copy(embedded_path("cl", name)).has_value();
   };
-  constexpr std::array older{"gemm_tiled.cl", "gemm_mma.cl", "gemm_operands.cl", "gemm_epilogue.cl",
-                             "tensor_cores.cl"};
-  return std::ranges::any_of(older, copied) && !copied(fmt::format("{}.cl", newer));
+  constexpr std::array general{"gemm_tiled.cl", "gemm_mma.cl", "gemm_operands.cl", "gemm_epilogue.cl",
+                               "tensor_cores.cl"};
+  return std::ranges::any_of(general, copied) && !copied(fmt::format("{}.cl", special));
 }
 
 ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {
@@ -174,26 +168,25 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
                   kernel.group_size, kernel.definitions);
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
   const std::string file = kernel.name + (opencl ? ".cl" : ".comp");
-  append(backend, opencl ? "prelude.cl" : "prelude.glsl", "", 0, source);
+  append(backend, opencl ? "prelude.cl" : "prelude.glsl", 0, source);
   const std::string portable = kernel.name + ".inc";
   const bool is_portable = *embedded_path(language_folder(backend), portable).begin() == "portable";
-  if (is_portable) append(backend, opencl ? "portable.cl" : "portable.glsl", "", 0, source);
-  if (is_portable) append(backend, "elements.inc", "", 0, source);
-  append(backend, is_portable ? portable : file, "", 0, source);
+  if (is_portable) append(backend, opencl ? "portable.cl" : "portable.glsl", 0, source);
+  if (is_portable) append(backend, "elements.inc", 0, source);
+  append(backend, is_portable ? portable : file, 0, source);
   if (!dump_folder_.empty()) dump_program(dump_folder_, file, source.text);
   return source;
 }
 
-void KernelSources::append(Backend backend, const std::string& name, const std::string& includer, int depth,
-                           ProgramSource& source) const {
+void KernelSources::append(Backend backend, const std::string& name, int depth, ProgramSource& source) const {
   if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
-  fs::path path = embedded_path(language_folder(backend), current_file_name(name));
+  fs::path path = embedded_path(language_folder(backend), name);
   std::optional<std::string> text(embedded_kernel_file(path.string()));
-  std::string found_as;
   if (const std::optional<fs::path> copy = users_copy(path)) {
-    found_as = text ? copy->filename().string() : includer;
     path = *copy;
-    text = with_current_identifiers(read_text(path), found_as);
+    const bool replaces_one = text.has_value();
+    text = read_text(path);
+    if (replaces_one) require_this_release(path, *text);
     source.edited = true;
     const std::scoped_lock lock(usage_->mutex);
     usage_->files.insert(path.lexically_normal());
@@ -211,7 +204,7 @@ void KernelSources::append(Backend backend, const std::string& name, const std::
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_name(line)) {
-      append(backend, *included, found_as, depth + 1, source);
+      append(backend, *included, depth + 1, source);
       line = mark(number + 1);
     }
     source.text += line + '\n';

@@ -17,6 +17,10 @@ namespace tensorop {
 std::optional<std::string_view> embedded_kernel_file(std::string_view path);
 std::vector<std::string_view> embedded_kernel_paths();
 
+/// The last line of every kernel file. What the host passes to a kernel changes between releases, so another
+/// release's copy could compile and yet compute something else.
+inline constexpr std::string_view release_mark = "// For tensorop 0.3\n";
+
 /// What a driver compiles.
 struct ProgramSource {
   std::string text;
@@ -34,7 +38,7 @@ struct ProgramSource {
 class KernelSources {
  public:
   /// Files in `folder`, or in its cl/ and glsl/, replace the embedded ones of the same name.
-  /// They may be copies from release 0.1.0. Refuses a folder that has none.
+  /// Refuses a folder that has none, and a copy that is used and lacks `release_mark`.
   /// Every program that is assembled is also written to `dump_folder`, if that is given.
   explicit KernelSources(std::filesystem::path folder = {}, std::filesystem::path dump_folder = {});
 
@@ -44,22 +48,15 @@ class KernelSources {
   /// The user's kernel files that neither this nor a copy of it has put into a program.
   [[nodiscard]] std::vector<std::filesystem::path> unused_files() const;
 
-  /// Whether the user has a copy of an older GEMM kernel's file and none of the newer kernel, and so means
-  /// the older one to run.
-  [[nodiscard]] bool prefer_older_gemm(std::string_view newer) const;
-
-  /// What Limits::packed_operands must be for the user's files to work.
-  [[nodiscard]] bool need_packed_operands(Backend backend) const;
-
-  /// False where the user has a prelude from before IN_SLICES.
-  [[nodiscard]] bool allow_slices(Backend backend) const;
+  /// Whether the user has a copy of a general GEMM kernel's file and none of the kernel that this device
+  /// would take in its place, and so means the general one to run.
+  [[nodiscard]] bool prefers_general_gemm(std::string_view special) const;
 
  private:
   struct Usage;
 
   [[nodiscard]] std::optional<std::filesystem::path> users_copy(const std::filesystem::path& embedded) const;
-  void append(Backend backend, const std::string& name, const std::string& includer, int depth,
-              ProgramSource& source) const;
+  void append(Backend backend, const std::string& name, int depth, ProgramSource& source) const;
 
   std::filesystem::path folder_;
   std::filesystem::path dump_folder_;

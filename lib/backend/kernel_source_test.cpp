@@ -13,5 +13,10 @@ TEST_CASE("a log that counts the lines of the whole text gets each file's own") 
   CHECK(with_source_lines(beyond, text) == beyond);
 }
 
+TEST_CASE("every kernel file ends with its release") {
+  for (const std::string_view path : embedded_kernel_paths())
+    CHECK_MESSAGE(embedded_kernel_file(path).value().ends_with(release_mark), path);
+}
+
 }  // namespace
 }  // namespace tensorop

@@ -6,7 +6,6 @@
 #include <map>
 #include <sstream>
 
-#include "backend/old_names.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -20,12 +19,12 @@ std::optional<Candidate> parse_candidate(std::string_view text) {
     std::istringstream words(step);
     std::string word;
     if (!(words >> word)) continue;
-    Choice& choice = candidate.emplace_back(Choice{current_kernel_name(word)});
+    Choice& choice = candidate.emplace_back(Choice{word});
     while (words >> word) {
       const std::size_t equals = word.find('=');
       const auto value = parse_number<int>(word.substr(equals + 1));
       if (equals == std::string::npos || !value) return std::nullopt;
-      choice.settings[current_setting_name(choice.kernel, word.substr(0, equals))] = *value;
+      choice.settings[word.substr(0, equals)] = *value;
     }
   }
   return candidate;

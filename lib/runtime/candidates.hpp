@@ -28,7 +28,7 @@ class Candidates {
   /// The default, and then each step varied on its own. Steps with the same choices vary together.
   [[nodiscard]] std::vector<std::string> names() const;
 
-  /// The first candidate that has the kernels and settings in `text`, under today's names or a release's. So
+  /// The first candidate that has the kernels and settings in `text`. So
   /// settings that the text leaves out, perhaps because it is older than they are, get their usual values.
   [[nodiscard]] std::optional<Candidate> find(std::string_view text) const;
 

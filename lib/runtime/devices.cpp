@@ -92,10 +92,9 @@ struct Devices::State {
       found.targets.back().info.max_memory = max_memory;
       if (probe) found.targets.back().probes = std::make_shared<Probes>(device->info(), store.cache, probe);
       Limits& limits = found.targets.back().info.limits;
-      limits.packed_operands = store.sources.need_packed_operands(backend);
-      if (store.sources.prefer_older_gemm("gemm_wgmma")) limits.wgmma = false;
-      if (store.sources.prefer_older_gemm("gemm_cpu")) limits.simd_bytes = 0;
-      limits.dispatch_work = store.sources.allow_slices(backend) ? wanted_dispatch_work(limits) : 0;
+      if (store.sources.prefers_general_gemm("gemm_wgmma")) limits.wgmma = false;
+      if (store.sources.prefers_general_gemm("gemm_cpu")) limits.simd_bytes = 0;
+      limits.dispatch_work = wanted_dispatch_work(limits);
       devices.push_back(std::move(device));
     }
     return found;

@@ -98,19 +98,6 @@ std::string format_bytes(std::int64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
-std::optional<double> parse_with_strtod(std::string_view text) {
-  if (text.empty() || text.starts_with('+') || text.find_first_of("xX \t\n\v\f\r") != std::string_view::npos)
-    return std::nullopt;
-  const std::string terminated(text);
-  char* end = nullptr;
-  errno = 0;
-  const double number = std::strtod(terminated.c_str(), &end);
-  // A subnormal result is in range.
-  const bool out_of_range = errno == ERANGE && (number == 0 || std::isinf(number));
-  if (out_of_range || end != terminated.c_str() + terminated.size()) return std::nullopt;
-  return number;
-}
-
 std::string fold_name(std::string_view name) {
   std::string folded;
   for (const unsigned char letter : name) {

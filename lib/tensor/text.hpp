@@ -21,21 +21,14 @@ std::string fold_name(std::string_view name);
 /// The known name that is the fewest edits away, or "" if none is known.
 std::string nearest_name(std::string_view name, std::span<const std::string> known);
 
-/// As std::from_chars reads the whole of `text`, for libc++ before 20, which has that only for integers.
-std::optional<double> parse_with_strtod(std::string_view text);
-
 /// The number that is the whole of `text`, if the type holds it.
 template <typename Number>
 std::optional<Number> parse_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   Number number{};
-  if constexpr (requires(const char* place) { std::from_chars(place, place, number); }) {
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
-    if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
-    return number;
-  } else {
-    return parse_with_strtod(text);
-  }
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error != std::errc() || end != text.data() + text.size()) return std::nullopt;
+  return number;
 }
 
 /// Spells out control characters, those of bidirectional text, and invisible ones. Line feeds and tabs stay,

@@ -4,15 +4,6 @@
 
 namespace tensorop {
 
-TEST_CASE("strtod is held to the numbers that from_chars reads") {
-  for (const char* text : {"1.5", "-.5e-3", "5e-324", "inf", "-Infinity", "7."}) {
-    REQUIRE(parse_with_strtod(text));
-    CHECK(parse_with_strtod(text) == parse_number<double>(text));
-  }
-  for (const char* text : {"", " 1", "1 ", "+1", "0x10", "1e999", "1e-999", "1e", "1,5"})
-    CHECK(!parse_with_strtod(text));
-}
-
 TEST_CASE("what is invisible or reorders text is spelt out, and other characters stay whole") {
   CHECK(without_controls("\u00e9\u200f\U000e0041\u4e2d\n\xe2\x80") ==
         "\u00e9\\u200f\\udb40\\udc41\u4e2d\n\xe2\x80");

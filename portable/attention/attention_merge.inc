@@ -37,3 +37,5 @@ INLINE void work(CONTEXT int group, int item) {
   int place = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
   SET_ELEMENT(y, Y_TYPE, place, element_of(mean, Y_TYPE));
 }
+
+// For tensorop 0.3

@@ -162,3 +162,5 @@ INLINE Real weight_of(Real score, Real greatest) {
 INLINE Real normalized(Real sum, Real weights) {
   return same_words(words_from_real(weights), NO_BITS) ? sum : sum / weights;
 }
+
+// For tensorop 0.3

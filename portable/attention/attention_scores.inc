@@ -27,3 +27,5 @@ INLINE void work(CONTEXT int group, int item) {
   int place = ((task.sequence * arg_kv_heads * arg_sharing + row.head) * arg_queries + row.query) * arg_columns + key;
   SET_ELEMENT(y, Y_TYPE, place, element_of(score, Y_TYPE));
 }
+
+// For tensorop 0.3

@@ -66,3 +66,5 @@ INLINE void store_weights(CONTEXT Task task, int in_tile, Real greatest, Real we
   SET_ELEMENT(y, REAL, place + 1, words_from_real(weights));
 }
 #endif
+
+// For tensorop 0.3

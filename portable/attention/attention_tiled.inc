@@ -241,3 +241,5 @@ INLINE void work(CONTEXT int group, int item) {
     stored = attend(PASS task, shrunk, item) || V_TYPE == F16;
   }
 }
+
+// For tensorop 0.3

@@ -44,3 +44,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   STORE(y, index, CHUNK_BYTES, result);
 }
+
+// For tensorop 0.3

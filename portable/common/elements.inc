@@ -169,3 +169,5 @@ INLINE float divided_f32(float a, float b) {
 INLINE Real divided(Real a, Real b) {
   return REAL == F64 ? a / b : to_real(divided_f32(to_float(a), to_float(b)));
 }
+
+// For tensorop 0.3

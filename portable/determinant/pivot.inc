@@ -21,3 +21,5 @@ INLINE int pivot_row(CONTEXT int matrix) {
   }
   return best;
 }
+
+// For tensorop 0.3

@@ -29,3 +29,5 @@ INLINE Complex conjugate(Complex z) {
 INLINE Complex times(Complex a, Complex b) {
   return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 }
+
+// For tensorop 0.3

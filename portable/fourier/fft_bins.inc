@@ -24,3 +24,5 @@ INLINE void work(CONTEXT int group, int item) {
   if (PARTS == 2) chunk = with_lane(chunk, 1, Y_TYPE, element_of(z.im, Y_TYPE));
   STORE(y, index, PARTS * BYTES_OF(Y_TYPE), chunk);
 }
+
+// For tensorop 0.3

@@ -12,3 +12,5 @@ INLINE void work(CONTEXT int group, int item) {
   Complex z = times(COMPLEX_AT(x, index), COMPLEX_AT(spectrum, index & (arg_padded - 1)));
   STORE(y, index, 2 * REAL_BYTES, chunk_of(conjugate(z)));
 }
+
+// For tensorop 0.3

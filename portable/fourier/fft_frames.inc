@@ -39,3 +39,5 @@ INLINE void work(CONTEXT int group, int item) {
   int line = over_padded(index);
   STORE(y, index, 2 * REAL_BYTES, chunk_of(point_of(PASS line, index - line * arg_padded)));
 }
+
+// For tensorop 0.3

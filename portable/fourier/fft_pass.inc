@@ -28,3 +28,5 @@ INLINE void work(CONTEXT int group, int item) {
     STORE(y, (index - within_span) * RADIX + within_span + k * arg_span, 2 * REAL_BYTES, chunk_of(sum));
   }
 }
+
+// For tensorop 0.3

@@ -36,3 +36,5 @@ INLINE uint4 chunk_at(CONTEXT int first) {
 }
 
 #include "generate.inc"
+
+// For tensorop 0.3

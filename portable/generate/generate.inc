@@ -38,3 +38,5 @@ INLINE void write_chunk(CONTEXT int chunk) {
 INLINE void work(CONTEXT int group, int item) {
   for (int turn = 0; turn < TURNS; ++turn) write_chunk(PASS (group * TURNS + turn) * GROUP_SIZE + item);
 }
+
+// For tensorop 0.3

@@ -17,3 +17,5 @@ INLINE int marked_place(CONTEXT int number) {
   }
   return low;
 }
+
+// For tensorop 0.3

@@ -20,3 +20,5 @@ INLINE uint2 element_at(CONTEXT int index) {
 }
 
 #include "generate.inc"
+
+// For tensorop 0.3

@@ -57,3 +57,5 @@ INLINE uint4 chunk_at(CONTEXT int first) {
 }
 
 #include "generate.inc"
+
+// For tensorop 0.3

@@ -26,3 +26,5 @@ INLINE float fraction_of(uint field) {
   float sum = exactly(exactly(to_float(field >> 16) * 65536.0f) + to_float(field & 0xffffu));
   return exactly(sum * as_float(0x2f800000u));
 }
+
+// For tensorop 0.3

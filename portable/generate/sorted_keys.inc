@@ -25,3 +25,5 @@ INLINE int rank_of(CONTEXT int at, bool with_equals) {
   }
   return low;
 }
+
+// For tensorop 0.3

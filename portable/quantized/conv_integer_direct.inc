@@ -30,3 +30,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   store_four(PASS 0, matrix, row, column, make_uint4(sums[0], sums[1], sums[2], sums[3]));
 }
+
+// For tensorop 0.3

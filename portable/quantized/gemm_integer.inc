@@ -103,3 +103,5 @@ INLINE void work(CONTEXT int group, int item) {
                less_zero_points(PASS tile.matrix, row, column, sums[r], a_sums[r], b_sums, tile.k_end - tile.k_begin));
   }
 }
+
+// For tensorop 0.3

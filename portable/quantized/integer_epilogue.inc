@@ -90,3 +90,5 @@ INLINE void store_four(CONTEXT int split, int matrix, int row, int column, uint4
   }
   if (LANES == 4) STORE(y, index >> 2, 4 * BYTES_OF(Y_TYPE), chunk);
 }
+
+// For tensorop 0.3

@@ -23,3 +23,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   y[index] = word;
 }
+
+// For tensorop 0.3

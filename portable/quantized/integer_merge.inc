@@ -22,3 +22,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   store_four(PASS 0, matrix, line - matrix * arg_m, column, sums);
 }
+
+// For tensorop 0.3

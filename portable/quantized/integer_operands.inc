@@ -47,3 +47,5 @@ INLINE int b_chunk(CONTEXT Tile tile, int column, int k) {
   int n = min(tile.column + column, arg_n - 1);
   return tile.b_start + (B_K_MAJOR != 0 ? n * arg_b_pitch + (k >> 4) : k * arg_b_pitch + (n >> 4));
 }
+
+// For tensorop 0.3

@@ -25,3 +25,5 @@ INLINE uint patch_byte(CONTEXT int matrix, int k, int pixel, uint padding) {
   }
   return index >= 0 ? ELEMENT(b, B_TYPE, index).x : padding;
 }
+
+// For tensorop 0.3

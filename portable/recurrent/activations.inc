@@ -39,3 +39,5 @@ INLINE Real gate(CONTEXT int direction, int which, Real sum) {
   Real bound = real_from_words(GIVEN(arg_clip_low, arg_clip_high));
   return activated(PASS direction, which, CLIPS != 0 && !is_nan(sum) ? clamp(sum, -bound, bound) : sum);
 }
+
+// For tensorop 0.3

@@ -60,3 +60,5 @@ INLINE void work(CONTEXT int group, int item) {
     SET_ELEMENT(state, REAL, top + row * arg_value_size, words_from_real(held[row]));
   }
 }
+
+// For tensorop 0.3

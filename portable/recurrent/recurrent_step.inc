@@ -97,3 +97,5 @@ INLINE void work(CONTEXT int group, int item) {
   if (PHASE != 0 && (running || steps == 0)) SET_ELEMENT(state, REAL, index, words_from_real(next));
   if (GATES == 4 && steps == 0) SET_ELEMENT(state, REAL, arg_units + index, NO_BITS);
 }
+
+// For tensorop 0.3

@@ -144,3 +144,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   if (end == total) STORE(result, task, CHUNK, made);
 }
+
+// For tensorop 0.3

@@ -30,3 +30,5 @@ INLINE uint2 updated(uint2 old, uint2 update) {
   Real b = real_of(update, DATA_TYPE);
   return words_from_real(exactly(REDUCTION == ADD ? a + b : a * b));
 }
+
+// For tensorop 0.3

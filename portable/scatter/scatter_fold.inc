@@ -80,3 +80,5 @@ INLINE void work(CONTEXT int group, int item) {
   if (changes) chunk = made;
   STORE(result, at, CHUNK, chunk);
 }
+
+// For tensorop 0.3

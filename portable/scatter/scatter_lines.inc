@@ -73,3 +73,5 @@ INLINE void work(CONTEXT int group, int item) {
     STORE(result, at, CHUNK, made);
   }
 }
+
+// For tensorop 0.3

@@ -19,3 +19,5 @@ INLINE void work(CONTEXT int group, int item) {
     }
   }
 }
+
+// For tensorop 0.3

@@ -43,3 +43,5 @@ INLINE Entry entry_of(CONTEXT uint2 bits, int index) {
   uint2 key = flipped(sort_key(bits, DATA_TYPE), to_uint(arg_flips), DATA_TYPE);
   return make_entry(key, index);
 }
+
+// For tensorop 0.3

@@ -48,3 +48,5 @@ INLINE void work(CONTEXT int group, int item) {
   if (own) alive[row * arg_boxes + rank] = KEPT(item >> 5) >> (item & 31) & 1u;
   if (own && item == 0) totals[row] = to_uint(total);
 }
+
+// For tensorop 0.3

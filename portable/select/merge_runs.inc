@@ -46,3 +46,5 @@ INLINE void work(CONTEXT int group, int item) {
     from_right += taken ? 0 : 1;
   }
 }
+
+// For tensorop 0.3

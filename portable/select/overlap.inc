@@ -41,3 +41,5 @@ INLINE bool suppresses(CONTEXT float4 a, float4 b) {
   return is_positive(overlap) && is_positive(area_of(a)) && is_positive(area_of(b)) && is_positive(either) &&
          divided_f32(overlap, either) > as_float(to_uint(arg_threshold));
 }
+
+// For tensorop 0.3

@@ -35,3 +35,5 @@ INLINE void work(CONTEXT int group, int item) {
   }
   STORE(peaks, task, ENTRY_BYTES, entry_chunk(best));
 }
+
+// For tensorop 0.3

@@ -117,3 +117,5 @@ INLINE void work(CONTEXT int group, int item) {
     put_entry(PASS run, position, shared_entry(PASS slot_of((item >> team_bits << arg_run_bits) + position)));
   }
 }
+
+// For tensorop 0.3

@@ -25,3 +25,5 @@ INLINE void put_entry(CONTEXT int run, int position, Entry entry) {
   STORE(sorted, at, ENTRY_BYTES, entry_chunk(entry));
 #endif
 }
+
+// For tensorop 0.3

@@ -117,8 +117,7 @@ int widest_element(const NormalizeProblem& problem) {
 // Whether two more operands can each be a buffer of their own. If not, a launch packs them into one first.
 bool binds_two_more(const std::vector<ValueId>& buffers, int kept_free, const Choice& choice,
                     const Limits& limits) {
-  return std::ssize(buffers) + 2 + kept_free <= limits.max_buffers && !limits.packed_operands &&
-         !choice.settings.contains("packed");
+  return std::ssize(buffers) + 2 + kept_free <= limits.max_buffers && !choice.settings.contains("packed");
 }
 
 // The scale, and after it the bias.
@@ -164,8 +163,7 @@ LaunchBuilder start_launch(const NormalizeProblem& problem, const Choice& choice
   const Affine& affine = *problem.affine;
   const int size = size_of(affine.dtype);
   const bool in_chunks = affine.period == 1 && affine.size % lanes == 0 && size * lanes <= 16;
-  const bool packed =
-      affine.has_bias ? !binds_two_more(buffers, 0, choice, to.limits) : to.limits.packed_operands;
+  const bool packed = affine.has_bias && !binds_two_more(buffers, 0, choice, to.limits);
   const bool bias_buffer = affine.has_bias && !packed;
   launch.define_access("AFFINE", size, in_chunks ? lanes : 1);
   launch.define("AFFINE_BINDING", std::ssize(buffers));

@@ -86,7 +86,7 @@ bool has_long_filters(const Window& window, const Patch& patch, const Limits& li
 // With many pixels, a launch that transposes such filters costs less than the scattered reads.
 bool wants_weights_by_tap(const Window& window, const Patch& patch, const Limits& limits) {
   constexpr std::int64_t fewest_products = 1 << 24;
-  return has_long_filters(window, patch, limits) && !window.has_depth() && !limits.packed_operands &&
+  return has_long_filters(window, patch, limits) && !window.has_depth() &&
          window.outputs() * window.taps() >= fewest_products;
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <nlohmann/json.hpp>
 
+#include "harness/cases/released_names.hpp"
 #include "harness/cases/stored_problem.hpp"
 #include "io/files/descriptor.hpp"
 #include "io/files/output_file.hpp"
@@ -82,7 +83,7 @@ class TuningStore::Index {
     for (const Json& entry : std::exchange(unconfigured, {})) {
       try {
         if (const auto key = stored_problem_key(entry))
-          tunings.try_emplace(*key, entry.at("tuning").get<std::string>());
+          tunings.try_emplace(*key, with_current_names(entry.at("tuning").get<std::string>()));
       } catch (const Json::exception&) {
         continue;
       }

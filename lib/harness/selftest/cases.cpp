@@ -7,7 +7,6 @@
 #include <set>
 #include <vector>
 
-#include "backend/old_names.hpp"
 #include "harness/selftest/search.hpp"
 #include "ops/registry.hpp"
 
@@ -265,10 +264,6 @@ std::vector<SelfTestCase> with_other_operators(std::vector<SelfTestCase> cases) 
 
 std::string SelfTestCase::name() const {
   return fmt::format("{}: {}{}", kernel.empty() ? "default" : kernel, call, in_slices ? " in slices" : "");
-}
-
-std::string SelfTestCase::old_name() const {
-  return kernel.empty() || in_slices ? name() : fmt::format("{}: {}", old_kernel_name(kernel), call);
 }
 
 OpenRequest SelfTestCase::open(std::uint64_t seed) const {

@@ -17,7 +17,6 @@ struct SelfTestCase {
   bool in_slices = false;    ///< Whether each group is a dispatch of its own, as under a watchdog.
 
   [[nodiscard]] std::string name() const;
-  [[nodiscard]] std::string old_name() const;  ///< In release 0.1.0.
   [[nodiscard]] OpenRequest open(std::uint64_t seed) const;
 };
 

@@ -30,7 +30,7 @@ std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& dev
 std::string settings_owner(const std::string& kernel) {
   for (const std::string_view path : embedded_kernel_paths()) {
     if (path.ends_with("/" + kernel + ".inc") &&
-        embedded_kernel_file(path).value_or("").ends_with("#include \"generate.inc\"\n"))
+        embedded_kernel_file(path).value_or("").find("#include \"generate.inc\"") != std::string::npos)
       return "generate";
   }
   return kernel;

@@ -59,3 +59,5 @@ EMULATED void mma_sync(float* sums, uint4 a, uint2 b) {
 INLINE void warp_barrier(void) {
   barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
 }
+
+// For tensorop 0.3

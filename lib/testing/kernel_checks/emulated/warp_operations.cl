@@ -30,3 +30,5 @@ EMULATED uint4 mma_bytes(uint4 sums, uint4 a, bool a_signed, uint2 b, bool b_sig
   }
   return sums + vload4(0, added);
 }
+
+// For tensorop 0.3
