@@ -36,6 +36,13 @@ std::map<const Node*, std::string> errors_with_extent(const Model& model, std::i
   } collector;
   Spool spool(INT64_MAX);
   Walk walk(model, spool, 0);
+  // No parameter comes from a larger initialiser, and one that is packed would have to be read whole.
+  constexpr std::int64_t most_bytes = 1 << 20;
+  for (Slot slot = 0; slot < std::ssize(model.values); ++slot) {
+    const std::optional<TensorSource>& weights = model.values[slot].initializer;
+    if (weights && weights->info.bytes() > most_bytes)
+      walk.set_input(slot, {placeholder(weights->info), true});
+  }
   for (const Port& port : model.required_inputs()) {
     if (!port.dtype || !port.shape || port.is_sequence || port.is_optional) continue;
     TensorInfo info{*port.dtype};
