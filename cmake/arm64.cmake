@@ -1,4 +1,4 @@
-# A toolchain file for Debian's cross compiler and its arm64 libraries; see scripts/cross-arm64.
+# A toolchain file for Debian's cross compiler and its arm64 libraries; see scripts/ci/cross-arm64.
 set(CMAKE_SYSTEM_NAME Linux)
 set(CMAKE_SYSTEM_PROCESSOR aarch64)
 set(CMAKE_C_COMPILER aarch64-linux-gnu-gcc)

@@ -3,8 +3,8 @@
 
 The data is realistic: masks, outliers, large means and long sums, in f32, f16 and bf16. A golden may fail the
 default tolerance only where it is really wrong, by PyTorch's own result in f64, or where its call says how
-PyTorch defines it otherwise. It may be inconclusive only on data that is not ordinary. Anything else is a false
-alarm, and the exit code is then 1. Needs torch, torchvision, onnx and onnxruntime.
+PyTorch defines it otherwise. It may be inconclusive only on data that is not ordinary. Anything else is a
+false alarm, and the exit code is then 1. Needs torch, torchvision, onnx and onnxruntime.
 """
 
 import argparse
@@ -20,17 +20,13 @@ from pathlib import Path
 
 import numpy as np
 import torch
-import verdict_forms
-import verdict_sampling
-import verdict_signals
-import verdict_statistics
-import verdict_transformers
 from torch import Tensor
-from verdict_calls import KINDS, Call, draw
-from verdict_onnx import run_in_onnx_runtime
+from verdicts import forms, sampling, signals, statistics, transformers
+from verdicts.calls import KINDS, Call, draw
+from verdicts.onnx_runtime import run_in_onnx_runtime
 
 TYPES = {"f32": torch.float32, "f16": torch.float16, "bf16": torch.bfloat16}
-FAMILIES = (verdict_forms, verdict_sampling, verdict_signals, verdict_statistics, verdict_transformers)
+FAMILIES = (forms, sampling, signals, statistics, transformers)
 # A golden is really wrong where it is off by this share of the result and of the results' typical size.
 REALLY_WRONG = {"f32": 1e-3, "f16": 1e-2, "bf16": 8e-2}
 # These only move, select, compare or convert, and are exact.
@@ -140,7 +136,7 @@ def main() -> None:
     options = parser.parse_args()
     calls = [call for family in FAMILIES for call in family.calls()]
     if missing := untried(options.program, calls):
-        sys.exit(f"scripts/verdict_*.py have no call of {', '.join(sorted(missing))}")
+        sys.exit(f"scripts/verdicts/*.py have no call of {', '.join(sorted(missing))}")
     counts: Counter[str] = Counter()
     for call in calls:
         if any(fnmatch.fnmatch(call.op, pattern) for pattern in options.operators):

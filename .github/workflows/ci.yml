@@ -14,7 +14,7 @@ jobs:
     # The release whose PoCL and Mesa the manual's figures are for.
     container:
       image: debian:12
-      # scripts/debian-root mounts another release's drivers.
+      # scripts/ci/debian-root mounts another release's drivers.
       options: --privileged
     timeout-minutes: 120
     steps:

@@ -58,7 +58,7 @@ TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not def
 
 TEST_CASE_FIXTURE(TestShell, "the kernels' own functions are as accurate as docs/numerics.md says") {
   const std::string measure =
-      "python '" TENSOROP_SOURCE_FOLDER "/scripts/measure_ulp.py' --program tensorop ";
+      "python '" TENSOROP_SOURCE_FOLDER "/scripts/numerics/measure_ulp.py' --program tensorop ";
   expect(measure + "-d gles --types f16,f32 --samples 100000 >gles.md\n" + measure +
              "-d cl --types f16 log tanh elu gelu softplus >cl.md",
          0);

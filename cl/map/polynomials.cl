@@ -1,4 +1,4 @@
-// Written by scripts/fit_polynomials.py.
+// Written by scripts/numerics/fit_polynomials.py.
 
 #if defined(EXPONENTIALS) || defined(TRIGONOMETRY)
 // P(Z > t) e^(t^2 / 2) / u, of x = u - 0.6 and u = 4 / (4 + t); from -0.390 to 0.400, within 1e-08.

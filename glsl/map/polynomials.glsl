@@ -1,4 +1,4 @@
-// Written by scripts/fit_polynomials.py.
+// Written by scripts/numerics/fit_polynomials.py.
 
 #if defined(EXPONENTIALS) || defined(TRIGONOMETRY)
 // (e^x - 1 - x) / x^2; from -0.350 to 0.350, within 2e-09.

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times a suite in PyTorch (eager and torch.compile) and in tensorop, and prints a Markdown table.
 
-    scripts/compare_pytorch.py testdata/bench/core.json -d cl -d gles
+    scripts/benchmarks/compare_pytorch.py testdata/bench/core.json -d cl -d gles
 
 Needs torch and numpy, unless every PyTorch timing is already in --timings.
 """
@@ -46,7 +46,11 @@ def parse_arguments() -> argparse.Namespace:
         action="store_true",
         help="time nothing; test PyTorch's answers against tensorop's reference",
     )
-    add("--tensorop", default=str(Path(__file__).parent.parent / "build" / "tensorop"), help="the program")
+    add(
+        "--tensorop",
+        default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"),
+        help="the program",
+    )
     return parser.parse_args()
 
 

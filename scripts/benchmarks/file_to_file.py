@@ -186,7 +186,7 @@ def main() -> None:
     parser.add_argument("part", nargs="+", choices=["pool", "tiny", "memory", "large"])
     parser.add_argument("-d", "--device", action="append", help="repeats; by default cl and gles")
     parser.add_argument(
-        "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parent / "build" / "tensorop")
+        "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parents[1] / "build" / "tensorop")
     )
     parser.add_argument(
         "--folder", type=os.path.abspath, default="/dev/shm", help="where the files go (default: %(default)s)"

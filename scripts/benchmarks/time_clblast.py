@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Times CLBlast's SGEMM on square matrices, on the first OpenCL GPU, for comparison with `mat_mul`.
 
-    scripts/time_clblast.py [SIDE]
+    scripts/benchmarks/time_clblast.py [SIDE]
 
 Needs NumPy and libclblast.so.1 (Debian's libclblast-dev).
 """

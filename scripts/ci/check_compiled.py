@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""For scripts/check-drivers: judges a driver whose compiler runs, and whose kernels do not.
+"""For scripts/ci/check-drivers: judges a driver whose compiler runs, and whose kernels do not.
 
 check_compiled.py DRIVER DEVICE COMMAND...     COMMAND runs tensorop on that driver
 """

@@ -11,14 +11,13 @@ from onnx.backend.test.case import node
 
 
 def serialized(value: object, port: onnx.ValueInfoProto) -> bytes:
-    if not isinstance(value, onnx.TensorProto):
-        convert = {
-            "sequence_type": numpy_helper.from_list,
-            "optional_type": numpy_helper.from_optional,
-            "map_type": numpy_helper.from_dict,
-        }.get(port.type.WhichOneof("value"), numpy_helper.from_array)
-        value = convert(value, port.name)
-    return bytes(value.SerializeToString())
+    convert = {
+        "sequence_type": numpy_helper.from_list,
+        "optional_type": numpy_helper.from_optional,
+        "map_type": numpy_helper.from_dict,
+    }.get(port.type.WhichOneof("value"), numpy_helper.from_array)
+    message = value if isinstance(value, onnx.TensorProto) else convert(value, port.name)
+    return bytes(message.SerializeToString())
 
 
 def main() -> None:

@@ -13,7 +13,7 @@ import onnx_writer as onnx
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-TESTDATA = Path(__file__).parent.parent / "testdata"
+TESTDATA = Path(__file__).resolve().parents[2] / "testdata"
 Array = NDArray[Any]
 
 

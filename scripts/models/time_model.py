@@ -10,6 +10,7 @@ import json
 import math
 import os
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable
@@ -20,8 +21,10 @@ import onnx
 import onnx_writer
 import torch
 import torchvision
-from file_to_file import SCRIPTS, build_starter, median, run
 from real_models import export, images
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "benchmarks"))
+from file_to_file import SCRIPTS, build_starter, median, run
 
 MIB = 1 << 20
 
@@ -124,7 +127,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("-d", "--device", action="append", help="repeats; by default cl")
     parser.add_argument(
-        "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parent / "build" / "tensorop")
+        "--tensorop", type=os.path.abspath, default=str(SCRIPTS.parents[1] / "build" / "tensorop")
     )
     parser.add_argument("--starter", type=os.path.abspath, help="start_driver.c, already compiled")
     options = parser.parse_args()

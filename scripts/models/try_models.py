@@ -2,8 +2,8 @@
 """Holds tensorop against ONNX Runtime on real networks.
 
 For each model, type and device: `run --expect` and `test --expect` raise no alarm on ONNX Runtime's outputs
-alone; `test --expect` passes its dump of every value; and with one layer of that dump spoiled, by 2% in f32 and
-5% in f16, that layer fails first.
+alone; `test --expect` passes its dump of every value; and with one layer of that dump spoiled, by 2% in f32
+and 5% in f16, that layer fails first.
 Needs onnx, onnxruntime and huggingface_hub, and to export the first time, torchvision and safetensors.
 """
 
@@ -105,7 +105,7 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
             for file in (dump, ends, spoiled)
         )
         alarms = [case for case in whole if case["status"] != "passed" and not case.get("checked_later")]
-        # Outputs alone may be inconclusive: a quantiser turns a last-bit difference at a tie into a whole step.
+        # Outputs alone may be inconclusive: a quantiser turns a last bit at a tie into a whole step.
         alarms += [case for case in alone + checks if case["status"] not in ("passed", "inconclusive")]
         first = next((case["name"] for case in marred if case["status"] == "failed"), None)
         outputs = ", ".join(
@@ -124,7 +124,7 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="where the models and their dumps are kept")
     parser.add_argument("models", nargs="*", help=f"by default all: {', '.join(MODELS)}")
     parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
-    parser.add_argument("--program", default=str(Path(__file__).parent.parent / "build" / "tensorop"))
+    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"))
     parser.add_argument("--types", default=",".join(SPOILED_BY))
     parser.add_argument("--seed", type=int, default=0, help="picks the layer to spoil")
     arguments = parser.parse_args()

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Function = Callable[[float], float]
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 @dataclass
@@ -142,9 +142,8 @@ def definition(fit: Fit) -> str:
 
 
 def main() -> None:
-    heading = (
-        "// Written by scripts/fit_polynomials.py.\n\n#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)\n"
-    )
+    heading = "// Written by scripts/numerics/fit_polynomials.py.\n\n"
+    heading += "#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)\n"
     texts = [(fit, definition(fit)) for fit in FITS]
     opencl = "\n".join(text for fit, text in texts if fit.opencl)
     glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)

@@ -135,7 +135,7 @@ def main() -> None:
     parser.add_argument("-d", "--device", action="append", required=True, help="may be repeated")
     parser.add_argument("--types", default="f16,bf16,f32")
     parser.add_argument("--samples", type=int, default=2_000_000, help="of f32")
-    parser.add_argument("--program", default=str(Path(__file__).resolve().parent.parent / "build/tensorop"))
+    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build/tensorop"))
     parser.add_argument("--verbose", action="store_true", help="also say where each worst error is")
     arguments = parser.parse_args()
     formats = [form for form in FORMATS if form.name in arguments.types.split(",")]

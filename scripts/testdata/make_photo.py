@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
-TESTDATA = Path(__file__).parent.parent / "testdata"
+TESTDATA = Path(__file__).resolve().parents[2] / "testdata"
 
 
 def main() -> None:

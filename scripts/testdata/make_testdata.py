@@ -16,7 +16,7 @@ from golden_extremes import extremes
 from golden_layers import layers, products
 from numpy.lib.stride_tricks import sliding_window_view
 
-TESTDATA = Path(__file__).parent.parent / "testdata"
+TESTDATA = Path(__file__).resolve().parents[2] / "testdata"
 
 
 def sample_image() -> Array:

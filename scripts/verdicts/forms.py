@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from verdict_calls import IMAGE, LONG, ROWS, Call
+
+from .calls import IMAGE, LONG, ROWS, Call
 
 
 def unary() -> Iterator[Call]:

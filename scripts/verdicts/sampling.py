@@ -7,7 +7,8 @@ import torch
 import torchvision
 from torch import Tensor
 from torch.nn import functional
-from verdict_calls import IMAGE, ROWS, Call, Input, below
+
+from .calls import IMAGE, ROWS, Call, Input, below
 
 COARSE = "its coordinates are in 16 bits, so it reads other pixels"
 ONCE = "it rounds once, where ONNX rounds after each update and so stalls or overflows"

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 import torch
 from torch import Tensor
-from verdict_calls import Call, Input, root_mean_square, widened
+
+from .calls import Call, Input, root_mean_square, widened
 
 
 def transformed(x: Tensor, inverse: int = 0, onesided: int = 0) -> Tensor:

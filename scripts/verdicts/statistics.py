@@ -6,7 +6,8 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 from torch.nn import functional
-from verdict_calls import IMAGE, ROWS, Call, Input, below, root_mean_square, widened
+
+from .calls import IMAGE, ROWS, Call, Input, below, root_mean_square, widened
 
 
 def losses() -> Iterator[Call]:

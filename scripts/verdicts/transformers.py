@@ -7,7 +7,8 @@ from typing import Any
 import torch
 from torch import Tensor
 from torch.nn import functional
-from verdict_calls import Call, Input
+
+from .calls import Call, Input
 
 
 def padding_mask(keys: int, fill: str) -> Input:

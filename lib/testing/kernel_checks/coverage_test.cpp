@@ -80,7 +80,7 @@ std::string switches_missed(const DeviceInfo& device) {
     }
   }
   REQUIRE(!reached.empty());
-  // These depend on the driver and not on the case. scripts/check-drivers reaches them.
+  // These depend on the driver and not on the case. scripts/ci/check-drivers reaches them.
   const std::regex by_driver(":(NO_UNROLL_HINTS|NO_FORCED_INLINING|F16_IN_INTEGERS|LIFTS_SUBNORMALS)$");
   std::erase_if(missed, [&](const std::string& name) {
     return reached.contains(name) || std::regex_search(name, by_driver);

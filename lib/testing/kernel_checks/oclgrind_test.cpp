@@ -1,5 +1,5 @@
 // Runs the OpenCL kernels in Oclgrind, which sees stray accesses, races and uninitialised values that do no
-// harm on PoCL. scripts/check-kernels starts this suite inside it.
+// harm on PoCL. scripts/ci/check-kernels starts this suite inside it.
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>

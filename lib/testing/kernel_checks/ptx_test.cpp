@@ -1,5 +1,5 @@
 // The kernels for NVIDIA's tensor cores have inline PTX, which no software device compiles. Clang and
-// NVIDIA's assembler do, with no GPU. scripts/check-kernels puts both on the path.
+// NVIDIA's assembler do, with no GPU. scripts/ci/check-kernels puts both on the path.
 
 #include <doctest/doctest.h>
 #include <fmt/core.h>

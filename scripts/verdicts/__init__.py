@@ -1,0 +1,1 @@
+"""The calls that try_verdicts.py makes, family by family."""
