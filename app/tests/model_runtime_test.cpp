@@ -40,13 +40,13 @@ for dtype in ('f4', 'b1'): np.savez(f'{dtype}.npz', x=x, y=x, mask=np.zeros(2, d
   }
 }
 
-const std::string one_node =
+constexpr std::string_view one_node =
     R"(def one(name, op, inputs='x', weights=(), dtype='f4', operator_set=18, outputs='y', **attributes):
     save(f'{name}.onnx', graph([node(op, inputs, outputs, **attributes)], [port('x', dtype)], [port('y')], weights), operator_set)
 )";
 
 TEST_CASE_FIXTURE(ModelShell, "a model's operators take the types and shapes that ONNX Runtime's do") {
-  onnx(one_node + R"(one('stft', 'STFT', 'x,n,,n', [tensor('n', 2)])
+  onnx(std::string(one_node) + R"(one('stft', 'STFT', 'x,n,,n', [tensor('n', 2)])
 for dtype in ('i4', 'i8'): one(dtype, 'MatMul', 'x,w', [tensor('w', [[2, -1], [3, 100000]], dtype)], dtype)
 one('log', 'ReduceLogSum', dtype='i4', axes=[1, -1], operator_set=13)
 one('exp', 'ReduceLogSumExp', dtype='i8', axes=[1], operator_set=13)
@@ -74,7 +74,7 @@ one('keep', 'Compress', 'x,c', [tensor('c', [0, 1, 1], 'b1')]))");
 }
 
 TEST_CASE_FIXTURE(ModelShell, "a model's windows lie where ONNX Runtime puts them") {
-  onnx(one_node + R"(ones = [tensor('w', [[[1, 1]]], 'f4')]
+  onnx(std::string(one_node) + R"(ones = [tensor('w', [[[1, 1]]], 'f4')]
 one('whole', 'ConvTranspose', 'x,w', ones, strides=[2], output_shape=[1, 1, 3])
 one('short', 'ConvTranspose', 'x,w', ones, strides=[3], auto_pad='SAME_UPPER')
 one('long', 'ConvTranspose', 'x,w', ones, strides=[3], auto_pad='SAME_UPPER', output_shape=[6])
@@ -98,7 +98,7 @@ one('last', 'com.microsoft.QLinearConv', 'x,s,z,w,s,z,s,z', bytes_, 'u1', channe
 TEST_CASE_FIXTURE(ModelShell,
                   "a model's BatchNormalization takes a negative variance, and names five outputs") {
   onnx(
-      one_node +
+      std::string(one_node) +
       R"(given = lambda variance: [tensor('one', [1], 'f4'), tensor('zero', [0], 'f4'), tensor('v', [variance], 'f4')]
 for name, variance in {'tiny': -1e-9, 'small': -0.1875, 'large': -1}.items():
     one(name, 'BatchNormalization', 'x,one,zero,zero,v', given(variance), epsilon=0.25)
@@ -116,7 +116,7 @@ for place in range(5):
 }
 
 TEST_CASE_FIXTURE(ModelShell, "a model's composite operators are calls of others") {
-  onnx(one_node + R"(one('affine', 'Affine', operator_set=7, alpha=2.0, beta=1.0)
+  onnx(std::string(one_node) + R"(one('affine', 'Affine', operator_set=7, alpha=2.0, beta=1.0)
 one('image', 'ImageScaler', operator_set=7, scale=2.0, bias=[1.0, 10.0])
 one('crop', 'Crop', operator_set=7, border=[1, 0, 0, 1])
 one('centre', 'MeanVarianceNormalization', operator_set=7, normalize_variance=0)

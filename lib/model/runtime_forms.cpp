@@ -11,6 +11,10 @@
 namespace tensorop {
 namespace {
 
+bool is_blank(const Json& text) {
+  return text.is_string() && text.get_ref<const std::string&>().empty();
+}
+
 // An empty tensor is the older way to leave one out.
 void empty_as_left_out(Form& form) {
   for (std::size_t i = 1; i < form.inputs.size(); ++i) {
@@ -37,7 +41,7 @@ void convert_attribute(Form& form, const char* name) {
 
 void resize_roundings(Form& form) {
   convert_attribute(form, "extrapolation_value");
-  if (form.attribute("nearest_mode") == "") form.params["nearest_mode"] = "ceil_if_shrinking";
+  if (is_blank(form.attribute("nearest_mode"))) form.params["nearest_mode"] = "ceil_if_shrinking";
   if (form.params.value("mode", Json("nearest")) == "nearest") {
     form.params["f32_coordinates"] = 1;
   } else if (!is_float(form.info(0).dtype)) {
@@ -90,7 +94,7 @@ void cast_to_input(Form& form) {
 
 void auto_pad_first(Form& form) {
   const Json mode = form.attribute("auto_pad");
-  if (mode == "") form.params.erase("auto_pad");
+  if (is_blank(mode)) form.params.erase("auto_pad");
   if (mode == "VALID" || mode == "SAME_UPPER" || mode == "SAME_LOWER") form.params.erase("pads");
 }
 
