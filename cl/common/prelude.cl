@@ -154,16 +154,24 @@ INLINE float quotient(float dividend, float divisor) {
   return isfinite(estimate) ? fma(fma(-estimate, divisor, dividend), reciprocal, estimate) : estimate;
 }
 
-// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of
-// them.
 #ifdef FLOAT64
-INLINE double scaled_back(double mean, double factor) {
-  return isfinite(mean) ? clamp(mean * factor, -DBL_MAX, DBL_MAX) : mean;
-}
+typedef double Widest;
+#define LARGEST DBL_MAX
 #else
-INLINE float scaled_back(float mean, float factor) {
-  return isfinite(mean) ? clamp(mean * factor, -FLT_MAX, FLT_MAX) : mean;
-}
+typedef float Widest;
+#define LARGEST FLT_MAX
 #endif
 
-// For tensorop 0.3
+// Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of
+// them.
+INLINE Widest scaled_back(Widest mean, Widest factor) {
+  return isfinite(mean) ? clamp(mean * factor, -LARGEST, LARGEST) : mean;
+}
+
+// What rounding takes from a + b, by Knuth's two-sum.
+INLINE Widest error_of_sum(Widest a, Widest b) {
+  const Widest sum = a + b;
+  const Widest of_b = sum - a;
+  const Widest error = (a - (sum - of_b)) + (b - of_b);
+  return isfinite(error) ? error : 0;
+}

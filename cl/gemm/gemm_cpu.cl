@@ -100,15 +100,17 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
       pack_a(a_panel, a, starts.x, first_row + y, k, length, args);
       NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
         multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
-                        length, in_run == 0);
+                        length, k == 0);
       }
     }
 #if LONG_K
     if (in_run + TILE_K < arg_run_length && k + length < arg_k) continue;
-    // After the last run, the totals are those of all.
+    // What an addition loses starts the next run. After the last, the totals are those of all.
     for (int y = 0; y < rows; ++y) {
       for (int i = y * TOTALS_PITCH; i < y * TOTALS_PITCH + columns; ++i) {
-        all_runs[i] = totals[i] += k < arg_run_length ? 0 : all_runs[i];
+        const Real before = k < arg_run_length ? 0 : all_runs[i];
+        all_runs[i] = before + totals[i];
+        totals[i] = k + length < arg_k ? error_of_sum(before, totals[i]) : all_runs[i];
       }
     }
 #endif

@@ -70,14 +70,6 @@ INLINE Real real_in(uint4 chunk, int lane) {
   return REAL_ARGUMENT(word_of(chunk, lane * OUTPUT_BYTES / 4), word_of(chunk, 2 * lane + 1));
 }
 
-// What rounding takes from a + b, by Knuth's two-sum.
-INLINE Real error_of_sum(Real a, Real b) {
-  const Real sum = a + b;
-  const Real of_b = sum - a;
-  const Real error = (a - (sum - of_b)) + (b - of_b);
-  return isfinite(error) ? error : 0;
-}
-
 // Stores one chunk of results, unless it lies outside the output.
 INLINE void store_results(global void* output, int4 starts, int split, int row, int column, uint4 chunk,
                           Arguments args) {

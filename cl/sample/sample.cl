@@ -20,6 +20,10 @@ INLINE float blend(float low, float high, int weight) {
   return low + (high - low) * as_float(weight);
 }
 
+INLINE float bilinear(const float* values, int across, int down) {
+  return blend(blend(values[0], values[1], across), blend(values[2], values[3], across), down);
+}
+
 INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int channel_group,
                           Arguments args) {
   const bool inside = (row.x | column.x) >= 0;
@@ -33,8 +37,12 @@ INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int c
   UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
     float values[4];
     UNROLL for (int i = 0; i < 4; ++i) values[i] = VALUE(element(corners[i], lane, INPUT_BYTES));
-    const float blended =
-        blend(blend(values[0], values[1], column.z), blend(values[2], values[3], column.z), row.z);
+    float blended = bilinear(values, column.z, row.z);
+    // The difference of two large values may overflow, where the blend does not.
+    if (INPUT_BYTES > 1 && !isfinite(blended)) {
+      UNROLL for (int i = 0; i < 4; ++i) values[i] *= 0.25f;
+      blended = scaled_back(bilinear(values, column.z, row.z), 4.0f);
+    }
     chunk =
         with_element(chunk, lane, 4, inside ? as_uint(INTERPOLATE ? blended : values[0]) : (uint)arg_outside);
   }

@@ -219,3 +219,11 @@ float scaled_back(float mean, float factor) {
 }
 
 // For tensorop 0.3
+
+// What rounding takes from a + b, by Knuth's two-sum.
+float error_of_sum(float a, float b) {
+  float sum = exactly(a + b);
+  float of_b = exactly(sum - a);
+  float error = exactly(exactly(a - exactly(sum - of_b)) + exactly(b - of_b));
+  return isfinite(error) ? error : 0.0;
+}

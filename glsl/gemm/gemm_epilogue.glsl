@@ -51,14 +51,6 @@ ivec4 batch_starts(int place) {
   return starts;
 }
 
-// What rounding takes from a + b, by Knuth's two-sum.
-float error_of_sum(float a, float b) {
-  float sum = exactly(a + b);
-  float of_b = exactly(sum - a);
-  float error = exactly(exactly(a - exactly(sum - of_b)) + exactly(b - of_b));
-  return isfinite(error) ? error : 0.0;
-}
-
 // Stores one chunk of sums, unless it lies outside the output.
 void store_sums(ivec4 starts, int split, int row, int column, float sums[OUTPUT_LANES]) {
   if (row >= arg_m || column >= arg_n) return;

@@ -26,6 +26,10 @@ float blend(float low, float high, int weight) {
   return low + (high - low) * intBitsToFloat(weight);
 }
 
+float bilinear(float values[4], int across, int down) {
+  return blend(blend(values[0], values[1], across), blend(values[2], values[3], across), down);
+}
+
 uvec4 sample_chunk(ivec4 row, ivec4 column, int channel_group) {
   bool inside = (row.x | column.x) >= 0;
   int top = max(row.x, 0) + channel_group;
@@ -37,7 +41,12 @@ uvec4 sample_chunk(ivec4 row, ivec4 column, int channel_group) {
   for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
     float values[4];
     for (int i = 0; i < 4; ++i) values[i] = VALUE(element(corners[i], lane, INPUT_BYTES));
-    float blended = blend(blend(values[0], values[1], column.z), blend(values[2], values[3], column.z), row.z);
+    float blended = bilinear(values, column.z, row.z);
+    // The difference of two large values may overflow, where the blend does not.
+    if (INPUT_BYTES > 1 && !isfinite(blended)) {
+      for (int i = 0; i < 4; ++i) values[i] = exactly(values[i] * 0.25);
+      blended = scaled_back(bilinear(values, column.z, row.z), 4.0);
+    }
     chunk = with_element(chunk, lane, 4, inside ? as_uint(bool(INTERPOLATE) ? blended : values[0]) : uint(arg_outside));
   }
   return chunk;

@@ -143,6 +143,9 @@ void main() {
   }
 #endif
 
+#ifdef AVERAGES
+  Real whole = 0.0;
+#endif
   int count_z = has_depth ? divisor_along(Z, z, arg_taps(Z), arg_dilation(Z)) : 1;
   int along = whole_pixels ? divide_by_constant(out_x * CHANNELS, OUTPUT_LANES)
                            : out_x * arg_channel_groups + channel_group;
@@ -156,6 +159,9 @@ void main() {
       uvec4 chunk = uvec4(0u);
       for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         Acc total = totals[row * WIDTH + i + lane];
+#ifdef AVERAGES
+        whole += total;
+#endif
         int count = count_zy * divisor_along(X, x + (i + lane) / CHANNELS * STRIDE_X, TAPS_X, DILATION_X);
         chunk = with_element(chunk, lane, OUTPUT_BYTES, finish(total, count));
         if (wanted) STORE_INDEX(index * OUTPUT_LANES + lane, POSITION(total));
@@ -166,14 +172,14 @@ void main() {
 
 #ifdef AVERAGES
   // Where a sum overflowed, the patch is stored again. That comes last, so that it holds no register before.
-  Real whole = 0.0;
-  for (int i = 0; i < ROWS * WIDTH; ++i) whole += totals[i];
-  for (int next = 0; !isfinite(whole) && next < ROWS * WIDTH; next += OUTPUT_LANES) {
+  if (isfinite(whole)) return;
+  // Were these loops unrolled, NVIDIA's compiler would make the ordinary path three times slower.
+  for (int next = int(unknown_zero); next < ROWS * WIDTH; next += OUTPUT_LANES) {
     int row = next / WIDTH;
     int first = next % WIDTH;
     if (out_y + row >= arg_output(Y) || out_x + first / CHANNELS >= arg_output(X)) continue;
     uvec4 chunk = uvec4(0u);
-    for (int i = first; i < first + OUTPUT_LANES; ++i) {
+    for (int i = first; i < first + OUTPUT_LANES + int(unknown_zero); ++i) {
       Bits bits = mean_again(plane, z, y + row * STRIDE_Y, x + i / CHANNELS * STRIDE_X,
                              channel_group * CHANNELS + i % CHANNELS);
       chunk = with_element(chunk, i - first, OUTPUT_BYTES, bits);

@@ -56,9 +56,15 @@ Bits rescaled_mean(int plane, int z, int y, int x, int channel) {
 
 // The same, whatever its sum.
 Bits mean_again(int plane, int z, int y, int x, int channel) {
-  Real sum = window_sum(1.0, plane, z, y, x, channel);
-  if (isfinite(sum)) return finish(sum, window_count(z, y, x));
-  return rescaled_mean(plane, z, y, x, channel);
+  Real sum;
+  Real factor = 1.0;
+  for (int pass = int(unknown_zero); pass < 2; ++pass) {
+    sum = window_sum(factor, plane, z, y, x, channel);
+    if (isfinite(sum)) break;
+    factor = 1.0 / RESCUE;
+  }
+  int count = window_count(z, y, x);
+  return factor == 1.0 ? finish(sum, count) : RESCALED_MEAN(sum, count);
 }
 #else
 bool needs_rescue(Acc total) {

@@ -66,6 +66,11 @@ INLINE Between sample_at(Bin bin, int number, int extent) {
   return place;
 }
 
+// Of the rows before and after a sample.
+INLINE Real2 row_weights(Between y, Real share) {
+  return make_real4(exactly(1.0f - y.fraction), y.fraction, to_real(0), to_real(0)).xy * share;
+}
+
 INLINE void work(CONTEXT int group, int item) {
   int task = group * GROUP_SIZE + item;
   if (task >= arg_tasks) return;
@@ -100,6 +105,7 @@ INLINE void work(CONTEXT int group, int item) {
   int row = arg_done == 0 ? 0 : arg_done / across.taken;
   int column = arg_done - row * across.taken;
   Between y = sample_at(down, down.first + row, arg_height);
+  Real2 of_rows = row_weights(y, share);
   for (int next = arg_done; next < end; ++next) {
     if (POOLING == GREATEST_PIXEL) {
       int at = start + ((down.first + row) * arg_width + across.first + column) * arg_chunks;
@@ -114,8 +120,7 @@ INLINE void work(CONTEXT int group, int item) {
         bool right = (corner & 1) == 1;
         int at = start + ((below ? y.after : y.before) * arg_width + (right ? x.after : x.before)) * arg_chunks;
         uint4 loaded = y.inside && x.inside ? LOAD(data, at, CHUNK) : NO_CHUNK;
-        Real of_row = share * (below ? y.fraction : exactly(1.0f - y.fraction));
-        Real weight = of_row * (right ? x.fraction : exactly(1.0f - x.fraction));
+        Real weight = (below ? of_rows.y : of_rows.x) * (right ? x.fraction : exactly(1.0f - x.fraction));
         UNROLL for (int lane = 0; lane < LANES; ++lane) {
           Real value = real_of(lane_of(loaded, lane, DATA_TYPE), DATA_TYPE);
           if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(weight, value, block[lane]);
@@ -132,6 +137,7 @@ INLINE void work(CONTEXT int group, int item) {
     if (++column == across.taken && next + 1 < end) {
       column = 0;
       y = sample_at(down, down.first + ++row, arg_height);
+      of_rows = row_weights(y, share);
     }
   }
 

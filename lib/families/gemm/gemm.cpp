@@ -87,7 +87,8 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
     to.plan.launches.push_back(next.with_groups(buffers, groups));
   }
   if (finished) return;
-  const Reducer total{.kind = Reducer::Kind::sum, .result = gemm.result};
+  const Reducer total{.kind = gemm.has_long_sums() ? Reducer::Kind::compensated_sum : Reducer::Kind::sum,
+                      .result = gemm.result};
   emit_part(ReduceProblem{stored, total, 1, partials, gemm.outputs()}, target, to.writes[0], to);
 }
 

@@ -52,6 +52,8 @@ struct Gemm {
   bool transposed = false;
 
   [[nodiscard]] std::int64_t outputs() const { return product(batch) * m * n; }
+  /// Equal terms all round the same way. From here on, that shows in a run of 256 of them.
+  [[nodiscard]] bool has_long_sums() const { return dtype == DType::f32 && k > (1 << 17); }
 };
 
 /// The tiled kernels' choices, the best guess first.

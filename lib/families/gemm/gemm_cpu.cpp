@@ -1,7 +1,6 @@
 #include "families/gemm/gemm_cpu.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "families/map/formulas.hpp"
 #include "plan/arithmetic.hpp"
@@ -18,11 +17,13 @@ constexpr int cpu_tile_k = 256;
 constexpr double row_packing_cost = 0.5;
 constexpr double column_packing_cost = 1;
 
+std::int64_t k_tile_length(const Gemm& gemm) {
+  return gemm.has_long_sums() ? cpu_tile_k / 2 : cpu_tile_k;
+}
+
 // The error of adding up K tiles in turn grows with their number, so many are taken in runs.
-std::int64_t run_length(std::int64_t k) {
-  constexpr std::int64_t fewest_tiles = 128;
-  const auto balanced = static_cast<std::int64_t>(std::sqrt(static_cast<double>(k) / cpu_tile_k));
-  return std::max(balanced, fewest_tiles) * cpu_tile_k;
+std::int64_t run_length(const Gemm& gemm) {
+  return (gemm.has_long_sums() ? 32 : 128) * k_tile_length(gemm);
 }
 
 // What a convolution's B has beyond a Gemm's.
@@ -90,7 +91,7 @@ void add_cpu_launch(const Gemm& gemm, const Images& images, const Choice& choice
   LaunchBuilder launch(choice.kernel, choice);
   launch.define("TILE_M", most.m);
   launch.define("TILE_N", most.n);
-  launch.define("TILE_K", cpu_tile_k);
+  launch.define("TILE_K", k_tile_length(gemm));
   launch.define("THREAD_M", thread.m);
   launch.define("THREAD_N", thread.n);
   launch.define("LANES", lanes);
@@ -100,8 +101,8 @@ void add_cpu_launch(const Gemm& gemm, const Images& images, const Choice& choice
   launch.arguments("mn_stride", Shape{a.mn_stride, b.mn_stride});
   launch.arguments("k_stride", Shape{a.k_stride, b.k_stride});
   launch.argument("column_stride", gemm.output.column_stride);
-  launch.define("LONG_K", gemm.k > run_length(gemm.k) ? 1 : 0);
-  launch.argument("run_length", run_length(gemm.k));
+  launch.define("LONG_K", gemm.k > run_length(gemm) ? 1 : 0);
+  launch.argument("run_length", run_length(gemm));
   launch.argument("tile_m", tile.m);
   launch.argument("tile_n", tile.n);
   launch.divisor("m_tiles", m_tiles);

@@ -73,8 +73,9 @@ std::int64_t longest_split(const Gemm& gemm, const Choice& choice, const Limits&
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
   const std::int64_t most = limits.gpu || limits.serial_items ? 4096 : 512;
   if (gemm.dtype != DType::f32) return most;
+  if (gemm.has_long_sums()) return 128;
   // Equal terms can be off by a sixth of a rounding for each in a run, which must stay below half a term.
-  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k + 1)), 128, most);
+  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k + 1)), 256, most);
 }
 
 std::int64_t tile_count(const Gemm& gemm, int rows, int columns) {

@@ -62,8 +62,9 @@ void emit_gemv(const Gemm& gemm, const Choice& choice, Destination& to) {
   const std::int64_t step = std::int64_t{row_threads} * lanes / task_lanes;
   const std::int64_t to_fill =
       std::min(gemv_items(to.limits) / (tasks * row_threads), gemm.k / step / min_item_loads);
-  const std::int64_t splits = std::max({to_fill, divide_up(gemm.k, max_item_loads * step), std::int64_t{1}});
-  const SplitK split_k(gemm.k, splits, step, max_item_loads * step);
+  const std::int64_t longest = (gemm.has_long_sums() ? 128 : max_item_loads) * step;
+  const std::int64_t splits = std::max({to_fill, divide_up(gemm.k, longest), std::int64_t{1}});
+  const SplitK split_k(gemm.k, splits, step, longest);
 
   LaunchBuilder launch(choice.kernel, choice);
   ReducerCode({Reducer::Kind::sum}, gemm.dtype, gemm.k).define(launch, to.limits);

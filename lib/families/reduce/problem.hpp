@@ -18,6 +18,7 @@ struct Reducer {
     arg_max,         ///< Writes only the i64 position along the reduced axis. A NaN wins.
     arg_min,
     sum,
+    compensated_sum,  ///< Of floats: also sums what each addition loses.
     product,
     mean,            ///< Of floats, or of bytes and then rounded half away from zero.
     truncated_mean,  ///< Of integers. Its sum is wide enough not to wrap.

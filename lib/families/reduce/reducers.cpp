@@ -241,6 +241,10 @@ void ReducerCode::sum_floats(const Reducer& reducer, std::int64_t terms) {
       definitions_["NEUTRAL"] = fmt::format("{:#x}u", float_bits(type_, 1));
       definitions_["FACTORS"] = "1";
       return accumulate(2, "as_factor(" + value + ")", "merge_factors(a, b)", "factor_value(acc)");
+    case ReducerKind::compensated_sum:
+      return accumulate(2, real_vector(type_, {value, real_literal(type_, 0)}),
+                        real_vector(type_, {"a.x + b.x", "a.y + b.y + error_of_sum(a.x, b.x)"}),
+                        "acc.x + acc.y");
     case ReducerKind::sum_of_squares:
       return accumulate(1, square, "a + b", "acc");
     case ReducerKind::lp_norm:

@@ -96,6 +96,14 @@ TEST_SUITE("drivers") {
     }
   }
 
+  TEST_CASE_FIXTURE(EveryKernel, "a crop blends the largest values of both signs") {
+    DrawnCall call("crop_and_resize rand:f32:1x2x2x1 rand:f32:1x4 rand:i32:1:0..0 crop_size=1,3");
+    const double largest = largest_of(DType::f32);
+    fill_input(call, 0, [&](std::int64_t i) { return i % 2 == 0 ? largest : -largest; });
+    fill_input(call, 1, [](std::int64_t i) { return i < 2 ? 0 : 1; });
+    expect(call, [&](std::int64_t i) { return largest * static_cast<double>(1 - i); });
+  }
+
   TEST_CASE_FIXTURE(EveryKernel, "a mean loss near the top of the range fits") {
     for (const std::string type : {"f32", "f64"}) {
       DrawnCall call("negative_log_likelihood_loss rand:" + type + ":50x4 rand:i64:50:0..3 ignore_index=2");
@@ -167,7 +175,7 @@ TEST_SUITE("drivers") {
 
   TEST_CASE_FIXTURE(EveryKernel, "a product of a million equal terms is accurate in every kernel") {
     DrawnCall call("mat_mul rand:f32:1x1000000 rand:f32:1000000x1");
-    for (const double other : {0.1F, 1.0F}) {
+    for (const double other : {0.1F, 1.0F, 7.0F, 10.000076F}) {
       fill_input(call, 0, [](std::int64_t) { return 0.1F; });
       fill_input(call, 1, [&](std::int64_t) { return other; });
       expect(
