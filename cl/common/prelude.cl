@@ -175,3 +175,5 @@ INLINE Widest error_of_sum(Widest a, Widest b) {
   const Widest error = (a - (sum - of_b)) + (b - of_b);
   return isfinite(error) ? error : 0;
 }
+
+// For tensorop 0.3

@@ -218,8 +218,6 @@ float scaled_back(float mean, float factor) {
   return isfinite(mean) && !isfinite(result) ? as_float(as_uint(result) - 1u) : result;
 }
 
-// For tensorop 0.3
-
 // What rounding takes from a + b, by Knuth's two-sum.
 float error_of_sum(float a, float b) {
   float sum = exactly(a + b);
@@ -227,3 +225,5 @@ float error_of_sum(float a, float b) {
   float error = exactly(exactly(a - exactly(sum - of_b)) + exactly(b - of_b));
   return isfinite(error) ? error : 0.0;
 }
+
+// For tensorop 0.3

@@ -1,6 +1,7 @@
 #include "families/gemm/gemm_cpu.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "families/map/formulas.hpp"
 #include "plan/arithmetic.hpp"

@@ -20,6 +20,7 @@ std::vector<std::string> copy_of_environment() {
 
 // Taken before any driver is loaded. Some OpenCL loaders cut OCL_ICD_FILENAMES apart where it lies, and a
 // child would then find only the first driver.
+// NOLINTNEXTLINE(bugprone-throwing-static-initialization): without memory nothing could run anyway.
 const std::vector<std::string> first_environment = copy_of_environment();
 
 std::vector<char*> pointers_to(std::vector<std::string>& texts) {
