@@ -3,7 +3,7 @@ include(GNUInstallDirs)
 install(DIRECTORY docs DESTINATION ${CMAKE_INSTALL_DOCDIR})
 # To copy and edit, for --kernel-dir.
 install(DIRECTORY cl glsl portable DESTINATION ${CMAKE_INSTALL_DATADIR}/tensorop)
-install(FILES README.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
+install(FILES README.md CHANGELOG.md DESTINATION ${CMAKE_INSTALL_DOCDIR} OPTIONAL)
 
 set(CPACK_GENERATOR DEB TGZ)
 set(CPACK_PACKAGE_CONTACT "tensorop maintainers" CACHE STRING "The .deb's maintainer")

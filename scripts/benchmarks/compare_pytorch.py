@@ -7,6 +7,7 @@ Needs torch and numpy, unless every PyTorch timing is already in --timings.
 """
 
 import argparse
+import csv
 import fnmatch
 import json
 import statistics
@@ -39,6 +40,7 @@ def parse_arguments() -> argparse.Namespace:
         help="a `tensorop bench --json` report to read instead of running",
     )
     add("--save-report", type=Path, metavar="FILE", help="where to keep tensorop's report")
+    add("--csv", type=Path, metavar="FILE", help="replaces these cases' rows in such a file, or adds them")
     add("--hot", action="store_true", help="both sides reuse one set of buffers, as in `bench --hot`")
     add("--no-compile", action="store_true", help="leave torch.compile out")
     add(
@@ -179,6 +181,24 @@ def print_table(cases: list[Json], peers: list[Json], rows: list[Json], compiled
         print(f"- {device}: {info['name']}{'' if info['gpu'] else ' (not a GPU)'}, copies {rate:,.0f} GB/s")
 
 
+def update_csv(file: Path, suite: str, peers: dict[str, Json], rows: list[Json]) -> None:
+    """The ratio is against the faster of PyTorch's modes."""
+    columns = ["suite", "case", "backend", "tensorop_us", "eager_us", "compile_us", "ratio"]
+    older = list(csv.reader(file.read_text().splitlines()))[1:] if file.exists() else []
+    table = {tuple(line[:3]): line[3:] for line in older}
+    for row in rows:
+        if not row["verified"] or row["name"] not in peers:
+            continue
+        theirs = [peers[row["name"]].get(mode) for mode in MODES]
+        best = min(filter(None, theirs), default=None)
+        times = [f"{time:.1f}" if time else "" for time in (row["median_us"], *theirs)]
+        ratio = f"{best / row['median_us']:.2f}" if best else ""
+        table[suite, row["name"], row["device"]["backend"]] = [*times, ratio]
+    with file.open("w", newline="") as output:
+        lines = ([*key, *figures] for key, figures in table.items())
+        csv.writer(output, lineterminator="\n").writerows([columns, *lines])
+
+
 def main() -> int:
     arguments = parse_arguments()
     cases = json.loads(arguments.suite.read_text())["cases"]
@@ -194,7 +214,10 @@ def main() -> int:
         return check_forms(cases, arguments)
     rows = time_tensorop(arguments)
     timings = time_pytorch(cases, arguments)
-    print_table(cases, [timings[case_key(case, arguments)] for case in cases], rows, not arguments.no_compile)
+    peers = {case["name"]: timings[case_key(case, arguments)] for case in cases}
+    print_table(cases, list(peers.values()), rows, not arguments.no_compile)
+    if arguments.csv:
+        update_csv(arguments.csv, arguments.suite.stem, peers, rows)
     return int(any(row["status"] == "failed" for row in rows))
 
 
