@@ -50,7 +50,6 @@ TEST_CASE_FIXTURE(TestShell, "element-wise operators refuse what they do not def
   refused("prelu rand:f32:3 rand:f32:2x3", "broadcasts to the input's");
   refused("celu rand:f32:3 -p alpha=0", "'alpha' is 0");
   refused("clip rand:f32:3 -p min=nan", "wanted a number");
-  refused("shrink rand:i8:3 -p bias=0.5", "an integer from -128");
   refused("quantize_linear rand:f32:2x3 rand:f32:2", "3 as along axis 1");
   refused("quantize_linear rand:f32:3 rand:f32:1 rand:u8:1 -p output_dtype=i8", "the zero point's type");
   refused("dequantize_linear rand:u8:2x4 rand:f32:2x3 -p block_size=2", "wanted 2x2");

@@ -124,7 +124,7 @@ TEST_CASE_FIXTURE(TestShell, "a wrong built-in kernel gives no golden, and fails
          0);
   write("c.json", R"({"cases": [{"name": "a", "op": "abs", "inputs": ["[-1,-2]"], "expect": ["y.npy"]}]})");
   expect("tensorop test c.json --update -d cl --kernel-dir mine", 1,
-         {"the reference contradicts this result"});
+         {"the reference does not confirm this result"});
   expect(
       "test ! -e y.npy; tensorop run abs [-1] --then transpose --verify -d cl --kernel-dir mine --json > "
       "r.json",

@@ -15,8 +15,10 @@ namespace tensorop {
 struct Held {
   Value value;
   bool constant = false;  ///< Whether it follows from constants and shapes alone, and from no input's data.
-  /// Those of a sequence, whose `value` is TensorInfo::none().
-  std::shared_ptr<const std::vector<Held>> elements;
+  /// A sequence, whose `value` is TensorInfo::none(), has the first `length` of these. One that is made by
+  /// appending shares them, so that a loop can grow it in linear time.
+  std::shared_ptr<std::vector<Held>> elements;
+  std::size_t length = 0;
 
   /// Whether it is an input that is left out, or an optional value that holds nothing.
   [[nodiscard]] bool is_absent() const { return value.info().absent && !elements; }

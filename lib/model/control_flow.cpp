@@ -195,9 +195,8 @@ ControlFlow::Values ControlFlow::scan_batch(std::span<const Held> inputs) {
 ControlFlow::Values ControlFlow::map_sequences(std::span<const Held> inputs) {
   const std::size_t length = elements_of(inputs[0]).size();
   for (const Held& input : inputs) {
-    if (input.elements && input.elements->size() != length)
-      throw bad_input("its sequences have {} and {} elements; wanted one length", length,
-                      input.elements->size());
+    if (input.elements && input.length != length)
+      throw bad_input("its sequences have {} and {} elements; wanted one length", length, input.length);
   }
   std::vector<Values> mapped(node_.outputs.size());
   for (std::size_t position = 0; position < length; ++position) {

@@ -25,13 +25,16 @@ class SequenceNode {
   Held at() { return sequence()[position(1, std::ssize(sequence()) - 1)]; }
 
   Held insert() {
-    std::vector<Held> elements = sequence();
-    insert_at(elements, given(2) ? position(2, std::ssize(elements)) : elements.size(), tensor(1));
-    return sequence_of(std::move(elements));
+    const std::size_t length = sequence().size();
+    const std::size_t place = given(2) ? position(2, std::ssize(sequence())) : length;
+    Held longer = place == length && length == input(0).elements->size() ? input(0) : sequence_of(copy());
+    insert_at(*longer.elements, place, tensor(1));
+    ++longer.length;
+    return longer;
   }
 
   Held erase() {
-    std::vector<Held> elements = sequence();
+    std::vector<Held> elements = copy();
     if (elements.empty()) throw bad_input("the sequence is empty; wanted an element to erase");
     const std::int64_t last = std::ssize(elements) - 1;
     elements.erase(elements.begin() + (given(1) ? position(1, last) : last));
@@ -62,11 +65,11 @@ class SequenceNode {
     if (!node_.attributes.contains("axis")) throw bad_input("the attribute 'axis' is missing");
     if (sequence().empty()) throw bad_input("the sequence is empty; wanted tensors to join");
     const std::int64_t axis = attribute("axis", 0);
-    if (attribute("new_axis", 0) != 0) return calls_.stack(sequence(), axis);
+    if (attribute("new_axis", 0) != 0) return calls_.stack(copy(), axis);
     // As in Concat, an empty tensor takes no part, whatever its shape.
-    std::vector<Held> parts = sequence();
+    std::vector<Held> parts = copy();
     std::erase_if(parts, [](const Held& part) { return part.value.info().elements() == 0; });
-    return calls_.compute("concat", {{"axis", axis}}, parts.empty() ? sequence() : parts);
+    return calls_.compute("concat", {{"axis", axis}}, parts.empty() ? copy() : parts);
   }
 
   Held optional() { return given(0) ? inputs_[0] : left_out(); }
@@ -89,7 +92,8 @@ class SequenceNode {
     return inputs_[place];
   }
 
-  [[nodiscard]] const std::vector<Held>& sequence() const { return elements_of(input(0)); }
+  [[nodiscard]] std::span<const Held> sequence() const { return elements_of(input(0)); }
+  [[nodiscard]] std::vector<Held> copy() const { return {sequence().begin(), sequence().end()}; }
 
   [[nodiscard]] std::int64_t attribute(const std::string& name, std::int64_t otherwise) const {
     const Shape values = integers_of(node_, name);
@@ -162,14 +166,15 @@ Held run_sequence_node(const Node& node, std::span<const Held> inputs, NodeCalls
 
 Held sequence_of(std::vector<Held> elements) {
   Held sequence = left_out();
-  sequence.elements = std::make_shared<const std::vector<Held>>(std::move(elements));
+  sequence.length = elements.size();
+  sequence.elements = std::make_shared<std::vector<Held>>(std::move(elements));
   return sequence;
 }
 
-const std::vector<Held>& elements_of(const Held& sequence) {
+std::span<const Held> elements_of(const Held& sequence) {
   if (!sequence.elements)
     throw bad_input("an input is {}; wanted a sequence", describe(sequence.value.info()));
-  return *sequence.elements;
+  return std::span(*sequence.elements).first(sequence.length);
 }
 
 std::string element_name(const std::string& sequence, std::size_t position) {
@@ -180,7 +185,7 @@ std::vector<NamedValue> tensors_in(const std::string& name, const Held& held) {
   if (held.is_absent()) return {};
   if (!held.elements) return {{name, held.value}};
   std::vector<NamedValue> tensors;
-  for (const Held& element : *held.elements)
+  for (const Held& element : elements_of(held))
     tensors.push_back({element_name(name, tensors.size()), element.value});
   return tensors;
 }

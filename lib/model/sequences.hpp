@@ -14,7 +14,7 @@ Held run_sequence_node(const Node& node, std::span<const Held> inputs, NodeCalls
 
 Held sequence_of(std::vector<Held> elements);
 /// Throws `bad_input` for a tensor.
-const std::vector<Held>& elements_of(const Held& sequence);
+std::span<const Held> elements_of(const Held& sequence);
 
 /// A tensor of a model, under the name that it has in files and reports.
 struct NamedValue {

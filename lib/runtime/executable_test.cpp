@@ -159,7 +159,7 @@ TEST_CASE("on a GPU with a watchdog, no job has more than its share of a product
   CHECK(slices.size() <= 8);
 }
 
-TEST_CASE("a candidate is matched by its settings, under today's names or a release's") {
+TEST_CASE("a candidate is matched by its settings") {
   const DeviceInfo device{.backend = Backend::gles};
   const Operation gemm = DrawnCall("mat_mul rand:f32:64x64 rand:f32:64x64").operation;
   const auto found = [&](const std::string& text) {
@@ -170,10 +170,8 @@ TEST_CASE("a candidate is matched by its settings, under today's names or a rele
   for (const std::string& name : names) CHECK(found(name) == name);
   CHECK(found("gemm_tiled") == names.front());
   CHECK(found("  gemm_tiled tile_n=32  tile_k=8 ").find("tile_k=8 tile_m=32 tile_n=32") != std::string::npos);
-  CHECK(found("product_tiles columns=32 depth=8 fixed=0 group=64 own_columns=4 own_rows=4 parts=1 rows=32 "
-              "stages=2") == found("gemm_tiled tile_n=32 tile_k=8"));
-  for (const char* text :
-       {"", "map", "gemm_tiled tile_m=3", "gemm_tiled tile=32", "gemm_tiled 32", "gemm_tiled; gemm_tiled"})
+  for (const char* text : {"", "map", "product_tiles", "gemm_tiled tile_m=3", "gemm_tiled tile=32",
+                           "gemm_tiled 32", "gemm_tiled; gemm_tiled"})
     CHECK(found(text) == "none");
 }
 

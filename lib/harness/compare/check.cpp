@@ -170,8 +170,11 @@ Comparison Check::against_reference(int output, const Value& actual) {
     }
   }
   judge_overall(comparison, allowed, overall);
-  // The built-in kernels' bounds are too narrow to hide one.
-  if (reference_.operation().own_kernel && !options_.sampled && comparison.absolute.found())
+  // A built-in kernel's bounds can hide one only where they allow more than the largest elements' rounding.
+  const Worst<double>& worst = comparison.absolute;
+  const bool is_rough = worst.error > 2 * comparison.tolerance.rtol *
+                                          std::abs(to_double(comparison.actual.dtype, worst.expected));
+  if (!options_.sampled && worst.found() && (is_rough || reference_.operation().own_kernel))
     look_for_dropped_operand(output, actual.reader(), std::nullopt, comparison);
   return comparison;
 }
