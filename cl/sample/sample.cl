@@ -24,7 +24,7 @@ INLINE float bilinear(const float* values, int across, int down) {
   return blend(blend(values[0], values[1], across), blend(values[2], values[3], across), down);
 }
 
-INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int channel_group,
+INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int channel_group, bool rescales,
                           Arguments args) {
   const bool inside = (row.x | column.x) >= 0;
   const int top = max(row.x, 0) + channel_group;
@@ -39,7 +39,7 @@ INLINE uint4 sample_chunk(global const void* image, int4 row, int4 column, int c
     UNROLL for (int i = 0; i < 4; ++i) values[i] = VALUE(element(corners[i], lane, INPUT_BYTES));
     float blended = bilinear(values, column.z, row.z);
     // The difference of two large values may overflow, where the blend does not.
-    if (INPUT_BYTES > 1 && !isfinite(blended)) {
+    if (rescales && !isfinite(blended)) {
       UNROLL for (int i = 0; i < 4; ++i) values[i] *= 0.25f;
       blended = scaled_back(bilinear(values, column.z, row.z), 4.0f);
     }
@@ -63,12 +63,24 @@ KERNEL sample(global void* restrict output, global const void* restrict image,
   uint4 chunks[PIXELS * CHUNKS];
   UNROLL for (int i = 0; i < PIXELS * CHUNKS; ++i) {
     const int4 column = taps[box_columns + min(first + i / CHUNKS * arg_line_runs, arg_columns - 1)];
-    chunks[i] = sample_chunk(image, row, column, channel_group + i % CHUNKS, args);
+    chunks[i] = sample_chunk(image, row, column, channel_group + i % CHUNKS, false, args);
   }
+  float4 whole = 0;
   UNROLL for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    whole += as_float4(chunks[i]);
     const int x = first + i / CHUNKS * arg_line_runs;
     const int index = ((row.w * arg_columns + x) * arg_channel_groups + channel_group) * CHUNKS + i % CHUNKS;
     if (x < arg_columns) store_chunk(output, index, chunks[i]);
+  }
+
+  // Where a blend overflowed, all are stored again. That comes last, so that it holds no register before.
+  if (!INTERPOLATE || INPUT_BYTES == 1 || isfinite(whole.x + whole.y + whole.z + whole.w)) return;
+  _Pragma("unroll 1") for (int i = 0; i < PIXELS * CHUNKS; ++i) {
+    const int x = first + i / CHUNKS * arg_line_runs;
+    if (x >= arg_columns) return;
+    const int index = ((row.w * arg_columns + x) * arg_channel_groups + channel_group) * CHUNKS + i % CHUNKS;
+    store_chunk(output, index,
+                sample_chunk(image, row, taps[box_columns + x], channel_group + i % CHUNKS, true, args));
   }
 }
 
