@@ -66,13 +66,13 @@ ModelOptions model_options(const DeviceFlags& device, Progress& progress) {
           .on_progress = on_progress};
 }
 
-Outlook checked_outlook(const Model& model, const Walk& walk) {
-  Outlook outlook = look_ahead(model, walk);
-  for (const Error& error : outlook.errors) {
+InferredShapes checked_shapes(const Model& model, const Interpreter& interpreter) {
+  InferredShapes inferred = infer_shapes(model, interpreter);
+  for (const Error& error : inferred.errors) {
     if (error.code() != ExitCode::unsupported)
       throw Error(error.code(), fmt::format("{}: {}", model.path, error.what()));
   }
-  return outlook;
+  return inferred;
 }
 
 }  // namespace tensorop

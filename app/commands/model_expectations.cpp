@@ -50,7 +50,8 @@ void ModelExpectations::keep(Slot slot, const std::vector<NamedValue>& tensors, 
   for (const auto& [name, value] : tensors) kept.tensors.emplace_back(name, value.reader());
 }
 
-std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner, const Walk& start) const {
+std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner,
+                                                            const Interpreter& start) const {
   if (kept_.empty()) return {};
   std::vector<const Node*> makers(model_.values.size());
   for (const Node& node : model_.graph.nodes) {

@@ -18,7 +18,7 @@ class ModelExpectations {
   /// Keeps a value's tensors for `check`, if it is expected.
   void keep(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor);
   /// `start` has the model's inputs.
-  std::vector<ModelRunReport::Check> check(ModelRunner& runner, const Walk& start) const;
+  std::vector<ModelRunReport::Check> check(ModelRunner& runner, const Interpreter& start) const;
 
  private:
   struct Kept {

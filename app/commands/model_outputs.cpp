@@ -9,7 +9,7 @@
 namespace tensorop {
 
 ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
-                           const Outlook& outlook)
+                           const InferredShapes& inferred)
     : model_(model), arguments_(arguments), read_(read), files_(arguments, read), dump_path_(arguments.dump) {
   const std::vector<Port>& results = model.graph.outputs;
   std::size_t next = 0;
@@ -41,7 +41,7 @@ ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, co
           "-o {}: the output '{}' is a sequence; wanted a .npz or a .safetensors file for all outputs", text,
           printable(results[next].name, 200));
     }
-    if (outlook.outputs[next]) output_format(name.path, *outlook.outputs[next]);
+    if (inferred.outputs[next]) output_format(name.path, *inferred.outputs[next]);
     files_of_.emplace(results[next++].slot, files_.open(text));
   }
   if (!dump_path_.empty()) open_dump();

@@ -12,7 +12,7 @@ namespace tensorop {
 class ModelOutputs {
  public:
   ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
-               const Outlook& outlook);
+               const InferredShapes& inferred);
 
   /// Writes it to the files that -o gave it.
   void save(Slot slot, const Value& value, Spool& spool);

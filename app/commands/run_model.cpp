@@ -33,23 +33,23 @@ class ModelExecution {
 
   ExitCode run() {
     readers_ = open_readers(inputs_, spool_);
-    Walk start = start_walk(model_, inputs_, readers_, spool_);
-    const Outlook outlook = checked_outlook(model_, start);
-    if (!outlook.errors.empty()) throw Error(outlook.errors.front());
-    ModelOutputs outputs(model_, arguments_, read_, outlook);
-    for (std::size_t i = 0; i < outlook.outputs.size(); ++i) {
+    Interpreter start = start_interpreter(model_, inputs_, readers_, spool_);
+    const InferredShapes inferred = checked_shapes(model_, start);
+    if (!inferred.errors.empty()) throw Error(inferred.errors.front());
+    ModelOutputs outputs(model_, arguments_, read_, inferred);
+    for (std::size_t i = 0; i < inferred.outputs.size(); ++i) {
       const Port& port = model_.graph.outputs[i];
       report_.outputs.push_back(
-          {port.name, port.is_sequence ? std::nullopt : outlook.outputs[i], outputs.path_of(port.slot)});
+          {port.name, port.is_sequence ? std::nullopt : inferred.outputs[i], outputs.path_of(port.slot)});
     }
     report_.phases.load = total_.seconds();
     if (!arguments_.dry_run || !arguments_.device.given.empty()) {
       const Stopwatch watch;
       ModelRunner runner(model_, {choose_device()}, reference_of(devices_), options());
-      runner.require_support(outlook);
+      runner.require_support(inferred);
       report_.device = runner.targets().front().info;
       report_.phases.setup = watch.seconds();
-      if (!arguments_.dry_run) execute(runner, start, outlook, outputs);
+      if (!arguments_.dry_run) execute(runner, start, inferred, outputs);
     }
     progress_.clear();
     report_.total_seconds = total_.seconds();
@@ -61,7 +61,7 @@ class ModelExecution {
  private:
   static Model load_runnable(const std::string& path) {
     Model model = load_model(path);
-    require_no_obstacles(model);
+    require_runnable(model);
     return model;
   }
 
@@ -97,10 +97,10 @@ class ModelExecution {
   }
 
   /// Lists a sequence as its tensors.
-  void take_results(Walk& walk, ModelOutputs& outputs) {
+  void take_results(Interpreter& interpreter, ModelOutputs& outputs) {
     std::vector<ModelRunReport::Output> listed;
     for (const Port& port : model_.graph.outputs) {
-      const Held held = walk.held(port.slot).value();
+      const ModelValue held = interpreter.held(port.slot).value();
       const std::vector<NamedValue> tensors = tensors_in(port.name, held);
       for (const auto& [name, value] : tensors) {
         ModelRunReport::Output& output =
@@ -117,31 +117,32 @@ class ModelExecution {
     report_.outputs = std::move(listed);
   }
 
-  void execute(ModelRunner& runner, Walk& start, const Outlook& outlook, ModelOutputs& outputs) {
+  void execute(ModelRunner& runner, Interpreter& start, const InferredShapes& inferred,
+               ModelOutputs& outputs) {
     const Target& target = runner.targets().front();
     if (arguments_.verify && target.device == nullptr && !arguments_.narrow)
       print_note("--verify on ref compares the reference with itself");
-    runner.compile(outlook);
+    runner.compile(inferred);
     // Values of its own, so that `start` does not keep the inputs' buffers on the device.
-    Walk walk = start_walk(model_, inputs_, readers_, spool_);
+    Interpreter interpreter = start_interpreter(model_, inputs_, readers_, spool_);
     for (std::size_t i = 0; i < readers_.size(); ++i) outputs.dump(inputs_.inputs[i].port.name, readers_[i]);
     std::set<Slot> asked;
     for (const Slot slot : outputs.slots()) asked.insert(slot);
     for (const Slot slot : expected_.slots()) asked.insert(slot);
     // Inputs and initialisers are there from the start.
     for (const Slot slot : asked) {
-      if (const std::optional<Value> value = walk.value(slot)) take(slot, *value, outputs);
+      if (const std::optional<Value> value = interpreter.value(slot)) take(slot, *value, outputs);
     }
-    DeviceRun run(runner, walk);
+    DeviceRun run(runner, interpreter);
     if (arguments_.verify) run.verify(arguments_.tolerance, start);
     run.on_value = [&](Slot slot, const Value& value) {
       outputs.dump(model_.values[slot].name, value);
       if (asked.contains(slot)) take(slot, value, outputs);
     };
-    runner.drive(walk, run);
+    runner.drive(interpreter, run);
 
-    take_results(walk, outputs);
-    outputs.commit(walk.results());
+    take_results(interpreter, outputs);
+    outputs.commit(interpreter.results());
     constexpr double default_min_snr = 20;
     const std::vector<Closeness> to_reference = run.judge_outputs(
         arguments_.narrow ? arguments_.min_snr.value_or(default_min_snr) : arguments_.min_snr);

@@ -13,7 +13,7 @@ namespace {
 void select_nodes(const Graph& graph, bool take_all, Selector& selector,
                   std::unordered_set<const Node*>& selected) {
   for (const Node& node : graph.nodes) {
-    if (node.kind == Node::Kind::constant && node.obstacle.empty()) continue;
+    if (node.kind == Node::Kind::constant && node.unsupported.empty()) continue;
     const bool taken = take_all || selector.takes(node.name);
     if (taken) selected.insert(&node);
     for (const auto& [name, inner] : node.graphs) select_nodes(*inner, taken, selector, selected);
@@ -52,7 +52,7 @@ ExitCode test_model(const TestArguments& arguments) {
   LayerOptions layers{arguments.golden.tolerance};
   std::vector<std::filesystem::path> files;
   if (arguments.expect.empty()) {
-    require_no_obstacles(model);
+    require_runnable(model);
   } else {
     layers.goldens = open_named_tensors(arguments.expect, files);
     require_some_golden(model, layers.goldens, arguments.expect);
@@ -70,8 +70,8 @@ ExitCode test_model(const TestArguments& arguments) {
 
   Devices devices(arguments.device.options);
   Spool spool(MemoryShares(reference_of(devices).info.max_memory).spool);
-  Walk walk = start_walk(model, inputs, spool);
-  const Outlook outlook = checked_outlook(model, walk);
+  Interpreter interpreter = start_interpreter(model, inputs, spool);
+  const InferredShapes inferred = checked_shapes(model, interpreter);
 
   files.insert(files.end(), inputs.files.begin(), inputs.files.end());
   const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);
@@ -98,8 +98,8 @@ ExitCode test_model(const TestArguments& arguments) {
   if (arguments.expect.empty() && !saved && is_ref_alone)
     print_note("without --expect, a test on ref only shows that the nodes run");
   runner.wanted = [selected = layers.selected](const Node& node) { return selected.contains(&node); };
-  runner.compile(outlook);
-  LayerTests tests(runner, walk, std::move(layers));
+  runner.compile(inferred);
+  LayerTests tests(runner, interpreter, std::move(layers));
   std::vector<CaseResult> results = tests.run();
   progress.clear();
   if (results.empty())

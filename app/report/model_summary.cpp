@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "model/outlook.hpp"
+#include "model/inferred_shapes.hpp"
 #include "report/node_report.hpp"
 #include "report/report.hpp"
 #include "tensor/text.hpp"
@@ -27,7 +27,7 @@ struct Weights {
   std::int64_t bytes = 0;
 
   explicit Weights(const Model& model) {
-    for (const ModelValue& value : model.values) {
+    for (const ValueInfo& value : model.values) {
       if (!value.initializer) continue;
       ++count;
       if (value.unsupported.empty()) bytes += value.initializer->info.bytes();
@@ -35,10 +35,10 @@ struct Weights {
   }
 };
 
-std::vector<Obstacle> what_cannot_run(const Model& model) {
-  std::vector<Obstacle> obstacles = obstacles_in(model);
-  std::ranges::move(invalid_nodes(model), std::back_inserter(obstacles));
-  return obstacles;
+std::vector<UnsupportedNodes> what_cannot_run(const Model& model) {
+  std::vector<UnsupportedNodes> groups = unsupported_nodes_in(model);
+  std::ranges::move(invalid_nodes(model), std::back_inserter(groups));
+  return groups;
 }
 
 Json ports_json(const std::vector<Port>& ports) {
@@ -90,9 +90,9 @@ std::string model_text(const Console& console, const Model& model) {
     operators += entry;
   }
   field("operators", operators.empty() ? "none" : operators);
-  const std::vector<Obstacle> obstacles = what_cannot_run(model);
-  for (const Obstacle& obstacle : obstacles) field("cannot run", describe(obstacle), Style::bad);
-  if (obstacles.empty()) text += "  tensorop has all of these\n";
+  const std::vector<UnsupportedNodes> groups = what_cannot_run(model);
+  for (const UnsupportedNodes& group : groups) field("cannot run", describe(group), Style::bad);
+  if (groups.empty()) text += "  tensorop has all of these\n";
   return text;
 }
 
@@ -109,15 +109,15 @@ Json model_json(const Model& model) {
             {"initializers", Json::array()},
             {"operators", Json::object()},
             {"unsupported", Json::array()}};
-  for (const ModelValue& value : model.values) {
+  for (const ValueInfo& value : model.values) {
     if (!value.initializer || value.in_subgraph || !value.unsupported.empty()) continue;
     const TensorInfo& info = value.initializer->info;
     json["initializers"].push_back(
         {{"name", value.name}, {"dtype", name_of(info.dtype)}, {"shape", info.shape}});
   }
   for (const auto& [name, count] : operator_counts(model)) json["operators"][name] = count;
-  for (const Obstacle& obstacle : what_cannot_run(model))
-    json["unsupported"].push_back({{"what", obstacle.what}, {"nodes", obstacle.nodes}});
+  for (const UnsupportedNodes& group : what_cannot_run(model))
+    json["unsupported"].push_back({{"what", group.what}, {"nodes", group.nodes}});
   return json;
 }
 

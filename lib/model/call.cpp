@@ -61,12 +61,12 @@ bool is_like_a_shape(const TensorInfo& info) {
 
 }  // namespace
 
-Held left_out() {
+ModelValue left_out() {
   return {Tensor(TensorInfo::none()), true};
 }
 
-void require_tensors(std::span<const Held> values) {
-  if (std::ranges::any_of(values, [](const Held& held) { return held.elements != nullptr; }))
+void require_tensors(std::span<const ModelValue> values) {
+  if (std::ranges::any_of(values, [](const ModelValue& held) { return held.elements != nullptr; }))
     throw bad_input("it is given a sequence; wanted a tensor");
 }
 
@@ -74,16 +74,18 @@ Value placeholder(const TensorInfo& info) {
   return TensorReader(info, nullptr);
 }
 
-Call make_call(const OperatorSchema& schema, const Json& params, std::span<const Held> inputs, int outputs) {
+Call make_call(const OperatorSchema& schema, const Json& params, std::span<const ModelValue> inputs,
+               int outputs) {
   std::vector<TensorInfo> infos;
-  for (const Held& input : inputs) infos.push_back(input.value.info());
+  for (const ModelValue& input : inputs) infos.push_back(input.value.info());
   Call call{configure(schema, params, infos, outputs), std::make_shared<const Json>(params)};
   const Operation& operation = call.operation;
   inputs = inputs.first(operation.inputs.size());
-  for (const Held& input : inputs) call.inputs.push_back(input.value);
+  for (const ModelValue& input : inputs) call.inputs.push_back(input.value);
   call.reads_only_shapes = schema.name == "shape" || schema.name == "size";
   call.draws = draws_numbers(schema);
-  call.constant = call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &Held::constant));
+  call.constant =
+      call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &ModelValue::constant));
   const bool on_shapes = std::ranges::all_of(operation.inputs, is_like_a_shape) &&
                          std::ranges::all_of(operation.outputs, is_like_a_shape);
   call.on_host =
@@ -91,7 +93,7 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
   return call;
 }
 
-std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std::uint64_t seed) {
+std::optional<Call> call_of(const Node& node, std::span<const ModelValue> inputs, std::uint64_t seed) {
   require_tensors(inputs);
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
@@ -121,7 +123,7 @@ std::optional<Call> call_of(const Node& node, std::span<const Held> inputs, std:
     if (source.info.elements() > max_param_elements) throw bad_input("'{}' is too large", printable(name));
     set_from(find_param(schema, printable(name)), source.load());
   }
-  std::vector<Held> tensors;
+  std::vector<ModelValue> tensors;
   for (int place = 0; place < std::ssize(form.inputs); ++place) {
     const Value& value = form.inputs[place].value;
     const auto param = std::ranges::find(schema.params, place, &ParamSchema::onnx_input);

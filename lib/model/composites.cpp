@@ -12,7 +12,8 @@ namespace {
 
 class Composite {
  public:
-  Composite(const Node& node, std::span<const Held> inputs, NodeCalls& calls, const SubgraphRunner& run_graph)
+  Composite(const Node& node, std::span<const ModelValue> inputs, NodeCalls& calls,
+            const SubgraphRunner& run_graph)
       : node_(node),
         form_{.params = Json::object(), .inputs = {inputs.begin(), inputs.end()}},
         calls_(calls),
@@ -22,20 +23,20 @@ class Composite {
     require_among("the input", form_.info(0).dtype, float_types());
   }
 
-  Held affine() { return apply("add", {times(x(), "alpha", 1), numbers("beta", 0)}); }
-  Held scale() { return times(x(), "scale", 1); }
-  Held scaled_tanh() { return times(apply("tanh", {times(x(), "beta", 1)}), "alpha", 1); }
-  Held parametric_softplus() { return times(apply("softplus", {times(x(), "beta", 1)}), "alpha", 1); }
+  ModelValue affine() { return apply("add", {times(x(), "alpha", 1), numbers("beta", 0)}); }
+  ModelValue scale() { return times(x(), "scale", 1); }
+  ModelValue scaled_tanh() { return times(apply("tanh", {times(x(), "beta", 1)}), "alpha", 1); }
+  ModelValue parametric_softplus() { return times(apply("softplus", {times(x(), "beta", 1)}), "alpha", 1); }
 
-  Held image_scaler() {
+  ModelValue image_scaler() {
     require_image();
-    Held bias = numbers("bias", 0);
+    ModelValue bias = numbers("bias", 0);
     bias.value = bias.value.reshaped({bias.value.info().elements(), 1, 1});
     return apply("add", {scale(), bias});
   }
 
   // The border is left, top, right and bottom. `scale`, if given, is the result's height and width.
-  Held crop() {
+  ModelValue crop() {
     const Shape& image = require_image();
     const Shape border = form_.integers("border");
     const Shape size = form_.integers("scale");
@@ -52,7 +53,7 @@ class Composite {
   }
 
   // Before operator set 9 it had flags in place of axes.
-  Held mean_variance() {
+  ModelValue mean_variance() {
     require_image();
     const Json axes{
         {"axes", form_.take_integer("across_channels", 0) != 0 ? Shape{0, 1, 2, 3} : Shape{0, 2, 3}}};
@@ -61,7 +62,7 @@ class Composite {
     return apply("sub", {x(), apply("reduce_mean", {x()}, axes)});
   }
 
-  Held flex_attention() {
+  ModelValue flex_attention() {
     const TensorInfo& q = form_.info(0);
     const TensorInfo& k = form_.info(1);
     const TensorInfo& v = form_.info(2);
@@ -76,21 +77,22 @@ class Composite {
     const Json precision = form_.params.value("softmax_precision", Json(name_of(computed_type(q.dtype))));
     // The queries of the heads that share a key are more rows of one product.
     const Shape rows{q.shape[0], k.shape[1], q.shape[1] / k.shape[1] * q.shape[2]};
-    const auto grouped = [&](const Held& value) { return with_leading(value, rows); };
-    const auto by_head = [&](const Held& value) {
+    const auto grouped = [&](const ModelValue& value) { return with_leading(value, rows); };
+    const auto by_head = [&](const ModelValue& value) {
       return with_leading(value, {q.shape[0], q.shape[1], q.shape[2]});
     };
-    const Held keys = apply("transpose", {cast(form_.inputs[1], precision)}, {{"perm", Shape{0, 1, 3, 2}}});
-    const Held products = by_head(apply("mat_mul", {grouped(cast(x(), precision)), keys}));
-    const Held scores =
+    const ModelValue keys =
+        apply("transpose", {cast(form_.inputs[1], precision)}, {{"perm", Shape{0, 1, 3, 2}}});
+    const ModelValue products = by_head(apply("mat_mul", {grouped(cast(x(), precision)), keys}));
+    const ModelValue scores =
         modified("score_mod", times(products, "scale", 1 / std::sqrt(static_cast<double>(q.shape[3]))));
-    const Held weights = modified("prob_mod", apply("softmax", {scores}));
+    const ModelValue weights = modified("prob_mod", apply("softmax", {scores}));
     return cast(by_head(apply("mat_mul", {grouped(weights), cast(form_.inputs[2], precision)})),
                 name_of(q.dtype));
   }
 
  private:
-  [[nodiscard]] const Held& x() const { return form_.inputs[0]; }
+  [[nodiscard]] const ModelValue& x() const { return form_.inputs[0]; }
 
   const Shape& require_image() const {
     if (form_.info(0).rank() != 4)
@@ -98,17 +100,18 @@ class Composite {
     return form_.info(0).shape;
   }
 
-  Held apply(std::string_view op, const std::vector<Held>& inputs, const Json& params = Json::object()) {
+  ModelValue apply(std::string_view op, const std::vector<ModelValue>& inputs,
+                   const Json& params = Json::object()) {
     return calls_.compute(op, params, inputs);
   }
 
-  Held cast(const Held& value, const Json& type) {
+  ModelValue cast(const ModelValue& value, const Json& type) {
     return type == name_of(value.value.info().dtype) ? value : apply("cast", {value}, {{"to", type}});
   }
 
   /// An attribute as a constant, by default of the input's type.
-  [[nodiscard]] Held numbers(const char* name, double otherwise,
-                             std::optional<DType> type = std::nullopt) const {
+  [[nodiscard]] ModelValue numbers(const char* name, double otherwise,
+                                   std::optional<DType> type = std::nullopt) const {
     const Json given = form_.params.value(name, Json(otherwise));
     Tensor tensor(TensorInfo{type.value_or(form_.info(0).dtype),
                              given.is_array() ? Shape{std::ssize(given)} : Shape()});
@@ -120,19 +123,19 @@ class Composite {
     return {tensor, true};
   }
 
-  Held times(const Held& value, const char* name, double otherwise) {
+  ModelValue times(const ModelValue& value, const char* name, double otherwise) {
     return apply("mul", {value, numbers(name, otherwise, value.value.info().dtype)});
   }
 
-  static Held with_leading(Held value, Shape shape) {
+  static ModelValue with_leading(ModelValue value, Shape shape) {
     shape.push_back(value.value.info().shape.back());
     value.value = value.value.reshaped(shape);
     return value;
   }
 
-  Held modified(const std::string& graph, const Held& value) {
+  ModelValue modified(const std::string& graph, const ModelValue& value) {
     if (!node_.graphs.contains(graph)) return value;
-    const std::vector<Held> results = run_graph_(graph, {&value, 1});
+    const std::vector<ModelValue> results = run_graph_(graph, {&value, 1});
     if (results.size() != 1 || results[0].value.info() != value.value.info())
       throw bad_input("'{}' must give one tensor like the one that it takes, {}", graph,
                       describe(value.value.info()));
@@ -145,7 +148,7 @@ class Composite {
   const SubgraphRunner& run_graph_;
 };
 
-using Composition = Held (Composite::*)();
+using Composition = ModelValue (Composite::*)();
 
 Composition composition_of(const Node& node) {
   static const std::map<std::string, Composition> compositions{
@@ -168,8 +171,8 @@ bool is_composite(const Node& node) {
   return composition_of(node) != nullptr;
 }
 
-Held run_composite(const Node& node, std::span<const Held> inputs, NodeCalls& calls,
-                   const SubgraphRunner& run_graph) {
+ModelValue run_composite(const Node& node, std::span<const ModelValue> inputs, NodeCalls& calls,
+                         const SubgraphRunner& run_graph) {
   return std::invoke(composition_of(node), Composite(node, inputs, calls, run_graph));
 }
 

@@ -11,7 +11,7 @@
 namespace tensorop {
 namespace {
 
-std::int64_t only_element(const Held& held, DType type, std::string_view what) {
+std::int64_t only_element(const ModelValue& held, DType type, std::string_view what) {
   const TensorInfo& info = held.value.info();
   if (info.elements() != 1 || info.dtype != type)
     throw bad_input("{} is {}; wanted one {}", what, describe(info), name_of(type));
@@ -19,7 +19,7 @@ std::int64_t only_element(const Held& held, DType type, std::string_view what) {
   return static_cast<std::int64_t>(held.value.read({0, 1}).bits(0));
 }
 
-bool is_true(const Held& condition) {
+bool is_true(const ModelValue& condition) {
   return only_element(condition, DType::boolean, "the condition") != 0;
 }
 
@@ -38,7 +38,7 @@ bool is_input_symbol(const Model& model, const std::string& symbol) {
 }
 
 // Exporters declare a loop's counter and its condition as scalars, or as lists of one.
-Held as_declared(Held scalar, const Port& port) {
+ModelValue as_declared(ModelValue scalar, const Port& port) {
   if (port.shape && port.shape->size() <= 1 && scalar.value.info().elements() == 1)
     scalar.value = scalar.value.reshaped(Shape(port.shape->size(), 1));
   return scalar;
@@ -46,7 +46,7 @@ Held as_declared(Held scalar, const Port& port) {
 
 }  // namespace
 
-std::vector<Held> ControlFlow::run(std::span<const Held> inputs) {
+std::vector<ModelValue> ControlFlow::run(std::span<const ModelValue> inputs) {
   if (node_.kind == Node::Kind::branch)
     return run_graph(is_true(inputs[0]) ? "then_branch" : "else_branch", {});
   if (node_.kind == Node::Kind::sequence) return {run_sequence_node(node_, inputs, calls_)};
@@ -59,9 +59,10 @@ std::vector<Held> ControlFlow::run(std::span<const Held> inputs) {
   return node_.operator_set < 9 ? scan_batch(inputs) : scan(inputs, "scan_input_directions");
 }
 
-ControlFlow::Values ControlFlow::run_graph(const std::string& name, std::span<const Held> inputs) {
+ControlFlow::Values ControlFlow::run_graph(const std::string& name, std::span<const ModelValue> inputs) {
   Values outputs;
-  for (const std::optional<Held>& output : walk_.run_graph(*node_.graphs.at(name), inputs, visitor_)) {
+  for (const std::optional<ModelValue>& output :
+       interpreter_.run_graph(*node_.graphs.at(name), inputs, visitor_)) {
     if (!output) throw MissingValue();
     outputs.push_back(*output);
   }
@@ -69,14 +70,15 @@ ControlFlow::Values ControlFlow::run_graph(const std::string& name, std::span<co
 }
 
 // A gather, so that every round is the same problem.
-Held ControlFlow::slice(const Held& whole, std::size_t axis, std::int64_t position) {
+ModelValue ControlFlow::slice(const ModelValue& whole, std::size_t axis, std::int64_t position) {
   return calls_.compute("gather", {{"axis", axis}}, Values{whole, scalar_of(DType::i64, position)});
 }
 
-std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const Held> inputs) {
+std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const ModelValue> inputs) {
   ShapeInference inference;
   std::vector<TensorInfo> infos;
-  for (const std::optional<Held>& inferred : Walk(walk_).run_graph(body(), inputs, inference)) {
+  for (const std::optional<ModelValue>& inferred :
+       Interpreter(interpreter_).run_graph(body(), inputs, inference)) {
     const Port& port = body().outputs[infos.size()];
     TensorInfo info = inferred ? inferred->value.info() : TensorInfo{port.dtype.value_or(DType::f32)};
     if (port.shape && (!inferred || port.shape->size() != info.shape.size())) {
@@ -85,7 +87,7 @@ std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const Held> inputs)
     }
     // ONNX Runtime takes the shape from the graph alone, and gives 0 for what only the model's inputs say.
     for (std::size_t axis = 0; port.shape && axis < info.shape.size(); ++axis) {
-      if (is_input_symbol(*walk_.model_, (*port.shape)[axis].symbol)) info.shape[axis] = 0;
+      if (is_input_symbol(*interpreter_.model_, (*port.shape)[axis].symbol)) info.shape[axis] = 0;
     }
     infos.push_back(info);
   }
@@ -93,18 +95,18 @@ std::vector<TensorInfo> ControlFlow::unrun_outputs(std::span<const Held> inputs)
 }
 
 void ControlFlow::add_scan_outputs(Values& state, std::vector<Values> scanned, const Shape& axes,
-                                   std::span<const Held> first_inputs) {
+                                   std::span<const ModelValue> first_inputs) {
   if (scanned.empty()) return;
   const bool has_run = !scanned.front().empty();
   const std::vector<TensorInfo> unrun = has_run ? std::vector<TensorInfo>() : unrun_outputs(first_inputs);
   for (std::size_t i = 0; i < scanned.size(); ++i) {
-    state.push_back(has_run
-                        ? calls_.stack(std::move(scanned[i]), axes[i])
-                        : Held{Tensor(stacked(unrun[unrun.size() - scanned.size() + i], axes[i], 0).first)});
+    state.push_back(
+        has_run ? calls_.stack(std::move(scanned[i]), axes[i])
+                : ModelValue{Tensor(stacked(unrun[unrun.size() - scanned.size() + i], axes[i], 0).first)});
   }
 }
 
-ControlFlow::Values ControlFlow::loop(std::span<const Held> inputs) {
+ControlFlow::Values ControlFlow::loop(std::span<const ModelValue> inputs) {
   const auto given = [&](std::size_t place) { return place < inputs.size() && !inputs[place].is_absent(); };
   const std::int64_t trips = given(0) ? only_element(inputs[0], DType::i64, "the trip count") : INT64_MAX;
   const auto counter = [&](std::int64_t round) {
@@ -128,7 +130,7 @@ ControlFlow::Values ControlFlow::loop(std::span<const Held> inputs) {
   return outputs;
 }
 
-ControlFlow::Values ControlFlow::scan(std::span<const Held> inputs, const std::string& directions,
+ControlFlow::Values ControlFlow::scan(std::span<const ModelValue> inputs, const std::string& directions,
                                       std::optional<std::int64_t> steps) {
   const std::span sequences = inputs.last(integers_of(node_, "num_scan_inputs").front());
   const auto carried = static_cast<std::ptrdiff_t>(inputs.size() - sequences.size());
@@ -172,7 +174,7 @@ ControlFlow::Values ControlFlow::scan(std::span<const Held> inputs, const std::s
 }
 
 // Operator set 8 had a batch as every value's first axis, and a length for each of its sequences.
-ControlFlow::Values ControlFlow::scan_batch(std::span<const Held> inputs) {
+ControlFlow::Values ControlFlow::scan_batch(std::span<const ModelValue> inputs) {
   const TensorInfo& first = inputs[1].value.info();
   if (first.rank() == 0 || first.shape[0] == 0)
     throw bad_input("an input is {}; wanted a batch of 1 or more as its first axis", describe(first));
@@ -181,7 +183,7 @@ ControlFlow::Values ControlFlow::scan_batch(std::span<const Held> inputs) {
   std::vector<Values> parts(node_.outputs.size());
   for (std::int64_t sample = 0; sample < first.shape[0]; ++sample) {
     Values own;
-    for (const Held& input : inputs.subspan(1)) own.push_back(slice(input, 0, sample));
+    for (const ModelValue& input : inputs.subspan(1)) own.push_back(slice(input, 0, sample));
     const Values outputs =
         scan(own, "directions", lengths.empty() ? std::nullopt : std::optional(lengths[sample]));
     for (std::size_t i = 0; i < parts.size(); ++i) parts[i].push_back(outputs[i]);
@@ -192,16 +194,17 @@ ControlFlow::Values ControlFlow::scan_batch(std::span<const Held> inputs) {
 }
 
 // The body gets one element of each sequence, and each tensor whole.
-ControlFlow::Values ControlFlow::map_sequences(std::span<const Held> inputs) {
+ControlFlow::Values ControlFlow::map_sequences(std::span<const ModelValue> inputs) {
   const std::size_t length = elements_of(inputs[0]).size();
-  for (const Held& input : inputs) {
+  for (const ModelValue& input : inputs) {
     if (input.elements && input.length != length)
       throw bad_input("its sequences have {} and {} elements; wanted one length", length, input.length);
   }
   std::vector<Values> mapped(node_.outputs.size());
   for (std::size_t position = 0; position < length; ++position) {
     Values own;
-    for (const Held& input : inputs) own.push_back(input.elements ? (*input.elements)[position] : input);
+    for (const ModelValue& input : inputs)
+      own.push_back(input.elements ? (*input.elements)[position] : input);
     const Values results = run_graph("body", own);
     require_tensors(results);
     for (std::size_t i = 0; i < mapped.size(); ++i) mapped[i].push_back(results[i]);

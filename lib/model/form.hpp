@@ -12,7 +12,7 @@ namespace tensorop {
 struct Form {
   const OperatorSchema* schema = nullptr;
   Json params;
-  std::vector<Held> inputs;
+  std::vector<ModelValue> inputs;
   int outputs = 0;                  ///< Up to the last that is named.
   std::optional<Shape> node_shape;  ///< As in Call.
 

@@ -1,4 +1,4 @@
-#include "model/linker.hpp"
+#include "model/importer.hpp"
 
 #include <nlohmann/json.hpp>
 #include <unordered_map>
@@ -54,16 +54,16 @@ class UniqueNames {
   std::unordered_map<std::string, int> repeats_;
 };
 
-class Linker {
+class Importer {
  public:
-  explicit Linker(const onnx::Model& parsed) : parsed_(parsed) {}
+  explicit Importer(const onnx::Model& parsed) : parsed_(parsed) {}
 
-  Model link() {
+  Model import_all() {
     inlined_size(parsed_.graph.nodes, 0);
     model_.producer = parsed_.producer;
     for (const auto& [domain, version] : parsed_.operator_sets)
       model_.operator_sets[std::string(domain)] = version;
-    model_.graph = link_graph(parsed_.graph, {.operator_sets = &parsed_.operator_sets}).graph;
+    model_.graph = import_graph(parsed_.graph, {.operator_sets = &parsed_.operator_sets}).graph;
     return std::move(model_);
   }
 
@@ -126,7 +126,7 @@ class Linker {
     return scope.slots[name] = slot;
   }
 
-  GraphDraft link_graph(const onnx::Graph& parsed, Scope scope) {
+  GraphDraft import_graph(const onnx::Graph& parsed, Scope scope) {
     GraphDraft draft{.is_subgraph = scope.outer != nullptr};
     for (Port port : parsed.inputs) {
       if (port.name.empty()) throw bad_input("an input of a graph has no name");
@@ -139,7 +139,7 @@ class Linker {
     for (const OnnxTensor& tensor : parsed.initializers) {
       const Slot slot =
           scope.slots.contains(tensor.key) ? scope.slots[tensor.key] : define(tensor.key, scope, draft);
-      ModelValue& value = model_.values[slot];
+      ValueInfo& value = model_.values[slot];
       if (value.initializer) throw bad_input("two initialisers are named '{}'", printable(tensor.key, 200));
       value.initializer = tensor.source;
       value.unsupported = tensor.unsupported;
@@ -170,7 +170,7 @@ class Linker {
       if (const onnx::Function* function = function_of(node)) {
         inline_call(node, *function, scope, draft);
       } else {
-        draft.graph.nodes.push_back(link_node(node, scope, draft.is_subgraph));
+        draft.graph.nodes.push_back(import_node(node, scope, draft.is_subgraph));
       }
     }
   }
@@ -234,7 +234,7 @@ class Linker {
     return node.domain.empty() ? newest_operator_set : 1;
   }
 
-  Node link_node(const onnx::Node& parsed, const Scope& scope, bool in_subgraph) {
+  Node import_node(const onnx::Node& parsed, const Scope& scope, bool in_subgraph) {
     Node node{.name = node_names_.take(scope.prefix + std::string(onnx::name_of(parsed))),
               .op_type = std::string(parsed.op_type),
               .domain = std::string(parsed.domain),
@@ -247,9 +247,9 @@ class Linker {
       if (attribute.value) node.attributes[name] = attribute.value;
       if (attribute.tensor) node.tensors[name] = attribute.tensor->source;
       if (attribute.tensor && !attribute.tensor->unsupported.empty())
-        node.obstacle = "the type " + attribute.tensor->unsupported;
+        node.unsupported = "the type " + attribute.tensor->unsupported;
       if (!attribute.graph) continue;
-      GraphDraft inner = link_graph(
+      GraphDraft inner = import_graph(
           *attribute.graph, {&scope, scope.prefix, scope.operator_sets, scope.arguments, scope.depth + 1});
       node.captures.insert(node.captures.end(), inner.captures.begin(), inner.captures.end());
       node.graphs[name] = std::make_shared<Graph>(std::move(inner.graph));
@@ -267,9 +267,9 @@ class Linker {
 
 }  // namespace
 
-Model link_model(const onnx::Model& parsed, const std::string& path) {
+Model import_model(const onnx::Model& parsed, const std::string& path) {
   try {
-    Model model = Linker(parsed).link();
+    Model model = Importer(parsed).import_all();
     model.path = path;
     return model;
   } catch (const Error& error) {

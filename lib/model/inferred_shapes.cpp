@@ -1,47 +1,47 @@
-#include "model/outlook.hpp"
+#include "model/inferred_shapes.hpp"
 
 #include "model/shape_inference.hpp"
 
 namespace tensorop {
 namespace {
 
-class Lookout final : public ShapeInference {
+class RecordedInference final : public ShapeInference {
  public:
-  explicit Lookout(Outlook& outlook) : outlook_(outlook) {}
+  explicit RecordedInference(InferredShapes& inferred) : inferred_(inferred) {}
 
   std::vector<Value> compute(const Node& node, const Call& call) override {
-    if (!call.on_host) outlook_.calls.emplace_back(Outlook::Entry{&node, call}).call.inputs.clear();
+    if (!call.on_host) inferred_.calls.emplace_back(InferredShapes::Entry{&node, call}).call.inputs.clear();
     return ShapeInference::compute(node, call);
   }
 
   void fail(const Node& node, const Error& error) override {
-    if (node.obstacle.empty()) outlook_.errors.push_back(naming_node(error, node));
+    if (node.unsupported.empty()) inferred_.errors.push_back(naming_node(error, node));
   }
 
   void finish(const Node& /*node*/, NodeOutputs& outputs) override {
-    if (!outputs.empty() && !outputs.front()) outlook_.complete = false;
+    if (!outputs.empty() && !outputs.front()) inferred_.complete = false;
   }
 
  private:
-  Outlook& outlook_;
+  InferredShapes& inferred_;
 };
 
 /// Each node's error, on inputs as they are declared and with one guess for every extent that is not.
 std::map<const Node*, std::string> errors_with_extent(const Model& model, std::int64_t guess) {
   struct Collector final : ShapeInference {
     void fail(const Node& node, const Error& error) override {
-      if (node.obstacle.empty()) errors[&node] = error.what();
+      if (node.unsupported.empty()) errors[&node] = error.what();
     }
     std::map<const Node*, std::string> errors;
   } collector;
   Spool spool(INT64_MAX);
-  Walk walk(model, spool, 0);
+  Interpreter interpreter(model, spool, 0);
   // No parameter comes from a larger initialiser, and one that is packed would have to be read whole.
   constexpr std::int64_t most_bytes = 1 << 20;
   for (Slot slot = 0; slot < std::ssize(model.values); ++slot) {
     const std::optional<TensorSource>& weights = model.values[slot].initializer;
     if (weights && weights->info.bytes() > most_bytes)
-      walk.set_input(slot, {placeholder(weights->info), true});
+      interpreter.set_input(slot, {placeholder(weights->info), true});
   }
   for (const Port& port : model.required_inputs()) {
     if (!port.dtype || !port.shape || port.is_sequence || port.is_optional) continue;
@@ -52,20 +52,20 @@ std::map<const Node*, std::string> errors_with_extent(const Model& model, std::i
     } catch (const Error&) {
       return {};
     }
-    walk.set_input(port.slot, {placeholder(info)});
+    interpreter.set_input(port.slot, {placeholder(info)});
   }
-  walk.run(collector);
+  interpreter.run(collector);
   return collector.errors;
 }
 
 }  // namespace
 
-std::vector<Obstacle> invalid_nodes(const Model& model) {
+std::vector<UnsupportedNodes> invalid_nodes(const Model& model) {
   const std::map<const Node*, std::string> errors = errors_with_extent(model, 1);
   if (errors.empty()) return {};
   // An error that comes of a wrong guess names the extents, and so reads otherwise after another.
   const std::map<const Node*, std::string> others = errors_with_extent(model, 64);
-  std::vector<Obstacle> invalid;
+  std::vector<UnsupportedNodes> invalid;
   for (const Node* node : all_nodes(model.graph)) {
     if (errors.contains(node) && others.contains(node) && errors.at(node) == others.at(node))
       invalid.push_back({errors.at(node), {node->name}});
@@ -73,15 +73,15 @@ std::vector<Obstacle> invalid_nodes(const Model& model) {
   return invalid;
 }
 
-Outlook look_ahead(const Model& model, Walk walk) {
-  Outlook outlook;
-  Lookout lookout(outlook);
-  walk.run(lookout);
+InferredShapes infer_shapes(const Model& model, Interpreter interpreter) {
+  InferredShapes inferred;
+  RecordedInference inference(inferred);
+  interpreter.run(inference);
   for (const Port& port : model.graph.outputs) {
-    const std::optional<Value> value = walk.value(port.slot);
-    outlook.outputs.push_back(value ? std::optional(value->info()) : std::nullopt);
+    const std::optional<Value> value = interpreter.value(port.slot);
+    inferred.outputs.push_back(value ? std::optional(value->info()) : std::nullopt);
   }
-  return outlook;
+  return inferred;
 }
 
 }  // namespace tensorop

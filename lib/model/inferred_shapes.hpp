@@ -1,11 +1,11 @@
 #pragma once
 
-#include "model/walk.hpp"
+#include "model/interpreter.hpp"
 
 namespace tensorop {
 
-/// What the rest of a walk will ask of a device, as far as shapes and constants tell.
-struct Outlook {
+/// What the rest of a run will ask of a device, as far as shapes and constants tell.
+struct InferredShapes {
   struct Entry {
     const Node* node = nullptr;
     Call call;  ///< Without its inputs.
@@ -20,9 +20,9 @@ struct Outlook {
 };
 
 /// Does the bookkeeping, and nothing else.
-Outlook look_ahead(const Model& model, Walk walk);
+InferredShapes infer_shapes(const Model& model, Interpreter interpreter);
 
 /// Why nodes are not valid, whatever the symbolic extents of the model's inputs are.
-std::vector<Obstacle> invalid_nodes(const Model& model);
+std::vector<UnsupportedNodes> invalid_nodes(const Model& model);
 
 }  // namespace tensorop

@@ -266,25 +266,25 @@ std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool) 
   return readers;
 }
 
-Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool) {
-  return start_walk(model, inputs, open_readers(inputs, spool), spool);
+Interpreter start_interpreter(const Model& model, const ModelInputs& inputs, Spool& spool) {
+  return start_interpreter(model, inputs, open_readers(inputs, spool), spool);
 }
 
-Walk start_walk(const Model& model, const ModelInputs& inputs, std::span<const TensorReader> readers,
-                Spool& spool) {
-  std::map<Slot, std::vector<Held>> tensors;
+Interpreter start_interpreter(const Model& model, const ModelInputs& inputs,
+                              std::span<const TensorReader> readers, Spool& spool) {
+  std::map<Slot, std::vector<ModelValue>> tensors;
   for (std::size_t i = 0; i < readers.size(); ++i)
     tensors[inputs.inputs[i].port.slot].push_back({readers[i]});
-  Walk walk(model, spool, inputs.seed);
+  Interpreter interpreter(model, spool, inputs.seed);
   for (const Port& port : model.graph.inputs) {
-    const std::vector<Held>& given = tensors[port.slot];
+    const std::vector<ModelValue>& given = tensors[port.slot];
     if (port.is_sequence && (given.empty() || !given.front().is_absent())) {
-      walk.set_input(port.slot, sequence_of(given));
+      interpreter.set_input(port.slot, sequence_of(given));
     } else if (!given.empty()) {
-      walk.set_input(port.slot, given.front());
+      interpreter.set_input(port.slot, given.front());
     }
   }
-  return walk;
+  return interpreter;
 }
 
 }  // namespace tensorop

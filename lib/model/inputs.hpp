@@ -3,7 +3,7 @@
 // From the user's words to a model's inputs.
 
 #include "io/archive_cache.hpp"
-#include "model/walk.hpp"
+#include "model/interpreter.hpp"
 
 namespace tensorop {
 
@@ -54,10 +54,10 @@ ModelInputs open_inputs(const Model& model, const InputRequest& request);
 /// The data of each of `inputs.inputs`.
 std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool);
 
-/// A walk that has its inputs.
-Walk start_walk(const Model& model, const ModelInputs& inputs, Spool& spool);
-/// The same from open readers. Two such walks share no buffer on a device.
-Walk start_walk(const Model& model, const ModelInputs& inputs, std::span<const TensorReader> readers,
-                Spool& spool);
+/// An interpreter that has its inputs.
+Interpreter start_interpreter(const Model& model, const ModelInputs& inputs, Spool& spool);
+/// The same from open readers. Two such interpreters share no buffer on a device.
+Interpreter start_interpreter(const Model& model, const ModelInputs& inputs,
+                              std::span<const TensorReader> readers, Spool& spool);
 
 }  // namespace tensorop

@@ -1,4 +1,4 @@
-#include "model/walk.hpp"
+#include "model/interpreter.hpp"
 
 #include "model/control_flow.hpp"
 #include "tensor/text.hpp"
@@ -13,34 +13,34 @@ void Visitor::fail(const Node& node, const Error& error) {
   throw naming_node(error, node);
 }
 
-const std::optional<Held>& Walk::held(Slot slot) {
-  const ModelValue& value = model_->values[slot];
+const std::optional<ModelValue>& Interpreter::held(Slot slot) {
+  const ValueInfo& value = model_->values[slot];
   if (!held_[slot] && value.initializer && value.unsupported.empty())
-    held_[slot] = Held{open_reader(*value.initializer, *spool_), true};
+    held_[slot] = ModelValue{open_reader(*value.initializer, *spool_), true};
   return held_[slot];
 }
 
-std::optional<Value> Walk::value(Slot slot) {
-  const std::optional<Held>& found = held(slot);
+std::optional<Value> Interpreter::value(Slot slot) {
+  const std::optional<ModelValue>& found = held(slot);
   return found ? std::optional(found->value) : std::nullopt;
 }
 
-std::vector<NamedValue> Walk::results() {
+std::vector<NamedValue> Interpreter::results() {
   std::vector<NamedValue> tensors;
   for (const Port& port : model_->graph.outputs)
     std::ranges::move(tensors_in(port.name, held(port.slot).value()), std::back_inserter(tensors));
   return tensors;
 }
 
-std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
-  if (!node.obstacle.empty()) throw unsupported("tensorop does not have {}", node.obstacle);
+std::vector<ModelValue> Interpreter::outputs_of(const Node& node, Visitor& visitor) {
+  if (!node.unsupported.empty()) throw unsupported("tensorop does not have {}", node.unsupported);
   if (node.kind == Node::Kind::constant) {
     if (const auto kept = constants_.find(&node); kept != constants_.end()) return {kept->second};
-    const Held constant{open_reader(node.tensors.at("value"), *spool_), true};
+    const ModelValue constant{open_reader(node.tensors.at("value"), *spool_), true};
     if (node.in_subgraph) constants_.emplace(&node, constant);
     return {constant};
   }
-  std::vector<Held> inputs;
+  std::vector<ModelValue> inputs;
   for (const Slot slot : node.inputs) {
     if (slot != no_slot && !held(slot)) return {};
     inputs.push_back(slot == no_slot ? left_out() : *held_[slot]);
@@ -54,16 +54,16 @@ std::vector<Held> Walk::outputs_of(const Node& node, Visitor& visitor) {
   if (!call) return {};
   // Each draws other numbers, and none those of a run whose seed is one more.
   if (call->draws) seed_ += std::uint64_t{1} << 32;
-  std::vector<Held> outputs;
+  std::vector<ModelValue> outputs;
   for (const Value& value : visitor.compute(node, *call))
     outputs.push_back(
         {call->node_shape && outputs.empty() ? value.reshaped(*call->node_shape) : value, call->constant});
   return outputs;
 }
 
-void Walk::run_node(const Node& node, Visitor& visitor) {
+void Interpreter::run_node(const Node& node, Visitor& visitor) {
   visitor.start(node);
-  std::vector<Held> made;
+  std::vector<ModelValue> made;
   try {
     made = outputs_of(node, visitor);
   } catch (const Error& error) {
@@ -78,14 +78,15 @@ void Walk::run_node(const Node& node, Visitor& visitor) {
     if (node.outputs[i] == no_slot) continue;
     held_[node.outputs[i]].reset();
     if (!outputs[i]) continue;
-    Held& held = held_[node.outputs[i]].emplace(i < made.size() ? made[i] : Held{*outputs[i]});
+    ModelValue& held = held_[node.outputs[i]].emplace(i < made.size() ? made[i] : ModelValue{*outputs[i]});
     held.value = *outputs[i];
   }
   for (const Slot slot : node.last_uses) held_[slot].reset();
 }
 
-std::vector<std::optional<Held>> Walk::run_graph(const Graph& graph, std::span<const Held> inputs,
-                                                 Visitor& visitor) {
+std::vector<std::optional<ModelValue>> Interpreter::run_graph(const Graph& graph,
+                                                              std::span<const ModelValue> inputs,
+                                                              Visitor& visitor) {
   for (std::size_t i = 0; i < graph.inputs.size(); ++i) {
     const Port& port = graph.inputs[i];
     if (i < inputs.size()) held_[port.slot] = inputs[i];
@@ -93,7 +94,7 @@ std::vector<std::optional<Held>> Walk::run_graph(const Graph& graph, std::span<c
       throw bad_input("nothing feeds its subgraph's input '{}'", printable(port.name, 200));
   }
   for (const Node& node : graph.nodes) run_node(node, visitor);
-  std::vector<std::optional<Held>> outputs;
+  std::vector<std::optional<ModelValue>> outputs;
   for (const Port& port : graph.outputs) outputs.push_back(held(port.slot));
   for (const Node& node : graph.nodes) {
     for (const Slot slot : node.outputs) {

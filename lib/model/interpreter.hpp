@@ -19,7 +19,8 @@ class Visitor {
   /// Whether to go into a Loop or a Scan. If not, its outputs are missing.
   [[nodiscard]] virtual bool repeats() const { return true; }
   virtual void start(const Node& /*node*/) {}
-  /// The walk goes on without the node's outputs, unless this throws. By default it does, naming the node.
+  /// The interpreter goes on without the node's outputs, unless this throws. By default it does, naming the
+  /// node.
   virtual void fail(const Node& node, const Error& error);
   /// After every node, also one that failed or lacked an input. It may replace the outputs.
   virtual void finish(const Node& /*node*/, NodeOutputs& /*outputs*/) {}
@@ -29,15 +30,15 @@ class Visitor {
 Error naming_node(const Error& error, const Node& node);
 
 /// A model's values, as its nodes make them and until their last use. A copy goes on from the same node.
-class Walk {
+class Interpreter {
  public:
-  /// `spool` takes the initialisers that have to be unpacked. It and the model must outlive the walk.
-  Walk(const Model& model, Spool& spool, std::uint64_t seed)
+  /// `spool` takes the initialisers that have to be unpacked. It and the model must outlive the interpreter.
+  Interpreter(const Model& model, Spool& spool, std::uint64_t seed)
       : model_(&model), spool_(&spool), held_(model.values.size()), seed_(seed) {}
 
-  void set_input(Slot slot, Held input) { held_[slot] = std::move(input); }
+  void set_input(Slot slot, ModelValue input) { held_[slot] = std::move(input); }
   /// Nothing for a value that is not made yet, could not be, or has had its last use.
-  const std::optional<Held>& held(Slot slot);
+  const std::optional<ModelValue>& held(Slot slot);
   /// The same, for a tensor.
   std::optional<Value> value(Slot slot);
 
@@ -54,16 +55,16 @@ class Walk {
   friend class ControlFlow;
 
   /// None if the node's outputs cannot be had.
-  std::vector<Held> outputs_of(const Node& node, Visitor& visitor);
+  std::vector<ModelValue> outputs_of(const Node& node, Visitor& visitor);
   void run_node(const Node& node, Visitor& visitor);
   /// Nothing for an output that could not be made.
-  std::vector<std::optional<Held>> run_graph(const Graph& graph, std::span<const Held> inputs,
-                                             Visitor& visitor);
+  std::vector<std::optional<ModelValue>> run_graph(const Graph& graph, std::span<const ModelValue> inputs,
+                                                   Visitor& visitor);
 
   const Model* model_;
   Spool* spool_;
-  std::vector<std::optional<Held>> held_;
-  std::map<const Node*, Held> constants_;  // Of subgraphs, so that a loop uploads them once.
+  std::vector<std::optional<ModelValue>> held_;
+  std::map<const Node*, ModelValue> constants_;  // Of subgraphs, so that a loop uploads them once.
   std::size_t next_ = 0;
   std::uint64_t seed_;  // Of the next random call.
 };

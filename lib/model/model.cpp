@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "io/formats/file_kind.hpp"
-#include "model/linker.hpp"
+#include "model/importer.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -35,11 +35,11 @@ std::string describe(const Node& node) {
   return fmt::format("node '{}' ({})", printable(node.name, 200), printable(node.full_type()));
 }
 
-std::string describe(const Obstacle& obstacle) {
-  if (obstacle.nodes.empty()) return obstacle.what;
-  const std::string first = printable(obstacle.nodes.front(), 200);
-  if (obstacle.nodes.size() == 1) return fmt::format("{}, in node '{}'", obstacle.what, first);
-  return fmt::format("{}, in {} nodes such as '{}'", obstacle.what, obstacle.nodes.size(), first);
+std::string describe(const UnsupportedNodes& group) {
+  if (group.nodes.empty()) return group.what;
+  const std::string first = printable(group.nodes.front(), 200);
+  if (group.nodes.size() == 1) return fmt::format("{}, in node '{}'", group.what, first);
+  return fmt::format("{}, in {} nodes such as '{}'", group.what, group.nodes.size(), first);
 }
 
 std::vector<Port> Model::required_inputs() const {
@@ -66,7 +66,7 @@ Model load_model(const std::filesystem::path& path) {
         kind == FileKind::npz ? "a zip archive, as torch.save writes; use torch.onnx.export" : "a tensor");
   }
   OnnxFile onnx(file);
-  Model model = link_model(onnx::parse_model(onnx), file->name());
+  Model model = import_model(onnx::parse_model(onnx), file->name());
   model.files = onnx.files();
   return model;
 }
@@ -87,28 +87,28 @@ std::vector<const Node*> all_nodes(const Graph& graph) {
   return nodes;
 }
 
-std::vector<Obstacle> obstacles_in(const Model& model) {
-  std::vector<Obstacle> obstacles;
+std::vector<UnsupportedNodes> unsupported_nodes_in(const Model& model) {
+  std::vector<UnsupportedNodes> groups;
   std::map<std::string, std::size_t> place;
-  const auto obstacle = [&](const std::string& what) -> Obstacle& {
-    const auto [entry, is_new] = place.try_emplace(what, obstacles.size());
-    return is_new ? obstacles.emplace_back(Obstacle{what}) : obstacles[entry->second];
+  const auto group_for = [&](const std::string& what) -> UnsupportedNodes& {
+    const auto [entry, is_new] = place.try_emplace(what, groups.size());
+    return is_new ? groups.emplace_back(UnsupportedNodes{what}) : groups[entry->second];
   };
   for (const Node* node : all_nodes(model.graph)) {
-    if (!node->obstacle.empty()) obstacle(node->obstacle).nodes.push_back(node->name);
+    if (!node->unsupported.empty()) group_for(node->unsupported).nodes.push_back(node->name);
   }
   for (const auto* ports : {&model.graph.inputs, &model.graph.outputs}) {
     for (const Port& port : *ports) {
       const std::string& type = model.values[port.slot].unsupported;
-      if (!type.empty()) obstacle("the type " + type);
+      if (!type.empty()) group_for("the type " + type);
     }
   }
-  return obstacles;
+  return groups;
 }
 
-void require_no_obstacles(const Model& model) {
+void require_runnable(const Model& model) {
   std::string list;
-  for (const Obstacle& obstacle : obstacles_in(model)) list += "\n  " + describe(obstacle);
+  for (const UnsupportedNodes& group : unsupported_nodes_in(model)) list += "\n  " + describe(group);
   if (!list.empty()) throw unsupported("{} has what tensorop cannot run:{}", model.path, list);
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-// An ONNX model, checked and ready to walk: its functions are inlined, its nodes are in an order that runs,
+// An ONNX model, checked and ready to run: its functions are inlined, its nodes are in an order that runs,
 // and each value has a slot that no other in the model shares.
 
 #include <filesystem>
@@ -65,7 +65,7 @@ struct Node {
 
   Kind kind = Kind::operation;
   const OperatorSchema* schema = nullptr;  ///< Of an operation that tensorop has.
-  std::string obstacle;                    ///< Why no device can run it: "the operator com.acme.Fold".
+  std::string unsupported;                 ///< Why no device can run it: "the operator com.acme.Fold".
   bool in_subgraph = false;
   std::vector<Slot> captures;   ///< The outer values that its subgraphs read.
   std::vector<Slot> last_uses;  ///< Its own graph's values that no later node needs.
@@ -83,7 +83,7 @@ struct Graph {
   std::vector<Node> nodes;
 };
 
-struct ModelValue {
+struct ValueInfo {
   std::string name;
   std::optional<TensorSource> initializer;
   std::string unsupported;  ///< Its type, if that is known to be out of scope.
@@ -97,7 +97,7 @@ struct Model {
   std::vector<std::filesystem::path> files;  ///< With those of its external data.
   std::string producer;
   std::map<std::string, std::int64_t> operator_sets;  ///< By domain; ONNX's own is "".
-  std::vector<ModelValue> values;
+  std::vector<ValueInfo> values;
   Graph graph;
   std::map<std::string, Slot> slots;  ///< Of the main graph's values.
 
@@ -117,14 +117,14 @@ bool names_a_model(const std::string& text);
 std::vector<const Node*> all_nodes(const Graph& graph);
 
 /// Something that no device can run, and the nodes that have it.
-struct Obstacle {
+struct UnsupportedNodes {
   std::string what;
   std::vector<std::string> nodes;
 };
-std::vector<Obstacle> obstacles_in(const Model& model);
+std::vector<UnsupportedNodes> unsupported_nodes_in(const Model& model);
 /// "the operator Fold, in 3 nodes such as 'fold_1'".
-std::string describe(const Obstacle& obstacle);
-/// Throws `unsupported`, with all the obstacles, if there are any.
-void require_no_obstacles(const Model& model);
+std::string describe(const UnsupportedNodes& group);
+/// Throws `unsupported`, with all that no device can run.
+void require_runnable(const Model& model);
 
 }  // namespace tensorop

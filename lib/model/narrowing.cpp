@@ -29,7 +29,7 @@ std::optional<Operation> narrowed(const Call& call, DType type) {
 Value converted(Placement& placement, const Value& value, DType from, DType to) {
   if (value.info().dtype != from || from == to) return value;
   static const OperatorSchema& cast = find_operator("cast");
-  return placement.compute(make_call(cast, {{"to", name_of(to)}}, std::vector<Held>{{value}}))
+  return placement.compute(make_call(cast, {{"to", name_of(to)}}, std::vector<ModelValue>{{value}}))
       .outputs.front();
 }
 

@@ -2,19 +2,19 @@
 
 #include <nlohmann/json.hpp>
 
-#include "model/walk.hpp"
+#include "model/interpreter.hpp"
 #include "ops/common.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
 
-Held scalar_of(DType type, std::int64_t number) {
+ModelValue scalar_of(DType type, std::int64_t number) {
   Tensor tensor(TensorInfo{type, {}});
   tensor.set_bits(0, static_cast<Bits>(number));
   return {tensor, true};
 }
 
-Shape integers_in(const Held& held, std::string_view what, std::int64_t count) {
+Shape integers_in(const ModelValue& held, std::string_view what, std::int64_t count) {
   const TensorInfo& info = held.value.info();
   if (info.elements() != count || (info.dtype != DType::i32 && info.dtype != DType::i64))
     throw bad_input("{} is {}; wanted {} of i32 or i64", what, describe(info), count);
@@ -25,20 +25,20 @@ Shape integers_in(const Held& held, std::string_view what, std::int64_t count) {
   return integers;
 }
 
-std::vector<Held> NodeCalls::compute_all(std::string_view op, const Json& params,
-                                         std::span<const Held> inputs) {
+std::vector<ModelValue> NodeCalls::compute_all(std::string_view op, const Json& params,
+                                               std::span<const ModelValue> inputs) {
   const Call call = make_call(find_operator(op), params, inputs);
-  std::vector<Held> outputs;
+  std::vector<ModelValue> outputs;
   for (const Value& value : visitor_.compute(node_, call)) outputs.push_back({value, call.constant});
   if (outputs.empty()) throw MissingValue();
   return outputs;
 }
 
-Held NodeCalls::stack(std::vector<Held> parts, std::int64_t axis) {
+ModelValue NodeCalls::stack(std::vector<ModelValue> parts, std::int64_t axis) {
   require_tensors(parts);
   const TensorInfo first = parts.front().value.info();
   const auto [layer, place] = stacked(first, axis, 1);
-  for (Held& part : parts) {
+  for (ModelValue& part : parts) {
     if (part.value.info() != first) {
       throw bad_input("the tensors that it stacks are {} and {}; wanted one type and shape", describe(first),
                       describe(part.value.info()));

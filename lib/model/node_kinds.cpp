@@ -34,7 +34,7 @@ void find_unsupported_type(Node& node) {
     const auto given = node.attributes.find(param.name);
     if (param.kind != ParamKind::type || given == node.attributes.end()) continue;
     const std::int64_t type = as_integer(*given->second).value_or(0);
-    if (type != 0 && !from_onnx_type(type)) node.obstacle = "the type " + onnx_type_name(type);
+    if (type != 0 && !from_onnx_type(type)) node.unsupported = "the type " + onnx_type_name(type);
   }
 }
 
@@ -79,7 +79,7 @@ void identify_constant(Node& node) {
   }
   const auto& [name, value] = *node.attributes.begin();
   if (name.starts_with("value_string")) {
-    node.obstacle = "the type STRING";
+    node.unsupported = "the type STRING";
   } else if (name.starts_with("value_float") || name.starts_with("value_int")) {
     node.tensors["value"] =
         constant_from(node, *value, name.starts_with("value_int") ? DType::i64 : DType::f32);
@@ -130,7 +130,7 @@ void check_control_flow(const Node& node) {
 
 }  // namespace
 
-void identify(Node& node, std::vector<ModelValue>& values) {
+void identify(Node& node, std::vector<ValueInfo>& values) {
   static const std::map<std::string, Node::Kind> kinds{{"Constant", Node::Kind::constant},
                                                        {"If", Node::Kind::branch},
                                                        {"Loop", Node::Kind::loop},
@@ -152,7 +152,7 @@ void identify(Node& node, std::vector<ModelValue>& values) {
   } else {
     node.schema = schema_for(node);
     if (node.schema == nullptr) {
-      node.obstacle = "the operator " + printable(node.full_type(), 200);
+      node.unsupported = "the operator " + printable(node.full_type(), 200);
       return;
     }
     check_attributes(node);
@@ -164,7 +164,7 @@ void identify(Node& node, std::vector<ModelValue>& values) {
   }
   for (const Slot slot : node.inputs) {
     if (slot != no_slot && !values[slot].unsupported.empty())
-      node.obstacle = "the type " + values[slot].unsupported;
+      node.unsupported = "the type " + values[slot].unsupported;
   }
 }
 

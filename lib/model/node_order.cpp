@@ -21,7 +21,7 @@ std::vector<Slot> slots_read(const Node& node) {
 
 // Every node that is still waiting waits for another, so going back from one ends in a cycle.
 Error cycle_error(const Graph& graph, const Producers& producers, const std::vector<std::size_t>& waiting,
-                  const std::vector<ModelValue>& values) {
+                  const std::vector<ValueInfo>& values) {
   std::size_t at =
       std::ranges::find_if(waiting, [](std::size_t count) { return count > 0; }) - waiting.begin();
   for (std::vector<bool> seen(waiting.size());;) {
@@ -37,7 +37,7 @@ Error cycle_error(const Graph& graph, const Producers& producers, const std::vec
   }
 }
 
-void sort_nodes(Graph& graph, const std::vector<ModelValue>& values) {
+void sort_nodes(Graph& graph, const std::vector<ValueInfo>& values) {
   const std::size_t count = graph.nodes.size();
   Producers producers;
   for (std::size_t i = 0; i < count; ++i) {
@@ -71,7 +71,7 @@ void sort_nodes(Graph& graph, const std::vector<ModelValue>& values) {
 }  // namespace
 
 std::vector<Slot> order_nodes(Graph& graph, const std::vector<Slot>& own,
-                              const std::vector<ModelValue>& values) {
+                              const std::vector<ValueInfo>& values) {
   sort_nodes(graph, values);
   const std::unordered_set<Slot> is_own(own.begin(), own.end());
   std::set<Slot> outer;

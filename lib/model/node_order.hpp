@@ -7,6 +7,6 @@ namespace tensorop {
 /// Puts each node after those that feed it, keeping the file's order where that does, and sets `last_uses`.
 /// `own` are the slots that the graph defines. Returns the others that it reads. Refuses a cycle.
 std::vector<Slot> order_nodes(Graph& graph, const std::vector<Slot>& own,
-                              const std::vector<ModelValue>& values);
+                              const std::vector<ValueInfo>& values);
 
 }  // namespace tensorop

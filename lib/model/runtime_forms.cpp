@@ -179,8 +179,8 @@ void open_ends(Form& form) {
 
 // An empty tensor takes no part, whatever its other extents are.
 void empty_parts(Form& form) {
-  const auto whole =
-      std::ranges::find_if(form.inputs, [](const Held& input) { return input.value.info().elements() > 0; });
+  const auto whole = std::ranges::find_if(
+      form.inputs, [](const ModelValue& input) { return input.value.info().elements() > 0; });
   if (whole == form.inputs.end() || !as_integer(form.attribute("axis"))) return;
   Shape shape = whole->value.info().shape;
   shape[resolve_axes("axis", form.integers("axis"), whole->value.info()).front()] = 0;

@@ -13,43 +13,45 @@ constexpr std::int64_t max_sequence_parts = 1 << 20;
 
 class SequenceNode {
  public:
-  SequenceNode(const Node& node, std::span<const Held> inputs, NodeCalls& calls)
+  SequenceNode(const Node& node, std::span<const ModelValue> inputs, NodeCalls& calls)
       : node_(node), inputs_(inputs), calls_(calls) {}
 
-  Held construct() {
-    std::vector<Held> elements;
+  ModelValue construct() {
+    std::vector<ModelValue> elements;
     for (std::size_t place = 0; place < inputs_.size(); ++place) insert_at(elements, place, tensor(place));
     return sequence_of(std::move(elements));
   }
 
-  Held at() { return sequence()[position(1, std::ssize(sequence()) - 1)]; }
+  ModelValue at() { return sequence()[position(1, std::ssize(sequence()) - 1)]; }
 
-  Held insert() {
+  ModelValue insert() {
     const std::size_t length = sequence().size();
     const std::size_t place = given(2) ? position(2, std::ssize(sequence())) : length;
-    Held longer = place == length && length == input(0).elements->size() ? input(0) : sequence_of(copy());
+    ModelValue longer =
+        place == length && length == input(0).elements->size() ? input(0) : sequence_of(copy());
     insert_at(*longer.elements, place, tensor(1));
     ++longer.length;
     return longer;
   }
 
-  Held erase() {
-    std::vector<Held> elements = copy();
+  ModelValue erase() {
+    std::vector<ModelValue> elements = copy();
     if (elements.empty()) throw bad_input("the sequence is empty; wanted an element to erase");
     const std::int64_t last = std::ssize(elements) - 1;
     elements.erase(elements.begin() + (given(1) ? position(1, last) : last));
     return sequence_of(std::move(elements));
   }
 
-  Held length() { return scalar_of(DType::i64, std::ssize(sequence())); }
+  ModelValue length() { return scalar_of(DType::i64, std::ssize(sequence())); }
 
-  Held split() {
-    const Held& whole = tensor(0);
+  ModelValue split() {
+    const ModelValue& whole = tensor(0);
     const TensorInfo& info = whole.value.info();
     const std::size_t axis = resolve_axes("axis", {attribute("axis", 0)}, info).front();
     const Shape sizes = part_sizes(info.shape[axis]);
     if (sizes.empty() && info.shape[axis] == 0) return sequence_of({});
-    std::vector<Held> parts = calls_.compute_all("split", {{"axis", axis}, {"split", sizes}}, {&whole, 1});
+    std::vector<ModelValue> parts =
+        calls_.compute_all("split", {{"axis", axis}, {"split", sizes}}, {&whole, 1});
     // ONNX ignores keepdims beside `split`, but ONNX Runtime heeds it for a scalar 1, and PyTorch has relied
     // on that.
     const bool one_each = !given(1) || (tensor(1).value.info().rank() == 0 &&
@@ -57,43 +59,43 @@ class SequenceNode {
     if (!one_each || attribute("keepdims", 1) != 0) return sequence_of(std::move(parts));
     Shape shape = info.shape;
     shape.erase(shape.begin() + static_cast<std::ptrdiff_t>(axis));
-    for (Held& part : parts) part.value = part.value.reshaped(shape);
+    for (ModelValue& part : parts) part.value = part.value.reshaped(shape);
     return sequence_of(std::move(parts));
   }
 
-  Held concat() {
+  ModelValue concat() {
     if (!node_.attributes.contains("axis")) throw bad_input("the attribute 'axis' is missing");
     if (sequence().empty()) throw bad_input("the sequence is empty; wanted tensors to join");
     const std::int64_t axis = attribute("axis", 0);
     if (attribute("new_axis", 0) != 0) return calls_.stack(copy(), axis);
     // As in Concat, an empty tensor takes no part, whatever its shape.
-    std::vector<Held> parts = copy();
-    std::erase_if(parts, [](const Held& part) { return part.value.info().elements() == 0; });
+    std::vector<ModelValue> parts = copy();
+    std::erase_if(parts, [](const ModelValue& part) { return part.value.info().elements() == 0; });
     return calls_.compute("concat", {{"axis", axis}}, parts.empty() ? copy() : parts);
   }
 
-  Held optional() { return given(0) ? inputs_[0] : left_out(); }
-  Held has_element() { return scalar_of(DType::boolean, given(0) ? 1 : 0); }
-  Held get_element() { return input(0); }
+  ModelValue optional() { return given(0) ? inputs_[0] : left_out(); }
+  ModelValue has_element() { return scalar_of(DType::boolean, given(0) ? 1 : 0); }
+  ModelValue get_element() { return input(0); }
 
  private:
   [[nodiscard]] bool given(std::size_t place) const {
     return place < inputs_.size() && !inputs_[place].is_absent();
   }
 
-  [[nodiscard]] const Held& input(std::size_t place) const {
+  [[nodiscard]] const ModelValue& input(std::size_t place) const {
     if (!given(place))
       throw bad_input("input {} is missing, or is an optional value that holds nothing", place + 1);
     return inputs_[place];
   }
 
-  [[nodiscard]] const Held& tensor(std::size_t place) const {
+  [[nodiscard]] const ModelValue& tensor(std::size_t place) const {
     require_tensors({&input(place), 1});
     return inputs_[place];
   }
 
-  [[nodiscard]] std::span<const Held> sequence() const { return elements_of(input(0)); }
-  [[nodiscard]] std::vector<Held> copy() const { return {sequence().begin(), sequence().end()}; }
+  [[nodiscard]] std::span<const ModelValue> sequence() const { return elements_of(input(0)); }
+  [[nodiscard]] std::vector<ModelValue> copy() const { return {sequence().begin(), sequence().end()}; }
 
   [[nodiscard]] std::int64_t attribute(const std::string& name, std::int64_t otherwise) const {
     const Shape values = integers_of(node_, name);
@@ -110,7 +112,7 @@ class SequenceNode {
     return wanted < 0 ? wanted + count : wanted;
   }
 
-  static void insert_at(std::vector<Held>& elements, std::size_t place, const Held& element) {
+  static void insert_at(std::vector<ModelValue>& elements, std::size_t place, const ModelValue& element) {
     const DType type = element.value.info().dtype;
     if (!elements.empty() && elements.front().value.info().dtype != type) {
       throw bad_input("a sequence of {} is given a tensor of {}; wanted one type",
@@ -134,12 +136,12 @@ class SequenceNode {
   }
 
   const Node& node_;
-  std::span<const Held> inputs_;
+  std::span<const ModelValue> inputs_;
   NodeCalls& calls_;
 };
 
 const auto& sequence_operators() {
-  static const std::map<std::string_view, Held (SequenceNode::*)()> operators{
+  static const std::map<std::string_view, ModelValue (SequenceNode::*)()> operators{
       {"SequenceConstruct", &SequenceNode::construct},
       {"SequenceEmpty", &SequenceNode::construct},
       {"SequenceAt", &SequenceNode::at},
@@ -160,18 +162,18 @@ bool is_sequence_operator(std::string_view op_type) {
   return sequence_operators().contains(op_type);
 }
 
-Held run_sequence_node(const Node& node, std::span<const Held> inputs, NodeCalls& calls) {
+ModelValue run_sequence_node(const Node& node, std::span<const ModelValue> inputs, NodeCalls& calls) {
   return std::invoke(sequence_operators().at(node.op_type), SequenceNode(node, inputs, calls));
 }
 
-Held sequence_of(std::vector<Held> elements) {
-  Held sequence = left_out();
+ModelValue sequence_of(std::vector<ModelValue> elements) {
+  ModelValue sequence = left_out();
   sequence.length = elements.size();
-  sequence.elements = std::make_shared<std::vector<Held>>(std::move(elements));
+  sequence.elements = std::make_shared<std::vector<ModelValue>>(std::move(elements));
   return sequence;
 }
 
-std::span<const Held> elements_of(const Held& sequence) {
+std::span<const ModelValue> elements_of(const ModelValue& sequence) {
   if (!sequence.elements)
     throw bad_input("an input is {}; wanted a sequence", describe(sequence.value.info()));
   return std::span(*sequence.elements).first(sequence.length);
@@ -181,11 +183,11 @@ std::string element_name(const std::string& sequence, std::size_t position) {
   return fmt::format("{}.{}", sequence, position);
 }
 
-std::vector<NamedValue> tensors_in(const std::string& name, const Held& held) {
+std::vector<NamedValue> tensors_in(const std::string& name, const ModelValue& held) {
   if (held.is_absent()) return {};
   if (!held.elements) return {{name, held.value}};
   std::vector<NamedValue> tensors;
-  for (const Held& element : elements_of(held))
+  for (const ModelValue& element : elements_of(held))
     tensors.push_back({element_name(name, tensors.size()), element.value});
   return tensors;
 }

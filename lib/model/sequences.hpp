@@ -10,11 +10,11 @@ namespace tensorop {
 bool is_sequence_operator(std::string_view op_type);
 
 /// Runs such a node. Cutting and joining tensors are ordinary calls.
-Held run_sequence_node(const Node& node, std::span<const Held> inputs, NodeCalls& calls);
+ModelValue run_sequence_node(const Node& node, std::span<const ModelValue> inputs, NodeCalls& calls);
 
-Held sequence_of(std::vector<Held> elements);
+ModelValue sequence_of(std::vector<ModelValue> elements);
 /// Throws `bad_input` for a tensor.
-std::span<const Held> elements_of(const Held& sequence);
+std::span<const ModelValue> elements_of(const ModelValue& sequence);
 
 /// A tensor of a model, under the name that it has in files and reports.
 struct NamedValue {
@@ -25,6 +25,6 @@ struct NamedValue {
 /// "NAME.0" for the first element of a sequence.
 std::string element_name(const std::string& sequence, std::size_t position);
 /// The tensor itself, or each of a sequence's, or none for an optional value that is absent.
-std::vector<NamedValue> tensors_in(const std::string& name, const Held& held);
+std::vector<NamedValue> tensors_in(const std::string& name, const ModelValue& held);
 
 }  // namespace tensorop

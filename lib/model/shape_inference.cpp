@@ -10,11 +10,7 @@ namespace {
 
 std::vector<Value> bookkeeping_of(const Call& call) {
   const Operation& operation = call.operation;
-  for (const Precondition& precondition : operation.preconditions) {
-    if (precondition.only_on_devices) continue;
-    if (auto refusal = refusal_of(precondition, call.inputs[precondition.input].reader()))
-      throw Error(*refusal);
-  }
+  require_valid_values(operation, call.inputs);
   std::vector<Tensor> inputs;
   for (const Value& input : call.inputs)
     inputs.push_back(call.reads_only_shapes ? Tensor(input.info(), nullptr) : input.reader().read_all());

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model/walk.hpp"
+#include "model/interpreter.hpp"
 
 namespace tensorop {
 

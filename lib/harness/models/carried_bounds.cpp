@@ -138,7 +138,7 @@ class CarriedBounds::Trial {
   bool judges_overall_ = false;
 };
 
-CarriedBounds::CarriedBounds(ModelRunner& runner, Walk start, const NamedSources& goldens)
+CarriedBounds::CarriedBounds(ModelRunner& runner, Interpreter start, const NamedSources& goldens)
     : shared_{runner, goldens, runner.host().device().max_memory / 4}, start_(std::move(start)) {}
 
 PerturbedRun& CarriedBounds::run(Varying varying, int number) {

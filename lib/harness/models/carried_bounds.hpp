@@ -19,7 +19,7 @@ class CarriedBounds {
  public:
   /// `start` has the model's inputs, and `goldens` the other values that are known. Nothing runs until it
   /// must.
-  CarriedBounds(ModelRunner& runner, Walk start, const NamedSources& goldens);
+  CarriedBounds(ModelRunner& runner, Interpreter start, const NamedSources& goldens);
 
   /// Under what is stated, with the carried bounds for the rest. Nodes must come in the graph's order.
   Comparison compare(const NodeTensor& tensor, const TensorReader& actual, const TensorReader& golden,
@@ -35,7 +35,7 @@ class CarriedBounds {
   std::string why_extents_differ(const NodeTensor& tensor, const Tensor& centre);
 
   PerturbedRun::Shared shared_;
-  Walk start_;
+  Interpreter start_;
   std::map<std::pair<Varying, int>, PerturbedRun> runs_;
 };
 

@@ -6,19 +6,19 @@
 
 namespace tensorop {
 
-DeviceRun::DeviceRun(ModelRunner& runner, Walk& walk)
+DeviceRun::DeviceRun(ModelRunner& runner, Interpreter& interpreter)
     : runner_(runner),
-      walk_(walk),
+      interpreter_(interpreter),
       placement_(runner.placement(runner.targets().front())),
       results_(runner.model(), runner.targets().front().info) {}
 
-void DeviceRun::verify(const StatedTolerance& tolerance, const Walk& start) {
+void DeviceRun::verify(const StatedTolerance& tolerance, const Interpreter& start) {
   verify_ = tolerance;
   whole_.emplace(runner_, start);
 }
 
 std::vector<Closeness> DeviceRun::judge_outputs(std::optional<double> least_snr) {
-  return whole_ ? whole_->judge(walk_, least_snr, results_) : std::vector<Closeness>();
+  return whole_ ? whole_->judge(interpreter_, least_snr, results_) : std::vector<Closeness>();
 }
 
 std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) {
@@ -33,7 +33,7 @@ std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) 
     const Value& output = computed.outputs[i];
     if (results_.judge(node, i, check.against_reference(i, output),
                        closeness_of(output.reader(), check.answer(i))))
-      results_.describe_inputs(node, walk_);
+      results_.describe_inputs(node, interpreter_);
   }
   if (only_passes_on_nans(call.inputs, computed.outputs))
     results_.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));

@@ -13,12 +13,12 @@ struct NarrowLoss {
 /// Runs a model on the runner's first device, where its values stay from one node to the next.
 class DeviceRun final : public Visitor {
  public:
-  DeviceRun(ModelRunner& runner, Walk& walk);
+  DeviceRun(ModelRunner& runner, Interpreter& interpreter);
 
   /// Has each node checked against the reference, from the inputs that the device had; and the reference go
   /// through the whole model from `start`.
-  void verify(const StatedTolerance& tolerance, const Walk& start);
-  /// After the walk, as WholeRunCheck::judge. Nothing without verifying.
+  void verify(const StatedTolerance& tolerance, const Interpreter& start);
+  /// After the run, as WholeRunCheck::judge. Nothing without verifying.
   std::vector<Closeness> judge_outputs(std::optional<double> least_snr);
 
   /// Hears of each of the main graph's values as a node makes it.
@@ -38,7 +38,7 @@ class DeviceRun final : public Visitor {
   std::vector<Value> run_narrow(const Node& node, const Call& call, Operation operation);
 
   ModelRunner& runner_;
-  Walk& walk_;
+  Interpreter& interpreter_;
   std::optional<StatedTolerance> verify_;
   std::optional<WholeRunCheck> whole_;
   Placement placement_;

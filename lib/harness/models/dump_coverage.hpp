@@ -6,7 +6,8 @@
 
 namespace tensorop {
 
-/// What a dump tells of the values that the other runtime computed with, as a walk goes through the model.
+/// What a dump tells of the values that the other runtime computed with, as an interpreter goes through the
+/// model.
 class DumpCoverage {
  public:
   DumpCoverage(const Model& model, const NamedSources& goldens);
@@ -14,14 +15,14 @@ class DumpCoverage {
   /// Whether a later golden depends on a node, or on the one whose subgraph holds it.
   [[nodiscard]] bool feeds_a_golden(const Node& node) const { return feeding_.contains(&node); }
 
-  /// Notes that the walk goes on from a slot's golden.
+  /// Notes that the interpreter goes on from a slot's golden.
   void note_replaced(Slot slot, const TensorInfo& info);
   /// Notes that it goes on from the reference's value, which a node made.
   void note_computed(Slot slot, const Node& node, bool rounds);
   /// Whether the dump has a value that no node computes, such as a weight. Says so only once.
   bool take_given(Slot slot) { return given_.erase(slot) > 0; }
 
-  /// Whether the other runtime may have given a call other inputs than the walk does.
+  /// Whether the other runtime may have given a call other inputs than the interpreter does.
   [[nodiscard]] bool may_differ_in_inputs(const Node& node, const Call& call) const;
   /// Where a value came from, for the end of a line that describes it.
   [[nodiscard]] std::string_view origin_of(Slot slot) const;

@@ -20,12 +20,12 @@ std::vector<Value> leading_values(const NodeOutputs& outputs) {
 
 }  // namespace
 
-LayerTests::LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options)
+LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptions options)
     : runner_(runner),
-      walk_(walk),
+      interpreter_(interpreter),
       options_(std::move(options)),
       coverage_(runner.model(), options_.goldens),
-      carried_(runner, walk, options_.goldens) {
+      carried_(runner, interpreter, options_.goldens) {
   for (const Target& target : runner.targets()) lanes_.push_back({target, {runner.model(), target.info}});
   const std::vector<Node>& nodes = runner.model().graph.nodes;
   const auto is_selected = [&](const Node* node) { return options_.selected.contains(node); };
@@ -38,7 +38,7 @@ LayerTests::LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options)
 }
 
 std::vector<CaseResult> LayerTests::run() {
-  runner_.drive(walk_, *this, [&] { return left_ == 0; });
+  runner_.drive(interpreter_, *this, [&] { return left_ == 0; });
   std::vector<CaseResult> results;
   for (const Lane& lane : lanes_) std::ranges::copy(lane.results.all(), std::back_inserter(results));
   return results;
@@ -69,7 +69,7 @@ NodeOutputs LayerTests::goldens_for(const Node& node, const Call& call) {
 }
 
 void LayerTests::explain(Lane& lane, const Node& node) {
-  lane.results.describe_inputs(node, walk_,
+  lane.results.describe_inputs(node, interpreter_,
                                [&](Slot slot) { return std::string(coverage_.origin_of(slot)); });
 }
 
@@ -78,7 +78,7 @@ void LayerTests::start(const Node& node) {
   if (!node.in_subgraph) has_late_extents_ = rounds_ = false;
   if (!options_.selected.contains(&node)) return;
   for (const Slot slot : node.inputs) {
-    const std::optional<Value> given = coverage_.take_given(slot) ? walk_.value(slot) : std::nullopt;
+    const std::optional<Value> given = coverage_.take_given(slot) ? interpreter_.value(slot) : std::nullopt;
     if (!given || given->info().absent) continue;
     const Comparison comparison =
         compare(given->reader(), golden_of(slot).value().reader(), options_.tolerance.or_defaults({}));

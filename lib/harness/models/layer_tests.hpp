@@ -22,9 +22,9 @@ struct LayerOptions {
 /// spreads.
 class LayerTests final : public Visitor {
  public:
-  LayerTests(ModelRunner& runner, Walk& walk, LayerOptions options);
+  LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptions options);
 
-  /// Walks as far as the last node that is selected. The results are device by device.
+  /// Runs as far as the last node that is selected. The results are device by device.
   std::vector<CaseResult> run();
   /// How many of the nodes that were tested had a golden.
   [[nodiscard]] std::int64_t nodes_with_goldens() const { return nodes_with_goldens_; }
@@ -53,7 +53,7 @@ class LayerTests final : public Visitor {
   void conclude(Lane& lane, const Node& node, bool has_run, bool has_golden);
 
   ModelRunner& runner_;
-  Walk& walk_;
+  Interpreter& interpreter_;
   LayerOptions options_;
   DumpCoverage coverage_;
   CarriedBounds carried_;

@@ -27,12 +27,12 @@ Operation ModelRunner::as_run(const Call& call) const {
   return options_.narrow ? narrowed(call, *options_.narrow).value_or(call.operation) : call.operation;
 }
 
-void ModelRunner::require_support(const Outlook& outlook) const {
+void ModelRunner::require_support(const InferredShapes& inferred) const {
   constexpr std::size_t most_listed = 10;
   if (options_.allow_unsupported) return;
   std::vector<std::string> refusals;
   std::set<std::string> supported;
-  for (const auto& [node, call] : outlook.calls) {
+  for (const auto& [node, call] : inferred.calls) {
     if (call.constant || (wanted && !wanted(*node))) continue;
     const Operation operation = as_run(call);
     const std::string key = problem_key(operation);
@@ -53,15 +53,15 @@ void ModelRunner::require_support(const Outlook& outlook) const {
                     count, fmt::join(refusals, "\n  "));
 }
 
-void ModelRunner::compile(const Outlook& outlook) {
-  all_foreseen_ = outlook.complete;
+void ModelRunner::compile(const InferredShapes& inferred) {
+  all_foreseen_ = inferred.complete;
   if (!options_.side_by_side) return;
   for (const Target& target : targets_) {
     if (target.device == nullptr) continue;
     std::set<std::string> problems;
     std::set<Kernel> kernels;
     std::vector<CompileJob> jobs;
-    for (const auto& [node, call] : outlook.calls) {
+    for (const auto& [node, call] : inferred.calls) {
       if (wanted && !wanted(*node)) continue;
       CompileJob job{as_run(call)};
       // Several of them run at once.
@@ -92,17 +92,17 @@ double ModelRunner::own_compile_seconds() {
   return seconds;
 }
 
-void ModelRunner::drive(Walk& walk, Visitor& visitor, const std::function<bool()>& enough) {
+void ModelRunner::drive(Interpreter& interpreter, Visitor& visitor, const std::function<bool()>& enough) {
   // Loading a program from the cache takes less.
   constexpr double seconds_of_a_compile = 0.2;
   const std::vector<Node>& nodes = model_.graph.nodes;
-  for (std::int64_t done = 0; !walk.finished() && !(enough && enough()); ++done) {
+  for (std::int64_t done = 0; !interpreter.finished() && !(enough && enough()); ++done) {
     options_.on_progress(done, std::ssize(nodes), nodes[done].name);
     const CrashNote note(fmt::format("{}: {}", model_.path, describe(nodes[done])));
     const double before = own_compile_seconds();
-    walk.step(visitor);
+    interpreter.step(visitor);
     if (!all_foreseen_ && options_.side_by_side && own_compile_seconds() - before > seconds_of_a_compile)
-      compile(look_ahead(model_, walk));
+      compile(infer_shapes(model_, interpreter));
   }
 }
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "harness/cases/tuning_store.hpp"
-#include "model/outlook.hpp"
+#include "model/inferred_shapes.hpp"
 #include "model/placement.hpp"
 
 namespace tensorop {
@@ -33,12 +33,12 @@ class ModelRunner {
   Placement placement(const Target& target) { return {session(target), host_, options_.allow_unsupported}; }
 
   /// Throws `unsupported`, with all the calls that a device cannot run, unless that is allowed.
-  void require_support(const Outlook& outlook) const;
+  void require_support(const InferredShapes& inferred) const;
   /// Compiles the programs that no cache has.
-  void compile(const Outlook& outlook);
-  /// Walks to the end, or until `enough` says so, with progress. Where programs turn out to be needed that
-  /// the outlook did not show, it looks ahead again.
-  void drive(Walk& walk, Visitor& visitor, const std::function<bool()>& enough = {});
+  void compile(const InferredShapes& inferred);
+  /// Runs to the end, or until `enough` says so, with progress. Where programs turn out to be needed that
+  /// inference did not show, it infers the shapes again.
+  void drive(Interpreter& interpreter, Visitor& visitor, const std::function<bool()>& enough = {});
 
   /// The nodes whose programs are worth compiling; by default all.
   std::function<bool(const Node&)> wanted;

@@ -77,15 +77,15 @@ bool NodeResults::judge(const Node& node, int output, const Comparison& comparis
          comparison.failed();
 }
 
-void NodeResults::describe_inputs(const Node& node, Walk& walk,
+void NodeResults::describe_inputs(const Node& node, Interpreter& interpreter,
                                   const std::function<std::string(Slot)>& origin) {
   constexpr std::size_t most = 12;
   std::vector<std::string>& lines = of(node).fed_by;
   if (!lines.empty()) return;
   for (const Slot slot : node.inputs) {
-    const std::optional<Value> value = slot == no_slot ? std::nullopt : walk.value(slot);
+    const std::optional<Value> value = slot == no_slot ? std::nullopt : interpreter.value(slot);
     if (!value || value->info().absent || lines.size() == most) continue;
-    const ModelValue& declared = model_.values[slot];
+    const ValueInfo& declared = model_.values[slot];
     std::string maker = declared.initializer   ? "an initialiser"
                         : declared.in_subgraph ? "its subgraph's input"
                                                : "the model's input";

@@ -4,8 +4,8 @@
 
 #include "harness/cases/case_result.hpp"
 #include "harness/compare/compare.hpp"
+#include "model/interpreter.hpp"
 #include "model/placement.hpp"
-#include "model/walk.hpp"
 
 namespace tensorop {
 
@@ -22,7 +22,8 @@ class NodeResults {
   /// Adds to the node's closeness, and fails it for a mismatch. Says whether that is its first failure.
   bool judge(const Node& node, int output, const Comparison& comparison, const Closeness& closeness);
   /// Says what each input holds, and which node made it. `origin` may add where the data came from.
-  void describe_inputs(const Node& node, Walk& walk, const std::function<std::string(Slot)>& origin = {});
+  void describe_inputs(const Node& node, Interpreter& interpreter,
+                       const std::function<std::string(Slot)>& origin = {});
 
   [[nodiscard]] const std::vector<CaseResult>& all() const { return results_; }
 

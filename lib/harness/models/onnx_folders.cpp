@@ -149,7 +149,7 @@ struct FolderRunner::Loaded {
   std::vector<PortFile> goldens;
 
   explicit Loaded(const FolderCase& test) : model(load_model(test.folder / "model.onnx")) {
-    require_no_obstacles(model);
+    require_runnable(model);
     std::vector<Port> ports = model.required_inputs();
     const std::size_t required = ports.size();
     std::ranges::copy_if(model.graph.inputs, std::back_inserter(ports),
@@ -192,7 +192,7 @@ bool FolderRunner::earlier_nodes_explain(const Loaded& loaded, std::pair<Slot, s
     return false;
   ModelRunner runner(model, {host_}, host_, {});
   const NamedSources no_dump;
-  CarriedBounds carried(runner, start_walk(model, loaded.inputs, runner.spool()), no_dump);
+  CarriedBounds carried(runner, start_interpreter(model, loaded.inputs, runner.spool()), no_dump);
   return carried
       .compare({*maker, element.first, element.second}, actual.reader(), golden,
                {.rtol = onnx_tolerance(golden.dtype()).rtol})
@@ -204,9 +204,9 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
   if (model.graph.nodes.size() == 1 && model.graph.nodes[0].schema != nullptr)
     result.op = model.graph.nodes[0].schema->name;
   Spool spool(INT64_MAX);
-  Walk walk = start_walk(model, loaded.inputs, spool);
+  Interpreter interpreter = start_interpreter(model, loaded.inputs, spool);
   WholeRun run(model, {sessions_.on(target), sessions_.on(host_)}, options_.tuning, result);
-  walk.run(run);
+  interpreter.run(run);
   result.on_host = result.kernels.empty();
   result.closeness.emplace();
   const auto fail = [&](const std::string& name, const std::string& fault) {
@@ -215,7 +215,7 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
         fmt::format("{}output '{}': {}", result.message.empty() ? "" : "\n", printable(name, 200), fault);
   };
   for (const auto& [port, sources] : loaded.goldens) {
-    const Held held = walk.held(port.slot).value();
+    const ModelValue held = interpreter.held(port.slot).value();
     const std::vector<NamedValue> tensors = tensors_in(port.name, held);
     const std::string made = count_text(!held.is_absent(), tensors.size());
     const std::string wanted = count_text(sources.has_value(), sources ? sources->size() : 0);

@@ -184,7 +184,7 @@ void PerturbedRun::start(const Node& node) {
   if (node.in_subgraph) return;
   outer_ = &node;
   calls_ = 0;
-  is_rounded_ = !node.graphs.empty() || !node.obstacle.empty() ||
+  is_rounded_ = !node.graphs.empty() || !node.unsupported.empty() ||
                 std::ranges::any_of(node.inputs, [&](Slot slot) { return rounded_.contains(slot); });
 }
 
@@ -211,11 +211,12 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
 
 std::vector<NamedValue> PerturbedRun::tensors_at(const Node& node, Slot slot) {
   target_ = &node;
-  while (outer_ != &node) walk_.step(*this);
+  while (outer_ != &node) interpreter_.step(*this);
   const std::optional<Value>& output =
       computed_.at(std::ranges::find(node.outputs, slot) - node.outputs.begin());
   if (!output) return {};
-  const std::optional<Held> held = output->info().absent ? walk_.held(slot) : Held{*output};
+  const std::optional<ModelValue> held =
+      output->info().absent ? interpreter_.held(slot) : ModelValue{*output};
   return held ? tensors_in(shared_.runner.model().values[slot].name, *held) : std::vector<NamedValue>();
 }
 

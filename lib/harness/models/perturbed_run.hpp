@@ -46,8 +46,8 @@ class PerturbedRun final : private Visitor {
     std::uint64_t redraw = 0;  ///< Added to the random nodes' seeds.
   };
 
-  PerturbedRun(Shared& shared, Walk start, const Change& change)
-      : shared_(shared), walk_(std::move(start)), change_(change) {}
+  PerturbedRun(Shared& shared, Interpreter start, const Change& change)
+      : shared_(shared), interpreter_(std::move(start)), change_(change) {}
 
   /// Runs on to a node of the main graph, which must not be an earlier one than the last time. Gives the
   /// tensors in one of its outputs as computed, or none if that failed.
@@ -74,7 +74,7 @@ class PerturbedRun final : private Visitor {
   std::vector<Value> compute_and_perturb(const Node& node, const Call& call);
 
   Shared& shared_;
-  Walk walk_;
+  Interpreter interpreter_;
   Change change_;
   const Node* target_ = nullptr;
   const Node* outer_ = nullptr;  // The main graph's node in hand.

@@ -35,12 +35,12 @@ void add_to_operators(const Profile::Row& row, std::vector<Profile::Operator>& o
 
 }  // namespace
 
-ModelProblems distinct_problems(ModelRunner& runner, Walk& walk,
+ModelProblems distinct_problems(ModelRunner& runner, Interpreter& interpreter,
                                 const std::function<bool(const Node&)>& wanted) {
   ModelProblems problems;
   std::map<std::string, std::size_t> places;
   std::set<std::pair<const Node*, std::size_t>> listed;
-  DeviceRun run(runner, walk);
+  DeviceRun run(runner, interpreter);
   run.on_call = [&](const Node& node, const Call& call) {
     if (call.on_host || !wanted(node)) return;
     const auto [place, is_new] = places.try_emplace(problem_key(call.operation), problems.cases.size());
@@ -49,7 +49,7 @@ ModelProblems distinct_problems(ModelRunner& runner, Walk& walk,
     ++subject.count;
     if (listed.emplace(&node, place->second).second) subject.nodes.push_back(node.name);
   };
-  runner.drive(walk, run);
+  runner.drive(interpreter, run);
   for (const CaseResult& result : run.results()) {
     if (result.on_host) problems.host_nodes.push_back(result.name);
   }

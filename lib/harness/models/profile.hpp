@@ -12,7 +12,7 @@ struct ModelProblems {
 };
 
 /// Runs the model once. Only the nodes that are `wanted` are taken.
-ModelProblems distinct_problems(ModelRunner& runner, Walk& walk,
+ModelProblems distinct_problems(ModelRunner& runner, Interpreter& interpreter,
                                 const std::function<bool(const Node&)>& wanted);
 
 /// Where the time goes on one device.

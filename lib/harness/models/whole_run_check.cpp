@@ -32,7 +32,7 @@ void WholeRunCheck::finish(const Node& /*node*/, NodeOutputs& outputs) {
 }
 
 void WholeRunCheck::add(const Node& node, const NodeOutputs& outputs) {
-  walk_.step(*this);
+  interpreter_.step(*this);
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i] && latest_[i])
       made_[node.outputs[i]] = {&node, closeness_to_reference(*outputs[i], *latest_[i])};
@@ -88,12 +88,12 @@ void WholeRunCheck::blame(Slot slot, const NamedValue& output, const Closeness& 
   }
 }
 
-std::vector<Closeness> WholeRunCheck::judge(Walk& device, std::optional<double> least_snr,
+std::vector<Closeness> WholeRunCheck::judge(Interpreter& device, std::optional<double> least_snr,
                                             NodeResults& results) {
   std::vector<Closeness> each;
   for (const Port& port : runner_.model().graph.outputs) {
     const std::vector<NamedValue> ours = tensors_in(port.name, device.held(port.slot).value());
-    const std::vector<NamedValue> right = tensors_in(port.name, walk_.held(port.slot).value());
+    const std::vector<NamedValue> right = tensors_in(port.name, interpreter_.held(port.slot).value());
     for (std::size_t i = 0; i < ours.size(); ++i) {
       each.push_back(i < right.size() ? closeness_to_reference(ours[i].value, right[i].value)
                                       : Closeness{.noise = HUGE_VAL, .max_abs_error = HUGE_VAL});

@@ -9,14 +9,14 @@ namespace tensorop {
 /// outputs are not: a last-bit difference can end in 0/0, and a narrow type can overflow.
 class WholeRunCheck final : private Visitor {
  public:
-  WholeRunCheck(ModelRunner& runner, Walk start) : runner_(runner), walk_(std::move(start)) {}
+  WholeRunCheck(ModelRunner& runner, Interpreter start) : runner_(runner), interpreter_(std::move(start)) {}
 
   /// Takes the device's outputs of the main graph's next node.
   void add(const Node& node, const NodeOutputs& outputs);
 
   /// How near each of the device's results is to the reference's. For one that is not finite where the
   /// reference's is, or that is below `least_snr`, it fails the node at which that began.
-  std::vector<Closeness> judge(Walk& device, std::optional<double> least_snr, NodeResults& results);
+  std::vector<Closeness> judge(Interpreter& device, std::optional<double> least_snr, NodeResults& results);
 
  private:
   struct Made {
@@ -32,7 +32,7 @@ class WholeRunCheck final : private Visitor {
              NodeResults& results) const;
 
   ModelRunner& runner_;
-  Walk walk_;
+  Interpreter interpreter_;
   NodeOutputs latest_;
   std::unordered_map<Slot, Made> made_;
 };

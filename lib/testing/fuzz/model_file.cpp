@@ -1,10 +1,10 @@
-// The contents of a model: its messages, the linker, and each node's way to an operation.
+// The contents of a model: its messages, the importer, and each node's way to an operation.
 
 #include <algorithm>
 #include <fstream>
 
 #include "../support/test_folder.hpp"
-#include "model/outlook.hpp"
+#include "model/inferred_shapes.hpp"
 
 namespace tensorop {
 namespace {
@@ -16,24 +16,24 @@ bool has_large_constant(const Model& model) {
     if (std::ranges::any_of(node->tensors, [&](const auto& named) { return is_large(named.second); }))
       return true;
   }
-  return std::ranges::any_of(model.values, [&](const ModelValue& value) {
+  return std::ranges::any_of(model.values, [&](const ValueInfo& value) {
     return value.initializer && is_large(*value.initializer);
   });
 }
 
 void look_through(const Model& model) {
-  obstacles_in(model);
+  unsupported_nodes_in(model);
   if (has_large_constant(model)) return;
   Spool spool(INT64_MAX);
-  Walk walk(model, spool, 0);
+  Interpreter interpreter(model, spool, 0);
   for (const Port& port : model.required_inputs()) {
     TensorInfo info{port.dtype.value_or(DType::f32)};
     for (const DeclaredExtent& extent : port.shape.value_or(std::vector<DeclaredExtent>(2)))
       info.shape.push_back(extent.size.value_or(2));
     check_shape(info, describe(port));
-    walk.set_input(port.slot, {placeholder(info)});
+    interpreter.set_input(port.slot, {placeholder(info)});
   }
-  look_ahead(model, walk);
+  infer_shapes(model, interpreter);
 }
 
 }  // namespace

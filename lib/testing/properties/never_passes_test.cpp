@@ -109,8 +109,8 @@ class ModelAround {
     for (const Node& node : model_.graph.nodes) options.selected.insert(&node);
     const Target host = devices_.find("ref");
     ModelRunner runner(model_, {host}, host, {});
-    Walk walk(model_, runner.spool(), 0);
-    std::vector<CaseResult> results = LayerTests(runner, walk, std::move(options)).run();
+    Interpreter interpreter(model_, runner.spool(), 0);
+    std::vector<CaseResult> results = LayerTests(runner, interpreter, std::move(options)).run();
     std::erase_if(results, [](const CaseResult& one) { return one.checked_later; });
     return std::ranges::max(results, {}, &CaseResult::status);
   }
