@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "io/text/encoding.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -59,9 +60,7 @@ std::string read_text(const fs::path& path) {
   if (!file) throw bad_input("cannot read the kernel file {}", path.string());
   std::ostringstream stream;
   stream << file.rdbuf();
-  const std::string text = stream.str();
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
-  return text.substr(text.starts_with(byte_order_mark) ? byte_order_mark.size() : 0);
+  return to_utf8(stream.str(), path.string());
 }
 
 void require_this_release(const fs::path& path, const std::string& text) {

@@ -5,6 +5,7 @@
 #include "families/own/problem.hpp"
 #include "io/files/input_file.hpp"
 #include "io/formats/literal.hpp"
+#include "io/text/encoding.hpp"
 #include "plan/arithmetic.hpp"
 #include "tensor/text.hpp"
 
@@ -25,13 +26,13 @@ std::pair<std::filesystem::path, std::string> file_and_entry(const std::string& 
 
 void read_source(OwnKernel& kernel) {
   constexpr std::int64_t most_bytes = 16 << 20;
-  constexpr std::string_view byte_order_mark = "\xef\xbb\xbf";
   InputFile file(kernel.file);
-  kernel.source = file.prefix(most_bytes + 1);
-  if (std::ssize(kernel.source) > most_bytes || kernel.source.find('\0') != std::string::npos)
-    throw bad_input("{} is binary, UTF-16 or beyond {}; wanted a kernel's source in UTF-8", kernel.name(),
+  const std::string bytes = file.prefix(most_bytes + 1);
+  const bool is_too_long = std::ssize(bytes) > most_bytes;
+  if (!is_too_long) kernel.source = to_utf8(bytes, kernel.name());
+  if (is_too_long || kernel.source.find('\0') != std::string::npos)
+    throw bad_input("{} is binary or beyond {}; wanted a kernel's source", kernel.name(),
                     format_bytes(most_bytes));
-  if (kernel.source.starts_with(byte_order_mark)) kernel.source.erase(0, byte_order_mark.size());
   const std::string extension = fold_name(kernel.file.extension().string());
   const bool has_version = kernel.after_version().has_value();
   if (extension == ".comp" || extension == ".glsl" || (extension != ".cl" && has_version))

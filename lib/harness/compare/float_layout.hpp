@@ -15,23 +15,10 @@ struct FloatLayout {
 
   constexpr explicit FloatLayout(DType type)
       : sign(Bits{1} << (8 * size_of(type) - 1)),
-        infinity((sign - 1) >> fraction_bits(type) << fraction_bits(type)) {}
+        infinity((sign - 1) >> traits_of(type).mantissa_bits << traits_of(type).mantissa_bits) {}
 
   /// Ordered as the absolute values are, with NaNs above infinity.
   [[nodiscard]] constexpr Bits magnitude(Bits bits) const { return bits & (sign - 1); }
-
-  static constexpr int fraction_bits(DType type) {
-    switch (type) {
-      case DType::f16:
-        return 10;
-      case DType::bf16:
-        return 7;
-      case DType::f32:
-        return 23;
-      default:
-        return 52;
-    }
-  }
 };
 
 /// Calls `visit` with a zero of the unsigned type that is as wide as an element.

@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 
-#include "harness/compare/float_layout.hpp"
 #include "reference/sum.hpp"
 
 namespace tensorop {
@@ -18,7 +17,7 @@ double roundoff_of(DType type) {
 
 // Two nearly equal results can round to neighbours.
 double last_place_of(DType type) {
-  return std::ldexp(1, -FloatLayout::fraction_bits(type));
+  return std::ldexp(1, -traits_of(type).mantissa_bits);
 }
 
 }  // namespace
