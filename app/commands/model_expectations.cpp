@@ -1,5 +1,6 @@
 #include "commands/model_expectations.hpp"
 
+#include "harness/compare/only_nans.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -29,6 +30,11 @@ ModelExpectations::ModelExpectations(const Model& model, const RunArguments& arg
         if (!sources && !port.is_sequence && !port.is_optional)
           throw bad_input("--expect {} has no member for the output '{}'", text, printable(port.name, 200));
         goldens_.emplace(port.slot, sources.value_or(std::vector<TensorSource>()));
+      }
+      for (const auto& [name, member] : members) {
+        const auto found = model.slots.find(name);
+        if (found != model.slots.end() && model.values[found->second].initializer)
+          goldens_.emplace(found->second, std::vector{member});
       }
     } else if (next < outputs.size()) {
       add(outputs[next++].slot, open(text));
@@ -61,6 +67,11 @@ std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner,
   }
   std::vector<Kept> in_order = kept_;
   std::ranges::stable_sort(in_order, std::less(), [&](const Kept& kept) { return makers[kept.slot]; });
+  std::vector<Value> inputs;
+  Interpreter fresh = start;
+  for (const Port& port : model_.required_inputs()) {
+    if (const std::optional<Value> input = fresh.value(port.slot)) inputs.push_back(*input);
+  }
   const NamedSources no_dump;
   CarriedBounds carried(runner, start, no_dump);
   std::vector<ModelRunReport::Check> checks;
@@ -79,9 +90,10 @@ std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner,
       Comparison comparison = makers[slot] == nullptr
                                   ? compare(actual, golden, tolerance_.or_defaults({}))
                                   : carried.compare({*makers[slot], slot, i}, actual, golden, tolerance_);
-      if (comparison.match() && comparison.compared > 0 &&
-          comparison.actual_counts.nans == comparison.compared)
-        comparison.doubt = "both are all NaN, so the check shows nothing; try other inputs";
+      const bool is_all_nan = comparison.compared > 0 && comparison.actual_counts.nans == comparison.compared;
+      if (comparison.match() && (is_all_nan || only_passes_on_nans(inputs, std::vector<Value>{actual})))
+        comparison.doubt =
+            "the model has only NaNs to compute with, so the check shows nothing; try other inputs";
       checks.push_back({name, goldens[i].name, std::move(comparison), closeness_of(actual, golden)});
     }
   }

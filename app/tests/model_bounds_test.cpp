@@ -105,6 +105,58 @@ np.savez('long.npz', x=x, y=np.float32([1, 2, 3])))");
   expect("tensorop run noise.onnx [1,2] -d ref --expect [0.5,0.5]", 3, {"INCONCLUSIVE"});
 }
 
+TEST_CASE_FIXTURE(ModelShell, "exact zeros and selected values keep their ties in an f16 dump") {
+  onnx(R"(x = np.float16(np.random.default_rng(0).normal(size=(1, 1, 200)))
+scaled = x * np.float16(0.9)
+peaks = np.lib.stride_tricks.sliding_window_view(np.pad(scaled, [(0, 0), (0, 0), (1, 1)], 'edge'), 3, 2).max(3)
+models = {'zero': (node('Relu', 't', 'u'), np.maximum(scaled, 0), 'z'),
+          'peak': (node('MaxPool', 't', 'u', kernel_shape=[3], pads=[1, 1]), peaks, 't')}
+for name, (middle, u, other) in models.items():
+    nodes = [node('Mul', 'x,s', 't'), middle, node('Equal', f'u,{other}', 'y')]
+    save(f'{name}.onnx', graph(nodes, [port('x', 'f2')], [port('y', 'b1')], [tensor('s', 0.9, 'f2'), tensor('z', 0, 'f2')]))
+    np.savez(f'{name}.npz', x=x, t=scaled, u=u, y=u == (scaled if other == 't' else 0))
+    np.savez(f'{name}-none.npz', x=x, t=scaled, u=u, y=u > 99))");
+  for (const char* name : {"zero", "peak"}) {
+    expect(fmt::format("tensorop test {0}.onnx -d ref --expect {0}.npz", name), 0);
+    expect(fmt::format("tensorop test {0}.onnx -d ref --expect {0}-none.npz", name), 1);
+  }
+}
+
+TEST_CASE_FIXTURE(ModelShell, "what an index at a tie picks is one of the tied values, and nothing between") {
+  onnx(
+      R"(nodes = [node('MatMul', 'x,w', 't'), node('ArgMax', 't', 'i', axis=1, keepdims=0), node('Gather', 'table,i', 'y')]
+chain('pick.onnx', nodes, [tensor('w', [[0.3, 0.1, 0.3], [0.7, 0.1, 0.7]], 'f4'), tensor('table', [10, 20, 30], 'f4')]))");
+  const std::string run = "tensorop run pick.onnx [[1.5,2.5]] -d ref --expect ";
+  expect(run + "[10]", 0);
+  expect(run + "[30]", 0);
+  expect(run + "[20]", 1);
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a runtime may keep f32 where f16 overflows, loses an angle or makes a tie") {
+  onnx(
+      R"(half = lambda path, nodes, weights, result='f2': save(path, graph(nodes, [port('x', 'f2')], [port('y', result)], weights))
+half('norm.onnx', [node('Mul', 'x,x', 's'), node('ReduceMean', 's', 'm'), node('Sqrt', 'm', 'r'), node('Div', 'x,r', 'y')], [])
+x = np.float32([300, 1, 2, 3])
+mean = (x * x).mean(keepdims=True)
+with np.errstate(over='ignore'):
+    values = {name: np.float16(value) for name, value in dict(x=x, s=x * x, m=mean, r=mean**0.5, y=x / mean**0.5).items()}
+np.savez('norm.npz', **values)
+np.savez('norm-ends.npz', x=values['x'], y=values['y'])
+half('sin.onnx', [node('Mul', 'x,f', 't'), node('Sin', 't', 'y')], [tensor('f', 0.7, 'f2')])
+x = np.float16(np.arange(2048))
+kept = np.float32(x) * np.float32(np.float16(0.7))
+np.savez('sin.npz', x=x, t=np.float16(kept), y=np.float16(np.sin(kept)))
+np.savez('sin-zeros.npz', x=x, t=np.float16(kept), y=0 * x)
+half('top.onnx', [node('Sigmoid', 'x', 's'), node('TopK', 's,k', 'v,y')], [tensor('k', [3])], 'i8')
+x = np.float16([5, 5.01, 5.02, 0])
+np.savez('top.npz', x=x, s=np.float16(1 / (1 + np.exp(-np.float32(x)))), y=[2, 1, 0]))");
+  expect("tensorop test norm.onnx -d ref --expect norm.npz", 0);
+  expect("tensorop test norm.onnx -d ref --expect norm-ends.npz", 3, {"overflows"});
+  expect("tensorop test sin.onnx -d ref --expect sin.npz", 0);
+  expect("tensorop test sin.onnx -d ref --expect sin-zeros.npz", 1);
+  expect("tensorop test top.onnx -d ref --expect top.npz", 0);
+}
+
 TEST_CASE_FIXTURE(ModelShell, "a loop that counts in floats ends as often when its bounds are worked out") {
   onnx(R"(steps = [node('Add', 'a,one', 'b'), node('Equal', 'b,end', 'done'), node('Not', 'done', 'on')]
 body = graph(steps, [port('i', 'i8', []), port('go', 'b1', []), port('a')], [port('on', 'b1'), port('b')])

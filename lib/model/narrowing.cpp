@@ -6,20 +6,20 @@
 
 namespace tensorop {
 
-std::optional<Operation> narrowed(const Call& call, DType type) {
-  const Operation& wide = call.operation;
-  std::vector<TensorInfo> inputs = wide.inputs;
+std::optional<Operation> retyped(const Call& call, DType from, DType to) {
+  const Operation& given = call.operation;
+  std::vector<TensorInfo> inputs = given.inputs;
   for (TensorInfo& input : inputs) {
-    if (input.dtype == DType::f32) input.dtype = type;
+    if (input.dtype == from) input.dtype = to;
   }
-  if (call.on_host || inputs == wide.inputs) return std::nullopt;
+  if (call.on_host || inputs == given.inputs) return std::nullopt;
   const auto stands_for = [&](const TensorInfo& ours, const TensorInfo& theirs) {
-    return ours == theirs || (ours == TensorInfo{type, theirs.shape} && theirs.dtype == DType::f32);
+    return ours == theirs || (ours == TensorInfo{to, theirs.shape} && theirs.dtype == from);
   };
   try {
-    Operation narrow =
-        configure(find_operator(wide.name), *call.params, inputs, static_cast<int>(wide.outputs.size()));
-    if (std::ranges::equal(narrow.outputs, wide.outputs, stands_for)) return narrow;
+    Operation other =
+        configure(find_operator(given.name), *call.params, inputs, static_cast<int>(given.outputs.size()));
+    if (std::ranges::equal(other.outputs, given.outputs, stands_for)) return other;
   } catch (const Error& error) {
     if (error.code() != ExitCode::bad_input) throw;
   }

@@ -1,14 +1,18 @@
 #pragma once
 
-// Running a model's f32 nodes in a 16-bit type.
+// Running a model's f32 nodes in a 16-bit type, and the other way round.
 
 #include "model/placement.hpp"
 
 namespace tensorop {
 
-/// The same operation with `type` for each f32 input. Nothing for bookkeeping, where there is no such input,
-/// and where the operator or a parameter's value needs f32.
-std::optional<Operation> narrowed(const Call& call, DType type);
+inline bool is_narrow_float(const TensorInfo& info) {
+  return is_float(info.dtype) && size_of(info.dtype) == 2;
+}
+
+/// The same operation with `to` for each input of the type `from`. Nothing for bookkeeping, where there is no
+/// such input, and where the operator or a parameter's value needs that type.
+std::optional<Operation> retyped(const Call& call, DType from, DType to);
 
 /// The value in another float type, or itself if it is not of the type `from`.
 Value converted(Placement& placement, const Value& value, DType from, DType to);

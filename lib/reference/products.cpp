@@ -103,7 +103,8 @@ struct Products {
       const double narrow = rounding(value) + parts * (1.5 * rounding(value - added) + 2 * walk) +
                             (parts - 1) * rounding(added);
       const double textbook = own + (drifts.empty() ? 0 : std::abs(scale) * drifts[i]);
-      each[i] = roundoffs.bound({value, {own, textbook, narrow}});
+      // Most tools round a product once.
+      each[i] = roundoffs.bound({value, {own, textbook, roundoffs.typical ? narrow / 3 : narrow}});
     }
     return each;
   }

@@ -20,7 +20,8 @@ double least_fault(DType type) {
 void OverallError::add_in_turn(const Tensor& actual, const Tensor& expected, const Tensor& right,
                                const Tolerance& tolerance, std::span<const double> atols) {
   const DType type = actual.dtype();
-  const Tolerance finest = is_float(type) ? default_tolerance(type, 1) : Tolerance{.atol = 1};
+  const Tolerance finest =
+      is_float(type) ? default_tolerance(type, 1) : Tolerance{.atol = type == DType::boolean ? 0.25 : 1};
   const double least_atol = std::max(tolerance.atol, finest.atol);
   const double rtol = std::max(tolerance.rtol, finest.rtol);
   const double far_share = fault_ / 2;
@@ -65,7 +66,7 @@ bool OverallError::follows_signal(double gain_error) const {
   constexpr double most_unexplained = 1.0 / 3;  // A chaotic result, which only forgets its input, has a half.
   constexpr double most_chance = 1e-3;
   // Where the bounds exceed the values, all of them may honestly cancel to nothing.
-  if (signal_ < static_cast<double>(count_)) return false;
+  if (signal_ < static_cast<double>(count_) && gain_error * gain_error > 0.25) return false;
   const double unexplained = std::max(1 - gain_error * gain_error * signal_ / noise_, 0.0);
   const double elements = std::min(signal_ * signal_ / signal_squares_,
                                    static_cast<double>(std::min(sizes_.size(), enough_sizes)));

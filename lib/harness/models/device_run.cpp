@@ -63,7 +63,7 @@ std::vector<Value> DeviceRun::run_narrow(const Node& node, const Call& call, Ope
 std::vector<Value> DeviceRun::compute(const Node& node, const Call& call) {
   if (on_call) on_call(node, call);
   const std::optional<DType>& type = runner_.options().narrow;
-  std::optional<Operation> narrow = type ? narrowed(call, *type) : std::nullopt;
+  std::optional<Operation> narrow = type ? retyped(call, DType::f32, *type) : std::nullopt;
   return narrow ? run_narrow(node, call, std::move(*narrow)) : run_and_check(node, call);
 }
 

@@ -5,14 +5,6 @@
 #include "ops/registry.hpp"
 
 namespace tensorop {
-namespace {
-
-bool reads_any(const Node& node, const std::unordered_set<Slot>& slots) {
-  const auto is_one = [&](Slot slot) { return slots.contains(slot); };
-  return std::ranges::any_of(node.inputs, is_one) || std::ranges::any_of(node.captures, is_one);
-}
-
-}  // namespace
 
 DumpCoverage::DumpCoverage(const Model& model, const NamedSources& goldens) {
   for (const auto& [name, source] : goldens) {
@@ -46,8 +38,13 @@ void DumpCoverage::note_computed(Slot slot, const Node& node, bool rounds) {
 
 bool DumpCoverage::may_differ_in_inputs(const Node& node, const Call& call) const {
   // Moving a value and rounding it can be done in either order.
-  const bool only_moves = find_operator(call.operation.name).only_moves;
+  const bool only_moves = find_operator(call.operation.name).only_moves &&
+                          std::ranges::all_of(call.operation.outputs, is_narrow_float);
   return reads_any(node, drifted_) || (!only_moves && reads_any(node, rounded_));
+}
+
+bool DumpCoverage::has_all_inputs(const Node& node) const {
+  return !reads_any(node, drifted_);
 }
 
 std::string_view DumpCoverage::origin_of(Slot slot) const {

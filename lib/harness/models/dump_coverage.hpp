@@ -24,6 +24,8 @@ class DumpCoverage {
 
   /// Whether the other runtime may have given a call other inputs than the interpreter does.
   [[nodiscard]] bool may_differ_in_inputs(const Node& node, const Call& call) const;
+  /// Whether they differ by no more than the rounding of the dump.
+  [[nodiscard]] bool has_all_inputs(const Node& node) const;
   /// Where a value came from, for the end of a line that describes it.
   [[nodiscard]] std::string_view origin_of(Slot slot) const;
 

@@ -101,8 +101,8 @@ Comparison LayerTests::against_golden(const Node& node, const Call& call, Check&
   if (Comparison own = check.against_reference(output, actual); own.failed()) return own;
   const Slot slot = node.outputs[output];
   const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
-  return carried_.compare({node, slot}, as_dumped.reader(), golden_of(slot).value().reader(),
-                          options_.tolerance);
+  return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node)}, as_dumped.reader(),
+                          golden_of(slot).value().reader(), options_.tolerance);
 }
 
 void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& check,

@@ -24,7 +24,8 @@ ModelRunner::ModelRunner(const Model& model, std::vector<Target> targets, const 
       sessions_({spool_, options_.on_note}) {}
 
 Operation ModelRunner::as_run(const Call& call) const {
-  return options_.narrow ? narrowed(call, *options_.narrow).value_or(call.operation) : call.operation;
+  return options_.narrow ? retyped(call, DType::f32, *options_.narrow).value_or(call.operation)
+                         : call.operation;
 }
 
 void ModelRunner::require_support(const InferredShapes& inferred) const {

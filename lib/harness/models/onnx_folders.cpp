@@ -193,10 +193,7 @@ bool FolderRunner::earlier_nodes_explain(const Loaded& loaded, std::pair<Slot, s
   ModelRunner runner(model, {host_}, host_, {});
   const NamedSources no_dump;
   CarriedBounds carried(runner, start_interpreter(model, loaded.inputs, runner.spool()), no_dump);
-  return carried
-      .compare({*maker, element.first, element.second}, actual.reader(), golden,
-               {.rtol = onnx_tolerance(golden.dtype()).rtol})
-      .match();
+  return carried.compare({*maker, element.first, element.second}, actual.reader(), golden, {}).match();
 }
 
 void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult& result) {

@@ -11,15 +11,12 @@
 namespace tensorop {
 namespace {
 
-/// The next float, of the same sign and finite. Only f16 underflows so soon that a zero may stand for more.
+/// The next finite float. A zero stays, since most are exact, as those of a relu or of padding are.
 Bits neighbour(DType type, Bits bits, double move) {
-  if (std::round(move) == 0) return bits;
-  const bool upwards = move > 0;
   const FloatLayout layout(type);
   const Bits magnitude = layout.magnitude(bits);
-  const bool outwards = upwards == ((bits & layout.sign) == 0);
-  if (magnitude == 0) return outwards && type == DType::f16 ? bits + 1 : bits;
-  if (!outwards) return magnitude > layout.infinity ? bits : bits - 1;
+  if (std::round(move) == 0 || magnitude == 0 || magnitude >= layout.infinity) return bits;
+  if ((move > 0) != ((bits & layout.sign) == 0)) return magnitude > 1 ? bits - 1 : bits;
   return magnitude + 1 < layout.infinity ? bits + 1 : bits;
 }
 

@@ -11,12 +11,13 @@
 namespace tensorop {
 namespace {
 
-Tensor widened(const Tensor& tensor) {
-  if (!is_float(tensor.dtype())) return tensor;
-  Tensor wide(TensorInfo{DType::f64, tensor.shape()});
-  for (std::int64_t i = 0; i < wide.elements(); ++i)
-    wide.set_bits(i, float_bits(DType::f64, tensor.value(i)));
-  return wide;
+// They come of comparing floats, and say where an element is. A comparison's or a quantiser's result does
+// not.
+bool chooses_indices(const Operation& operation) {
+  const auto is_index = [](const TensorInfo& info) { return info.dtype == DType::i64; };
+  return !operation.inputs.empty() && is_float(operation.data_type()) &&
+         std::ranges::any_of(operation.outputs, is_index) && !operation.name.starts_with("cast") &&
+         operation.name != "shape" && operation.name != "size";
 }
 
 // As the arithmetic on a mask or a counter is, in any runtime. Moving that would make ties of its zeros and
@@ -28,7 +29,10 @@ bool is_exact_arithmetic(const Call& call) {
   const TensorInfo& output = operation.outputs.front();
   if (std::ranges::count(arithmetic, operation.name) == 0 || !is_float(output.dtype)) return false;
   std::vector<Tensor> wide_inputs;
-  for (const Value& input : call.inputs) wide_inputs.push_back(widened(input.reader().read_all()));
+  for (const Value& input : call.inputs) {
+    const Tensor given = input.reader().read_all();
+    wide_inputs.push_back(is_float(given.dtype()) ? converted(given, DType::f64) : given);
+  }
   Json params = *call.params;
   if (operation.name == "cast") params["to"] = "f64";
   if (operation.name == "range") params["dtype"] = "f64";
@@ -59,6 +63,11 @@ bool may_round(const Call& call) {
          operation.error.rounds_floats_to_integers;
 }
 
+bool reads_any(const Node& node, const std::unordered_set<Slot>& slots) {
+  const auto is_one = [&](Slot slot) { return slots.contains(slot); };
+  return std::ranges::any_of(node.inputs, is_one) || std::ranges::any_of(node.captures, is_one);
+}
+
 const TensorSource* find_golden(const Model& model, const NamedSources& goldens, Slot slot) {
   if (slot == no_slot || model.values[slot].in_subgraph) return nullptr;
   const auto found = goldens.find(model.values[slot].name);
@@ -74,7 +83,7 @@ const TensorSource* PerturbedRun::golden_of(Slot slot) const {
 }
 
 bool PerturbedRun::is_skipped(const Node& node) const {
-  return &node != target_ && std::ranges::all_of(node.outputs, [&](Slot slot) {
+  return &node != target_ && !change_.keeps_f32 && std::ranges::all_of(node.outputs, [&](Slot slot) {
     return slot == no_slot || golden_of(slot) != nullptr;
   });
 }
@@ -149,7 +158,9 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   const auto first_run = shared_.calls.find(outer_);
   if (++calls_; first_run != shared_.calls.end() && calls_ > 4 * first_run->second + 1000) return {};
   const bool is_operation = &node == outer_ && node.kind == Node::Kind::operation;
+  if (change_.keeps_f32) return unrounded_.compute(shared_.runner.host(), call);
   if (is_operation) note_maker(node, call);
+  follows_indices_ = follows_indices_ || chooses_indices(call.operation);
   const bool is_needed = !is_operation || !is_skipped(node);
   const bool matters =
       is_needed || (!is_rounded_ && std::ranges::any_of(call.operation.outputs, is_narrow_float));
@@ -184,8 +195,8 @@ void PerturbedRun::start(const Node& node) {
   if (node.in_subgraph) return;
   outer_ = &node;
   calls_ = 0;
-  is_rounded_ = !node.graphs.empty() || !node.unsupported.empty() ||
-                std::ranges::any_of(node.inputs, [&](Slot slot) { return rounded_.contains(slot); });
+  follows_indices_ = reads_any(node, picked_);
+  is_rounded_ = !node.graphs.empty() || !node.unsupported.empty() || reads_any(node, rounded_);
 }
 
 // A moved value may be an index that is out of range, or make shapes disagree. That run then has no answer.
@@ -201,9 +212,15 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
     std::optional<Value>& output = outputs[i];
     const TensorSource* golden = golden_of(node.outputs[i]);
     if (golden != nullptr && (!output || can_replace(golden->info, output->info(), true))) {
-      const bool was_wider = is_rounded_ && is_narrow_float(golden->info);
-      output = open_lazily(*golden, shared_.runner.spool(),
-                           was_wider ? directions_for(outputs.size() + i) : std::nullopt);
+      // Equal elements move alike in all tensors, since one may have been selected from another.
+      std::optional<Directions> directions =
+          is_rounded_ && is_narrow_float(golden->info) ? change_.directions : std::nullopt;
+      if (directions) directions->by_value = true;
+      const Value dumped = open_lazily(*golden, shared_.runner.spool(), directions);
+      if (change_.keeps_f32 && output) unrounded_.replace(*output, dumped);
+      output = dumped;
+    } else if (follows_indices_ && node.outputs[i] != no_slot) {
+      picked_.insert(node.outputs[i]);
     }
     if (is_rounded_ && output && is_narrow_float(output->info())) rounded_.insert(node.outputs[i]);
   }

@@ -5,17 +5,17 @@
 
 #include "harness/models/model_runner.hpp"
 #include "harness/models/perturbation.hpp"
+#include "harness/models/unrounded_values.hpp"
 #include "model/inputs.hpp"
+#include "model/narrowing.hpp"
 
 namespace tensorop {
 
-/// Whether a runtime may hold a value of this type in f32, and round it only to dump it.
-inline bool is_narrow_float(const TensorInfo& info) {
-  return is_float(info.dtype) && size_of(info.dtype) == 2;
-}
-
 /// Whether two honest runtimes may differ in a call's results, from the same inputs.
 bool may_round(const Call& call);
+
+/// Its subgraphs' reads count too.
+bool reads_any(const Node& node, const std::unordered_set<Slot>& slots);
 
 /// The dump's tensor for a value of the main graph.
 const TensorSource* find_golden(const Model& model, const NamedSources& goldens, Slot slot);
@@ -40,10 +40,11 @@ class PerturbedRun final : private Visitor {
     double least_fault = 0;  ///< Of the narrowest type that was computed in.
   };
 
-  /// How a run differs from the reference's own. With neither, it does not.
+  /// How a run differs from the reference's own. With none of these, it does not.
   struct Change {
     std::optional<Directions> directions;
     std::uint64_t redraw = 0;  ///< Added to the random nodes' seeds.
+    bool keeps_f32 = false;    ///< Between 16-bit nodes.
   };
 
   PerturbedRun(Shared& shared, Interpreter start, const Change& change)
@@ -58,6 +59,8 @@ class PerturbedRun final : private Visitor {
     int output = 0;
   };
   [[nodiscard]] std::optional<Maker> maker_of(Slot slot) const;
+  /// Whether that node's outputs follow from indices that were chosen by comparing floats.
+  [[nodiscard]] bool follows_indices() const { return follows_indices_; }
 
  private:
   std::vector<Value> compute(const Node& node, const Call& call) override;
@@ -80,7 +83,10 @@ class PerturbedRun final : private Visitor {
   const Node* outer_ = nullptr;  // The main graph's node in hand.
   std::int64_t calls_ = 0;       // Within that.
   bool is_rounded_ = false;      // Whether its 16-bit outputs may stand for wider ones.
+  bool follows_indices_ = false;
   std::unordered_set<Slot> rounded_;
+  std::unordered_set<Slot> picked_;
+  UnroundedValues unrounded_;
   std::optional<Call> last_call_;  // But for views.
   std::vector<Slot> last_outputs_;
   NodeOutputs computed_;

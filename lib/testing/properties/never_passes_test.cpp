@@ -27,6 +27,8 @@ constexpr std::array larger_calls{
     "reduce_log_sum_exp rand:T:16x300:-4..4 axes=1",
     "cum_sum rand:T:2x2000 axis=1",
     "cum_prod rand:T:8x300:0.9..1.1 axis=1",
+    "negative_log_likelihood_loss rand:T:60x5:-4..-1 rand:i64:60:0..4",
+    "softmax_cross_entropy_loss rand:T:60x5:-4..-1 rand:i64:60:0..4",
     "softmax rand:T:4x1000:-8..8",
     "log_softmax rand:T:4x1000:-8..8",
     "layer_normalization rand:T:4x768:2..4 rand:T:768:1..2 rand:T:768",
@@ -201,7 +203,8 @@ void plant_faults_in(const Request& call, Generator& generator) {
   if (operation.sum_length == 0 || !is_float(operation.outputs[0].dtype) || call.op.starts_with("random"))
     return;
   const std::vector<Tensor> inputs = load_inputs(request);
-  plant_faults(request, inputs, true);
+  // A lone sum of both signs may happen to cancel, and is then ill-conditioned.
+  plant_faults(request, inputs, operation.outputs[0].elements() > 1 || call.inputs.front().ends_with("-1"));
   const std::vector<std::pair<std::string, std::function<double(double)>>> spreads{
       {"times 16", [](double value) { return 16 * value; }},
       {"plus 300", [](double value) { return value + 300; }},

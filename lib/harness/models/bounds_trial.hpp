@@ -1,0 +1,53 @@
+#pragma once
+
+#include "harness/models/alternatives.hpp"
+#include "harness/models/perturbed_runs.hpp"
+#include "harness/models/spread.hpp"
+
+namespace tensorop {
+
+/// One comparison under carried bounds, which widen with each run until they hold or plainly will not.
+class BoundsTrial {
+ public:
+  /// `centre` is the reference's own value. All three have one type and shape.
+  BoundsTrial(PerturbedRuns& runs, const NodeTensor& tensor, Tensor centre, Tensor actual, Tensor golden,
+              const Tolerance& common);
+
+  /// Under default tolerances the tensor is judged as a whole too.
+  Comparison judge(bool is_default);
+
+ private:
+  bool add_run(Varying varying, int number);
+  void compare_within(std::span<const double> atols);
+  void limit_non_finite();
+  void count_larger_errors(const Tensor& moved);
+  bool is_all_drawn();
+  bool vary_roundings();
+  [[nodiscard]] bool is_near_its_bounds() const;
+  [[nodiscard]] std::optional<OverallFinding> overall_finding() const;
+  void judge_overall();
+
+  PerturbedRuns& runs_;
+  const NodeTensor& tensor_;
+  Tensor centre_;
+  Tensor actual_;
+  Tensor golden_;
+  Comparison comparison_;
+  double fault_;
+  std::optional<PerturbedRun::Maker> maker_;
+  bool is_rank_;  // If so, the spread is of the values that the indices pick from.
+  Spread spread_;
+  std::optional<Alternatives> alternatives_;
+  std::vector<double> atols_;
+  bool is_at_edge_ = false;
+  bool judges_overall_ = false;
+  // Over all runs, how often an element's error was more than that run moved it, and how often less.
+  std::int64_t larger_ = 0;
+  std::int64_t smaller_ = 0;
+};
+
+/// What a comparison's `doubt` says of a value that follows from another runtime's random numbers.
+inline constexpr std::string_view doubt_of_draws =
+    "it depends on random numbers, which differ between runtimes; only its type and shape were checked";
+
+}  // namespace tensorop

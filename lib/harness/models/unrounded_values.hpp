@@ -1,0 +1,28 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "model/placement.hpp"
+
+namespace tensorop {
+
+/// The f32 values behind a run's 16-bit ones, as a runtime has them that rounds only what it gives out.
+class UnroundedValues {
+ public:
+  /// Computes in f32 from those of the inputs, and gives the results in the call's own types.
+  std::vector<Value> compute(Session& host, const Call& call);
+  /// Lets `dumped` stand for the f32 values behind `computed`, moved as little as it takes to round to it.
+  void replace(const Value& computed, const Value& dumped);
+
+ private:
+  [[nodiscard]] Tensor unrounded(const Value& value) const;
+  void keep(const Value& value, Tensor unrounded);
+
+  /// By the 16-bit value's store, which its views share.
+  std::unordered_map<const Store*, std::pair<std::weak_ptr<const Store>, Tensor>> kept_;
+};
+
+/// A float tensor in another float type.
+Tensor converted(const Tensor& tensor, DType type);
+
+}  // namespace tensorop
