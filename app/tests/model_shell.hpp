@@ -9,10 +9,11 @@ class ModelShell : public TestShell {
  public:
   ModelShell() { expect("cp '" TENSOROP_SOURCE_FOLDER "'/testdata/{net.onnx,net_dump.npz,image.npy} .", 0); }
 
-  /// Runs Python with all of scripts/models/onnx_writer.py. `chain(path, nodes, ...)` saves a model from the f32
-  /// input x to the output y.
+  /// Runs Python with all of scripts/models/onnx_writer.py. `chain(path, nodes, ...)` saves a model from the
+  /// f32 input x to the output y.
   void onnx(const std::string& code) const {
-    numpy("import sys; sys.dont_write_bytecode = True; sys.path.append('" TENSOROP_SOURCE_FOLDER R"(/scripts/models')
+    numpy("import sys; sys.dont_write_bytecode = True; sys.path.append('" TENSOROP_SOURCE_FOLDER
+          R"(/scripts/models')
 from onnx_writer import *
 def chain(path, nodes, weights=(), shape=None, operator_set=18, functions=()):
     save(path, graph(nodes, [port('x', 'f4', shape)], [port('y')], weights), operator_set, functions)

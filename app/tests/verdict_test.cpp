@@ -69,7 +69,8 @@ TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong k
 }
 #endif
 
-TEST_CASE_FIXTURE(TestShell, "what other tools lose is no failure in a golden, and a stated tolerance stands") {
+TEST_CASE_FIXTURE(TestShell,
+                  "what other tools lose is no failure in a golden, and a stated tolerance stands") {
   expect("tensorop run copy rand:f32:1x1x640 -d ref -o row.npy", 0);
   numpy(std::string(case_maker) + R"(
 case('batch_normalization', [f(0.8926535), f(1), f(0), f(0.8926554), f(1.0206561)], f(-1.8428035e-06))

@@ -80,7 +80,9 @@ bool BoundsTrial::add_run(Varying varying, int number) {
     compare_within(atols_ = spread_.index_atols(maker_->call, actual_, golden_));
     return true;
   }
-  if (varying == Varying::roundings) count_larger_errors(*moved);
+  // Wider types' bounds are tight by themselves, and a jump says nothing of an error's usual size.
+  if (varying == Varying::roundings && runs_.narrow_fault() > 0 && !alternatives_)
+    count_larger_errors(*moved);
   atols_ = spread_.atols(comparison_.tolerance.atol);
   limit_non_finite();
   std::vector<double> atols = atols_;

@@ -1,6 +1,7 @@
 #include "harness/models/dump_coverage.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "ops/registry.hpp"
 
@@ -11,17 +12,17 @@ DumpCoverage::DumpCoverage(const Model& model, const NamedSources& goldens) {
     if (const auto found = model.slots.find(name); found != model.slots.end()) given_.insert(found->second);
   }
   std::unordered_set<Slot> needed = given_;
-  for (auto node = model.graph.nodes.rbegin(); node != model.graph.nodes.rend(); ++node) {
-    for (const Slot slot : node->outputs) {
-      if (node->kind != Node::Kind::constant) given_.erase(slot);
+  for (const Node& node : std::views::reverse(model.graph.nodes)) {
+    for (const Slot slot : node.outputs) {
+      if (node.kind != Node::Kind::constant) given_.erase(slot);
     }
-    if (std::ranges::none_of(node->outputs,
+    if (std::ranges::none_of(node.outputs,
                              [&](Slot slot) { return slot != no_slot && needed.contains(slot); }))
       continue;
-    needed.insert(node->inputs.begin(), node->inputs.end());
-    needed.insert(node->captures.begin(), node->captures.end());
-    feeding_.insert(&*node);
-    for (const auto& [name, graph] : node->graphs) {
+    needed.insert(node.inputs.begin(), node.inputs.end());
+    needed.insert(node.captures.begin(), node.captures.end());
+    feeding_.insert(&node);
+    for (const auto& [name, graph] : node.graphs) {
       for (const Node* inner : all_nodes(*graph)) feeding_.insert(inner);
     }
   }
