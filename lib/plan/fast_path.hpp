@@ -43,7 +43,8 @@ inline std::vector<FastPath> fast_paths_of(const Limits& limits) {
   if (limits.tensor_core_bytes > 0)
     paths = {FastPath::gemm_mma, FastPath::gemm_integer_mma, FastPath::attention_mma};
   if (limits.wgmma)
-    paths.insert(paths.end(), {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma});
+    for (const FastPath path : {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma})
+      paths.push_back(path);
   return paths;
 }
 
