@@ -13,6 +13,12 @@
 #include "tensor/text.hpp"
 
 namespace tensorop {
+
+struct PortFile {
+  Port port;
+  PortSources sources;
+};
+
 namespace {
 
 namespace fs = std::filesystem;
@@ -34,11 +40,6 @@ std::vector<fs::path> folders_in(const fs::path& folder) {
   std::ranges::sort(folders);
   return folders;
 }
-
-struct PortFile {
-  Port port;
-  PortSources sources;
-};
 
 /// The files PREFIX_0.pb, PREFIX_1.pb... of a set, each with the port that it names or else the next.
 std::vector<PortFile> open_numbered(const fs::path& set, std::string_view prefix,
