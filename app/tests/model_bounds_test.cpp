@@ -122,6 +122,24 @@ for name, (middle, u, other) in models.items():
   }
 }
 
+TEST_CASE_FIXTURE(ModelShell, "values that only rounded alike in an f16 dump need not cancel exactly") {
+  onnx(R"(random = np.random.default_rng(0)
+x = np.float16(random.normal(size=(400, 16)))
+x[0] = 0.5
+kept = np.float32(x) * np.float32(np.float16(0.9))
+kept[0] *= 1 + 2e-5 * random.normal(size=16)
+mean = kept.mean(1, keepdims=True)
+nodes = [node('Mul', 'x,s', 't'), node('ReduceMean', 't,axes', 'm'), node('Sub', 't,m', 'y')]
+save('centre.onnx', graph(nodes, [port('x', 'f2')], [port('y', 'f2')], [tensor('s', 0.9, 'f2'), tensor('axes', [1])]))
+values = dict(x=x, t=np.float16(kept), m=np.float16(mean), y=np.float16(kept - mean))
+assert (values['t'][0] == values['m'][0]).all() and values['y'][0].any()
+np.savez('centre.npz', **values)
+values['y'][0, 0] = 0.01
+np.savez('centre-wrong.npz', **values))");
+  expect("tensorop test centre.onnx -d ref --expect centre.npz", 0);
+  expect("tensorop test centre.onnx -d ref --expect centre-wrong.npz", 1);
+}
+
 TEST_CASE_FIXTURE(ModelShell, "what an index at a tie picks is one of the tied values, and nothing between") {
   onnx(
       R"(nodes = [node('MatMul', 'x,w', 't'), node('ArgMax', 't', 'i', axis=1, keepdims=0), node('Gather', 'table,i', 'y')]

@@ -35,19 +35,25 @@ std::pair<double, double> range_to_keep(const Tensor& values) {
 
 class LazyStore final : public Store {
  public:
-  LazyStore(TensorSource source, Spool& spool, const std::optional<Directions>& directions)
-      : source_(std::move(source)), spool_(spool), directions_(directions) {}
+  LazyStore(TensorSource source, Spool& spool, const std::optional<DumpedMoves>& moves)
+      : source_(std::move(source)), spool_(spool), moves_(moves) {}
+
+  /// Null if nothing is moved.
+  [[nodiscard]] std::shared_ptr<const Store> moved_apart() const {
+    if (!moves_) return nullptr;
+    return std::make_shared<LazyStore>(source_, spool_, DumpedMoves{moves_->apart, moves_->apart});
+  }
 
   void read(std::int64_t offset, std::span<std::byte> bytes) const override {
     std::call_once(opened_, [&] { store_ = open_reader(source_, spool_).store(); });
     store_->read(offset, bytes);
-    if (!directions_) return;
+    if (!moves_) return;
     const DType type = source_.info.dtype;
     const std::int64_t size = size_of(type);
     for (std::int64_t at = 0; at < std::ssize(bytes); at += size) {
       Bits bits = 0;
       std::memcpy(&bits, &bytes[at], size);
-      bits = neighbour(type, bits, directions_->move_of((offset + at) / size, bits));
+      bits = neighbour(type, bits, moves_->alike.move_of((offset + at) / size, bits));
       std::memcpy(&bytes[at], &bits, size);
     }
   }
@@ -55,7 +61,7 @@ class LazyStore final : public Store {
  private:
   TensorSource source_;
   Spool& spool_;
-  std::optional<Directions> directions_;
+  std::optional<DumpedMoves> moves_;
   mutable std::once_flag opened_;
   mutable std::shared_ptr<const Store> store_;
 };
@@ -96,9 +102,15 @@ Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Direc
   return result;
 }
 
-TensorReader open_lazily(const TensorSource& source, Spool& spool,
-                         const std::optional<Directions>& directions) {
-  return {source.info, std::make_shared<LazyStore>(source, spool, directions)};
+TensorReader open_lazily(const TensorSource& source, Spool& spool, const std::optional<DumpedMoves>& moves) {
+  return {source.info, std::make_shared<LazyStore>(source, spool, moves)};
+}
+
+Value moved_apart(const Value& value) {
+  if (!is_narrow_float(value.info())) return value;
+  const auto lazy = std::dynamic_pointer_cast<const LazyStore>(value.reader().store());
+  const std::shared_ptr<const Store> store = lazy ? lazy->moved_apart() : nullptr;
+  return store ? Value(TensorReader(value.info(), store)) : value;
 }
 
 }  // namespace tensorop

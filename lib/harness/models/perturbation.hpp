@@ -34,9 +34,18 @@ struct RoundingBounds {
 /// stays there.
 Tensor perturbed(const Tensor& values, const RoundingBounds& bounds, const Directions& directions);
 
-/// A tensor that is opened only if it is read. With `directions`, each element is up to one step from the
-/// stored one.
-TensorReader open_lazily(const TensorSource& source, Spool& spool,
-                         const std::optional<Directions>& directions);
+/// Two ways to move the elements of a dumped tensor, each by up to one step.
+struct DumpedMoves {
+  /// Equal elements move alike in all tensors, since one may have been selected from another.
+  Directions alike;
+  /// For arithmetic, where two values that only rounded alike would otherwise cancel exactly.
+  Directions apart;
+};
+
+/// A tensor that is opened only if it is read. With `moves`, its equal elements move alike.
+TensorReader open_lazily(const TensorSource& source, Spool& spool, const std::optional<DumpedMoves>& moves);
+
+/// A value from `open_lazily`, with its elements moved apart instead. Any other is returned as it is.
+Value moved_apart(const Value& value);
 
 }  // namespace tensorop

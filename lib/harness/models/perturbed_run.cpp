@@ -20,6 +20,10 @@ bool chooses_indices(const Operation& operation) {
          operation.name != "shape" && operation.name != "size";
 }
 
+bool is_float_arithmetic(const Operation& operation) {
+  return operation.sum_length > 0 && std::ranges::any_of(operation.outputs, is_float, &TensorInfo::dtype);
+}
+
 // As the arithmetic on a mask or a counter is, in any runtime. Moving that would make ties of its zeros and
 // ones.
 bool is_exact_arithmetic(const Call& call) {
@@ -58,8 +62,7 @@ bool may_round(const Call& call) {
   // A runtime may leave out a cast to 16 bits.
   const bool narrows = operation.name.starts_with("cast") && is_narrow_float(operation.outputs.front()) &&
                        operation.inputs.front().dtype != operation.outputs.front().dtype;
-  const bool has_floats = std::ranges::any_of(operation.outputs, is_float, &TensorInfo::dtype);
-  return narrows || (operation.sum_length > 0 && has_floats) || operation.error.near_ties ||
+  return narrows || is_float_arithmetic(operation) || operation.error.near_ties ||
          operation.error.rounds_floats_to_integers;
 }
 
@@ -188,7 +191,10 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
     const Operation& own = call.operation;
     return shared_.runner.host().apply(configure(find_operator(own.name), params, own.inputs), call.inputs);
   }
-  return is_inexact ? compute_and_perturb(node, call) : compute_on_host(shared_.runner.host(), call);
+  Call moved = call;
+  if (is_float_arithmetic(call.operation))
+    std::ranges::transform(call.inputs, moved.inputs.begin(), moved_apart);
+  return is_inexact ? compute_and_perturb(node, moved) : compute_on_host(shared_.runner.host(), moved);
 }
 
 void PerturbedRun::start(const Node& node) {
@@ -212,11 +218,12 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
     std::optional<Value>& output = outputs[i];
     const TensorSource* golden = golden_of(node.outputs[i]);
     if (golden != nullptr && (!output || can_replace(golden->info, output->info(), true))) {
-      // Equal elements move alike in all tensors, since one may have been selected from another.
-      std::optional<Directions> directions =
-          is_rounded_ && is_narrow_float(golden->info) ? change_.directions : std::nullopt;
-      if (directions) directions->by_value = true;
-      const Value dumped = open_lazily(*golden, shared_.runner.spool(), directions);
+      std::optional<DumpedMoves> moves;
+      if (change_.directions && is_rounded_ && is_narrow_float(golden->info)) {
+        moves = DumpedMoves{*change_.directions, *directions_for(i)};
+        moves->alike.by_value = true;
+      }
+      const Value dumped = open_lazily(*golden, shared_.runner.spool(), moves);
       if (change_.keeps_f32 && output) unrounded_.replace(*output, dumped);
       output = dumped;
     } else if (follows_indices_ && node.outputs[i] != no_slot) {
