@@ -175,6 +175,38 @@ np.savez('top.npz', x=x, s=np.float16(1 / (1 + np.exp(-np.float32(x)))), y=[2, 1
   expect("tensorop test top.onnx -d ref --expect top.npz", 0);
 }
 
+TEST_CASE_FIXTURE(ModelShell,
+                  "a bias that is dropped deep in an f16 model does not pass for rounding noise") {
+  onnx(R"(random = np.random.default_rng(0)
+depth, width = 16, 64
+w = np.float16(random.uniform(-1, 1, (depth, width, width)) * (6 / width) ** 0.5)
+b = np.float16(random.uniform(-0.05, 0.05, (depth, width)))
+x = np.float16(random.normal(size=(8, width)))
+nodes, weights, names = [], [tensor('g', np.ones(width), 'f2')], ['x', *(f'n{i}' for i in range(depth - 1)), 'y']
+for i in range(depth):
+    nodes += [node('MatMul', f'{names[i]},w{i}', f'm{i}'), node('Add', f'm{i},b{i}', f'a{i}'), node('Relu', f'a{i}', f'r{i}'),
+              node('LayerNormalization', f'r{i},g', names[i + 1])]
+    weights += [tensor(f'w{i}', w[i]), tensor(f'b{i}', b[i])]
+save('deep.onnx', graph(nodes, [port('x', 'f2')], [port('y', 'f2')], weights))
+def run(name, product, between, dropped=None):
+    y = np.float64(x)
+    for i in range(depth):
+        y = np.maximum(between(product(y @ w[i]) + b[i] * (i != dropped)), 0)
+        y = between((y - y.mean(1, keepdims=True)) / np.sqrt(y.var(1, keepdims=True) + 1e-5))
+    np.savez(name, x=x, y=np.float16(y))
+half, kept = lambda y: np.float64(np.float16(y)), lambda y: y
+run('kept.npz', kept, kept)
+run('fused.npz', kept, half)
+run('rounded.npz', lambda y: half(y * 0.9) / 0.9, half)
+for i in 14, 15:
+    run(f'kept{i}.npz', kept, kept, i)
+    run(f'fused{i}.npz', kept, half, i))");
+  const std::string run = "tensorop run deep.onnx --inputs kept.npz -d ref --expect ";
+  for (const char* honest : {"kept", "fused", "rounded"}) expect(run + honest + ".npz", 0);
+  for (const char* faulty : {"kept14", "kept15", "fused14", "fused15"})
+    expect(run + faulty + ".npz", 3, {"as a whole"});
+}
+
 TEST_CASE_FIXTURE(ModelShell, "a loop that counts in floats ends as often when its bounds are worked out") {
   onnx(R"(steps = [node('Add', 'a,one', 'b'), node('Equal', 'b,end', 'done'), node('Not', 'done', 'on')]
 body = graph(steps, [port('i', 'i8', []), port('go', 'b1', []), port('a')], [port('on', 'b1'), port('b')])

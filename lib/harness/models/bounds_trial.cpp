@@ -80,9 +80,6 @@ bool BoundsTrial::add_run(Varying varying, int number) {
     compare_within(atols_ = spread_.index_atols(maker_->call, actual_, golden_));
     return true;
   }
-  // Wider types' bounds are tight by themselves, and a jump says nothing of an error's usual size.
-  if (varying == Varying::roundings && runs_.narrow_fault() > 0 && !alternatives_)
-    count_larger_errors(*moved);
   atols_ = spread_.atols(comparison_.tolerance.atol);
   limit_non_finite();
   std::vector<double> atols = atols_;
@@ -103,14 +100,34 @@ void BoundsTrial::limit_non_finite() {
   }
 }
 
-void BoundsTrial::count_larger_errors(const Tensor& moved) {
-  for (std::int64_t i = 0; i < moved.elements(); ++i) {
+bool BoundsTrial::is_typically_further(const Tensor& values, const Tensor& honest,
+                                       const Tensor& exact) const {
+  double further = 0;
+  double nearer = 0;
+  for (std::int64_t i = 0; i < exact.elements(); ++i) {
     if (!atols_.empty() && std::isinf(atols_[i])) continue;
-    const double error = std::abs(actual_.value(i) - golden_.value(i));
-    const double move = std::abs(moved.value(i) - centre_.value(i));
-    larger_ += error > move ? 1 : 0;
-    smaller_ += error < move ? 1 : 0;
+    const double error = std::abs(values.value(i) - exact.value(i));
+    const double noise = std::abs(honest.value(i) - exact.value(i));
+    further += error > noise ? 1 : 0;
+    nearer += error < noise ? 1 : 0;
   }
+  // Two to one, and three standard deviations from an even split.
+  return further > 2 * nearer && further - nearer > 3 * std::sqrt(further + nearer);
+}
+
+// The bounds' runs move a 16-bit value by whole steps, which is far enough to hide a small fault in an
+// earlier node. So the noise is measured on runs that only round. Any one of those may be lucky.
+bool BoundsTrial::exceeds_rounding_noise(const Tensor& values) {
+  const auto value_in = [&](Varying varying, int number) {
+    const std::optional<Tensor> value = runs_.value_in(varying, number, tensor_);
+    return value && value->info() == centre_.info() ? *value : centre_;
+  };
+  const Tensor exact = value_in(Varying::precision, 0);
+  for (int number = 0; number < runs_in_a_round; ++number) {
+    if (!is_typically_further(values, number == 0 ? centre_ : value_in(Varying::grids, number), exact))
+      return false;
+  }
+  return true;
 }
 
 // An element that takes few values may come out the same several times.
@@ -166,19 +183,14 @@ void BoundsTrial::judge_overall() {
     Check(maker_->call.operation, maker_->call.inputs)
         .look_for_dropped_operand(maker_->output, actual_, golden_, comparison_);
   }
-  // The runs move an element two or three times as far as roundings do, so an honest error is the larger in a
-  // quarter of them at most. A fault in an earlier node adds to every error.
-  constexpr double most_larger = 0.45;
-  const std::int64_t counted = larger_ + smaller_;
-  if (!comparison_.match() || counted < 64 ||
-      static_cast<double>(larger_) <= most_larger * static_cast<double>(counted))
-    return;
+  // Wider types' bounds are tight by themselves, and a jump says nothing of an error's usual size.
+  if (!comparison_.match() || runs_.narrow_fault() == 0 || alternatives_) return;
   const double snr = closeness_of(actual_, golden_).snr_db();
-  if (snr < -20 * std::log10(fault_ / 20)) {
+  if (snr < -20 * std::log10(fault_ / 20) &&
+      (exceeds_rounding_noise(golden_) || exceeds_rounding_noise(actual_))) {
     comparison_.doubt = fmt::format(
-        "at {:.1f} dB, it is further off as a whole than the earlier nodes' roundings would take it, though "
-        "no element "
-        "is beyond its bound; a dump of more values would tell",
+        "at {:.1f} dB, it is further off as a whole than the earlier nodes' roundings would take it, "
+        "though no element is beyond its bound; a dump of more values would tell",
         snr);
   }
 }

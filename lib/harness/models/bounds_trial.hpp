@@ -20,11 +20,13 @@ class BoundsTrial {
   bool add_run(Varying varying, int number);
   void compare_within(std::span<const double> atols);
   void limit_non_finite();
-  void count_larger_errors(const Tensor& moved);
   bool is_all_drawn();
   bool vary_roundings();
   [[nodiscard]] bool is_near_its_bounds() const;
   [[nodiscard]] std::optional<OverallFinding> overall_finding() const;
+  [[nodiscard]] bool is_typically_further(const Tensor& values, const Tensor& honest,
+                                          const Tensor& exact) const;
+  bool exceeds_rounding_noise(const Tensor& values);
   void judge_overall();
 
   PerturbedRuns& runs_;
@@ -41,9 +43,6 @@ class BoundsTrial {
   std::vector<double> atols_;
   bool is_at_edge_ = false;
   bool judges_overall_ = false;
-  // Over all runs, how often an element's error was more than that run moved it, and how often less.
-  std::int64_t larger_ = 0;
-  std::int64_t smaller_ = 0;
 };
 
 /// What a comparison's `doubt` says of a value that follows from another runtime's random numbers.

@@ -161,7 +161,10 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   const auto first_run = shared_.calls.find(outer_);
   if (++calls_; first_run != shared_.calls.end() && calls_ > 4 * first_run->second + 1000) return {};
   const bool is_operation = &node == outer_ && node.kind == Node::Kind::operation;
-  if (change_.keeps_f32) return unrounded_.compute(shared_.runner.host(), call);
+  const bool is_narrow = std::ranges::any_of(call.operation.inputs, is_narrow_float) ||
+                         std::ranges::any_of(call.operation.outputs, is_narrow_float);
+  if (change_.keeps_f32 && (is_narrow || !change_.directions))
+    return unrounded_.compute(shared_.runner.host(), call);
   if (is_operation) note_maker(node, call);
   follows_indices_ = follows_indices_ || chooses_indices(call.operation);
   const bool is_needed = !is_operation || !is_skipped(node);
@@ -219,7 +222,7 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
     const TensorSource* golden = golden_of(node.outputs[i]);
     if (golden != nullptr && (!output || can_replace(golden->info, output->info(), true))) {
       std::optional<DumpedMoves> moves;
-      if (change_.directions && is_rounded_ && is_narrow_float(golden->info)) {
+      if (change_.directions && !change_.keeps_f32 && is_rounded_ && is_narrow_float(golden->info)) {
         moves = DumpedMoves{*change_.directions, *directions_for(i)};
         moves->alike.by_value = true;
       }

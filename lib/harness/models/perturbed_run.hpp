@@ -43,12 +43,13 @@ class PerturbedRun final : private Visitor {
   /// How a run differs from the reference's own. With none of these, it does not.
   struct Change {
     std::optional<Directions> directions;
-    std::uint64_t redraw = 0;  ///< Added to the random nodes' seeds.
-    bool keeps_f32 = false;    ///< Between 16-bit nodes.
+    std::uint64_t redraw = 0;    ///< Added to the random nodes' seeds.
+    bool keeps_f32 = false;      ///< Between 16-bit nodes, which `directions` then do not move.
+    std::optional<double> grid;  ///< As UnroundedValues takes it.
   };
 
   PerturbedRun(Shared& shared, Interpreter start, const Change& change)
-      : shared_(shared), interpreter_(std::move(start)), change_(change) {}
+      : shared_(shared), interpreter_(std::move(start)), change_(change), unrounded_(change.grid) {}
 
   /// Runs on to a node of the main graph, which must not be an earlier one than the last time. Gives the
   /// tensors in one of its outputs as computed, or none if that failed.

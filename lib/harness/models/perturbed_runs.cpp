@@ -1,5 +1,7 @@
 #include "harness/models/perturbed_runs.hpp"
 
+#include <cmath>
+
 namespace tensorop {
 
 PerturbedRuns::PerturbedRuns(ModelRunner& runner, Interpreter start, const NamedSources& goldens)
@@ -9,6 +11,10 @@ PerturbedRun& PerturbedRuns::run(Varying varying, int number) {
   PerturbedRun::Change change{.keeps_f32 = varying == Varying::precision};
   if (varying == Varying::draws) {
     change.redraw = number;
+  } else if (varying == Varying::grids) {
+    change = {.directions = Directions{.seed = static_cast<std::uint64_t>(number)},
+              .keeps_f32 = true,
+              .grid = std::exp2(-static_cast<double>(number) / runs_in_a_round)};
   } else if (number > 0) {
     const bool is_reversed = number > runs_in_a_round / 2 && number <= runs_in_a_round;
     const std::uint64_t seed = is_reversed ? number - runs_in_a_round / 2 : number;

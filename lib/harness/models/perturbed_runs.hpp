@@ -12,8 +12,13 @@ struct NodeTensor {
   bool has_dumped_inputs = false;  ///< Whether all that the node reads is known, but for the dump's rounding.
 };
 
-/// What a run varies. The roundings' run 0 is the reference's own. The one run of the precision keeps f32.
-enum class Varying { roundings, draws, precision };
+/// What a run varies.
+enum class Varying {
+  roundings,  ///< Moves each result within its bound. Run 0 is the reference's own.
+  draws,      ///< Takes other random numbers.
+  precision,  ///< Keeps f32 between 16-bit nodes. There is one such run.
+  grids,      ///< Rounds 16-bit results as finely as their type does, but to other points.
+};
 
 /// The first round's second half reverses the moves of its first, so that a tie is tried from both sides.
 inline constexpr int runs_in_a_round = 8;

@@ -6,6 +6,21 @@
 #include "model/narrowing.hpp"
 
 namespace tensorop {
+namespace {
+
+Tensor rounded_to_grid(const Tensor& wide, DType type, double grid) {
+  const auto rounded = [&](double value) { return to_double(type, float_bits(type, value)); };
+  Tensor result(wide.info());
+  for (std::int64_t i = 0; i < wide.elements(); ++i) {
+    const double value = wide.value(i);
+    // What the type holds exactly, such as a mask, no runtime rounds.
+    result.set_bits(i,
+                    float_bits(wide.dtype(), rounded(value) == value ? value : rounded(value * grid) / grid));
+  }
+  return result;
+}
+
+}  // namespace
 
 Tensor converted(const Tensor& tensor, DType type) {
   if (tensor.dtype() == type) return tensor;
@@ -45,7 +60,8 @@ std::vector<Value> UnroundedValues::compute(Session& host, const Call& call) {
   }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (outputs[i].info().dtype == own.outputs[i].dtype) continue;
-    const Tensor wide = outputs[i].reader().read_all();
+    Tensor wide = outputs[i].reader().read_all();
+    if (grid_) wide = rounded_to_grid(wide, own.outputs[i].dtype, *grid_);
     outputs[i] = converted(wide, own.outputs[i].dtype);
     keep(outputs[i], wide);
   }
