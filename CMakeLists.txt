@@ -56,7 +56,7 @@ endif()
 
 include(cmake/layers.cmake)
 set(product_layers tensor io backend reference plan families ops runtime model harness/compare harness/cases
-                   harness/bench harness/models harness/selftest)
+                   harness/execute harness/models harness/runners harness/bench harness/selftest)
 # First, so that the longest compilation is not left to run alone at the end.
 add_subdirectory(app)
 foreach(layer ${product_layers})

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/model_flags.hpp"
-#include "harness/models/profile.hpp"
+#include "harness/bench/profile.hpp"
 
 namespace tensorop {
 

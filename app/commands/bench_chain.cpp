@@ -1,5 +1,5 @@
 #include "commands/bench_arguments.hpp"
-#include "harness/cases/chain.hpp"
+#include "harness/execute/chain.hpp"
 #include "runtime/session.hpp"
 
 namespace tensorop {

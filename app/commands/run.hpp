@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "cli/model_flags.hpp"
-#include "commands/output_files.hpp"
 #include "harness/cases/request.hpp"
+#include "io/output_files.hpp"
 #include "report/run_report.hpp"
 
 namespace tensorop {

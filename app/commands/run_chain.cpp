@@ -1,7 +1,7 @@
 // The steps of `run` in turn, of which there is one unless --then adds more.
 
-#include "commands/run_step.hpp"
-#include "harness/cases/chain.hpp"
+#include "harness/execute/chain.hpp"
+#include "harness/runners/chain_run.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {

@@ -3,7 +3,7 @@
 // What `test` of case files and `test` of a model share.
 
 #include "cli/model_flags.hpp"
-#include "harness/cases/golden_runner.hpp"
+#include "harness/runners/golden_runner.hpp"
 #include "io/files/output_file.hpp"
 #include "report/test_log.hpp"
 

@@ -5,7 +5,7 @@
 
 #include "cli/terminal.hpp"
 #include "harness/bench/benchmark.hpp"
-#include "harness/models/profile.hpp"
+#include "harness/bench/profile.hpp"
 #include "tensor/json.hpp"
 
 namespace tensorop {

@@ -2,7 +2,7 @@
 
 // Running a model's f32 nodes in a 16-bit type, and the other way round.
 
-#include "model/placement.hpp"
+#include "model/host_calls.hpp"
 
 namespace tensorop {
 

@@ -1,1 +1,1 @@
-tensorop_layer(bench USES cases)
+tensorop_layer(bench USES models)

@@ -9,8 +9,8 @@
 #include "harness/bench/copy_rate.hpp"
 #include "harness/bench/gemm_rate.hpp"
 #include "harness/bench/load_meter.hpp"
-#include "harness/cases/second_draw.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "harness/execute/second_draw.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {

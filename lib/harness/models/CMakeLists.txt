@@ -1,1 +1,1 @@
-tensorop_layer(models USES bench model)
+tensorop_layer(models USES execute model)

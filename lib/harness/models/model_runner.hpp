@@ -1,8 +1,8 @@
 #pragma once
 
 #include "harness/cases/tuning_store.hpp"
+#include "model/host_calls.hpp"
 #include "model/inferred_shapes.hpp"
-#include "model/placement.hpp"
 
 namespace tensorop {
 

@@ -4,8 +4,8 @@
 
 #include "harness/cases/case_result.hpp"
 #include "harness/compare/compare.hpp"
+#include "model/host_calls.hpp"
 #include "model/interpreter.hpp"
-#include "model/placement.hpp"
 
 namespace tensorop {
 

@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "model/placement.hpp"
+#include "model/host_calls.hpp"
 
 namespace tensorop {
 

@@ -1,1 +1,1 @@
-tensorop_layer(selftest USES cases)
+tensorop_layer(selftest USES execute)

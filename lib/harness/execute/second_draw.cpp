@@ -1,4 +1,4 @@
-#include "harness/cases/second_draw.hpp"
+#include "harness/execute/second_draw.hpp"
 
 #include "harness/compare/compare_report.hpp"
 #include "runtime/preconditions.hpp"

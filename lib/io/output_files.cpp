@@ -1,4 +1,4 @@
-#include "commands/output_files.hpp"
+#include "io/output_files.hpp"
 
 #include <unistd.h>
 

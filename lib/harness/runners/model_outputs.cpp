@@ -1,4 +1,4 @@
-#include "commands/model_outputs.hpp"
+#include "harness/runners/model_outputs.hpp"
 
 #include <algorithm>
 #include <set>

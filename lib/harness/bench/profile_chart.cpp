@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "backend/device_label.hpp"
+#include "harness/bench/profile.hpp"
 #include "harness/bench/svg.hpp"
-#include "harness/models/profile.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

@@ -1,4 +1,4 @@
-#include "harness/models/onnx_folders.hpp"
+#include "harness/runners/onnx_folders.hpp"
 
 #include <algorithm>
 
@@ -7,8 +7,8 @@
 #include "harness/models/carried_bounds.hpp"
 #include "harness/models/saved_calls.hpp"
 #include "io/formats/onnx_tensor.hpp"
+#include "model/host_calls.hpp"
 #include "model/inputs.hpp"
-#include "model/placement.hpp"
 #include "tensor/stopwatch.hpp"
 #include "tensor/text.hpp"
 

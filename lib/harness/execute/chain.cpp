@@ -1,4 +1,4 @@
-#include "harness/cases/chain.hpp"
+#include "harness/execute/chain.hpp"
 
 namespace tensorop {
 

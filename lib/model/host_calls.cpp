@@ -1,4 +1,4 @@
-#include "model/placement.hpp"
+#include "model/host_calls.hpp"
 
 namespace tensorop {
 

@@ -1,4 +1,4 @@
-#include "harness/models/profile.hpp"
+#include "harness/bench/profile.hpp"
 
 #include <fmt/ranges.h>
 

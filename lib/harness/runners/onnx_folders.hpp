@@ -2,7 +2,7 @@
 
 // ONNX's test folders: a model.onnx beside test_data_set_N/input_N.pb and output_N.pb.
 
-#include "harness/cases/golden_runner.hpp"
+#include "harness/runners/golden_runner.hpp"
 #include "model/model.hpp"
 
 namespace tensorop {

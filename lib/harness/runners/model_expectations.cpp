@@ -1,4 +1,4 @@
-#include "commands/model_expectations.hpp"
+#include "harness/runners/model_expectations.hpp"
 
 #include "harness/compare/only_nans.hpp"
 #include "tensor/text.hpp"

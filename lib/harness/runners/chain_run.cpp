@@ -1,4 +1,4 @@
-#include "commands/run_step.hpp"
+#include "harness/runners/chain_run.hpp"
 
 #include <algorithm>
 #include <future>
@@ -6,9 +6,9 @@
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
 #include "cli/kernel_flags.hpp"
-#include "harness/cases/second_draw.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/only_nans.hpp"
+#include "harness/execute/second_draw.hpp"
 #include "io/tensor_output.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/preconditions.hpp"

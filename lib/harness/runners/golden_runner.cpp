@@ -1,13 +1,13 @@
-#include "harness/cases/golden_runner.hpp"
+#include "harness/runners/golden_runner.hpp"
 
 #include <fnmatch.h>
 
 #include <algorithm>
 
 #include "harness/cases/input_guard.hpp"
-#include "harness/cases/second_draw.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "harness/execute/second_draw.hpp"
 #include "io/files/folders.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"

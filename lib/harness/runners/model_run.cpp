@@ -3,9 +3,9 @@
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
-#include "commands/model_expectations.hpp"
-#include "commands/model_outputs.hpp"
 #include "harness/models/device_run.hpp"
+#include "harness/runners/model_expectations.hpp"
+#include "harness/runners/model_outputs.hpp"
 #include "plan/if_supported.hpp"
 #include "report/model_run_report.hpp"
 #include "runtime/memory.hpp"
