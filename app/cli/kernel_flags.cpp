@@ -27,20 +27,6 @@ void check_kernel_flags(const KernelRequest& kernel) {
     throw bad_input("--arg, --global, --local and -D need --kernel");
 }
 
-std::vector<std::string> device_names_for(Backend backend, const DeviceFlags& flags) {
-  const std::string own(name_of(backend));
-  std::vector<std::string> names = flags.names();
-  std::erase_if(names, [&](const std::string& name) {
-    const std::string api = name.substr(0, name.find(':'));
-    return api != own && (api == "cl" || api == "gles" || api == "ref");
-  });
-  std::ranges::replace(names, "auto", own);
-  if (names.empty() && !flags.given.empty())
-    throw bad_input("-d is {}, but the kernel is in {}; wanted a device of {}", flags.given.front(),
-                    backend == Backend::cl ? "OpenCL C" : "GLSL", own);
-  return names.empty() ? std::vector{own} : names;
-}
-
 Option then_option(Request& step, std::vector<Request>& earlier) {
   const auto take = [&step, &earlier](const std::string& op) {
     earlier.push_back({.op = std::exchange(step.op, op),
@@ -53,6 +39,14 @@ Option then_option(Request& step, std::vector<Request>& earlier) {
           take,
           Completes::op,
           true};
+}
+
+Request chained(std::vector<Request> earlier, const Request& last) {
+  earlier.push_back(last);
+  Request request = earlier.front();
+  request.kernel = last.kernel;
+  request.then.assign(earlier.begin() + 1, earlier.end());
+  return request;
 }
 
 }  // namespace tensorop

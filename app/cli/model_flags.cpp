@@ -66,13 +66,4 @@ ModelOptions model_options(const DeviceFlags& device, Progress& progress) {
           .on_progress = on_progress};
 }
 
-InferredShapes checked_shapes(const Model& model, const Interpreter& interpreter) {
-  InferredShapes inferred = infer_shapes(model, interpreter);
-  for (const Error& error : inferred.errors) {
-    if (error.code() != ExitCode::unsupported)
-      throw Error(error.code(), fmt::format("{}: {}", model.path, error.what()));
-  }
-  return inferred;
-}
-
 }  // namespace tensorop

@@ -35,11 +35,4 @@ void refuse_with_model(bool given, std::string_view flag);
 /// With notes and progress on the terminal. `progress` must outlive them.
 ModelOptions model_options(const DeviceFlags& device, Progress& progress);
 
-/// Looks ahead from the inputs, without a driver, and throws for the first node that is not valid.
-InferredShapes checked_shapes(const Model& model, const Interpreter& interpreter);
-
-inline const Target& reference_of(Devices& devices) {
-  return devices.report(Backend::ref).targets.front();
-}
-
 }  // namespace tensorop

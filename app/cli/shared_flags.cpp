@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "backend/cache_folder.hpp"
 #include "cli/terminal.hpp"
 #include "tensor/text.hpp"
 
@@ -80,6 +81,10 @@ std::vector<std::string> DeviceFlags::names() const {
   if (!given.empty()) return given;
   const char* from_environment = std::getenv("TENSOROP_DEVICE");
   return {from_environment != nullptr && *from_environment != '\0' ? from_environment : "auto"};
+}
+
+TuningStore DeviceFlags::stored_tuning() const {
+  return TuningStore(options.use_cache ? cache_folder() : "");
 }
 
 void add_tolerance_flags(Command& command, StatedTolerance& tolerance) {

@@ -6,8 +6,9 @@
 #include <vector>
 
 #include "cli/command.hpp"
+#include "harness/cases/tuning_store.hpp"
 #include "harness/compare/tolerance.hpp"
-#include "runtime/devices.hpp"
+#include "harness/execute/device_choice.hpp"
 
 namespace tensorop {
 
@@ -29,6 +30,9 @@ struct DeviceFlags {
 
   /// Each -d, else TENSOROP_DEVICE, else "auto".
   [[nodiscard]] std::vector<std::string> names() const;
+  [[nodiscard]] DeviceChoice choice(Devices& devices) const { return {devices, names(), given.empty()}; }
+  /// What `bench --tune` stored; nothing with --no-cache.
+  [[nodiscard]] TuningStore stored_tuning() const;
 };
 
 /// --atol, --rtol and --ulp.

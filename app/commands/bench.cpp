@@ -2,13 +2,13 @@
 #include <memory>
 #include <nlohmann/json.hpp>
 
-#include "backend/cache_folder.hpp"
 #include "cli/command.hpp"
 #include "cli/kernel_flags.hpp"
-#include "commands/bench_arguments.hpp"
+#include "cli/model_flags.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/gate.hpp"
 #include "harness/bench/plot.hpp"
+#include "harness/models/model_setup.hpp"
 #include "io/files/output_file.hpp"
 #include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
@@ -20,6 +20,29 @@
 namespace tensorop {
 namespace {
 
+struct BenchArguments {
+  std::vector<Request> earlier;  ///< The steps of a chain but the last.
+  Request request;               ///< In place of an operator and its inputs, it may name suites or a model.
+  std::vector<std::string> filters;
+  std::vector<std::string> sweeps;
+  std::string csv;
+  std::string plot;
+  std::string baseline;
+  std::string max_slowdown;
+  std::string candidate;
+  bool strict = false;
+  bool hot = false;
+  bool tune = false;
+  bool show_candidates = false;
+  std::optional<std::uint64_t> seed;
+  StatedTolerance tolerance;
+  DeviceFlags device;
+  ReportFlags report;
+
+  ModelFlags model;
+  bool allow_unsupported = false;
+};
+
 bool names_a_suite(const std::string& text) {
   const auto folded = [](const OperatorSchema& schema) { return fold_name(schema.name); };
   if (std::ranges::find(all_operators(), fold_name(text), folded) != all_operators().end()) return false;
@@ -28,6 +51,12 @@ bool names_a_suite(const std::string& text) {
 }
 
 CaseSet named_cases(const BenchArguments& arguments) {
+  if (!arguments.earlier.empty()) {
+    if (!arguments.request.kernel.file.empty() || !arguments.sweeps.empty() || !arguments.filters.empty() ||
+        !arguments.candidate.empty())
+      throw bad_input("--kernel, --candidate, --sweep and --filter do not go with --then");
+    return {.cases = {Case{.request = chained(arguments.earlier, arguments.request)}}};
+  }
   if (!names_a_suite(arguments.request.op)) {
     const std::string& op = find_operator(arguments.request.op).name;
     return {.cases = {Case{.name = op, .request = {.op = op, .inputs = arguments.request.inputs}}}};
@@ -57,8 +86,9 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
                              one.xfail.empty() ? "-p or --seed" : "its xfail"));
       one.expect.clear();
     }
-    one.request.params.insert(one.request.params.end(), arguments.request.params.begin(),
-                              arguments.request.params.end());
+    if (arguments.earlier.empty())
+      one.request.params.insert(one.request.params.end(), arguments.request.params.begin(),
+                                arguments.request.params.end());
     if (!arguments.request.kernel.file.empty()) one.request.kernel = arguments.request.kernel;
     one.request.seed = arguments.seed.value_or(one.request.seed);
     one.tolerance = arguments.tolerance.over(one.tolerance);
@@ -80,8 +110,7 @@ BenchOptions read_options(const BenchArguments& arguments) {
   BenchOptions options{.hot = arguments.hot,
                        .tune = arguments.tune,
                        .keep_winners = device.use_cache && device.kernel_dir.empty(),
-                       .candidate = arguments.candidate,
-                       .store = TuningStore(device.use_cache ? cache_folder() : "")};
+                       .kernels = {arguments.candidate, arguments.device.stored_tuning()}};
   if (!arguments.max_slowdown.empty()) options.max_slowdown = parse_slowdown(arguments.max_slowdown);
   if (!arguments.baseline.empty())
     options.baseline.emplace(read_json_file(arguments.baseline), arguments.baseline);
@@ -91,7 +120,9 @@ BenchOptions read_options(const BenchArguments& arguments) {
 void require_in_baseline(const Baseline& baseline, const std::string& path,
                          std::span<const BenchCase> cases) {
   const auto in_baseline = [&](const BenchCase& one) {
-    return one.refusal.empty() && baseline.has(one.request.operation);
+    return one.refusal.empty() && std::ranges::any_of(one.requests(), [&](const OpenRequest& step) {
+             return baseline.has(step.operation);
+           });
   };
   if (std::ranges::any_of(cases, in_baseline)) return;
   throw bad_input(
@@ -111,8 +142,10 @@ std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, c
   files.insert(files.end(), {arguments.request.op, arguments.baseline});
   files.insert(files.end(), arguments.request.inputs.begin(), arguments.request.inputs.end());
   // Sweeps and -p lead to files that the cases do not name.
-  for (const BenchCase& one : cases)
-    files.insert(files.end(), one.request.files.begin(), one.request.files.end());
+  for (const BenchCase& one : cases) {
+    for (const OpenRequest& step : one.requests())
+      files.insert(files.end(), step.files.begin(), step.files.end());
+  }
   return files;
 }
 
@@ -124,80 +157,61 @@ std::optional<OutputFile> open_report(const std::string& path, const FilesRead& 
   return file;
 }
 
-/// `auto` is settled for each case, since the best device may not do them all.
-std::vector<Target> targets_for(const BenchCase& subject, const BenchArguments& arguments, Devices& devices) {
-  if (subject.backend) {
-    std::vector<Target> targets = devices.find_all(device_names_for(*subject.backend, arguments.device));
-    std::erase_if(targets, [&](const Target& target) { return target.info.backend != subject.backend; });
-    if (targets.empty())
-      throw unsupported("none of those devices is one of {}, which the kernel needs",
-                        name_of(*subject.backend));
-    return targets;
+/// Runs the model once, on the first device.
+ModelProblems model_problems(const BenchArguments& arguments, const Model& model, const ModelInputs& inputs,
+                             const DeviceChoice& devices) {
+  ModelSetup setup(model, inputs, devices);
+  Progress progress(!arguments.report.quiet);
+  ModelOptions options = model_options(arguments.device, progress);
+  if (arguments.candidate.empty()) options.kernels.store = arguments.device.stored_tuning();
+  options.allow_unsupported = arguments.allow_unsupported;
+  ModelProblems problems =
+      distinct_problems(setup.start(options), setup.interpreter(),
+                        [&](const Node& node) { return passes_filters(arguments.filters, node.name); });
+  if (problems.cases.empty()) {
+    throw bad_input("{} has no node to time on a device{}", model.path,
+                    arguments.filters.empty() ? "" : "; --filter must match a whole name, as '*conv*' does");
   }
-  std::vector<std::string> names = arguments.device.names();
-  for (std::string& name : names) {
-    if (name != "auto" || !subject.refusal.empty()) continue;
-    try {
-      name = devices.choose(name, subject.request.operation, ReferenceFallback::forbidden).info.id;
-    } catch (const Error& error) {
-      // The best device then gives the row its reason.
-      if (error.code() != ExitCode::unsupported) throw;
-    }
-  }
-  return devices.find_all(names);
+  for (BenchCase& one : problems.cases) one.tolerance = arguments.tolerance;
+  return problems;
 }
 
-std::vector<BenchResult> measure_all(const BenchArguments& arguments, std::span<const BenchCase> cases,
-                                     BenchOptions options, Devices& devices) {
+std::vector<BenchResult> measure_with_progress(const BenchArguments& arguments,
+                                               std::span<const BenchCase> cases, BenchOptions options,
+                                               const DeviceChoice& devices) {
   Progress progress(!arguments.report.quiet);
-  std::vector<BenchResult> results;
-  options.on_progress = [&](std::string_view stage) {
-    progress.show(results.size(), cases.size(), fmt::format("{}: {}", cases[results.size()].name, stage));
+  std::size_t current = 0;
+  options.on_case = [&](std::size_t index) { current = index; };
+  options.on_progress = [&](std::string_view activity) {
+    const std::string& name = cases[current].name;
+    progress.show(current, cases.size(), fmt::format("{}: {}", name.empty() ? "the chain" : name, activity));
   };
   options.on_note = [&](std::string_view note) {
     progress.clear();
     print_note(note);
   };
-  Benchmark benchmark(std::move(options));
-  std::optional<ExitCode> own_refusal;
-  bool any_own_ran = false;
-  for (const BenchCase& subject : cases) {
-    BenchResult result = benchmark.measure(subject, targets_for(subject, arguments, devices));
+  options.on_result = [&](const BenchResult& result) {
     progress.clear();
-    for (Measurement& one : result.measurements) {
-      if (!subject.request.operation.own_kernel) continue;
-      any_own_ran = any_own_ran || one.passed() || one.outcome == ExitCode::mismatch;
-      if (one.passed() || one.outcome == ExitCode::mismatch) continue;
-      if (subject.sweep.empty()) throw Error(one.outcome, one.message);
-      // In a sweep, a variant that cannot be built or launched is only a row that says so.
-      own_refusal = std::exchange(one.outcome, ExitCode::unsupported);
-    }
     print_result_notes(result, arguments.report.quiet);
-    results.push_back(std::move(result));
-  }
-  if (own_refusal && !any_own_ran) throw Error(*own_refusal, "no variant of the kernel could run");
-  rank_own_kernels(results);
-  return results;
+  };
+  return Benchmark(std::move(options)).measure_all(cases, devices);
 }
 
 ExitCode run_bench(const BenchArguments& arguments) {
-  std::optional<BenchedModel> model;
+  std::optional<Model> model;
+  ModelInputs inputs;
   CaseSet found;
   ModelProblems problems;
   std::vector<BenchCase>& cases = problems.cases;
   const bool is_chain = !arguments.earlier.empty();
-  const bool has_kernel = !arguments.request.kernel.file.empty();
   check_kernel_flags(arguments.request.kernel);
   if (names_a_model(is_chain ? arguments.earlier.front().op : arguments.request.op)) {
     refuse_with_model(is_chain, "--then");
-    refuse_with_model(has_kernel, "--kernel");
-    model.emplace(arguments);
-  } else if (is_chain) {
-    arguments.model.refuse_any();
-    if (has_kernel || !arguments.sweeps.empty() || !arguments.filters.empty() || !arguments.candidate.empty())
-      throw bad_input("--kernel, --candidate, --sweep and --filter do not go with --then");
-    for (const Request& step : arguments.earlier) found.cases.push_back({.request = step});
-    found.cases.push_back({.request = arguments.request});
+    refuse_with_model(!arguments.request.kernel.file.empty(), "--kernel");
+    refuse_with_model(!arguments.request.params.empty(), "-p");
+    refuse_with_model(!arguments.sweeps.empty(), "--sweep");
+    require_runnable(model.emplace(load_model(arguments.request.op)));
+    inputs = arguments.model.open(*model, arguments.request.inputs, arguments.seed);
   } else {
     arguments.model.refuse_any();
     found = named_cases(arguments);
@@ -206,7 +220,7 @@ ExitCode run_bench(const BenchArguments& arguments) {
   const BenchOptions options = read_options(arguments);
   require_svg(arguments.plot);
   std::vector<std::filesystem::path> files = files_read(arguments, found, cases);
-  if (model) files.insert(files.end(), model->files().begin(), model->files().end());
+  files.insert(files.end(), inputs.files.begin(), inputs.files.end());
   const FilesRead read(files);
   std::optional<OutputFile> csv = open_report(arguments.csv, read);
   std::optional<OutputFile> plot = open_report(arguments.plot, read);
@@ -214,11 +228,11 @@ ExitCode run_bench(const BenchArguments& arguments) {
     throw bad_input("--csv and --plot both name {}; wanted two files", arguments.csv);
 
   Devices devices(arguments.device.options);
-  if (model) problems = model->problems(devices);
-  if (is_chain) cases = chain_cases(arguments, devices);
+  const DeviceChoice choice = arguments.device.choice(devices);
+  if (model) problems = model_problems(arguments, *model, inputs, choice);
   const bool has_profile = model || is_chain;
   if (options.baseline) require_in_baseline(*options.baseline, arguments.baseline, cases);
-  const std::vector<BenchResult> results = measure_all(arguments, cases, options, devices);
+  const std::vector<BenchResult> results = measure_with_progress(arguments, cases, options, choice);
   const std::vector<Profile> profiles = has_profile ? profiles_of(results) : std::vector<Profile>();
   ExitCode outcome = overall_outcome(results);
   if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {

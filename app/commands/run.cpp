@@ -3,118 +3,102 @@
 
 #include "cli/command.hpp"
 #include "cli/kernel_flags.hpp"
-#include "commands/run.hpp"
-#include "io/tensor_output.hpp"
-#include "ops/registry.hpp"
+#include "cli/long_progress.hpp"
+#include "cli/model_flags.hpp"
+#include "report/model_run_report.hpp"
 #include "report/report.hpp"
+#include "report/run_report.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-bool wants_whole_archive(const RunArguments& arguments) {
-  for (const std::string& text : arguments.outputs) {
-    if (!OutputName(text).is_whole_archive()) continue;
-    if (arguments.outputs.size() == 1) return true;
-    throw bad_input("-o {0} takes all the outputs, so it stands alone; for one of them write -o {0}:KEY",
-                    text);
-  }
-  return false;
+struct RunArguments {
+  std::vector<Request> earlier;  ///< The steps of a chain but the last.
+  Request request;
+  RunOptions options{.on_note = print_note};
+  std::optional<std::uint64_t> seed;
+  DeviceFlags device;
+  ReportFlags report;
+
+  ModelFlags model;
+  std::string dump;
+  std::optional<DType> narrow;
+  std::optional<double> min_snr;
+  bool allow_unsupported = false;
+};
+
+void note_unused_tolerance(const RunOptions& options) {
+  if (options.tolerance.any() && !options.verify && options.expect.empty())
+    print_note("a tolerance was given, but nothing is checked without --verify or --expect");
 }
 
-/// Asks for as many of the optional outputs as these inputs and parameters allow.
-void add_optional_outputs(const Request& request, OpenRequest& opened) {
-  const OperatorSchema& schema = find_operator(request.op);
-  std::vector<TensorInfo> inputs;
-  for (const TensorSource& source : opened.sources) inputs.push_back(source.info);
-  for (auto count = std::ssize(schema.outputs); count > std::ssize(opened.operation.outputs); --count) {
-    try {
-      opened.operation =
-          configure(schema, *opened.given_params, inputs, static_cast<int>(count), request.seed);
-    } catch (const Error& error) {
-      if (error.code() != ExitCode::bad_input) throw;
-    }
-  }
+ExitCode run_and_print_model(const RunArguments& arguments, Request request) {
+  const RunOptions& options = arguments.options;
+  const std::string& candidate = options.kernels.candidate;
+  refuse_with_model(!request.then.empty(), "--then");
+  refuse_with_model(!request.kernel.file.empty(), "--kernel");
+  refuse_with_model(!request.params.empty(), "-p");
+  refuse_with_model(!candidate.empty() && candidate != "default", "--candidate");
+  if (arguments.min_snr && !options.verify)
+    throw bad_input("--min-snr judges what --verify measures; give both");
+  note_unused_tolerance(options);
+  const Model model = load_model(request.op);
+  require_runnable(model);
+  const ModelInputs inputs = arguments.model.open(model, request.inputs, arguments.seed);
+  request.inputs.push_back(arguments.model.inputs);
+
+  Devices devices(arguments.device.options);
+  Progress progress(!arguments.report.quiet);
+  ModelRunOptions more{model_options(arguments.device, progress), arguments.dump, arguments.min_snr,
+                       !arguments.report.json && !arguments.report.quiet};
+  more.nodes.kernels = options.kernels;
+  more.nodes.allow_unsupported = arguments.allow_unsupported;
+  more.nodes.narrow = arguments.narrow;
+  const ModelRunReport report =
+      run_model(model, inputs, request, arguments.device.choice(devices), options, more);
+  progress.clear();
+  print_model_run_report(report_console(report.takes_standard_output), report, arguments.report);
+  return exit_code_for(report.verdict(), arguments.allow_unsupported);
 }
 
-void open_outputs(const RunArguments& arguments, CheckedRun& run) {
-  const std::vector<TensorInfo>& outputs = run.request.operation.outputs;
-  if (wants_whole_archive(arguments)) {
-    const std::size_t file = run.files.open(arguments.outputs.front()).file;
-    for (std::size_t i = 0; i < outputs.size(); ++i)
-      run.places.push_back({file, output_key(find_operator(arguments.request.op), i)});
-    return;
-  }
-  for (const std::string& text : arguments.outputs) {
-    output_format(OutputName(text).path, outputs.at(run.places.size()));
-    run.places.push_back(run.files.open(text));
-  }
-}
-
-ExitCode run_operator(RunArguments& arguments) {
-  const KernelRequest& kernel = arguments.request.kernel;
-  check_kernel_flags(kernel);
-  if (names_a_model(arguments.earlier.empty() ? arguments.request.op : arguments.earlier.front().op)) {
-    refuse_with_model(!arguments.earlier.empty(), "--then");
-    refuse_with_model(!kernel.file.empty(), "--kernel");
-    return run_model(arguments);
-  }
+ExitCode run_and_print_chain(const RunArguments& arguments, const Request& request) {
+  RunOptions options = arguments.options;
   arguments.model.refuse_any();
-  if (arguments.device.names().front() == "all")
-    throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
-  auto piped = std::ranges::count(arguments.request.inputs, "-") + std::ranges::count(arguments.expect, "-");
-  for (const Request& step : arguments.earlier) piped += std::ranges::count(step.inputs, "-");
-  if (piped > 1) {
-    throw bad_input("standard input ('-') can be read only once");
-  }
-  const int choices = (kernel.file.empty() ? 0 : 1) + (arguments.candidate.empty() ? 0 : 1) +
-                      (arguments.earlier.empty() ? 0 : 1);
-  if (choices > 1)
+  auto piped = std::ranges::count(options.expect, "-");
+  for (const Request& step : steps_of(request)) piped += std::ranges::count(step.inputs, "-");
+  if (piped > 1) throw bad_input("standard input ('-') can be read only once");
+  const bool has_kernel = !request.kernel.file.empty();
+  if ((has_kernel ? 1 : 0) + (options.kernels.candidate.empty() ? 0 : 1) + (request.then.empty() ? 0 : 1) > 1)
     throw bad_input(
         "--kernel and --candidate each choose the kernel of one operator; give one of them, and no --then");
-  arguments.verify = arguments.verify || !kernel.file.empty();
-  return run_chain(arguments);
+  options.verify = options.verify || has_kernel;
+  note_unused_tolerance(options);
+
+  Devices devices(arguments.device.options);
+  LongProgress progress(!arguments.report.quiet, options.since_start);
+  options.on_progress = [&](std::int64_t done, std::int64_t total, std::string_view label) {
+    progress.show(done, total, label);
+  };
+  const RunReport report = run_chain(request, arguments.device.choice(devices), options);
+  progress.clear();
+  print_run_report(report_console(report.takes_standard_output), report, arguments.report);
+  return exit_code_for(report.verdict(), arguments.allow_unsupported);
+}
+
+ExitCode run_and_print(RunArguments& arguments) {
+  arguments.options.since_start.lap();
+  arguments.options.kernels.store = arguments.device.stored_tuning();
+  Request request = chained(arguments.earlier, arguments.request);
+  request.seed = arguments.seed.value_or(0);
+  check_kernel_flags(request.kernel);
+  if (arguments.device.names().front() == "all")
+    throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
+  return names_a_model(request.op) ? run_and_print_model(arguments, request)
+                                   : run_and_print_chain(arguments, request);
 }
 
 }  // namespace
-
-std::vector<std::string> CheckedRun::output_paths() const {
-  std::vector<std::string> paths;
-  for (const OutputPlace& place : places) paths.push_back(files.name_of(place));
-  return paths;
-}
-
-CheckedRun check_run(const RunArguments& arguments, const std::optional<TensorSource>& first,
-                     const std::vector<std::filesystem::path>& other_files) {
-  Request request = arguments.request;
-  request.seed = arguments.seed.value_or(0);
-  const bool all_outputs = wants_whole_archive(arguments);
-  const std::vector<std::string> goldens = expand_goldens(arguments.expect, request);
-  request.outputs = static_cast<int>(std::max(all_outputs ? 0 : arguments.outputs.size(), goldens.size()));
-  OpenRequest opened = open_request(request, first);
-  if (all_outputs && request.kernel.file.empty()) add_optional_outputs(request, opened);
-  opened.files.insert(opened.files.end(), other_files.begin(), other_files.end());
-  std::vector<TensorSource> expected;
-  for (const std::string& text : goldens) {
-    expected.push_back(open_golden(text, request, opened.operation, expected.size()));
-    if (const auto file = source_file(text)) opened.files.push_back(*file);
-  }
-  OutputFiles files(arguments, FilesRead(opened.files));
-  CheckedRun run{std::move(opened), std::move(expected), std::move(files)};
-  open_outputs(arguments, run);
-  if (arguments.tolerance.any() && !arguments.verify && arguments.expect.empty()) {
-    print_note("a tolerance was given, but nothing is checked without --verify or --expect");
-  }
-  std::ranges::for_each(run.request.sources, note_warning);
-  std::ranges::for_each(run.expected, note_warning);
-  return run;
-}
-
-ExitCode finish_run(const RunArguments& arguments, const CheckedRun& run, const RunReport& report) {
-  const bool piped = !arguments.dry_run && run.files.takes_standard_output();
-  print_run_report(report_console(piped), report, arguments.report);
-  return exit_code_for(report.verdict(), arguments.allow_unsupported);
-}
 
 Command run_command() {
   const auto state = std::make_shared<RunArguments>();
@@ -131,7 +115,7 @@ Command run_command() {
                            state->request.op, Completes::op_or_file),
                   not_required(arguments("INPUT", "Its input tensors; for a model also NAME=TENSOR",
                                          state->request.inputs, Completes::file))},
-      .run = [state] { return run_operator(*state); },
+      .run = [state] { return run_and_print(*state); },
       .takes_tensors = true};
   add_parameter_flag(command, state->request.params);
   command.options.insert(
@@ -139,18 +123,20 @@ Command run_command() {
       {list_option("-o,--output", "OUT",
                    "Where the next output goes: .npy, .png, .bin, a.npz:KEY, a.safetensors:KEY, or - for "
                    "standard output. One archive takes all outputs. For a model also NAME=FILE",
-                   state->outputs, Completes::file),
-       switch_option("--verify", "Check the result against the host reference", state->verify),
-       list_option("--expect", "TENSOR", "Check the next output against this tensor", state->expect,
+                   state->options.outputs, Completes::file),
+       switch_option("--verify", "Check the result against the host reference", state->options.verify),
+       list_option("--expect", "TENSOR", "Check the next output against this tensor", state->options.expect,
                    Completes::file),
        text_option("--candidate", "TEXT",
-                   "Use this kernel and these settings, or 'default', whatever is stored", state->candidate),
+                   "Use this kernel and these settings, or 'default', whatever is stored",
+                   state->options.kernels.candidate),
        switch_option("--dry-run", "Give output shapes and bytes from headers alone; with -d, the kernels too",
-                     state->dry_run),
-       switch_option("--force", "Allow an output to replace a file that the command reads", state->force)});
+                     state->options.dry_run),
+       switch_option("--force", "Allow an output to replace a file that the command reads",
+                     state->options.force)});
   Option then = then_option(state->request, state->earlier);
   then.take = [state, take = then.take](const std::string& op) {
-    if (!state->outputs.empty() || !state->expect.empty())
+    if (!state->options.outputs.empty() || !state->options.expect.empty())
       print_note(
           fmt::format("-o and --expect are the last step's, and not {}'s", printable(state->request.op)));
     take(op);
@@ -177,7 +163,7 @@ Command run_command() {
                                           "a model's nodes that the device cannot",
                                           state->allow_unsupported));
   state->device.add_to(command, DeviceFlags::Count::one);
-  add_tolerance_flags(command, state->tolerance);
+  add_tolerance_flags(command, state->options.tolerance);
   add_seed_flag(command, state->seed);
   state->report.add_to(command);
   return command;

@@ -86,7 +86,8 @@ ExitCode run_tests(const TestArguments& arguments) {
     FilesRead(files_of_tests(found, all_folders)).refuse_to_replace(*junit);
 
   Devices devices(arguments.device.options);
-  GoldenRunner runner(devices, names, arguments.golden);
+  const DeviceChoice choice(devices, names);
+  GoldenRunner runner(choice, arguments.golden);
   TestLog log(report_console(junit && junit->is_standard_output()), arguments.report,
               selected.size() + folders.size());
   for (const CaseSet::BadFile& bad : found.bad_files) {
@@ -106,7 +107,7 @@ ExitCode run_tests(const TestArguments& arguments) {
     }
   };
   for (const Case& test : selected) run_case(runner, test, test.file);
-  FolderRunner folder_runner(devices, names, arguments.golden);
+  FolderRunner folder_runner(choice, arguments.golden);
   for (const FolderCase& test : folders) run_case(folder_runner, test, test.folder);
   const ExitCode outcome = finish_tests(arguments, log, junit, runner.written());
   const auto malformed = [](const Case& test) { return !test.error.empty(); };
@@ -146,7 +147,7 @@ Command test_command() {
                "Let --update replace goldens that differ, --save-cases older cases, and --junit an input",
                golden.force),
            {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
-            [&golden](const std::string&) { golden.tuning = TuningStore(cache_folder()); }},
+            [&golden](const std::string&) { golden.kernels.store = TuningStore(cache_folder()); }},
            allow_unsupported_option(state->allow_unsupported)},
       .run = [state] { return run_tests(*state); }};
   ModelFlags& model = state->model;

@@ -40,7 +40,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
   add("--max-memory", arguments.device.options.max_memory);
   const std::filesystem::path& kernel_dir = arguments.device.options.kernel_dir;
   if (!kernel_dir.empty()) command += " --kernel-dir " + shell_quoted(kernel_dir.string());
-  if (!arguments.golden.tuning.file().empty()) command += " --tuned";
+  if (!arguments.golden.kernels.store.file().empty()) command += " --tuned";
   return command;
 }
 

@@ -2,9 +2,9 @@
 
 #include "commands/test_arguments.hpp"
 #include "harness/models/layer_tests.hpp"
+#include "harness/models/model_setup.hpp"
 #include "report/node_report.hpp"
 #include "report/report.hpp"
-#include "runtime/memory.hpp"
 
 namespace tensorop {
 namespace {
@@ -20,30 +20,6 @@ void select_nodes(const Graph& graph, bool take_all, Selector& selector,
   }
 }
 
-// A dump whose names are not the model's would check nothing, and pass.
-void require_some_golden(const Model& model, const NamedSources& goldens, const std::string& path) {
-  std::set<std::string> made;
-  for (const Node& node : model.graph.nodes) {
-    for (const Slot slot : node.outputs) {
-      if (slot != no_slot && node.kind != Node::Kind::constant) made.insert(model.values[slot].name);
-    }
-  }
-  std::vector<std::string> strangers;
-  bool any = false;
-  for (const auto& [name, source] : goldens) {
-    any = any || made.contains(name);
-    if (!model.slots.contains(name)) strangers.push_back(name);
-  }
-  if (!any) {
-    throw bad_input("--expect {} has no member that is named after a node's output, such as '{}'{}", path,
-                    printable(made.empty() ? "" : *made.begin(), 200),
-                    strangers.empty() ? "" : fmt::format("; it has '{}'", printable(strangers.front(), 200)));
-  }
-  if (strangers.empty()) return;
-  print_note(fmt::format("the model has no value for {} of {}, such as '{}'",
-                         counted(std::ssize(strangers), "member"), path, printable(strangers.front(), 200)));
-}
-
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
@@ -55,7 +31,7 @@ ExitCode test_model(const TestArguments& arguments) {
     require_runnable(model);
   } else {
     layers.goldens = open_named_tensors(arguments.expect, files);
-    require_some_golden(model, layers.goldens, arguments.expect);
+    require_some_golden(model, layers.goldens, arguments.expect, print_note);
   }
   const ModelInputs inputs = arguments.model.open(model, {arguments.paths.begin() + 1, arguments.paths.end()},
                                                   arguments.golden.seed, &layers.goldens);
@@ -69,9 +45,7 @@ ExitCode test_model(const TestArguments& arguments) {
   if (layers.selected.empty()) throw nothing_selected(arguments, all_nodes(model.graph).size());
 
   Devices devices(arguments.device.options);
-  Spool spool(MemoryShares(reference_of(devices).info.max_memory).spool);
-  Interpreter interpreter = start_interpreter(model, inputs, spool);
-  const InferredShapes inferred = checked_shapes(model, interpreter);
+  ModelSetup setup(model, inputs, arguments.device.choice(devices));
 
   files.insert(files.end(), inputs.files.begin(), inputs.files.end());
   const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);
@@ -92,14 +66,14 @@ ExitCode test_model(const TestArguments& arguments) {
 
   Progress progress(!arguments.report.quiet);
   ModelOptions options = model_options(arguments.device, progress);
-  options.tuning = arguments.golden.tuning;
-  ModelRunner runner(model, devices.find_all(arguments.device.names()), reference_of(devices), options);
+  options.kernels = arguments.golden.kernels;
+  options.allow_unsupported = true;
+  options.wanted = [selected = layers.selected](const Node& node) { return selected.contains(&node); };
+  ModelRunner& runner = setup.start(options);
   const bool is_ref_alone = runner.targets().front().device == nullptr && runner.targets().size() == 1;
   if (arguments.expect.empty() && !saved && is_ref_alone)
     print_note("without --expect, a test on ref only shows that the nodes run");
-  runner.wanted = [selected = layers.selected](const Node& node) { return selected.contains(&node); };
-  runner.compile(inferred);
-  LayerTests tests(runner, interpreter, std::move(layers));
+  LayerTests tests(runner, setup.interpreter(), std::move(layers));
   std::vector<CaseResult> results = tests.run();
   progress.clear();
   if (results.empty())

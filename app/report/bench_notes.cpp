@@ -46,7 +46,7 @@ void print_tuning_notes(const BenchOptions& options, std::span<const BenchResult
     return any_measurement(results,
                            [&](const Measurement& one) { return one.passed() && one.chosen == chosen; });
   };
-  const std::string file = options.store.file().string();
+  const std::string file = options.kernels.store.file().string();
   if (any_chosen(Chosen::from_store)) print_note(fmt::format("used stored tuning from {}", file));
   if (any_chosen(Chosen::by_search)) {
     print_note(options.keep_winners ? fmt::format("stored the tuning in {}", file)

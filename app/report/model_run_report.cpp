@@ -86,7 +86,7 @@ Json model_run_json(const ModelRunReport& report) {
                {"inconclusive", report.count(CaseStatus::inconclusive)},
                {"checks", Json::array()},
                {"nodes", Json::array()}});
-  for (const ModelRunReport::Check& check : report.checks) {
+  for (const OutputCheck& check : report.checks) {
     Json entry{{"check", "expect"}, {"name", check.output}, {"against", check.against}};
     entry.update(comparison_json(check.comparison));
     entry["snr_db"] = real_json(check.closeness.snr_db());
@@ -137,18 +137,13 @@ std::string narrow_text(const Console& console, const ModelRunReport& report) {
   return text;
 }
 
-CaseStatus nodes_verdict(const ModelRunReport& report) {
-  if (report.count(CaseStatus::failed) > 0) return CaseStatus::failed;
-  return report.count(CaseStatus::inconclusive) > 0 ? CaseStatus::inconclusive : CaseStatus::passed;
-}
-
 void print_verdicts(const Console& console, const ModelRunReport& report) {
   if (report.narrow) print_field(console, "float", narrow_text(console, report));
   if (report.verified) {
     const std::int64_t checked = std::ranges::count_if(report.nodes, [](const CaseResult& node) {
       return node.closeness || node.status == CaseStatus::failed;
     });
-    const CaseStatus worst = nodes_verdict(report);
+    const CaseStatus worst = report.nodes_verdict();
     print_field(
         console, "verify",
         fmt::format("{} against ref: {} of {} {}", verdict_word(console, worst),
@@ -157,7 +152,7 @@ void print_verdicts(const Console& console, const ModelRunReport& report) {
                     : worst == CaseStatus::failed ? "differ"
                                                   : "show nothing"));
   }
-  for (const ModelRunReport::Check& check : report.checks) {
+  for (const OutputCheck& check : report.checks) {
     print_field(console, "expect",
                 fmt::format("{} for {} against {}, at {}: {}",
                             verdict_word(console, status_of(check.comparison)), printable(check.output, 200),
@@ -166,16 +161,6 @@ void print_verdicts(const Console& console, const ModelRunReport& report) {
 }
 
 }  // namespace
-
-std::int64_t ModelRunReport::count(CaseStatus status) const {
-  return std::ranges::count(nodes, status, &CaseResult::status);
-}
-
-CaseStatus ModelRunReport::verdict() const {
-  CaseStatus worst = nodes_verdict(*this);
-  for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
-  return worst;
-}
 
 void print_model_run_report(const Console& console, const ModelRunReport& report, const ReportFlags& flags) {
   if (flags.json) return print_json(console, model_run_json(report));

@@ -98,10 +98,6 @@ std::string snr_text(const Closeness& closeness) {
   return closeness.noise == 0 ? "exact" : fmt::format("{:.1f} dB", closeness.snr_db());
 }
 
-std::string counted(std::int64_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
 std::string node_faults_text(const Console& console, std::span<const CaseResult> results) {
   std::vector<const CaseResult*> failures;
   for (const CaseResult& result : results) {

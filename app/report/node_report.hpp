@@ -6,6 +6,7 @@
 
 #include "cli/terminal.hpp"
 #include "harness/cases/case_result.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 
@@ -18,8 +19,5 @@ std::string operator_totals_text(const Console& console, std::span<const CaseRes
 
 /// "131.2 dB", or "exact".
 std::string snr_text(const Closeness& closeness);
-
-/// "1 node", "2 nodes".
-std::string counted(std::int64_t count, std::string_view noun);
 
 }  // namespace tensorop

@@ -2,7 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "io/data_files.hpp"
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
@@ -38,27 +37,6 @@ void print_field(const Console& console, std::string_view label, const std::stri
 
 Console report_console(bool standard_output_is_taken) {
   return Console(standard_output_is_taken ? stderr : stdout);
-}
-
-FilesRead::FilesRead(std::span<const std::filesystem::path> files) {
-  for (const std::filesystem::path& file : files) {
-    const auto version = version_of(file);
-    if (!version || !names_.try_emplace(version->id, file == "-" ? "standard input" : file.string()).second)
-      continue;
-    for (const std::filesystem::path& data : data_files_of(file)) {
-      if (const auto its = version_of(data))
-        names_.try_emplace(its->id,
-                           fmt::format("{}, the data of {}", printable(data.string(), 400), file.string()));
-    }
-  }
-}
-
-void FilesRead::refuse_to_replace(const OutputFile& output, std::string_view advice) const {
-  const std::optional<FileId> replaced = output.replaced();
-  const auto read = replaced ? names_.find(*replaced) : names_.end();
-  if (read == names_.end()) return;
-  throw bad_input("writing {} would replace {}, which this command reads; {}", output.path(), read->second,
-                  advice);
 }
 
 void note_warning(const TensorSource& source) {

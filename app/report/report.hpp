@@ -8,7 +8,7 @@
 #include "backend/device_info.hpp"
 #include "cli/terminal.hpp"
 #include "harness/compare/case_status.hpp"
-#include "io/files/output_file.hpp"
+#include "io/files_read.hpp"
 #include "io/source.hpp"
 #include "runtime/timer.hpp"
 #include "tensor/json.hpp"
@@ -31,19 +31,6 @@ void print_field(const Console& console, std::string_view label, const std::stri
 
 /// Where a report goes: standard output, unless one of the command's files does.
 Console report_console(bool standard_output_is_taken);
-
-/// What a command reads, however it is spelt, with the shards and external data that those files name.
-class FilesRead {
- public:
-  explicit FilesRead(std::span<const std::filesystem::path> files);
-
-  [[nodiscard]] bool contains(FileId file) const { return names_.contains(file); }
-  /// Throws if committing `output` would replace one of them.
-  void refuse_to_replace(const OutputFile& output, std::string_view advice = "--force allows that") const;
-
- private:
-  std::map<FileId, std::string> names_;
-};
 
 /// Prints the source's warning, if it has one.
 void note_warning(const TensorSource& source);

@@ -155,19 +155,6 @@ void print_earlier_steps(const Console& console, const RunReport& report) {
 
 }  // namespace
 
-double RunReport::kernel_seconds() const {
-  double seconds = kernel.seconds;
-  for (const RunReport& step : earlier) seconds += step.kernel.seconds;
-  return seconds;
-}
-
-CaseStatus RunReport::verdict() const {
-  CaseStatus worst = strays.empty() ? CaseStatus::passed : CaseStatus::failed;
-  for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
-  for (const RunReport& step : earlier) worst = std::max(worst, step.verdict());
-  return worst;
-}
-
 void print_run_report(const Console& console, const RunReport& report, const ReportFlags& flags) {
   if (flags.json) return print_json(console, report_json(report));
   if (flags.quiet && report.verdict() == CaseStatus::passed) return;

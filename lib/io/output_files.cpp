@@ -4,21 +4,15 @@
 
 #include <algorithm>
 
-#include "commands/run.hpp"
+#include "io/source.hpp"
+#include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-/// The arguments that may name a tensor, without any NAME= or @ before it.
-std::vector<std::string> tensor_arguments(const RunArguments& arguments) {
-  std::vector<std::string> texts = arguments.expect;
-  texts.push_back(arguments.model.inputs);
-  std::vector<Request> steps = arguments.earlier;
-  steps.push_back(arguments.request);
-  for (const Request& step : steps) {
-    texts.insert(texts.end(), step.inputs.begin(), step.inputs.end());
-    texts.insert(texts.end(), step.params.begin(), step.params.end());
-  }
+/// Each argument, and what follows any NAME= or NAME=@ in it.
+std::vector<std::string> tensor_arguments(std::vector<std::string> texts) {
   for (std::size_t i = 0, count = texts.size(); i < count; ++i) {
     const std::string text = texts[i];
     const std::size_t equals = text.find('=');
@@ -28,7 +22,8 @@ std::vector<std::string> tensor_arguments(const RunArguments& arguments) {
 }
 
 /// False only where the command line shows that just other members of the archive are read.
-bool may_read_member(const RunArguments& arguments, const OutputFile& archive, const std::string& key) {
+bool may_read_member(const std::vector<std::string>& arguments, const OutputFile& archive,
+                     const std::string& key) {
   bool is_named = false;
   for (const std::string& text : tensor_arguments(arguments)) {
     const auto file = source_file(text);
@@ -41,11 +36,11 @@ bool may_read_member(const RunArguments& arguments, const OutputFile& archive, c
   return !is_named;
 }
 
-void note_unknown_extension(const OutputFile& file) {
+void note_unknown_extension(const OutputFile& file, const OutputOptions& options) {
   const std::string extension = std::filesystem::path(file.path()).extension().string();
   const std::string folded = fold_name(extension);
   if (extension.empty() || folded == ".npy" || folded == ".png" || folded == ".bin") return;
-  print_note(
+  options.on_note(
       fmt::format("{} gets the bytes of a .npy file; the other formats are .npz, .safetensors, .png and .bin",
                   file.path()));
 }
@@ -72,8 +67,8 @@ OutputName::OutputName(const std::string& text) : path(text) {
 std::size_t OutputFiles::open_file(const std::string& path, Contents::Kind kind) {
   OutputFile file(path);
   const bool keeps_others = kind == Contents::Kind::some_members;
-  if (!arguments_->force && !keeps_others) read_.refuse_to_replace(file);
-  if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !arguments_->dry_run) {
+  if (!options_.force && !keeps_others) read_.refuse_to_replace(file);
+  if (file.is_standard_output() && isatty(STDOUT_FILENO) != 0 && !options_.dry_run) {
     throw bad_input(
         "-o {} would write binary data to the terminal; redirect it, or leave out -o for a summary", path);
   }
@@ -96,7 +91,7 @@ OutputPlace OutputFiles::open_member(const std::string& path, const std::string&
     throw bad_input("{} would have two members named '{}'", path, printable(key));
   const OutputFile& file = files_[index];
   const bool is_there = std::ranges::count(keys_before_update(file), key) > 0;
-  if (is_there && !arguments_->force && may_read_member(*arguments_, file, key))
+  if (is_there && !options_.force && may_read_member(options_.arguments, file, key))
     read_.refuse_to_replace(file, fmt::format("--force allows replacing its member '{}'", printable(key)));
   return {index, key};
 }
@@ -112,7 +107,7 @@ OutputPlace OutputFiles::open(const std::string& text) {
       throw bad_input("-o {}: a member can be written only to a .npz or a .safetensors file", text);
   }
   const std::size_t index = open_file(text, Contents::Kind::plain);
-  note_unknown_extension(files_[index]);
+  note_unknown_extension(files_[index], options_);
   return {index};
 }
 

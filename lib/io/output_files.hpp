@@ -1,12 +1,20 @@
 #pragma once
 
+#include <set>
+
 #include "io/archive_update.hpp"
+#include "io/files_read.hpp"
 #include "io/tensor_output.hpp"
-#include "report/report.hpp"
 
 namespace tensorop {
 
-struct RunArguments;
+struct OutputOptions {
+  bool force = false;  ///< Whether an output may replace what is read.
+  bool dry_run = false;
+  /// The command's arguments that may name a tensor, which show what members of an archive it reads.
+  std::vector<std::string> arguments;
+  std::function<void(std::string_view)> on_note = [](std::string_view) {};
+};
 
 /// What follows -o: a file, or ARCHIVE:KEY.
 struct OutputName {
@@ -27,8 +35,10 @@ struct OutputPlace {
 /// The files that `run` writes. Open them all before the work: that refuses what cannot be written.
 class OutputFiles {
  public:
-  OutputFiles(const RunArguments& arguments, FilesRead read)
-      : arguments_(&arguments), read_(std::move(read)) {}
+  OutputFiles(OutputOptions options, FilesRead read) : options_(std::move(options)), read_(std::move(read)) {}
+
+  [[nodiscard]] const OutputOptions& options() const { return options_; }
+  [[nodiscard]] const FilesRead& read() const { return read_; }
 
   /// For a whole archive, the caller gives the place its key.
   OutputPlace open(const std::string& text);
@@ -56,7 +66,7 @@ class OutputFiles {
   std::size_t open_file(const std::string& path, Contents::Kind kind);
   OutputPlace open_member(const std::string& path, const std::string& key);
 
-  const RunArguments* arguments_;
+  OutputOptions options_;
   FilesRead read_;
   std::vector<OutputFile> files_;
   std::vector<Contents> contents_;  ///< Of each file.

@@ -26,11 +26,4 @@ std::optional<Operation> retyped(const Call& call, DType from, DType to) {
   return std::nullopt;
 }
 
-Value converted(Placement& placement, const Value& value, DType from, DType to) {
-  if (value.info().dtype != from || from == to) return value;
-  static const OperatorSchema& cast = find_operator("cast");
-  return placement.compute(make_call(cast, {{"to", name_of(to)}}, std::vector<ModelValue>{{value}}))
-      .outputs.front();
-}
-
 }  // namespace tensorop

@@ -14,7 +14,4 @@ inline bool is_narrow_float(const TensorInfo& info) {
 /// such input, and where the operator or a parameter's value needs that type.
 std::optional<Operation> retyped(const Call& call, DType from, DType to);
 
-/// The value in another float type, or itself if it is not of the type `from`.
-Value converted(Placement& placement, const Value& value, DType from, DType to);
-
 }  // namespace tensorop

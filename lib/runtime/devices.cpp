@@ -12,7 +12,6 @@
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
 #include "runtime/memory.hpp"
-#include "runtime/schedule.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -212,9 +211,8 @@ std::vector<Target> Devices::find_all(std::span<const std::string> names) {
   return targets;
 }
 
-Target Devices::choose(const std::string& name, const Operation& operation, ReferenceFallback fallback) {
-  if (name != "auto") return find(name);
-  return state_->first_able([&](const Target& target) { planned_kernels(target.info, operation); }, fallback);
+Target Devices::first_able(const std::function<void(const DeviceInfo&)>& check, ReferenceFallback fallback) {
+  return state_->first_able([&](const Target& target) { check(target.info); }, fallback);
 }
 
 }  // namespace tensorop

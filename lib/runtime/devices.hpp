@@ -63,8 +63,9 @@ class Devices {
   /// require_gpu: every GPU), and throws `unsupported` where no driver has one.
   std::vector<Target> find_all(std::span<const std::string> names);
 
-  /// As `find`, but `auto` takes the first device that can do this job.
-  Target choose(const std::string& name, const Operation& operation, ReferenceFallback fallback);
+  /// The first device in order of preference that starts, and that `check` does not throw for. Where there is
+  /// none, it throws the first device's reason.
+  Target first_able(const std::function<void(const DeviceInfo&)>& check, ReferenceFallback fallback);
 
  private:
   struct State;

@@ -56,4 +56,10 @@ inline std::vector<Value> values_of(std::span<const Tensor> tensors) {
   return {tensors.begin(), tensors.end()};
 }
 
+inline std::vector<Tensor> tensors_of(std::span<const Value> values) {
+  std::vector<Tensor> tensors;
+  for (const Value& value : values) tensors.push_back(value.reader().read_all());
+  return tensors;
+}
+
 }  // namespace tensorop

@@ -98,6 +98,10 @@ std::string format_bytes(std::int64_t bytes) {
   return fmt::format("{:.1f} {}", amount, units.at(unit));
 }
 
+std::string counted(std::int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
 std::string fold_name(std::string_view name) {
   std::string folded;
   for (const unsigned char letter : name) {

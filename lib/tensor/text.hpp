@@ -15,6 +15,9 @@ std::string format_bytes(std::int64_t bytes);
 /// "12.3 us", "4.56 ms", "1.20 s".
 std::string format_seconds(double seconds);
 
+/// "1 node", "2 nodes".
+std::string counted(std::int64_t count, std::string_view noun);
+
 /// Lower case, without underscores: the form in which `MaxPool` and `max_pool` are equal.
 std::string fold_name(std::string_view name);
 

@@ -28,13 +28,19 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
     for (const Binding& binding : point.bindings)
       one.name += fmt::format(" {}={}", binding.name, binding.value);
     try {
-      one.request = open_request(point.request);
+      const auto chain = std::make_shared<const Chain>(point.request);
+      one.request = chain->opened().front();
       // A long sweep over one file must not hold it open once for each point.
       if (point.request.inputs == last_inputs) one.request.sources = last_sources;
       last_inputs = point.request.inputs;
       last_sources = one.request.sources;
-      for (std::size_t i = 0; point.bindings.empty() && i < source.expect.size(); ++i)
-        one.expected.push_back(open_golden(source.expect[i], source.request, one.request.operation, i));
+      const std::vector<std::string> goldens =
+          point.bindings.empty() ? source.expect : std::vector<std::string>();
+      if (chain->last() != nullptr) one.expected = chain->open_goldens(goldens, chain->last()->operation);
+      if (chain->size() > 1) {
+        one.chain = chain;
+        one.chain_goldens = goldens;
+      }
     } catch (const Error& error) {
       if (error.code() != ExitCode::bad_input) throw;
       one.request.operation.name = point.request.op;

@@ -6,6 +6,7 @@
 
 #include "harness/bench/sweep.hpp"
 #include "harness/cases/case_file.hpp"
+#include "harness/execute/chain.hpp"
 
 namespace tensorop {
 
@@ -21,6 +22,15 @@ struct BenchCase {
   std::int64_t count = 1;          ///< How often they run, which in a loop is more than once each.
   /// Of a user's kernel, for its own rows and for that of the built-in one beside them.
   std::optional<Backend> backend;
+  /// Where the case has several steps, each of which gets a row. `request` is then the first.
+  std::shared_ptr<const Chain> chain;
+  std::vector<std::string>
+      chain_goldens;  ///< In place of `expected`, since the last step may not be open yet.
+
+  /// Those that headers alone can open.
+  [[nodiscard]] std::span<const OpenRequest> requests() const {
+    return chain ? chain->opened() : std::span(&request, 1);
+  }
 };
 
 /// Expands the sweeps, and validates every call from headers alone, so that a mistake shows before anything

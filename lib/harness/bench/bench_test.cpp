@@ -3,6 +3,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
+#include "backend/device.hpp"
 #include "harness/bench/benchmark.hpp"
 #include "harness/bench/plot.hpp"
 #include "harness/compare/sampled_ranges.hpp"
@@ -212,6 +213,33 @@ TEST_CASE("a row's share is of the nearer limit, and unknown if a limit is") {
   CHECK(one.share_of_limit() == 0.5);
   one.gemm_gflop_per_s = 5000;
   CHECK(one.share_of_limit() == 0.3);
+}
+
+TEST_CASE("a chain is timed step by step, on values that stay on the device" *
+          doctest::test_suite("drivers")) {
+  Devices devices;
+  const DeviceChoice choice(devices, {"auto"});
+  const Device& device = *choice.targets().front().device;
+  Benchmark benchmark({.hot = true});
+  const auto measure = [&](const std::string& then) {
+    const std::string text =
+        R"({"cases": [{"name": "c", "op": "neg", "inputs": ["rand:f32:64"], "then": [)" + then + "]}]}";
+    return benchmark.measure_all(open_bench_cases(parse_cases(text, "c.json"), {}), choice);
+  };
+  const auto uploads_in = [&](const auto& work) {
+    const std::int64_t before = device.transfer_counts().uploads;
+    work();
+    return device.transfer_counts().uploads - before;
+  };
+  // The first also measures the copy rate.
+  measure("");
+  const std::int64_t alone = uploads_in([&] { measure(""); });
+  std::vector<BenchResult> rows;
+  // Each step writes its guard bytes, but only the first has an input to upload.
+  CHECK(uploads_in([&] { rows = measure(R"({"op": "neg"}, {"op": "neg"})"); }) == 3 * (alone - 1) + 1);
+  REQUIRE(rows.size() == 3);
+  CHECK(rows[2].subject.name == "c: 3 neg");
+  for (const BenchResult& row : rows) CHECK(row.measurements.at(0).timing.samples > 0);
 }
 
 TEST_CASE("a result that is wrong only in its last element gets no speed") {

@@ -4,13 +4,14 @@
 
 #include <algorithm>
 #include <chrono>
+#include <deque>
 #include <thread>
 
 #include "harness/bench/copy_rate.hpp"
 #include "harness/bench/gemm_rate.hpp"
 #include "harness/bench/load_meter.hpp"
-#include "harness/compare/compare_report.hpp"
 #include "harness/execute/second_draw.hpp"
+#include "harness/models/chain_bounds.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -19,7 +20,9 @@ namespace tensorop {
 struct Benchmark::Lane {
   Session& session;
   Measurement result;
-  std::optional<Executable> executable;
+  Job* job = nullptr;
+  std::optional<Execution> execution;
+  std::optional<Value> first_output;
 
   /// Does `step` unless the lane has failed, and records its failure.
   template <typename Step>
@@ -41,21 +44,10 @@ struct Benchmark::Lane {
     result.message = checked.report;
   }
 
-  void verify(Check& check) {
-    accept(with_strays(executable->strays(), check.all_against_reference(executable->outputs())));
-  }
-
-  void verify_goldens(Check& check, std::span<const Tensor> goldens) {
-    std::vector<Comparison> comparisons;
-    for (int output = 0; output < std::ssize(goldens); ++output)
-      comparisons.push_back(check.against_golden(output, executable->outputs().at(output), goldens[output]));
-    accept(result_of(comparisons, "the golden"));
-  }
-
   [[nodiscard]] Subject subject() {
     const auto run = [this] {
       KernelTime time;
-      attempt([&] { time = executable->run(); });
+      attempt([&] { time = execution->run(); });
       return time;
     };
     return {run, result.buffer_sets, clock_warm_up(session.device())};
@@ -67,20 +59,29 @@ struct Benchmark::Lane {
   }
 };
 
-/// What all devices share in a case.
-struct Benchmark::Work {
-  const Operation& operation;
-  std::vector<Tensor> inputs;
-  Check check;
-  std::vector<Tensor> goldens;
-};
-
 namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
 
 std::int64_t bytes_beyond_cache(const Limits& limits) {
   return (limits.gpu ? 256 : 128) * mebibyte;
+}
+
+// A sample suits only the built-in kernels, which the tests check whole.
+Job job_to_time(const ChainStep& step, const BenchCase& subject) {
+  Job job =
+      step.job(step.load(), {.stated = subject.tolerance, .sampled = !step.request.operation.own_kernel});
+  for (const TensorSource& source : subject.expected) job.goldens.emplace_back(source.load());
+  return job;
+}
+
+/// `auto` is settled for each case, since the best device may not do them all.
+std::vector<Target> targets_for(const BenchCase& subject, const DeviceChoice& devices) {
+  if (subject.backend) return devices.within(*subject.backend).targets();
+  return devices.targets(IfNoneCan::take_best, [&](const DeviceInfo& device) {
+    if (!subject.refusal.empty()) return;
+    for (const OpenRequest& step : subject.requests()) planned_kernels(device, step.operation);
+  });
 }
 
 }  // namespace
@@ -126,50 +127,44 @@ double Benchmark::gemm_gflop_per_s(Session& session, DType type) {
   return entry->second;
 }
 
-void Benchmark::tune(Lane& lane, Work& work) const {
+void Benchmark::tune(Lane& lane) const {
+  const Operation& operation = lane.job->operation();
   const DeviceInfo& device = lane.session.device();
-  const std::vector<std::string> candidates = tuning_candidates(device, work.operation);
+  const std::vector<std::string> candidates = tuning_candidates(device, operation);
   if (candidates.empty()) return;
   Search found = search(candidates, [&](const std::string& candidate, Budget budget) {
     options_.on_progress(fmt::format("{} {}", device.id, candidate));
     budget.warm_up = std::max(budget.warm_up, clock_warm_up(device));
-    return try_candidate(*lane.executable, work.check, lane.result.buffer_sets, candidate, budget);
+    return try_candidate(*lane.execution, *lane.job, lane.result.buffer_sets, candidate, budget);
   });
   lane.result.trials = std::move(found.trials);
   // Without a winner, running the default once more gives the row its error.
-  lane.executable->retune(found.winner);
-  if (found.winner.empty()) return;
-  lane.result.chosen = Chosen::by_search;
-  if (!options_.keep_winners) return;
+  lane.execution->retune(found.winner);
+  if (found.winner.empty() || !options_.keep_winners) return;
   try {
-    options_.store.store(device, work.operation, found.winner);
+    options_.kernels.store.store(device, operation, found.winner);
   } catch (const Error& error) {
     throw system_failure("the winner, '{}', was not stored: {}", found.winner, error.what());
   }
 }
 
-void Benchmark::prepare(Lane& lane, Work& work) const {
-  const DeviceInfo& device = lane.session.device();
+void Benchmark::prepare(Lane& lane) const {
+  Job& job = *lane.job;
   Measurement& result = lane.result;
-  if (!result.hot) result.buffer_sets = buffer_sets_for(work.operation, device.limits);
-
-  const bool built_in = !work.operation.own_kernel;
-  const bool forced = built_in && !options_.candidate.empty() && options_.candidate != "default";
-  std::string tuning = forced ? options_.candidate : "";
-  if (options_.candidate.empty() && !options_.tune) tuning = options_.store.find(device, work.operation);
+  if (!result.hot) result.buffer_sets = buffer_sets_for(job.operation(), lane.session.device().limits);
   // A case's time must not depend on the cases before it.
   lane.session.release_idle_buffers();
-  lane.executable = lane.session.prepare(
-      work.operation, values_of(work.inputs),
-      {.candidate = tuning, .forced = forced, .guard_outputs = true, .buffer_sets = result.buffer_sets});
-  if (lane.executable->has_wanted_candidate()) result.chosen = forced ? Chosen::by_user : Chosen::from_store;
-  if (options_.tune && built_in) tune(lane, work);
+  Execution& execution =
+      lane.execution.emplace(lane.session, job, options_.tune ? KernelSelection() : options_.kernels,
+                             PrepareOptions{.guard_outputs = true, .buffer_sets = result.buffer_sets});
+  if (options_.tune && !job.operation().own_kernel) tune(lane);
 
-  lane.executable->run();
-  result.kernels = lane.executable->kernels();
-  result.tuning = lane.executable->candidate();
-  lane.verify(work.check);
-  lane.verify_goldens(work.check, work.goldens);
+  execution.run();
+  const Outcome outcome = execution.outcome();
+  result.kernels = outcome.kernels;
+  result.tuning = outcome.candidate;
+  result.chosen = outcome.chosen;
+  lane.accept(job.check(outcome, Compare::both).result());
 }
 
 void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const {
@@ -190,7 +185,82 @@ void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bo
   lane.result.baseline = BaselineCheck{*before, judge(before->timing, now, options_.max_slowdown)};
 }
 
+std::vector<BenchResult> Benchmark::measure_all(std::span<const BenchCase> cases,
+                                                const DeviceChoice& devices) {
+  std::vector<BenchResult> results;
+  std::optional<ExitCode> own_refusal;
+  bool any_own_ran = false;
+  for (const BenchCase& subject : cases) {
+    options_.on_case(&subject - cases.data());
+    const std::vector<Target> targets = targets_for(subject, devices);
+    if (subject.chain) {
+      std::ranges::move(measure_chain(subject, targets, devices.reference()), std::back_inserter(results));
+      continue;
+    }
+    BenchResult& result = results.emplace_back(measure(subject, targets));
+    for (Measurement& one : result.measurements) {
+      if (!subject.request.operation.own_kernel) continue;
+      const bool has_run = one.passed() || one.outcome == ExitCode::mismatch;
+      any_own_ran = any_own_ran || has_run;
+      if (has_run) continue;
+      if (subject.sweep.empty()) throw Error(one.outcome, one.message);
+      // In a sweep, a variant that cannot be built or launched is only a row that says so.
+      own_refusal = std::exchange(one.outcome, ExitCode::unsupported);
+    }
+    options_.on_result(result);
+  }
+  if (own_refusal && !any_own_ran) throw Error(*own_refusal, "no variant of the kernel could run");
+  rank_own_kernels(results);
+  return results;
+}
+
 BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target> targets) {
+  if (subject.refusal.empty()) check_preconditions(subject.request);
+  std::optional<Job> shared;
+  return measure_jobs(subject, targets, [&](std::size_t) -> Job& {
+    return shared ? *shared : shared.emplace(job_to_time({subject.request}, subject));
+  });
+}
+
+// Each device goes on from its own result, which stays in its memory; or from the reference's, if it has
+// none.
+std::vector<BenchResult> Benchmark::measure_chain(const BenchCase& subject, std::span<const Target> targets,
+                                                  const Target& host) {
+  std::vector<BenchResult> rows;
+  std::vector<std::optional<Value>> carried(targets.size());
+  std::vector<ChainBounds> bounds(targets.size(), ChainBounds(host));
+  subject.chain->walk([&](ChainStep step) {
+    const Operation& operation = step.request.operation;
+    const std::string name = fmt::format("{}{}{} {}", subject.name, subject.name.empty() ? "" : ": ",
+                                         step.index + 1, operation.name);
+    BenchCase row{.name = name,
+                  .sweep = subject.sweep,
+                  .tolerance = subject.tolerance,
+                  .request = step.request,
+                  .nodes = {name}};
+    if (step.is_last) row.expected = subject.chain->open_goldens(subject.chain_goldens, operation);
+    std::deque<Job> jobs;
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      // At a tie, an extent that depends on the data may differ from the first device's.
+      const bool fits = carried[i] && carried[i]->info() == operation.inputs.front();
+      step.before = fits ? carried[i] : carried.front();
+      jobs.push_back(job_to_time(step, row));
+      if (!subject.chain_goldens.empty()) bounds[i].add(step, jobs.back());
+    }
+    rows.push_back(measure_jobs(
+        row, targets, [&](std::size_t i) -> Job& { return jobs[i]; }, carried));
+    options_.on_result(rows.back());
+    if (step.is_last) return std::vector<Value>();
+    for (std::size_t i = 0; i < targets.size(); ++i) {
+      if (!carried[i]) carried[i] = execute(sessions_.on(host), jobs[i]).outputs.front();
+    }
+    return std::vector{carried.front().value()};
+  });
+  return rows;
+}
+
+BenchResult Benchmark::measure_jobs(const BenchCase& subject, std::span<const Target> targets,
+                                    const JobFor& job_for, std::span<std::optional<Value>> results) {
   const Operation& operation = subject.request.operation;
   std::vector<Lane> lanes;
   for (const Target& target : targets) {
@@ -198,7 +268,6 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
     lanes.push_back(
         {sessions_.on(target), {.device = target.info, .hot = options_.hot || target.device == nullptr}});
   }
-  if (subject.refusal.empty()) check_preconditions(subject.request);
   for (Lane& lane : lanes) {
     lane.attempt([&] {
       if (!subject.refusal.empty()) throw unsupported("{}", subject.refusal);
@@ -213,7 +282,8 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
     });
   }
 
-  if (std::ranges::any_of(lanes, &Measurement::passed, &Lane::result)) time_lanes(lanes, subject);
+  if (std::ranges::any_of(lanes, &Measurement::passed, &Lane::result)) time_lanes(lanes, subject, job_for);
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = lanes[i].first_output;
 
   BenchResult result{subject};
   for (Lane& lane : lanes) {
@@ -229,25 +299,17 @@ BenchResult Benchmark::measure(const BenchCase& subject, std::span<const Target>
   return result;
 }
 
-void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) const {
+void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject, const JobFor& job_for) const {
   const Operation& operation = subject.request.operation;
   options_.on_progress("inputs");
-  // A sample suits only the built-in kernels, which the tests check whole.
-  const CheckOptions options{.stated = subject.tolerance, .sampled = !operation.own_kernel};
-  std::optional<Work> work;
-  for (Lane& lane : lanes) {
+  for (std::size_t i = 0; i < lanes.size(); ++i) {
+    Lane& lane = lanes[i];
     lane.attempt([&] {
-      if (!work) {
-        const std::vector<Tensor> inputs = load_inputs(subject.request);
-        std::vector<Tensor> goldens;
-        for (const TensorSource& source : subject.expected) goldens.push_back(source.load());
-        work.emplace(Work{operation, inputs, Check(operation, values_of(inputs), options), goldens});
-      }
+      lane.job = &job_for(i);
       options_.on_progress(fmt::format("checking {}", lane.session.device().id));
-      prepare(lane, *work);
+      prepare(lane);
     });
   }
-  if (!work) return;
 
   options_.on_progress("timing");
   std::vector<Subject> subjects;
@@ -255,7 +317,6 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
   const LoadMeter meter;
   const std::vector<Timing> timings = sample_in_turn(subjects, {});
   const double others_share = meter.others_share();
-  Check& check = work->check;
   for (std::size_t i = 0; i < lanes.size(); ++i) {
     Lane& lane = lanes[i];
     lane.attempt([&] {
@@ -265,14 +326,17 @@ void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject) cons
           !subject.nodes.empty() && operation.bytes < cache_bytes / lane.result.buffer_sets;
       compare_with_baseline(lane, operation, lanes.size() == 1);
       // A race may spare the first run.
-      lane.verify(check);
-      lane.result.verified_elements = check.elements_checked();
+      Outcome outcome = lane.execution->outcome();
+      lane.accept(lane.job->check(outcome).result());
+      lane.result.verified_elements = lane.job->reference().elements_checked();
       std::int64_t elements = 0;
-      for (const Value& output : lane.executable->outputs()) elements += output.info().elements();
+      for (const Value& output : outcome.outputs) elements += output.info().elements();
       lane.result.sampled = lane.result.verified_elements < elements;
+      if (!operation.own_kernel) lane.first_output = outcome.outputs.front();
       // Its buffers make room for the second draw's.
-      lane.executable.reset();
-      lane.accept(check_second_draw(lane.session, subject.request, options).result());
+      outcome = {};
+      lane.execution.reset();
+      lane.accept(check_second_draw(lane.session, *lane.job).result());
     });
   }
 }

@@ -9,7 +9,6 @@
 #include <vector>
 
 #include "harness/bench/measurement.hpp"
-#include "harness/cases/tuning_store.hpp"
 #include "runtime/session.hpp"
 
 namespace tensorop {
@@ -18,10 +17,12 @@ struct BenchOptions {
   bool hot = false;  ///< Whether every run uses the same buffers.
   bool tune = false;
   bool keep_winners = true;
-  std::string candidate;  ///< One of `tuning_candidates`, or "default", instead of what is stored.
-  TuningStore store;
+  KernelSelection kernels;  ///< Its store also takes the winners.
   std::optional<Baseline> baseline;
   double max_slowdown = 0.05;
+  /// Hears of a case before it is timed, and of each row after.
+  std::function<void(std::size_t index)> on_case = [](std::size_t) {};
+  std::function<void(const BenchResult&)> on_result = [](const BenchResult&) {};
   std::function<void(std::string_view)> on_progress = [](std::string_view) {};
   std::function<void(std::string_view)> on_note = [](std::string_view) {};
 };
@@ -35,18 +36,27 @@ class Benchmark {
   explicit Benchmark(BenchOptions options)
       : options_(std::move(options)), sessions_({.on_note = options_.on_note}) {}
 
-  /// A device's failure ends up in its measurement, and does not stop the others.
+  /// A row for each case, or for each step of a chain. A device's failure ends up in its measurement, and
+  /// does not stop the others; but it throws if a user's kernel cannot run at all.
+  std::vector<BenchResult> measure_all(std::span<const BenchCase> cases, const DeviceChoice& devices);
+  /// One case that is no chain.
   BenchResult measure(const BenchCase& subject, std::span<const Target> targets);
 
  private:
   struct Lane;
-  struct Work;
+  /// Gives a device its job, only when that is about to run.
+  using JobFor = std::function<Job&(std::size_t device)>;
 
+  std::vector<BenchResult> measure_chain(const BenchCase& subject, std::span<const Target> targets,
+                                         const Target& host);
+  /// `results` gets the first output of each device that passed.
+  BenchResult measure_jobs(const BenchCase& subject, std::span<const Target> targets, const JobFor& job_for,
+                           std::span<std::optional<Value>> results = {});
   double copy_gb_per_s(Session& session);
   double gemm_gflop_per_s(Session& session, DType type);
-  void time_lanes(std::span<Lane> lanes, const BenchCase& subject) const;
-  void prepare(Lane& lane, Work& work) const;
-  void tune(Lane& lane, Work& work) const;
+  void time_lanes(std::span<Lane> lanes, const BenchCase& subject, const JobFor& job_for) const;
+  void prepare(Lane& lane) const;
+  void tune(Lane& lane) const;
   void compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const;
 
   BenchOptions options_;

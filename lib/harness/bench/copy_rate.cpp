@@ -25,15 +25,14 @@ double measure_copy_rate(Session& session) {
   const OpenRequest request = open_request(
       {.op = "copy", .inputs = {fmt::format("rand:u32:{}", bytes_to_copy(session.device()) / 4)}});
   const Operation& copy = request.operation;
-  const std::vector<Tensor> inputs = load_inputs(request);
-  Check check(copy, values_of(inputs), {.sampled = true});
-  Executable executable = session.prepare(copy, values_of(inputs));
+  Job job(copy, values_of(load_inputs(request)), {.sampled = true});
+  Execution execution(session, job);
 
   std::vector<std::string> candidates = tuning_candidates(session.device(), copy);
   // On a processor the others gain nothing, and each takes a second to compile or to run.
   if (candidates.empty() || !session.device().gpu()) candidates.resize(1);
   const Search found = search(candidates, [&](const std::string& candidate, const Budget& budget) {
-    return try_candidate(executable, check, 1, candidate, budget);
+    return try_candidate(execution, job, 1, candidate, budget);
   });
   if (found.winner.empty() && !found.trials.front().fault.empty()) {
     throw system_failure("a plain copy failed: {}", found.trials.front().fault);

@@ -4,7 +4,7 @@
 
 #include "harness/bench/sampling.hpp"
 #include "harness/cases/request.hpp"
-#include "harness/compare/check.hpp"
+#include "harness/execute/execution.hpp"
 #include "plan/if_supported.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/error.hpp"
@@ -16,13 +16,12 @@ double seconds_for_square(Session& session, DType type, std::int64_t side) {
   const std::string matrix = fmt::format("rand:{0}:{1}x{1}", name_of(type), side);
   const OpenRequest request =
       open_request({.op = is_float(type) ? "mat_mul" : "mat_mul_integer", .inputs = {matrix, matrix}});
-  const std::vector<Tensor> inputs = load_inputs(request);
-  Executable executable = session.prepare(request.operation, values_of(inputs));
-  executable.run();
-  const std::string fault =
-      Check(request.operation, values_of(inputs), {.sampled = true}).fault_in(executable.outputs());
+  Job job(request.operation, values_of(load_inputs(request)), {.sampled = true});
+  Execution execution(session, job);
+  execution.run();
+  const std::string fault = job.check(execution.outcome()).result().report;
   if (!fault.empty()) throw system_failure("a plain product failed: {}", fault.substr(0, fault.find('\n')));
-  return sample({[&] { return executable.run(); }, 1, clock_warm_up(session.device())}, {}).median;
+  return sample({[&] { return execution.run(); }, 1, clock_warm_up(session.device())}, {}).median;
 }
 
 }  // namespace

@@ -17,15 +17,6 @@
 
 namespace tensorop {
 
-/// Who chose the way that a job ran.
-enum class Chosen { by_default, from_store, by_search, by_user };
-
-constexpr std::string_view name_of(Chosen chosen) {
-  if (chosen == Chosen::by_default) return "default";
-  if (chosen == Chosen::from_store) return "stored";
-  return chosen == Chosen::by_search ? "searched" : "forced";
-}
-
 struct BaselineCheck {
   Baseline::Entry before;
   Verdict verdict = Verdict::same;

@@ -55,15 +55,23 @@ void replace_all(std::string& text, const std::string& from, const std::string& 
   }
 }
 
+/// All that may hold a placeholder, but for a user's kernel's.
+std::vector<std::string*> call_texts(Request& request) {
+  std::vector<std::string*> texts;
+  for (auto* list : {&request.inputs, &request.params}) {
+    for (std::string& text : *list) texts.push_back(&text);
+  }
+  for (Request& step : request.then) std::ranges::copy(call_texts(step), std::back_inserter(texts));
+  return texts;
+}
+
 void bind(SweepPoint& point, const std::string& name, const std::string& value) {
   const std::string placeholder = "{" + name + "}";
   const bool numeric = value.find_first_not_of("0123456789-.") == std::string::npos;
-  for (auto* texts : {&point.request.inputs, &point.request.params}) {
-    for (std::string& text : *texts) {
-      // A case file can hold the placeholder only as a JSON string.
-      if (numeric) replace_all(text, '"' + placeholder + '"', value);
-      replace_all(text, placeholder, value);
-    }
+  for (std::string* text : call_texts(point.request)) {
+    // A case file can hold the placeholder only as a JSON string.
+    if (numeric) replace_all(*text, '"' + placeholder + '"', value);
+    replace_all(*text, placeholder, value);
   }
   for (std::string* text : point.request.kernel.texts()) replace_all(*text, placeholder, value);
   point.bindings.push_back({name, value});
@@ -85,12 +93,11 @@ Sweep parse_sweep(std::string_view text) {
 }
 
 bool mentions(const Request& request, const Sweep& sweep) {
-  const auto has_it = [&](const std::string& text) {
-    return text.find("{" + sweep.name + "}") != std::string::npos;
+  const auto has_it = [&](const std::string* text) {
+    return text->find("{" + sweep.name + "}") != std::string::npos;
   };
-  KernelRequest kernel = request.kernel;
-  return std::ranges::any_of(request.inputs, has_it) || std::ranges::any_of(request.params, has_it) ||
-         std::ranges::any_of(kernel.texts(), [&](const std::string* text) { return has_it(*text); });
+  Request copy = request;
+  return std::ranges::any_of(call_texts(copy), has_it) || std::ranges::any_of(copy.kernel.texts(), has_it);
 }
 
 std::vector<SweepPoint> expand_sweeps(const Request& request, std::span<const Sweep> sweeps) {

@@ -46,16 +46,16 @@ Search search(const std::vector<std::string>& candidates,
   return result;
 }
 
-Trial try_candidate(Executable& executable, Check& check, int buffer_sets, const std::string& candidate,
+Trial try_candidate(Execution& execution, Job& job, int buffer_sets, const std::string& candidate,
                     const Budget& budget) {
   Trial trial{.candidate = candidate};
   try {
-    executable.retune(candidate);
-    executable.run();
-    const CheckResult checked = check.all_against_reference(executable.outputs());
+    execution.retune(candidate);
+    execution.run();
+    const CheckResult checked = job.check(execution.outcome()).result();
     trial.wrong = checked.status == CaseStatus::failed;
     if (trial.wrong) trial.fault = checked.report;
-    if (!trial.wrong) trial.timing = sample({[&] { return executable.run(); }, buffer_sets}, budget);
+    if (!trial.wrong) trial.timing = sample({[&] { return execution.run(); }, buffer_sets}, budget);
   } catch (const Error& error) {
     // A driver may refuse one candidate, for its registers or its group size, and take the next.
     trial.fault = error.what();

@@ -5,8 +5,7 @@
 #include <vector>
 
 #include "harness/bench/sampling.hpp"
-#include "harness/compare/check.hpp"
-#include "runtime/executable.hpp"
+#include "harness/execute/execution.hpp"
 
 namespace tensorop {
 
@@ -28,8 +27,8 @@ struct Search {
 Search search(const std::vector<std::string>& candidates,
               const std::function<Trial(const std::string& candidate, const Budget&)>& attempt);
 
-/// Switches the executable to a candidate, checks its result, and times it.
-Trial try_candidate(Executable& executable, Check& check, int buffer_sets, const std::string& candidate,
+/// Switches the execution to a candidate, checks its result, and times it.
+Trial try_candidate(Execution& execution, Job& job, int buffer_sets, const std::string& candidate,
                     const Budget& budget);
 
 }  // namespace tensorop

@@ -120,20 +120,37 @@ KernelRequest read_kernel(const Json& value, const std::string& what) {
 }
 
 std::vector<std::string> case_keys() {
-  return {"name", "op",   "params",  "inputs", "expect",  "rtol",  "atol",
-          "ulp",  "seed", "refused", "xfail",  "comment", "kernel"};
+  return {"name", "op",   "params",  "inputs", "expect",  "rtol",   "atol",
+          "ulp",  "seed", "refused", "xfail",  "comment", "kernel", "then"};
+}
+
+void read_call(const Fields& fields, Request& request) {
+  request.op = fields.text("op");
+  if (const Json* params = fields.find("params", &Json::is_object, "a JSON object"))
+    request.params = {dump_json(*params)};
+  request.inputs = fields.sources("inputs");
+}
+
+std::vector<Request> read_later_steps(const Fields& fields, const std::string& what) {
+  std::vector<Request> steps;
+  const Json* list = fields.find("then", &Json::is_array, R"(a list of steps, such as [{"op": "relu"}])");
+  for (std::size_t i = 0; list != nullptr && i < list->size(); ++i) {
+    const std::string step = fmt::format("{}: step {}", what, i + 2);
+    require_known_keys((*list)[i], std::vector<std::string>{"op", "params", "inputs", "comment"}, step);
+    read_call(Fields((*list)[i], step), steps.emplace_back());
+  }
+  return steps;
 }
 
 void read_case(const Json& object, const std::string& what, Case& result) {
   require_known_keys(object, case_keys(), what);
   const Fields fields(object, what);
   result.name = fields.text("name");
-  result.request.op = fields.text("op");
-  if (const Json* params = fields.find("params", &Json::is_object, "a JSON object")) {
-    result.request.params = {dump_json(*params)};
-  }
+  read_call(fields, result.request);
   if (!object.contains("inputs") && takes_inputs(result.request.op)) throw fields.missing("inputs");
-  result.request.inputs = fields.sources("inputs");
+  result.request.then = read_later_steps(fields, what);
+  if (object.contains("kernel") && !result.request.then.empty())
+    throw bad_input(R"({}: "kernel" takes one operator, so it does not go with "then")", what);
   if (object.contains("kernel")) result.request.kernel = read_kernel(object["kernel"], what + ": \"kernel\"");
   result.request.folder = result.file.parent_path();
   result.request.seed = fields.count("seed").value_or(0);

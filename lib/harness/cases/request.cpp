@@ -24,7 +24,36 @@ std::vector<TensorSource> drawn_again(Request request, std::vector<TensorSource>
   return any ? sources : std::vector<TensorSource>();
 }
 
+void add_optional_outputs(const Request& request, std::span<const TensorInfo> inputs, OpenRequest& opened) {
+  const OperatorSchema& schema = find_operator(request.op);
+  for (auto count = std::ssize(schema.outputs); count > std::ssize(opened.operation.outputs); --count) {
+    try {
+      opened.operation =
+          configure(schema, *opened.given_params, inputs, static_cast<int>(count), request.seed);
+    } catch (const Error& error) {
+      if (error.code() != ExitCode::bad_input) throw;
+    }
+  }
+}
+
 }  // namespace
+
+std::vector<Request> steps_of(const Request& request) {
+  Request shared = request;
+  shared.then.clear();
+  shared.outputs = 0;
+  shared.wants_all_outputs = false;
+  std::vector<Request> steps{shared};
+  for (const Request& later : request.then) {
+    Request& step = steps.emplace_back(shared);
+    step.op = later.op;
+    step.params = later.params;
+    step.inputs = later.inputs;
+  }
+  steps.back().outputs = request.outputs;
+  steps.back().wants_all_outputs = request.wants_all_outputs;
+  return steps;
+}
 
 Request request_from_words(std::string_view call, int outputs, std::uint64_t seed) {
   Request request{.seed = seed, .outputs = outputs};
@@ -67,6 +96,7 @@ OpenRequest open_request(const Request& request, const std::optional<TensorSourc
   opened.operation = configured();
   for (const auto& [place, text] : literals) opened.sources[place] = open_literal(text, infos[place].dtype);
   opened.sources.resize(opened.operation.inputs.size());
+  if (request.wants_all_outputs && request.kernel.file.empty()) add_optional_outputs(request, infos, opened);
   if (!request.kernel.file.empty()) {
     use_own_kernel(request.kernel, request.context(infos.size()), opened.operation);
     opened.second_draw = drawn_again(request, opened.sources);
@@ -91,7 +121,7 @@ std::vector<std::string> expand_goldens(std::vector<std::string> goldens, const 
   if (listing.entries.size() < 2) return goldens;
   std::vector<std::string> members;
   for (std::size_t i = 0; i < listing.entries.size(); ++i) {
-    const std::string key = output_key(find_operator(request.op), i);
+    const std::string key = output_key(find_operator(steps_of(request).back().op), i);
     const std::string member = fmt::format("{}:{}", text, key);
     if (std::ranges::count(listing.entries, key, &SourceListing::Entry::key) == 0 ||
         std::ranges::count(members, member) > 0)
@@ -109,9 +139,12 @@ TensorSource open_golden(const std::string& text, const Request& request, const 
 }
 
 std::vector<std::filesystem::path> files_named(const Request& request) {
-  std::vector<std::filesystem::path> files = parameter_files(request.params, request.folder);
-  for (const std::string& input : request.inputs) {
-    if (const auto file = source_file(input, request.folder)) files.push_back(*file);
+  std::vector<std::filesystem::path> files;
+  for (const Request& step : steps_of(request)) {
+    std::ranges::move(parameter_files(step.params, step.folder), std::back_inserter(files));
+    for (const std::string& input : step.inputs) {
+      if (const auto file = source_file(input, step.folder)) files.push_back(*file);
+    }
   }
   std::ranges::move(request.kernel.files(request.folder), std::back_inserter(files));
   return files;

@@ -21,15 +21,21 @@ struct Request {
   std::vector<std::string> inputs;  ///< As open_input takes them.
   std::filesystem::path folder;     ///< What paths are relative to; empty for the working directory.
   std::uint64_t seed = 0;
-  int outputs = 0;  ///< How many are named or expected.
+  int outputs = 0;  ///< How many are named or expected; in a chain, of its last step.
   std::shared_ptr<ArchiveCache> archives = std::make_shared<ArchiveCache>();  ///< A suite's cases share one.
   KernelRequest kernel;
+  bool wants_all_outputs = false;  ///< Whether to add as many optional ones as the call allows.
+  /// The later steps of a chain. Each has only an operator, parameters and its further inputs.
+  std::vector<Request> then;
 
   /// For opening the input or the golden at `position`.
   [[nodiscard]] SourceContext context(std::size_t position) const {
     return {folder, seed, static_cast<int>(position), archives.get()};
   }
 };
+
+/// Each step of a chain as a request of its own, or the one of a lone operator.
+std::vector<Request> steps_of(const Request& request);
 
 /// "max_pool rand:f32:9x9 kernel_shape=3": the operator, then rand: inputs and parameters in any order.
 Request request_from_words(std::string_view call, int outputs, std::uint64_t seed = 0);
@@ -45,7 +51,7 @@ struct OpenRequest {
 };
 
 /// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.
-/// In a chain, `first` is the input that comes before those that the request names.
+/// It takes one step, whose `first` input may come before those that the request names.
 OpenRequest open_request(const Request& request, const std::optional<TensorSource>& first = {});
 
 /// What an archive of all of an operator's outputs calls one of them.

@@ -109,11 +109,13 @@ Comparison Check::compare_with_golden(int output, const Value& actual, const Ten
   Comparison comparison = start_comparison(result.info(), common);
   std::map<std::int64_t, std::int64_t> doubted;
   std::mutex mutex;
+  std::int64_t done = 0;
   const std::int64_t block_length = block_bytes / size_of(result.dtype());
   for_each_block(result.elements(), block_length, [&](Range block) {
     Comparison piece = start_comparison(result.info(), common);
     compare_piece(piece, block.first, result.read(block), golden.read(block));
     const std::scoped_lock lock(mutex);
+    if (options_.progress) options_.progress(done += block.count, result.elements());
     if (piece.match()) return merge(comparison, piece);
     doubted[block.first] = block.count;
   });

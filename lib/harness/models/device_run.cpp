@@ -1,15 +1,17 @@
 #include "harness/models/device_run.hpp"
 
-#include "harness/compare/check.hpp"
+#include <nlohmann/json.hpp>
+
 #include "harness/compare/only_nans.hpp"
 #include "model/narrowing.hpp"
+#include "ops/registry.hpp"
 
 namespace tensorop {
 
 DeviceRun::DeviceRun(ModelRunner& runner, Interpreter& interpreter)
     : runner_(runner),
       interpreter_(interpreter),
-      placement_(runner.placement(runner.targets().front())),
+      calls_(runner.calls_on(runner.targets().front())),
       results_(runner.model(), runner.targets().front().info) {}
 
 void DeviceRun::verify(const StatedTolerance& tolerance, const Interpreter& start) {
@@ -22,22 +24,24 @@ std::vector<Closeness> DeviceRun::judge_outputs(std::optional<double> least_snr)
 }
 
 std::vector<Value> DeviceRun::run_and_check(const Node& node, const Call& call) {
-  const Target& target = runner_.targets().front();
-  PrepareOptions options{.guard_outputs = verify_.has_value(), .timed = false};
-  if (!call.on_host) options.candidate = runner_.options().tuning.find(target.info, call.operation);
-  const Computed computed = placement_.compute(call, options);
-  results_.add(node, computed);
-  if (!verify_ || computed.place != Place::device) return computed.outputs;
-  Check check(call.operation, call.inputs, {*verify_});
-  for (int i = 0; i < std::ssize(computed.outputs); ++i) {
-    const Value& output = computed.outputs[i];
-    if (results_.judge(node, i, check.against_reference(i, output),
-                       closeness_of(output.reader(), check.answer(i))))
+  const CallOutcome outcome = calls_.run(call, {.guard_outputs = verify_.has_value(), .timed = false});
+  results_.add(node, outcome);
+  if (!verify_ || outcome.place != Place::device) return outcome.outputs;
+  Job job = job_of(call, *verify_);
+  const Findings found = job.check(outcome);
+  for (const auto& [kind, output, comparison] : found.comparisons) {
+    if (results_.judge(node, output, comparison, job.closeness(output, outcome.outputs[output])))
       results_.describe_inputs(node, interpreter_);
   }
-  if (only_passes_on_nans(call.inputs, computed.outputs))
-    results_.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
-  return computed.outputs;
+  if (found.has_only_nans) results_.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
+  return outcome.outputs;
+}
+
+Value DeviceRun::cast(const Value& value, DType from, DType to) {
+  if (value.info().dtype != from || from == to) return value;
+  static const OperatorSchema& schema = find_operator("cast");
+  return calls_.run(make_call(schema, {{"to", name_of(to)}}, std::vector<ModelValue>{{value}}))
+      .outputs.front();
 }
 
 // Values stay f32 between nodes, which holds each of the narrow type's exactly. So the graph's types, and the
@@ -46,10 +50,10 @@ std::vector<Value> DeviceRun::run_narrow(const Node& node, const Call& call, Ope
   const DType type = runner_.options().narrow.value();
   Call narrow = call;
   narrow.operation = std::move(operation);
-  for (Value& input : narrow.inputs) input = converted(placement_, input, DType::f32, type);
+  for (Value& input : narrow.inputs) input = cast(input, DType::f32, type);
   std::vector<Value> outputs = run_and_check(node, narrow);
   for (std::size_t i = 0; i < outputs.size(); ++i)
-    outputs[i] = converted(placement_, outputs[i], type, call.operation.outputs[i].dtype);
+    outputs[i] = cast(outputs[i], type, call.operation.outputs[i].dtype);
 
   const auto [place, is_new] = loss_places_.try_emplace(&node, losses_.size());
   if (is_new) losses_.push_back({&node});

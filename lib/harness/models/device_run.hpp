@@ -35,13 +35,15 @@ class DeviceRun final : public Visitor {
 
  private:
   std::vector<Value> run_and_check(const Node& node, const Call& call);
+  /// The value in another float type, or itself if it is not of the type `from`.
+  Value cast(const Value& value, DType from, DType to);
   std::vector<Value> run_narrow(const Node& node, const Call& call, Operation operation);
 
   ModelRunner& runner_;
   Interpreter& interpreter_;
   std::optional<StatedTolerance> verify_;
   std::optional<WholeRunCheck> whole_;
-  Placement placement_;
+  CallRunner calls_;
   NodeResults results_;
   std::vector<NarrowLoss> losses_;
   std::unordered_map<const Node*, std::size_t> loss_places_;

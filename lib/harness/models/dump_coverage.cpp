@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <ranges>
+#include <set>
 
 #include "ops/registry.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 
@@ -51,6 +53,30 @@ bool DumpCoverage::has_all_inputs(const Node& node) const {
 std::string_view DumpCoverage::origin_of(Slot slot) const {
   if (drifted_.contains(slot)) return ", as ref has it: --expect lacks it, so the error may be older";
   return replaced_.contains(slot) ? ", as --expect has it" : "";
+}
+
+void require_some_golden(const Model& model, const NamedSources& goldens, const std::string& path,
+                         const std::function<void(std::string_view)>& on_note) {
+  std::set<std::string> made;
+  for (const Node& node : model.graph.nodes) {
+    for (const Slot slot : node.outputs) {
+      if (slot != no_slot && node.kind != Node::Kind::constant) made.insert(model.values[slot].name);
+    }
+  }
+  std::vector<std::string> strangers;
+  bool any = false;
+  for (const auto& [name, source] : goldens) {
+    any = any || made.contains(name);
+    if (!model.slots.contains(name)) strangers.push_back(name);
+  }
+  if (!any) {
+    throw bad_input("--expect {} has no member that is named after a node's output, such as '{}'{}", path,
+                    printable(made.empty() ? "" : *made.begin(), 200),
+                    strangers.empty() ? "" : fmt::format("; it has '{}'", printable(strangers.front(), 200)));
+  }
+  if (strangers.empty()) return;
+  on_note(fmt::format("the model has no value for {} of {}, such as '{}'",
+                      counted(std::ssize(strangers), "member"), path, printable(strangers.front(), 200)));
 }
 
 }  // namespace tensorop

@@ -18,6 +18,16 @@ std::vector<Value> leading_values(const NodeOutputs& outputs) {
   return values;
 }
 
+/// The reference's answers; or `with_goldens`, those where there are any.
+std::vector<Value> expected_of(Job& job, bool with_goldens) {
+  std::vector<Value> values;
+  for (int i = 0; i < std::ssize(job.operation().outputs); ++i) {
+    const TensorReader* golden = with_goldens ? job.golden(i) : nullptr;
+    values.push_back(golden != nullptr ? Value(*golden) : Value(job.reference().answer(i)));
+  }
+  return values;
+}
+
 }  // namespace
 
 LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptions options)
@@ -92,45 +102,38 @@ void LayerTests::start(const Node& node) {
   }
 }
 
-Comparison LayerTests::against_golden(const Node& node, const Call& call, Check& check, int output,
-                                      const Value& actual, const Value& golden) {
-  Comparison comparison = check.against_golden(output, actual, golden.reader());
-  if (comparison.match() || comparison.dropped || !coverage_.may_differ_in_inputs(node, call))
-    return comparison;
-  // The other runtime's inputs excuse nothing of the device's.
-  if (Comparison own = check.against_reference(output, actual); own.failed()) return own;
-  const Slot slot = node.outputs[output];
-  const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
-  return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node)}, as_dumped.reader(),
-                          golden_of(slot).value().reader(), options_.tolerance);
+Job LayerTests::job_for(const Node& node, const Call& call, const NodeOutputs& goldens) {
+  Job job = job_of(call, options_.tolerance);
+  for (const std::optional<Value>& golden : goldens)
+    job.goldens.push_back(golden ? std::optional(golden->reader()) : std::nullopt);
+  if (options_.goldens.empty() || !coverage_.may_differ_in_inputs(node, call)) return job;
+  job.within_carried_bounds = [this, &node, &call](int output, const Value& actual) {
+    const Slot slot = node.outputs[output];
+    const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
+    return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node)}, as_dumped.reader(),
+                            golden_of(slot).value().reader(), options_.tolerance);
+  };
+  return job;
 }
 
-void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& check,
-                         const NodeOutputs& goldens) {
+void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Job& job) {
   const Stopwatch watch;
   std::vector<Value> actual;
   bool is_wrong = false;
   try {
-    PrepareOptions options{.guard_outputs = true};
-    if (!call.on_host) options.candidate = runner_.options().tuning.find(lane.target.info, call.operation);
-    const Computed computed =
-        Placement(runner_.session(lane.target), runner_.host(), true).compute(call, options);
-    lane.results.add(node, computed);
-    actual = computed.outputs;
-    const bool is_reference = computed.place != Place::device || lane.target.device == nullptr;
-    for (int i = 0; i < std::ssize(actual); ++i) {
-      if (!goldens[i] && is_reference && !options_.goldens.empty()) continue;
-      const TensorReader expected = goldens[i]     ? goldens[i]->reader()
-                                    : is_reference ? actual[i].reader()
-                                                   : check.answer(i);
-      const Comparison comparison = goldens[i] ? against_golden(node, call, check, i, actual[i], *goldens[i])
-                                    : is_reference ? Comparison()
-                                                   : check.against_reference(i, actual[i]);
+    const CallOutcome outcome = runner_.calls_on(lane.target).run(call, {.guard_outputs = true});
+    lane.results.add(node, outcome);
+    actual = outcome.outputs;
+    const bool is_reference = outcome.place != Place::device || lane.target.device == nullptr;
+    const Findings found =
+        job.check(outcome, is_reference ? Compare::golden : Compare::golden_else_reference);
+    for (const auto& [kind, output, comparison] : found.comparisons)
       is_wrong =
-          lane.results.judge(node, i, comparison, closeness_of(actual[i].reader(), expected)) || is_wrong;
-    }
-    if (!call.reads_only_shapes && only_passes_on_nans(call.inputs, actual))
-      lane.results.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
+          lane.results.judge(node, output, comparison, job.closeness(output, actual[output])) || is_wrong;
+    // Without a dump, the reference has only to run.
+    for (int i = 0; is_reference && options_.goldens.empty() && i < std::ssize(actual); ++i)
+      lane.results.judge(node, i, {}, closeness_of(actual[i].reader(), actual[i].reader()));
+    if (found.has_only_nans) lane.results.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
   } catch (const Error& error) {
     if (error.code() == ExitCode::bad_input) throw;
     is_wrong = lane.results.set(node, status_for(error.code()), error.what()) &&
@@ -138,26 +141,19 @@ void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Check& 
   }
   CaseResult& result = lane.results.of(node);
   if (is_wrong) explain(lane, node);
-  if (is_wrong && options_.failures != nullptr) {
-    std::vector<Value> expected;
-    for (int i = 0; i < std::ssize(goldens); ++i)
-      expected.push_back(goldens[i] ? *goldens[i] : check.answer(i));
-    save_failure(*options_.failures, result, call, options_.tolerance, actual, expected);
-  }
+  if (is_wrong && options_.failures != nullptr)
+    save_failure(*options_.failures, result, call, options_.tolerance, actual, expected_of(job, true));
   result.seconds += watch.seconds();
 }
 
 // A case is held to one node's bounds. So a golden that passed only by those of the nodes before it gives way
 // to the reference's answer; one that failed is kept, and fails there too.
-void LayerTests::save_case(const Node& node, const Call& call, Check& check, const NodeOutputs& goldens) {
+void LayerTests::save_case(const Node& node, const Call& call, Job& job) {
   if (node.kind != Node::Kind::operation || !saved_.insert(&node).second) return;
   const bool has_passed = std::ranges::any_of(
       lanes_, [&](Lane& lane) { return lane.results.of(node).status == CaseStatus::passed; });
   const bool is_carried = has_passed && coverage_.may_differ_in_inputs(node, call);
-  std::vector<Value> expected;
-  for (int i = 0; i < std::ssize(goldens); ++i)
-    expected.push_back(goldens[i] && !is_carried ? *goldens[i] : check.answer(i));
-  options_.saved_cases->add(node.name, call, options_.tolerance, expected);
+  options_.saved_cases->add(node.name, call, options_.tolerance, expected_of(job, !is_carried));
 }
 
 std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
@@ -171,14 +167,11 @@ std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
   if (!options_.selected.contains(&node))
     return has_all ? leading_values(goldens) : compute_on_host(runner_.host(), call);
 
-  Check check(call.operation, call.inputs, {options_.tolerance});
-  for (Lane& lane : lanes_) test_on(lane, node, call, check, goldens);
-  if (options_.saved_cases != nullptr) save_case(node, call, check, goldens);
+  Job job = job_for(node, call, goldens);
+  for (Lane& lane : lanes_) test_on(lane, node, call, job);
+  if (options_.saved_cases != nullptr) save_case(node, call, job);
   if (call.on_host) return compute_on_host(runner_.host(), call);
-  if (has_all) return leading_values(goldens);
-  std::vector<Value> answers;
-  for (int i = 0; i < std::ssize(goldens); ++i) answers.emplace_back(check.answer(i));
-  return answers;
+  return has_all ? leading_values(goldens) : expected_of(job, false);
 }
 
 void LayerTests::fail(const Node& node, const Error& error) {

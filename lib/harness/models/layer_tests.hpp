@@ -19,7 +19,7 @@ struct LayerOptions {
 };
 
 /// Tests each node on each device. A node's inputs are the goldens, or else the reference's, so no error
-/// spreads.
+/// spreads. The runner must allow unsupported nodes.
 class LayerTests final : public Visitor {
  public:
   LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptions options);
@@ -44,12 +44,11 @@ class LayerTests final : public Visitor {
 
   const std::optional<Value>& golden_of(Slot slot);
   NodeOutputs goldens_for(const Node& node, const Call& call);
-  Comparison against_golden(const Node& node, const Call& call, Check& check, int output, const Value& actual,
-                            const Value& golden);
-  void test_on(Lane& lane, const Node& node, const Call& call, Check& check, const NodeOutputs& goldens);
+  Job job_for(const Node& node, const Call& call, const NodeOutputs& goldens);
+  void test_on(Lane& lane, const Node& node, const Call& call, Job& job);
   void explain(Lane& lane, const Node& node);
   void judge_whole(const Node& node, const NodeOutputs& outputs);
-  void save_case(const Node& node, const Call& call, Check& check, const NodeOutputs& goldens);
+  void save_case(const Node& node, const Call& call, Job& job);
   void conclude(Lane& lane, const Node& node, bool has_run, bool has_golden);
 
   ModelRunner& runner_;

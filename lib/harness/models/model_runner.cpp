@@ -34,7 +34,7 @@ void ModelRunner::require_support(const InferredShapes& inferred) const {
   std::vector<std::string> refusals;
   std::set<std::string> supported;
   for (const auto& [node, call] : inferred.calls) {
-    if (call.constant || (wanted && !wanted(*node))) continue;
+    if (call.constant || (options_.wanted && !options_.wanted(*node))) continue;
     const Operation operation = as_run(call);
     const std::string key = problem_key(operation);
     if (supported.contains(key)) continue;
@@ -63,13 +63,13 @@ void ModelRunner::compile(const InferredShapes& inferred) {
     std::set<Kernel> kernels;
     std::vector<CompileJob> jobs;
     for (const auto& [node, call] : inferred.calls) {
-      if (wanted && !wanted(*node)) continue;
+      if (options_.wanted && !options_.wanted(*node)) continue;
       CompileJob job{as_run(call)};
       // Several of them run at once.
       if (job.operation.bytes > target.info.max_memory / 32 ||
           !problems.insert(problem_key(job.operation)).second)
         continue;
-      job.candidate = options_.tuning.find(target.info, job.operation);
+      job.candidate = options_.kernels.candidate_for(target.info, job.operation);
       const auto schedule =
           if_supported([&] { return Schedule(target.info, job.operation, {job.candidate}); });
       if (!schedule || !schedule->whole()) continue;

@@ -1,13 +1,14 @@
 #pragma once
 
-#include "harness/cases/tuning_store.hpp"
-#include "model/host_calls.hpp"
+#include "harness/models/call_runner.hpp"
 #include "model/inferred_shapes.hpp"
 
 namespace tensorop {
 
 struct ModelOptions {
-  TuningStore tuning;
+  KernelSelection kernels;
+  /// The nodes that will run on the devices; by default all.
+  std::function<bool(const Node&)> wanted;
   /// Whether the reference stands in where a device cannot run a node.
   bool allow_unsupported = false;
   std::optional<DType> narrow;  ///< The type that f32 nodes run in.
@@ -30,7 +31,9 @@ class ModelRunner {
   Spool& spool() { return *spool_; }
   Session& host() { return host_; }
   Session& session(const Target& target) { return sessions_.on(target); }
-  Placement placement(const Target& target) { return {session(target), host_, options_.allow_unsupported}; }
+  CallRunner calls_on(const Target& target) {
+    return {session(target), host_, options_.kernels, options_.allow_unsupported};
+  }
 
   /// Throws `unsupported`, with all the calls that a device cannot run, unless that is allowed.
   void require_support(const InferredShapes& inferred) const;
@@ -40,8 +43,6 @@ class ModelRunner {
   /// inference did not show, it infers the shapes again.
   void drive(Interpreter& interpreter, Visitor& visitor, const std::function<bool()>& enough = {});
 
-  /// The nodes whose programs are worth compiling; by default all.
-  std::function<bool(const Node&)> wanted;
   /// Spent waiting for other processes to compile.
   [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
 

@@ -46,11 +46,11 @@ CaseResult& NodeResults::of(const Node& node) {
       CaseResult{.name = node.name, .file = model_.path, .device = device_, .op = op, .on_host = steers});
 }
 
-void NodeResults::add(const Node& node, const Computed& computed) {
+void NodeResults::add(const Node& node, const CallOutcome& computed) {
   CaseResult& result = of(node);
   if (computed.place == Place::stand_in) set(node, CaseStatus::unsupported, computed.refusal);
   if (computed.place == Place::device)
-    result.kernel_seconds = result.kernel_seconds.value_or(0) + computed.seconds;
+    result.kernel_seconds = result.kernel_seconds.value_or(0) + computed.time.seconds;
   result.on_host = computed.place == Place::host && !result.kernel_seconds;
   for (const std::string& kernel : computed.kernels) {
     if (std::ranges::count(result.kernels, kernel) == 0) result.kernels.push_back(kernel);

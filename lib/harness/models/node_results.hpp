@@ -4,7 +4,7 @@
 
 #include "harness/cases/case_result.hpp"
 #include "harness/compare/compare.hpp"
-#include "model/host_calls.hpp"
+#include "harness/models/call_runner.hpp"
 #include "model/interpreter.hpp"
 
 namespace tensorop {
@@ -16,7 +16,7 @@ class NodeResults {
 
   CaseResult& of(const Node& node);
   /// Adds where a call ran, and its kernels.
-  void add(const Node& node, const Computed& computed);
+  void add(const Node& node, const CallOutcome& computed);
   /// Unless it has ended so before, or worse. Says whether this one counted.
   bool set(const Node& node, CaseStatus status, const std::string& message);
   /// Adds to the node's closeness, and fails it for a mismatch. Says whether that is its first failure.

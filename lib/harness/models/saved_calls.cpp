@@ -8,12 +8,6 @@
 namespace tensorop {
 namespace {
 
-std::vector<Tensor> tensors_of(const std::vector<Value>& values) {
-  std::vector<Tensor> tensors;
-  for (const Value& value : values) tensors.push_back(value.reader().read_all());
-  return tensors;
-}
-
 std::vector<OutputFile> case_files_in(const std::filesystem::path& folder) {
   make_folder(folder);
   std::vector<OutputFile> files;

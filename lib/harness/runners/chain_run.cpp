@@ -3,76 +3,91 @@
 #include <algorithm>
 #include <future>
 
-#include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
-#include "cli/kernel_flags.hpp"
-#include "harness/compare/check.hpp"
 #include "harness/compare/only_nans.hpp"
 #include "harness/execute/second_draw.hpp"
-#include "io/tensor_output.hpp"
+#include "harness/models/chain_bounds.hpp"
+#include "harness/runners/run_ends.hpp"
 #include "runtime/memory.hpp"
 #include "runtime/preconditions.hpp"
 
 namespace tensorop {
 namespace {
 
-class Execution {
+/// What the steps of one command share.
+struct RunContext {
+  const DeviceChoice& devices;
+  const RunOptions& options;
+  std::int64_t max_memory = devices.reference().info.max_memory;
+  std::shared_ptr<Spool> spool = std::make_shared<Spool>(MemoryShares(max_memory).spool);
+  Sessions sessions{{spool, options.on_note}};
+  ChainBounds bounds{devices.reference()};
+  Stopwatch watch = options.since_start;  ///< Since the last phase ended.
+  Phases phases;
+  double check_seconds = 0;
+
+  /// Frees what is on the devices, and adds their work to `phases`.
+  void end_sessions() { phases += sessions.end(); }
+};
+
+class StepRun {
  public:
-  Execution(RunContext& context, const RunStep& step, RunReport& report)
+  /// Only the last step has `ends`.
+  StepRun(RunContext& context, const ChainStep& step, RunEnds* ends, RunReport& report)
       : context_(context),
-        arguments_(context.arguments),
+        options_(context.options),
         step_(step),
+        ends_(ends),
         operation_(step.request.operation),
         report_(report),
         inputs_(step.request.sources.size()),
-        device_name_(operation_.own_kernel
-                         ? device_names_for(operation_.own_kernel->backend, arguments_.device).front()
-                         : arguments_.device.names().front()) {}
+        devices_(operation_.own_kernel ? context.devices.within(operation_.own_kernel->backend)
+                                       : context.devices) {}
 
   void plan() {
     check_values();
     choose_device();
     report_.kernels = {"reference"};
     if (target_.device == nullptr) return;
-    const Schedule schedule(target_.info, operation_, {.candidate = candidate_, .overlap = overlaps()});
-    if (forced()) require_candidate(schedule, target_.info, operation_, candidate_);
+    const std::string candidate = options_.kernels.candidate_for(target_.info, operation_);
+    const Schedule schedule(target_.info, operation_, {.candidate = candidate, .overlap = overlaps()});
+    if (forced()) require_candidate(schedule, target_.info, operation_, candidate);
     report_.kernels = schedule.kernels();
     report_.shards = schedule.tiles();
   }
 
-  void execute(std::optional<Value>& carried) {
-    before_ = std::exchange(carried, std::nullopt);
+  std::vector<Value> run() {
     check_values();
     open_while_starting();
-    if (arguments_.verify && target_.device == nullptr && step_.is_first)
-      print_note("--verify on ref compares the reference with itself");
-    compute();
+    if (options_.verify && target_.device == nullptr && step_.index == 0)
+      options_.on_note("--verify on ref compares the reference with itself");
+    Job job = make_job();
+    if (!options_.expect.empty()) context_.bounds.add(step_, job);
+    const Outcome outcome = compute(job);
     // So that the reference has the memory.
     if (stands_alone()) context_.end_sessions();
 
     context_.watch.lap();
-    check();
-    check_other_inputs();
+    check(job, outcome);
     if (!report_.checks.empty()) context_.check_seconds += context_.watch.lap();
-    if (step_.last != nullptr) return save();
-    carried = results_.front();
-    report_.operation.outputs.front() = results_.front().info();
+    if (ends_ != nullptr) {
+      save();
+    } else {
+      report_.operation.outputs.front() = outcome.outputs.front().info();
+    }
+    return outcome.outputs;
   }
 
  private:
-  [[nodiscard]] bool forced() const {
-    return !arguments_.candidate.empty() && arguments_.candidate != "default";
-  }
-  [[nodiscard]] bool stands_alone() const { return step_.is_first && step_.last != nullptr; }
+  [[nodiscard]] bool forced() const { return options_.kernels.forces(operation_); }
+  [[nodiscard]] bool stands_alone() const { return step_.index == 0 && step_.is_last; }
   // Within a chain the tensors stay on the device, and a candidate is timed on the whole job.
   [[nodiscard]] bool overlaps() const { return stands_alone() && !forced() && !operation_.has_late_extents; }
-  // The inputs from here on are the user's own, and not the result of a step.
-  [[nodiscard]] int first_given() const { return step_.is_first ? 0 : 1; }
 
   // A bad index is refused without a driver. What a step left on a device is for the session to check.
   void check_values() {
     for (const Precondition& precondition : operation_.preconditions) {
-      if (precondition.input < first_given()) {
+      if (precondition.input < step_.first_named()) {
         values_checked_ = false;
         continue;
       }
@@ -83,18 +98,16 @@ class Execution {
   }
 
   void choose_device() {
-    const bool may_take_reference = !arguments_.verify && !forced() && !arguments_.device.options.require_gpu;
-    target_ = beyond_kernels_ && device_name_ == "auto" && may_take_reference
-                  ? context_.devices.find("ref")
-                  : context_.devices.choose(
-                        device_name_, operation_,
-                        may_take_reference ? ReferenceFallback::allowed : ReferenceFallback::forbidden);
+    const auto require_values = [&](const DeviceInfo& device) {
+      if (beyond_kernels_) throw naming_device(*beyond_kernels_, device, operation_);
+    };
+    const auto demand = [&](const DeviceInfo& device) {
+      require_values(device);
+      planned_kernels(device, operation_);
+    };
+    target_ = devices_.targets(options_.if_none_can(forced()), demand).front();
     report_.device = target_.info;
-    if (beyond_kernels_ && target_.device != nullptr)
-      throw naming_device(*beyond_kernels_, target_.info, operation_);
-    if (forced()) candidate_ = arguments_.candidate;
-    if (arguments_.candidate.empty() && target_.device != nullptr)
-      candidate_ = context_.tuning.find(target_.info, operation_);
+    if (target_.device != nullptr) require_values(target_.info);
   }
 
   const TensorReader& reader(int input) {
@@ -104,16 +117,16 @@ class Execution {
 
   // Unpacks the inputs that need it, and claims the outputs' space.
   void open_tensors() {
-    for (int input = first_given(); input < std::ssize(inputs_); ++input) reader(input);
-    if (step_.last == nullptr) return;
-    for (const TensorSource& source : step_.last->expected)
-      expected_.push_back(open_reader(source, *context_.spool));
+    for (int input = step_.first_named(); input < std::ssize(inputs_); ++input) reader(input);
+    if (ends_ == nullptr) return;
+    for (const TensorSource& source : ends_->goldens())
+      expected_.emplace_back(open_reader(source, *context_.spool));
     if (operation_.has_late_extents) return;
     for (const TensorInfo& info : operation_.outputs) open_output(info);
   }
 
   const TensorOutput& open_output(const TensorInfo& info) {
-    return outputs_.emplace_back(step_.last->start_output(outputs_.size(), info, *context_.spool));
+    return outputs_.emplace_back(ends_->start(outputs_.size(), info, *context_.spool));
   }
 
   [[nodiscard]] bool is_small() const {
@@ -127,7 +140,7 @@ class Execution {
   // A driver takes long enough to start for much to be read meanwhile. Small tensors come first, though, so
   // that a damaged one is refused without a driver.
   void open_while_starting() {
-    const bool at_once = is_small() || !step_.is_first;
+    const bool at_once = is_small() || step_.index > 0;
     if (at_once) open_tensors();
     context_.phases.load += context_.watch.lap();
 
@@ -155,120 +168,139 @@ class Execution {
 
   [[nodiscard]] ProgressReport progress_of(std::string label) {
     return [this, label = std::move(label)](std::int64_t done, std::int64_t total) {
-      context_.progress.show(done, total, label);
+      options_.on_progress(done, total, label);
     };
   }
 
-  std::vector<Value> input_values() {
-    std::vector<Value> values;
-    if (before_) values.push_back(*before_);
-    for (int input = first_given(); input < std::ssize(inputs_); ++input) values.emplace_back(reader(input));
-    return values;
-  }
-
-  void compute() {
-    PrepareOptions options{.candidate = candidate_,
-                           .forced = forced(),
-                           .values_checked = values_checked_,
-                           .overlap = overlaps(),
-                           .progress = progress_of(operation_.name)};
-    for (const TensorOutput& output : outputs_) options.destinations.push_back(output.store());
-    Executable executable = context_.sessions.on(target_).prepare(operation_, input_values(), options);
-    report_.kernel = executable.run();
-    if (step_.last == nullptr) {
-      results_ = executable.outputs();
-    } else if (operation_.has_late_extents) {
-      for (const Value& output : executable.outputs()) output.save(open_output(output.info()).store());
-    }
-    report_.strays = executable.strays();
-    report_.kernels = executable.kernels();
-    report_.shards = executable.shards();
-    if (!forced() && executable.has_wanted_candidate()) report_.stored_tuning = executable.candidate();
-  }
-
   // From the inputs that the device had, so that an error does not spread along a chain.
-  void check() {
-    if (!arguments_.verify && expected_.empty()) return;
-    for (const TensorOutput& output : outputs_) results_.emplace_back(output.reader());
-    Check check(operation_, input_values(),
-                {.stated = arguments_.tolerance,
-                 .max_memory = context_.max_memory,
-                 .progress = progress_of("verifying")});
-    for (int output = 0; output < std::ssize(results_); ++output) {
-      const Value& actual = results_[output];
-      if (arguments_.verify)
-        report_.checks.push_back({"verify", output, "ref", check.against_reference(output, actual)});
-      if (output >= std::ssize(expected_)) continue;
-      const TensorReader watched = context_.progress.watch(actual.reader(), 1, "comparing");
-      report_.checks.push_back({"expect", output, step_.last->expected[output].name,
-                                check.against_golden(output, watched, expected_[output])});
-    }
-    // On its own, an operator may be given NaNs just to see them come through.
-    if (step_.is_first || !only_passes_on_nans(input_values(), results_)) return;
-    for (RunReport::Check& each : report_.checks) {
-      if (each.comparison.match()) each.comparison.doubt = doubt_of_nans;
-    }
+  Job make_job() {
+    std::vector<Value> values;
+    if (step_.before) values.push_back(*step_.before);
+    for (int input = step_.first_named(); input < std::ssize(inputs_); ++input)
+      values.emplace_back(reader(input));
+    Job job = step_.job(std::move(values), {.stated = options_.tolerance,
+                                            .max_memory = context_.max_memory,
+                                            .progress = progress_of("checking")});
+    job.goldens = expected_;
+    return job;
   }
 
-  void check_other_inputs() {
-    if (step_.request.second_draw.empty() || report_.verdict() == CaseStatus::failed) return;
+  // The last step's outputs are read back from where they were written.
+  Outcome compute(const Job& job) {
+    PrepareOptions prepare{
+        .values_checked = values_checked_, .overlap = overlaps(), .progress = progress_of(operation_.name)};
+    for (const TensorOutput& output : outputs_) prepare.destinations.push_back(output.store());
+    Outcome outcome = execute(context_.sessions.on(target_), job, options_.kernels, prepare);
+    for (std::size_t i = 0; ends_ != nullptr && i < outcome.outputs.size(); ++i) {
+      if (operation_.has_late_extents)
+        outcome.outputs[i].save(open_output(outcome.outputs[i].info()).store());
+      outcome.outputs[i] = outputs_[i].reader();
+    }
+    report_.kernel = outcome.time;
+    report_.strays = outcome.strays;
+    report_.kernels = outcome.kernels;
+    report_.shards = outcome.shards;
+    if (outcome.chosen == Chosen::from_store) report_.stored_tuning = outcome.candidate;
+    return outcome;
+  }
+
+  void note(Findings found) {
+    for (auto& [kind, output, comparison] : found.comparisons) {
+      if (found.has_only_nans && comparison.match()) comparison.doubt = doubt_of_nans;
+      if (kind == Finding::Kind::reference) report_.checks.push_back({"verify", output, "ref", comparison});
+      if (kind == Finding::Kind::golden)
+        report_.checks.push_back({"expect", output, ends_->goldens()[output].name, comparison});
+      if (kind == Finding::Kind::second_draw)
+        report_.checks.push_back({"redraw", output, "ref, from the next seed", comparison});
+    }
+    report_.strays = found.strays;
+  }
+
+  void check(Job& job, const Outcome& outcome) {
+    if (options_.verify || !expected_.empty())
+      note(job.check(outcome, options_.verify ? Compare::both : Compare::golden));
+    if (job.second_draw.empty() || report_.verdict() == CaseStatus::failed) return;
     // A session of its own, whose work counts as checking.
-    Session session(target_, {context_.spool, print_note});
-    const SecondDraw draw = check_second_draw(
-        session, step_.request, {.stated = arguments_.tolerance, .max_memory = context_.max_memory});
-    report_.strays = draw.strays;
-    for (int output = 0; output < std::ssize(draw.comparisons); ++output)
-      report_.checks.push_back({"redraw", output, "ref, from the next seed", draw.comparisons[output]});
+    Session session(target_, {context_.spool, options_.on_note});
+    note(check_second_draw(session, job));
   }
 
   // All are written before any appears, so that a full disk leaves the old set as it was.
   void save() {
     for (TensorOutput& output : outputs_) output.finish();
-    step_.last->files.commit();
-    if (!step_.last->files.empty()) context_.phases.save += context_.watch.lap();
+    ends_->files().commit();
+    if (!ends_->files().empty()) context_.phases.save += context_.watch.lap();
     for (const TensorOutput& output : outputs_) report_.outputs.push_back(output.reader());
   }
 
   RunContext& context_;
-  const RunArguments& arguments_;
-  const RunStep& step_;
+  const RunOptions& options_;
+  const ChainStep& step_;
+  RunEnds* ends_;
   const Operation& operation_;
   RunReport& report_;
   std::vector<std::optional<TensorReader>> inputs_;
-  std::optional<Value> before_;
-  std::string device_name_;
+  DeviceChoice devices_;
   Target target_;
-  std::string candidate_;
   bool values_checked_ = true;
   std::optional<Error> beyond_kernels_;  // Why only the reference can take these values.
-  std::vector<TensorReader> expected_;
+  std::vector<std::optional<TensorReader>> expected_;
   std::vector<TensorOutput> outputs_;  // Of the last step.
-  std::vector<Value> results_;
 };
+
+void note_warnings(std::span<const TensorSource> sources, const RunOptions& options) {
+  for (const TensorSource& source : sources) {
+    if (!source.warning.empty()) options.on_note(source.warning);
+  }
+}
 
 }  // namespace
 
-RunContext::RunContext(const RunArguments& given, Stopwatch since_start)
-    : arguments(given),
-      devices(given.device.options),
-      max_memory(given.device.options.max_memory.value_or(default_max_memory())),
-      spool(std::make_shared<Spool>(MemoryShares(max_memory).spool)),
-      sessions({spool, print_note}),
-      tuning(given.device.options.use_cache ? cache_folder() : ""),
-      progress(!given.report.quiet, since_start),
-      watch(since_start) {}
-
-void RunContext::end_sessions() {
-  phases += sessions.end();
+double RunReport::kernel_seconds() const {
+  double seconds = kernel.seconds;
+  for (const RunReport& step : earlier) seconds += step.kernel.seconds;
+  return seconds;
 }
 
-void plan_step(RunContext& context, const RunStep& step, RunReport& report) {
-  if (!context.arguments.device.given.empty()) Execution(context, step, report).plan();
+CaseStatus RunReport::verdict() const {
+  CaseStatus worst = strays.empty() ? CaseStatus::passed : CaseStatus::failed;
+  for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
+  for (const RunReport& step : earlier) worst = std::max(worst, step.verdict());
+  return worst;
 }
 
-void execute_step(RunContext& context, const RunStep& step, std::optional<Value>& carried,
-                  RunReport& report) {
-  Execution(context, step, report).execute(carried);
+RunReport run_chain(Request request, const DeviceChoice& devices, const RunOptions& options) {
+  const std::vector<std::string> goldens = ask_for_outputs(request, options);
+  const Chain chain(request, options.dry_run);
+  std::optional<RunEnds> ends;
+  if (chain.last() != nullptr) ends.emplace(request, chain, *chain.last(), goldens, options);
+
+  RunContext context{devices, options};
+  std::vector<RunReport> reports;
+  chain.walk([&](const ChainStep& step) {
+    if (step.is_last && !ends) ends.emplace(request, chain, step.request, goldens, options);
+    note_warnings(step.request.sources, options);
+    if (step.is_last) note_warnings(ends.value().goldens(), options);
+    RunReport& report =
+        reports.emplace_back(RunReport{.operation = step.request.operation, .dry_run = options.dry_run});
+    for (const TensorSource& source : step.request.sources) report.input_names.push_back(source.name);
+    if (options.dry_run && devices.is_default()) return std::vector<Value>();
+    StepRun run(context, step, step.is_last ? &ends.value() : nullptr, report);
+    if (!options.dry_run) return run.run();
+    run.plan();
+    return std::vector<Value>();
+  });
+  context.end_sessions();
+
+  RunReport report = std::move(reports.back());
+  reports.pop_back();
+  report.earlier = std::move(reports);
+  report.output_paths = ends.value().paths();
+  report.takes_standard_output = !options.dry_run && ends.value().files().takes_standard_output();
+  report.phases = context.phases;
+  report.check_seconds = context.check_seconds;
+  report.total_seconds = options.since_start.seconds();
+  return report;
 }
 
 }  // namespace tensorop

@@ -1,48 +1,50 @@
 #pragma once
 
-// One operator of `run`: the only one, or a step of a chain.
-
-#include <memory>
-#include <optional>
-#include <vector>
-
-#include "cli/long_progress.hpp"
-#include "commands/run.hpp"
-#include "harness/cases/tuning_store.hpp"
-#include "runtime/session.hpp"
+#include "harness/execute/findings.hpp"
+#include "harness/runners/run_options.hpp"
+#include "runtime/phases.hpp"
+#include "runtime/timer.hpp"
 
 namespace tensorop {
 
-/// What the steps of one command share.
-struct RunContext {
-  RunContext(const RunArguments& given, Stopwatch since_start);
+/// What `run` did, or with --dry-run would do.
+struct RunReport {
+  Operation operation;
+  std::vector<std::string> input_names;
+  std::vector<std::string> output_paths;  ///< May be fewer than the outputs.
+  bool takes_standard_output = false;
+  std::optional<DeviceInfo> device;
+  std::vector<std::string> kernels;
+  std::int64_t shards = 1;
 
-  /// Frees what is on the devices, and adds their work to `phases`.
-  void end_sessions();
-
-  const RunArguments& arguments;
-  Devices devices;
-  std::int64_t max_memory;
-  std::shared_ptr<Spool> spool;
-  Sessions sessions;
-  TuningStore tuning;
-  LongProgress progress;
-  Stopwatch watch;  ///< Since the last phase ended.
-  Phases phases;
+  bool dry_run = false;  ///< If so, the rest is empty.
+  std::vector<TensorReader> outputs;
+  std::string stored_tuning;  ///< The winner of `bench --tune`, where one was used.
+  KernelTime kernel;
+  Phases phases;  ///< `setup` includes finding the device. No two overlap, but for the background ones.
   double check_seconds = 0;
+  double total_seconds = 0;
+
+  struct Check {
+    std::string flag;  ///< "verify", "expect" or "redraw".
+    int output = 0;
+    std::string against;
+    Comparison comparison;
+  };
+  std::vector<Check> checks;
+  std::vector<StrayElements> strays;  ///< Of a user's kernel.
+
+  std::vector<RunReport>
+      earlier;  ///< In a chain, the steps before this one. The phases here are those of all.
+
+  /// With the earlier steps'.
+  [[nodiscard]] double kernel_seconds() const;
+  /// The worst status of any check.
+  [[nodiscard]] CaseStatus verdict() const;
 };
 
-struct RunStep {
-  const OpenRequest& request;
-  bool is_first = true;
-  CheckedRun* last = nullptr;  ///< Only the last step has files to write, and goldens.
-};
-
-/// For --dry-run: adds the device and the kernels to the report, if a device was named.
-void plan_step(RunContext& context, const RunStep& step, RunReport& report);
-
-/// Computes and checks. `carried` is the first output of the step before, and then its own; the last saves
-/// all.
-void execute_step(RunContext& context, const RunStep& step, std::optional<Value>& carried, RunReport& report);
+/// Runs an operator or a chain from its input files to its output files, and checks it. Whatever headers can
+/// show to be wrong is refused before any work.
+RunReport run_chain(Request request, const DeviceChoice& devices, const RunOptions& options);
 
 }  // namespace tensorop

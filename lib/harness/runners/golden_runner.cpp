@@ -5,9 +5,10 @@
 #include <algorithm>
 
 #include "harness/cases/input_guard.hpp"
-#include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "harness/compare/only_nans.hpp"
 #include "harness/execute/second_draw.hpp"
+#include "harness/models/chain_bounds.hpp"
 #include "io/files/folders.hpp"
 #include "io/tensor_output.hpp"
 #include "ops/registry.hpp"
@@ -39,14 +40,17 @@ bool is_missing(const fs::path& file) {
 
 /// The message with which a request is refused. A misspelt operator or file would be refused too, and the
 /// case would pass without testing anything; so those throw.
-std::string refusal_of(const Request& request) {
-  find_operator(request.op);
+std::string refusal_of(const Request& request, Session& host) {
+  for (const Request& step : steps_of(request)) find_operator(step.op);
   for (const fs::path& file : files_named(request)) {
     if (is_missing(file))
       throw bad_input("{} does not exist, which does not count as a refusal", file.string());
   }
   try {
-    load_inputs(open_request(request));
+    Chain(request).walk([&](const ChainStep& step) {
+      const Job job = step.job(step.load(), {});
+      return step.is_last ? std::vector<Value>() : execute(host, job).outputs;
+    });
   } catch (const Error& error) {
     if (error.code() != ExitCode::bad_input) throw;
     return fmt::format("refused, as expected: {}", error.what());
@@ -85,42 +89,34 @@ void apply_xfail(const Case& test, CaseResult& result) {
 
 }  // namespace
 
-struct GoldenRunner::LoadedCase {
+struct GoldenRunner::LoadedStep {
   OpenRequest request;
-  std::vector<Tensor> inputs;
-  StatedTolerance stated;
-  std::optional<Check> check;
-  /// One for each output. Empty for a golden that `update` is to write.
-  std::vector<std::optional<Tensor>> expected;
+  Job job;                    ///< It lacks the goldens that `update` is to write.
+  std::int64_t stated = 0;    ///< How many of its outputs the case names goldens for.
+  std::vector<Value> actual;  ///< Of the device in hand.
 };
 
-GoldenRunner::GoldenRunner(Devices& devices, const std::vector<std::string>& device_names,
-                           GoldenOptions options)
-    : devices_(devices), sessions_({.on_note = options.on_note}), options_(std::move(options)) {
+GoldenRunner::GoldenRunner(DeviceChoice devices, GoldenOptions options)
+    : devices_(std::move(devices)), sessions_({.on_note = options.on_note}), options_(std::move(options)) {
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
-  targets_ = devices.find_all(device_names);
-  // Beside other devices, standing in could run a case twice on one of them.
-  automatic_ = device_names.size() == 1 && device_names.front() == "auto";
+  targets_ = devices_.targets();
 }
 
-GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& request) const {
-  LoadedCase loaded{.request = open_request(request), .stated = options_.tolerance.over(test.tolerance)};
-  loaded.inputs = load_inputs(loaded.request);
-  const Operation& operation = loaded.request.operation;
-  loaded.check.emplace(operation, values_of(loaded.inputs), CheckOptions{loaded.stated});
-  for (int i = 0; i < std::ssize(operation.outputs); ++i) {
-    std::optional<Tensor>& expected = loaded.expected.emplace_back();
-    if (i >= std::ssize(test.expect)) {
-      expected = loaded.check->answer(i);
-      continue;
-    }
+GoldenRunner::Step GoldenRunner::load(const Case& test, const ChainStep& step) const {
+  Step loaded = std::make_shared<LoadedStep>(
+      LoadedStep{step.request, step.job(step.load(), {options_.tolerance.over(test.tolerance)}),
+                 step.is_last ? std::ssize(test.expect) : 0});
+  Request request = test.request;
+  request.seed = options_.seed.value_or(request.seed);
+  for (int i = 0; i < loaded->stated; ++i) {
+    std::optional<TensorReader>& expected = loaded->job.goldens.emplace_back();
     const auto golden = npy_golden(test, i);
     if (golden && is_missing(*golden)) {
       if (options_.update) continue;
       throw bad_input("the golden {} does not exist; --update writes it", golden->string());
     }
     try {
-      expected = open_golden(test.expect[i], request, operation, i).load();
+      expected = open_golden(test.expect[i], request, step.request.operation, i).load();
     } catch (const Error&) {
       if (!golden || !options_.update || !options_.force) throw;
     }
@@ -128,7 +124,7 @@ GoldenRunner::LoadedCase GoldenRunner::load(const Case& test, const Request& req
   return loaded;
 }
 
-std::optional<std::string> GoldenRunner::update(const Case& test, LoadedCase& loaded, int output,
+std::optional<std::string> GoldenRunner::update(const Case& test, Job& job, int output,
                                                 const Tensor& result) {
   if (test.expected_inputs.contains(output))
     return fmt::format("{} is also an input, which --update never replaces", test.expect[output]);
@@ -137,9 +133,9 @@ std::optional<std::string> GoldenRunner::update(const Case& test, LoadedCase& lo
   // A golden written in this run is another case's answer; replacing it would hide that they disagree.
   if (fresh_.contains(destination_of(*golden)))
     return fmt::format("{} was just written for another case", golden->string());
-  if (loaded.expected[output] && !options_.force)
+  if (job.golden(output) != nullptr && !options_.force)
     return fmt::format("{} was kept; --force replaces it", golden->string());
-  if (const Comparison comparison = loaded.check->against_reference(output, result); !comparison.match()) {
+  if (const Comparison comparison = job.reference().against_reference(output, result); !comparison.match()) {
     return fmt::format("{} was not written, since the reference does not confirm this result: {}",
                        golden->string(), comparison_text(comparison));
   }
@@ -156,77 +152,94 @@ std::optional<std::string> GoldenRunner::update(const Case& test, LoadedCase& lo
 }
 
 // A user's kernel is what the case tests, so it never supplies the answer.
-void GoldenRunner::update_from_reference(const Case& test, LoadedCase& loaded) {
+void GoldenRunner::update_from_reference(const Case& test, Job& job) {
   for (int output = 0; output < std::ssize(test.expect); ++output) {
-    const Tensor& answer = loaded.check->answer(output);
-    std::optional<Tensor>& expected = loaded.expected[output];
-    if (expected && loaded.check->against_golden(output, answer, *expected).match()) continue;
-    if (!update(test, loaded, output, answer) || !expected) expected = answer;
+    const Tensor& answer = job.reference().answer(output);
+    std::optional<TensorReader>& expected = job.goldens[output];
+    if (expected && job.reference().against_golden(output, answer, *expected).match()) continue;
+    if (!update(test, job, output, answer) || !expected) expected = answer;
   }
 }
 
-CheckResult GoldenRunner::check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual) {
+CheckResult GoldenRunner::report_or_update(const Case& test, LoadedStep& step, const Findings& found,
+                                           bool may_update) {
   CheckResult all;
-  for (int output = 0; output < std::ssize(actual); ++output) {
-    const Tensor& result = actual[output];
-    const bool stated = output < std::ssize(test.expect);
-    std::string fault;
-    CaseStatus status = CaseStatus::failed;
-    if (const std::optional<Tensor>& expected = loaded.expected[output]) {
-      const Comparison comparison = stated ? loaded.check->against_golden(output, result, *expected)
-                                           : loaded.check->against_reference(output, result);
-      if (comparison.match()) continue;
-      fault = comparison_text(comparison);
-      status = status_of(comparison);
+  for (const auto& [kind, output, comparison] : found.comparisons) {
+    const bool is_stated = output < step.stated;
+    const bool is_missing = is_stated && kind != Finding::Kind::golden;
+    if (!is_missing && comparison.match()) continue;
+    std::string fault = is_missing ? "" : comparison_text(comparison);
+    if (options_.update && is_stated && !step.request.operation.own_kernel) {
+      const std::optional<std::string> reason =
+          may_update ? update(test, step.job, output, step.actual[output].reader().read_all())
+                     : "its golden was not written, since the reference does not confirm an earlier step";
+      if (!reason) continue;
+      fault += (fault.empty() ? "" : "\n  ") + *reason;
     }
-    if (options_.update && stated && !loaded.request.operation.own_kernel) {
-      const std::optional<std::string> obstacle = update(test, loaded, output, result);
-      if (!obstacle) continue;
-      fault += (fault.empty() ? "" : "\n  ") + *obstacle;
-    }
-    all.add(status, (actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "") + fault);
+    all.add(is_missing ? CaseStatus::failed : status_of(comparison),
+            (step.actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "") + fault);
   }
-  return all;
+  if (found.has_only_nans) all.add(CaseStatus::inconclusive, std::string(doubt_of_nans));
+  return with_strays(found.strays, all);
 }
 
-CaseResult GoldenRunner::run_on(const Target& named, const Case& test, LoadedCase& loaded) {
+CheckResult GoldenRunner::run_step(const Target& target, const Case& test, LoadedStep& step,
+                                   CaseResult& result) {
+  Session& session = sessions_.on(target);
+  const Outcome outcome = execute(session, step.job, options_.kernels, {.guard_outputs = true});
+  step.actual = outcome.outputs;
+  result.kernel_seconds = result.kernel_seconds.value_or(0) + outcome.time.seconds;
+  for (const std::string& kernel : outcome.kernels) {
+    if (std::ranges::count(result.kernels, kernel) == 0) result.kernels.push_back(kernel);
+  }
+  Closeness& closeness = result.closeness.emplace();
+  for (int i = 0; i < std::ssize(step.actual); ++i) closeness += step.job.closeness(i, step.actual[i]);
+  CheckResult checked = report_or_update(test, step, step.job.check(outcome, Compare::golden_else_reference),
+                                         result.status == CaseStatus::passed);
+  return checked.status == CaseStatus::passed ? check_second_draw(session, step.job).result() : checked;
+}
+
+// Of a chain it keeps the step that failed, with the inputs that the device had.
+void GoldenRunner::save_failure_of(LoadedStep& step, CaseResult& result) try {
+  std::vector<std::optional<Tensor>> expected(step.request.operation.outputs.size());
+  for (int i = 0; i < std::ssize(expected); ++i) {
+    if (const TensorReader* golden = step.job.golden(i)) expected[i] = golden->read_all();
+    if (i >= step.stated) expected[i] = step.job.reference().answer(i);
+  }
+  result.saved = failures_.value().save({result, step.request, step.job.options().stated,
+                                         tensors_of(step.job.inputs()), tensors_of(step.actual), expected});
+} catch (const std::exception& error) {
+  result.message += fmt::format("\nthe failure could not be saved: {}", error.what());
+}
+
+CaseResult GoldenRunner::run_on(const Target& target, const Case& test, const Chain& chain,
+                                const Step& first) {
   const Stopwatch stopwatch;
-  const Operation& operation = loaded.request.operation;
-  CaseResult result{.name = test.name, .file = test.file, .device = named.info, .op = operation.name};
-  std::vector<Tensor> actual;
+  CaseResult result{
+      .name = test.name, .file = test.file, .device = target.info, .op = first->request.operation.name};
+  ChainBounds bounds(devices_.reference());
+  Step latest;
   try {
-    const Target target =
-        automatic_ ? devices_.choose("auto", operation, ReferenceFallback::forbidden) : named;
-    result.device = target.info;
-    Executable executable = sessions_.on(target).prepare(
-        operation, values_of(loaded.inputs),
-        {.candidate = options_.tuning.find(target.info, operation), .guard_outputs = true});
-    result.kernel_seconds = executable.run().seconds;
-    result.kernels = executable.kernels();
-    for (const Value& output : executable.outputs()) actual.push_back(output.reader().read_all());
-    result.closeness.emplace();
-    for (std::size_t i = 0; i < actual.size(); ++i) {
-      if (loaded.expected[i]) *result.closeness += closeness_of(actual[i], *loaded.expected[i]);
-    }
-    CheckResult checked = with_strays(executable.strays(), check(test, loaded, actual));
-    if (checked.status == CaseStatus::passed)
-      checked = check_second_draw(sessions_.on(target), loaded.request, {loaded.stated}).result();
-    result.status = checked.status;
-    result.message = checked.report;
+    chain.walk([&](const ChainStep& step) {
+      latest.reset();
+      latest = step.index == 0 ? first : load(test, step);
+      if (!test.expect.empty()) bounds.add(step, latest->job);
+      const CheckResult checked = run_step(target, test, *latest, result);
+      if (checked.status == CaseStatus::failed) throw Error(ExitCode::mismatch, checked.report);
+      if (checked.status > result.status) {
+        result.status = checked.status;
+        result.message = chain.prefix(step.index) + checked.report;
+      }
+      return latest->actual;
+    });
   } catch (const std::exception& error) {
     result.status = status_after(error);
     result.message = error.what();
   }
   const bool wrong = result.status == CaseStatus::failed;
   apply_xfail(test, result);
-  if (failures_ && wrong && !result.expected_failure) {
-    try {
-      result.saved =
-          failures_->save({result, loaded.request, loaded.stated, loaded.inputs, actual, loaded.expected});
-    } catch (const std::exception& error) {
-      result.message += fmt::format("\nthe failure could not be saved: {}", error.what());
-    }
-  }
+  if (failures_ && latest && wrong && !result.expected_failure) save_failure_of(*latest, result);
+  first->actual.clear();
   result.seconds = stopwatch.seconds();
   return result;
 }
@@ -245,17 +258,19 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
   Request request = test.request;
   request.seed = options_.seed.value_or(request.seed);
   try {
-    if (test.refused) return same_on_all(test, CaseStatus::passed, refusal_of(request));
-    LoadedCase loaded = load(test, request);
-    std::vector<CaseResult> results;
-    results.reserve(targets_.size());
-    // A kernel of the case's own picks its back end among those that were named.
-    const auto& own = loaded.request.operation.own_kernel;
-    if (own && options_.update) update_from_reference(test, loaded);
+    if (test.refused)
+      return same_on_all(test, CaseStatus::passed, refusal_of(request, sessions_.on(devices_.reference())));
+    const Chain chain(request);
+    const Step first = load(test, {chain.opened().front(), 0, chain.size() == 1});
+    const auto& own = first->request.operation.own_kernel;
+    if (own && options_.update) update_from_reference(test, first->job);
+    // A kernel of the case's own picks its API among those that were named.
     const auto suits = [&](const Target& target) { return !own || target.info.backend == own->backend; };
-    for (const Target& target : targets_) {
-      if (suits(target) || std::ranges::none_of(targets_, suits))
-        results.push_back(run_on(target, test, loaded));
+    const std::vector<Target> targets = devices_.targets(IfNoneCan::take_best, chain.demand());
+    std::vector<CaseResult> results;
+    for (const Target& target : targets) {
+      if (suits(target) || std::ranges::none_of(targets, suits))
+        results.push_back(run_on(target, test, chain, first));
     }
     return results;
   } catch (const std::exception& error) {

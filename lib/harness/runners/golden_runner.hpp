@@ -8,8 +8,8 @@
 #include "harness/cases/case_file.hpp"
 #include "harness/cases/case_result.hpp"
 #include "harness/cases/failure_store.hpp"
-#include "harness/cases/tuning_store.hpp"
-#include "runtime/session.hpp"
+#include "harness/execute/chain.hpp"
+#include "harness/execute/execution.hpp"
 
 namespace tensorop {
 
@@ -19,15 +19,15 @@ struct GoldenOptions {
   bool update = false;                ///< Writes .npy goldens that are missing.
   bool force = false;                 ///< With `update`, also replaces those that differ.
   std::filesystem::path save_failures;
-  TuningStore tuning;  ///< By default it holds nothing.
+  KernelSelection kernels;
   std::function<void(std::string_view)> on_note;
 };
 
 /// Runs cases on devices that are started once.
 class GoldenRunner {
  public:
-  /// `device_names` are as -d takes them. Throws `unsupported` where one names no device.
-  GoldenRunner(Devices& devices, const std::vector<std::string>& device_names, GoldenOptions options);
+  /// Throws `unsupported` where a name is no device's.
+  GoldenRunner(DeviceChoice devices, GoldenOptions options);
 
   /// One result for each device. Whatever goes wrong is in the results.
   std::vector<CaseResult> run(const Case& test);
@@ -40,22 +40,26 @@ class GoldenRunner {
   [[nodiscard]] std::optional<ExitCode> write_failure() const { return write_failure_; }
 
  private:
-  struct LoadedCase;
+  struct LoadedStep;
+  using Step = std::shared_ptr<LoadedStep>;
 
-  [[nodiscard]] LoadedCase load(const Case& test, const Request& request) const;
+  [[nodiscard]] Step load(const Case& test, const ChainStep& step) const;
   [[nodiscard]] std::vector<CaseResult> same_on_all(const Case& test, CaseStatus status,
                                                     const std::string& message) const;
-  CaseResult run_on(const Target& named, const Case& test, LoadedCase& loaded);
-  /// The report of each output that is wrong; empty if all are right.
-  CheckResult check(const Case& test, LoadedCase& loaded, const std::vector<Tensor>& actual);
+  /// The devices share the `first` step.
+  CaseResult run_on(const Target& target, const Case& test, const Chain& chain, const Step& first);
+  /// Runs and checks one step, and adds to the result.
+  CheckResult run_step(const Target& target, const Case& test, LoadedStep& step, CaseResult& result);
+  /// The report of each output that is wrong. With `update`, it writes those that it may.
+  CheckResult report_or_update(const Case& test, LoadedStep& step, const Findings& found, bool may_update);
   /// Writes an output's golden if `update` may. Returns why it did not, or nothing if it did.
-  std::optional<std::string> update(const Case& test, LoadedCase& loaded, int output, const Tensor& result);
-  void update_from_reference(const Case& test, LoadedCase& loaded);
+  std::optional<std::string> update(const Case& test, Job& job, int output, const Tensor& result);
+  void update_from_reference(const Case& test, Job& job);
+  void save_failure_of(LoadedStep& step, CaseResult& result);
 
-  Devices& devices_;
+  DeviceChoice devices_;
   Sessions sessions_;
   std::vector<Target> targets_;
-  bool automatic_ = false;  ///< Another device may stand in, where the one target cannot do a case.
   GoldenOptions options_;
   std::optional<FailureStore> failures_;
   std::vector<std::filesystem::path> written_;

@@ -1,13 +1,16 @@
 #include "harness/runners/model_expectations.hpp"
 
 #include "harness/compare/only_nans.hpp"
+#include "io/archive_writer.hpp"
+#include "model/node_calls.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
 
-ModelExpectations::ModelExpectations(const Model& model, const RunArguments& arguments,
+ModelExpectations::ModelExpectations(const Model& model, std::span<const std::string> expect,
+                                     const StatedTolerance& tolerance, std::uint64_t seed,
                                      std::vector<std::filesystem::path>& files)
-    : model_(model), tolerance_(arguments.tolerance) {
+    : model_(model), tolerance_(tolerance) {
   const std::vector<Port>& outputs = model.graph.outputs;
   const auto add = [&](Slot slot, const TensorSource& source) {
     if (!goldens_.emplace(slot, std::vector{source}).second)
@@ -15,10 +18,10 @@ ModelExpectations::ModelExpectations(const Model& model, const RunArguments& arg
   };
   const auto open = [&](const std::string& text) {
     if (const auto file = source_file(text)) files.push_back(*file);
-    return open_source(text, {.seed = arguments.seed.value_or(0)});
+    return open_source(text, {.seed = seed});
   };
   std::size_t next = 0;
-  for (const std::string& text : arguments.expect) {
+  for (const std::string& text : expect) {
     std::error_code error;
     if (const auto named = split_named(model, text)) {
       add(named->first, open(named->second));
@@ -56,8 +59,7 @@ void ModelExpectations::keep(Slot slot, const std::vector<NamedValue>& tensors, 
   for (const auto& [name, value] : tensors) kept.tensors.emplace_back(name, value.reader());
 }
 
-std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner,
-                                                            const Interpreter& start) const {
+std::vector<OutputCheck> ModelExpectations::check(ModelRunner& runner, const Interpreter& start) const {
   if (kept_.empty()) return {};
   std::vector<const Node*> makers(model_.values.size());
   for (const Node& node : model_.graph.nodes) {
@@ -74,7 +76,7 @@ std::vector<ModelRunReport::Check> ModelExpectations::check(ModelRunner& runner,
   }
   const NamedSources no_dump;
   CarriedBounds carried(runner, start, no_dump);
-  std::vector<ModelRunReport::Check> checks;
+  std::vector<OutputCheck> checks;
   for (const auto& [slot, tensors, is_tensor] : in_order) {
     const std::vector<TensorSource>& goldens = goldens_.at(slot);
     if (!is_tensor || goldens.size() != 1) {

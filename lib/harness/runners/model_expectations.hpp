@@ -1,24 +1,31 @@
 #pragma once
 
-#include "commands/run.hpp"
+#include "harness/compare/closeness.hpp"
 #include "harness/models/carried_bounds.hpp"
-#include "report/model_run_report.hpp"
 
 namespace tensorop {
+
+/// One tensor of a model against its golden.
+struct OutputCheck {
+  std::string output;
+  std::string against;
+  Comparison comparison;
+  Closeness closeness;
+};
 
 /// What `run --expect` says of a model's values.
 class ModelExpectations {
  public:
   /// Each --expect is NAME=TENSOR, an archive or a folder by its members' names, or a tensor for the next
   /// output. Reads only headers, and adds to `files`.
-  ModelExpectations(const Model& model, const RunArguments& arguments,
-                    std::vector<std::filesystem::path>& files);
+  ModelExpectations(const Model& model, std::span<const std::string> expect, const StatedTolerance& tolerance,
+                    std::uint64_t seed, std::vector<std::filesystem::path>& files);
 
   [[nodiscard]] std::vector<Slot> slots() const;
   /// Keeps a value's tensors for `check`, if it is expected.
   void keep(Slot slot, const std::vector<NamedValue>& tensors, bool is_tensor);
   /// `start` has the model's inputs.
-  std::vector<ModelRunReport::Check> check(ModelRunner& runner, const Interpreter& start) const;
+  std::vector<OutputCheck> check(ModelRunner& runner, const Interpreter& start) const;
 
  private:
   struct Kept {

@@ -8,12 +8,12 @@
 
 namespace tensorop {
 
-ModelOutputs::ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
-                           const InferredShapes& inferred)
-    : model_(model), arguments_(arguments), read_(read), files_(arguments, read), dump_path_(arguments.dump) {
+ModelOutputs::ModelOutputs(const Model& model, std::span<const std::string> outputs, std::string dump,
+                           OutputFiles files, const InferredShapes& inferred)
+    : model_(model), files_(std::move(files)), dump_path_(std::move(dump)) {
   const std::vector<Port>& results = model.graph.outputs;
   std::size_t next = 0;
-  for (const std::string& text : arguments.outputs) {
+  for (const std::string& text : outputs) {
     if (const auto named = split_named(model, text)) {
       OutputPlace place = files_.open(named->second);
       if (OutputName(named->second).is_whole_archive()) place.key = model.values[named->first].name;
@@ -55,12 +55,12 @@ void ModelOutputs::open_dump() {
   }
   if (dump.key || dump_path_ == "-" || dump_path_.ends_with(".npy"))
     throw bad_input("--dump is {}; wanted a folder, a .npz or a .safetensors file", dump_path_);
-  if (arguments_.dry_run) return;
+  if (files_.options().dry_run) return;
   folder_.emplace(dump_path_);
   for (const auto& [name, slot] : model_.slots) {
     if (model_.values[slot].initializer) continue;
     const OutputFile trial = folder_->open(name);
-    if (!arguments_.force) read_.refuse_to_replace(trial);
+    if (!files_.options().force) files_.read().refuse_to_replace(trial);
   }
 }
 
@@ -96,7 +96,7 @@ void ModelOutputs::commit(std::span<const NamedValue> results) {
   }
   if (dump_) dump_->finish();
   // First, since updating an archive in that folder waits for its lock.
-  if (folder_) folder_->commit([&](FileId file) { return read_.contains(file); });
+  if (folder_) folder_->commit([&](FileId file) { return files_.read().contains(file); });
   files_.commit();
 }
 

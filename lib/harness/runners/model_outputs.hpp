@@ -1,9 +1,10 @@
 #pragma once
 
-#include "commands/run.hpp"
 #include "io/archive_writer.hpp"
 #include "io/folder_writer.hpp"
-#include "report/report.hpp"
+#include "io/output_files.hpp"
+#include "model/inferred_shapes.hpp"
+#include "model/inputs.hpp"
 
 namespace tensorop {
 
@@ -11,7 +12,7 @@ namespace tensorop {
 /// written. No file appears before `commit`.
 class ModelOutputs {
  public:
-  ModelOutputs(const Model& model, const RunArguments& arguments, const FilesRead& read,
+  ModelOutputs(const Model& model, std::span<const std::string> outputs, std::string dump, OutputFiles files,
                const InferredShapes& inferred);
 
   /// Writes it to the files that -o gave it.
@@ -32,8 +33,6 @@ class ModelOutputs {
   void open_dump();
 
   const Model& model_;
-  const RunArguments& arguments_;
-  const FilesRead& read_;
   OutputFiles files_;
   std::multimap<Slot, OutputPlace> files_of_;
   std::optional<OutputPlace> archive_;

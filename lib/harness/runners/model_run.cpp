@@ -1,86 +1,57 @@
+#include "harness/runners/model_run.hpp"
+
 #include <algorithm>
 #include <set>
 
-#include "backend/cache_folder.hpp"
-#include "backend/device.hpp"
-#include "harness/models/device_run.hpp"
-#include "harness/runners/model_expectations.hpp"
+#include "harness/models/model_setup.hpp"
 #include "harness/runners/model_outputs.hpp"
-#include "plan/if_supported.hpp"
-#include "report/model_run_report.hpp"
-#include "runtime/memory.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-class ModelExecution {
+class ModelRun {
  public:
-  explicit ModelExecution(const RunArguments& arguments)
-      : arguments_(arguments),
-        model_(load_runnable(arguments.request.op)),
-        inputs_(arguments.model.open(model_, arguments.request.inputs, arguments.seed)),
-        expected_(model_, arguments, inputs_.files),
-        read_(inputs_.files),
-        devices_(arguments.device.options),
-        spool_(MemoryShares(reference_of(devices_).info.max_memory).spool),
-        progress_(!arguments.report.quiet),
-        report_{.model = model_,
-                .inputs = inputs_,
-                .dry_run = arguments.dry_run,
-                .verified = arguments.verify,
-                .narrow = arguments.narrow,
-                .dump = arguments.dump} {}
+  ModelRun(const Model& model, const ModelInputs& inputs, const Request& request, const DeviceChoice& devices,
+           const RunOptions& options, const ModelRunOptions& more)
+      : model_(model),
+        options_(options),
+        more_(more),
+        files_(inputs.files),
+        expected_(model, options.expect, options.tolerance, request.seed, files_),
+        setup_(model, inputs, devices),
+        report_{.model = model,
+                .inputs = inputs,
+                .dry_run = options.dry_run,
+                .verified = options.verify,
+                .narrow = more.nodes.narrow,
+                .dump = more.dump} {}
 
-  ExitCode run() {
-    readers_ = open_readers(inputs_, spool_);
-    Interpreter start = start_interpreter(model_, inputs_, readers_, spool_);
-    const InferredShapes inferred = checked_shapes(model_, start);
+  ModelRunReport run(const Request& request, bool names_a_device) {
+    const InferredShapes& inferred = setup_.shapes();
     if (!inferred.errors.empty()) throw Error(inferred.errors.front());
-    ModelOutputs outputs(model_, arguments_, read_, inferred);
+    ModelOutputs outputs(model_, options_.outputs, more_.dump, options_.output_files(request, files_),
+                         inferred);
     for (std::size_t i = 0; i < inferred.outputs.size(); ++i) {
       const Port& port = model_.graph.outputs[i];
       report_.outputs.push_back(
           {port.name, port.is_sequence ? std::nullopt : inferred.outputs[i], outputs.path_of(port.slot)});
     }
-    report_.phases.load = total_.seconds();
-    if (!arguments_.dry_run || !arguments_.device.given.empty()) {
+    report_.phases.load = options_.since_start.seconds();
+    if (!options_.dry_run || names_a_device) {
       const Stopwatch watch;
-      ModelRunner runner(model_, {choose_device()}, reference_of(devices_), options());
-      runner.require_support(inferred);
+      ModelRunner& runner = options_.dry_run ? setup_.choose_devices(more_.nodes, options_.if_none_can())
+                                             : setup_.start(more_.nodes, options_.if_none_can());
       report_.device = runner.targets().front().info;
-      report_.phases.setup = watch.seconds();
-      if (!arguments_.dry_run) execute(runner, start, inferred, outputs);
+      report_.phases.setup = watch.seconds() - runner.compile_seconds();
+      if (!options_.dry_run) run_nodes(runner, outputs);
     }
-    progress_.clear();
-    report_.total_seconds = total_.seconds();
-    print_model_run_report(report_console(!arguments_.dry_run && outputs.takes_standard_output()), report_,
-                           arguments_.report);
-    return exit_code_for(report_.verdict(), arguments_.allow_unsupported);
+    report_.takes_standard_output = !options_.dry_run && outputs.takes_standard_output();
+    report_.total_seconds = options_.since_start.seconds();
+    return report_;
   }
 
  private:
-  static Model load_runnable(const std::string& path) {
-    Model model = load_model(path);
-    require_runnable(model);
-    return model;
-  }
-
-  Target choose_device() {
-    const std::string name = arguments_.device.names().front();
-    if (name != "auto" || arguments_.verify || arguments_.device.options.require_gpu)
-      return devices_.find(name);
-    return if_supported([&] { return devices_.find(name); }).value_or(reference_of(devices_));
-  }
-
-  ModelOptions options() {
-    ModelOptions options = model_options(arguments_.device, progress_);
-    if (arguments_.device.options.use_cache && arguments_.candidate.empty())
-      options.tuning = TuningStore(cache_folder());
-    options.allow_unsupported = arguments_.allow_unsupported;
-    options.narrow = arguments_.narrow;
-    return options;
-  }
-
   void take(Slot slot, const Value& value, ModelOutputs& outputs) {
     const std::string& name = model_.values[slot].name;
     const bool is_result = std::ranges::count(model_.graph.outputs, slot, &Port::slot) > 0;
@@ -91,7 +62,7 @@ class ModelExecution {
           printable(name, 200));
     }
     if (value.info().absent) return;
-    outputs.save(slot, value, spool_);
+    outputs.save(slot, value, setup_.spool());
     if (has_file && !is_result) report_.outputs.push_back({name, value.info(), outputs.path_of(slot)});
     expected_.keep(slot, {{name, value}}, true);
   }
@@ -105,8 +76,7 @@ class ModelExecution {
       for (const auto& [name, value] : tensors) {
         ModelRunReport::Output& output =
             listed.emplace_back(ModelRunReport::Output{name, value.info(), outputs.path_of(port.slot)});
-        if (output.path.empty() && !arguments_.report.json && !arguments_.report.quiet)
-          output.values = value.reader();
+        if (output.path.empty() && more_.keeps_values) output.values = value.reader();
         if (held.elements && std::ranges::count(model_.graph.inputs, port.slot, &Port::slot) == 0)
           outputs.dump(name, value);
       }
@@ -117,15 +87,15 @@ class ModelExecution {
     report_.outputs = std::move(listed);
   }
 
-  void execute(ModelRunner& runner, Interpreter& start, const InferredShapes& inferred,
-               ModelOutputs& outputs) {
+  void run_nodes(ModelRunner& runner, ModelOutputs& outputs) {
     const Target& target = runner.targets().front();
-    if (arguments_.verify && target.device == nullptr && !arguments_.narrow)
-      print_note("--verify on ref compares the reference with itself");
-    runner.compile(inferred);
-    // Values of its own, so that `start` does not keep the inputs' buffers on the device.
-    Interpreter interpreter = start_interpreter(model_, inputs_, readers_, spool_);
-    for (std::size_t i = 0; i < readers_.size(); ++i) outputs.dump(inputs_.inputs[i].port.name, readers_[i]);
+    if (options_.verify && target.device == nullptr && !report_.narrow)
+      options_.on_note("--verify on ref compares the reference with itself");
+    // The checks start from this one later, so it must not keep the inputs' buffers on the device.
+    const Interpreter& start = setup_.interpreter();
+    Interpreter interpreter = setup_.another_interpreter();
+    for (std::size_t i = 0; i < setup_.inputs().size(); ++i)
+      outputs.dump(report_.inputs.inputs[i].port.name, setup_.inputs()[i]);
     std::set<Slot> asked;
     for (const Slot slot : outputs.slots()) asked.insert(slot);
     for (const Slot slot : expected_.slots()) asked.insert(slot);
@@ -134,7 +104,7 @@ class ModelExecution {
       if (const std::optional<Value> value = interpreter.value(slot)) take(slot, *value, outputs);
     }
     DeviceRun run(runner, interpreter);
-    if (arguments_.verify) run.verify(arguments_.tolerance, start);
+    if (options_.verify) run.verify(options_.tolerance, start);
     run.on_value = [&](Slot slot, const Value& value) {
       outputs.dump(model_.values[slot].name, value);
       if (asked.contains(slot)) take(slot, value, outputs);
@@ -144,8 +114,8 @@ class ModelExecution {
     take_results(interpreter, outputs);
     outputs.commit(interpreter.results());
     constexpr double default_min_snr = 20;
-    const std::vector<Closeness> to_reference = run.judge_outputs(
-        arguments_.narrow ? arguments_.min_snr.value_or(default_min_snr) : arguments_.min_snr);
+    const std::vector<Closeness> to_reference =
+        run.judge_outputs(report_.narrow ? more_.min_snr.value_or(default_min_snr) : more_.min_snr);
     for (std::size_t i = 0; i < to_reference.size(); ++i) report_.outputs[i].to_reference = to_reference[i];
     report_.checks = expected_.check(runner, start);
     report_.nodes = run.results();
@@ -156,29 +126,36 @@ class ModelExecution {
     report_.phases.compile += runner.compile_seconds();
   }
 
-  Stopwatch total_;
-  const RunArguments& arguments_;
-  Model model_;
-  ModelInputs inputs_;
+  const Model& model_;
+  const RunOptions& options_;
+  const ModelRunOptions& more_;
+  std::vector<std::filesystem::path> files_;  // All that is read.
   ModelExpectations expected_;
-  FilesRead read_;
-  Devices devices_;
-  Spool spool_;
-  std::vector<TensorReader> readers_;
-  Progress progress_;
+  ModelSetup setup_;
   ModelRunReport report_;
 };
 
 }  // namespace
 
-ExitCode run_model(const RunArguments& arguments) {
-  refuse_with_model(!arguments.request.params.empty(), "-p");
-  refuse_with_model(!arguments.candidate.empty() && arguments.candidate != "default", "--candidate");
-  if (arguments.min_snr && !arguments.verify)
-    throw bad_input("--min-snr judges what --verify measures; give both");
-  if (arguments.tolerance.any() && !arguments.verify && arguments.expect.empty())
-    print_note("a tolerance was given, but nothing is checked without --verify or --expect");
-  return ModelExecution(arguments).run();
+std::int64_t ModelRunReport::count(CaseStatus status) const {
+  return std::ranges::count(nodes, status, &CaseResult::status);
+}
+
+CaseStatus ModelRunReport::nodes_verdict() const {
+  if (count(CaseStatus::failed) > 0) return CaseStatus::failed;
+  return count(CaseStatus::inconclusive) > 0 ? CaseStatus::inconclusive : CaseStatus::passed;
+}
+
+CaseStatus ModelRunReport::verdict() const {
+  CaseStatus worst = nodes_verdict();
+  for (const OutputCheck& check : checks) worst = std::max(worst, status_of(check.comparison));
+  return worst;
+}
+
+ModelRunReport run_model(const Model& model, const ModelInputs& inputs, const Request& request,
+                         const DeviceChoice& devices, const RunOptions& options,
+                         const ModelRunOptions& more) {
+  return ModelRun(model, inputs, request, devices, options, more).run(request, !devices.is_default());
 }
 
 }  // namespace tensorop

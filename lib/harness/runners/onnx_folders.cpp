@@ -7,7 +7,6 @@
 #include "harness/models/carried_bounds.hpp"
 #include "harness/models/saved_calls.hpp"
 #include "io/formats/onnx_tensor.hpp"
-#include "model/host_calls.hpp"
 #include "model/inputs.hpp"
 #include "tensor/stopwatch.hpp"
 #include "tensor/text.hpp"
@@ -76,15 +75,13 @@ class WholeRun final : public Visitor {
     int output = 0;
   };
 
-  WholeRun(const Model& model, Placement placement, const TuningStore& tuning, CaseResult& result)
-      : model_(model), placement_(placement), tuning_(tuning), result_(result) {}
+  WholeRun(const Model& model, CallRunner calls, CaseResult& result)
+      : model_(model), calls_(std::move(calls)), result_(result) {}
 
   std::vector<Value> compute(const Node& node, const Call& call) override {
-    const Computed computed = placement_.compute(
-        call,
-        {.candidate = tuning_.find(result_.device, call.operation), .guard_outputs = true, .timed = false});
+    const CallOutcome computed = calls_.run(call, {.guard_outputs = true, .timed = false});
     has_drawn_ = has_drawn_ || call.draws;
-    result_.kernel_seconds = result_.kernel_seconds.value_or(0) + computed.seconds;
+    result_.kernel_seconds = result_.kernel_seconds.value_or(0) + computed.time.seconds;
     for (const std::string& kernel : computed.kernels) {
       if (std::ranges::count(result_.kernels, kernel) == 0) result_.kernels.push_back(kernel);
     }
@@ -103,15 +100,14 @@ class WholeRun final : public Visitor {
 
  private:
   const Model& model_;
-  Placement placement_;
-  const TuningStore& tuning_;
+  CallRunner calls_;
   CaseResult& result_;
   std::map<Slot, Maker> makers_;
   bool has_drawn_ = false;
 };
 
 std::string count_text(bool has_value, std::size_t tensors) {
-  return has_value ? fmt::format("{} tensor{}", tensors, tensors == 1 ? "" : "s") : "no value";
+  return has_value ? counted(static_cast<std::int64_t>(tensors), "tensor") : "no value";
 }
 
 Comparison judge_output(const Value& actual, const Tensor& golden, const WholeRun::Maker* maker,
@@ -171,12 +167,11 @@ struct FolderRunner::Loaded {
   }
 };
 
-FolderRunner::FolderRunner(Devices& devices, const std::vector<std::string>& device_names,
-                           GoldenOptions options)
+FolderRunner::FolderRunner(const DeviceChoice& devices, GoldenOptions options)
     : options_(std::move(options)),
       sessions_({.on_note = options_.on_note}),
-      targets_(devices.find_all(device_names)),
-      host_(devices.report(Backend::ref).targets.front()) {
+      targets_(devices.targets()),
+      host_(devices.reference()) {
   if (!options_.save_failures.empty()) failures_.emplace(options_.save_failures);
 }
 
@@ -203,7 +198,7 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
     result.op = model.graph.nodes[0].schema->name;
   Spool spool(INT64_MAX);
   Interpreter interpreter = start_interpreter(model, loaded.inputs, spool);
-  WholeRun run(model, {sessions_.on(target), sessions_.on(host_)}, options_.tuning, result);
+  WholeRun run(model, {sessions_.on(target), sessions_.on(host_), options_.kernels}, result);
   interpreter.run(run);
   result.on_host = result.kernels.empty();
   result.closeness.emplace();

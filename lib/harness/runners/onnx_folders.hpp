@@ -20,7 +20,7 @@ std::vector<FolderCase> find_folder_cases(const std::filesystem::path& path);
 /// Runs whole models on devices that are started once, and checks their outputs.
 class FolderRunner {
  public:
-  FolderRunner(Devices& devices, const std::vector<std::string>& device_names, GoldenOptions options);
+  FolderRunner(const DeviceChoice& devices, GoldenOptions options);
 
   /// One result for each device. Whatever goes wrong is in the results.
   std::vector<CaseResult> run(const FolderCase& test);

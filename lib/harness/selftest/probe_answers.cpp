@@ -6,8 +6,7 @@
 #include <csignal>
 
 #include "harness/cases/request.hpp"
-#include "harness/compare/check.hpp"
-#include "runtime/session.hpp"
+#include "harness/execute/execution.hpp"
 
 namespace tensorop {
 namespace {
@@ -24,12 +23,9 @@ std::string_view probe_call(std::string_view path) {
 
 bool gives_the_answer(Session& session, std::string_view call, const std::string& candidate) {
   const OpenRequest request = open_request(request_from_words(call, 1));
-  const std::vector<Value> inputs = values_of(load_inputs(request));
-  Executable executable =
-      session.prepare(request.operation, inputs,
-                      {.candidate = candidate, .forced = true, .guard_outputs = true, .timed = false});
-  executable.run();
-  return Check(request.operation, inputs).fault_in(executable.outputs()).empty();
+  Job job(request.operation, values_of(load_inputs(request)));
+  const Outcome outcome = execute(session, job, {candidate}, {.guard_outputs = true, .timed = false});
+  return job.check(outcome).result().status == CaseStatus::passed;
 }
 
 }  // namespace

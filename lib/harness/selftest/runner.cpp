@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "harness/compare/check.hpp"
-#include "harness/compare/compare_report.hpp"
+#include "harness/execute/execution.hpp"
 #include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
 #include "tensor/error.hpp"
@@ -13,32 +12,28 @@
 namespace tensorop {
 namespace {
 
-PrepareOptions forcing(const SelfTestCase& test, const std::string& candidate) {
-  PrepareOptions options{.candidate = candidate, .forced = !candidate.empty(), .guard_outputs = true};
+Outcome execute_forced(const SelfTestCase& test, Session& session, const Job& job,
+                       const std::string& candidate) {
+  PrepareOptions options{.guard_outputs = true};
   if (test.in_slices) options.dispatch_work = 1;
-  return options;
-}
-
-Executable prepare_forced(const SelfTestCase& test, Session& session, const Operation& operation,
-                          const std::vector<Value>& inputs, const std::string& candidate) try {
-  return session.prepare(operation, inputs, forcing(test, candidate));
-} catch (const KernelTooLarge&) {
-  // The same kernel, with whatever other settings fit.
-  const std::string loose = test.kernel.empty() ? "" : fmt::format("{} {}", test.kernel, test.setting);
-  return session.prepare(operation, inputs, forcing(test, loose));
+  try {
+    return execute(session, job, {candidate}, options);
+  } catch (const KernelTooLarge&) {
+    // The same kernel, with whatever other settings fit.
+    return execute(session, job, {test.kernel.empty() ? "" : fmt::format("{} {}", test.kernel, test.setting)},
+                   options);
+  }
 }
 
 // As text, for the journal.
 std::string verdict_on(const SelfTestCase& test, Session& session, const OpenRequest& request,
                        const std::string& candidate) {
   const Stopwatch stopwatch;
-  const std::vector<Value> inputs = values_of(load_inputs(request));
+  Job job(request.operation, values_of(load_inputs(request)));
   ExitCode code = ExitCode::ok;
   std::string message;
   try {
-    Executable executable = prepare_forced(test, session, request.operation, inputs, candidate);
-    executable.run();
-    message = Check(request.operation, inputs).fault_in(executable.outputs());
+    message = job.check(execute_forced(test, session, job, candidate)).result().report;
     if (!message.empty()) code = ExitCode::mismatch;
   } catch (const Error& error) {
     code = error.code();

@@ -1,0 +1,45 @@
+#include "harness/execute/job.hpp"
+
+#include "harness/compare/only_nans.hpp"
+
+namespace tensorop {
+
+const TensorReader* Job::golden(int output) const {
+  if (output >= std::ssize(goldens)) return nullptr;
+  const std::optional<TensorReader>& given = goldens[output];
+  return given ? &*given : nullptr;
+}
+
+Check& Job::reference() {
+  return reference_ ? *reference_ : reference_.emplace(operation_, inputs_, options_);
+}
+
+Comparison Job::against_golden(int output, const Value& actual) {
+  Comparison comparison = reference().against_golden(output, actual, *golden(output));
+  if (comparison.match() || comparison.dropped || !within_carried_bounds) return comparison;
+  // The golden's inputs excuse nothing of the device's.
+  if (Comparison own = reference().against_reference(output, actual); own.failed()) return own;
+  return within_carried_bounds(output, actual);
+}
+
+Findings Job::check(const Outcome& outcome, Compare with) {
+  Findings found{.strays = outcome.strays};
+  for (int output = 0; output < std::ssize(outcome.outputs); ++output) {
+    const Value& actual = outcome.outputs[output];
+    const bool uses_golden = with != Compare::reference && golden(output) != nullptr;
+    if (with == Compare::both || (with != Compare::golden && !uses_golden))
+      found.comparisons.push_back(
+          {Finding::Kind::reference, output, reference().against_reference(output, actual)});
+    if (uses_golden)
+      found.comparisons.push_back({Finding::Kind::golden, output, against_golden(output, actual)});
+  }
+  found.has_only_nans = follows_others && only_passes_on_nans(inputs_, outcome.outputs);
+  return found;
+}
+
+Closeness Job::closeness(int output, const Value& actual) {
+  const TensorReader* given = golden(output);
+  return closeness_of(actual.reader(), given != nullptr ? *given : TensorReader(reference().answer(output)));
+}
+
+}  // namespace tensorop

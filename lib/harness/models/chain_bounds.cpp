@@ -1,0 +1,62 @@
+#include "harness/models/chain_bounds.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "harness/models/carried_bounds.hpp"
+#include "ops/registry.hpp"
+
+namespace tensorop {
+
+Slot ChainBounds::add_value(const std::string& name) {
+  model_.values.push_back({name});
+  return static_cast<Slot>(model_.values.size() - 1);
+}
+
+void ChainBounds::add(const ChainStep& step, Job& job) {
+  const Operation& operation = job.operation();
+  // The runs hold their tensors whole. And a chain's random numbers are tensorop's own, so they excuse
+  // nothing.
+  const auto is_large = [&](const TensorInfo& info) {
+    return info.bytes() > host_.info.max_memory / (4 * most_runs);
+  };
+  applies_ = applies_ && !(step.index == 0 && step.is_last) && !job.options().stated.any() &&
+             std::ranges::none_of(operation.inputs, is_large) &&
+             std::ranges::none_of(operation.outputs, is_large) && !operation.params->contains("seed");
+  if (!applies_) return;
+
+  Node node{.name = fmt::format("step {}", step.index + 1),
+            .operator_set = newest_operator_set,
+            .schema = &find_operator(operation.name)};
+  for (const auto& item : step.request.given_params->items())
+    node.attributes[item.key()] = std::make_shared<const Json>(item.value());
+  for (int i = 0; i < std::ssize(job.inputs()); ++i) {
+    // A node has a place for each parameter that ONNX gives as an input.
+    while (std::ranges::count(node.schema->params, std::ssize(node.inputs), &ParamSchema::onnx_input) > 0)
+      node.inputs.push_back(no_slot);
+    if (i < step.first_named()) {
+      node.inputs.push_back(model_.graph.nodes.back().outputs.front());
+      continue;
+    }
+    node.inputs.push_back(add_value(step.request.sources[i].name));
+    inputs_.emplace_back(node.inputs.back(), job.inputs()[i]);
+  }
+  while (node.outputs.size() < operation.outputs.size()) node.outputs.push_back(add_value(node.name));
+  if (step.index > 0) node.last_uses = model_.graph.nodes.back().outputs;
+  model_.graph.nodes.push_back(std::move(node));
+  if (!step.is_last) return;
+  job.within_carried_bounds = [this, &job](int output, const Value& actual) {
+    return compare(output, actual, *job.golden(output));
+  };
+}
+
+Comparison ChainBounds::compare(int output, const Value& actual, const TensorReader& golden) {
+  ModelRunner runner(model_, {host_}, host_, {});
+  Interpreter start(model_, runner.spool(), 0);
+  for (const auto& [slot, value] : inputs_) start.set_input(slot, {value});
+  const NamedSources no_dump;
+  const Node& last = model_.graph.nodes.back();
+  return CarriedBounds(runner, start, no_dump)
+      .compare({last, last.outputs[output]}, actual.reader(), golden, {});
+}
+
+}  // namespace tensorop
