@@ -26,15 +26,11 @@ struct OpsArguments {
 /// Plans the example for a typical device of the back end, which needs no driver and cannot go out of date.
 bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
   if (backend == Backend::ref) return true;
-  const bool opencl = backend == Backend::cl;
+  constexpr Limits opencl =
+      in_opencl({.local_memory_bytes = 32768, .max_buffers = 16, .int64 = true, .float64 = true});
   const DeviceInfo device{.id = std::string(name_of(backend)),
                           .backend = backend,
-                          .limits = {.local_memory_bytes = opencl ? 32768 : 16384,
-                                     .max_buffers = opencl ? 16 : 4,
-                                     .narrow_stores = opencl,
-                                     .int64 = opencl,
-                                     .float64 = opencl,
-                                     .language = backend}};
+                          .limits = backend == Backend::cl ? opencl : Limits()};
   const OpenRequest request = open_request({.op = schema.name,
                                             .params = schema.example.params_for(type),
                                             .inputs = schema.example.inputs_for(type)});

@@ -31,16 +31,16 @@ TEST_CASE_FIXTURE(TestShell, "a copy from another release is refused, with what 
 }
 
 TEST_CASE_FIXTURE(TestShell, "files in --kernel-dir that no launch used are named, also under -q") {
-  write("mine/scan.comp", "void main() {}\n");
+  write("mine/scan.inc", "void work(int group, int item) {}\n");
   write("mine/glsl/mapp.comp", "void main() {}\n");
   write("cases.json", R"({"cases": [{"name": "one", "op": "abs", "inputs": ["rand:f32:9"]}]})");
   for (const char* command : {"run abs rand:f32:9 --verify", "test cases.json", "bench abs rand:f32:9",
                               "selftest --filter 'map: abs *'"}) {
     expect(fmt::format("tensorop {} -d gles -q --kernel-dir mine 2>&1 >/dev/null", command), 0,
-           {"no launch used", "mine/scan.comp", "mine/glsl/mapp.comp"});
+           {"no launch used", "mine/scan.inc", "mine/glsl/mapp.comp"});
   }
   expect("mkdir used; cp '" TENSOROP_SOURCE_FOLDER
-         "/glsl/map/map.comp' used\n"
+         "/portable/map/map.inc' used\n"
          "tensorop run abs rand:f32:9 -d gles -q --kernel-dir used 2>errors; test ! -s errors",
          0);
 }
@@ -61,14 +61,16 @@ diff -r first second; test $(ls first/map-*.comp | wc -l) = 1; cat first/map-*.c
 TEST_CASE_FIXTURE(TestShell, "a copy of the tiled GEMM runs by default, unless gemm_cpu has a copy too") {
   const std::string run =
       "tensorop run mat_mul rand:f32:40x40 rand:f32:40x40 -d pocl --verify --kernel-dir mine";
-  expect(copy_kernel("gemm_tiled.cl") + run, 0, {"kernels gemm_tiled"});
+  expect(copy_kernel("gemm_tiled.inc") + run, 0, {"kernels gemm_tiled"});
   expect(copy_kernel("gemm_cpu.cl") + run, 0, {"kernels gemm_cpu"});
 }
 
 TEST_CASE_FIXTURE(TestShell, "a dumped OpenCL program has its definitions, and needs no other file") {
   expect(R"(tensorop run reduce_sum rand:f32:9x52 -p axes=0 -d cl -q --dump-kernels dumped
 test $(cat dumped/* | grep -c '^#include') = 0; cat dumped/reduce_columns-*.cl)",
-         0, {"#define GROUP_SIZE", "#define ROW_THREADS", "reduce_row_lanes(local", "KERNEL reduce_columns"});
+         0,
+         {"#define GROUP_SIZE", "#define ROW_THREADS", "reduce_row_lanes(CONTEXT",
+          "#define ENTRY reduce_columns"});
 }
 #endif
 

@@ -13,7 +13,7 @@ TEST_CASE_FIXTURE(TestShell, "selftest tabulates, names a broken kernel, and exi
   numpy(R"(report = json.load(open('report.json'))
 assert report['passed'] == 2 and all('scan' in case['kernels'] for case in report['cases']))");
 
-  write("edited/scan.comp", "void main() {}\n");
+  write("edited/scan.inc", "void work(int group, int item) {}\n");
   expect("tensorop selftest -d gles --filter 'scan:*' --kernel-dir edited", 1, {"FAIL gles:", "2 failed"});
   expect("tensorop selftest --filter nothing", 2, {"no case matches"});
   expect("tensorop selftest -d gles --filter 'gemm_mma:*'", 3, {"none of these cases"});
@@ -27,7 +27,7 @@ TEST_CASE_FIXTURE(TestShell, "selftest goes on after a crash, and says how to re
       "*i32*' "
       "--kernel-dir edited";
   expect("mkdir edited; sed 's/^  FORMULA;/  __builtin_trap();/' '" TENSOROP_SOURCE_FOLDER
-         "/cl/map/map.cl' >edited/map.cl\n" +
+         "/portable/map/map.inc' >edited/map.inc\n" +
              selftest + " >report; echo unreached",
          1);
   expect("cat report; (($(grep -c '^FAIL' report) == 1))", 0,

@@ -61,8 +61,8 @@ for result in 3, 3.1: case('reduce_prod', [x], np.float16([result])))");
 
 #ifdef TENSOROP_GLES
 TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong kernel") {
-  expect("mkdir mine; sed 's/return value /return -value /' '" TENSOROP_SOURCE_FOLDER
-         "/glsl/normalize/normalize_values.glsl' >mine/normalize_values.glsl\n"
+  expect("mkdir mine; sed 's/return value \\* s.x/return -value * s.x/' '" TENSOROP_SOURCE_FOLDER
+         "/portable/normalize/root_mean_square.inc' >mine/root_mean_square.inc\n"
          "call='run rms_normalization rand:f32:4x8 rand:f32:8'; tensorop $call -d ref -o y.npy\n"
          "tensorop $call -d gles --kernel-dir mine --expect y.npy --json",
          1, {R"("side": "expected")"});

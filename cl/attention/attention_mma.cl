@@ -12,8 +12,6 @@
 //   WARP_M, STAGES  16 or 32; tiles of keys in the pipeline
 
 // Each of these builds on those before it.
-#include "portable.cl"
-
 #include "elements.inc"
 
 #include "swizzle.cl"
@@ -136,5 +134,7 @@ INLINE void work(CONTEXT int group, int item) {
   UNROLL for (int f = 0; f < FRAGMENTS; ++f)
       finish_fragment(PASS task, keys, top + 16 * f, sums[f], softmax[f]);
 }
+
+#include "entry.cl"
 
 // For tensorop 0.3

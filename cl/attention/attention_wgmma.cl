@@ -14,8 +14,6 @@
 //   PRODUCER_REGISTERS, CONSUMER_REGISTERS  for each work item, where they differ
 
 // Each of these builds on those before it.
-#include "portable.cl"
-
 #include "elements.inc"
 
 #include "hopper.cl"
@@ -150,5 +148,7 @@ INLINE void work(CONTEXT int group, int item) {
     consume(PASS rings, warp);
   }
 }
+
+#include "entry.cl"
 
 // For tensorop 0.3

@@ -1,10 +1,12 @@
-// Comes before every kernel: arguments, access to elements, and the functions that formulas may call. Where
-// the host passes arg_NAME as a divisor, over_NAME(n) divides by it.
+// OpenCL's language layer, which comes before every kernel. glsl/common/prelude.glsl defines the same names,
+// and docs/adding-a-kernel.md lists them. Where the host passes arg_NAME as a divisor, over_NAME(n) divides
+// by it.
 //
 // From the host:
 //   GROUP_SIZE                      the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
+//   EXPONENTIALS                    defined if the kernel calls exp or the like, which only GLSL must know
 //   IN_SLICES                       defined if a dispatch has only some of the groups
 //
 // For some drivers:
@@ -30,6 +32,24 @@
 #else
 #define UNROLL _Pragma("unroll")
 #endif
+#define UNROLL_BY_4 _Pragma("unroll 4")
+#define NO_UNROLL _Pragma("unroll 1")
+
+// In the rest of the program, a multiplication and an addition are fused only by multiply_add.
+#define FUSE_ONLY_ON_REQUEST _Pragma("OPENCL FP_CONTRACT OFF")
+
+#define RECORD(name)        \
+  typedef struct name name; \
+  struct name
+#define MAKE(type) (type)
+#define IN_ARRAY(type, name, size) const type* name
+#define OUT_ARRAY(type, name, size) type* name
+#define INOUT_ARRAY(type, name, size) type* name
+
+// With no branch between the two tests.
+#define BOTH(a, b) ((a) & (b))
+
+// Work items.
 
 #ifdef IN_SLICES
 // A global id counts the slice's offset, and a group's does not.
@@ -40,7 +60,13 @@ INLINE size_t group_in_launch(uint axis) {
 #define get_group_id group_in_launch
 #endif
 
-// The host names these: `arg_width` is a value, and `over_width(n)` divides by it.
+#define group_id() ((int)get_group_id(0))
+#define local_id() ((int)get_local_id(0))
+#define global_id() ((int)get_global_id(0))
+#define SURPLUS_GROUPS false
+
+// Arguments.
+
 typedef struct {
   int values[ARGUMENT_COUNT];
 } Arguments;
@@ -59,67 +85,58 @@ INLINE int divide(int n, int multiplier, int shift) {
   return (mul_hi((uint)n, (uint)multiplier) + (uint)n) >> shift;
 }
 
-INLINE bool within(int position, int extent) {
-  return (uint)position < (uint)extent;
-}
-
-// Log2 of the number of elements in 16 bytes.
-#define LANE_SHIFT(bytes) ((bytes) == 1 ? 4 : (bytes) == 2 ? 3 : (bytes) == 4 ? 2 : 1)
+// Types.
 
 // One element as stored, zero-extended.
 #ifdef WIDE_BITS
 typedef ulong Bits;
+#define BITS_WIDTH 64
 #else
 typedef uint Bits;
+#define BITS_WIDTH 32
 #endif
 
-// A chunk is 1, 2, 4, 8 or 16 aligned bytes, held at the start of a uint4. Sizes and lanes are constants
-// at every call, so the branches below cost nothing.
-INLINE uint4 load_chunk(global const void* buffer, int index, int bytes) {
-  if (bytes == 16) return ((global const uint4*)buffer)[index];
-  if (bytes == 8) return (uint4)(((global const uint2*)buffer)[index], 0, 0);
-  if (bytes == 4) return (uint4)(((global const uint*)buffer)[index], 0, 0, 0);
-  if (bytes == 2) return (uint4)(((global const ushort*)buffer)[index], 0, 0, 0);
-  return (uint4)(((global const uchar*)buffer)[index], 0, 0, 0);
-}
-
-INLINE uint word_of(uint4 chunk, int word) {
-  return word == 0 ? chunk.x : word == 1 ? chunk.y : word == 2 ? chunk.z : chunk.w;
-}
-
-INLINE Bits element(uint4 chunk, int lane, int bytes) {
-  const uint word = word_of(chunk, lane * bytes / 4);
-#ifdef WIDE_BITS
-  if (bytes == 8) return upsample(word_of(chunk, 2 * lane + 1), word);
+// The float type that is computed in.
+#ifdef FLOAT64
+#define Real double
+#define Real2 double2
+#define Real4 double4
+#define REAL_BYTES 8
+#define LARGEST DBL_MAX
+#define real_from_words(words) as_double(words)
+#define words_from_real(value) as_uint2(value)
+#define real_from_bits(bits) as_double(bits)
+#define bits_from_real(value) as_ulong(value)
+#else
+#define Real float
+#define Real2 float2
+#define Real4 float4
+#define REAL_BYTES 4
+#define LARGEST FLT_MAX
+#define real_from_words(words) as_float((words).x)
+#define words_from_real(value) make_uint2(as_uint(value), 0u)
+#define real_from_bits(bits) as_float((uint)(bits))
+#define bits_from_real(value) as_uint(value)
 #endif
-  return bytes == 4 ? word : (word >> (lane * bytes % 4 * 8)) & (bytes == 2 ? 0xffffu : 0xffu);
-}
-
-// The chunk with an element put into a lane that was zero.
-INLINE uint4 with_element(uint4 chunk, int lane, int bytes, Bits bits) {
-#ifdef WIDE_BITS
-  if (bytes == 8) return lane == 0 ? (uint4)(as_uint2(bits), chunk.zw) : (uint4)(chunk.xy, as_uint2(bits));
-#endif
-  const uint placed = (uint)bits << (lane * bytes % 4 * 8);
-  const int word = lane * bytes / 4;
-  if (word == 0) chunk.x |= placed;
-  if (word == 1) chunk.y |= placed;
-  if (word == 2) chunk.z |= placed;
-  if (word == 3) chunk.w |= placed;
-  return chunk;
-}
-
-// What follows has a twin of the same name in glsl/common/prelude.glsl, so that one formula serves both
-// languages.
 
 #define to_int(x) ((int)(x))
 #define to_uint(x) ((uint)(x))
 #define to_float(x) ((float)(x))
 #define to_bits(x) ((Bits)(x))
-#define make_uint2(a, b) ((uint2)((a), (b)))
-#define make_float2(a, b) ((float2)((a), (b)))
-#define make_float4(a, b, c, d) ((float4)((a), (b), (c), (d)))
+#define to_real(x) ((Real)(x))
+
+// Arithmetic.
+
+// These keep GLSL's compilers from rearranging a value, or from knowing it. OpenCL's need no such care.
 #define exactly(value) (value)
+#define opaque(word) (word)
+
+#define high_product(a, b) mul_hi((uint)(a), (uint)(b))
+#define top_bit(word) (31 - (int)clz(word))
+#define multiply_add mad
+#define is_nan isnan
+
+#include "basics.inc"
 
 // Through a private copy, so that no 16-bit type is needed.
 INLINE float f16_value(uint bits) {
@@ -129,22 +146,12 @@ INLINE float f16_value(uint bits) {
 
 INLINE uint f16_bits(float value) {
 #ifdef F16_IN_INTEGERS
-  const uint size = as_uint(value) & 0x7fffffffu;
-  const uint normal = min((size - 0x38000000u + 0xfffu + ((size >> 13) & 1u)) >> 13, 0x7c00u);
-  const uint subnormal = rint(as_float(min(size, 0x38800000u)) * 0x1p24f);
-  return ((as_uint(value) >> 16) & 0x8000u) | (size > 0x7f800000u   ? 0x7e00u
-                                               : size < 0x38800000u ? subnormal
-                                                                    : normal);
+  return f16_bits_in_integers(value);
 #else
   ushort stored;
   vstore_half_rte(value, 0, (half*)&stored);
   return stored;
 #endif
-}
-
-INLINE uint bf16_bits(float value) {
-  const uint bits = as_uint(value);
-  return isnan(value) ? (bits >> 16) | 0x40u : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
 }
 
 // OpenCL's own division may be 2.5 units off, which would move the mean of equal values.
@@ -154,26 +161,12 @@ INLINE float quotient(float dividend, float divisor) {
   return isfinite(estimate) ? fma(fma(-estimate, divisor, dividend), reciprocal, estimate) : estimate;
 }
 
-#ifdef FLOAT64
-typedef double Widest;
-#define LARGEST DBL_MAX
-#else
-typedef float Widest;
-#define LARGEST FLT_MAX
-#endif
-
 // Undoes the scaling of a mean's terms by a power of two. Rounding may not take it beyond the largest of
 // them.
-INLINE Widest scaled_back(Widest mean, Widest factor) {
+INLINE Real scaled_back(Real mean, Real factor) {
   return isfinite(mean) ? clamp(mean * factor, -LARGEST, LARGEST) : mean;
 }
 
-// What rounding takes from a + b, by Knuth's two-sum.
-INLINE Widest error_of_sum(Widest a, Widest b) {
-  const Widest sum = a + b;
-  const Widest of_b = sum - a;
-  const Widest error = (a - (sum - of_b)) + (b - of_b);
-  return isfinite(error) ? error : 0;
-}
+#include "memory.cl"
 
 // For tensorop 0.3

@@ -4,9 +4,9 @@
 //   RANK, arg_extent(axis)        the axes that lead to a row, and their extents
 //   arg_offset, arg_stride(axis)  the region's first element and strides in the output
 //   arg_row_length                elements in a row
-//   arg_rows, ELEMENT             rows in all; an element's type
+//   arg_rows                      rows in all
 
-KERNEL paste_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input, Arguments args) {
+KERNEL paste_lines(KERNEL_PARAMETERS) {
   int index = get_global_id(0);
   if (index >= arg_rows) return;
   input += index * arg_row_length;

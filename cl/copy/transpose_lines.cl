@@ -5,21 +5,20 @@
 //   SIDE     the extent of a tile
 //   ELEMENT  an element's type
 
-#include "transpose_axes.cl"
+#include "transpose_axes.inc"
 
-KERNEL transpose_lines(global ELEMENT* restrict output, global const ELEMENT* restrict input,
-                       Arguments args) {
+KERNEL transpose_lines(KERNEL_PARAMETERS) {
   const int band = over_tiles_b((int)get_global_id(0));
   const int repeat = over_tiles_a(band);
   if (repeat >= arg_repeats) return;
   const int b = (get_global_id(0) - band * arg_tiles_b) * SIDE;
   const int a = (band - repeat * arg_tiles_a) * SIDE;
-  const int2 start = repeat_start(repeat, args);
+  const int2 start = repeat_start(PASS repeat);
   const int rows = min(SIDE, arg_a - a);
   const int columns = min(SIDE, arg_b - b);
   for (int y = 0; y < rows; ++y) {
-    global const ELEMENT* from = input + (start.x + b * arg_input_pitch + a + y);
-    global ELEMENT* to = output + (start.y + (a + y) * arg_output_pitch + b);
+    global const ELEMENT* from = (global const ELEMENT*)input + (start.x + b * arg_input_pitch + a + y);
+    global ELEMENT* to = (global ELEMENT*)output + (start.y + (a + y) * arg_output_pitch + b);
     for (int x = 0; x < columns; ++x) to[x] = from[x * arg_input_pitch];
   }
 }

@@ -41,20 +41,19 @@ INLINE void multiply_panels(Real* totals, const Real* a, const Vector* b, int le
   }
 }
 
-INLINE void store_result(global void* output, int index, Bits bits) {
-  store_chunk(output, index, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
+INLINE void store_result(CONTEXT int index, Bits bits) {
+  store_chunk(PASS index, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
 }
 
 // The epilogue, in the order of the output's memory.
-INLINE void store_tile(global void* output, C_PARAMETER const Real* totals, int4 starts, int first_row,
-                       int rows, int first_column, int columns, Arguments args) {
+INLINE void store_tile(CONTEXT const Real* totals, int4 starts, int first_row, int rows, int first_column,
+                       int columns) {
 #if COLUMN_MAJOR
   for (int x = 0; x < columns; ++x) {
     const int start = starts.z + (first_column + x) * arg_column_stride + first_row;
     for (int y = 0; y < rows; ++y) {
-      store_result(output, start + y,
-                   apply_epilogue(C_ARGUMENT starts, 0, first_row + y, first_column + x,
-                                  totals[y * TOTALS_PITCH + x], args));
+      store_result(PASS start + y, apply_epilogue(PASS starts, 0, first_row + y, first_column + x,
+                                                  totals[y * TOTALS_PITCH + x]));
     }
   }
 #else
@@ -64,24 +63,23 @@ INLINE void store_tile(global void* output, C_PARAMETER const Real* totals, int4
     end = IMAGES ? min(columns, (image + 1) * arg_image_columns - first_column) : columns;
     for (int y = 0; y < rows; ++y) {
       for (int x = begin; x < end; ++x) {
-        store_result(output, start + (first_row + y) * arg_row_stride + x,
-                     apply_epilogue(C_ARGUMENT starts, 0, first_row + y, first_column + x,
-                                    totals[y * TOTALS_PITCH + x], args));
+        store_result(
+            PASS start + (first_row + y) * arg_row_stride + x,
+            apply_epilogue(PASS starts, 0, first_row + y, first_column + x, totals[y * TOTALS_PITCH + x]));
       }
     }
   }
 #endif
 }
 
-KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, global const void* restrict b,
-                C_PARAMETER Arguments args) {
+KERNEL gemm_cpu(KERNEL_PARAMETERS) {
   const int strip = over_m_tiles((int)get_group_id(0));
   const int matrix = over_n_tiles(strip);
   const int first_row = (get_group_id(0) - strip * arg_m_tiles) * arg_tile_m;
   const int first_column = (strip - matrix * arg_n_tiles) * arg_tile_n;
   const int rows = min(arg_tile_m, arg_m - first_row);
   const int columns = min(arg_tile_n, arg_n - first_column);
-  const int4 starts = batch_starts(matrix, args);
+  const int4 starts = batch_starts(PASS matrix);
 
   Real a_panel[THREAD_M * A_PITCH] __attribute__((aligned(sizeof(Vector))));
   Real b_panels[TILE_K * TILE_N] __attribute__((aligned(sizeof(Vector))));
@@ -94,10 +92,10 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
     const int length = min(TILE_K, arg_k - k);
     const int in_run = LONG_K ? k % arg_run_length : k;
     NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
-      pack_b(b_panels + x * TILE_K, b, starts.y, first_column + x, k, length, args);
+      pack_b(b_panels + x * TILE_K, b_matrix, starts.y, first_column + x, k, length, args);
     }
     NO_UNROLL for (int y = 0; y < rows; y += THREAD_M) {
-      pack_a(a_panel, a, starts.x, first_row + y, k, length, args);
+      pack_a(a_panel, a_matrix, starts.x, first_row + y, k, length, args);
       NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
         multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
                         length, k == 0);
@@ -115,7 +113,7 @@ KERNEL gemm_cpu(global void* restrict output, global const void* restrict a, glo
     }
 #endif
   }
-  store_tile(output, C_ARGUMENT totals, starts, first_row, rows, first_column, columns, args);
+  store_tile(PASS totals, starts, first_row, rows, first_column, columns);
 }
 
 // For tensorop 0.3

@@ -19,9 +19,8 @@
 //   arg_input(axis), arg_output(axis)  the images' extents
 //   arg_taps(axis), arg_stride(axis), arg_dilation(axis), arg_pad(axis)  the window
 
-#include "gemm_epilogue.cl"
+#include "gemm_epilogue.inc"
 
-#define NO_UNROLL _Pragma("nounroll")
 #define PASTED(name, lanes) name##lanes
 #define WITH_LANES(name, lanes) PASTED(name, lanes)
 #define WIDE(name) WITH_LANES(name, LANES)

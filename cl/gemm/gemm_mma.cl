@@ -12,9 +12,8 @@
 //   WARP_M, WARP_N  the warp tile; multiples of 16
 //   STAGES          K tiles in the pipeline
 //   OVERLAPS        1 if a pixel is so short that the patches of one K tile share most of their chunks
-//   A_UNIT, B_UNIT  the type of a chunk of each operand, here always uint4
 
-#include "gemm_operands.cl"
+#include "gemm_operands.inc"
 #include "swizzle.cl"
 #include "tensor_cores.cl"
 
@@ -34,13 +33,12 @@ INLINE uint swizzled_address(int operand, uint row, uint column) {
   return K_TILE_START(operand) + swizzled_chunk(K_TILE_WIDTH(operand), row, column);
 }
 
-INLINE void copy_k_tile(global const uint4* source, Tile tile, const Cursor* cursors, int operand, int k,
-                        uint stage, Arguments args) {
+INLINE void copy_k_tile(CONTEXT Tile tile, const Cursor* cursors, int operand, int k, uint stage) {
   UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
-    uint index;
-    const bool inside = find_chunk(tile, cursors[i], operand, i, k, &index, args);
+    const ChunkPlace found = find_chunk(PASS tile, cursors[i], operand, i, k);
     copy_async(stage + swizzled_address(operand, k_tile_row(operand, i), k_tile_column(operand)),
-               source + index, inside, fetches(operand) & (k < tile.k_end), OVERLAPS && IM2COL(operand));
+               (operand == A ? a_matrix : b_matrix) + found.index, found.inside,
+               fetches(operand) & (k < tile.k_end), OVERLAPS && IM2COL(operand));
   }
 }
 
@@ -76,16 +74,16 @@ INLINE uint4 local_chunk(local const uchar* place) {
 
 // Stores 16 rows of a warp's sums. They pass through an epilogue buffer in local memory, so that the stores
 // are coalesced.
-INLINE void epilogue_rows(global void* output, C_PARAMETER Tile tile, int row, int column,
-                          float sums[2 * BLOCKS(B)][4], local uchar* buffer, Arguments args) {
+INLINE void epilogue_rows(CONTEXT Tile tile, int row, int column, float sums[2 * BLOCKS(B)][4],
+                          local uchar* buffer) {
   const uint lane = (uint)get_local_id(0) % 32;
   UNROLL for (int j = 0; j < 4 * BLOCKS(B); ++j) {
     const int y = lane / 4 + j % 2 * 8;
     const int x = j / 2 * 8 + lane % 4 * 2;
     uint pair[2];
     UNROLL for (int i = 0; i < 2; ++i) {
-      pair[i] = apply_epilogue(C_ARGUMENT tile.starts, tile.split, row + y, column + x + i,
-                               sums[j / 2][j % 2 * 2 + i], args);
+      pair[i] =
+          apply_epilogue(PASS tile.starts, tile.split, row + y, column + x + i, sums[j / 2][j % 2 * 2 + i]);
     }
     local uchar* place = buffer + (y * EPILOGUE_PITCH + x) * OUTPUT_BYTES;
     if (OUTPUT_BYTES == 2) *(local uint*)place = pair[0] | pair[1] << 16;
@@ -100,30 +98,28 @@ INLINE void epilogue_rows(global void* output, C_PARAMETER Tile tile, int row, i
   warp_barrier();
   UNROLL for (int i = 0; i < EPILOGUE_CHUNKS; ++i) {
     const uint first = (32 * i + lane) * OUTPUT_LANES;
-    store_results(output, tile.starts, tile.split, row + first / WARP_N, column + first % WARP_N, chunks[i],
-                  args);
+    store_results(PASS tile.starts, tile.split, row + first / WARP_N, column + first % WARP_N, chunks[i]);
   }
 }
 
-KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, global const uint4* restrict b,
-                C_PARAMETER Arguments args) {
+KERNEL gemm_mma(KERNEL_PARAMETERS) {
   // Copies to less aligned memory are split, and run at half the speed.
   local uint4 memory[(RING_BYTES > EPILOGUE_BYTES ? RING_BYTES : EPILOGUE_BYTES) / 16]
       __attribute__((aligned(128)));
   const uint ring = address_of(memory);
-  const Tile tile = group_tile(args);
+  const Tile tile = group_tile(PASS group_id());
   const uint warp = (uint)get_local_id(0) / 32;
   const uint lane = (uint)get_local_id(0) % 32;
   const int first_row = warp / (TILE_N / WARP_N) * WARP_M;
   const int first_column = warp % (TILE_N / WARP_N) * WARP_N;
   Cursor cursors[2][MOST_FETCHES];
-  UNROLL for (int i = 0; i < FETCHES(A); ++i) cursors[A][i] = make_cursor(tile, A, i, args);
-  UNROLL for (int i = 0; i < FETCHES(B); ++i) cursors[B][i] = make_cursor(tile, B, i, args);
+  UNROLL for (int i = 0; i < FETCHES(A); ++i) cursors[A][i] = make_cursor(PASS tile, A, i);
+  UNROLL for (int i = 0; i < FETCHES(B); ++i) cursors[B][i] = make_cursor(PASS tile, B, i);
 
   // The prologue fills the pipeline.
   UNROLL for (int i = 0; i < STAGES - 1; ++i) {
-    copy_k_tile(a, tile, cursors[A], A, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES, args);
-    copy_k_tile(b, tile, cursors[B], B, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES, args);
+    copy_k_tile(PASS tile, cursors[A], A, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES);
+    copy_k_tile(PASS tile, cursors[B], B, tile.k_begin + i * TILE_K, ring + i * STAGE_BYTES);
     commit_group();
   }
   float sums[BLOCKS(A)][2 * BLOCKS(B)][4];
@@ -139,7 +135,7 @@ KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, gl
   load_fragments(reading, A, first_row, 0, fragments[0][A]);
   load_fragments(reading, B, first_column, 0, fragments[0][B]);
   // The GEMM main loop.
-  _Pragma("unroll 1") for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
+  NO_UNROLL for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
     UNROLL for (int step = 0; step < STEPS; ++step) {
       if (step == STEPS - 1) {
         wait_group();
@@ -149,9 +145,9 @@ KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, gl
       }
       load_fragments(reading, A, first_row, (step + 1) % STEPS, fragments[(step + 1) % 2][A]);
       load_fragments(reading, B, first_column, (step + 1) % STEPS, fragments[(step + 1) % 2][B]);
-      if (step == 0) copy_k_tile(a, tile, cursors[A], A, k + (STAGES - 1) * TILE_K, writing, args);
+      if (step == 0) copy_k_tile(PASS tile, cursors[A], A, k + (STAGES - 1) * TILE_K, writing);
       if (step == (STEPS > 2 && STAGES > 2 ? 1 : 0)) {
-        copy_k_tile(b, tile, cursors[B], B, k + (STAGES - 1) * TILE_K, writing, args);
+        copy_k_tile(PASS tile, cursors[B], B, k + (STAGES - 1) * TILE_K, writing);
         commit_group();
       }
       multiply_fragments(sums, fragments[step % 2][A], fragments[step % 2][B]);
@@ -161,8 +157,8 @@ KERNEL gemm_mma(global void* restrict output, global const uint4* restrict a, gl
   // The epilogue, whose buffers reuse the pipeline's memory.
   barrier(CLK_LOCAL_MEM_FENCE);
   UNROLL for (int i = 0; i < BLOCKS(A); ++i) {
-    epilogue_rows(output, C_ARGUMENT tile, tile.row + first_row + 16 * i, tile.column + first_column, sums[i],
-                  (local uchar*)memory + warp * EPILOGUE_WARP_BYTES, args);
+    epilogue_rows(PASS tile, tile.row + first_row + 16 * i, tile.column + first_column, sums[i],
+                  (local uchar*)memory + warp * EPILOGUE_WARP_BYTES);
   }
 }
 

@@ -23,8 +23,6 @@
 #include "layouts.cl"
 #include "split_f32.cl"
 
-#define NO_UNROLL _Pragma("unroll 1")
-
 // The matrices of layouts.cl. The rows of both operands are mn, and their columns k.
 #define A 0
 #define B 1

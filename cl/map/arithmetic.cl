@@ -19,13 +19,6 @@
 
 #include "subnormals.cl"
 
-#ifdef FLOAT64
-typedef double Real;
-#else
-typedef float Real;
-#endif
-
-#define to_real(x) ((Real)(x))
 #define ZERO to_bits(0)
 #define is_below_zero(integer) ((integer) < 0)
 #define IS_UNIT(integer) (MAGNITUDE(integer) == 1)

@@ -14,8 +14,6 @@
 //   WARP_M, WARP_N  the warp tile; multiples of 16
 
 // Each of these builds on those before it.
-#include "portable.cl"
-
 #include "elements.inc"
 
 #include "integer_operands.inc"
@@ -148,5 +146,7 @@ INLINE void work(CONTEXT int group, int item) {
     }
   }
 }
+
+#include "entry.cl"
 
 // For tensorop 0.3

@@ -1,23 +1,13 @@
 // Reduces contiguous rows, or parts of them, on a processor. A work item takes one, and keeps several
 // running totals so that no step waits for the one before.
-//
-// From the host:
-//   ALIGNED, BATCH, LONG_ROWS  not used; as for reduce_rows
 
-#include "reduce_output.cl"
+#include "input.inc"
+#include "reduce_output.inc"
 
 #define TOTALS 8
+#define QUICK_VALUE(position) quick_lift(input_element(PASS position), position)
 
-INLINE Acc value_at(global const void* input, int position) {
-  return lift(element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES), position);
-}
-
-INLINE Acc quick_value_at(global const void* input, int position) {
-  return quick_lift(element(load_chunk(input, position, INPUT_BYTES), 0, INPUT_BYTES), position);
-}
-
-KERNEL reduce_lines(global void* restrict output, global const void* restrict input,
-                    INDICES_PARAMETER Arguments args) {
+KERNEL reduce_lines(KERNEL_PARAMETERS) {
   const int task = get_global_id(0);
   if (task >= arg_tasks) return;
   const int row = over_parts(task);
@@ -26,21 +16,20 @@ KERNEL reduce_lines(global void* restrict output, global const void* restrict in
   const int end = next + min(arg_part_length, arg_length - skipped);
 
   Acc totals[TOTALS];
-  UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] = identity();
+  UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] = IDENTITY;
   for (; next + TOTALS <= end; next += TOTALS) {
-    UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] =
-        quick_combine(totals[i], quick_value_at(input, next + i));
+    UNROLL for (int i = 0; i < TOTALS; ++i) totals[i] = quick_combine(totals[i], QUICK_VALUE(next + i));
   }
-  for (; next < end; ++next) totals[0] = quick_combine(totals[0], quick_value_at(input, next));
+  for (; next < end; ++next) totals[0] = quick_combine(totals[0], QUICK_VALUE(next));
   UNROLL for (int i = TOTALS - 1; i > 0; --i) totals[i / 2] = quick_combine(totals[i / 2], totals[i]);
-#ifdef RESCALE
+#ifdef MAY_NEED_CARE
   if (needs_care(totals[0])) {
-    totals[0] = identity();
+    totals[0] = IDENTITY;
     for (next = row * arg_length + skipped; next < end; ++next)
-      totals[0] = combine(totals[0], value_at(input, next));
+      totals[0] = combine(totals[0], lift(input_element(PASS next), next));
   }
 #endif
-  STORE_TOTALS(task, totals);
+  store_totals(PASS task, totals);
 }
 
 // For tensorop 0.3

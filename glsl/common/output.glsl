@@ -1,14 +1,9 @@
-// Stores to a kernel's output, in aligned chunks.
+// GLSL's stores to the buffer `output`, of whole chunks and of parts of them.
 //
 // From the host:
-//   OUTPUT_BYTES               the size of an element
-//   OUTPUT_CHUNK, OUTPUT_UNIT  the bytes of one store, and their type
+//   OUTPUT_BYTES, OUTPUT_CHUNK  the size of an element, and of one store
 
 #define OUTPUT_LANES (OUTPUT_CHUNK / OUTPUT_BYTES)
-
-layout(std430, binding = 0) buffer Output {
-  OUTPUT_UNIT output_units[];
-};
 
 // Nothing narrower than a word can be stored, and the rest of the word may be another invocation's.
 #define STORE_MASKED(word, bits, mask) \
@@ -29,23 +24,27 @@ void store_words(int index, uvec4 chunk, int from, int to) {
   uvec4 mask;
   for (int word = 0; word < 4; ++word) mask[word] = lanes_before(to, word) & ~lanes_before(from, word);
 #if OUTPUT_CHUNK <= 4
-  int unit = unit_of(index, OUTPUT_CHUNK);
-  uint bits = chunk.x << bit_in_unit(index, OUTPUT_CHUNK);
-  mask.x <<= bit_in_unit(index, OUTPUT_CHUNK);
-  STORE_MASKED(output_units[unit], bits, mask.x)
+  int unit = word_at(index, OUTPUT_CHUNK);
+  uint bits = chunk.x << bit_in_word(index, OUTPUT_CHUNK);
+  mask.x <<= bit_in_word(index, OUTPUT_CHUNK);
+  STORE_MASKED(output[unit], bits, mask.x)
 #else
-  STORE_MASKED(output_units[index].x, chunk.x, mask.x)
-  STORE_MASKED(output_units[index].y, chunk.y, mask.y)
+  STORE_MASKED(output[index].x, chunk.x, mask.x)
+  STORE_MASKED(output[index].y, chunk.y, mask.y)
 #endif
 #if OUTPUT_CHUNK == 16
-  STORE_MASKED(output_units[index].z, chunk.z, mask.z)
-  STORE_MASKED(output_units[index].w, chunk.w, mask.w)
+  STORE_MASKED(output[index].z, chunk.z, mask.z)
+  STORE_MASKED(output[index].w, chunk.w, mask.w)
 #endif
 }
 
 void store_chunk(int index, uvec4 chunk) {
-#if OUTPUT_CHUNK >= 4
-  output_units[index] = OUTPUT_UNIT(chunk);
+#if OUTPUT_CHUNK == 16
+  output[index] = chunk;
+#elif OUTPUT_CHUNK == 8
+  output[index] = chunk.xy;
+#elif OUTPUT_CHUNK == 4
+  output[index] = chunk.x;
 #else
   store_words(index, chunk, 0, OUTPUT_LANES);
 #endif
@@ -59,5 +58,10 @@ void store_lanes(int index, uvec4 chunk, int from, int to) {
     store_words(index, chunk, from, to);
   }
 }
+
+#define store_lanes_often store_lanes
+
+// A load whose value is not used would be dropped.
+void fetch_sector(int element_index, int boundary) {}
 
 // For tensorop 0.3

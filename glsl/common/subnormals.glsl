@@ -3,6 +3,7 @@
 // From the host:
 //   NO_SUBNORMALS  defined if no input is one in f32
 
+#ifndef may_be_flushed
 #define TWO_TO(exponent) as_float(uint((exponent) + 127) << 23)
 #define may_be_flushed is_subnormal
 
@@ -33,5 +34,6 @@ float product(float a, float b) {
   if (!is_subnormal(a) && !is_subnormal(b)) return a * b;
   return exactly(is_subnormal(a) ? lifted(a) * b : a * lifted(b)) * TWO_TO(-64);
 }
+#endif
 
 // For tensorop 0.3

@@ -19,8 +19,6 @@
 
 #include "subnormals.glsl"
 
-#define Real float
-#define to_real(x) float(x)
 #define ZERO 0u
 #define IS_UNIT(integer) (MAGNITUDE(integer) == 1u)
 #define MAGNITUDE(integer) negated_if(is_below_zero(integer), uint(integer))

@@ -1,9 +1,9 @@
-// What element-wise formulas on pairs of words may call, beside word_pairs.glsl.
+// What element-wise formulas on pairs of words may call, beside wide_integers.glsl.
 //
 // From the host:
 //   A_IS_SIGNED, B_IS_SIGNED, OUTPUT_IS_SIGNED  true or false, of the first two inputs and of the result
 
-#include "word_pairs.glsl"
+#include "wide_integers.glsl"
 
 #ifdef WORD_PAIRS
 #define BELOW_ZERO(x) (A_IS_SIGNED && pair_negative(x))

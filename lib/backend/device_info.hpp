@@ -43,13 +43,32 @@ struct Limits {
   bool few_registers = false;
   /// The most arithmetic operations in one dispatch, which a watchdog would end; 0 where there is none.
   std::int64_t dispatch_work = 0;
-  Backend language = Backend::gles;  ///< Of the kernels, whose twins do not always rank settings alike.
+  /// Work items that can trade registers, and are neighbours in their group; 0 where kernels have no way to.
+  int subgroup_size = 0;
+  /// Whether a graphics driver's compiler builds the kernels. It ranks some settings otherwise than OpenCL's
+  /// do, and may end a work item's loops after 65,535 rounds.
+  bool shader_compiler = true;
+  bool word_pairs = true;       ///< Whether the kernels can compute with 64-bit integers as pairs of words.
+  bool buffer_members = true;   ///< Whether one buffer can be declared as several arrays.
+  Backend api = Backend::gles;  ///< Only a user's own kernel asks.
 };
 
-/// Whether the kernels can compute in a type there. GLSL holds a 64-bit integer as a pair of words.
+constexpr bool in_word_pairs(const Limits& limits, DType type) {
+  return size_of(type) == 8 && is_integer(type) && !limits.int64 && limits.word_pairs;
+}
+
+/// Whether the kernels can compute in a type there.
 constexpr bool computes_in(const Limits& limits, DType type) {
   if (size_of(type) < 8) return true;
-  return is_float(type) ? limits.float64 : limits.int64 || limits.language == Backend::gles;
+  return is_float(type) ? limits.float64 : limits.int64 || limits.word_pairs;
+}
+
+/// The same, with what follows from OpenCL C as the kernels' language.
+constexpr Limits in_opencl(Limits limits) {
+  limits.narrow_stores = true;
+  limits.shader_compiler = limits.word_pairs = limits.buffer_members = false;
+  limits.api = Backend::cl;
+  return limits;
 }
 
 struct DeviceInfo {

@@ -31,20 +31,21 @@ std::unique_ptr<Device> open_device(Backend backend, const ProgramStore& store) 
 
 // Replaces `map` with a kernel that writes `expression` for each group; it stands on line 3.
 void write_kernels(const std::filesystem::path& folder, const std::string& expression) {
-  std::ofstream(folder / "map.cl")
-      << "#include \"output.cl\"\nKERNEL map(global void* output, Arguments args) {\n"
-      << "const int id = get_group_id(0); const uint value = " << expression << ";\n"
-      << "if (id < ARGUMENT(0)) store_chunk(output, id, (uint4)(value)); }\n";
-  std::ofstream(folder / "map.comp") << "#include \"output.glsl\"\nvoid main() {\n"
-                                     << "int id = group_id(); uint value = uint(" << expression << ");\n"
-                                     << "if (id < ARGUMENT(0)) store_chunk(id, uvec4(value)); }\n";
+  std::ofstream(folder / "map.inc")
+      << "#include \"output.inc\"\nINLINE void work(CONTEXT int id, int item) {\n"
+      << "uint value = to_uint(" << expression << ");\n"
+      << "if (id < ARGUMENT(0)) store_chunk(PASS id, word_chunk(value)); }\n";
 }
 
 Kernel test_kernel() {
-  return {
-      "map",
-      "#define ARGUMENT_COUNT 4\n#define OUTPUT_BYTES 4\n#define OUTPUT_CHUNK 4\n#define OUTPUT_UNIT uint\n",
-      1};
+  return {"map", R"(#define ARGUMENT_COUNT 4
+#define OUTPUT_BYTES 4
+#define OUTPUT_CHUNK 4
+#define ENTRY map
+#define BUFFERS(READ, WRITE) WRITE(0, Block0, uint, output)
+#define LOCAL_ARRAYS(ARRAY)
+)",
+          1};
 }
 
 std::vector<int> run_groups(Device& device, int groups) {
@@ -76,7 +77,7 @@ TEST_CASE("a compile error names the edited file and its line") {
   write_kernels(folder.path(), "misspelt");
   for (const Backend backend : built_backends()) {
     const auto device = open_device(backend, {KernelSources(folder.path()), ProgramCache()});
-    const auto file = folder.path() / (backend == Backend::cl ? "map.cl" : "map.comp");
+    const auto file = folder.path() / "map.inc";
     try {
       device->program(test_kernel());
       FAIL("it compiled");

@@ -19,13 +19,17 @@ namespace fs = std::filesystem;
 constexpr std::array language_folders{"cl", "glsl"};
 constexpr int max_include_depth = 16;
 
-// A file's name is unique within its language, so an #include needs no folder.
-fs::path embedded_path(const std::string& language, const std::string& name) {
-  for (const std::string_view path : embedded_kernel_paths()) {
-    const bool serves = path.starts_with(language + '/') || path.starts_with("portable/");
-    if (serves && path.ends_with('/' + name)) return path;
+// A file's name is unique within its language, so an #include needs no folder. Where portable/ has no
+// NAME.inc, that means the language's own file.
+fs::path embedded_path(const std::string& language, const fs::path& name) {
+  const fs::path own = name.extension() == ".inc" ? fs::path(name).replace_extension(language) : name;
+  for (const fs::path& wanted : {name, own}) {
+    for (const std::string_view path : embedded_kernel_paths()) {
+      const bool serves = path.starts_with(language + '/') || path.starts_with("portable/");
+      if (serves && path.ends_with('/' + wanted.string())) return path;
+    }
   }
-  return fs::path(language) / name;
+  return language / name;
 }
 
 std::string language_folder(Backend backend) {
@@ -38,7 +42,7 @@ std::array<fs::path, 4> places_for(const fs::path& folder, const fs::path& path)
           folder / path.lexically_relative(*path.begin()), folder / path.filename()};
 }
 
-// Also the likes of "map.cl.txt", which the user may take for a kernel file.
+// Also the likes of "map.inc.txt", which the user may take for a kernel file.
 bool looks_like_a_kernel(const fs::path& path) {
   const std::string name = path.filename().string() + '.';
   return std::ranges::any_of(std::array{".cl.", ".comp.", ".glsl.", ".inc."}, [&](const char* extension) {
@@ -74,10 +78,16 @@ void require_this_release(const fs::path& path, const std::string& text) {
       path.string(), mark);
 }
 
-std::optional<std::string> included_name(const std::string& line) {
-  constexpr std::string_view opening = "#include \"";
+// `#include "NAME"`, or `#include MACRO` for a name that the host defined.
+std::optional<std::string> included_name(const std::string& line, const std::string& definitions) {
+  constexpr std::string_view opening = "#include ";
   if (!line.starts_with(opening)) return std::nullopt;
-  return line.substr(opening.size(), line.find('"', opening.size()) - opening.size());
+  std::string name = line.substr(opening.size());
+  const std::string definition = fmt::format("#define {} ", name);
+  if (const std::size_t at = definitions.find(definition); at != std::string::npos)
+    name = definitions.substr(at + definition.size());
+  std::istringstream(name) >> std::quoted(name);
+  return name;
 }
 
 // Drivers begin a line with "0:14(5):", "0(14) :" or "ERROR: 0:14:" for line 14.
@@ -132,7 +142,7 @@ std::optional<fs::path> KernelSources::users_copy(const fs::path& embedded) cons
 }
 
 std::vector<fs::path> KernelSources::unused_files() const {
-  // As deep as DIR/cl/map/map.cl.
+  // As deep as DIR/portable/map/map.inc.
   constexpr int deepest = 2;
   const std::scoped_lock lock(usage_->mutex);
   std::vector<fs::path> unused;
@@ -154,7 +164,7 @@ bool KernelSources::prefers_general_gemm(std::string_view special) const {
   const auto copied = [&](const std::string& name) {
     return users_copy(embedded_path("cl", name)).has_value();
   };
-  constexpr std::array general{"gemm_tiled.cl", "gemm_mma.cl", "gemm_operands.cl", "gemm_epilogue.cl",
+  constexpr std::array general{"gemm_tiled.inc", "gemm_mma.cl", "gemm_operands.inc", "gemm_epilogue.inc",
                                "tensor_cores.cl"};
   return std::ranges::any_of(general, copied) && !copied(fmt::format("{}.cl", special));
 }
@@ -166,18 +176,19 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
       fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
                   kernel.group_size, kernel.definitions);
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
-  const std::string file = kernel.name + (opencl ? ".cl" : ".comp");
-  append(backend, opencl ? "prelude.cl" : "prelude.glsl", 0, source);
-  const std::string portable = kernel.name + ".inc";
-  const bool is_portable = *embedded_path(language_folder(backend), portable).begin() == "portable";
-  if (is_portable) append(backend, opencl ? "portable.cl" : "portable.glsl", 0, source);
-  if (is_portable) append(backend, "elements.inc", 0, source);
-  append(backend, is_portable ? portable : file, 0, source);
-  if (!dump_folder_.empty()) dump_program(dump_folder_, file, source.text);
+  // A kernel in portable/ defines `work`, and one in a language's folder has its own entry point.
+  const std::string file = kernel.name + ".inc";
+  append(backend, "prelude.inc", kernel.definitions, 0, source);
+  append(backend, file, kernel.definitions, 0, source);
+  if (embedded_path(language_folder(backend), file).extension() == ".inc")
+    append(backend, "entry.inc", kernel.definitions, 0, source);
+  if (!dump_folder_.empty())
+    dump_program(dump_folder_, kernel.name + (opencl ? ".cl" : ".comp"), source.text);
   return source;
 }
 
-void KernelSources::append(Backend backend, const std::string& name, int depth, ProgramSource& source) const {
+void KernelSources::append(Backend backend, const std::string& name, const std::string& definitions,
+                           int depth, ProgramSource& source) const {
   if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
   fs::path path = embedded_path(language_folder(backend), name);
   std::optional<std::string> text(embedded_kernel_file(path.string()));
@@ -202,8 +213,8 @@ void KernelSources::append(Backend backend, const std::string& name, int depth, 
   std::istringstream lines(*text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
-    if (const auto included = included_name(line)) {
-      append(backend, *included, depth + 1, source);
+    if (const auto included = included_name(line, definitions)) {
+      append(backend, *included, definitions, depth + 1, source);
       line = mark(number + 1);
     }
     source.text += line + '\n';

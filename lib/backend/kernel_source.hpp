@@ -13,7 +13,7 @@
 
 namespace tensorop {
 
-/// The text of "cl/map/map.cl" or "glsl/map/map.comp" as it was at build time.
+/// The text of a file such as "portable/map/map.inc" as it was at build time.
 std::optional<std::string_view> embedded_kernel_file(std::string_view path);
 std::vector<std::string_view> embedded_kernel_paths();
 
@@ -37,7 +37,7 @@ struct ProgramSource {
 
 class KernelSources {
  public:
-  /// Files in `folder`, or in its cl/ and glsl/, replace the embedded ones of the same name.
+  /// Files in `folder`, or in its portable/, cl/ and glsl/, replace the embedded ones of the same name.
   /// Refuses a folder that has none, and a copy that is used and lacks `release_mark`.
   /// Every program that is assembled is also written to `dump_folder`, if that is given.
   explicit KernelSources(std::filesystem::path folder = {}, std::filesystem::path dump_folder = {});
@@ -56,7 +56,8 @@ class KernelSources {
   struct Usage;
 
   [[nodiscard]] std::optional<std::filesystem::path> users_copy(const std::filesystem::path& embedded) const;
-  void append(Backend backend, const std::string& name, int depth, ProgramSource& source) const;
+  void append(Backend backend, const std::string& name, const std::string& definitions, int depth,
+              ProgramSource& source) const;
 
   std::filesystem::path folder_;
   std::filesystem::path dump_folder_;

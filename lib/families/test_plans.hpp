@@ -10,15 +10,13 @@
 namespace tensorop {
 
 inline constexpr Limits least_gles;
-inline constexpr Limits large_gpu{.max_buffer_bytes = std::int64_t{1} << 34,
-                                  .max_group_size = 1024,
-                                  .local_memory_bytes = 49152,
-                                  .max_buffers = 16,
-                                  .compute_units = 100,
-                                  .narrow_stores = true,
-                                  .int64 = true,
-                                  .float64 = true,
-                                  .language = Backend::cl};
+inline constexpr Limits large_gpu = in_opencl({.max_buffer_bytes = std::int64_t{1} << 34,
+                                               .max_group_size = 1024,
+                                               .local_memory_bytes = 49152,
+                                               .max_buffers = 16,
+                                               .compute_units = 100,
+                                               .int64 = true,
+                                               .float64 = true});
 
 inline Plan plan_of(const Problem& problem, const Choice& choice, const Limits& limits,
                     std::size_t outputs = 1, std::size_t inputs = 1) {

@@ -19,9 +19,27 @@ std::string Choice::text() const {
   return result;
 }
 
+Choice Choice::with_group(int group) const {
+  return with("group", group);
+}
+
+Choice Choice::with_fixed(int fixed) const {
+  return with("fixed", fixed);
+}
+
+LaunchSettings groups_of(int size, const Limits& limits) {
+  return {.group =
+              std::min(size, static_cast<int>(std::bit_floor(static_cast<unsigned>(limits.max_group_size))))};
+}
+
+std::string take_name(std::string_view& names) {
+  std::string first(names.substr(0, names.find(',')));
+  names.remove_prefix(std::min(names.size(), first.size() + std::string_view(", ").size()));
+  return first;
+}
+
 Choice make_choice(std::string kernel, const Limits& limits, int group) {
-  const auto largest = static_cast<int>(std::bit_floor(static_cast<unsigned>(limits.max_group_size)));
-  return {std::move(kernel), {{"group", std::min(group, largest)}, {"fixed", 0}}};
+  return {std::move(kernel), groups_of(group, limits)};
 }
 
 void add_varied(std::vector<Choice>& choices, const Choice& base, const std::string& setting,
@@ -32,9 +50,9 @@ void add_varied(std::vector<Choice>& choices, const Choice& base, const std::str
 
 void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Limits& limits) {
   for (const int group : {64, 128, 256, 512}) {
-    if (group <= limits.max_group_size) choices.push_back(base.with("group", group));
+    if (group <= limits.max_group_size) choices.push_back(base.with_group(group));
   }
-  choices.push_back(base.with("fixed", 1 - base["fixed"]));
+  choices.push_back(base.with_fixed(1 - base.launch().fixed));
 }
 
 std::vector<Choice> choices_around(const Choice& usual, const std::string& setting,

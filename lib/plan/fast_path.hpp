@@ -8,8 +8,8 @@
 
 namespace tensorop {
 
-/// A kernel that rests on what NVIDIA's driver does with inline PTX, which no standard promises. It may build
-/// and still be wrong, so it has to pass a probe on each driver.
+/// A kernel that rests on what no standard promises: what NVIDIA's driver does with inline PTX, or which work
+/// items make a subgroup. It may build and still be wrong, so it has to pass a probe on each driver.
 enum class FastPath {
   none,
   gemm_mma,
@@ -17,18 +17,20 @@ enum class FastPath {
   attention_mma,
   gemm_wgmma,
   gemm_tma,
-  attention_wgmma
+  attention_wgmma,
+  subgroups
 };
 
-/// As --candidate takes it.
+/// A whole kernel's is as --candidate takes it.
 constexpr std::string_view name_of(FastPath path) {
-  constexpr std::array<std::string_view, 7> names{"",
+  constexpr std::array<std::string_view, 8> names{"",
                                                   "gemm_mma",
                                                   "gemm_integer_mma",
                                                   "attention_mma",
                                                   "gemm_wgmma tma=0",
                                                   "gemm_wgmma tma=1",
-                                                  "attention_wgmma"};
+                                                  "attention_wgmma",
+                                                  "subgroups"};
   return names.at(static_cast<std::size_t>(path));
 }
 
@@ -45,12 +47,14 @@ inline std::vector<FastPath> fast_paths_of(const Limits& limits) {
   if (limits.wgmma)
     for (const FastPath path : {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma})
       paths.push_back(path);
+  if (limits.subgroup_size > 0) paths.push_back(FastPath::subgroups);
   return paths;
 }
 
 /// Changes the limits so that no plan takes the path.
 constexpr void withdraw(FastPath path, Limits& limits) {
   if (uses_mma_sync(path)) limits.tensor_core_bytes = 0;
+  if (path == FastPath::subgroups) limits.subgroup_size = 0;
   if (path == FastPath::gemm_tma) limits.tma = false;
   if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) limits.wgmma = false;
 }

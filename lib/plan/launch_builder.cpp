@@ -2,12 +2,80 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+#include <cctype>
+
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
+namespace {
 
-LaunchBuilder::LaunchBuilder(std::string kernel, const Choice& choice)
-    : kernel_{std::move(kernel), "", choice["group"]}, fixed_(choice["fixed"] != 0) {}
+std::string in_capitals(std::string_view name) {
+  std::string upper(name);
+  std::ranges::transform(upper, upper.begin(), [](unsigned char c) { return std::toupper(c); });
+  return upper;
+}
+
+}  // namespace
+
+LaunchBuilder::LaunchBuilder(std::string_view kernel, const LaunchSettings& settings)
+    : kernel_{std::string(kernel), "", settings.group}, fixed_(settings.fixed != 0) {}
+
+void LaunchBuilder::bind(std::string_view access, std::string_view name, ValueId buffer,
+                         std::string_view type) {
+  declared_buffers_ += fmt::format("{0}({1}, Block{1}, {2}, {3}) ", access, buffers_.size(), type, name);
+  buffers_.push_back(buffer);
+}
+
+void LaunchBuilder::reads(std::string_view name, ValueId buffer, std::string_view type) {
+  bind("READ", name, buffer, type);
+}
+
+void LaunchBuilder::writes(std::string_view name, ValueId buffer, std::string_view type) {
+  bind("WRITE", name, buffer, type);
+}
+
+void LaunchBuilder::define_chunks(std::string_view name, int element_bytes, int lanes) {
+  define(in_capitals(name) + "_BYTES", element_bytes);
+  define(in_capitals(name) + "_CHUNK", std::int64_t{element_bytes} * lanes);
+}
+
+void LaunchBuilder::reads_chunks(std::string_view name, ValueId buffer, int element_bytes, int lanes) {
+  define_chunks(name, element_bytes, lanes);
+  reads(name, buffer, chunk_type(std::int64_t{element_bytes} * lanes));
+}
+
+void LaunchBuilder::writes_chunks(std::string_view name, ValueId buffer, int element_bytes, int lanes) {
+  define_chunks(name, element_bytes, lanes);
+  writes(name, buffer, chunk_type(std::int64_t{element_bytes} * lanes));
+}
+
+void LaunchBuilder::reads_numbered(std::span<const ValueId> buffers,
+                                   std::span<const std::int64_t> chunk_bytes) {
+  std::string cases;
+  for (std::size_t i = 0; i < buffers.size(); ++i) {
+    reads(fmt::format("input{}", i), buffers[i], chunk_type(chunk_bytes[i]));
+    const std::string access = fmt::format("OF(input{}, index, bytes)", i);
+    cases += i + 1 < buffers.size() ? fmt::format("(n) == {} ? {} : ", i, access) : access;
+  }
+  define("INPUTS", std::ssize(buffers));
+  define("NTH_INPUT(n, OF, index, bytes)", "(" + cases + ")");
+}
+
+void LaunchBuilder::reads_members(const std::vector<std::pair<std::string, std::int64_t>>& members,
+                                  ValueId buffer) {
+  declared_buffers_ +=
+      fmt::format("layout(std430, binding = {}) readonly restrict buffer Members {{ ", buffers_.size());
+  for (const auto& [name, words] : members)
+    declared_buffers_ +=
+        fmt::format("uint {}[{}]; ", name, name == members.back().first ? "" : std::to_string(words));
+  declared_buffers_ += "}; ";
+  buffers_.push_back(buffer);
+}
+
+void LaunchBuilder::local_array(std::string_view name, std::string_view type, std::int64_t size) {
+  declared_arrays_ += fmt::format("ARRAY({}, {}, {}) ", type, name, size);
+}
 
 void LaunchBuilder::define(std::string_view name, std::string_view text) {
   const std::string line = fmt::format("#define {} {}\n", name, text);
@@ -24,15 +92,25 @@ void LaunchBuilder::define_list(std::string_view name, std::span<const std::int6
   define(fmt::format("{}(i)", name), fmt::format("({}{})", cases, values.back()));
 }
 
-void LaunchBuilder::define_access(std::string_view buffer, int element_bytes, int lanes) {
-  const int chunk = element_bytes * lanes;
-  define(fmt::format("{}_BYTES", buffer), element_bytes);
-  define(fmt::format("{}_CHUNK", buffer), chunk);
-  define(fmt::format("{}_UNIT", buffer), unit_type(chunk));
+void LaunchBuilder::define_type(std::string_view name, DType type) {
+  int kind = is_signed_integer(type) ? 1 : 0;
+  if (is_float(type)) kind = type == DType::bf16 ? 3 : 2;
+  if (type == DType::boolean) kind = 4;
+  define(in_capitals(name) + "_TYPE", 16 * kind + size_of(type));
+}
+
+void LaunchBuilder::define_real(std::string_view name, DType type, double number) {
+  define(name, type == DType::f64 ? fmt::format("({:.17e})", number)
+                                  : fmt::format("({:.9e}f)", static_cast<float>(number)));
+}
+
+void LaunchBuilder::define_file(std::string_view name, std::string_view stem) {
+  define(name, fmt::format("\"{}.inc\"", stem));
 }
 
 void LaunchBuilder::require_bits(DType type, const Limits& limits) {
   if (size_of(type) < 8) return;
+  if (in_word_pairs(limits, type)) return define("WORD_PAIRS", 1);
   if (!limits.int64) throw unsupported("it has no 64-bit arithmetic, which {} needs here", name_of(type));
   define("WIDE_BITS", 1);
 }
@@ -67,6 +145,11 @@ void LaunchBuilder::bits_arguments(std::string_view name, std::span<const std::u
   for (const std::uint32_t word : words) arguments_.push_back(static_cast<std::int32_t>(word));
 }
 
+void LaunchBuilder::element_argument(const std::string& name, Bits bits) {
+  bits_argument(name + "_low", static_cast<std::uint32_t>(bits));
+  bits_argument(name + "_high", static_cast<std::uint32_t>(bits >> 32));
+}
+
 void LaunchBuilder::divisor(std::string_view name, std::int64_t value) {
   const std::size_t at = arguments_.size();
   define(fmt::format("arg_{}", name), fmt::format("ARGUMENT({})", at));
@@ -88,23 +171,32 @@ void LaunchBuilder::push_divisor(std::int64_t value) {
                                        static_cast<std::int32_t>(reciprocal.multiplier), reciprocal.shift});
 }
 
-Launch LaunchBuilder::with_groups(std::vector<ValueId> buffers, std::int64_t groups) const {
+Launch LaunchBuilder::for_groups(std::int64_t groups, std::int64_t scratch_words) const {
+  require_indexable(groups * kernel_.group_size);
   LaunchBuilder whole = *this;
+  if (scratch_words > 0) {
+    whole.define("LOCAL_WORDS", scratch_words);
+    whole.declared_arrays_ += "ARRAY(uint, scratch, LOCAL_WORDS)";
+  }
+  whole.define("ENTRY", kernel_.name);
+  whole.define("BUFFERS(READ, WRITE)", declared_buffers_);
+  whole.define("LOCAL_ARRAYS(ARRAY)", whole.declared_arrays_);
   whole.arguments_.resize(round_up(std::ssize(arguments_), 4));
   whole.define("ARGUMENT_COUNT", std::ssize(whole.arguments_));
   if (fixed_) whole.define("FIXED_ARGUMENTS", fmt::format("{}", fmt::join(whole.arguments_, ", ")));
   return {.kernel = std::move(whole.kernel_),
           .arguments = std::move(whole.arguments_),
-          .buffers = std::move(buffers),
+          .buffers = std::move(whole.buffers_),
           .groups = groups,
+          .follows_indices = follows_indices_,
           .fast_path = fast_path_};
 }
 
-Launch LaunchBuilder::with_items(std::vector<ValueId> buffers, std::int64_t items) const {
-  return with_groups(std::move(buffers), divide_up(items, kernel_.group_size));
+Launch LaunchBuilder::for_items(std::int64_t items) const {
+  return for_groups(divide_up(items, kernel_.group_size));
 }
 
-std::string_view unit_type(int chunk_bytes) {
+std::string_view chunk_type(std::int64_t chunk_bytes) {
   if (chunk_bytes == 16) return "uint4";
   return chunk_bytes == 8 ? "uint2" : "uint";
 }

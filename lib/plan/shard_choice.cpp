@@ -5,9 +5,9 @@
 namespace tensorop {
 
 Choice shard_choice(std::vector<Choice> listed, const Choice* unsharded) {
-  for (Choice& choice : listed) choice = choice.with("fixed", 0);
+  for (Choice& choice : listed) choice = choice.with_fixed(0);
   if (unsharded == nullptr) return listed.front();
-  Choice wanted = unsharded->with("fixed", 0);
+  Choice wanted = unsharded->with_fixed(0);
   // The stage that adds up a split product is of another family.
   const bool serves = wanted.any_shape && std::ranges::any_of(listed, &Choice::any_shape);
   if (serves || std::ranges::count(listed, wanted) > 0) return wanted;

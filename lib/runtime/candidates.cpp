@@ -19,7 +19,7 @@ std::optional<Candidate> parse_candidate(std::string_view text) {
     std::istringstream words(step);
     std::string word;
     if (!(words >> word)) continue;
-    Choice& choice = candidate.emplace_back(Choice{word});
+    Choice& choice = candidate.emplace_back(word);
     while (words >> word) {
       const std::size_t equals = word.find('=');
       const auto value = parse_number<int>(word.substr(equals + 1));

@@ -7,6 +7,8 @@
 #include "tensor/error.hpp"
 #include "tensor/stopwatch.hpp"
 
+#include "plan/launch_builder.hpp"
+
 namespace tensorop {
 
 KernelTime& KernelTime::operator+=(const KernelTime& more) {
@@ -31,7 +33,10 @@ KernelTime checked_time(std::optional<double> device_seconds, double host_second
 }
 
 Kernel hold_queue_kernel() {
-  return {"hold_queue", "#define ARGUMENT_COUNT 4\n#define arg_rounds ARGUMENT(0)\n", 1};
+  LaunchBuilder launch("hold_queue", LaunchSettings{.group = 1});
+  launch.writes("sink", ValueId::output(0));
+  launch.argument("rounds", 0);
+  return launch.for_groups(1).kernel;
 }
 
 void LaunchTimer::launch_hold(double rounds) {

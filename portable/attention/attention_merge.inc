@@ -3,6 +3,7 @@
 // From the host:
 //   arg_items, arg_rows, arg_columns  elements of the result, rows of one key head, and the value size
 
+#include "elements.inc"
 #include "attention_state.inc"
 
 INLINE void work(CONTEXT int group, int item) {

@@ -4,6 +4,7 @@
 //   STAGE                             0 for the scaled products, 1 for one step further, and 2 for both
 //   arg_items, arg_rows, arg_columns  scores, rows of one key head, and keys
 
+#include "elements.inc"
 #include "attention_rows.inc"
 
 INLINE void work(CONTEXT int group, int item) {

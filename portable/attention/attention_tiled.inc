@@ -13,6 +13,7 @@
 //   STEP         16 or 32
 //   LANES        4 if queries, keys, values and results are read and written four at a time, else 1
 
+#include "elements.inc"
 #include "attention_state.inc"
 
 #define BLOCKS (TILE_VALUES / 64)

@@ -9,6 +9,8 @@
 //   arg_inner, arg_positions, arg_sequence_heads    heads between positions, positions, and heads in a sequence
 //   arg_sequence_rows                 rows from one sequence's angles to the next
 
+#include "elements.inc"
+
 #define CHUNK_BYTES (LANES * BYTES_OF(X_TYPE))
 #define ANGLE_BYTES (INTERLEAVED != 0 ? CHUNK_BYTES / 2 : CHUNK_BYTES)
 #define REAL_IN(chunk, lane) real_of(lane_of(chunk, lane, X_TYPE), X_TYPE)

@@ -1,31 +1,19 @@
 // Elements of any type, without 64-bit arithmetic. An element is a uint2: its bits as stored, zero-extended,
 // with the low word in x. A type is a constant, so the branches on it cost nothing.
 
-// PortableLaunch::define_type makes these numbers.
-#define BYTES_OF(type) ((type) & 15)
-#define IS_SIGNED(type) ((type) >> 4 == 1)
-#define IS_FLOAT(type) ((type) >> 4 == 2 || (type) == BF16)
-#define U32 4
-#define I32 20
-#define F16 34
-#define F32 36
-#define F64 40
-#define BF16 50
-#define BOOLEAN 65
-#define REAL (32 + REAL_BYTES)
+FUSE_ONLY_ON_REQUEST
+
+#include "types.inc"
 
 #define TOP_BIT 0x80000000u
 #define ALL_ONES 0xffffffffu
 #define NO_BITS make_uint2(0u, 0u)
-#define NO_CHUNK make_uint4(0u, 0u, 0u, 0u)
 
 #define ELEMENT(words, type, index) (LOAD(words, index, BYTES_OF(type))).xy
 #define SET_ELEMENT(words, type, index, bits) STORE(words, index, BYTES_OF(type), as_chunk(bits))
 #define REAL_AT(words, type, index) real_of(ELEMENT(words, type, index), type)
 // An i32, or an i64 that fits one.
 #define INDEX_AT(words, type, index) to_int(words[(index) * (BYTES_OF(type) / 4)])
-// What PortableLaunch::element_argument passed.
-#define GIVEN(low, high) make_uint2(to_uint(low), to_uint(high))
 
 INLINE uint4 as_chunk(uint2 bits) {
   return make_uint4(bits.x, bits.y, 0u, 0u);
@@ -86,9 +74,6 @@ INLINE uint2 at_top(uint2 bits, int type) {
 INLINE uint2 from_top(uint2 top, int type) {
   return BYTES_OF(type) == 8 ? top : make_uint2(top.y >> ((32 - 8 * BYTES_OF(type)) & 31), 0u);
 }
-
-// The high word of infinity, at the top.
-#define INFINITE(type) ((type) == F16 ? 0x7c000000u : (type) == F64 ? 0x7ff00000u : 0x7f800000u)
 
 INLINE bool is_nan_element(uint2 bits, int type) {
   uint2 top = at_top(bits, type);

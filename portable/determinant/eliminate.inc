@@ -5,6 +5,7 @@
 //   LAST                    1 if the result is the determinants
 //   arg_next_size, arg_next_pitch  of the result's matrices
 
+#include "elements.inc"
 #include "pivot.inc"
 
 #define EXPONENT_SHIFT (REAL == F64 ? 20 : 23)

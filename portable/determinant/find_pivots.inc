@@ -1,5 +1,6 @@
 // The pivot's row in each matrix, for `eliminate`.
 
+#include "elements.inc"
 #include "pivot.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {

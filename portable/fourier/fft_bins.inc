@@ -7,6 +7,7 @@
 //   arg_items, arg_bins, arg_inner  bins in all, and the output's extents
 //   arg_length, arg_padded  the transform's length, and a line's
 
+#include "elements.inc"
 #include "complex.inc"
 
 INLINE void work(CONTEXT int group, int item) {

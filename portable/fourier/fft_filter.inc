@@ -4,6 +4,7 @@
 // From the host:
 //   arg_items, arg_padded  points in all, and in a line, which is a power of two
 
+#include "elements.inc"
 #include "complex.inc"
 
 INLINE void work(CONTEXT int group, int item) {

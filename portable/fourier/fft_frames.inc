@@ -9,6 +9,7 @@
 //   arg_length, arg_samples, arg_inner  the transform's length, and the signal's extents
 //   arg_frames, arg_hop       frames in a signal, and samples from one to the next
 
+#include "elements.inc"
 #include "complex.inc"
 
 INLINE Complex point_of(CONTEXT int line, int point) {

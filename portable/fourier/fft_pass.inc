@@ -6,6 +6,7 @@
 //   arg_items, arg_stride      butterflies in all, and in a line
 //   arg_span, arg_root_step    the length of the transforms so far; roots between two of this pass's twiddles
 
+#include "elements.inc"
 #include "complex.inc"
 
 INLINE void work(CONTEXT int group, int item) {

@@ -5,6 +5,8 @@
 //   arg_extent(axis)  the grid's extents
 //   arg_span(axis)    the distance from -1 to 1 in pixels, or 1
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int point = index / RANK;
   Real base[RANK];

@@ -6,6 +6,8 @@
 //   arg_rows, arg_columns      of a matrix
 //   arg_least, arg_most        the diagonals, as column - row
 
+#include "elements.inc"
+
 INLINE int diagonal_of(CONTEXT int index) {
   int line = over_columns(index);
   return index - line * arg_columns - (line - over_rows(line) * arg_rows);

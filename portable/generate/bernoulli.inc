@@ -4,6 +4,7 @@
 //   CHANCES_TYPE               of the probabilities
 //   arg_one_low, arg_one_high  1 in the output's type
 
+#include "elements.inc"
 #include "random_bits.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {

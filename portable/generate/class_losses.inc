@@ -7,6 +7,8 @@
 //   arg_classes, arg_inner             extents
 //   arg_ignored                        the ignored target, if it is one of the classes; else -1
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   uint2 bits = ELEMENT(targets, TARGETS_TYPE, index);
   int target = to_int(bits.x);

@@ -6,6 +6,8 @@
 //   PIECES                      2 or 4
 //   arg_classes                 the length of a row
 
+#include "elements.inc"
+
 INLINE uint weight_of(uint2 logit, uint2 top) {
   if (same_words(sort_key(logit, LOGITS_TYPE), sort_key(top, LOGITS_TYPE))) return TOP_BIT;
   Real halvings = exactly(exactly(real_of(top, LOGITS_TYPE) - real_of(logit, LOGITS_TYPE)) * 1.44269502f);

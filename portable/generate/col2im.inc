@@ -7,6 +7,8 @@
 //   arg_tries(axis), arg_all_tries     how many it tries along an axis, and in all
 //   arg_all_windows                    the windows in a plane
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int padded[RANK];
   UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {

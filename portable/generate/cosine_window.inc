@@ -5,6 +5,8 @@
 //   arg_constant_low, arg_constant_high, arg_linear_low, arg_linear_high, arg_square_low, arg_square_high
 //                                      the words of its coefficients
 
+#include "elements.inc"
+
 // For up to a quarter of a turn. GLSL's own is too imprecise.
 INLINE Real sine_of(Real angle) {
   Real sum = to_real(1);

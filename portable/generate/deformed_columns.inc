@@ -8,6 +8,8 @@
 //   arg_all_taps, arg_all_windows    in a plane
 //   arg_extent(axis), arg_taps(axis), arg_windows(axis), arg_stride(axis), arg_dilation(axis), arg_pad(axis)
 
+#include "elements.inc"
+
 // An offset this large is outside any image.
 #define FAR 536870912.0f
 

@@ -4,6 +4,7 @@
 //   RUNNING_TYPE, PIECES      u32; the running sums of what class_weights wrote
 //   arg_classes, arg_samples  in a row of those, and of the output
 
+#include "elements.inc"
 #include "random_bits.inc"
 
 INLINE uint2 weight_through(CONTEXT int at) {

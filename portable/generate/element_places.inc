@@ -6,6 +6,8 @@
 //   arg_stride(axis)                        in the data; 0 for an axis that takes no part
 //   arg_indexed_extent, arg_indexed_stride  of the axis that the indices are on
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int place = from_start(INDEX_AT(indices, INDICES_TYPE, index - arg_first), arg_indexed_extent) * arg_indexed_stride;
   UNROLL for (int axis = RANK - 1; axis >= 0; --axis) {

@@ -3,6 +3,8 @@
 // From the host:
 //   arg_value_low, arg_value_high
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   return GIVEN(arg_value_low, arg_value_high);
 }

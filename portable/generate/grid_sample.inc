@@ -9,6 +9,8 @@
 //   arg_extent(axis)            the image's extents
 //   arg_period(axis)            the pixels after which its reflections repeat
 
+#include "elements.inc"
+
 #define ZEROS 0
 #define BORDER 1
 #define REFLECTION 2

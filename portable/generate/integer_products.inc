@@ -7,6 +7,8 @@
 //   arg_depth, arg_part_depth            the terms of a whole sum, and of a part
 //   arg_a_step, arg_b_step               elements from one matrix to the next, or 0 if there is only one
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int line = over_columns(index);
   int stack = over_rows(line);

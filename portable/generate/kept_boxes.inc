@@ -5,6 +5,7 @@
 //   arg_classes, arg_boxes  extents
 //   arg_most                a bound on the marks
 
+#include "elements.inc"
 #include "marked.inc"
 
 #define LIVE_ELEMENTS (3 * min(MARKED_COUNT, arg_most))

@@ -3,6 +3,7 @@
 // From the host:
 //   RANK, arg_extent(axis)  the shape that the marks have
 
+#include "elements.inc"
 #include "marked.inc"
 
 #define LIVE_ELEMENTS (RANK * MARKED_COUNT)

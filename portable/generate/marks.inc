@@ -4,6 +4,8 @@
 //   DATA_TYPE, ABOVE                     its type; 1 if there is a threshold
 //   arg_threshold_low, arg_threshold_high
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   uint2 bits = ELEMENT(data, DATA_TYPE, index - arg_first);
 #if ABOVE

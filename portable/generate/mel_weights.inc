@@ -4,6 +4,8 @@
 //   EDGES_TYPE   i64
 //   arg_filters  how many there are
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int bin = over_filters(index);
   int first = index - bin * arg_filters;

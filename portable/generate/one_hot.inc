@@ -6,6 +6,8 @@
 //   arg_one_low, arg_one_high  what is on otherwise, beside zeros
 //   arg_depth, arg_inner, arg_outer
 
+#include "elements.inc"
+
 #define BEYOND 0x7fffffff
 
 // Truncated, and beyond any depth where an int does not hold it.

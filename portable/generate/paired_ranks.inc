@@ -3,6 +3,7 @@
 // From the host:
 //   arg_width, arg_pairs  the length of a row before, and after
 
+#include "elements.inc"
 #include "sorted_keys.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {

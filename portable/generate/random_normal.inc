@@ -4,6 +4,7 @@
 // From the host:
 //   arg_mean_low, arg_mean_high, arg_scale_low, arg_scale_high  Reals
 
+#include "elements.inc"
 #include "random_bits.inc"
 
 INLINE float horner(float sum, float x, float coefficient) {

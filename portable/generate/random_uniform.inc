@@ -3,6 +3,7 @@
 // From the host:
 //   arg_low_low, arg_low_high, arg_high_low, arg_high_high  the bounds, as Reals
 
+#include "elements.inc"
 #include "random_bits.inc"
 
 INLINE Real fraction_at(CONTEXT int index) {

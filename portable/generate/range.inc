@@ -3,6 +3,8 @@
 // From the host:
 //   arg_start_low, arg_start_high, arg_delta_low, arg_delta_high  64-bit integers, or Reals
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   uint2 start = GIVEN(arg_start_low, arg_start_high);
   uint2 delta = GIVEN(arg_delta_low, arg_delta_high);

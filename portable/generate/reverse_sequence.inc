@@ -5,6 +5,8 @@
 //   TIME_FIRST               1 or 0
 //   arg_second, arg_inner    extents
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int line = over_inner(index);
   int first = over_second(line);

@@ -4,6 +4,7 @@
 //   DATA_TYPE, PLACES_TYPE  the piece that is moved; i32 or i64
 //   arg_outer, arg_length, arg_inner
 
+#include "elements.inc"
 #include "marked.inc"
 
 #define LIVE_ELEMENTS (arg_outer * MARKED_COUNT * arg_inner)

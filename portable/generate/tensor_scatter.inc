@@ -6,6 +6,8 @@
 //   STARTS_TYPE              defined if `starts` gives those positions
 //   arg_lines, arg_capacity, arg_length, arg_inner
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int row = over_inner(index);
   int line = over_capacity(row);

@@ -4,6 +4,8 @@
 //   INDICES_TYPE, RANK  i32 or i64; the length of a tuple
 //   arg_extent(axis)    of the axes that they index
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   int place = 0;
   UNROLL for (int axis = 0; axis < RANK; ++axis) {

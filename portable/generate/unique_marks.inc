@@ -3,6 +3,7 @@
 // From the host:
 //   SORTED  1 for marks in the sorted order, and 0 for marks in the keys' own
 
+#include "elements.inc"
 #include "sorted_keys.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {

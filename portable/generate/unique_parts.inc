@@ -5,6 +5,7 @@
 //   SORTED  as for unique_marks
 //   PART    1, 2 or 3, in that order
 
+#include "elements.inc"
 #include "marked.inc"
 #include "sorted_keys.inc"
 

@@ -6,6 +6,7 @@
 //   arg_k, arg_a_matrices    terms in a sum; groups
 //   arg_row_fours, arg_rows  work items in a plane, and filters in a group
 
+#include "elements.inc"
 #include "integer_epilogue.inc"
 #include "integer_patches.inc"
 

@@ -11,6 +11,7 @@
 // From the host:
 //   THREAD_M  4 or 8
 
+#include "elements.inc"
 #include "integer_operands.inc"
 
 #define B_START (16 * TILE_M)

@@ -4,6 +4,7 @@
 //   B_ZERO_TYPE             defined if there is a zero point
 //   arg_words, arg_row_words, arg_k, arg_n  words in all and in a row; a matrix's rows, and its columns
 
+#include "elements.inc"
 #include "integer_patches.inc"
 
 INLINE void work(CONTEXT int group, int item) {

@@ -5,6 +5,7 @@
 //   arg_splits                 sums for each output
 //   arg_row_fours, arg_rows    work items in a row, and rows in a matrix
 
+#include "elements.inc"
 #include "integer_epilogue.inc"
 
 INLINE void work(CONTEXT int group, int item) {

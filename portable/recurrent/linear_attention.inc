@@ -15,6 +15,8 @@
 //   arg_first_step, arg_end_step, arg_steps  those of this launch, and how many there are
 //   arg_scale_low, arg_scale_high  a Real
 
+#include "elements.inc"
+
 INLINE void work(CONTEXT int group, int item) {
   int index = group * GROUP_SIZE + item;
   if (index >= arg_columns) return;

@@ -12,6 +12,7 @@
 //   arg_step, arg_steps, arg_reversed  this step, how many there are, and the direction that runs backwards
 //   arg_token_stride(axis), arg_y_stride(axis)  between positions and sequences; and in `y`, directions
 
+#include "elements.inc"
 #include "activations.inc"
 
 RECORD(Unit) {

@@ -12,6 +12,8 @@
 //   arg_adaptive                      1 if samples are between half a pixel and one apart
 //   arg_span, arg_done                the most samples to take now, and how many were taken before
 
+#include "elements.inc"
+
 #define MEAN_OF_SAMPLES 0
 #define GREATEST_TERM 1
 #define GREATEST_PIXEL 2

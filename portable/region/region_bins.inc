@@ -8,6 +8,8 @@
 //   arg_bins(axis)                 the output's extents
 //   arg_half_pixel, arg_ratio      0 or 1; the samples in a bin, or 0 for one in each pixel
 
+#include "elements.inc"
+
 // A half goes away from zero.
 INLINE Real nearest_whole(Real x) {
   Real whole = trunc(x);

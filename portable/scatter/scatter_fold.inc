@@ -11,6 +11,7 @@
 //   arg_blocks, arg_total   blocks, and updates
 //   arg_span, arg_done      the most to apply to a block now, and how many were applied before
 
+#include "elements.inc"
 #include "reductions.inc"
 
 #define CHUNK (LANES * BYTES_OF(DATA_TYPE))

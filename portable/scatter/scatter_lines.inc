@@ -8,6 +8,7 @@
 //   arg_lines, arg_each      lines in all, and in a group
 //   arg_extent, arg_updates  elements and updates in a line
 
+#include "elements.inc"
 #include "reductions.inc"
 
 #define CHUNK (LANES * BYTES_OF(DATA_TYPE))

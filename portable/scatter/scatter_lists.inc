@@ -6,6 +6,8 @@
 //   arg_blocks               in all
 //   arg_extent, arg_updates  blocks and updates in a line
 
+#include "elements.inc"
+
 INLINE uint2 element_at(CONTEXT int index) {
   if (index > arg_blocks) {
     int at = index - arg_blocks - 1;

@@ -3,6 +3,7 @@
 // From the host:
 //   arg_later  how many a row has
 
+#include "elements.inc"
 #include "overlap.inc"
 
 INLINE void work(CONTEXT int group, int item) {

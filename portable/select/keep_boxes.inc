@@ -1,6 +1,7 @@
 // Decides which of a row's next boxes are kept. A group takes a row, and a work item one box, for which it notes
 // the earlier ones that would suppress it. One work item then goes over the notes in order.
 
+#include "elements.inc"
 #include "overlap.inc"
 
 #define WORDS (GROUP_SIZE / 32)

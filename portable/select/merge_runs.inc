@@ -7,6 +7,7 @@
 //   arg_parts, arg_pairs  runs in a row of `entries`, and of the result
 //   arg_run_length        of a run in `entries`
 
+#include "elements.inc"
 #include "sorted_runs.inc"
 
 INLINE Entry run_entry(CONTEXT int run, int position, int count) {

@@ -8,6 +8,7 @@
 //   LANES, BATCH                     elements in a chunk; chunks that are loaded together
 //   arg_tasks, arg_peaks, arg_steps  blocks in all and in a row; chunks in a block
 
+#include "elements.inc"
 #include "entries.inc"
 
 INLINE void work(CONTEXT int group, int item) {

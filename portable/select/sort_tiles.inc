@@ -15,6 +15,7 @@
 //   arg_count            the entries in a row
 //   arg_peaks, arg_lane_bits, arg_block_bits  for blocks: those in a row; log2 of a chunk's and a block's elements
 
+#include "elements.inc"
 #include "sorted_runs.inc"
 
 #define ITEMS (1 << ITEM_BITS)

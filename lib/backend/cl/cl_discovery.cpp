@@ -39,7 +39,7 @@ Limits limits_of(const cl::Device& device) {
   const std::size_t group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                           device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
   const cl_device_type type = device.getInfo<CL_DEVICE_TYPE>();
-  return {
+  return in_opencl({
       .max_buffer_bytes = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_MAX_MEM_ALLOC_SIZE>()),
       .memory_bytes = static_cast<std::int64_t>(device.getInfo<CL_DEVICE_GLOBAL_MEM_SIZE>()),
       .max_group_size = static_cast<int>(std::min<std::size_t>(group_size, INT32_MAX)),
@@ -47,7 +47,6 @@ Limits limits_of(const cl::Device& device) {
           static_cast<int>(std::min<cl_ulong>(device.getInfo<CL_DEVICE_LOCAL_MEM_SIZE>(), INT32_MAX)),
       .max_buffers = 16,
       .compute_units = static_cast<int>(device.getInfo<CL_DEVICE_MAX_COMPUTE_UNITS>()),
-      .narrow_stores = true,
       .int64 = device.getInfo<CL_DEVICE_PROFILE>().starts_with("FULL") || has("cles_khr_int64"),
       .float64 = has("cl_khr_fp64"),
       // A simulator claims to be every type at once.
@@ -59,8 +58,10 @@ Limits limits_of(const cl::Device& device) {
       .tensor_core_bytes = has("cl_nv_device_attribute_query") ? tensor_core_bytes(device) : 0,
       .wgmma =
           has("cl_nv_device_attribute_query") && device.getInfo<CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV>() == 9,
-      .language = Backend::cl,
-  };
+      .subgroup_size = has("cl_nv_device_attribute_query")
+                           ? static_cast<int>(device.getInfo<CL_DEVICE_WARP_SIZE_NV>())
+                           : 0,
+  });
 }
 
 bool shares_host_memory(const cl::Device& device) {

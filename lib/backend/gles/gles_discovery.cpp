@@ -63,6 +63,13 @@ bool is_software(const std::string& renderer) {
                              [&](const char* name) { return renderer.find(name) != std::string::npos; });
 }
 
+int shuffling_subgroup_size() {
+  const bool shuffles =
+      epoxy_has_gl_extension("GL_KHR_shader_subgroup") &&
+      (gl_integer(GL_SUBGROUP_SUPPORTED_FEATURES_KHR) & GL_SUBGROUP_FEATURE_SHUFFLE_BIT_KHR) != 0;
+  return shuffles ? gl_integer(GL_SUBGROUP_SIZE_KHR) : 0;
+}
+
 DeviceInfo inspect_current(std::size_t number) {
   GLint64 block_size = 0;
   glGetInteger64v(GL_MAX_SHADER_STORAGE_BLOCK_SIZE, &block_size);
@@ -78,6 +85,7 @@ DeviceInfo inspect_current(std::size_t number) {
                                gl_integer(GL_MAX_COMBINED_SHADER_STORAGE_BLOCKS),
                                gl_integer(GL_MAX_COMBINED_SHADER_OUTPUT_RESOURCES)}),
       .gpu = !is_software(renderer),
+      .subgroup_size = shuffling_subgroup_size(),
   };
   check_gl("reporting its limits");
   DeviceInfo info{.id = fmt::format("gles:{}", number),

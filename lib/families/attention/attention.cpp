@@ -77,7 +77,7 @@ std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limit
 void emit(const AttentionProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == attention_mma_kernel) return emit_mma_attention(problem, choice, to);
   if (choice.kernel == attention_wgmma_kernel) return emit_wgmma_attention(problem, choice, to);
-  PortableLaunch launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice);
   const bool aligned =
       size_of(problem.dtype) < 8 && problem.head_size % 4 == 0 && problem.value_size % 4 == 0;
   launch.define("THREAD_ROWS", choice["thread_rows"]);

@@ -60,7 +60,7 @@ std::vector<Choice> mma_attention_choices(const AttentionProblem& problem, const
 }
 
 void emit_mma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
-  PortableLaunch launch = start_tensor_core_attention(problem, choice);
+  LaunchBuilder launch = start_tensor_core_attention(problem, choice);
   launch.define("WARP_M", choice["warp_m"]);
   launch.define("STAGES", choice["stages"]);
   add_attention_launches(problem, launch, tensor_core_tile(problem, choice), choice["splits"],

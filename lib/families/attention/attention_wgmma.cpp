@@ -53,8 +53,9 @@ std::array<ValueId, 3> emit_split_operands(const AttentionProblem& problem, Dest
   for (std::size_t i = 0; i < parts.size(); ++i) parts.at(i) = to.plan.add_temporary({24 * chunks[i]});
   LaunchBuilder launch("attention_split", make_choice("attention_split", to.limits));
   launch.arguments("chunks", chunks);
-  to.plan.launches.push_back(launch.with_items(
-      {parts[0], parts[1], parts[2], to.reads[0], to.reads[1], to.reads[2]}, std::ranges::max(chunks)));
+  for (std::size_t i = 0; i < parts.size(); ++i) launch.writes(fmt::format("parts{}", i), parts.at(i));
+  for (std::size_t i = 0; i < parts.size(); ++i) launch.reads(fmt::format("whole{}", i), to.reads[i]);
+  to.plan.launches.push_back(launch.for_items(std::ranges::max(chunks)));
   return parts;
 }
 
@@ -126,7 +127,7 @@ std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, con
 void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
   const WgmmaAttention shape(problem, choice);
   const bool bfloat = problem.dtype != DType::f16;
-  PortableLaunch launch = start_tensor_core_attention(problem, choice);
+  LaunchBuilder launch = start_tensor_core_attention(problem, choice);
   define_wgmma("WGMMA_QK", {.n = shape.tile.keys, .bfloat = bfloat}, launch);
   define_wgmma("WGMMA_PV",
                {.n = shape.tile.values, .bfloat = bfloat, .a_in_registers = true, .b_k_major = false},
@@ -142,7 +143,7 @@ void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice,
   const std::array parts = shape.planes > 1 ? emit_split_operands(problem, to) : std::array<ValueId, 3>{};
   const ValueId maps = to.plan.add_temporary({to.limits.compute_units * 2 * tensor_map_bytes});
   const ValueId tickets = to.plan.add_temporary({4, std::vector<std::byte>(4), true});
-  const auto finish = [&](PortableLaunch next, std::int64_t lines, std::int64_t line_tasks) {
+  const auto finish = [&](LaunchBuilder next, std::int64_t lines, std::int64_t line_tasks) {
     const std::int64_t together = section_lines(problem, shape, lines);
     const std::int64_t tasks = round_up(lines, together) * line_tasks;
     const std::int64_t groups = std::min<std::int64_t>(tasks, to.limits.compute_units);

@@ -27,13 +27,13 @@ std::int64_t tiles_in_line(const AttentionProblem& problem, AttentionTile tile) 
 
 // What attention_rows.inc lists, but for the buffers and arg_first_key.
 void describe_rows(const AttentionProblem& problem, AttentionTile tile, const SplitK& split,
-                   const Limits& limits, PortableLaunch& launch) {
+                   const Limits& limits, LaunchBuilder& launch) {
   const DType real = computed_type(problem.dtype);
   const std::int64_t heads = problem.kv_heads * problem.sharing;
   const std::int64_t unbounded = problem.past + problem.keys + problem.queries;
   require_indexable(std::max(2 * unbounded, split.length * split.splits * split.launches));
   launch.require_arithmetic(problem.dtype, limits);
-  if (!problem.has_lengths) launch.reads_only_data();
+  if (problem.has_lengths) launch.follows_indices();
   launch.define("SOFTCAP", problem.softcap != 0 ? 1 : 0);
   if (problem.softcap != 0) launch.define("EXPONENTIALS", 1);
   launch.define("MASK_FIRST", problem.mask_first ? 1 : 0);
@@ -82,7 +82,7 @@ std::vector<NamedInput> attention_inputs(const AttentionProblem& problem, const 
 }
 
 // For a kernel whose work items each give one of a row's `columns`.
-void add_for_each_element(const AttentionProblem& problem, std::int64_t columns, PortableLaunch launch,
+void add_for_each_element(const AttentionProblem& problem, std::int64_t columns, LaunchBuilder launch,
                           Plan& plan) {
   launch.argument("first_key", 0);
   launch.argument("items", all_rows(problem) * columns);
@@ -102,7 +102,7 @@ std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, i
 }
 
 AttentionGrid group_for_each_tile(std::int64_t local_bytes) {
-  return [=](const PortableLaunch& launch, std::int64_t lines, std::int64_t line_tiles) {
+  return [=](const LaunchBuilder& launch, std::int64_t lines, std::int64_t line_tiles) {
     return launch.for_groups(lines * line_tiles, local_bytes / 4);
   };
 }
@@ -122,8 +122,8 @@ std::int64_t tensor_core_most_keys(const AttentionProblem& problem) {
   return problem.dtype == DType::f32 ? 4096 : 16'384;
 }
 
-PortableLaunch start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice) {
-  PortableLaunch launch(choice.kernel, choice);
+LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice) {
+  LaunchBuilder launch(choice.kernel, choice);
   launch.relies_on(choice.kernel == attention_wgmma_kernel ? FastPath::attention_wgmma
                                                            : FastPath::attention_mma);
   launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
@@ -132,7 +132,7 @@ PortableLaunch start_tensor_core_attention(const AttentionProblem& problem, cons
   return launch;
 }
 
-void add_attention_launches(const AttentionProblem& problem, PortableLaunch launch, AttentionTile tile,
+void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launch, AttentionTile tile,
                             std::int64_t splits, std::int64_t most_keys, const AttentionGrid& grid,
                             Destination& to) {
   const SplitK split(keys_seen(problem), splits, tile.keys, most_keys);
@@ -148,7 +148,7 @@ void add_attention_launches(const AttentionProblem& problem, PortableLaunch laun
   launch.writes("y", target);
   read_inputs(launch, attention_inputs(problem, to), to);
   for (std::int64_t done = 0; done < split.launches; ++done) {
-    PortableLaunch next = launch;
+    LaunchBuilder next = launch;
     next.argument("first_key", done * split.splits * split.length);
     to.plan.launches.push_back(
         grid(next, problem.batch * problem.kv_heads * split.splits, tiles_in_line(problem, tile)));
@@ -158,7 +158,7 @@ void add_attention_launches(const AttentionProblem& problem, PortableLaunch laun
   AttentionProblem plain = problem;
   plain.softcap = 0;
   plain.mask_first = false;
-  PortableLaunch merge("attention_merge", make_choice("attention_merge", to.limits, 128));
+  LaunchBuilder merge("attention_merge", make_choice("attention_merge", to.limits, 128));
   describe_rows(plain, {1, 1, tile.values}, split, to.limits, merge);
   merge.define("SPLIT", 0);
   merge.define_type("y", problem.dtype);
@@ -172,7 +172,7 @@ std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Lim
 }
 
 void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to) {
-  PortableLaunch launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice);
   describe_rows(problem.attention, {}, {1, 1, 1, 1}, to.limits, launch);
   launch.define("STAGE", problem.stage);
   launch.define_type("y", problem.result);

@@ -5,7 +5,7 @@
 #include <functional>
 
 #include "families/attention/problem.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 
 namespace tensorop {
 
@@ -22,12 +22,12 @@ std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, i
 
 /// Gives a launch its grid. A line is one split of one key head, and has so many tiles of the result.
 using AttentionGrid =
-    std::function<Launch(PortableLaunch launch, std::int64_t lines, std::int64_t line_tiles)>;
+    std::function<Launch(LaunchBuilder launch, std::int64_t lines, std::int64_t line_tiles)>;
 AttentionGrid group_for_each_tile(std::int64_t local_bytes);
 
 /// Completes a launch with what attention_state.inc expects. Adds it to the plan as often as it takes for no
 /// group to have more than `most_keys`, and then the merge, if there is anything to merge.
-void add_attention_launches(const AttentionProblem& problem, PortableLaunch launch, AttentionTile tile,
+void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launch, AttentionTile tile,
                             std::int64_t splits, std::int64_t most_keys, const AttentionGrid& grid,
                             Destination& to);
 
@@ -35,7 +35,7 @@ void add_attention_launches(const AttentionProblem& problem, PortableLaunch laun
 bool suits_tensor_cores(const AttentionProblem& problem);
 bool has_plain_scores(const AttentionProblem& problem);
 std::int64_t tensor_core_most_keys(const AttentionProblem& problem);
-PortableLaunch start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice);
+LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice);
 
 inline constexpr const char* attention_mma_kernel = "attention_mma";
 inline constexpr const char* attention_wgmma_kernel = "attention_wgmma";

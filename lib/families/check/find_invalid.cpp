@@ -45,7 +45,7 @@ bool ValidValues::includes(DType type, Bits bits) const {
 }
 
 std::vector<Choice> choices(const FindInvalidProblem& /*problem*/, const Limits& limits) {
-  return {make_choice("find_invalid", limits)};
+  return {Choice("find_invalid", groups_of(256, limits))};
 }
 
 void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& to) {
@@ -54,7 +54,7 @@ void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& 
   const std::int64_t items = divide_up(problem.elements, elements_an_item * problem.valid.columns);
   require_indexable(problem.elements * divide_up(size, 4) + items * problem.valid.columns);
 
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice.launch());
   launch.define("INPUT_BYTES", size);
   launch.argument("elements", problem.elements);
   launch.argument("items", items);
@@ -62,9 +62,7 @@ void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& 
   launch.argument("columns", problem.valid.columns);
   // With the element in the high bits of a pair of words, a difference wraps as it does in the type.
   const auto pass = [&](const std::string& name, Bits bits) {
-    bits <<= 64 - 8 * size;
-    launch.bits_argument(name + "_high", static_cast<std::uint32_t>(bits >> 32));
-    launch.bits_argument(name + "_low", static_cast<std::uint32_t>(bits));
+    launch.element_argument(name, bits << (64 - 8 * size));
   };
   pass("mask", invalid.mask);
   pass("first", invalid.first);
@@ -73,7 +71,9 @@ void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& 
   launch.argument("spares", spared && to_signed(problem.dtype, *spared) == *spared ? 1 : 0);
   pass("spared", spared.value_or(0));
   const ValueId positions = to.plan.add_temporary({items * size_of(DType::i32)});
-  to.plan.launches.push_back(launch.with_items({positions, to.reads[0]}, items));
+  launch.writes("positions", positions, "int");
+  launch.reads("words", to.reads[0]);
+  to.plan.launches.push_back(launch.for_items(items));
   emit_part(ReduceProblem{DType::i32, {Reducer::Kind::min}, 1, items}, positions, to.writes[0], to);
 }
 

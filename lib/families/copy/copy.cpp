@@ -18,6 +18,22 @@ constexpr std::int64_t min_row_bytes = 48;
 // Lets a processor's cores share one long row.
 constexpr std::int64_t line_piece_pixels = 16384;
 
+struct CopyRows : LaunchSettings {
+  int vectors = 1;
+  KERNEL_SETTINGS("copy_rows", vectors)
+};
+
+struct CopyLines : LaunchSettings {
+  KERNEL_SETTINGS("copy_lines")
+};
+
+struct CopyGeneral : LaunchSettings {
+  int words = 4;
+  KERNEL_SETTINGS("copy_general", words)
+};
+
+using CopyKernels = KernelTable<CopyRows, CopyLines, CopyGeneral>;
+
 // How copy_rows sees a copy; its source explains the terms.
 struct Rows {
   int axis = 0;
@@ -99,10 +115,8 @@ void describe_source(const CopyProblem& copy, LaunchBuilder& launch) {
   launch.define("PADDED_AXES", padded_axes);
   launch.define("BORDER", static_cast<int>(copy.border));
   launch.define("INPUT_BYTES", copy.element_bytes);
-  launch.define_access("OUTPUT", copy.element_bytes, 4 / copy.element_bytes);
   launch.argument("offset", copy.source_offset);
-  launch.bits_argument("fill_low", static_cast<std::uint32_t>(copy.fill));
-  launch.bits_argument("fill_high", static_cast<std::uint32_t>(copy.fill >> 32));
+  launch.element_argument("fill", copy.fill);
   launch.divisors("extent", extents);
   launch.arguments("stride", strides);
   launch.arguments("pad", pads);
@@ -117,27 +131,45 @@ void describe_rows(const Rows& rows, LaunchBuilder& launch) {
   launch.define("PITCH", rows.pitch);
 }
 
+void bind_words(const CopyProblem& copy, LaunchBuilder& launch, const Destination& to) {
+  launch.writes_chunks("output", to.writes[0], copy.element_bytes, 4 / copy.element_bytes);
+  launch.reads("input", to.reads[0]);
+}
+
 // Each of these completes a launch, and returns its number of work items.
 
-std::int64_t use_vectors(const CopyProblem& copy, const Rows& rows, int item_vectors, LaunchBuilder& launch) {
+std::int64_t complete(const CopyRows& kernel, const CopyProblem& copy, LaunchBuilder& launch,
+                      const Destination& to) {
+  const Rows rows = as_rows(copy).value();
   const std::int64_t lanes = 16 / copy.element_bytes;
   const std::int64_t vectors = divide_up(output_elements(copy), lanes);
   describe_rows(rows, launch);
-  launch.define("VECTORS", item_vectors);
+  bind_words(copy, launch, to);
+  launch.writes("output_vectors", to.writes[0], "uint4");
+  launch.reads("input_vectors", to.reads[0], "uint4");
+  if (rows.seams) {
+    launch.local_array("seams", "int", std::int64_t{kernel.group} * kernel.vectors);
+    launch.local_array("seam_count", "int", 1);
+  }
+  launch.define("VECTORS", kernel.vectors);
   launch.define("PIXELS", rows.pixels);
   launch.define("SPAN_BYTES", rows.span * copy.element_bytes);
   launch.define("SKEW", rows.skew);
-  launch.define("SEAMS", rows.seams ? 1 : 0);
+  launch.define_flag("SEAMS", rows.seams);
   launch.argument("vectors", vectors);
   launch.argument("last_source_vector", std::max<std::int64_t>(copy.source_elements - 1, 0) / lanes);
-  return divide_up(vectors, item_vectors);
+  return divide_up(vectors, kernel.vectors);
 }
 
-std::int64_t use_lines(const CopyProblem& copy, const Rows& rows, LaunchBuilder& launch) {
+std::int64_t complete(const CopyLines& /*kernel*/, const CopyProblem& copy, LaunchBuilder& launch,
+                      const Destination& to) {
+  const Rows rows = as_rows(copy).value();
   const std::int64_t extent = copy.axes[rows.axis].extent;
   const std::int64_t pieces = divide_up(extent, line_piece_pixels);
   describe_rows(rows, launch);
   launch.define("ELEMENT", element_type(copy.element_bytes));
+  launch.writes("output", to.writes[0], "ELEMENT");
+  launch.reads("input", to.reads[0], "ELEMENT");
   launch.argument("piece_length", line_piece_pixels);
   launch.divisor("pieces", pieces);
   const std::int64_t items = output_elements(copy) * copy.element_bytes / rows.bytes * pieces;
@@ -145,47 +177,42 @@ std::int64_t use_lines(const CopyProblem& copy, const Rows& rows, LaunchBuilder&
   return items;
 }
 
-std::int64_t use_words(const CopyProblem& copy, int item_words, LaunchBuilder& launch) {
-  launch.define("WORDS", item_words);
-  return divide_up(output_elements(copy) * copy.element_bytes, std::int64_t{4} * item_words);
+std::int64_t complete(const CopyGeneral& kernel, const CopyProblem& copy, LaunchBuilder& launch,
+                      const Destination& to) {
+  bind_words(copy, launch, to);
+  launch.define("WORDS", kernel.words);
+  return divide_up(output_elements(copy) * copy.element_bytes, std::int64_t{4} * kernel.words);
 }
 
 }  // namespace
 
 std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
   const CopyProblem copy = simplified(problem);
-  const Choice general = make_choice("copy_general", limits).with("words", 4);
+  const CopyGeneral general{groups_of(256, limits)};
   const std::optional<Rows> rows = as_rows(copy);
   std::vector<Choice> result = transpose_choices(copy, limits);
   if (rows) {
     // Seams add a second wait for memory, which narrow elements have more of.
     const int vectors = rows->seams && copy.element_bytes < 4 ? 2 : 1;
-    if (rows->seams && rows->bytes < min_row_bytes && rows->axis > 0) result.push_back(general);
-    add_varied(result, make_choice("copy_rows", limits, 128).with("vectors", vectors), "vectors", {1, 2, 4});
+    if (rows->seams && rows->bytes < min_row_bytes && rows->axis > 0) result.emplace_back(general);
+    add_varied(result, CopyRows{groups_of(128, limits), vectors}, &CopyRows::vectors, {1, 2, 4});
   }
-  add_varied(result, general, "words", {1, 2, 8});
+  add_varied(result, general, &CopyGeneral::words, {1, 2, 8});
   add_launch_variations(result, Choice(result.front()), limits);
   if (rows && limits.serial_items)
-    result.insert(result.begin(),
-                  {make_choice("copy_lines", limits, 16), make_choice("copy_lines", limits, 1)});
+    result.insert(result.begin(), {CopyLines{groups_of(16, limits)}, CopyLines{groups_of(1, limits)}});
   return result;
 }
 
 void emit(const CopyProblem& problem, const Choice& choice, Destination& to) {
   const CopyProblem copy = simplified(problem);
-  if (choice.kernel.starts_with("transpose")) return emit_transpose(copy, choice, to);
-  const std::optional<Rows> rows = as_rows(copy);
-  LaunchBuilder launch(choice.kernel, choice);
-  describe_source(copy, launch);
-  std::int64_t items = 0;
-  if (rows && choice.kernel == "copy_rows") {
-    items = use_vectors(copy, *rows, choice["vectors"], launch);
-  } else if (rows && choice.kernel == "copy_lines") {
-    items = use_lines(copy, *rows, launch);
-  } else {
-    items = use_words(copy, choice["words"], launch);
-  }
-  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));
+  if (!CopyKernels::has(choice)) return emit_transpose(copy, choice, to);
+  CopyKernels::visit(choice, [&](const auto& kernel) {
+    LaunchBuilder launch(kernel);
+    describe_source(copy, launch);
+    const std::int64_t items = complete(kernel, copy, launch, to);
+    to.plan.launches.push_back(launch.for_items(items));
+  });
 }
 
 }  // namespace tensorop

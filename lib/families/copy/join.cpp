@@ -8,7 +8,11 @@
 namespace tensorop {
 namespace {
 
-// What copy_join has buffers for.
+struct CopyJoin : LaunchSettings {
+  KERNEL_SETTINGS("copy_join")
+};
+
+// Each input costs every piece a comparison.
 constexpr int max_joined = 6;
 // From here on a paste's rows are mostly whole vectors, however they are aligned.
 constexpr std::int64_t long_row_bytes = 256;
@@ -35,9 +39,9 @@ std::vector<PasteProblem> JoinProblem::pastes() const {
 std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits) {
   const Choice pastes = choices(problem.pastes().front(), limits).front();
   if (std::ssize(problem.widths) > std::min(max_joined, limits.max_buffers - 1)) return {pastes};
-  const Choice usual = make_choice("copy_join", limits);
-  std::vector<Choice> result{usual};
-  add_launch_variations(result, usual, limits);
+  const CopyJoin join{groups_of(256, limits)};
+  std::vector<Choice> result{join};
+  add_launch_variations(result, join, limits);
   const bool long_rows = std::ranges::min(problem.widths) * problem.element_bytes >= long_row_bytes;
   const bool pastes_win = limits.serial_items || (long_rows && piece_bytes(problem) < 4);
   result.insert(pastes_win ? result.begin() : result.end(), pastes);
@@ -46,7 +50,7 @@ std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits) {
 
 void emit(const JoinProblem& problem, const Choice& choice, Destination& to) {
   const std::vector<PasteProblem> pastes = problem.pastes();
-  if (choice.kernel != "copy_join") {
+  if (!choice.is<CopyJoin>()) {
     for (std::size_t i = 0; i < pastes.size(); ++i) emit_part(pastes[i], to.reads[i], to.writes[0], to);
     return;
   }
@@ -56,16 +60,13 @@ void emit(const JoinProblem& problem, const Choice& choice, Destination& to) {
   for (const PasteProblem& paste : pastes) starts.push_back(paste.offset[1] * problem.element_bytes / piece);
   starts.push_back(pastes[0].target[1] * problem.element_bytes / piece);
 
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("INPUTS", std::ssize(pastes));
-  launch.define_access("INPUT", piece, 1);
-  launch.define_access("OUTPUT", piece, lanes);
+  LaunchBuilder launch(choice.as<CopyJoin>());
+  launch.writes_chunks("output", to.writes[0], piece, lanes);
+  launch.reads_numbered(to.reads, Shape(pastes.size(), piece));
   launch.argument("pieces", problem.rows * starts.back());
   launch.divisor("row_pieces", starts.back());
   launch.arguments("start", starts);
-  std::vector<ValueId> buffers = to.reads;
-  buffers.insert(buffers.begin(), to.writes[0]);
-  to.plan.launches.push_back(launch.with_items(buffers, divide_up(problem.rows * starts.back(), lanes)));
+  to.plan.launches.push_back(launch.for_items(divide_up(problem.rows * starts.back(), lanes)));
 }
 
 }  // namespace tensorop

@@ -8,7 +8,7 @@
 
 namespace tensorop {
 
-void read_inputs(PortableLaunch& launch, std::vector<NamedInput> inputs, const Destination& to) {
+void read_inputs(LaunchBuilder& launch, std::vector<NamedInput> inputs, const Destination& to) {
   for (const NamedInput& input : inputs) {
     require_indexable(input.elements * divide_up(size_of(input.dtype), 4));
     launch.define_type(input.name, input.dtype);
@@ -18,7 +18,7 @@ void read_inputs(PortableLaunch& launch, std::vector<NamedInput> inputs, const D
     for (const NamedInput& input : inputs) launch.reads(input.name, input.value);
     return;
   }
-  if (to.limits.language != Backend::gles) throw unsupported("a kernel cannot take enough buffers there");
+  if (!to.limits.buffer_members) throw unsupported("a kernel cannot take enough buffers there");
 
   const auto bytes_of = [](const NamedInput& input) { return input.elements * size_of(input.dtype); };
   std::ranges::stable_sort(inputs, {}, bytes_of);

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 
 namespace tensorop {
 
@@ -16,6 +16,6 @@ struct NamedInput {
 
 /// Gives a launch the last of its buffers, each with its NAME_TYPE. Where the device cannot bind so many, the
 /// smallest are first copied into one.
-void read_inputs(PortableLaunch& launch, std::vector<NamedInput> inputs, const Destination& to);
+void read_inputs(LaunchBuilder& launch, std::vector<NamedInput> inputs, const Destination& to);
 
 }  // namespace tensorop

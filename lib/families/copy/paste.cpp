@@ -9,6 +9,15 @@
 namespace tensorop {
 namespace {
 
+struct CopyPaste : LaunchSettings {
+  int vectors = 1;
+  KERNEL_SETTINGS("copy_paste", vectors)
+};
+
+struct PasteLines : LaunchSettings {
+  KERNEL_SETTINGS("paste_lines")
+};
+
 // The window as a view of the target: a paste is that copy, backwards. Its last axis is contiguous.
 CopyProblem window_view(const PasteProblem& paste) {
   const Shape strides = dense_strides(paste.target);
@@ -23,8 +32,18 @@ CopyProblem window_view(const PasteProblem& paste) {
   return view;
 }
 
-// Completes a launch of copy_paste, and returns its number of work items.
-std::int64_t use_slots(const CopyProblem& view, std::int64_t rows, int item_vectors, LaunchBuilder& launch) {
+// Each of these completes a launch, and returns its number of work items.
+
+std::int64_t complete(const PasteLines& /*kernel*/, const CopyProblem& view, std::int64_t rows,
+                      LaunchBuilder& launch, const Destination& to) {
+  launch.writes("output", to.writes[0], element_type(view.element_bytes));
+  launch.reads("input", to.reads[0], element_type(view.element_bytes));
+  launch.argument("rows", rows);
+  return rows;
+}
+
+std::int64_t complete(const CopyPaste& kernel, const CopyProblem& view, std::int64_t rows,
+                      LaunchBuilder& launch, const Destination& to) {
   const int lanes = 16 / view.element_bytes;
   const std::int64_t length = view.axes.back().extent;
   // Rows begin at the offset plus some multiple of this.
@@ -34,25 +53,26 @@ std::int64_t use_slots(const CopyProblem& view, std::int64_t rows, int item_vect
   const std::int64_t row_slots = divide_up(latest_start + length, lanes);
   const bool same_skew = period == lanes && (rows == 1 || length % lanes == 0);
 
-  launch.define("VECTORS", item_vectors);
+  launch.define("VECTORS", kernel.vectors);
   launch.define("INPUT_BYTES", view.element_bytes);
-  launch.define_access("OUTPUT", view.element_bytes, lanes);
+  launch.writes_chunks("output", to.writes[0], view.element_bytes, lanes);
+  launch.reads("input_vectors", to.reads[0], "uint4");
   launch.define("SPAN_BYTES", 16);
   launch.define("SKEW", same_skew ? modulo(-view.source_offset, lanes) * view.element_bytes : -1);
   launch.argument("slots", rows * row_slots);
   launch.divisor("row_slots", row_slots);
   launch.argument("last_source_vector", (rows * length - 1) / lanes);
-  return divide_up(rows * row_slots, item_vectors);
+  return divide_up(rows * row_slots, kernel.vectors);
 }
 
 }  // namespace
 
 std::vector<Choice> choices(const PasteProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("copy_paste", limits).with("vectors", 1);
+  const CopyPaste paste{groups_of(256, limits)};
   std::vector<Choice> result;
-  if (limits.serial_items) add_varied(result, make_choice("paste_lines", limits, 16), "group", {1});
-  add_varied(result, usual, "vectors", {2, 4});
-  add_launch_variations(result, usual, limits);
+  if (limits.serial_items) add_varied(result, PasteLines{groups_of(16, limits)}, &PasteLines::group, {1});
+  add_varied(result, paste, &CopyPaste::vectors, {2, 4});
+  add_launch_variations(result, paste, limits);
   return result;
 }
 
@@ -66,18 +86,16 @@ void emit(const PasteProblem& problem, const Choice& choice, Destination& to) {
     strides.push_back(axis.source_stride);
   }
 
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("RANK", std::ssize(extents));
-  launch.argument("row_length", view.axes.back().extent);
-  launch.argument("offset", view.source_offset);
-  launch.divisors("extent", extents);
-  launch.arguments("stride", strides);
-  launch.define("ELEMENT", element_type(view.element_bytes));
-  const std::int64_t rows = product(extents);
-  if (choice.kernel == "paste_lines") launch.argument("rows", rows);
-  const std::int64_t items =
-      choice.kernel == "paste_lines" ? rows : use_slots(view, rows, choice["vectors"], launch);
-  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, items));
+  KernelTable<CopyPaste, PasteLines>::visit(choice, [&](const auto& kernel) {
+    LaunchBuilder launch(kernel);
+    launch.define("RANK", std::ssize(extents));
+    launch.argument("row_length", view.axes.back().extent);
+    launch.argument("offset", view.source_offset);
+    launch.divisors("extent", extents);
+    launch.arguments("stride", strides);
+    const std::int64_t items = complete(kernel, view, product(extents), launch, to);
+    to.plan.launches.push_back(launch.for_items(items));
+  });
 }
 
 }  // namespace tensorop

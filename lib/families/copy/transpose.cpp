@@ -14,6 +14,28 @@ namespace {
 constexpr std::int64_t min_tile_extent = 12;
 constexpr std::int64_t max_block_bytes = 128;
 
+struct TransposeBlocks : LaunchSettings {
+  int across = 8;
+  KERNEL_SETTINGS("transpose_blocks", across)
+};
+
+struct TransposeSlabs : LaunchSettings {
+  int slab_kib = 16;
+  KERNEL_SETTINGS("transpose_slabs", slab_kib)
+};
+
+struct TransposeTiles : LaunchSettings {
+  int side = 32;
+  KERNEL_SETTINGS("transpose_tiles", side)
+};
+
+struct TransposeLines : LaunchSettings {
+  int side = 16;
+  KERNEL_SETTINGS("transpose_lines", side)
+};
+
+using TransposeKernels = KernelTable<TransposeBlocks, TransposeSlabs, TransposeTiles, TransposeLines>;
+
 // The input is contiguous along A and the output along B; the other axes only repeat that.
 struct Transpose {
   std::int64_t a = 1;
@@ -128,66 +150,107 @@ std::optional<Slab> as_slabs(const CopyProblem& copy, const Transpose& transpose
 
 // The sizes that fit, the best guess first: runs of whole cache lines, and 16 KiB for enough loads in flight.
 // A small job needs smaller slabs to reach every compute unit.
-std::vector<Choice> slab_choices(const CopyProblem& copy, const Transpose& transpose, const Limits& limits) {
+std::vector<TransposeSlabs> slab_choices(const CopyProblem& copy, const Transpose& transpose,
+                                         const Limits& limits) {
   const std::int64_t bytes = product(transpose.extents) * transpose.a * transpose.b * copy.element_bytes;
   const bool small = bytes < units_to_fill(limits) * (64 << 10);
-  std::vector<Choice> result;
+  std::vector<TransposeSlabs> result;
   for (const int kib : small ? std::array{4, 8, 16, 32} : std::array{16, 32, 8, 4}) {
     // A word in 33 is padding.
     if (kib * 33 * 32 <= limits.local_memory_bytes && as_slabs(copy, transpose, kib << 10))
-      result.push_back(make_choice("transpose_slabs", limits, kib > 8 ? 256 : 128).with("slab_kib", kib));
+      result.push_back({groups_of(kib > 8 ? 256 : 128, limits), kib});
   }
   if (small) return result;
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14, which builds the fuzzers, fails on libstdc++'s subrange.
-  std::stable_partition(result.begin(), result.end(), [&](const Choice& choice) {
-    const Slab slab = as_slabs(copy, transpose, choice["slab_kib"] << 10).value();
+  std::stable_partition(result.begin(), result.end(), [&](const TransposeSlabs& kernel) {
+    const Slab slab = as_slabs(copy, transpose, kernel.slab_kib << 10).value();
     return (slab.whole_a && slab.whole_b) || slab.step * copy.element_bytes >= 128;
   });
   return result;
 }
 
-// Completes a launch of transpose_blocks, and returns its number of work items for each repeat.
-std::int64_t use_blocks(const Transpose& transpose, const Block& block, const Choice& choice,
-                        LaunchBuilder& launch) {
+template <KernelSettings Kernel>
+LaunchBuilder start_transpose(const Kernel& kernel, const CopyProblem& copy, const Transpose& transpose,
+                              const Block& lanes, const Destination& to) {
+  LaunchBuilder launch(kernel);
+  launch.writes_chunks("output", to.writes[0], copy.element_bytes, lanes.output_lanes);
+  launch.reads_chunks("input", to.reads[0], copy.element_bytes, lanes.input_lanes);
+  launch.define("RANK", std::ssize(transpose.extents));
+  launch.divisor("a", transpose.a);
+  launch.divisor("b", transpose.b);
+  launch.argument("repeats", product(transpose.extents));
+  launch.argument("offset", copy.source_offset);
+  launch.argument("input_pitch", transpose.input_pitch);
+  launch.argument("output_pitch", transpose.output_pitch);
+  launch.divisors("extent", transpose.extents);
+  launch.arguments("input_stride", transpose.input_strides);
+  launch.arguments("output_stride", transpose.output_strides);
+  return launch;
+}
+
+Launch launch_of(const TransposeBlocks& kernel, const CopyProblem& copy, const Transpose& transpose,
+                 const Destination& to) {
+  const Block block = as_blocks(copy, transpose).value();
   const std::int64_t blocks_a = transpose.a / block.a;
   const std::int64_t blocks_b = transpose.b / block.b;
-  const std::int64_t across = floor_power_of_two(std::min<std::int64_t>(choice["across"], 2 * blocks_a - 1));
-  const std::int64_t down = floor_power_of_two(std::min(choice["group"] / across, 2 * blocks_b - 1));
+  const std::int64_t across = floor_power_of_two(std::min<std::int64_t>(kernel.across, 2 * blocks_a - 1));
+  const std::int64_t down = floor_power_of_two(std::min(kernel.group / across, 2 * blocks_b - 1));
+  LaunchBuilder launch = start_transpose(kernel, copy, transpose, block, to);
   launch.define("BLOCK_A", block.a);
   launch.define("BLOCK_B", block.b);
-  launch.define("WHOLE_A", block.whole_a ? 1 : 0);
-  launch.define("WHOLE_B", block.whole_b ? 1 : 0);
+  launch.define_flag("WHOLE_A", block.whole_a);
+  launch.define_flag("WHOLE_B", block.whole_b);
   launch.define("ACROSS", across);
   launch.define("DOWN", down);
   launch.divisor("tiles_a", divide_up(blocks_a, across));
   launch.divisor("tiles_b", divide_up(blocks_b, down));
-  return round_up(blocks_a, across) * round_up(blocks_b, down);
+  return launch.for_items(product(transpose.extents) * round_up(blocks_a, across) * round_up(blocks_b, down));
 }
 
-// A tile is for a group, or on a processor for one work item.
-std::int64_t use_tiles(const CopyProblem& copy, const Transpose& transpose, const Choice& choice,
-                       LaunchBuilder& launch) {
-  const int side = choice["side"];
+// Returns how many there are.
+std::int64_t describe_tiles(const Transpose& transpose, int side, LaunchBuilder& launch) {
   launch.define("SIDE", side);
   launch.divisor("tiles_a", divide_up(transpose.a, side));
   launch.divisor("tiles_b", divide_up(transpose.b, side));
-  const std::int64_t tiles = divide_up(transpose.a, side) * divide_up(transpose.b, side);
-  if (choice.kernel == "transpose_tiles") return tiles * choice["group"];
-  launch.define("ELEMENT", element_type(copy.element_bytes));
-  return tiles;
+  return product(transpose.extents) * divide_up(transpose.a, side) * divide_up(transpose.b, side);
 }
 
-std::int64_t use_slabs(const CopyProblem& copy, const Slab& slab, const Choice& choice,
-                       LaunchBuilder& launch) {
+Launch launch_of(const TransposeTiles& kernel, const CopyProblem& copy, const Transpose& transpose,
+                 const Destination& to) {
+  LaunchBuilder launch = start_transpose(kernel, copy, transpose, {}, to);
+  launch.local_array("tile", "uint", std::int64_t{kernel.side} * (kernel.side + 1));
+  const std::int64_t tiles = describe_tiles(transpose, kernel.side, launch);
+  return launch.for_groups(tiles);
+}
+
+Launch launch_of(const TransposeLines& kernel, const CopyProblem& copy, const Transpose& transpose,
+                 const Destination& to) {
+  LaunchBuilder launch = start_transpose(kernel, copy, transpose, {}, to);
+  launch.define("ELEMENT", element_type(copy.element_bytes));
+  const std::int64_t tiles = describe_tiles(transpose, kernel.side, launch);
+  return launch.for_items(tiles);
+}
+
+Launch launch_of(const TransposeSlabs& kernel, const CopyProblem& copy, Transpose transpose,
+                 const Destination& to) {
+  const Slab slab = as_slabs(copy, transpose, kernel.slab_kib << 10).value();
+  // The planes are then the cut axis, and no repeats.
+  if (slab.whole_a && slab.whole_b) transpose.extents = {1};
+  const int lanes = 16 / copy.element_bytes;
   const std::int64_t slabs = divide_up(slab.cut, slab.step);
-  launch.define("VECTORS", divide_up(slab.step * slab.whole * copy.element_bytes / 16, choice["group"]));
-  launch.define("WHOLE_A", slab.whole_a ? 1 : 0);
-  launch.define("WHOLE_B", slab.whole_b ? 1 : 0);
+  const std::int64_t vectors = divide_up(slab.step * slab.whole / lanes, kernel.group);
+  const std::int64_t words = 4 * vectors * kernel.group;
+  LaunchBuilder launch =
+      start_transpose(kernel, copy, transpose, {.input_lanes = lanes, .output_lanes = lanes}, to);
+  launch.local_array("slab", "uint", words + words / 32);
+  launch.define("VECTORS", vectors);
+  launch.define_flag("WHOLE_A", slab.whole_a);
+  launch.define_flag("WHOLE_B", slab.whole_b);
   launch.argument("whole", slab.whole);
   launch.argument("cut", slab.cut);
   launch.divisor("step", slab.step);
   launch.divisor("slabs", slabs);
-  return slabs * choice["group"];
+  return launch.for_groups(product(transpose.extents) * slabs);
 }
 
 }  // namespace
@@ -197,66 +260,38 @@ std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& lim
   std::vector<Choice> result;
   if (!transpose) return result;
   const std::int64_t shorter = std::min(transpose->a, transpose->b);
-  if (shorter >= min_tile_extent)
-    result.push_back(make_choice("transpose_tiles", limits, 128).with("side", 32));
+  if (shorter >= min_tile_extent) result.emplace_back(TransposeTiles{groups_of(128, limits), 32});
   const bool large_tiles =
       shorter >= 48 && limits.local_memory_bytes >= 4 * 64 * 65 && limits.max_group_size >= 512;
-  if (large_tiles)
-    result.insert(result.begin(), make_choice("transpose_tiles", limits, 512).with("side", 64));
+  if (large_tiles) result.insert(result.begin(), TransposeTiles{groups_of(512, limits), 64});
   if (limits.serial_items) {
-    const Choice lines = make_choice("transpose_lines", limits, 16).with("side", 16);
-    result.insert(result.begin(), {lines, lines.with("side", 32), lines.with("side", 64)});
+    for (const int side : {64, 32, 16})
+      result.insert(result.begin(), TransposeLines{groups_of(16, limits), side});
   }
   const std::optional<Block> block = as_blocks(copy, *transpose);
   if (block) {
     // A tile of whole words already reads and writes long runs.
     const bool tiles_win = large_tiles && limits.gpu && copy.element_bytes == 4 && shorter >= 256;
-    const Choice blocks = make_choice("transpose_blocks", limits).with("across", 8);
+    const LaunchSettings groups = groups_of(256, limits);
     result.insert(tiles_win ? result.end() : result.begin(),
-                  {blocks, blocks.with("across", 4), blocks.with("across", 16)});
+                  {TransposeBlocks{groups, 8}, TransposeBlocks{groups, 4}, TransposeBlocks{groups, 16}});
   }
-  const std::vector<Choice> slabs = slab_choices(copy, *transpose, limits);
+  const std::vector<TransposeSlabs> slabs = slab_choices(copy, *transpose, limits);
   // Blocks already move whole cache lines where both axes are made of them, or one fits in a vector.
-  // In GLSL they also beat slabs on a network's planes, which are neither.
+  // In shaders they also beat slabs on a network's planes, which are neither.
   const bool in_lines = std::gcd(transpose->a, transpose->b) * copy.element_bytes % 128 == 0;
-  const bool blocks_win =
-      block && (in_lines || block->whole_a || block->whole_b || limits.language == Backend::gles);
+  const bool blocks_win = block && (in_lines || block->whole_a || block->whole_b || limits.shader_compiler);
   const bool slabs_win = limits.gpu && !blocks_win;
   result.insert(slabs_win ? result.begin() : result.end(), slabs.begin(), slabs.end());
   return result;
 }
 
 void emit_transpose(const CopyProblem& copy, const Choice& choice, Destination& to) {
-  Transpose transpose = as_transpose(copy).value();
+  const Transpose transpose = as_transpose(copy).value();
   require_indexable(std::max(copy.source_elements, product(transpose.extents) * transpose.a * transpose.b));
-  const bool in_blocks = choice.kernel == "transpose_blocks";
-  Block block = in_blocks ? as_blocks(copy, transpose).value() : Block{};
-  std::optional<Slab> slab;
-  if (choice.kernel == "transpose_slabs") {
-    slab = as_slabs(copy, transpose, choice["slab_kib"] << 10).value();
-    block.input_lanes = block.output_lanes = 16 / copy.element_bytes;
-    // The planes are then the cut axis, and no repeats.
-    if (slab->whole_a && slab->whole_b) transpose.extents = {1};
-  }
-  const std::int64_t repeats = product(transpose.extents);
-
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("RANK", std::ssize(transpose.extents));
-  launch.define_access("INPUT", copy.element_bytes, block.input_lanes);
-  launch.define_access("OUTPUT", copy.element_bytes, block.output_lanes);
-  launch.divisor("a", transpose.a);
-  launch.divisor("b", transpose.b);
-  launch.argument("repeats", repeats);
-  launch.argument("offset", copy.source_offset);
-  launch.argument("input_pitch", transpose.input_pitch);
-  launch.argument("output_pitch", transpose.output_pitch);
-  launch.divisors("extent", transpose.extents);
-  launch.arguments("input_stride", transpose.input_strides);
-  launch.arguments("output_stride", transpose.output_strides);
-  const std::int64_t items = slab        ? use_slabs(copy, *slab, choice, launch)
-                             : in_blocks ? use_blocks(transpose, block, choice, launch)
-                                         : use_tiles(copy, transpose, choice, launch);
-  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0]}, repeats * items));
+  TransposeKernels::visit(choice, [&](const auto& kernel) {
+    to.plan.launches.push_back(launch_of(kernel, copy, transpose, to));
+  });
 }
 
 }  // namespace tensorop

@@ -32,11 +32,16 @@ std::complex<double> root_of_unity(std::int64_t k, std::int64_t n) {
   return root;
 }
 
+struct FftPass : LaunchSettings {
+  int radix = 8;  // The largest power of two that a pass takes.
+  KERNEL_SETTINGS("fft_pass", radix)
+};
+
 class FourierLaunches {
  public:
   FourierLaunches(const FourierProblem& problem, const Choice& choice, Destination& to)
       : problem_(problem),
-        choice_(choice),
+        kernel_(choice.as<FftPass>()),
         to_(to),
         real_(computed_type(problem.dtype)),
         lines_(problem.outer * problem.frames * problem.inner),
@@ -62,7 +67,7 @@ class FourierLaunches {
       });
       std::array spectrum{room_for(1), room_for(1)};
       transform(1, spectrum, filter);
-      PortableLaunch launch = start("fft_filter", lines[1]);
+      LaunchBuilder launch = start("fft_filter", lines[1]);
       launch.reads("x", lines[0]);
       launch.reads("spectrum", spectrum[0]);
       launch.argument("padded", padded_);
@@ -87,15 +92,14 @@ class FourierLaunches {
                                                             points.begin(), points.end())));
   }
 
-  [[nodiscard]] PortableLaunch start(const char* kernel, ValueId target) const {
-    PortableLaunch launch(kernel, choice_);
+  [[nodiscard]] LaunchBuilder start(const char* kernel, ValueId target) const {
+    LaunchBuilder launch(kernel, LaunchSettings(kernel_));
     launch.require_arithmetic(real_, to_.limits);
-    launch.reads_only_data();
     launch.writes("y", target);
     return launch;
   }
 
-  void finish(PortableLaunch& launch, std::int64_t items) {
+  void finish(LaunchBuilder& launch, std::int64_t items) {
     launch.argument("items", items);
     to_.plan.launches.push_back(launch.for_items(items));
   }
@@ -103,9 +107,9 @@ class FourierLaunches {
   // Leaves the result in the first buffer, which is also the source unless another is given.
   void transform(std::int64_t lines, std::array<ValueId, 2>& buffers, std::optional<ValueId> source = {}) {
     std::int64_t span = 1;
-    const std::vector<int> radices = radices_of(padded_, choice_["radix"]).value_or(std::vector<int>());
+    const std::vector<int> radices = radices_of(padded_, kernel_.radix).value_or(std::vector<int>());
     for (const int radix : radices) {
-      PortableLaunch launch = start("fft_pass", buffers[1]);
+      LaunchBuilder launch = start("fft_pass", buffers[1]);
       launch.reads("x", span == 1 ? source.value_or(buffers[0]) : buffers[0]);
       launch.reads("roots", roots_);
       launch.define("RADIX", radix);
@@ -119,7 +123,7 @@ class FourierLaunches {
   }
 
   void gather_frames(std::vector<NamedInput> inputs, ValueId target) {
-    PortableLaunch launch = start("fft_frames", target);
+    LaunchBuilder launch = start("fft_frames", target);
     launch.define("PARTS", problem_.parts);
     launch.define("INVERSE", problem_.inverse ? 1 : 0);
     launch.define("MIRRORED", problem_.mirrored ? 1 : 0);
@@ -137,7 +141,7 @@ class FourierLaunches {
   }
 
   void store_bins(const std::vector<NamedInput>& chirps, ValueId source) {
-    PortableLaunch launch = start("fft_bins", to_.writes[0]);
+    LaunchBuilder launch = start("fft_bins", to_.writes[0]);
     launch.reads("x", source);
     launch.define_type("y", problem_.dtype);
     launch.define("PARTS", problem_.mirrored ? 1 : 2);
@@ -151,7 +155,7 @@ class FourierLaunches {
   }
 
   const FourierProblem& problem_;
-  const Choice& choice_;
+  FftPass kernel_;
   Destination& to_;
   DType real_;
   std::int64_t lines_;
@@ -162,8 +166,8 @@ class FourierLaunches {
 }  // namespace
 
 std::vector<Choice> choices(const FourierProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("fft_pass", limits, 128);
-  return {usual.with("radix", limits.gpu ? 8 : 4), usual.with("radix", limits.gpu ? 4 : 8)};
+  const LaunchSettings groups = groups_of(128, limits);
+  return {FftPass{groups, limits.gpu ? 8 : 4}, FftPass{groups, limits.gpu ? 4 : 8}};
 }
 
 void emit(const FourierProblem& problem, const Choice& choice, Destination& to) {

@@ -4,10 +4,17 @@
 #include "plan/plan.hpp"
 
 namespace tensorop {
+namespace {
+
+struct Gather : LaunchSettings {
+  int chunks = 2;
+  KERNEL_SETTINGS("gather", chunks)
+};
+
+}  // namespace
 
 std::vector<Choice> choices(const GatherProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("gather", limits).with("chunks", 2);
-  return choices_around(usual, "chunks", {1, 4}, limits);
+  return choices_around(Gather{groups_of(256, limits)}, &Gather::chunks, {1, 4}, limits);
 }
 
 void emit(const GatherProblem& problem, const Choice& choice, Destination& to) {
@@ -30,20 +37,21 @@ void emit(const GatherProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(std::max(problem.data_blocks * block_pieces, pieces * problem.index_bytes / 4));
 
   const int lanes = std::max(4 / piece, 1);
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("CHUNKS", choice["chunks"]);
+  const auto kernel = choice.as<Gather>();
+  LaunchBuilder launch(kernel);
+  launch.writes_chunks("output", to.writes[0], piece, lanes);
+  launch.reads_chunks("input", to.reads[0], piece, 1);
+  launch.reads("indices", to.reads[1], "int");
+  launch.follows_indices();
+  launch.define("CHUNKS", kernel.chunks);
   launch.define("RANK", std::ssize(extents));
-  launch.define_access("INPUT", piece, 1);
-  launch.define_access("OUTPUT", piece, lanes);
   launch.argument("pieces", pieces);
   launch.argument("indexed_extent", problem.indexed_extent);
   launch.argument("indexed_stride", problem.indexed_stride * block_pieces);
   launch.divisors("extent", extents);
   launch.arguments("data_stride", data_strides);
   launch.arguments("index_stride", index_strides);
-  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], to.reads[1]},
-                                               divide_up(pieces, std::int64_t{lanes} * choice["chunks"])));
-  to.plan.launches.back().follows_indices = true;
+  to.plan.launches.push_back(launch.for_items(divide_up(pieces, std::int64_t{lanes} * kernel.chunks)));
 }
 
 }  // namespace tensorop

@@ -167,7 +167,8 @@ std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
-  if (choice.kernel == "window_patch") return emit_patch(as_depthwise(problem).value(), choice, to);
+  if (choice.is<WindowPatch>())
+    return emit_window(as_depthwise(problem).value(), choice.as<WindowPatch>(), to);
   if (problem.transposed && choice.settings.contains("phases")) return emit_by_phases(problem, choice, to);
   if (choice.kernel == cpu_gemm_kernel) return emit_cpu(problem, choice, to);
   const Sizes sizes(problem);

@@ -17,9 +17,7 @@ DType stored_type(const Gemm& gemm, const SplitK& split_k) {
 }
 
 void real_argument(const std::string& name, DType type, double value, LaunchBuilder& launch) {
-  const Bits bits = float_bits(computed_type(type), value);
-  launch.bits_argument(name + "_low", static_cast<std::uint32_t>(bits));
-  launch.bits_argument(name + "_high", static_cast<std::uint32_t>(bits >> 32));
+  launch.element_argument(name, float_bits(computed_type(type), value));
 }
 
 }  // namespace
@@ -38,8 +36,8 @@ int output_lanes(const Gemm& gemm, const SplitK& split_k, int most) {
   return widest_lanes(size_of(stored_type(gemm, split_k)), std::gcd(neighbours, most));
 }
 
-void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, LaunchBuilder launch,
-                       std::int64_t groups, Destination& to) {
+void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
+                       LaunchBuilder launch, std::int64_t groups, Destination& to) {
   const DType stored = stored_type(gemm, split_k);
   // Equal terms all round the same way, so the errors of many launches' additions would add up.
   const bool compensates = split_k.launches > 8 && size_of(gemm.dtype) > 2;
@@ -47,11 +45,9 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
   require_indexable(gemm.outputs() * partials);
   require_indexable(split_k.length * split_k.splits * split_k.launches);
   launch.require_arithmetic(gemm.dtype, to.limits);
-  launch.define("Real", gemm.dtype == DType::f64 ? "double" : "float");
   launch.define("INPUT_BYTES", size_of(gemm.dtype));
   launch.define("VALUE(bits)", value_of(gemm.dtype, "bits"));
   launch.define("RESULT(value)", bits_of(stored, "value"));
-  launch.define_access("OUTPUT", size_of(stored), lanes);
   launch.define("RANK", std::ssize(gemm.batch));
   launch.define("IMAGES", gemm.image_columns > 0 ? 1 : 0);
   launch.define("HAS_C", gemm.c ? 1 : 0);
@@ -79,12 +75,14 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Launc
   const bool finished = partials == 1 && stored == gemm.result;
   const ValueId target =
       finished ? to.writes[0] : to.plan.add_temporary({partials * gemm.outputs() * size_of(stored)});
-  std::vector<ValueId> buffers{target, gemm.operands[0].slot, gemm.operands[1].slot};
-  if (gemm.c) buffers.push_back(*gemm.c);
+  launch.writes_chunks("output", target, size_of(stored), lanes);
+  launch.reads("a_matrix", gemm.operands[0].slot, operand_types[0]);
+  launch.reads("b_matrix", gemm.operands[1].slot, operand_types[1]);
+  if (gemm.c) launch.reads("c_matrix", *gemm.c);
   for (std::int64_t done = 0; done < split_k.launches; ++done) {
     LaunchBuilder next = launch;
     next.argument("first_split", done * split_k.splits);
-    to.plan.launches.push_back(next.with_groups(buffers, groups));
+    to.plan.launches.push_back(next.for_groups(groups));
   }
   if (finished) return;
   const Reducer total{.kind = gemm.has_long_sums() ? Reducer::Kind::compensated_sum : Reducer::Kind::sum,

@@ -82,8 +82,11 @@ struct SplitK {
 /// The most columns that one aligned store can hold, up to `most`.
 int output_lanes(const Gemm& gemm, const SplitK& split_k, int most);
 
-/// Gives a launch what gemm_epilogue.cl and .glsl expect, and adds it to the plan as often as K needs.
-void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, LaunchBuilder launch,
-                       std::int64_t groups, Destination& to);
+/// What the buffers of A and B are arrays of.
+using OperandTypes = std::array<std::string_view, 2>;
+
+/// Gives a launch what gemm_epilogue.inc expects, and adds it to the plan as often as K needs.
+void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
+                       LaunchBuilder launch, std::int64_t groups, Destination& to);
 
 }  // namespace tensorop

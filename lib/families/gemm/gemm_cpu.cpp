@@ -110,7 +110,7 @@ void add_cpu_launch(const Gemm& gemm, const Images& images, const Choice& choice
   launch.divisor("n_tiles", n_tiles);
   describe_images(gemm, images, launch);
   const SplitK whole(gemm.k, 1, 1, max_index);
-  add_gemm_launches(gemm, whole, 1, launch, product(gemm.batch) * m_tiles * n_tiles, to);
+  add_gemm_launches(gemm, whole, 1, {"uint", "uint"}, launch, product(gemm.batch) * m_tiles * n_tiles, to);
 }
 
 }  // namespace

@@ -92,7 +92,7 @@ std::int64_t usual_split_k(const Gemm& gemm, const TileShape& tiling, const Limi
 // The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
 double speed_of(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
   const bool square = tiling.m == 128 && tiling.n == 128 && tiling.sub_m == 8;
-  const bool suits = gemm.windows.empty() ? limits.language == Backend::gles : gemm.dtype == DType::f32;
+  const bool suits = gemm.windows.empty() ? limits.shader_compiler : gemm.dtype == DType::f32;
   return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
 }
 
@@ -167,6 +167,8 @@ void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k,
     pitches.push_back((operand.k_major() ? operand.mn_stride : operand.k_stride) / lanes);
   }
 
+  const std::string_view stored =
+      gemm.dtype == DType::f64 ? "Real4" : chunk_type(std::int64_t{lanes} * size_of(gemm.dtype));
   LaunchBuilder launch(choice.kernel, choice);
   launch.define("TILE_M", choice["tile_m"]);
   launch.define("TILE_N", choice["tile_n"]);
@@ -180,12 +182,14 @@ void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k,
   } else {
     launch.define("THREAD_M", choice["thread_m"]);
     launch.define("THREAD_N", choice["thread_n"]);
+    launch.define("Stored", stored);
+    const std::int64_t edges = choice["tile_m"] + choice["tile_n"];
+    if (choice["stages"] == 1) launch.local_array("k_tiles", "Real", choice["tile_k"] * edges);
+    if (choice["stages"] == 2) launch.local_array("stages", "Real4", choice["tile_k"] * (edges / 4 + 2) * 2);
   }
   launch.define("STAGES", choice["stages"]);
   launch.define("SWIZZLE_M", swizzle_m);
   launch.define("LANES", lanes);
-  launch.define("A_UNIT", unit_type(lanes * size_of(gemm.dtype)));
-  launch.define("B_UNIT", "A_UNIT");
   launch.define_list("K_MAJOR", k_major);
   launch.define_list("IM2COL", im2col);
   launch.arguments("pitch", pitches);
@@ -194,7 +198,8 @@ void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k,
   launch.divisor("swizzle_tiles", swizzle_m * n_tiles);
   launch.argument("m_tiles", m_tiles);
   if (!gemm.windows.empty()) describe_windows(gemm, lanes, launch);
-  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes), launch, tiles * split_k.splits, to);
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes), {stored, stored}, launch,
+                    tiles * split_k.splits, to);
 }
 
 }  // namespace
@@ -204,7 +209,7 @@ std::vector<Choice> tiled_choices(const Gemm& gemm, const Limits& limits) {
   if (limits.tensor_core_bytes > 0 && size_of(gemm.dtype) == 2) {
     add_tilings(gemm, limits, tensor_core_kernel, tensor_core_tilings, result);
   }
-  if (limits.few_registers && limits.language == Backend::gles)
+  if (limits.few_registers && limits.shader_compiler)
     add_tilings(gemm, limits, portable_kernel, lean_tilings, result);
   add_tilings(gemm, limits, portable_kernel, portable_tilings, result);
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");

@@ -1,8 +1,7 @@
 #include <algorithm>
 
 #include "families/gemm/gemm.hpp"
-#include "families/reduce/problem.hpp"
-#include "families/reduce/reducers.hpp"
+#include "families/reduce/row_lanes.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/work_shares.hpp"
 
@@ -67,18 +66,17 @@ void emit_gemv(const Gemm& gemm, const Choice& choice, Destination& to) {
   const SplitK split_k(gemm.k, splits, step, longest);
 
   LaunchBuilder launch(choice.kernel, choice);
-  ReducerCode({Reducer::Kind::sum}, gemm.dtype, gemm.k).define(launch, to.limits);
-  define_row_lanes(launch, row_threads, matrix.k_major() ? 1 : group_tasks);
+  define_row_lanes(launch, {choice["group"], row_threads, matrix.k_major() ? 1 : group_tasks, task_lanes},
+                   "Real", to.limits);
   launch.define("K_MAJOR", matrix.k_major() ? 1 : 0);
   launch.define("LANES", lanes);
   launch.define("BATCH", size * lanes >= 4 || !to.limits.gpu ? 4 : 16);
-  launch.define("A_UNIT", unit_type(size * lanes / task_lanes));
-  launch.define("B_UNIT", unit_type(size * lanes));
   launch.divisor("tasks", tasks);
   launch.divisor("row_tasks", gemm.n / task_lanes);
   launch.arguments("mn_stride", Shape{vector.mn_stride, matrix.mn_stride});
   launch.arguments("k_stride", Shape{vector.k_stride, matrix.k_stride});
-  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, task_lanes), launch,
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, task_lanes),
+                    {chunk_type(size * lanes / task_lanes), chunk_type(std::int64_t{size} * lanes)}, launch,
                     divide_up(tasks * split_k.splits, group_tasks), to);
 }
 

@@ -7,7 +7,7 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
   constexpr std::int64_t tile_chunks = 512;
   const int planes = type == DType::f32 ? 3 : 1;
   std::vector<ValueId> copies;
-  std::vector<ValueId> buffers;
+  LaunchBuilder launch("gemm_pack", groups_of(256, to.limits));
   Shape along_rows;
   Shape row_chunks;
   Shape widths;
@@ -18,7 +18,8 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
     const std::int64_t chunks = packed_pitch(source) / 8;
     require_indexable(planes * rows * chunks * 8);
     copies.push_back(to.plan.add_temporary({planes * rows * chunks * 16}));
-    buffers.insert(buffers.end(), {copies.back(), to.reads[source.slot.index]});
+    launch.writes(fmt::format("copy{}", copies.size()), copies.back());
+    launch.reads(fmt::format("source{}", copies.size()), to.reads[source.slot.index]);
     along_rows.push_back(
         std::abs(source.rows.back().stride) < 8 * std::abs(source.columns.back().stride) ? 1 : 0);
     row_chunks.push_back(chunks);
@@ -26,7 +27,6 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
     column_tiles.push_back(divide_up(chunks, widths.back()));
     groups.push_back(divide_up(rows, tile_chunks / widths.back()) * column_tiles.back());
   }
-  LaunchBuilder launch("gemm_pack", make_choice("gemm_pack", to.limits));
   describe_layouts(sources, launch);
   launch.define("JOBS", std::ssize(sources));
   launch.define("INPUT_BYTES", size_of(type));
@@ -35,7 +35,7 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
   launch.arguments("row_chunks", row_chunks);
   launch.divisors("column_tiles", column_tiles);
   launch.argument("first_groups", groups.front());
-  to.plan.launches.push_back(launch.with_groups(buffers, std::reduce(groups.begin(), groups.end())));
+  to.plan.launches.push_back(launch.for_groups(std::reduce(groups.begin(), groups.end())));
   return copies;
 }
 

@@ -89,20 +89,20 @@ std::vector<RankedTiling> ranked_tilings(const Contractions& problem, const Limi
 }
 
 Choice choice_of(const WgmmaTiling& tiling, const Packings& packings) {
-  return {wgmma_kernel,
-          {{"group", tiling.group_size()},
-           {"fixed", 0},
-           {"tile_m", tiling.m},
-           {"tile_n", tiling.n},
-           {"tile_k", tiling.k},
-           {"producers", tiling.producers},
-           {"residents", tiling.residents},
-           {"stages", tiling.stages},
-           {"split_k", tiling.split_k},
-           {"tma", tiling.tma ? 1 : 0},
-           {"pack_a", static_cast<int>(packings[0])},
-           {"pack_b", static_cast<int>(packings[1])}},
-          true};
+  Choice choice(wgmma_kernel, {{"group", tiling.group_size()},
+                               {"fixed", 0},
+                               {"tile_m", tiling.m},
+                               {"tile_n", tiling.n},
+                               {"tile_k", tiling.k},
+                               {"producers", tiling.producers},
+                               {"residents", tiling.residents},
+                               {"stages", tiling.stages},
+                               {"split_k", tiling.split_k},
+                               {"tma", tiling.tma ? 1 : 0},
+                               {"pack_a", static_cast<int>(packings[0])},
+                               {"pack_b", static_cast<int>(packings[1])}});
+  choice.any_shape = true;
+  return choice;
 }
 
 std::vector<Choice> best_choices(const Contractions& problem, const Limits& limits) {

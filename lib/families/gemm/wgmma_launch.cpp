@@ -125,9 +125,14 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
     partials = to.plan.add_temporary({4 * work * tiling.m * tiling.n});
     counters = to.plan.add_temporary({bytes, std::vector<std::byte>(bytes), true});
   }
-  to.plan.launches.push_back(launch.with_groups(
-      {to.writes[0], operands[0], operands[1], gemm.c ? to.reads[2] : operands[0], maps, partials, counters},
-      groups));
+  launch.writes("output", to.writes[0]);
+  launch.reads("a", operands[0]);
+  launch.reads("b", operands[1]);
+  launch.reads("c", gemm.c ? to.reads[2] : operands[0]);
+  launch.writes("maps", maps);
+  launch.writes("partials", partials);
+  launch.writes("counters", counters);
+  to.plan.launches.push_back(launch.for_groups(groups));
 }
 
 }  // namespace

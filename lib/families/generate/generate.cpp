@@ -1,12 +1,19 @@
 #include "families/copy/problem.hpp"
 #include "families/generate/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
+
+// Each of these kernels goes by the name of its own file.
+struct Generate : LaunchSettings {
+  int chunk = 4;  // In bytes.
+  std::optional<int> turns;
+  KERNEL_SETTINGS("generate", chunk, turns)
+};
 
 CopyProblem table_copy(const TableProblem& problem) {
   const std::int64_t count = std::ssize(problem.values);
@@ -52,28 +59,32 @@ TensorInfo in_pieces(const TensorInfo& info, DType piece) {
 
 std::vector<Choice> choices(const GenerateProblem& problem, const Limits& limits) {
   const int size = size_of(problem.output.dtype);
-  const Choice usual = make_choice(problem.rule, limits).with("chunk", std::max(problem.chunk_bytes, size));
+  const Generate preferred{groups_of(256, limits), std::max(problem.chunk_bytes, size)};
   std::vector<Choice> result =
-      choices_around(usual, "chunk", {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
-  if (problem.plane_outputs == 0 || !limits.gpu) return result;
-  // Few groups that each stay long on one plane keep it in the first-level cache.
-  const Choice large = make_choice(problem.rule, limits, 1024).with("chunk", usual["chunk"]);
-  const std::int64_t each =
-      std::min(problem.plane_outputs, problem.output.elements() / (8 * units_to_fill(limits)));
-  const std::int64_t turns = std::min<std::int64_t>(each * size / usual["chunk"] / large["group"], 16);
-  const bool pays = turns > 1 && !limits.few_registers;
-  result.insert(pays ? result.begin() : result.end(),
-                large.with("turns", pays ? floor_power_of_two(turns) : 2));
+      choices_around(preferred, &Generate::chunk, {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
+  if (problem.plane_outputs > 0 && limits.gpu) {
+    // Few groups that each stay long on one plane keep it in the first-level cache.
+    Generate large{groups_of(1024, limits), preferred.chunk};
+    const std::int64_t each =
+        std::min(problem.plane_outputs, problem.output.elements() / (8 * units_to_fill(limits)));
+    const std::int64_t turns = std::min<std::int64_t>(each * size / large.chunk / large.group, 16);
+    const bool pays = turns > 1 && !limits.few_registers;
+    large.turns = pays ? floor_power_of_two(turns) : 2;
+    result.insert(pays ? result.begin() : result.end(), large);
+  }
+  for (Choice& choice : result) choice.kernel = problem.rule;
   return result;
 }
 
 void emit(const GenerateProblem& problem, const Choice& choice, Destination& to) {
   const std::int64_t elements = problem.output.elements();
-  const int lanes = choice["chunk"] / size_of(problem.output.dtype);
+  const auto kernel = choice.as<Generate>();
+  const int lanes = kernel.chunk / size_of(problem.output.dtype);
   require_indexable(std::max(problem.reach, problem.first + elements));
   require_words_indexable(problem.output);
 
-  PortableLaunch launch(problem.rule, choice);
+  LaunchBuilder launch(problem.rule, choice.launch());
+  launch.follows_indices();
   if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
   launch.writes("result", to.writes[0]);
   launch.define_type("result", problem.output.dtype);
@@ -82,9 +93,9 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
     launch.reads(problem.inputs[i].name, to.reads[i]);
     launch.define_type(problem.inputs[i].name, problem.inputs[i].info.dtype);
   }
-  const int turns = choice.settings.contains("turns") ? choice["turns"] : 1;
+  const int turns = kernel.turns.value_or(1);
   launch.define("TURNS", turns);
-  launch.define("CHUNK", choice["chunk"]);
+  launch.define("CHUNK", kernel.chunk);
   launch.define("LANES", lanes);
   launch.argument("chunks", divide_up(elements, lanes));
   launch.argument("elements", elements);

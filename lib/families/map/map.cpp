@@ -90,6 +90,7 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
   LaunchBuilder launch(choice.kernel, choice);
   define_formula(problem, to.limits, launch);
   Shape sizes;
+  Shape chunk_bytes;
   Shape accesses;
   Shape varying_axes;
   Shape strides;
@@ -97,7 +98,7 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
     const Operand operand = operand_of(axes, input, lanes);
     const int size = size_of(problem.inputs[input].dtype);
     const bool in_chunks = operand.access == Access::dense || operand.access == Access::row;
-    launch.define(fmt::format("INPUT_UNIT_{}", input), unit_type(size * (in_chunks ? lanes : 1)));
+    chunk_bytes.push_back(std::int64_t{size} * (in_chunks ? lanes : 1));
     sizes.push_back(size);
     accesses.push_back(static_cast<int>(operand.access));
     varying_axes.push_back(operand.varying_axes);
@@ -105,20 +106,17 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
   }
   const std::int64_t chunks = divide_up(problem.output.elements(), lanes);
   launch.define("CHUNKS", choice["chunks"]);
-  launch.define("INPUTS", std::ssize(problem.inputs));
   launch.define("RANK", std::ssize(axes.extents));
   launch.define_list("INPUT_BYTES", sizes);
   launch.define_list("ACCESS", accesses);
   launch.define_list("VARYING_AXES", varying_axes);
-  launch.define_access("OUTPUT", size_of(problem.output.dtype), lanes);
+  launch.writes_chunks("output", to.writes[0], size_of(problem.output.dtype), lanes);
+  launch.reads_numbered(to.reads, chunk_bytes);
   launch.argument("elements", problem.output.elements());
   launch.argument("chunks", chunks);
   launch.divisors("extent", axes.extents);
   launch.arguments("stride", strides);
-
-  std::vector<ValueId> buffers = to.writes;
-  buffers.insert(buffers.end(), to.reads.begin(), to.reads.end());
-  to.plan.launches.push_back(launch.with_items(buffers, divide_up(chunks, choice["chunks"])));
+  to.plan.launches.push_back(launch.for_items(divide_up(chunks, choice["chunks"])));
 }
 
 // A launch takes three inputs. The others wait for further launches, which also take the result so far. For a

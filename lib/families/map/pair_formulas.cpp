@@ -90,7 +90,7 @@ bool needs_word_pairs(const MapProblem& problem, const Limits& limits) {
   const auto has = [&](DType type) {
     return problem.output.dtype == type || std::ranges::count(problem.inputs, type, &TensorInfo::dtype) > 0;
   };
-  return limits.language == Backend::gles && (has(DType::i64) || has(DType::u64)) && !has(DType::f64);
+  return limits.word_pairs && (has(DType::i64) || has(DType::u64)) && !has(DType::f64);
 }
 
 void define_pair_formula(const MapProblem& problem, std::string_view name, LaunchBuilder& launch) {

@@ -5,9 +5,8 @@ namespace tensorop {
 
 std::vector<Choice> choices(const OwnKernelProblem& problem, const Limits& limits) {
   const OwnKernel& kernel = *problem.kernel;
-  if (limits.language != kernel.backend)
-    throw unsupported("{} is for {}", kernel.name(), name_of(kernel.backend));
-  return {{kernel.name()}};
+  if (limits.api != kernel.backend) throw unsupported("{} is for {}", kernel.name(), name_of(kernel.backend));
+  return {Choice(kernel.name())};
 }
 
 void emit(const OwnKernelProblem& problem, const Choice& choice, Destination& to) {

@@ -7,8 +7,7 @@ namespace tensorop {
 namespace {
 
 // Gives a launch what integer_patches.inc expects, and returns the images.
-NamedInput describe_patches(const IntegerGemmProblem& problem, PortableLaunch& launch,
-                            const Destination& to) {
+NamedInput describe_patches(const IntegerGemmProblem& problem, LaunchBuilder& launch, const Destination& to) {
   const auto each = [&](std::int64_t WindowAxis::*field) {
     Shape values;
     for (const WindowAxis& axis : problem.windows) values.push_back(axis.*field);
@@ -43,7 +42,7 @@ ValueId emit_im2col(const IntegerGemmProblem& problem, Destination& to) {
   const std::int64_t row_words = round_up(problem.n, 16) / 4;
   const std::int64_t words = problem.matrices * problem.k * row_words;
   const ValueId matrix = to.plan.add_temporary({4 * words});
-  PortableLaunch launch("integer_im2col", make_choice("integer_im2col", to.limits));
+  LaunchBuilder launch("integer_im2col", make_choice("integer_im2col", to.limits));
   std::vector<NamedInput> inputs{describe_patches(problem, launch, to)};
   if (problem.b_zero) inputs.push_back({"b_zero", to.reads[problem.a_zero ? 3 : 2], problem.b, 1});
   launch.argument("words", words);
@@ -57,7 +56,7 @@ ValueId emit_im2col(const IntegerGemmProblem& problem, Destination& to) {
 }
 
 void emit_direct_convolution(const IntegerGemmProblem& problem, const Choice& choice, Destination& to) {
-  PortableLaunch launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice);
   const NamedInput images = describe_patches(problem, launch, to);
   launch.argument("k", problem.k);
   launch.divisor("a_matrices", problem.a_matrices);

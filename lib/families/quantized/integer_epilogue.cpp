@@ -6,7 +6,7 @@
 namespace tensorop {
 
 void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, ValueId target,
-                       std::vector<NamedInput> operands, PortableLaunch& launch, const Destination& to) {
+                       std::vector<NamedInput> operands, LaunchBuilder& launch, const Destination& to) {
   auto next = to.reads.begin() + 2;
   Shape matrices;
   Shape along_rows;
@@ -41,12 +41,11 @@ void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, V
   launch.argument("m", problem.m);
   launch.argument("n", problem.n);
   launch.bits_argument("alpha", std::bit_cast<std::uint32_t>(problem.alpha));
-  launch.reads_only_data();
   launch.writes("y", target);
   read_inputs(launch, std::move(operands), to);
 }
 
-void add_by_fours(const IntegerGemmProblem& problem, PortableLaunch launch, Plan& plan) {
+void add_by_fours(const IntegerGemmProblem& problem, LaunchBuilder launch, Plan& plan) {
   const std::int64_t fours = divide_up(problem.n, 4);
   launch.divisor("row_fours", fours);
   launch.divisor("rows", problem.m);

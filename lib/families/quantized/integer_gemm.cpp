@@ -93,7 +93,7 @@ ValueId in_whole_chunks(ValueId operand, std::int64_t rows, std::int64_t bytes, 
 }
 
 // Gives a launch what integer_operands.inc expects but for the splits, and returns the operands.
-std::vector<NamedInput> describe_operands(const IntegerGemmProblem& problem, PortableLaunch& launch,
+std::vector<NamedInput> describe_operands(const IntegerGemmProblem& problem, LaunchBuilder& launch,
                                           Destination& to) {
   const std::int64_t a_rows = problem.a_matrices * problem.m;
   const std::int64_t b_rows = problem.b_matrices * (problem.transpose_b ? problem.n : problem.k);
@@ -131,7 +131,7 @@ std::vector<Choice> choices(const IntegerGemmProblem& problem, const Limits& lim
 
 void emit(const IntegerGemmProblem& problem, const Choice& choice, Destination& to) {
   if (choice.kernel == direct_convolution_kernel) return emit_direct_convolution(problem, choice, to);
-  PortableLaunch launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice);
   const bool portable = choice.kernel != integer_mma_kernel;
   if (!portable) launch.relies_on(FastPath::gemm_integer_mma);
   const int tile_m = choice["tile_m"];
@@ -171,7 +171,7 @@ void emit(const IntegerGemmProblem& problem, const Choice& choice, Destination& 
   to.plan.launches.push_back(
       launch.for_groups(problem.matrices * splits * strips * strip_rows * n_tiles, local_words));
   if (splits == 1) return;
-  PortableLaunch merge("integer_merge", make_choice("integer_merge", to.limits, 128));
+  LaunchBuilder merge("integer_merge", make_choice("integer_merge", to.limits, 128));
   merge.argument("splits", splits);
   describe_epilogue(problem, {.zero_points = false}, to.writes[0], {{"partials", target, DType::i32, sums}},
                     merge, to);

@@ -15,10 +15,10 @@ struct EpilogueParts {
 
 /// Gives a launch what integer_epilogue.inc expects, `target` to write, and `operands` to read.
 void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, ValueId target,
-                       std::vector<NamedInput> operands, PortableLaunch& launch, const Destination& to);
+                       std::vector<NamedInput> operands, LaunchBuilder& launch, const Destination& to);
 
 /// Adds a launch whose work items each give four columns.
-void add_by_fours(const IntegerGemmProblem& problem, PortableLaunch launch, Plan& plan);
+void add_by_fours(const IntegerGemmProblem& problem, LaunchBuilder launch, Plan& plan);
 
 /// Whether a convolution's images are its B as they stand.
 bool is_pointwise(const IntegerGemmProblem& problem);

@@ -30,7 +30,7 @@ void emit(const LinearAttentionProblem& problem, const Choice& choice, Destinati
   emit_part(CopyProblem{size_of(real), state_size, 0, {{state_size, 1, state_size}}}, to.reads[0],
             to.writes[1], to);
 
-  PortableLaunch launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice);
   launch.require_arithmetic(problem.dtype, to.limits);
   launch.define("KEY_SIZE", problem.key_size);
   launch.define("FADES_BY_ROW", problem.fades > problem.heads ? 1 : 0);
@@ -54,7 +54,7 @@ void emit(const LinearAttentionProblem& problem, const Choice& choice, Destinati
   read_inputs(launch, inputs, to);
   const std::int64_t at_once = max_rounds / step_rounds;
   for (std::int64_t first = 0; first < problem.steps; first += at_once) {
-    PortableLaunch part = launch;
+    LaunchBuilder part = launch;
     part.argument("first_step", first);
     part.argument("end_step", std::min(first + at_once, problem.steps));
     to.plan.launches.push_back(part.for_items(columns));

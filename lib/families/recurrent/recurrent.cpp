@@ -14,7 +14,7 @@ constexpr std::int64_t most_steps = 1 << 17;
 // Some launches that are the same in every step, and then the cell's kernel.
 struct StepPart {
   std::vector<Launch> launches;
-  PortableLaunch cell;
+  LaunchBuilder cell;
 };
 
 class RecurrentSteps {
@@ -43,7 +43,7 @@ class RecurrentSteps {
     for (std::int64_t step = 0; step < problem_.steps; ++step) {
       for (const StepPart& part : parts) {
         to_.plan.launches.insert(to_.plan.launches.end(), part.launches.begin(), part.launches.end());
-        PortableLaunch cell = part.cell;
+        LaunchBuilder cell = part.cell;
         cell.argument("step", step);
         to_.plan.launches.push_back(cell.for_items(units_));
       }
@@ -64,7 +64,7 @@ class RecurrentSteps {
     return {name, result, real_, gates * units_};
   }
 
-  void describe_activations(PortableLaunch& launch) const {
+  void describe_activations(LaunchBuilder& launch) const {
     Shape kinds;
     std::vector<std::uint32_t> words;
     for (int direction = 0; direction < 2; ++direction) {
@@ -90,7 +90,8 @@ class RecurrentSteps {
     const std::int64_t steps = problem_.steps;
     const std::int64_t hidden = problem_.hidden;
     const std::int64_t width = problem_.directions * hidden;
-    PortableLaunch launch(choice_.kernel, choice_);
+    LaunchBuilder launch(choice_.kernel, choice_);
+    launch.follows_indices();
     launch.require_arithmetic(problem_.dtype, to_.limits);
     describe_activations(launch);
     launch.define("GATES", problem_.gates);

@@ -30,7 +30,7 @@ struct Reducer {
     log_sum,
     log_sum_exp,
     inverse_deviation,  ///< 1 / sqrt(variance + epsilon).
-    squares_in_range,   ///< Only partial: a sum of squares, at a level as in levels.cl.
+    squares_in_range,   ///< Only partial: a sum of squares, scaled as in scaled_squares.inc.
   };
   Kind kind = Kind::max;
   double p = 2;          ///< Of lp_norm.

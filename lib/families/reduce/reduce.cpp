@@ -2,6 +2,7 @@
 
 #include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "families/reduce/row_lanes.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
 #include "plan/plan.hpp"
@@ -15,20 +16,28 @@ std::int64_t reduction_items(const Limits& limits) {
   return (limits.gpu ? 4096 : 2048) * units_to_fill(limits);
 }
 
-// Only some of reduce_columns' candidates have these settings.
-struct ColumnSettings {
-  int batch = 4;        // Loads that a work item has in flight.
-  int neighbours = 32;  // Work items that read side by side, at least.
-  int fill = 768;       // Work items a compute unit, from which a split is not worth its second launch.
-
-  explicit ColumnSettings(const Choice& choice) {
-    for (const auto& [name, value] : choice.settings) {
-      if (name == "batch") batch = value;
-      if (name == "neighbours") neighbours = value;
-      if (name == "fill") fill = value;
-    }
-  }
+// `loads` is how many a work item should have to do, and so decides the threads a row; 0 means one.
+struct ReduceRows : LaunchSettings {
+  int loads = 4;
+  KERNEL_SETTINGS("reduce_rows", loads)
 };
+
+struct ReduceLines : LaunchSettings {
+  int loads = 0;
+  KERNEL_SETTINGS("reduce_lines", loads)
+};
+
+struct ReduceColumns : LaunchSettings {
+  int loads = 4;
+  std::optional<int> batch;       // Loads that a work item has in flight.
+  std::optional<int> neighbours;  // Work items that read side by side, at least.
+  std::optional<int> fill;  // Work items a compute unit, from which a split is not worth its second launch.
+  KERNEL_SETTINGS("reduce_columns", loads, batch, neighbours, fill)
+};
+
+constexpr int default_batch = 4;
+constexpr int default_neighbours = 32;
+constexpr int default_fill = 768;
 
 // One launch on [outer, length, inner]: it reduces `length` to `parts`, which the next launch merges.
 struct Pass {
@@ -50,9 +59,9 @@ class Reduction {
   Reduction(const ReduceProblem& problem, const Choice& choice, const Limits& limits)
       : problem_(problem),
         choice_(choice),
-        columns_(choice),
+        columns_(choice.as<ReduceColumns>()),
         limits_(limits),
-        code_(problem.reducer, problem.dtype, terms()) {}
+        reducer_(problem.reducer, problem.dtype, terms()) {}
 
   [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
     const Unsharded whole = problem_.unsharded.value_or(Unsharded{extents[0], extents[1], extents[2]});
@@ -66,7 +75,7 @@ class Reduction {
 
     const std::int64_t item_loads = divide_up(loads, pass.row_threads);
     const std::int64_t items = tasks * pass.row_threads;
-    const bool full = !pass.rows && items >= columns_.fill * units_to_fill(limits_);
+    const bool full = !pass.rows && items >= columns_.fill.value_or(default_fill) * units_to_fill(limits_);
     const std::int64_t parts_to_fill = merges || full ? 1 : reduction_items(limits_) / items;
     const std::int64_t parts =
         std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
@@ -78,32 +87,44 @@ class Reduction {
   }
 
   [[nodiscard]] std::int64_t partial_bytes(const Pass& pass) const {
-    return pass.outer * pass.parts * pass.inner * code_.accumulator_bytes();
+    return pass.outer * pass.parts * pass.inner * reducer_.accumulator_bytes();
   }
 
-  [[nodiscard]] Launch launch(const Pass& pass, bool partial, std::vector<ValueId> buffers) const {
+  // A partial launch has one target, and the last one may have a second for indices.
+  [[nodiscard]] Launch launch(const Pass& pass, bool partial, ValueId source,
+                              std::span<const ValueId> targets) const {
     const int size = size_of(problem_.dtype);
-    const int result_size = size_of(code_.result());
+    const int result_size = size_of(reducer_.result());
     const std::int64_t tasks = pass.outer * pass.parts * pass.inner / pass.lanes;
-    LaunchBuilder launch(pass.merges ? "reduce_columns" : choice_.kernel, choice_);
-    code_.define(launch, limits_);
-    if (buffers.size() > 2) launch.define("INDICES", 1);
-    launch.define_access("INPUT", size, pass.rows ? 16 / size : pass.lanes);
-    launch.define_access("OUTPUT", result_size,
-                         result_size == size && !code_.gives_position() ? pass.lanes : 1);
+    LaunchBuilder launch(pass.merges ? ReduceColumns::name : std::string_view(choice_.kernel),
+                         choice_.launch());
+    reducer_.define(launch, limits_);
+    if (partial) {
+      launch.writes("partials", targets[0], "Acc");
+    } else {
+      launch.writes_chunks("output", targets[0], result_size,
+                           result_size == size && !reducer_.gives_position() ? pass.lanes : 1);
+    }
+    pass.merges ? launch.reads("earlier", source, "Acc")
+                : launch.reads_chunks("input", source, size, pass.rows ? 16 / size : pass.lanes);
+    if (targets.size() > 1) {
+      launch.define("INDICES", 1);
+      launch.writes("indices", targets[1], "uint2");
+    }
     launch.define("TASK_LANES", pass.lanes);
-    define_row_lanes(launch, pass.row_threads, pass.row_lane_stride);
-    launch.define("PARTIAL", partial ? 1 : 0);
-    if (pass.rows) {
+    define_row_lanes(launch, {columns_.group, pass.row_threads, pass.row_lane_stride, pass.lanes}, "Acc",
+                     limits_);
+    launch.define_flag("PARTIAL", partial);
+    if (pass.rows && choice_.is<ReduceRows>()) {
       const int lanes = 16 / size;
       const bool aligned = pass.length % lanes == 0;
       const std::int64_t vectors = divide_up(pass.part_length + (aligned ? 0 : lanes - 1), lanes);
-      launch.define("ALIGNED", aligned ? 1 : 0);
-      launch.define("LONG_ROWS", vectors >= 64 ? 1 : 0);
+      launch.define_flag("ALIGNED", aligned);
+      launch.define_flag("LONG_ROWS", vectors >= 64);
       launch.define("BATCH", even_piece(divide_up(vectors, pass.row_threads), 4));
-    } else {
-      launch.define("MERGE", pass.merges ? 1 : 0);
-      launch.define("BATCH", pass.merges ? 4 : columns_.batch);
+    } else if (!pass.rows) {
+      launch.define_flag("MERGE", pass.merges);
+      launch.define("BATCH", pass.merges ? default_batch : columns_.batch.value_or(default_batch));
       launch.divisor("row_chunks", pass.inner / pass.lanes);
     }
     launch.argument("tasks", tasks);
@@ -112,7 +133,7 @@ class Reduction {
     launch.divisor("parts", pass.parts);
     launch.divisor("count", std::min(terms(), max_index));
     launch.divisor("inner", problem_.inner);
-    return launch.with_groups(std::move(buffers), divide_up(tasks, pass.group_tasks));
+    return launch.for_groups(divide_up(tasks, pass.group_tasks));
   }
 
  private:
@@ -124,8 +145,8 @@ class Reduction {
   }
 
   void share_rows(Pass& pass, std::int64_t loads, std::int64_t tasks) const {
-    const int group = choice_["group"];
-    const int wanted = choice_["loads"] > 0 ? floor_power_of_two(divide_up(loads, choice_["loads"])) : 1;
+    const int group = columns_.group;
+    const int wanted = columns_.loads > 0 ? floor_power_of_two(divide_up(loads, columns_.loads)) : 1;
     if (pass.rows) {
       pass.row_threads = std::min(wanted, group);
       pass.group_tasks = group / pass.row_threads;
@@ -134,7 +155,8 @@ class Reduction {
     // Neighbouring work items read neighbouring chunks, so the lanes of one task stand a row or a warp apart.
     const std::int64_t chunks = pass.inner / pass.lanes;
     const int row_threads = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
-    const std::int64_t least = std::min<std::int64_t>({chunks, columns_.neighbours, group});
+    const std::int64_t least =
+        std::min<std::int64_t>({chunks, columns_.neighbours.value_or(default_neighbours), group});
     pass.row_lane_stride =
         row_threads == 1 ? group : static_cast<int>(std::max(least, group / row_threads / least * least));
     pass.row_threads = group / pass.row_lane_stride;
@@ -143,30 +165,32 @@ class Reduction {
 
   const ReduceProblem& problem_;
   const Choice& choice_;
-  ColumnSettings columns_;
+  ReduceColumns columns_;  // Any kernel's later launches are of this one, and all have its `loads`.
   const Limits& limits_;
-  ReducerCode code_;
+  ReducerKernel reducer_;
 };
 
 }  // namespace
 
 std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
-  // `loads` is how many a work item should have to do, and so decides the threads a row; 0 means one.
   const bool rows = (problem.unsharded ? problem.unsharded->inner : problem.inner) == 1;
-  const Choice usual = make_choice(rows ? "reduce_rows" : "reduce_columns", limits, 128).with("loads", 4);
   std::vector<Choice> result;
-  if (limits.serial_items) {
-    result.push_back(make_choice(rows ? "reduce_lines" : "reduce_columns", limits, 64).with("loads", 0));
-  }
-  add_varied(result, usual, "loads", {1, 2, 8, 16});
-  add_launch_variations(result, usual, limits);
+  const auto add = [&]<typename Kernel>(const Kernel& preferred, const Choice& on_a_processor) {
+    if (limits.serial_items) result.push_back(on_a_processor);
+    add_varied(result, preferred, &Kernel::loads, {1, 2, 8, 16});
+    add_launch_variations(result, preferred, limits);
+  };
+  const ReduceColumns columns{groups_of(128, limits)};
+  rows ? add(ReduceRows{groups_of(128, limits)}, ReduceLines{groups_of(64, limits)})
+       : add(columns, ReduceColumns{groups_of(64, limits), 0});
   if (rows || !limits.gpu) return result;
   // More loads in flight, or more work items on each column, in place of a split.
-  const Choice unsplit = usual.with("fill", 128);
-  const Choice large = unsplit.with("group", make_choice(usual.kernel, limits, 512)["group"]);
+  const ReduceColumns unsplit = with(columns, &ReduceColumns::fill, 128);
+  const ReduceColumns large = with(unsplit, &ReduceColumns::group, groups_of(512, limits).group);
   result.insert(result.end(),
-                {usual.with("fill", 4096), usual.with("batch", 8), usual.with("neighbours", 128),
-                 unsplit.with("batch", 8), unsplit.with("neighbours", 8), large, large.with("batch", 8)});
+                {with(columns, &ReduceColumns::fill, 4096), with(columns, &ReduceColumns::batch, 8),
+                 with(columns, &ReduceColumns::neighbours, 128), with(unsplit, &ReduceColumns::batch, 8),
+                 with(unsplit, &ReduceColumns::neighbours, 8), large, with(large, &ReduceColumns::batch, 8)});
   return result;
 }
 
@@ -177,13 +201,11 @@ void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
   Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, problem.merges);
   for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {
     const ValueId partials = to.plan.add_temporary({reduction.partial_bytes(pass)});
-    to.plan.launches.push_back(reduction.launch(pass, true, {partials, source}));
+    to.plan.launches.push_back(reduction.launch(pass, true, source, std::array{partials}));
     source = partials;
     pass = reduction.shape(pass.parts > 1 ? std::array{pass.outer, pass.parts, pass.inner} : *next++, true);
   }
-  std::vector<ValueId> buffers = to.writes;
-  buffers.insert(buffers.begin() + 1, source);
-  to.plan.launches.push_back(reduction.launch(pass, problem.reducer.partial, buffers));
+  to.plan.launches.push_back(reduction.launch(pass, problem.reducer.partial, source, to.writes));
 }
 
 }  // namespace tensorop

@@ -19,7 +19,7 @@ std::int64_t terms_of(const ReduceProblem& problem) {
   return problem.unsharded ? problem.unsharded->terms : problem.length;
 }
 
-ReducerCode code_of(const ReduceProblem& problem) {
+ReducerKernel code_of(const ReduceProblem& problem) {
   return {problem.reducer, problem.dtype, terms_of(problem)};
 }
 
@@ -38,7 +38,7 @@ Tiling intact_tiling(ReduceProblem problem, const Operands& operands) {
   problem.unsharded = Unsharded{problem.outer, terms_of(problem), problem.inner};
   const Shape space = space_of(problem);
   const std::int64_t size = input_bytes(problem);
-  const ReducerCode code = code_of(problem);
+  const ReducerKernel code = code_of(problem);
   const int result_size = problem.reducer.partial ? code.accumulator_bytes() : size_of(code.result());
   const auto shard = [=](const Tile& tile) {
     std::vector<Region> writes{lines_of(operands.writes[0], space, result_size, tile)};

@@ -3,11 +3,16 @@
 #include "families/map/formulas.hpp"
 #include "families/region/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
 namespace {
+
+struct PoolRegions : LaunchSettings {
+  int channels_last = 0;
+  KERNEL_SETTINGS("pool_regions", channels_last)
+};
 
 bool takes_pixels(const RegionProblem& problem) {
   return problem.pooling == RegionProblem::Pooling::greatest_pixel;
@@ -72,8 +77,8 @@ std::vector<Choice> choices(const RegionProblem& problem, const Limits& limits) 
   constexpr std::int64_t cache_line = 64;
   const bool pays = problem.output[1] * size_of(problem.input.dtype) >= cache_line &&
                     product(problem.output) >= problem.input.elements() / 8;
-  return choices_around(make_choice("pool_regions", limits).with("channels_last", pays ? 1 : 0),
-                        "channels_last", {0, 1}, limits);
+  return choices_around(PoolRegions{groups_of(256, limits), pays ? 1 : 0}, &PoolRegions::channels_last,
+                        {0, 1}, limits);
 }
 
 void emit(const RegionProblem& problem, const Choice& choice, Destination& to) {
@@ -85,7 +90,8 @@ void emit(const RegionProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(samples);
 
   const ValueId bins = emit_region_bins(problem, to);
-  const std::int64_t depth = choice["channels_last"] == 1 ? shape[1] : 1;
+  const auto kernel = choice.as<PoolRegions>();
+  const std::int64_t depth = kernel.channels_last == 1 ? shape[1] : 1;
   const ValueId data = depth > 1 ? to.plan.add_temporary({problem.input.bytes()}) : to.reads[0];
   const ValueId result = depth > 1 ? to.plan.add_temporary({output.bytes()}) : to.writes[0];
   if (depth > 1)
@@ -93,11 +99,12 @@ void emit(const RegionProblem& problem, const Choice& choice, Destination& to) {
 
   const int lanes = widest_lanes(size_of(type), depth);
   // llvmpipe limits a work item's loops, and those over corners and lanes may count too.
-  const std::int64_t span = to.limits.language == Backend::gles && !to.limits.gpu ? 8192 / lanes : samples;
+  const std::int64_t span = to.limits.shader_compiler && !to.limits.gpu ? 8192 / lanes : samples;
   const ValueId state =
       to.plan.add_temporary({(span < samples ? output.elements() : 1) * size_of(computed_type(type))});
   for (std::int64_t done = 0; done < samples; done += span) {
-    PortableLaunch launch(choice.kernel, choice);
+    LaunchBuilder launch(kernel);
+    launch.follows_indices();
     launch.require_arithmetic(computed_type(type), to.limits);
     launch.writes("result", result);
     launch.writes("state", state);

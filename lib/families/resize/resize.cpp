@@ -1,9 +1,6 @@
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
 
-#include "families/map/formulas.hpp"
 #include "families/resize/problem.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
@@ -12,6 +9,11 @@
 
 namespace tensorop {
 namespace {
+
+struct Resize : LaunchSettings {
+  int values = 16;  // Outputs that a work item should have, which it makes up with planes.
+  KERNEL_SETTINGS("resize", values)
+};
 
 // More taps than this are a loop, and their axis gets a pass of its own.
 constexpr std::int64_t max_unrolled_taps = 4;
@@ -100,35 +102,26 @@ Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const Resiz
   return table;
 }
 
-std::string rounded_result(DType type, bool truncates) {
-  if (is_float(type)) return bits_of(type, "value");
-  // The greatest f32 that an i32 holds.
-  const double highest = std::min(static_cast<double>(highest_of(type)), 0x1p31 - 128);
-  // The weights' own roundings must not take a whole number down by one.
-  const std::string_view whole =
-      truncates ? "trunc(value + clamp(value * 0.0000004f, -0.25f, 0.25f))" : "rint(value)";
-  return bits_of(type, fmt::format("to_int(clamp({}, {}, {}))", whole,
-                                   real_literal(type, static_cast<double>(lowest_of(type))),
-                                   real_literal(type, highest)));
-}
-
 void define_values(const ResizeProblem& problem, const ResizePass& pass, const Limits& limits,
                    LaunchBuilder& launch) {
   const DType type = problem.input.dtype;
   Bits outside =
       pass.output.dtype == type ? problem.outside : float_bits(DType::f32, to_double(type, problem.outside));
   if (size_of(pass.output.dtype) < 8) outside |= outside << 32;
-  launch.bits_argument("outside_low", static_cast<std::uint32_t>(outside));
-  launch.bits_argument("outside_high", static_cast<std::uint32_t>(outside >> 32));
-  launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  launch.element_argument("outside", outside);
+  launch.define_flag("INTERPOLATE", problem.interpolate);
   if (!problem.interpolate) return;
   launch.require_arithmetic(type, limits);
-  const std::string value = value_of(pass.input.dtype, "bits");
-  launch.define("VALUE(bits)", is_float(pass.input.dtype) ? value : "to_float(" + value + ")");
-  launch.define("RESULT(value)", rounded_result(pass.output.dtype, problem.truncates));
+  launch.define_type("input", pass.input.dtype);
+  launch.define_type("output", pass.output.dtype);
+  if (is_float(pass.output.dtype)) return;
+  launch.define_flag("TRUNCATES", problem.truncates);
+  launch.define_real("LOWEST", type, static_cast<double>(lowest_of(type)));
+  // The greatest f32 that an i32 holds.
+  launch.define_real("HIGHEST", type, std::min(static_cast<double>(highest_of(type)), 0x1p31 - 128));
 }
 
-void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choice& choice, ValueId source,
+void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Resize& kernel, ValueId source,
                ValueId target, Destination& to) {
   const ResizeAxis stays{.list_taps = [](std::int64_t, std::vector<ResizeTap>& taps) { taps = {{0, 1}}; }};
   const ResizeAxis& rows = pass.rows != nullptr ? *pass.rows : stays;
@@ -153,15 +146,14 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choic
       one_pixel ? channel_lanes : widest_lanes(4 * output_size, columns.outputs.count * channels);
   const int input_lanes = one_pixel ? lanes : 1;
   const std::int64_t row_chunks = columns.outputs.count * channels / lanes;
-  const std::int64_t most_planes =
-      columns.taps > max_unrolled_taps ? 1 : std::max(choice["values"] / lanes, 1);
+  const std::int64_t most_planes = columns.taps > max_unrolled_taps ? 1 : std::max(kernel.values / lanes, 1);
   const std::int64_t item_planes = floor_power_of_two(std::min(planes, most_planes));
   const std::int64_t items = divide_up(planes, item_planes) * rows.outputs.count * row_chunks;
 
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(kernel);
   define_values(problem, pass, to.limits, launch);
-  launch.define_access("INPUT", input_size, input_lanes);
-  launch.define_access("OUTPUT", output_size, lanes);
+  launch.writes_chunks("output", target, output_size, lanes);
+  launch.reads_chunks("input", source, input_size, input_lanes);
   launch.define("PLANES", item_planes);
   launch.define("ROW_TAPS", rows.taps);
   launch.define("COLUMN_TAPS",
@@ -179,15 +171,16 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Choic
   const ValueId taps = to.plan.add_temporary(
       input_size == 8 ? tap_table<std::int64_t, double>(rows, row_stride, columns, stride)
                       : tap_table<std::int32_t, float>(rows, row_stride, columns, stride));
-  to.plan.launches.push_back(launch.with_items({target, source, taps}, items));
+  launch.define("Tap", input_size == 8 ? "long2" : "int2");
+  launch.reads("taps", taps, "Tap");
+  to.plan.launches.push_back(launch.for_items(items));
 }
 
 }  // namespace
 
 std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Limits& limits) {
-  // `values` is how many outputs a work item should have, which it makes up with planes.
-  const Choice usual = make_choice("resize", limits).with("values", limits.serial_items ? 4 : 16);
-  return choices_around(usual, "values", {1, 4, 8, 16, 32}, limits);
+  return choices_around(Resize{groups_of(256, limits), limits.serial_items ? 4 : 16}, &Resize::values,
+                        {1, 4, 8, 16, 32}, limits);
 }
 
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
@@ -196,7 +189,7 @@ void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
   for (const ResizePass& pass : passes) {
     const ValueId target =
         &pass == &passes.back() ? to.writes[0] : to.plan.add_temporary({pass.output.bytes()});
-    emit_pass(problem, pass, choice, std::exchange(source, target), target, to);
+    emit_pass(problem, pass, choice.as<Resize>(), std::exchange(source, target), target, to);
   }
 }
 

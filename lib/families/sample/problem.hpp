@@ -18,7 +18,7 @@ struct SampleProblem {
   DType index_type = DType::i32;  ///< Or i64.
   bool interpolate = true;        ///< Otherwise the nearest pixel is read.
   float outside = 0;              ///< The result where a row or a column is outside the image.
-  /// For a shard: in place of boxes and indices it reads the table of taps that sample.cl describes.
+  /// For a shard: in place of boxes and indices it reads the table of taps that sample.inc describes.
   bool given_taps = false;
 
   /// The chunks that a pixel is read in, which are what a tap's offsets count.

@@ -1,7 +1,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "families/map/formulas.hpp"
 #include "families/sample/problem.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
@@ -10,8 +9,15 @@
 namespace tensorop {
 namespace {
 
+struct Sampling : LaunchSettings {
+  int pixels = 4;
+  int sorted = 1;  // Whether lines are put in the order of the rows that they read.
+  KERNEL_SETTINGS("sample", pixels, sorted)
+};
+
 constexpr std::int64_t tap_bytes = 16;
-// The counting sort of sample_taps.cl.
+// The counting sort of sample_taps.inc.
+constexpr std::int64_t below_slots = 32;
 constexpr std::int64_t run_lines = 16;
 constexpr std::int64_t item_runs = 4;
 constexpr std::int64_t group_keys = 16;
@@ -20,8 +26,8 @@ constexpr std::int64_t key_steps = 1 << 16;
 ValueId emit_taps(const SampleProblem& problem, bool sorted, Destination& to) {
   const Shape& image = problem.image.shape;
   // Never `fixed`: arg_zero must stay unknown to the compiler.
-  const Choice choice = make_choice("sample_taps", to.limits, to.limits.gpu ? 1024 : 64);
-  const std::int64_t group = choice["group"];
+  const LaunchSettings settings = groups_of(to.limits.gpu ? 1024 : 64, to.limits);
+  const std::int64_t group = settings.group;
   const std::int64_t lines = problem.boxes * problem.rows;
   const std::int64_t box_runs = divide_up(problem.rows, run_lines);
   // Every group of a segment reads all its boxes, so there are no more than a GPU runs at once.
@@ -30,8 +36,13 @@ ValueId emit_taps(const SampleProblem& problem, bool sorted, Destination& to) {
       sorted ? divide_up(problem.boxes * box_runs, item_runs * group) * segment_groups : 0;
   const std::int64_t first_unsorted = sorted ? lines : 0;
 
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  LaunchBuilder launch("sample_taps", settings);
+  launch.local_array("counts", "int", below_slots + group_keys);
+  launch.local_array("claimed", "int", group_keys);
+  launch.local_array("list", "int", group);
+  launch.local_array("found", "int", 1);
+  launch.define_flag("INTERPOLATE", problem.interpolate);
+  launch.define("BELOW_SLOTS", below_slots);
   launch.define("INDEX_WORDS", size_of(problem.index_type) / 4);
   launch.define("RUN_LINES", run_lines);
   launch.define("ITEM_RUNS", item_runs);
@@ -58,8 +69,11 @@ ValueId emit_taps(const SampleProblem& problem, bool sorted, Destination& to) {
   // it.
   const std::int64_t bytes = problem.taps() * tap_bytes;
   const ValueId taps = to.plan.add_temporary({bytes, std::vector<std::byte>(bytes)});
-  to.plan.launches.push_back(launch.with_groups(
-      {taps, to.reads[1], to.reads[2]}, sort_groups + divide_up(problem.taps() - first_unsorted, group)));
+  launch.writes("taps", taps, "int4");
+  launch.reads("boxes", to.reads[1], "uint4");
+  launch.reads("indices", to.reads[2], "int");
+  to.plan.launches.push_back(
+      launch.for_groups(sort_groups + divide_up(problem.taps() - first_unsorted, group)));
   return taps;
 }
 
@@ -70,42 +84,36 @@ std::int64_t SampleProblem::pixel_chunks() const {
 }
 
 std::vector<Choice> choices(const SampleProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("sample", limits).with("pixels", 4).with("sorted", 1);
+  const Sampling preferred{groups_of(256, limits)};
   std::vector<Choice> result;
-  add_varied(result, usual, "pixels", {1, 2, 8});
-  add_varied(result, usual, "sorted", {0});
-  add_launch_variations(result, usual, limits);
+  add_varied(result, preferred, &Sampling::pixels, {1, 2, 8});
+  add_varied(result, preferred, &Sampling::sorted, {0});
+  add_launch_variations(result, preferred, limits);
   return result;
 }
 
 void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
+  const auto kernel = choice.as<Sampling>();
   const DType type = problem.image.dtype;
   const std::int64_t channels = problem.image.shape[3];
   const std::int64_t pixel_chunks = problem.pixel_chunks();
   const auto lanes = static_cast<int>(channels / pixel_chunks);
   const std::int64_t lines = problem.boxes * problem.rows;
   const std::int64_t columns = problem.columns;
-  const std::int64_t line_runs = divide_up(columns, choice["pixels"]);
+  const std::int64_t line_runs = divide_up(columns, kernel.pixels);
   // A few channels go to one work item, which then looks their place up once.
   const std::int64_t item_chunks = pixel_chunks <= 3 ? pixel_chunks : 1;
   const std::int64_t items = lines * line_runs * pixel_chunks / item_chunks;
   require_indexable(std::max({problem.image.elements(), lines * columns * channels, problem.taps()}));
 
-  LaunchBuilder launch(choice.kernel, choice);
-  if (to.limits.language == Backend::gles && is_integer(type) && size_of(type) == 8) {
-    launch.define("WORD_PAIRS", 1);
-    launch.define("VALUE(bits)", is_signed_integer(type)
-                                     ? "pair_float(pair_negative(bits), pair_magnitude(bits), false)"
-                                     : "pair_float(false, bits, false)");
-  } else {
-    launch.require_arithmetic(type, to.limits);
-    launch.define("VALUE(bits)", "to_float(" + value_of(type, "bits") + ")");
-  }
-  launch.define("INTERPOLATE", problem.interpolate ? 1 : 0);
+  LaunchBuilder launch(kernel);
+  launch.require_arithmetic(type, to.limits);
+  launch.writes_chunks("output", to.writes[0], 4, lanes);
+  launch.reads_chunks("input", to.reads[0], size_of(type), lanes);
+  launch.define_type("input", type);
+  launch.define_flag("INTERPOLATE", problem.interpolate);
   launch.define("CHUNKS", item_chunks);
-  launch.define("PIXELS", choice["pixels"]);
-  launch.define_access("INPUT", size_of(type), lanes);
-  launch.define_access("OUTPUT", 4, lanes);
+  launch.define("PIXELS", kernel.pixels);
   launch.argument("items", items);
   launch.argument("lines", lines);
   launch.argument("columns", columns);
@@ -114,8 +122,9 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   launch.divisor("channel_groups", pixel_chunks / item_chunks);
   launch.bits_argument("outside", std::bit_cast<std::uint32_t>(problem.outside));
 
-  const ValueId taps = problem.given_taps ? to.reads[1] : emit_taps(problem, choice["sorted"] != 0, to);
-  to.plan.launches.push_back(launch.with_items({to.writes[0], to.reads[0], taps}, items));
+  const ValueId taps = problem.given_taps ? to.reads[1] : emit_taps(problem, kernel.sorted != 0, to);
+  launch.reads("taps", taps, "int4");
+  to.plan.launches.push_back(launch.for_items(items));
 }
 
 }  // namespace tensorop

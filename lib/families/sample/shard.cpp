@@ -18,7 +18,7 @@ struct Tap {
   bool inside = true;
 };
 
-// The same arithmetic as tap_along in sample_taps.cl.
+// The same arithmetic as tap_along in sample_taps.inc.
 Tap tap_along(float from, float to, std::int64_t i, std::int64_t count, std::int64_t pixels,
               bool interpolate) {
   const auto last = static_cast<float>(pixels - 1);

@@ -2,7 +2,7 @@
 #include "families/scatter/problem.hpp"
 #include "families/select/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 #include "plan/work_shares.hpp"
 
@@ -11,11 +11,21 @@ namespace {
 
 using ScatterReduction = ScatterProblem::Reduction;
 
+struct ScatterLines : LaunchSettings {
+  int batch = 1;
+  KERNEL_SETTINGS("scatter_lines", batch)
+};
+
+struct ScatterFold : LaunchSettings {
+  int batch = 1;
+  KERNEL_SETTINGS("scatter_fold", batch)
+};
+
 // The least that any device gives a group.
-constexpr std::int64_t usual_line_words = 4096;
+constexpr std::int64_t least_line_words = 4096;
 
 std::int64_t line_words(const ScatterProblem& problem) {
-  return std::max<std::int64_t>(usual_line_words, std::bit_ceil(static_cast<std::uint64_t>(problem.extent)));
+  return std::max<std::int64_t>(least_line_words, std::bit_ceil(static_cast<std::uint64_t>(problem.extent)));
 }
 
 bool suits_lines(const ScatterProblem& problem, const Limits& limits) {
@@ -31,9 +41,11 @@ bool is_arithmetic(const ScatterProblem& problem) {
   return problem.reduction == ScatterReduction::add || problem.reduction == ScatterReduction::multiply;
 }
 
-PortableLaunch start_scatter(const ScatterProblem& problem, const Choice& choice, int lanes,
-                             const Destination& to) {
-  PortableLaunch launch(choice.kernel, choice);
+template <KernelSettings Kernel>
+LaunchBuilder start_scatter(const ScatterProblem& problem, const Kernel& kernel, int lanes,
+                            const Destination& to) {
+  LaunchBuilder launch(kernel);
+  launch.follows_indices();
   if (is_arithmetic(problem) && problem.dtype == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
   launch.writes("result", to.writes[0]);
   launch.reads("data", to.reads[0]);
@@ -41,15 +53,15 @@ PortableLaunch start_scatter(const ScatterProblem& problem, const Choice& choice
   launch.define_type("data", problem.dtype);
   launch.define("REDUCTION", static_cast<int>(problem.reduction));
   launch.define("LANES", lanes);
-  launch.define("BATCH", choice["batch"]);
+  launch.define("BATCH", kernel.batch);
   return launch;
 }
 
-void emit_scattered_lines(const ScatterProblem& problem, const Choice& choice, Destination& to) {
+void emit_scatter(const ScatterProblem& problem, const ScatterLines& kernel, Destination& to) {
   const std::int64_t each =
-      std::max<std::int64_t>(usual_line_words / std::max(problem.extent, problem.updates), 1);
-  PortableLaunch launch =
-      start_scatter(problem, choice, widest_lanes(size_of(problem.dtype), problem.extent), to);
+      std::max<std::int64_t>(least_line_words / std::max(problem.extent, problem.updates), 1);
+  LaunchBuilder launch =
+      start_scatter(problem, kernel, widest_lanes(size_of(problem.dtype), problem.extent), to);
   launch.reads("indices", to.reads[1]);
   launch.define_type("indices", problem.index_type);
   launch.argument("lines", problem.lines);
@@ -90,19 +102,19 @@ ValueId list_updates(const ScatterProblem& problem, std::int64_t spare_words, De
   return listed;
 }
 
-void emit_fold(const ScatterProblem& problem, const Choice& choice, Destination& to) {
+void emit_scatter(const ScatterProblem& problem, const ScatterFold& kernel, Destination& to) {
   const int lanes = widest_lanes(size_of(problem.dtype), problem.width);
   const std::int64_t chunks = problem.width / lanes;
   const std::int64_t total = problem.lines * problem.updates;
   const std::int64_t applied = problem.reduction == ScatterReduction::replace ? 1 : problem.most_repeats;
-  // Only GLES limits a work item's loops, and those over lanes may count too.
-  const std::int64_t span = to.limits.language == Backend::gles ? 16384 / std::max(lanes, 2) : applied;
+  // Where a work item's loops are limited, those over lanes may count too.
+  const std::int64_t span = to.limits.shader_compiler ? 16384 / std::max(lanes, 2) : applied;
   const bool carries =
       applied > span && is_float(problem.dtype) && size_of(problem.dtype) == 2 && is_arithmetic(problem);
   const ValueId lists = list_updates(problem, carries ? divide_up(total, span) * problem.width : 0, to);
   for (std::int64_t done = 0; done < applied; done += span) {
     const std::int64_t tasks = chunks * (done == 0 ? problem.lines * problem.extent : divide_up(total, span));
-    PortableLaunch launch = start_scatter(problem, choice, lanes, to);
+    LaunchBuilder launch = start_scatter(problem, kernel, lanes, to);
     carries ? launch.writes("lists", lists) : launch.reads("lists", lists);
     launch.define("CARRY", carries ? 1 : 0);
     launch.argument("tasks", tasks);
@@ -134,12 +146,11 @@ Shard scattered_shard(ScatterProblem part, const Operands& operands, const Tile&
 
 std::vector<Choice> choices(const ScatterProblem& problem, const Limits& limits) {
   const int batch = limits.gpu ? 4 : 1;
-  const Choice fold = make_choice("scatter_fold", limits)
-                          .with("batch", problem.reduction == ScatterReduction::replace ? 1 : batch);
-  if (!suits_lines(problem, limits)) return choices_around(fold, "batch", {1, 2, 8}, limits);
+  const ScatterFold fold{groups_of(256, limits), problem.reduction == ScatterReduction::replace ? 1 : batch};
+  if (!suits_lines(problem, limits)) return choices_around(fold, &ScatterFold::batch, {1, 2, 8}, limits);
   std::vector<Choice> result =
-      choices_around(make_choice("scatter_lines", limits).with("batch", batch), "batch", {2, 8}, limits);
-  result.push_back(fold);
+      choices_around(ScatterLines{groups_of(256, limits), batch}, &ScatterLines::batch, {2, 8}, limits);
+  result.emplace_back(fold);
   return result;
 }
 
@@ -147,7 +158,8 @@ void emit(const ScatterProblem& problem, const Choice& choice, Destination& to) 
   const std::int64_t words = std::max(problem.width * divide_up(size_of(problem.dtype), 4), std::int64_t{1});
   require_indexable(problem.lines *
                     std::max(problem.extent * words, problem.updates * std::max<std::int64_t>(words, 2)));
-  (choice.kernel == "scatter_lines" ? emit_scattered_lines : emit_fold)(problem, choice, to);
+  KernelTable<ScatterLines, ScatterFold>::visit(
+      choice, [&](const auto& kernel) { emit_scatter(problem, kernel, to); });
 }
 
 void add_stages(const ScatterProblem& problem, const Operands& operands, Sharder& sharder) {

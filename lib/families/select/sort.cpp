@@ -3,12 +3,23 @@
 #include "families/copy/problem.hpp"
 #include "families/select/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
+
+struct SortTiles : LaunchSettings {
+  int items = 16;  // Entries of a tile that a work item holds.
+  KERNEL_SETTINGS("sort_tiles", items)
+};
+
+struct SelectPeaks : LaunchSettings {
+  int items = 16;
+  int steps = 0;  // Chunks in a block.
+  KERNEL_SETTINGS("select_peaks", items, steps)
+};
 
 // The entries that a work item of merge_runs writes.
 constexpr int merged_piece = 4;
@@ -56,7 +67,7 @@ class SortPlanner {
  public:
   SortPlanner(const SortProblem& problem, const Choice& choice, Destination& to)
       : problem_(problem),
-        choice_(choice),
+        kernel_(choice.as<SelectPeaks>()),
         to_(to),
         rows_(problem.outer * problem.inner),
         data_(to.reads[0]) {}
@@ -65,11 +76,11 @@ class SortPlanner {
     require_indexable(rows_ * problem_.length * divide_up(size_of(problem_.dtype), 4));
     require_indexable(rows_ * problem_.k * 2);
     if (problem_.inner > 1) gather_rows();
-    if (choice_.kernel == "sort_tiles") {
+    if (kernel_.steps == 0) {
       first_k(Source::data, std::nullopt, problem_.length, true);
       return;
     }
-    const std::int64_t steps = choice_["steps"];
+    const std::int64_t steps = kernel_.steps;
     const ValueId winners = first_k(Source::entries, find_peaks(), peaks_in_row(problem_, steps), false);
     first_k(Source::blocks, winners, problem_.k * steps * peak_lanes(problem_), true);
   }
@@ -94,8 +105,9 @@ class SortPlanner {
     return to_.plan.add_temporary({count * words * 4});
   }
 
-  [[nodiscard]] PortableLaunch start(const std::string& kernel) const {
-    PortableLaunch launch(kernel, choice_);
+  [[nodiscard]] LaunchBuilder start(const std::string& kernel) const {
+    LaunchBuilder launch(kernel, LaunchSettings(kernel_));
+    launch.follows_indices();
     launch.reads("data", data_);
     launch.define_type("data", problem_.dtype);
     launch.define("ENTRY_WORDS", entry_words(problem_));
@@ -105,7 +117,7 @@ class SortPlanner {
   }
 
   // With no target, the launch writes the problem's outputs.
-  void write_runs(PortableLaunch& launch, std::optional<ValueId> target, std::int64_t keep) const {
+  void write_runs(LaunchBuilder& launch, std::optional<ValueId> target, std::int64_t keep) const {
     launch.argument("keep", keep);
     launch.divisor("inner", problem_.inner);
     if (target) return launch.writes("sorted", *target);
@@ -115,14 +127,14 @@ class SortPlanner {
   }
 
   ValueId find_peaks() {
-    const std::int64_t peaks = peaks_in_row(problem_, choice_["steps"]);
+    const std::int64_t peaks = peaks_in_row(problem_, kernel_.steps);
     const ValueId found = add_entries(rows_ * peaks);
-    PortableLaunch launch = start("select_peaks");
+    LaunchBuilder launch = start("select_peaks");
     launch.writes("peaks", found);
     launch.define("LANES", peak_lanes(problem_));
-    launch.define("BATCH", std::min(choice_["steps"], to_.limits.gpu ? 4 : 1));
+    launch.define("BATCH", std::min(kernel_.steps, to_.limits.gpu ? 4 : 1));
     launch.argument("tasks", rows_ * peaks);
-    launch.argument("steps", choice_["steps"]);
+    launch.argument("steps", kernel_.steps);
     launch.divisor("peaks", peaks);
     to_.plan.launches.push_back(launch.for_items(rows_ * peaks));
     return found;
@@ -130,8 +142,8 @@ class SortPlanner {
 
   // Sorts the first k of `count` entries in each row: in tiles, and then by merging. Returns where they are.
   ValueId first_k(Source source, std::optional<ValueId> entries, std::int64_t count, bool last) {
-    const int item_bits = log2_up(choice_["items"]);
-    const std::int64_t tile = std::int64_t{choice_["group"]} << item_bits;
+    const int item_bits = log2_up(kernel_.items);
+    const std::int64_t tile = std::int64_t{kernel_.group} << item_bits;
     const int run_bits = std::clamp(log2_up(count), item_bits, log2_up(tile));
     // The runs in a row and the entries of each, after every launch.
     std::vector<std::pair<std::int64_t, std::int64_t>> levels{
@@ -148,7 +160,7 @@ class SortPlanner {
       return buffers[level % 2];
     };
 
-    PortableLaunch launch = start("sort_tiles");
+    LaunchBuilder launch = start("sort_tiles");
     if (entries) launch.reads("entries", *entries);
     write_runs(launch, target(0), levels[0].second);
     launch.define("ITEM_BITS", item_bits);
@@ -158,7 +170,7 @@ class SortPlanner {
     launch.argument("run_bits", run_bits);
     launch.argument("count", count);
     if (source == Source::blocks) {
-      launch.divisor("peaks", peaks_in_row(problem_, choice_["steps"]));
+      launch.divisor("peaks", peaks_in_row(problem_, kernel_.steps));
       launch.argument("lane_bits", log2_up(peak_lanes(problem_)));
       launch.argument("block_bits", log2_up(count / problem_.k));
     }
@@ -169,7 +181,7 @@ class SortPlanner {
     for (std::size_t level = 1; level < levels.size(); ++level) {
       const auto [pairs, keep] = levels[level];
       const std::int64_t pieces = divide_up(keep, merged_piece);
-      PortableLaunch merge = start("merge_runs");
+      LaunchBuilder merge = start("merge_runs");
       merge.reads("entries", *target(level - 1));
       write_runs(merge, target(level), keep);
       merge.define("PIECE", merged_piece);
@@ -179,14 +191,13 @@ class SortPlanner {
       merge.argument("parts", levels[level - 1].first);
       merge.argument("run_length", levels[level - 1].second);
       to_.plan.launches.push_back(merge.for_items(rows_ * pairs * pieces));
-      to_.plan.launches.back().group_work =
-          2 * work_a_step * choice_["group"] * (log2_up(keep) + merged_piece);
+      to_.plan.launches.back().group_work = 2 * work_a_step * kernel_.group * (log2_up(keep) + merged_piece);
     }
     return target(levels.size() - 1).value_or(to_.writes[0]);
   }
 
   const SortProblem& problem_;
-  const Choice& choice_;
+  SelectPeaks kernel_;  // With no steps, the whole rows are sorted.
   Destination& to_;
   std::int64_t rows_;
   ValueId data_;
@@ -209,24 +220,22 @@ Shard sorted_shard(SortProblem part, const Operands& operands, const Tile& tile)
 
 std::vector<Choice> choices(const SortProblem& problem, const Limits& limits) {
   const auto fits = [&](const Choice& choice) {
-    return choice["group"] * choice["items"] * entry_words(problem) * 4 <= limits.local_memory_bytes;
+    const auto tiles = choice.as<SortTiles>();
+    return tiles.group * tiles.items * entry_words(problem) * 4 <= limits.local_memory_bytes;
   };
   // A software device compiles a short network much sooner.
-  Choice whole = make_choice("sort_tiles", limits).with("items", limits.gpu && problem.length > 8 ? 16 : 4);
-  while (!fits(whole)) whole = whole.with("items", whole["items"] / 2);
+  SortTiles whole{groups_of(256, limits), limits.gpu && problem.length > 8 ? 16 : 4};
+  while (!fits(whole)) whole.items /= 2;
 
-  Choice usual = whole;
-  const int steps = best_steps(problem, std::int64_t{whole["group"]} * whole["items"]);
-  if (steps > 0) {
-    usual = whole.with("steps", steps);
-    usual.kernel = "select_peaks";
-  }
-  std::vector<Choice> result = choices_around(usual, "items", {4, 8, 16}, limits);
+  const int steps = best_steps(problem, std::int64_t{whole.group} * whole.items);
+  const SelectPeaks peaks{groups_of(256, limits), whole.items, steps};
+  std::vector<Choice> result = steps > 0 ? choices_around(peaks, &SelectPeaks::items, {4, 8, 16}, limits)
+                                         : choices_around(whole, &SortTiles::items, {4, 8, 16}, limits);
   for (const int other : {steps / 4, steps / 2, 2 * steps, 4 * steps}) {
     if (other > 0 && other <= max_item_loads && peaks_in_row(problem, other) >= problem.k)
-      result.push_back(usual.with("steps", other));
+      result.emplace_back(with(peaks, &SelectPeaks::steps, other));
   }
-  result.push_back(whole);
+  result.emplace_back(whole);
   std::erase_if(result, std::not_fn(fits));
   return result;
 }

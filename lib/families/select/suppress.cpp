@@ -1,21 +1,22 @@
 #include "families/select/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/portable_launch.hpp"
+#include "plan/launch_builder.hpp"
 
 namespace tensorop {
 
 std::vector<Choice> choices(const SuppressProblem& /*problem*/, const Limits& limits) {
-  return {make_choice("keep_boxes", limits), make_choice("keep_boxes", limits, 64)};
+  return {Choice("keep_boxes", groups_of(256, limits)), Choice("keep_boxes", groups_of(64, limits))};
 }
 
 // A group's worth of boxes at a time, so that no loop depends on how many there are or are kept.
 void emit(const SuppressProblem& problem, const Choice& choice, Destination& to) {
   const std::int64_t rows = problem.batches * problem.classes;
-  const std::int64_t group = choice["group"];
+  const std::int64_t group = choice.launch().group;
   require_indexable(std::max(rows, 4 * problem.batches) * problem.boxes);
   const ValueId totals = to.plan.add_temporary({rows * size_of(DType::i32)});
   const auto start = [&](const std::string& kernel, std::int64_t first) {
-    PortableLaunch launch(kernel, choice);
+    LaunchBuilder launch(kernel, choice.launch());
+    launch.follows_indices();
     launch.writes("alive", to.writes[0]);
     launch.writes("totals", totals);
     launch.reads("boxes", to.reads[0]);
@@ -40,7 +41,7 @@ void emit(const SuppressProblem& problem, const Choice& choice, Destination& to)
     add(start("keep_boxes", first).for_groups(rows, (5 + group / 32) * group + group / 32));
     const std::int64_t later = problem.boxes - first - group;
     if (later <= 0) break;
-    PortableLaunch drop = start("drop_boxes", first);
+    LaunchBuilder drop = start("drop_boxes", first);
     drop.divisor("later", later);
     add(drop.for_items(rows * later));
   }

@@ -23,27 +23,25 @@ WindowAxis tidied(WindowAxis axis) {
   return axis;
 }
 
-void emit_general(const Window& window, const Choice& choice, Destination& to) {
+void emit_window(const Window& window, const WindowGeneral& kernel, Destination& to) {
   std::int64_t taps = 1;
   for (const WindowAxis& axis : window.axes())
     taps *= std::min(axis.kernel, divide_up(axis.input, axis.dilation));
-  std::vector<ValueId> buffers = window_buffers(to);
-  LaunchBuilder launch = start_window_launch(window, choice, to.limits);
-  launch.define_access("INPUT", size_of(window.dtype), 1);
-  launch.define_access("OUTPUT", window.result_bytes(), 1);
-  launch.define("COLUMN_MAJOR", window.column_major_indices ? 1 : 0);
+  LaunchBuilder launch(kernel);
+  describe_window(window, 1, 1, launch, to);
+  launch.define_flag("COLUMN_MAJOR", window.column_major_indices);
   launch.define("TAPS_A_LAUNCH", taps_a_launch);
-  launch.define("CARRY", taps > taps_a_launch ? 1 : 0);
-  if (taps > taps_a_launch) {
-    launch.define("CARRY_BINDING", std::ssize(buffers));
-    buffers.push_back(to.plan.add_temporary({window.outputs() * window.code().accumulator_bytes()}));
-  }
+  launch.define_flag("CARRY", taps > taps_a_launch);
+  if (taps > taps_a_launch)
+    launch.writes("carried",
+                  to.plan.add_temporary({window.outputs() * window.reducer_kernel().accumulator_bytes()}),
+                  "Acc");
   launch.argument("items", window.outputs());
   launch.divisor("channels", window.channels);
   for (std::int64_t first = 0; first < taps; first += taps_a_launch) {
     LaunchBuilder next = launch;
     next.argument("first_tap", first);
-    to.plan.launches.push_back(next.with_items(buffers, window.outputs()));
+    to.plan.launches.push_back(next.for_items(window.outputs()));
   }
 }
 
@@ -87,7 +85,8 @@ void require_indexable(const Window& window) {
   require_indexable(window.outputs());
 }
 
-LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits) {
+void describe_window(const Window& window, int input_lanes, int output_lanes, LaunchBuilder& launch,
+                     const Destination& to) {
   const auto along_axes = [&](auto field) {
     return std::array<std::int64_t, 3>{std::invoke(field, window.z), std::invoke(field, window.y),
                                        std::invoke(field, window.x)};
@@ -103,11 +102,15 @@ LaunchBuilder start_window_launch(const Window& window, const Choice& choice, co
            reach(axis, axis.output) - axis.pad_before <= count_to(axis);
   });
 
-  LaunchBuilder launch(choice.kernel, choice);
-  window.code().define(launch, limits);
-  if (window.code().rescues()) launch.argument("pixel_size", window.channels);
-  if (window.has_indices()) launch.define("INDICES", 1);
-  launch.define("WHOLE_WINDOWS", whole_windows || !divides ? 1 : 0);
+  launch.writes_chunks("output", to.writes[0], window.result_bytes(), output_lanes);
+  launch.reads_chunks("input", to.reads[0], size_of(window.dtype), input_lanes);
+  window.reducer_kernel().define(launch, to.limits);
+  if (window.reducer_kernel().needs_fallback()) launch.argument("pixel_size", window.channels);
+  if (window.has_indices()) {
+    launch.define("INDICES", 1);
+    launch.writes("indices", to.writes[1], "uint2");
+  }
+  launch.define_flag("WHOLE_WINDOWS", whole_windows || !divides);
   launch.divisors("input", along_axes(&WindowAxis::input));
   launch.divisors("output", along_axes(&WindowAxis::output));
   launch.arguments("taps", along_axes(&WindowAxis::kernel));
@@ -116,7 +119,6 @@ LaunchBuilder start_window_launch(const Window& window, const Choice& choice, co
   launch.arguments("pad", along_axes(&WindowAxis::pad_before));
   launch.arguments("count_from", along_axes(count_from));
   launch.arguments("count_to", along_axes(count_to));
-  return launch;
 }
 
 void compile_window_in(const Window& window, LaunchBuilder& launch) {
@@ -127,12 +129,6 @@ void compile_window_in(const Window& window, LaunchBuilder& launch) {
   }
 }
 
-std::vector<ValueId> window_buffers(const Destination& to) {
-  std::vector<ValueId> buffers = to.writes;
-  buffers.insert(buffers.begin() + 1, to.reads.begin(), to.reads.end());
-  return buffers;
-}
-
 std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) {
   const Window window(problem);
   require_indexable(window);
@@ -141,9 +137,9 @@ std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) 
   std::vector<Choice> result = patch_choices(window, limits);
   const std::vector<Choice> tiles = tile_choices(window, limits);
   const bool prefer_tiles = result.empty() || window.overlap() >= min_overlap_for_tiles ||
-                            patch_needs_atomics(window, result.front(), limits);
+                            patch_needs_atomics(window, result.front().as<WindowPatch>(), limits);
   result.insert(prefer_tiles ? result.begin() : result.end(), tiles.begin(), tiles.end());
-  const Choice general = make_choice("window_general", limits);
+  const Choice general = WindowGeneral{groups_of(256, limits)};
   result.push_back(general);
   add_launch_variations(result, Choice(result.front()), limits);
   if (limits.serial_items && window.outputs() * window.taps() < min_steps_to_unroll) {
@@ -155,9 +151,8 @@ std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) 
 void emit(const WindowProblem& problem, const Choice& choice, Destination& to) {
   const Window window(problem);
   if (const auto reduction = as_reduction(problem)) return emit(*reduction, choice, to);
-  if (choice.kernel == "window_patch") return emit_patch(window, choice, to);
-  if (choice.kernel == "window_tile") return emit_tile(window, choice, to);
-  emit_general(window, choice, to);
+  KernelTable<WindowPatch, WindowTiles, WindowGeneral>::visit(
+      choice, [&](const auto& kernel) { emit_window(window, kernel, to); });
 }
 
 }  // namespace tensorop

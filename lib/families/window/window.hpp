@@ -15,6 +15,23 @@ namespace tensorop {
 /// Keeps sums accurate, and a work item far from any driver's limit on loops.
 inline constexpr std::int64_t taps_a_launch = 1024;
 
+struct WindowPatch : LaunchSettings {
+  int rows = 1;
+  int columns = 1;
+  KERNEL_SETTINGS("window_patch", rows, columns)
+};
+
+struct WindowTiles : LaunchSettings {
+  int values = 0;  ///< That a tile has room for.
+  int down = 1;    ///< Outputs in a run along Y.
+  int across = 1;
+  KERNEL_SETTINGS("window_tile", values, down, across)
+};
+
+struct WindowGeneral : LaunchSettings {
+  KERNEL_SETTINGS("window_general")
+};
+
 /// Weights that make a sum over windows a depthwise convolution: [planes, channels, taps], and then a bias
 /// for each of those. Only window_patch takes them.
 struct Filters {
@@ -47,28 +64,28 @@ struct Window {
   [[nodiscard]] bool has_depth() const { return z.input > 1 || z.output > 1 || z.kernel > 1; }
   [[nodiscard]] int result_bytes() const { return size_of(reducer.result.value_or(dtype)); }
   [[nodiscard]] bool has_indices() const { return reducer.kind == Reducer::Kind::max_with_index; }
-  [[nodiscard]] ReducerCode code() const { return {reducer, dtype, taps(), taps() <= taps_a_launch}; }
+  [[nodiscard]] ReducerKernel reducer_kernel() const {
+    return {reducer, dtype, taps(), taps() <= taps_a_launch};
+  }
 };
 
 void require_indexable(const Window& window);
 
-/// A launch with the reducer and the per-axis arguments.
-LaunchBuilder start_window_launch(const Window& window, const Choice& choice, const Limits& limits);
+/// The reducer, the per-axis arguments, and the buffers of the output, the input and any indices.
+void describe_window(const Window& window, int input_lanes, int output_lanes, LaunchBuilder& launch,
+                     const Destination& to);
 
 /// TAPS_, STRIDE_ and DILATION_ X and Y.
 void compile_window_in(const Window& window, LaunchBuilder& launch);
-
-/// The output, the inputs, and the indices if any.
-std::vector<ValueId> window_buffers(const Destination& to);
 
 /// A variant's choices, its best guess first; none where it does not apply.
 std::vector<Choice> patch_choices(const Window& window, const Limits& limits);
 std::vector<Choice> tile_choices(const Window& window, const Limits& limits);
 
 /// Whether window_patch would have to store parts of words with atomics.
-bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits);
+bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Limits& limits);
 
-void emit_patch(const Window& window, const Choice& choice, Destination& to);
-void emit_tile(const Window& window, const Choice& choice, Destination& to);
+void emit_window(const Window& window, const WindowPatch& kernel, Destination& to);
+void emit_window(const Window& window, const WindowTiles& kernel, Destination& to);
 
 }  // namespace tensorop

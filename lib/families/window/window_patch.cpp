@@ -49,7 +49,7 @@ bool fits(const Window& window, const Patch& patch) {
   const std::int64_t row_values = reach(window.x, patch.columns) * patch.channels;
   const std::int64_t rows = reach(window.y, patch.rows);
   if (row_values > max_row_values || rows > max_row_values) return false;
-  const std::int64_t words = window.code().accumulator_bytes() / 4;
+  const std::int64_t words = window.reducer_kernel().accumulator_bytes() / 4;
   const std::int64_t steps =
       window.filters ? rows * row_values + patch.rows * width * window.y.kernel * window.x.kernel / 2
                      : rows * (row_values + width * window.x.kernel) + patch.rows * width * window.y.kernel;
@@ -58,7 +58,7 @@ bool fits(const Window& window, const Patch& patch) {
 
 // Enough columns for the widest loads that the rows allow. Where those are single elements, neighbours read
 // side by side, and a second column pays only by sharing taps.
-int usual_columns(const Window& window) {
+int default_columns(const Window& window) {
   const int size = window.result_bytes();
   const Patch single = shape_patch(window, 1, 1);
   if (!single.whole_pixels)
@@ -70,7 +70,7 @@ int usual_columns(const Window& window) {
 }
 
 // Enough rows to have about 64 bytes in flight, and to share the input rows that windows have in common.
-std::int64_t usual_rows(const Window& window, int columns) {
+std::int64_t default_rows(const Window& window, int columns) {
   const int channels = shape_patch(window, 1, columns).channels;
   const std::int64_t bytes = columns * window.x.stride * window.y.stride * channels * size_of(window.dtype);
   const std::int64_t sharing = 2 * (window.y.kernel / window.y.stride - 1);
@@ -101,11 +101,15 @@ ValueId weights_by_tap(const Window& window, Destination& to) {
   return copy;
 }
 
-void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch) {
+void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch, Destination& to) {
   const int size = size_of(window.dtype);
-  launch.define_access("WEIGHT", size, window.has_depth() ? 1 : widest_lanes(size, patch.channels));
+  const bool by_tap = wants_weights_by_tap(window, patch, to.limits);
+  launch.reads_chunks("weights", by_tap ? weights_by_tap(window, to) : to.reads[1], size,
+                      window.has_depth() ? 1 : widest_lanes(size, patch.channels));
+  if (window.filters->has_bias) launch.reads("bias", to.reads[2]);
+  launch.define("WEIGHTS_BY_TAP", by_tap ? window.channels / patch.channels : 0);
   launch.define("FILTER_TAPS", window.taps());
-  launch.define("BIAS", window.filters->has_bias ? 1 : 0);
+  launch.define_flag("BIAS", window.filters->has_bias);
   launch.divisor("filter_planes", window.filters->planes);
 }
 
@@ -125,10 +129,7 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
     const bool narrow = patch.input_lanes * size_of(window.dtype) < 16;
     const bool fixed = (narrow && window.overlap() > 4 && window.worth_own_program()) ||
                        wants_weights_by_tap(window, patch, limits);
-    result.push_back(make_choice("window_patch", limits)
-                         .with("rows", rows)
-                         .with("columns", columns)
-                         .with("fixed", fixed ? 1 : 0));
+    result.push_back(Choice(WindowPatch{groups_of(256, limits), rows, columns}).with_fixed(fixed ? 1 : 0));
   };
 
   // The default is the first that fits. On a processor, a larger patch of a plane spreads the cost of
@@ -136,9 +137,9 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
   if (has_long_filters(window, shape_patch(window, 1, 1), limits)) offer(2, 4);
   const bool large = limits.serial_items && window.channels == 1;
   const int least_columns = large ? std::min(floor_power_of_two(window.x.output), 8) : 1;
-  for (int columns = std::max(usual_columns(window), least_columns); columns > 0 && result.empty();
+  for (int columns = std::max(default_columns(window), least_columns); columns > 0 && result.empty();
        columns /= 2) {
-    for (auto rows = std::max<std::int64_t>(usual_rows(window, columns), large ? 4 : 1);
+    for (auto rows = std::max<std::int64_t>(default_rows(window, columns), large ? 4 : 1);
          rows > 0 && result.empty(); --rows)
       offer(rows, columns);
   }
@@ -149,42 +150,36 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
   return result;
 }
 
-bool patch_needs_atomics(const Window& window, const Choice& choice, const Limits& limits) {
-  const Patch patch = shape_patch(window, choice["rows"], choice["columns"]);
+bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Limits& limits) {
+  const Patch patch = shape_patch(window, kernel.rows, kernel.columns);
   return !limits.narrow_stores && patch.output_lanes * window.result_bytes() < 4;
 }
 
-void emit_patch(const Window& window, const Choice& choice, Destination& to) {
-  const Patch patch = shape_patch(window, choice["rows"], choice["columns"]);
+void emit_window(const Window& window, const WindowPatch& kernel, Destination& to) {
+  const Patch patch = shape_patch(window, kernel.rows, kernel.columns);
   const std::int64_t patch_rows = divide_up(window.y.output, patch.rows);
   const std::int64_t patch_columns = divide_up(window.x.output, patch.columns);
   const std::int64_t channel_groups = window.channels / patch.channels;
   const std::int64_t items = window.planes * window.z.output * patch_rows * patch_columns * channel_groups;
 
-  LaunchBuilder launch = start_window_launch(window, choice, to.limits);
+  LaunchBuilder launch(kernel);
+  describe_window(window, patch.input_lanes, patch.output_lanes, launch, to);
   compile_window_in(window, launch);
-  const bool by_tap = wants_weights_by_tap(window, patch, to.limits);
-  if (by_tap) to.reads[1] = weights_by_tap(window, to);
-  if (window.filters) {
-    describe_filters(window, patch, launch);
-    launch.define("WEIGHTS_BY_TAP", by_tap ? channel_groups : 0);
-  }
-  launch.define_access("INPUT", size_of(window.dtype), patch.input_lanes);
-  launch.define_access("OUTPUT", window.result_bytes(), patch.output_lanes);
+  if (window.filters) describe_filters(window, patch, launch, to);
   launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));
   launch.define("ROWS", patch.rows);
   launch.define("COLUMNS", patch.columns);
   launch.define("CHANNELS", patch.channels);
-  launch.define("WHOLE_PIXELS", patch.whole_pixels ? 1 : 0);
+  launch.define_flag("WHOLE_PIXELS", patch.whole_pixels);
   launch.define("LEAD", modulo(-window.x.pad_before * patch.channels, patch.input_lanes));
-  launch.define("DEPTH", window.has_depth() ? 1 : 0);
+  launch.define_flag("DEPTH", window.has_depth());
   launch.argument("items", items);
   launch.divisor("channel_groups", channel_groups);
   launch.divisor("patch_columns", patch_columns);
   launch.divisor("patch_rows", patch_rows);
   launch.argument("row_chunks", window.x.input * window.channels / patch.input_lanes);
   launch.argument("output_row_chunks", window.x.output * window.channels / patch.output_lanes);
-  to.plan.launches.push_back(launch.with_items(window_buffers(to), items));
+  to.plan.launches.push_back(launch.for_items(items));
 }
 
 }  // namespace tensorop

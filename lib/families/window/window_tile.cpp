@@ -57,7 +57,7 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
   if (!applies) return {};
 
   std::vector<Choice> result;
-  const int value_bytes = window.code().accumulator_bytes() + 4;
+  const int value_bytes = window.reducer_kernel().accumulator_bytes() + 4;
   const auto offer = [&](int bytes, std::int64_t most) {
     const auto run = [&](const WindowAxis& axis) {
       const bool shared = axis.stride == 1 && axis.kernel >= 5;
@@ -65,11 +65,12 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
     };
     // Odd runs put neighbours on different banks of local memory.
     const std::int64_t across = run(window.x);
-    result.push_back(make_choice("window_tile", limits)
-                         .with("fixed", window.worth_own_program() ? 1 : 0)
-                         .with("values", std::min(bytes, limits.local_memory_bytes) / value_bytes)
-                         .with("down", run(window.y))
-                         .with("across", across % 4 == 0 ? across - 1 : across));
+    WindowTiles kernel{groups_of(256, limits)};
+    kernel.fixed = window.worth_own_program() ? 1 : 0;
+    kernel.values = std::min(bytes, limits.local_memory_bytes) / value_bytes;
+    kernel.down = static_cast<int>(run(window.y));
+    kernel.across = static_cast<int>(across % 4 == 0 ? across - 1 : across);
+    result.emplace_back(kernel);
   };
   offer(16384, 13);
   for (const int bytes : {8192, 16384, 32768}) {
@@ -78,20 +79,20 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
   return result;
 }
 
-void emit_tile(const Window& window, const Choice& choice, Destination& to) {
-  const WindowTile tile = shape_tile(window, choice["values"], choice["down"]);
+void emit_window(const Window& window, const WindowTiles& kernel, Destination& to) {
+  const WindowTile tile = shape_tile(window, kernel.values, kernel.down);
   const int word_lanes = 4 / window.result_bytes();
   const std::int64_t across = divide_up(window.x.output, tile.columns);
   const std::int64_t down = divide_up(window.y.output, tile.rows);
   const std::int64_t piece = tile.columns * (across == 1 ? tile.planes * tile.rows : 1);
 
-  LaunchBuilder launch = start_window_launch(window, choice, to.limits);
+  LaunchBuilder launch(kernel);
+  describe_window(window, 1, word_lanes, launch, to);
   compile_window_in(window, launch);
-  launch.define_access("INPUT", size_of(window.dtype), 1);
-  launch.define_access("OUTPUT", window.result_bytes(), word_lanes);
-  launch.define("TILE_VALUES", choice["values"]);
-  launch.define("RUN_Y", choice["down"]);
-  launch.define("RUN_X", choice["across"]);
+  launch.local_array("columns", "Acc", kernel.values);
+  launch.local_array("results", "uint", kernel.values);
+  launch.define("RUN_Y", kernel.down);
+  launch.define("RUN_X", kernel.across);
   launch.argument("planes", window.planes);
   launch.argument("tile_planes", tile.planes);
   launch.divisor("tile_rows", tile.rows);
@@ -99,11 +100,10 @@ void emit_tile(const Window& window, const Choice& choice, Destination& to) {
   launch.divisor("span", tile.span);
   launch.divisor("tiles_across", across);
   launch.divisor("tiles_down", down);
-  launch.divisor("runs_down", divide_up(tile.rows, choice["down"]));
-  launch.divisor("runs_across", divide_up(tile.columns, choice["across"]));
+  launch.divisor("runs_down", divide_up(tile.rows, kernel.down));
+  launch.divisor("runs_across", divide_up(tile.columns, kernel.across));
   launch.divisor("piece_words", divide_up(piece + word_lanes - 1, word_lanes));
-  to.plan.launches.push_back(
-      launch.with_groups(window_buffers(to), divide_up(window.planes, tile.planes) * down * across));
+  to.plan.launches.push_back(launch.for_groups(divide_up(window.planes, tile.planes) * down * across));
 }
 
 }  // namespace tensorop

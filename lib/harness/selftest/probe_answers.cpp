@@ -15,6 +15,7 @@ namespace {
 std::string_view probe_call(std::string_view path) {
   if (path.starts_with("attention"))
     return "attention rand:f16:2x2x200x64 rand:f16:2x2x300x64:-3..3 rand:f16:2x2x300x64";
+  if (path == name_of(FastPath::subgroups)) return "softmax rand:f32:5x4000";
   if (path == name_of(FastPath::gemm_integer_mma)) return "mat_mul_integer rand:i8:150x200 rand:i8:200x272";
   // Large enough for the cost model to choose TMA, both for loads and for stores.
   if (path == name_of(FastPath::gemm_tma)) return "mat_mul rand:f16:3x520x264 rand:f16:3x264x1032";
@@ -49,7 +50,8 @@ void serve_probe(const std::string& device, const std::string& path) {
 
   Session session(target);
   try {
-    say(gives_the_answer(session, probe_call(path), path) ? probe_passed : "its answer was wrong");
+    const std::string candidate = path == name_of(FastPath::subgroups) ? "normalize_rows" : path;
+    say(gives_the_answer(session, probe_call(path), candidate) ? probe_passed : "its answer was wrong");
   } catch (const Error& error) {
     say(error.what());
   }

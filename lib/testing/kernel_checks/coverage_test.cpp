@@ -15,11 +15,13 @@
 namespace tensorop {
 namespace {
 
-// The files of the device's language that the self-test does not compile there.
-std::string files_missed(const DeviceInfo& device) {
+// The files of the device's language that the self-test does not compile there, but for those in folders that
+// are meant for other devices.
+std::string files_missed(const DeviceInfo& device, std::string_view left_out) {
   std::set<std::string> missed;
   for (const std::string_view file : embedded_kernel_paths()) {
-    if (!file.starts_with(device.backend == Backend::cl ? "glsl/" : "cl/")) missed.emplace(file);
+    if (!file.starts_with(device.backend == Backend::cl ? "glsl/" : "cl/") && !file.starts_with(left_out))
+      missed.emplace(file);
   }
   REQUIRE(!missed.empty());
   // The timer launches this one, and no plan does.
@@ -35,20 +37,10 @@ std::string files_missed(const DeviceInfo& device) {
 }
 
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
-  CHECK(files_missed(model_least_gles()) == "");
-  CHECK(files_missed(model_gles_gpu()) == "");
-  CHECK(
-      files_missed(model_cl_processor()) ==
-      "cl/attention/attention_fragments.cl cl/attention/attention_mma.cl cl/attention/attention_producer.cl "
-      "cl/attention/attention_split.cl cl/attention/attention_wgmma.cl cl/gemm/gemm_mma.cl "
-      "cl/gemm/gemm_pack.cl cl/gemm/gemm_wgmma.cl "
-      "cl/gemm/hopper.cl cl/gemm/layouts.cl cl/gemm/split_f32.cl cl/gemm/swizzle.cl cl/gemm/tensor_cores.cl "
-      "cl/gemm/warp_operations.cl cl/gemm/wgmma_epilogue.cl cl/gemm/wgmma_producer.cl cl/gemm/wgmma_tiles.cl "
-      "cl/quantized/gemm_integer_mma.cl");
-  CHECK(files_missed(model_cl_hopper()) ==
-        "cl/copy/copy_lines.cl cl/copy/paste_lines.cl cl/copy/transpose_lines.cl cl/gemm/gemm_cpu.cl "
-        "cl/gemm/gemm_cpu_packing.cl "
-        "cl/reduce/reduce_lines.cl");
+  CHECK(files_missed(model_least_gles(), "cl/") == "glsl/common/subgroups.glsl");
+  CHECK(files_missed(model_gles_gpu(), "cl/") == "");
+  CHECK(files_missed(model_cl_processor(), "cl/nvidia/") == "cl/common/subgroups.cl");
+  CHECK(files_missed(model_cl_hopper(), "cl/cpu/") == "");
 }
 
 bool turns_on(const std::string& source, const std::string& name) {
@@ -90,7 +82,7 @@ std::string switches_missed(const DeviceInfo& device) {
 
 TEST_CASE("the self-test turns on every optional part of those files") {
   // That needs six buffers.
-  CHECK(switches_missed(model_least_gles()) == "glsl/normalize/normalize_apply.comp:GIVEN_BYTES");
+  CHECK(switches_missed(model_least_gles()) == "portable/normalize/normalize_apply.inc:MEANS_TYPE");
   for (const DeviceInfo& device : {model_gles_gpu(), model_cl_processor(), model_cl_hopper()})
     CHECK_MESSAGE(switches_missed(device) == "", device.name);
 }

@@ -15,6 +15,7 @@
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
 #include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
 #include "runtime/schedule.hpp"
 #include "testing/kernel_checks/variants.hpp"
 #include "testing/support/test_folder.hpp"
@@ -171,13 +172,15 @@ TEST_CASE("Oclgrind reports faults that are planted" * doctest::test_suite("oclg
        "if (item < 3) passed[item] = item; barrier(CLK_LOCAL_MEM_FENCE); words[item] = passed[3 - item];"}};
   for (const auto& [report, statements] : faults) {
     const TestFolder folder;
-    std::ofstream(folder.path() / "map.cl") << "kernel void map(global int* words, int4 unused) {\n"
-                                            << "local int passed[4]; int item = get_local_id(0);\n"
-                                            << statements << "}\n";
+    std::ofstream(folder.path() / "map.inc") << "void work(CONTEXT int group, int item) {\n"
+                                             << statements << "}\n";
     Simulator simulator(folder.path());
     const std::unique_ptr<Buffer> words = simulator.allocate(16);
-    simulator.launch({{"map", "#define ARGUMENT_COUNT 4\n", 4}, {0, 0, 0, 0}, {}, 1},
-                     std::vector{words.get()});
+    LaunchBuilder launch("map", LaunchSettings{.group = 4});
+    launch.writes("words", ValueId::output(0), "int");
+    launch.local_array("passed", "int", 4);
+    launch.argument("unused", 0);
+    simulator.launch(launch.for_groups(1), std::vector{words.get()});
     const std::string reports = simulator.take_reports();
     CHECK_MESSAGE(reports.find(report) != std::string::npos, statements, "\n", reports);
   }

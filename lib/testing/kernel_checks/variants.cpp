@@ -54,14 +54,12 @@ bool has_new_setting(const std::string& candidate, std::set<std::string>& seen) 
 DeviceInfo model_cl_gpu() {
   return {.backend = Backend::cl,
           .name = "an OpenCL GPU",
-          .limits = {.max_group_size = 1024,
-                     .local_memory_bytes = 32768,
-                     .max_buffers = 16,
-                     .compute_units = 16,
-                     .narrow_stores = true,
-                     .int64 = true,
-                     .float64 = true,
-                     .language = Backend::cl}};
+          .limits = in_opencl({.max_group_size = 1024,
+                               .local_memory_bytes = 32768,
+                               .max_buffers = 16,
+                               .compute_units = 16,
+                               .int64 = true,
+                               .float64 = true})};
 }
 
 DeviceInfo model_cl_tensor_cores() {
@@ -76,6 +74,7 @@ DeviceInfo model_cl_hopper() {
   device.name = "a Hopper GPU";
   device.limits.compute_units = 132;
   device.limits.wgmma = true;
+  device.limits.subgroup_size = 32;
   return device;
 }
 
@@ -90,7 +89,8 @@ DeviceInfo model_cl_processor() {
 DeviceInfo model_gles_gpu() {
   return {.backend = Backend::gles,
           .name = "a GLES GPU",
-          .limits = {.max_group_size = 1024, .local_memory_bytes = 49152, .max_buffers = 16}};
+          .limits = {
+              .max_group_size = 1024, .local_memory_bytes = 49152, .max_buffers = 16, .subgroup_size = 32}};
 }
 
 DeviceInfo model_least_gles() {

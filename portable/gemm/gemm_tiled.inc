@@ -1,0 +1,170 @@
+// A tiled GEMM for any device. A group computes a TILE_M x TILE_N tile of the output, one K tile at a time
+// through local memory, with a register prefetch of the next. A work item sums a thread tile of THREAD_M x
+// THREAD_N outputs, in blocks of 4 x 4 that are spread evenly over the tile.
+//
+//                     B: TILE_K x TILE_N
+//                     +-----------------+
+//    A: TILE_M x      +-----------------+
+//       TILE_K  +--+  | #       #       |   # the blocks of one work item
+//               |  |  |                 |
+//               |  |  | #       #       |
+//               +--+  +-----------------+
+//
+// Local memory holds a K tile as blocks of 4 x 4, each four chunks as they were read: so a chunk runs along K
+// if the operand is K-major, and otherwise along M or N.
+//
+// From the host:
+//   THREAD_M, THREAD_N  the thread tile; multiples of 4
+//   STAGES              2 if local memory is double-buffered; 1 for the main loop of gemm_lean
+//   Stored              the type of a chunk of either operand
+
+#include "gemm_operands.inc"
+
+#define THREADS_N (TILE_N / THREAD_N)
+#define THREADS_M (TILE_M / THREAD_M)
+
+INLINE Stored fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fetch, int k) {
+  ChunkPlace found = find_chunk(PASS tile, cursor, operand, fetch, k);
+  Stored stored = MAKE(Stored)(0);
+  if (BOTH(found.inside, fetches(operand))) stored = operand == A ? a_matrix[found.index] : b_matrix[found.index];
+  return stored;
+}
+
+INLINE Real4 converted(Stored stored) {
+#if INPUT_BYTES == 2
+  return make_real4(VALUE(stored.x & 0xffffu), VALUE(stored.x >> 16), VALUE(stored.y & 0xffffu),
+                    VALUE(stored.y >> 16));
+#elif INPUT_BYTES == 4
+  return as_float4(stored);
+#else
+  return stored;
+#endif
+}
+
+INLINE Real part_of(Real4 four, int i) {
+  return i == 0 ? four.x : i == 1 ? four.y : i == 2 ? four.z : four.w;
+}
+
+// 4 x 4 values: the rows of a block of sums, or the four k of a block of an operand.
+RECORD(Block) {
+  Real4 x;
+  Real4 y;
+  Real4 z;
+  Real4 w;
+};
+
+INLINE Block block_of(Real4 x, Real4 y, Real4 z, Real4 w) {
+  Block block;
+  block.x = x;
+  block.y = y;
+  block.z = z;
+  block.w = w;
+  return block;
+}
+
+#define NO_REALS make_real4(0.0f, 0.0f, 0.0f, 0.0f)
+#define NO_SUMS block_of(NO_REALS, NO_REALS, NO_REALS, NO_REALS)
+
+INLINE Block plus_outer_product(Block sums, Real4 a, Real4 b) {
+  return block_of(sums.x + a.x * b, sums.y + a.y * b, sums.z + a.z * b, sums.w + a.w * b);
+}
+
+// One of the rows of a block of sums, which begins at `row` and `column` of the tile.
+INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, int own_row) {
+  Real4 four = own_row == 0 ? sums.x : own_row == 1 ? sums.y : own_row == 2 ? sums.z : sums.w;
+  UNROLL for (int first = 0; first < 4; first += OUTPUT_LANES) {
+    Real chunk[OUTPUT_LANES];
+    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) chunk[lane] = part_of(four, first + lane);
+    store_sums(PASS tile.starts, tile.split, tile.row + row + own_row, tile.column + column + first, chunk);
+  }
+}
+
+#if STAGES == 1
+#include "gemm_lean.inc"
+#else
+// In `stages`, one more in a row spreads the stores over the banks.
+#define PITCH(operand) (TILE_MN(operand) / 4 + 1)
+#define K_TILE_START(operand) ((operand) == A ? 0 : TILE_K * PITCH(A))
+#define STAGE_CHUNKS (TILE_K * (PITCH(A) + PITCH(B)))
+#define BLOCKS_DOWN (THREAD_M / 4)
+#define BLOCKS_ACROSS (THREAD_N / 4)
+#define BLOCKS (BLOCKS_DOWN * BLOCKS_ACROSS)
+
+INLINE void prefetch_k_tile(CONTEXT Tile tile, IN_ARRAY(Cursor, cursors, MOST_FETCHES), int operand, int k,
+                            INOUT_ARRAY(Stored, prefetched, MOST_FETCHES)) {
+  UNROLL for (int i = 0; i < FETCHES(operand); ++i) prefetched[i] = fetch_chunk(PASS tile, cursors[i], operand, i, k);
+}
+
+INLINE void store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Stored, prefetched, MOST_FETCHES)) {
+  UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
+    int row = k_tile_row(operand, i);
+    int column = k_tile_column(operand);
+    int place = ON(K_MAJOR(operand)) ? (column * 4 + (row & 3)) * PITCH(operand) + (row >> 2)
+                                     : row * PITCH(operand) + column;
+    if (fetches(operand)) stages[stage + K_TILE_START(operand) + place] = converted(prefetched[i]);
+  }
+}
+
+#define ACROSS_ROWS(block, k) make_real4(block.x.k, block.y.k, block.z.k, block.w.k)
+
+INLINE Block load_block(CONTEXT int stage, int operand, int k, int place) {
+  int at = stage + K_TILE_START(operand) + k * PITCH(operand) + place;
+  Block rows = block_of(stages[at], stages[at + PITCH(operand)], stages[at + 2 * PITCH(operand)],
+                        stages[at + 3 * PITCH(operand)]);
+  if (!ON(K_MAJOR(operand))) return rows;
+  return block_of(ACROSS_ROWS(rows, x), ACROSS_ROWS(rows, y), ACROSS_ROWS(rows, z), ACROSS_ROWS(rows, w));
+}
+
+#define ADD_PRODUCTS_AT(k) \
+  UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = plus_outer_product(sums[i], a[i / BLOCKS_ACROSS].k, b[i % BLOCKS_ACROSS].k)
+
+INLINE void work(CONTEXT int group, int item) {
+  Tile tile = group_tile(PASS group);
+  int across = modulo_constant(item, THREADS_N);
+  int down = divide_by_constant(item, THREADS_N);
+  Cursor a_cursors[MOST_FETCHES];
+  Cursor b_cursors[MOST_FETCHES];
+  Stored a_prefetched[MOST_FETCHES];
+  Stored b_prefetched[MOST_FETCHES];
+  UNROLL for (int i = 0; i < MOST_FETCHES; ++i) {
+    a_cursors[i] = make_cursor(PASS tile, A, i);
+    b_cursors[i] = make_cursor(PASS tile, B, i);
+    a_prefetched[i] = b_prefetched[i] = MAKE(Stored)(0);
+  }
+  Block sums[BLOCKS];
+  UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = NO_SUMS;
+
+  prefetch_k_tile(PASS tile, a_cursors, A, tile.k_begin, a_prefetched);
+  prefetch_k_tile(PASS tile, b_cursors, B, tile.k_begin, b_prefetched);
+  int stage = 0;
+  // The GEMM main loop, double-buffered: a K tile is multiplied while the next is prefetched.
+  for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
+    store_k_tile(PASS stage, A, a_prefetched);
+    store_k_tile(PASS stage, B, b_prefetched);
+    prefetch_k_tile(PASS tile, a_cursors, A, k + TILE_K, a_prefetched);
+    prefetch_k_tile(PASS tile, b_cursors, B, k + TILE_K, b_prefetched);
+    SYNCHRONIZE();
+    UNROLL for (int first = 0; first < TILE_K; first += 4) {
+      Block a[BLOCKS_DOWN];
+      Block b[BLOCKS_ACROSS];
+      UNROLL for (int i = 0; i < BLOCKS_DOWN; ++i) a[i] = load_block(PASS stage, A, first, down + i * THREADS_M);
+      UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_block(PASS stage, B, first, across + i * THREADS_N);
+      ADD_PRODUCTS_AT(x);
+      ADD_PRODUCTS_AT(y);
+      ADD_PRODUCTS_AT(z);
+      ADD_PRODUCTS_AT(w);
+    }
+    stage = STAGE_CHUNKS - stage;
+  }
+
+  // The epilogue.
+  UNROLL for (int row = 0; row < THREAD_M; ++row) {
+    UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) {
+      store_block_row(PASS tile, (down + row / 4 * THREADS_M) * 4, (across + i * THREADS_N) * 4,
+                      sums[row / 4 * BLOCKS_ACROSS + i], row % 4);
+    }
+  }
+}
+#endif
+
+// For tensorop 0.3

@@ -1,0 +1,52 @@
+// Normalises rows that fit in the registers of ROW_THREADS work items, so that each element is read once. A
+// work item holds up to CHUNKS chunks, and adds their total to the row's.
+//
+//    row:  [lane 0][lane 1][lane 2][lane 3][lane 0][lane 1] ...
+//
+// From the host:
+//   CHUNKS                    the most chunks a work item
+//   arg_rows, arg_row_chunks  rows in all; chunks in a row
+
+#include "normalize_values.inc"
+// The row's total is checked only once it is whole.
+#define ROW_COMBINE quick_combine
+#include "row_lanes.inc"
+
+INLINE void work(CONTEXT int group, int item) {
+  int row_lane = modulo_constant(item, ROW_THREADS);
+  int row = group * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(item, ROW_THREADS);
+  int start = min(row, arg_rows - 1) * arg_row_chunks;
+
+  uint4 chunks[CHUNKS];
+  UNROLL for (int i = 0; i < CHUNKS; ++i)
+    chunks[i] = input_chunk(PASS start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1));
+  Acc total = IDENTITY;
+  UNROLL for (int i = 0; i < CHUNKS; ++i) {
+    Acc own = quick_lift(element(chunks[i], 0, INPUT_BYTES), 0);
+    UNROLL for (int lane = 1; lane < OUTPUT_LANES; ++lane)
+      own = quick_combine(own, quick_lift(element(chunks[i], lane, INPUT_BYTES), 0));
+    // Only a work item's last chunk can lie beyond the row.
+    if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
+      total = i == 0 ? own : quick_combine(total, own);
+  }
+  total = row_total_everywhere(PASS total, row_lane);
+#ifdef MAY_NEED_CARE
+  // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.
+  if (needs_care(total)) {
+    total = IDENTITY;
+    for (int i = 0; i < arg_length && !is_nan(SQUARES(total)); ++i)
+      total = combine(total, lift(input_element(PASS start * INPUT_LANES + i), 0));
+  }
+#endif
+
+  Real4 s = statistics_of(total, arg_length);
+  UNROLL for (int i = 0; i < CHUNKS; ++i) {
+    int index = start + row_lane + i * ROW_THREADS;
+    uint4 result = NO_CHUNK;
+    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane)
+      result = with_element(result, lane, OUTPUT_BYTES, normalized(PASS chunks[i], index * OUTPUT_LANES, lane, s));
+    if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(PASS index, result);
+  }
+}
+
+// For tensorop 0.3
