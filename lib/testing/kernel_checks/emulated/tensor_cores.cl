@@ -1,4 +1,4 @@
-// Stands in for cl/gemm/tensor_cores.cl in Oclgrind. Work items trade their registers through the words of
+// Stands in for cl/nvidia/tensor_cores.cl in Oclgrind. Work items trade their registers through the words of
 // local memory from EXCHANGE on, so the whole group must make each call together. Copies are done at once.
 
 #define EMULATED static __attribute__((noinline))

@@ -1,4 +1,4 @@
-// Stands in for cl/gemm/warp_operations.cl, after tensor_cores.cl beside this.
+// Stands in for cl/nvidia/warp_operations.cl, after tensor_cores.cl beside this.
 
 #define quick_exp2 exp2
 
