@@ -1,7 +1,4 @@
 // The entry point of a kernel that defines `work`. It comes last.
-//
-// From the host:
-//   ENTRY  the kernel's name
 
 // Copies to less aligned local memory are split.
 #define DECLARED(type, name, size) local type name[size] __attribute__((aligned(128)));

@@ -3,7 +3,7 @@
 // by it.
 //
 // From the host:
-//   GROUP_SIZE                      the size of a group
+//   ENTRY, GROUP_SIZE               the kernel's name; the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
 //   EXPONENTIALS                    defined if the kernel calls exp or the like, which only GLSL must know

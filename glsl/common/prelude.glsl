@@ -2,7 +2,7 @@
 // docs/adding-a-kernel.md lists them. Where the host passes arg_NAME as a divisor, over_NAME(n) divides by it.
 //
 // From the host:
-//   GROUP_SIZE                      the size of a group
+//   ENTRY, GROUP_SIZE               the kernel's name; the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WORD_PAIRS                      defined if an element has 64 bits
 //   EXPONENTIALS                    defined if the kernel calls exp, expm1, tanh or log1p

@@ -5,11 +5,13 @@ target_link_libraries(tensorop_backend PRIVATE PkgConfig::xxhash)
 
 file(GLOB_RECURSE kernel_files CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/cl/* ${PROJECT_SOURCE_DIR}/glsl/*
      ${PROJECT_SOURCE_DIR}/portable/*)
+# A file that is only moved keeps its date, so the list is a dependency too.
+file(CONFIGURE OUTPUT kernel_files.txt CONTENT "${kernel_files}")
 set(embed_script ${PROJECT_SOURCE_DIR}/cmake/embed_kernels.cmake)
 add_custom_command(
   OUTPUT embedded_kernels.cpp
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DOUTPUT=embedded_kernels.cpp -P ${embed_script}
-  DEPENDS ${kernel_files} ${embed_script}
+  DEPENDS ${kernel_files} ${CMAKE_CURRENT_BINARY_DIR}/kernel_files.txt ${embed_script}
   COMMENT "Embedding the kernels")
 target_sources(tensorop_backend PRIVATE embedded_kernels.cpp cl/sm_90a.cpp)
 target_compile_definitions(tensorop_backend PRIVATE ${api_definitions} EGL_NO_X11)

@@ -37,9 +37,9 @@ std::string files_missed(const DeviceInfo& device, std::string_view left_out) {
 }
 
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
-  CHECK(files_missed(model_least_gles(), "cl/") == "glsl/common/subgroups.glsl");
+  CHECK(files_missed(model_least_gles(), "cl/") == "");
   CHECK(files_missed(model_gles_gpu(), "cl/") == "");
-  CHECK(files_missed(model_cl_processor(), "cl/nvidia/") == "cl/common/subgroups.cl");
+  CHECK(files_missed(model_cl_processor(), "cl/nvidia/") == "");
   CHECK(files_missed(model_cl_hopper(), "cl/cpu/") == "");
 }
 
@@ -74,8 +74,10 @@ std::string switches_missed(const DeviceInfo& device) {
   REQUIRE(!reached.empty());
   // These depend on the driver and not on the case. scripts/ci/check-drivers reaches them.
   const std::regex by_driver(":(NO_UNROLL_HINTS|NO_FORCED_INLINING|F16_IN_INTEGERS|LIFTS_SUBNORMALS)$");
+  // These need shards, or millions of terms.
+  const std::regex by_size(":(ROW_LENGTH|MAY_WRAP|TERMS|TERMS_LOW)$");
   std::erase_if(missed, [&](const std::string& name) {
-    return reached.contains(name) || std::regex_search(name, by_driver);
+    return reached.contains(name) || std::regex_search(name, by_driver) || std::regex_search(name, by_size);
   });
   return fmt::format("{}", fmt::join(missed, " "));
 }
