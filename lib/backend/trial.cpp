@@ -1,19 +1,19 @@
 #include "backend/trial.hpp"
 
 #include <fcntl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <csignal>
 #include <cstdlib>
+
+#include "io/files/child_process.hpp"
 
 namespace tensorop {
 
 bool survives(const std::function<void()>& work) {
-  const pid_t child = fork();
-  if (child < 0) return true;
-  if (child == 0) {
+  std::optional<ChildProcess> child = ChildProcess::copy_this_process();
+  if (!child) return true;
+  if (child->is_this_process()) {
     // Our own handlers would remove the parent's temporary files, and destructors would wait for its threads.
     for (const int signal : {SIGABRT, SIGBUS, SIGILL, SIGSEGV}) std::signal(signal, [](int) { _exit(1); });
     std::atexit([] { _exit(1); });
@@ -24,10 +24,7 @@ bool survives(const std::function<void()>& work) {
     }
     _exit(0);
   }
-  int status = 0;
-  while (waitpid(child, &status, 0) < 0 && errno == EINTR) {
-  }
-  return status == 0;
+  return child->wait() == 0;
 }
 
 }  // namespace tensorop

@@ -1,10 +1,5 @@
 #include "runtime/probes.hpp"
 
-#include <poll.h>
-#include <sys/socket.h>
-
-#include <algorithm>
-#include <array>
 #include <future>
 
 #include "io/files/child_process.hpp"
@@ -50,35 +45,14 @@ ProbeResult probe_in_child(const DeviceInfo& device, FastPath path) {
 }
 
 ProbeResult await_probe(const std::string& program, const std::vector<std::string>& words, int timeout_ms) {
-  std::array<int, 2> ends{};
-  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return {errno_text(), false};
-  const Descriptor ours(ends[0]);
-  const pid_t child = start_child(program, words, Descriptor(ends[1]));
-  if (child == 0) return {"its process did not start", false};
-
-  // Waits are counted, since a clock runs on while both processes are suspended.
-  constexpr int wait_ms = 50;
-  std::string said;
-  bool has_ended = false;
-  for (int waited = 0; waited < timeout_ms && !has_ended && std::ranges::count(said, '\n') < 2;) {
-    if (pollfd answer{ours.get(), POLLIN, 0}; poll(&answer, 1, wait_ms) <= 0) {
-      waited += wait_ms;
-      continue;
-    }
-    std::array<char, 512> part{};
-    const std::ptrdiff_t size = ours.read_some(std::as_writable_bytes(std::span(part)));
-    has_ended = size <= 0;
-    if (!has_ended) said.append(part.data(), size);
-  }
-  end_child(child);
-
-  const std::size_t first = said.find('\n');
-  if (first == std::string::npos)
+  std::optional<ChildProcess> child = ChildProcess::start(program, words);
+  if (!child) return {"its process did not start", false};
+  // It says when it has the device, and then its verdict.
+  if (!child->read_line(timeout_ms / 1e3))
     return {"a second process could not use the device; try `tensorop devices --probe`", false};
-  const std::size_t second = said.find('\n', first + 1);
-  if (second == std::string::npos) return {has_ended ? "it crashed" : "it hung"};
-  const std::string verdict = said.substr(first + 1, second - first - 1);
-  return {verdict == probe_passed ? "" : verdict};
+  const std::optional<std::string> verdict = child->read_line(timeout_ms / 1e3);
+  if (!verdict) return {child->has_timed_out() ? "it hung" : "it crashed"};
+  return {*verdict == probe_passed ? "" : *verdict};
 }
 
 }  // namespace tensorop

@@ -2,7 +2,6 @@
 
 #include <sched.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <array>
@@ -43,12 +42,14 @@ void compile_side_by_side(const DeviceInfo& device, std::span<const CompileJob> 
                           const ProgressReport& progress) {
   const std::int64_t count = compilers_for(device, std::ssize(jobs));
   // Each message goes whole to whichever process is free, and a byte comes back for it.
-  std::array<int, 2> ends{};
-  if (count < 2 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) return;
-  const Descriptor ours(ends[0]);
-  std::vector<pid_t> processes;
-  for (const Descriptor theirs(ends[1]); std::ssize(processes) < count;)
-    processes.push_back(start_child(this_program, {compiler_flag, device.id}, theirs));
+  auto [ours, theirs] = socket_pair(SOCK_SEQPACKET);
+  if (count < 2 || !ours) return;
+  std::vector<ChildProcess> children;
+  for (std::int64_t i = 0; i < count; ++i) {
+    if (auto child = ChildProcess::start(this_program, {compiler_flag, device.id}, theirs))
+      children.push_back(std::move(*child));
+  }
+  theirs = {};
 
   std::int64_t sent = 0;
   for (std::int64_t done = 0; done < std::ssize(jobs); ++done) {
@@ -63,9 +64,7 @@ void compile_side_by_side(const DeviceInfo& device, std::span<const CompileJob> 
     if (std::array<std::byte, 1> reply{}; ours.read_some(reply) <= 0) break;
   }
   shutdown(ours.get(), SHUT_RDWR);
-  for (const pid_t process : processes) {
-    if (process != 0) waitpid(process, nullptr, 0);
-  }
+  for (ChildProcess& child : children) child.wait();
 }
 
 void serve_compile_jobs(const std::string& device) {

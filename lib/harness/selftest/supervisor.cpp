@@ -1,13 +1,9 @@
 #include "harness/selftest/supervisor.hpp"
 
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <array>
-#include <csignal>
 #include <cstring>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -62,14 +58,14 @@ std::string last_words(const std::string& messages) {
 // The parent's side, for one child.
 class Watcher {
  public:
-  Watcher(pid_t child, Descriptor events, Journal::Entries& entries)
-      : child_(child), events_(std::move(events)), entries_(entries) {}
+  Watcher(ChildProcess child, Journal::Entries& entries) : child_(std::move(child)), entries_(entries) {}
 
-  /// The exit code, unless another child is to go on.
+  /// The exit code, unless another child is to go on. One that hung is killed with this object.
   std::optional<ExitCode> wait(double timeout, std::FILE* messages) {
-    const bool ended = follow(timeout);
-    if (!ended) end_child(child_);
-    const int status = ended ? reap() : 0;
+    while (const std::optional<std::string> line = child_.read_line(step_ ? timeout : 0))
+      note(Json::parse(*line));
+    const bool ended = !child_.has_timed_out();
+    const int status = ended ? child_.wait() : 0;
     if (step_) {
       std::string what =
           fmt::format("the driver or tensorop ended the process with exit {}", WEXITSTATUS(status));
@@ -85,27 +81,6 @@ class Watcher {
   }
 
  private:
-  // False if a step is overdue. Waits are counted, since a clock runs on while both processes are suspended.
-  bool follow(double timeout) {
-    constexpr int wait_ms = 100;
-    for (std::int64_t waits = 0;
-         !step_ || timeout == 0 || static_cast<double>(waits) * wait_ms < timeout * 1e3;) {
-      if (pollfd events{events_.get(), POLLIN, 0}; poll(&events, 1, wait_ms) <= 0) {
-        ++waits;
-        continue;
-      }
-      std::array<char, 4096> part{};
-      const std::ptrdiff_t size = events_.read_some(std::as_writable_bytes(std::span(part)));
-      if (size <= 0) return true;
-      waits = 0;
-      for (const char letter : std::span(part).first(size)) {
-        line_ += letter;
-        if (letter == '\n') note(Json::parse(std::exchange(line_, "")));
-      }
-    }
-    return false;
-  }
-
   void note(const Json& event) {
     step_.reset();
     since_start_.lap();
@@ -114,18 +89,8 @@ class Watcher {
     starts_over_ = event[0] == "start over";
   }
 
-  [[nodiscard]] int reap() const {
-    int status = 0;
-    while (waitpid(child_, &status, 0) < 0) {
-      if (errno != EINTR) throw system_failure("cannot wait for the self-test's process: {}", errno_text());
-    }
-    return status;
-  }
-
-  pid_t child_;
-  Descriptor events_;
+  ChildProcess child_;
   Journal::Entries& entries_;
-  std::string line_;
   std::optional<std::string> step_;  // The one that has begun and not ended.
   Stopwatch since_start_;
   bool starts_over_ = false;
@@ -191,21 +156,13 @@ ExitCode supervise(double timeout, const std::function<ExitCode(Journal&)>& work
   const std::unique_ptr<std::FILE, decltype(close_file)> messages(std::tmpfile(), close_file);
   Journal::Entries entries;
   for (;;) {
-    std::array<int, 2> ends{};
-    if (pipe2(ends.data(), O_CLOEXEC) != 0) throw system_failure("cannot make a pipe: {}", errno_text());
-    Descriptor reading(ends[0]);
-    Descriptor writing(ends[1]);
-    const pid_t child = fork();
-    if (child < 0) throw system_failure("cannot start a process for the self-test: {}", errno_text());
-    if (child == 0) {
-      prctl(PR_SET_PDEATHSIG, SIGKILL);
-      reading = {};
-      Journal journal(std::move(entries), std::move(writing), messages.get());
+    std::optional<ChildProcess> child = ChildProcess::copy_this_process();
+    if (!child) throw system_failure("cannot start a process for the self-test: {}", errno_text());
+    if (child->is_this_process()) {
+      Journal journal(std::move(entries), std::move(child->socket()), messages.get());
       return work(journal);
     }
-    writing = {};
-    if (const auto code = Watcher(child, std::move(reading), entries).wait(timeout, messages.get()))
-      return *code;
+    if (const auto code = Watcher(std::move(*child), entries).wait(timeout, messages.get())) return *code;
   }
 }
 

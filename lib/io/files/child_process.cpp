@@ -1,13 +1,20 @@
 #include "io/files/child_process.hpp"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <spawn.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
+#include <cerrno>
 #include <chrono>
 #include <csignal>
 #include <thread>
+
+#include "tensor/error.hpp"
 
 namespace tensorop {
 namespace {
@@ -33,10 +40,25 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
 
 }  // namespace
 
-pid_t start_child(const std::string& program, std::vector<std::string> words, const Descriptor& channel) {
+std::pair<Descriptor, Descriptor> socket_pair(int type) {
+  std::array<int, 2> ends{};
+  if (socketpair(AF_UNIX, type | SOCK_CLOEXEC, 0, ends.data()) != 0) return {};
+  return {Descriptor(ends[0]), Descriptor(ends[1])};
+}
+
+std::optional<ChildProcess> ChildProcess::start(const std::string& program, std::vector<std::string> words) {
+  auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  if (!ours) return std::nullopt;
+  std::optional<ChildProcess> child = start(program, std::move(words), theirs);
+  if (child) child->socket_ = std::move(ours);
+  return child;
+}
+
+std::optional<ChildProcess> ChildProcess::start(const std::string& program, std::vector<std::string> words,
+                                                const Descriptor& shared) {
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, channel.get(), STDIN_FILENO);
+  posix_spawn_file_actions_adddup2(&actions, shared.get(), STDIN_FILENO);
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
     posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
   words.insert(words.begin(), "tensorop");
@@ -45,13 +67,59 @@ pid_t start_child(const std::string& program, std::vector<std::string> words, co
   const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr, pointers_to(words).data(),
                                   pointers_to(environment).data());
   posix_spawn_file_actions_destroy(&actions);
-  return failure == 0 ? process : 0;
+  if (failure != 0) return std::nullopt;
+  return ChildProcess(process, {});
 }
 
-void end_child(pid_t child) {
-  kill(child, SIGKILL);
-  for (int tries = 0; tries < 500 && waitpid(child, nullptr, WNOHANG) == 0; ++tries)
+std::optional<ChildProcess> ChildProcess::copy_this_process() {
+  auto [ours, theirs] = socket_pair(SOCK_STREAM);
+  const pid_t id = ours ? fork() : -1;
+  if (id < 0) return std::nullopt;
+  if (id == 0) prctl(PR_SET_PDEATHSIG, SIGKILL);
+  return ChildProcess(id, std::move(id == 0 ? theirs : ours));
+}
+
+ChildProcess::ChildProcess(ChildProcess&& other) noexcept
+    : id_(std::exchange(other.id_, -1)),
+      socket_(std::move(other.socket_)),
+      unread_(std::move(other.unread_)),
+      has_timed_out_(other.has_timed_out_) {}
+
+// One that is stuck inside a driver may never go, so the wait for it is short.
+ChildProcess::~ChildProcess() {
+  if (id_ <= 0) return;
+  kill(id_, SIGKILL);
+  for (int tries = 0; tries < 500 && waitpid(id_, nullptr, WNOHANG) == 0; ++tries)
     std::this_thread::sleep_for(std::chrono::milliseconds(10));
+}
+
+// Waits are counted, since a clock runs on while both processes are suspended.
+std::optional<std::string> ChildProcess::read_line(double timeout) {
+  constexpr int wait_ms = 50;
+  for (std::int64_t waited_ms = 0; unread_.find('\n') == std::string::npos;) {
+    has_timed_out_ = timeout > 0 && static_cast<double>(waited_ms) >= timeout * 1e3;
+    if (has_timed_out_) return std::nullopt;
+    if (pollfd event{socket_.get(), POLLIN, 0}; poll(&event, 1, wait_ms) <= 0) {
+      waited_ms += wait_ms;
+      continue;
+    }
+    std::array<char, 4096> part{};
+    const std::ptrdiff_t size = socket_.read_some(std::as_writable_bytes(std::span(part)));
+    if (size <= 0) return std::nullopt;
+    unread_.append(part.data(), size);
+  }
+  std::string line = unread_.substr(0, unread_.find('\n'));
+  unread_.erase(0, line.size() + 1);
+  return line;
+}
+
+int ChildProcess::wait() {
+  const pid_t id = std::exchange(id_, -1);
+  int status = 0;
+  while (waitpid(id, &status, 0) < 0) {
+    if (errno != EINTR) throw system_failure("cannot wait for a process: {}", errno_text());
+  }
+  return status;
 }
 
 }  // namespace tensorop
