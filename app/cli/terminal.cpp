@@ -119,22 +119,4 @@ std::string hang(std::string_view text, std::size_t spaces) {
   return result;
 }
 
-std::string shell_quoted(std::string_view word) {
-  const auto harmless = [](char letter) {
-    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
-           std::string_view("_-+=.,:/@%").find(letter) != std::string_view::npos;
-  };
-  if (!word.empty() && std::ranges::all_of(word, harmless)) return std::string(word);
-  std::string quoted = "'";
-  for (const char letter : word) {
-    // A control character could not be shown, or copied. $(...) would drop a line feed.
-    if (std::iscntrl(static_cast<unsigned char>(letter)) != 0 && letter != '\n') {
-      quoted += fmt::format(R"sh('"$(printf '\{:03o}')"')sh", static_cast<int>(letter));
-    } else {
-      quoted += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
-    }
-  }
-  return quoted + "'";
-}
-
 }  // namespace tensorop

@@ -6,6 +6,8 @@
 
 #include "tensor/text.hpp"
 
+#include "tensor/text.hpp"
+
 namespace tensorop {
 
 enum class Style { plain, bold, dim, good, bad, warning };
@@ -58,8 +60,5 @@ std::size_t display_width(std::string_view text);
 
 /// Starts every line but the first with `spaces` spaces.
 std::string hang(std::string_view text, std::size_t spaces);
-
-/// `word`, in quotes if a shell would not take it as it is.
-std::string shell_quoted(std::string_view word);
 
 }  // namespace tensorop

@@ -51,5 +51,12 @@ TEST_CASE_FIXTURE(TestShell, "--update --force never replaces an input, however 
   expect("tensorop compare y.npy kept.npy", 0);
 }
 
+TEST_CASE_FIXTURE(
+    TestShell, "the command that reproduces a failure finds a case with invisible characters in its name") {
+  write("cases.json",
+        R"({"cases": [{"name": "a\u202e'\u0007b", "op": "neg", "inputs": [1], "expect": [1]}]})");
+  expect(R"sh(eval "$(tensorop test cases.json -d ref | sed -n 's/^ *reproduce: //p')")sh", 1, {"1 failed"});
+}
+
 }  // namespace
 }  // namespace tensorop

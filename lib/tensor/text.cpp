@@ -74,14 +74,26 @@ std::string spelt_out(std::uint32_t point) {
   return spelt_out(0xd7c0 + (point >> 10U)) + spelt_out(0xdc00 + (point & 0x3ffU));
 }
 
-std::string escaped(std::string_view text, std::string_view kept, std::size_t limit) {
+std::string as_json_escape(std::string_view character) {
+  return spelt_out(first_character(character).first);
+}
+
+// The shell prints the bytes, between two stretches in single quotes.
+std::string as_shell_escape(std::string_view character) {
+  std::string octal;
+  for (const unsigned char byte : character) octal += fmt::format("\\{:03o}", byte);
+  return fmt::format(R"sh('"$(printf '{}')"')sh", octal);
+}
+
+std::string escaped(std::string_view text, std::string_view kept, std::size_t limit,
+                    std::string (*spell)(std::string_view character) = as_json_escape) {
   std::string result;
   while (!text.empty()) {
     if (result.size() >= limit) return result + "...";
     const auto [point, length] = first_character(text);
     const bool stays = (point >= ' ' && point < 0x7f) || !is_control(point) ||
                        kept.find(text.front()) != std::string_view::npos;
-    stays ? result.append(text.substr(0, length)) : result.append(spelt_out(point));
+    stays ? result.append(text.substr(0, length)) : result.append(spell(text.substr(0, length)));
     text.remove_prefix(length);
   }
   return result;
@@ -128,6 +140,18 @@ std::string without_controls(std::string_view text) {
 
 std::string printable(std::string_view text, std::size_t limit) {
   return escaped(text, "", limit);
+}
+
+std::string shell_quoted(std::string_view word) {
+  const auto harmless = [](char letter) {
+    return std::isalnum(static_cast<unsigned char>(letter)) != 0 ||
+           std::string_view("_-+=.,:/@%").find(letter) != std::string_view::npos;
+  };
+  if (!word.empty() && std::ranges::all_of(word, harmless)) return std::string(word);
+  std::string inside;
+  for (const char letter : word) inside += letter == '\'' ? std::string(R"('\'')") : std::string(1, letter);
+  // $(...) would drop a line feed.
+  return "'" + escaped(inside, "\n", SIZE_MAX, as_shell_escape) + "'";
 }
 
 std::string format_seconds(double seconds) {

@@ -41,6 +41,9 @@ std::string without_controls(std::string_view text);
 /// Someone else's text, made fit for a message: the same on one line, and cut at about `limit` bytes.
 std::string printable(std::string_view text, std::size_t limit = 80);
 
+/// A word as a shell reads it back, in characters that can be shown and copied.
+std::string shell_quoted(std::string_view word);
+
 /// As `printable`, but cut at the start, since the ends of layers' names tell them apart.
 std::string name_ending(std::string_view name, std::size_t limit);
 
