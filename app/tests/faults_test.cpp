@@ -218,35 +218,23 @@ TEST_CASE_FIXTURE(Faults, "OpenGL ES fails to allocate, or loses its context") {
 
 TEST_CASE_FIXTURE(Faults, "a cache folder that is missing, or cannot be written") {
   for (const std::string& device : devices()) {
-    for (const char* place :
-         {"XDG_CACHE_HOME=$PWD/../new/$RANDOM", "XDG_CACHE_HOME=/proc/cache HOME=/proc"}) {
+    for (const char* place : {"XDG_CACHE_HOME=$PWD/../new/$RANDOM",
+                              "POCL_CACHE_DIR=$PWD/../pocl XDG_CACHE_HOME=/proc/cache HOME=/proc"}) {
       expect(fmt::format("{} {}; cmp y.npy right.npy; echo old >y.npy", place, flip(device)), 0);
-      expect("rm -rf tmp/tensorop-pocl-$UID", 0);
       expect_no_trace();
     }
   }
 }
 
-TEST_CASE_FIXTURE(Faults, "drivers are kept off a full cache disk") {
-  for (const std::string& device : devices()) {
-    expect(
-        fmt::format(R"(unset POCL_CACHE_DIR MESA_SHADER_CACHE_DIR; mkdir -p ../full; full=$(realpath ../full)
-                          XDG_CACHE_HOME=$full FULL_DISK=$full {}; cmp y.npy right.npy
-                          find $full -name 'pocl*' -o -name 'mesa*' | cmp - /dev/null)",
-                    flip(device)),
-        0);
-  }
-}
-
 #ifdef TENSOROP_OPENCL
-TEST_CASE_FIXTURE(Faults, "interrupted runs share one private stand-in for PoCL's cache") {
-  for (const int signal : {SIGTERM, SIGKILL}) {
-    expect(fmt::format("unset POCL_CACHE_DIR; XDG_CACHE_HOME=/proc/cache {} || exit $?",
-                       flip("cl", fmt::format("pwrite 2 signal {}", signal))),
-           128 + signal);
+TEST_CASE_FIXTURE(Faults, "where PoCL cannot write its cache, the error says what to set") {
+  // It finds no device where the folder cannot be made, and compiles nothing where it cannot be filled.
+  for (const auto& [folder, code] : {std::pair{"/proc/cache", 3}, std::pair{"/proc/sys", 4}}) {
+    expect(fmt::format("{}POCL_CACHE_DIR={} {} --no-cache", only_pocl, folder, flip("cl")), code,
+           {"set POCL_CACHE_DIR", folder});
+    expect("rm pocl.icd", 0);
+    expect_no_trace();
   }
-  expect("test $(stat -c %a tmp/tensorop-pocl-$UID) = 700; rm -r tmp/tensorop-pocl-$UID", 0);
-  expect_no_trace();
 }
 
 TEST_CASE_FIXTURE(TestShell, "PoCL builds, packs and unpacks each program under its lock") {

@@ -8,6 +8,7 @@
 #include <set>
 #include <sstream>
 
+#include "io/files/signals.hpp"
 #include "io/text/encoding.hpp"
 #include "tensor/text.hpp"
 
@@ -248,7 +249,8 @@ Error compile_error(const Kernel& kernel, const ProgramSource& source, const std
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty()) message += "\n" + name_file(line, source.files);
   }
-  return {source.edited ? ExitCode::bad_input : ExitCode::system_failure, message};
+  return source.edited ? Error(ExitCode::bad_input, message)
+                       : Error(ExitCode::system_failure, message + driver_failure_advice());
 }
 
 }  // namespace tensorop

@@ -136,12 +136,6 @@ int linkat(int from_folder, const char* from, int to_folder, const char* to, int
                                                                       flags);
 }
 
-int statvfs(const char* path, struct statvfs* status) noexcept {
-  const int result = real<int(const char*, struct statvfs*)>("statvfs")(path, status);
-  report_full(path, *status);
-  return result;
-}
-
 int fstatvfs(int file, struct statvfs* status) noexcept {
   const int result = real<int(int, struct statvfs*)>("fstatvfs")(file, status);
   std::error_code error;

@@ -20,7 +20,7 @@ std::string explain(cl_int code) {
     case CL_INVALID_WORK_GROUP_SIZE:
       return " (the work group is too large for this kernel)";
     case CL_INVALID_KERNEL_NAME:
-      return driver_failure_advice().empty() ? "" : " (" + driver_failure_advice() + ")";
+      return driver_failure_advice();
     default:
       return "";
   }

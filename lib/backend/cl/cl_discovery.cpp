@@ -7,6 +7,7 @@
 #include "backend/driver_caches.hpp"
 #include "backend/gpu_kinds.hpp"
 #include "backend/llvmpipe.hpp"
+#include "io/files/signals.hpp"
 
 namespace tensorop {
 namespace {
@@ -116,8 +117,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
 }  // namespace
 
 Discovery discover_cl(const ProgramStore& store) {
-  make_room_for_pocl();
-  keep_mesa_off_a_full_disk();
+  drop_empty_pocl_cache_variable();
   keep_llvmpipe_off_avx512();
   Discovery found;
   // One broken platform or device must not hide the others.
@@ -146,6 +146,7 @@ Discovery discover_cl(const ProgramStore& store) {
       });
     }
   }
+  found.why_none += driver_failure_advice();
   if (!found.devices.empty()) found.why_none.clear();
   return found;
 }

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 
-#include "backend/driver_caches.hpp"
 #include "backend/gles/gles_device.hpp"
 #include "backend/gpu_kinds.hpp"
 #include "backend/llvmpipe.hpp"
@@ -116,7 +115,6 @@ std::string why_missing(const std::string& library, std::string_view package) {
 }  // namespace
 
 Discovery discover_gles(const ProgramStore& store) {
-  keep_mesa_off_a_full_disk();
   keep_llvmpipe_off_avx512();
   for (const auto& [library, package] :
        {std::pair("libEGL.so.1", "libegl1"), {"libGLESv2.so.2", "libgles2"}}) {

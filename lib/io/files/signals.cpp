@@ -84,6 +84,9 @@ void report_crash(int signal, siginfo_t* info, void* context) {
     if (address_space_limited)
       say("tensorop: note: the driver may have run out of address space; raise ulimit -v, or lower "
           "--max-memory\n");
+    // Mesa maps its cache's index, and a full disk cannot back the pages.
+    if (signal == SIGBUS && info->si_code == BUS_ADRERR)
+      say("tensorop: note: if the disk of the driver's cache is full, set XDG_CACHE_HOME to another place\n");
     if (const std::string* advice = cache_advice) {
       for (const std::string_view part :
            {std::string_view("tensorop: note: "), std::string_view(*advice), std::string_view("\n")})
@@ -181,7 +184,7 @@ void advise_on_driver_failure(const std::string& advice) {
 
 std::string driver_failure_advice() {
   const std::string* advice = cache_advice;
-  return advice == nullptr ? "" : *advice;
+  return advice == nullptr ? "" : " (" + *advice + ")";
 }
 
 CrashNote::CrashNote(const std::string& running_case)

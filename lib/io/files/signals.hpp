@@ -59,7 +59,7 @@ void report_crashes();
 /// For a driver that aborts where another would return an error, once it has started and put in its own
 /// signal handlers. A crash then gives this advice too, and an abort is exit 4.
 void advise_on_driver_failure(const std::string& advice);
-/// That advice, or nothing.
+/// That advice in brackets, for the end of a message; or nothing.
 std::string driver_failure_advice();
 
 /// While this lives, the message for a crash names the case. Only the main thread makes them.
