@@ -21,12 +21,12 @@
 namespace tensorop {
 namespace {
 
-constexpr double usual_timeout = 120;
+constexpr double default_timeout = 120;
 
 struct SelfTestArguments {
   std::vector<std::string> filters;
   std::optional<std::uint64_t> seed;
-  double timeout = usual_timeout;
+  double timeout = default_timeout;
   bool allow_unsupported = false;
   DeviceFlags device;
   ReportFlags report;
@@ -105,7 +105,7 @@ std::string command_for(const SelfTestArguments& arguments, const CaseResult& ou
       fmt::format("tensorop selftest -d {} --filter {}", outcome.device.id, shell_quoted(outcome.name));
   if (const char* bound = std::getenv("TENSOROP_DISPATCH_WORK"))
     command = fmt::format("TENSOROP_DISPATCH_WORK={} {}", shell_quoted(bound), command);
-  if (arguments.timeout != usual_timeout) command += fmt::format(" --timeout {}", arguments.timeout);
+  if (arguments.timeout != default_timeout) command += fmt::format(" --timeout {}", arguments.timeout);
   if (const auto& bytes = arguments.device.options.max_memory)
     command += fmt::format(" --max-memory {}", *bytes);
   if (arguments.seed) command += fmt::format(" --seed {}", *arguments.seed);

@@ -52,7 +52,7 @@ Json row_json(const BenchCase& subject, const Measurement& one, std::span<const 
               {"status", one.status()},
               {"message", one.message},
               {"kernels", one.kernels},
-              {"tuning", one.tuning},
+              {"tuning", one.candidate},
               {"tuning_source", name_of(one.chosen)},
               {"median_us", if_passed(one.timing.median * microseconds)},
               {"min_us", if_passed(one.timing.min * microseconds)},

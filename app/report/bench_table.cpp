@@ -45,7 +45,7 @@ std::string verdict_cell(const Console& console, const Measurement& one) {
 std::string kernel_cell(const Measurement& one) {
   if (one.ratio > 0) return fmt::format("{}, {:.3g}x the built-in's speed", one.kernels.front(), one.ratio);
   if (one.chosen == Chosen::by_default) return fmt::format("{}", fmt::join(one.kernels, " + "));
-  return fmt::format("{} ({})", one.tuning, one.chosen == Chosen::by_user ? "forced" : "tuned");
+  return fmt::format("{} ({})", one.candidate, one.chosen == Chosen::by_user ? "forced" : "tuned");
 }
 
 Cells measurement_cells(const Console& console, const Measurement& one, bool with_baseline) {

@@ -55,14 +55,14 @@ Json step_json(const RunReport& report) {
     entry.update(comparison_json(check.comparison));
     json["checks"].push_back(std::move(entry));
   }
-  for (const StrayElements& stray : report.strays) {
-    json["checks"].push_back({{"check", name_of(stray.fault)},
-                              {"argument", stray.argument},
+  for (const WriteFault& fault : report.write_faults) {
+    json["checks"].push_back({{"check", name_of(fault.kind)},
+                              {"argument", fault.argument},
                               {"match", false},
-                              {"count", stray.count},
-                              {"first", stray.first},
-                              {"last", stray.last},
-                              {"message", describe(stray)}});
+                              {"count", fault.count},
+                              {"first", fault.first},
+                              {"last", fault.last},
+                              {"message", describe(fault)}});
   }
   return json;
 }
@@ -139,7 +139,7 @@ void print_check(const Console& console, const RunReport& report, const RunRepor
   print_field(console, check.flag,
               fmt::format("{} {}against {}: {}", verdict_word(console, status_of(check.comparison)),
                           report.outputs.size() > 1 ? fmt::format("for output {} ", check.output + 1) : "",
-                          check.against, report.strays.empty() ? text : without_advice(text)));
+                          check.against, report.write_faults.empty() ? text : without_advice(text)));
 }
 
 void print_earlier_steps(const Console& console, const RunReport& report) {
@@ -182,8 +182,8 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
   if (!report.stored_tuning.empty())
     print_field(console, "tuned", report.stored_tuning + " (stored by bench --tune)");
   print_timing(console, report);
-  for (const StrayElements& stray : report.strays)
-    print_field(console, "writes", console.styled(Style::bad, "WRONG") + ": " + describe(stray));
+  for (const WriteFault& fault : report.write_faults)
+    print_field(console, "writes", console.styled(Style::bad, "WRONG") + ": " + describe(fault));
   for (const RunReport::Check& check : report.checks) print_check(console, report, check);
 }
 

@@ -13,8 +13,10 @@
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
-// libzip reads every member's data only when the archive is closed, by when a model's values are gone. So the
-// records are written here: new members stored, always with ZIP64's sizes, as PKWARE's APPNOTE lays them out.
+// libzip reads every member's data only when the archive is closed, by when a model's values are gone.
+// libarchive cannot copy a compressed member as it is, so adding to an archive would deflate it all again. So
+// the records are written here: new members stored, always with ZIP64's sizes, as PKWARE's APPNOTE lays them
+// out.
 namespace tensorop {
 namespace {
 
@@ -54,7 +56,7 @@ struct Record {
 };
 
 template <typename Use>
-void for_each_stretch(const TensorReader& tensor, const Use& use) {
+void read_in_blocks(const TensorReader& tensor, const Use& use) {
   const std::int64_t step = copy_bytes / size_of(tensor.dtype());
   for (std::int64_t done = 0; done < tensor.elements(); done += step)
     use(tensor.read({done, std::min(step, tensor.elements() - done)}).bytes());
@@ -106,7 +108,7 @@ void ArchiveWriter::add_to_zip(const std::string& key, const TensorReader& tenso
   PackedMember member{.name = key + ".npy", .size = size, .unpacked_size = size};
   member.copy = [&](const auto& use) {
     use(std::as_bytes(std::span(header)));
-    for_each_stretch(tensor, use);
+    read_in_blocks(tensor, use);
   };
   member.copy([&](std::span<const std::byte> bytes) {
     member.checksum = crc32_z(member.checksum, reinterpret_cast<const Bytef*>(bytes.data()), bytes.size());
@@ -125,7 +127,7 @@ void ArchiveWriter::add_to_safetensors(const std::string& key, const TensorReade
       use(part);
     }
   };
-  for_each_stretch(tensor, [&](std::span<const std::byte> bytes) { append(bytes); });
+  read_in_blocks(tensor, [&](std::span<const std::byte> bytes) { append(bytes); });
   std::string type(name_of(tensor.dtype()));
   std::ranges::transform(type, type.begin(), [](unsigned char letter) { return std::toupper(letter); });
   add_packed({key, size, read_back, dump_json({{"dtype", type}, {"shape", tensor.shape()}})});

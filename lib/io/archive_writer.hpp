@@ -19,7 +19,7 @@ void check_member_name(const std::string& path, const std::string& key);
 struct PackedMember {
   std::string name;  ///< In a .npz, with its ".npy".
   std::int64_t size = 0;
-  /// Passes the `size` bytes on, a stretch at a time.
+  /// Passes the `size` bytes on, a block at a time.
   std::function<void(const std::function<void(std::span<const std::byte>)>&)> copy;
 
   std::string entry;  ///< For safetensors: its JSON object in the header, but for the offsets.

@@ -51,7 +51,7 @@ OutputFile FolderWriter::open(std::string_view key) const {
 }
 
 void FolderWriter::add(OutputFile file) {
-  file.stage();
+  file.give_hidden_name();
   // A file system without attributes refuses this. Its files are then replaced, but never removed.
   const std::string stamp = stamp_of(file.staged_path(), file.path());
   lsetxattr(file.staged_path().c_str(), dump_attribute, stamp.data(), stamp.size(), 0);

@@ -8,7 +8,7 @@
 
 namespace tensorop {
 
-/// A stretch this long is worth a call, and stays in a core's cache.
+/// A block this long is worth a call, and stays in a core's cache.
 inline constexpr std::int64_t block_bytes = 256 << 10;
 
 /// A tensor in a store.

@@ -47,7 +47,7 @@ Candidates::Candidates(std::span<const Step> steps, const Limits& limits,
   for (const Step& step : steps) choices_.push_back(choices_for(step.problem, limits, excluded));
 }
 
-Candidate Candidates::usual() const {
+Candidate Candidates::default_candidate() const {
   Candidate candidate;
   for (const std::vector<Choice>& listed : choices_) candidate.push_back(listed.front());
   return candidate;
@@ -60,9 +60,9 @@ std::vector<std::string> Candidates::names() const {
     const auto [place, is_new] = places.try_emplace(text_of(choices_[step]), alike.size());
     (is_new ? alike.emplace_back() : alike[place->second]).push_back(step);
   }
-  std::vector<std::string> names{text_of(usual())};
+  std::vector<std::string> names{text_of(default_candidate())};
   for (const std::vector<std::size_t>& steps : alike) {
-    Candidate varied = usual();
+    Candidate varied = default_candidate();
     for (const Choice& choice : std::span(choices_[steps.front()]).subspan(1)) {
       for (const std::size_t step : steps) varied[step] = choice;
       names.push_back(text_of(varied));
@@ -74,7 +74,7 @@ std::vector<std::string> Candidates::names() const {
 std::optional<Candidate> Candidates::find(std::string_view text) const {
   const std::optional<Candidate> wanted = parse_candidate(text);
   if (!wanted || wanted->empty()) return std::nullopt;
-  Candidate found = usual();
+  Candidate found = default_candidate();
   auto next = wanted->begin();
   for (std::size_t step = 0; step < found.size() && next != wanted->end(); ++step) {
     const auto match =

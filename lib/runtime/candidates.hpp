@@ -23,13 +23,13 @@ class Candidates {
   /// `excluded` is as choices_for takes it. Throws `unsupported` where a step is left with none.
   Candidates(std::span<const Step> steps, const Limits& limits, std::span<const std::string> excluded = {});
 
-  [[nodiscard]] Candidate usual() const;
+  [[nodiscard]] Candidate default_candidate() const;
 
   /// The default, and then each step varied on its own. Steps with the same choices vary together.
   [[nodiscard]] std::vector<std::string> names() const;
 
   /// The first candidate that has the kernels and settings in `text`. So
-  /// settings that the text leaves out, perhaps because it is older than they are, get their usual values.
+  /// settings that the text leaves out, perhaps because it is older than they are, get their default values.
   [[nodiscard]] std::optional<Candidate> find(std::string_view text) const;
 
  private:

@@ -15,8 +15,8 @@ DeviceMemory::DeviceMemory(Device& device, DeviceInfo info, std::shared_ptr<Spoo
       pool_(std::make_shared<BufferPool>(device)) {}
 
 DeviceMemory::~DeviceMemory() {
-  for (const auto& resident : residents_) {
-    const std::shared_ptr<Value::Data> data = resident.lock();
+  for (const auto& entry : on_device_) {
+    const std::shared_ptr<Value::Data> data = entry.lock();
     if (data && data->memory == this) data->device.reset();
   }
 }
@@ -55,21 +55,21 @@ Value DeviceMemory::adopt(TensorInfo info, std::shared_ptr<DeviceTensor> tensor)
 }
 
 void DeviceMemory::remember(const std::shared_ptr<Value::Data>& data) {
-  residents_.push_back(data);
-  if (residents_.size() <= 2 * residents_when_swept_) return;
-  std::erase_if(residents_, [](const auto& one) { return one.expired(); });
-  residents_when_swept_ = residents_.size();
+  on_device_.push_back(data);
+  if (on_device_.size() <= 2 * count_when_swept_) return;
+  std::erase_if(on_device_, [](const auto& one) { return one.expired(); });
+  count_when_swept_ = on_device_.size();
 }
 
 void DeviceMemory::make_room(std::int64_t bytes) {
   std::int64_t room = MemoryShares(info_.max_memory).device;
   if (info_.limits.memory_bytes > 0) room = std::min(room, info_.limits.memory_bytes);
-  for (std::size_t left = residents_.size(); left > 0 && pool_->bytes_in_use() + bytes > room; --left) {
-    const std::shared_ptr<Value::Data> data = residents_.front().lock();
-    residents_.pop_front();
+  for (std::size_t left = on_device_.size(); left > 0 && pool_->bytes_in_use() + bytes > room; --left) {
+    const std::shared_ptr<Value::Data> data = on_device_.front().lock();
+    on_device_.pop_front();
     if (!data || !data->device || data->memory != this) continue;
     if (data->device.use_count() > 1) {
-      residents_.push_back(data);
+      on_device_.push_back(data);
       continue;
     }
     if (!data->host) bring_to_host(*data);

@@ -49,8 +49,8 @@ class DeviceMemory {
   std::shared_ptr<Spool> spool_;
   Phases& phases_;
   std::shared_ptr<BufferPool> pool_;
-  std::deque<std::weak_ptr<Value::Data>> residents_;
-  std::size_t residents_when_swept_ = 0;
+  std::deque<std::weak_ptr<Value::Data>> on_device_;
+  std::size_t count_when_swept_ = 0;
 };
 
 }  // namespace tensorop

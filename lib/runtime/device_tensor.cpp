@@ -9,10 +9,10 @@ namespace tensorop {
 namespace {
 
 void fill(Buffer& buffer, std::int64_t offset, std::int64_t size, std::byte pattern) {
-  const std::vector<std::byte> piece(std::min<std::int64_t>(size, 8 << 20), pattern);
-  for (std::int64_t done = 0; done < size; done += std::ssize(piece)) {
+  const std::vector<std::byte> block(std::min<std::int64_t>(size, 8 << 20), pattern);
+  for (std::int64_t done = 0; done < size; done += std::ssize(block)) {
     buffer.write(offset + done,
-                 std::span(piece).first(std::min<std::int64_t>(std::ssize(piece), size - done)));
+                 std::span(block).first(std::min<std::int64_t>(std::ssize(block), size - done)));
   }
 }
 

@@ -152,7 +152,7 @@ void Executable::audit_own_kernel() {
   audit_.emplace(compiled_.plan().launches.front(), frame,
                  [&] { compiled_.run(driver().timer, frame, false); });
   // The others' guards would not hold it.
-  if (!audit_->strays().empty()) frames_.resize(1);
+  if (!audit_->write_faults().empty()) frames_.resize(1);
 }
 
 void Executable::retune(const std::string& candidate) {

@@ -57,8 +57,8 @@ class Executable {
   /// Of the latest run; 1 for an operation that runs whole.
   [[nodiscard]] std::int64_t shards() const { return shards_; }
   /// Of a user's kernel, found before its first run; `outputs` does not fail for them.
-  [[nodiscard]] std::vector<StrayElements> strays() const {
-    return audit_ ? audit_->strays() : std::vector<StrayElements>();
+  [[nodiscard]] std::vector<WriteFault> write_faults() const {
+    return audit_ ? audit_->write_faults() : std::vector<WriteFault>();
   }
 
  private:

@@ -57,22 +57,23 @@ TEST_CASE("a kernel that does not build or launch means planning again without i
     for (const std::int64_t max_memory : {1 << 30, 64 << 10}) {
       Devices devices({.max_memory = max_memory});
       const Target real = devices.find(built_apis().back());
-      const std::string usual = planned_kernels(real.info, pool.operation).front();
-      RefusingDevice device(*real.device, usual, when);
+      const std::string by_default = planned_kernels(real.info, pool.operation).front();
+      RefusingDevice device(*real.device, by_default, when);
       std::vector<std::string> notes;
       Session session({real.info, &device},
                       {.on_note = [&](std::string_view note) { notes.emplace_back(note); }});
       for (int time = 0; time < 2; ++time) {
         Executable executable = session.prepare(pool.operation, pool.inputs, {.guard_outputs = true});
         executable.run();
-        CHECK(std::ranges::count(executable.kernels(), usual) == 0);
+        CHECK(std::ranges::count(executable.kernels(), by_default) == 0);
         CHECK(Check(pool.operation, pool.inputs).fault_in(executable.outputs()) == "");
       }
       REQUIRE(notes.size() == 1);
-      CHECK(notes[0].find("in place of " + usual + " (refused to") != std::string::npos);
+      CHECK(notes[0].find("in place of " + by_default + " (refused to") != std::string::npos);
       if (max_memory < 1 << 30) continue;
-      CHECK_THROWS_WITH(session.prepare(pool.operation, pool.inputs, {.candidate = usual, .forced = true}),
-                        when == RefusingDevice::When::building ? "refused to build" : "refused to launch");
+      CHECK_THROWS_WITH(
+          session.prepare(pool.operation, pool.inputs, {.candidate = by_default, .forced = true}),
+          when == RefusingDevice::When::building ? "refused to build" : "refused to launch");
     }
   }
 }
@@ -82,16 +83,17 @@ TEST_CASE("a refused tiling leaves its kernel's other tilings" * doctest::test_s
   Target real = devices.find(built_apis().back());
   real.info.limits.simd_bytes = 0;
   const DrawnCall product("mat_mul rand:f32:100x40 rand:f32:40x100");
-  const std::string usual = Schedule(real.info, product.operation).candidate();
-  REQUIRE(usual.starts_with("gemm_tiled"));
+  const std::string by_default = Schedule(real.info, product.operation).candidate();
+  REQUIRE(by_default.starts_with("gemm_tiled"));
   RefusingDevice device(*real.device, "gemm_tiled", RefusingDevice::When::building);
-  device.definition = fmt::format("TILE_M {}\n", std::stoi(usual.substr(usual.find("tile_m=") + 7)));
+  device.definition =
+      fmt::format("TILE_M {}\n", std::stoi(by_default.substr(by_default.find("tile_m=") + 7)));
   std::string note;
   Session session({real.info, &device}, {.on_note = [&](std::string_view text) { note = text; }});
   Executable executable = session.prepare(product.operation, product.inputs);
   executable.run();
   CHECK(executable.candidate().starts_with("gemm_tiled"));
-  CHECK(executable.candidate() != usual);
+  CHECK(executable.candidate() != by_default);
   CHECK(note.find("other settings of gemm_tiled") != std::string::npos);
   CHECK(Check(product.operation, product.inputs).fault_in(executable.outputs()) == "");
 }

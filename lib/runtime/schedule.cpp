@@ -113,7 +113,7 @@ void Schedule::choose(const std::string& candidate) {
   const Candidates candidates(lowering_.steps, device_.limits, excluded_);
   const std::optional<Candidate> found = candidates.find(candidate);
   found_candidate_ = found.has_value();
-  choices_ = found ? *found : candidates.usual();
+  choices_ = found ? *found : candidates.default_candidate();
 }
 
 void Schedule::plan_whole(const Operation& operation) {

@@ -63,7 +63,7 @@ class ShardStream {
       }
       transfers_->exchange(std::exchange(results_, {}), {});
       transfers_->drain();
-      resident_.clear();
+      uploaded_.clear();
     }
     return result_;
   }
@@ -119,16 +119,16 @@ class ShardStream {
       frame_ = {};
       frame_ = {allocate(reads, false), allocate(writes, options_.guard_outputs),
                 allocate(temporaries, false)};
-      resident_.clear();
+      uploaded_.clear();
     }
 
     std::vector<Upload> uploads;
-    resident_.resize(shard.reads.size());
+    uploaded_.resize(shard.reads.size());
     for (int i = 0; i < std::ssize(shard.reads); ++i) {
       const Upload wanted{source_of(shard.reads[i]), shard.reads[i].box, &frame_[ValueId::input(i)]};
       // What is broadcast, or is a weight, may be there already.
-      if (reads[i] == 0 || (wanted.store == resident_[i].store && wanted.box == resident_[i].box)) continue;
-      uploads.push_back(resident_[i] = wanted);
+      if (reads[i] == 0 || (wanted.store == uploaded_[i].store && wanted.box == uploaded_[i].box)) continue;
+      uploads.push_back(uploaded_[i] = wanted);
     }
     transfers_->exchange(std::exchange(results_, {}), uploads);
   }
@@ -145,7 +145,7 @@ class ShardStream {
   const StreamOptions& options_;
   StreamResult result_;
   Frame frame_;                    // One shard after another uses it.
-  std::vector<Upload> resident_;   // What each input buffer holds.
+  std::vector<Upload> uploaded_;   // What each input buffer holds.
   std::vector<Download> results_;  // Of the last shard, and still on the device.
   std::set<Program*> launched_;
   std::unique_ptr<Transfers> transfers_;

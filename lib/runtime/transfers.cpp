@@ -90,8 +90,8 @@ class StagedTransfers final : public Transfers {
       : staging_(staging), slot_bytes_(std::ssize(staging) / slots), phases_(phases), workers_(workers) {}
 
   void exchange(const std::vector<Download>& downloads, const std::vector<Upload>& uploads) override {
-    const auto down = chunks_of(downloads);
-    const auto up = chunks_of(uploads);
+    const auto down = blocks_of(downloads);
+    const auto up = blocks_of(uploads);
     std::array<std::future<void>, read_slots> reads;
     std::size_t started = 0;
     std::size_t uploaded = 0;
@@ -121,21 +121,21 @@ class StagedTransfers final : public Transfers {
 
  private:
   template <typename Parcel>
-  struct Chunk {
+  struct Block {
     std::shared_ptr<const Parcel> parcel;  // A worker may outlast the call that it came with.
     Range bytes;
   };
 
   template <typename Parcel>
-  [[nodiscard]] std::vector<Chunk<Parcel>> chunks_of(const std::vector<Parcel>& parcels) const {
-    std::vector<Chunk<Parcel>> chunks;
+  [[nodiscard]] std::vector<Block<Parcel>> blocks_of(const std::vector<Parcel>& parcels) const {
+    std::vector<Block<Parcel>> blocks;
     for (const Parcel& parcel : parcels) {
       const auto shared = std::make_shared<const Parcel>(parcel);
       const std::int64_t size = parcel.box.bytes();
       for (std::int64_t first = 0; first < size; first += slot_bytes_)
-        chunks.push_back({shared, {first, std::min(slot_bytes_, size - first)}});
+        blocks.push_back({shared, {first, std::min(slot_bytes_, size - first)}});
     }
-    return chunks;
+    return blocks;
   }
 
   static bool is_ready(const std::future<void>& task) {
@@ -146,19 +146,19 @@ class StagedTransfers final : public Transfers {
     return staging_.subspan(number * slot_bytes_, bytes.count);
   }
 
-  std::future<void> start_read(const Chunk<Upload>& chunk, std::span<std::byte> bytes) {
-    return workers_.give([this, chunk, bytes] {
+  std::future<void> start_read(const Block<Upload>& block, std::span<std::byte> bytes) {
+    return workers_.give([this, block, bytes] {
       const Stopwatch watch;
-      read_box(*chunk.parcel->store, chunk.parcel->box, chunk.bytes.first, bytes);
+      read_box(*block.parcel->store, block.parcel->box, block.bytes.first, bytes);
       add_to(reading_seconds_, watch.seconds());
     });
   }
 
-  void upload(const Chunk<Upload>& chunk, std::future<void>& read, std::span<std::byte> bytes) {
+  void upload(const Block<Upload>& block, std::future<void>& read, std::span<std::byte> bytes) {
     Stopwatch watch;
     read.get();
     phases_.load += watch.lap();
-    chunk.parcel->buffer->write(chunk.bytes.first, bytes);
+    block.parcel->buffer->write(block.bytes.first, bytes);
     phases_.upload += watch.lap();
   }
 
@@ -168,15 +168,15 @@ class StagedTransfers final : public Transfers {
     phases_.save += watch.seconds();
   }
 
-  void download(const Chunk<Download>& chunk) {
+  void download(const Block<Download>& block) {
     wait_for_write(writes_[next_write_]);
     const Stopwatch watch;
-    const std::span<std::byte> bytes = slot(read_slots + next_write_, chunk.bytes);
-    chunk.parcel->buffer->read(chunk.bytes.first, bytes);
+    const std::span<std::byte> bytes = slot(read_slots + next_write_, block.bytes);
+    block.parcel->buffer->read(block.bytes.first, bytes);
     phases_.download += watch.seconds();
-    writes_[next_write_] = workers_.give([this, chunk, bytes] {
+    writes_[next_write_] = workers_.give([this, block, bytes] {
       const Stopwatch writing;
-      writer_.write(*chunk.parcel, chunk.bytes.first, bytes);
+      writer_.write(*block.parcel, block.bytes.first, bytes);
       add_to(writing_seconds_, writing.seconds());
     });
     next_write_ = (next_write_ + 1) % write_slots;

@@ -11,7 +11,7 @@
 namespace tensorop {
 namespace {
 
-using Fault = StrayElements::Fault;
+using Kind = WriteFault::Kind;
 
 // As floats: small, large, NaN, and large below zero. No sum, maximum or product with 0 is blind to them all.
 constexpr std::array audit_fills{std::byte{0x28}, std::byte{0x77}, std::byte{0xff}, DeviceTensor::known_byte};
@@ -29,25 +29,25 @@ std::span<const std::byte> bytes_of_element(const std::vector<std::byte>& bytes,
 
 }  // namespace
 
-std::string_view name_of(Fault fault) {
+std::string_view name_of(Kind kind) {
   constexpr std::array names{"never_written", "reads_unwritten", "written_before", "written_past",
                              "input_changed"};
-  return names.at(static_cast<std::size_t>(fault));
+  return names.at(static_cast<std::size_t>(kind));
 }
 
-std::string describe(const StrayElements& stray) {
+std::string describe(const WriteFault& fault) {
   constexpr std::array headings{"never written", "computed from what an output or scratch held before",
                                 "written before the start", "written past the end", "changed in an input"};
-  const bool outside = stray.fault == Fault::written_before || stray.fault == Fault::written_past;
+  const bool outside = fault.kind == Kind::written_before || fault.kind == Kind::written_past;
   const auto place = [&](std::int64_t index) {
-    return outside ? std::to_string(index) : format_index(unravel(index, stray.info.shape));
+    return outside ? std::to_string(index) : format_index(unravel(index, fault.info.shape));
   };
   std::vector<std::string> places;
-  std::ranges::transform(stray.first, std::back_inserter(places), place);
-  if (stray.count > std::ssize(places)) places.back() = "... " + place(stray.last);
+  std::ranges::transform(fault.first, std::back_inserter(places), place);
+  if (fault.count > std::ssize(places)) places.back() = "... " + place(fault.last);
   return fmt::format("{}: {} {} the {} elements of {}, at {}{}",
-                     headings.at(static_cast<std::size_t>(stray.fault)), stray.count,
-                     outside ? "beyond" : "of", stray.info.elements(), stray.argument,
+                     headings.at(static_cast<std::size_t>(fault.kind)), fault.count,
+                     outside ? "beyond" : "of", fault.info.elements(), fault.argument,
                      outside ? "flat index " : "", fmt::join(places, ", "));
 }
 
@@ -92,7 +92,7 @@ void WriteAudit::find_changed_inputs() {
     for (std::int64_t i = 0; i < info.elements(); ++i) {
       if (!std::ranges::equal(bytes_of_element(now, i, info),
                               bytes_of_element(input.contents.front(), i, info)))
-        note(Fault::input_changed, input.argument, i);
+        note(Kind::input_changed, input.argument, i);
     }
     return false;
   });
@@ -134,24 +134,25 @@ void WriteAudit::judge(const Watched& output, const std::function<void()>& run) 
       untouched = untouched && std::ranges::count(element, audit_fills.at(fill)) == std::ssize(element);
       alike = alike && std::ranges::equal(element, bytes_of_element(results.front(), i, info));
     }
-    if (untouched) note(Fault::never_written, output.argument, i);
+    if (untouched) note(Kind::never_written, output.argument, i);
     if (!untouched && !alike) dependent.push_back(i);
   }
   if (!dependent.empty() && repeats(output, run)) {
-    for (const std::int64_t index : dependent) note(Fault::reads_unwritten, output.argument, index);
+    for (const std::int64_t index : dependent) note(Kind::reads_unwritten, output.argument, index);
   }
   for (const std::int64_t index : output.outside)
-    note(index < 0 ? Fault::written_before : Fault::written_past, output.argument, index);
+    note(index < 0 ? Kind::written_before : Kind::written_past, output.argument, index);
 }
 
-void WriteAudit::note(Fault fault, const OwnArgument& argument, std::int64_t index) {
+void WriteAudit::note(Kind kind, const OwnArgument& argument, std::int64_t index) {
   constexpr std::size_t few = 6;
-  if (strays_.empty() || strays_.back().fault != fault || strays_.back().argument != argument.text)
-    strays_.push_back({fault, argument.text, argument.info});
-  StrayElements& stray = strays_.back();
-  ++stray.count;
-  if (stray.first.size() < few) stray.first.push_back(index);
-  stray.last = index;
+  if (write_faults_.empty() || write_faults_.back().kind != kind ||
+      write_faults_.back().argument != argument.text)
+    write_faults_.push_back({kind, argument.text, argument.info});
+  WriteFault& fault = write_faults_.back();
+  ++fault.count;
+  if (fault.first.size() < few) fault.first.push_back(index);
+  fault.last = index;
 }
 
 }  // namespace tensorop

@@ -12,11 +12,12 @@ namespace tensorop {
 /// A loop without its bound goes much further than the usual guards.
 inline constexpr std::int64_t wide_guard_bytes = 4 << 20;
 
-/// Some elements of a buffer, by flat index.
-struct StrayElements {
-  enum class Fault { never_written, reads_unwritten, written_before, written_past, input_changed };
+/// Elements that a user's kernel wrote out of bounds, left unwritten or should not have touched, by flat
+/// index.
+struct WriteFault {
+  enum class Kind { never_written, reads_unwritten, written_before, written_past, input_changed };
 
-  Fault fault = Fault::never_written;
+  Kind kind = Kind::never_written;
   std::string argument;  ///< As --arg names it.
   TensorInfo info;
   std::int64_t count = 0;
@@ -25,10 +26,10 @@ struct StrayElements {
 };
 
 /// "never_written".
-std::string_view name_of(StrayElements::Fault fault);
+std::string_view name_of(WriteFault::Kind kind);
 
 /// "never written: 3 of the 24 elements of out0, at [0, 7], [1, 7], [2, 7]".
-std::string describe(const StrayElements& stray);
+std::string describe(const WriteFault& fault);
 
 class WriteAudit {
  public:
@@ -36,7 +37,7 @@ class WriteAudit {
   /// differently.
   WriteAudit(const Launch& launch, const Frame& frame, const std::function<void()>& run);
 
-  [[nodiscard]] const std::vector<StrayElements>& strays() const { return strays_; }
+  [[nodiscard]] const std::vector<WriteFault>& write_faults() const { return write_faults_; }
 
   /// Puts back the inputs that the kernel changes, so that the next run's values are those of one launch.
   void restore_inputs() const;
@@ -55,11 +56,11 @@ class WriteAudit {
   void find_changed_inputs();
   [[nodiscard]] bool repeats(const Watched& output, const std::function<void()>& run) const;
   void judge(const Watched& output, const std::function<void()>& run);
-  void note(StrayElements::Fault fault, const OwnArgument& argument, std::int64_t index);
+  void note(WriteFault::Kind kind, const OwnArgument& argument, std::int64_t index);
 
   std::vector<Watched> inputs_;
   std::vector<Watched> written_;
-  std::vector<StrayElements> strays_;
+  std::vector<WriteFault> write_faults_;
 };
 
 }  // namespace tensorop

@@ -256,7 +256,7 @@ TEST_CASE("a result that is wrong only in its last element gets no speed") {
     return result;
   };
   Benchmark benchmark(
-      {.on_progress = [&](std::string_view stage) { *spoil = stage.starts_with("checking"); }});
+      {.on_progress = [&](std::string_view activity) { *spoil = activity.starts_with("checking"); }});
   const std::vector results{benchmark.measure(subject, targets)};
   const Measurement& wrong = results[0].measurements[0];
   CHECK(wrong.status() == "failed");

@@ -17,14 +17,14 @@
 namespace tensorop {
 
 /// One device's part in a case.
-struct Benchmark::Lane {
+struct Benchmark::DeviceRow {
   Session& session;
   Measurement result;
   Job* job = nullptr;
   std::optional<Execution> execution;
   std::optional<Value> first_output;
 
-  /// Does `step` unless the lane has failed, and records its failure.
+  /// Does `step` unless the row has failed, and records its failure.
   template <typename Step>
   void attempt(const Step& step) {
     if (!result.passed()) return;
@@ -127,19 +127,19 @@ double Benchmark::gemm_gflop_per_s(Session& session, DType type) {
   return entry->second;
 }
 
-void Benchmark::tune(Lane& lane) const {
-  const Operation& operation = lane.job->operation();
-  const DeviceInfo& device = lane.session.device();
+void Benchmark::tune(DeviceRow& row) const {
+  const Operation& operation = row.job->operation();
+  const DeviceInfo& device = row.session.device();
   const std::vector<std::string> candidates = tuning_candidates(device, operation);
   if (candidates.empty()) return;
   Search found = search(candidates, [&](const std::string& candidate, Budget budget) {
     options_.on_progress(fmt::format("{} {}", device.id, candidate));
     budget.warm_up = std::max(budget.warm_up, clock_warm_up(device));
-    return try_candidate(*lane.execution, *lane.job, lane.result.buffer_sets, candidate, budget);
+    return try_candidate(*row.execution, *row.job, row.result.buffer_sets, candidate, budget);
   });
-  lane.result.trials = std::move(found.trials);
+  row.result.trials = std::move(found.trials);
   // Without a winner, running the default once more gives the row its error.
-  lane.execution->retune(found.winner);
+  row.execution->retune(found.winner);
   if (found.winner.empty() || !options_.keep_winners) return;
   try {
     options_.kernels.store.store(device, operation, found.winner);
@@ -148,41 +148,41 @@ void Benchmark::tune(Lane& lane) const {
   }
 }
 
-void Benchmark::prepare(Lane& lane) const {
-  Job& job = *lane.job;
-  Measurement& result = lane.result;
-  if (!result.hot) result.buffer_sets = buffer_sets_for(job.operation(), lane.session.device().limits);
+void Benchmark::prepare(DeviceRow& row) const {
+  Job& job = *row.job;
+  Measurement& result = row.result;
+  if (!result.hot) result.buffer_sets = buffer_sets_for(job.operation(), row.session.device().limits);
   // A case's time must not depend on the cases before it.
-  lane.session.release_idle_buffers();
+  row.session.release_idle_buffers();
   Execution& execution =
-      lane.execution.emplace(lane.session, job, options_.tune ? KernelSelection() : options_.kernels,
-                             PrepareOptions{.guard_outputs = true, .buffer_sets = result.buffer_sets});
-  if (options_.tune && !job.operation().own_kernel) tune(lane);
+      row.execution.emplace(row.session, job, options_.tune ? KernelSelection() : options_.kernels,
+                            PrepareOptions{.guard_outputs = true, .buffer_sets = result.buffer_sets});
+  if (options_.tune && !job.operation().own_kernel) tune(row);
 
   execution.run();
   const Outcome outcome = execution.outcome();
   result.kernels = outcome.kernels;
-  result.tuning = outcome.candidate;
+  result.candidate = outcome.candidate;
   result.chosen = outcome.chosen;
-  lane.accept(job.check(outcome, Compare::both).result());
+  row.accept(job.check(outcome, Compare::both).result());
 }
 
-void Benchmark::compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const {
+void Benchmark::compare_with_baseline(DeviceRow& row, const Operation& operation, bool only_device) const {
   constexpr int second_chances = 4;
   if (!options_.baseline) return;
-  const auto before = options_.baseline->find(operation, lane.session.device(), only_device);
+  const auto before = options_.baseline->find(operation, row.session.device(), only_device);
   if (!before) return;
-  Timing& now = lane.result.timing;
+  Timing& now = row.result.timing;
   // A passing disturbance slows one timing; slower code slows them all.
   for (int i = 1; i <= second_chances && judge(before->timing, now, options_.max_slowdown) == Verdict::slower;
        ++i) {
-    options_.on_progress(fmt::format("{} seems slower; timing it again", lane.session.device().id));
+    options_.on_progress(fmt::format("{} seems slower; timing it again", row.session.device().id));
     std::this_thread::sleep_for(std::chrono::milliseconds(100 * i));
     const LoadMeter meter;
-    const Timing again = sample(lane.subject(), {});
-    if (again.median < now.median) now = lane.with_load(again, meter.others_share());
+    const Timing again = sample(row.subject(), {});
+    if (again.median < now.median) now = row.with_load(again, meter.others_share());
   }
-  lane.result.baseline = BaselineCheck{*before, judge(before->timing, now, options_.max_slowdown)};
+  row.result.baseline = BaselineCheck{*before, judge(before->timing, now, options_.max_slowdown)};
 }
 
 std::vector<BenchResult> Benchmark::measure_all(std::span<const BenchCase> cases,
@@ -262,32 +262,32 @@ std::vector<BenchResult> Benchmark::measure_chain(const BenchCase& subject, std:
 BenchResult Benchmark::measure_jobs(const BenchCase& subject, std::span<const Target> targets,
                                     const JobFor& job_for, std::span<std::optional<Value>> results) {
   const Operation& operation = subject.request.operation;
-  std::vector<Lane> lanes;
+  std::vector<DeviceRow> rows;
   for (const Target& target : targets) {
     // The reference has no buffers of its own to rotate.
-    lanes.push_back(
+    rows.push_back(
         {sessions_.on(target), {.device = target.info, .hot = options_.hot || target.device == nullptr}});
   }
-  for (Lane& lane : lanes) {
-    lane.attempt([&] {
+  for (DeviceRow& row : rows) {
+    row.attempt([&] {
       if (!subject.refusal.empty()) throw unsupported("{}", subject.refusal);
       // Finds what a device cannot do before any large input is made.
-      planned_kernels(lane.session.device(), operation);
-      if (operation.own_kernel) lane.result.kernels = {operation.own_kernel->name()};
-      lane.result.copy_gb_per_s = copy_gb_per_s(lane.session);
+      planned_kernels(row.session.device(), operation);
+      if (operation.own_kernel) row.result.kernels = {operation.own_kernel->name()};
+      row.result.copy_gb_per_s = copy_gb_per_s(row.session);
       if (!find_operator(operation.name).matrix_product) return;
       const DType type = operation.inputs.front().dtype;
-      lane.result.gemm_type = type;
-      lane.result.gemm_gflop_per_s = gemm_gflop_per_s(lane.session, type);
+      row.result.gemm_type = type;
+      row.result.gemm_gflop_per_s = gemm_gflop_per_s(row.session, type);
     });
   }
 
-  if (std::ranges::any_of(lanes, &Measurement::passed, &Lane::result)) time_lanes(lanes, subject, job_for);
-  for (std::size_t i = 0; i < results.size(); ++i) results[i] = lanes[i].first_output;
+  if (std::ranges::any_of(rows, &Measurement::passed, &DeviceRow::result)) time_rows(rows, subject, job_for);
+  for (std::size_t i = 0; i < results.size(); ++i) results[i] = rows[i].first_output;
 
   BenchResult result{subject};
-  for (Lane& lane : lanes) {
-    Measurement& one = result.measurements.emplace_back(std::move(lane.result));
+  for (DeviceRow& row : rows) {
+    Measurement& one = result.measurements.emplace_back(std::move(row.result));
     if (!one.passed()) {
       one.timing = {};
       one.baseline.reset();
@@ -299,44 +299,44 @@ BenchResult Benchmark::measure_jobs(const BenchCase& subject, std::span<const Ta
   return result;
 }
 
-void Benchmark::time_lanes(std::span<Lane> lanes, const BenchCase& subject, const JobFor& job_for) const {
+void Benchmark::time_rows(std::span<DeviceRow> rows, const BenchCase& subject, const JobFor& job_for) const {
   const Operation& operation = subject.request.operation;
   options_.on_progress("inputs");
-  for (std::size_t i = 0; i < lanes.size(); ++i) {
-    Lane& lane = lanes[i];
-    lane.attempt([&] {
-      lane.job = &job_for(i);
-      options_.on_progress(fmt::format("checking {}", lane.session.device().id));
-      prepare(lane);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    DeviceRow& row = rows[i];
+    row.attempt([&] {
+      row.job = &job_for(i);
+      options_.on_progress(fmt::format("checking {}", row.session.device().id));
+      prepare(row);
     });
   }
 
   options_.on_progress("timing");
   std::vector<Subject> subjects;
-  for (Lane& lane : lanes) subjects.push_back(lane.subject());
+  for (DeviceRow& row : rows) subjects.push_back(row.subject());
   const LoadMeter meter;
   const std::vector<Timing> timings = sample_in_turn(subjects, {});
   const double others_share = meter.others_share();
-  for (std::size_t i = 0; i < lanes.size(); ++i) {
-    Lane& lane = lanes[i];
-    lane.attempt([&] {
-      lane.result.timing = lane.with_load(timings[i], others_share);
-      const std::int64_t cache_bytes = bytes_beyond_cache(lane.session.device().limits);
-      lane.result.fits_cache =
-          !subject.nodes.empty() && operation.bytes < cache_bytes / lane.result.buffer_sets;
-      compare_with_baseline(lane, operation, lanes.size() == 1);
+  for (std::size_t i = 0; i < rows.size(); ++i) {
+    DeviceRow& row = rows[i];
+    row.attempt([&] {
+      row.result.timing = row.with_load(timings[i], others_share);
+      const std::int64_t cache_bytes = bytes_beyond_cache(row.session.device().limits);
+      row.result.fits_cache =
+          !subject.nodes.empty() && operation.bytes < cache_bytes / row.result.buffer_sets;
+      compare_with_baseline(row, operation, rows.size() == 1);
       // A race may spare the first run.
-      Outcome outcome = lane.execution->outcome();
-      lane.accept(lane.job->check(outcome).result());
-      lane.result.verified_elements = lane.job->reference().elements_checked();
+      Outcome outcome = row.execution->outcome();
+      row.accept(row.job->check(outcome).result());
+      row.result.verified_elements = row.job->reference().elements_checked();
       std::int64_t elements = 0;
       for (const Value& output : outcome.outputs) elements += output.info().elements();
-      lane.result.sampled = lane.result.verified_elements < elements;
-      if (!operation.own_kernel) lane.first_output = outcome.outputs.front();
+      row.result.sampled = row.result.verified_elements < elements;
+      if (!operation.own_kernel) row.first_output = outcome.outputs.front();
       // Its buffers make room for the second draw's.
       outcome = {};
-      lane.execution.reset();
-      lane.accept(check_second_draw(lane.session, *lane.job).result());
+      row.execution.reset();
+      row.accept(check_second_draw(row.session, *row.job).result());
     });
   }
 }

@@ -43,7 +43,7 @@ class Benchmark {
   BenchResult measure(const BenchCase& subject, std::span<const Target> targets);
 
  private:
-  struct Lane;
+  struct DeviceRow;
   /// Gives a device its job, only when that is about to run.
   using JobFor = std::function<Job&(std::size_t device)>;
 
@@ -54,10 +54,10 @@ class Benchmark {
                            std::span<std::optional<Value>> results = {});
   double copy_gb_per_s(Session& session);
   double gemm_gflop_per_s(Session& session, DType type);
-  void time_lanes(std::span<Lane> lanes, const BenchCase& subject, const JobFor& job_for) const;
-  void prepare(Lane& lane) const;
-  void tune(Lane& lane) const;
-  void compare_with_baseline(Lane& lane, const Operation& operation, bool only_device) const;
+  void time_rows(std::span<DeviceRow> rows, const BenchCase& subject, const JobFor& job_for) const;
+  void prepare(DeviceRow& row) const;
+  void tune(DeviceRow& row) const;
+  void compare_with_baseline(DeviceRow& row, const Operation& operation, bool only_device) const;
 
   BenchOptions options_;
   Sessions sessions_;

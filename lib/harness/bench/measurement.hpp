@@ -29,7 +29,7 @@ struct Measurement {
   bool inconclusive = false;  ///< Whether it was timed although its check showed nothing.
   std::string message;
   std::vector<std::string> kernels;
-  std::string tuning;
+  std::string candidate;
   Chosen chosen = Chosen::by_default;
   std::vector<Trial> trials;
   Timing timing;  ///< Has samples only where the result was verified.

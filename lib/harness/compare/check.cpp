@@ -81,19 +81,19 @@ void Check::judge(int output, Range range, const Tensor& actual, const Tensor* g
     const Range within{part.first - range.first, part.count};
     const Tensor expected = golden != nullptr ? golden->view(within) : answer.values;
     const auto compared = [&](std::span<const double> atols) {
-      Comparison piece = empty;
-      compare_piece(piece, part.first, actual.view(within), expected,
+      Comparison found = empty;
+      compare_block(found, part.first, actual.view(within), expected,
                     {atols, golden != nullptr ? &answer.values : nullptr});
-      return piece;
+      return found;
     };
-    Comparison piece = compared({});
-    const std::vector<double> atols = piece.match() ? std::vector<double>() : allowed.atols(answer);
-    if (!atols.empty()) piece = compared(atols);
+    Comparison found = compared({});
+    const std::vector<double> atols = found.match() ? std::vector<double>() : allowed.atols(answer);
+    if (!atols.empty()) found = compared(atols);
     OverallError error(least_fault(actual.dtype()));
-    if (allowed.shared_error() && piece.match())
+    if (allowed.shared_error() && found.match())
       error.add(actual.view(within), expected, answer.values, allowed.common(), atols);
     const std::scoped_lock lock(mutex);
-    merge(comparison, piece);
+    merge(comparison, found);
     overall += error;
   });
 }
@@ -112,11 +112,11 @@ Comparison Check::compare_with_golden(int output, const Value& actual, const Ten
   std::int64_t done = 0;
   const std::int64_t block_length = block_bytes / size_of(result.dtype());
   for_each_block(result.elements(), block_length, [&](Range block) {
-    Comparison piece = start_comparison(result.info(), common);
-    compare_piece(piece, block.first, result.read(block), golden.read(block));
+    Comparison found = start_comparison(result.info(), common);
+    compare_block(found, block.first, result.read(block), golden.read(block));
     const std::scoped_lock lock(mutex);
     if (options_.progress) options_.progress(done += block.count, result.elements());
-    if (piece.match()) return merge(comparison, piece);
+    if (found.match()) return merge(comparison, found);
     doubted[block.first] = block.count;
   });
   OverallError overall(least_fault(actual.info().dtype));
@@ -151,10 +151,10 @@ Comparison Check::against_reference(int output, const Value& actual) {
   comparison.actual = actual.info();
   if (!comparison.comparable()) return comparison;
   OverallError overall(least_fault(actual.info().dtype));
-  const auto add = [&](const BoundedAnswer& kept, const Tensor& piece) {
-    compare_piece(comparison, kept.range.first, piece, kept.values, {kept.atols});
+  const auto add = [&](const BoundedAnswer& kept, const Tensor& block) {
+    compare_block(comparison, kept.range.first, block, kept.values, {kept.atols});
     if (allowed.shared_error() && comparison.match())
-      overall.add(piece, kept.values, kept.values, allowed.common(), kept.atols);
+      overall.add(block, kept.values, kept.values, allowed.common(), kept.atols);
   };
   if (options_.sampled) {
     for (const BoundedAnswer& sample : samples(output)) add(sample, actual.read(sample.range));

@@ -73,7 +73,7 @@ void widen_box(Comparison& comparison, const Shape& first, const Shape& last) {
 /// Gathers the figures for elements that come in rising order.
 class Tally {
  public:
-  /// `first` is the flat index of the piece.
+  /// `first` is the flat index of the block.
   Tally(const Comparison& whole, std::int64_t first, const Evidence& evidence)
       : result_(start_comparison(whole.actual, whole.tolerance)),
         first_(first),
@@ -191,7 +191,7 @@ void merge(Comparison& comparison, const Comparison& other) {
   comparison.differs_at_zero |= other.differs_at_zero;
 }
 
-void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
+void compare_block(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
                    const Evidence& evidence) {
   if (actual.dtype() != expected.dtype() || actual.elements() != expected.elements()) {
     throw system_failure("internal error: cannot compare {} with {}", describe(actual.info()),
@@ -214,7 +214,7 @@ Comparison compare(const TensorReader& actual, const TensorReader& expected, con
   const std::int64_t elements = comparison.comparable() ? actual.elements() : 0;
   for_each_block(elements, block_bytes / size_of(actual.dtype()), [&](Range block) {
     Comparison part = start_comparison(actual.info(), tolerance);
-    compare_piece(part, block.first, actual.read(block), expected.read(block));
+    compare_block(part, block.first, actual.read(block), expected.read(block));
     const std::scoped_lock lock(mutex);
     merge(comparison, part);
   });

@@ -93,14 +93,14 @@ Comparison compare(const TensorReader& actual, const TensorReader& expected, con
 /// A comparison to which nothing has been added yet, of tensors too large to hold or to check in full.
 Comparison start_comparison(const TensorInfo& info, const Tolerance& tolerance);
 
-/// What the reference knows of a piece's elements. Either may be absent.
+/// What the reference knows of a block's elements. Either may be absent.
 struct Evidence {
   std::span<const double> atols;      ///< In place of the tolerance's. An infinite one allows a NaN too.
   const Tensor* reference = nullptr;  ///< Its values, where neither side is the reference.
 };
 
-/// Adds as many elements as the two pieces have, which stand at the flat index `first` in their tensors.
-void compare_piece(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
+/// Adds as many elements as the two blocks have, which stand at the flat index `first` in their tensors.
+void compare_block(Comparison& comparison, std::int64_t first, const Tensor& actual, const Tensor& expected,
                    const Evidence& evidence = {});
 
 /// Takes in a comparison of other elements of the same tensors.

@@ -211,10 +211,10 @@ std::string without_advice(std::string report) {
   return report;
 }
 
-CheckResult with_strays(std::span<const StrayElements> strays, CheckResult values) {
-  if (strays.empty()) return values;
+CheckResult with_write_faults(std::span<const WriteFault> write_faults, CheckResult values) {
+  if (write_faults.empty()) return values;
   CheckResult all;
-  for (const StrayElements& stray : strays) all.add(CaseStatus::failed, describe(stray));
+  for (const WriteFault& fault : write_faults) all.add(CaseStatus::failed, describe(fault));
   all.add(values.status, without_advice(std::move(values.report)));
   return all;
 }

@@ -15,7 +15,7 @@ Json comparison_json(const Comparison& comparison);
 
 /// The faults of a user's kernel, and then the report of its values, if any, without advice that could not
 /// help.
-CheckResult with_strays(std::span<const StrayElements> strays, CheckResult values);
+CheckResult with_write_faults(std::span<const WriteFault> write_faults, CheckResult values);
 
 /// Of each output's comparison with "the reference's" or "the golden".
 CheckResult result_of(std::span<const Comparison> comparisons, std::string_view expected);

@@ -23,13 +23,13 @@ struct OverallFinding {
 /// The least error of scale that never passes: 0.1% in f32 and f64, 5% in f16 and integers, 10% in bf16.
 double least_fault(DType type);
 
-/// Sums over the pieces of a tensor.
+/// Sums over the blocks of a tensor.
 class OverallError {
  public:
   /// `fault` is least_fault of the type that was computed in.
   explicit OverallError(double fault) : fault_(fault) {}
 
-  /// `right` is the reference's piece, or else the expected one. `atols` may be empty, and an infinite one
+  /// `right` is the reference's block, or else the expected one. `atols` may be empty, and an infinite one
   /// marks an element of which nothing is known.
   void add(const Tensor& actual, const Tensor& expected, const Tensor& right, const Tolerance& tolerance,
            std::span<const double> atols);

@@ -28,7 +28,7 @@ Outcome Execution::outcome() const {
           .candidate = executable_.candidate(),
           .chosen = executable_.has_wanted_candidate() ? asked_by_ : Chosen::by_default,
           .shards = executable_.shards(),
-          .strays = executable_.strays()};
+          .write_faults = executable_.write_faults()};
 }
 
 void Execution::retune(const std::string& candidate) {

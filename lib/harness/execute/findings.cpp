@@ -22,7 +22,7 @@ CheckResult Findings::result() const {
   }
   if (has_only_nans && all.status == CaseStatus::passed)
     all.add(CaseStatus::inconclusive, std::string(doubt_of_nans));
-  all = with_strays(strays, std::move(all));
+  all = with_write_faults(write_faults, std::move(all));
   if (is_redrawn && all.status != CaseStatus::passed)
     all.report.insert(0, "on a second draw of the rand: inputs, from the next seed: ");
   return all;

@@ -17,7 +17,7 @@ struct Finding {
 /// All that the checks of one run found.
 struct Findings {
   std::vector<Finding> comparisons;
-  std::vector<StrayElements> strays;
+  std::vector<WriteFault> write_faults;
   bool has_only_nans = false;  ///< If so, a match shows nothing.
 
   /// The worst status, and a report of the worst comparison of each kind.

@@ -23,7 +23,7 @@ Comparison Job::against_golden(int output, const Value& actual) {
 }
 
 Findings Job::check(const Outcome& outcome, Compare with) {
-  Findings found{.strays = outcome.strays};
+  Findings found{.write_faults = outcome.write_faults};
   for (int output = 0; output < std::ssize(outcome.outputs); ++output) {
     const Value& actual = outcome.outputs[output];
     const bool uses_golden = with != Compare::reference && golden(output) != nullptr;

@@ -17,7 +17,7 @@ struct Outcome {
   std::string candidate;
   Chosen chosen = Chosen::by_default;
   std::int64_t shards = 1;
-  std::vector<StrayElements> strays;
+  std::vector<WriteFault> write_faults;
 };
 
 /// What a check compares each output with.

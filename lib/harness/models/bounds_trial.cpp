@@ -65,7 +65,7 @@ Comparison BoundsTrial::judge(bool is_default) {
 
 void BoundsTrial::compare_within(std::span<const double> atols) {
   comparison_ = start_comparison(actual_.info(), comparison_.tolerance);
-  compare_piece(comparison_, 0, actual_, golden_, {atols, &centre_});
+  compare_block(comparison_, 0, actual_, golden_, {atols, &centre_});
 }
 
 // Says whether the run counts. One with other extents took a turn that the golden did not.

@@ -36,7 +36,7 @@ LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptio
       options_(std::move(options)),
       coverage_(runner.model(), options_.goldens),
       carried_(runner, interpreter, options_.goldens) {
-  for (const Target& target : runner.targets()) lanes_.push_back({target, {runner.model(), target.info}});
+  for (const Target& target : runner.targets()) devices_.push_back({target, {runner.model(), target.info}});
   const std::vector<Node>& nodes = runner.model().graph.nodes;
   const auto is_selected = [&](const Node* node) { return options_.selected.contains(node); };
   for (std::int64_t i = 0; i < std::ssize(nodes); ++i) {
@@ -50,7 +50,8 @@ LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptio
 std::vector<CaseResult> LayerTests::run() {
   runner_.drive(interpreter_, *this, [&] { return left_ == 0; });
   std::vector<CaseResult> results;
-  for (const Lane& lane : lanes_) std::ranges::copy(lane.results.all(), std::back_inserter(results));
+  for (const TestedDevice& device : devices_)
+    std::ranges::copy(device.results.all(), std::back_inserter(results));
   return results;
 }
 
@@ -78,9 +79,9 @@ NodeOutputs LayerTests::goldens_for(const Node& node, const Call& call) {
   return goldens;
 }
 
-void LayerTests::explain(Lane& lane, const Node& node) {
-  lane.results.describe_inputs(node, interpreter_,
-                               [&](Slot slot) { return std::string(coverage_.origin_of(slot)); });
+void LayerTests::explain(TestedDevice& device, const Node& node) {
+  device.results.describe_inputs(node, interpreter_,
+                                 [&](Slot slot) { return std::string(coverage_.origin_of(slot)); });
 }
 
 // A dump's weight that is not the model's shows that it is of another model, whatever the nodes make of it.
@@ -93,8 +94,8 @@ void LayerTests::start(const Node& node) {
     const Comparison comparison =
         compare(given->reader(), golden_of(slot).value().reader(), options_.tolerance.or_defaults({}));
     if (comparison.match()) continue;
-    for (Lane& lane : lanes_) {
-      lane.results.set(
+    for (TestedDevice& device : devices_) {
+      device.results.set(
           node, CaseStatus::failed,
           fmt::format("--expect has other values for its input '{}': {}",
                       printable(runner_.model().values[slot].name, 200), comparison_text(comparison)));
@@ -116,31 +117,31 @@ Job LayerTests::job_for(const Node& node, const Call& call, const NodeOutputs& g
   return job;
 }
 
-void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Job& job) {
+void LayerTests::test_on(TestedDevice& device, const Node& node, const Call& call, Job& job) {
   const Stopwatch watch;
   std::vector<Value> actual;
   bool is_wrong = false;
   try {
-    const CallOutcome outcome = runner_.calls_on(lane.target).run(call, {.guard_outputs = true});
-    lane.results.add(node, outcome);
+    const CallOutcome outcome = runner_.calls_on(device.target).run(call, {.guard_outputs = true});
+    device.results.add(node, outcome);
     actual = outcome.outputs;
-    const bool is_reference = outcome.place != Place::device || lane.target.device == nullptr;
+    const bool is_reference = outcome.place != Place::device || device.target.device == nullptr;
     const Findings found =
         job.check(outcome, is_reference ? Compare::golden : Compare::golden_else_reference);
     for (const auto& [kind, output, comparison] : found.comparisons)
       is_wrong =
-          lane.results.judge(node, output, comparison, job.closeness(output, actual[output])) || is_wrong;
+          device.results.judge(node, output, comparison, job.closeness(output, actual[output])) || is_wrong;
     // Without a dump, the reference has only to run.
     for (int i = 0; is_reference && options_.goldens.empty() && i < std::ssize(actual); ++i)
-      lane.results.judge(node, i, {}, closeness_of(actual[i].reader(), actual[i].reader()));
-    if (found.has_only_nans) lane.results.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
+      device.results.judge(node, i, {}, closeness_of(actual[i].reader(), actual[i].reader()));
+    if (found.has_only_nans) device.results.set(node, CaseStatus::inconclusive, std::string(doubt_of_nans));
   } catch (const Error& error) {
     if (error.code() == ExitCode::bad_input) throw;
-    is_wrong = lane.results.set(node, status_for(error.code()), error.what()) &&
+    is_wrong = device.results.set(node, status_for(error.code()), error.what()) &&
                error.code() != ExitCode::unsupported;
   }
-  CaseResult& result = lane.results.of(node);
-  if (is_wrong) explain(lane, node);
+  CaseResult& result = device.results.of(node);
+  if (is_wrong) explain(device, node);
   if (is_wrong && options_.failures != nullptr)
     save_failure(*options_.failures, result, call, options_.tolerance, actual, expected_of(job, true));
   result.seconds += watch.seconds();
@@ -151,7 +152,7 @@ void LayerTests::test_on(Lane& lane, const Node& node, const Call& call, Job& jo
 void LayerTests::save_case(const Node& node, const Call& call, Job& job) {
   if (node.kind != Node::Kind::operation || !saved_.insert(&node).second) return;
   const bool has_passed = std::ranges::any_of(
-      lanes_, [&](Lane& lane) { return lane.results.of(node).status == CaseStatus::passed; });
+      devices_, [&](TestedDevice& device) { return device.results.of(node).status == CaseStatus::passed; });
   const bool is_carried = has_passed && coverage_.may_differ_in_inputs(node, call);
   options_.saved_cases->add(node.name, call, options_.tolerance, expected_of(job, !is_carried));
 }
@@ -168,7 +169,7 @@ std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
     return has_all ? leading_values(goldens) : compute_on_host(runner_.host(), call);
 
   Job job = job_for(node, call, goldens);
-  for (Lane& lane : lanes_) test_on(lane, node, call, job);
+  for (TestedDevice& device : devices_) test_on(device, node, call, job);
   if (options_.saved_cases != nullptr) save_case(node, call, job);
   if (call.on_host) return compute_on_host(runner_.host(), call);
   return has_all ? leading_values(goldens) : expected_of(job, false);
@@ -182,9 +183,9 @@ void LayerTests::fail(const Node& node, const Error& error) {
   const bool is_dumped =
       std::ranges::all_of(node.outputs, [&](Slot slot) { return slot == no_slot || golden_of(slot); });
   if (!options_.selected.contains(&node) && is_dumped) return;
-  for (Lane& lane : lanes_) {
-    lane.results.set(node, status_for(error.code()), error.what());
-    if (error.code() != ExitCode::unsupported) explain(lane, node);
+  for (TestedDevice& device : devices_) {
+    device.results.set(node, status_for(error.code()), error.what());
+    if (error.code() != ExitCode::unsupported) explain(device, node);
   }
 }
 
@@ -201,22 +202,22 @@ void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
   if (!std::ranges::all_of(compared, is_drawn)) std::erase_if(compared, is_drawn);
   for (const auto& [i, comparison] : compared) {
     const Closeness closeness = closeness_of(outputs[i]->reader(), golden_of(node.outputs[i])->reader());
-    for (Lane& lane : lanes_) {
-      if (lane.results.judge(node, i, comparison, closeness)) explain(lane, node);
+    for (TestedDevice& device : devices_) {
+      if (device.results.judge(node, i, comparison, closeness)) explain(device, node);
     }
   }
 }
 
-void LayerTests::conclude(Lane& lane, const Node& node, bool has_run, bool has_golden) {
-  CaseResult& result = lane.results.of(node);
+void LayerTests::conclude(TestedDevice& device, const Node& node, bool has_run, bool has_golden) {
+  CaseResult& result = device.results.of(node);
   if (!has_run)
-    lane.results.set(node, CaseStatus::unsupported, "not run: an earlier node gave no value for an input");
-  if (has_golden || options_.goldens.empty() || lane.target.device != nullptr) return;
+    device.results.set(node, CaseStatus::unsupported, "not run: an earlier node gave no value for an input");
+  if (has_golden || options_.goldens.empty() || device.target.device != nullptr) return;
   const bool is_checked = coverage_.feeds_a_golden(node);
-  if (lane.results.set(node, CaseStatus::inconclusive,
-                       is_checked
-                           ? "--expect has no value for it, so it was checked only through a later node"
-                           : "--expect has no value for it, or for any node that depends on it"))
+  if (device.results.set(node, CaseStatus::inconclusive,
+                         is_checked
+                             ? "--expect has no value for it, so it was checked only through a later node"
+                             : "--expect has no value for it, or for any node that depends on it"))
     result.checked_later = is_checked;
 }
 
@@ -243,7 +244,7 @@ void LayerTests::finish(const Node& node, NodeOutputs& outputs) {
   if (!node.in_subgraph) --left_;
   if (!is_selected) return;
   if (has_golden) ++nodes_with_goldens_;
-  for (Lane& lane : lanes_) conclude(lane, node, has_run, has_golden);
+  for (TestedDevice& device : devices_) conclude(device, node, has_run, has_golden);
 }
 
 }  // namespace tensorop

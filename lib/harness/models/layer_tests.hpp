@@ -37,7 +37,7 @@ class LayerTests final : public Visitor {
   void finish(const Node& node, NodeOutputs& outputs) override;
 
  private:
-  struct Lane {
+  struct TestedDevice {
     const Target& target;
     NodeResults results;
   };
@@ -45,18 +45,18 @@ class LayerTests final : public Visitor {
   const std::optional<Value>& golden_of(Slot slot);
   NodeOutputs goldens_for(const Node& node, const Call& call);
   Job job_for(const Node& node, const Call& call, const NodeOutputs& goldens);
-  void test_on(Lane& lane, const Node& node, const Call& call, Job& job);
-  void explain(Lane& lane, const Node& node);
+  void test_on(TestedDevice& device, const Node& node, const Call& call, Job& job);
+  void explain(TestedDevice& device, const Node& node);
   void judge_whole(const Node& node, const NodeOutputs& outputs);
   void save_case(const Node& node, const Call& call, Job& job);
-  void conclude(Lane& lane, const Node& node, bool has_run, bool has_golden);
+  void conclude(TestedDevice& device, const Node& node, bool has_run, bool has_golden);
 
   ModelRunner& runner_;
   Interpreter& interpreter_;
   LayerOptions options_;
   DumpCoverage coverage_;
   CarriedBounds carried_;
-  std::vector<Lane> lanes_;
+  std::vector<TestedDevice> devices_;
   std::map<Slot, std::optional<Value>> open_goldens_;  // Of the node in hand.
   std::unordered_set<const Node*> saved_;
   std::int64_t left_ = 0;  // Selected nodes of the main graph.

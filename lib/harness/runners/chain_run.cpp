@@ -197,7 +197,7 @@ class StepRun {
       outcome.outputs[i] = outputs_[i].reader();
     }
     report_.kernel = outcome.time;
-    report_.strays = outcome.strays;
+    report_.write_faults = outcome.write_faults;
     report_.kernels = outcome.kernels;
     report_.shards = outcome.shards;
     if (outcome.chosen == Chosen::from_store) report_.stored_tuning = outcome.candidate;
@@ -213,7 +213,7 @@ class StepRun {
       if (kind == Finding::Kind::second_draw)
         report_.checks.push_back({"redraw", output, "ref, from the next seed", comparison});
     }
-    report_.strays = found.strays;
+    report_.write_faults = found.write_faults;
   }
 
   void check(Job& job, const Outcome& outcome) {
@@ -263,7 +263,7 @@ double RunReport::kernel_seconds() const {
 }
 
 CaseStatus RunReport::verdict() const {
-  CaseStatus worst = strays.empty() ? CaseStatus::passed : CaseStatus::failed;
+  CaseStatus worst = write_faults.empty() ? CaseStatus::passed : CaseStatus::failed;
   for (const Check& check : checks) worst = std::max(worst, status_of(check.comparison));
   for (const RunReport& step : earlier) worst = std::max(worst, step.verdict());
   return worst;

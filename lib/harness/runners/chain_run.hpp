@@ -32,7 +32,7 @@ struct RunReport {
     Comparison comparison;
   };
   std::vector<Check> checks;
-  std::vector<StrayElements> strays;  ///< Of a user's kernel.
+  std::vector<WriteFault> write_faults;  ///< Of a user's kernel.
 
   std::vector<RunReport>
       earlier;  ///< In a chain, the steps before this one. The phases here are those of all.

@@ -180,7 +180,7 @@ CheckResult GoldenRunner::report_or_update(const Case& test, LoadedStep& step, c
             (step.actual.size() > 1 ? fmt::format("output {}: ", output + 1) : "") + fault);
   }
   if (found.has_only_nans) all.add(CaseStatus::inconclusive, std::string(doubt_of_nans));
-  return with_strays(found.strays, all);
+  return with_write_faults(found.write_faults, all);
 }
 
 CheckResult GoldenRunner::run_step(const Target& target, const Case& test, LoadedStep& step,

@@ -18,7 +18,7 @@ bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType 
 
 /// Those of `tuning_candidates` that use the case's kernel, the preferred one first. There are none where the
 /// kernel is meant for other devices, or the case needs 64-bit arithmetic that the device does not claim.
-/// Throws `unsupported` for any other obstacle.
+/// Throws `unsupported` for any other reason that it cannot run.
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,
                                                 const Operation& operation);
 

@@ -190,7 +190,7 @@ void OutputFile::name_temporary() {
   if (synced_) sync();
 }
 
-void OutputFile::stage() {
+void OutputFile::give_hidden_name() {
   if (!finished_) finish();
   if (!descriptor_) return;
   if (temporary_.empty()) name_temporary();
@@ -208,7 +208,7 @@ void OutputFile::commit_together(std::span<OutputFile> outputs) {
   }
   // A lone new file needs no other name, which SIGKILL could leave behind. A link cannot replace a file.
   if (files.size() == 1 && files[0]->temporary_.empty() && files[0]->link_as(files[0]->target_)) return;
-  for (OutputFile* file : files) file->stage();
+  for (OutputFile* file : files) file->give_hidden_name();
   std::optional<DeferredSignals> deferred;
   if (files.size() > 1) deferred.emplace();
   for (OutputFile* file : files) {

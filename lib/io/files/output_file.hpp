@@ -40,8 +40,8 @@ class OutputFile {
   /// Ends a stream. A file still waits for `commit`, so that several can appear together.
   void finish();
   /// Finishes, and does all else that can fail short of the renaming. The file then holds no descriptor.
-  void stage();
-  /// Where a staged file waits; empty for a stream.
+  void give_hidden_name();
+  /// Where a file with a hidden name waits; empty for a stream.
   [[nodiscard]] std::filesystem::path staged_path() const { return can_seek() ? temporary_.path() : ""; }
   void commit() { commit_together({this, 1}); }
   /// Replaces no file until all lie complete in their folders.

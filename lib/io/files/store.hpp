@@ -1,6 +1,6 @@
 #pragma once
 
-// Tensor data that is reached a stretch at a time, wherever it lies.
+// Tensor data that is reached a block at a time, wherever it lies.
 
 #include <cstdint>
 #include <memory>
@@ -19,7 +19,7 @@ struct FilePlace {
   std::int64_t offset = 0;
 };
 
-/// Stretches are whole elements. Several threads may use one store, for stretches that do not overlap.
+/// Blocks are whole elements. Several threads may use one store, for blocks that do not overlap.
 class Store {
  public:
   virtual ~Store() = default;

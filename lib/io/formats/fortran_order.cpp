@@ -28,10 +28,10 @@ Tensor fortran_to_c(const Tensor& stored) {
   Tensor result(stored.info());
   const std::int64_t bands = (rows + tile - 1) / tile;
   parallel_for({0, planes * bands}, grain / (tile * columns), [&](Range range) {
-    for (std::int64_t piece = range.first; piece < range.first + range.count; ++piece) {
-      const std::int64_t plane = piece / bands;
+    for (std::int64_t band = range.first; band < range.first + range.count; ++band) {
+      const std::int64_t plane = band / bands;
       const std::int64_t from_plane = stored_plane(plane);
-      const std::int64_t top = piece % bands * tile;
+      const std::int64_t top = band % bands * tile;
       for (std::int64_t left = 0; left < columns; left += tile) {
         for (std::int64_t row = top; row < std::min(top + tile, rows); ++row) {
           for (std::int64_t column = left; column < std::min(left + tile, columns); ++column) {
