@@ -68,6 +68,11 @@ CaseSet named_cases(const BenchArguments& arguments) {
   return found;
 }
 
+bool has_random_input(const Request& step) {
+  return std::ranges::any_of(step.inputs,
+                             [](const std::string& input) { return input.starts_with("rand:"); });
+}
+
 std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector<Case> cases) {
   const std::size_t named = cases.size();
   std::erase_if(cases,
@@ -78,9 +83,7 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
   }
   for (Case& one : cases) {
     const bool reseeded = arguments.seed.value_or(one.request.seed) != one.request.seed &&
-                          std::ranges::any_of(one.request.inputs, [](const std::string& input) {
-                            return input.starts_with("rand:");
-                          });
+                          std::ranges::any_of(steps_of(one.request), has_random_input);
     if (!one.expect.empty() && (reseeded || !arguments.request.params.empty() || !one.xfail.empty())) {
       print_note(fmt::format("{}: its goldens are not checked, because of {}", printable(one.name, 200),
                              one.xfail.empty() ? "-p or --seed" : "its xfail"));

@@ -21,6 +21,16 @@ rows = json.load(open('bench.json'))['cases']
 assert [row['op'] for row in rows] == ['neg', 'mul'] and np.isclose(sum(row['share'] for row in rows), 1))");
 }
 
+TEST_CASE_FIXTURE(TestShell, "a suite's chain is swept and reseeded in every step") {
+  write("golden.json", R"({"cases": [{"name": "c", "op": "neg", "inputs": [1.0], "expect": ["y.npy"],
+                                      "then": [{"op": "add", "inputs": ["rand:f32:4"]}]}]})");
+  expect("tensorop test golden.json --update; tensorop bench golden.json -d ref --seed 1", 0,
+         {"goldens are not checked"});
+  write("swept.json", R"({"cases": [{"name": "c", "op": "neg", "inputs": [1.0],
+                                     "then": [{"op": "add", "inputs": ["rand:f32:{N}"]}]}]})");
+  expect("tensorop bench swept.json -d ref --sweep N=2,3", 0, {"c N=2: 2 add", "c N=3: 1 neg"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a step may follow one whose shape depends on the data") {
   expect("tensorop run non_zero [0,5,0,7] --then reshape -p shape=2 --then mul 10 --expect [10,30] -d ref",
          0);
