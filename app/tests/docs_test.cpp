@@ -36,7 +36,7 @@ void run_command(const TestShell& shell, const std::string& command) {
 int run_page(const std::filesystem::path& page) {
   INFO(page.string());
   const TestShell shell;
-  shell.expect("ln -s '" TENSOROP_SOURCE_FOLDER "'/{testdata,cl} .", 0);
+  shell.expect("ln -s '" TENSOROP_SOURCE_FOLDER "'/{testdata,cl,portable} .", 0);
   if (page.filename() == "golden-files.md") shell.numpy(pool_dump);
   const std::regex save("Save this as `(.+)`:$");
   std::ifstream text(page);
