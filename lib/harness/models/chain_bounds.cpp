@@ -19,7 +19,7 @@ void ChainBounds::add(const ChainStep& step, Job& job) {
   const auto is_large = [&](const TensorInfo& info) {
     return info.bytes() > host_.info.max_memory / (4 * most_runs);
   };
-  applies_ = applies_ && !(step.index == 0 && step.is_last) && !job.options().stated.any() &&
+  applies_ = applies_ && (step.index > 0 || !step.is_last) && !job.options().stated.any() &&
              std::ranges::none_of(operation.inputs, is_large) &&
              std::ranges::none_of(operation.outputs, is_large) && !operation.params->contains("seed");
   if (!applies_) return;
