@@ -193,7 +193,7 @@ float scaled_back(float mean, float factor) {
 
 #if defined(EXPONENTIALS) && !defined(FORMULA)
 #include "subnormals.glsl"
-#include "polynomials.glsl"
+#include "polynomials.inc"
 #include "exponentials.glsl"
 
 // For x from 0 to 1, as 2 atanh(x / (2 + x)).

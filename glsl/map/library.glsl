@@ -1,7 +1,7 @@
 // The functions that an element-wise formula may call, beyond GLSL's own.
 
 #include "arithmetic.glsl"
-#include "polynomials.glsl"
+#include "polynomials.inc"
 #include "exponentials.glsl"
 #include "logarithms.glsl"
 #include "trigonometry.glsl"

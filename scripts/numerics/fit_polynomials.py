@@ -147,7 +147,7 @@ def main() -> None:
     texts = [(fit, definition(fit)) for fit in FITS]
     opencl = "\n".join(text for fit, text in texts if fit.opencl)
     glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)
-    for name, text in (("cl/map/polynomials.cl", opencl), ("glsl/map/polynomials.glsl", glsl)):
+    for name, text in (("cl/map/polynomials.cl", opencl), ("portable/map/polynomials.inc", glsl)):
         release_mark = (ROOT / name).read_text().splitlines()[-1]
         (ROOT / name).write_text(f"{heading}{text}#endif\n\n{release_mark}\n")
 

@@ -1,7 +1,7 @@
 #include "families/attention/launches.hpp"
 
 #include "families/copy/named_inputs.hpp"
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/map/formulas.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/work_shares.hpp"

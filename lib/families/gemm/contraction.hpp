@@ -5,7 +5,7 @@
 #include <functional>
 #include <optional>
 
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/gemm/layout.hpp"
 #include "families/gemm/problem.hpp"
 

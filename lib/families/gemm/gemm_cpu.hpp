@@ -3,7 +3,7 @@
 // GEMMs and convolutions for OpenCL on a processor. They take one launch, which reads the operands as they
 // lie.
 
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/gemm/problem.hpp"
 
 namespace tensorop {

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/map/formulas.hpp"
 #include "families/window/problem.hpp"
 #include "plan/arithmetic.hpp"

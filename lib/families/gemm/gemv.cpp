@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/reduce/row_lanes.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/work_shares.hpp"

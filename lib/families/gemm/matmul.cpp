@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "families/copy/problem.hpp"
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 #include "families/gemm/gemm_cpu.hpp"
 #include "families/gemm/problem.hpp"
 #include "families/gemm/wgmma.hpp"

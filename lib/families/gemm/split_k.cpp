@@ -1,6 +1,6 @@
 // Split-K and the epilogue, for every GEMM kernel.
 
-#include "families/gemm/gemm.hpp"
+#include "families/gemm/split_k.hpp"
 
 #include <bit>
 
