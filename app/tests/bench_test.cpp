@@ -133,7 +133,7 @@ TEST_CASE_FIXTURE(TestShell, "bench gives no speed to a case that misses its gol
 TEST_CASE("bench gives no speed for an edited kernel that is wrong") {
   const TestShell shell;
   shell.expect(
-      "mkdir edited; sed 's/^  FORMULA;/  return bits0;/' "
+      "mkdir edited; sed 's/^  FORMULA;/  return inputs[0];/' "
       "'" TENSOROP_SOURCE_FOLDER
       "/portable/map/map.inc' > edited/map.inc\n"
       "tensorop bench absdiff rand:u8:999 rand:u8:999 -d cl --kernel-dir edited --json",

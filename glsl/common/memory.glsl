@@ -15,6 +15,8 @@ LOCAL_ARRAYS(SHARED)
 
 #define CONTEXT
 #define PASS
+#define WITH_ARGUMENTS
+#define PASS_ARGUMENTS
 
 #define SYNCHRONIZE() memoryBarrierShared(); barrier()
 #define SYNCHRONIZE_ALL() groupMemoryBarrier(); barrier()

@@ -5,7 +5,7 @@
 //   ENTRY, GROUP_SIZE               the kernel's name; the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WORD_PAIRS                      defined if an element has 64 bits
-//   EXPONENTIALS                    defined if the kernel calls exp, expm1, tanh or log1p
+//   EXPONENTIALS                    defined if the kernel calls exp, expm1 or tanh
 //   IN_SLICES                       defined if a dispatch has only some of the groups
 
 #if defined(SUBGROUP_SIZE)
@@ -191,18 +191,10 @@ float scaled_back(float mean, float factor) {
 
 #include "memory.glsl"
 
-#if defined(EXPONENTIALS) && !defined(FORMULA)
+#ifdef EXPONENTIALS
 #include "subnormals.glsl"
 #include "polynomials.inc"
 #include "exponentials.glsl"
-
-// For x from 0 to 1, as 2 atanh(x / (2 + x)).
-float log1p(float x) {
-  float s = x / (2.0 + x);
-  float sum = 0.0;
-  for (int term = 15; term > 0; term -= 2) sum = sum * s * s + 2.0 / float(term);
-  return sum * s;
-}
 #endif
 
 // For tensorop 0.3

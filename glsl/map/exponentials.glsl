@@ -31,15 +31,8 @@ float own_exp(float x) {
   return exactly(exp2(clamp(exactly(x * LOG2_E), -150.0, 150.0)));
 }
 
-float expm1(float x) {
-  return abs(x) < 0.0625 ? x * (1.0 + x * (0.5 + x * (1.0 / 6.0))) : exactly(own_exp(x) - 1.0);
-}
-
-// t P(Z > t). The polynomial gives 16 times the probability, which is not subnormal before the result is.
-float times_normal_tail(float t) {
-  t = min(t, 14.0);
-  return exactly(t * exp2(short_tail_polynomial(t))) * 0.0625;
-}
+float short_expm1(float x);
+#define expm1 short_expm1
 #else
 float own_exp(float x) {
   return exactly(exp_of_sum(x, 0.0, 0));
@@ -87,14 +80,6 @@ float erf(float x) {
   if (t < 1.0) return copysign(t + exactly(t * erf_polynomial(t * t)), x);
   float u = exactly(4.0 / (4.0 + 1.41421356 * t));
   return copysign(1.0 - exactly(2.0 * u * tail_polynomial(exactly(u - 0.6)) * own_exp(-t * t)), x);
-}
-
-// x / (1 + e^-z), with e^z in two halves, since it is subnormal before the result is.
-float times_sigmoid(float x, float z) {
-  if (is_nan(z)) return z;
-  float root = own_exp(-0.5 * fabs(z));
-  float tail = root == 0.0 ? 0.0 : exactly(exactly(x * root) * root);
-  return copysign((z < 0.0 ? tail : x) / (1.0 + root * root), x);
 }
 
 #define exp own_exp

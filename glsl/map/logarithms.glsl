@@ -1,5 +1,5 @@
 // The logarithm and what is built on it, for formulas with EXPONENTIALS. GLSL's own has only an absolute
-// bound on its error near 1. Except in `power`, the caller deals with a NaN.
+// bound on its error near 1. The caller deals with a NaN.
 
 #ifdef EXPONENTIALS
 // A positive ordinary number as x 2^y, with x within a factor of sqrt(2) of 1.
@@ -24,14 +24,6 @@ float log_plus(float x, float small) {
 float log1p(float x) {
   float sum = exactly(1.0 + x);
   return log_plus(sum, x < 1e7 ? exactly(x - exactly(sum - 1.0)) / sum : 0.0);
-}
-
-float log1p_of_fraction(float x) {
-#ifdef SHORT_RESULT
-  return x * short_log_polynomial(x);
-#else
-  return exactly(log1p(x));
-#endif
 }
 
 float own_asinh(float x) {
@@ -82,24 +74,18 @@ float positive_power(float base, float exponent) {
   return scaled(exactly(1.0 + expm1_near_zero(exactly(exactly(high - n) + low) * LN_2)), int(n));
 }
 
-// As C's pow. Multiplying is exact wherever the result can be, and is quicker.
-float power(float base, float exponent) {
-  if (is_zero(exponent) || as_uint(base) == as_uint(1.0)) return 1.0;
-  if (is_nan(base) || is_nan(exponent)) return NAN;
-  if (exponent == 2.0) return base * base;
+// Of numbers, with a base that is not 1 and an exponent that is not 0.
+float general_power(float base, float exponent) {
   bool whole = off_zero(exponent) == rint(exponent);
-  if (whole && exponent >= 1.0 && exponent <= 32.0 && (exponent <= 4.0 || base == rint(base))) {
-    float result = 1.0;
-    for (int rest = int(exponent); rest != 0; rest >>= 1, base *= base) result *= (rest & 1) != 0 ? base : 1.0;
-    return result;
-  }
   if (!whole && is_negative(base) && is_ordinary(base)) return NAN;
   float size = fabs(base) == 1.0 ? 1.0 : positive_power(fabs(base), exponent);
   bool odd = whole && abs(exponent) < 16777216.0 && (int(exponent) & 1) != 0;
   return odd ? copysign(size, base) : size;
 }
 
-#ifdef OUTPUT_HIGHEST
+#ifdef INTEGER_POWERS
+float power(float base, float exponent);
+
 // These numbers are sums of two floats, which hold about 44 bits.
 vec2 long_sum(float large, float small) {
   float sum = exactly(large + small);
@@ -118,10 +104,11 @@ vec2 long_root(vec2 a) {
 
 // Of an integer, whose magnitude is `size`, by an exponent that is no small whole number. A float has too
 // few digits for the result, so each bit of the exponent's fraction takes a long square root.
-uint truncated_power(float base, uint size, float exponent) {
+uint truncated_power(float base, uint size, float exponent, uint highest, bool has_sign) {
+  float limit = float(highest) + 1.0;
   float estimate = power(base, exponent);
-  if (!isfinite(estimate) || estimate < 1.5 || estimate > 1.01 * OUTPUT_LIMIT) {
-    return saturated(size > 1u && is_negative(exponent) ? 0.0 : estimate);
+  if (!isfinite(estimate) || estimate < 1.5 || estimate > 1.01 * limit) {
+    return saturated(size > 1u && is_negative(exponent) ? 0.0 : estimate, highest, has_sign);
   }
   vec2 factor = long_sum(float(size & 0xffff0000u), float(size & 0xffffu));
   vec2 value = vec2(1.0, 0.0);
@@ -131,8 +118,8 @@ uint truncated_power(float base, uint size, float exponent) {
   for (int rest = int(exponent); rest > 0; --rest) value = long_product(value, factor);
   // The root of a perfect power must not be truncated to the integer below.
   float beyond = floor(exactly(fract(value.x) + value.y) + value.x * TWO_TO(-40));
-  if (value.x >= OUTPUT_LIMIT) return OUTPUT_HIGHEST - uint(value.x > OUTPUT_LIMIT ? 0.0 : max(-beyond - 1.0, 0.0));
-  return min(uint(value.x) + uint(int(beyond)), OUTPUT_HIGHEST);
+  if (value.x >= limit) return highest - uint(value.x > limit ? 0.0 : max(-beyond - 1.0, 0.0));
+  return min(uint(value.x) + uint(int(beyond)), highest);
 }
 #endif
 

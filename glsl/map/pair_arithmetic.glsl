@@ -1,47 +1,42 @@
-// What element-wise formulas on pairs of words may call, beside wide_integers.glsl.
-//
-// From the host:
-//   A_IS_SIGNED, B_IS_SIGNED, OUTPUT_IS_SIGNED  true or false, of the first two inputs and of the result
+// A Wide, the 64-bit integer of formulas.inc, as a pair of words.
 
 #include "wide_integers.glsl"
 
+// Enough to move 64 bits.
+#define Wide uvec2
+#define make_wide uvec2
+#define wide_words(a) (a)
+
 #ifdef WORD_PAIRS
-#define BELOW_ZERO(x) (A_IS_SIGNED && pair_negative(x))
-#define SIZE(x) pair_negated_if(BELOW_ZERO(x), x)
-#define B_BELOW_ZERO (B_IS_SIGNED && pair_negative(b))
-#define B_SIZE pair_negated_if(B_BELOW_ZERO, b)
-#define PAIR_HIGHEST uvec2(0xffffffffu, OUTPUT_IS_SIGNED ? 0x7fffffffu : 0xffffffffu)
+#define wide_of_int pair_of_int
+#define wide_add pair_add
+#define wide_sub pair_sub
+#define wide_mul pair_mul
+#define wide_quotient(a, b) pair_division(a, b).xy
+#define wide_remainder(a, b) pair_division(a, b).zw
+#define wide_negated(a) pair_negated_if(true, a)
+#define wide_left pair_left
+#define wide_right pair_right
+#define wide_less pair_less
+#define wide_odd_float(negative, size) pair_float(negative, size, true)
+#define wide_to_real float_of_wide
 
-bool before(uvec2 a, uvec2 b) {
-  return A_IS_SIGNED ? pair_less(a ^ PAIR_SIGN, b ^ PAIR_SIGN) : pair_less(a, b);
-}
-
-// Truncates and saturates, and gives 0 for NaN.
-uvec2 pair_of_float(float value) {
+uvec2 wide_saturated(float value, bool has_sign) {
   int exponent = int(as_uint(fabs(value)) >> 23) - 127;
   bool negative = is_negative(value);
-  if (is_nan(value) || exponent < 0 || (negative && !OUTPUT_IS_SIGNED)) return PAIR(0u);
-  if (exponent >= (OUTPUT_IS_SIGNED ? 63 : 64)) return negative ? PAIR_SIGN : PAIR_HIGHEST;
+  if (is_nan(value) || exponent < 0 || (negative && !has_sign)) return PAIR(0u);
+  if (exponent >= (has_sign ? 63 : 64)) return negative ? PAIR_SIGN : has_sign ? ~PAIR_SIGN : ~PAIR(0u);
   return pair_negated_if(negative, pair_right(uvec2(0u, as_uint(value) << 8) | PAIR_SIGN, 63 - exponent));
 }
 
-// Wraps. To a negative power, every base but 1 and -1 truncates to 0.
-uvec2 pair_power(uvec2 base, uvec2 exponent, bool inverted) {
-  if (inverted && SIZE(base) != PAIR(1u)) return PAIR(0u);
-  uvec2 power = PAIR(1u);
-  for (; exponent != PAIR(0u); exponent = pair_right(exponent, 1), base = pair_mul(base, base)) {
-    if ((exponent.x & 1u) != 0u) power = pair_mul(power, base);
-  }
-  return power;
-}
-
+#ifdef INTEGER_POWERS
 // The high half of the product, less at most 2.
 uvec2 pair_mul_high(uvec2 a, uvec2 b) {
   return pair_add(wide_product(a.y, b.y), pair_add(PAIR(wide_product(a.x, b.y).y), PAIR(wide_product(a.y, b.x).y)));
 }
 
 // 2^(exponent * log2(size)) in fixed point, truncated and saturated. `size` is 2 or more, and `exponent` normal.
-uvec2 fixed_point_power(uvec2 size, float exponent) {
+uvec2 fixed_point_power(uvec2 size, float exponent, uvec2 highest, bool has_sign) {
   int top = pair_top_bit(size);
   uvec2 logarithm = PAIR(uint(top));
   uvec2 rest = pair_left(size, 63 - top);
@@ -53,10 +48,10 @@ uvec2 fixed_point_power(uvec2 size, float exponent) {
   }
   logarithm = pair_mul_high(logarithm, uvec2(0u, as_uint(exponent) << 8) | PAIR_SIGN);
   int shift = int(as_uint(exponent) >> 23) - 126;
-  if (pair_top_bit(logarithm) + shift > 63) return PAIR_HIGHEST;
+  if (pair_top_bit(logarithm) + shift > 63) return highest;
   logarithm = shift >= 0 ? pair_left(logarithm, shift) : pair_right(logarithm, min(-shift, 63));
   int whole = int(logarithm.y >> 26);
-  if (whole >= 63 && OUTPUT_IS_SIGNED) return PAIR_HIGHEST;
+  if (whole >= 63 && has_sign) return highest;
   // Taylor's series of e^(fraction * log 2), with 62 bits after the point.
   uvec2 x = pair_mul_high(pair_left(logarithm, 6), uvec2(0xd1cf79abu, 0xb17217f7u));
   uvec2 sum = uvec2(0u, 1u << 30);
@@ -68,17 +63,17 @@ uvec2 fixed_point_power(uvec2 size, float exponent) {
   return whole == 63 ? pair_left(sum, 1) : pair_right(sum, 62 - whole);
 }
 
-uvec2 pair_power_by_float(uvec2 base, float exponent) {
-  float size = fabs(exponent);
-  bool whole = !is_nan(exponent) && (size >= 16777216.0 || off_zero(size) == rint(size));
-  if (whole && size < 2147483648.0) return pair_power(base, PAIR(uint(size)), is_negative(exponent) && size > 0.0);
-  if (BELOW_ZERO(base) && !whole) return PAIR(0u);
-  if (SIZE(base) == PAIR(1u)) return PAIR(1u);
+// Of an integer, whose magnitude is `size`, by an exponent that is no small whole number.
+uvec2 wide_truncated_power(float base, uvec2 size, float exponent, uvec2 highest, bool has_sign) {
+  bool whole = !is_nan(exponent) && fabs(exponent) >= 16777216.0;
+  if (base < 0.0 && !whole) return PAIR(0u);
+  if (size == PAIR(1u)) return size;
   if (is_nan(exponent)) return PAIR(0u);
-  if (base == PAIR(0u)) return is_negative(exponent) ? PAIR_HIGHEST : base;
-  if (size < 1e-30) return PAIR(1u);
-  return is_negative(exponent) ? PAIR(0u) : fixed_point_power(SIZE(base), size);
+  if (size == PAIR(0u)) return is_negative(exponent) ? highest : size;
+  if (fabs(exponent) < 1e-30) return PAIR(1u);
+  return is_negative(exponent) ? PAIR(0u) : fixed_point_power(size, exponent, highest, has_sign);
 }
+#endif
 #endif
 
 // For tensorop 0.3

@@ -60,11 +60,11 @@ Lowered Composer::call(const Operation& inner, const std::vector<Lowered>& input
   return outputs.front();
 }
 
-Lowered Composer::map(std::string formula, const std::vector<Lowered>& inputs, DType result,
-                      std::vector<Constant> constants) {
+Lowered Composer::map(std::string_view formula, const std::vector<Lowered>& inputs, DType result,
+                      const std::vector<Constant>& constants) {
   const std::vector<TensorInfo> infos = each_of(inputs, &Lowered::info);
   const TensorInfo output{result, broadcast_shape(infos)};
-  return solve(MapProblem{std::move(formula), infos, output, std::move(constants)}, inputs, output);
+  return solve(map_problem(formula, infos, output, constants), inputs, output);
 }
 
 Lowered Composer::cast(const Lowered& value, DType type) {

@@ -35,8 +35,8 @@ class Composer {
   Lowered call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params = "{}");
   Lowered call(const Operation& inner, const std::vector<Lowered>& inputs);
   /// A formula of inputs that broadcast.
-  Lowered map(std::string formula, const std::vector<Lowered>& inputs, DType result,
-              std::vector<Constant> constants = {});
+  Lowered map(std::string_view formula, const std::vector<Lowered>& inputs, DType result,
+              const std::vector<Constant>& constants = {});
 
   // These add no step where the bytes would stay as they are.
   Lowered cast(const Lowered& value, DType type);

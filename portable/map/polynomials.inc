@@ -1,8 +1,10 @@
 // Written by scripts/numerics/fit_polynomials.py.
 
-#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)
+#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY)) && !defined(POLYNOMIALS)
+#define POLYNOMIALS
+
 // (e^x - 1 - x) / x^2; from -0.350 to 0.350, within 2e-09.
-float exp_polynomial(float x) {
+INLINE float exp_polynomial(float x) {
   float sum = 1.99449656e-04f;
   sum = sum * x + 1.39300653e-03f;
   sum = sum * x + 8.33320711e-03f;
@@ -13,7 +15,7 @@ float exp_polynomial(float x) {
 }
 
 // (log(1 + x) - x + x^2 / 2) / x^3; from -0.293 to 0.415, within 2e-08.
-float log_polynomial(float x) {
+INLINE float log_polynomial(float x) {
   float sum = 7.31346533e-02f;
   sum = sum * x - 1.16519704e-01f;
   sum = sum * x + 1.16374031e-01f;
@@ -27,7 +29,7 @@ float log_polynomial(float x) {
 }
 
 // (atanh(s) - s) / s^3, of x = s^2; from 0.000 to 0.029, within 1e-08.
-float atanh_polynomial(float x) {
+INLINE float atanh_polynomial(float x) {
   float sum = 1.04439706e-01f;
   sum = sum * x + 1.43300191e-01f;
   sum = sum * x + 1.99994460e-01f;
@@ -36,7 +38,7 @@ float atanh_polynomial(float x) {
 }
 
 // (sin(s) - s) / s^3, of x = s^2; from 0.000 to 0.630, within 5e-09.
-float sin_polynomial(float x) {
+INLINE float sin_polynomial(float x) {
   float sum = 3.35640175e-06f;
   sum = sum * x - 1.98998518e-04f;
   sum = sum * x + 8.33347347e-03f;
@@ -45,7 +47,7 @@ float sin_polynomial(float x) {
 }
 
 // (cos(s) - 1) / s^2, of x = s^2; from 0.000 to 0.630, within 4e-10.
-float cos_polynomial(float x) {
+INLINE float cos_polynomial(float x) {
   float sum = 2.44606144e-05f;
   sum = sum * x - 1.38876098e-03f;
   sum = sum * x + 4.16666530e-02f;
@@ -54,7 +56,7 @@ float cos_polynomial(float x) {
 }
 
 // (asin(s) - s) / s^3, of x = s^2; from 0.000 to 0.250, within 1e-08.
-float asin_polynomial(float x) {
+INLINE float asin_polynomial(float x) {
   float sum = 3.82623486e-02f;
   sum = sum * x + 1.43916598e-02f;
   sum = sum * x + 3.16785686e-02f;
@@ -65,7 +67,7 @@ float asin_polynomial(float x) {
 }
 
 // (atan(s) - s) / s^3, of x = s^2; from 0.000 to 1.000, within 2e-08.
-float atan_polynomial(float x) {
+INLINE float atan_polynomial(float x) {
   float sum = -2.05467013e-03f;
   sum = sum * x + 1.22545911e-02f;
   sum = sum * x - 3.39687988e-02f;
@@ -79,7 +81,7 @@ float atan_polynomial(float x) {
 }
 
 // (erf(s) - s) / s, of x = s^2; from 0.000 to 1.000, within 1e-09.
-float erf_polynomial(float x) {
+INLINE float erf_polynomial(float x) {
   float sum = 7.92036808e-05f;
   sum = sum * x - 8.03076138e-04f;
   sum = sum * x + 5.19073382e-03f;
@@ -91,7 +93,7 @@ float erf_polynomial(float x) {
 }
 
 // P(Z > t) e^(t^2 / 2) / u, of x = u - 0.6 and u = 4 / (4 + t); from -0.390 to 0.400, within 1e-08.
-float tail_polynomial(float x) {
+INLINE float tail_polynomial(float x) {
   float sum = 1.70313455e-02f;
   sum = sum * x + 2.65962556e-02f;
   sum = sum * x - 3.50160152e-02f;
@@ -106,7 +108,7 @@ float tail_polynomial(float x) {
 }
 
 // log2(16 P(Z > x)), for 16-bit results; only bf16 sees beyond 6; from 0.000 to 14.000, within 2e-05.
-float short_tail_polynomial(float x) {
+INLINE float short_tail_polynomial(float x) {
   float sum = -1.99322070e-09f;
   sum = sum * x + 1.45700540e-07f;
   sum = sum * x - 4.66316806e-06f;
@@ -121,7 +123,7 @@ float short_tail_polynomial(float x) {
 }
 
 // log(1 + x) / x, for 16-bit results; from 0.000 to 1.000, within 7e-06.
-float short_log_polynomial(float x) {
+INLINE float short_log_polynomial(float x) {
   float sum = -2.45283414e-02f;
   sum = sum * x + 1.02872491e-01f;
   sum = sum * x - 2.11495176e-01f;

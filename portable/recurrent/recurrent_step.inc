@@ -4,6 +4,7 @@
 // From the host:
 //   GATES                           1, 3 or 4: the kind of cell
 //   RESETS_FIRST, PHASE             1 if a GRU's state is reset before its GEMM; then 0 to write that state to `y`
+//   FUNCTIONS, BIDIRECTIONAL        how many of the activations each direction has; 1 if there are two directions
 //   COUPLED                         1 if an LSTM forgets as much as it takes in
 //   Y_TYPE, PROJECTED_TYPE          of the output; of x times w, [tokens, directions, gates, hidden]
 //   RECURRENT_TYPE, CANDIDATE_TYPE  of the state times r, [directions, batch, gates, hidden]; the last gate's apart
@@ -12,8 +13,14 @@
 //   arg_step, arg_steps, arg_reversed  this step, how many there are, and the direction that runs backwards
 //   arg_token_stride(axis), arg_y_stride(axis)  between positions and sequences; and in `y`, directions
 
-#include "elements.inc"
 #include "activations.inc"
+#include "elements.inc"
+
+#define ONE to_real(1)
+
+INLINE Real gate(CONTEXT int direction, int which, Real x) {
+  return exactly(BIDIRECTIONAL == 0 || direction == 0 ? activated(PASS_ARGUMENTS which, x) : activated(PASS_ARGUMENTS FUNCTIONS + which, x));
+}
 
 RECORD(Unit) {
   int direction;
@@ -70,7 +77,7 @@ INLINE Real next_state(CONTEXT Unit unit, int index) {
   Real kept = COUPLED != 0 ? exactly(ONE - taken) : peeping_gate(PASS unit, 2, cell);
   cell = exactly(kept * cell + taken * gate(PASS unit.direction, 1, gate_sum(PASS unit, 3)));
   SET_ELEMENT(state, REAL, arg_units + index, words_from_real(cell));
-  return peeping_gate(PASS unit, 1, cell) * activated(PASS unit.direction, 2, cell);
+  return peeping_gate(PASS unit, 1, cell) * gate(PASS unit.direction, 2, cell);
 }
 
 INLINE void work(CONTEXT int group, int item) {

@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Fits the polynomials of the kernels' functions, and writes polynomials.cl and polynomials.glsl."""
+"""Fits the polynomials of the kernels' functions, and writes polynomials.inc."""
 
 import math
 from collections.abc import Callable
@@ -22,7 +22,6 @@ class Fit:
     high: float
     degree: int
     weight: Function = lambda _: 1.0
-    opencl: bool = False  # OpenCL's own functions are accurate, so it needs few of these.
 
 
 def series(term: Callable[[int], float], terms: int = 60) -> Function:
@@ -80,7 +79,6 @@ FITS = [
         0.4,
         9,
         lambda x: 1 / scaled_tail(x + 0.6),
-        opencl=True,
     ),
     Fit(
         "SHORT_TAIL",
@@ -90,7 +88,6 @@ FITS = [
         14,
         9,
         lambda x: 1 if x < 6 else 1 / 8,
-        opencl=True,
     ),
     Fit(
         "SHORT_LOG",
@@ -99,7 +96,6 @@ FITS = [
         1e-9,
         1,
         5,
-        opencl=True,
     ),
 ]
 
@@ -143,13 +139,12 @@ def definition(fit: Fit) -> str:
 
 def main() -> None:
     heading = "// Written by scripts/numerics/fit_polynomials.py.\n\n"
-    heading += "#if defined(EXPONENTIALS) || defined(TRIGONOMETRY)\n"
-    texts = [(fit, definition(fit)) for fit in FITS]
-    opencl = "\n".join(text for fit, text in texts if fit.opencl)
-    glsl = "\n".join(text.replace("INLINE ", "") for _, text in texts)
-    for name, text in (("cl/map/polynomials.cl", opencl), ("portable/map/polynomials.inc", glsl)):
-        release_mark = (ROOT / name).read_text().splitlines()[-1]
-        (ROOT / name).write_text(f"{heading}{text}#endif\n\n{release_mark}\n")
+    heading += "#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY)) && !defined(POLYNOMIALS)\n"
+    heading += "#define POLYNOMIALS\n\n"
+    text = "\n".join(definition(fit) for fit in FITS)
+    path = ROOT / "portable/map/polynomials.inc"
+    release_mark = path.read_text().splitlines()[-1]
+    path.write_text(f"{heading}{text}#endif\n\n{release_mark}\n")
 
 
 if __name__ == "__main__":

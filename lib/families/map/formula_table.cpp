@@ -1,186 +1,254 @@
+// Every element-wise formula. One row serves every type that its operator takes, and every kernel that takes
+// an Expr.
+
 #include "families/map/formula_table.hpp"
 
 #include <algorithm>
-#include <initializer_list>
-#include <utility>
+#include <cmath>
 
+#include "families/map/formula_parts.hpp"
 #include "tensor/error.hpp"
 
-namespace tensorop {
+namespace tensorop::terms {
 namespace {
 
-using Formulas = std::initializer_list<Formula>;
+using In = const Term&;
+using All = Formula::Operands;
 
-// Integer operations only, so that no device can flush a subnormal or drop a NaN. map_formula.cpp defines
-// the macros for the first input's type.
-const Formulas on_bits{
-    {"identity", "a"},
-    {"where", "a != ZERO ? b : c"},
-    {"unless_all_masked", "b == (INFINITE | SIGN) ? ZERO : a"},
-    {"abs", "a & ~SIGN", "(a & SIGN) != ZERO ? ZERO - a : a", "a"},
-    {"neg", "a ^ SIGN", "ZERO - a"},
-    {"sign", "IS_NAN(a) ? a : (a & ~SIGN) == ZERO ? ZERO : (a & SIGN) | ONE",
-     "(a & SIGN) != ZERO ? ALL_BITS : min(a, ONE)", "min(a, ONE)"},
-    {"ceil", "IS_NAN(a) ? a : BITS(fabs(ceil(off_zero(VALUE(a))))) | (a & SIGN)"},
-    {"floor", "IS_NAN(a) ? a : BITS(fabs(floor(off_zero(VALUE(a))))) | (a & SIGN)"},
-    {"round", "IS_NAN(a) ? a : BITS(fabs(rint(VALUE(a)))) | (a & SIGN)"},
-    {"relu", "a - SIGN <= INFINITE ? ZERO : a", "(a & SIGN) != ZERO ? ZERO : a"},
-    {"thresholded_relu", "!IS_NAN(a) && LEVEL(a) > LEVEL(p) ? a : ZERO"},
-    {"clip", "IS_NAN(a) ? a : FROM_KEY(min(max(KEY(a), KEY(p)), KEY(q)))"},
-    {.name = "max", .floats = "a", .fold = "IS_NAN(a) || (!IS_NAN(b) && KEY(a) >= KEY(b)) ? a : b"},
-    {.name = "min", .floats = "a", .fold = "IS_NAN(a) || (!IS_NAN(b) && KEY(a) <= KEY(b)) ? a : b"},
+// The functions of one float, which may have parameters p and q. A NaN stays, unless a row returns an
+// element.
+const std::vector<Formula>& unary_rows() {
+  static const std::vector<Formula> rows{
+      // On bits, so that no device can flush a subnormal or drop a NaN.
+      {"abs", [](In a) { return with_bits(a, a.is_real() ? size_bits(a) : magnitude(a)); }},
+      {"neg", [](In a) { return with_bits(a, a.is_real() ? bits(a) ^ sign_bit(a) : -bits(a)); }},
+      {"sign",
+       [](In a) {
+         if (!a.is_real()) return with_bits(a, select(is_below_zero(a), all_bits(a), min(bits(a), 1)));
+         const Term one = (bits(a) & sign_bit(a)) | bits_like(a, 1);
+         return with_bits(a, select(has_nan_bits(a), bits(a), select(is_nonzero(a), one, 0)));
+       }},
+      {"ceil", [](In a) { return with_sign_of(a, call("ceil", {off_zero(a)})); }},
+      {"floor", [](In a) { return with_sign_of(a, call("floor", {off_zero(a)})); }},
+      {"round", [](In a) { return with_sign_of(a, rint(a)); }},
+      {"relu",
+       [](In a) {
+         const Term below = a.is_real() ? bits(a) - sign_bit(a) <= bits_like(a, INFINITY) : is_below_zero(a);
+         return with_bits(a, select(below, 0, bits(a)));
+       }},
+      {"thresholded_relu",
+       [](In a, In p) { return with_bits(a, select(!has_nan_bits(a) && level(a) > level(p), bits(a), 0)); }},
+      {"clip",
+       [](In a, In p, In q) {
+         return with_bits(a, select(has_nan_bits(a), bits(a), from_key(a, min(max(key(a), key(p)), key(q)))));
+       }},
 
-    {"is_nan", "IS_NAN(a)"},
-    {"is_inf", "(a == INFINITE && p != ZERO) || (a == (INFINITE | SIGN) && q != ZERO)"},
-    {"is_nonzero", "(a & ~SIGN) != ZERO", "a != ZERO"},
-    {"equal", "!IS_NAN(a) && LEVEL(a) == LEVEL(b)"},
-    {"less", "!IS_NAN(a) && !IS_NAN(b) && LEVEL(a) < LEVEL(b)"},
-    {"less_or_equal", "!IS_NAN(a) && !IS_NAN(b) && LEVEL(a) <= LEVEL(b)"},
-    {"greater", "!IS_NAN(a) && !IS_NAN(b) && LEVEL(a) > LEVEL(b)"},
-    {"greater_or_equal", "!IS_NAN(a) && !IS_NAN(b) && LEVEL(a) >= LEVEL(b)"},
-    {"not", "a == ZERO"},
-    {"and", "a != ZERO && b != ZERO"},
-    {"or", "(a | b) != ZERO"},
-    {"xor", "(a != ZERO) != (b != ZERO)"},
+      {"reciprocal", [](In a) { return divided(1, a); }},
+      {"sqrt", [](In a) { return call("square_root", {a}); }},
+      {"rsqrt", [](In a) { return call("inverse_root", {a}); }},
+      {"exp", [](In a) { return exp(a); }},
+      {"log", [](In a) { return call("log", {a}, exponentials); }},
+      {"sinh", [](In a) { return call("sinh", {a}, exponentials); }},
+      {"cosh", [](In a) { return call("cosh", {a}, exponentials); }},
+      {"tanh", [](In a) { return call("tanh", {a}, exponentials); }},
+      {"asinh", [](In a) { return call("asinh", {a}, exponentials); }},
+      {"acosh", [](In a) { return call("acosh", {a}, exponentials); }},
+      {"atanh", [](In a) { return call("atanh", {a}, exponentials); }},
+      {"erf", [](In a) { return call("erf", {a}, exponentials); }},
+      {"sin", [](In a) { return call("sin", {a}, trigonometry); }},
+      {"cos", [](In a) { return call("cos", {a}, trigonometry); }},
+      {"tan", [](In a) { return call("tan", {a}, trigonometry); }},
+      {"asin", [](In a) { return call("asin", {a}, trigonometry); }},
+      {"acos", [](In a) { return call("acos", {a}, trigonometry); }},
+      {"atan", [](In a) { return call("atan", {a}, trigonometry); }},
 
-    {"bitwise_not", "~a"},
-    {"bitwise_and", "a & b"},
-    {"bitwise_or", "a | b"},
-    {"bitwise_xor", "a ^ b"},
-    {"shift_left", "b < WIDTH ? a << b : ZERO"},
-    {"shift_right", "",
-     "Bits fill = (a & SIGN) != ZERO ? ALL_BITS : ZERO; b < WIDTH ? ((a ^ fill) >> b) ^ fill : fill",
-     "b < WIDTH ? a >> b : ZERO"},
-};
+      {"leaky_relu", [](In a, In p) { return select(is_negative(a) && !is_zero(a), product(a, p), a); }},
+      {"hard_sigmoid",
+       [](In a, In p, In q) {
+         const Term y = select(may_be_flushed(a), product(a, p) + q, call("fused", {a, p, q}));
+         return select(is_nan(y), y, select(y < 0, 0, select(y > 1, 1, y)));
+       }},
+      {"hard_swish",
+       [](In a) {
+         return copysign(select(a <= -3, 0, select(a >= 3, a, a * exactly(exactly(a + 3) * (1.0 / 6)))), a);
+       }},
+      {"softsign",
+       [](In a) {
+         const Term t = min(fabs(a), 1e20);
+         return select(is_nan(a), a, copysign(t * inverse(1 + t), a));
+       }},
+      {"shrink",
+       [](In a, In p, In q) {
+         const Term x = a.is_real() ? off_zero(a) : a;
+         const Term above = select(x > p, a - q, 0);
+         const Term y = is_unsigned_integer(a.type()) ? above : select(x < -p, a + q, above);
+         return converted(a.is_real() ? select(is_nan(a), 0, y) : y, a.type());
+       }},
+      {"elu",
+       [](In a, In p) {
+         return select(may_be_flushed(a) && is_negative(a), product(a, p), select(a < 0, p * expm1(a), a));
+       }},
+      {"selu",
+       [](In a, In p, In q) {
+         const Term slope = select(is_negative(a), exactly(p * q), q);
+         return select(!may_be_flushed(a), q * select(a < 0, exactly(p * expm1(a)), a),
+                       select(is_finite(slope), product(a, slope), exactly(product(a, p)) * q));
+       }},
+      // q is 1 / p. Near 0 it is the identity, and z may have underflowed. With a negative p, e^z overflows
+      // before the result.
+      {"celu",
+       [](In a, In p, In q) {
+         const Term z = exactly(a * q);
+         const Term h = select(z > 40, exp(0.5 * z), 0);
+         return select(a < 0 && fabs(z) > 1e-20, select(z > 40, exactly(p * h) * h, p * expm1(z)), a);
+       }},
+      {"sigmoid",
+       [](In a) {
+         const Term e = exp(-fabs(a));
+         return select(a < 0, e, 1) * inverse(1 + e);
+       }},
+      {"softplus",
+       [](In a) { return select(a < 0, 0, a) + call("log1p_of_fraction", {exp(-fabs(a))}, exponentials); }},
+      {"swish", [](In a, In p) { return times_sigmoid(a, exactly(a * p)); }},
+      {"gelu",
+       [](In a) {
+         return copysign(select(a < 0, 0, a) - call("times_normal_tail", {fabs(a)}, exponentials), a);
+       }},
+      {"gelu_tanh",
+       [](In a) {
+         return times_sigmoid(a, a * exactly(1.5957691216057307 + 0.0713548162726002488 * (a * a)));
+       }},
+      // e^a in two halves, since it is subnormal before the result is.
+      {"mish",
+       [](In a) {
+         const Term h = exp(0.5 * a);
+         const Term e = exactly(h * h);
+         const Term rest = (e + 2) * inverse(e * (e + 2) + 2);
+         return select(a > 20, a, copysign(select(h == 0, h, exactly(a * h) * exactly(h * rest)), a));
+       }},
+  };
+  return rows;
+}
 
-const Formulas on_values{
-    {"add", "a + b", "to_bits(a) + to_bits(b)"},
-    {"sub", "a - b", "to_bits(a) - to_bits(b)"},
-    {"mul", "product(a, b)", "to_bits(a) * to_bits(b)"},
-    {"div", "divided(a, b)", "negated_if((a ^ b) < 0, whole_quotient(MAGNITUDE(a), MAGNITUDE(b)))",
-     "whole_quotient(a, b)"},
-    {"fmod", "fmod(a, b)", "negated_if(a < 0, whole_remainder(MAGNITUDE(a), MAGNITUDE(b)))",
-     "whole_remainder(a, b)"},
-    {"mod", "Real r = fmod(a, b); is_zero(r) ? copysign(r, b) : is_negative(r) != is_negative(b) ? r + b : r",
-     "Bits r = negated_if(a < 0, whole_remainder(MAGNITUDE(a), MAGNITUDE(b)));"
-     "r != ZERO && (a ^ b) < 0 ? r + to_bits(b) : r",
-     "whole_remainder(a, b)"},
-    {"absdiff", "fabs(a - b)", "min(to_bits(max(a, b)) - to_bits(min(a, b)), OUTPUT_HIGHEST)",
-     "max(a, b) - min(a, b)"},
-    {.name = "sum", .floats = "a", .fold = "exactly(a + b)"},
-    {"mean_of_1", "a"},
-    {"mean_of_2", "mean_of(a, q, b, as_float(0x80000000u), p)"},
-    {"mean_of_3", "mean_of(a, q, b, c, p)"},
-    {"blend", "a * p + b * q"},
-    {"reciprocal", "divided(to_real(1), a)"},
-    {"sqrt", "square_root(a)"},
-    {"rsqrt", "inverse_root(a)"},
+const std::vector<Formula>& other_rows() {
+  static const std::vector<Formula> rows{
+      {"where", [](In a, In b, In c) { return element(b.type(), select(a, bits(b), bits(c))); }},
+      {"unless_all_masked",
+       [](In a, In b) { return with_bits(a, select(bits(b) == bits_like(b, -INFINITY), 0, bits(a))); }},
+      {"max", [](All x) { return folded(x, [](In a, In b) { return picked(a, key(a) >= key(b), b); }); }},
+      {"min", [](All x) { return folded(x, [](In a, In b) { return picked(a, key(a) <= key(b), b); }); }},
 
-    {"leaky_relu", "is_negative(a) && !is_zero(a) ? product(a, p) : a"},
-    {"prelu", "off_zero(a) < 0.0f ? product(a, b) : a", "a < 0 ? to_bits(a) * to_bits(b) : to_bits(a)", "a"},
-    {"hard_sigmoid",
-     "Real y = may_be_flushed(a) ? product(a, p) + q : fused(a, p, q);"
-     "is_nan(y) ? y : y < 0.0f ? 0.0f : y > 1.0f ? 1.0f : y"},
-    {"hard_swish",
-     "copysign(a <= -3.0f ? 0.0f : a >= 3.0f ? a : a * exactly(exactly(a + 3.0f) * to_real(1.0 / 6.0)), a)"},
-    {"softsign", "Real t = min(fabs(a), to_real(1e20)); is_nan(a) ? a : copysign(t * inverse(1.0f + t), a)"},
-    {"shrink", "is_nan(a) ? 0.0f : off_zero(a) < -p ? a + q : off_zero(a) > p ? a - q : 0.0f",
-     "a < -p ? to_bits(a) + to_bits(q) : a > p ? to_bits(a) - to_bits(q) : ZERO", "a > p ? a - q : ZERO"},
+      {"is_nan", [](In a) { return has_nan_bits(a); }},
+      {"is_inf",
+       [](In a, In p, In q) {
+         return (bits(a) == bits_like(a, INFINITY) && is_nonzero(p)) ||
+                (bits(a) == bits_like(a, -INFINITY) && is_nonzero(q));
+       }},
+      {"equal", [](In a, In b) { return !has_nan_bits(a) && level(a) == level(b); }},
+      {"less", [](In a, In b) { return are_ordered(a, b) && level(a) < level(b); }},
+      {"less_or_equal", [](In a, In b) { return are_ordered(a, b) && level(a) <= level(b); }},
+      {"greater", [](In a, In b) { return are_ordered(a, b) && level(a) > level(b); }},
+      {"greater_or_equal", [](In a, In b) { return are_ordered(a, b) && level(a) >= level(b); }},
+      {"not", [](In a) { return !a; }},
+      {"and", [](In a, In b) { return a && b; }},
+      {"or", [](In a, In b) { return (bits(a) | bits(b)) != 0; }},
+      {"xor", [](In a, In b) { return a != b; }},
 
-    {"damped", "a / (1.0f + p * b)"},
-    {"dynamic_scale",
-     "float span = exactly((b > 0.0f ? b : 0.0f) - (a < 0.0f ? a : 0.0f));"
-     "is_nan(a) ? a : span < 3.00926554e-36f ? 1.0f : isfinite(span) ? exact_quotient(span, 255.0f) : span"},
-    {"dynamic_zero_point", "saturated(a < 0.0f ? rint(exact_quotient(-a, b)) : 0.0f)"},
+      {"bitwise_not", [](In a) { return with_bits(a, ~bits(a)); }},
+      {"bitwise_and", [](In a, In b) { return with_bits(a, bits(a) & bits(b)); }},
+      {"bitwise_or", [](In a, In b) { return with_bits(a, bits(a) | bits(b)); }},
+      {"bitwise_xor", [](In a, In b) { return with_bits(a, bits(a) ^ bits(b)); }},
+      {"shift_left",
+       [](In a, In b) {
+         return with_bits(a, select(bits(b) < 8 * size_of(a.type()), bits(a) << bits(b), 0));
+       }},
+      {"shift_right",
+       [](In a, In b) {
+         const Term fill = select(is_below_zero(a), all_bits(a), 0);
+         return with_bits(
+             a, select(bits(b) < 8 * size_of(a.type()), ((bits(a) ^ fill) >> bits(b)) ^ fill, fill));
+       }},
 
-    {"convert", "a"},
-    {"saturate", "saturated(a)"},
-    {"wrap", "!is_nan(a) && fabs(a) < 2147483648.0f ? to_bits(to_int(a)) : ZERO"},
-    {"dequantize", "product(to_real(a), b)"},
-    {"dequantize_from_zero_point",
-     "Real distance = to_real(to_bits(max(a, c)) - to_bits(min(a, c)));"
-     "product(a < c ? -distance : distance, b)"},
-    // An estimate of the quotient settles nearly every element.
-    {"quantize",
-     "float x = DIVIDEND; float scale = DIVISOR; float estimate = x / scale;"
-     "float whole = rint(IN_PRECISION(estimate * 0.999999f));"
-     "if (whole != rint(IN_PRECISION(estimate * 1.000001f)) || !is_moderate(scale))"
-     "  whole = rint(IN_PRECISION(exact_quotient(x, scale)));"
-     "saturated(to_real(whole) + ZERO_POINT)"},
-    {"quantize_wide", "saturated(rint(DIVIDEND / DIVISOR) + ZERO_POINT)"},
-    {"whole_power", "whole_power(to_bits(a), MAGNITUDE(b), is_below_zero(b), IS_UNIT(a))"},
-};
+      {"add", [](In a, In b) { return a + b; }},
+      {"sub", [](In a, In b) { return a - b; }},
+      {"mul", [](In a, In b) { return product(a, b); }},
+      {"div", [](In a, In b) { return divided(a, b); }},
+      {"fmod", [](In a, In b) { return remainder(a, b); }},
+      {"mod",
+       [](In a, In b) {
+         const Term r = remainder(a, b);
+         if (!a.is_real()) return select(r != 0 && is_below_zero(a) != is_below_zero(b), r + b, r);
+         return select(is_zero(r), copysign(r, b), select(is_negative(r) != is_negative(b), r + b, r));
+       }},
+      {"absdiff",
+       [](In a, In b) {
+         if (a.is_real()) return fabs(a - b);
+         return min(converted(max(a, b) - min(a, b), word_type(a.type())),
+                    word_literal(a.type(), highest_of(a.type())));
+       }},
+      {"pow", [](In a, In b) { return power(a, b); }},
+      {"prelu",
+       [](In a, In b) { return select(a.is_real() ? off_zero(a) < 0 : is_below_zero(a), product(a, b), a); }},
+      // The gate of a finite a is never 0, however it underflows.
+      {"swiglu",
+       [](In a, In b, In p) {
+         return select(is_finite(a) && !is_finite(b), product(a, b),
+                       select(is_nan(a), a, product(times_sigmoid(a, exactly(a * p)), b)));
+       }},
+      {"sum", [](All x) { return folded(x, [](In a, In b) { return exactly(a + b); }); }},
+      // The last operand is the divisor.
+      {"mean", [](All x) { return mean(x.first(x.size() - 1), 1, x.back()); }},
+      // The first operand is a mean of earlier terms. The last two are its divisor, and the new one.
+      {"continued_mean", [](All x) { return mean(x.first(x.size() - 2), x[x.size() - 2], x.back()); }},
+      {"blend", [](In a, In b, In p, In q) { return a * p + b * q; }},
+      {"damped", [](In a, In b, In p) { return a / (1 + p * b); }},
 
-const Formulas with_exponentials{
-    {"exp", "exp(a)"},
-    {"log", "log(a)"},
-    {"sinh", "sinh(a)"},
-    {"cosh", "cosh(a)"},
-    {"tanh", "tanh(a)"},
-    {"asinh", "asinh(a)"},
-    {"acosh", "acosh(a)"},
-    {"atanh", "atanh(a)"},
-    {"erf", "erf(a)"},
-    {"pow", "power(a, b)",
-     "fabs(b) < 2147483648.0f && off_zero(b) == rint(b) ?"
-     "whole_power(to_bits(a), to_bits(fabs(b)), b < 0.0f, IS_UNIT(a)) :"
-     "truncated_power(to_real(a), MAGNITUDE(a), b)"},
-    // As a float, a large exponent loses its last bits. They decide the sign, and count for a base near 1.
-    {"pow_by_integer",
-     "Real y = power(fabs(a), to_real(b)); Real gap = exactly(fabs(a) - 1.0f);"
-     "if (fabs(gap) < 1e-4f && fabs(to_real(b)) < 2e9f)"
-     "  y *= 1.0f + gap * to_real(to_int(b) - to_int(exactly(to_real(b))));"
-     "(to_uint(b) & 1u) != 0u ? copysign(y, a) : y"},
-
-    {"elu", "may_be_flushed(a) && is_negative(a) ? product(a, p) : a < 0.0f ? p * expm1(a) : a"},
-    {"selu",
-     "Real slope = is_negative(a) ? exactly(p * q) : q;"
-     "!may_be_flushed(a) ? q * (a < 0.0f ? exactly(p * expm1(a)) : a) :"
-     "isfinite(slope) ? product(a, slope) : exactly(product(a, p)) * q"},
-    // Near 0 it is the identity, and z may have underflowed. With a negative p, e^z overflows before the
-    // result.
-    {"celu",
-     "Real z = exactly(a * q); Real h = z > 40.0f ? exp(0.5f * z) : 0.0f;"
-     "a < 0.0f && fabs(z) > 1e-20f ? (z > 40.0f ? exactly(p * h) * h : p * expm1(z)) : a"},
-    {"sigmoid", "Real e = exp(-fabs(a)); (a < 0.0f ? e : 1.0f) * inverse(1.0f + e)"},
-    {"softplus", "(a < 0.0f ? 0.0f : a) + log1p_of_fraction(exp(-fabs(a)))"},
-    {"swish", "times_sigmoid(a, exactly(a * p))"},
-    // The gate of a finite a is never 0, however it underflows.
-    {"swiglu",
-     "isfinite(a) && !isfinite(b) ? product(a, b) : is_nan(a) ? a : product(times_sigmoid(a, exactly(a * "
-     "p)), b)"},
-    {"gelu", "copysign((a < 0.0f ? 0.0f : a) - times_normal_tail(fabs(a)), a)"},
-    {"gelu_tanh",
-     "times_sigmoid(a, a * exactly(to_real(1.5957691216057307) + to_real(0.0713548162726002488) * (a * a)))"},
-    // e^a in two halves, since it is subnormal before the result is.
-    {"mish",
-     "Real h = exp(0.5f * a); Real e = exactly(h * h);"
-     "Real rest = (e + 2.0f) * inverse(e * (e + 2.0f) + 2.0f);"
-     "a > 20.0f ? a : copysign(h == 0.0f ? h : exactly(a * h) * exactly(h * rest), a)"},
-};
-
-const Formulas with_trigonometry{
-    {"sin", "sin(a)"},   {"cos", "cos(a)"},   {"tan", "tan(a)"},
-    {"asin", "asin(a)"}, {"acos", "acos(a)"}, {"atan", "atan(a)"},
-};
+      {"cast", [](In a) { return a.type() == DType::boolean ? is_nonzero(a) : a; }},
+      {"wrap", [](In a) { return select(!is_nan(a) && fabs(a) < 0x1p31, truncated(a), 0); }},
+      {"dequantize", [](In a, In b) { return product(to_real(a), b); }},
+      {"dequantize_from_zero_point",
+       [](In a, In b, In c) {
+         const Term distance = to_real(converted(max(a, c) - min(a, c), DType::u32));
+         return product(select(a < c, -distance, distance), b);
+       }},
+      {"quantize_in_f16", [](All x) { return quantized(x, DType::f16); }},
+      {"quantize_in_bf16", [](All x) { return quantized(x, DType::bf16); }},
+      {"quantize_in_f32", [](All x) { return quantized(x, DType::f32); }},
+      {"quantize_in_f64", [](All x) { return quantized(x, DType::f64); }},
+      {"dynamic_scale",
+       [](In a, In b) {
+         const Term span = exactly(select(b > 0, b, 0) - select(a < 0, a, 0));
+         return select(is_nan(a), a,
+                       select(span < 0x1p-118, 1, select(is_finite(span), exact_quotient(span, 255), span)));
+       }},
+      {"dynamic_zero_point", [](In a, In b) { return select(a < 0, rint(exact_quotient(-a, b)), 0); }},
+  };
+  return rows;
+}
 
 }  // namespace
+}  // namespace tensorop::terms
 
-Formula find_formula(std::string_view name) {
-  using Kind = Formula::Kind;
-  for (const auto& [kind, rows] : {std::pair{Kind::bits, on_bits},
-                                   {Kind::values, on_values},
-                                   {Kind::exponentials, with_exponentials},
-                                   {Kind::trigonometry, with_trigonometry}}) {
-    const auto* row = std::ranges::find(rows, name, &Formula::name);
-    if (row == rows.end()) continue;
-    Formula formula = *row;
-    formula.kind = kind;
-    if (formula.signed_integers.empty()) formula.signed_integers = formula.floats;
-    if (formula.unsigned_integers.empty()) formula.unsigned_integers = formula.signed_integers;
-    return formula;
+namespace tensorop {
+
+std::span<const Formula> unary_formulas() {
+  return terms::unary_rows();
+}
+
+const Formula& find_formula(std::string_view name) {
+  for (const std::vector<Formula>* rows : {&terms::unary_rows(), &terms::other_rows()}) {
+    const auto row = std::ranges::find(*rows, name, &Formula::name);
+    if (row != rows->end()) return *row;
   }
   throw unsupported("it has no formula for {}", name);
+}
+
+terms::Term evaluated(const Formula& formula, Formula::Operands operands, DType result) {
+  const terms::Term value = formula.body(operands);
+  const bool is_unary = std::ranges::count(unary_formulas(), formula.name, &Formula::name) > 0;
+  // GLSL may compile a comparison as if there were no NaN.
+  const bool may_lose_nan = is_unary && value.is_real() && !value.is_element();
+  return converted(may_lose_nan ? terms::call("keeping_nan", {operands.front(), value}) : value, result);
 }
 
 }  // namespace tensorop

@@ -1,31 +1,50 @@
 #pragma once
 
+#include <cstddef>
+#include <functional>
+#include <span>
 #include <string_view>
+#include <utility>
+
+#include "families/map/term.hpp"
 
 namespace tensorop {
 
-/// An element-wise function of the inputs a, b and c and the constants p and q, as statements that OpenCL C
-/// and GLSL both accept. The last one is the result. It may call what the preludes and arithmetic.* define.
+/// An element-wise function, as a row of the table. Its operands are elements, of which the last may be
+/// parameters. What it returns is converted to the type that the caller asks for.
 struct Formula {
-  /// What the letters stand for, and which further functions are compiled in.
-  enum class Kind {
-    bits,          ///< Elements as stored. The result is stored as it is.
-    values,        ///< Real, or a signed or unsigned integer. The result is rounded or wrapped.
-    exponentials,  ///< Values, with the functions of exponentials.* and logarithms.*.
-    trigonometry,  ///< Values, with those of trigonometry.*.
-  };
+  using Operands = std::span<const terms::Term>;
+  static constexpr std::size_t any_arity = 0;
+
+  /// `function` takes each operand as a Term, or all of them as Operands.
+  template <typename Function>
+  Formula(std::string_view row_name, Function function) : Formula(row_name, +function, 0) {}
 
   std::string_view name;
-  /// By the first input's type. An empty one means the one before it.
-  std::string_view floats;
-  std::string_view signed_integers;
-  std::string_view unsigned_integers;
-  /// For any number of inputs: combines a and b into the next a, before the above is applied.
-  std::string_view fold;
-  Kind kind = Kind::values;
+  std::size_t arity = any_arity;
+  std::function<terms::Term(Operands)> body;
+
+ private:
+  Formula(std::string_view row_name, terms::Term (*function)(Operands), int /*tag*/)
+      : name(row_name), body(function) {}
+
+  template <typename... Each>
+  Formula(std::string_view row_name, terms::Term (*function)(const Each&...), int /*tag*/)
+      : name(row_name), arity(sizeof...(Each)), body([function](Operands operands) {
+          return [&]<std::size_t... i>(std::index_sequence<i...>) {
+            return function(operands[i]...);
+          }
+          (std::index_sequence_for<Each...>());
+        }) {}
 };
 
+/// The activations and the other functions of one float, whose further operands are parameters.
+std::span<const Formula> unary_formulas();
+
 /// Throws `unsupported` where there is none.
-Formula find_formula(std::string_view name);
+const Formula& find_formula(std::string_view name);
+
+/// A formula's result as an element of a type.
+terms::Term evaluated(const Formula& formula, Formula::Operands operands, DType result);
 
 }  // namespace tensorop

@@ -1,9 +1,11 @@
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <optional>
 
-#include "families/map/map_formula.hpp"
+#include "families/map/expr_printer.hpp"
+#include "families/map/formula_table.hpp"
+#include "families/map/formulas.hpp"
 #include "families/map/problem.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
@@ -12,8 +14,13 @@
 namespace tensorop {
 namespace {
 
-// With the output, these are the four buffers that OpenGL ES 3.1 promises.
-constexpr std::size_t most_inputs = 3;
+// More would leave a work item too few registers.
+constexpr int most_map_inputs = 8;
+
+struct MapKernel : LaunchSettings {
+  int chunks = 1;  // For each work item.
+  KERNEL_SETTINGS("map", chunks)
+};
 
 // As numbered and explained in the kernels.
 enum class Access { dense, row, splat, two_rows, gather };
@@ -81,16 +88,16 @@ Operand operand_of(const MergedAxes& axes, std::size_t input, int lanes) {
   return operand;
 }
 
-void emit_launch(const MapProblem& problem, const Choice& choice, const Destination& to) {
+void emit_launch(const MapProblem& problem, const MapKernel& kernel, const Destination& to) {
   int widest = size_of(problem.output.dtype);
   for (const TensorInfo& input : problem.inputs) widest = std::max(widest, size_of(input.dtype));
   const int lanes = 16 / widest;
   const MergedAxes axes = merge_axes(problem);
 
-  LaunchBuilder launch(choice.kernel, choice);
-  define_formula(problem, to.limits, launch);
-  Shape sizes;
+  LaunchBuilder launch(kernel);
+  define_formula(problem.expr, to.limits, launch);
   Shape chunk_bytes;
+  Shape sizes;
   Shape accesses;
   Shape varying_axes;
   Shape strides;
@@ -105,7 +112,7 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
     strides.insert(strides.end(), operand.strides.begin(), operand.strides.end());
   }
   const std::int64_t chunks = divide_up(problem.output.elements(), lanes);
-  launch.define("CHUNKS", choice["chunks"]);
+  launch.define("CHUNKS", kernel.chunks);
   launch.define("RANK", std::ssize(axes.extents));
   launch.define_list("INPUT_BYTES", sizes);
   launch.define_list("ACCESS", accesses);
@@ -116,73 +123,117 @@ void emit_launch(const MapProblem& problem, const Choice& choice, const Destinat
   launch.argument("chunks", chunks);
   launch.divisors("extent", axes.extents);
   launch.arguments("stride", strides);
-  to.plan.launches.push_back(launch.for_items(divide_up(chunks, choice["chunks"])));
+  to.plan.launches.push_back(launch.for_items(divide_up(chunks, kernel.chunks)));
 }
 
-// A launch takes three inputs. The others wait for further launches, which also take the result so far. For a
-// mean that is the sum divided by a power of two, `weight`, which keeps it in range and changes none of its
-// digits.
-void emit_chain(const MapProblem& problem, const Choice& choice, const Destination& to) {
-  const Fold fold = fold_of(problem);
-  MapProblem link{fold.formula};
-  std::vector<ValueId> reads;
-  std::vector<ValueId> partials;
-  std::size_t weight = 1;
-  const auto constants = [&](std::size_t divisor) {
-    if (problem.formula != "mean") return problem.constants;
-    const DType type = problem.constants.front().dtype;
-    const auto real = [&](std::size_t number) {
-      return Constant{type, float_bits(type, static_cast<double>(number))};
-    };
-    return std::vector{real(divisor), real(std::exchange(weight, divisor))};
-  };
-  for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
-    if (reads.size() == most_inputs) {
-      // Two buffers take turns.
-      if (partials.size() < 2) {
-        partials.push_back(to.plan.add_temporary({problem.output.elements() * size_of(fold.dtype)}));
-      }
-      std::swap(partials.front(), partials.back());
-      link.output = {fold.dtype, problem.output.shape};
-      link.constants = constants(std::bit_ceil(input));
-      emit_launch(link, choice, {to.limits, to.plan, reads, {partials.front()}});
-      link.inputs = {link.output};
-      reads = {partials.front()};
+// Takes an expression with more inputs than a launch can bind, and stores parts of it as further inputs.
+class MapSplitter {
+ public:
+  MapSplitter(const MapProblem& problem, const MapKernel& kernel, const Destination& to)
+      : kernel_(kernel),
+        to_(to),
+        shape_(problem.output.shape),
+        room_(std::min(to.limits.max_buffers - 1, most_map_inputs)),
+        infos_(problem.inputs),
+        values_(to.reads) {}
+
+  void emit_to(const Expr& whole, ValueId target) {
+    const Expr expr = fits(whole) ? whole : with_stored_parts(whole);
+    MapProblem part{expr, {}, {expr.type(), shape_}};
+    Destination to{to_.limits, to_.plan, {}, {target}};
+    // A launch numbers only the inputs that it reads.
+    std::vector<Expr> renumbered(infos_.size(), expr);
+    for (const int input : expr.inputs()) {
+      renumbered[input] = Expr::input(static_cast<int>(part.inputs.size()), infos_[input].dtype);
+      part.inputs.push_back(infos_[input]);
+      to.reads.push_back(values_[input]);
     }
-    link.inputs.push_back(problem.inputs[input]);
-    reads.push_back(to.reads[input]);
+    part.expr = expr.substituted(renumbered);
+    emit_launch(part, kernel_, to);
   }
-  emit_launch({problem.formula, link.inputs, problem.output, constants(problem.inputs.size())}, choice,
-              {to.limits, to.plan, reads, to.writes});
-}
 
-// Each 64-bit element becomes a last axis of two words, along which the other inputs are broadcast.
-MapProblem as_pairs_of_words(MapProblem problem) {
-  const auto split = [](TensorInfo& info) {
-    const bool wide = size_of(info.dtype) == 8;
-    info.shape.push_back(wide ? 2 : 1);
-    if (wide) info.dtype = DType::u32;
-  };
-  std::ranges::for_each(problem.inputs, split);
-  split(problem.output);
-  return problem;
-}
+ private:
+  [[nodiscard]] bool fits(const Expr& expr) const { return std::ssize(expr.inputs()) <= room_; }
+
+  Expr stored_in(const Expr& expr, ValueId buffer) {
+    emit_to(expr, buffer);
+    infos_.push_back({expr.type(), shape_});
+    values_.push_back(buffer);
+    return Expr::input(static_cast<int>(values_.size()) - 1, expr.type());
+  }
+
+  ValueId new_buffer(DType type) { return to_.plan.add_temporary({product(shape_) * size_of(type)}); }
+
+  Expr with_stored_parts(const Expr& expr) {
+    std::vector<Expr> operands = expr.operands();
+    for (Expr& operand : operands) {
+      if (operand.inputs().size() < 2) continue;
+      const auto known = stored_.find(operand);
+      operand = known != stored_.end()
+                    ? known->second
+                    : stored_.emplace(operand, stored_in(operand, new_buffer(operand.type()))).first->second;
+    }
+    const Expr rest = Expr::apply(expr.formula().name, operands, expr.type());
+    if (fits(rest)) return rest;
+    if (expr.formula().arity != Formula::any_arity)
+      throw unsupported("a kernel cannot take enough buffers there");
+    return folded_in_turn(expr.formula().name, operands, expr.type());
+  }
+
+  // Each launch takes the result so far, unrounded, and as many more operands as it can. For a mean that is
+  // the sum divided by a power of two, which keeps it in range and changes none of its digits.
+  Expr folded_in_turn(std::string_view formula, std::span<const Expr> operands, DType result) {
+    const bool is_mean = formula == "mean";
+    const DType carried = is_mean || formula == "sum" ? computed_type(result) : result;
+    const std::span<const Expr> terms = operands.first(operands.size() - (is_mean ? 1 : 0));
+    std::vector<Expr> link;
+    std::optional<Expr> weight;
+    const auto linked = [&](const Expr& divisor, DType type) {
+      if (weight) link.push_back(*weight);
+      if (is_mean) link.push_back(divisor);
+      return Expr::apply(weight ? "continued_mean" : formula, link, type);
+    };
+    std::vector<ValueId> buffers;
+    for (std::size_t taken = 0; taken < terms.size(); ++taken) {
+      if (std::ssize(link) == room_) {
+        // Two buffers take turns.
+        if (buffers.size() < 2) buffers.push_back(new_buffer(carried));
+        std::swap(buffers.front(), buffers.back());
+        const DType real = computed_type(is_mean ? result : DType::f32);
+        const Expr divisor =
+            Expr::constant({real, float_bits(real, static_cast<double>(std::bit_ceil(taken)))});
+        link = {stored_in(linked(divisor, carried), buffers.front())};
+        if (is_mean) weight = divisor;
+      }
+      link.push_back(terms[taken]);
+    }
+    return linked(operands.back(), result);
+  }
+
+  MapKernel kernel_;
+  const Destination& to_;
+  Shape shape_;
+  int room_;
+  std::vector<TensorInfo> infos_;  // Of the problem's inputs, and then of the stored parts.
+  std::vector<ValueId> values_;
+  std::map<Expr, Expr> stored_;
+};
 
 }  // namespace
 
+MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs, TensorInfo output,
+                       std::span<const Constant> constants) {
+  std::vector<DType> types;
+  std::ranges::transform(inputs, std::back_inserter(types), &TensorInfo::dtype);
+  return {formula_expr(formula, types, output.dtype, constants), std::move(inputs), std::move(output)};
+}
+
 std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits) {
-  const Choice usual = make_choice("map", limits).with("chunks", 1);
-  return choices_around(usual, "chunks", {2, 4}, limits);
+  return choices_around(MapKernel{groups_of(256, limits)}, &MapKernel::chunks, {2, 4}, limits);
 }
 
 void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
-  if (problem.inputs.size() > most_inputs || problem.formula == "mean") {
-    emit_chain(problem, choice, to);
-  } else if (size_of(problem.output.dtype) == 8 && !to.limits.int64 && only_moves_bits(problem)) {
-    emit_launch(as_pairs_of_words(problem), choice, to);
-  } else {
-    emit_launch(problem, choice, to);
-  }
+  MapSplitter(problem, choice.as<MapKernel>(), to).emit_to(problem.expr, to.writes[0]);
 }
 
 }  // namespace tensorop

@@ -1,26 +1,24 @@
 #pragma once
 
-#include <cstdint>
-#include <string>
+#include <span>
+#include <string_view>
 #include <vector>
 
+#include "families/map/expr.hpp"
 #include "plan/problem.hpp"
 
 namespace tensorop {
 
-/// A number that a formula takes beside its inputs.
-struct Constant {
-  DType dtype = DType::f32;
-  Bits bits = 0;
-};
-
-/// Applies a formula to inputs that broadcast to the output's shape. Reads: inputs. Writes: output.
+/// Applies an expression to inputs that broadcast to the output's shape. Reads: inputs. Writes: output.
 struct MapProblem {
-  std::string formula;  ///< A name in the table of formulas.
+  Expr expr;
   std::vector<TensorInfo> inputs;
   TensorInfo output;
-  std::vector<Constant> constants;  ///< At most two.
 };
+
+/// One row of the table of formulas, of the inputs and then the constants.
+MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs, TensorInfo output,
+                       std::span<const Constant> constants = {});
 
 std::vector<Choice> choices(const MapProblem& problem, const Limits& limits);
 void emit(const MapProblem& problem, const Choice& choice, Destination& to);

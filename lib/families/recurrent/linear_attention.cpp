@@ -8,7 +8,7 @@ namespace tensorop {
 
 std::vector<Choice> choices(const LinearAttentionProblem& /*problem*/, const Limits& limits) {
   // There are only as many work items as columns, so small groups spread them over more of the device.
-  return {make_choice("linear_attention", limits, 32)};
+  return {Choice("linear_attention", groups_of(32, limits))};
 }
 
 void emit(const LinearAttentionProblem& problem, const Choice& choice, Destination& to) {

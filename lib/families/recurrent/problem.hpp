@@ -1,32 +1,12 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <vector>
 
+#include "families/map/expr.hpp"
 #include "plan/problem.hpp"
 
 namespace tensorop {
-
-struct Activation {
-  enum class Kind {
-    relu,
-    tanh,
-    sigmoid,
-    affine,
-    leaky_relu,
-    thresholded_relu,
-    scaled_tanh,
-    hard_sigmoid,
-    elu,
-    softsign,
-    softplus
-  };
-
-  Kind kind = Kind::tanh;
-  double alpha = 0;
-  double beta = 0;
-};
 
 /// The steps of an RNN, GRU or LSTM, with the gates in ONNX's order. All but y is in the type that is
 /// computed in. Reads: x times w, [tokens, directions, gates, hidden]; the first state; r; then those that it
@@ -45,8 +25,9 @@ struct RecurrentProblem {
   bool resets_first =
       false;             ///< Whether a GRU's state is reset before the last gate's r, which is then apart.
   bool coupled = false;  ///< Whether an LSTM forgets as much as it takes in.
-  std::optional<double> clip;
-  std::vector<Activation> activations;  ///< Those of each direction in turn.
+  /// ONNX's f, g and h, as far as the cell has them, for each direction in turn. Each is a function of one
+  /// input, in the type that is computed in.
+  std::vector<Expr> activations;
   bool has_bias = false;
   bool has_peepholes = false;
   bool has_lengths = false;

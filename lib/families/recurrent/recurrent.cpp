@@ -1,6 +1,7 @@
 #include "families/copy/named_inputs.hpp"
 #include "families/copy/problem.hpp"
 #include "families/gemm/problem.hpp"
+#include "families/map/expr_printer.hpp"
 #include "families/map/formulas.hpp"
 #include "families/recurrent/problem.hpp"
 #include "plan/arithmetic.hpp"
@@ -64,27 +65,6 @@ class RecurrentSteps {
     return {name, result, real_, gates * units_};
   }
 
-  void describe_activations(LaunchBuilder& launch) const {
-    Shape kinds;
-    std::vector<std::uint32_t> words;
-    for (int direction = 0; direction < 2; ++direction) {
-      const auto count = std::ssize(problem_.activations) / problem_.directions;
-      for (const Activation& one :
-           std::span(problem_.activations).subspan(direction % problem_.directions * count, count)) {
-        kinds.push_back(static_cast<int>(one.kind));
-        for (const Bits bits : {float_bits(real_, one.alpha), float_bits(real_, one.beta)})
-          words.insert(words.end(),
-                       {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)});
-      }
-    }
-    launch.define("EXPONENTIALS", 1);
-    launch.define_list("ACTIVATION", kinds);
-    launch.define("ACTIVATIONS", std::ssize(kinds) / 2);
-    launch.bits_arguments("alpha_beta", words);
-    launch.define("CLIPS", problem_.clip ? 1 : 0);
-    launch.element_argument("clip", float_bits(real_, problem_.clip.value_or(0)));
-  }
-
   // Takes back the launches since the last part.
   StepPart ending_in_cell(int phase, ValueId target, std::vector<NamedInput> inputs) {
     const std::int64_t steps = problem_.steps;
@@ -93,7 +73,9 @@ class RecurrentSteps {
     LaunchBuilder launch(choice_.kernel, choice_);
     launch.follows_indices();
     launch.require_arithmetic(problem_.dtype, to_.limits);
-    describe_activations(launch);
+    define_activations(problem_.activations, to_.limits, launch);
+    launch.define("FUNCTIONS", std::ssize(problem_.activations) / problem_.directions);
+    launch.define("BIDIRECTIONAL", problem_.directions - 1);
     launch.define("GATES", problem_.gates);
     launch.define("RESETS_FIRST", problem_.resets_first ? 1 : 0);
     launch.define("PHASE", phase);
@@ -133,7 +115,7 @@ class RecurrentSteps {
 }  // namespace
 
 std::vector<Choice> choices(const RecurrentProblem& /*problem*/, const Limits& limits) {
-  return {make_choice("recurrent_step", limits, 128)};
+  return {Choice("recurrent_step", groups_of(128, limits))};
 }
 
 void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to) {

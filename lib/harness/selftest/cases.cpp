@@ -81,6 +81,7 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"map", "sum rand:f16:9x16 rand:f16:16 rand:f16:1 rand:f16:9x16"},
       {"map", "where rand:bool:9x31 rand:f32:9x31 rand:f32:1"},
       {"map", "pow rand:f32:1031:0..9 rand:f32:1031:-4..4"},
+      {"map", "pow rand:i64:131:0..9 rand:f32:131:-1..4"},
       {"map", "cast rand:f32:1031:-70000..70000 to=f16"},
       {"map", "cast rand:i32:1031 to=bf16"},
       {"map", "quantize_linear rand:f16:23x6 rand:f16:6:0.01..0.02 rand:i8:6:-9..9"},

@@ -6,13 +6,13 @@
 namespace tensorop {
 namespace {
 
-MapProblem problem_of(const Operation& operation, std::string formula, DType result) {
+MapCall map_call_of(const Operation& operation, std::string formula, DType result) {
   return {std::move(formula), operation.inputs, {result, broadcast_shape(operation.inputs)}};
 }
 
-MapProblem on_one_type(const Operation& operation, std::string formula) {
+MapCall on_one_type(const Operation& operation, std::string formula) {
   require_one_type(operation.inputs);
-  return problem_of(operation, std::move(formula), operation.inputs[0].dtype);
+  return map_call_of(operation, std::move(formula), operation.inputs[0].dtype);
 }
 
 void define_arithmetic(Params& /*params*/, Operation& operation) {
@@ -25,14 +25,14 @@ void define_selection(Params& /*params*/, Operation& operation) {
 
 void define_comparison(Params& /*params*/, Operation& operation) {
   require_one_type(operation.inputs);
-  define_map(operation, problem_of(operation, operation.name, DType::boolean), Accuracy::exact);
+  define_map(operation, map_call_of(operation, operation.name, DType::boolean), Accuracy::exact);
 }
 
 void define_sum(Params& /*params*/, Operation& operation) {
-  MapProblem problem = on_one_type(operation, operation.name);
+  MapCall call = on_one_type(operation, operation.name);
   const std::int64_t terms = std::ssize(operation.inputs);
-  if (operation.name == "mean") problem.constants = {real_constant(problem.output.dtype, terms)};
-  define_map(operation, problem, Accuracy::rounded);
+  if (operation.name == "mean") call.constants = {real_constant(call.output.dtype, terms)};
+  define_map(operation, call, Accuracy::rounded);
   operation.sum_length = terms;
   operation.flops = saturating_product(operation.flops, terms);
 }
@@ -40,7 +40,7 @@ void define_sum(Params& /*params*/, Operation& operation) {
 void define_pow(Params& /*params*/, Operation& operation) {
   const DType exponent = operation.inputs[1].dtype;
   if (exponent == DType::boolean) throw bad_input("input 'b' is bool; wanted a float or an integer");
-  define_map(operation, problem_of(operation, "pow", operation.inputs[0].dtype), Accuracy::rounded);
+  define_map(operation, map_call_of(operation, "pow", operation.inputs[0].dtype), Accuracy::rounded);
   operation.error.rounds_floats_to_integers = is_float(exponent);
 }
 
@@ -58,7 +58,7 @@ void define_where(Params& /*params*/, Operation& operation) {
   if (condition != DType::boolean)
     throw bad_input("input 'condition' is {}; wanted bool", name_of(condition));
   require_one_type(std::span(operation.inputs).subspan(1));
-  define_map(operation, problem_of(operation, "where", operation.inputs[1].dtype), Accuracy::exact);
+  define_map(operation, map_call_of(operation, "where", operation.inputs[1].dtype), Accuracy::exact);
 }
 
 /// An operator on two inputs that broadcast.

@@ -75,7 +75,7 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
   }
   const bool is_ragged = split.length % block != 0;
   const Shape in_blocks{split.outer, blocks, block, split.inner};
-  MapProblem map{formula, operation.inputs, {result, is_ragged ? data.shape : in_blocks}};
+  MapCall map{formula, operation.inputs, {result, is_ragged ? data.shape : in_blocks}};
   for (TensorInfo& input : map.inputs)
     input.shape = is_ragged ? data.shape : Shape{split.outer, blocks, 1, split.inner};
   map.inputs[0].shape = map.output.shape;
@@ -112,7 +112,7 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
          {reads.back()}});
     bytes_read += table.bytes();
   }
-  lowering.steps.push_back({map, reads, {ValueId::output(0)}});
+  lowering.steps.push_back({map.problem(), reads, {ValueId::output(0)}});
   operation.lower = [lowering] { return lowering; };
   count_bytes(operation, bytes_read);
 }

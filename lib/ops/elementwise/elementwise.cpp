@@ -6,25 +6,24 @@
 
 namespace tensorop {
 
-void define_map(Operation& operation, MapProblem problem, Accuracy accuracy) {
-  set_output(operation, 0, problem.output);
+void define_map(Operation& operation, MapCall call, Accuracy accuracy) {
+  set_output(operation, 0, call.output);
   std::int64_t bytes_read = 0;
-  for (const TensorInfo& input : problem.inputs) {
+  for (const TensorInfo& input : call.inputs) {
     if (__builtin_add_overflow(bytes_read, input.bytes(), &bytes_read) || bytes_read > INT64_MAX / 2)
       throw bad_input("the inputs together are beyond the limit of 2^62 bytes");
   }
   count_bytes(operation, bytes_read);
-  operation.flops = problem.output.elements();
+  operation.flops = call.output.elements();
   operation.sum_length = accuracy == Accuracy::exact ? 0 : 1;
-  operation.reference = [problem](std::span<const Tensor> inputs, int, Range range) {
+  operation.reference = [call](std::span<const Tensor> inputs, int, Range range) {
     std::vector<Tensor> views;
-    for (std::size_t i = 0; i < inputs.size(); ++i)
-      views.push_back(inputs[i].reshaped(problem.inputs[i].shape));
+    for (std::size_t i = 0; i < inputs.size(); ++i) views.push_back(inputs[i].reshaped(call.inputs[i].shape));
     std::vector<reference::Element> constants;
-    for (const Constant& constant : problem.constants) constants.push_back({constant.dtype, constant.bits});
-    return reference::elementwise(problem.formula, views, constants, problem.output, range);
+    for (const Constant& constant : call.constants) constants.push_back({constant.dtype, constant.bits});
+    return reference::elementwise(call.formula, views, constants, call.output, range);
   };
-  lower_to(operation, std::move(problem));
+  lower_to(operation, call.problem());
 }
 
 std::string cast_formula(DType from, DType to, bool wraps) {
@@ -58,10 +57,10 @@ OperatorSchema unary(std::string name, std::string summary, std::vector<DType> t
                      std::vector<ParamSchema> params) {
   const auto define = [accuracy, params](Params& given, Operation& operation) {
     const TensorInfo& input = operation.inputs[0];
-    MapProblem problem{operation.name, operation.inputs, input};
+    MapCall call{operation.name, operation.inputs, input};
     for (const ParamSchema& param : params)
-      problem.constants.push_back(real_constant(input.dtype, given.finite_real(param.name)));
-    define_map(operation, problem, accuracy);
+      call.constants.push_back(real_constant(input.dtype, given.finite_real(param.name)));
+    define_map(operation, call, accuracy);
   };
   return {.name = std::move(name),
           .group = "Unary",

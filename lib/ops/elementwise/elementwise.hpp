@@ -13,8 +13,18 @@ namespace tensorop {
 /// Whether the default tolerance allows for rounding.
 enum class Accuracy { exact, rounded };
 
-/// Completes an operation from a problem whose formula has the same name in the reference.
-void define_map(Operation& operation, MapProblem problem, Accuracy accuracy);
+/// A formula by the name that it has in the kernels' table and in the reference, of inputs that broadcast.
+struct MapCall {
+  std::string formula;
+  std::vector<TensorInfo> inputs;
+  TensorInfo output;
+  std::vector<Constant> constants;
+
+  [[nodiscard]] MapProblem problem() const { return map_problem(formula, inputs, output, constants); }
+};
+
+/// Completes an operation with that formula as its lowering and as its reference.
+void define_map(Operation& operation, MapCall call, Accuracy accuracy);
 
 /// The formula that casts. With `wraps`, a float goes to an integer of 8 or 16 bits by way of i32.
 std::string cast_formula(DType from, DType to, bool wraps);

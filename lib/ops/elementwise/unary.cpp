@@ -8,12 +8,12 @@ namespace {
 constexpr Accuracy exact = Accuracy::exact;
 
 void define_test(Params& params, Operation& operation) {
-  MapProblem problem{operation.name, operation.inputs, {DType::boolean, operation.inputs[0].shape}};
+  MapCall call{operation.name, operation.inputs, {DType::boolean, operation.inputs[0].shape}};
   if (operation.name == "is_inf") {
     for (const char* side : {"detect_positive", "detect_negative"})
-      problem.constants.push_back({DType::boolean, params.flag(side) ? 1U : 0U});
+      call.constants.push_back({DType::boolean, params.flag(side) ? 1U : 0U});
   }
-  define_map(operation, problem, exact);
+  define_map(operation, call, exact);
 }
 
 OperatorSchema test(std::string name, std::string summary, std::vector<ParamSchema> params = {}) {

@@ -26,24 +26,43 @@ enum CellInput {
   cell_peepholes
 };
 
+Expr on_reals(std::string_view formula, const std::vector<Expr>& operands) {
+  return Expr::apply(formula, operands, operands.back().type());
+}
+
+// One of ONNX's activations. It is a row of the table of formulas, or else made of some.
 struct NamedActivation {
   std::string_view name;
+  std::string_view formula;
   std::vector<double> defaults;  // Of the alpha and the beta that it takes.
+  Expr (*composed)(const std::vector<Expr>& x_alpha_beta) = nullptr;
 };
 
-// In the order of Activation::Kind.
+Expr affine_activation(const std::vector<Expr>& x) {
+  return on_reals("add", {on_reals("mul", {x[0], x[1]}), x[2]});
+}
+
+// Unlike the operator of that name, it keeps a NaN, and a value that equals the threshold.
+Expr thresholded_activation(const std::vector<Expr>& x) {
+  return on_reals("where", {Expr::apply("less", x, DType::boolean), Expr::constant({x[0].type(), 0}), x[0]});
+}
+
+Expr scaled_tanh_activation(const std::vector<Expr>& x) {
+  return on_reals("mul", {x[1], on_reals("tanh", {on_reals("mul", {x[2], x[0]})})});
+}
+
 const std::vector<NamedActivation>& named_activations() {
-  static const std::vector<NamedActivation> all{{"Relu"},
-                                                {"Tanh"},
-                                                {"Sigmoid"},
-                                                {"Affine", {1, 0}},
-                                                {"LeakyRelu", {0.01}},
-                                                {"ThresholdedRelu", {1}},
-                                                {"ScaledTanh", {1, 1}},
-                                                {"HardSigmoid", {0.2, 0.5}},
-                                                {"Elu", {1}},
-                                                {"Softsign"},
-                                                {"Softplus"}};
+  static const std::vector<NamedActivation> all{{"Relu", "relu"},
+                                                {"Tanh", "tanh"},
+                                                {"Sigmoid", "sigmoid"},
+                                                {"Affine", "", {1, 0}, affine_activation},
+                                                {"LeakyRelu", "leaky_relu", {0.01}},
+                                                {"ThresholdedRelu", "", {1}, thresholded_activation},
+                                                {"ScaledTanh", "", {1, 1}, scaled_tanh_activation},
+                                                {"HardSigmoid", "hard_sigmoid", {0.2, 0.5}},
+                                                {"Elu", "elu", {1}},
+                                                {"Softsign", "softsign"},
+                                                {"Softplus", "softplus"}};
   return all;
 }
 
@@ -71,6 +90,10 @@ void read_activations(const Params& params, RecurrentProblem& problem, reference
   std::array<std::vector<double>, 2> left;
   if (params.has("activation_alpha")) left[0] = params.reals("activation_alpha");
   if (params.has("activation_beta")) left[1] = params.reals("activation_beta");
+  if (params.has("clip")) form.clip = to_double(real, float_bits(real, params.finite_real("clip", 0)));
+  const auto number = [&](double value) { return Expr::constant({real, float_bits(real, value)}); };
+  const Expr sum = Expr::input(0, real);
+  const Expr clipped = form.clip ? on_reals("clip", {sum, number(-*form.clip), number(*form.clip)}) : sum;
   const std::vector<NamedActivation>& known = named_activations();
   for (const std::string& name : activation_names(params, problem)) {
     const auto found = std::ranges::find(known, fold_name(name),
@@ -80,18 +103,20 @@ void read_activations(const Params& params, RecurrentProblem& problem, reference
       std::ranges::transform(known, std::back_inserter(names), &NamedActivation::name);
       throw bad_input("parameter 'activations' has '{}'; wanted any of {}", name, fmt::join(names, ", "));
     }
+    // An LSTM's third activation is of its cell, which is not clipped.
+    const bool of_cell = problem.gates == 4 && problem.activations.size() % 3 == 2;
+    std::vector<Expr> operands{of_cell ? sum : clipped};
     std::array<double, 2> numbers{};
     for (std::size_t i = 0; i < found->defaults.size(); ++i) {
       std::vector<double>& given = left.at(i);
       numbers.at(i) = to_double(real, float_bits(real, given.empty() ? found->defaults[i] : given.front()));
       if (!given.empty()) given.erase(given.begin());
+      operands.push_back(number(numbers.at(i)));
     }
-    problem.activations.push_back(
-        {static_cast<Activation::Kind>(found - known.begin()), numbers[0], numbers[1]});
+    problem.activations.push_back(found->composed != nullptr ? found->composed(operands)
+                                                             : on_reals(found->formula, operands));
     form.activations.push_back(reference::activation_named(fold_name(name), numbers[0], numbers[1]));
   }
-  if (params.has("clip"))
-    form.clip = problem.clip = to_double(real, float_bits(real, params.finite_real("clip", 0)));
 }
 
 // Checks every input, and sets the outputs.

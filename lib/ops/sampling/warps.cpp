@@ -176,7 +176,7 @@ Lowering deformed_steps(const Operation& operation, const reference::Deformation
     if (info.dtype == real) return ValueId::input(input);
     const ValueId wide = lowering.add_temporary({real, info.shape});
     lowering.steps.push_back(
-        {MapProblem{"cast", {info}, {real, info.shape}}, {ValueId::input(input)}, {wide}});
+        {map_problem("cast", {info}, {real, info.shape}), {ValueId::input(input)}, {wide}});
     return wide;
   };
   std::vector<ValueId> sampled{ValueId::input(0), ValueId::input(2)};
@@ -198,7 +198,7 @@ Lowering deformed_steps(const Operation& operation, const reference::Deformation
   lowering.steps.push_back({pointwise, operands, {sums}});
   if (output.dtype != real)
     lowering.steps.push_back(
-        {MapProblem{"cast", {{real, output.shape}}, output}, {sums}, {ValueId::output(0)}});
+        {map_problem("cast", {{real, output.shape}}, output), {sums}, {ValueId::output(0)}});
   return lowering;
 }
 
