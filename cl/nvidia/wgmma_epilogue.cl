@@ -1,6 +1,6 @@
-// The epilogue of gemm_wgmma: output = alpha * sum + beta * C. Each warp finishes its own 16 rows of the
-// tile, and waits for no other. They pass through an epilogue buffer in local memory, in subtiles of 128
-// bytes a row, so that stores are coalesced.
+// The epilogue of gemm_wgmma: that of epilogue.inc, with C as the addend. Each warp finishes its own 16 rows
+// of the tile, and waits for no other. They pass through an epilogue buffer in local memory, in subtiles of
+// 128 bytes a row, so that stores are coalesced.
 //
 //    sums in registers --stmatrix--> subtile in local memory --TMA, or aligned stores--> output
 //
@@ -10,7 +10,8 @@
 //   TMA_STORES           1 if the output is a plain, aligned matrix
 //   SUBTILES             in a warp's epilogue buffer
 //   C_VARIES             BY_ROW, BY_COLUMN or both, added up; 0 where there is no C
-//   arg_alpha, arg_beta  as f32
+
+#include "epilogue.inc"
 
 #define BY_ROW 1
 #define BY_COLUMN 2
@@ -43,8 +44,7 @@ INLINE void prefetch_bias(global const uchar* c, Tile tile, int first_row, uint*
 }
 
 INLINE float finished(float sum, uint c, Arguments args) {
-  const float product = sum * as_float(arg_alpha);
-  return C_VARIES ? fma(input_value(c), as_float(arg_beta), product) : product;
+  return finished_sum(args, sum, ALPHA, C_VARIES != 0, input_value(c));
 }
 
 // The work item's four results in one block of eight columns.

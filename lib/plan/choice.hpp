@@ -91,6 +91,12 @@ struct Choice {
   }
 };
 
+/// The same choice, marked as one that serves any shape.
+inline Choice for_any_shape(Choice choice) {
+  choice.any_shape = true;
+  return choice;
+}
+
 /// A family's table of kernels.
 template <KernelSettings... Kernels>
 struct KernelTable {

@@ -1,5 +1,5 @@
-// The epilogue of every GEMM kernel: output = alpha * sum + beta * C, rounded and stored. C is also the bias
-// of a convolution.
+// Where the sums of gemm_tiled, gemm_mma, gemm_cpu and gemv go: through epilogue.inc, with C as the addend, and then
+// rounded into the output. C is also the bias of a convolution.
 //
 // With split-K each split has an output of its own, which a reduction adds up afterwards, and only the first
 // takes C. A K too long for one launch takes several, and with ACCUMULATE the later ones add to what is
@@ -11,7 +11,6 @@
 //   HAS_C, ACCUMULATE               1 if there is a C; 1 if K takes several launches
 //   COMPENSATE                      1 if what those additions lose is summed too, after the splits' outputs
 //   arg_m, arg_n, arg_k             A is M x K, and B is K x N
-//   arg_alpha_low, arg_alpha_high, arg_beta_low, arg_beta_high  the words of alpha and beta
 //   RANK, arg_batch(axis)           the batch's axes and extents
 //   arg_a_stride(axis), arg_b_stride(axis), arg_c_stride(axis), arg_output_stride(axis)
 //                                   elements from one matrix of the batch to the next
@@ -22,6 +21,7 @@
 //   IMAGES                          1 if a row's columns are neighbours only within an image
 //   arg_image_columns, arg_image_stride  columns in an image, and elements from one image to the next
 
+#include "epilogue.inc"
 #include "output.inc"
 
 #define A 0
@@ -39,14 +39,15 @@ INLINE int4 batch_starts(CONTEXT int place) {
   return starts;
 }
 
-// The bits of alpha * sum + beta * C. Outside the output they are of no use, but safe to ask for.
+// The bits of a result. Outside the output they are of no use, but safe to ask for.
 INLINE Bits apply_epilogue(CONTEXT int4 starts, int split, int row, int column, Real sum) {
-  Real value = sum * real_from_words(GIVEN(arg_alpha_low, arg_alpha_high));
 #if HAS_C
   int place = starts.w + min(row, arg_m - 1) * arg_c_row_stride + min(column, arg_n - 1) * arg_c_column_stride;
-  Real more = VALUE(LOAD_ELEMENT(c_matrix, place, INPUT_BYTES, INPUT_BYTES));
-  if (arg_first_split + split == 0) value += more * real_from_words(GIVEN(arg_beta_low, arg_beta_high));
+  Real addend = VALUE(LOAD_ELEMENT(c_matrix, place, INPUT_BYTES, INPUT_BYTES));
+#else
+  Real addend = to_real(0);
 #endif
+  Real value = finished_sum(PASS_ARGUMENTS sum, ALPHA, ON(HAS_C) && arg_first_split + split == 0, addend);
   return RESULT(value);
 }
 

@@ -1,5 +1,6 @@
 // The epilogue of the integer products: output = round(alpha * (sum + bias) * a_scale * b_scale / y_scale) + y_zero,
-// saturated, or as much of that as there are operands for. Sums are exact in 32 bits, and wrap.
+// saturated, or as much of that as there are operands for. Sums are exact in 32 bits, and wrap. A float result
+// may have an activation.
 //
 // A zero point or a scale is a table. Matrix m takes its part m % matrices, in which each row of A or column of B
 // has an element, unless one stands for all.
@@ -11,7 +12,8 @@
 //   ALONG_ROWS(table), ALONG_COLUMNS(table)  1 if it varies along those, by the numbers below
 //   arg_table_matrices(table)       its parts
 //   arg_matrices, arg_m, arg_n      the output is that many matrices of M x N
-//   arg_alpha                       the bits of an f32
+
+#include "epilogue.inc"
 
 #define A_ZERO 0
 #define B_ZERO 1
@@ -57,6 +59,11 @@ INLINE uint4 less_zero_points(CONTEXT int matrix, int row, int column, uint4 sum
   return sums - a_sum * b_zeros - a_zero_at(PASS matrix, row) * (b_sums - to_uint(terms) * b_zeros);
 }
 
+// The bias is in the sum already.
+INLINE float scaled_sum(CONTEXT uint sum, float scale) {
+  return finished_sum(PASS_ARGUMENTS to_float(to_int(sum)), scale, false, 0.0f);
+}
+
 INLINE uint2 finished(CONTEXT int matrix, int row, int column, uint sum) {
 #ifdef BIAS_TYPE
   sum += bias[table_index(PASS BIAS, matrix, row, column)];
@@ -65,13 +72,13 @@ INLINE uint2 finished(CONTEXT int matrix, int row, int column, uint sum) {
   int of_a = table_index(PASS A_SCALE, matrix, row, column);
   int of_b = table_index(PASS B_SCALE, matrix, row, column);
   float scale = exactly(REAL_AT(a_scale, A_SCALE_TYPE, of_a) * REAL_AT(b_scale, B_SCALE_TYPE, of_b));
-  scale = exactly(scale * as_float(to_uint(arg_alpha)));
+  scale = exactly(scale * ALPHA);
 #ifdef Y_SCALE_TYPE
-  float value = exactly(to_float(to_int(sum)) * divided_f32(scale, REAL_AT(y_scale, Y_SCALE_TYPE, 0)));
+  float value = exactly(scaled_sum(PASS sum, divided_f32(scale, REAL_AT(y_scale, Y_SCALE_TYPE, 0))));
   if (is_nan(value)) return NO_BITS;
   return element_of(rint(clamp(value, -999.0f, 999.0f)) + REAL_AT(y_zero, Y_ZERO_TYPE, 0), Y_TYPE);
 #else
-  return element_of(to_float(to_int(sum)) * scale, Y_TYPE);
+  return element_of(scaled_sum(PASS sum, scale), Y_TYPE);
 #endif
 #else
   return make_uint2(sum, 0u);

@@ -19,10 +19,10 @@ struct WgmmaAttention {
   std::int64_t query_bytes;
   std::int64_t stage_bytes;
 
-  WgmmaAttention(const AttentionProblem& problem, const Choice& choice)
+  WgmmaAttention(const AttentionProblem& problem, const AttentionWgmma& kernel)
       : planes(problem.dtype == DType::f32 ? 3 : 1),
-        consumers(choice["group"] / 128 - 1),
-        tile{64 * consumers, choice["tile_keys"],
+        consumers(kernel.group / 128 - 1),
+        tile{64 * consumers, kernel.tile_keys,
              static_cast<int>(round_up(even_piece(problem.value_size, planes == 1 ? 256 : 128), 16))},
         query_bytes(2 * planes * tile.rows * round_up(problem.head_size, 64)),
         stage_bytes(2 * planes * tile.keys * (round_up(problem.head_size, 64) + round_up(tile.values, 64))) {}
@@ -51,7 +51,7 @@ std::array<ValueId, 3> emit_split_operands(const AttentionProblem& problem, Dest
   require_indexable(12 * std::ranges::max(chunks));
   std::array<ValueId, 3> parts;
   for (std::size_t i = 0; i < parts.size(); ++i) parts.at(i) = to.plan.add_temporary({24 * chunks[i]});
-  LaunchBuilder launch("attention_split", make_choice("attention_split", to.limits));
+  LaunchBuilder launch("attention_split", groups_of(256, to.limits));
   launch.arguments("chunks", chunks);
   for (std::size_t i = 0; i < parts.size(); ++i) launch.writes(fmt::format("parts{}", i), parts.at(i));
   for (std::size_t i = 0; i < parts.size(); ++i) launch.reads(fmt::format("whole{}", i), to.reads[i]);
@@ -85,7 +85,7 @@ double scores_on_busiest_unit(const AttentionProblem& problem, AttentionTile til
 
 }  // namespace
 
-std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, const Limits& limits) {
+std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, const Limits& limits) {
   const std::int64_t rows = problem.queries * problem.sharing;
   const bool splits_f32 = problem.dtype == DType::f32;
   // Splitting f32 is a pass over the keys, which a few queries do not repay.
@@ -107,16 +107,15 @@ std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, con
                                   {1, 128, 0.6},
                                   {1, 64, 0.55},
                                   {1, 32, 0.45}}) {
-    Choice choice = make_choice(attention_wgmma_kernel, limits, 128 * (settings.consumers + 1))
-                        .with("tile_keys", settings.tile_keys);
-    choice.any_shape = true;
-    const WgmmaAttention shape(problem, choice);
+    AttentionWgmma kernel{{128 * (settings.consumers + 1)}, settings.tile_keys};
+    if (kernel.group > limits.max_group_size) continue;
+    const WgmmaAttention shape(problem, kernel);
     const int other_registers = has_plain_scores(problem) ? 32 : 56;
     if (shape.stages() < 2 || shape.fragment_registers() + other_registers > shape.consumer_registers())
       continue;
-    const std::int64_t splits = wgmma_splits(problem, shape.tile, limits);
-    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, splits, limits) / settings.speed,
-                        choice.with("splits", splits));
+    kernel.splits = static_cast<int>(wgmma_splits(problem, shape.tile, limits));
+    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, kernel.splits, limits) / settings.speed,
+                        for_any_shape(kernel));
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<double, Choice>::first);
   std::vector<Choice> result;
@@ -124,10 +123,10 @@ std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, con
   return result;
 }
 
-void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to) {
-  const WgmmaAttention shape(problem, choice);
+void AttentionWgmma::emit(const AttentionProblem& problem, Destination& to) const {
+  const WgmmaAttention shape(problem, *this);
   const bool bfloat = problem.dtype != DType::f16;
-  LaunchBuilder launch = start_tensor_core_attention(problem, choice);
+  LaunchBuilder launch = start_tensor_core_attention(problem, *this, FastPath::attention_wgmma);
   define_wgmma("WGMMA_QK", {.n = shape.tile.keys, .bfloat = bfloat}, launch);
   define_wgmma("WGMMA_PV",
                {.n = shape.tile.values, .bfloat = bfloat, .a_in_registers = true, .b_k_major = false},
@@ -159,8 +158,7 @@ void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice,
       next.reads(std::array{"q_parts", "k_parts", "v_parts"}.at(i), parts.at(i));
     return next.for_groups(groups, shape.local_bytes(shape.query_stages(), shape.stages()) / 4);
   };
-  add_attention_launches(problem, launch, shape.tile, choice["splits"], tensor_core_most_keys(problem),
-                         finish, to);
+  add_attention_launches(problem, launch, shape.tile, splits, tensor_core_most_keys(problem), finish, to);
 }
 
 }  // namespace tensorop

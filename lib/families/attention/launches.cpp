@@ -122,10 +122,10 @@ std::int64_t tensor_core_most_keys(const AttentionProblem& problem) {
   return problem.dtype == DType::f32 ? 4096 : 16'384;
 }
 
-LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice) {
+LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice,
+                                          FastPath path) {
   LaunchBuilder launch(choice.kernel, choice);
-  launch.relies_on(choice.kernel == attention_wgmma_kernel ? FastPath::attention_wgmma
-                                                           : FastPath::attention_mma);
+  launch.relies_on(path);
   launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
   launch.define("HEAD", round_up(problem.head_size, 16));
   launch.define("PLAIN", has_plain_scores(problem) ? 1 : 0);
@@ -158,7 +158,7 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
   AttentionProblem plain = problem;
   plain.softcap = 0;
   plain.mask_first = false;
-  LaunchBuilder merge("attention_merge", make_choice("attention_merge", to.limits, 128));
+  LaunchBuilder merge("attention_merge", groups_of(128, to.limits));
   describe_rows(plain, {1, 1, tile.values}, split, to.limits, merge);
   merge.define("SPLIT", 0);
   merge.define_type("y", problem.dtype);
@@ -168,7 +168,7 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
 }
 
 std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Limits& limits) {
-  return {make_choice("attention_scores", limits, 128)};
+  return {Choice("attention_scores", groups_of(128, limits))};
 }
 
 void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to) {

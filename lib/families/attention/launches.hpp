@@ -35,15 +35,45 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
 bool suits_tensor_cores(const AttentionProblem& problem);
 bool has_plain_scores(const AttentionProblem& problem);
 std::int64_t tensor_core_most_keys(const AttentionProblem& problem);
-LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice);
+LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice,
+                                          FastPath path);
 
-inline constexpr const char* attention_mma_kernel = "attention_mma";
-inline constexpr const char* attention_wgmma_kernel = "attention_wgmma";
+// Each kernel lists no choices where the device or the problem does not suit it. `splits` groups share the
+// keys.
 
-/// None where the device or the problem does not suit.
-std::vector<Choice> mma_attention_choices(const AttentionProblem& problem, const Limits& limits);
-std::vector<Choice> wgmma_attention_choices(const AttentionProblem& problem, const Limits& limits);
-void emit_mma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to);
-void emit_wgmma_attention(const AttentionProblem& problem, const Choice& choice, Destination& to);
+/// For Hopper. A group is one producer, and a consumer for each 64 rows.
+struct AttentionWgmma : LaunchSettings {
+  int tile_keys = 0;
+  int splits = 1;
+  KERNEL_SETTINGS("attention_wgmma", tile_keys, splits)
+
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  void emit(const AttentionProblem& problem, Destination& to) const;
+};
+
+/// For NVIDIA's tensor cores from Ampere on.
+struct AttentionMma : LaunchSettings {
+  int warp_m = 0;  ///< Rows for each warp.
+  int tile_keys = 0;
+  int stages = 0;
+  int splits = 1;
+  KERNEL_SETTINGS("attention_mma", warp_m, tile_keys, stages, splits)
+
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  void emit(const AttentionProblem& problem, Destination& to) const;
+};
+
+/// For any device.
+struct AttentionTiled : LaunchSettings {
+  int thread_rows = 0;
+  int step = 0;  ///< How much of a sum is in local memory at a time.
+  int splits = 1;
+  KERNEL_SETTINGS("attention_tiled", thread_rows, step, splits)
+
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  void emit(const AttentionProblem& problem, Destination& to) const;
+};
+
+using AttentionKernels = KernelTable<AttentionWgmma, AttentionMma, AttentionTiled>;
 
 }  // namespace tensorop

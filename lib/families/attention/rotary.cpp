@@ -5,7 +5,7 @@
 namespace tensorop {
 
 std::vector<Choice> choices(const RotaryProblem& /*problem*/, const Limits& limits) {
-  std::vector<Choice> result{make_choice("rotary", limits)};
+  std::vector<Choice> result{Choice("rotary", groups_of(256, limits))};
   add_launch_variations(result, Choice(result.front()), limits);
   return result;
 }

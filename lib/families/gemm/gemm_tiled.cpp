@@ -1,233 +1,207 @@
-#include <algorithm>
-#include <cmath>
+// Plans gemm_tiled and gemm_mma, which share a loader and an epilogue.
 
+#include <algorithm>
+
+#include "families/gemm/kernels.hpp"
 #include "families/gemm/split_k.hpp"
+#include "families/gemm/tiles.hpp"
 #include "families/map/formulas.hpp"
-#include "families/window/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
 
-constexpr const char* portable_kernel = "gemm_tiled";
-constexpr const char* tensor_core_kernel = "gemm_mma";
+// The elements that each kernel reads at once.
+constexpr int portable_lanes = 4;
+constexpr int tensor_core_lanes = 8;
 
-// A group computes m x n outputs, and holds `stages` K tiles of length k in local memory. sub_m x sub_n is
-// the thread tile, or on the tensor cores the warp tile.
-struct TileShape {
-  int m;
-  int n;
-  int k;
-  int sub_m;
-  int sub_n;
-  int stages;
-  double speed;  // On large GEMMs, relative to the best. 0 leaves it to the tuner.
-};
-
-constexpr std::array portable_tilings{
-    TileShape{64, 128, 16, 8, 8, 2, 1},     TileShape{128, 64, 16, 8, 8, 2, 0.97},
-    TileShape{128, 128, 16, 8, 8, 2, 0.85}, TileShape{128, 128, 8, 16, 8, 2, 0},
-    TileShape{128, 128, 16, 16, 8, 2, 0},   TileShape{64, 128, 8, 8, 8, 2, 0.87},
-    TileShape{128, 64, 8, 8, 8, 2, 0.87},   TileShape{64, 64, 16, 8, 4, 2, 0.9},
-    TileShape{32, 128, 16, 4, 8, 2, 0.82},  TileShape{128, 32, 16, 8, 4, 2, 0.82},
-    TileShape{16, 128, 16, 4, 4, 2, 0.67},  TileShape{128, 16, 16, 4, 4, 2, 0.4},
-    TileShape{32, 32, 16, 4, 4, 2, 0.65},   TileShape{32, 32, 8, 4, 4, 2, 0.3},
-};
-
-// For GLSL on a GPU with few registers, where Mesa spills even the smallest of those. A work item fetches one
-// chunk of each operand. The speeds are guesses from the bytes that a tile reads.
-constexpr std::array lean_tilings{
-    TileShape{32, 32, 8, 4, 4, 1, 1},
-    TileShape{16, 64, 4, 4, 4, 1, 0.8},
-    TileShape{64, 16, 4, 4, 4, 1, 0.8},
-};
-
-constexpr std::array tensor_core_tilings{
-    TileShape{128, 128, 32, 64, 64, 4, 0.9},  TileShape{128, 256, 64, 64, 64, 3, 1},
-    TileShape{256, 128, 64, 64, 64, 3, 0.98}, TileShape{128, 128, 64, 64, 64, 3, 0.89},
-    TileShape{128, 256, 32, 64, 64, 4, 0.99}, TileShape{128, 128, 32, 64, 64, 2, 0.7},
-    TileShape{128, 128, 32, 64, 32, 3, 0},    TileShape{64, 256, 32, 64, 64, 4, 0.86},
-    TileShape{256, 64, 32, 64, 64, 4, 0.8},   TileShape{64, 128, 32, 64, 32, 3, 0.7},
-    TileShape{128, 64, 32, 32, 64, 3, 0.7},   TileShape{64, 128, 64, 32, 64, 2, 0},
-    TileShape{64, 64, 64, 32, 32, 3, 0.55},   TileShape{32, 256, 32, 32, 64, 3, 0.5},
-    TileShape{32, 128, 32, 32, 32, 4, 0.45},  TileShape{128, 32, 32, 32, 32, 4, 0.45},
-    TileShape{16, 128, 64, 16, 32, 2, 0.25},  TileShape{16, 128, 64, 16, 32, 4, 0.26},
-    TileShape{128, 16, 64, 32, 16, 2, 0.25},
-};
-
-// Starting a tile and storing it cost about as much as summing this far.
-constexpr double tile_overhead = 64;
-// A shorter split of K is not worth storing.
-constexpr std::int64_t min_split_length = 256;
-// The tile swizzle: strips of this many rows of tiles are worked through in turn, so that what they share
-// stays in cache.
-constexpr std::int64_t swizzle_m = 8;
-
-bool on_tensor_cores(const Choice& choice) {
-  return choice.kernel == tensor_core_kernel;
+// Whether a convolution's images are a matrix each, as they stand.
+bool is_pointwise(const Patches& patches, int lanes) {
+  // Smaller images would leave much of their last tile empty.
+  constexpr std::int64_t min_pixels = 512;
+  const std::int64_t pixels = patches.total(&WindowAxis::input);
+  return patches.are_pixels() && !patches.channels_last && pixels % lanes == 0 && pixels >= min_pixels;
 }
 
-std::int64_t longest_split(const Gemm& gemm, const Choice& choice, const Limits& limits) {
-  if (on_tensor_cores(choice)) return 8192;
+// The loader reads only aligned chunks, so a convolution's weights and images are copied channels-last, with
+// the channels padded to whole chunks.
+Contraction with_chunks_of_channels(Contraction conv, int lanes) {
+  if (conv.images() == nullptr) return conv;
+  auto& [weights, images] = conv.factors;
+  const auto groups_of = [&](const Factor& factor) {
+    return LayoutAxis{conv.batch[0], factor.layout.batch_strides[0]};
+  };
+  const std::int64_t groups = conv.batch[0];
+  const std::int64_t channels = round_up(length_of(images.layout.columns), lanes);
+
+  const Side& columns = weights.layout.columns;
+  const std::int64_t k = columns[1].extent * channels;
+  weights.source = {
+      weights.layout.slot, 0, {}, {groups_of(weights), weights.layout.rows[0], columns[1]}, {columns[0]}};
+  weights.layout = {weights.layout.slot, 0, {conv.m() * k}, {{conv.m(), k}}, {{k, 1}}};
+  if (is_pointwise(*images.patches, lanes)) {
+    images.patches.reset();
+    return conv.with_images_as_batch();
+  }
+
+  const Side& rows = images.layout.rows;
+  const std::int64_t pitch = groups * channels;
+  images.source = {images.layout.slot, 0, {}, {rows[0], rows[1], groups_of(images)}, images.layout.columns};
+  images.layout = {images.layout.slot,
+                   0,
+                   {channels},
+                   {{rows[0].extent, rows[1].extent * pitch}, {rows[1].extent, pitch}},
+                   {{channels, 1}}};
+  // N is to be the output's innermost axis.
+  return images.patches->channels_last ? conv.transposed() : conv;
+}
+
+// Copying a matrix whose lines are not aligned costs less than reading it piecemeal for every tile.
+Contraction with_aligned_factors(const Contraction& given, int lanes, Destination& to) {
+  Contraction gemm = with_chunks_of_channels(given, lanes);
+  for (Factor& factor : gemm.factors) {
+    if (factor.source) factor.layout.slot = in_whole_chunks(*factor.source, gemm.dtype(), lanes, to);
+    if (!factor.patches) align_lines(factor, gemm.batch, lanes, to);
+  }
+  return gemm;
+}
+
+std::string_view stored_chunk(const Contraction& gemm, int lanes) {
+  return gemm.dtype() == DType::f64 ? "Real4" : chunk_type(std::int64_t{lanes} * size_of(gemm.dtype()));
+}
+
+std::int64_t longest_portable_split(const Contraction& gemm, const Limits& limits) {
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
   const std::int64_t most = limits.gpu || limits.serial_items ? 4096 : 512;
-  if (gemm.dtype != DType::f32) return most;
+  if (gemm.dtype() != DType::f32) return most;
   if (gemm.has_long_sums()) return 128;
   // Equal terms can be off by a sixth of a rounding for each in a run, which must stay below half a term.
-  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k + 1)), 256, most);
+  return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k() + 1)), 256, most);
 }
 
-std::int64_t tile_count(const Gemm& gemm, int rows, int columns) {
-  return product(gemm.batch) * divide_up(gemm.m, rows) * divide_up(gemm.n, columns);
-}
-
-// Split-K: where there are too few tiles to keep the device busy, several groups share each.
-std::int64_t usual_split_k(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
-  const std::int64_t groups_a_unit = tiling.m * tiling.n >= 128 * 128 ? 2 : 4;
-  const std::int64_t to_fill = groups_a_unit * units_to_fill(limits) / tile_count(gemm, tiling.m, tiling.n);
-  return std::max<std::int64_t>(std::min(to_fill, gemm.k / min_split_length), 1);
-}
-
-// The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
-double speed_of(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
-  const bool square = tiling.m == 128 && tiling.n == 128 && tiling.sub_m == 8;
-  const bool suits = gemm.windows.empty() ? limits.shader_compiler : gemm.dtype == DType::f32;
-  return tiling.speed * (square && suits && limits.gpu ? 1.3 : 1);
-}
-
-double estimated_time(const Gemm& gemm, const TileShape& tiling, const Limits& limits) {
-  if (tiling.speed == 0) return HUGE_VAL;
-  const std::int64_t splits = usual_split_k(gemm, tiling, limits);
-  const std::int64_t turns = divide_up(tile_count(gemm, tiling.m, tiling.n) * splits, units_to_fill(limits));
-  // A unit has room for only one of the largest tiles, so nothing hides that.
-  const double overhead = tiling.m * tiling.n > 128 * 128 ? 1.5 * tile_overhead : tile_overhead;
-  const double k = static_cast<double>(divide_up(gemm.k, splits)) + overhead;
-  return static_cast<double>(turns) * tiling.m * tiling.n * k / speed_of(gemm, tiling, limits);
-}
-
-void add_tilings(const Gemm& gemm, const Limits& limits, const char* kernel,
-                 std::span<const TileShape> listed, std::vector<Choice>& choices) {
-  std::vector<TileShape> tilings(listed.begin(), listed.end());
-  std::ranges::stable_sort(tilings, {},
-                           [&](const TileShape& tiling) { return estimated_time(gemm, tiling, limits); });
-  const bool portable = kernel == portable_kernel;
-  const int size = size_of(portable ? computed_type(gemm.dtype) : gemm.dtype);
-  for (const TileShape& tiling : tilings) {
-    const int own = tiling.sub_m * tiling.sub_n;
-    const int group = tiling.m * tiling.n / own * (portable ? 1 : 32);
-    const int bytes = tiling.stages * tiling.k * (tiling.m + tiling.n + (portable ? 8 : 0)) * size;
-    const bool too_many_registers =
-        portable && (limits.few_registers ? own > 16 : own * size > (limits.gpu ? 512 : 256));
-    const int room = portable ? limits.local_memory_bytes : limits.tensor_core_bytes;
-    if (group > limits.max_group_size || bytes > room || too_many_registers) continue;
-    // With a short K, much of a tile's time goes into addresses.
-    const bool fixed = !portable && gemm.k <= 128 && gemm.outputs() >= (1 << 24);
-    choices.push_back(make_choice(kernel, limits, group)
-                          .with("fixed", fixed ? 1 : 0)
-                          .with("tile_m", tiling.m)
-                          .with("tile_n", tiling.n)
-                          .with("tile_k", tiling.k)
-                          .with(portable ? "thread_m" : "warp_m", tiling.sub_m)
-                          .with(portable ? "thread_n" : "warp_n", tiling.sub_n)
-                          .with("stages", tiling.stages)
-                          .with("split_k", usual_split_k(gemm, tiling, limits)));
-    choices.back().any_shape = true;
+// The listed settings, and for the tuner the first with other splits, and with `fixed` reversed.
+template <typename Kernel>
+std::vector<Choice> tile_choices(const Contraction& gemm, std::vector<Kernel> listed, bool varies) {
+  if (varies && !listed.empty()) {
+    const Kernel first = listed.front();
+    for (const int splits : {1, first.split_k / 2, 2 * first.split_k}) {
+      if (splits > 0 && splits * first.tile_k <= gemm.k())
+        listed.push_back(with(first, &Kernel::split_k, splits));
+    }
+    listed.push_back(with(first, &Kernel::fixed, 1 - first.fixed));
   }
+  std::vector<Choice> result;
+  for (const Kernel& kernel : listed) result.push_back(for_any_shape(kernel));
+  return result;
 }
 
-void describe_windows(const Gemm& gemm, int lanes, LaunchBuilder& launch) {
-  const auto each = [&](std::int64_t WindowAxis::*field) {
-    Shape values;
-    for (const WindowAxis& axis : gemm.windows) values.push_back(axis.*field);
-    return values;
-  };
-  launch.define("AXES", std::ssize(gemm.windows));
-  launch.define("TRANSPOSED", gemm.transposed ? 1 : 0);
-  launch.divisor("tap_chunks", std::max<std::int64_t>(gemm.channels / lanes, 1));
-  launch.arguments("input", each(&WindowAxis::input));
-  launch.divisors("output", each(&WindowAxis::output));
-  launch.divisors("taps", each(&WindowAxis::kernel));
-  launch.divisors("stride", each(&WindowAxis::stride));
-  launch.arguments("dilation", each(&WindowAxis::dilation));
-  launch.arguments("pad", each(&WindowAxis::pad_before));
-}
-
-void add_launches(const Gemm& gemm, const Choice& choice, const SplitK& split_k, Destination& to) {
-  const int lanes = operand_lanes(choice);
-  const std::int64_t m_tiles = divide_up(gemm.m, choice["tile_m"]);
-  const std::int64_t n_tiles = divide_up(gemm.n, choice["tile_n"]);
-  const std::int64_t tiles = tile_count(gemm, choice["tile_m"], choice["tile_n"]);
+// Completes a launch with what the loader and the epilogue expect.
+template <typename Kernel>
+void add_tiled_launches(const Contraction& gemm, const Kernel& kernel, int lanes, std::int64_t longest_split,
+                        LaunchBuilder launch, Destination& to) {
+  const SplitK split_k(gemm.k(), kernel.split_k, kernel.tile_k, longest_split);
+  const Factor* images = gemm.images();
+  const std::int64_t channels = images == nullptr ? 0 : length_of(images->layout.columns);
+  const std::int64_t m_tiles = divide_up(gemm.m(), kernel.tile_m);
+  const std::int64_t n_tiles = divide_up(gemm.n(), kernel.tile_n);
+  const std::int64_t tiles = tile_count(gemm, kernel.tile_m, kernel.tile_n);
   Shape k_major;
   Shape im2col;
   Shape pitches;
-  for (const Operand& operand : gemm.operands) {
+  for (const Factor& operand : gemm.factors) {
     k_major.push_back(operand.k_major() ? 1 : 0);
-    im2col.push_back(operand.im2col ? 1 : 0);
-    pitches.push_back((operand.k_major() ? operand.mn_stride : operand.k_stride) / lanes);
+    im2col.push_back(operand.patches ? 1 : 0);
+    pitches.push_back((operand.k_major() ? operand.mn_stride() : operand.k_stride()) / lanes);
   }
 
-  const std::string_view stored =
-      gemm.dtype == DType::f64 ? "Real4" : chunk_type(std::int64_t{lanes} * size_of(gemm.dtype));
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.define("TILE_M", choice["tile_m"]);
-  launch.define("TILE_N", choice["tile_n"]);
-  launch.define("TILE_K", choice["tile_k"]);
-  if (on_tensor_cores(choice)) {
-    launch.relies_on(FastPath::gemm_mma);
-    launch.define("WARP_M", choice["warp_m"]);
-    launch.define("WARP_N", choice["warp_n"]);
-    launch.define("BFLOAT", gemm.dtype == DType::bf16 ? 1 : 0);
-    launch.define("OVERLAPS", !gemm.windows.empty() && gemm.channels < 32 ? 1 : 0);
-  } else {
-    launch.define("THREAD_M", choice["thread_m"]);
-    launch.define("THREAD_N", choice["thread_n"]);
-    launch.define("Stored", stored);
-    const std::int64_t edges = choice["tile_m"] + choice["tile_n"];
-    if (choice["stages"] == 1) launch.local_array("k_tiles", "Real", choice["tile_k"] * edges);
-    if (choice["stages"] == 2) launch.local_array("stages", "Real4", choice["tile_k"] * (edges / 4 + 2) * 2);
-  }
-  launch.define("STAGES", choice["stages"]);
-  launch.define("SWIZZLE_M", swizzle_m);
+  launch.define("TILE_M", kernel.tile_m);
+  launch.define("TILE_N", kernel.tile_n);
+  launch.define("TILE_K", kernel.tile_k);
+  launch.define("STAGES", kernel.stages);
+  launch.define("SWIZZLE_M", swizzle_rows);
   launch.define("LANES", lanes);
   launch.define_list("K_MAJOR", k_major);
   launch.define_list("IM2COL", im2col);
   launch.arguments("pitch", pitches);
   launch.divisor("tiles", tiles);
   launch.divisor("matrix_tiles", m_tiles * n_tiles);
-  launch.divisor("swizzle_tiles", swizzle_m * n_tiles);
+  launch.divisor("swizzle_tiles", swizzle_rows * n_tiles);
   launch.argument("m_tiles", m_tiles);
-  if (!gemm.windows.empty()) describe_windows(gemm, lanes, launch);
+  if (images != nullptr) {
+    describe_patches(*images->patches, launch);
+    launch.define("TRANSPOSED", images->patches->transposed ? 1 : 0);
+    launch.divisor("tap_chunks", std::max<std::int64_t>(channels / lanes, 1));
+  }
+  const std::string_view stored = stored_chunk(gemm, lanes);
   add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes), {stored, stored}, launch,
                     tiles * split_k.splits, to);
 }
 
 }  // namespace
 
-std::vector<Choice> tiled_choices(const Gemm& gemm, const Limits& limits) {
-  std::vector<Choice> result;
-  if (limits.tensor_core_bytes > 0 && size_of(gemm.dtype) == 2) {
-    add_tilings(gemm, limits, tensor_core_kernel, tensor_core_tilings, result);
-  }
-  if (limits.few_registers && limits.shader_compiler)
-    add_tilings(gemm, limits, portable_kernel, lean_tilings, result);
-  add_tilings(gemm, limits, portable_kernel, portable_tilings, result);
-  if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
-  const Choice usual = result.front();
-  for (const int splits : {1, usual["split_k"] / 2, 2 * usual["split_k"]}) {
-    if (splits > 0 && splits * usual["tile_k"] <= gemm.k) result.push_back(usual.with("split_k", splits));
-  }
-  result.push_back(usual.with("fixed", 1 - usual["fixed"]));
-  return result;
+Fit GemmMma::fit(const Contraction& gemm, const Limits& limits) {
+  return limits.tensor_core_bytes > 0 && size_of(gemm.dtype()) == 2 ? Fit::good : Fit::none;
 }
 
-int operand_lanes(const Choice& choice) {
-  return on_tensor_cores(choice) ? 8 : 4;
+std::vector<Choice> GemmMma::choices(const Contraction& given, const Limits& limits) {
+  const Contraction gemm = with_chunks_of_channels(given, portable_lanes);
+  // With a short K, much of a tile's time goes into addresses.
+  const int fixes = gemm.k() <= 128 && gemm.outputs() >= (1 << 24) ? 1 : 0;
+  std::vector<GemmMma> listed;
+  for (const TileShape& tile : ranked_tiles(MainLoop::mma, gemm, limits)) {
+    const int items = 32 * tile.sub_tiles();
+    if (items > limits.max_group_size || 2 * tile.local_elements() > limits.tensor_core_bytes) continue;
+    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, gemm, limits));
+  }
+  return tile_choices(gemm, listed, true);
 }
 
-void emit_tiled(const Gemm& gemm, const Choice& choice, Destination& to) {
-  const SplitK split_k(gemm.k, choice["split_k"], choice["tile_k"], longest_split(gemm, choice, to.limits));
-  add_launches(gemm, choice, split_k, to);
+void GemmMma::emit(const Contraction& given, Destination& to) const {
+  constexpr std::int64_t longest_split = 8192;
+  const Contraction gemm = with_aligned_factors(given, tensor_core_lanes, to);
+  LaunchBuilder launch(*this);
+  launch.relies_on(FastPath::gemm_mma);
+  launch.define("WARP_M", warp_m);
+  launch.define("WARP_N", warp_n);
+  launch.define("BFLOAT", gemm.dtype() == DType::bf16 ? 1 : 0);
+  launch.define("OVERLAPS",
+                gemm.images() != nullptr && length_of(gemm.images()->layout.columns) < 32 ? 1 : 0);
+  add_tiled_launches(gemm, *this, tensor_core_lanes, longest_split, launch, to);
+}
+
+Fit GemmTiled::fit(const Contraction& /*gemm*/, const Limits& /*limits*/) {
+  return Fit::good;
+}
+
+std::vector<Choice> GemmTiled::choices(const Contraction& given, const Limits& limits) {
+  const Contraction gemm = with_chunks_of_channels(given, portable_lanes);
+  const int size = size_of(computed_type(gemm.dtype()));
+  std::vector<GemmTiled> listed;
+  for (const MainLoop loop : {MainLoop::lean, MainLoop::portable}) {
+    if (loop == MainLoop::lean && !(limits.few_registers && limits.shader_compiler)) continue;
+    for (const TileShape& tile : ranked_tiles(loop, gemm, limits)) {
+      const int sums = tile.sub_m * tile.sub_n;
+      const bool spills = limits.few_registers ? sums > 16 : sums * size > (limits.gpu ? 512 : 256);
+      const int padding = tile.stages * tile.k * 8;
+      if (spills || tile.sub_tiles() > limits.max_group_size ||
+          (tile.local_elements() + padding) * size > limits.local_memory_bytes)
+        continue;
+      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, gemm, limits));
+    }
+  }
+  return tile_choices(gemm, listed, GemmMma::fit(gemm, limits) == Fit::none);
+}
+
+void GemmTiled::emit(const Contraction& given, Destination& to) const {
+  const Contraction gemm = with_aligned_factors(given, portable_lanes, to);
+  LaunchBuilder launch(*this);
+  launch.define("THREAD_M", thread_m);
+  launch.define("THREAD_N", thread_n);
+  launch.define("Stored", stored_chunk(gemm, portable_lanes));
+  const std::int64_t edges = tile_m + tile_n;
+  if (stages == 1) launch.local_array("k_tiles", "Real", tile_k * edges);
+  if (stages == 2) launch.local_array("stages", "Real4", tile_k * (edges / 4 + 2) * 2);
+  add_tiled_launches(gemm, *this, portable_lanes, longest_portable_split(gemm, to.limits), launch, to);
 }
 
 }  // namespace tensorop

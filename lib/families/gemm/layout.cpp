@@ -48,6 +48,16 @@ Layout Layout::merged() const {
   return {slot, start, batch_strides, merged_side(rows), merged_side(columns)};
 }
 
+std::int64_t Layout::span(const Shape& batch) const {
+  if (length_of(rows) == 0 || length_of(columns) == 0) return 0;
+  std::int64_t elements = 1;
+  for (const Side* side : {&rows, &columns}) {
+    for (const LayoutAxis& axis : *side) elements += (axis.extent - 1) * std::abs(axis.stride);
+  }
+  for (std::size_t axis = 0; axis < batch.size(); ++axis) elements += (batch[axis] - 1) * batch_strides[axis];
+  return elements;
+}
+
 int Layout::lanes(const Side& along, int element_bytes) const {
   const LayoutAxis& inner = along.back();
   if (inner.stride != 1 || !is_plain(inner)) return 1;

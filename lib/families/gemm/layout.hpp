@@ -55,6 +55,8 @@ struct Layout {
 
   /// The same view with as few axes as can be, but at least one on each side.
   [[nodiscard]] Layout merged() const;
+  /// The elements from its first to its last, over a batch of these extents.
+  [[nodiscard]] std::int64_t span(const Shape& batch) const;
   /// The most neighbours along one of its sides that every aligned access can take, up to 16 bytes.
   [[nodiscard]] int lanes(const Side& along, int element_bytes) const;
   /// Whether TMA can address it, with that side innermost.

@@ -1,4 +1,4 @@
-#include "families/gemm/contraction.hpp"
+#include "families/gemm/views.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
@@ -19,7 +19,7 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
     require_indexable(planes * rows * chunks * 8);
     copies.push_back(to.plan.add_temporary({planes * rows * chunks * 16}));
     launch.writes(fmt::format("copy{}", copies.size()), copies.back());
-    launch.reads(fmt::format("source{}", copies.size()), to.reads[source.slot.index]);
+    launch.reads(fmt::format("source{}", copies.size()), source.slot);
     along_rows.push_back(
         std::abs(source.rows.back().stride) < 8 * std::abs(source.columns.back().stride) ? 1 : 0);
     row_chunks.push_back(chunks);

@@ -139,8 +139,8 @@ Range phase_places(const WindowAxis& axis, Range phases) {
   return {first, floor_divide(axis.output - 1 + pad, axis.stride) + 1 - first};
 }
 
-bool has_phases(const ConvProblem& conv) {
-  return conv.transposed && std::ranges::all_of(conv.axes, [](const WindowAxis& axis) {
+bool has_phases(const Patches& patches) {
+  return patches.transposed && std::ranges::all_of(patches.axes, [](const WindowAxis& axis) {
            return axis.stride == 1 || (axis.dilation == 1 && axis.kernel >= axis.stride);
          });
 }

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "families/gemm/problem.hpp"
+#include "families/gemm/contraction.hpp"
 #include "plan/plan.hpp"
 
 namespace tensorop {
@@ -27,7 +27,7 @@ std::vector<PhaseGroup> phase_groups(const WindowAxis& axis);
 Range phase_places(const WindowAxis& axis, Range phases);
 
 /// Whether every phase has a tap, and the taps of each are evenly spaced.
-bool has_phases(const ConvProblem& conv);
+bool has_phases(const Patches& patches);
 
 /// Each way to take one item from every list.
 template <typename Item>

@@ -5,13 +5,14 @@
 #include <optional>
 #include <vector>
 
+#include "families/map/expr.hpp"
 #include "families/window/problem.hpp"
 #include "plan/problem.hpp"
 
 namespace tensorop {
 
-/// alpha * a b + beta * c, over the last two axes. The others, of which a and b have equally many, broadcast.
-/// Reads: a, b, and c if there is one. Writes: output.
+/// activation(alpha * a b + beta * c), over the last two axes. The others, of which a and b have equally
+/// many, broadcast. Reads: a, b, and c if there is one. Writes: output.
 struct MatMulProblem {
   DType dtype = DType::f32;
   DType result = DType::f32;  ///< The same, or the type that it is computed in.
@@ -22,6 +23,7 @@ struct MatMulProblem {
   double alpha = 1;
   double beta = 1;
   std::optional<std::array<std::int64_t, 2>> c;  ///< The output's rows or 1, and its columns or 1.
+  std::optional<Expr> activation;                ///< Of one input, in the type that is computed in.
 };
 
 /// ONNX's Conv or ConvTranspose, whose order the weights are in. Padding counts as zeros.
@@ -38,6 +40,7 @@ struct ConvProblem {
   bool has_bias = false;
   /// If so, input i and tap t add to output i * stride + t * dilation - pad_before.
   bool transposed = false;
+  std::optional<Expr> activation;  ///< As in MatMulProblem, after the bias.
 };
 
 std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits);

@@ -1,8 +1,4 @@
-// Split-K and the epilogue, for every GEMM kernel.
-
 #include "families/gemm/split_k.hpp"
-
-#include <bit>
 
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
@@ -12,12 +8,16 @@ namespace tensorop {
 namespace {
 
 // Split-K's partial sums are kept unrounded.
-DType stored_type(const Gemm& gemm, const SplitK& split_k) {
-  return split_k.splits * split_k.launches > 1 ? computed_type(gemm.dtype) : gemm.result;
+DType stored_type(const Contraction& gemm, const SplitK& split_k) {
+  return split_k.splits * split_k.launches > 1 ? computed_type(gemm.dtype()) : gemm.result();
 }
 
-void real_argument(const std::string& name, DType type, double value, LaunchBuilder& launch) {
-  launch.element_argument(name, float_bits(computed_type(type), value));
+// If not 0, only so many of the output's columns are neighbours, and the next begin in another image.
+std::int64_t image_columns(const Contraction& gemm) {
+  const Side& columns = gemm.output.columns;
+  const bool apart =
+      columns.size() > 1 && columns.front().stride != columns.back().extent * columns.back().stride;
+  return apart ? columns.back().extent : 0;
 }
 
 }  // namespace
@@ -31,54 +31,57 @@ SplitK::SplitK(std::int64_t k, std::int64_t wanted_splits, std::int64_t step, st
   launches = divide_up(pieces, splits);
 }
 
-int output_lanes(const Gemm& gemm, const SplitK& split_k, int most) {
-  const std::int64_t neighbours = gemm.image_columns > 0 ? gemm.image_columns : gemm.n;
+int output_lanes(const Contraction& gemm, const SplitK& split_k, int most) {
+  const std::int64_t neighbours = image_columns(gemm) > 0 ? image_columns(gemm) : gemm.n();
   return widest_lanes(size_of(stored_type(gemm, split_k)), std::gcd(neighbours, most));
 }
 
-void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
+void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
                        LaunchBuilder launch, std::int64_t groups, Destination& to) {
   const DType stored = stored_type(gemm, split_k);
+  const bool is_one_pass = split_k.splits * split_k.launches == 1;
+  const Layout no_addend{.batch_strides = Shape(gemm.batch.size()), .rows = Side(1), .columns = Side(1)};
+  const Layout& addend = gemm.epilogue.addend ? gemm.epilogue.addend->layout : no_addend;
   // Equal terms all round the same way, so the errors of many launches' additions would add up.
-  const bool compensates = split_k.launches > 8 && size_of(gemm.dtype) > 2;
+  const bool compensates = split_k.launches > 8 && size_of(gemm.dtype()) > 2;
   const std::int64_t partials = split_k.splits * (compensates ? 2 : 1);
   require_indexable(gemm.outputs() * partials);
   require_indexable(split_k.length * split_k.splits * split_k.launches);
-  launch.require_arithmetic(gemm.dtype, to.limits);
-  launch.define("INPUT_BYTES", size_of(gemm.dtype));
-  launch.define("VALUE(bits)", value_of(gemm.dtype, "bits"));
+  launch.require_arithmetic(gemm.dtype(), to.limits);
+  launch.define("INPUT_BYTES", size_of(gemm.dtype()));
+  launch.define("VALUE(bits)", value_of(gemm.dtype(), "bits"));
   launch.define("RESULT(value)", bits_of(stored, "value"));
   launch.define("RANK", std::ssize(gemm.batch));
-  launch.define("IMAGES", gemm.image_columns > 0 ? 1 : 0);
-  launch.define("HAS_C", gemm.c ? 1 : 0);
+  launch.define("IMAGES", image_columns(gemm) > 0 ? 1 : 0);
+  launch.define("HAS_C", gemm.epilogue.addend ? 1 : 0);
   launch.define("ACCUMULATE", split_k.launches > 1 ? 1 : 0);
   launch.define("COMPENSATE", compensates ? 1 : 0);
-  real_argument("alpha", gemm.dtype, gemm.alpha, launch);
-  real_argument("beta", gemm.dtype, gemm.beta, launch);
+  define_epilogue(gemm, is_one_pass, to.limits, launch);
   launch.divisors("batch", gemm.batch);
-  launch.arguments("a_stride", gemm.operands[0].batch_strides);
-  launch.arguments("b_stride", gemm.operands[1].batch_strides);
+  launch.arguments("a_stride", gemm.factors[0].layout.batch_strides);
+  launch.arguments("b_stride", gemm.factors[1].layout.batch_strides);
   launch.arguments("output_stride", gemm.output.batch_strides);
-  launch.arguments("c_stride", gemm.c ? gemm.c_placement.batch_strides : Shape(gemm.batch.size()));
-  launch.divisor("m", gemm.m);
-  launch.argument("n", gemm.n);
-  launch.argument("k", gemm.k);
+  launch.arguments("c_stride", addend.batch_strides);
+  launch.divisor("m", gemm.m());
+  launch.argument("n", gemm.n());
+  launch.argument("k", gemm.k());
   launch.argument("outputs", gemm.outputs());
   launch.argument("split_k", split_k.splits);
   launch.argument("split_length", split_k.length);
-  launch.argument("row_stride", gemm.output.row_stride);
-  launch.divisor("image_columns", std::max<std::int64_t>(gemm.image_columns, 1));
-  launch.argument("image_stride", gemm.image_stride);
-  launch.argument("c_row_stride", gemm.c_placement.row_stride);
-  launch.argument("c_column_stride", gemm.c_placement.column_stride);
+  launch.argument("row_stride", gemm.output.rows.back().stride);
+  launch.divisor("image_columns", std::max<std::int64_t>(image_columns(gemm), 1));
+  launch.argument("image_stride", image_columns(gemm) > 0 ? gemm.output.columns.front().stride : 0);
+  launch.argument("c_row_stride", addend.rows.back().stride);
+  launch.argument("c_column_stride", addend.columns.back().stride);
 
-  const bool finished = partials == 1 && stored == gemm.result;
+  const std::optional<Expr>& activation = gemm.epilogue.activation;
+  const bool finished = is_one_pass || (partials == 1 && stored == gemm.result() && !activation);
   const ValueId target =
       finished ? to.writes[0] : to.plan.add_temporary({partials * gemm.outputs() * size_of(stored)});
   launch.writes_chunks("output", target, size_of(stored), lanes);
-  launch.reads("a_matrix", gemm.operands[0].slot, operand_types[0]);
-  launch.reads("b_matrix", gemm.operands[1].slot, operand_types[1]);
-  if (gemm.c) launch.reads("c_matrix", *gemm.c);
+  launch.reads("a_matrix", gemm.factors[0].layout.slot, operand_types[0]);
+  launch.reads("b_matrix", gemm.factors[1].layout.slot, operand_types[1]);
+  if (gemm.epilogue.addend) launch.reads("c_matrix", addend.slot);
   for (std::int64_t done = 0; done < split_k.launches; ++done) {
     LaunchBuilder next = launch;
     next.argument("first_split", done * split_k.splits);
@@ -86,8 +89,21 @@ void add_gemm_launches(const Gemm& gemm, const SplitK& split_k, int lanes, Opera
   }
   if (finished) return;
   const Reducer total{.kind = gemm.has_long_sums() ? Reducer::Kind::compensated_sum : Reducer::Kind::sum,
-                      .result = gemm.result};
-  emit_part(ReduceProblem{stored, total, 1, partials, gemm.outputs()}, target, to.writes[0], to);
+                      .result = activation ? stored : gemm.result()};
+  const ReduceProblem merge{stored, total, 1, partials, gemm.outputs()};
+  if (!activation) return emit_part(merge, target, to.writes[0], to);
+  const ValueId sums = partials == 1 ? target : to.plan.add_temporary({gemm.outputs() * size_of(stored)});
+  if (partials > 1) emit_part(merge, target, sums, to);
+  emit_part(activation_problem(*activation, stored, {gemm.result(), {gemm.outputs()}}), sums, to.writes[0],
+            to);
+}
+
+MapProblem activation_problem(const Expr& activation, DType sums, const TensorInfo& output) {
+  const auto cast = [](const Expr& value, DType type) {
+    return value.type() == type ? value : Expr::apply("cast", {value}, type);
+  };
+  const Expr whole = activation.of(cast(Expr::input(0, sums), computed_type(sums)));
+  return {cast(whole, output.dtype), {{sums, output.shape}}, output};
 }
 
 }  // namespace tensorop

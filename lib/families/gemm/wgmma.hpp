@@ -2,11 +2,10 @@
 
 // Plans gemm_wgmma, the GEMM for Hopper's tensor cores.
 
-#include "families/gemm/contraction.hpp"
+#include "families/gemm/kernels.hpp"
+#include "families/gemm/views.hpp"
 
 namespace tensorop {
-
-inline constexpr const char* wgmma_kernel = "gemm_wgmma";
 
 /// How the producers bring in one operand, as wgmma_producer.cl names it.
 struct Loader {
@@ -24,24 +23,9 @@ struct Loader {
   [[nodiscard]] bool by_registers() const { return kind != Kind::tma && !by_cp_async; }
 };
 
-/// A choice's settings.
-struct WgmmaTiling {
-  int m = 128;
-  int n = 128;
-  int k = 64;
-  int producers = 1;
-  int residents = 1;  ///< Groups on a multiprocessor.
-  int split_k = 1;
-  bool tma = true;
-  int stages = 0;
-
-  [[nodiscard]] int consumers() const { return m / 64; }
-  [[nodiscard]] int group_size() const { return 128 * (consumers() + producers); }
-};
-
 /// What follows from a tiling for one contraction.
 struct WgmmaShape {
-  WgmmaShape(const Contraction& gemm, const WgmmaTiling& tiling);
+  WgmmaShape(const Contraction& gemm, const GemmWgmma& tiling);
 
   std::array<Loader, 2> loaders;
   int output_lanes;
@@ -59,12 +43,6 @@ struct WgmmaShape {
 };
 
 /// In microseconds.
-double estimated_time(std::span<const Contraction> gemms, const WgmmaTiling& tiling, const Limits& limits);
-
-/// Adds this kernel's choices to the others', where the device and the problem suit it: in front if it is the
-/// best guess.
-std::vector<Choice> with_wgmma_choices(std::vector<Choice> others, const Contractions& problem,
-                                       const Limits& limits);
-void emit_wgmma(const Contractions& problem, const Choice& choice, Destination& to);
+double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Limits& limits);
 
 }  // namespace tensorop

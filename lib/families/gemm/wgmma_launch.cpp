@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "families/gemm/tiles.hpp"
 #include "families/gemm/wgmma.hpp"
 #include "families/gemm/wgmma_instruction.hpp"
 #include "plan/arithmetic.hpp"
@@ -8,9 +9,7 @@
 namespace tensorop {
 namespace {
 
-constexpr std::int64_t tile_swizzle_rows = 8;
-
-void define_warpgroups(const WgmmaTiling& tiling, const WgmmaShape& shape, LaunchBuilder& launch) {
+void define_warpgroups(const GemmWgmma& tiling, const WgmmaShape& shape, LaunchBuilder& launch) {
   const auto& [a, b] = shape.loaders;
   launch.define("PRODUCERS", tiling.producers);
   launch.define("RESIDENTS", tiling.residents);
@@ -24,28 +23,28 @@ void define_warpgroups(const WgmmaTiling& tiling, const WgmmaShape& shape, Launc
   launch.define("CONSUMER_REGISTERS", shape.consumer_registers);
 }
 
-void define_epilogue(const Contraction& gemm, const WgmmaShape& shape, LaunchBuilder& launch) {
+void define_stores(const Contraction& gemm, const WgmmaShape& shape, LaunchBuilder& launch) {
   const auto varies = [](const Side& side) {
     return std::ranges::any_of(side, [](const LayoutAxis& axis) { return axis.stride != 0; });
   };
-  launch.define("BFLOAT", gemm.dtype == DType::f16 ? 0 : 1);
-  launch.define("OUTPUT_BYTES", size_of(gemm.result));
+  launch.define("BFLOAT", gemm.dtype() == DType::f16 ? 0 : 1);
+  launch.define("OUTPUT_BYTES", size_of(gemm.result()));
   launch.define("OUTPUT_LANES", shape.output_lanes);
   launch.define("TMA_STORES", shape.tma_stores ? 1 : 0);
   launch.define("SUBTILES", shape.subtiles);
-  launch.define("C_VARIES", !gemm.c ? 0 : !varies(gemm.c->columns) ? 1 : varies(gemm.c->rows) ? 3 : 2);
-  launch.bits_argument("alpha", static_cast<std::uint32_t>(float_bits(DType::f32, gemm.alpha)));
-  launch.bits_argument("beta", static_cast<std::uint32_t>(float_bits(DType::f32, gemm.beta)));
+  const std::optional<Table>& c = gemm.epilogue.addend;
+  launch.define("C_VARIES", !c ? 0 : !varies(c->layout.columns) ? 1 : varies(c->layout.rows) ? 3 : 2);
 }
 
 void describe_matrices(const Contraction& gemm, LaunchBuilder& launch) {
   const Layout no_c{.batch_strides = Shape(gemm.batch.size()), .rows = Side(1), .columns = Side(1)};
-  const std::array layouts{gemm.operands[0], gemm.operands[1], gemm.output, gemm.c.value_or(no_c)};
+  const std::array layouts{gemm.factors[0].layout, gemm.factors[1].layout, gemm.output,
+                           gemm.epilogue.addend ? gemm.epilogue.addend->layout : no_c};
   describe_layouts(layouts, launch);
   Shape batch_strides;
   Shape map_strides;
   Shape map_extents;
-  const Shape plane_strides{gemm.plane_stride(0), gemm.plane_stride(1), 0, 0};
+  const Shape plane_strides{plane_stride(gemm.factors[0]), plane_stride(gemm.factors[1]), 0, 0};
   for (const Layout& layout : layouts) {
     std::int64_t common = plane_strides[map_strides.size()];
     std::int64_t last = 2 * common;
@@ -58,7 +57,7 @@ void describe_matrices(const Contraction& gemm, LaunchBuilder& launch) {
     map_strides.push_back(common == 0 ? 16 : common);
     map_extents.push_back(last / map_strides.back() + 1);
   }
-  launch.define_list("STORED_BYTES", Shape{gemm.stored_bytes(0), gemm.stored_bytes(1)});
+  launch.define_list("STORED_BYTES", Shape{stored_bytes(gemm.factors[0]), stored_bytes(gemm.factors[1])});
   launch.arguments("plane_stride", plane_strides);
   launch.define("RANK", std::ssize(gemm.batch));
   launch.divisors("batch", gemm.batch);
@@ -69,43 +68,43 @@ void describe_matrices(const Contraction& gemm, LaunchBuilder& launch) {
 
 // Groups are persistent. But where storing a large output is nearly all the work, some multiprocessors are
 // served sooner than others, and several waves of groups let the device even that out.
-std::int64_t groups_for(const Contraction& gemm, const WgmmaTiling& tiling, std::int64_t work,
+std::int64_t groups_for(const Contraction& gemm, const GemmWgmma& tiling, std::int64_t work,
                         const Limits& limits) {
   constexpr std::int64_t group_bytes = 256 << 10;
   constexpr std::int64_t fewest_waves = 6;
   const std::int64_t wave = std::int64_t{limits.compute_units} * tiling.residents;
-  const std::int64_t waves = work * tiling.m * tiling.n * size_of(gemm.result) / (group_bytes * wave);
+  const std::int64_t waves =
+      work * tiling.tile_m * tiling.tile_n * size_of(gemm.result()) / (group_bytes * wave);
   return std::min(work, gemm.k() <= 128 && waves >= fewest_waves ? waves * wave : wave);
 }
 
-void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<ValueId, 2> operands,
+void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::array<ValueId, 2> operands,
                       Destination& to) {
-  const WgmmaTiling tiling{choice["tile_m"],    choice["tile_n"],  choice["tile_k"],   choice["producers"],
-                           choice["residents"], choice["split_k"], choice["tma"] != 0, choice["stages"]};
   const WgmmaShape shape(gemm, tiling);
   const std::int64_t work = shape.tiles * shape.splits;
   const std::int64_t groups = groups_for(gemm, tiling, work, to.limits);
-  const std::int64_t n_tiles = divide_up(gemm.n(), tiling.n);
-  const std::int64_t m_tiles = divide_up(gemm.m(), tiling.m);
+  const std::int64_t n_tiles = divide_up(gemm.n(), tiling.tile_n);
+  const std::int64_t m_tiles = divide_up(gemm.m(), tiling.tile_m);
   require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
 
-  LaunchBuilder launch(choice.kernel, choice);
-  launch.relies_on(tiling.tma ? FastPath::gemm_tma : FastPath::gemm_wgmma);
-  launch.define("TILE_M", tiling.m);
-  launch.define("TILE_N", tiling.n);
-  launch.define("TILE_K", tiling.k);
-  launch.define("INPUT_BYTES", size_of(gemm.dtype));
-  launch.define("SWIZZLE_M", tile_swizzle_rows);
-  launch.define("SHORT_SUM", gemm.dtype == DType::f32 && gemm.k() < 32 ? 1 : 0);
+  LaunchBuilder launch(tiling);
+  launch.relies_on(tiling.tma != 0 ? FastPath::gemm_tma : FastPath::gemm_wgmma);
+  launch.define("TILE_M", tiling.tile_m);
+  launch.define("TILE_N", tiling.tile_n);
+  launch.define("TILE_K", tiling.tile_k);
+  launch.define("INPUT_BYTES", size_of(gemm.dtype()));
+  launch.define("SWIZZLE_M", swizzle_rows);
+  launch.define("SHORT_SUM", gemm.dtype() == DType::f32 && gemm.k() < 32 ? 1 : 0);
   launch.define("SPLIT_K", shape.splits > 1 ? 1 : 0);
   define_wgmma("WGMMA",
-               {.n = tiling.n,
-                .bfloat = gemm.dtype != DType::f16,
+               {.n = tiling.tile_n,
+                .bfloat = gemm.dtype() != DType::f16,
                 .a_k_major = shape.loaders[0].k_major,
                 .b_k_major = shape.loaders[1].k_major},
                launch);
   define_warpgroups(tiling, shape, launch);
-  define_epilogue(gemm, shape, launch);
+  define_epilogue(gemm, true, to.limits, launch);
+  define_stores(gemm, shape, launch);
   describe_matrices(gemm, launch);
   launch.argument("groups", groups);
   launch.argument("work", work);
@@ -113,22 +112,22 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
   launch.argument("split_tiles", shape.split_tiles);
   launch.argument("k_tiles", shape.k_tiles);
   launch.divisor("matrix_tiles", m_tiles * n_tiles);
-  launch.divisor("swizzle_tiles", tile_swizzle_rows * n_tiles);
+  launch.divisor("swizzle_tiles", swizzle_rows * n_tiles);
   launch.argument("m_tiles", m_tiles);
 
   // An operand stands in for a buffer that the kernel does not use.
-  const ValueId maps = tiling.tma ? to.plan.add_temporary({groups * 3 * tensor_map_bytes}) : operands[0];
+  const ValueId maps = tiling.tma != 0 ? to.plan.add_temporary({groups * 3 * tensor_map_bytes}) : operands[0];
   ValueId partials = operands[0];
   ValueId counters = operands[0];
   if (shape.splits > 1) {
-    const std::int64_t bytes = 4 * shape.tiles * tiling.m / 16;
-    partials = to.plan.add_temporary({4 * work * tiling.m * tiling.n});
+    const std::int64_t bytes = 4 * shape.tiles * tiling.tile_m / 16;
+    partials = to.plan.add_temporary({4 * work * tiling.tile_m * tiling.tile_n});
     counters = to.plan.add_temporary({bytes, std::vector<std::byte>(bytes), true});
   }
   launch.writes("output", to.writes[0]);
   launch.reads("a", operands[0]);
   launch.reads("b", operands[1]);
-  launch.reads("c", gemm.c ? to.reads[2] : operands[0]);
+  launch.reads("c", gemm.epilogue.addend ? gemm.epilogue.addend->layout.slot : operands[0]);
   launch.writes("maps", maps);
   launch.writes("partials", partials);
   launch.writes("counters", counters);
@@ -137,24 +136,24 @@ void add_wgmma_launch(const Contraction& gemm, const Choice& choice, std::array<
 
 }  // namespace
 
-void emit_wgmma(const Contractions& problem, const Choice& choice, Destination& to) {
+void GemmWgmma::emit(const Contraction& whole, Destination& to) const {
   // The phases of a transposed convolution share their input's copy.
   std::vector<Layout> packed;
   std::vector<ValueId> copies;
-  for (const Contraction& gemm : problem.with({Packing{choice["pack_a"]}, Packing{choice["pack_b"]}})) {
-    for (const std::optional<Layout>& source : gemm.sources) {
-      if (source && std::ranges::count(packed, *source) == 0) packed.push_back(*source);
+  for (const Contraction& gemm : strided_views(whole, {Packing{pack_a}, Packing{pack_b}})) {
+    for (const Factor& factor : gemm.factors) {
+      if (factor.source && std::ranges::count(packed, *factor.source) == 0) packed.push_back(*factor.source);
     }
     if (packed.size() > copies.size())
-      std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), gemm.dtype, to),
+      std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), gemm.dtype(), to),
                         std::back_inserter(copies));
     std::array<ValueId, 2> operands;
     for (const int i : {0, 1}) {
-      const std::optional<Layout>& source = gemm.sources[i];
-      operands[i] = source ? copies[std::ranges::find(packed, *source) - packed.begin()]
-                           : to.reads[gemm.operands[i].slot.index];
+      const std::optional<Layout>& source = gemm.factors[i].source;
+      operands[i] =
+          source ? copies[std::ranges::find(packed, *source) - packed.begin()] : gemm.factors[i].layout.slot;
     }
-    add_wgmma_launch(gemm, choice, operands, to);
+    add_wgmma_launch(gemm, *this, operands, to);
   }
 }
 

@@ -1,5 +1,3 @@
-#include <algorithm>
-
 #include "families/quantized/integer_launches.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -7,63 +5,50 @@ namespace tensorop {
 namespace {
 
 // Gives a launch what integer_patches.inc expects, and returns the images.
-NamedInput describe_patches(const IntegerGemmProblem& problem, LaunchBuilder& launch, const Destination& to) {
-  const auto each = [&](std::int64_t WindowAxis::*field) {
-    Shape values;
-    for (const WindowAxis& axis : problem.windows) values.push_back(axis.*field);
-    return values;
-  };
-  for (const WindowAxis& axis : problem.windows)
+NamedInput describe_images(const Contraction& gemm, LaunchBuilder& launch) {
+  const Factor& images = gemm.factors[1];
+  for (const WindowAxis& axis : images.patches->axes)
     require_indexable(std::abs(axis.pad_before) + axis.output * axis.stride + axis.kernel * axis.dilation);
-  const std::int64_t taps = product(each(&WindowAxis::kernel));
-  const std::int64_t pixels = product(each(&WindowAxis::input));
-  launch.define("AXES", std::ssize(problem.windows));
-  launch.argument("channels", problem.k / taps);
-  launch.argument("pixels", pixels);
-  launch.divisor("all_taps", taps);
-  launch.arguments("input", each(&WindowAxis::input));
-  launch.divisors("output", each(&WindowAxis::output));
-  launch.divisors("taps", each(&WindowAxis::kernel));
-  launch.arguments("stride", each(&WindowAxis::stride));
-  launch.arguments("dilation", each(&WindowAxis::dilation));
-  launch.arguments("pad", each(&WindowAxis::pad_before));
-  return {"b", to.reads[1], problem.b, problem.matrices * (problem.k / taps) * pixels};
+  describe_patches(*images.patches, launch);
+  launch.argument("channels", length_of(images.layout.columns));
+  launch.argument("pixels", length_of(images.layout.rows));
+  launch.divisor("all_taps", images.patches->total(&WindowAxis::kernel));
+  return named_factor("b", images, gemm.batch);
 }
 
 }  // namespace
 
-bool is_pointwise(const IntegerGemmProblem& problem) {
-  return std::ranges::all_of(problem.windows, [](const WindowAxis& axis) {
-    return axis.kernel == 1 && axis.stride == 1 && axis.pad_before == 0 && axis.input == axis.output;
-  });
-}
-
-ValueId emit_im2col(const IntegerGemmProblem& problem, Destination& to) {
-  const std::int64_t row_words = round_up(problem.n, 16) / 4;
-  const std::int64_t words = problem.matrices * problem.k * row_words;
+ValueId emit_im2col(const Contraction& gemm, Destination& to) {
+  const std::int64_t row_words = round_up(gemm.n(), 16) / 4;
+  const std::int64_t words = product(gemm.batch) * gemm.k() * row_words;
   const ValueId matrix = to.plan.add_temporary({4 * words});
-  LaunchBuilder launch("integer_im2col", make_choice("integer_im2col", to.limits));
-  std::vector<NamedInput> inputs{describe_patches(problem, launch, to)};
-  if (problem.b_zero) inputs.push_back({"b_zero", to.reads[problem.a_zero ? 3 : 2], problem.b, 1});
+  LaunchBuilder launch("integer_im2col", groups_of(256, to.limits));
+  std::vector<NamedInput> inputs{describe_images(gemm, launch)};
+  if (const std::optional<Table>& zero_point = gemm.factors[1].format.zero_point)
+    inputs.push_back({"b_zero", zero_point->layout.slot, zero_point->dtype, 1});
   launch.argument("words", words);
   launch.divisor("row_words", row_words);
-  launch.divisor("k", problem.k);
-  launch.argument("n", problem.n);
+  launch.divisor("k", gemm.k());
+  launch.argument("n", gemm.n());
   launch.writes("y", matrix);
   read_inputs(launch, inputs, to);
   to.plan.launches.push_back(launch.for_items(words));
   return matrix;
 }
 
-void emit_direct_convolution(const IntegerGemmProblem& problem, const Choice& choice, Destination& to) {
-  LaunchBuilder launch(choice.kernel, choice);
-  const NamedInput images = describe_patches(problem, launch, to);
-  launch.argument("k", problem.k);
-  launch.divisor("a_matrices", problem.a_matrices);
-  describe_epilogue(problem, {}, to.writes[0],
-                    {{"a", to.reads[0], problem.a, problem.a_matrices * problem.m * problem.k}, images},
-                    launch, to);
-  add_by_fours(problem, launch, to.plan);
+std::vector<Choice> IntegerDirect::choices(const Contraction& gemm, const Limits& limits) {
+  if (gemm.images() == nullptr || gemm.k() > 1024) return {};
+  return {IntegerDirect{groups_of(128, limits)}};
+}
+
+void IntegerDirect::emit(const Contraction& gemm, Destination& to) const {
+  LaunchBuilder launch(*this);
+  const NamedInput images = describe_images(gemm, launch);
+  launch.argument("k", gemm.k());
+  launch.divisor("a_matrices", matrices_in(gemm.factors[0].layout, gemm.batch));
+  describe_epilogue(gemm, {}, to.writes[0], {named_factor("a", gemm.factors[0], gemm.batch), images}, launch,
+                    to);
+  add_by_fours(gemm, launch, to.plan);
 }
 
 }  // namespace tensorop

@@ -1,55 +1,65 @@
-#include <bit>
-
 #include "families/quantized/integer_launches.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
 
-void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, ValueId target,
+std::int64_t matrices_in(const Layout& layout, const Shape& batch) {
+  std::int64_t matrices = 1;
+  for (std::size_t axis = 0; axis < batch.size(); ++axis)
+    matrices *= layout.batch_strides[axis] == 0 ? 1 : batch[axis];
+  return matrices;
+}
+
+NamedInput named_factor(const char* name, const Factor& factor, const Shape& batch) {
+  return {name, factor.layout.slot, factor.format.dtype, factor.layout.span(batch)};
+}
+
+void describe_epilogue(const Contraction& gemm, EpilogueParts parts, ValueId target,
                        std::vector<NamedInput> operands, LaunchBuilder& launch, const Destination& to) {
-  auto next = to.reads.begin() + 2;
+  const auto& [a, b] = gemm.factors;
+  const Format& result = gemm.epilogue.result;
   Shape matrices;
   Shape along_rows;
   Shape along_columns;
-  const auto take = [&](const char* name, const std::optional<ParameterTable>& given, bool applied) {
-    const ParameterTable table = given.value_or(ParameterTable{});
-    matrices.push_back(table.matrices);
-    along_rows.push_back(table.along_rows ? 1 : 0);
-    along_columns.push_back(table.along_columns ? 1 : 0);
-    if (!given) return;
-    const std::int64_t elements =
-        table.matrices * (table.along_rows ? problem.m : 1) * (table.along_columns ? problem.n : 1);
-    if (applied) operands.push_back({name, *next, table.dtype, elements});
-    ++next;
+  const auto take = [&](const char* name, const std::optional<Table>& table, bool applied) {
+    if (table && applied)
+      operands.push_back({name, table->layout.slot, table->dtype, table->layout.span(gemm.batch)});
   };
-  take("a_zero", problem.a_zero, parts.zero_points);
-  take("b_zero", problem.b_zero, parts.zero_points);
-  take("a_scale", problem.a_scale, parts.the_rest);
-  take("b_scale", problem.b_scale, parts.the_rest);
-  take("bias", problem.bias, parts.the_rest);
-  if (problem.y_scale && parts.the_rest)
-    operands.insert(operands.end(),
-                    {{"y_scale", next[0], *problem.y_scale, 1}, {"y_zero", next[1], problem.result, 1}});
+  const auto describe = [&](const char* name, const std::optional<Table>& table, bool applied) {
+    matrices.push_back(table ? matrices_in(table->layout, gemm.batch) : 1);
+    along_rows.push_back(table && table->layout.rows.back().stride != 0 ? 1 : 0);
+    along_columns.push_back(table && table->layout.columns.back().stride != 0 ? 1 : 0);
+    take(name, table, applied);
+  };
+  describe("a_zero", a.format.zero_point, parts.zero_points);
+  describe("b_zero", b.format.zero_point, parts.zero_points);
+  describe("a_scale", a.format.scale, parts.the_rest);
+  describe("b_scale", b.format.scale, parts.the_rest);
+  describe("bias", gemm.epilogue.addend, parts.the_rest);
+  take("y_scale", result.scale, parts.the_rest);
+  take("y_zero", result.zero_point, parts.the_rest);
+  if (gemm.epilogue.activation && !is_float(result.dtype))
+    throw unsupported("only a product whose result is a float takes an activation");
 
-  require_indexable(problem.matrices * problem.m * problem.n);
-  launch.define_type("y", parts.the_rest ? problem.result : DType::i32);
-  launch.define("LANES", problem.n % 4 == 0 ? 4 : 1);
+  require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
+  launch.define_type("y", parts.the_rest ? gemm.result() : DType::i32);
+  launch.define("LANES", gemm.n() % 4 == 0 ? 4 : 1);
   launch.define_list("ALONG_ROWS", along_rows);
   launch.define_list("ALONG_COLUMNS", along_columns);
   launch.divisors("table_matrices", matrices);
-  launch.argument("matrices", problem.matrices);
-  launch.argument("m", problem.m);
-  launch.argument("n", problem.n);
-  launch.bits_argument("alpha", std::bit_cast<std::uint32_t>(problem.alpha));
+  launch.argument("matrices", product(gemm.batch));
+  launch.argument("m", gemm.m());
+  launch.argument("n", gemm.n());
+  define_epilogue(gemm, parts.the_rest, to.limits, launch);
   launch.writes("y", target);
   read_inputs(launch, std::move(operands), to);
 }
 
-void add_by_fours(const IntegerGemmProblem& problem, LaunchBuilder launch, Plan& plan) {
-  const std::int64_t fours = divide_up(problem.n, 4);
+void add_by_fours(const Contraction& gemm, LaunchBuilder launch, Plan& plan) {
+  const std::int64_t fours = divide_up(gemm.n(), 4);
   launch.divisor("row_fours", fours);
-  launch.divisor("rows", problem.m);
-  plan.launches.push_back(launch.for_items(problem.matrices * problem.m * fours));
+  launch.divisor("rows", gemm.m());
+  plan.launches.push_back(launch.for_items(product(gemm.batch) * gemm.m() * fours));
 }
 
 }  // namespace tensorop

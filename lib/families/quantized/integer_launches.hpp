@@ -7,6 +7,41 @@
 
 namespace tensorop {
 
+/// For NVIDIA's tensor cores. The settings are those of a TileShape.
+struct IntegerMma : LaunchSettings {
+  int tile_m = 0;
+  int tile_n = 0;
+  int tile_k = 0;
+  int warp_m = 0;
+  int warp_n = 0;
+  int stages = 0;
+  int split_k = 1;
+  KERNEL_SETTINGS("gemm_integer_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k)
+
+  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
+/// For any device.
+struct IntegerTiled : LaunchSettings {
+  int tile_m = 0;
+  int split_k = 1;
+  KERNEL_SETTINGS("gemm_integer", tile_m, split_k)
+
+  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
+/// A convolution with no tiles, for groups of few filters.
+struct IntegerDirect : LaunchSettings {
+  KERNEL_SETTINGS("conv_integer_direct")
+
+  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
+using IntegerKernels = KernelTable<IntegerMma, IntegerTiled, IntegerDirect>;
+
 /// Which of the problem's tables a launch applies.
 struct EpilogueParts {
   bool zero_points = true;
@@ -14,18 +49,19 @@ struct EpilogueParts {
 };
 
 /// Gives a launch what integer_epilogue.inc expects, `target` to write, and `operands` to read.
-void describe_epilogue(const IntegerGemmProblem& problem, EpilogueParts parts, ValueId target,
+void describe_epilogue(const Contraction& gemm, EpilogueParts parts, ValueId target,
                        std::vector<NamedInput> operands, LaunchBuilder& launch, const Destination& to);
 
 /// Adds a launch whose work items each give four columns.
-void add_by_fours(const IntegerGemmProblem& problem, LaunchBuilder launch, Plan& plan);
+void add_by_fours(const Contraction& gemm, LaunchBuilder launch, Plan& plan);
 
-/// Whether a convolution's images are its B as they stand.
-bool is_pointwise(const IntegerGemmProblem& problem);
+/// How many matrices a layout has. Matrix i of the output takes number i % this.
+std::int64_t matrices_in(const Layout& layout, const Shape& batch);
+
+/// A factor as the input of that name, as it lies.
+NamedInput named_factor(const char* name, const Factor& factor, const Shape& batch);
 
 /// Stores a convolution's B, in rows of whole chunks.
-ValueId emit_im2col(const IntegerGemmProblem& problem, Destination& to);
-
-void emit_direct_convolution(const IntegerGemmProblem& problem, const Choice& choice, Destination& to);
+ValueId emit_im2col(const Contraction& gemm, Destination& to);
 
 }  // namespace tensorop

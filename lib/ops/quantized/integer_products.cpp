@@ -38,19 +38,19 @@ class IntegerProduct {
         operation_(operation),
         composer_(operation),
         names_(find_operator(operation.name).inputs) {
-    problem_.a = require_among(name_at(places.a), info(places.a).dtype, byte_types());
-    problem_.b = require_among(name_at(places.b), info(places.b).dtype, byte_types());
+    for (const int factor : {places.a, places.b})
+      require_among(name_at(factor), info(factor).dtype, byte_types());
     read_result_type();
     Json passed = *params.filled();
     const bool has_alpha = passed.erase("alpha") > 0;
-    if (has_alpha) problem_.alpha = static_cast<float>(params.finite_real("alpha"));
+    if (has_alpha) alpha_ = static_cast<float>(params.finite_real("alpha"));
     const std::array<TensorInfo, 2> factors{TensorInfo{DType::f64, info(std::min(places.a, places.b)).shape},
                                             {DType::f64, info(std::max(places.a, places.b)).shape}};
     Params twin_params(twin, passed);
     twin_ = {.name = twin.name, .inputs = {factors.begin(), factors.end()}, .outputs = {{}}};
     twin.define(twin_params, twin_);
     if (!has_alpha) params.adopt(twin_params);
-    set_output(operation, 0, {problem_.result, twin_.outputs[0].shape});
+    set_output(operation, 0, {result_, twin_.outputs[0].shape});
     const Problem lowered = twin_.lower().steps.front().problem;
     if (const auto* conv = lowered.as<ConvProblem>()) {
       convolve(*conv);
@@ -71,22 +71,22 @@ class IntegerProduct {
     for (const int scale : {places_.a_scale, places_.b_scale}) {
       if (has(scale)) require_among(name_at(scale), info(scale).dtype, scale_types());
     }
-    if (has(places_.a_zero)) require_among(name_at(places_.a_zero), info(places_.a_zero).dtype, {problem_.a});
-    if (has(places_.b_zero)) require_among(name_at(places_.b_zero), info(places_.b_zero).dtype, {problem_.b});
+    if (has(places_.a_zero))
+      require_among(name_at(places_.a_zero), info(places_.a_zero).dtype, {info(places_.a).dtype});
+    if (has(places_.b_zero))
+      require_among(name_at(places_.b_zero), info(places_.b_zero).dtype, {info(places_.b).dtype});
     if (has(places_.bias)) require_among(name_at(places_.bias), info(places_.bias).dtype, {DType::i32});
     if (has(places_.y_scale) != has(places_.y_zero))
       throw bad_input("only one of y_scale and y_zero_point is given; wanted both or neither");
-    if (has(places_.a_scale)) problem_.result = DType::f32;
+    if (has(places_.a_scale)) result_ = DType::f32;
     if (!has(places_.y_scale)) return;
     require_scalar(name_at(places_.y_scale), operation_, places_.y_scale, scale_types());
     require_scalar(name_at(places_.y_zero), operation_, places_.y_zero, byte_types());
-    problem_.y_scale = info(places_.y_scale).dtype;
-    problem_.result = info(places_.y_zero).dtype;
+    result_ = info(places_.y_zero).dtype;
   }
 
   // For a table that must broadcast to `widest`. A vector runs along `vector_axis`, counted from the end.
-  std::optional<ParameterTable> matrix_table(int place, const Shape& widest, const Shape& batch,
-                                             int vector_axis) {
+  std::optional<Table> matrix_table(int place, const Shape& widest, const Shape& batch, int vector_axis) {
     if (!has(place)) return std::nullopt;
     Shape shape = info(place).elements() == 1 ? Shape() : info(place).shape;
     if (shape.size() == 1 && vector_axis == -2) shape.push_back(1);
@@ -97,10 +97,26 @@ class IntegerProduct {
     }
     shape.insert(shape.begin(), widest.size() - shape.size(), 1);
     views_[place] = shape;
-    const Shape& own =
-        reads_.emplace_back(composer_.over_batch(composer_.input(place).reshaped(shape), batch)).info.shape;
-    return ParameterTable{info(place).dtype, product(std::span(own).first(batch.size())), own.end()[-2] > 1,
-                          own.back() > 1};
+    const Lowered spread = composer_.over_batch(composer_.input(place).reshaped(shape), batch);
+    const Shape& own = spread.info.shape;
+    const std::int64_t rows = own.end()[-2];
+    const std::int64_t columns = own.back();
+    return table_of(spread, product(own) == rows * columns ? 0 : rows * columns, rows == 1 ? 0 : columns,
+                    columns == 1 ? 0 : 1);
+  }
+
+  // The next of the problem's reads, with these strides between the matrices of the batch's last axis,
+  // between rows and between columns.
+  Table table_of(const Lowered& value, std::int64_t matrix_stride, std::int64_t row_stride,
+                 std::int64_t column_stride) {
+    Layout layout{ValueId::input(static_cast<int>(reads_.size())),
+                  0,
+                  Shape(gemm_.batch.size()),
+                  {{gemm_.m(), row_stride}},
+                  {{gemm_.n(), column_stride}}};
+    layout.batch_strides.back() = matrix_stride;
+    reads_.push_back(value);
+    return {value.info.dtype, layout};
   }
 
   void multiply(const MatMulProblem& form) {
@@ -111,63 +127,51 @@ class IntegerProduct {
     if (form.transpose_a) a = composer_.transposed(a, {1, 0});
     reads_ = {composer_.over_batch(a, batch),
               composer_.over_batch(composer_.input(places_.b).reshaped(form.b), batch)};
-    problem_.matrices = product(batch);
-    problem_.m = a.info.shape[axes];
-    problem_.k = a.info.shape.back();
-    problem_.n = form.b[form.transpose_b ? axes : axes + 1];
-    problem_.a_matrices = product(std::span(reads_[0].info.shape).first(axes));
-    problem_.b_matrices = product(std::span(reads_[1].info.shape).first(axes));
-    problem_.transpose_b = form.transpose_b;
+    const auto with_one_batch_axis = [&](const Shape& shape) {
+      return Shape{product(std::span(shape).first(axes)), shape[axes], shape.back()};
+    };
+    gemm_ = contraction_of(MatMulProblem{.a = with_one_batch_axis(reads_[0].info.shape),
+                                         .b = with_one_batch_axis(reads_[1].info.shape),
+                                         .transpose_b = form.transpose_b});
 
     const auto with = [&](Shape shape, std::int64_t rows, std::int64_t columns) {
       shape.resize(axes);
       shape.insert(shape.end(), {rows, columns});
       return shape;
     };
-    problem_.a_zero = matrix_table(places_.a_zero, with(form.a, problem_.m, 1), batch, -2);
-    problem_.b_zero = matrix_table(places_.b_zero, with(form.b, 1, problem_.n), batch, -1);
-    problem_.a_scale = matrix_table(places_.a_scale, with(form.a, problem_.m, 1), batch, -2);
-    problem_.b_scale = matrix_table(places_.b_scale, with(form.b, 1, problem_.n), batch, -1);
-    output_view_ = with(batch, problem_.m, problem_.n);
-    problem_.bias = matrix_table(places_.bias, output_view_, batch, -1);
+    auto& [of_a, of_b] = gemm_.factors;
+    of_a.format.zero_point = matrix_table(places_.a_zero, with(form.a, gemm_.m(), 1), batch, -2);
+    of_b.format.zero_point = matrix_table(places_.b_zero, with(form.b, 1, gemm_.n()), batch, -1);
+    of_a.format.scale = matrix_table(places_.a_scale, with(form.a, gemm_.m(), 1), batch, -2);
+    of_b.format.scale = matrix_table(places_.b_scale, with(form.b, 1, gemm_.n()), batch, -1);
+    output_view_ = with(batch, gemm_.m(), gemm_.n());
+    gemm_.epilogue.addend = matrix_table(places_.bias, output_view_, batch, -1);
     views_[places_.a] = form.a;
     views_[places_.b] = form.b;
     if (form.transpose_a && has(places_.a_zero)) std::ranges::reverse(views_[places_.a_zero]);
     if (form.transpose_b && has(places_.b_zero)) std::ranges::reverse(views_[places_.b_zero]);
 
-    // With one B and one of each table, the batch is only more rows.
-    const auto same_for_all = [](const std::optional<ParameterTable>& table) {
-      return !table || (table->matrices == 1 && !table->along_rows);
-    };
-    if (problem_.b_matrices == 1 &&
-        std::ranges::all_of(
-            std::array{problem_.a_zero, problem_.b_zero, problem_.a_scale, problem_.b_scale, problem_.bias},
-            same_for_all)) {
-      problem_.m *= std::exchange(problem_.matrices, 1);
-      problem_.a_matrices = 1;
-    }
+    gemm_ = with_merged_batch(gemm_);
     composer_.give(0, solved(operation_.outputs[0].shape));
   }
 
   // For one element, or one for each filter, which the reference sees with so many axes after it.
-  std::optional<ParameterTable> filter_table(int place, std::int64_t groups, std::size_t axes_after) {
+  std::optional<Table> filter_table(int place, std::int64_t groups, std::size_t axes_after) {
     if (!has(place)) return std::nullopt;
-    const std::int64_t filters = groups * problem_.m;
+    const std::int64_t filters = groups * gemm_.m();
     const bool one = info(place).elements() == 1 && place != places_.bias;
     if (!one && info(place).shape != Shape{filters})
       throw bad_input("{} is {}; wanted one value for each of the {} output channels", name_at(place),
                       describe(info(place)), filters);
     views_[place] = Shape(axes_after + 1, 1);
     views_[place][0] = info(place).elements();
-    reads_.push_back(composer_.input(place));
-    return ParameterTable{info(place).dtype, one ? 1 : groups, !one};
+    return table_of(composer_.input(place), one ? 0 : gemm_.m(), one ? 0 : 1, 0);
   }
 
-  std::optional<ParameterTable> scalar_table(int place) {
+  std::optional<Table> scalar_table(int place) {
     if (!has(place)) return std::nullopt;
     require_scalar(name_at(place), operation_, place, {info(place).dtype});
-    reads_.push_back(composer_.input(place));
-    return ParameterTable{info(place).dtype};
+    return table_of(composer_.input(place), 0, 0, 0);
   }
 
   void convolve(const ConvProblem& conv) {
@@ -178,31 +182,28 @@ class IntegerProduct {
       std::rotate(to_planes.begin() + 1, to_planes.end() - 1, to_planes.end());
       std::rotate(from_planes.begin() + 1, from_planes.begin() + 2, from_planes.end());
     }
-    reads_ = {composer_.input(places_.a), composer_.transposed(composer_.input(places_.b), to_planes)};
-    problem_.matrices = problem_.b_matrices = conv.images * conv.groups;
-    problem_.a_matrices = conv.groups;
-    problem_.m = conv.output_channels;
-    problem_.k = conv.input_channels;
-    problem_.windows = conv.axes;
+    reads_ = {composer_.transposed(composer_.input(places_.b), to_planes), composer_.input(places_.a)};
+    ConvProblem of_planes = conv;
+    of_planes.channels_last = false;
+    gemm_ = contraction_of(of_planes).with_images_as_batch();
     Shape planes{conv.images, conv.groups * conv.output_channels};
-    for (const WindowAxis& axis : conv.axes) {
-      problem_.k *= axis.kernel;
-      problem_.n *= axis.output;
-      planes.push_back(axis.output);
-    }
-    problem_.a_zero = filter_table(places_.a_zero, conv.groups, axes + 1);
-    problem_.b_zero = scalar_table(places_.b_zero);
-    problem_.a_scale = filter_table(places_.a_scale, conv.groups, conv.channels_last ? 0 : axes);
-    problem_.b_scale = scalar_table(places_.b_scale);
-    problem_.bias = filter_table(places_.bias, conv.groups, conv.channels_last ? 0 : axes);
+    for (const WindowAxis& axis : conv.axes) planes.push_back(axis.output);
+    auto& [weights, images] = gemm_.factors;
+    weights.format.zero_point = filter_table(places_.a_zero, conv.groups, axes + 1);
+    images.format.zero_point = scalar_table(places_.b_zero);
+    weights.format.scale = filter_table(places_.a_scale, conv.groups, conv.channels_last ? 0 : axes);
+    images.format.scale = scalar_table(places_.b_scale);
+    gemm_.epilogue.addend = filter_table(places_.bias, conv.groups, conv.channels_last ? 0 : axes);
     output_view_ = operation_.outputs[0].shape;
     composer_.give(0, composer_.transposed(solved(planes), from_planes));
   }
 
   Lowered solved(const Shape& shape) {
-    if (problem_.y_scale)
-      reads_.insert(reads_.end(), {composer_.input(places_.y_scale), composer_.input(places_.y_zero)});
-    return composer_.solve(problem_, reads_, {problem_.result, shape});
+    gemm_.factors[0].format.dtype = info(places_.a).dtype;
+    gemm_.factors[1].format.dtype = info(places_.b).dtype;
+    gemm_.epilogue.alpha = alpha_;
+    gemm_.epilogue.result = {result_, scalar_table(places_.y_zero), scalar_table(places_.y_scale)};
+    return composer_.solve(QuantizedProblem{gemm_}, reads_, {result_, shape});
   }
 
   void count_work() {
@@ -210,13 +211,13 @@ class IntegerProduct {
     operation_.flops = twin_.flops;
     // The sums are exact, and only the scaling rounds.
     operation_.sum_length = 1;
-    operation_.error.near_ties = problem_.y_scale.has_value();
+    operation_.error.near_ties = has(places_.y_scale);
   }
 
   void set_reference() const {
-    operation_.reference = [places = places_, views = views_, twin = twin_, alpha = problem_.alpha,
-                            output = TensorInfo{problem_.result, output_view_}](
-                               std::span<const Tensor> inputs, int, Range range) {
+    operation_.reference = [places = places_, views = views_, twin = twin_, alpha = alpha_,
+                            output = TensorInfo{result_, output_view_}](std::span<const Tensor> inputs, int,
+                                                                        Range range) {
       const auto view = [&](int place) {
         const Tensor given = given_or_absent(inputs, place);
         return views.contains(place) ? given.reshaped(views.at(place)) : given;
@@ -242,7 +243,9 @@ class IntegerProduct {
   Composer composer_;
   const std::vector<TensorSchema>& names_;
   Operation twin_;
-  IntegerGemmProblem problem_;
+  DType result_ = DType::i32;
+  float alpha_ = 1;
+  Contraction gemm_;
   std::vector<Lowered> reads_;
   std::map<int, Shape> views_;  // The shapes under which the reference's inputs broadcast.
   Shape output_view_;

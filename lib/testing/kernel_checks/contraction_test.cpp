@@ -1,10 +1,9 @@
 // The views that gemm_wgmma is given, read on the host, so that they are tested without a Hopper GPU.
 
-#include "families/gemm/contraction.hpp"
-
 #include <doctest/doctest.h>
 #include <fmt/ranges.h>
 
+#include "families/gemm/views.hpp"
 #include "harness/cases/request.hpp"
 #include "runtime/host_reference.hpp"
 #include "testing/properties/generator.hpp"
@@ -48,8 +47,8 @@ double element_in(const Numbers& tensor, std::optional<std::size_t> index) {
 }
 
 Numbers operand_numbers(const Contraction& gemm, int operand, const std::vector<Numbers>& inputs) {
-  const Numbers& input = inputs[gemm.operands[operand].slot.index];
-  const std::optional<Layout>& source = gemm.sources[operand];
+  const Numbers& input = inputs[gemm.factors[operand].layout.slot.index];
+  const std::optional<Layout>& source = gemm.factors[operand].source;
   if (!source) return input;
   const std::int64_t pitch = packed_pitch(*source);
   Numbers copy;
@@ -66,10 +65,12 @@ void contract(const Contraction& gemm, const std::vector<Numbers>& inputs, std::
     const std::int64_t matrix = i / gemm.n() / gemm.m();
     const std::int64_t m = i / gemm.n() % gemm.m();
     const std::int64_t n = i % gemm.n();
-    double sum = gemm.c ? element_in(inputs[2], index_in(*gemm.c, matrix, m, n)) : 0;
+    double sum = gemm.epilogue.addend
+                     ? element_in(inputs[2], index_in(gemm.epilogue.addend->layout, matrix, m, n))
+                     : 0;
     for (std::int64_t k = 0; k < gemm.k(); ++k)
-      sum += element_in(a, index_in(gemm.operands[0], matrix, m, k)) *
-             element_in(b, index_in(gemm.operands[1], matrix, n, k));
+      sum += element_in(a, index_in(gemm.factors[0].layout, matrix, m, k)) *
+             element_in(b, index_in(gemm.factors[1].layout, matrix, n, k));
     if (const auto index = index_in(gemm.output, matrix, m, n)) output.at(*index).push_back(sum);
   }
 }
@@ -117,10 +118,10 @@ TEST_CASE("a convolution's views give the reference's answer, with every packing
     }
     const std::int64_t elements = request.operation.outputs[0].elements();
     const Tensor expected = reference_output(request.operation, tensors, 0);
-    const Contractions all = contractions_of(*request.operation.lower().steps[0].problem.as<ConvProblem>());
-    for (const Packings& packings : all.packings) {
+    const Contraction whole = contraction_of(*request.operation.lower().steps[0].problem.as<ConvProblem>());
+    for (const Packings& packings : packings_for(whole)) {
       std::vector<Numbers> output(elements);
-      for (const Contraction& gemm : all.with(packings)) contract(gemm, inputs, output);
+      for (const Contraction& gemm : strided_views(whole, packings)) contract(gemm, inputs, output);
       std::int64_t wrong = 0;
       for (std::int64_t i = 0; i < elements; ++i)
         wrong += output[i].size() == 1 && std::abs(output[i][0] - expected.value(i)) < 1e-5 ? 0 : 1;

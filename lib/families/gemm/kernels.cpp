@@ -1,0 +1,32 @@
+#include "families/gemm/kernels.hpp"
+
+#include <algorithm>
+
+#include "tensor/error.hpp"
+
+namespace tensorop {
+namespace {
+
+template <typename... Kernels>
+void add_choices(KernelTable<Kernels...> /*table*/, Fit wanted, const Contraction& gemm, const Limits& limits,
+                 std::vector<Choice>& all) {
+  const auto add = [&](auto fit, auto choices) {
+    if (fit(gemm, limits) == wanted) std::ranges::move(choices(gemm, limits), std::back_inserter(all));
+  };
+  (add(Kernels::fit, Kernels::choices), ...);
+}
+
+}  // namespace
+
+std::vector<Choice> gemm_choices(const Contraction& gemm, const Limits& limits) {
+  std::vector<Choice> all;
+  for (const Fit wanted : {Fit::good, Fit::fallback}) add_choices(GemmKernels(), wanted, gemm, limits, all);
+  if (all.empty()) throw unsupported("its groups and its local memory are too small for any tile");
+  return all;
+}
+
+void emit_gemm(const Contraction& gemm, const Choice& choice, Destination& to) {
+  GemmKernels::visit(choice, [&](const auto& kernel) { kernel.emit(gemm.bound(to.reads), to); });
+}
+
+}  // namespace tensorop

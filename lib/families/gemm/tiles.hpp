@@ -1,0 +1,52 @@
+#pragma once
+
+// The tile shapes of the kernels that keep K tiles in local memory, and which of them suits a contraction.
+
+#include "families/gemm/contraction.hpp"
+
+namespace tensorop {
+
+enum class MainLoop {
+  portable,
+  lean,  ///< For GLSL on a GPU with few registers, where Mesa spills even the smallest portable tile.
+  mma,
+  integer_mma,
+};
+
+/// A group computes m x n outputs, and holds `stages` K tiles of length k in local memory. sub_m x sub_n is
+/// the thread tile, or on the tensor cores the warp tile.
+struct TileShape {
+  MainLoop loop;
+  int m;
+  int n;
+  int k;
+  int sub_m;
+  int sub_n;
+  int stages;
+  double speed;  ///< On large GEMMs, relative to the loop's best. 0 leaves it to the tuner.
+
+  [[nodiscard]] int sub_tiles() const { return m * n / (sub_m * sub_n); }
+  [[nodiscard]] int local_elements() const { return stages * k * (m + n); }
+};
+
+/// The tile swizzle: strips of this many rows of tiles are worked through in turn, so that what they share
+/// stays in cache.
+inline constexpr std::int64_t swizzle_rows = 8;
+
+std::int64_t tile_count(const Contraction& gemm, int rows, int columns);
+
+/// Split-K: where there are too few tiles to keep the device busy, this many groups share each.
+std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, const Limits& limits);
+
+/// A loop's shapes, the quickest for this contraction first.
+std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Limits& limits);
+
+/// The settings of a kernel that lists a TileShape's sizes in their order, and then its split-K.
+template <typename Kernel>
+Kernel settings_for(const TileShape& tile, LaunchSettings launch, const Contraction& gemm,
+                    const Limits& limits) {
+  const auto splits = static_cast<int>(default_split_k(gemm, tile.m, tile.n, limits));
+  return {launch, tile.m, tile.n, tile.k, tile.sub_m, tile.sub_n, tile.stages, splits};
+}
+
+}  // namespace tensorop

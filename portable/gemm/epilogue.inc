@@ -1,0 +1,23 @@
+// What every GEMM kernel makes of a sum: activation(scale * sum + beta * addend).
+//
+// From the host:
+//   arg_alpha_low, arg_alpha_high, arg_beta_low, arg_beta_high  the words of alpha and beta
+//   ACTIVATIONS  defined if this launch applies an activation
+
+#ifdef ACTIVATIONS
+#include "activations.inc"
+#endif
+
+#define ALPHA real_from_words(GIVEN(arg_alpha_low, arg_alpha_high))
+
+// The scale is ALPHA, times those of quantised factors.
+INLINE Real finished_sum(WITH_ARGUMENTS Real sum, Real scale, bool adds, Real addend) {
+  Real value = sum * scale;
+  if (adds) value = multiply_add(addend, real_from_words(GIVEN(arg_beta_low, arg_beta_high)), value);
+#ifdef ACTIVATIONS
+  value = activated(PASS_ARGUMENTS 0, exactly(value));
+#endif
+  return value;
+}
+
+// For tensorop 0.3
