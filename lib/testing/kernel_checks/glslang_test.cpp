@@ -58,6 +58,7 @@ TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("gl
   Shaders shaders;
   add_shaders(setting_variants(std::vector{model_least_gles(), model_gles_gpu()}), shaders);
   add_shaders(example_variants(model_least_gles()), shaders);
+  add_shaders(activation_variants(model_least_gles(), "gem"), shaders);
   shaders.emplace(KernelSources().assemble(Backend::gles, hold_queue_kernel()).text, "the timer's hold");
   MESSAGE(shaders.size(), " shaders");
   CHECK(complaints_about(shaders) == "");

@@ -18,6 +18,7 @@
 #include "plan/launch_builder.hpp"
 #include "runtime/schedule.hpp"
 #include "testing/kernel_checks/variants.hpp"
+#include "testing/properties/activated_calls.hpp"
 #include "testing/support/test_folder.hpp"
 
 namespace tensorop {
@@ -159,6 +160,18 @@ TEST_CASE("attention and integer products are right on emulated tensor cores" *
       variant.candidate = candidate;
       check_simulated(simulator, variant, with_room_to_emulate(variant.plan()));
     }
+  }
+}
+
+TEST_CASE("activations are right after an integer product on emulated tensor cores" *
+          doctest::test_suite("oclgrind")) {
+  Simulator simulator(TENSOROP_EMULATED_KERNELS);
+  const std::vector<ActivatedCall> calls = epilogue_calls(model_cl_hopper(), "gemm_integer_mma");
+  // It is too slow for them all.
+  for (const ActivatedCall& call : std::span(calls).last(2)) {
+    const Variant variant{call.name, model_cl_hopper(), call.operation, call.inputs, call.candidate};
+    CHECK(call.mismatch(simulate(simulator, variant, with_room_to_emulate(variant.plan())).front()) == "");
+    CHECK(simulator.take_reports() == "");
   }
 }
 

@@ -74,6 +74,17 @@ TEST_CASE("every kernel with inline PTX compiles and assembles" * doctest::test_
   }
 }
 
+TEST_CASE("every activation compiles and assembles in an epilogue on the tensor cores" *
+          doctest::test_suite("ptx")) {
+  const std::vector<Variant> variants = activation_variants(model_cl_hopper(), "mma");
+  const auto programs = programs_with_ptx(variants);
+  CHECK(programs.size() >= variants.size());
+  for (const auto& program : programs) {
+    INFO(program.second);
+    CHECK(ptx_errors(program.first) == "");
+  }
+}
+
 TEST_CASE("a misspelt name and a misspelt instruction are refused" * doctest::test_suite("ptx")) {
   const auto programs = programs_with_ptx(selftest_variants(model_cl_hopper()));
   const auto found = std::ranges::find_if(programs, [](const auto& one) { return wants_sm_90a(one.first); });

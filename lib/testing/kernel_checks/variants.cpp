@@ -9,6 +9,7 @@
 #include "harness/selftest/runner.hpp"
 #include "ops/registry.hpp"
 #include "runtime/schedule.hpp"
+#include "testing/properties/activated_calls.hpp"
 
 namespace tensorop {
 namespace {
@@ -134,6 +135,13 @@ std::vector<Variant> example_variants(const DeviceInfo& device) {
           open_request({schema.name, schema.example.params_for(type), schema.example.inputs_for(type)})));
     }
   }
+  return variants;
+}
+
+std::vector<Variant> activation_variants(const DeviceInfo& device, std::string_view kernels) {
+  std::vector<Variant> variants;
+  for (const ActivatedCall& call : epilogue_calls(device, kernels))
+    variants.push_back({call.name, device, call.operation, call.inputs, call.candidate});
   return variants;
 }
 

@@ -41,4 +41,7 @@ std::vector<Variant> setting_variants(std::span<const DeviceInfo> devices);
 /// Each operator's example in each type that the device computes with. These hold every formula.
 std::vector<Variant> example_variants(const DeviceInfo& device);
 
+/// Each activation in the epilogue of one of the device's kernels whose names contain `kernels`.
+std::vector<Variant> activation_variants(const DeviceInfo& device, std::string_view kernels);
+
 }  // namespace tensorop
