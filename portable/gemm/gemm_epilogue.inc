@@ -84,8 +84,6 @@ INLINE void store_results(CONTEXT int4 starts, int split, int row, int column, u
 
 // The sums are those of one chunk, from the start of `sums` on.
 INLINE void store_sums(CONTEXT int4 starts, int split, int row, int column, IN_ARRAY(Real, sums, OUTPUT_LANES)) {
-  // Where loads cost a branch anyway, this one saves them.
-  if (!PREDICATED_LOADS && (row >= arg_m || column >= arg_n)) return;
   uint4 chunk = NO_CHUNK;
   UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane)
     chunk = with_element(chunk, lane, OUTPUT_BYTES, apply_epilogue(PASS starts, split, row, column + lane, sums[lane]));

@@ -25,9 +25,11 @@
 
 INLINE Stored fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fetch, int k) {
   ChunkPlace found = find_chunk(PASS tile, cursor, operand, fetch, k);
+  bool wanted = BOTH(found.inside, fetches(operand));
+  uint index = PREDICATED_LOADS || wanted ? found.index : 0u;
   Stored stored = MAKE(Stored)(0);
-  if (BOTH(found.inside, fetches(operand))) stored = operand == A ? a_matrix[found.index] : b_matrix[found.index];
-  return stored;
+  if (!PREDICATED_LOADS || wanted) stored = operand == A ? a_matrix[index] : b_matrix[index];
+  return wanted ? stored : MAKE(Stored)(0);
 }
 
 INLINE Real4 converted(Stored stored) {
@@ -90,13 +92,16 @@ INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, 
 #define BLOCKS_ACROSS (THREAD_N / 4)
 #define BLOCKS (BLOCKS_DOWN * BLOCKS_ACROSS)
 
+// NVIDIA's GLSL compiler unrolls a loop only if its bound is constant before any function is inlined.
+#define FOR_EACH_FETCH(i, operand) UNROLL for (int i = 0; i < MOST_FETCHES; ++i) if (i < FETCHES(operand))
+
 INLINE void prefetch_k_tile(CONTEXT Tile tile, IN_ARRAY(Cursor, cursors, MOST_FETCHES), int operand, int k,
                             INOUT_ARRAY(Stored, prefetched, MOST_FETCHES)) {
-  UNROLL for (int i = 0; i < FETCHES(operand); ++i) prefetched[i] = fetch_chunk(PASS tile, cursors[i], operand, i, k);
+  FOR_EACH_FETCH(i, operand) prefetched[i] = fetch_chunk(PASS tile, cursors[i], operand, i, k);
 }
 
 INLINE void store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Stored, prefetched, MOST_FETCHES)) {
-  UNROLL for (int i = 0; i < FETCHES(operand); ++i) {
+  FOR_EACH_FETCH(i, operand) {
     int row = k_tile_row(operand, i);
     int column = k_tile_column(operand);
     int place = ON(K_MAJOR(operand)) ? (column * 4 + (row & 3)) * PITCH(operand) + (row >> 2)
@@ -111,8 +116,9 @@ INLINE Block load_block(CONTEXT int stage, int operand, int k, int place) {
   int at = stage + K_TILE_START(operand) + k * PITCH(operand) + place;
   Block rows = block_of(stages[at], stages[at + PITCH(operand)], stages[at + 2 * PITCH(operand)],
                         stages[at + 3 * PITCH(operand)]);
-  if (!ON(K_MAJOR(operand))) return rows;
-  return block_of(ACROSS_ROWS(rows, x), ACROSS_ROWS(rows, y), ACROSS_ROWS(rows, z), ACROSS_ROWS(rows, w));
+  return !ON(K_MAJOR(operand))
+             ? rows
+             : block_of(ACROSS_ROWS(rows, x), ACROSS_ROWS(rows, y), ACROSS_ROWS(rows, z), ACROSS_ROWS(rows, w));
 }
 
 #define ADD_PRODUCTS_AT(k) \

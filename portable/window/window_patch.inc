@@ -71,7 +71,7 @@ INLINE void load_row(CONTEXT Patch at, uint row_start, bool row_inside, OUT_ARRA
   UNROLL for (int i = 0; i < ROW_CHUNKS; ++i) {
     bool inside = BOTH(within(first + i, ON(WHOLE_PIXELS) ? arg_row_chunks : arg_input(X)), row_inside);
     int index = to_int(row_start + to_uint(first + i) * to_uint(CHUNK_STRIDE) + to_uint(at.channel_group));
-    uint4 chunk = inside ? input_chunk(PASS index) : neutral;
+    uint4 chunk = LOAD_OR(inside, input, index, inside ? index : 0, INPUT_CHUNK, neutral);
     UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) {
       values[i * INPUT_LANES + lane] =
           lift(element(chunk, lane, INPUT_BYTES), inside ? index * INPUT_LANES + lane : NOWHERE);

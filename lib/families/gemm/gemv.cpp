@@ -84,8 +84,7 @@ void Gemv::emit(const Contraction& gemm, Destination& to) const {
   const SplitK split_k(gemm.k(), splits, step, longest);
 
   LaunchBuilder launch(*this);
-  define_row_lanes(launch, {group, row_threads, matrix.k_major() ? 1 : group_tasks, task_lanes}, "Real",
-                   to.limits);
+  define_row_lanes(launch, {group, row_threads, matrix.k_major() ? 1 : group_tasks}, "Real", to.limits);
   launch.define("K_MAJOR", matrix.k_major() ? 1 : 0);
   launch.define("LANES", lanes);
   launch.define("BATCH", size * lanes >= 4 || !to.limits.gpu ? 4 : 16);

@@ -112,8 +112,7 @@ class Reduction {
       launch.writes("indices", targets[1], "uint2");
     }
     launch.define("TASK_LANES", pass.lanes);
-    define_row_lanes(launch, {columns_.group, pass.row_threads, pass.row_lane_stride, pass.lanes}, "Acc",
-                     limits_);
+    define_row_lanes(launch, {columns_.group, pass.row_threads, pass.row_lane_stride}, "Acc", limits_);
     launch.define_flag("PARTIAL", partial);
     if (pass.rows && choice_.is<ReduceRows>()) {
       const int lanes = 16 / size;

@@ -13,13 +13,12 @@ void define_row_lanes(LaunchBuilder& launch, const RowLanes& lanes, std::string_
   launch.define("ROW_LANE_STRIDE", lanes.stride);
   if (lanes.row_threads == 1) return;
   const int size = limits.subgroup_size;
-  const bool in_subgroups = lanes.stride == 1 && lanes.totals == 1 && lanes.row_threads <= size * size &&
-                            lanes.group % size == 0 &&
+  const bool in_subgroups = size > 0 && lanes.stride == 1 && lanes.group % size == 0 &&
                             std::has_single_bit(static_cast<unsigned>(lanes.row_threads));
-  if (!in_subgroups) return launch.local_array("row_totals", accumulator, lanes.group);
+  if (!in_subgroups || lanes.row_threads > size) launch.local_array("row_totals", accumulator, lanes.group);
+  if (!in_subgroups) return;
   launch.define("SUBGROUP_SIZE", size);
   launch.relies_on(FastPath::subgroups);
-  if (lanes.row_threads > size) launch.local_array("row_totals", accumulator, lanes.group / size);
 }
 
 }  // namespace tensorop

@@ -9,7 +9,6 @@ struct RowLanes {
   int group = 1;
   int row_threads = 1;
   int stride = 1;
-  int totals = 1;  ///< That each work item has.
 };
 
 /// `accumulator` is the type of a total.
