@@ -1,7 +1,7 @@
 // OpenCL's part of formulas.inc. Its own functions are accurate, so this mends only division and roots, adds
 // cheaper forms for a SHORT_RESULT, and helps a device that flushes subnormals.
 
-#define keeping_nan(a, result) (result)
+#define hides_nan(x) false
 #define with_lost_sign(value, source) (value)
 #define is_negative signbit
 #define fused(a, b, c) fma(a, b, c)

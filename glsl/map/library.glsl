@@ -2,16 +2,13 @@
 
 #include "subnormals.glsl"
 
+#define hides_nan is_nan
 #define inverse(x) (1.0 / (x))
 #define with_lost_sign copysign
 #define fmin min
 #define native_exp2 exp2
 #define INFINITY as_float(0x7f800000u | unknown_zero)
 #define NAN as_float(0x7fc00000u | unknown_zero)
-
-float keeping_nan(float a, float result) {
-  return is_nan(a) ? a : result;
-}
 
 bool is_negative(float x) {
   return as_uint(x) >= 0x80000000u;

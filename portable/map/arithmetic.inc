@@ -1,6 +1,7 @@
 // Conversions, exact division and whole powers, in integer arithmetic that every device gets right.
-// library.inc first defines the operations on a Wide.
+// library.inc first defines hides_nan and the operations on a Wide.
 
+#define keeping_nan(a, result) (hides_nan(a) ? (a) : (result))
 #define SIZE_BITS(x) (as_uint(x) & 0x7fffffffu)
 
 // Finite, and not 0.
@@ -72,9 +73,10 @@ INLINE float odd_float(bool negative, uint size) {
 // Truncates to an integer type whose greatest value is `highest`. A NaN gives 0.
 INLINE uint saturated(Real value, uint highest, bool has_sign) {
   Real limit = to_real(highest) + to_real(1);
-  if (is_nan(value)) return 0u;
+  if (has_sign ? is_nan(value) : hides_nan(value)) return 0u;
   if (value >= limit) return highest;
-  return has_sign ? to_uint(to_int(fmax(value, -limit))) : to_uint(fmax(value, to_real(0)));
+  if (has_sign) return to_uint(to_int(fmax(value, -limit)));
+  return value > 0.0f ? to_uint(value) : 0u;
 }
 
 // Both powers wrap.

@@ -32,8 +32,8 @@ INLINE Real times_sigmoid(Real x, Real z) {
 
 // As C's pow. Multiplying is exact wherever the result can be, which pow does not promise, and is quicker.
 INLINE Real power(Real base, Real exponent) {
-  if (is_zero(exponent) || (!is_nan(base) && base == 1.0f)) return to_real(1);
-  if (is_nan(base) || is_nan(exponent)) return NAN;
+  if (is_zero(exponent) || (!hides_nan(base) && base == 1.0f)) return to_real(1);
+  if (hides_nan(base) || hides_nan(exponent)) return NAN;
   if (exponent == 2.0f) return base * base;
   bool small_and_whole = exponent >= 1.0f && exponent <= 32.0f && exponent == rint(exponent);
   if (!small_and_whole || (exponent > 4.0f && base != rint(base))) return general_power(base, exponent);

@@ -5,7 +5,8 @@
 //     is_zero, is_negative, off_zero(x)  tests of bits; x with a subnormal moved to where no device flushes it
 //     inverse, real_quotient, square_root, inverse_root, fused(a, b, c)
 //                                   the first is quick, and the others are within about a rounding
-//     keeping_nan(a, result)        the result, or a if that is a NaN which the compiler may have lost
+//     hides_nan(x)                  whether x is a NaN that the compiler may compare as if it were a number
+//     with_lost_sign(value, source) the value, with the sign of `source` if the compiler may drop that of a zero
 //     Wide, make_wide, wide_add...  64-bit integers, native or as pairs of words
 //   arithmetic.inc and exponentials.inc, which they share.
 //

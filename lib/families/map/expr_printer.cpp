@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <map>
+#include <stdexcept>
 
 #include "families/map/formula_table.hpp"
 #include "families/map/formulas.hpp"
@@ -102,7 +103,7 @@ class ExprPrinter {
   }
 
   // Defines what the statements of each expression rely on, and returns them.
-  std::vector<std::string> finish(const Limits& limits, LaunchBuilder& launch) const {
+  [[nodiscard]] std::vector<std::string> finish(const Limits& limits, LaunchBuilder& launch) const {
     unsigned library = 0;
     for (const Listing& listing : listings_) library |= listing.library();
     const DType real = require_types(library, limits, launch);
@@ -201,7 +202,15 @@ void define_formula(const Expr& expr, const Limits& limits, LaunchBuilder& launc
 
 void define_activations(std::span<const Expr> functions, const Limits& limits, LaunchBuilder& launch) {
   ExprPrinter printer;
-  for (const Expr& function : functions) printer.add(function, real_input, terms::unrounded);
+  for (const Expr& function : functions) {
+    // The type of Real is the kernel's to choose.
+    const std::vector<Expr> nodes = function.nodes();
+    const auto input = std::ranges::find(nodes, Expr::Kind::input, &Expr::kind);
+    if (input == nodes.end() ||
+        (input->type() != DType::f64 && std::ranges::count(nodes, DType::f64, &Expr::type) > 0))
+      throw std::logic_error("an activation needs an input, and no wider float than that");
+    printer.add(function, real_input, terms::unrounded);
+  }
   const std::vector<std::string> bodies = printer.finish(limits, launch);
   std::string text;
   for (std::size_t i = 0; i + 1 < bodies.size(); ++i)

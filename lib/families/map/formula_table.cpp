@@ -183,6 +183,7 @@ const std::vector<Formula>& other_rows() {
       {"absdiff",
        [](In a, In b) {
          if (a.is_real()) return fabs(a - b);
+         if (is_unsigned_integer(a.type())) return max(a, b) - min(a, b);
          return min(converted(max(a, b) - min(a, b), word_type(a.type())),
                     word_literal(a.type(), highest_of(a.type())));
        }},

@@ -50,6 +50,8 @@ std::span<const EpilogueCase> epilogue_cases() {
       {"gemm rand:f32:19x8 rand:f32:8x21 rand:f32:21 alpha=0.5 beta=2", "gemm_tiled"},
       {"conv rand:f16:1x3x6x5 rand:f16:5x3x2x2 rand:f16:5", "gemm_cpu"},
       {"gemm rand:f32:19x520 rand:f32:520x21 rand:f32:21 alpha=0.25", "gemm_tiled", "split_k=2"},
+      {"gemm rand:f32:19x4100 rand:f32:4100x21 rand:f32:21 alpha=0.125", "gemm_tiled", "split_k=1 "},
+      {"conv_transpose rand:f32:1x3x4x5 rand:f32:3x5x2x2 rand:f32:5 strides=2", "gemm_tiled", "phases=1"},
       {"qgemm rand:i8:9x20:-2..2 rand:f32:1:0.25..0.26 rand:i8:1:-1..1 rand:i8:20x21:-2..2 "
        "rand:f32:21:0.25..1 "
        "rand:i8:1:0..0",

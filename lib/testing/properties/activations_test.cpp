@@ -59,6 +59,18 @@ TEST_CASE("every activation in the table works in the epilogues of a device's GE
   });
 }
 
+TEST_CASE("an activation waits for the whole of a sum that is cut into shards" *
+          doctest::test_suite("drivers")) {
+  Devices devices;
+  Target target = devices.find("auto");
+  // Less than one row of A.
+  target.info.limits.max_buffer_bytes = 1 << 14;
+  Session session(target);
+  const ActivatedCall test =
+      activated_call("gemm rand:f32:3x9000 rand:f32:9000x2 rand:f32:2 alpha=0.125", find_formula("softsign"));
+  CHECK(test.mismatch(result_on(session, test.operation, test.inputs)) == "");
+}
+
 // The reference's answer, one node at a time.
 Tensor evaluated_on_host(const Expr& expr, const std::vector<Tensor>& inputs, const Shape& shape) {
   std::map<Expr, Tensor> values;
