@@ -7,6 +7,7 @@
 #include "io/archive_cache.hpp"
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/array_text.hpp"
+#include "model/inferred_shapes.hpp"
 #include "report/model_summary.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
@@ -21,6 +22,7 @@ struct ShowArguments {
   std::vector<std::string> tensors;
   std::optional<std::uint64_t> seed;
   std::optional<std::int64_t> max_memory;
+  bool check = false;
   ReportFlags report;
 };
 
@@ -109,6 +111,7 @@ ExitCode show_tensors(const ShowArguments& arguments) {
         if (arguments.report.json) models.push_back(model_json(model));
         if (!arguments.report.json && !arguments.report.quiet)
           console.write((i > 0 ? "\n" : "") + model_text(console, model));
+        if (arguments.check) require_valid_nodes(model);
         continue;
       }
       const SourceListing listing =
@@ -146,7 +149,9 @@ Command show_command() {
       .examples = {"tensorop show y.npy", "tensorop show model.safetensors model.safetensors:conv1.weight",
                    "tensorop show model.onnx"},
       .options = {arguments("TENSOR", "A tensor, an archive of them, or a .onnx model", state->tensors,
-                            Completes::file)},
+                            Completes::file),
+                  switch_option("--check", "Exit as run would if a model has nodes that cannot run",
+                                state->check)},
       .run = [state] { return show_tensors(*state); },
       .takes_tensors = true};
   add_seed_flag(command, state->seed);

@@ -139,6 +139,61 @@ chain('late.onnx', [node('NonZero', 'x', 'i'), node('Pad', 'i', 'y', mode='mirro
   expect("tensorop show late.onnx", 2, {"node 'y' (Pad)", "mirror"});
 }
 
+TEST_CASE_FIXTURE(ModelShell, "show --check exits as run does") {
+  onnx(R"(chain('fine.onnx', [node('Neg', 'x', 'y')], shape=[3])
+chain('rank.onnx', [node('Det', 'x', 'y')], shape=[3]); chain('odd.onnx', [node('Twist', 'x', 'y')], shape=[3])
+chain('conv.onnx', [node('Reshape', 'x,s', 'r'), node('Conv', 'r,r', 'y')], [tensor('s', [1, 1, 1, 1, 1, 3])], shape=[3]))");
+  for (const std::string command : {"tensorop show --check $m", "tensorop run $m rand:f32:3 -d ref"}) {
+    expect("m=fine.onnx; " + command, 0);
+    expect("m=rank.onnx; " + command, 2, {"node 'y' (Det)"});
+    expect("m=odd.onnx; " + command, 3, {"Twist"});
+    expect("m=conv.onnx; " + command, 2, {"node 'y' (Conv)", "1 to 3 spatial axes"});
+  }
+}
+
+TEST_CASE_FIXTURE(ModelShell,
+                  "a model may repeat an initialiser, enlarge a PRelu and have a negative epsilon") {
+  onnx(std::string(one_node) +
+       R"(twice = lambda a, b: [tensor('w', np.ones(a), 'f4'), tensor('w', np.full(b, 2), 'f4')]
+one('small', 'Add', 'x,w', twice(31, 31)); one('large', 'Add', 'x,w', twice(32, 32)); one('unlike', 'Add', 'x,w', twice(1, 2))
+one('prelu', 'PRelu', 'x,w', [tensor('w', [1, 2, 3], 'f4')])
+w = [tensor('w', [1, 1], 'f4'), tensor('b', [0, 0], 'f4')]
+one('layer', 'LayerNormalization', 'x,w', w, epsilon=-3.0); one('rms', 'RMSNormalization', 'x,w', w, operator_set=23, epsilon=-4.0)
+one('instance', 'InstanceNormalization', 'x,w,b', w, epsilon=-3.0); one('batch', 'BatchNormalization', 'x,w,b,b,w', w, epsilon=-0.75))");
+  check_output("small.onnx [0]", "[2] * 31");
+  check_output("large.onnx [0]", "[1] * 32");
+  expect("tensorop show unlike.onnx", 2, {"two initialisers", "'w'"});
+  check_everywhere("prelu.onnx [[-1],[2]]", "[[-1, -2, -3], [2, 2, 2]]");
+  check_everywhere("layer.onnx [[0,4],[1,1],[1,2]]", "[[-2, 2], [np.nan] * 2, [np.nan] * 2]");
+  check_everywhere("rms.onnx [[0,4],[1,1]]", "[[0, 2], [np.nan] * 2]");
+  check_everywhere("instance.onnx [[[0,4],[1,1]]]", "[[[-2, 2], [np.nan] * 2]]");
+  check_everywhere("batch.onnx [[1,3]]", "[[2, 6]]");
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a model follows ONNX's text where that has a rule, and else ONNX Runtime") {
+  onnx(std::string(one_node) + R"(one('pool', 'MaxPool', outputs='v,y', kernel_shape=[2], strides=[2])
+one('hot', 'OneHot', 'x,d,v', [tensor('d', 3, 'f4'), tensor('v', [0, 1], 'f4')])
+for name in ('Affine', 'ScaledTanh', 'LeakyRelu', 'ThresholdedRelu'):
+    one(name, 'RNN', 'x,w,r', [tensor('w', [[[1]]], 'f4'), tensor('r', [[[0]]], 'f4')], outputs='all,y', hidden_size=1, activations=[name]))");
+  check_everywhere("pool.onnx [[[1,2,-inf,-inf]]]", "[[[1, 2]]]");
+  check_everywhere("hot.onnx [1.5,-0.5,-1.5]", "[[0, 1, 0], [1, 0, 0], [0, 0, 1]]");
+  check_everywhere("Affine.onnx [[[-2],[0.5]]]", "[[[0], [0]]]");
+  check_output("ScaledTanh.onnx [[[-2],[0.5]]]", "[[[0], [0]]]");
+  check_output("LeakyRelu.onnx [[[-2],[0.5]]]", "[[[-0.02], [0.5]]]");
+  check_output("ThresholdedRelu.onnx [[[2],[0.5]]]", "[[[2], [0]]]");
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a function takes a graph as an attribute") {
+  onnx(R"(arm = lambda op, name, **attributes: graph([node(op, name, 'z', **attributes)], [], [port('z')])
+pick = function('Pick', 'a,c', 'r', [node('If', 'c', 'r', then_branch=Reference('g'), else_branch=arm('Abs', 'a'))])
+outer = function('Outer', 'b,c', 'r', [node('local.Pick', 'b,c', 'r', g=arm('LeakyRelu', 'b', alpha=Reference('slope')))])
+yes = [tensor('yes', True)]
+chain('own.onnx', [node('local.Pick', 'x,yes', 'y', g=arm('Neg', 'a'))], yes, functions=[pick])
+chain('caller.onnx', [node('local.Outer', 'x,yes', 'y', slope=0.5)], yes, functions=[pick, outer]))");
+  check_output("own.onnx [-4,2]", "[4, -2]");
+  check_output("caller.onnx [-4,2]", "[-2, 2]");
+}
+
 TEST_CASE_FIXTURE(TestShell, "a golden that was made under the other reading of an operator is told apart") {
   const std::string resize =
       "tensorop run resize [0,3] -d ref -p scales=2.2 -p mode=linear -p "

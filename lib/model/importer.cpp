@@ -18,13 +18,17 @@ struct Scope {
   const onnx::OperatorSets* operator_sets = nullptr;
   const onnx::Attributes* arguments = nullptr;
   int depth = 0;
+  /// Of a graph that is a function's argument: where it was written. As in ONNX Runtime, the function's own
+  /// names come first.
+  const Scope* writer = nullptr;
   std::unordered_map<std::string_view, Slot> slots;
   std::unordered_map<std::string_view, Slot> results;  // A function's outputs, which have the caller's slots.
 
   [[nodiscard]] std::optional<Slot> find(std::string_view name) const {
     if (name.empty()) return no_slot;
     if (const auto found = slots.find(name); found != slots.end()) return found->second;
-    return outer != nullptr ? outer->find(name) : std::nullopt;
+    const std::optional<Slot> slot = outer != nullptr ? outer->find(name) : std::nullopt;
+    return slot || writer == nullptr ? slot : writer->find(name);
   }
 
   [[nodiscard]] std::string label(const onnx::Node& node) const {
@@ -59,7 +63,7 @@ class Importer {
   explicit Importer(const onnx::Model& parsed) : parsed_(parsed) {}
 
   Model import_all() {
-    inlined_size(parsed_.graph.nodes, 0);
+    size_ = inlined_size(parsed_.graph.nodes, 0);
     model_.producer = parsed_.producer;
     for (const auto& [domain, version] : parsed_.operator_sets)
       model_.operator_sets[std::string(domain)] = version;
@@ -86,23 +90,38 @@ class Importer {
       for (const auto& [name, attribute] : node.attributes) {
         weight += 64 + name.size();
         if (!attribute.graph) continue;
-        const onnx::Graph& inner = *attribute.graph;
-        for (const auto* ports : {&inner.inputs, &inner.outputs}) {
-          for (const Port& port : *ports) weight += 256 + port.name.size();
-        }
-        for (const OnnxTensor& tensor : inner.initializers) weight += 256 + tensor.key.size();
-        size += inlined_size(inner.nodes, depth + 1);
+        weight += weight_of(*attribute.graph);
+        size += inlined_size(attribute.graph->nodes, depth + 1);
       }
       size += 1 + static_cast<std::int64_t>(weight / 2048);
       if (const onnx::Function* function = function_of(node))
         size += inlined_size(function->nodes, depth + 1) + std::ssize(function->inputs) / 64 +
                 std::ssize(function->defaults) / 16;
-      if (size > max_nodes) {
-        throw bad_input("with its functions inlined it has more than {} nodes, by node '{}'", max_nodes,
-                        printable(onnx::name_of(node), 200));
-      }
+      require_size(size, node);
     }
     return sizes_[&nodes] = size;
+  }
+
+  // A function may use a graph that it is given many times, which only inlining shows.
+  void count_argument(const onnx::Graph& graph, const onnx::Node& user, const Scope& scope) {
+    size_ +=
+        1 + inlined_size(graph.nodes, scope.depth + 1) + static_cast<std::int64_t>(weight_of(graph) / 2048);
+    require_size(size_, user);
+  }
+
+  static std::size_t weight_of(const onnx::Graph& graph) {
+    std::size_t weight = 0;
+    for (const auto* ports : {&graph.inputs, &graph.outputs}) {
+      for (const Port& port : *ports) weight += 256 + port.name.size();
+    }
+    for (const OnnxTensor& tensor : graph.initializers) weight += 256 + tensor.key.size();
+    return weight;
+  }
+
+  static void require_size(std::int64_t size, const onnx::Node& node) {
+    if (size <= max_nodes) return;
+    throw bad_input("with its functions inlined it has more than {} nodes, by node '{}'", max_nodes,
+                    printable(onnx::name_of(node), 200));
   }
 
   static void require_depth(const onnx::Node& node, int depth) {
@@ -126,6 +145,16 @@ class Importer {
     return scope.slots[name] = slot;
   }
 
+  // Of two initialisers with one name, ONNX Runtime keeps the last if they are small, and otherwise the
+  // first.
+  static bool replaces(const OnnxTensor& tensor, const ValueInfo& earlier) {
+    constexpr std::int64_t most_small_bytes = 127;
+    if (tensor.source.info != earlier.initializer.value().info || tensor.unsupported != earlier.unsupported)
+      throw bad_input("two initialisers of different types or shapes are named '{}'",
+                      printable(tensor.key, 200));
+    return tensor.unsupported.empty() && tensor.source.info.bytes() <= most_small_bytes;
+  }
+
   GraphDraft import_graph(const onnx::Graph& parsed, Scope scope) {
     GraphDraft draft{.is_subgraph = scope.outer != nullptr};
     for (Port port : parsed.inputs) {
@@ -140,7 +169,7 @@ class Importer {
       const Slot slot =
           scope.slots.contains(tensor.key) ? scope.slots[tensor.key] : define(tensor.key, scope, draft);
       ValueInfo& value = model_.values[slot];
-      if (value.initializer) throw bad_input("two initialisers are named '{}'", printable(tensor.key, 200));
+      if (value.initializer && !replaces(tensor, value)) continue;
       value.initializer = tensor.source;
       value.unsupported = tensor.unsupported;
     }
@@ -195,8 +224,6 @@ class Importer {
         attributes[name] = attribute;
       } else if (scope.arguments != nullptr && scope.arguments->contains(attribute.reference)) {
         attributes[name] = scope.arguments->at(attribute.reference);
-        if (attributes[name].graph)
-          throw unsupported("{} takes a graph from its function's caller", scope.label(node));
       }
     }
     return attributes;
@@ -207,6 +234,9 @@ class Importer {
     if (call.inputs.size() > function.inputs.size() || call.outputs.size() > function.outputs.size())
       throw bad_input("{} has more inputs or outputs than its function", caller.label(call));
     onnx::Attributes arguments = attributes_of(call, caller);
+    for (const auto& [name, attribute] : call.attributes) {
+      if (attribute.graph) writers_[attribute.graph.get()] = &caller;
+    }
     arguments.insert(function.defaults.begin(), function.defaults.end());
     Scope scope{.prefix = printable(caller.prefix + std::string(onnx::name_of(call)), 400) + "/",
                 .operator_sets = &function.operator_sets,
@@ -249,8 +279,12 @@ class Importer {
       if (attribute.tensor && !attribute.tensor->unsupported.empty())
         node.unsupported = "the type " + attribute.tensor->unsupported;
       if (!attribute.graph) continue;
-      GraphDraft inner = import_graph(
-          *attribute.graph, {&scope, scope.prefix, scope.operator_sets, scope.arguments, scope.depth + 1});
+      if (!parsed.attributes.at(view).reference.empty()) count_argument(*attribute.graph, parsed, scope);
+      const auto written = writers_.find(attribute.graph.get());
+      const Scope* writer = written == writers_.end() ? nullptr : written->second;
+      const Scope& home = writer != nullptr ? *writer : scope;
+      GraphDraft inner = import_graph(*attribute.graph, {&scope, scope.prefix, home.operator_sets,
+                                                         home.arguments, scope.depth + 1, writer});
       node.captures.insert(node.captures.end(), inner.captures.begin(), inner.captures.end());
       node.graphs[name] = std::make_shared<Graph>(std::move(inner.graph));
     }
@@ -263,6 +297,8 @@ class Importer {
   UniqueNames node_names_;
   UniqueNames value_names_;
   std::map<const std::vector<onnx::Node>*, std::int64_t> sizes_;
+  std::int64_t size_ = 0;
+  std::map<const onnx::Graph*, const Scope*> writers_;  // Each is read only while its call is inlined.
 };
 
 }  // namespace

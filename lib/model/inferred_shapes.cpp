@@ -27,12 +27,12 @@ class RecordedInference final : public ShapeInference {
 };
 
 /// Each node's error, on inputs as they are declared and with one guess for every extent that is not.
-std::map<const Node*, std::string> errors_with_extent(const Model& model, std::int64_t guess) {
+std::map<const Node*, Error> errors_with_extent(const Model& model, std::int64_t guess) {
   struct Collector final : ShapeInference {
     void fail(const Node& node, const Error& error) override {
-      if (node.unsupported.empty()) errors[&node] = error.what();
+      if (node.unsupported.empty()) errors.insert_or_assign(&node, error);
     }
-    std::map<const Node*, std::string> errors;
+    std::map<const Node*, Error> errors;
   } collector;
   Spool spool(INT64_MAX);
   Interpreter interpreter(model, spool, 0);
@@ -58,19 +58,34 @@ std::map<const Node*, std::string> errors_with_extent(const Model& model, std::i
   return collector.errors;
 }
 
+std::vector<std::pair<const Node*, Error>> certain_errors(const Model& model) {
+  const std::map<const Node*, Error> errors = errors_with_extent(model, 1);
+  if (errors.empty()) return {};
+  // An error that comes of a wrong guess names the extents, and so reads otherwise after another.
+  const std::map<const Node*, Error> others = errors_with_extent(model, 64);
+  std::vector<std::pair<const Node*, Error>> certain;
+  for (const Node* node : all_nodes(model.graph)) {
+    if (errors.contains(node) && others.contains(node) &&
+        std::string_view(errors.at(node).what()) == others.at(node).what())
+      certain.emplace_back(node, errors.at(node));
+  }
+  return certain;
+}
+
 }  // namespace
 
 std::vector<UnsupportedNodes> invalid_nodes(const Model& model) {
-  const std::map<const Node*, std::string> errors = errors_with_extent(model, 1);
-  if (errors.empty()) return {};
-  // An error that comes of a wrong guess names the extents, and so reads otherwise after another.
-  const std::map<const Node*, std::string> others = errors_with_extent(model, 64);
   std::vector<UnsupportedNodes> invalid;
-  for (const Node* node : all_nodes(model.graph)) {
-    if (errors.contains(node) && others.contains(node) && errors.at(node) == others.at(node))
-      invalid.push_back({errors.at(node), {node->name}});
-  }
+  for (const auto& [node, error] : certain_errors(model)) invalid.push_back({error.what(), {node->name}});
   return invalid;
+}
+
+void require_valid_nodes(const Model& model) {
+  require_runnable(model);
+  const std::vector<std::pair<const Node*, Error>> errors = certain_errors(model);
+  if (errors.empty()) return;
+  const auto& [node, error] = errors.front();
+  throw Error(error.code(), fmt::format("{}: {}", model.path, naming_node(error, *node).what()));
 }
 
 InferredShapes infer_shapes(const Model& model, Interpreter interpreter) {

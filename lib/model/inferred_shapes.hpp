@@ -25,4 +25,7 @@ InferredShapes infer_shapes(const Model& model, Interpreter interpreter);
 /// Why nodes are not valid, whatever the symbolic extents of the model's inputs are.
 std::vector<UnsupportedNodes> invalid_nodes(const Model& model);
 
+/// Throws what a run would, if no input can make the model run.
+void require_valid_nodes(const Model& model);
+
 }  // namespace tensorop

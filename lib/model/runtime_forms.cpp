@@ -81,7 +81,7 @@ void whole_depth(Form& form) {
 }
 
 void wrapping_cast(Form& form, std::optional<DType> to) {
-  if (is_float(form.info(0).dtype) && to && is_integer(*to) && size_of(*to) < 4) form.params["wrap"] = 1;
+  if (is_float(form.info(0).dtype) && to && is_integer(*to)) form.params["wrap"] = 1;
 }
 
 void cast_to_attribute(Form& form) {
@@ -201,10 +201,12 @@ void scalar_as_list(Form& form) {
   if (form.info(0).rank() == 0) form.view_as(0, {1});
 }
 
-void slope_of_more_axes(Form& form) {
-  Shape shape = form.info(0).shape;
-  shape.insert(shape.begin(), std::max(form.info(1).rank() - form.info(0).rank(), 0), 1);
-  form.view_as(0, shape);
+void slope_of_any_shape(Form& form) {
+  form.params["enlarge"] = 1;
+}
+
+void withdrawn_activations(Form& form) {
+  if (form.params.contains("activations")) form.params["zero_defaults"] = 1;
 }
 
 // Without a cap, ONNX 1.21's goldens and ONNX Runtime have the masked scores in mode 1. Later releases would
@@ -243,7 +245,8 @@ const std::vector<Rewrite>& runtime_forms() {
       {{"Concat"}, empty_parts},
       {{"Compress"}, long_condition},
       {{"NonZero"}, scalar_as_list},
-      {{"PRelu"}, slope_of_more_axes},
+      {{"PRelu"}, slope_of_any_shape},
+      {{"RNN", "GRU", "LSTM"}, withdrawn_activations},
       {{"Attention"}, masked_scores},
   };
   return forms;

@@ -27,7 +27,7 @@ double coarseness(DType type) {
 
 Moments moments_of(const Line<double>& values, double epsilon, DType type) {
   const auto count = static_cast<double>(values.size());
-  double unit = unit_of(values, std::sqrt(epsilon));
+  double unit = unit_of(values, std::sqrt(std::abs(epsilon)));
   const Sum sum = sum_of(values, [&](double value) { return value / unit; });
   double mean = sum.over(count).value;
   Estimate variance = sum_of(values, [&](double value) {
@@ -82,7 +82,7 @@ Normalization standardization(double epsilon, DType type, double addend) {
 
 Normalization rms_normalization(double epsilon) {
   return [=](const Line<double>& line) -> LineFunction {
-    const double unit = unit_of(line, std::sqrt(epsilon));
+    const double unit = unit_of(line, std::sqrt(std::abs(epsilon)));
     const Sum squares = sum_of(line, [&](double value) { return Estimate(value / unit) * (value / unit); });
     const Estimate factor = 1 / sqrt(squares.over(static_cast<double>(line.size())) + epsilon / unit / unit);
     return [=](double value) { return value / unit * factor; };

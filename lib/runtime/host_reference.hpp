@@ -20,6 +20,7 @@ class HostReference {
   HostReference(Operation operation, std::vector<Value> inputs, std::int64_t max_memory = INT64_MAX);
 
   [[nodiscard]] const Operation& operation() const { return operation_; }
+  [[nodiscard]] std::span<const Value> inputs() const { return values_; }
 
   /// The inputs, whole. Those that are too large to hold are mapped from files.
   std::span<const Tensor> load_inputs();

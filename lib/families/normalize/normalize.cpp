@@ -85,7 +85,7 @@ void define_recipe(const NormalizeProblem& problem, LaunchBuilder& launch) {
   launch.define_real("MINUS_BETA", type, -problem.beta);
   launch.define_real("ADDEND", type, problem.epsilon);
   launch.define_real("HIDES_ADDEND", type,
-                     std::sqrt(problem.epsilon) * (type == DType::f64 ? 0x1p27 : 0x1p13));
+                     std::sqrt(std::abs(problem.epsilon)) * (type == DType::f64 ? 0x1p27 : 0x1p13));
 }
 
 Reducer reducer_for(const NormalizeProblem& problem) {

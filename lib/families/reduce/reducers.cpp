@@ -139,7 +139,8 @@ void ReducerKernel::scale_squares(const Reducer& reducer) {
   const bool moments = reducer.kind == ReducerKind::inverse_deviation;
   const int exponent = type_ == DType::f64 ? 600 : 90;
   // Whether a square that underflows could matter beside epsilon.
-  const bool vanishing = type_ != DType::f16 && reducer.epsilon < (type_ == DType::f64 ? 1e-280 : 1e-28);
+  const bool vanishing =
+      type_ != DType::f16 && std::abs(reducer.epsilon) < (type_ == DType::f64 ? 1e-280 : 1e-28);
   flags_.insert(
       {{"MOMENTS", moments ? 1 : 0}, {"RESCALE_EXPONENT", exponent}, {"VANISHING", vanishing ? 1 : 0}});
   reals_.insert({{"EPSILON", reducer.epsilon},

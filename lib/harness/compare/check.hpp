@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "harness/compare/compare.hpp"
+#include "harness/compare/open_choices.hpp"
 #include "runtime/host_reference.hpp"
 
 namespace tensorop {
@@ -31,8 +32,10 @@ class Check {
  public:
   Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options = {});
 
-  /// Runs the reference where the golden is off by more than every element is allowed.
-  Comparison against_golden(int output, const Value& actual, const TensorReader& golden);
+  /// Runs the reference where the golden is off by more than every element is allowed. `goldens` are
+  /// those of all outputs, which must have made the same open choices.
+  Comparison against_golden(int output, const Value& actual, const TensorReader& golden,
+                            Goldens goldens = {});
   Comparison against_reference(int output, const Value& actual);
 
   /// Adds that to a comparison which has not failed. Without a golden, the reference's values are expected.

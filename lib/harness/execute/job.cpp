@@ -15,7 +15,7 @@ Check& Job::reference() {
 }
 
 Comparison Job::against_golden(int output, const Value& actual) {
-  Comparison comparison = reference().against_golden(output, actual, *golden(output));
+  Comparison comparison = reference().against_golden(output, actual, *golden(output), goldens);
   if (comparison.match() || comparison.dropped || !within_carried_bounds) return comparison;
   // The golden's inputs excuse nothing of the device's.
   if (Comparison own = reference().against_reference(output, actual); own.failed()) return own;

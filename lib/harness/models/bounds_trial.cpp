@@ -63,6 +63,30 @@ Comparison BoundsTrial::judge(bool is_default) {
   return comparison_;
 }
 
+Comparison BoundsTrial::allow_for_choices() {
+  Comparison strict = comparison_;
+  if (!runs_.has_chosen() || !strict.failed() || strict.mismatches == 0) return strict;
+  // The node's own choices are out of the golden already.
+  const auto own = maker_ ? OpenChoices::of(maker_->call.operation, maker_->call.inputs) : std::nullopt;
+  std::vector<double> atols = atols_;
+  for (int number = 1; number <= 2 * runs_in_a_round && comparison_.mismatches > 0; ++number) {
+    std::optional<Tensor> moved = runs_.value_in(Varying::choices, number, tensor_);
+    if (!moved || moved->info() != centre_.info()) continue;
+    if (own) moved = own->as_ours(maker_->output, *moved);
+    for (std::int64_t i = 0; i < std::ssize(atols); ++i) {
+      if (mismatch_error(centre_.dtype(), moved->bits(i), centre_.bits(i), {atols[i], strict.tolerance.rtol}))
+        atols[i] = HUGE_VAL;
+    }
+    compare_within(atols);
+  }
+  if (comparison_.mismatches == 0) {
+    strict.doubt =
+        "it differs only where it follows from the order of an unsorted TopK or from a cast that is out of "
+        "range, which ONNX leaves open; a dump of that node's outputs would tell";
+  }
+  return strict;
+}
+
 void BoundsTrial::compare_within(std::span<const double> atols) {
   comparison_ = start_comparison(actual_.info(), comparison_.tolerance);
   compare_block(comparison_, 0, actual_, golden_, {atols, &centre_});

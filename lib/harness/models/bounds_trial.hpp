@@ -16,6 +16,9 @@ class BoundsTrial {
   /// Under default tolerances the tensor is judged as a whole too.
   Comparison judge(bool is_default);
 
+  /// Makes a failure inconclusive if all its mismatches follow from an earlier node's open choices.
+  Comparison allow_for_choices();
+
  private:
   bool add_run(Varying varying, int number);
   void compare_within(std::span<const double> atols);

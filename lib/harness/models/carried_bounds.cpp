@@ -1,6 +1,7 @@
 #include "harness/models/carried_bounds.hpp"
 
 #include <cmath>
+#include <nlohmann/json.hpp>
 
 #include "harness/compare/closeness.hpp"
 #include "harness/compare/layout_hint.hpp"
@@ -25,7 +26,23 @@ Tensor as_if_rounded(const Tensor& golden, const Tensor& unrounded, const Tensor
   return result;
 }
 
+bool is_unsorted(const Node& node) {
+  const auto sorted = node.attributes.find("sorted");
+  return node.schema != nullptr && node.schema->name == "top_k" && sorted != node.attributes.end() &&
+         *sorted->second == 0;
+}
+
 }  // namespace
+
+TensorReader CarriedBounds::with_our_choices(const NodeTensor& tensor, const TensorReader& golden) {
+  const std::optional<Tensor> centre = runs_.value_in(Varying::roundings, 0, tensor);
+  const std::optional<PerturbedRun::Maker> maker = runs_.centre().maker_of(tensor.slot);
+  if (!centre || centre->info() != golden.info() || !maker) return golden;
+  const std::optional<OpenChoices> choices = OpenChoices::of(maker->call.operation, maker->call.inputs);
+  if (!choices) return golden;
+  return choices->as_ours(maker->output, golden.read_all(),
+                          is_unsorted(tensor.node) ? tensor.goldens : Goldens());
+}
 
 std::string CarriedBounds::why_extents_differ(const NodeTensor& tensor, const Tensor& centre) {
   const auto changes = [&](Varying varying, int number) {
@@ -42,7 +59,9 @@ std::string CarriedBounds::why_extents_differ(const NodeTensor& tensor, const Te
 // What moves of one step do not explain in a 16-bit model, a runtime that keeps f32 between its nodes may.
 Comparison CarriedBounds::judge(const NodeTensor& tensor, const Tensor& centre, const Tensor& actual,
                                 const Tensor& golden, const Tolerance& common, bool is_default) {
-  Comparison comparison = BoundsTrial(runs_, tensor, centre, actual, golden, common).judge(is_default);
+  BoundsTrial trial(runs_, tensor, centre, actual, golden, common);
+  Comparison comparison = trial.judge(is_default);
+  if (comparison.failed()) comparison = trial.allow_for_choices();
   if (comparison.match() || runs_.narrow_fault() == 0) return comparison;
   const std::optional<Tensor> unrounded = runs_.value_in(Varying::precision, 0, tensor);
   if (!unrounded || unrounded->info() != golden.info()) return comparison;
@@ -65,11 +84,16 @@ Comparison CarriedBounds::judge(const NodeTensor& tensor, const Tensor& centre, 
 }
 
 Comparison CarriedBounds::compare(const NodeTensor& tensor, const TensorReader& actual,
-                                  const TensorReader& golden, const StatedTolerance& stated) {
-  const DType type = golden.dtype();
+                                  const TensorReader& given, const StatedTolerance& stated) {
+  const DType type = given.dtype();
   Tolerance defaults = default_tolerance(type, 1);
   if (stated.atol) defaults.rtol = rtol_after_many_layers(type);
-  Comparison comparison = tensorop::compare(actual, golden, stated.or_defaults(defaults));
+  Comparison comparison = tensorop::compare(actual, given, stated.or_defaults(defaults));
+  // An unsorted TopK's indices may equal ours, and yet not be in the order of the golden's values.
+  const bool may_have_chosen =
+      is_unsorted(tensor.node) || (comparison.mismatches > 0 && (stated.keeps_bounds() || is_integer(type)));
+  const TensorReader golden = may_have_chosen ? with_our_choices(tensor, given) : given;
+  if (golden.store() != given.store()) comparison = tensorop::compare(actual, golden, comparison.tolerance);
   if (comparison.match() || !stated.keeps_bounds() || actual.dtype() != type ||
       actual.info().rank() != golden.info().rank())
     return comparison;

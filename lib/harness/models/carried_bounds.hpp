@@ -16,10 +16,11 @@ class CarriedBounds {
       : runs_(runner, std::move(start), goldens) {}
 
   /// Under what is stated, with the carried bounds for the rest. Nodes must come in the graph's order.
-  Comparison compare(const NodeTensor& tensor, const TensorReader& actual, const TensorReader& golden,
+  Comparison compare(const NodeTensor& tensor, const TensorReader& actual, const TensorReader& given,
                      const StatedTolerance& stated);
 
  private:
+  TensorReader with_our_choices(const NodeTensor& tensor, const TensorReader& golden);
   std::string why_extents_differ(const NodeTensor& tensor, const Tensor& centre);
   Comparison judge(const NodeTensor& tensor, const Tensor& centre, const Tensor& actual, const Tensor& golden,
                    const Tolerance& common, bool is_default);

@@ -45,18 +45,18 @@ void ChainBounds::add(const ChainStep& step, Job& job) {
   model_.graph.nodes.push_back(std::move(node));
   if (!step.is_last) return;
   job.within_carried_bounds = [this, &job](int output, const Value& actual) {
-    return compare(output, actual, *job.golden(output));
+    return compare(output, actual, job.goldens);
   };
 }
 
-Comparison ChainBounds::compare(int output, const Value& actual, const TensorReader& golden) {
+Comparison ChainBounds::compare(int output, const Value& actual, Goldens goldens) {
   ModelRunner runner(model_, {host_}, host_, {});
   Interpreter start(model_, runner.spool(), 0);
   for (const auto& [slot, value] : inputs_) start.set_input(slot, {value});
   const NamedSources no_dump;
   const Node& last = model_.graph.nodes.back();
   return CarriedBounds(runner, start, no_dump)
-      .compare({last, last.outputs[output]}, actual.reader(), golden, {});
+      .compare({last, last.outputs[output], 0, false, goldens}, actual.reader(), goldens[output].value(), {});
 }
 
 }  // namespace tensorop

@@ -17,7 +17,7 @@ class ChainBounds {
 
  private:
   Slot add_value(const std::string& name);
-  Comparison compare(int output, const Value& actual, const TensorReader& golden);
+  Comparison compare(int output, const Value& actual, Goldens goldens);
 
   Target host_;
   Model model_;

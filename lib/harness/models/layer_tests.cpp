@@ -108,10 +108,10 @@ Job LayerTests::job_for(const Node& node, const Call& call, const NodeOutputs& g
   for (const std::optional<Value>& golden : goldens)
     job.goldens.push_back(golden ? std::optional(golden->reader()) : std::nullopt);
   if (options_.goldens.empty() || !coverage_.may_differ_in_inputs(node, call)) return job;
-  job.within_carried_bounds = [this, &node, &call](int output, const Value& actual) {
+  job.within_carried_bounds = [this, &node, &call, all = job.goldens](int output, const Value& actual) {
     const Slot slot = node.outputs[output];
     const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
-    return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node)}, as_dumped.reader(),
+    return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node), all}, as_dumped.reader(),
                             golden_of(slot).value().reader(), options_.tolerance);
   };
   return job;
@@ -159,7 +159,7 @@ void LayerTests::save_case(const Node& node, const Call& call, Job& job) {
 
 std::vector<Value> LayerTests::compute(const Node& node, const Call& call) {
   require_valid_values(call.operation, call.inputs);
-  rounds_ = rounds_ || may_round(call) || call.draws;
+  rounds_ = rounds_ || may_round(call) || call.draws || OpenChoices::of(call.operation, call.inputs);
   has_late_extents_ = has_late_extents_ || call.operation.has_late_extents;
   const NodeOutputs goldens = goldens_for(node, call);
   const bool has_all = std::ranges::equal(

@@ -194,6 +194,14 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
     const Operation& own = call.operation;
     return shared_.runner.host().apply(configure(find_operator(own.name), params, own.inputs), call.inputs);
   }
+  if (const auto choices = OpenChoices::of(call.operation, call.inputs)) {
+    shared_.has_chosen = true;
+    if (change_.choice != 0) {
+      std::vector<Value> outputs = compute_on_host(shared_.runner.host(), call);
+      for (Value& output : outputs) output = choices->another(output.reader().read_all(), change_.choice);
+      return outputs;
+    }
+  }
   Call moved = call;
   if (is_float_arithmetic(call.operation))
     std::ranges::transform(call.inputs, moved.inputs.begin(), moved_apart);

@@ -36,14 +36,16 @@ class PerturbedRun final : private Visitor {
     std::unordered_map<const Node*, std::vector<RoundingBounds>> bounds;
     std::unordered_map<const Node*, bool> exact;
     std::unordered_map<const Node*, std::int64_t> calls;  ///< Within each node of the main graph.
-    bool has_drawn = false;  ///< Whether a random node's values are missing from the dump.
-    double least_fault = 0;  ///< Of the narrowest type that was computed in.
+    bool has_drawn = false;   ///< Whether a random node's values are missing from the dump.
+    bool has_chosen = false;  ///< The same for a node with open choices.
+    double least_fault = 0;   ///< Of the narrowest type that was computed in.
   };
 
   /// How a run differs from the reference's own. With none of these, it does not.
   struct Change {
     std::optional<Directions> directions;
     std::uint64_t redraw = 0;    ///< Added to the random nodes' seeds.
+    std::uint64_t choice = 0;    ///< Seeds the open choices, unless it is 0.
     bool keeps_f32 = false;      ///< Between 16-bit nodes, which `directions` then do not move.
     std::optional<double> grid;  ///< As UnroundedValues takes it.
   };

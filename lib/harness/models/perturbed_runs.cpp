@@ -11,6 +11,8 @@ PerturbedRun& PerturbedRuns::run(Varying varying, int number) {
   PerturbedRun::Change change{.keeps_f32 = varying == Varying::precision};
   if (varying == Varying::draws) {
     change.redraw = number;
+  } else if (varying == Varying::choices) {
+    change.choice = number;
   } else if (varying == Varying::grids) {
     change = {.directions = Directions{.seed = static_cast<std::uint64_t>(number)},
               .keeps_f32 = true,

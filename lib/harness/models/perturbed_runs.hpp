@@ -10,12 +10,14 @@ struct NodeTensor {
   Slot slot;
   std::size_t element = 0;         ///< Of a sequence.
   bool has_dumped_inputs = false;  ///< Whether all that the node reads is known, but for the dump's rounding.
+  Goldens goldens;                 ///< Of all the node's outputs.
 };
 
 /// What a run varies.
 enum class Varying {
   roundings,  ///< Moves each result within its bound. Run 0 is the reference's own.
   draws,      ///< Takes other random numbers.
+  choices,    ///< Makes others where ONNX leaves them open.
   precision,  ///< Keeps f32 between 16-bit nodes. There is one such run.
   grids,      ///< Rounds 16-bit results as finely as their type does, but to other points.
 };
@@ -36,6 +38,7 @@ class PerturbedRuns {
   std::optional<Tensor> value_in(Varying varying, int number, const NodeTensor& tensor);
 
   [[nodiscard]] bool has_drawn() const { return shared_.has_drawn; }
+  [[nodiscard]] bool has_chosen() const { return shared_.has_chosen; }
   /// least_fault of the narrowest 16-bit type that the runs have computed in, or 0.
   [[nodiscard]] double narrow_fault() const { return shared_.least_fault; }
 

@@ -59,6 +59,19 @@ void ModelExpectations::keep(Slot slot, const std::vector<NamedValue>& tensors, 
   for (const auto& [name, value] : tensors) kept.tensors.emplace_back(name, value.reader());
 }
 
+std::vector<std::optional<TensorReader>> ModelExpectations::goldens_beside(const Node* maker, Slot slot,
+                                                                           Spool& spool) const {
+  std::vector<std::optional<TensorReader>> readers;
+  if (maker == nullptr || maker->op_type != "TopK") return readers;
+  for (const Slot other : maker->outputs) {
+    const auto found = goldens_.find(other);
+    readers.emplace_back();
+    if (other != slot && found != goldens_.end() && found->second.size() == 1)
+      readers.back() = open_reader(found->second.front(), spool);
+  }
+  return readers;
+}
+
 std::vector<OutputCheck> ModelExpectations::check(ModelRunner& runner, const Interpreter& start) const {
   if (kept_.empty()) return {};
   std::vector<const Node*> makers(model_.values.size());
@@ -89,9 +102,11 @@ std::vector<OutputCheck> ModelExpectations::check(ModelRunner& runner, const Int
       const auto& [name, actual] = tensors[i];
       const bool only_shape_counts = model_.values[slot].has_any_values && actual.info() == goldens[i].info;
       const TensorReader golden = only_shape_counts ? actual : open_reader(goldens[i], runner.spool());
-      Comparison comparison = makers[slot] == nullptr
-                                  ? compare(actual, golden, tolerance_.or_defaults({}))
-                                  : carried.compare({*makers[slot], slot, i}, actual, golden, tolerance_);
+      const auto siblings = goldens_beside(makers[slot], slot, runner.spool());
+      Comparison comparison =
+          makers[slot] == nullptr
+              ? compare(actual, golden, tolerance_.or_defaults({}))
+              : carried.compare({*makers[slot], slot, i, false, siblings}, actual, golden, tolerance_);
       const bool is_all_nan = comparison.compared > 0 && comparison.actual_counts.nans == comparison.compared;
       if (comparison.match() && (is_all_nan || only_passes_on_nans(inputs, std::vector<Value>{actual})))
         comparison.doubt =

@@ -34,6 +34,9 @@ class ModelExpectations {
     bool is_tensor;
   };
 
+  /// Those of the node's other outputs, where it is a TopK, whose outputs share an order.
+  std::vector<std::optional<TensorReader>> goldens_beside(const Node* maker, Slot slot, Spool& spool) const;
+
   const Model& model_;
   StatedTolerance tolerance_;
   std::map<Slot, std::vector<TensorSource>> goldens_;  // One tensor for each value, or those of a sequence.

@@ -111,11 +111,11 @@ std::string count_text(bool has_value, std::size_t tensors) {
 }
 
 Comparison judge_output(const Value& actual, const Tensor& golden, const WholeRun::Maker* maker,
-                        StatedTolerance stated) {
+                        Goldens goldens, StatedTolerance stated) {
   stated.least = onnx_tolerance(golden.dtype());
   if (maker != nullptr)
     return Check(maker->call.operation, maker->call.inputs, {stated})
-        .against_golden(maker->output, actual, golden);
+        .against_golden(maker->output, actual, golden, goldens);
   Tolerance defaults = default_tolerance(golden.dtype(), 1);
   if (is_float(golden.dtype()))
     defaults = {std::max(defaults.atol, stated.least.atol), std::max(defaults.rtol, stated.least.rtol)};
@@ -214,12 +214,21 @@ void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult
     const std::string wanted = count_text(sources.has_value(), sources ? sources->size() : 0);
     if (made != wanted) fail(port.name, fmt::format("it holds {}, and the golden {}", made, wanted));
     const WholeRun::Maker* maker = run.maker_of(port.slot);
+    // A later output's order must be that of its call's first.
+    std::vector<std::optional<TensorReader>> first;
+    for (const auto& [other, tensor] : loaded.goldens) {
+      const WholeRun::Maker* beside =
+          maker != nullptr && maker->output > 0 ? run.maker_of(other.slot) : nullptr;
+      if (beside != nullptr && beside->output == 0 && beside->call.params == maker->call.params && tensor &&
+          tensor->size() == 1)
+        first.emplace_back(tensor->front().load());
+    }
     for (std::size_t i = 0; made == wanted && i < tensors.size(); ++i) {
       const auto& [name, actual] = tensors[i];
       const Tensor golden = sources.value()[i].load();
       if (model.values[port.slot].has_any_values && golden.info() == actual.info()) continue;
       *result.closeness += closeness_of(actual.reader(), golden);
-      const Comparison comparison = judge_output(actual, golden, maker, options_.tolerance);
+      const Comparison comparison = judge_output(actual, golden, maker, first, options_.tolerance);
       if (comparison.match()) continue;
       if (run.has_drawn() && comparison.comparable() && result.status != CaseStatus::failed)
         throw unsupported("its goldens depend on another runtime's random generator");

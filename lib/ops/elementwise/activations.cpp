@@ -38,19 +38,22 @@ double greatest_exponent(const Operation& operation) {
   return operation.inputs[0].dtype == DType::f64 ? 745 : 104;
 }
 
-void define_prelu(Params& /*params*/, Operation& operation) {
+void define_prelu(Params& params, Operation& operation) {
   require_one_type(operation.inputs);
   const TensorInfo& input = operation.inputs[0];
-  if (broadcast_shape(operation.inputs) != input.shape) {
+  const Shape shape = broadcast_shape(operation.inputs);
+  if (shape != input.shape && !params.flag("enlarge")) {
     throw bad_input("the slope is {}; wanted a shape that broadcasts to the input's, {}",
                     format_shape(operation.inputs[1].shape), format_shape(input.shape));
   }
-  define_with(operation, {});
+  define_map(operation, {operation.name, operation.inputs, {input.dtype, shape}}, Accuracy::rounded);
 }
 
 OperatorSchema prelu() {
   OperatorSchema schema = unary("prelu", "x, or slope * x below 0", numeric_types());
   schema.inputs.push_back({"slope", "Of the same type. Broadcasts from the last axis: Cx1x1 for NCHW data"});
+  schema.params.push_back(
+      {"enlarge", ParamKind::flag, "0", "Whether the input may broadcast too, as in a model"});
   schema.example.inputs = {"rand:{T}:2x3x4x4", "rand:{T}:3x1x1"};
   return defined_by(define_prelu, std::move(schema));
 }

@@ -35,7 +35,7 @@ struct Form {
 };
 
 double epsilon_of(const Params& params) {
-  return params.finite_real("epsilon", 0);
+  return params.finite_real("epsilon");
 }
 
 void require_rank(const TensorInfo& input, int least) {

@@ -107,9 +107,12 @@ void read_activations(const Params& params, RecurrentProblem& problem, reference
     const bool of_cell = problem.gates == 4 && problem.activations.size() % 3 == 2;
     std::vector<Expr> operands{of_cell ? sum : clipped};
     std::array<double, 2> numbers{};
+    const bool takes_zeros =
+        params.flag("zero_defaults") && (found->name == "Affine" || found->name == "ScaledTanh");
     for (std::size_t i = 0; i < found->defaults.size(); ++i) {
       std::vector<double>& given = left.at(i);
-      numbers.at(i) = to_double(real, float_bits(real, given.empty() ? found->defaults[i] : given.front()));
+      const double otherwise = takes_zeros ? 0 : found->defaults[i];
+      numbers.at(i) = to_double(real, float_bits(real, given.empty() ? otherwise : given.front()));
       if (!given.empty()) given.erase(given.begin());
       operands.push_back(number(numbers.at(i)));
     }
@@ -259,22 +262,25 @@ OperatorSchema recurrence(std::string name, std::string summary, int gates, std:
       .outputs = {{"y",
                    "[steps, directions, batch, hidden], or with layout=1 [batch, steps, directions, hidden]"},
                   {"y_h", "The last state, as initial_h", true}},
-      .params = {{"hidden_size", ParamKind::integer, "", "By default r's last extent"},
-                 {"direction",
-                  ParamKind::choice,
-                  "forward",
-                  "Which way the steps go",
-                  false,
-                  {"forward", "reverse", "bidirectional"}},
-                 {"layout", ParamKind::flag, "0", "Whether the batch is the first axis"},
-                 {"activations", ParamKind::text, std::move(activations),
-                  "For one direction or for both, of Relu, Tanh, Sigmoid, Affine, LeakyRelu, "
-                  "ThresholdedRelu, ScaledTanh, "
-                  "HardSigmoid, Elu, Softsign and Softplus"},
-                 {"activation_alpha", ParamKind::reals, "",
-                  "One for each activation that takes an alpha, in their order"},
-                 {"activation_beta", ParamKind::reals, "", "The same for beta"},
-                 {"clip", ParamKind::real, "", "A bound on the magnitude of each gate's sum"}},
+      .params =
+          {{"hidden_size", ParamKind::integer, "", "By default r's last extent"},
+           {"direction",
+            ParamKind::choice,
+            "forward",
+            "Which way the steps go",
+            false,
+            {"forward", "reverse", "bidirectional"}},
+           {"layout", ParamKind::flag, "0", "Whether the batch is the first axis"},
+           {"activations", ParamKind::text, std::move(activations),
+            "For one direction or for both, of Relu, Tanh, Sigmoid, Affine, LeakyRelu, "
+            "ThresholdedRelu, ScaledTanh, "
+            "HardSigmoid, Elu, Softsign and Softplus"},
+           {"activation_alpha", ParamKind::reals, "",
+            "One for each activation that takes an alpha, in their order"},
+           {"activation_beta", ParamKind::reals, "", "The same for beta"},
+           {"zero_defaults", ParamKind::flag, "0",
+            "Whether Affine and ScaledTanh take 0 for an alpha or a beta that is not given, as in a model"},
+           {"clip", ParamKind::real, "", "A bound on the magnitude of each gate's sum"}},
       .types = float_types(),
       .example = {{"rand:{T}:5x2x3", fmt::format("rand:{{T}}:1x{}x3", 4 * gates),
                    fmt::format("rand:{{T}}:1x{}x4", 4 * gates)}},
