@@ -3,6 +3,7 @@
 
 #define hides_nan(x) false
 #define with_lost_sign(value, source) (value)
+#define int_magnitude abs
 #define is_negative signbit
 #define fused(a, b, c) fma(a, b, c)
 
@@ -25,6 +26,7 @@ typedef ulong Wide;
 #define wide_quotient(a, b) ((a) / (b))
 #define wide_remainder(a, b) ((a) % (b))
 #define wide_negated(a) (-(a))
+#define wide_magnitude(a) abs((long)(a))
 #define wide_left(a, bits) ((a) << (bits))
 #define wide_right(a, bits) ((a) >> (bits))
 #define wide_less(a, b) ((a) < (b))

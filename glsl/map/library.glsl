@@ -10,6 +10,10 @@
 #define INFINITY as_float(0x7f800000u | unknown_zero)
 #define NAN as_float(0x7fc00000u | unknown_zero)
 
+uint int_magnitude(int x) {
+  return x < 0 ? 0u - uint(x) : uint(x);
+}
+
 bool is_negative(float x) {
   return as_uint(x) >= 0x80000000u;
 }

@@ -15,6 +15,7 @@
 #define wide_quotient(a, b) pair_division(a, b).xy
 #define wide_remainder(a, b) pair_division(a, b).zw
 #define wide_negated(a) pair_negated_if(true, a)
+#define wide_magnitude pair_magnitude
 #define wide_left pair_left
 #define wide_right pair_right
 #define wide_less pair_less

@@ -7,6 +7,7 @@
 //                                   the first is quick, and the others are within about a rounding
 //     hides_nan(x)                  whether x is a NaN that the compiler may compare as if it were a number
 //     with_lost_sign(value, source) the value, with the sign of `source` if the compiler may drop that of a zero
+//     int_magnitude(x)              the size of an int, as a uint
 //     Wide, make_wide, wide_add...  64-bit integers, native or as pairs of words
 //   arithmetic.inc and exponentials.inc, which they share.
 //

@@ -268,8 +268,9 @@ Term is_below_zero(const Term& integer) {
 }
 
 Term magnitude(const Term& integer) {
-  const Term word = held_as(word_type(integer.type()), integer);
-  return is_signed_integer(integer.type()) ? select(integer < 0, -word, word) : word;
+  const DType word = word_type(integer.type());
+  if (!is_signed_integer(integer.type())) return held_as(word, integer);
+  return {word, is_wide(word) ? "wide_magnitude({})" : "int_magnitude({})", {integer}};
 }
 
 Term is_nan(const Term& x) {

@@ -127,8 +127,8 @@ Plan with_room_to_emulate(Plan plan) {
   for (Launch& launch : plan.launches) {
     if (!launch.kernel.name.ends_with("_mma")) continue;
     launch.kernel.definitions =
-        std::regex_replace(launch.kernel.definitions, std::regex("LOCAL_WORDS"),
-                           "LOCAL_WORDS (EXCHANGE + 8 * GROUP_SIZE)\n#define EXCHANGE");
+        std::regex_replace(launch.kernel.definitions, std::regex("#define LOCAL_WORDS"),
+                           "#define LOCAL_WORDS (EXCHANGE + 8 * GROUP_SIZE)\n#define EXCHANGE");
   }
   return plan;
 }
