@@ -143,65 +143,65 @@ Fit GemmMma::fit(const Contraction& gemm, const Limits& limits) {
   return limits.tensor_core_bytes > 0 && size_of(gemm.dtype()) == 2 ? Fit::good : Fit::none;
 }
 
-std::vector<Choice> GemmMma::choices(const Contraction& given, const Limits& limits) {
-  const Contraction gemm = with_chunks_of_channels(given, portable_lanes);
+std::vector<Choice> GemmMma::choices(const Contraction& gemm, const Limits& limits) {
+  const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
   // With a short K, much of a tile's time goes into addresses.
-  const int fixes = gemm.k() <= 128 && gemm.outputs() >= (1 << 24) ? 1 : 0;
+  const int fixes = chunked.k() <= 128 && chunked.outputs() >= (1 << 24) ? 1 : 0;
   std::vector<GemmMma> listed;
-  for (const TileShape& tile : ranked_tiles(MainLoop::mma, gemm, limits)) {
+  for (const TileShape& tile : ranked_tiles(MainLoop::mma, chunked, limits)) {
     const int items = 32 * tile.sub_tiles();
     if (items > limits.max_group_size || 2 * tile.local_elements() > limits.tensor_core_bytes) continue;
-    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, gemm, limits));
+    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, chunked, limits));
   }
-  return tile_choices(gemm, listed, true);
+  return tile_choices(chunked, listed, true);
 }
 
-void GemmMma::emit(const Contraction& given, Destination& to) const {
+void GemmMma::emit(const Contraction& gemm, Destination& to) const {
   constexpr std::int64_t longest_split = 8192;
-  const Contraction gemm = with_aligned_factors(given, tensor_core_lanes, to);
+  const Contraction chunked = with_aligned_factors(gemm, tensor_core_lanes, to);
   LaunchBuilder launch(*this);
   launch.relies_on(FastPath::gemm_mma);
   launch.define("WARP_M", warp_m);
   launch.define("WARP_N", warp_n);
-  launch.define("BFLOAT", gemm.dtype() == DType::bf16 ? 1 : 0);
+  launch.define("BFLOAT", chunked.dtype() == DType::bf16 ? 1 : 0);
   launch.define("OVERLAPS",
-                gemm.images() != nullptr && length_of(gemm.images()->layout.columns) < 32 ? 1 : 0);
-  add_tiled_launches(gemm, *this, tensor_core_lanes, longest_split, launch, to);
+                chunked.images() != nullptr && length_of(chunked.images()->layout.columns) < 32 ? 1 : 0);
+  add_tiled_launches(chunked, *this, tensor_core_lanes, longest_split, launch, to);
 }
 
 Fit GemmTiled::fit(const Contraction& /*gemm*/, const Limits& /*limits*/) {
   return Fit::good;
 }
 
-std::vector<Choice> GemmTiled::choices(const Contraction& given, const Limits& limits) {
-  const Contraction gemm = with_chunks_of_channels(given, portable_lanes);
-  const int size = size_of(computed_type(gemm.dtype()));
+std::vector<Choice> GemmTiled::choices(const Contraction& gemm, const Limits& limits) {
+  const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
+  const int size = size_of(computed_type(chunked.dtype()));
   std::vector<GemmTiled> listed;
   for (const MainLoop loop : {MainLoop::lean, MainLoop::portable}) {
     if (loop == MainLoop::lean && !(limits.few_registers && limits.shader_compiler)) continue;
-    for (const TileShape& tile : ranked_tiles(loop, gemm, limits)) {
+    for (const TileShape& tile : ranked_tiles(loop, chunked, limits)) {
       const int sums = tile.sub_m * tile.sub_n;
       const bool spills = limits.few_registers ? sums > 16 : sums * size > (limits.gpu ? 512 : 256);
       const int padding = tile.stages * tile.k * 8;
       if (spills || tile.sub_tiles() > limits.max_group_size ||
           (tile.local_elements() + padding) * size > limits.local_memory_bytes)
         continue;
-      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, gemm, limits));
+      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, chunked, limits));
     }
   }
-  return tile_choices(gemm, listed, GemmMma::fit(gemm, limits) == Fit::none);
+  return tile_choices(chunked, listed, GemmMma::fit(chunked, limits) == Fit::none);
 }
 
-void GemmTiled::emit(const Contraction& given, Destination& to) const {
-  const Contraction gemm = with_aligned_factors(given, portable_lanes, to);
+void GemmTiled::emit(const Contraction& gemm, Destination& to) const {
+  const Contraction chunked = with_aligned_factors(gemm, portable_lanes, to);
   LaunchBuilder launch(*this);
   launch.define("THREAD_M", thread_m);
   launch.define("THREAD_N", thread_n);
-  launch.define("Stored", stored_chunk(gemm, portable_lanes));
+  launch.define("Stored", stored_chunk(chunked, portable_lanes));
   const std::int64_t edges = tile_m + tile_n;
   if (stages == 1) launch.local_array("k_tiles", "Real", tile_k * edges);
   if (stages == 2) launch.local_array("stages", "Real4", tile_k * (edges / 4 + 2) * 2);
-  add_tiled_launches(gemm, *this, portable_lanes, longest_portable_split(gemm, to.limits), launch, to);
+  add_tiled_launches(chunked, *this, portable_lanes, longest_portable_split(chunked, to.limits), launch, to);
 }
 
 }  // namespace tensorop

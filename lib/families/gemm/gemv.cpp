@@ -39,8 +39,8 @@ Fit Gemv::fit(const Contraction& gemm, const Limits& limits) {
   constexpr std::int64_t max_reread_elements = 1 << 16;
   constexpr std::int64_t max_untiled_outputs = 64;
   const bool few_rows = gemm.m() <= max_vector_rows && gemm.k() * gemm.n() <= max_reread_elements;
-  if (gemm.images() != nullptr || !(gemm.m() == 1 || few_rows || gemm.m() * gemm.n() <= max_untiled_outputs))
-    return Fit::none;
+  const bool fills_no_tile = gemm.m() == 1 || few_rows || gemm.m() * gemm.n() <= max_untiled_outputs;
+  if (gemm.images() != nullptr || !fills_no_tile) return Fit::none;
   return wgmma_streams_better(gemm, limits) ? Fit::fallback : Fit::good;
 }
 

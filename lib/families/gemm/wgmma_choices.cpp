@@ -68,10 +68,10 @@ void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Li
   }
 }
 
-std::vector<RankedTiling> ranked_tilings(const Contraction& whole, const Limits& limits) {
+std::vector<RankedTiling> ranked_tilings(const Contraction& gemm, const Limits& limits) {
   std::vector<RankedTiling> ranked;
-  for (const Packings& packings : packings_for(whole)) {
-    const std::vector<Contraction> gemms = strided_views(whole, packings);
+  for (const Packings& packings : packings_for(gemm)) {
+    const std::vector<Contraction> gemms = strided_views(gemm, packings);
     for (GemmWgmma tiling : tile_shapes(gemms.front())) {
       tiling.pack_a = static_cast<int>(packings[0]);
       tiling.pack_b = static_cast<int>(packings[1]);
@@ -90,11 +90,11 @@ std::vector<RankedTiling> ranked_tilings(const Contraction& whole, const Limits&
   return ranked;
 }
 
-std::vector<Choice> best_choices(const Contraction& whole, const Limits& limits) {
+std::vector<Choice> best_choices(const Contraction& gemm, const Limits& limits) {
   constexpr std::size_t most_by_rank = 20;
   std::vector<Choice> best;
   std::set<std::pair<int, int>> packings_listed;
-  for (const auto& [tiling, time] : ranked_tilings(whole, limits)) {
+  for (const auto& [tiling, time] : ranked_tilings(gemm, limits)) {
     if (packings_listed.emplace(tiling.pack_a, tiling.pack_b).second || best.size() < most_by_rank)
       best.push_back(for_any_shape(tiling));
   }
@@ -104,18 +104,18 @@ std::vector<Choice> best_choices(const Contraction& whole, const Limits& limits)
 }  // namespace
 
 // Ranking takes milliseconds, and a model asks for each of its layers several times.
-std::vector<Choice> GemmWgmma::choices(const Contraction& whole, const Limits& limits) {
+std::vector<Choice> GemmWgmma::choices(const Contraction& gemm, const Limits& limits) {
   constexpr std::size_t most_remembered = 256;
   using Question = std::tuple<int, bool, Contraction>;
   thread_local std::deque<std::pair<Question, std::vector<Choice>>> answers;
-  Question question{limits.compute_units, limits.tma, whole};
+  Question question{limits.compute_units, limits.tma, gemm};
   // The cost model does not look at it.
   std::get<Contraction>(question).epilogue.activation.reset();
   for (const auto& [asked, answer] : answers) {
     if (asked == question) return answer;
   }
   if (answers.size() == most_remembered) answers.pop_front();
-  return answers.emplace_back(question, best_choices(whole, limits)).second;
+  return answers.emplace_back(question, best_choices(gemm, limits)).second;
 }
 
 Fit GemmWgmma::fit(const Contraction& gemm, const Limits& limits) {

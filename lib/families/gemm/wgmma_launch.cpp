@@ -136,24 +136,24 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
 
 }  // namespace
 
-void GemmWgmma::emit(const Contraction& whole, Destination& to) const {
+void GemmWgmma::emit(const Contraction& gemm, Destination& to) const {
   // The phases of a transposed convolution share their input's copy.
   std::vector<Layout> packed;
   std::vector<ValueId> copies;
-  for (const Contraction& gemm : strided_views(whole, {Packing{pack_a}, Packing{pack_b}})) {
-    for (const Factor& factor : gemm.factors) {
+  for (const Contraction& view : strided_views(gemm, {Packing{pack_a}, Packing{pack_b}})) {
+    for (const Factor& factor : view.factors) {
       if (factor.source && std::ranges::count(packed, *factor.source) == 0) packed.push_back(*factor.source);
     }
     if (packed.size() > copies.size())
-      std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), gemm.dtype(), to),
+      std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), view.dtype(), to),
                         std::back_inserter(copies));
     std::array<ValueId, 2> operands;
     for (const int i : {0, 1}) {
-      const std::optional<Layout>& source = gemm.factors[i].source;
+      const std::optional<Layout>& source = view.factors[i].source;
       operands[i] =
-          source ? copies[std::ranges::find(packed, *source) - packed.begin()] : gemm.factors[i].layout.slot;
+          source ? copies[std::ranges::find(packed, *source) - packed.begin()] : view.factors[i].layout.slot;
     }
-    add_wgmma_launch(gemm, *this, operands, to);
+    add_wgmma_launch(view, *this, operands, to);
   }
 }
 

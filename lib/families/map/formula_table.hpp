@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <functional>
 #include <span>
 #include <string_view>
 #include <utility>
@@ -16,26 +15,32 @@ struct Formula {
   using Operands = std::span<const terms::Term>;
   static constexpr std::size_t any_arity = 0;
 
-  /// `function` takes each operand as a Term, or all of them as Operands.
+  /// `function` is a lambda with no captures, which takes each operand as a Term, or all of them as Operands.
   template <typename Function>
-  Formula(std::string_view row_name, Function function) : Formula(row_name, +function, 0) {}
+  constexpr Formula(std::string_view row_name, Function function) : name(row_name) {
+    take<Function>(+function);
+  }
 
   std::string_view name;
   std::size_t arity = any_arity;
-  std::function<terms::Term(Operands)> body;
+  terms::Term (*body)(Operands) = nullptr;
 
  private:
-  Formula(std::string_view row_name, terms::Term (*function)(Operands), int /*tag*/)
-      : name(row_name), body(function) {}
+  template <typename Function>
+  constexpr void take(terms::Term (*function)(Operands)) {
+    body = function;
+  }
 
-  template <typename... Each>
-  Formula(std::string_view row_name, terms::Term (*function)(const Each&...), int /*tag*/)
-      : name(row_name), arity(sizeof...(Each)), body([function](Operands operands) {
-          return [&]<std::size_t... i>(std::index_sequence<i...>) {
-            return function(operands[i]...);
-          }
-          (std::index_sequence_for<Each...>());
-        }) {}
+  template <typename Function, typename... Each>
+  constexpr void take(terms::Term (* /*function*/)(const Each&...)) {
+    arity = sizeof...(Each);
+    body = [](Operands operands) { return spread<Function>(operands, std::index_sequence_for<Each...>()); };
+  }
+
+  template <typename Function, std::size_t... i>
+  static terms::Term spread(Operands operands, std::index_sequence<i...> /*places*/) {
+    return Function()(operands[i]...);
+  }
 };
 
 /// The activations and the other functions of one float, whose further operands are parameters.

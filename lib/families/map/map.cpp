@@ -173,7 +173,7 @@ class MapSplitter {
                     ? known->second
                     : stored_.emplace(operand, stored_in(operand, new_buffer(operand.type()))).first->second;
     }
-    const Expr rest = Expr::apply(expr.formula().name, operands, expr.type());
+    Expr rest = Expr::apply(expr.formula().name, operands, expr.type());
     if (fits(rest)) return rest;
     if (expr.formula().arity != Formula::any_arity)
       throw unsupported("a kernel cannot take enough buffers there");

@@ -3,6 +3,7 @@
 #include <map>
 #include <string>
 
+#include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "plan/launch_builder.hpp"
 

@@ -6,7 +6,7 @@
 
 namespace tensorop {
 
-void define_map(Operation& operation, MapCall call, Accuracy accuracy) {
+void define_map(Operation& operation, const MapCall& call, Accuracy accuracy) {
   set_output(operation, 0, call.output);
   std::int64_t bytes_read = 0;
   for (const TensorInfo& input : call.inputs) {

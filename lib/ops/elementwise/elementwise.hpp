@@ -24,7 +24,7 @@ struct MapCall {
 };
 
 /// Completes an operation with that formula as its lowering and as its reference.
-void define_map(Operation& operation, MapCall call, Accuracy accuracy);
+void define_map(Operation& operation, const MapCall& call, Accuracy accuracy);
 
 /// The formula that casts. With `wraps`, a float goes to an integer of 8 or 16 bits by way of i32.
 std::string cast_formula(DType from, DType to, bool wraps);
