@@ -23,16 +23,25 @@
 #define THREADS_N (TILE_N / THREAD_N)
 #define THREADS_M (TILE_M / THREAD_M)
 
-INLINE Stored fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fetch, int k) {
+// Where loads are not predicated, one that is not wanted reads the first chunk. That is put to zero only when
+// it is used, since the work item would otherwise wait for each load at once.
+RECORD(Fetched) {
+  Stored chunk;
+  bool wanted;
+};
+
+INLINE Fetched fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fetch, int k) {
   ChunkPlace found = find_chunk(PASS tile, cursor, operand, fetch, k);
-  bool wanted = BOTH(found.inside, fetches(operand));
-  uint index = PREDICATED_LOADS || wanted ? found.index : 0u;
-  Stored stored = MAKE(Stored)(0);
-  if (!PREDICATED_LOADS || wanted) stored = operand == A ? a_matrix[index] : b_matrix[index];
-  return wanted ? stored : MAKE(Stored)(0);
+  Fetched fetched;
+  fetched.wanted = BOTH(found.inside, fetches(operand));
+  fetched.chunk = MAKE(Stored)(0);
+  uint index = PREDICATED_LOADS || fetched.wanted ? found.index : 0u;
+  if (!PREDICATED_LOADS || fetched.wanted) fetched.chunk = operand == A ? a_matrix[index] : b_matrix[index];
+  return fetched;
 }
 
-INLINE Real4 converted(Stored stored) {
+INLINE Real4 converted(Fetched fetched) {
+  Stored stored = PREDICATED_LOADS || fetched.wanted ? fetched.chunk : MAKE(Stored)(0);
 #if INPUT_BYTES == 2
   return make_real4(VALUE(stored.x & 0xffffu), VALUE(stored.x >> 16), VALUE(stored.y & 0xffffu),
                     VALUE(stored.y >> 16));
@@ -96,11 +105,11 @@ INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, 
 #define FOR_EACH_FETCH(i, operand) UNROLL for (int i = 0; i < MOST_FETCHES; ++i) if (i < FETCHES(operand))
 
 INLINE void prefetch_k_tile(CONTEXT Tile tile, IN_ARRAY(Cursor, cursors, MOST_FETCHES), int operand, int k,
-                            INOUT_ARRAY(Stored, prefetched, MOST_FETCHES)) {
+                            INOUT_ARRAY(Fetched, prefetched, MOST_FETCHES)) {
   FOR_EACH_FETCH(i, operand) prefetched[i] = fetch_chunk(PASS tile, cursors[i], operand, i, k);
 }
 
-INLINE void store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Stored, prefetched, MOST_FETCHES)) {
+INLINE void store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Fetched, prefetched, MOST_FETCHES)) {
   FOR_EACH_FETCH(i, operand) {
     int row = k_tile_row(operand, i);
     int column = k_tile_column(operand);
@@ -130,12 +139,13 @@ INLINE void work(CONTEXT int group, int item) {
   int down = divide_by_constant(item, THREADS_N);
   Cursor a_cursors[MOST_FETCHES];
   Cursor b_cursors[MOST_FETCHES];
-  Stored a_prefetched[MOST_FETCHES];
-  Stored b_prefetched[MOST_FETCHES];
+  Fetched a_prefetched[MOST_FETCHES];
+  Fetched b_prefetched[MOST_FETCHES];
   UNROLL for (int i = 0; i < MOST_FETCHES; ++i) {
     a_cursors[i] = make_cursor(PASS tile, A, i);
     b_cursors[i] = make_cursor(PASS tile, B, i);
-    a_prefetched[i] = b_prefetched[i] = MAKE(Stored)(0);
+    a_prefetched[i].chunk = b_prefetched[i].chunk = MAKE(Stored)(0);
+    a_prefetched[i].wanted = b_prefetched[i].wanted = false;
   }
   Block sums[BLOCKS];
   UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = NO_SUMS;

@@ -40,16 +40,15 @@ INLINE void work(CONTEXT int group, int item) {
     uint4 vector_chunks[BATCH];
     uint4 matrix_chunks[BATCH];
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      int k = next + i * ROW_THREADS;
-      int safe_k = min(k, end - 1);
-      matrix_chunks[i] =
-          LOAD_OR(k < end, b_matrix, b_start + k * b_step, b_start + safe_k * b_step, LANES * INPUT_BYTES, NO_CHUNK);
-      vector_chunks[i] = LOAD_OR(k < end, a_matrix, a_start + k * arg_k_stride(A), a_start + safe_k * arg_k_stride(A),
-                                 K_LANES * INPUT_BYTES, NO_CHUNK);
+      int k = PREDICATED_LOADS ? next + i * ROW_THREADS : min(next + i * ROW_THREADS, end - 1);
+      bool loads = !PREDICATED_LOADS || k < end;
+      matrix_chunks[i] = loads ? LOAD_CHUNK(b_matrix, b_start + k * b_step, LANES * INPUT_BYTES) : NO_CHUNK;
+      vector_chunks[i] = loads ? LOAD_CHUNK(a_matrix, a_start + k * arg_k_stride(A), K_LANES * INPUT_BYTES) : NO_CHUNK;
     }
     UNROLL for (int i = 0; i < BATCH * LANES; ++i) {
-      sums[i % LANES] += VALUE(element(vector_chunks[i / LANES], i % K_LANES, INPUT_BYTES)) *
-                         VALUE(element(matrix_chunks[i / LANES], i % LANES, INPUT_BYTES));
+      Real more = sums[i % LANES] + VALUE(element(vector_chunks[i / LANES], i % K_LANES, INPUT_BYTES)) *
+                                        VALUE(element(matrix_chunks[i / LANES], i % LANES, INPUT_BYTES));
+      sums[i % LANES] = PREDICATED_LOADS || next + i / LANES * ROW_THREADS < end ? more : sums[i % LANES];
     }
   }
   UNROLL for (int lane = TASK_LANES; lane < LANES; ++lane) sums[0] += sums[lane];

@@ -42,7 +42,11 @@ INLINE void work(CONTEXT int group, int item) {
         int first = (next + i * ROW_THREADS) * LANES;
         // In short rows some neighbour is always at an end, and a branch would only add work.
         bool whole = ON(ALIGNED + LONG_ROWS) && first >= start && first + LANES <= start + size;
-        if (whole) {
+        if (ON(ALIGNED) && !PREDICATED_LOADS) {
+          // The load would follow its use into a branch.
+          Acc more = combine(total, reduce_vector(vectors[i], first, first, LANES, false));
+          total = whole ? more : total;
+        } else if (whole) {
           total = combine(total, reduce_vector(vectors[i], first, start, size, false));
         } else if (!ON(ALIGNED)) {
           total = combine(total, reduce_vector(vectors[i], first, start, size, true));

@@ -96,7 +96,11 @@ std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, con
   const std::int64_t shortest = of_bytes ? 512 : 256;
   const std::int64_t occupancy = of_bytes || rows * columns >= 128 * 128 ? 2 : 4;
   const std::int64_t to_fill = occupancy * units_to_fill(limits) / tile_count(gemm, rows, columns);
-  return std::max<std::int64_t>(std::min(to_fill, gemm.k() / shortest), 1);
+  // Long sums are taken 128 terms a launch. More splits save launches, while their sums stay in the cache.
+  const std::int64_t to_save_launches =
+      gemm.has_long_sums() ? std::min(gemm.k() / 512 + 1, (1 << 22) / gemm.outputs()) : 1;
+  return std::max<std::int64_t>(
+      {std::min(to_fill, gemm.k() / shortest), limits.gpu ? to_save_launches : 1, 1});
 }
 
 std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Limits& limits) {
