@@ -7,12 +7,6 @@
 
 namespace tensorop {
 
-Choice Choice::with(const std::string& setting, std::int64_t value) const {
-  Choice changed = *this;
-  changed.settings[setting] = static_cast<int>(value);
-  return changed;
-}
-
 std::string Choice::text() const {
   std::string result = kernel;
   for (const auto& [setting, value] : settings) result += fmt::format(" {}={}", setting, value);
@@ -20,11 +14,15 @@ std::string Choice::text() const {
 }
 
 Choice Choice::with_group(int group) const {
-  return with("group", group);
+  Choice changed = *this;
+  changed.settings["group"] = group;
+  return changed;
 }
 
 Choice Choice::with_fixed(int fixed) const {
-  return with("fixed", fixed);
+  Choice changed = *this;
+  changed.settings["fixed"] = fixed;
+  return changed;
 }
 
 LaunchSettings groups_of(int size, const Limits& limits) {
@@ -38,29 +36,11 @@ std::string take_name(std::string_view& names) {
   return first;
 }
 
-Choice make_choice(std::string kernel, const Limits& limits, int group) {
-  return {std::move(kernel), groups_of(group, limits)};
-}
-
-void add_varied(std::vector<Choice>& choices, const Choice& base, const std::string& setting,
-                std::initializer_list<int> values) {
-  choices.push_back(base);
-  for (const int value : values) choices.push_back(base.with(setting, value));
-}
-
 void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Limits& limits) {
   for (const int group : {64, 128, 256, 512}) {
     if (group <= limits.max_group_size) choices.push_back(base.with_group(group));
   }
   choices.push_back(base.with_fixed(1 - base.launch().fixed));
-}
-
-std::vector<Choice> choices_around(const Choice& usual, const std::string& setting,
-                                   std::initializer_list<int> values, const Limits& limits) {
-  std::vector<Choice> choices;
-  add_varied(choices, usual, setting, values);
-  add_launch_variations(choices, usual, limits);
-  return choices;
 }
 
 }  // namespace tensorop

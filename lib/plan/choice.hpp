@@ -77,8 +77,6 @@ struct Choice {
   [[nodiscard]] LaunchSettings launch() const { return {settings.at("group"), settings.at("fixed")}; }
   [[nodiscard]] Choice with_group(int group) const;
   [[nodiscard]] Choice with_fixed(int fixed) const;
-  int operator[](const std::string& setting) const { return settings.at(setting); }
-  [[nodiscard]] Choice with(const std::string& setting, std::int64_t value) const;
   /// "copy_rows fixed=0 group=256 vectors=2".
   [[nodiscard]] std::string text() const;
   bool operator==(const Choice&) const = default;
@@ -136,14 +134,5 @@ std::vector<Choice> choices_around(const Settings& preferred, Setting Settings::
   add_launch_variations(choices, preferred, limits);
   return choices;
 }
-
-/// A choice with the default group size, or the largest that the device has, and extents as arguments.
-Choice make_choice(std::string kernel, const Limits& limits, int group = 256);
-
-void add_varied(std::vector<Choice>& choices, const Choice& base, const std::string& setting,
-                std::initializer_list<int> values);
-
-std::vector<Choice> choices_around(const Choice& usual, const std::string& setting,
-                                   std::initializer_list<int> values, const Limits& limits);
 
 }  // namespace tensorop

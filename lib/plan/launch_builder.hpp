@@ -14,7 +14,6 @@ namespace tensorop {
 class LaunchBuilder {
  public:
   LaunchBuilder(std::string_view kernel, const LaunchSettings& settings);
-  LaunchBuilder(std::string_view kernel, const Choice& choice) : LaunchBuilder(kernel, choice.launch()) {}
   template <KernelSettings Settings>
   explicit LaunchBuilder(const Settings& settings)
       : LaunchBuilder(Settings::name, LaunchSettings(settings)) {}

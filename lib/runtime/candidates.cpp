@@ -12,6 +12,12 @@
 namespace tensorop {
 namespace {
 
+bool has_all_of(const Choice& choice, const Choice& wanted) {
+  return choice.kernel == wanted.kernel && std::ranges::includes(choice.settings, wanted.settings);
+}
+
+}  // namespace
+
 std::optional<Candidate> parse_candidate(std::string_view text) {
   Candidate candidate;
   std::istringstream steps{std::string(text)};
@@ -29,12 +35,6 @@ std::optional<Candidate> parse_candidate(std::string_view text) {
   }
   return candidate;
 }
-
-bool has_all_of(const Choice& choice, const Choice& wanted) {
-  return choice.kernel == wanted.kernel && std::ranges::includes(choice.settings, wanted.settings);
-}
-
-}  // namespace
 
 std::string text_of(const Candidate& candidate) {
   std::vector<std::string> texts;

@@ -16,6 +16,8 @@ namespace tensorop {
 using Candidate = std::vector<Choice>;
 
 std::string text_of(const Candidate& candidate);
+/// Nothing where a setting is no NAME=NUMBER.
+std::optional<Candidate> parse_candidate(std::string_view text);
 
 /// The choices for each of some steps, the default first.
 class Candidates {

@@ -124,7 +124,7 @@ std::int64_t tensor_core_most_keys(const AttentionProblem& problem) {
 
 LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice,
                                           FastPath path) {
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice.launch());
   launch.relies_on(path);
   launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
   launch.define("HEAD", round_up(problem.head_size, 16));
@@ -172,7 +172,7 @@ std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Lim
 }
 
 void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to) {
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice.launch());
   describe_rows(problem.attention, {}, {1, 1, 1, 1}, to.limits, launch);
   launch.define("STAGE", problem.stage);
   launch.define_type("y", problem.result);

@@ -16,7 +16,7 @@ void emit(const RotaryProblem& problem, const Choice& choice, Destination& to) {
                                  std::gcd(problem.head_size, problem.interleaved ? 2 * pairs : pairs));
   const std::int64_t tokens = problem.batch * problem.positions;
   const std::int64_t elements = tokens * problem.heads * problem.head_size;
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice.launch());
   launch.follows_indices();
   launch.require_arithmetic(problem.dtype, to.limits);
   launch.define("LANES", lanes);

@@ -7,7 +7,7 @@
 namespace tensorop {
 
 std::vector<Choice> choices(const DeterminantProblem& /*problem*/, const Limits& limits) {
-  return {make_choice("eliminate", limits)};
+  return {Choice("eliminate", groups_of(256, limits))};
 }
 
 void emit(const DeterminantProblem& problem, const Choice& /*choice*/, Destination& to) {

@@ -4,6 +4,7 @@
 
 #include "families/gemm/kernels.hpp"
 #include "families/gemm/views.hpp"
+#include "families/gemm/wgmma_constants.hpp"
 
 namespace tensorop {
 
@@ -43,6 +44,7 @@ struct WgmmaShape {
 };
 
 /// In microseconds.
-double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Limits& limits);
+double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Limits& limits,
+                      const WgmmaCosts& fitted = {});
 
 }  // namespace tensorop

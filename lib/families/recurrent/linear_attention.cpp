@@ -30,7 +30,7 @@ void emit(const LinearAttentionProblem& problem, const Choice& choice, Destinati
   emit_part(CopyProblem{size_of(real), state_size, 0, {{state_size, 1, state_size}}}, to.reads[0],
             to.writes[1], to);
 
-  LaunchBuilder launch(choice.kernel, choice);
+  LaunchBuilder launch(choice.kernel, choice.launch());
   launch.require_arithmetic(problem.dtype, to.limits);
   launch.define("KEY_SIZE", problem.key_size);
   launch.define("FADES_BY_ROW", problem.fades > problem.heads ? 1 : 0);

@@ -70,7 +70,7 @@ class RecurrentSteps {
     const std::int64_t steps = problem_.steps;
     const std::int64_t hidden = problem_.hidden;
     const std::int64_t width = problem_.directions * hidden;
-    LaunchBuilder launch(choice_.kernel, choice_);
+    LaunchBuilder launch(choice_.kernel, choice_.launch());
     launch.follows_indices();
     launch.require_arithmetic(problem_.dtype, to_.limits);
     define_activations(problem_.activations, to_.limits, launch);

@@ -2,6 +2,7 @@
 
 #include "families/test_plans.hpp"
 #include "families/window/problem.hpp"
+#include "families/window/window.hpp"
 
 namespace tensorop {
 namespace {
@@ -37,7 +38,8 @@ TEST_CASE("every pool keeps within the least that OpenGL ES 3.1 promises") {
           square_pool(DType::u8, Reducer::Kind::mean, 200, kernel, 1)}) {
       check_within_least_gles(problem);
       for (const Choice& choice : choices_for(problem, least_gles)) {
-        if (choice.kernel == "window_tile") CHECK(choice["values"] * 8 <= least_gles.local_memory_bytes);
+        if (choice.is<WindowTiles>())
+          CHECK(choice.as<WindowTiles>().values * 8 <= least_gles.local_memory_bytes);
       }
     }
   }
