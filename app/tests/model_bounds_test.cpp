@@ -150,6 +150,21 @@ chain('pick.onnx', nodes, [tensor('w', [[0.3, 0.1, 0.3], [0.7, 0.1, 0.7]], 'f4')
   expect(run + "[20]", 1);
 }
 
+TEST_CASE_FIXTURE(ModelShell, "one wrong element fails among many near ties of an f16 model") {
+  onnx(R"(random = np.random.default_rng(0)
+x, w, table = (np.float16(random.normal(size=size)) for size in ((2000, 32), 32, 2000))
+nodes = [node('MatMul', 'x,w', 't'), node('TopK', 't,k', 'v,i'), node('Cast', 'i', 'j', to=6), node('Gather', 'table,i', 'y')]
+save('m.onnx', graph(nodes, [port('x', 'f2')], [port('j', 'i4'), port('y', 'f2')], [tensor('w', w), tensor('table', table), tensor('k', [200])]))
+i = np.argsort(-(np.float32(x) @ np.float32(w)), kind='stable')[:200]
+np.save('x.npy', x); np.save('j.npy', np.int32(i)); np.save('y.npy', table[i])
+np.save('wrong_j.npy', np.int32(np.where(i == i[i.argmin()], 0, i)))
+np.save('wrong_y.npy', np.where(i == i[150], np.float16(9), table[i])))");
+  for (const std::string name : {"j", "y"}) {
+    expect(fmt::format("tensorop run m.onnx x.npy -d ref --expect {0}={0}.npy", name), 0);
+    expect(fmt::format("tensorop run m.onnx x.npy -d ref --expect {0}=wrong_{0}.npy", name), 1);
+  }
+}
+
 TEST_CASE_FIXTURE(ModelShell, "a runtime may keep f32 where f16 overflows, loses an angle or makes a tie") {
   onnx(
       R"(half = lambda path, nodes, weights, result='f2': save(path, graph(nodes, [port('x', 'f2')], [port('y', result)], weights))

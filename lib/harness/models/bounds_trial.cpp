@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "harness/compare/closeness.hpp"
 
@@ -46,6 +47,7 @@ Comparison BoundsTrial::judge(bool is_default) {
     comparison_.doubt = "it differs, but earlier values are so near ties that rounding changes its extents";
     return comparison_;
   }
+  if (alternatives_) try_more_orders();
   if (const std::int64_t unexplained = comparison_.mismatches; alternatives_ && unexplained > 0) {
     for (std::int64_t i = 0; i < std::ssize(atols_); ++i) {
       if (alternatives_->rules_out(i) && std::isfinite(atols_[i])) atols_[i] = 0;
@@ -189,6 +191,19 @@ bool BoundsTrial::vary_roundings() {
     before = comparison_.mismatches;
   }
   return true;
+}
+
+// Among many ties an element has many right values. More runs find the golden's, or show that it has none.
+void BoundsTrial::try_more_orders() {
+  const auto is_undecided = [&] {
+    const auto all = std::views::iota(std::int64_t{0}, actual_.elements());
+    return std::ranges::none_of(all, [&](std::int64_t i) { return alternatives_->rules_out(i); });
+  };
+  for (int number = most_runs + 1; number <= 4 * most_runs; ++number) {
+    if (comparison_.mismatches == 0 || comparison_.mismatches > few) return;
+    if (number % most_runs == 1 && !is_undecided()) return;
+    add_run(Varying::roundings, number);
+  }
 }
 
 std::optional<OverallFinding> BoundsTrial::overall_finding() const {

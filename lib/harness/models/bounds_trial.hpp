@@ -25,6 +25,7 @@ class BoundsTrial {
   void limit_non_finite();
   bool is_all_drawn();
   bool vary_roundings();
+  void try_more_orders();
   [[nodiscard]] bool is_near_its_bounds() const;
   [[nodiscard]] std::optional<OverallFinding> overall_finding() const;
   [[nodiscard]] bool is_typically_further(const Tensor& values, const Tensor& honest,

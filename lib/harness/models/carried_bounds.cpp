@@ -71,6 +71,11 @@ Comparison CarriedBounds::judge(const NodeTensor& tensor, const Tensor& centre, 
             .judge(is_default);
     return second.match() || (second.failed() && !comparison.failed()) ? second : comparison;
   }
+  // Indices that swap at near ties look like lost digits. Where the bounds cover that run, it excuses
+  // nothing.
+  if (comparison.failed() && runs_.centre().follows_indices() &&
+      !BoundsTrial(runs_, tensor, centre, actual, *unrounded, common).judge(is_default).failed())
+    return comparison;
   const double least_snr = -20 * std::log10(runs_.narrow_fault() / 2);
   const double own_snr = closeness_of(centre, *unrounded).snr_db();
   if (own_snr < least_snr && closeness_of(golden, *unrounded).snr_db() > least_snr) {
