@@ -213,13 +213,16 @@ half, kept = lambda y: np.float64(np.float16(y)), lambda y: y
 run('kept.npz', kept, kept)
 run('fused.npz', kept, half)
 run('rounded.npz', lambda y: half(y * 0.9) / 0.9, half)
+y = np.load('kept.npz')['y']
+np.savez('noisy.npz', y=np.float16(y + random.choice([-1, 1], y.shape) * (np.load('fused.npz')['y'] - y) * 2.5))
 for i in 14, 15:
     run(f'kept{i}.npz', kept, kept, i)
     run(f'fused{i}.npz', kept, half, i))");
   const std::string run = "tensorop run deep.onnx --inputs kept.npz -d ref --expect ";
   for (const char* honest : {"kept", "fused", "rounded"}) expect(run + honest + ".npz", 0);
-  for (const char* faulty : {"kept14", "kept15", "fused14", "fused15"})
-    expect(run + faulty + ".npz", 3, {"as a whole"});
+  for (const std::string faulty : {"kept14", "kept15", "fused14", "fused15"})
+    expect(run + faulty + ".npz", 1, {"input 2 of node 'a" + faulty.substr(faulty.size() - 2)});
+  expect(run + "noisy.npz", 3, {"as a whole"});
 }
 
 TEST_CASE_FIXTURE(ModelShell, "a loop that counts in floats ends as often when its bounds are worked out") {

@@ -90,8 +90,10 @@ std::string overall_text(const OverallFinding& overall) {
 std::string comparison_summary(const Comparison& comparison) {
   if (!comparison.doubt.empty()) return comparison.doubt;
   if (const auto& dropped = comparison.dropped) {
-    return fmt::format("as a whole, the two differ by just what input {} adds, so one side {} dropped it",
-                       dropped->input + 1, dropped->is_certain ? "has" : "may have");
+    return fmt::format("as a whole, the two differ by just what input {}{} adds, so one side {} dropped it",
+                       dropped->input + 1,
+                       dropped->earlier_node.empty() ? "" : " of " + dropped->earlier_node,
+                       dropped->is_certain ? "has" : "may have");
   }
   if (comparison.overall) return overall_text(*comparison.overall);
   if (!comparison.comparable()) {

@@ -10,15 +10,6 @@
 namespace tensorop {
 namespace {
 
-bool may_hide(const Operation& operation, int input) {
-  constexpr std::int64_t most_bytes = 8 << 20;
-  const TensorInfo& info = operation.inputs[input];
-  // Without its second factor a product has nothing left, which any bound shows.
-  return is_float(info.dtype) && info.elements() > 0 && info.bytes() <= most_bytes &&
-         std::ranges::count(operation.position_inputs, input) == 0 &&
-         (input > 1 || !find_operator(operation.name).matrix_product);
-}
-
 /// Of the elements that an operand changes by more than their rounding, those whose error is about that
 /// change.
 class Votes {
@@ -47,6 +38,15 @@ class Votes {
 };
 
 }  // namespace
+
+bool may_hide(const Operation& operation, int input) {
+  constexpr std::int64_t most_bytes = 8 << 20;
+  const TensorInfo& info = operation.inputs[input];
+  // Without its second factor a product has nothing left, which any bound shows.
+  return is_float(info.dtype) && info.elements() > 0 && info.bytes() <= most_bytes &&
+         std::ranges::count(operation.position_inputs, input) == 0 &&
+         (input > 1 || !find_operator(operation.name).matrix_product);
+}
 
 Tensor neutral_operand(const Tensor& operand) {
   double sum = 0;

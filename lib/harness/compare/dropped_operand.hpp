@@ -11,8 +11,12 @@ namespace tensorop {
 
 struct DroppedOperand {
   int input = 0;
-  bool is_certain = false;  ///< Whether so many elements show it that no chance could.
+  bool is_certain = false;   ///< Whether so many elements show it that no chance could.
+  std::string earlier_node;  ///< Whose input it is, if not the output's own operation's.
 };
+
+/// Whether an input could go missing within the bounds.
+bool may_hide(const Operation& operation, int input);
 
 /// What an operand is when it does nothing: ones if it is nearer to those, as a scale is, and else zeros.
 Tensor neutral_operand(const Tensor& operand);

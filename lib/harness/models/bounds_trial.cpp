@@ -141,19 +141,39 @@ bool BoundsTrial::is_typically_further(const Tensor& values, const Tensor& hones
   return further > 2 * nearer && further - nearer > 3 * std::sqrt(further + nearer);
 }
 
+Tensor BoundsTrial::value_or_centre(Varying varying, int number) {
+  const std::optional<Tensor> value = runs_.value_in(varying, number, tensor_);
+  return value && value->info() == centre_.info() ? *value : centre_;
+}
+
 // The bounds' runs move a 16-bit value by whole steps, which is far enough to hide a small fault in an
 // earlier node. So the noise is measured on runs that only round. Any one of those may be lucky.
 bool BoundsTrial::exceeds_rounding_noise(const Tensor& values) {
-  const auto value_in = [&](Varying varying, int number) {
-    const std::optional<Tensor> value = runs_.value_in(varying, number, tensor_);
-    return value && value->info() == centre_.info() ? *value : centre_;
-  };
-  const Tensor exact = value_in(Varying::precision, 0);
+  const Tensor exact = value_or_centre(Varying::precision, 0);
   for (int number = 0; number < runs_in_a_round; ++number) {
-    if (!is_typically_further(values, number == 0 ? centre_ : value_in(Varying::grids, number), exact))
+    if (!is_typically_further(values, number == 0 ? centre_ : value_or_centre(Varying::grids, number), exact))
       return false;
   }
   return true;
+}
+
+// Noise follows no operand. So one whose absence takes away three quarters of the squared error, and brings
+// most elements nearer, was dropped.
+std::optional<DroppedOperand> BoundsTrial::operand_missing_from(const Tensor& values) {
+  constexpr std::int64_t least_elements = 64;
+  if (values.elements() < least_elements) return std::nullopt;
+  const Tensor exact = value_or_centre(Varying::precision, 0);
+  const double wanted_snr = closeness_of(exact, values).snr_db() + 6;
+  const auto count = static_cast<int>(runs_.small_operands().size());
+  for (int number = count - 1; number >= std::max(count - most_runs, 0); --number) {
+    const Tensor without = value_or_centre(Varying::operands, number);
+    if (closeness_of(without, values).snr_db() > wanted_snr && is_typically_further(exact, without, values) &&
+        is_typically_further(centre_, without, values)) {
+      const auto [node, input] = runs_.small_operands()[number];
+      return DroppedOperand{input, true, describe(*node)};
+    }
+  }
+  return std::nullopt;
 }
 
 // An element that takes few values may come out the same several times.
@@ -223,14 +243,19 @@ void BoundsTrial::judge_overall() {
         .look_for_dropped_operand(maker_->output, actual_, golden_, comparison_);
   }
   // Wider types' bounds are tight by themselves, and a jump says nothing of an error's usual size.
-  if (!comparison_.match() || runs_.narrow_fault() == 0 || alternatives_) return;
+  if (comparison_.failed() || runs_.narrow_fault() == 0 || alternatives_) return;
   const double snr = closeness_of(actual_, golden_).snr_db();
-  if (snr < -20 * std::log10(fault_ / 20) &&
-      (exceeds_rounding_noise(golden_) || exceeds_rounding_noise(actual_))) {
+  if (!(snr < -20 * std::log10(fault_ / 20))) return;
+  for (const Tensor* side : {&golden_, &actual_}) {
+    if (comparison_.match() && !exceeds_rounding_noise(*side)) continue;
+    if (const auto dropped = operand_missing_from(*side)) comparison_.dropped = dropped;
+    if (comparison_.failed()) return;
+    if (!comparison_.match()) continue;
     comparison_.doubt = fmt::format(
         "at {:.1f} dB, it is further off as a whole than the earlier nodes' roundings would take it, "
         "though no element is beyond its bound; a dump of more values would tell",
         snr);
+    return;
   }
 }
 

@@ -30,7 +30,9 @@ class BoundsTrial {
   [[nodiscard]] std::optional<OverallFinding> overall_finding() const;
   [[nodiscard]] bool is_typically_further(const Tensor& values, const Tensor& honest,
                                           const Tensor& exact) const;
+  Tensor value_or_centre(Varying varying, int number);
   bool exceeds_rounding_noise(const Tensor& values);
+  std::optional<DroppedOperand> operand_missing_from(const Tensor& values);
   void judge_overall();
 
   PerturbedRuns& runs_;

@@ -74,7 +74,7 @@ Comparison CarriedBounds::judge(const NodeTensor& tensor, const Tensor& centre, 
   // Indices that swap at near ties look like lost digits. Where the bounds cover that run, it excuses
   // nothing.
   if (comparison.failed() && runs_.centre().follows_indices() &&
-      !BoundsTrial(runs_, tensor, centre, actual, *unrounded, common).judge(is_default).failed())
+      BoundsTrial(runs_, tensor, centre, actual, *unrounded, common).judge(is_default).match())
     return comparison;
   const double least_snr = -20 * std::log10(runs_.narrow_fault() / 2);
   const double own_snr = closeness_of(centre, *unrounded).snr_db();

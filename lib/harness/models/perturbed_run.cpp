@@ -113,6 +113,16 @@ std::optional<PerturbedRun::Maker> PerturbedRun::maker_of(Slot slot) const {
   return Maker{*last_call_, static_cast<int>(found - last_outputs_.begin())};
 }
 
+void PerturbedRun::note_small_operands(const Node& node, const Call& call) {
+  const Operation& operation = call.operation;
+  for (int i = 0; i < std::ssize(operation.inputs); ++i) {
+    // Exporters put a bias on either side of an Add.
+    if ((i > 0 || operation.name == "add" || operation.name == "mul") && may_hide(operation, i) &&
+        operation.inputs[i].elements() < operation.outputs.front().elements())
+      shared_.small_operands.emplace_back(&node, i);
+  }
+}
+
 bool PerturbedRun::rounds(const Node& node, const Call& call) {
   if (!may_round(call)) return false;
   if (&node != outer_ || node.kind != Node::Kind::operation) return !is_exact_arithmetic(call);
@@ -163,6 +173,12 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   const bool is_operation = &node == outer_ && node.kind == Node::Kind::operation;
   const bool is_narrow = std::ranges::any_of(call.operation.inputs, is_narrow_float) ||
                          std::ranges::any_of(call.operation.outputs, is_narrow_float);
+  if (change_.without && change_.without->first == &node) {
+    Call lacking = call;
+    Value& operand = lacking.inputs.at(change_.without->second);
+    operand = neutral_operand(operand.reader().read_all());
+    return unrounded_.compute(shared_.runner.host(), lacking);
+  }
   if (change_.keeps_f32 && (is_narrow || !change_.directions))
     return unrounded_.compute(shared_.runner.host(), call);
   if (is_operation) note_maker(node, call);
@@ -187,6 +203,7 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
       if (is_narrow_float(info)) shared_.least_fault = std::max(shared_.least_fault, least_fault(info.dtype));
     }
   }
+  if (is_operation && is_inexact && !shared_.calls.contains(&node)) note_small_operands(node, call);
   shared_.has_drawn = shared_.has_drawn || call.draws;
   if (call.draws && change_.redraw != 0) {
     Json params = *call.params;

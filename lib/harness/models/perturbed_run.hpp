@@ -24,6 +24,9 @@ const TensorSource* find_golden(const Model& model, const NamedSources& goldens,
 /// fail too, unless its extents follow from data.
 bool can_replace(const TensorInfo& golden, const TensorInfo& ours, bool has_late_extents);
 
+/// A node of the main graph, and an input of its call.
+using NodeOperand = std::pair<const Node*, int>;
+
 /// A run of the reference in which each result is moved by a share of its own bound, as another runtime's
 /// roundings would move it. Where the dump has a value, the run goes on from that.
 class PerturbedRun final : private Visitor {
@@ -36,9 +39,10 @@ class PerturbedRun final : private Visitor {
     std::unordered_map<const Node*, std::vector<RoundingBounds>> bounds;
     std::unordered_map<const Node*, bool> exact;
     std::unordered_map<const Node*, std::int64_t> calls;  ///< Within each node of the main graph.
-    bool has_drawn = false;   ///< Whether a random node's values are missing from the dump.
-    bool has_chosen = false;  ///< The same for a node with open choices.
-    double least_fault = 0;   ///< Of the narrowest type that was computed in.
+    std::vector<NodeOperand> small_operands;  ///< As biases and scales are, in the order of their nodes.
+    bool has_drawn = false;                   ///< Whether a random node's values are missing from the dump.
+    bool has_chosen = false;                  ///< The same for a node with open choices.
+    double least_fault = 0;                   ///< Of the narrowest type that was computed in.
   };
 
   /// How a run differs from the reference's own. With none of these, it does not.
@@ -48,6 +52,7 @@ class PerturbedRun final : private Visitor {
     std::uint64_t choice = 0;    ///< Seeds the open choices, unless it is 0.
     bool keeps_f32 = false;      ///< Between 16-bit nodes, which `directions` then do not move.
     std::optional<double> grid;  ///< As UnroundedValues takes it.
+    std::optional<NodeOperand> without;
   };
 
   PerturbedRun(Shared& shared, Interpreter start, const Change& change)
@@ -76,6 +81,7 @@ class PerturbedRun final : private Visitor {
   [[nodiscard]] bool is_skipped(const Node& node) const;
   [[nodiscard]] std::optional<Directions> directions_for(std::uint64_t tensor) const;
   void note_maker(const Node& node, const Call& call);
+  void note_small_operands(const Node& node, const Call& call);
   bool rounds(const Node& node, const Call& call);
   std::vector<Value> compute_and_perturb(const Node& node, const Call& call);
 

@@ -13,6 +13,8 @@ PerturbedRun& PerturbedRuns::run(Varying varying, int number) {
     change.redraw = number;
   } else if (varying == Varying::choices) {
     change.choice = number;
+  } else if (varying == Varying::operands) {
+    change = {.keeps_f32 = true, .without = shared_.small_operands.at(number)};
   } else if (varying == Varying::grids) {
     change = {.directions = Directions{.seed = static_cast<std::uint64_t>(number)},
               .keeps_f32 = true,

@@ -20,6 +20,7 @@ enum class Varying {
   choices,    ///< Makes others where ONNX leaves them open.
   precision,  ///< Keeps f32 between 16-bit nodes. There is one such run.
   grids,      ///< Rounds 16-bit results as finely as their type does, but to other points.
+  operands,   ///< Keeps f32, and leaves out the one of `small_operands` that has the run's number.
 };
 
 /// The first round's second half reverses the moves of its first, so that a tie is tried from both sides.
@@ -39,6 +40,7 @@ class PerturbedRuns {
 
   [[nodiscard]] bool has_drawn() const { return shared_.has_drawn; }
   [[nodiscard]] bool has_chosen() const { return shared_.has_chosen; }
+  [[nodiscard]] const std::vector<NodeOperand>& small_operands() const { return shared_.small_operands; }
   /// least_fault of the narrowest 16-bit type that the runs have computed in, or 0.
   [[nodiscard]] double narrow_fault() const { return shared_.least_fault; }
 
