@@ -35,7 +35,9 @@ INLINE Acc reduce_row_lanes(CONTEXT Acc own, int row_lane) {
   }
 #endif
 #ifdef SUBGROUP_SIZE
+#if IN_LOCAL_MEMORY
   if (row_lane >= IN_REGISTERS) return own;
+#endif
   UNROLL for (int apart = IN_REGISTERS / 2; apart > 0; apart >>= 1) {
     Acc other = from_subgroup(own, (local_id() & (SUBGROUP_SIZE - 1)) ^ apart);
     own = ROW_COMBINE(own, other);

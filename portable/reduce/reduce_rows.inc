@@ -14,11 +14,17 @@
 
 #define LANES INPUT_LANES
 
+#ifdef SCALES_AFTERWARDS
+#define ROW_LIFT unscaled_lift
+#else
+#define ROW_LIFT quick_lift
+#endif
+
 INLINE Acc reduce_vector(uint4 vector, int first, int start, int size, bool masked) {
   Acc total = IDENTITY;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
     bool inside = !masked || within(first + lane - start, size);
-    Acc value = inside ? quick_lift(element(vector, lane, INPUT_BYTES), first + lane) : IDENTITY;
+    Acc value = inside ? ROW_LIFT(element(vector, lane, INPUT_BYTES), first + lane) : IDENTITY;
     total = lane == 0 ? value : quick_combine(total, value);
   }
   return checked_total(total, vector, max(start - first, 0), min(start + size - first, LANES));
@@ -42,17 +48,24 @@ INLINE void work(CONTEXT int group, int item) {
         int first = (next + i * ROW_THREADS) * LANES;
         // In short rows some neighbour is always at an end, and a branch would only add work.
         bool whole = ON(ALIGNED + LONG_ROWS) && first >= start && first + LANES <= start + size;
-        if (ON(ALIGNED) && !PREDICATED_LOADS) {
-          // The load would follow its use into a branch.
-          Acc more = combine(total, reduce_vector(vectors[i], first, first, LANES, false));
-          total = whole ? more : total;
-        } else if (whole) {
+        if (whole) {
           total = combine(total, reduce_vector(vectors[i], first, start, size, false));
         } else if (!ON(ALIGNED)) {
           total = combine(total, reduce_vector(vectors[i], first, start, size, true));
         }
       }
     }
+#ifdef SCALES_AFTERWARDS
+    total = with_scaled_sum(total);
+    // Rare: the work item's own sum overflowed, so it takes its elements again.
+    if (!isfinite(total.x)) {
+      total = IDENTITY;
+      for (int next = (start >> LANE_SHIFT(INPUT_BYTES)) + row_lane; next <= last; next += ROW_THREADS) {
+        NO_UNROLL for (int index = max(next * LANES, start); index < min((next + 1) * LANES, start + size); ++index)
+          total = combine(total, lift(input_element(PASS index), index));
+      }
+    }
+#endif
   }
   Acc totals[1];
   totals[0] = reduce_row_lanes(PASS total, row_lane);
