@@ -15,8 +15,7 @@ class LaunchBuilder {
  public:
   LaunchBuilder(std::string_view kernel, const LaunchSettings& settings);
   template <KernelSettings Settings>
-  explicit LaunchBuilder(const Settings& settings)
-      : LaunchBuilder(Settings::name, LaunchSettings(settings)) {}
+  explicit LaunchBuilder(const Settings& settings) : LaunchBuilder(Settings::name, settings) {}
 
   /// A buffer as an array of a type of the dialect. A kernel's first buffer is its output.
   void reads(std::string_view name, ValueId buffer, std::string_view type = "uint");

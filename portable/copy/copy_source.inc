@@ -25,7 +25,7 @@ INLINE int fold(int position, int extent) {
   if (BORDER == WRAP) return position < 0 ? extent - 1 - (-1 - position) % extent : position % extent;
   int repeated = BORDER == SYMMETRIC ? 1 : 0;
   uint period = max(2u * to_uint(extent - 1 + repeated), 1u);
-  uint phase = to_uint(position < 0 ? -position - repeated : position) % period;
+  uint phase = (to_uint(abs(position)) - to_uint(position < 0 ? repeated : 0)) % period;
   return to_int(phase < to_uint(extent) ? phase : period - to_uint(repeated) - phase);
 }
 

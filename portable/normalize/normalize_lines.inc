@@ -59,16 +59,16 @@ INLINE void work(CONTEXT int group, int item) {
     UNROLL for (int i = 0; i < BATCH; ++i)
       chunks[i] = input_chunk(PASS first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks);
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      bool wanted = next + i * ROW_THREADS < count;
-      if (PREDICATED_LOADS && !wanted) continue;
-      int index = first + min(next + i * ROW_THREADS, count - 1) * arg_row_chunks;
+      int place = next + i * ROW_THREADS;
+      if (PREDICATED_LOADS && place >= count) continue;
+      int index = first + (PREDICATED_LOADS ? place : min(place, count - 1)) * arg_row_chunks;
       uint4 result = NO_CHUNK;
       UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         Bits bits = normalized(PASS chunks[i], index * OUTPUT_LANES, lane, s[lane % LINES]);
         result = with_element(result, lane, OUTPUT_BYTES, bits);
       }
       int from = ON(ALONG) ? start - index * OUTPUT_LANES : 0;
-      if (wanted) store_lanes(PASS index, result, from, ON(ALONG) ? from + arg_length : OUTPUT_LANES);
+      if (place < count) store_lanes(PASS index, result, from, ON(ALONG) ? from + arg_length : OUTPUT_LANES);
     }
   }
 }

@@ -69,7 +69,7 @@ INLINE void load_row(CONTEXT Patch at, uint row_start, bool row_inside, OUT_ARRA
   UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) neutral = with_element(neutral, lane, INPUT_BYTES, NEUTRAL);
   int first = ON(WHOLE_PIXELS) ? (at.x * CHANNELS - LEAD) >> INPUT_LANE_SHIFT : at.x;
   UNROLL for (int i = 0; i < ROW_CHUNKS; ++i) {
-    bool inside = BOTH(within(first + i, ON(WHOLE_PIXELS) ? arg_row_chunks : arg_input(X)), row_inside);
+    bool inside = BOTH(row_inside, within(first + i, ON(WHOLE_PIXELS) ? arg_row_chunks : arg_input(X)));
     int index = to_int(row_start + to_uint(first + i) * to_uint(CHUNK_STRIDE) + to_uint(at.channel_group));
     uint4 chunk = LOAD_OR(inside, input, index, inside ? index : 0, INPUT_CHUNK, neutral);
     UNROLL for (int lane = 0; lane < INPUT_LANES; ++lane) {
@@ -147,14 +147,15 @@ INLINE void work(CONTEXT int group, int item) {
     int depth = at.z + tap_z * arg_dilation(Z);
     bool slice_inside = !ON(DEPTH) || within(depth, arg_input(Z));
     if (slice_inside || ON(WEIGHTED)) {
-      uint first_row = to_uint(ON(DEPTH) ? at.plane * arg_input(Z) + depth : at.plane) * to_uint(arg_input(Y));
+      uint first_row = to_uint((ON(DEPTH) ? at.plane * arg_input(Z) + depth : at.plane) * arg_input(Y) + at.y);
 #if WEIGHTED
       Acc taps[CHANNELS * TAPS_Y * TAPS_X];
 #endif
       UNROLL for (int r = 0; r < INPUT_ROWS; ++r) {
 #if WEIGHTED
-        // Each weight is loaded once: NVIDIA's GLSL compiler takes minutes to merge a load for every product.
-        if (r % DILATION_Y == 0 && r / DILATION_Y < TAPS_Y) {
+        // In a shader each weight is loaded once, since NVIDIA's compiler takes minutes to merge a load for every
+        // product. OpenCL's merges them, and does better with each where it is first used.
+        if (!PREDICATED_LOADS && r % DILATION_Y == 0 && r / DILATION_Y < TAPS_Y) {
           UNROLL for (int i = 0; i < CHANNELS * TAPS_X; ++i) {
             int place = r / DILATION_Y * TAPS_X + i % TAPS_X;
             taps[i / TAPS_X * TAPS_Y * TAPS_X + place] = weight(PASS first_filter, tap_z, i / TAPS_X * FILTER_TAPS + place);
@@ -164,7 +165,7 @@ INLINE void work(CONTEXT int group, int item) {
         Acc values[ROW_VALUES];
         Acc reduced[WIDTH];
         bool inside = BOTH(slice_inside, within(at.y + r, arg_input(Y)));
-        load_row(PASS at, (first_row + to_uint(at.y + r)) * to_uint(arg_row_chunks), inside, values);
+        load_row(PASS at, (first_row + to_uint(r)) * to_uint(arg_row_chunks), inside, values);
         if (!ON(WEIGHTED)) reduce_row(values, reduced);
         UNROLL for (int row = 0; row < ROWS; ++row) {
           int reach = r - row * STRIDE_Y;
@@ -172,9 +173,13 @@ INLINE void work(CONTEXT int group, int item) {
           UNROLL for (int i = 0; i < WIDTH; ++i) {
 #if WEIGHTED
             if (used) {
-              int row_place = (i % CHANNELS * TAPS_Y + reach / DILATION_Y) * TAPS_X;
-              UNROLL for (int tap = 0; tap < TAPS_X; ++tap)
-                totals[row * WIDTH + i] += values[PLACE(i, tap)] * taps[row_place + tap];
+              int channel = i % CHANNELS;
+              UNROLL for (int tap = 0; tap < TAPS_X; ++tap) {
+                int place = reach / DILATION_Y * TAPS_X + tap;
+                Acc factor = PREDICATED_LOADS ? weight(PASS first_filter, tap_z, channel * FILTER_TAPS + place)
+                                              : taps[channel * TAPS_Y * TAPS_X + place];
+                totals[row * WIDTH + i] += values[PLACE(i, tap)] * factor;
+              }
             }
 #else
             Acc total = totals[row * WIDTH + i];

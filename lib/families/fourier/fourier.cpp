@@ -93,7 +93,7 @@ class FourierLaunches {
   }
 
   [[nodiscard]] LaunchBuilder start(const char* kernel, ValueId target) const {
-    LaunchBuilder launch(kernel, LaunchSettings(kernel_));
+    LaunchBuilder launch(kernel, kernel_);
     launch.require_arithmetic(real_, to_.limits);
     launch.writes("y", target);
     return launch;

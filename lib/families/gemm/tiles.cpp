@@ -98,7 +98,7 @@ std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, con
   const std::int64_t to_fill = occupancy * units_to_fill(limits) / tile_count(gemm, rows, columns);
   // Long sums are taken 128 terms a launch. More splits save launches, while their sums stay in the cache.
   const std::int64_t to_save_launches =
-      gemm.has_long_sums() ? std::min(gemm.k() / 512 + 1, (1 << 22) / gemm.outputs()) : 1;
+      gemm.has_long_sums() ? std::min(gemm.k() / 256 + 1, (1 << 23) / gemm.outputs()) : 1;
   return std::max<std::int64_t>(
       {std::min(to_fill, gemm.k() / shortest), limits.gpu ? to_save_launches : 1, 1});
 }

@@ -106,7 +106,7 @@ class SortPlanner {
   }
 
   [[nodiscard]] LaunchBuilder start(const std::string& kernel) const {
-    LaunchBuilder launch(kernel, LaunchSettings(kernel_));
+    LaunchBuilder launch(kernel, kernel_);
     launch.follows_indices();
     launch.reads("data", data_);
     launch.define_type("data", problem_.dtype);
