@@ -30,7 +30,7 @@ INLINE Acc reduce_row_lanes(CONTEXT Acc own, int row_lane) {
     SYNCHRONIZE();
     if (row_lane < apart && row_lane + apart < ROW_THREADS) {
       own = ROW_COMBINE(own, row_totals[local_id() + apart * ROW_LANE_STRIDE]);
-      if (apart > IN_REGISTERS) row_totals[local_id()] = own;
+      row_totals[local_id()] = own;
     }
   }
 #endif
