@@ -18,11 +18,11 @@ struct DevicesArguments {
   ReportFlags report;
 };
 
-Json report_json(std::span<const BackendReport> reports) {
+Json report_json(std::span<const ApiReport> reports) {
   Json json{{"devices", Json::array()}, {"unavailable", Json::array()}};
-  for (const BackendReport& report : reports) {
+  for (const ApiReport& report : reports) {
     if (report.targets.empty())
-      json["unavailable"].push_back({{"backend", name_of(report.backend)}, {"reason", report.why_none}});
+      json["unavailable"].push_back({{"backend", name_of(report.api)}, {"reason", report.why_none}});
     for (const Target& target : report.targets) json["devices"].push_back(detailed_device_json(target.info));
   }
   return json;
@@ -35,7 +35,7 @@ void add_rows(Table& table, const Console& console, const DeviceInfo& device) {
 
 // This process starts no device, so a probe can have one to itself.
 void run_probes(const Target& target) {
-  for (const FastPath path : fast_paths_of(target.info.limits)) {
+  for (const FastPath path : fast_paths_of(target.info.features)) {
     try {
       target.probes->require(path, [] {});
     } catch (const FailedProbe& failure) {
@@ -46,14 +46,14 @@ void run_probes(const Target& target) {
 
 ExitCode list_devices(const DevicesArguments& arguments) {
   Devices devices({.probe = probe_in_child});
-  const std::vector<BackendReport> reports{devices.report(Backend::cl), devices.report(Backend::gles),
-                                           devices.report(Backend::ref)};
+  const std::vector<ApiReport> reports{devices.report(Api::cl), devices.report(Api::gles),
+                                       devices.report(Api::ref)};
   const Console console(stdout);
   Table table;
   bool has_gpu = false;
-  for (const BackendReport& report : reports) {
+  for (const ApiReport& report : reports) {
     if (report.targets.empty())
-      table.add({console.styled(Style::warning, name_of(report.backend)), "no device: " + report.why_none});
+      table.add({console.styled(Style::warning, name_of(report.api)), "no device: " + report.why_none});
     for (const Target& target : report.targets) {
       add_rows(table, console, target.info);
       if (arguments.probe) run_probes(target);

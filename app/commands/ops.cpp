@@ -14,7 +14,7 @@
 namespace tensorop {
 namespace {
 
-constexpr std::array backends{Backend::cl, Backend::gles, Backend::ref};
+constexpr std::array apis{Api::cl, Api::gles, Api::ref};
 
 struct OpsArguments {
   std::string op;
@@ -24,13 +24,12 @@ struct OpsArguments {
 };
 
 /// Plans the example for a typical device of the back end, which needs no driver and cannot go out of date.
-bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
-  if (backend == Backend::ref) return true;
-  constexpr Limits opencl =
+bool runs_on(Api api, const OperatorSchema& schema, DType type) {
+  if (api == Api::ref) return true;
+  constexpr Features opencl =
       in_opencl({.local_memory_bytes = 32768, .max_buffers = 16, .int64 = true, .float64 = true});
-  const DeviceInfo device{.id = std::string(name_of(backend)),
-                          .backend = backend,
-                          .limits = backend == Backend::cl ? opencl : Limits()};
+  const DeviceInfo device{
+      .id = std::string(name_of(api)), .api = api, .features = api == Api::cl ? opencl : Features()};
   const OpenRequest request = open_request({.op = schema.name,
                                             .params = schema.example.params_for(type),
                                             .inputs = schema.example.inputs_for(type)});
@@ -43,10 +42,10 @@ bool runs_on(Backend backend, const OperatorSchema& schema, DType type) {
   }
 }
 
-std::vector<std::string_view> types_on(Backend backend, const OperatorSchema& schema) {
+std::vector<std::string_view> types_on(Api api, const OperatorSchema& schema) {
   std::vector<std::string_view> names;
   for (const DType type : schema.types) {
-    if (runs_on(backend, schema, type)) names.push_back(name_of(type));
+    if (runs_on(api, schema, type)) names.push_back(name_of(type));
   }
   return names;
 }
@@ -89,8 +88,7 @@ Json operator_json(const OperatorSchema& schema) {
          {"help", param.help},
          {"pytorch", param.pytorch_note}});
   }
-  for (const Backend backend : backends)
-    json["types"][std::string(name_of(backend))] = types_on(backend, schema);
+  for (const Api api : apis) json["types"][std::string(name_of(api))] = types_on(api, schema);
   return json;
 }
 
@@ -128,8 +126,8 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
   section("Outputs", tensors_text(schema.outputs));
   section("Parameters", params_text(console, schema));
   Table types;
-  for (const Backend backend : backends)
-    types.add({std::string(name_of(backend)), fmt::format("{}", fmt::join(types_on(backend, schema), " "))});
+  for (const Api api : apis)
+    types.add({std::string(name_of(api)), fmt::format("{}", fmt::join(types_on(api, schema), " "))});
   section("Types",
           types.text(2) + "  On cl, 64-bit arithmetic depends on the device; 'tensorop devices' says.\n");
   section("Example", "  " + example_command(schema) + "\n");

@@ -125,10 +125,10 @@ void print_summary(const Console& console, const DeviceResults& device) {
   console.line("ok: passed; no: unsupported; -: no case was run");
   console.line(fmt::format("kernels that passed: {}", fmt::join(kernels_that_passed(device), ", ")));
   if (!device.left_out.empty()) {
-    const Limits& limits = device.device.limits;
+    const Features& features = device.device.features;
     console.line(
         fmt::format("{} left out: they need {}kernels for another kind of device", device.left_out.size(),
-                    computes_in(limits, DType::i64) && limits.float64 ? "" : "64-bit arithmetic, or "));
+                    computes_in(features, DType::i64) && features.float64 ? "" : "64-bit arithmetic, or "));
   }
   console.line(fmt::format("{} passed, {} failed, {} unsupported", device.count(CaseStatus::passed),
                            device.count(CaseStatus::failed), device.count(CaseStatus::unsupported)));

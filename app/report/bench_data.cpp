@@ -130,7 +130,7 @@ std::string bench_csv(std::span<const BenchResult> results, std::span<const Prof
       "status",      "kernels", "tuning",  "median_us",        "min_us",      "noise",         "samples",
       "timer",       "bytes",   "flops",   "gb_per_s",         "gflop_per_s", "copy_gb_per_s", "verified",
       "baseline_us", "verdict", "message", "gemm_gflop_per_s", "of_limit",    "sampled"};
-  const auto is_own = [](const BenchResult& result) { return result.subject.backend.has_value(); };
+  const auto is_own = [](const BenchResult& result) { return result.subject.api.has_value(); };
   if (std::ranges::any_of(results, is_own)) columns.insert(columns.end(), {"own_kernel", "ratio", "fastest"});
   if (!profiles.empty()) columns.insert(columns.end(), {"count", "share", "nodes"});
   for (const BenchResult& result : results) {

@@ -26,7 +26,7 @@ std::string first_failure_text(const Console& console, const CaseResult& result,
       printable(result.name, 200), printable(result.op), place + 1, total, hang(result.message, 2));
   for (const std::string& input : result.fed_by)
     text += fmt::format("  {:<10} {}\n", &input == &result.fed_by.front() ? "fed by" : "", input);
-  if (!result.kernels.empty() && result.device.backend != Backend::ref)
+  if (!result.kernels.empty() && result.device.api != Api::ref)
     text += fmt::format("  {:<10} {}\n", "kernels", fmt::join(result.kernels, ", "));
   if (!result.reproduce.empty())
     text += "  reproduce: " + printable(result.reproduce, result.reproduce.size() * 4) + "\n";

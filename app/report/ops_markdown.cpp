@@ -60,11 +60,11 @@ std::string param_row(const Json& param) {
 std::string types_line(const Json& types) {
   const auto all = types["ref"].get<Words>();
   std::string text = fmt::format("Types: `{}`", fmt::join(all, " "));
-  for (const auto& backend : types.items()) {
-    const auto present = backend.value().get<Words>();
+  for (const auto& api : types.items()) {
+    const auto present = api.value().get<Words>();
     Words missing = all;
     std::erase_if(missing, [&](const std::string& type) { return std::ranges::count(present, type) > 0; });
-    if (!missing.empty()) text += fmt::format("; on {}, not `{}`", backend.key(), fmt::join(missing, " "));
+    if (!missing.empty()) text += fmt::format("; on {}, not `{}`", api.key(), fmt::join(missing, " "));
   }
   return text + ".\n";
 }

@@ -11,7 +11,7 @@ namespace tensorop {
 
 Json device_json(const DeviceInfo& device) {
   return {{"id", device.id},
-          {"backend", name_of(device.backend)},
+          {"backend", name_of(device.api)},
           {"name", device.name},
           {"driver", device.driver},
           {"gpu", device.gpu()}};

@@ -5,24 +5,24 @@
 
 namespace tensorop {
 
-bool KernelTooLarge::narrow(Limits& limits) const {
+bool KernelTooLarge::narrow(Features& features) const {
   constexpr int least_local_memory = 2048;
   if (local_memory_fits_) {
-    if (group_size_ < 1 || group_size_ >= limits.max_group_size) return false;
-    limits.max_group_size = group_size_;
+    if (group_size_ < 1 || group_size_ >= features.max_group_size) return false;
+    features.max_group_size = group_size_;
     return true;
   }
   // How much of it the driver keeps for itself is not known.
-  limits.local_memory_bytes -= limits.local_memory_bytes / 4;
-  return limits.local_memory_bytes >= least_local_memory;
+  features.local_memory_bytes -= features.local_memory_bytes / 4;
+  return features.local_memory_bytes >= least_local_memory;
 }
 
-Discovery discover([[maybe_unused]] Backend backend, [[maybe_unused]] const ProgramStore& store) {
+Discovery discover([[maybe_unused]] Api api, [[maybe_unused]] const ProgramStore& store) {
 #ifdef TENSOROP_OPENCL
-  if (backend == Backend::cl) return discover_cl(store);
+  if (api == Api::cl) return discover_cl(store);
 #endif
 #ifdef TENSOROP_GLES
-  if (backend == Backend::gles) return discover_gles(store);
+  if (api == Api::gles) return discover_gles(store);
 #endif
   return {{}, "this build of tensorop leaves it out"};
 }

@@ -60,7 +60,7 @@ class KernelTooLarge : public Error {
       : Error(cause), group_size_(group_size), local_memory_fits_(local_memory_fits) {}
 
   /// Lowers the limits to plan again with. False if they are as low as is worth trying.
-  bool narrow(Limits& limits) const;
+  bool narrow(Features& features) const;
 
  private:
   int group_size_;
@@ -119,6 +119,6 @@ struct Discovery {
 };
 
 /// Loads a back end's drivers. One that is missing or broken gives a reason, not an error.
-Discovery discover(Backend backend, const ProgramStore& store);
+Discovery discover(Api api, const ProgramStore& store);
 
 }  // namespace tensorop

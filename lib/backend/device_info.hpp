@@ -9,11 +9,11 @@
 
 namespace tensorop {
 
-enum class Backend { cl, gles, ref };
+enum class Api { cl, gles, ref };
 
-constexpr std::string_view name_of(Backend backend) {
-  if (backend == Backend::cl) return "cl";
-  return backend == Backend::gles ? "gles" : "ref";
+constexpr std::string_view name_of(Api api) {
+  if (api == Api::cl) return "cl";
+  return api == Api::gles ? "gles" : "ref";
 }
 
 /// The local memory that PTX promises a kernel for any target but sm_90a, less a little that the driver may
@@ -21,7 +21,7 @@ constexpr std::string_view name_of(Backend backend) {
 inline constexpr int promised_tensor_core_bytes = 47 << 10;
 
 /// What planning may rely on. The defaults are the least that OpenGL ES 3.1 promises.
-struct Limits {
+struct Features {
   std::int64_t max_buffer_bytes = std::int64_t{1} << 27;
   std::int64_t memory_bytes = 0;  ///< 0 where the API does not say.
   int max_group_size = 128;
@@ -48,41 +48,41 @@ struct Limits {
   /// Whether a graphics driver's compiler builds the kernels. It ranks some settings otherwise than OpenCL's
   /// do, and may end a work item's loops after 65,535 rounds.
   bool shader_compiler = true;
-  bool word_pairs = true;       ///< Whether the kernels can compute with 64-bit integers as pairs of words.
-  bool buffer_members = true;   ///< Whether one buffer can be declared as several arrays.
-  Backend api = Backend::gles;  ///< Only a user's own kernel asks.
+  bool word_pairs = true;      ///< Whether the kernels can compute with 64-bit integers as pairs of words.
+  bool buffer_members = true;  ///< Whether one buffer can be declared as several arrays.
+  Api api = Api::gles;         ///< Only a user's own kernel asks.
 };
 
-constexpr bool in_word_pairs(const Limits& limits, DType type) {
-  return size_of(type) == 8 && is_integer(type) && !limits.int64 && limits.word_pairs;
+constexpr bool in_word_pairs(const Features& features, DType type) {
+  return size_of(type) == 8 && is_integer(type) && !features.int64 && features.word_pairs;
 }
 
 /// Whether the kernels can compute in a type there.
-constexpr bool computes_in(const Limits& limits, DType type) {
+constexpr bool computes_in(const Features& features, DType type) {
   if (size_of(type) < 8) return true;
-  return is_float(type) ? limits.float64 : limits.int64 || limits.word_pairs;
+  return is_float(type) ? features.float64 : features.int64 || features.word_pairs;
 }
 
 /// The same, with what follows from OpenCL C as the kernels' language.
-constexpr Limits in_opencl(Limits limits) {
-  limits.narrow_stores = true;
-  limits.shader_compiler = limits.word_pairs = limits.buffer_members = false;
-  limits.api = Backend::cl;
-  return limits;
+constexpr Features in_opencl(Features features) {
+  features.narrow_stores = true;
+  features.shader_compiler = features.word_pairs = features.buffer_members = false;
+  features.api = Api::cl;
+  return features;
 }
 
 struct DeviceInfo {
   std::string id;  ///< "cl:0", "gles:1", "ref".
-  Backend backend = Backend::ref;
+  Api api = Api::ref;
   std::string name;
   std::string driver;
-  Limits limits;
+  Features features;
   bool shares_host_memory = false;
   std::int64_t max_memory = INT64_MAX;  ///< What one job may hold at a time, here and on the host together.
   /// Names that are defined in each of its programs, to steer round what its driver does.
   std::vector<std::string> workarounds;
 
-  [[nodiscard]] bool gpu() const { return limits.gpu; }
+  [[nodiscard]] bool gpu() const { return features.gpu; }
 };
 
 }  // namespace tensorop

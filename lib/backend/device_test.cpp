@@ -11,19 +11,19 @@
 namespace tensorop {
 namespace {
 
-std::vector<Backend> built_backends() {
+std::vector<Api> built_apis() {
   return {
 #ifdef TENSOROP_OPENCL
-      Backend::cl,
+      Api::cl,
 #endif
 #ifdef TENSOROP_GLES
-      Backend::gles,
+      Api::gles,
 #endif
   };
 }
 
-std::unique_ptr<Device> open_device(Backend backend, const ProgramStore& store) {
-  Discovery found = discover(backend, store);
+std::unique_ptr<Device> open_device(Api api, const ProgramStore& store) {
+  Discovery found = discover(api, store);
   REQUIRE_MESSAGE(!found.devices.empty(), found.why_none);
   found.devices.front()->start();
   return std::move(found.devices.front());
@@ -66,8 +66,8 @@ TEST_CASE("a launch reaches every group of a grid longer than one axis may be") 
   write_kernels(folder.path(), "id");
   std::vector<int> expected(140000);
   std::iota(expected.begin(), expected.end(), 0);
-  for (const Backend backend : built_backends()) {
-    const auto device = open_device(backend, {KernelSources(folder.path()), ProgramCache()});
+  for (const Api api : built_apis()) {
+    const auto device = open_device(api, {KernelSources(folder.path()), ProgramCache()});
     CHECK((run_groups(*device, 140000) == expected));
   }
 }
@@ -75,8 +75,8 @@ TEST_CASE("a launch reaches every group of a grid longer than one axis may be") 
 TEST_CASE("a compile error names the edited file and its line") {
   const TestFolder folder;
   write_kernels(folder.path(), "misspelt");
-  for (const Backend backend : built_backends()) {
-    const auto device = open_device(backend, {KernelSources(folder.path()), ProgramCache()});
+  for (const Api api : built_apis()) {
+    const auto device = open_device(api, {KernelSources(folder.path()), ProgramCache()});
     const auto file = folder.path() / "map.inc";
     try {
       device->program(test_kernel());
@@ -90,11 +90,11 @@ TEST_CASE("a compile error names the edited file and its line") {
 }
 
 TEST_CASE("a cached program is used, and rebuilt when its source changes or the driver refuses it") {
-  for (const Backend backend : built_backends()) {
+  for (const Api api : built_apis()) {
     const TestFolder folder;
     write_kernels(folder.path(), "id + 5");
     const ProgramStore store{KernelSources(folder.path()), ProgramCache(folder.path() / "cache")};
-    const auto run = [&] { return run_groups(*open_device(backend, store), 4).back(); };
+    const auto run = [&] { return run_groups(*open_device(api, store), 4).back(); };
     CHECK(run() == 8);
     const auto entry = std::filesystem::directory_iterator(folder.path() / "cache")->path();
     const auto written = std::filesystem::last_write_time(entry);

@@ -28,13 +28,13 @@ constexpr double dispatch_seconds = 0.1;
 
 }  // namespace
 
-void set_limits_by_kind(DeviceInfo& device, double cycles) {
+void set_features_by_kind(DeviceInfo& device, double cycles) {
   if (!device.gpu()) return;
   const std::string names = device.name + " " + device.driver;
   const GpuKind& kind = *std::ranges::find_if(
       gpu_kinds, [&](const GpuKind& one) { return names.find(one.mark) != std::string::npos; });
-  device.limits.few_registers = kind.few_registers;
-  device.limits.dispatch_work =
+  device.features.few_registers = kind.few_registers;
+  device.features.dispatch_work =
       static_cast<std::int64_t>(std::max(kind.gflops * 1e9, kind.flops_a_cycle * cycles) * dispatch_seconds);
 }
 

@@ -5,21 +5,22 @@
 namespace tensorop {
 namespace {
 
-Limits limits_for(std::string name, std::string driver, double cycles = 0) {
+Features limits_for(std::string name, std::string driver, double cycles = 0) {
   DeviceInfo device{.name = std::move(name), .driver = std::move(driver)};
-  set_limits_by_kind(device, cycles);
-  return device.limits;
+  set_features_by_kind(device, cycles);
+  return device.features;
 }
 
 TEST_CASE("NVIDIA's data-centre GPUs have no bound on a dispatch, and an unknown GPU has the tightest") {
-  for (const Limits& limits : {limits_for("NVIDIA H100 80GB HBM3/PCIe/SSE2", "OpenGL ES 3.2 NVIDIA 580.65"),
-                               limits_for("Tesla T4", "NVIDIA CUDA 580.65", 6e10)}) {
-    CHECK(limits.dispatch_work == 0);
-    CHECK(!limits.few_registers);
+  for (const Features& features :
+       {limits_for("NVIDIA H100 80GB HBM3/PCIe/SSE2", "OpenGL ES 3.2 NVIDIA 580.65"),
+        limits_for("Tesla T4", "NVIDIA CUDA 580.65", 6e10)}) {
+    CHECK(features.dispatch_work == 0);
+    CHECK(!features.few_registers);
   }
-  const Limits unknown = limits_for("V3D 4.2", "OpenGL ES 3.1 Mesa 25.0.7");
-  const Limits mali = limits_for("Mali-G52 (Panfrost)", "OpenGL ES 3.1 Mesa 25.0.7");
-  const Limits desktop = limits_for("NVIDIA GeForce RTX 4090", "NVIDIA CUDA 580.65");
+  const Features unknown = limits_for("V3D 4.2", "OpenGL ES 3.1 Mesa 25.0.7");
+  const Features mali = limits_for("Mali-G52 (Panfrost)", "OpenGL ES 3.1 Mesa 25.0.7");
+  const Features desktop = limits_for("NVIDIA GeForce RTX 4090", "NVIDIA CUDA 580.65");
   CHECK((unknown.few_registers && mali.few_registers && !desktop.few_registers));
   CHECK(unknown.dispatch_work > 0);
   for (const char* name : {"NVIDIA T1000 8GB", "NVIDIA RTX A1000", "Quadro P400", "GeForce GT 1030"})

@@ -33,8 +33,8 @@ fs::path embedded_path(const std::string& language, const fs::path& name) {
   return language / name;
 }
 
-std::string language_folder(Backend backend) {
-  return language_folders.at(backend == Backend::cl ? 0 : 1);
+std::string language_folder(Api api) {
+  return language_folders.at(api == Api::cl ? 0 : 1);
 }
 
 // Where a user's copy of an embedded file may lie.
@@ -170,8 +170,8 @@ bool KernelSources::prefers_general_gemm(std::string_view special) const {
   return std::ranges::any_of(general, copied) && !copied(fmt::format("{}.cl", special));
 }
 
-ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) const {
-  const bool opencl = backend == Backend::cl;
+ProgramSource KernelSources::assemble(Api api, const Kernel& kernel) const {
+  const bool opencl = api == Api::cl;
   ProgramSource source;
   source.text =
       fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
@@ -179,19 +179,19 @@ ProgramSource KernelSources::assemble(Backend backend, const Kernel& kernel) con
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
   // A kernel in portable/ defines `work`, and one in a language's folder has its own entry point.
   const std::string file = kernel.name + ".inc";
-  append(backend, "prelude.inc", kernel.definitions, 0, source);
-  append(backend, file, kernel.definitions, 0, source);
-  if (embedded_path(language_folder(backend), file).extension() == ".inc")
-    append(backend, "entry.inc", kernel.definitions, 0, source);
+  append(api, "prelude.inc", kernel.definitions, 0, source);
+  append(api, file, kernel.definitions, 0, source);
+  if (embedded_path(language_folder(api), file).extension() == ".inc")
+    append(api, "entry.inc", kernel.definitions, 0, source);
   if (!dump_folder_.empty())
     dump_program(dump_folder_, kernel.name + (opencl ? ".cl" : ".comp"), source.text);
   return source;
 }
 
-void KernelSources::append(Backend backend, const std::string& name, const std::string& definitions,
-                           int depth, ProgramSource& source) const {
+void KernelSources::append(Api api, const std::string& name, const std::string& definitions, int depth,
+                           ProgramSource& source) const {
   if (depth > max_include_depth) throw bad_input("the kernel file {} includes itself", name);
-  fs::path path = embedded_path(language_folder(backend), name);
+  fs::path path = embedded_path(language_folder(api), name);
   std::optional<std::string> text(embedded_kernel_file(path.string()));
   if (const std::optional<fs::path> copy = users_copy(path)) {
     path = *copy;
@@ -207,15 +207,15 @@ void KernelSources::append(Backend backend, const std::string& name, const std::
   const std::int64_t before = source.files.back().lines_before + source.files.back().lines;
   source.files.push_back({path.string(), before, std::ranges::count(*text, '\n') + 1});
   const auto mark = [&](int number) {
-    return backend == Backend::cl ? fmt::format("#line {} \"{}\"", number, path.string())
-                                  : fmt::format("#line {}", before + number);
+    return api == Api::cl ? fmt::format("#line {} \"{}\"", number, path.string())
+                          : fmt::format("#line {}", before + number);
   };
   source.text += mark(1) + '\n';
   std::istringstream lines(*text);
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_name(line, definitions)) {
-      append(backend, *included, definitions, depth + 1, source);
+      append(api, *included, definitions, depth + 1, source);
       line = mark(number + 1);
     }
     source.text += line + '\n';

@@ -43,7 +43,7 @@ class KernelSources {
   explicit KernelSources(std::filesystem::path folder = {}, std::filesystem::path dump_folder = {});
 
   /// The definitions, the prelude and the kernel's file, with each #include replaced by its file.
-  [[nodiscard]] ProgramSource assemble(Backend backend, const Kernel& kernel) const;
+  [[nodiscard]] ProgramSource assemble(Api api, const Kernel& kernel) const;
 
   /// The user's kernel files that neither this nor a copy of it has put into a program.
   [[nodiscard]] std::vector<std::filesystem::path> unused_files() const;
@@ -56,7 +56,7 @@ class KernelSources {
   struct Usage;
 
   [[nodiscard]] std::optional<std::filesystem::path> users_copy(const std::filesystem::path& embedded) const;
-  void append(Backend backend, const std::string& name, const std::string& definitions, int depth,
+  void append(Api api, const std::string& name, const std::string& definitions, int depth,
               ProgramSource& source) const;
 
   std::filesystem::path folder_;

@@ -54,7 +54,7 @@ std::string OwnKernel::text_to_compile() const {
   }
   std::string quoted = name();
   std::erase_if(quoted, [](char letter) { return letter == '"' || letter == '\\'; });
-  text += backend == Backend::cl ? fmt::format("#line 1 \"{}\"\n", quoted) : fmt::format("#line {}\n", line);
+  text += api == Api::cl ? fmt::format("#line 1 \"{}\"\n", quoted) : fmt::format("#line {}\n", line);
   return text + source.substr(start) + '\n';
 }
 

@@ -28,7 +28,7 @@ struct OwnArgument {
 struct OwnKernel {
   std::filesystem::path file;
   std::string entry;  ///< Empty for the only one.
-  Backend backend = Backend::cl;
+  Api api = Api::cl;
   std::string source;
   std::vector<std::string> definitions;  ///< NAME or NAME=VALUE.
   std::vector<OwnArgument> arguments;

@@ -25,8 +25,8 @@ std::string header(const std::string& key, std::string_view binary) {
 }  // namespace
 
 std::string ProgramCache::key(const DeviceInfo& device, std::string_view options, std::string_view source) {
-  return digest(fmt::format("{}\n{}\n{}\n{}\n{}", name_of(device.backend), device.name, device.driver,
-                            options, source));
+  return digest(
+      fmt::format("{}\n{}\n{}\n{}\n{}", name_of(device.api), device.name, device.driver, options, source));
 }
 
 std::optional<std::string> ProgramCache::load(const std::string& key) const {

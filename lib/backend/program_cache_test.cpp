@@ -11,13 +11,13 @@
 namespace tensorop {
 
 TEST_CASE("a program's key depends on its source, options, device and driver") {
-  const DeviceInfo device{"cl:0", Backend::cl, "card", "1.0"};
+  const DeviceInfo device{"cl:0", Api::cl, "card", "1.0"};
   const std::string key = ProgramCache::key(device, "-a", "source");
-  CHECK(key == ProgramCache::key({"cl:1", Backend::cl, "card", "1.0"}, "-a", "source"));
+  CHECK(key == ProgramCache::key({"cl:1", Api::cl, "card", "1.0"}, "-a", "source"));
   CHECK(key != ProgramCache::key(device, "-a", "other source"));
   CHECK(key != ProgramCache::key(device, "-b", "source"));
-  CHECK(key != ProgramCache::key({"cl:0", Backend::cl, "other card", "1.0"}, "-a", "source"));
-  CHECK(key != ProgramCache::key({"cl:0", Backend::cl, "card", "1.1"}, "-a", "source"));
+  CHECK(key != ProgramCache::key({"cl:0", Api::cl, "other card", "1.0"}, "-a", "source"));
+  CHECK(key != ProgramCache::key({"cl:0", Api::cl, "card", "1.1"}, "-a", "source"));
 }
 
 TEST_CASE("the program cache gives back what it was given, and nothing that is damaged") {

@@ -9,24 +9,24 @@
 
 namespace tensorop {
 
-inline constexpr Limits least_gles;
-inline constexpr Limits large_gpu = in_opencl({.max_buffer_bytes = std::int64_t{1} << 34,
-                                               .max_group_size = 1024,
-                                               .local_memory_bytes = 49152,
-                                               .max_buffers = 16,
-                                               .compute_units = 100,
-                                               .int64 = true,
-                                               .float64 = true});
+inline constexpr Features least_gles;
+inline constexpr Features large_gpu = in_opencl({.max_buffer_bytes = std::int64_t{1} << 34,
+                                                 .max_group_size = 1024,
+                                                 .local_memory_bytes = 49152,
+                                                 .max_buffers = 16,
+                                                 .compute_units = 100,
+                                                 .int64 = true,
+                                                 .float64 = true});
 
-inline Plan plan_of(const Problem& problem, const Choice& choice, const Limits& limits,
+inline Plan plan_of(const Problem& problem, const Choice& choice, const Features& features,
                     std::size_t outputs = 1, std::size_t inputs = 1) {
   Plan plan;
-  add_step(step_on(problem, inputs, outputs), choice, limits, plan);
+  add_step(step_on(problem, inputs, outputs), choice, features, plan);
   return plan;
 }
 
-inline Launch default_launch(const Problem& problem, const Limits& limits) {
-  return plan_of(problem, choices_for(problem, limits).front(), limits).launches.front();
+inline Launch default_launch(const Problem& problem, const Features& features) {
+  return plan_of(problem, choices_for(problem, features).front(), features).launches.front();
 }
 
 inline bool defines(const Launch& launch, const std::string& definition) {
@@ -34,9 +34,9 @@ inline bool defines(const Launch& launch, const std::string& definition) {
 }
 
 /// What planning the default choice exits with.
-inline ExitCode code_of(const Problem& problem, const Limits& limits) {
+inline ExitCode code_of(const Problem& problem, const Features& features) {
   try {
-    default_launch(problem, limits);
+    default_launch(problem, features);
     return ExitCode::ok;
   } catch (const Error& error) {
     return error.code();

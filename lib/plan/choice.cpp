@@ -25,9 +25,9 @@ Choice Choice::with_fixed(int fixed) const {
   return changed;
 }
 
-LaunchSettings groups_of(int size, const Limits& limits) {
-  return {.group =
-              std::min(size, static_cast<int>(std::bit_floor(static_cast<unsigned>(limits.max_group_size))))};
+LaunchSettings groups_of(int size, const Features& features) {
+  return {.group = std::min(
+              size, static_cast<int>(std::bit_floor(static_cast<unsigned>(features.max_group_size))))};
 }
 
 std::string take_name(std::string_view& names) {
@@ -36,9 +36,9 @@ std::string take_name(std::string_view& names) {
   return first;
 }
 
-void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Limits& limits) {
+void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Features& features) {
   for (const int group : {64, 128, 256, 512}) {
-    if (group <= limits.max_group_size) choices.push_back(base.with_group(group));
+    if (group <= features.max_group_size) choices.push_back(base.with_group(group));
   }
   choices.push_back(base.with_fixed(1 - base.launch().fixed));
 }

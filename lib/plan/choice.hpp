@@ -35,7 +35,7 @@ concept KernelSettings = std::derived_from<Settings, LaunchSettings> && requires
 };
 
 /// Groups of this size, or the largest that the device has, and extents as arguments.
-LaunchSettings groups_of(int size, const Limits& limits);
+LaunchSettings groups_of(int size, const Features& features);
 
 /// Takes the first name off a list such as "rows, columns".
 std::string take_name(std::string_view& names);
@@ -123,15 +123,15 @@ void add_varied(std::vector<Choice>& choices, const Settings& base, Setting Owne
 }
 
 /// Appends `base` with other group sizes, and with `fixed` reversed.
-void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Limits& limits);
+void add_launch_variations(std::vector<Choice>& choices, const Choice& base, const Features& features);
 
 /// The default, its variations in one setting, and its launch variations.
 template <KernelSettings Settings, typename Setting>
 std::vector<Choice> choices_around(const Settings& preferred, Setting Settings::*setting,
-                                   std::initializer_list<int> values, const Limits& limits) {
+                                   std::initializer_list<int> values, const Features& features) {
   std::vector<Choice> choices;
   add_varied(choices, preferred, setting, values);
-  add_launch_variations(choices, preferred, limits);
+  add_launch_variations(choices, preferred, features);
   return choices;
 }
 

@@ -34,29 +34,29 @@ constexpr std::string_view name_of(FastPath path) {
   return names.at(static_cast<std::size_t>(path));
 }
 
-/// Whether its tiles are held to `Limits::tensor_core_bytes`.
+/// Whether its tiles are held to `Features::tensor_core_bytes`.
 constexpr bool uses_mma_sync(FastPath path) {
   return path == FastPath::gemm_mma || path == FastPath::gemm_integer_mma || path == FastPath::attention_mma;
 }
 
 /// Those that a plan may take within these limits.
-inline std::vector<FastPath> fast_paths_of(const Limits& limits) {
+inline std::vector<FastPath> fast_paths_of(const Features& features) {
   std::vector<FastPath> paths;
-  if (limits.tensor_core_bytes > 0)
+  if (features.tensor_core_bytes > 0)
     paths = {FastPath::gemm_mma, FastPath::gemm_integer_mma, FastPath::attention_mma};
-  if (limits.wgmma)
+  if (features.wgmma)
     for (const FastPath path : {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma})
       paths.push_back(path);
-  if (limits.subgroup_size > 0) paths.push_back(FastPath::subgroups);
+  if (features.subgroup_size > 0) paths.push_back(FastPath::subgroups);
   return paths;
 }
 
 /// Changes the limits so that no plan takes the path.
-constexpr void withdraw(FastPath path, Limits& limits) {
-  if (uses_mma_sync(path)) limits.tensor_core_bytes = 0;
-  if (path == FastPath::subgroups) limits.subgroup_size = 0;
-  if (path == FastPath::gemm_tma) limits.tma = false;
-  if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) limits.wgmma = false;
+constexpr void withdraw(FastPath path, Features& features) {
+  if (uses_mma_sync(path)) features.tensor_core_bytes = 0;
+  if (path == FastPath::subgroups) features.subgroup_size = 0;
+  if (path == FastPath::gemm_tma) features.tma = false;
+  if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) features.wgmma = false;
 }
 
 }  // namespace tensorop

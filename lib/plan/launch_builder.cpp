@@ -108,17 +108,17 @@ void LaunchBuilder::define_file(std::string_view name, std::string_view stem) {
   define(name, fmt::format("\"{}.inc\"", stem));
 }
 
-void LaunchBuilder::require_bits(DType type, const Limits& limits) {
+void LaunchBuilder::require_bits(DType type, const Features& features) {
   if (size_of(type) < 8) return;
-  if (in_word_pairs(limits, type)) return define("WORD_PAIRS", 1);
-  if (!limits.int64) throw unsupported("it has no 64-bit arithmetic, which {} needs here", name_of(type));
+  if (in_word_pairs(features, type)) return define("WORD_PAIRS", 1);
+  if (!features.int64) throw unsupported("it has no 64-bit arithmetic, which {} needs here", name_of(type));
   define("WIDE_BITS", 1);
 }
 
-void LaunchBuilder::require_arithmetic(DType type, const Limits& limits) {
-  require_bits(type, limits);
+void LaunchBuilder::require_arithmetic(DType type, const Features& features) {
+  require_bits(type, features);
   if (type != DType::f64) return;
-  if (!limits.float64) throw unsupported("it has no f64 arithmetic");
+  if (!features.float64) throw unsupported("it has no f64 arithmetic");
   define("FLOAT64", 1);
 }
 

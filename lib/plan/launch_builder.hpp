@@ -25,7 +25,7 @@ class LaunchBuilder {
   void writes_chunks(std::string_view name, ValueId buffer, int element_bytes, int lanes);
   /// Buffers for LOAD_NTH_INPUT, each with the bytes of one load.
   void reads_numbered(std::span<const ValueId> buffers, std::span<const std::int64_t> chunk_bytes);
-  /// One buffer as several arrays, each with its length in words. It needs `Limits::buffer_members`.
+  /// One buffer as several arrays, each with its length in words. It needs `Features::buffer_members`.
   void reads_members(const std::vector<std::pair<std::string, std::int64_t>>& members, ValueId buffer);
   [[nodiscard]] std::int64_t buffer_count() const { return std::ssize(buffers_); }
   /// An array that a group shares.
@@ -44,8 +44,8 @@ class LaunchBuilder {
   /// The file for `#include NAME`.
   void define_file(std::string_view name, std::string_view stem);
   /// Throws `unsupported` where the device cannot hold an element in a register, or cannot compute with it.
-  void require_bits(DType type, const Limits& limits);
-  void require_arithmetic(DType type, const Limits& limits);
+  void require_bits(DType type, const Features& features);
+  void require_arithmetic(DType type, const Features& features);
   void relies_on(FastPath path) { fast_path_ = path; }
   /// Says that an address may depend on what an earlier launch wrote.
   void follows_indices() { follows_indices_ = true; }

@@ -13,10 +13,10 @@ Step step_on(Problem problem, std::size_t inputs, std::size_t outputs) {
   return step;
 }
 
-std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
+std::vector<Choice> choices_for(const Problem& problem, const Features& features,
                                 std::span<const std::string> excluded) {
   std::vector<Choice> distinct;
-  for (const Choice& choice : problem.list_choices(limits)) {
+  for (const Choice& choice : problem.list_choices(features)) {
     const auto names_it = [&](const std::string& text) {
       return text == choice.kernel || text == choice.text();
     };
@@ -27,8 +27,8 @@ std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
   return distinct;
 }
 
-void add_step(const Step& step, const Choice& choice, const Limits& limits, Plan& plan) {
-  Destination destination{limits, plan, step.reads, step.writes};
+void add_step(const Step& step, const Choice& choice, const Features& features, Plan& plan) {
+  Destination destination{features, plan, step.reads, step.writes};
   const std::size_t first = plan.launches.size();
   step.problem.add_launches(choice, destination);
   const std::string text = choice.text();

@@ -61,7 +61,7 @@ struct Plan {
 
 /// Where a problem's launches go, and the values that they use.
 struct Destination {
-  const Limits& limits;
+  const Features& features;
   Plan& plan;
   std::vector<ValueId> reads;
   std::vector<ValueId> writes;
@@ -70,16 +70,16 @@ struct Destination {
 /// Solves a part of a larger problem in the default way.
 template <typename Part>
 void emit_part(const Part& part, ValueId source, ValueId target, const Destination& whole) {
-  Destination to{whole.limits, whole.plan, {source}, {target}};
-  emit(part, choices(part, whole.limits).front(), to);
+  Destination to{whole.features, whole.plan, {source}, {target}};
+  emit(part, choices(part, whole.features).front(), to);
 }
 
 /// The ways to solve a problem on a device, the default first. Throws `unsupported` where there is none.
 /// `excluded` has kernels' names and the texts of single choices, which are left out.
-std::vector<Choice> choices_for(const Problem& problem, const Limits& limits,
+std::vector<Choice> choices_for(const Problem& problem, const Features& features,
                                 std::span<const std::string> excluded = {});
 
 /// Adds a step's launches to a plan. `choice` is one of choices_for.
-void add_step(const Step& step, const Choice& choice, const Limits& limits, Plan& plan);
+void add_step(const Step& step, const Choice& choice, const Features& features, Plan& plan);
 
 }  // namespace tensorop

@@ -37,7 +37,7 @@ class Sharder;
 
 /// Any family's problem. Beside its type, a family declares
 ///
-///   choices(problem, limits)                 the ways to solve it, the default first
+///   choices(problem, features)                 the ways to solve it, the default first
 ///   emit(problem, choice, destination)       its launches
 ///   add_stages(problem, operands, sharder)   its shards; without this, one that does not fit is refused
 class Problem {
@@ -55,8 +55,8 @@ class Problem {
     return held == nullptr ? nullptr : &held->kind;
   }
 
-  [[nodiscard]] std::vector<Choice> list_choices(const Limits& limits) const {
-    return held_->list_choices(limits);
+  [[nodiscard]] std::vector<Choice> list_choices(const Features& features) const {
+    return held_->list_choices(features);
   }
   void add_launches(const Choice& choice, Destination& to) const { held_->add_launches(choice, to); }
 
@@ -68,7 +68,7 @@ class Problem {
  private:
   struct Interface {
     virtual ~Interface() = default;
-    [[nodiscard]] virtual std::vector<Choice> list_choices(const Limits& limits) const = 0;
+    [[nodiscard]] virtual std::vector<Choice> list_choices(const Features& features) const = 0;
     virtual void add_launches(const Choice& choice, Destination& to) const = 0;
     virtual bool add_shards(const Operands& operands, Sharder& sharder) const = 0;
   };
@@ -77,8 +77,8 @@ class Problem {
   struct Held final : Interface {
     explicit Held(Kind given) : kind(std::move(given)) {}
 
-    [[nodiscard]] std::vector<Choice> list_choices(const Limits& limits) const override {
-      return choices(kind, limits);
+    [[nodiscard]] std::vector<Choice> list_choices(const Features& features) const override {
+      return choices(kind, features);
     }
     void add_launches(const Choice& choice, Destination& to) const override { emit(kind, choice, to); }
     bool add_shards(const Operands& operands, Sharder& sharder) const override {

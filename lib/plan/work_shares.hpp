@@ -14,10 +14,10 @@ inline constexpr std::int64_t max_item_loads = 256;
 inline constexpr std::int64_t min_item_loads = 8;
 
 /// A guess where the API does not say. A processor's few cores need no filling, and count as one.
-constexpr std::int64_t units_to_fill(const Limits& limits) {
-  if (!limits.gpu) return 1;
-  if (limits.compute_units > 0) return limits.compute_units;
-  return limits.few_registers ? 8 : 64;
+constexpr std::int64_t units_to_fill(const Features& features) {
+  if (!features.gpu) return 1;
+  if (features.compute_units > 0) return features.compute_units;
+  return features.few_registers ? 8 : 64;
 }
 
 }  // namespace tensorop

@@ -42,9 +42,9 @@ std::string text_of(const Candidate& candidate) {
   return fmt::format("{}", fmt::join(texts, "; "));
 }
 
-Candidates::Candidates(std::span<const Step> steps, const Limits& limits,
+Candidates::Candidates(std::span<const Step> steps, const Features& features,
                        std::span<const std::string> excluded) {
-  for (const Step& step : steps) choices_.push_back(choices_for(step.problem, limits, excluded));
+  for (const Step& step : steps) choices_.push_back(choices_for(step.problem, features, excluded));
 }
 
 Candidate Candidates::default_candidate() const {

@@ -23,7 +23,8 @@ std::optional<Candidate> parse_candidate(std::string_view text);
 class Candidates {
  public:
   /// `excluded` is as choices_for takes it. Throws `unsupported` where a step is left with none.
-  Candidates(std::span<const Step> steps, const Limits& limits, std::span<const std::string> excluded = {});
+  Candidates(std::span<const Step> steps, const Features& features,
+             std::span<const std::string> excluded = {});
 
   [[nodiscard]] Candidate default_candidate() const;
 

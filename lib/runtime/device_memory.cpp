@@ -23,7 +23,7 @@ DeviceMemory::~DeviceMemory() {
 
 std::shared_ptr<DeviceTensor> DeviceMemory::allocate(std::int64_t bytes, bool guarded) {
   const Stopwatch watch;
-  auto tensor = std::make_shared<DeviceTensor>(*pool_, bytes, guarded, info_.limits);
+  auto tensor = std::make_shared<DeviceTensor>(*pool_, bytes, guarded, info_.features);
   phases_.upload += watch.seconds();
   return tensor;
 }
@@ -63,7 +63,7 @@ void DeviceMemory::remember(const std::shared_ptr<Value::Data>& data) {
 
 void DeviceMemory::make_room(std::int64_t bytes) {
   std::int64_t room = MemoryShares(info_.max_memory).device;
-  if (info_.limits.memory_bytes > 0) room = std::min(room, info_.limits.memory_bytes);
+  if (info_.features.memory_bytes > 0) room = std::min(room, info_.features.memory_bytes);
   for (std::size_t left = on_device_.size(); left > 0 && pool_->bytes_in_use() + bytes > room; --left) {
     const std::shared_ptr<Value::Data> data = on_device_.front().lock();
     on_device_.pop_front();

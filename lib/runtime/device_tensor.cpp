@@ -18,11 +18,11 @@ void fill(Buffer& buffer, std::int64_t offset, std::int64_t size, std::byte patt
 
 }  // namespace
 
-DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits,
+DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Features& features,
                            std::int64_t guard_bytes)
     : size_(size) {
   const std::int64_t padded = round_up(std::max<std::int64_t>(size, 1), vector_bytes);
-  if (!guarded || padded + 2 * guard_bytes > limits.max_buffer_bytes) {
+  if (!guarded || padded + 2 * guard_bytes > features.max_buffer_bytes) {
     whole_ = pool.take(padded);
     if (guarded) poison();
     return;

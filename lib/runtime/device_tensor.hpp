@@ -11,7 +11,7 @@ namespace tensorop {
 /// Some bytes on a device, in a buffer of whole vectors, and with known bytes on both sides if asked.
 class DeviceTensor {
  public:
-  DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Limits& limits,
+  DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, const Features& features,
                std::int64_t guard_bytes = view_alignment);
 
   [[nodiscard]] std::int64_t size() const { return size_; }

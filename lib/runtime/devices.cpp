@@ -17,19 +17,19 @@
 namespace tensorop {
 namespace {
 
-constexpr std::array all_backends{Backend::cl, Backend::gles, Backend::ref};
+constexpr std::array all_apis{Api::cl, Api::gles, Api::ref};
 
 struct DeviceClass {
-  Backend backend;
+  Api api;
   bool gpu;
 };
 
 constexpr std::array<DeviceClass, 4> preference{
-    {{Backend::cl, true}, {Backend::gles, true}, {Backend::cl, false}, {Backend::gles, false}}};
+    {{Api::cl, true}, {Api::gles, true}, {Api::cl, false}, {Api::gles, false}}};
 
 Target reference_target(std::int64_t max_memory) {
   return {{"ref",
-           Backend::ref,
+           Api::ref,
            "host reference",
            "built in",
            {.int64 = true, .float64 = true, .gpu = false},
@@ -37,9 +37,9 @@ Target reference_target(std::int64_t max_memory) {
            max_memory}};
 }
 
-std::int64_t wanted_dispatch_work(const Limits& limits) {
+std::int64_t wanted_dispatch_work(const Features& features) {
   const char* text = std::getenv("TENSOROP_DISPATCH_WORK");
-  if (text == nullptr || *text == '\0') return limits.dispatch_work;
+  if (text == nullptr || *text == '\0') return features.dispatch_work;
   const std::optional<double> work = parse_number<double>(text);
   const bool is_count = work && (*work == 0 || (*work >= 1 && *work <= 1e18));
   if (!is_count) {
@@ -55,9 +55,8 @@ const Target& best_of(const std::vector<Target>& targets) {
   return gpu == targets.end() ? targets.front() : *gpu;
 }
 
-std::string listed(const BackendReport& report) {
-  if (report.targets.empty())
-    return fmt::format("no {} device: {}", name_of(report.backend), report.why_none);
+std::string listed(const ApiReport& report) {
+  if (report.targets.empty()) return fmt::format("no {} device: {}", name_of(report.api), report.why_none);
   std::vector<std::string> entries;
   for (const Target& target : report.targets) {
     entries.push_back(fmt::format("{} ({})", target.info.id, target.info.name));
@@ -72,36 +71,36 @@ struct Devices::State {
   std::int64_t max_memory;
   ProgramStore store;
   std::vector<std::unique_ptr<Device>> devices;
-  std::map<Backend, BackendReport> reports;
+  std::map<Api, ApiReport> reports;
   decltype(DeviceOptions::report_unused) report_unused;
   Probe probe;
 
-  const BackendReport& report(Backend backend) {
-    const auto [entry, is_new] = reports.try_emplace(backend, BackendReport{backend});
-    BackendReport& found = entry->second;
+  const ApiReport& report(Api api) {
+    const auto [entry, is_new] = reports.try_emplace(api, ApiReport{api});
+    ApiReport& found = entry->second;
     if (!is_new) return found;
-    if (backend == Backend::ref) {
+    if (api == Api::ref) {
       found.targets = {reference_target(max_memory)};
       return found;
     }
-    Discovery discovery = discover(backend, store);
+    Discovery discovery = discover(api, store);
     found.why_none = discovery.why_none;
     for (auto& device : discovery.devices) {
       found.targets.push_back({device->info(), device.get()});
       found.targets.back().info.max_memory = max_memory;
       if (probe) found.targets.back().probes = std::make_shared<Probes>(device->info(), store.cache, probe);
-      Limits& limits = found.targets.back().info.limits;
-      if (store.sources.prefers_general_gemm("gemm_wgmma")) limits.wgmma = false;
-      if (store.sources.prefers_general_gemm("gemm_cpu")) limits.simd_bytes = 0;
-      limits.dispatch_work = wanted_dispatch_work(limits);
+      Features& features = found.targets.back().info.features;
+      if (store.sources.prefers_general_gemm("gemm_wgmma")) features.wgmma = false;
+      if (store.sources.prefers_general_gemm("gemm_cpu")) features.simd_bytes = 0;
+      features.dispatch_work = wanted_dispatch_work(features);
       devices.push_back(std::move(device));
     }
     return found;
   }
 
   Error none_found(std::string_view what) {
-    return unsupported("there is no {}. Found: {}; {}", what, listed(report(Backend::cl)),
-                       listed(report(Backend::gles)));
+    return unsupported("there is no {}. Found: {}; {}", what, listed(report(Api::cl)),
+                       listed(report(Api::gles)));
   }
 
   Error none_usable() {
@@ -110,18 +109,18 @@ struct Devices::State {
 
   Target named(const std::string& name) {
     const std::string folded = fold_name(name);
-    for (const Backend backend : all_backends) {
-      if (folded.substr(0, folded.find(':')) != name_of(backend)) continue;
-      const BackendReport& found = report(backend);
+    for (const Api api : all_apis) {
+      if (folded.substr(0, folded.find(':')) != name_of(api)) continue;
+      const ApiReport& found = report(api);
       if (found.targets.empty()) throw unsupported("there is {}", listed(found));
-      if (folded == name_of(backend)) return best_of(found.targets);
+      if (folded == name_of(api)) return best_of(found.targets);
       for (const Target& target : found.targets) {
         if (target.info.id == folded) return target;
       }
       throw unsupported("there is no device {}. Found: {}", name, listed(found));
     }
-    for (const Backend backend : {Backend::cl, Backend::gles}) {
-      std::vector<Target> matches = report(backend).targets;
+    for (const Api api : {Api::cl, Api::gles}) {
+      std::vector<Target> matches = report(api).targets;
       std::erase_if(matches, [&](const Target& target) {
         return fold_name(target.info.name + " " + target.info.driver).find(folded) == std::string::npos;
       });
@@ -132,9 +131,9 @@ struct Devices::State {
 
   std::vector<Target> every_target() {
     std::vector<Target> targets;
-    for (const Backend backend : all_backends) {
-      if (backend == Backend::ref && targets.empty()) throw none_usable();
-      for (const Target& target : report(backend).targets) {
+    for (const Api api : all_apis) {
+      if (api == Api::ref && targets.empty()) throw none_usable();
+      for (const Target& target : report(api).targets) {
         if (target.info.gpu() || !require_gpu) targets.push_back(target);
       }
     }
@@ -147,7 +146,7 @@ struct Devices::State {
     std::optional<Error> first_failure;
     for (const DeviceClass& wanted : preference) {
       if (require_gpu && !wanted.gpu) break;
-      for (const Target& target : report(wanted.backend).targets) {
+      for (const Target& target : report(wanted.api).targets) {
         if (target.info.gpu() != wanted.gpu) continue;
         try {
           check(target);
@@ -183,8 +182,8 @@ Devices::~Devices() {
   if (!unused.empty()) state_->report_unused(unused);
 }
 
-const BackendReport& Devices::report(Backend backend) {
-  return state_->report(backend);
+const ApiReport& Devices::report(Api api) {
+  return state_->report(api);
 }
 
 Target Devices::find(const std::string& name) {

@@ -35,8 +35,8 @@ struct Target {
 };
 
 /// What one back end found.
-struct BackendReport {
-  Backend backend = Backend::ref;
+struct ApiReport {
+  Api api = Api::ref;
   std::vector<Target> targets;
   std::string why_none;  ///< Where there are no targets.
 };
@@ -53,7 +53,7 @@ class Devices {
   ~Devices();
 
   /// Loads the back end's drivers. Never throws for a missing or broken one.
-  const BackendReport& report(Backend backend);
+  const ApiReport& report(Api api);
 
   /// The device that `cl`, `gles`, `ref`, an id or part of a name stands for; for `auto`, the first in order
   /// of preference, never the reference. Throws `unsupported` where there is none.

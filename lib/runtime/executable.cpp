@@ -45,7 +45,7 @@ Driver& Executable::driver() const {
 
 Schedule Executable::make_schedule() const {
   DeviceInfo device = device_;
-  device.limits.dispatch_work = options_.dispatch_work.value_or(device.limits.dispatch_work);
+  device.features.dispatch_work = options_.dispatch_work.value_or(device.features.dispatch_work);
   return {device, operation_, {options_.candidate, excluded_, options_.overlap}};
 }
 
@@ -61,9 +61,9 @@ bool Executable::leave_out(std::span<const KernelFailure> failures) {
   // Each try costs a build, and a kernel that is refused this often is probably refused in every form.
   constexpr int most_tilings = 8;
   const KernelFailure& last = failures.back();
-  Limits& limits = device_.limits;
-  if (uses_mma_sync(last.fast_path()) && limits.tensor_core_bytes > promised_tensor_core_bytes) {
-    limits.tensor_core_bytes = promised_tensor_core_bytes;
+  Features& features = device_.features;
+  if (uses_mma_sync(last.fast_path()) && features.tensor_core_bytes > promised_tensor_core_bytes) {
+    features.tensor_core_bytes = promised_tensor_core_bytes;
     return true;
   }
   const auto can_plan = [&] { return is_supported([&] { static_cast<void>(make_schedule()); }); };
@@ -77,7 +77,7 @@ bool Executable::leave_out(std::span<const KernelFailure> failures) {
   const auto exclude_kernel = [&] {
     if (last.fast_path() == FastPath::none) return exclude(last.kernel());
     // Through the limits, which also reach a product that is only a part of a step.
-    withdraw(last.fast_path(), limits);
+    withdraw(last.fast_path(), features);
     for (const KernelFailure& failure : failures) {
       if (failure.fast_path() == last.fast_path()) std::erase(excluded_, failure.choice());
     }
@@ -96,11 +96,11 @@ void Executable::replanning(const std::function<void()>& work) {
       work();
       break;
     } catch (const KernelTooLarge& error) {
-      if (!error.narrow(device_.limits)) throw;
+      if (!error.narrow(device_.features)) throw;
       if (!replan_within(error).has_wanted_candidate() && options_.forced) throw;
     } catch (const FailedProbe& failure) {
       if (options_.forced) throw;
-      withdraw(failure.path(), device_.limits);
+      withdraw(failure.path(), device_.features);
       session_->note_once(std::string(name_of(failure.path())),
                           fmt::format("takes a slower way, since {}", failure.what()));
     } catch (const KernelFailure& failure) {
@@ -142,7 +142,7 @@ void Executable::audit_own_kernel() {
   Frame& frame = frames_.front();
   const auto guard_widely = [&](std::shared_ptr<DeviceTensor>& tensor) {
     const std::int64_t size = std::exchange(tensor, nullptr)->size();
-    tensor = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().limits,
+    tensor = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().features,
                                             wide_guard_bytes);
   };
   std::ranges::for_each(frame.outputs, guard_widely);

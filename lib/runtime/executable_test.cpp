@@ -81,7 +81,7 @@ TEST_CASE("a kernel that does not build or launch means planning again without i
 TEST_CASE("a refused tiling leaves its kernel's other tilings" * doctest::test_suite("drivers")) {
   Devices devices;
   Target real = devices.find(built_apis().back());
-  real.info.limits.simd_bytes = 0;
+  real.info.features.simd_bytes = 0;
   const DrawnCall product("mat_mul rand:f32:100x40 rand:f32:40x100");
   const std::string by_default = Schedule(real.info, product.operation).candidate();
   REQUIRE(by_default.starts_with("gemm_tiled"));
@@ -128,7 +128,7 @@ TEST_CASE("a problem that has no sharding is refused with its size and the limit
         return Lowering{{step_on(FindInvalidProblem{DType::i32, 1 << 20}, 1, 1)}};
       }};
   const DeviceInfo small{
-      .id = "gles:0", .backend = Backend::gles, .name = "small", .limits = {.max_buffer_bytes = 1 << 20}};
+      .id = "gles:0", .api = Api::gles, .name = "small", .features = {.max_buffer_bytes = 1 << 20}};
   CHECK_THROWS_WITH(
       planned_kernels(small, search),
       "gles:0 (small) cannot run this search: it needs a buffer of 4.0 MiB, and the limit is 1.0 MiB");
@@ -136,17 +136,17 @@ TEST_CASE("a problem that has no sharding is refused with its size and the limit
 
 TEST_CASE("on a GPU with a watchdog, no job has more than its share of a product") {
   const Operation gemm = DrawnCall("mat_mul rand:f32:512x512 rand:f32:512x512").operation;
-  DeviceInfo device{.backend = Backend::gles, .limits = {.compute_units = 1}};
+  DeviceInfo device{.api = Api::gles, .features = {.compute_units = 1}};
   const std::vector<Launch> whole = Schedule(device, gemm).whole().value().launches;
   REQUIRE(whole.size() == 1);
   CHECK(!whole[0].ends_job);
 
-  device.limits.dispatch_work = 10 * gemm.flops;
+  device.features.dispatch_work = 10 * gemm.flops;
   const std::vector<Launch> roomy = Schedule(device, gemm).whole().value().launches;
   REQUIRE(roomy.size() == 1);
   CHECK(roomy[0].kernel == whole[0].kernel);
 
-  device.limits.dispatch_work = gemm.flops / 5;
+  device.features.dispatch_work = gemm.flops / 5;
   const std::vector<Launch> slices = Schedule(device, gemm).whole().value().launches;
   std::int64_t done = 0;
   std::int64_t in_job = 0;
@@ -162,7 +162,7 @@ TEST_CASE("on a GPU with a watchdog, no job has more than its share of a product
 }
 
 TEST_CASE("a candidate is matched by its settings") {
-  const DeviceInfo device{.backend = Backend::gles};
+  const DeviceInfo device{.api = Api::gles};
   const Operation gemm = DrawnCall("mat_mul rand:f32:64x64 rand:f32:64x64").operation;
   const auto found = [&](const std::string& text) {
     const Schedule schedule(device, gemm, {text});
@@ -178,7 +178,7 @@ TEST_CASE("a candidate is matched by its settings") {
 }
 
 TEST_CASE("steps that are alike vary together, so that candidates do not grow with the outputs") {
-  const DeviceInfo device{.backend = Backend::gles};
+  const DeviceInfo device{.api = Api::gles};
   const auto count = [&](const char* call) {
     return tuning_candidates(device, DrawnCall(call).operation).size();
   };

@@ -56,18 +56,18 @@ TEST_CASE("a probe runs once for each driver, unless it could not be tried") {
 }
 
 TEST_CASE("a fast path that is withdrawn leaves the next best") {
-  DeviceInfo hopper{.backend = Backend::cl,
-                    .limits = in_opencl({.max_group_size = 1024,
-                                         .local_memory_bytes = 48 << 10,
-                                         .max_buffers = 16,
-                                         .compute_units = 132,
-                                         .tensor_core_bytes = 160 << 10,
-                                         .wgmma = true})};
+  DeviceInfo hopper{.api = Api::cl,
+                    .features = in_opencl({.max_group_size = 1024,
+                                           .local_memory_bytes = 48 << 10,
+                                           .max_buffers = 16,
+                                           .compute_units = 132,
+                                           .tensor_core_bytes = 160 << 10,
+                                           .wgmma = true})};
   const Operation product =
       open_request(request_from_words("mat_mul rand:f16:4096x4096 rand:f16:4096x4096", 1)).operation;
   for (const FastPath path : {FastPath::gemm_tma, FastPath::gemm_wgmma, FastPath::gemm_mma, FastPath::none}) {
     CHECK(Schedule(hopper, product).whole().value().launches.back().fast_path == path);
-    withdraw(path, hopper.limits);
+    withdraw(path, hopper.features);
   }
 }
 

@@ -53,22 +53,22 @@ Plan plan_with_temporaries(const Lowering& lowering) {
 // Throws `unsupported` unless the device takes tensors of these sizes and the plan's own buffers at once.
 void require_memory(const DeviceInfo& device, std::vector<std::int64_t> sizes, const Plan& plan,
                     std::int64_t host_bytes = 0) {
-  const Limits& limits = device.limits;
+  const Features& features = device.features;
   for (const Temporary& temporary : plan.temporaries) {
     sizes.push_back(temporary.bytes);
     host_bytes += std::ssize(temporary.contents);
   }
   std::int64_t total = 0;
   for (const std::int64_t size : sizes) {
-    if (size > limits.max_buffer_bytes / vector_bytes * vector_bytes) {
+    if (size > features.max_buffer_bytes / vector_bytes * vector_bytes) {
       throw unsupported("it needs a buffer of {}, and the limit is {}", format_bytes(size),
-                        format_bytes(limits.max_buffer_bytes));
+                        format_bytes(features.max_buffer_bytes));
     }
     total += size;
   }
-  if (limits.memory_bytes > 0 && total > limits.memory_bytes) {
+  if (features.memory_bytes > 0 && total > features.memory_bytes) {
     throw unsupported("it needs {} of memory, and there is {}", format_bytes(total),
-                      format_bytes(limits.memory_bytes));
+                      format_bytes(features.memory_bytes));
   }
   if (const std::int64_t share = MemoryShares(device.max_memory).device; total + host_bytes > share) {
     throw unsupported("it needs {} at once, and --max-memory {} leaves {} for that",
@@ -110,7 +110,7 @@ Schedule::Schedule(DeviceInfo device, const Operation& operation, const Schedule
 }
 
 void Schedule::choose(const std::string& candidate) {
-  const Candidates candidates(lowering_.steps, device_.limits, excluded_);
+  const Candidates candidates(lowering_.steps, device_.features, excluded_);
   const std::optional<Candidate> found = candidates.find(candidate);
   found_candidate_ = found.has_value();
   choices_ = found ? *found : candidates.default_candidate();
@@ -119,10 +119,10 @@ void Schedule::choose(const std::string& candidate) {
 void Schedule::plan_whole(const Operation& operation) {
   Plan plan = plan_with_temporaries(lowering_);
   for (std::size_t step = 0; step < choices_.size(); ++step)
-    add_step(lowering_.steps[step], choices_[step], device_.limits, plan);
+    add_step(lowering_.steps[step], choices_[step], device_.features, plan);
   require_memory(device_, tensor_sizes(operation), plan);
   slice_launches(plan, {operation.flops, sizes_of(operation.inputs), sizes_of(operation.outputs)},
-                 device_.limits.dispatch_work);
+                 device_.features.dispatch_work);
   whole_ = std::move(plan);
 }
 
@@ -165,8 +165,8 @@ Plan Schedule::plan(const Shard& shard, std::size_t step) const {
   const bool has_choice = step >= preset_steps_ && !choices_.empty();
   const Choice* unsharded = has_choice ? &choices_[step - preset_steps_] : nullptr;
   for (const Step& part : shard.work.steps)
-    add_step(part, shard_choice(choices_for(part.problem, device_.limits, excluded_), unsharded),
-             device_.limits, plan);
+    add_step(part, shard_choice(choices_for(part.problem, device_.features, excluded_), unsharded),
+             device_.features, plan);
   std::vector<std::int64_t> sizes = sizes_of(shard.reads);
   for (const Region& region : shard.writes) sizes.push_back(region.box.bytes());
   try {
@@ -184,7 +184,8 @@ Plan Schedule::sliced_plan(const Shard& shard, const Stage& stage) const {
                                     static_cast<double>(std::max<std::int64_t>(product(stage.grid), 1)),
                                 1.0);
   const auto flops = static_cast<std::int64_t>(std::min(static_cast<double>(flops_) / tiles, 0x1p62));
-  slice_launches(whole, {flops, sizes_of(shard.reads), sizes_of(shard.writes)}, device_.limits.dispatch_work);
+  slice_launches(whole, {flops, sizes_of(shard.reads), sizes_of(shard.writes)},
+                 device_.features.dispatch_work);
   return whole;
 }
 
@@ -194,15 +195,15 @@ FitCheck Schedule::fit_check() const {
 
 std::vector<std::string> planned_kernels(const DeviceInfo& device, const Operation& operation,
                                          const std::string& candidate) {
-  if (device.backend == Backend::ref) return {"reference"};
+  if (device.api == Api::ref) return {"reference"};
   return Schedule(device, operation, {candidate}).kernels();
 }
 
 std::vector<std::string> tuning_candidates(const DeviceInfo& device, const Operation& operation) {
-  if (device.backend == Backend::ref) return {};
+  if (device.api == Api::ref) return {};
   const Schedule schedule(device, operation);
   if (!schedule.whole() || schedule.lowering().steps.empty()) return {};
-  return Candidates(schedule.lowering().steps, device.limits).names();
+  return Candidates(schedule.lowering().steps, device.features).names();
 }
 
 Error naming_device(const Error& error, const DeviceInfo& device, const Operation& operation) {

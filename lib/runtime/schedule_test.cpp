@@ -10,7 +10,7 @@ namespace tensorop {
 namespace {
 
 TEST_CASE("work that outweighs its bytes is cut into several jobs under a watchdog") {
-  const DeviceInfo phone{.backend = Backend::gles, .limits = {.dispatch_work = 400'000'000}};
+  const DeviceInfo phone{.api = Api::gles, .features = {.dispatch_work = 400'000'000}};
   const auto jobs = [&](const std::string& call) {
     const Schedule schedule(phone, open_request(request_from_words(call, 0)).operation);
     return 1 + std::ranges::count(schedule.whole()->launches, true, &Launch::ends_job);

@@ -67,7 +67,7 @@ WriteAudit::WriteAudit(const Launch& launch, const Frame& frame, const std::func
     run_over(fill, run);
     if (fill == audit_fills.front()) find_changed_inputs();
     // GLSL stores whole words.
-    look_after(fill, kernel.backend == Backend::gles ? 4 : 1);
+    look_after(fill, kernel.api == Api::gles ? 4 : 1);
   }
   for (const Watched& output : written_) judge(output, run);
   written_.clear();

@@ -237,7 +237,7 @@ class ClDevice final : public Device {
   [[nodiscard]] ProgramSource source_of(Kernel kernel) const {
     for (const std::string& name : info_.workarounds)
       kernel.definitions += fmt::format("#define {} 1\n", name);
-    return store_.sources.assemble(Backend::cl, kernel);
+    return store_.sources.assemble(Api::cl, kernel);
   }
 
   [[nodiscard]] cl::Kernel fitting(const cl::Kernel& built, const Kernel& kernel) const {
@@ -250,9 +250,9 @@ class ClDevice final : public Device {
                                        kernel.name, group_size, kernel.group_size),
                            static_cast<int>(group_size), true);
     }
-    if (std::cmp_greater(bytes, info_.limits.local_memory_bytes)) {
+    if (std::cmp_greater(bytes, info_.features.local_memory_bytes)) {
       throw KernelTooLarge(unsupported("the driver needs {} bytes of local memory for {}, and there are {}",
-                                       bytes, kernel.name, info_.limits.local_memory_bytes),
+                                       bytes, kernel.name, info_.features.local_memory_bytes),
                            kernel.group_size, false);
     }
     return built;

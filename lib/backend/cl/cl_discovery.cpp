@@ -35,7 +35,7 @@ int simd_bytes(const cl::Device& device) {
   return floats >= 8 ? 32 : 16;
 }
 
-Limits limits_of(const cl::Device& device) {
+Features features_of(const cl::Device& device) {
   const auto has = [&](const char* extension) { return has_extension(device, extension); };
   const std::size_t group_size = std::min(device.getInfo<CL_DEVICE_MAX_WORK_GROUP_SIZE>(),
                                           device.getInfo<CL_DEVICE_MAX_WORK_ITEM_SIZES>().at(0));
@@ -100,17 +100,18 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
   // The name that people know it by, and give to -d.
   if (driver == pocl_name) driver += " (PoCL)";
   DeviceInfo info{.id = fmt::format("cl:{}", number),
-                  .backend = Backend::cl,
+                  .api = Api::cl,
                   .name = name,
                   .driver = fmt::format("{} {}", driver, trimmed(device.getInfo<CL_DRIVER_VERSION>())),
-                  .limits = limits_of(device),
+                  .features = features_of(device),
                   .shares_host_memory = shares_host_memory(device)};
   info.workarounds = workarounds_for(device, info.driver);
-  set_limits_by_kind(info, 1e6 * device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>() * info.limits.compute_units);
+  set_features_by_kind(info,
+                       1e6 * device.getInfo<CL_DEVICE_MAX_CLOCK_FREQUENCY>() * info.features.compute_units);
   // Only NVIDIA's driver says whether it has a watchdog.
   if (has_extension(device, "cl_nv_device_attribute_query") &&
       device.getInfo<CL_DEVICE_KERNEL_EXEC_TIMEOUT_NV>() == 0)
-    info.limits.dispatch_work = 0;
+    info.features.dispatch_work = 0;
   return info;
 }
 

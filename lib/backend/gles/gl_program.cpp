@@ -26,7 +26,7 @@ GlProgram::~GlProgram() {
 }
 
 void GlProgram::build(const Kernel& kernel, const DeviceInfo& device, const ProgramStore& store) {
-  const ProgramSource source = store.sources.assemble(Backend::gles, kernel);
+  const ProgramSource source = store.sources.assemble(Api::gles, kernel);
   const std::string key = ProgramCache::key(device, "", source.text);
   if (const auto cached = store.cache.load(key); !cached || !load(*cached)) {
     if (const auto log = compile(source.text)) throw compile_error(kernel, source, *log);

@@ -60,8 +60,7 @@ class GlesDevice final : public Device {
   [[nodiscard]] bool would_cache(const Kernel& kernel) const override {
     context_->activate();
     return !programs_.contains(kernel) && gl_integer(GL_NUM_PROGRAM_BINARY_FORMATS) > 0 &&
-           store_.cache.lacks(
-               ProgramCache::key(info_, "", store_.sources.assemble(Backend::gles, kernel).text));
+           store_.cache.lacks(ProgramCache::key(info_, "", store_.sources.assemble(Api::gles, kernel).text));
   }
 
   [[nodiscard]] TransferCounts transfer_counts() const override {

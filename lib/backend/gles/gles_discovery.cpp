@@ -75,7 +75,7 @@ DeviceInfo inspect_current(std::size_t number) {
   GLint group_width = 0;
   glGetIntegeri_v(GL_MAX_COMPUTE_WORK_GROUP_SIZE, 0, &group_width);
   const std::string renderer = gl_string(GL_RENDERER);
-  const Limits limits{
+  const Features features{
       .max_buffer_bytes = block_size,
       .max_group_size = std::min(group_width, gl_integer(GL_MAX_COMPUTE_WORK_GROUP_INVOCATIONS)),
       .local_memory_bytes = gl_integer(GL_MAX_COMPUTE_SHARED_MEMORY_SIZE),
@@ -88,12 +88,12 @@ DeviceInfo inspect_current(std::size_t number) {
   };
   check_gl("reporting its limits");
   DeviceInfo info{.id = fmt::format("gles:{}", number),
-                  .backend = Backend::gles,
+                  .api = Api::gles,
                   .name = renderer,
                   .driver = gl_string(GL_VERSION),
-                  .limits = limits,
-                  .shares_host_memory = !limits.gpu};
-  set_limits_by_kind(info);
+                  .features = features,
+                  .shares_host_memory = !features.gpu};
+  set_features_by_kind(info);
   return info;
 }
 

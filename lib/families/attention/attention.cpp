@@ -21,8 +21,8 @@ std::int64_t portable_local_bytes(const AttentionProblem& problem, const Attenti
 
 // Short sums stay accurate; and llvmpipe ends a shader's loops after 65,535 rounds in all, in which a
 // group may have to take its keys twice.
-std::int64_t portable_most_keys(const AttentionProblem& problem, const Limits& limits) {
-  if (limits.gpu || limits.serial_items) return 4096;
+std::int64_t portable_most_keys(const AttentionProblem& problem, const Features& features) {
+  if (features.gpu || features.serial_items) return 4096;
   const std::int64_t passes = problem.dtype == DType::f16 ? 1 : 2;
   const std::int64_t steps = 60'000 / passes / (6 * problem.head_size + 1500);
   if (steps == 0) throw unsupported("heads of {} elements are too long for its loops", problem.head_size);
@@ -31,7 +31,7 @@ std::int64_t portable_most_keys(const AttentionProblem& problem, const Limits& l
 
 }  // namespace
 
-std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, const Limits& limits) {
+std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, const Features& features) {
   const std::int64_t rows = problem.queries * problem.sharing;
   std::vector<AttentionTiled> result;
   for (const AttentionTiled& kernel : {AttentionTiled{{128}, 8, 32},
@@ -40,15 +40,15 @@ std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, con
                                        {{128}, 4, 16},
                                        {{64}, 4, 32},
                                        {{64}, 4, 16}}) {
-    if (kernel.group <= limits.max_group_size &&
-        portable_local_bytes(problem, kernel) <= limits.local_memory_bytes)
+    if (kernel.group <= features.max_group_size &&
+        portable_local_bytes(problem, kernel) <= features.local_memory_bytes)
       result.push_back(with(kernel, &AttentionTiled::splits,
-                            usual_splits(problem, portable_tile(problem, kernel), 4, limits)));
+                            usual_splits(problem, portable_tile(problem, kernel), 4, features)));
   }
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   // A tile that is more than half empty is wasted. A large thread tile takes a software device long to
   // compile, and spills a small GPU's registers.
-  const bool roomy = limits.gpu && !limits.few_registers;
+  const bool roomy = features.gpu && !features.few_registers;
   std::ranges::stable_sort(result, {}, [&](const AttentionTiled& kernel) {
     const int tile_rows = portable_tile(problem, kernel).rows;
     return (tile_rows >= 2 * rows ? tile_rows : 0) + (roomy ? 0 : kernel.thread_rows);
@@ -66,14 +66,14 @@ void AttentionTiled::emit(const AttentionProblem& problem, Destination& to) cons
   launch.define("STEP", step);
   launch.define("LANES", aligned ? 4 : 1);
   add_attention_launches(problem, launch, portable_tile(problem, *this), splits,
-                         portable_most_keys(problem, to.limits),
+                         portable_most_keys(problem, to.features),
                          group_for_each_tile(portable_local_bytes(problem, *this)), to);
 }
 
-std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits) {
-  std::vector<Choice> result = AttentionWgmma::choices(problem, limits);
-  std::ranges::move(AttentionMma::choices(problem, limits), std::back_inserter(result));
-  std::ranges::move(AttentionTiled::choices(problem, limits), std::back_inserter(result));
+std::vector<Choice> choices(const AttentionProblem& problem, const Features& features) {
+  std::vector<Choice> result = AttentionWgmma::choices(problem, features);
+  std::ranges::move(AttentionMma::choices(problem, features), std::back_inserter(result));
+  std::ranges::move(AttentionTiled::choices(problem, features), std::back_inserter(result));
   AttentionKernels::visit(Choice(result.front()), [&](auto first) {
     for (const int splits : {1, first.splits / 2, 2 * first.splits}) {
       first.splits = splits;

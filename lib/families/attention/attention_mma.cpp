@@ -21,7 +21,7 @@ std::int64_t tensor_core_local_bytes(const AttentionProblem& problem, const Atte
 
 }  // namespace
 
-std::vector<Choice> AttentionMma::choices(const AttentionProblem& problem, const Limits& limits) {
+std::vector<Choice> AttentionMma::choices(const AttentionProblem& problem, const Features& features) {
   if (size_of(problem.dtype) != 2 || !suits_tensor_cores(problem)) return {};
   std::vector<AttentionMma> listed;
   for (const AttentionMma& kernel : {AttentionMma{{128}, 32, 64, 2},
@@ -37,9 +37,9 @@ std::vector<Choice> AttentionMma::choices(const AttentionProblem& problem, const
     const AttentionTile tile = tensor_core_tile(problem, kernel);
     // Beyond this many accumulators, a work item's registers spill.
     const bool spills = kernel.warp_m * (tile.keys + tile.values) / 32 > 160;
-    if (!spills && kernel.group <= limits.max_group_size &&
-        tensor_core_local_bytes(problem, kernel) <= limits.tensor_core_bytes)
-      listed.push_back(with(kernel, &AttentionMma::splits, usual_splits(problem, tile, 4, limits)));
+    if (!spills && kernel.group <= features.max_group_size &&
+        tensor_core_local_bytes(problem, kernel) <= features.tensor_core_bytes)
+      listed.push_back(with(kernel, &AttentionMma::splits, usual_splits(problem, tile, 4, features)));
   }
   // A tile that is more than half empty is wasted.
   std::ranges::stable_sort(listed, {}, [&](const AttentionMma& kernel) {

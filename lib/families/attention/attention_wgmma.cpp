@@ -51,7 +51,7 @@ std::array<ValueId, 3> emit_split_operands(const AttentionProblem& problem, Dest
   require_indexable(12 * std::ranges::max(chunks));
   std::array<ValueId, 3> parts;
   for (std::size_t i = 0; i < parts.size(); ++i) parts.at(i) = to.plan.add_temporary({24 * chunks[i]});
-  LaunchBuilder launch("attention_split", groups_of(256, to.limits));
+  LaunchBuilder launch("attention_split", groups_of(256, to.features));
   launch.arguments("chunks", chunks);
   for (std::size_t i = 0; i < parts.size(); ++i) launch.writes(fmt::format("parts{}", i), parts.at(i));
   for (std::size_t i = 0; i < parts.size(); ++i) launch.reads(fmt::format("whole{}", i), to.reads[i]);
@@ -68,16 +68,16 @@ std::int64_t section_lines(const AttentionProblem& problem, const WgmmaAttention
 }
 
 // One group fills a multiprocessor, and gets through fewer keys than these sooner than a merge would.
-std::int64_t wgmma_splits(const AttentionProblem& problem, AttentionTile tile, const Limits& limits) {
+std::int64_t wgmma_splits(const AttentionProblem& problem, AttentionTile tile, const Features& features) {
   constexpr std::int64_t fewest_keys = 512;
-  return std::clamp<std::int64_t>(problem.keys / fewest_keys, 1, usual_splits(problem, tile, 1, limits));
+  return std::clamp<std::int64_t>(problem.keys / fewest_keys, 1, usual_splits(problem, tile, 1, features));
 }
 
 double scores_on_busiest_unit(const AttentionProblem& problem, AttentionTile tile, std::int64_t splits,
-                              const Limits& limits) {
+                              const Features& features) {
   const std::int64_t tasks =
       problem.batch * problem.kv_heads * splits * divide_up(problem.queries * problem.sharing, tile.rows);
-  const double share = static_cast<double>(tasks) / limits.compute_units;
+  const double share = static_cast<double>(tasks) / features.compute_units;
   // Under a causal mask, short tasks even the shares out.
   const double rounds = problem.right ? std::max(share, 1.0) : std::ceil(share);
   return rounds * static_cast<double>(tile.rows * round_up(divide_up(problem.keys, splits), tile.keys));
@@ -85,11 +85,11 @@ double scores_on_busiest_unit(const AttentionProblem& problem, AttentionTile til
 
 }  // namespace
 
-std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, const Limits& limits) {
+std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, const Features& features) {
   const std::int64_t rows = problem.queries * problem.sharing;
   const bool splits_f32 = problem.dtype == DType::f32;
   // Splitting f32 is a pass over the keys, which a few queries do not repay.
-  if (!limits.wgmma || size_of(problem.dtype) > 4 || !suits_tensor_cores(problem) ||
+  if (!features.wgmma || size_of(problem.dtype) > 4 || !suits_tensor_cores(problem) ||
       (splits_f32 && rows < 32))
     return {};
   struct Settings {
@@ -108,13 +108,13 @@ std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, con
                                   {1, 64, 0.55},
                                   {1, 32, 0.45}}) {
     AttentionWgmma kernel{{128 * (settings.consumers + 1)}, settings.tile_keys};
-    if (kernel.group > limits.max_group_size) continue;
+    if (kernel.group > features.max_group_size) continue;
     const WgmmaAttention shape(problem, kernel);
     const int other_registers = has_plain_scores(problem) ? 32 : 56;
     if (shape.stages() < 2 || shape.fragment_registers() + other_registers > shape.consumer_registers())
       continue;
-    kernel.splits = static_cast<int>(wgmma_splits(problem, shape.tile, limits));
-    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, kernel.splits, limits) / settings.speed,
+    kernel.splits = static_cast<int>(wgmma_splits(problem, shape.tile, features));
+    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, kernel.splits, features) / settings.speed,
                         for_any_shape(kernel));
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<double, Choice>::first);
@@ -140,12 +140,12 @@ void AttentionWgmma::emit(const AttentionProblem& problem, Destination& to) cons
   launch.argument("sequence_matrices", problem.kv_heads * (problem.kv_heads_last ? problem.keys : 1));
 
   const std::array parts = shape.planes > 1 ? emit_split_operands(problem, to) : std::array<ValueId, 3>{};
-  const ValueId maps = to.plan.add_temporary({to.limits.compute_units * 2 * tensor_map_bytes});
+  const ValueId maps = to.plan.add_temporary({to.features.compute_units * 2 * tensor_map_bytes});
   const ValueId tickets = to.plan.add_temporary({4, std::vector<std::byte>(4), true});
   const auto finish = [&](LaunchBuilder next, std::int64_t lines, std::int64_t line_tasks) {
     const std::int64_t together = section_lines(problem, shape, lines);
     const std::int64_t tasks = round_up(lines, together) * line_tasks;
-    const std::int64_t groups = std::min<std::int64_t>(tasks, to.limits.compute_units);
+    const std::int64_t groups = std::min<std::int64_t>(tasks, to.features.compute_units);
     require_indexable(tasks + groups);
     next.argument("groups", groups);
     next.argument("tasks", tasks);

@@ -27,12 +27,12 @@ std::int64_t tiles_in_line(const AttentionProblem& problem, AttentionTile tile) 
 
 // What attention_rows.inc lists, but for the buffers and arg_first_key.
 void describe_rows(const AttentionProblem& problem, AttentionTile tile, const SplitK& split,
-                   const Limits& limits, LaunchBuilder& launch) {
+                   const Features& features, LaunchBuilder& launch) {
   const DType real = computed_type(problem.dtype);
   const std::int64_t heads = problem.kv_heads * problem.sharing;
   const std::int64_t unbounded = problem.past + problem.keys + problem.queries;
   require_indexable(std::max(2 * unbounded, split.length * split.splits * split.launches));
-  launch.require_arithmetic(problem.dtype, limits);
+  launch.require_arithmetic(problem.dtype, features);
   if (problem.has_lengths) launch.follows_indices();
   launch.define("SOFTCAP", problem.softcap != 0 ? 1 : 0);
   if (problem.softcap != 0) launch.define("EXPONENTIALS", 1);
@@ -94,10 +94,10 @@ void add_for_each_element(const AttentionProblem& problem, std::int64_t columns,
 }  // namespace
 
 std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, int residents,
-                          const Limits& limits) {
+                          const Features& features) {
   constexpr std::int64_t fewest_keys = 256;
   const std::int64_t to_fill =
-      residents * units_to_fill(limits) / (problem.batch * problem.kv_heads * tiles_in_line(problem, tile));
+      residents * units_to_fill(features) / (problem.batch * problem.kv_heads * tiles_in_line(problem, tile));
   return std::clamp<std::int64_t>(std::min(to_fill, keys_seen(problem) / fewest_keys), 1, 128);
 }
 
@@ -142,7 +142,7 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
   require_indexable(2 * state_reals);
   const ValueId target =
       merges ? to.plan.add_temporary({state_reals * size_of(computed_type(problem.dtype))}) : to.writes[0];
-  describe_rows(problem, tile, split, to.limits, launch);
+  describe_rows(problem, tile, split, to.features, launch);
   launch.define("SPLIT", merges ? 1 : 0);
   launch.define_type("y", problem.dtype);
   launch.writes("y", target);
@@ -158,8 +158,8 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
   AttentionProblem plain = problem;
   plain.softcap = 0;
   plain.mask_first = false;
-  LaunchBuilder merge("attention_merge", groups_of(128, to.limits));
-  describe_rows(plain, {1, 1, tile.values}, split, to.limits, merge);
+  LaunchBuilder merge("attention_merge", groups_of(128, to.features));
+  describe_rows(plain, {1, 1, tile.values}, split, to.features, merge);
   merge.define("SPLIT", 0);
   merge.define_type("y", problem.dtype);
   merge.writes("y", to.writes[0]);
@@ -167,13 +167,13 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
   add_for_each_element(problem, problem.value_size, merge, to.plan);
 }
 
-std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Limits& limits) {
-  return {Choice("attention_scores", groups_of(128, limits))};
+std::vector<Choice> choices(const AttentionScoresProblem& /*problem*/, const Features& features) {
+  return {Choice("attention_scores", groups_of(128, features))};
 }
 
 void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to) {
   LaunchBuilder launch(choice.kernel, choice.launch());
-  describe_rows(problem.attention, {}, {1, 1, 1, 1}, to.limits, launch);
+  describe_rows(problem.attention, {}, {1, 1, 1, 1}, to.features, launch);
   launch.define("STAGE", problem.stage);
   launch.define_type("y", problem.result);
   launch.writes("y", to.writes[0]);

@@ -18,7 +18,7 @@ struct AttentionTile {
 
 /// Into how many parts the keys are split, so that each compute unit gets so many groups.
 std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, int residents,
-                          const Limits& limits);
+                          const Features& features);
 
 /// Gives a launch its grid. A line is one split of one key head, and has so many tiles of the result.
 using AttentionGrid =
@@ -47,7 +47,7 @@ struct AttentionWgmma : LaunchSettings {
   int splits = 1;
   KERNEL_SETTINGS("attention_wgmma", tile_keys, splits)
 
-  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 
@@ -59,7 +59,7 @@ struct AttentionMma : LaunchSettings {
   int splits = 1;
   KERNEL_SETTINGS("attention_mma", warp_m, tile_keys, stages, splits)
 
-  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 
@@ -70,7 +70,7 @@ struct AttentionTiled : LaunchSettings {
   int splits = 1;
   KERNEL_SETTINGS("attention_tiled", thread_rows, step, splits)
 
-  static std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 

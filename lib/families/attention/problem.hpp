@@ -66,14 +66,14 @@ struct RotaryProblem {
   bool has_ids = false;  ///< Without them, the sequences take the rows in turn, or all the same ones.
 };
 
-std::vector<Choice> choices(const AttentionProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
 void emit(const AttentionProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const AttentionProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const AttentionScoresProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const AttentionScoresProblem& problem, const Features& features);
 void emit(const AttentionScoresProblem& problem, const Choice& choice, Destination& to);
 
-std::vector<Choice> choices(const RotaryProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const RotaryProblem& problem, const Features& features);
 void emit(const RotaryProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

@@ -4,9 +4,9 @@
 
 namespace tensorop {
 
-std::vector<Choice> choices(const RotaryProblem& /*problem*/, const Limits& limits) {
-  std::vector<Choice> result{Choice("rotary", groups_of(256, limits))};
-  add_launch_variations(result, Choice(result.front()), limits);
+std::vector<Choice> choices(const RotaryProblem& /*problem*/, const Features& features) {
+  std::vector<Choice> result{Choice("rotary", groups_of(256, features))};
+  add_launch_variations(result, Choice(result.front()), features);
   return result;
 }
 
@@ -18,7 +18,7 @@ void emit(const RotaryProblem& problem, const Choice& choice, Destination& to) {
   const std::int64_t elements = tokens * problem.heads * problem.head_size;
   LaunchBuilder launch(choice.kernel, choice.launch());
   launch.follows_indices();
-  launch.require_arithmetic(problem.dtype, to.limits);
+  launch.require_arithmetic(problem.dtype, to.features);
   launch.define("LANES", lanes);
   launch.define("INTERLEAVED", problem.interleaved ? 1 : 0);
   launch.argument("chunks", elements / lanes);

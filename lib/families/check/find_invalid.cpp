@@ -44,8 +44,8 @@ bool ValidValues::includes(DType type, Bits bits) const {
   return kind == Kind::finite ? std::isfinite(value) : !(value < 0);
 }
 
-std::vector<Choice> choices(const FindInvalidProblem& /*problem*/, const Limits& limits) {
-  return {Choice("find_invalid", groups_of(256, limits))};
+std::vector<Choice> choices(const FindInvalidProblem& /*problem*/, const Features& features) {
+  return {Choice("find_invalid", groups_of(256, features))};
 }
 
 void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& to) {

@@ -36,7 +36,7 @@ struct FindInvalidProblem {
   ValidValues valid;
 };
 
-std::vector<Choice> choices(const FindInvalidProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const FindInvalidProblem& problem, const Features& features);
 void emit(const FindInvalidProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

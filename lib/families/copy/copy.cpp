@@ -186,21 +186,21 @@ std::int64_t complete(const CopyGeneral& kernel, const CopyProblem& copy, Launch
 
 }  // namespace
 
-std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const CopyProblem& problem, const Features& features) {
   const CopyProblem copy = simplified(problem);
-  const CopyGeneral general{groups_of(256, limits)};
+  const CopyGeneral general{groups_of(256, features)};
   const std::optional<Rows> rows = as_rows(copy);
-  std::vector<Choice> result = transpose_choices(copy, limits);
+  std::vector<Choice> result = transpose_choices(copy, features);
   if (rows) {
     // Seams add a second wait for memory, which narrow elements have more of.
     const int vectors = rows->seams && copy.element_bytes < 4 ? 2 : 1;
     if (rows->seams && rows->bytes < min_row_bytes && rows->axis > 0) result.emplace_back(general);
-    add_varied(result, CopyRows{groups_of(128, limits), vectors}, &CopyRows::vectors, {1, 2, 4});
+    add_varied(result, CopyRows{groups_of(128, features), vectors}, &CopyRows::vectors, {1, 2, 4});
   }
   add_varied(result, general, &CopyGeneral::words, {1, 2, 8});
-  add_launch_variations(result, Choice(result.front()), limits);
-  if (rows && limits.serial_items)
-    result.insert(result.begin(), {CopyLines{groups_of(16, limits)}, CopyLines{groups_of(1, limits)}});
+  add_launch_variations(result, Choice(result.front()), features);
+  if (rows && features.serial_items)
+    result.insert(result.begin(), {CopyLines{groups_of(16, features)}, CopyLines{groups_of(1, features)}});
   return result;
 }
 

@@ -36,14 +36,14 @@ std::vector<PasteProblem> JoinProblem::pastes() const {
   return result;
 }
 
-std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits) {
-  const Choice pastes = choices(problem.pastes().front(), limits).front();
-  if (std::ssize(problem.widths) > std::min(max_joined, limits.max_buffers - 1)) return {pastes};
-  const CopyJoin join{groups_of(256, limits)};
+std::vector<Choice> choices(const JoinProblem& problem, const Features& features) {
+  const Choice pastes = choices(problem.pastes().front(), features).front();
+  if (std::ssize(problem.widths) > std::min(max_joined, features.max_buffers - 1)) return {pastes};
+  const CopyJoin join{groups_of(256, features)};
   std::vector<Choice> result{join};
-  add_launch_variations(result, join, limits);
+  add_launch_variations(result, join, features);
   const bool long_rows = std::ranges::min(problem.widths) * problem.element_bytes >= long_row_bytes;
-  const bool pastes_win = limits.serial_items || (long_rows && piece_bytes(problem) < 4);
+  const bool pastes_win = features.serial_items || (long_rows && piece_bytes(problem) < 4);
   result.insert(pastes_win ? result.begin() : result.end(), pastes);
   return result;
 }

@@ -13,12 +13,12 @@ void read_inputs(LaunchBuilder& launch, std::vector<NamedInput> inputs, const De
     require_indexable(input.elements * divide_up(size_of(input.dtype), 4));
     launch.define_type(input.name, input.dtype);
   }
-  const std::int64_t room = to.limits.max_buffers - launch.buffer_count();
+  const std::int64_t room = to.features.max_buffers - launch.buffer_count();
   if (std::ssize(inputs) <= room) {
     for (const NamedInput& input : inputs) launch.reads(input.name, input.value);
     return;
   }
-  if (!to.limits.buffer_members) throw unsupported("a kernel cannot take enough buffers there");
+  if (!to.features.buffer_members) throw unsupported("a kernel cannot take enough buffers there");
 
   const auto bytes_of = [](const NamedInput& input) { return input.elements * size_of(input.dtype); };
   std::ranges::stable_sort(inputs, {}, bytes_of);

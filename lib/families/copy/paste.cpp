@@ -67,12 +67,12 @@ std::int64_t complete(const CopyPaste& kernel, const CopyProblem& view, std::int
 
 }  // namespace
 
-std::vector<Choice> choices(const PasteProblem& /*problem*/, const Limits& limits) {
-  const CopyPaste paste{groups_of(256, limits)};
+std::vector<Choice> choices(const PasteProblem& /*problem*/, const Features& features) {
+  const CopyPaste paste{groups_of(256, features)};
   std::vector<Choice> result;
-  if (limits.serial_items) add_varied(result, PasteLines{groups_of(16, limits)}, &PasteLines::group, {1});
+  if (features.serial_items) add_varied(result, PasteLines{groups_of(16, features)}, &PasteLines::group, {1});
   add_varied(result, paste, &CopyPaste::vectors, {2, 4});
-  add_launch_variations(result, paste, limits);
+  add_launch_variations(result, paste, features);
   return result;
 }
 

@@ -47,15 +47,15 @@ struct JoinProblem {
   [[nodiscard]] std::vector<PasteProblem> pastes() const;
 };
 
-std::vector<Choice> choices(const CopyProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const CopyProblem& problem, const Features& features);
 void emit(const CopyProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const CopyProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const PasteProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const PasteProblem& problem, const Features& features);
 void emit(const PasteProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const PasteProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const JoinProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const JoinProblem& problem, const Features& features);
 void emit(const JoinProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const JoinProblem& problem, const Operands& operands, Sharder& sharder);
 

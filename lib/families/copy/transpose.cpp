@@ -151,14 +151,14 @@ std::optional<Slab> as_slabs(const CopyProblem& copy, const Transpose& transpose
 // The sizes that fit, the best guess first: runs of whole cache lines, and 16 KiB for enough loads in flight.
 // A small job needs smaller slabs to reach every compute unit.
 std::vector<TransposeSlabs> slab_choices(const CopyProblem& copy, const Transpose& transpose,
-                                         const Limits& limits) {
+                                         const Features& features) {
   const std::int64_t bytes = product(transpose.extents) * transpose.a * transpose.b * copy.element_bytes;
-  const bool small = bytes < units_to_fill(limits) * (64 << 10);
+  const bool small = bytes < units_to_fill(features) * (64 << 10);
   std::vector<TransposeSlabs> result;
   for (const int kib : small ? std::array{4, 8, 16, 32} : std::array{16, 32, 8, 4}) {
     // A word in 33 is padding.
-    if (kib * 33 * 32 <= limits.local_memory_bytes && as_slabs(copy, transpose, kib << 10))
-      result.push_back({groups_of(kib > 8 ? 256 : 128, limits), kib});
+    if (kib * 33 * 32 <= features.local_memory_bytes && as_slabs(copy, transpose, kib << 10))
+      result.push_back({groups_of(kib > 8 ? 256 : 128, features), kib});
   }
   if (small) return result;
   // NOLINTNEXTLINE(modernize-use-ranges): Clang 14, which builds the fuzzers, fails on libstdc++'s subrange.
@@ -255,33 +255,33 @@ Launch launch_of(const TransposeSlabs& kernel, const CopyProblem& copy, Transpos
 
 }  // namespace
 
-std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& limits) {
+std::vector<Choice> transpose_choices(const CopyProblem& copy, const Features& features) {
   const std::optional<Transpose> transpose = as_transpose(copy);
   std::vector<Choice> result;
   if (!transpose) return result;
   const std::int64_t shorter = std::min(transpose->a, transpose->b);
-  if (shorter >= min_tile_extent) result.emplace_back(TransposeTiles{groups_of(128, limits), 32});
+  if (shorter >= min_tile_extent) result.emplace_back(TransposeTiles{groups_of(128, features), 32});
   const bool large_tiles =
-      shorter >= 48 && limits.local_memory_bytes >= 4 * 64 * 65 && limits.max_group_size >= 512;
-  if (large_tiles) result.insert(result.begin(), TransposeTiles{groups_of(512, limits), 64});
-  if (limits.serial_items) {
+      shorter >= 48 && features.local_memory_bytes >= 4 * 64 * 65 && features.max_group_size >= 512;
+  if (large_tiles) result.insert(result.begin(), TransposeTiles{groups_of(512, features), 64});
+  if (features.serial_items) {
     for (const int side : {64, 32, 16})
-      result.insert(result.begin(), TransposeLines{groups_of(16, limits), side});
+      result.insert(result.begin(), TransposeLines{groups_of(16, features), side});
   }
   const std::optional<Block> block = as_blocks(copy, *transpose);
   if (block) {
     // A tile of whole words already reads and writes long runs.
-    const bool tiles_win = large_tiles && limits.gpu && copy.element_bytes == 4 && shorter >= 256;
-    const LaunchSettings groups = groups_of(256, limits);
+    const bool tiles_win = large_tiles && features.gpu && copy.element_bytes == 4 && shorter >= 256;
+    const LaunchSettings groups = groups_of(256, features);
     result.insert(tiles_win ? result.end() : result.begin(),
                   {TransposeBlocks{groups, 8}, TransposeBlocks{groups, 4}, TransposeBlocks{groups, 16}});
   }
-  const std::vector<TransposeSlabs> slabs = slab_choices(copy, *transpose, limits);
+  const std::vector<TransposeSlabs> slabs = slab_choices(copy, *transpose, features);
   // Blocks already move whole cache lines where both axes are made of them, or one fits in a vector.
   // In shaders they also beat slabs on a network's planes, which are neither.
   const bool in_lines = std::gcd(transpose->a, transpose->b) * copy.element_bytes % 128 == 0;
-  const bool blocks_win = block && (in_lines || block->whole_a || block->whole_b || limits.shader_compiler);
-  const bool slabs_win = limits.gpu && !blocks_win;
+  const bool blocks_win = block && (in_lines || block->whole_a || block->whole_b || features.shader_compiler);
+  const bool slabs_win = features.gpu && !blocks_win;
   result.insert(slabs_win ? result.begin() : result.end(), slabs.begin(), slabs.end());
   return result;
 }

@@ -9,7 +9,7 @@
 namespace tensorop {
 
 /// None where the copy is no such thing.
-std::vector<Choice> transpose_choices(const CopyProblem& copy, const Limits& limits);
+std::vector<Choice> transpose_choices(const CopyProblem& copy, const Features& features);
 
 void emit_transpose(const CopyProblem& copy, const Choice& choice, Destination& to);
 

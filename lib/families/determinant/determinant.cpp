@@ -6,8 +6,8 @@
 
 namespace tensorop {
 
-std::vector<Choice> choices(const DeterminantProblem& /*problem*/, const Limits& limits) {
-  return {Choice("eliminate", groups_of(256, limits))};
+std::vector<Choice> choices(const DeterminantProblem& /*problem*/, const Features& features) {
+  return {Choice("eliminate", groups_of(256, features))};
 }
 
 void emit(const DeterminantProblem& problem, const Choice& /*choice*/, Destination& to) {

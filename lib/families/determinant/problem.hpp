@@ -14,7 +14,7 @@ struct DeterminantProblem {
   std::int64_t size = 1;
 };
 
-std::vector<Choice> choices(const DeterminantProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const DeterminantProblem& problem, const Features& features);
 void emit(const DeterminantProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const DeterminantProblem& problem, const Operands& operands, Sharder& sharder);
 

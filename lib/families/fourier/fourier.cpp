@@ -94,7 +94,7 @@ class FourierLaunches {
 
   [[nodiscard]] LaunchBuilder start(const char* kernel, ValueId target) const {
     LaunchBuilder launch(kernel, kernel_);
-    launch.require_arithmetic(real_, to_.limits);
+    launch.require_arithmetic(real_, to_.features);
     launch.writes("y", target);
     return launch;
   }
@@ -165,9 +165,9 @@ class FourierLaunches {
 
 }  // namespace
 
-std::vector<Choice> choices(const FourierProblem& /*problem*/, const Limits& limits) {
-  const LaunchSettings groups = groups_of(128, limits);
-  return {FftPass{groups, limits.gpu ? 8 : 4}, FftPass{groups, limits.gpu ? 4 : 8}};
+std::vector<Choice> choices(const FourierProblem& /*problem*/, const Features& features) {
+  const LaunchSettings groups = groups_of(128, features);
+  return {FftPass{groups, features.gpu ? 8 : 4}, FftPass{groups, features.gpu ? 4 : 8}};
 }
 
 void emit(const FourierProblem& problem, const Choice& choice, Destination& to) {

@@ -26,7 +26,7 @@ struct FourierProblem {
   bool has_window = false;
 };
 
-std::vector<Choice> choices(const FourierProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const FourierProblem& problem, const Features& features);
 void emit(const FourierProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const FourierProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -13,8 +13,8 @@ struct Gather : LaunchSettings {
 
 }  // namespace
 
-std::vector<Choice> choices(const GatherProblem& /*problem*/, const Limits& limits) {
-  return choices_around(Gather{groups_of(256, limits)}, &Gather::chunks, {1, 4}, limits);
+std::vector<Choice> choices(const GatherProblem& /*problem*/, const Features& features) {
+  return choices_around(Gather{groups_of(256, features)}, &Gather::chunks, {1, 4}, features);
 }
 
 void emit(const GatherProblem& problem, const Choice& choice, Destination& to) {

@@ -25,7 +25,7 @@ struct GatherProblem {
   std::int64_t indexed_stride = 1;
 };
 
-std::vector<Choice> choices(const GatherProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const GatherProblem& problem, const Features& features);
 void emit(const GatherProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const GatherProblem& problem, const Operands& operands, Sharder& sharder);
 

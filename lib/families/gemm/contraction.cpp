@@ -193,12 +193,13 @@ Contraction with_merged_batch(Contraction gemm) {
   return gemm;
 }
 
-void define_epilogue(const Contraction& gemm, bool activates, const Limits& limits, LaunchBuilder& launch) {
+void define_epilogue(const Contraction& gemm, bool activates, const Features& features,
+                     LaunchBuilder& launch) {
   const DType real = is_float(gemm.dtype()) ? computed_type(gemm.dtype()) : DType::f32;
   const Epilogue& epilogue = gemm.epilogue;
   launch.element_argument("alpha", float_bits(real, epilogue.alpha));
   launch.element_argument("beta", float_bits(real, epilogue.beta));
-  if (activates && epilogue.activation) define_activations({&*epilogue.activation, 1}, limits, launch);
+  if (activates && epilogue.activation) define_activations({&*epilogue.activation, 1}, features, launch);
 }
 
 void describe_patches(const Patches& patches, LaunchBuilder& launch) {

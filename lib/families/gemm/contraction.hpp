@@ -114,7 +114,8 @@ Contraction contraction_of(const ConvProblem& conv);
 Contraction with_merged_batch(Contraction gemm);
 
 /// Gives a launch what epilogue.inc expects. Without `activates`, the activation is left to a later launch.
-void define_epilogue(const Contraction& gemm, bool activates, const Limits& limits, LaunchBuilder& launch);
+void define_epilogue(const Contraction& gemm, bool activates, const Features& features,
+                     LaunchBuilder& launch);
 
 /// Gives a launch the windows' axes, as every kernel that works out a patch's pixels names them.
 void describe_patches(const Patches& patches, LaunchBuilder& launch);

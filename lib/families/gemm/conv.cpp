@@ -30,14 +30,14 @@ void emit_depthwise(const ConvProblem& conv, const Choice& choice, Destination& 
   if (!conv.activation) return emit_window(as_depthwise(conv).value(), choice.as<WindowPatch>(), to);
   const TensorInfo output{conv.result, {contraction_of(conv).outputs()}};
   const ValueId sums = to.plan.add_temporary({output.bytes()});
-  Destination first{to.limits, to.plan, to.reads, {sums}};
+  Destination first{to.features, to.plan, to.reads, {sums}};
   emit_window(as_depthwise(conv).value(), choice.as<WindowPatch>(), first);
   emit_part(activation_problem(*conv.activation, conv.result, output), sums, to.writes[0], to);
 }
 
 // Without phases, a transposed convolution multiplies by the zeros between its inputs too. With them it takes
 // more launches, which pay where they save enough.
-void add_phase_choices(const ConvProblem& conv, const Limits& limits, std::vector<Choice>& choices) {
+void add_phase_choices(const ConvProblem& conv, const Features& features, std::vector<Choice>& choices) {
   const Contraction whole = contraction_of(conv);
   const Patches& patches = *whole.images()->patches;
   double phases = 1;
@@ -45,9 +45,9 @@ void add_phase_choices(const ConvProblem& conv, const Limits& limits, std::vecto
   if (!has_phases(patches) || phases == 1 || whole.k() == 0 || patches.total(&WindowAxis::input) == 0) return;
   const double saved =
       static_cast<double>(whole.outputs()) * static_cast<double>(whole.k()) * (1 - 1 / phases);
-  const bool pays = whole.k() >= 128 && saved >= (limits.gpu ? 2e9 : 2e7);
+  const bool pays = whole.k() >= 128 && saved >= (features.gpu ? 2e9 : 2e7);
   // gemm_wgmma has phases of its own, and keeps its place in front.
-  Limits without_wgmma = limits;
+  Features without_wgmma = features;
   without_wgmma.wgmma = false;
   std::vector<Choice> by_phases = gemm_choices(contraction_of(first_phase_convolution(conv)), without_wgmma);
   for (Choice& choice : by_phases) {
@@ -62,19 +62,19 @@ void add_phase_choices(const ConvProblem& conv, const Limits& limits, std::vecto
 
 }  // namespace
 
-std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const ConvProblem& problem, const Features& features) {
   if (const auto depthwise = as_depthwise(problem)) {
     require_indexable(*depthwise);
-    std::vector<Choice> result = patch_choices(*depthwise, limits);
+    std::vector<Choice> result = patch_choices(*depthwise, features);
     if (!result.empty()) {
-      add_launch_variations(result, Choice(result.front()), limits);
+      add_launch_variations(result, Choice(result.front()), features);
       return result;
     }
   }
   for (const WindowAxis& axis : problem.axes)
     require_indexable(std::abs(axis.pad_before) + reach(axis, std::max(axis.input, axis.output)));
-  std::vector<Choice> result = gemm_choices(contraction_of(problem), limits);
-  add_phase_choices(problem, limits, result);
+  std::vector<Choice> result = gemm_choices(contraction_of(problem), features);
+  add_phase_choices(problem, features, result);
   return result;
 }
 

@@ -33,13 +33,14 @@ struct CpuTile {
 };
 
 // Large tiles pack less, and small ones keep more cores busy.
-CpuTile quickest_tile(const Contraction& gemm, CpuTile step, CpuTile most, int lanes, const Limits& limits) {
+CpuTile quickest_tile(const Contraction& gemm, CpuTile step, CpuTile most, int lanes,
+                      const Features& features) {
   CpuTile best;
   double least = HUGE_VAL;
   for (std::int64_t m = step.m; m <= most.m; m += step.m) {
     for (std::int64_t n = step.n; n <= most.n; n += step.n) {
       const std::int64_t tiles = product(gemm.batch) * divide_up(gemm.m(), m) * divide_up(gemm.n(), n);
-      const auto turns = static_cast<double>(divide_up(tiles, std::max(limits.compute_units, 1)));
+      const auto turns = static_cast<double>(divide_up(tiles, std::max(features.compute_units, 1)));
       const auto rows = static_cast<double>(m);
       const auto columns = static_cast<double>(n);
       const double time =
@@ -75,7 +76,7 @@ void GemmCpu::emit(const Contraction& gemm, Destination& to) const {
   const int lanes = simd_bytes / real_bytes;
   const CpuTile thread{thread_m, std::int64_t{thread_vectors} * lanes};
   const CpuTile most{cpu_tile_m / thread.m * thread.m, cpu_tile_n_bytes / real_bytes / thread.n * thread.n};
-  const CpuTile tile = quickest_tile(gemm, thread, most, lanes, to.limits);
+  const CpuTile tile = quickest_tile(gemm, thread, most, lanes, to.features);
   const std::int64_t m_tiles = divide_up(gemm.m(), tile.m);
   const std::int64_t n_tiles = divide_up(gemm.n(), tile.n);
   require_indexable(std::max({gemm.m() + most.m, gemm.n() + most.n, gemm.k() + cpu_tile_k}));
@@ -104,16 +105,16 @@ void GemmCpu::emit(const Contraction& gemm, Destination& to) const {
   add_gemm_launches(gemm, whole, 1, {"uint", "uint"}, launch, product(gemm.batch) * m_tiles * n_tiles, to);
 }
 
-Fit GemmCpu::fit(const Contraction& /*gemm*/, const Limits& limits) {
-  return limits.serial_items && limits.simd_bytes > 0 ? Fit::good : Fit::none;
+Fit GemmCpu::fit(const Contraction& /*gemm*/, const Features& features) {
+  return features.serial_items && features.simd_bytes > 0 ? Fit::good : Fit::none;
 }
 
-std::vector<Choice> GemmCpu::choices(const Contraction& /*gemm*/, const Limits& limits) {
+std::vector<Choice> GemmCpu::choices(const Contraction& /*gemm*/, const Features& features) {
   const auto shaped = [](int bytes, int rows, int vectors) {
     return for_any_shape(GemmCpu{{1}, bytes, rows, vectors});
   };
   // Twelve sums leave room for the operands in 16 registers; AVX-512 has 32.
-  const int native = limits.simd_bytes;
+  const int native = features.simd_bytes;
   return {shaped(native, native == 64 ? 8 : 6, 2),
           shaped(native, 12, 2),
           shaped(native, 6, 4),

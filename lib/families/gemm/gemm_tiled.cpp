@@ -70,9 +70,9 @@ std::string_view stored_chunk(const Contraction& gemm, int lanes) {
   return gemm.dtype() == DType::f64 ? "Real4" : chunk_type(std::int64_t{lanes} * size_of(gemm.dtype()));
 }
 
-std::int64_t longest_portable_split(const Contraction& gemm, const Limits& limits) {
+std::int64_t longest_portable_split(const Contraction& gemm, const Features& features) {
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
-  const std::int64_t most = limits.gpu || limits.serial_items ? 4096 : 512;
+  const std::int64_t most = features.gpu || features.serial_items ? 4096 : 512;
   if (gemm.dtype() != DType::f32) return most;
   if (gemm.has_long_sums()) return 128;
   // Equal terms can be off by a sixth of a rounding for each in a run, which must stay below half a term.
@@ -139,19 +139,19 @@ void add_tiled_launches(const Contraction& gemm, const Kernel& kernel, int lanes
 
 }  // namespace
 
-Fit GemmMma::fit(const Contraction& gemm, const Limits& limits) {
-  return limits.tensor_core_bytes > 0 && size_of(gemm.dtype()) == 2 ? Fit::good : Fit::none;
+Fit GemmMma::fit(const Contraction& gemm, const Features& features) {
+  return features.tensor_core_bytes > 0 && size_of(gemm.dtype()) == 2 ? Fit::good : Fit::none;
 }
 
-std::vector<Choice> GemmMma::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> GemmMma::choices(const Contraction& gemm, const Features& features) {
   const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
   // With a short K, much of a tile's time goes into addresses.
   const int fixes = chunked.k() <= 128 && chunked.outputs() >= (1 << 24) ? 1 : 0;
   std::vector<GemmMma> listed;
-  for (const TileShape& tile : ranked_tiles(MainLoop::mma, chunked, limits)) {
+  for (const TileShape& tile : ranked_tiles(MainLoop::mma, chunked, features)) {
     const int items = 32 * tile.sub_tiles();
-    if (items > limits.max_group_size || 2 * tile.local_elements() > limits.tensor_core_bytes) continue;
-    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, chunked, limits));
+    if (items > features.max_group_size || 2 * tile.local_elements() > features.tensor_core_bytes) continue;
+    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, chunked, features));
   }
   return tile_choices(chunked, listed, true);
 }
@@ -169,27 +169,27 @@ void GemmMma::emit(const Contraction& gemm, Destination& to) const {
   add_tiled_launches(chunked, *this, tensor_core_lanes, longest_split, launch, to);
 }
 
-Fit GemmTiled::fit(const Contraction& /*gemm*/, const Limits& /*limits*/) {
+Fit GemmTiled::fit(const Contraction& /*gemm*/, const Features& /*features*/) {
   return Fit::good;
 }
 
-std::vector<Choice> GemmTiled::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> GemmTiled::choices(const Contraction& gemm, const Features& features) {
   const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
   const int size = size_of(computed_type(chunked.dtype()));
   std::vector<GemmTiled> listed;
   for (const MainLoop loop : {MainLoop::lean, MainLoop::portable}) {
-    if (loop == MainLoop::lean && !(limits.few_registers && limits.shader_compiler)) continue;
-    for (const TileShape& tile : ranked_tiles(loop, chunked, limits)) {
+    if (loop == MainLoop::lean && !(features.few_registers && features.shader_compiler)) continue;
+    for (const TileShape& tile : ranked_tiles(loop, chunked, features)) {
       const int sums = tile.sub_m * tile.sub_n;
-      const bool spills = limits.few_registers ? sums > 16 : sums * size > (limits.gpu ? 512 : 256);
+      const bool spills = features.few_registers ? sums > 16 : sums * size > (features.gpu ? 512 : 256);
       const int padding = tile.stages * tile.k * 8;
-      if (spills || tile.sub_tiles() > limits.max_group_size ||
-          (tile.local_elements() + padding) * size > limits.local_memory_bytes)
+      if (spills || tile.sub_tiles() > features.max_group_size ||
+          (tile.local_elements() + padding) * size > features.local_memory_bytes)
         continue;
-      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, chunked, limits));
+      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, chunked, features));
     }
   }
-  return tile_choices(chunked, listed, GemmMma::fit(chunked, limits) == Fit::none);
+  return tile_choices(chunked, listed, GemmMma::fit(chunked, features) == Fit::none);
 }
 
 void GemmTiled::emit(const Contraction& gemm, Destination& to) const {
@@ -201,7 +201,8 @@ void GemmTiled::emit(const Contraction& gemm, Destination& to) const {
   const std::int64_t edges = tile_m + tile_n;
   if (stages == 1) launch.local_array("k_tiles", "Real", tile_k * edges);
   if (stages == 2) launch.local_array("stages", "Real4", tile_k * (edges / 4 + 2) * 2);
-  add_tiled_launches(chunked, *this, portable_lanes, longest_portable_split(chunked, to.limits), launch, to);
+  add_tiled_launches(chunked, *this, portable_lanes, longest_portable_split(chunked, to.features), launch,
+                     to);
 }
 
 }  // namespace tensorop

@@ -10,8 +10,8 @@ namespace tensorop {
 namespace {
 
 // Enough work items to hide the memory's latency.
-std::int64_t gemv_items(const Limits& limits) {
-  return (limits.gpu ? 1024 : 256) * units_to_fill(limits);
+std::int64_t gemv_items(const Features& features) {
+  return (features.gpu ? 1024 : 256) * units_to_fill(features);
 }
 
 // The elements in one read of the matrix: along K where the vector can be read alike, else along N.
@@ -25,15 +25,15 @@ int chunk_lanes(const Contraction& gemm) {
 }
 
 // For a large B whose neighbours lie along N, gemv needs a second launch and gemm_wgmma does not.
-bool wgmma_streams_better(const Contraction& gemm, const Limits& limits) {
+bool wgmma_streams_better(const Contraction& gemm, const Features& features) {
   constexpr std::int64_t fewest_elements = 1 << 24;
-  return limits.wgmma && size_of(gemm.dtype()) == 2 && !gemm.factors[1].k_major() && gemm.n() % 8 == 0 &&
+  return features.wgmma && size_of(gemm.dtype()) == 2 && !gemm.factors[1].k_major() && gemm.n() % 8 == 0 &&
          gemm.n() >= 1024 && gemm.k() * gemm.n() >= fewest_elements;
 }
 
 }  // namespace
 
-Fit Gemv::fit(const Contraction& gemm, const Limits& limits) {
+Fit Gemv::fit(const Contraction& gemm, const Features& features) {
   // Up to here, reading B once for each row of A beats filling a tile with them.
   constexpr std::int64_t max_vector_rows = 4;
   constexpr std::int64_t max_reread_elements = 1 << 16;
@@ -41,10 +41,10 @@ Fit Gemv::fit(const Contraction& gemm, const Limits& limits) {
   const bool few_rows = gemm.m() <= max_vector_rows && gemm.k() * gemm.n() <= max_reread_elements;
   const bool fills_no_tile = gemm.m() == 1 || few_rows || gemm.m() * gemm.n() <= max_untiled_outputs;
   if (gemm.images() != nullptr || !fills_no_tile) return Fit::none;
-  return wgmma_streams_better(gemm, limits) ? Fit::fallback : Fit::good;
+  return wgmma_streams_better(gemm, features) ? Fit::fallback : Fit::good;
 }
 
-std::vector<Choice> Gemv::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> Gemv::choices(const Contraction& gemm, const Features& features) {
   // `row_threads` work items share a sum. Along N, neighbours read 512 bytes side by side.
   const bool k_major = gemm.factors[1].k_major();
   const int lanes = chunk_lanes(gemm);
@@ -53,16 +53,16 @@ std::vector<Choice> Gemv::choices(const Contraction& gemm, const Limits& limits)
       k_major
           ? 1
           : floor_power_of_two(std::min<std::int64_t>(gemm.n() / lanes, 512 / lanes / size_of(gemm.dtype())));
-  const LaunchSettings preferred = groups_of(!limits.gpu ? 64 : k_major ? 128 : 512, limits);
+  const LaunchSettings preferred = groups_of(!features.gpu ? 64 : k_major ? 128 : 512, features);
   const auto sharing = [](int group_size, std::int64_t threads) {
     return Gemv{{group_size}, std::min(floor_power_of_two(threads), group_size)};
   };
   const std::int64_t threads = std::min(loads / min_item_loads, preferred.group / neighbours);
-  std::vector<Choice> result{sharing(preferred.group, limits.serial_items ? 1 : threads),
+  std::vector<Choice> result{sharing(preferred.group, features.serial_items ? 1 : threads),
                              sharing(preferred.group, 1)};
   for (const int size : {128, 256, 512}) {
     for (const int tasks : {1, 4, 8, 16, 32}) {
-      if (size <= limits.max_group_size && (k_major || tasks > 4) && size / tasks <= loads)
+      if (size <= features.max_group_size && (k_major || tasks > 4) && size / tasks <= loads)
         result.emplace_back(sharing(size, size / tasks));
     }
   }
@@ -78,16 +78,16 @@ void Gemv::emit(const Contraction& gemm, Destination& to) const {
   const std::int64_t tasks = gemm.outputs() / task_lanes;
   const std::int64_t step = std::int64_t{row_threads} * lanes / task_lanes;
   const std::int64_t to_fill =
-      std::min(gemv_items(to.limits) / (tasks * row_threads), gemm.k() / step / min_item_loads);
+      std::min(gemv_items(to.features) / (tasks * row_threads), gemm.k() / step / min_item_loads);
   const std::int64_t longest = (gemm.has_long_sums() ? 128 : max_item_loads) * step;
   const std::int64_t splits = std::max({to_fill, divide_up(gemm.k(), longest), std::int64_t{1}});
   const SplitK split_k(gemm.k(), splits, step, longest);
 
   LaunchBuilder launch(*this);
-  define_row_lanes(launch, {group, row_threads, matrix.k_major() ? 1 : group_tasks}, "Real", to.limits);
+  define_row_lanes(launch, {group, row_threads, matrix.k_major() ? 1 : group_tasks}, "Real", to.features);
   launch.define("K_MAJOR", matrix.k_major() ? 1 : 0);
   launch.define("LANES", lanes);
-  launch.define("BATCH", size * lanes >= 4 || !to.limits.gpu ? 4 : 16);
+  launch.define("BATCH", size * lanes >= 4 || !to.features.gpu ? 4 : 16);
   launch.divisor("tasks", tasks);
   launch.divisor("row_tasks", gemm.n() / task_lanes);
   launch.arguments("mn_stride", Shape{vector.mn_stride(), matrix.mn_stride()});

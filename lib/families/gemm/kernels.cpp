@@ -8,19 +8,19 @@ namespace tensorop {
 namespace {
 
 template <typename... Kernels>
-void add_choices(KernelTable<Kernels...> /*table*/, Fit wanted, const Contraction& gemm, const Limits& limits,
-                 std::vector<Choice>& all) {
+void add_choices(KernelTable<Kernels...> /*table*/, Fit wanted, const Contraction& gemm,
+                 const Features& features, std::vector<Choice>& all) {
   const auto add = [&](auto fit, auto choices) {
-    if (fit(gemm, limits) == wanted) std::ranges::move(choices(gemm, limits), std::back_inserter(all));
+    if (fit(gemm, features) == wanted) std::ranges::move(choices(gemm, features), std::back_inserter(all));
   };
   (add(Kernels::fit, Kernels::choices), ...);
 }
 
 }  // namespace
 
-std::vector<Choice> gemm_choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> gemm_choices(const Contraction& gemm, const Features& features) {
   std::vector<Choice> all;
-  for (const Fit wanted : {Fit::good, Fit::fallback}) add_choices(GemmKernels(), wanted, gemm, limits, all);
+  for (const Fit wanted : {Fit::good, Fit::fallback}) add_choices(GemmKernels(), wanted, gemm, features, all);
   if (all.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   return all;
 }

@@ -18,8 +18,8 @@ struct Gemv : LaunchSettings {
   int row_threads = 1;  ///< Work items that share a sum.
   KERNEL_SETTINGS("gemv", row_threads)
 
-  static Fit fit(const Contraction& gemm, const Limits& limits);
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -40,8 +40,8 @@ struct GemmWgmma : LaunchSettings {
 
   [[nodiscard]] int consumers() const { return tile_m / 64; }
 
-  static Fit fit(const Contraction& gemm, const Limits& limits);
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -53,8 +53,8 @@ struct GemmCpu : LaunchSettings {
   std::optional<int> phases;
   KERNEL_SETTINGS("gemm_cpu", simd_bytes, thread_m, thread_vectors, phases)
 
-  static Fit fit(const Contraction& gemm, const Limits& limits);
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -70,8 +70,8 @@ struct GemmMma : LaunchSettings {
   std::optional<int> phases;
   KERNEL_SETTINGS("gemm_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k, phases)
 
-  static Fit fit(const Contraction& gemm, const Limits& limits);
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -87,8 +87,8 @@ struct GemmTiled : LaunchSettings {
   std::optional<int> phases;
   KERNEL_SETTINGS("gemm_tiled", tile_m, tile_n, tile_k, thread_m, thread_n, stages, split_k, phases)
 
-  static Fit fit(const Contraction& gemm, const Limits& limits);
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -98,7 +98,7 @@ using GemmKernels = KernelTable<Gemv, GemmWgmma, GemmCpu, GemmMma, GemmTiled>;
 using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmTiled>;
 
 /// The choices of each kernel that takes it, the best guess first.
-std::vector<Choice> gemm_choices(const Contraction& gemm, const Limits& limits);
+std::vector<Choice> gemm_choices(const Contraction& gemm, const Features& features);
 void emit_gemm(const Contraction& gemm, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

@@ -16,9 +16,9 @@ Contraction simplified_contraction(const MatMulProblem& problem) {
 
 }  // namespace
 
-std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const MatMulProblem& problem, const Features& features) {
   const Contraction gemm = simplified_contraction(problem);
-  return gemm.k() == 0 ? Gemv::choices(gemm, limits) : gemm_choices(gemm, limits);
+  return gemm.k() == 0 ? Gemv::choices(gemm, features) : gemm_choices(gemm, features);
 }
 
 void emit(const MatMulProblem& problem, const Choice& choice, Destination& to) {

@@ -7,7 +7,7 @@ std::vector<ValueId> emit_pack(std::span<const Layout> sources, DType type, Dest
   constexpr std::int64_t tile_chunks = 512;
   const int planes = type == DType::f32 ? 3 : 1;
   std::vector<ValueId> copies;
-  LaunchBuilder launch("gemm_pack", groups_of(256, to.limits));
+  LaunchBuilder launch("gemm_pack", groups_of(256, to.features));
   Shape along_rows;
   Shape row_chunks;
   Shape widths;

@@ -170,7 +170,7 @@ void emit_by_phases(const ConvProblem& conv, const Choice& choice, Destination& 
                              in_layout(conv, 0, firsts, Shape(places.size()))};
     const ValueId own =
         paste.source == shape ? phased : to.plan.add_temporary({product(paste.source) * size});
-    Destination part{to.limits, to.plan, phase_operands(conv, set, to), {own}};
+    Destination part{to.features, to.plan, phase_operands(conv, set, to), {own}};
     emit(phase_convolution(conv, set), choice, part);
     if (own != phased) emit_part(paste, own, phased, to);
   }

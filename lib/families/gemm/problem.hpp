@@ -43,11 +43,11 @@ struct ConvProblem {
   std::optional<Expr> activation;  ///< As in MatMulProblem, after the bias.
 };
 
-std::vector<Choice> choices(const MatMulProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const MatMulProblem& problem, const Features& features);
 void emit(const MatMulProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const MatMulProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const ConvProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const ConvProblem& problem, const Features& features);
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const ConvProblem& problem, const Operands& operands, Sharder& sharder);
 

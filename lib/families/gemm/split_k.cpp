@@ -47,7 +47,7 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   const std::int64_t partials = split_k.splits * (compensates ? 2 : 1);
   require_indexable(gemm.outputs() * partials);
   require_indexable(split_k.length * split_k.splits * split_k.launches);
-  launch.require_arithmetic(gemm.dtype(), to.limits);
+  launch.require_arithmetic(gemm.dtype(), to.features);
   launch.define("INPUT_BYTES", size_of(gemm.dtype()));
   launch.define("VALUE(bits)", value_of(gemm.dtype(), "bits"));
   launch.define("RESULT(value)", bits_of(stored, "value"));
@@ -56,7 +56,7 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   launch.define("HAS_C", gemm.epilogue.addend ? 1 : 0);
   launch.define("ACCUMULATE", split_k.launches > 1 ? 1 : 0);
   launch.define("COMPENSATE", compensates ? 1 : 0);
-  define_epilogue(gemm, is_one_pass, to.limits, launch);
+  define_epilogue(gemm, is_one_pass, to.features, launch);
   launch.divisors("batch", gemm.batch);
   launch.arguments("a_stride", gemm.factors[0].layout.batch_strides);
   launch.arguments("b_stride", gemm.factors[1].layout.batch_strides);

@@ -63,10 +63,10 @@ std::vector<TileShape> all_tile_shapes() {
 }
 
 // The square portable tile does better than its listed speed on f32 patches, and on matrices in GLSL.
-double speed_of(const Contraction& gemm, const TileShape& tile, const Limits& limits) {
+double speed_of(const Contraction& gemm, const TileShape& tile, const Features& features) {
   const bool square = tile.m == 128 && tile.n == 128 && tile.sub_m == 8;
-  const bool suits = gemm.images() == nullptr ? limits.shader_compiler : gemm.dtype() == DType::f32;
-  return tile.speed * (square && suits && limits.gpu ? 1.3 : 1);
+  const bool suits = gemm.images() == nullptr ? features.shader_compiler : gemm.dtype() == DType::f32;
+  return tile.speed * (square && suits && features.gpu ? 1.3 : 1);
 }
 
 // Starting a tile and storing it cost about as much as summing this far.
@@ -76,12 +76,12 @@ double tile_overhead(const TileShape& tile) {
   return tile.m * tile.n > 128 * 128 ? 96 : 64;
 }
 
-double estimated_time(const Contraction& gemm, const TileShape& tile, const Limits& limits) {
+double estimated_time(const Contraction& gemm, const TileShape& tile, const Features& features) {
   if (tile.speed == 0) return HUGE_VAL;
-  const std::int64_t splits = default_split_k(gemm, tile.m, tile.n, limits);
-  const std::int64_t waves = divide_up(tile_count(gemm, tile.m, tile.n) * splits, units_to_fill(limits));
+  const std::int64_t splits = default_split_k(gemm, tile.m, tile.n, features);
+  const std::int64_t waves = divide_up(tile_count(gemm, tile.m, tile.n) * splits, units_to_fill(features));
   const double k = static_cast<double>(divide_up(gemm.k(), splits)) + tile_overhead(tile);
-  return static_cast<double>(waves) * tile.m * tile.n * k / speed_of(gemm, tile, limits);
+  return static_cast<double>(waves) * tile.m * tile.n * k / speed_of(gemm, tile, features);
 }
 
 }  // namespace
@@ -90,24 +90,24 @@ std::int64_t tile_count(const Contraction& gemm, int rows, int columns) {
   return product(gemm.batch) * divide_up(gemm.m(), rows) * divide_up(gemm.n(), columns);
 }
 
-std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, const Limits& limits) {
+std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, const Features& features) {
   const bool of_bytes = is_integer(gemm.dtype());
   // A shorter split is not worth storing.
   const std::int64_t shortest = of_bytes ? 512 : 256;
   const std::int64_t occupancy = of_bytes || rows * columns >= 128 * 128 ? 2 : 4;
-  const std::int64_t to_fill = occupancy * units_to_fill(limits) / tile_count(gemm, rows, columns);
+  const std::int64_t to_fill = occupancy * units_to_fill(features) / tile_count(gemm, rows, columns);
   // Long sums are taken 128 terms a launch. More splits save launches, while their sums stay in the cache.
   const std::int64_t to_save_launches =
       gemm.has_long_sums() ? std::min(gemm.k() / 256 + 1, (1 << 23) / gemm.outputs()) : 1;
   return std::max<std::int64_t>(
-      {std::min(to_fill, gemm.k() / shortest), limits.gpu ? to_save_launches : 1, 1});
+      {std::min(to_fill, gemm.k() / shortest), features.gpu ? to_save_launches : 1, 1});
 }
 
-std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Limits& limits) {
+std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Features& features) {
   std::vector<TileShape> tiles = all_tile_shapes();
   std::erase_if(tiles, [&](const TileShape& tile) { return tile.loop != loop; });
   std::ranges::stable_sort(tiles, {},
-                           [&](const TileShape& tile) { return estimated_time(gemm, tile, limits); });
+                           [&](const TileShape& tile) { return estimated_time(gemm, tile, features); });
   return tiles;
 }
 

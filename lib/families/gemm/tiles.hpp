@@ -36,16 +36,16 @@ inline constexpr std::int64_t swizzle_rows = 8;
 std::int64_t tile_count(const Contraction& gemm, int rows, int columns);
 
 /// Split-K: where there are too few tiles to keep the device busy, this many groups share each.
-std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, const Limits& limits);
+std::int64_t default_split_k(const Contraction& gemm, int rows, int columns, const Features& features);
 
 /// A loop's shapes, the quickest for this contraction first.
-std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Limits& limits);
+std::vector<TileShape> ranked_tiles(MainLoop loop, const Contraction& gemm, const Features& features);
 
 /// The settings of a kernel that lists a TileShape's sizes in their order, and then its split-K.
 template <typename Kernel>
 Kernel settings_for(const TileShape& tile, LaunchSettings launch, const Contraction& gemm,
-                    const Limits& limits) {
-  const auto splits = static_cast<int>(default_split_k(gemm, tile.m, tile.n, limits));
+                    const Features& features) {
+  const auto splits = static_cast<int>(default_split_k(gemm, tile.m, tile.n, features));
   return {launch, tile.m, tile.n, tile.k, tile.sub_m, tile.sub_n, tile.stages, splits};
 }
 

@@ -44,7 +44,7 @@ struct WgmmaShape {
 };
 
 /// In microseconds.
-double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Limits& limits,
+double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Features& features,
                       const WgmmaCosts& fitted = {});
 
 }  // namespace tensorop

@@ -42,7 +42,7 @@ std::vector<int> splits_worth_trying(const WgmmaShape& shape, std::int64_t group
   return splits;
 }
 
-void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Limits& limits,
+void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Features& features,
                   std::vector<RankedTiling>& ranked) {
   const WgmmaShape shape(gemms.front(), tiling);
   const auto& [a, b] = shape.loaders;
@@ -53,22 +53,23 @@ void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Li
   const bool fits = !shape.spills &&
                     tiling.stages >= std::max(gemms.front().dtype() == DType::f32 ? 2 : 3, tiling.producers);
   const bool idle_groups =
-      shape.tiles * shape.k_tiles <= std::int64_t{limits.compute_units} * (tiling.residents - 1);
+      shape.tiles * shape.k_tiles <= std::int64_t{features.compute_units} * (tiling.residents - 1);
   const bool idle_producers = tiling.producers > (held ? 3 : a.loads + b.loads > 16 ? 2 : 1);
   const bool short_for_nothing =
       tiling.tile_k == 32 && !held && gemms.front().dtype() != DType::f32 && gemms.front().k() > 160;
   // Alone, a producer has no loads under way while it stores.
-  const bool stalls =
-      held && tiling.producers * tiling.residents == 1 && shape.tiles * shape.k_tiles > limits.compute_units;
+  const bool stalls = held && tiling.producers * tiling.residents == 1 &&
+                      shape.tiles * shape.k_tiles > features.compute_units;
   if (!fits || stalls || idle_groups || idle_producers || short_for_nothing || uses_tma != (tiling.tma != 0))
     return;
-  for (const int splits : splits_worth_trying(shape, std::int64_t{limits.compute_units} * tiling.residents)) {
+  for (const int splits :
+       splits_worth_trying(shape, std::int64_t{features.compute_units} * tiling.residents)) {
     tiling.split_k = splits;
-    ranked.push_back({tiling, estimated_time(gemms, tiling, limits)});
+    ranked.push_back({tiling, estimated_time(gemms, tiling, features)});
   }
 }
 
-std::vector<RankedTiling> ranked_tilings(const Contraction& gemm, const Limits& limits) {
+std::vector<RankedTiling> ranked_tilings(const Contraction& gemm, const Features& features) {
   std::vector<RankedTiling> ranked;
   for (const Packings& packings : packings_for(gemm)) {
     const std::vector<Contraction> gemms = strided_views(gemm, packings);
@@ -80,7 +81,7 @@ std::vector<RankedTiling> ranked_tilings(const Contraction& gemm, const Limits& 
         for (tiling.residents = 1; tiling.residents <= 2; ++tiling.residents) {
           for (const bool tma : {true, false}) {
             tiling.tma = tma ? 1 : 0;
-            if (!tma || limits.tma) add_variants(gemms, tiling, limits, ranked);
+            if (!tma || features.tma) add_variants(gemms, tiling, features, ranked);
           }
         }
       }
@@ -90,11 +91,11 @@ std::vector<RankedTiling> ranked_tilings(const Contraction& gemm, const Limits& 
   return ranked;
 }
 
-std::vector<Choice> best_choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> best_choices(const Contraction& gemm, const Features& features) {
   constexpr std::size_t most_by_rank = 20;
   std::vector<Choice> best;
   std::set<std::pair<int, int>> packings_listed;
-  for (const auto& [tiling, time] : ranked_tilings(gemm, limits)) {
+  for (const auto& [tiling, time] : ranked_tilings(gemm, features)) {
     if (packings_listed.emplace(tiling.pack_a, tiling.pack_b).second || best.size() < most_by_rank)
       best.push_back(for_any_shape(tiling));
   }
@@ -104,22 +105,22 @@ std::vector<Choice> best_choices(const Contraction& gemm, const Limits& limits) 
 }  // namespace
 
 // Ranking takes milliseconds, and a model asks for each of its layers several times.
-std::vector<Choice> GemmWgmma::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> GemmWgmma::choices(const Contraction& gemm, const Features& features) {
   constexpr std::size_t most_remembered = 256;
   using Question = std::tuple<int, bool, Contraction>;
   thread_local std::deque<std::pair<Question, std::vector<Choice>>> answers;
-  Question question{limits.compute_units, limits.tma, gemm};
+  Question question{features.compute_units, features.tma, gemm};
   // The cost model does not look at it.
   std::get<Contraction>(question).epilogue.activation.reset();
   for (const auto& [asked, answer] : answers) {
     if (asked == question) return answer;
   }
   if (answers.size() == most_remembered) answers.pop_front();
-  return answers.emplace_back(question, best_choices(gemm, limits)).second;
+  return answers.emplace_back(question, best_choices(gemm, features)).second;
 }
 
-Fit GemmWgmma::fit(const Contraction& gemm, const Limits& limits) {
-  if (!limits.wgmma || gemm.dtype() == DType::f64) return Fit::none;
+Fit GemmWgmma::fit(const Contraction& gemm, const Features& features) {
+  if (!features.wgmma || gemm.dtype() == DType::f64) return Fit::none;
   const std::vector<Packings> packings = packings_for(gemm);
   if (packings.empty()) return Fit::none;
   // A sum of so few terms loses less in plain f32 arithmetic than it does split.

@@ -80,7 +80,7 @@ void add_load_cost(const WgmmaCosts& fitted, const Contraction& gemm, int operan
 }
 
 double gemm_microseconds(const WgmmaCosts& fitted, const Contraction& gemm, const GemmWgmma& tiling,
-                         const Limits& limits) {
+                         const Features& features) {
   const WgmmaShape shape(gemm, tiling);
   const auto& [a, b] = shape.loaders;
   LoadCost load{.issue = fitted.k_tile_cycles, .setup = fitted.setup_cycles};
@@ -92,7 +92,7 @@ double gemm_microseconds(const WgmmaCosts& fitted, const Contraction& gemm, cons
   const auto k_tiles = static_cast<double>(shape.split_tiles);
   const auto splits = static_cast<double>(shape.splits);
   const double work = static_cast<double>(shape.tiles) * splits;
-  const double waves = std::ceil(work / limits.compute_units);
+  const double waves = std::ceil(work / features.compute_units);
   const double overlap = std::pow(std::min<double>(waves, tiling.residents), fitted.resident_overlap);
   const double n = tiling.tile_n;
   const double outputs = static_cast<double>(std::min<std::int64_t>(tiling.tile_m, gemm.m())) * n;
@@ -147,11 +147,11 @@ double packing_microseconds(const WgmmaCosts& fitted, const Contraction& gemm) {
 
 }  // namespace
 
-double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Limits& limits,
+double estimated_time(std::span<const Contraction> gemms, const GemmWgmma& tiling, const Features& features,
                       const WgmmaCosts& fitted) {
   double total = 0;
   for (const Contraction& gemm : gemms)
-    total += packing_microseconds(fitted, gemm) + gemm_microseconds(fitted, gemm, tiling, limits);
+    total += packing_microseconds(fitted, gemm) + gemm_microseconds(fitted, gemm, tiling, features);
   return total;
 }
 

@@ -69,10 +69,10 @@ void describe_matrices(const Contraction& gemm, LaunchBuilder& launch) {
 // Groups are persistent. But where storing a large output is nearly all the work, some multiprocessors are
 // served sooner than others, and several waves of groups let the device even that out.
 std::int64_t groups_for(const Contraction& gemm, const GemmWgmma& tiling, std::int64_t work,
-                        const Limits& limits) {
+                        const Features& features) {
   constexpr std::int64_t group_bytes = 256 << 10;
   constexpr std::int64_t fewest_waves = 6;
-  const std::int64_t wave = std::int64_t{limits.compute_units} * tiling.residents;
+  const std::int64_t wave = std::int64_t{features.compute_units} * tiling.residents;
   const std::int64_t waves =
       work * tiling.tile_m * tiling.tile_n * size_of(gemm.result()) / (group_bytes * wave);
   return std::min(work, gemm.k() <= 128 && waves >= fewest_waves ? waves * wave : wave);
@@ -82,7 +82,7 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
                       Destination& to) {
   const WgmmaShape shape(gemm, tiling);
   const std::int64_t work = shape.tiles * shape.splits;
-  const std::int64_t groups = groups_for(gemm, tiling, work, to.limits);
+  const std::int64_t groups = groups_for(gemm, tiling, work, to.features);
   const std::int64_t n_tiles = divide_up(gemm.n(), tiling.tile_n);
   const std::int64_t m_tiles = divide_up(gemm.m(), tiling.tile_m);
   require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
@@ -103,7 +103,7 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
                 .b_k_major = shape.loaders[1].k_major},
                launch);
   define_warpgroups(tiling, shape, launch);
-  define_epilogue(gemm, true, to.limits, launch);
+  define_epilogue(gemm, true, to.features, launch);
   define_stores(gemm, shape, launch);
   describe_matrices(gemm, launch);
   launch.argument("groups", groups);

@@ -31,7 +31,7 @@ Shard generated_shard(GenerateProblem part, const Operands& operands, const Tile
   part.first = tile.first[0];
   part.output.shape = tile.extents;
   std::vector<Region> reads;
-  for (RuleInput& input : part.inputs) {
+  for (IndexKernelInput& input : part.inputs) {
     const ValueId store = operands.reads[reads.size()];
     if (input.follows_output) input.info.shape = tile.extents;
     reads.push_back(input.follows_output ? tile_of(store, space, size_of(input.info.dtype), tile)
@@ -57,18 +57,18 @@ TensorInfo in_pieces(const TensorInfo& info, DType piece) {
   return {piece, {info.bytes() / size_of(piece)}};
 }
 
-std::vector<Choice> choices(const GenerateProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const GenerateProblem& problem, const Features& features) {
   const int size = size_of(problem.output.dtype);
-  const Generate preferred{groups_of(256, limits), std::max(problem.chunk_bytes, size)};
-  std::vector<Choice> result =
-      choices_around(preferred, &Generate::chunk, {std::max(std::min(problem.chunk_bytes, 4), size)}, limits);
-  if (problem.plane_outputs > 0 && limits.gpu) {
+  const Generate preferred{groups_of(256, features), std::max(problem.chunk_bytes, size)};
+  std::vector<Choice> result = choices_around(preferred, &Generate::chunk,
+                                              {std::max(std::min(problem.chunk_bytes, 4), size)}, features);
+  if (problem.plane_outputs > 0 && features.gpu) {
     // Few groups that each stay long on one plane keep it in the first-level cache.
-    Generate large{groups_of(1024, limits), preferred.chunk};
+    Generate large{groups_of(1024, features), preferred.chunk};
     const std::int64_t each =
-        std::min(problem.plane_outputs, problem.output.elements() / (8 * units_to_fill(limits)));
+        std::min(problem.plane_outputs, problem.output.elements() / (8 * units_to_fill(features)));
     const std::int64_t turns = std::min<std::int64_t>(each * size / large.chunk / large.group, 16);
-    const bool pays = turns > 1 && !limits.few_registers;
+    const bool pays = turns > 1 && !features.few_registers;
     large.turns = pays ? floor_power_of_two(turns) : 2;
     result.insert(pays ? result.begin() : result.end(), large);
   }
@@ -85,7 +85,7 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
 
   LaunchBuilder launch(problem.rule, choice.launch());
   launch.follows_indices();
-  if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
+  if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.features);
   launch.writes("result", to.writes[0]);
   launch.define_type("result", problem.output.dtype);
   for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
@@ -120,17 +120,17 @@ void add_stages(const GenerateProblem& problem, const Operands& operands, Sharde
 
 void emit_generated(const GenerateProblem& part, std::vector<ValueId> reads, ValueId target,
                     const Destination& whole) {
-  Destination to{whole.limits, whole.plan, std::move(reads), {target}};
-  emit(part, choices(part, whole.limits).front(), to);
+  Destination to{whole.features, whole.plan, std::move(reads), {target}};
+  emit(part, choices(part, whole.features).front(), to);
 }
 
-std::vector<Choice> choices(const TableProblem& problem, const Limits& limits) {
-  return choices(table_copy(problem), limits);
+std::vector<Choice> choices(const TableProblem& problem, const Features& features) {
+  return choices(table_copy(problem), features);
 }
 
 void emit(const TableProblem& problem, const Choice& choice, Destination& to) {
   Destination from_table{
-      to.limits, to.plan, {to.plan.add_temporary(Temporary::holding(problem.values))}, to.writes};
+      to.features, to.plan, {to.plan.add_temporary(Temporary::holding(problem.values))}, to.writes};
   emit(table_copy(problem), choice, from_table);
 }
 

@@ -11,7 +11,7 @@
 namespace tensorop {
 
 /// A buffer that a rule reads, under the name that it has there.
-struct RuleInput {
+struct IndexKernelInput {
   std::string name;
   TensorInfo info;
   bool follows_output = false;  ///< Whether an element of the output reads only the one at its own index.
@@ -22,7 +22,7 @@ struct RuleInput {
 struct GenerateProblem {
   std::string rule;
   TensorInfo output;
-  std::vector<RuleInput> inputs;
+  std::vector<IndexKernelInput> inputs;
   std::map<std::string, std::int64_t> constants;  ///< Compiled in.
   std::map<std::string, std::int64_t> extents;    ///< The rule may divide by these. 0 is passed as 1.
   std::map<std::string, std::int64_t> numbers;
@@ -58,11 +58,11 @@ TensorInfo in_pieces(const TensorInfo& info, DType piece);
 void emit_generated(const GenerateProblem& part, std::vector<ValueId> reads, ValueId target,
                     const Destination& whole);
 
-std::vector<Choice> choices(const GenerateProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const GenerateProblem& problem, const Features& features);
 void emit(const GenerateProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const GenerateProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const TableProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const TableProblem& problem, const Features& features);
 void emit(const TableProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

@@ -103,10 +103,10 @@ class ExprPrinter {
   }
 
   // Defines what the statements of each expression rely on, and returns them.
-  [[nodiscard]] std::vector<std::string> finish(const Limits& limits, LaunchBuilder& launch) const {
+  [[nodiscard]] std::vector<std::string> finish(const Features& features, LaunchBuilder& launch) const {
     unsigned library = 0;
     for (const Listing& listing : listings_) library |= listing.library();
-    const DType real = require_types(library, limits, launch);
+    const DType real = require_types(library, features, launch);
     if ((library & terms::exponentials) != 0) launch.define("EXPONENTIALS", 1);
     if ((library & terms::trigonometry) != 0) launch.define("TRIGONOMETRY", 1);
     if ((library & terms::integer_powers) != 0) launch.define("INTEGER_POWERS", 1);
@@ -141,14 +141,14 @@ class ExprPrinter {
   }
 
   // Returns the type that Real stands for.
-  DType require_types(unsigned library, const Limits& limits, LaunchBuilder& launch) const {
-    if (!limits.int64 && std::ranges::all_of(nodes_, only_moves_bits)) return DType::f32;
+  DType require_types(unsigned library, const Features& features, LaunchBuilder& launch) const {
+    if (!features.int64 && std::ranges::all_of(nodes_, only_moves_bits)) return DType::f32;
     // An integer's power may have more digits than f32.
-    const bool wants_double = (library & terms::integer_powers) != 0 && limits.float64;
+    const bool wants_double = (library & terms::integer_powers) != 0 && features.float64;
     const DType real = has_type(DType::f64) || wants_double ? DType::f64 : DType::f32;
-    launch.require_arithmetic(real, limits);
+    launch.require_arithmetic(real, features);
     for (const DType type : {DType::i64, DType::u64}) {
-      if (has_type(type)) launch.require_arithmetic(type, limits);
+      if (has_type(type)) launch.require_arithmetic(type, features);
     }
     return real;
   }
@@ -194,13 +194,13 @@ Term real_input(const Expr& node) {
 
 }  // namespace
 
-void define_formula(const Expr& expr, const Limits& limits, LaunchBuilder& launch) {
+void define_formula(const Expr& expr, const Features& features, LaunchBuilder& launch) {
   ExprPrinter printer;
   printer.add(expr, stored_input, stored_result);
-  launch.define("FORMULA", printer.finish(limits, launch).front());
+  launch.define("FORMULA", printer.finish(features, launch).front());
 }
 
-void define_activations(std::span<const Expr> functions, const Limits& limits, LaunchBuilder& launch) {
+void define_activations(std::span<const Expr> functions, const Features& features, LaunchBuilder& launch) {
   ExprPrinter printer;
   for (const Expr& function : functions) {
     // The type of Real is the kernel's to choose.
@@ -211,7 +211,7 @@ void define_activations(std::span<const Expr> functions, const Limits& limits, L
       throw std::logic_error("an activation needs an input, and no wider float than that");
     printer.add(function, real_input, terms::unrounded);
   }
-  const std::vector<std::string> bodies = printer.finish(limits, launch);
+  const std::vector<std::string> bodies = printer.finish(features, launch);
   std::string text;
   for (std::size_t i = 0; i + 1 < bodies.size(); ++i)
     text += fmt::format("if (which == {}) {{ {}; }} ", i, bodies[i]);

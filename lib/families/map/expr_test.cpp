@@ -12,10 +12,10 @@ Expr in_f32(std::string_view formula, const std::vector<Expr>& operands) {
   return Expr::apply(formula, operands, DType::f32);
 }
 
-Plan map_plan(const Expr& expr, std::size_t inputs, const Limits& limits) {
+Plan map_plan(const Expr& expr, std::size_t inputs, const Features& features) {
   const TensorInfo info{DType::f32, {100}};
   const MapProblem problem{expr, std::vector(inputs, info), info};
-  return plan_of(problem, choices(problem, limits).front(), limits, 1, inputs);
+  return plan_of(problem, choices(problem, features).front(), features, 1, inputs);
 }
 
 std::size_t occurrences(const std::string& text, std::string_view part) {

@@ -95,7 +95,7 @@ void emit_launch(const MapProblem& problem, const MapKernel& kernel, const Desti
   const MergedAxes axes = merge_axes(problem);
 
   LaunchBuilder launch(kernel);
-  define_formula(problem.expr, to.limits, launch);
+  define_formula(problem.expr, to.features, launch);
   Shape chunk_bytes;
   Shape sizes;
   Shape accesses;
@@ -133,14 +133,14 @@ class MapSplitter {
       : kernel_(kernel),
         to_(to),
         shape_(problem.output.shape),
-        room_(std::min(to.limits.max_buffers - 1, most_map_inputs)),
+        room_(std::min(to.features.max_buffers - 1, most_map_inputs)),
         infos_(problem.inputs),
         values_(to.reads) {}
 
   void emit_to(const Expr& whole, ValueId target) {
     const Expr expr = fits(whole) ? whole : with_stored_parts(whole);
     MapProblem part{expr, {}, {expr.type(), shape_}};
-    Destination to{to_.limits, to_.plan, {}, {target}};
+    Destination to{to_.features, to_.plan, {}, {target}};
     // A launch numbers only the inputs that it reads.
     std::vector<Expr> renumbered(infos_.size(), expr);
     for (const int input : expr.inputs()) {
@@ -228,8 +228,8 @@ MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs,
   return {formula_expr(formula, types, output.dtype, constants), std::move(inputs), std::move(output)};
 }
 
-std::vector<Choice> choices(const MapProblem& /*problem*/, const Limits& limits) {
-  return choices_around(MapKernel{groups_of(256, limits)}, &MapKernel::chunks, {2, 4}, limits);
+std::vector<Choice> choices(const MapProblem& /*problem*/, const Features& features) {
+  return choices_around(MapKernel{groups_of(256, features)}, &MapKernel::chunks, {2, 4}, features);
 }
 
 void emit(const MapProblem& problem, const Choice& choice, Destination& to) {

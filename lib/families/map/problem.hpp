@@ -20,7 +20,7 @@ struct MapProblem {
 MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs, TensorInfo output,
                        std::span<const Constant> constants = {});
 
-std::vector<Choice> choices(const MapProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const MapProblem& problem, const Features& features);
 void emit(const MapProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const MapProblem& problem, const Operands& operands, Sharder& sharder);
 

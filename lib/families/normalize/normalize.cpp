@@ -97,8 +97,8 @@ int widest_element(const NormalizeProblem& problem) {
 }
 
 // Whether two more operands can each be a buffer of their own. If not, a launch packs them into one first.
-bool binds_two_more(const LaunchBuilder& launch, int kept_free, const Limits& limits) {
-  return launch.buffer_count() + 2 + kept_free <= limits.max_buffers;
+bool binds_two_more(const LaunchBuilder& launch, int kept_free, const Features& features) {
+  return launch.buffer_count() + 2 + kept_free <= features.max_buffers;
 }
 
 // The scale, and after it the bias.
@@ -107,8 +107,8 @@ ValueId packed_affine(const Affine& affine, Destination& to) {
   const ValueId table = to.plan.add_temporary({2 * affine.size * bytes});
   if (affine.has_bias) {
     const JoinProblem join{bytes, 1, {affine.size, affine.size}};
-    Destination both{to.limits, to.plan, {to.reads[1], to.reads[2]}, {table}};
-    emit(join, choices(join, to.limits).front(), both);
+    Destination both{to.features, to.plan, {to.reads[1], to.reads[2]}, {table}};
+    emit(join, choices(join, to.features).front(), both);
   } else {
     // Adding -0 changes nothing, not even a zero's sign.
     const CopyProblem pad{bytes,
@@ -127,7 +127,7 @@ template <KernelSettings Kernel>
 LaunchBuilder start_normalizing(const Kernel& kernel, const NormalizeProblem& problem, int lanes,
                                 const Destination& to) {
   LaunchBuilder launch(kernel);
-  ReducerKernel(reducer_for(problem), problem.dtype, problem.length).define(launch, to.limits);
+  ReducerKernel(reducer_for(problem), problem.dtype, problem.length).define(launch, to.features);
   define_recipe(problem, launch);
   launch.writes_chunks("output", to.writes[0], size_of(problem.result), lanes);
   launch.reads_chunks("input", to.reads[0], size_of(problem.dtype), lanes);
@@ -142,7 +142,7 @@ void bind_affine(const NormalizeProblem& problem, int lanes, bool must_pack, Lau
   const Affine& affine = *problem.affine;
   const int size = size_of(affine.dtype);
   const bool in_chunks = affine.period == 1 && affine.size % lanes == 0 && size * lanes <= 16;
-  const bool packed = affine.has_bias && (must_pack || !binds_two_more(launch, 0, to.limits));
+  const bool packed = affine.has_bias && (must_pack || !binds_two_more(launch, 0, to.features));
   const bool bias_buffer = affine.has_bias && !packed;
   const int chunk_lanes = in_chunks ? lanes : 1;
   launch.reads_chunks("scales", packed ? packed_affine(affine, to) : to.reads[1], size, chunk_lanes);
@@ -156,31 +156,31 @@ void bind_affine(const NormalizeProblem& problem, int lanes, bool must_pack, Lau
   if (!bias_buffer) launch.argument("bias_start", affine.size);
 }
 
-int most_row_threads(const NormalizeProblem& problem, const Limits& limits) {
+int most_row_threads(const NormalizeProblem& problem, const Features& features) {
   return floor_power_of_two(
-      std::min(limits.max_group_size, limits.local_memory_bytes / total_bytes(problem)));
+      std::min(features.max_group_size, features.local_memory_bytes / total_bytes(problem)));
 }
 
 // Rows in registers, `chunks` to a work item or the nearest that the device allows; nothing if they do not
 // fit.
-std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Limits& limits,
+std::optional<Choice> rows_choice(const NormalizeProblem& problem, const Features& features,
                                   std::int64_t chunks) {
   const int size = widest_element(problem);
   const int lanes = widest_lanes(size, problem.length);
   const std::int64_t row_chunks = problem.length / lanes;
-  const std::int64_t most = std::min<std::int64_t>(max_row_threads, most_row_threads(problem, limits));
+  const std::int64_t most = std::min<std::int64_t>(max_row_threads, most_row_threads(problem, features));
   const int row_threads = floor_power_of_two(std::min(2 * divide_up(row_chunks, chunks) - 1, most));
   const std::int64_t item_chunks = divide_up(row_chunks, row_threads);
   if (item_chunks > max_item_chunks || item_chunks * lanes * size > max_item_bytes) return std::nullopt;
   // Narrow loads spend most of their time on addresses.
   const std::int64_t rows = problem.unsharded ? problem.unsharded->outer : problem.outer;
   const bool fixed = lanes * size < 8 && rows * problem.length >= (1 << 24);
-  return Choice(NormalizeRows{groups_of(std::max(row_threads, 128), limits), row_threads})
+  return Choice(NormalizeRows{groups_of(std::max(row_threads, 128), features), row_threads})
       .with_fixed(fixed ? 1 : 0);
 }
 
 // The kernels that need no launch before them, the best guess first.
-std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Limits& limits,
+std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Features& features,
                                        std::int64_t inner) {
   const int size = widest_element(problem);
   std::vector<Choice> result;
@@ -188,7 +188,8 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
     if (problem.length > max_item_loads) return result;
     // All that the device has under way between its two reads should fit in cache.
     const int bytes = std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
-    add_varied(result, NormalizeLines{groups_of(128, limits), 1, bytes}, &NormalizeLines::bytes, {4, 8, 16});
+    add_varied(result, NormalizeLines{groups_of(128, features), 1, bytes}, &NormalizeLines::bytes,
+               {4, 8, 16});
     return result;
   }
   // An exponential for each of eight elements is enough work to hide the wait for fewer chunks.
@@ -196,14 +197,14 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Li
       size == 2 && problem.kind <= NormalizeKind::log_softmax && problem.length % 8 == 0 ? 32 : 64;
   const int preferred = std::min<int>(bytes / size / widest_lanes(size, problem.length), max_item_chunks);
   for (const int chunks : {preferred, 1, 2, 4, 8, 16}) {
-    if (const auto rows = rows_choice(problem, limits, chunks)) result.push_back(*rows);
+    if (const auto rows = rows_choice(problem, features, chunks)) result.push_back(*rows);
   }
   const std::int64_t chunks = divide_up(problem.length * size, 16);
   for (const std::int64_t wanted :
        {std::clamp<std::int64_t>(chunks / 12, 1, 1024), std::int64_t{1024}, std::int64_t{256}}) {
-    const int row_threads = std::min(floor_power_of_two(wanted), most_row_threads(problem, limits));
+    const int row_threads = std::min(floor_power_of_two(wanted), most_row_threads(problem, features));
     if (row_threads > chunks || chunks > row_threads * max_item_loads) continue;
-    result.emplace_back(NormalizeLines{groups_of(std::max(row_threads, 128), limits), row_threads});
+    result.emplace_back(NormalizeLines{groups_of(std::max(row_threads, 128), features), row_threads});
   }
   return result;
 }
@@ -217,7 +218,7 @@ void emit_normalizing(const NormalizeLines& kernel, const NormalizeProblem& prob
   const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
   LaunchBuilder launch = start_normalizing(kernel, problem, lanes, to);
   bind_affine(problem, lanes, false, launch, to);
-  define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.limits);
+  define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.features);
   launch.define_flag("ALONG", along);
   launch.argument("tasks", problem.outer * row_chunks);
   launch.divisor("row_chunks", row_chunks);
@@ -228,7 +229,7 @@ void emit_normalizing(const NormalizeRows& kernel, const NormalizeProblem& probl
   const int lanes = widest_lanes(widest_element(problem), problem.length);
   LaunchBuilder launch = start_normalizing(kernel, problem, lanes, to);
   bind_affine(problem, lanes, false, launch, to);
-  define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.limits);
+  define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.features);
   launch.define("CHUNKS", divide_up(problem.length / lanes, kernel.row_threads));
   launch.argument("rows", problem.outer);
   launch.argument("row_chunks", problem.length / lanes);
@@ -245,8 +246,8 @@ void bind_given_moments(const NormalizeProblem& problem, LaunchBuilder& launch, 
 ValueId packed_moments(const NormalizeProblem& problem, Destination& to) {
   const std::int64_t channels = problem.moments.value().size;
   const ValueId totals = to.plan.add_temporary({channels * total_bytes(problem)});
-  LaunchBuilder launch("pack_moments", groups_of(64, to.limits));
-  launch.require_arithmetic(problem.dtype, to.limits);
+  LaunchBuilder launch("pack_moments", groups_of(64, to.features));
+  launch.require_arithmetic(problem.dtype, to.features);
   launch.writes("totals", totals, "Real4");
   bind_given_moments(problem, launch, to);
   launch.argument("channels", channels);
@@ -281,7 +282,7 @@ void emit_normalizing(const NormalizeApply& kernel, const NormalizeProblem& whol
   const bool must_pack = kernel.packed.has_value();
   LaunchBuilder launch = start_normalizing(kernel, problem, lanes, to);
   if (problem.moments && !must_pack &&
-      binds_two_more(launch, static_cast<int>(problem.statistics_read()) - 1, to.limits)) {
+      binds_two_more(launch, static_cast<int>(problem.statistics_read()) - 1, to.features)) {
     bind_given_moments(problem, launch, to);
   } else {
     launch.reads("totals", accumulate(whole, to), "Acc");
@@ -314,24 +315,24 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
           problem.inner, true};
 }
 
-std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const NormalizeProblem& problem, const Features& features) {
   const Unsharded whole = problem.unsharded.value_or(Unsharded{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
   if (problem.kind != NormalizeKind::local_response && !problem.moments && !problem.given_totals) {
-    result = one_launch_choices(problem, limits, whole.inner);
+    result = one_launch_choices(problem, features, whole.inner);
   }
-  bool two_launches_win = result.empty() || limits.serial_items;
+  bool two_launches_win = result.empty() || features.serial_items;
   if (!two_launches_win) {
     const Choice& best = result.front();
     const bool along_lines = best.is<NormalizeLines>() && whole.inner == 1;
     const int lanes = widest_lanes(widest_element(problem), whole.inner == 1 ? problem.length : whole.inner);
-    const bool needs_atomics = !along_lines && lanes * size_of(problem.result) < 4 && !limits.narrow_stores;
+    const bool needs_atomics = !along_lines && lanes * size_of(problem.result) < 4 && !features.narrow_stores;
     const bool too_few_lines =
         best.is<NormalizeLines>() &&
         whole.outer * whole.inner * best.as<NormalizeLines>().row_threads < min_line_items;
     two_launches_win = needs_atomics || too_few_lines;
   }
-  const NormalizeApply apply{groups_of(256, limits)};
+  const NormalizeApply apply{groups_of(256, features)};
   result.insert(two_launches_win ? result.begin() : result.end(),
                 {apply, with(apply, &NormalizeApply::chunks, 2)});
   result.push_back(result.front().with_fixed(1));

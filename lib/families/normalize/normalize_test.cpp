@@ -7,8 +7,8 @@ namespace tensorop {
 namespace {
 
 TEST_CASE("a normalisation is one launch wherever its operands can all be bound") {
-  const auto plan = [](const Problem& problem, const Limits& limits) {
-    return plan_of(problem, choices_for(problem, limits).front(), limits, 1, 5);
+  const auto plan = [](const Problem& problem, const Features& features) {
+    return plan_of(problem, choices_for(problem, features).front(), features, 1, 5);
   };
   NormalizeProblem problem{DType::f16, DType::f16, NormalizeProblem::Kind::standardize, 512, 4096};
   problem.affine = Affine{DType::f16, 4096, 1, true};

@@ -57,7 +57,7 @@ struct NormalizeProblem {
   }
 };
 
-std::vector<Choice> choices(const NormalizeProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const NormalizeProblem& problem, const Features& features);
 void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const NormalizeProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -3,9 +3,9 @@
 
 namespace tensorop {
 
-std::vector<Choice> choices(const OwnKernelProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const OwnKernelProblem& problem, const Features& features) {
   const OwnKernel& kernel = *problem.kernel;
-  if (limits.api != kernel.backend) throw unsupported("{} is for {}", kernel.name(), name_of(kernel.backend));
+  if (features.api != kernel.api) throw unsupported("{} is for {}", kernel.name(), name_of(kernel.api));
   return {Choice(kernel.name())};
 }
 

@@ -10,7 +10,7 @@ struct OwnKernelProblem {
   std::shared_ptr<const OwnKernel> kernel;
 };
 
-std::vector<Choice> choices(const OwnKernelProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const OwnKernelProblem& problem, const Features& features);
 void emit(const OwnKernelProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

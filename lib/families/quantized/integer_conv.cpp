@@ -22,7 +22,7 @@ ValueId emit_im2col(const Contraction& gemm, Destination& to) {
   const std::int64_t row_words = round_up(gemm.n(), 16) / 4;
   const std::int64_t words = product(gemm.batch) * gemm.k() * row_words;
   const ValueId matrix = to.plan.add_temporary({4 * words});
-  LaunchBuilder launch("integer_im2col", groups_of(256, to.limits));
+  LaunchBuilder launch("integer_im2col", groups_of(256, to.features));
   std::vector<NamedInput> inputs{describe_images(gemm, launch)};
   if (const std::optional<Table>& zero_point = gemm.factors[1].format.zero_point)
     inputs.push_back({"b_zero", zero_point->layout.slot, zero_point->dtype, 1});
@@ -36,9 +36,9 @@ ValueId emit_im2col(const Contraction& gemm, Destination& to) {
   return matrix;
 }
 
-std::vector<Choice> IntegerDirect::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> IntegerDirect::choices(const Contraction& gemm, const Features& features) {
   if (gemm.images() == nullptr || gemm.k() > 1024) return {};
-  return {IntegerDirect{groups_of(128, limits)}};
+  return {IntegerDirect{groups_of(128, features)}};
 }
 
 void IntegerDirect::emit(const Contraction& gemm, Destination& to) const {

@@ -50,7 +50,7 @@ void describe_epilogue(const Contraction& gemm, EpilogueParts parts, ValueId tar
   launch.argument("matrices", product(gemm.batch));
   launch.argument("m", gemm.m());
   launch.argument("n", gemm.n());
-  define_epilogue(gemm, parts.the_rest, to.limits, launch);
+  define_epilogue(gemm, parts.the_rest, to.features, launch);
   launch.writes("y", target);
   read_inputs(launch, std::move(operands), to);
 }

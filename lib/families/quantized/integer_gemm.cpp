@@ -44,7 +44,7 @@ void add_integer_launches(const Contraction& gemm, const TileShape& tile, int sp
   launch.define("TILE_M", tile.m);
   launch.define("TILE_N", tile.n);
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
-  const std::int64_t longest = to.limits.gpu || to.limits.serial_items ? 1 << 16 : 2048;
+  const std::int64_t longest = to.features.gpu || to.features.serial_items ? 1 << 16 : 2048;
   const std::int64_t length =
       round_up(std::clamp<std::int64_t>(divide_up(gemm.k(), split_k), 1, longest), tile.k);
   const std::int64_t splits = std::max<std::int64_t>(divide_up(gemm.k(), length), 1);
@@ -64,7 +64,7 @@ void add_integer_launches(const Contraction& gemm, const TileShape& tile, int sp
   to.plan.launches.push_back(launch.for_groups(product(gemm.batch) * splits * strips * strip_rows * n_tiles,
                                                tile.local_elements() / 4));
   if (splits == 1) return;
-  LaunchBuilder merge("integer_merge", groups_of(128, to.limits));
+  LaunchBuilder merge("integer_merge", groups_of(128, to.features));
   merge.argument("splits", splits);
   describe_epilogue(gemm, {.zero_points = false}, to.writes[0], {{"partials", target, DType::i32, sums}},
                     merge, to);
@@ -73,15 +73,15 @@ void add_integer_launches(const Contraction& gemm, const TileShape& tile, int sp
 
 }  // namespace
 
-std::vector<Choice> IntegerMma::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> IntegerMma::choices(const Contraction& gemm, const Features& features) {
   const bool has_zero_points = gemm.factors[0].format.zero_point || gemm.factors[1].format.zero_point;
   std::vector<Choice> result;
-  for (const TileShape& tile : ranked_tiles(MainLoop::integer_mma, gemm, limits)) {
+  for (const TileShape& tile : ranked_tiles(MainLoop::integer_mma, gemm, features)) {
     // The sums for zero points would not fit the registers beside the largest warp tile.
     const bool spills = tile.sub_m * tile.sub_n > 2048 && has_zero_points;
-    if (spills || tile.local_elements() > limits.tensor_core_bytes) continue;
+    if (spills || tile.local_elements() > features.tensor_core_bytes) continue;
     result.push_back(for_any_shape(
-        settings_for<IntegerMma>(tile, groups_of(32 * tile.sub_tiles(), limits), gemm, limits)));
+        settings_for<IntegerMma>(tile, groups_of(32 * tile.sub_tiles(), features), gemm, features)));
   }
   return result;
 }
@@ -97,15 +97,15 @@ void IntegerMma::emit(const Contraction& gemm, Destination& to) const {
   add_integer_launches(gemm, {.m = tile_m, .n = tile_n, .k = tile_k, .stages = stages}, split_k, launch, to);
 }
 
-std::vector<Choice> IntegerTiled::choices(const Contraction& gemm, const Limits& limits) {
+std::vector<Choice> IntegerTiled::choices(const Contraction& gemm, const Features& features) {
   std::array listed{IntegerTiled{{128}, 64}, IntegerTiled{{128}, 32}, IntegerTiled{{64}, 16}};
   // A tile that is more than half empty is wasted.
   std::ranges::stable_sort(
       listed, {}, [&](const IntegerTiled& one) { return one.tile_m >= 2 * gemm.m() ? one.tile_m : 0; });
   std::vector<Choice> result;
   for (const IntegerTiled& one : listed) {
-    if (one.group > limits.max_group_size) continue;
-    const std::int64_t splits = default_split_k(gemm, one.tile_m, integer_tile_side, limits);
+    if (one.group > features.max_group_size) continue;
+    const std::int64_t splits = default_split_k(gemm, one.tile_m, integer_tile_side, features);
     result.push_back(for_any_shape(with(one, &IntegerTiled::split_k, splits)));
   }
   return result;
@@ -118,10 +118,10 @@ void IntegerTiled::emit(const Contraction& gemm, Destination& to) const {
                        split_k, launch, to);
 }
 
-std::vector<Choice> choices(const QuantizedProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const QuantizedProblem& problem, const Features& features) {
   const Contraction& gemm = problem.gemm;
-  std::vector<Choice> result = IntegerMma::choices(gemm, limits);
-  std::ranges::move(IntegerTiled::choices(gemm, limits), std::back_inserter(result));
+  std::vector<Choice> result = IntegerMma::choices(gemm, features);
+  std::ranges::move(IntegerTiled::choices(gemm, features), std::back_inserter(result));
   if (result.empty()) throw unsupported("its groups are too small for any tile");
   KernelTable<IntegerMma, IntegerTiled>::visit(Choice(result.front()), [&](auto first) {
     for (const int splits : {first.split_k / 2, 2 * first.split_k}) {
@@ -129,7 +129,7 @@ std::vector<Choice> choices(const QuantizedProblem& problem, const Limits& limit
       if (splits > 0 && 64 * splits < gemm.k() + 64) result.push_back(for_any_shape(first));
     }
   });
-  const std::vector<Choice> direct = IntegerDirect::choices(gemm, limits);
+  const std::vector<Choice> direct = IntegerDirect::choices(gemm, features);
   result.insert(gemm.m() < 8 ? result.begin() : result.end(), direct.begin(), direct.end());
   return result;
 }

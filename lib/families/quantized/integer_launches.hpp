@@ -18,7 +18,7 @@ struct IntegerMma : LaunchSettings {
   int split_k = 1;
   KERNEL_SETTINGS("gemm_integer_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k)
 
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -28,7 +28,7 @@ struct IntegerTiled : LaunchSettings {
   int split_k = 1;
   KERNEL_SETTINGS("gemm_integer", tile_m, split_k)
 
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
@@ -36,7 +36,7 @@ struct IntegerTiled : LaunchSettings {
 struct IntegerDirect : LaunchSettings {
   KERNEL_SETTINGS("conv_integer_direct")
 
-  static std::vector<Choice> choices(const Contraction& gemm, const Limits& limits);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
 

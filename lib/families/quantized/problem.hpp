@@ -17,7 +17,7 @@ struct QuantizedProblem {
   Contraction gemm;
 };
 
-std::vector<Choice> choices(const QuantizedProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const QuantizedProblem& problem, const Features& features);
 void emit(const QuantizedProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

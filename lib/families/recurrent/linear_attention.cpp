@@ -6,9 +6,9 @@
 
 namespace tensorop {
 
-std::vector<Choice> choices(const LinearAttentionProblem& /*problem*/, const Limits& limits) {
+std::vector<Choice> choices(const LinearAttentionProblem& /*problem*/, const Features& features) {
   // There are only as many work items as columns, so small groups spread them over more of the device.
-  return {Choice("linear_attention", groups_of(32, limits))};
+  return {Choice("linear_attention", groups_of(32, features))};
 }
 
 void emit(const LinearAttentionProblem& problem, const Choice& choice, Destination& to) {
@@ -31,7 +31,7 @@ void emit(const LinearAttentionProblem& problem, const Choice& choice, Destinati
             to.writes[1], to);
 
   LaunchBuilder launch(choice.kernel, choice.launch());
-  launch.require_arithmetic(problem.dtype, to.limits);
+  launch.require_arithmetic(problem.dtype, to.features);
   launch.define("KEY_SIZE", problem.key_size);
   launch.define("FADES_BY_ROW", problem.fades > problem.heads ? 1 : 0);
   launch.define_type("y", problem.dtype);

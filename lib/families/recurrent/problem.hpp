@@ -51,10 +51,10 @@ struct LinearAttentionProblem {
   std::int64_t betas = 0;  ///< For each step: none, one, or one a head.
 };
 
-std::vector<Choice> choices(const LinearAttentionProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const LinearAttentionProblem& problem, const Features& features);
 void emit(const LinearAttentionProblem& problem, const Choice& choice, Destination& to);
 
-std::vector<Choice> choices(const RecurrentProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const RecurrentProblem& problem, const Features& features);
 void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

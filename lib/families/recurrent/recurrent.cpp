@@ -60,8 +60,8 @@ class RecurrentSteps {
                              {problem_.directions, gates * problem_.hidden, problem_.hidden},
                              false,
                              true};
-    Destination part{to_.limits, to_.plan, {state, r}, {result}};
-    emit(gemm, choices(gemm, to_.limits).front(), part);
+    Destination part{to_.features, to_.plan, {state, r}, {result}};
+    emit(gemm, choices(gemm, to_.features).front(), part);
     return {name, result, real_, gates * units_};
   }
 
@@ -72,8 +72,8 @@ class RecurrentSteps {
     const std::int64_t width = problem_.directions * hidden;
     LaunchBuilder launch(choice_.kernel, choice_.launch());
     launch.follows_indices();
-    launch.require_arithmetic(problem_.dtype, to_.limits);
-    define_activations(problem_.activations, to_.limits, launch);
+    launch.require_arithmetic(problem_.dtype, to_.features);
+    define_activations(problem_.activations, to_.features, launch);
     launch.define("FUNCTIONS", std::ssize(problem_.activations) / problem_.directions);
     launch.define("BIDIRECTIONAL", problem_.directions - 1);
     launch.define("GATES", problem_.gates);
@@ -114,8 +114,8 @@ class RecurrentSteps {
 
 }  // namespace
 
-std::vector<Choice> choices(const RecurrentProblem& /*problem*/, const Limits& limits) {
-  return {Choice("recurrent_step", groups_of(128, limits))};
+std::vector<Choice> choices(const RecurrentProblem& /*problem*/, const Features& features) {
+  return {Choice("recurrent_step", groups_of(128, features))};
 }
 
 void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to) {

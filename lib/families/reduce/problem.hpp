@@ -61,7 +61,7 @@ struct ReduceProblem {
   bool merges = false;                 ///< Whether the input holds a partial reducer's accumulators.
 };
 
-std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const ReduceProblem& problem, const Features& features);
 void emit(const ReduceProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const ReduceProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -12,8 +12,8 @@ namespace tensorop {
 namespace {
 
 // Enough work items to hide the memory's latency.
-std::int64_t reduction_items(const Limits& limits) {
-  return (limits.gpu ? 4096 : 2048) * units_to_fill(limits);
+std::int64_t reduction_items(const Features& features) {
+  return (features.gpu ? 4096 : 2048) * units_to_fill(features);
 }
 
 // `loads` is how many a work item should have to do, and so decides the threads a row; 0 means one.
@@ -56,11 +56,11 @@ struct Pass {
 
 class Reduction {
  public:
-  Reduction(const ReduceProblem& problem, const Choice& choice, const Limits& limits)
+  Reduction(const ReduceProblem& problem, const Choice& choice, const Features& features)
       : problem_(problem),
         choice_(choice),
         columns_(choice.as<ReduceColumns>()),
-        limits_(limits),
+        features_(features),
         reducer_(problem.reducer, problem.dtype, terms()) {}
 
   [[nodiscard]] Pass shape(const std::array<std::int64_t, 3>& extents, bool merges) const {
@@ -75,8 +75,8 @@ class Reduction {
 
     const std::int64_t item_loads = divide_up(loads, pass.row_threads);
     const std::int64_t items = tasks * pass.row_threads;
-    const bool full = !pass.rows && items >= columns_.fill.value_or(default_fill) * units_to_fill(limits_);
-    const std::int64_t parts_to_fill = merges || full ? 1 : reduction_items(limits_) / items;
+    const bool full = !pass.rows && items >= columns_.fill.value_or(default_fill) * units_to_fill(features_);
+    const std::int64_t parts_to_fill = merges || full ? 1 : reduction_items(features_) / items;
     const std::int64_t parts =
         std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
     pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.row_threads * load_length);
@@ -98,7 +98,7 @@ class Reduction {
     const std::int64_t tasks = pass.outer * pass.parts * pass.inner / pass.lanes;
     LaunchBuilder launch(pass.merges ? ReduceColumns::name : std::string_view(choice_.kernel),
                          choice_.launch());
-    reducer_.define(launch, limits_);
+    reducer_.define(launch, features_);
     if (partial) {
       launch.writes("partials", targets[0], "Acc");
     } else {
@@ -112,7 +112,7 @@ class Reduction {
       launch.writes("indices", targets[1], "uint2");
     }
     launch.define("TASK_LANES", pass.lanes);
-    define_row_lanes(launch, {columns_.group, pass.row_threads, pass.row_lane_stride}, "Acc", limits_);
+    define_row_lanes(launch, {columns_.group, pass.row_threads, pass.row_lane_stride}, "Acc", features_);
     launch.define_flag("PARTIAL", partial);
     if (pass.rows && choice_.is<ReduceRows>()) {
       const int lanes = 16 / size;
@@ -153,7 +153,7 @@ class Reduction {
     }
     // Neighbouring work items read neighbouring chunks, so the lanes of one task stand a row or a warp apart.
     const std::int64_t chunks = pass.inner / pass.lanes;
-    const int row_threads = chunks >= 32 && tasks >= reduction_items(limits_) ? 1 : wanted;
+    const int row_threads = chunks >= 32 && tasks >= reduction_items(features_) ? 1 : wanted;
     const std::int64_t least =
         std::min<std::int64_t>({chunks, columns_.neighbours.value_or(default_neighbours), group});
     pass.row_lane_stride =
@@ -165,27 +165,27 @@ class Reduction {
   const ReduceProblem& problem_;
   const Choice& choice_;
   ReduceColumns columns_;  // Any kernel's later launches are of this one, and all have its `loads`.
-  const Limits& limits_;
+  const Features& features_;
   ReducerKernel reducer_;
 };
 
 }  // namespace
 
-std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const ReduceProblem& problem, const Features& features) {
   const bool rows = (problem.unsharded ? problem.unsharded->inner : problem.inner) == 1;
   std::vector<Choice> result;
   const auto add = [&]<typename Kernel>(const Kernel& preferred, const Choice& on_a_processor) {
-    if (limits.serial_items) result.push_back(on_a_processor);
+    if (features.serial_items) result.push_back(on_a_processor);
     add_varied(result, preferred, &Kernel::loads, {1, 2, 8, 16});
-    add_launch_variations(result, preferred, limits);
+    add_launch_variations(result, preferred, features);
   };
-  const ReduceColumns columns{groups_of(128, limits)};
-  rows ? add(ReduceRows{groups_of(128, limits)}, ReduceLines{groups_of(64, limits)})
-       : add(columns, ReduceColumns{groups_of(64, limits), 0});
-  if (rows || !limits.gpu) return result;
+  const ReduceColumns columns{groups_of(128, features)};
+  rows ? add(ReduceRows{groups_of(128, features)}, ReduceLines{groups_of(64, features)})
+       : add(columns, ReduceColumns{groups_of(64, features), 0});
+  if (rows || !features.gpu) return result;
   // More loads in flight, or more work items on each column, in place of a split.
   const ReduceColumns unsplit = with(columns, &ReduceColumns::fill, 128);
-  const ReduceColumns large = with(unsplit, &ReduceColumns::group, groups_of(512, limits).group);
+  const ReduceColumns large = with(unsplit, &ReduceColumns::group, groups_of(512, features).group);
   result.insert(result.end(),
                 {with(columns, &ReduceColumns::fill, 4096), with(columns, &ReduceColumns::batch, 8),
                  with(columns, &ReduceColumns::neighbours, 128), with(unsplit, &ReduceColumns::batch, 8),
@@ -195,7 +195,7 @@ std::vector<Choice> choices(const ReduceProblem& problem, const Limits& limits) 
 
 void emit(const ReduceProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  const Reduction reduction(problem, choice, to.limits);
+  const Reduction reduction(problem, choice, to.features);
   ValueId source = to.reads[0];
   Pass pass = reduction.shape({problem.outer, problem.length, problem.inner}, problem.merges);
   for (auto next = problem.further.begin(); pass.parts > 1 || next != problem.further.end();) {

@@ -155,9 +155,9 @@ std::string ReducerKernel::accumulator_type(bool in_pairs) const {
   return lanes_ == 1 ? scalar : scalar + std::to_string(lanes_);
 }
 
-void ReducerKernel::define(LaunchBuilder& launch, const Limits& limits) const {
-  const bool in_pairs = in_word_pairs(limits, type_);
-  selects_ ? launch.require_bits(type_, limits) : launch.require_arithmetic(type_, limits);
+void ReducerKernel::define(LaunchBuilder& launch, const Features& features) const {
+  const bool in_pairs = in_word_pairs(features, type_);
+  selects_ ? launch.require_bits(type_, features) : launch.require_arithmetic(type_, features);
   launch.define_file("REDUCER", !in_pairs ? file_ : selects_ ? "pair_extreme" : "pair_sum");
   launch.define("Acc", accumulator_type(in_pairs));
   launch.define_type("element", type_);

@@ -16,7 +16,7 @@ class ReducerKernel {
   ReducerKernel(const Reducer& reducer, DType type, std::int64_t terms, bool has_fallback = false);
 
   /// Throws `unsupported` where the device lacks the arithmetic.
-  void define(LaunchBuilder& launch, const Limits& limits) const;
+  void define(LaunchBuilder& launch, const Features& features) const;
 
   [[nodiscard]] int accumulator_bytes() const { return size_of(computed_type(type_)) * lanes_; }
   [[nodiscard]] DType result() const { return result_; }

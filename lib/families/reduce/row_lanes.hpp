@@ -13,6 +13,6 @@ struct RowLanes {
 
 /// `accumulator` is the type of a total.
 void define_row_lanes(LaunchBuilder& launch, const RowLanes& lanes, std::string_view accumulator,
-                      const Limits& limits);
+                      const Features& features);
 
 }  // namespace tensorop

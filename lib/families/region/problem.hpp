@@ -27,7 +27,7 @@ struct RegionProblem {
   std::int64_t ratio = 0;  ///< Samples along each axis of a bin; 0 for one in each pixel.
 };
 
-std::vector<Choice> choices(const RegionProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const RegionProblem& problem, const Features& features);
 void emit(const RegionProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const RegionProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -73,12 +73,12 @@ Shard region_shard(const RegionProblem& whole, const Operands& operands, const T
 
 // With the channels last, neighbouring work items read neighbouring bytes and a chunk shares its coordinates.
 // That costs a pass over the input, so it is for when the samples read about as much.
-std::vector<Choice> choices(const RegionProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const RegionProblem& problem, const Features& features) {
   constexpr std::int64_t cache_line = 64;
   const bool pays = problem.output[1] * size_of(problem.input.dtype) >= cache_line &&
                     product(problem.output) >= problem.input.elements() / 8;
-  return choices_around(PoolRegions{groups_of(256, limits), pays ? 1 : 0}, &PoolRegions::channels_last,
-                        {0, 1}, limits);
+  return choices_around(PoolRegions{groups_of(256, features), pays ? 1 : 0}, &PoolRegions::channels_last,
+                        {0, 1}, features);
 }
 
 void emit(const RegionProblem& problem, const Choice& choice, Destination& to) {
@@ -99,13 +99,13 @@ void emit(const RegionProblem& problem, const Choice& choice, Destination& to) {
 
   const int lanes = widest_lanes(size_of(type), depth);
   // llvmpipe limits a work item's loops, and those over corners and lanes may count too.
-  const std::int64_t span = to.limits.shader_compiler && !to.limits.gpu ? 8192 / lanes : samples;
+  const std::int64_t span = to.features.shader_compiler && !to.features.gpu ? 8192 / lanes : samples;
   const ValueId state =
       to.plan.add_temporary({(span < samples ? output.elements() : 1) * size_of(computed_type(type))});
   for (std::int64_t done = 0; done < samples; done += span) {
     LaunchBuilder launch(kernel);
     launch.follows_indices();
-    launch.require_arithmetic(computed_type(type), to.limits);
+    launch.require_arithmetic(computed_type(type), to.features);
     launch.writes("result", result);
     launch.writes("state", state);
     launch.reads("data", data);

@@ -41,7 +41,7 @@ struct ResizeProblem {
   bool truncates = false;  ///< Whether integers are rounded towards zero, and not to even.
 };
 
-std::vector<Choice> choices(const ResizeProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const ResizeProblem& problem, const Features& features);
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const ResizeProblem& problem, const Operands& operands, Sharder& sharder);
 

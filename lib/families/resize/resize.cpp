@@ -102,7 +102,7 @@ Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const Resiz
   return table;
 }
 
-void define_values(const ResizeProblem& problem, const ResizePass& pass, const Limits& limits,
+void define_values(const ResizeProblem& problem, const ResizePass& pass, const Features& features,
                    LaunchBuilder& launch) {
   const DType type = problem.input.dtype;
   Bits outside =
@@ -111,7 +111,7 @@ void define_values(const ResizeProblem& problem, const ResizePass& pass, const L
   launch.element_argument("outside", outside);
   launch.define_flag("INTERPOLATE", problem.interpolate);
   if (!problem.interpolate) return;
-  launch.require_arithmetic(type, limits);
+  launch.require_arithmetic(type, features);
   launch.define_type("input", pass.input.dtype);
   launch.define_type("output", pass.output.dtype);
   if (is_float(pass.output.dtype)) return;
@@ -151,7 +151,7 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Resiz
   const std::int64_t items = divide_up(planes, item_planes) * rows.outputs.count * row_chunks;
 
   LaunchBuilder launch(kernel);
-  define_values(problem, pass, to.limits, launch);
+  define_values(problem, pass, to.features, launch);
   launch.writes_chunks("output", target, output_size, lanes);
   launch.reads_chunks("input", source, input_size, input_lanes);
   launch.define("PLANES", item_planes);
@@ -178,9 +178,9 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Resiz
 
 }  // namespace
 
-std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Limits& limits) {
-  return choices_around(Resize{groups_of(256, limits), limits.serial_items ? 4 : 16}, &Resize::values,
-                        {1, 4, 8, 16, 32}, limits);
+std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Features& features) {
+  return choices_around(Resize{groups_of(256, features), features.serial_items ? 4 : 16}, &Resize::values,
+                        {1, 4, 8, 16, 32}, features);
 }
 
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {

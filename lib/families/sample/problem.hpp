@@ -26,7 +26,7 @@ struct SampleProblem {
   [[nodiscard]] std::int64_t taps() const { return boxes * (rows + columns); }
 };
 
-std::vector<Choice> choices(const SampleProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const SampleProblem& problem, const Features& features);
 void emit(const SampleProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const SampleProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -26,12 +26,12 @@ constexpr std::int64_t key_steps = 1 << 16;
 ValueId emit_taps(const SampleProblem& problem, bool sorted, Destination& to) {
   const Shape& image = problem.image.shape;
   // Never `fixed`: arg_zero must stay unknown to the compiler.
-  const LaunchSettings settings = groups_of(to.limits.gpu ? 1024 : 64, to.limits);
+  const LaunchSettings settings = groups_of(to.features.gpu ? 1024 : 64, to.features);
   const std::int64_t group = settings.group;
   const std::int64_t lines = problem.boxes * problem.rows;
   const std::int64_t box_runs = divide_up(problem.rows, run_lines);
   // Every group of a segment reads all its boxes, so there are no more than a GPU runs at once.
-  const std::int64_t segment_groups = std::min<std::int64_t>(divide_up(lines, 16), to.limits.gpu ? 96 : 4);
+  const std::int64_t segment_groups = std::min<std::int64_t>(divide_up(lines, 16), to.features.gpu ? 96 : 4);
   const std::int64_t sort_groups =
       sorted ? divide_up(problem.boxes * box_runs, item_runs * group) * segment_groups : 0;
   const std::int64_t first_unsorted = sorted ? lines : 0;
@@ -83,12 +83,12 @@ std::int64_t SampleProblem::pixel_chunks() const {
   return image.shape[3] / widest_lanes(std::max(size_of(image.dtype), 4), image.shape[3]);
 }
 
-std::vector<Choice> choices(const SampleProblem& /*problem*/, const Limits& limits) {
-  const Sampling preferred{groups_of(256, limits)};
+std::vector<Choice> choices(const SampleProblem& /*problem*/, const Features& features) {
+  const Sampling preferred{groups_of(256, features)};
   std::vector<Choice> result;
   add_varied(result, preferred, &Sampling::pixels, {1, 2, 8});
   add_varied(result, preferred, &Sampling::sorted, {0});
-  add_launch_variations(result, preferred, limits);
+  add_launch_variations(result, preferred, features);
   return result;
 }
 
@@ -107,7 +107,7 @@ void emit(const SampleProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(std::max({problem.image.elements(), lines * columns * channels, problem.taps()}));
 
   LaunchBuilder launch(kernel);
-  launch.require_arithmetic(type, to.limits);
+  launch.require_arithmetic(type, to.features);
   launch.writes_chunks("output", to.writes[0], 4, lanes);
   launch.reads_chunks("input", to.reads[0], size_of(type), lanes);
   launch.define_type("input", type);

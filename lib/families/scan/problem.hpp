@@ -26,7 +26,7 @@ int accumulator_bytes(const ScanProblem& problem);
 /// The scan that turns the totals of `parts` parts of the axis into what each starts from.
 ScanProblem scan_of_totals(const ScanProblem& problem, std::int64_t parts);
 
-std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const ScanProblem& problem, const Features& features);
 void emit(const ScanProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const ScanProblem& problem, const Operands& operands, Sharder& sharder);
 

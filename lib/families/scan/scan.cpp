@@ -45,11 +45,11 @@ constexpr std::int64_t max_rounds = 128;
 // With fewer, a device is better filled by cutting them.
 constexpr std::int64_t min_rows = 256;
 
-std::optional<ScanRows> rows_choice(const ScanProblem& problem, const Limits& limits) {
+std::optional<ScanRows> rows_choice(const ScanProblem& problem, const Features& features) {
   const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
-  const ScanRows kernel{groups_of(std::clamp(floor_power_of_two(chunks / row_batch), 32, 128), limits)};
+  const ScanRows kernel{groups_of(std::clamp(floor_power_of_two(chunks / row_batch), 32, 128), features)};
   const bool has_room =
-      2 * row_batch * kernel.group * accumulator_bytes(problem) <= limits.local_memory_bytes;
+      2 * row_batch * kernel.group * accumulator_bytes(problem) <= features.local_memory_bytes;
   const bool fits = has_room && chunks >= kernel.group && chunks <= max_rounds * row_batch * kernel.group;
   return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(kernel)
                                                                            : std::nullopt;
@@ -59,7 +59,7 @@ void emit_scan(const ScanRows& kernel, const ScanProblem& problem, Destination& 
   const int size = size_of(problem.dtype);
   const int lanes = widest_lanes(size, problem.length);
   LaunchBuilder launch(kernel);
-  ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.limits);
+  ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.features);
   launch.writes_chunks("output", to.writes[0], size, lanes);
   launch.reads_chunks("input", to.reads[0], size, lanes);
   launch.local_array("scanned", "Acc", std::int64_t{2} * row_batch * kernel.group);
@@ -78,7 +78,7 @@ void emit_scan(const ScanParts& kernel, const ScanProblem& problem, Destination&
   const std::int64_t tasks = problem.outer * parts.count * parts.row_chunks;
   const auto add = [&](bool totals, ValueId target, std::optional<ValueId> carries) {
     LaunchBuilder launch(kernel);
-    ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.limits);
+    ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.features);
     totals || problem.merges ? launch.writes("totals", target, "Acc")
                              : launch.writes_chunks("output", target, size, parts.lanes);
     problem.merges ? launch.reads("earlier", to.reads[0], "Acc")
@@ -105,8 +105,8 @@ void emit_scan(const ScanParts& kernel, const ScanProblem& problem, Destination&
   const ValueId carries = to.plan.add_temporary({bytes});
   add(true, totals, std::nullopt);
   const ScanProblem of_totals = scan_of_totals(problem, parts.count);
-  Destination to_carries{to.limits, to.plan, {totals, to.reads.back()}, {carries}};
-  emit(of_totals, choices(of_totals, to.limits).front(), to_carries);
+  Destination to_carries{to.features, to.plan, {totals, to.reads.back()}, {carries}};
+  emit(of_totals, choices(of_totals, to.features).front(), to_carries);
   add(false, to.writes[0], carries);
 }
 
@@ -126,14 +126,14 @@ ScanProblem scan_of_totals(const ScanProblem& problem, std::int64_t parts) {
   return totals;
 }
 
-std::vector<Choice> choices(const ScanProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const ScanProblem& problem, const Features& features) {
   // Along a row, neighbouring work items are a part apart, so parts are short.
-  const bool short_parts = problem.inner == 1 && !limits.serial_items;
+  const bool short_parts = problem.inner == 1 && !features.serial_items;
   const int steps = widest_lanes(size_of(problem.dtype), problem.length) > 1 ? 2 : 8;
-  const ScanParts preferred{groups_of(256, limits), short_parts ? steps : 64};
-  std::vector<Choice> result = choices_around(preferred, &ScanParts::steps, {2, 4, 16, 256}, limits);
-  if (const auto rows = rows_choice(problem, limits)) {
-    result.insert(limits.gpu && problem.outer >= min_rows ? result.begin() : result.end(), *rows);
+  const ScanParts preferred{groups_of(256, features), short_parts ? steps : 64};
+  std::vector<Choice> result = choices_around(preferred, &ScanParts::steps, {2, 4, 16, 256}, features);
+  if (const auto rows = rows_choice(problem, features)) {
+    result.insert(features.gpu && problem.outer >= min_rows ? result.begin() : result.end(), *rows);
   }
   return result;
 }

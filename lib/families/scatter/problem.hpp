@@ -24,7 +24,7 @@ struct ScatterProblem {
   std::int64_t most_repeats = 1;  ///< A bound on the updates that have the same index.
 };
 
-std::vector<Choice> choices(const ScatterProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const ScatterProblem& problem, const Features& features);
 void emit(const ScatterProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const ScatterProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -28,12 +28,12 @@ std::int64_t line_words(const ScatterProblem& problem) {
   return std::max<std::int64_t>(least_line_words, std::bit_ceil(static_cast<std::uint64_t>(problem.extent)));
 }
 
-bool suits_lines(const ScatterProblem& problem, const Limits& limits) {
+bool suits_lines(const ScatterProblem& problem, const Features& features) {
   const bool any_order = problem.reduction == ScatterReduction::add
                              ? !is_float(problem.dtype)
                              : problem.reduction != ScatterReduction::multiply;
   return any_order && problem.width == 1 && size_of(problem.dtype) <= 4 &&
-         4 * line_words(problem) <= std::min(limits.local_memory_bytes, 32768) &&
+         4 * line_words(problem) <= std::min(features.local_memory_bytes, 32768) &&
          problem.updates <= 256 * max_item_loads;
 }
 
@@ -46,7 +46,8 @@ LaunchBuilder start_scatter(const ScatterProblem& problem, const Kernel& kernel,
                             const Destination& to) {
   LaunchBuilder launch(kernel);
   launch.follows_indices();
-  if (is_arithmetic(problem) && problem.dtype == DType::f64) launch.require_arithmetic(DType::f64, to.limits);
+  if (is_arithmetic(problem) && problem.dtype == DType::f64)
+    launch.require_arithmetic(DType::f64, to.features);
   launch.writes("result", to.writes[0]);
   launch.reads("data", to.reads[0]);
   launch.reads("updates", to.reads[2]);
@@ -83,11 +84,11 @@ ValueId list_updates(const ScatterProblem& problem, std::int64_t spare_words, De
                  {to.reads[1]}, places, to);
 
   const SortProblem sort{DType::i32, problem.lines, problem.updates, 1, problem.updates};
-  Destination sorted{to.limits,
+  Destination sorted{to.features,
                      to.plan,
                      {places},
                      {to.plan.add_temporary({words.bytes()}), to.plan.add_temporary({words.bytes()})}};
-  emit(sort, choices(sort, to.limits).front(), sorted);
+  emit(sort, choices(sort, to.features).front(), sorted);
 
   const std::int64_t blocks = problem.lines * problem.extent;
   const TensorInfo lists{DType::i32, {blocks + 1 + words.elements()}};
@@ -108,7 +109,7 @@ void emit_scatter(const ScatterProblem& problem, const ScatterFold& kernel, Dest
   const std::int64_t total = problem.lines * problem.updates;
   const std::int64_t applied = problem.reduction == ScatterReduction::replace ? 1 : problem.most_repeats;
   // Where a work item's loops are limited, those over lanes may count too.
-  const std::int64_t span = to.limits.shader_compiler ? 16384 / std::max(lanes, 2) : applied;
+  const std::int64_t span = to.features.shader_compiler ? 16384 / std::max(lanes, 2) : applied;
   const bool carries =
       applied > span && is_float(problem.dtype) && size_of(problem.dtype) == 2 && is_arithmetic(problem);
   const ValueId lists = list_updates(problem, carries ? divide_up(total, span) * problem.width : 0, to);
@@ -144,12 +145,13 @@ Shard scattered_shard(ScatterProblem part, const Operands& operands, const Tile&
 
 }  // namespace
 
-std::vector<Choice> choices(const ScatterProblem& problem, const Limits& limits) {
-  const int batch = limits.gpu ? 4 : 1;
-  const ScatterFold fold{groups_of(256, limits), problem.reduction == ScatterReduction::replace ? 1 : batch};
-  if (!suits_lines(problem, limits)) return choices_around(fold, &ScatterFold::batch, {1, 2, 8}, limits);
+std::vector<Choice> choices(const ScatterProblem& problem, const Features& features) {
+  const int batch = features.gpu ? 4 : 1;
+  const ScatterFold fold{groups_of(256, features),
+                         problem.reduction == ScatterReduction::replace ? 1 : batch};
+  if (!suits_lines(problem, features)) return choices_around(fold, &ScatterFold::batch, {1, 2, 8}, features);
   std::vector<Choice> result =
-      choices_around(ScatterLines{groups_of(256, limits), batch}, &ScatterLines::batch, {2, 8}, limits);
+      choices_around(ScatterLines{groups_of(256, features), batch}, &ScatterLines::batch, {2, 8}, features);
   result.emplace_back(fold);
   return result;
 }

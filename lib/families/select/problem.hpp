@@ -31,11 +31,11 @@ struct SuppressProblem {
   bool centered = false;
 };
 
-std::vector<Choice> choices(const SortProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const SortProblem& problem, const Features& features);
 void emit(const SortProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const SortProblem& problem, const Operands& operands, Sharder& sharder);
 
-std::vector<Choice> choices(const SuppressProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const SuppressProblem& problem, const Features& features);
 void emit(const SuppressProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

@@ -132,7 +132,7 @@ class SortPlanner {
     LaunchBuilder launch = start("select_peaks");
     launch.writes("peaks", found);
     launch.define("LANES", peak_lanes(problem_));
-    launch.define("BATCH", std::min(kernel_.steps, to_.limits.gpu ? 4 : 1));
+    launch.define("BATCH", std::min(kernel_.steps, to_.features.gpu ? 4 : 1));
     launch.argument("tasks", rows_ * peaks);
     launch.argument("steps", kernel_.steps);
     launch.divisor("peaks", peaks);
@@ -218,19 +218,19 @@ Shard sorted_shard(SortProblem part, const Operands& operands, const Tile& tile)
 
 }  // namespace
 
-std::vector<Choice> choices(const SortProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const SortProblem& problem, const Features& features) {
   const auto fits = [&](const Choice& choice) {
     const auto tiles = choice.as<SortTiles>();
-    return tiles.group * tiles.items * entry_words(problem) * 4 <= limits.local_memory_bytes;
+    return tiles.group * tiles.items * entry_words(problem) * 4 <= features.local_memory_bytes;
   };
   // A software device compiles a short network much sooner.
-  SortTiles whole{groups_of(256, limits), limits.gpu && problem.length > 8 ? 16 : 4};
+  SortTiles whole{groups_of(256, features), features.gpu && problem.length > 8 ? 16 : 4};
   while (!fits(whole)) whole.items /= 2;
 
   const int steps = best_steps(problem, std::int64_t{whole.group} * whole.items);
-  const SelectPeaks peaks{groups_of(256, limits), whole.items, steps};
-  std::vector<Choice> result = steps > 0 ? choices_around(peaks, &SelectPeaks::items, {4, 8, 16}, limits)
-                                         : choices_around(whole, &SortTiles::items, {4, 8, 16}, limits);
+  const SelectPeaks peaks{groups_of(256, features), whole.items, steps};
+  std::vector<Choice> result = steps > 0 ? choices_around(peaks, &SelectPeaks::items, {4, 8, 16}, features)
+                                         : choices_around(whole, &SortTiles::items, {4, 8, 16}, features);
   for (const int other : {steps / 4, steps / 2, 2 * steps, 4 * steps}) {
     if (other > 0 && other <= max_item_loads && peaks_in_row(problem, other) >= problem.k)
       result.emplace_back(with(peaks, &SelectPeaks::steps, other));

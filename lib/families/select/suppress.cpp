@@ -4,8 +4,8 @@
 
 namespace tensorop {
 
-std::vector<Choice> choices(const SuppressProblem& /*problem*/, const Limits& limits) {
-  return {Choice("keep_boxes", groups_of(256, limits)), Choice("keep_boxes", groups_of(64, limits))};
+std::vector<Choice> choices(const SuppressProblem& /*problem*/, const Features& features) {
+  return {Choice("keep_boxes", groups_of(256, features)), Choice("keep_boxes", groups_of(64, features))};
 }
 
 // A group's worth of boxes at a time, so that no loop depends on how many there are or are kept.

@@ -41,7 +41,7 @@ struct WindowProblem {
 /// The same pool as a reduction, if its one window is the whole plane.
 std::optional<ReduceProblem> as_reduction(const WindowProblem& pool);
 
-std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits);
+std::vector<Choice> choices(const WindowProblem& problem, const Features& features);
 void emit(const WindowProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const WindowProblem& problem, const Operands& operands, Sharder& sharder);
 

@@ -104,7 +104,7 @@ void describe_window(const Window& window, int input_lanes, int output_lanes, La
 
   launch.writes_chunks("output", to.writes[0], window.result_bytes(), output_lanes);
   launch.reads_chunks("input", to.reads[0], size_of(window.dtype), input_lanes);
-  window.reducer_kernel().define(launch, to.limits);
+  window.reducer_kernel().define(launch, to.features);
   if (window.reducer_kernel().needs_fallback()) launch.argument("pixel_size", window.channels);
   if (window.has_indices()) {
     launch.define("INDICES", 1);
@@ -129,20 +129,20 @@ void compile_window_in(const Window& window, LaunchBuilder& launch) {
   }
 }
 
-std::vector<Choice> choices(const WindowProblem& problem, const Limits& limits) {
+std::vector<Choice> choices(const WindowProblem& problem, const Features& features) {
   const Window window(problem);
   require_indexable(window);
-  if (const auto reduction = as_reduction(problem)) return choices(*reduction, limits);
+  if (const auto reduction = as_reduction(problem)) return choices(*reduction, features);
 
-  std::vector<Choice> result = patch_choices(window, limits);
-  const std::vector<Choice> tiles = tile_choices(window, limits);
+  std::vector<Choice> result = patch_choices(window, features);
+  const std::vector<Choice> tiles = tile_choices(window, features);
   const bool prefer_tiles = result.empty() || window.overlap() >= min_overlap_for_tiles ||
-                            patch_needs_atomics(window, result.front().as<WindowPatch>(), limits);
+                            patch_needs_atomics(window, result.front().as<WindowPatch>(), features);
   result.insert(prefer_tiles ? result.begin() : result.end(), tiles.begin(), tiles.end());
-  const Choice general = WindowGeneral{groups_of(256, limits)};
+  const Choice general = WindowGeneral{groups_of(256, features)};
   result.push_back(general);
-  add_launch_variations(result, Choice(result.front()), limits);
-  if (limits.serial_items && window.outputs() * window.taps() < min_steps_to_unroll) {
+  add_launch_variations(result, Choice(result.front()), features);
+  if (features.serial_items && window.outputs() * window.taps() < min_steps_to_unroll) {
     result.insert(result.begin(), general);
   }
   return result;

@@ -79,11 +79,11 @@ void describe_window(const Window& window, int input_lanes, int output_lanes, La
 void compile_window_in(const Window& window, LaunchBuilder& launch);
 
 /// A variant's choices, its best guess first; none where it does not apply.
-std::vector<Choice> patch_choices(const Window& window, const Limits& limits);
-std::vector<Choice> tile_choices(const Window& window, const Limits& limits);
+std::vector<Choice> patch_choices(const Window& window, const Features& features);
+std::vector<Choice> tile_choices(const Window& window, const Features& features);
 
 /// Whether window_patch would have to store parts of words with atomics.
-bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Limits& limits);
+bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Features& features);
 
 void emit_window(const Window& window, const WindowPatch& kernel, Destination& to);
 void emit_window(const Window& window, const WindowTiles& kernel, Destination& to);

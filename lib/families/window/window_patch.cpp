@@ -79,14 +79,14 @@ std::int64_t default_rows(const Window& window, int columns) {
 
 // Channels-last work items each have a filter of their own. A long one fills the registers, unless the patch
 // is low.
-bool has_long_filters(const Window& window, const Patch& patch, const Limits& limits) {
-  return window.filters && !patch.whole_pixels && window.taps() > 9 && limits.gpu;
+bool has_long_filters(const Window& window, const Patch& patch, const Features& features) {
+  return window.filters && !patch.whole_pixels && window.taps() > 9 && features.gpu;
 }
 
 // With many pixels, a launch that transposes such filters costs less than the scattered reads.
-bool wants_weights_by_tap(const Window& window, const Patch& patch, const Limits& limits) {
+bool wants_weights_by_tap(const Window& window, const Patch& patch, const Features& features) {
   constexpr std::int64_t fewest_products = 1 << 24;
-  return has_long_filters(window, patch, limits) && !window.has_depth() &&
+  return has_long_filters(window, patch, features) && !window.has_depth() &&
          window.outputs() * window.taps() >= fewest_products;
 }
 
@@ -103,7 +103,7 @@ ValueId weights_by_tap(const Window& window, Destination& to) {
 
 void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& launch, Destination& to) {
   const int size = size_of(window.dtype);
-  const bool by_tap = wants_weights_by_tap(window, patch, to.limits);
+  const bool by_tap = wants_weights_by_tap(window, patch, to.features);
   launch.reads_chunks("weights", by_tap ? weights_by_tap(window, to) : to.reads[1], size,
                       window.has_depth() ? 1 : widest_lanes(size, patch.channels));
   if (window.filters->has_bias) launch.reads("bias", to.reads[2]);
@@ -115,7 +115,7 @@ void describe_filters(const Window& window, const Patch& patch, LaunchBuilder& l
 
 }  // namespace
 
-std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
+std::vector<Choice> patch_choices(const Window& window, const Features& features) {
   if (window.column_major_indices || window.z.kernel > max_depth_taps ||
       std::max(window.x.stride, window.y.stride) > max_row_values) {
     return {};
@@ -128,14 +128,14 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
     // Narrow loads of overlapping windows spend most of their time on addresses.
     const bool narrow = patch.input_lanes * size_of(window.dtype) < 16;
     const bool fixed = (narrow && window.overlap() > 4 && window.worth_own_program()) ||
-                       wants_weights_by_tap(window, patch, limits);
-    result.push_back(Choice(WindowPatch{groups_of(256, limits), rows, columns}).with_fixed(fixed ? 1 : 0));
+                       wants_weights_by_tap(window, patch, features);
+    result.push_back(Choice(WindowPatch{groups_of(256, features), rows, columns}).with_fixed(fixed ? 1 : 0));
   };
 
   // The default is the first that fits. On a processor, a larger patch of a plane spreads the cost of
   // addresses.
-  if (has_long_filters(window, shape_patch(window, 1, 1), limits)) offer(2, 4);
-  const bool large = limits.serial_items && window.channels == 1;
+  if (has_long_filters(window, shape_patch(window, 1, 1), features)) offer(2, 4);
+  const bool large = features.serial_items && window.channels == 1;
   const int least_columns = large ? std::min(floor_power_of_two(window.x.output), 8) : 1;
   for (int columns = std::max(default_columns(window), least_columns); columns > 0 && result.empty();
        columns /= 2) {
@@ -150,9 +150,9 @@ std::vector<Choice> patch_choices(const Window& window, const Limits& limits) {
   return result;
 }
 
-bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Limits& limits) {
+bool patch_needs_atomics(const Window& window, const WindowPatch& kernel, const Features& features) {
   const Patch patch = shape_patch(window, kernel.rows, kernel.columns);
-  return !limits.narrow_stores && patch.output_lanes * window.result_bytes() < 4;
+  return !features.narrow_stores && patch.output_lanes * window.result_bytes() < 4;
 }
 
 void emit_window(const Window& window, const WindowPatch& kernel, Destination& to) {

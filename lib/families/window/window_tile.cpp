@@ -49,7 +49,7 @@ std::int64_t longest_run(const WindowAxis& axis, std::int64_t most) {
 
 }  // namespace
 
-std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
+std::vector<Choice> tile_choices(const Window& window, const Features& features) {
   const bool applies =
       window.channels == 1 && !window.has_depth() && !window.has_indices() && size_of(window.dtype) <= 4 &&
       window.x.dilation == 1 && window.y.dilation == 1 &&
@@ -65,9 +65,9 @@ std::vector<Choice> tile_choices(const Window& window, const Limits& limits) {
     };
     // Odd runs put neighbours on different banks of local memory.
     const std::int64_t across = run(window.x);
-    WindowTiles kernel{groups_of(256, limits)};
+    WindowTiles kernel{groups_of(256, features)};
     kernel.fixed = window.worth_own_program() ? 1 : 0;
-    kernel.values = std::min(bytes, limits.local_memory_bytes) / value_bytes;
+    kernel.values = std::min(bytes, features.local_memory_bytes) / value_bytes;
     kernel.down = static_cast<int>(run(window.y));
     kernel.across = static_cast<int>(across % 4 == 0 ? across - 1 : across);
     result.emplace_back(kernel);

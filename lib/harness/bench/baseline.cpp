@@ -21,7 +21,7 @@ std::optional<Baseline::Entry> entry_of(const Json& row) {
   const Json device = row.value("device", Json::object());
   return Baseline::Entry{.name = row.value("name", row.at("op").get<std::string>()),
                          .problem = stored_problem_key(row).value_or(""),
-                         .backend = device.value("backend", ""),
+                         .api = device.value("backend", ""),
                          .device_id = device.value("id", ""),
                          .device_name = device.value("name", ""),
                          .hot = row.value("hot", false),
@@ -92,16 +92,16 @@ Baseline::Baseline(const Json& report, std::string_view what) {
 }
 
 std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const DeviceInfo& device,
-                                              bool any_backend) const {
+                                              bool any_api) const {
   const std::string problem = problem_key(operation);
   const auto likeness = [&](const Entry& entry) {
-    return std::tuple(entry.backend == name_of(device.backend), entry.device_name == device.name,
+    return std::tuple(entry.api == name_of(device.api), entry.device_name == device.name,
                       entry.device_id == device.id);
   };
   std::optional<Entry> best;
   for (auto [at, end] = entries_.equal_range(problem); at != end; ++at) {
     const Entry& entry = at->second;
-    if (!any_backend && entry.backend != name_of(device.backend)) continue;
+    if (!any_api && entry.api != name_of(device.api)) continue;
     if (!best || likeness(entry) > likeness(*best)) best = entry;
   }
   return best;
@@ -109,9 +109,7 @@ std::optional<Baseline::Entry> Baseline::find(const Operation& operation, const 
 
 std::vector<Baseline::Entry> Baseline::others_than(std::span<const Entry> found) const {
   // Two cases may be one problem.
-  const auto key = [](const Entry& entry) {
-    return std::tuple(entry.problem, entry.backend, entry.device_id);
-  };
+  const auto key = [](const Entry& entry) { return std::tuple(entry.problem, entry.api, entry.device_id); };
   std::set<std::tuple<std::string, std::string, std::string>> keys;
   for (const Entry& entry : found) keys.insert(key(entry));
   std::vector<Entry> others;

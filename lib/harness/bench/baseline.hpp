@@ -33,7 +33,7 @@ class Baseline {
   struct Entry {
     std::string name;
     std::string problem;  ///< Empty where the call is no longer valid.
-    std::string backend;
+    std::string api;
     std::string device_id;
     std::string device_name;
     bool hot = false;
@@ -45,7 +45,7 @@ class Baseline {
 
   /// This problem's entry for the most similar device. One of another back end counts only if `any_backend`.
   [[nodiscard]] std::optional<Entry> find(const Operation& operation, const DeviceInfo& device,
-                                          bool any_backend) const;
+                                          bool any_api) const;
 
   [[nodiscard]] std::vector<Entry> others_than(std::span<const Entry> found) const;
 

@@ -58,7 +58,7 @@ std::vector<BenchCase> beside_built_in(const Case& source, std::span<const Sweep
   plain.request.kernel = {};
   const OwnKernel& kernel =
       *std::ranges::find_if(own, &std::string::empty, &BenchCase::refusal)->request.operation.own_kernel;
-  const Backend backend = kernel.backend;
+  const Api api = kernel.api;
   const std::string name = kernel.name();
   std::vector<BenchCase> all;
   for (BenchCase& point : open_points(plain, sweeps)) {
@@ -72,7 +72,7 @@ std::vector<BenchCase> beside_built_in(const Case& source, std::span<const Sweep
       all.emplace_back(variant).name.insert(source.name.size(), " " + name);
     }
   }
-  for (BenchCase& one : all) one.backend = backend;
+  for (BenchCase& one : all) one.api = api;
   return all;
 }
 

@@ -21,7 +21,7 @@ struct BenchCase {
   std::vector<std::string> nodes;  ///< In a model, those that have this problem.
   std::int64_t count = 1;          ///< How often they run, which in a loop is more than once each.
   /// Of a user's kernel, for its own rows and for that of the built-in one beside them.
-  std::optional<Backend> backend;
+  std::optional<Api> api;
   /// Where the case has several steps, each of which gets a row. `request` is then the first.
   std::shared_ptr<const Chain> chain;
   std::vector<std::string>

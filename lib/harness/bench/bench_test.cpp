@@ -194,10 +194,10 @@ TEST_CASE("a baseline matches on the problem and the back end, and not on the na
     {"op": "pad", "params": {"pads": [2, 2]}, "inputs": [{"dtype": "f32", "shape": [4]}], "median_us": null}]})"),
                           "old.json");
   const Operation pad = operation_of({"pad", {"pads=1"}, {"rand:f32:4"}});
-  CHECK(baseline.find(pad, {"cl:0", Backend::cl, "B"}, false).value().timing.median ==
+  CHECK(baseline.find(pad, {"cl:0", Api::cl, "B"}, false).value().timing.median ==
         doctest::Approx(9e-6).scale(0));
-  CHECK_FALSE(baseline.find(pad, {"gles:0", Backend::gles, "A"}, false));
-  CHECK(baseline.find(pad, {"gles:0", Backend::gles, "A"}, true));
+  CHECK_FALSE(baseline.find(pad, {"gles:0", Api::gles, "A"}, false));
+  CHECK(baseline.find(pad, {"gles:0", Api::gles, "A"}, true));
   CHECK_FALSE(baseline.has(operation_of({"pad", {"pads=2"}, {"rand:f32:4"}})));
   CHECK_FALSE(baseline.has(operation_of({"pad", {"pads=1"}, {"rand:f16:4"}})));
   for (const char* text : {"[]", "{}", R"({"cases": [{"op": "pad"}]})"})

@@ -63,8 +63,8 @@ namespace {
 
 constexpr std::int64_t mebibyte = 1 << 20;
 
-std::int64_t bytes_beyond_cache(const Limits& limits) {
-  return (limits.gpu ? 256 : 128) * mebibyte;
+std::int64_t bytes_beyond_cache(const Features& features) {
+  return (features.gpu ? 256 : 128) * mebibyte;
 }
 
 // A sample suits only the built-in kernels, which the tests check whole.
@@ -77,7 +77,7 @@ Job job_to_time(const ChainStep& step, const BenchCase& subject) {
 
 /// `auto` is settled for each case, since the best device may not do them all.
 std::vector<Target> targets_for(const BenchCase& subject, const DeviceChoice& devices) {
-  if (subject.backend) return devices.within(*subject.backend).targets();
+  if (subject.api) return devices.within(*subject.api).targets();
   return devices.targets(IfNoneCan::take_best, [&](const DeviceInfo& device) {
     if (!subject.refusal.empty()) return;
     for (const OpenRequest& step : subject.requests()) planned_kernels(device, step.operation);
@@ -86,10 +86,10 @@ std::vector<Target> targets_for(const BenchCase& subject, const DeviceChoice& de
 
 }  // namespace
 
-int buffer_sets_for(const Operation& operation, const Limits& limits) {
+int buffer_sets_for(const Operation& operation, const Features& features) {
   constexpr std::int64_t most_sets = 1024;
-  const std::int64_t beyond_cache = bytes_beyond_cache(limits);
-  const std::int64_t affordable = limits.memory_bytes > 0 ? limits.memory_bytes / 4 : 512 * mebibyte;
+  const std::int64_t beyond_cache = bytes_beyond_cache(features);
+  const std::int64_t affordable = features.memory_bytes > 0 ? features.memory_bytes / 4 : 512 * mebibyte;
   if (operation.bytes == 0) return 1;
 
   std::int64_t footprint = 0;
@@ -151,7 +151,7 @@ void Benchmark::tune(DeviceRow& row) const {
 void Benchmark::prepare(DeviceRow& row) const {
   Job& job = *row.job;
   Measurement& result = row.result;
-  if (!result.hot) result.buffer_sets = buffer_sets_for(job.operation(), row.session.device().limits);
+  if (!result.hot) result.buffer_sets = buffer_sets_for(job.operation(), row.session.device().features);
   // A case's time must not depend on the cases before it.
   row.session.release_idle_buffers();
   Execution& execution =
@@ -321,7 +321,7 @@ void Benchmark::time_rows(std::span<DeviceRow> rows, const BenchCase& subject, c
     DeviceRow& row = rows[i];
     row.attempt([&] {
       row.result.timing = row.with_load(timings[i], others_share);
-      const std::int64_t cache_bytes = bytes_beyond_cache(row.session.device().limits);
+      const std::int64_t cache_bytes = bytes_beyond_cache(row.session.device().features);
       row.result.fits_cache =
           !subject.nodes.empty() && operation.bytes < cache_bytes / row.result.buffer_sets;
       compare_with_baseline(row, operation, rows.size() == 1);

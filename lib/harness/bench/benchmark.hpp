@@ -28,7 +28,7 @@ struct BenchOptions {
 };
 
 /// How many sets of buffers the runs must take in turn to outlast a device's caches, as far as memory allows.
-int buffer_sets_for(const Operation& operation, const Limits& limits);
+int buffer_sets_for(const Operation& operation, const Features& features);
 
 /// Verifies and times cases, and remembers each device's copy and GEMM rates.
 class Benchmark {

@@ -11,10 +11,10 @@ namespace tensorop {
 namespace {
 
 std::int64_t bytes_to_copy(const DeviceInfo& device) {
-  if (device.backend == Backend::ref) return 4 << 20;
-  const Limits& limits = device.limits;
-  std::int64_t bytes = std::min<std::int64_t>((limits.gpu ? 512 : 64) << 20, limits.max_buffer_bytes);
-  if (limits.memory_bytes > 0) bytes = std::min(bytes, limits.memory_bytes / 8);
+  if (device.api == Api::ref) return 4 << 20;
+  const Features& features = device.features;
+  std::int64_t bytes = std::min<std::int64_t>((features.gpu ? 512 : 64) << 20, features.max_buffer_bytes);
+  if (features.memory_bytes > 0) bytes = std::min(bytes, features.memory_bytes / 8);
   // In shards, it would time their launches, and under a small limit take minutes.
   return std::min(bytes, std::max<std::int64_t>(MemoryShares(device.max_memory).device / 4, 16));
 }

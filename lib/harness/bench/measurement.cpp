@@ -35,7 +35,7 @@ void rank_own_kernels(std::span<BenchResult> results) {
     Operation operation = result.subject.request.operation;
     const bool is_own = std::exchange(operation.own_kernel, nullptr) != nullptr;
     for (Measurement& one : result.measurements) {
-      if (!result.subject.backend || !one.passed()) continue;
+      if (!result.subject.api || !one.passed()) continue;
       const Key key{problem_key(operation), one.device.id};
       if (!is_own) {
         built_in[key] = one.timing.median;

@@ -59,8 +59,8 @@ std::vector<double> rate_ticks(std::span<const BenchResult> results, const Unit&
 }
 
 std::string device_caption(const MeasuredDevice& device) {
-  const std::string limits = device.limits_text();
-  return device_label(device.info) + (limits.empty() ? "" : ": " + limits);
+  const std::string features = device.limits_text();
+  return device_label(device.info) + (features.empty() ? "" : ": " + features);
 }
 
 /// Draws the title and the key, and returns the corner that they reach to.

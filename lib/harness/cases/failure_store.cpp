@@ -63,7 +63,7 @@ fs::path FailureStore::save(const Failure& failure) {
     test["expect"].push_back(save("expected", i, *expected));
   }
   if (const auto& own = failure.request.operation.own_kernel) {
-    const std::string file = own->backend == Backend::cl ? "kernel.cl" : "kernel.comp";
+    const std::string file = own->api == Api::cl ? "kernel.cl" : "kernel.comp";
     write_file((folder / file).string(), own->source);
     Json arguments = Json::array();
     for (const OwnArgument& argument : own->arguments)

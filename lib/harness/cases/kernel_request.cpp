@@ -36,8 +36,8 @@ void read_source(OwnKernel& kernel) {
   const std::string extension = fold_name(kernel.file.extension().string());
   const bool has_version = kernel.after_version().has_value();
   if (extension == ".comp" || extension == ".glsl" || (extension != ".cl" && has_version))
-    kernel.backend = Backend::gles;
-  if (kernel.backend != Backend::gles) return;
+    kernel.api = Api::gles;
+  if (kernel.api != Api::gles) return;
   if (!has_version)
     throw bad_input("{} does not start with #version; wanted a whole shader, with '#version 310 es'",
                     kernel.name());
@@ -222,7 +222,7 @@ void use_own_kernel(const KernelRequest& request, SourceContext context, Operati
   kernel.global =
       grid_in(with_extents(request.global.empty() ? "{out0.size}" : request.global, operation), "--global");
   kernel.local = grid_in(with_extents(request.local, operation), "--local");
-  if (kernel.backend == Backend::gles &&
+  if (kernel.api == Api::gles &&
       (!kernel.local.empty() ||
        std::ranges::count(kernel.arguments, ArgumentKind::local, &OwnArgument::kind) > 0))
     throw bad_input(

@@ -21,7 +21,7 @@ namespace {
 constexpr int version = 1;
 
 std::string device_key(const DeviceInfo& device) {
-  return fmt::format("{} | {} | {}", name_of(device.backend), device.name, device.driver);
+  return fmt::format("{} | {} | {}", name_of(device.api), device.name, device.driver);
 }
 
 /// {device: [a problem_json with its "tuning", ...]}

@@ -19,13 +19,13 @@ Operation copy_of(int elements) {
 TEST_CASE("stored tuning") {
   const TestFolder folder;
   const TuningStore store(folder.path() / "tuning");
-  const DeviceInfo device{"cl:0", Backend::cl, "A GPU", "1.0"};
+  const DeviceInfo device{"cl:0", Api::cl, "A GPU", "1.0"};
   store.store(device, copy_of(100), "wide");
 
   SUBCASE("belongs to one device, driver and problem") {
-    CHECK(store.find({"cl:3", Backend::cl, "A GPU", "1.0"}, copy_of(100)) == "wide");
-    CHECK(store.find({"cl:0", Backend::cl, "A GPU", "1.1"}, copy_of(100)).empty());
-    CHECK(store.find({"gles:0", Backend::gles, "A GPU", "1.0"}, copy_of(100)).empty());
+    CHECK(store.find({"cl:3", Api::cl, "A GPU", "1.0"}, copy_of(100)) == "wide");
+    CHECK(store.find({"cl:0", Api::cl, "A GPU", "1.1"}, copy_of(100)).empty());
+    CHECK(store.find({"gles:0", Api::gles, "A GPU", "1.0"}, copy_of(100)).empty());
     CHECK(store.find(device, copy_of(101)).empty());
   }
   SUBCASE("outlives a parameter that is added or moved") {

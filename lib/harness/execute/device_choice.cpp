@@ -6,7 +6,7 @@
 
 namespace tensorop {
 
-DeviceChoice DeviceChoice::within(Backend api) const {
+DeviceChoice DeviceChoice::within(Api api) const {
   const std::string own(name_of(api));
   DeviceChoice narrower = *this;
   narrower.api_ = api;
@@ -18,7 +18,7 @@ DeviceChoice DeviceChoice::within(Backend api) const {
   if (!narrower.names_.empty()) return narrower;
   if (!is_default_) {
     throw bad_input("-d is {}, but the kernel is in {}; wanted a device of {}", names_.front(),
-                    api == Backend::cl ? "OpenCL C" : "GLSL", own);
+                    api == Api::cl ? "OpenCL C" : "GLSL", own);
   }
   narrower.names_ = {own};
   return narrower;
@@ -40,7 +40,7 @@ std::vector<Target> DeviceChoice::targets(IfNoneCan otherwise, const Demand& dem
   }
   std::vector<Target> found = devices_->find_all(names);
   if (!api_) return found;
-  std::erase_if(found, [&](const Target& target) { return target.info.backend != *api_; });
+  std::erase_if(found, [&](const Target& target) { return target.info.api != *api_; });
   if (found.empty())
     throw unsupported("none of those devices is one of {}, which the kernel needs", name_of(*api_));
   return found;

@@ -23,9 +23,9 @@ class DeviceChoice {
 
   [[nodiscard]] bool is_default() const { return is_default_; }
   /// Needs no driver.
-  [[nodiscard]] const Target& reference() const { return devices_->report(Backend::ref).targets.front(); }
+  [[nodiscard]] const Target& reference() const { return devices_->report(Api::ref).targets.front(); }
   /// The same, but only of one API. Throws `bad_input` if the names are all of others.
-  [[nodiscard]] DeviceChoice within(Backend api) const;
+  [[nodiscard]] DeviceChoice within(Api api) const;
 
   /// No device comes twice. `auto` is the first that meets the demand; one that is named need not.
   [[nodiscard]] std::vector<Target> targets(IfNoneCan otherwise = IfNoneCan::refuse,
@@ -35,7 +35,7 @@ class DeviceChoice {
   Devices* devices_;
   std::vector<std::string> names_;
   bool is_default_;
-  std::optional<Backend> api_;
+  std::optional<Api> api_;
 };
 
 }  // namespace tensorop

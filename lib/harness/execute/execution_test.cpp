@@ -79,7 +79,7 @@ TEST_CASE("auto is the first device that can do the work" * doctest::test_suite(
   CHECK(DeviceChoice(devices, {best, "auto", "ref"}).targets().size() == 2);
   CHECK(DeviceChoice(devices, {best}).targets(IfNoneCan::refuse, nobody).front().info.id == best);
 
-  const Backend api = choice.targets().front().info.backend;
+  const Api api = choice.targets().front().info.api;
   CHECK(DeviceChoice(devices, {"ref"}, true).within(api).targets().front().info.id == best);
   CHECK_THROWS_WITH(static_cast<void>(DeviceChoice(devices, {"ref"}).within(api)),
                     doctest::Contains("-d is ref"));

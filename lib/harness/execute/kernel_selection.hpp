@@ -25,7 +25,7 @@ struct KernelSelection {
   /// Empty for the default.
   [[nodiscard]] std::string candidate_for(const DeviceInfo& device, const Operation& operation) const {
     if (forces(operation)) return candidate;
-    return candidate.empty() && device.backend != Backend::ref ? store.find(device, operation) : "";
+    return candidate.empty() && device.api != Api::ref ? store.find(device, operation) : "";
   }
 };
 

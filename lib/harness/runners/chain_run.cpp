@@ -41,7 +41,7 @@ class StepRun {
         operation_(step.request.operation),
         report_(report),
         inputs_(step.request.sources.size()),
-        devices_(operation_.own_kernel ? context.devices.within(operation_.own_kernel->backend)
+        devices_(operation_.own_kernel ? context.devices.within(operation_.own_kernel->api)
                                        : context.devices) {}
 
   void plan() {

@@ -66,7 +66,7 @@ CaseStatus status_after(const std::exception& exception) {
 /// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
 /// either.
 bool device_matches(const std::string& pattern, const DeviceInfo& device) {
-  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.backend);
+  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.api);
   const auto matches = [](const std::string& glob, const std::string& text) {
     return fnmatch(glob.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
   };
@@ -265,7 +265,7 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
     const auto& own = first->request.operation.own_kernel;
     if (own && options_.update) update_from_reference(test, first->job);
     // A kernel of the case's own picks its API among those that were named.
-    const auto suits = [&](const Target& target) { return !own || target.info.backend == own->backend; };
+    const auto suits = [&](const Target& target) { return !own || target.info.api == own->api; };
     const std::vector<Target> targets = devices_.targets(IfNoneCan::take_best, chain.demand());
     std::vector<CaseResult> results;
     for (const Target& target : targets) {

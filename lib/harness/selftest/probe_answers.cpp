@@ -40,9 +40,9 @@ void serve_probe(const std::string& device, const std::string& path) {
   };
   Devices devices({.use_cache = false});
   Target target = devices.find(device);
-  Limits& limits = target.info.limits;
-  limits.tensor_core_bytes = std::min(limits.tensor_core_bytes, promised_tensor_core_bytes);
-  limits.tma = path == name_of(FastPath::gemm_tma);
+  Features& features = target.info.features;
+  features.tensor_core_bytes = std::min(features.tensor_core_bytes, promised_tensor_core_bytes);
+  features.tma = path == name_of(FastPath::gemm_tma);
   // A device that is busy or full must not count against its driver.
   target.device->start();
   target.device->allocate(16 << 20)->write(0, std::as_bytes(std::span(path)));

@@ -44,14 +44,14 @@ std::string verdict_on(const SelfTestCase& test, Session& session, const OpenReq
 
 }  // namespace
 
-bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType type) {
-  return !schema.only_moves && !computes_in(limits, type);
+bool lacks_arithmetic(const Features& features, const OperatorSchema& schema, DType type) {
+  return !schema.only_moves && !computes_in(features, type);
 }
 
 std::vector<std::string> candidates_with_kernel(const SelfTestCase& test, const DeviceInfo& device,
                                                 const Operation& operation) {
-  if (device.backend == Backend::ref) return {""};
-  if (lacks_arithmetic(device.limits, find_operator(operation.name), operation.data_type())) return {};
+  if (device.api == Api::ref) return {""};
+  if (lacks_arithmetic(device.features, find_operator(operation.name), operation.data_type())) return {};
   std::vector<std::string> candidates = tuning_candidates(device, operation);
   if (candidates.empty()) throw unsupported("it would be run in shards, where no kernel can be forced");
   std::erase_if(candidates, [&](const std::string& candidate) {

@@ -14,7 +14,7 @@
 namespace tensorop {
 
 /// Whether an operator computes with a 64-bit type that the device does not claim.
-bool lacks_arithmetic(const Limits& limits, const OperatorSchema& schema, DType type);
+bool lacks_arithmetic(const Features& features, const OperatorSchema& schema, DType type);
 
 /// Those of `tuning_candidates` that use the case's kernel, the preferred one first. There are none where the
 /// kernel is meant for other devices, or the case needs 64-bit arithmetic that the device does not claim.

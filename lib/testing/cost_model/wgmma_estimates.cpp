@@ -18,7 +18,7 @@ namespace {
 struct Timed {
   std::vector<Contraction> gemms;
   GemmWgmma tiling;
-  Limits limits;
+  Features features;
 };
 
 Contraction contraction_in(const std::string& call) {
@@ -37,7 +37,7 @@ Timed parse_timed(const std::string& line) {
   Timed timed;
   std::getline(fields, call, ';');
   std::getline(fields, candidate, ';');
-  fields >> timed.limits.compute_units;
+  fields >> timed.features.compute_units;
   timed.tiling = parse_candidate(candidate).value_or(Candidate()).at(0).as<GemmWgmma>();
   timed.gemms = strided_views(contraction_in(call), {static_cast<Packing>(timed.tiling.pack_a),
                                                      static_cast<Packing>(timed.tiling.pack_b)});
@@ -56,8 +56,8 @@ void serve() {
       throw bad_input("the model has {} constants", constants.size());
     std::vector<double> estimates;
     estimates.reserve(all.size());
-    for (const auto& [gemms, tiling, limits] : all)
-      estimates.push_back(estimated_time(gemms, tiling, limits, std::bit_cast<WgmmaCosts>(constants)));
+    for (const auto& [gemms, tiling, features] : all)
+      estimates.push_back(estimated_time(gemms, tiling, features, std::bit_cast<WgmmaCosts>(constants)));
     std::cout << fmt::format("{}\n", fmt::join(estimates, " ")) << std::flush;
   }
 }

@@ -20,16 +20,16 @@ namespace {
 std::string files_missed(const DeviceInfo& device, std::string_view left_out) {
   std::set<std::string> missed;
   for (const std::string_view file : embedded_kernel_paths()) {
-    if (!file.starts_with(device.backend == Backend::cl ? "glsl/" : "cl/") && !file.starts_with(left_out))
+    if (!file.starts_with(device.api == Api::cl ? "glsl/" : "cl/") && !file.starts_with(left_out))
       missed.emplace(file);
   }
   REQUIRE(!missed.empty());
   // The timer launches this one, and no plan does.
-  for (const auto& file : KernelSources().assemble(device.backend, hold_queue_kernel()).files)
+  for (const auto& file : KernelSources().assemble(device.api, hold_queue_kernel()).files)
     missed.erase(file.name);
   for (const Variant& variant : selftest_variants(device)) {
     for (const Launch& launch : variant.plan().launches) {
-      for (const auto& file : KernelSources().assemble(device.backend, launch.kernel).files)
+      for (const auto& file : KernelSources().assemble(device.api, launch.kernel).files)
         missed.erase(file.name);
     }
   }
@@ -64,7 +64,7 @@ std::string switches_missed(const DeviceInfo& device) {
   std::set<std::string> reached;
   for (const Variant& variant : selftest_variants(device)) {
     for (const Launch& launch : variant.plan().launches) {
-      const ProgramSource source = KernelSources().assemble(device.backend, launch.kernel);
+      const ProgramSource source = KernelSources().assemble(device.api, launch.kernel);
       for (const auto& file : source.files) {
         for (const std::string& name : switches[file.name])
           (turns_on(source.text, name) ? reached : missed).insert(file.name + ":" + name);

@@ -48,7 +48,7 @@ std::string complaints_about(const Shaders& shaders) {
 void add_shaders(const std::vector<Variant>& variants, Shaders& shaders) {
   for (const Variant& variant : variants) {
     for (const Launch& launch : variant.plan().launches) {
-      shaders.emplace(KernelSources().assemble(Backend::gles, launch.kernel).text,
+      shaders.emplace(KernelSources().assemble(Api::gles, launch.kernel).text,
                       fmt::format("{} [{}]", variant.name, variant.candidate));
     }
   }
@@ -59,7 +59,7 @@ TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("gl
   add_shaders(setting_variants(std::vector{model_least_gles(), model_gles_gpu()}), shaders);
   add_shaders(example_variants(model_least_gles()), shaders);
   add_shaders(activation_variants(model_least_gles(), "gem"), shaders);
-  shaders.emplace(KernelSources().assemble(Backend::gles, hold_queue_kernel()).text, "the timer's hold");
+  shaders.emplace(KernelSources().assemble(Api::gles, hold_queue_kernel()).text, "the timer's hold");
   MESSAGE(shaders.size(), " shaders");
   CHECK(complaints_about(shaders) == "");
 }
@@ -69,7 +69,7 @@ TEST_CASE("dumped shaders compile alone" * doctest::test_suite("glslang")) {
   const KernelSources sources({}, folder.path());
   for (const Variant& variant : selftest_variants(model_gles_gpu())) {
     if (variant.name.starts_with("default:")) continue;
-    static_cast<void>(sources.assemble(Backend::gles, variant.plan().launches.front().kernel));
+    static_cast<void>(sources.assemble(Api::gles, variant.plan().launches.front().kernel));
   }
   Shaders dumped;
   for (const auto& entry : std::filesystem::directory_iterator(folder.path())) {
@@ -83,7 +83,7 @@ TEST_CASE("dumped shaders compile alone" * doctest::test_suite("glslang")) {
 
 TEST_CASE("the validator refuses what only desktop GLSL allows" * doctest::test_suite("glslang")) {
   const Kernel kernel = selftest_variants(model_least_gles()).front().plan().launches.front().kernel;
-  const std::string text = KernelSources().assemble(Backend::gles, kernel).text;
+  const std::string text = KernelSources().assemble(Api::gles, kernel).text;
   const std::string complaints =
       complaints_about({{text + "float converted(int n) { return n; }\n", "planted"}});
   CHECK_MESSAGE(complaints.find("planted\nERROR") != std::string::npos, complaints);

@@ -48,12 +48,12 @@ TEST_CASE("every definition and argument of a launch is listed at the top of one
     for (const Kernel& kernel : kernels_for(device)) {
       std::set<std::string> names = first_groups(kernel.definitions, definition);
       REQUIRE(names.contains("ARGUMENT_COUNT"));
-      for (const auto& file : KernelSources().assemble(device.backend, kernel).files) {
+      for (const auto& file : KernelSources().assemble(device.api, kernel).files) {
         if (!listed.contains(file.name)) listed[file.name] = listed_names(file.name);
         for (const std::string& name : listed[file.name]) names.erase(name);
       }
       for (const std::string& name : names)
-        unlisted.insert(fmt::format("{}/{}:{}", name_of(device.backend), kernel.name, name));
+        unlisted.insert(fmt::format("{}/{}:{}", name_of(device.api), kernel.name, name));
     }
   }
   CHECK(fmt::format("{}", fmt::join(unlisted, " ")) == "");
@@ -66,7 +66,7 @@ TEST_CASE("every argument that a file lists is one that the host passes") {
        {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_hopper()}) {
     for (const Kernel& kernel : kernels_for(device)) {
       const std::set<std::string> names = first_groups(kernel.definitions, argument);
-      for (const auto& file : KernelSources().assemble(device.backend, kernel).files)
+      for (const auto& file : KernelSources().assemble(device.api, kernel).files)
         passed[file.name].insert(names.begin(), names.end());
     }
   }

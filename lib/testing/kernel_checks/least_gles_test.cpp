@@ -37,10 +37,11 @@ TEST_CASE("every shader variant for a GPU runs within the least limits" * doctes
 TEST_CASE("plans for a larger device fail within the least limits" * doctest::test_suite("least-gles")) {
   Devices devices;
   const std::unique_ptr<Device> least = with_least_gles_limits(*devices.find("gles").device);
-  const auto check_fails = [&](const Limits& limits, const SelfTestCase& test, const std::string& reason) {
+  const auto check_fails = [&](const Features& features, const SelfTestCase& test,
+                               const std::string& reason) {
     const OpenRequest request = test.open(0);
     Variant variant{
-        test.name(), {.backend = Backend::gles, .limits = limits}, request.operation, load_inputs(request)};
+        test.name(), {.api = Api::gles, .features = features}, request.operation, load_inputs(request)};
     std::string faults;
     for (const std::string& candidate : candidates_with_kernel(test, variant.device, variant.operation)) {
       variant.candidate = candidate;

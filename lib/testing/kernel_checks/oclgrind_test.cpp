@@ -146,7 +146,7 @@ TEST_CASE("attention and integer products are right on emulated tensor cores" *
         "qgemm rand:i8:9x70 rand:f32:1:1..2 rand:i8:1 rand:u8:21x70 rand:f32:1:1..2 rand:u8:1 transB=1"}) {
     const OpenRequest opened = open_request(request_from_words(call, 0));
     Variant variant{call, model_cl_hopper(), opened.operation, load_inputs(opened)};
-    variant.device.limits.tensor_core_bytes = 160 << 10;
+    variant.device.features.tensor_core_bytes = 160 << 10;
     // A key that the mask hides must do no harm.
     for (std::int64_t key = 0; variant.inputs[3].dtype() == DType::boolean && key < 9; ++key) {
       if (variant.inputs[3].bits(key) == 0)

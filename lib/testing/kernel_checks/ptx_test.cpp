@@ -49,7 +49,7 @@ std::map<std::string, std::string> programs_with_ptx(std::span<const Variant> va
   std::map<std::string, std::string> programs;
   for (const Variant& variant : variants) {
     for (const Launch& launch : variant.plan().launches) {
-      const std::string text = KernelSources().assemble(Backend::cl, launch.kernel).text;
+      const std::string text = KernelSources().assemble(Api::cl, launch.kernel).text;
       if (text.find("asm") != std::string::npos)
         programs.emplace(text, fmt::format("{} [{}]", variant.name, variant.candidate));
     }

@@ -20,7 +20,7 @@ Variant default_variant(std::string name, const DeviceInfo& device, const OpenRe
 
 std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& device) {
   Variant call = default_variant(test.name(), device, test.open(0));
-  if (test.in_slices) call.device.limits.dispatch_work = 1;
+  if (test.in_slices) call.device.features.dispatch_work = 1;
   std::vector<Variant> variants;
   for (const std::string& candidate : candidates_with_kernel(test, device, call.operation))
     variants.emplace_back(call).candidate = candidate;
@@ -53,49 +53,49 @@ bool has_new_setting(const std::string& candidate, std::set<std::string>& seen) 
 }  // namespace
 
 DeviceInfo model_cl_gpu() {
-  return {.backend = Backend::cl,
+  return {.api = Api::cl,
           .name = "an OpenCL GPU",
-          .limits = in_opencl({.max_group_size = 1024,
-                               .local_memory_bytes = 32768,
-                               .max_buffers = 16,
-                               .compute_units = 16,
-                               .int64 = true,
-                               .float64 = true})};
+          .features = in_opencl({.max_group_size = 1024,
+                                 .local_memory_bytes = 32768,
+                                 .max_buffers = 16,
+                                 .compute_units = 16,
+                                 .int64 = true,
+                                 .float64 = true})};
 }
 
 DeviceInfo model_cl_tensor_cores() {
   DeviceInfo device = model_cl_gpu();
   device.name = "an OpenCL GPU with tensor cores";
-  device.limits.tensor_core_bytes = 47 << 10;
+  device.features.tensor_core_bytes = 47 << 10;
   return device;
 }
 
 DeviceInfo model_cl_hopper() {
   DeviceInfo device = model_cl_tensor_cores();
   device.name = "a Hopper GPU";
-  device.limits.compute_units = 132;
-  device.limits.wgmma = true;
-  device.limits.subgroup_size = 32;
+  device.features.compute_units = 132;
+  device.features.wgmma = true;
+  device.features.subgroup_size = 32;
   return device;
 }
 
 DeviceInfo model_cl_processor() {
   DeviceInfo device = model_cl_gpu();
   device.name = "OpenCL on a processor";
-  device.limits.gpu = false;
-  device.limits.serial_items = true;
+  device.features.gpu = false;
+  device.features.serial_items = true;
   return device;
 }
 
 DeviceInfo model_gles_gpu() {
-  return {.backend = Backend::gles,
+  return {.api = Api::gles,
           .name = "a GLES GPU",
-          .limits = {
+          .features = {
               .max_group_size = 1024, .local_memory_bytes = 49152, .max_buffers = 16, .subgroup_size = 32}};
 }
 
 DeviceInfo model_least_gles() {
-  return {.backend = Backend::gles, .name = "the least GLES GPU", .limits = {.few_registers = true}};
+  return {.api = Api::gles, .name = "the least GLES GPU", .features = {.few_registers = true}};
 }
 
 Plan Variant::plan() const {
@@ -129,7 +129,7 @@ std::vector<Variant> example_variants(const DeviceInfo& device) {
   std::vector<Variant> variants;
   for (const OperatorSchema& schema : all_operators()) {
     for (const DType type : schema.types) {
-      if (lacks_arithmetic(device.limits, schema, type)) continue;
+      if (lacks_arithmetic(device.features, schema, type)) continue;
       variants.push_back(default_variant(
           fmt::format("{} in {}", schema.name, name_of(type)), device,
           open_request({schema.name, schema.example.params_for(type), schema.example.inputs_for(type)})));

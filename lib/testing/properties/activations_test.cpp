@@ -26,7 +26,7 @@ Tensor result_on(Session& session, const Operation& operation, const std::vector
 void on_each_driver(const std::function<void(Session&)>& check) {
   Devices devices;
   for (const Target& target : devices.find_all(std::vector<std::string>{"all"})) {
-    if (target.info.backend == Backend::ref) continue;
+    if (target.info.api == Api::ref) continue;
     INFO(target.info.id);
     Session session(target);
     check(session);
@@ -64,7 +64,7 @@ TEST_CASE("an activation waits for the whole of a sum that is cut into shards" *
   Devices devices;
   Target target = devices.find("auto");
   // Less than one row of A.
-  target.info.limits.max_buffer_bytes = 1 << 14;
+  target.info.features.max_buffer_bytes = 1 << 14;
   Session session(target);
   const ActivatedCall test =
       activated_call("gemm rand:f32:3x9000 rand:f32:9000x2 rand:f32:2 alpha=0.125", find_formula("softsign"));

@@ -12,7 +12,7 @@ namespace tensorop {
 
 class Hopper {
  public:
-  Hopper() : session_(devices_.find("cl")) { REQUIRE(session_.device().limits.wgmma); }
+  Hopper() : session_(devices_.find("cl")) { REQUIRE(session_.device().features.wgmma); }
 
   std::vector<std::string> candidates_of(std::string_view kernel, const Operation& operation) {
     std::vector<std::string> all = tuning_candidates(session_.device(), operation);

@@ -7,7 +7,7 @@
 namespace tensorop {
 namespace {
 
-constexpr Limits least;
+constexpr Features least;
 constexpr int least_uniform_components = 512;
 
 void require_at_most(std::int64_t used, std::int64_t limit, std::string_view what) {
@@ -47,8 +47,8 @@ class LeastProgram final : public Program {
 class LeastDevice final : public Device {
  public:
   explicit LeastDevice(Device& real) : real_(real), info_(real.info()) {
-    info_.limits = least;
-    info_.limits.gpu = real.info().gpu();
+    info_.features = least;
+    info_.features.gpu = real.info().gpu();
   }
 
   [[nodiscard]] const DeviceInfo& info() const override { return info_; }
@@ -62,7 +62,7 @@ class LeastDevice final : public Device {
   Program& program(const Kernel& kernel) override {
     require_at_most(kernel.group_size, least.max_group_size, "invocations");
     Kernel laden = kernel;
-    laden.definitions += shared_ballast(real_.info().limits.local_memory_bytes - least.local_memory_bytes);
+    laden.definitions += shared_ballast(real_.info().features.local_memory_bytes - least.local_memory_bytes);
     return programs_.try_emplace(kernel, real_.program(laden)).first->second;
   }
 

@@ -137,12 +137,12 @@ std::string reproduction(const Call& call, const Target& target, const std::stri
 }
 
 /// Only arithmetic in a type that the device lacks may be left out.
-bool may_be_unsupported(const Call& call, const Limits& limits) {
+bool may_be_unsupported(const Call& call, const Features& features) {
   const Operation& operation = call.operation;
   if (find_operator(operation.name).only_moves || operation.name == "where") return false;
-  const auto lacked = [&](const TensorInfo& info) { return !computes_in(limits, info.dtype); };
+  const auto lacked = [&](const TensorInfo& info) { return !computes_in(features, info.dtype); };
   return std::ranges::any_of(operation.inputs, lacked) || std::ranges::any_of(operation.outputs, lacked) ||
-         (operation.params->value("precision", "") == "f64" && !limits.float64);
+         (operation.params->value("precision", "") == "f64" && !features.float64);
 }
 
 class Checker {
@@ -158,7 +158,7 @@ class Checker {
       if (!candidates.empty()) chosen = choose(candidates, one_more);
     } catch (const Error& error) {
       const bool allowed =
-          error.code() == ExitCode::unsupported && may_be_unsupported(call, session_.device().limits);
+          error.code() == ExitCode::unsupported && may_be_unsupported(call, session_.device().features);
       CHECK_MESSAGE(allowed, std::string(error.what()), "\n", reproduction(call, target_, "default"));
       return;
     }

@@ -36,7 +36,7 @@ class EveryKernel {
     expect_near(check.answer(0), wanted, rtol);
     for (const std::string& api : built_apis()) {
       Session& session = sessions_.on(devices_.find(api));
-      if (call.operation.inputs[0].dtype == DType::f64 && !session.device().limits.float64) continue;
+      if (call.operation.inputs[0].dtype == DType::f64 && !session.device().features.float64) continue;
       std::set<std::string> kernels;
       for (const std::string& candidate : tuning_candidates(session.device(), call.operation)) {
         if (!kernels.insert(candidate.substr(0, candidate.find(' '))).second) continue;

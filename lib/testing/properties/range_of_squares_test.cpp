@@ -44,7 +44,7 @@ TEST_CASE("every kernel keeps squares in range" * doctest::test_suite("drivers")
           "lrn rand:f64:3x40x9x8 size=3", "l2_pool rand:f32:2x9x20x21 kernel_shape=3 strides=2 pads=1",
           "lp_pool rand:bf16:4x5x9x10x8 kernel_shape=2 dilations=1,1,2 layout=nhwc"}) {
       DrawnCall call(words);
-      if (call.operation.inputs[0].dtype == DType::f64 && !session.device().limits.float64) continue;
+      if (call.operation.inputs[0].dtype == DType::f64 && !session.device().features.float64) continue;
       call.inputs[0] = at_all_scales(call.inputs[0].reader().read_all(), generator);
       Check check(call.operation, call.inputs);
       std::set<std::string> kernels;

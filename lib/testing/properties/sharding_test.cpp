@@ -131,7 +131,7 @@ Target limited(Target target, const Operation& operation, int variant) {
   if (variant % 2 == 0) {
     target.info.max_memory = 3 * limit;
   } else {
-    target.info.limits.max_buffer_bytes = limit;
+    target.info.features.max_buffer_bytes = limit;
     target.info.max_memory = 16 * limit;
     target.info.shares_host_memory = false;
   }
@@ -174,11 +174,11 @@ void check_shards(const Target& target, const Operation& operation, std::span<co
   return true;
 }
 
-[[maybe_unused]] void check_cases(const std::string& backend) {
+[[maybe_unused]] void check_cases(const std::string& api) {
   Devices devices({.use_cache = false});
-  const Target target = devices.find(backend);
+  const Target target = devices.find(api);
   for (const ShardCase& one : shard_cases()) {
-    if (backend == "cl" && !one.on_cl) continue;
+    if (api == "cl" && !one.on_cl) continue;
     INFO(one.call);
     const OpenRequest request = open_request(request_from_words(one.call, one.outputs));
     const std::vector<Tensor> inputs = load_inputs(request);
