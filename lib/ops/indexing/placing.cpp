@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/indexing.hpp"
 #include "reference/movement.hpp"
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "families/scatter/problem.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 
 namespace tensorop {
 namespace {

@@ -5,8 +5,8 @@
 
 #include "families/map/formulas.hpp"
 #include "ops/elementwise/elementwise.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop {

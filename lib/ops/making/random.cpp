@@ -3,8 +3,8 @@
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/scan/problem.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/draws.hpp"
 #include "tensor/splitmix.hpp"
 

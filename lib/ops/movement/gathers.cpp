@@ -2,8 +2,8 @@
 
 #include "families/gather/problem.hpp"
 #include "ops/common.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/indexing.hpp"
 #include "reference/rearranging.hpp"
 #include "tensor/error.hpp"

@@ -8,9 +8,9 @@
 #include "families/map/formulas.hpp"
 #include "families/recurrent/problem.hpp"
 #include "ops/composer.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
 #include "ops/registry.hpp"
-#include "ops/rules.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {

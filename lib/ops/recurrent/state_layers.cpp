@@ -9,9 +9,9 @@
 #include "ops/composer.hpp"
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/gemm/gemm_work.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
 #include "ops/registry.hpp"
-#include "ops/rules.hpp"
 
 namespace tensorop {
 namespace {

@@ -4,8 +4,8 @@
 
 #include "families/map/formulas.hpp"
 #include "ops/composer.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/normalizations.hpp"
 
 namespace tensorop {

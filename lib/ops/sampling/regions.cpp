@@ -7,8 +7,8 @@
 #include <algorithm>
 
 #include "families/region/problem.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 
 namespace tensorop {
 namespace {

@@ -11,8 +11,8 @@
 #include "families/map/formulas.hpp"
 #include "families/map/problem.hpp"
 #include "ops/gemm/gemm_work.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "ops/window_geometry.hpp"
 
 namespace tensorop {

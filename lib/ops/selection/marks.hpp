@@ -3,7 +3,7 @@
 // Steps that the selecting operators share. Where an output's length depends on the data, the chosen elements
 // are marked with 1, and a running count of the marks says where each goes.
 
-#include "ops/rules.hpp"
+#include "ops/index_kernels.hpp"
 
 namespace tensorop {
 

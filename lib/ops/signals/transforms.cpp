@@ -1,8 +1,8 @@
 #include <bit>
 
 #include "families/fourier/problem.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
-#include "ops/rules.hpp"
 #include "reference/signals.hpp"
 
 namespace tensorop {

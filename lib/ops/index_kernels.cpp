@@ -1,4 +1,4 @@
-#include "ops/rules.hpp"
+#include "ops/index_kernels.hpp"
 
 #include <fmt/format.h>
 
