@@ -45,7 +45,7 @@ void require_on_axis(Operation& operation, std::size_t axis, std::int64_t column
 std::pair<ValueId, DType> add_tuple_places(Lowering& lowering, const TensorInfo& indices,
                                            const Shape& extents) {
   if (extents.size() == 1) return {ValueId::input(1), indices.dtype};
-  const GenerateProblem places{.rule = "tuple_places",
+  const GenerateProblem places{.kernel = "tuple_places",
                                .output = {DType::i32, {indices.elements() / std::ssize(extents)}},
                                .inputs = {{"indices", indices}},
                                .constants = {{"RANK", std::ssize(extents)}},

@@ -1,6 +1,6 @@
-// Fills an output from a rule, which includes this file last. A work item writes one chunk a turn.
+// Fills an output from an index kernel, which includes this file last. A work item writes one chunk a turn.
 //
-// The rule defines element_at(index). Or it defines MAKES_CHUNKS and chunk_at(first), whose lanes may pass the
+// The kernel defines element_at(index). Or it defines MAKES_CHUNKS and chunk_at(first), whose lanes may pass the
 // output's end. Where the length depends on the data, it defines LIVE_ELEMENTS, and the rest is not written.
 //
 // From the host:

@@ -145,14 +145,15 @@ def fit(arguments: argparse.Namespace) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--timings", type=Path, default=ROOT / "testdata/wgmma-timings.csv")
     commands = parser.add_subparsers(required=True)
     measuring = commands.add_parser("measure", help="time a suite's candidates, and write the timings")
     measuring.add_argument("suite")
+    measuring.add_argument("timings", type=Path, help="the CSV file to write")
     measuring.add_argument("--every", type=int, default=1, metavar="N", help="take only every Nth case")
     measuring.add_argument("--program", default=str(ROOT / "build/tensorop"))
     measuring.set_defaults(run=measure)
     fitting = commands.add_parser("fit", help="print the constants that fit the timings best")
+    fitting.add_argument("timings", type=Path)
     fitting.add_argument("--write", action="store_true", help=f"put them into {HEADER.name}")
     fitting.add_argument("--estimator", default=str(ROOT / "build/wgmma_estimates"))
     fitting.set_defaults(run=fit)

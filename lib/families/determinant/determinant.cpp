@@ -21,7 +21,7 @@ void emit(const DeterminantProblem& problem, const Choice& /*choice*/, Destinati
   const ValueId pivots = to.plan.add_temporary({rows.bytes()});
   std::vector<ValueId> reads{to.reads[0]};
   for (std::int64_t size = problem.size, pitch = size * size; size > 0; pitch = pitch_of(--size)) {
-    GenerateProblem step{.rule = "find_pivots",
+    GenerateProblem step{.kernel = "find_pivots",
                          .output = rows,
                          .inputs = {{"rest", {real, {problem.matrices, pitch}}}},
                          .numbers = {{"size", size}, {"pitch", pitch}},
@@ -32,7 +32,7 @@ void emit(const DeterminantProblem& problem, const Choice& /*choice*/, Destinati
       reads.push_back(pivots);
     }
     const bool last = size == 1;
-    step.rule = "eliminate";
+    step.kernel = "eliminate";
     step.output = {last ? problem.result : real, {problem.matrices, last ? 1 : pitch_of(size - 1)}};
     step.constants = {{"LAST", last ? 1 : 0}};
     step.extents = {{"next_size", size - 1}, {"next_pitch", step.output.shape[1]}};

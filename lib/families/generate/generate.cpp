@@ -20,7 +20,7 @@ CopyProblem table_copy(const TableProblem& problem) {
   return {.element_bytes = 8, .source_elements = count, .axes = {{count, 1, count}}};
 }
 
-// A rule may index a 64-bit element by its words.
+// An index kernel may index a 64-bit element by its words.
 void require_words_indexable(const TensorInfo& info) {
   require_indexable(info.elements() * divide_up(size_of(info.dtype), 4));
 }
@@ -43,7 +43,7 @@ Shard generated_shard(GenerateProblem part, const Operands& operands, const Tile
 }  // namespace
 
 FillProblem::FillProblem(const TensorInfo& info, Bits value)
-    : GenerateProblem{.rule = "fill", .output = info, .elements = {{"value", value}}, .chunk_bytes = 16} {
+    : GenerateProblem{.kernel = "fill", .output = info, .elements = {{"value", value}}, .chunk_bytes = 16} {
   // One program serves every type of a size.
   output.dtype = piece_type(size_of(info.dtype));
 }
@@ -72,7 +72,7 @@ std::vector<Choice> choices(const GenerateProblem& problem, const Features& feat
     large.turns = pays ? floor_power_of_two(turns) : 2;
     result.insert(pays ? result.begin() : result.end(), large);
   }
-  for (Choice& choice : result) choice.kernel = problem.rule;
+  for (Choice& choice : result) choice.kernel = problem.kernel;
   return result;
 }
 
@@ -83,7 +83,7 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
   require_indexable(std::max(problem.reach, problem.first + elements));
   require_words_indexable(problem.output);
 
-  LaunchBuilder launch(problem.rule, choice.launch());
+  LaunchBuilder launch(problem.kernel, choice.launch());
   launch.follows_indices();
   if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.features);
   launch.writes("result", to.writes[0]);

@@ -10,27 +10,28 @@
 
 namespace tensorop {
 
-/// A buffer that a rule reads, under the name that it has there.
+/// A buffer that an index kernel reads, under the name that it has there.
 struct IndexKernelInput {
   std::string name;
   TensorInfo info;
   bool follows_output = false;  ///< Whether an element of the output reads only the one at its own index.
 };
 
-/// Computes each element of an output from its index, by a rule: a file in portable/ that lists the names
-/// which it takes. Reads: inputs. Writes: output.
+/// Computes each element of an output from its index, by an index kernel: a file in portable/ that lists the
+/// names which it takes. Reads: inputs. Writes: output.
 struct GenerateProblem {
-  std::string rule;
+  std::string kernel;
   TensorInfo output;
   std::vector<IndexKernelInput> inputs;
   std::map<std::string, std::int64_t> constants;  ///< Compiled in.
-  std::map<std::string, std::int64_t> extents;    ///< The rule may divide by these. 0 is passed as 1.
+  std::map<std::string, std::int64_t> extents;    ///< The kernel may divide by these. 0 is passed as 1.
   std::map<std::string, std::int64_t> numbers;
   std::map<std::string, Shape> extent_lists;
   std::map<std::string, Shape> number_lists;
   std::map<std::string, Bits> elements;
-  std::optional<DType> computes_in;  ///< f64 makes the rule's Real a double.
-  /// The most that a work item should write. A rule that loads each element apart is best with one word.
+  std::optional<DType> computes_in;  ///< f64 makes the kernel's Real a double.
+  /// The most that a work item should write. An index kernel that loads each element apart is best with one
+  /// word.
   int chunk_bytes = 4;
   /// How many consecutive outputs read all over one plane of an input, if they do.
   std::int64_t plane_outputs = 0;

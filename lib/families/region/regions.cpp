@@ -32,16 +32,16 @@ std::int64_t most_bin_samples(const RegionProblem& problem) {
 
 ValueId emit_region_bins(const RegionProblem& problem, Destination& to) {
   const DType real = computed_type(problem.input.dtype);
-  GenerateProblem rule{.rule = "region_bins",
-                       .output = {real, {problem.output[0], 8}},
-                       .inputs = {{"rois", region_list(problem)}},
-                       .numbers = {{"half_pixel", problem.half_pixel ? 1 : 0}, {"ratio", problem.ratio}},
-                       .number_lists = {{"bins", {problem.output[2], problem.output[3]}}},
-                       .elements = {{"scale", float_bits(real, problem.scale)}},
-                       .computes_in = real};
-  if (!takes_pixels(problem)) rule.inputs.push_back({"images", {problem.index_type, {problem.output[0]}}});
-  const ValueId bins = to.plan.add_temporary({rule.output.bytes()});
-  emit_generated(rule, {to.reads.begin() + 1, to.reads.end()}, bins, to);
+  GenerateProblem placing{.kernel = "region_bins",
+                          .output = {real, {problem.output[0], 8}},
+                          .inputs = {{"rois", region_list(problem)}},
+                          .numbers = {{"half_pixel", problem.half_pixel ? 1 : 0}, {"ratio", problem.ratio}},
+                          .number_lists = {{"bins", {problem.output[2], problem.output[3]}}},
+                          .elements = {{"scale", float_bits(real, problem.scale)}},
+                          .computes_in = real};
+  if (!takes_pixels(problem)) placing.inputs.push_back({"images", {problem.index_type, {problem.output[0]}}});
+  const ValueId bins = to.plan.add_temporary({placing.output.bytes()});
+  emit_generated(placing, {to.reads.begin() + 1, to.reads.end()}, bins, to);
   return bins;
 }
 

@@ -76,7 +76,7 @@ void emit_scatter(const ScatterProblem& problem, const ScatterLines& kernel, Des
 ValueId list_updates(const ScatterProblem& problem, std::int64_t spare_words, Destination& to) {
   const TensorInfo words{DType::i32, {problem.lines * problem.updates}};
   const ValueId places = to.plan.add_temporary({words.bytes()});
-  emit_generated({.rule = "tuple_places",
+  emit_generated({.kernel = "tuple_places",
                   .output = words,
                   .inputs = {{"indices", {problem.index_type, words.shape}}},
                   .constants = {{"RANK", 1}},
@@ -94,7 +94,7 @@ ValueId list_updates(const ScatterProblem& problem, std::int64_t spare_words, De
   const TensorInfo lists{DType::i32, {blocks + 1 + words.elements()}};
   require_indexable(lists.elements() + spare_words);
   const ValueId listed = to.plan.add_temporary({lists.bytes() + 4 * spare_words});
-  emit_generated({.rule = "scatter_lists",
+  emit_generated({.kernel = "scatter_lists",
                   .output = lists,
                   .inputs = {{"places", words}, {"order", words}},
                   .extents = {{"extent", problem.extent}, {"updates", problem.updates}},

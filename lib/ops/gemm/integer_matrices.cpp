@@ -12,7 +12,7 @@ Lowered multiply_integers(Composer& composer, const Lowered& a, const Lowered& b
   const Shape& right = b.info.shape;
   const std::int64_t matrices = left[0] == 1 ? right[0] : left[0];
   const std::int64_t parts = std::max<std::int64_t>(divide_up(left[2], part_depth), 1);
-  const GenerateProblem problem{.rule = "integer_products",
+  const GenerateProblem problem{.kernel = "integer_products",
                                 .output = {a.info.dtype, {parts, matrices, left[1], right[2]}},
                                 .inputs = {{"a", a.info}, {"b", b.info}},
                                 .extents = {{"matrices", matrices}, {"rows", left[1]}, {"columns", right[2]}},

@@ -36,7 +36,7 @@ void define_trilu(Params& params, Operation& operation) {
               matrices * (upper ? rows * columns - up_to(k - 1) : up_to(k)) * size_of(input.dtype));
   const TensorInfo pieces{piece_type(size_of(input.dtype)), input.shape};
   lower_to(operation,
-           GenerateProblem{.rule = "band",
+           GenerateProblem{.kernel = "band",
                            .output = pieces,
                            .inputs = {{"data", pieces, true}},
                            .extents = {{"rows", rows}, {"columns", columns}},
@@ -67,7 +67,7 @@ void define_reverse_sequence(Params& params, Operation& operation) {
   const std::int64_t block_bytes = split_at(input.shape, 0, 2).inner * size_of(input.dtype);
   const DType piece = piece_type(block_bytes);
   lower_to(operation,
-           GenerateProblem{.rule = "reverse_sequence",
+           GenerateProblem{.kernel = "reverse_sequence",
                            .output = in_pieces(input, piece),
                            .inputs = {{"data", in_pieces(input, piece)}, {"lengths", lengths}},
                            .constants = {{"TIME_FIRST", 1 - time}},
@@ -135,7 +135,7 @@ std::vector<reference::PoolAxis> col2im_axes(Params& params) {
 void define_col2im(Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   const std::vector<reference::PoolAxis> axes = col2im_axes(params);
-  GenerateProblem problem{.rule = "col2im",
+  GenerateProblem problem{.kernel = "col2im",
                           .inputs = {{"columns", input}},
                           .constants = {{"RANK", std::ssize(axes)}},
                           .computes_in = input.dtype};

@@ -110,7 +110,7 @@ void define_scatter_elements(Params& params, Operation& operation) {
     problem.index_type = DType::i32;
     places =
         add_generated(lowering,
-                      {.rule = "element_places",
+                      {.kernel = "element_places",
                        .output = {DType::i32, indices.shape},
                        .inputs = {{"indices", indices, true}},
                        .constants = {{"RANK", data.rank()}},
@@ -210,7 +210,7 @@ void define_tensor_scatter(Params& params, Operation& operation) {
   const AxisSplit split = split_at(cache.shape, axis, axis + 1);
   const DType piece = piece_type(split.inner * size_of(cache.dtype));
   GenerateProblem problem{
-      .rule = "tensor_scatter",
+      .kernel = "tensor_scatter",
       .output = in_pieces(cache, piece),
       .inputs = {{"cache", in_pieces(cache, piece), true}, {"update", in_pieces(update, piece)}},
       .extents = {{"lines", split_at(cache.shape, 1, axis).length},

@@ -67,7 +67,7 @@ void define_integer_range(const Params& params, DType type, Operation& operation
   const Bits count = high > low ? (high - low - 1) / (falls ? -step : step) + 1 : 0;
   set_output(operation, 0, {type, {static_cast<std::int64_t>(std::min<Bits>(count, INT64_MAX))}});
   define_made(operation,
-              GenerateProblem{.rule = "range",
+              GenerateProblem{.kernel = "range",
                               .output = operation.outputs[0],
                               .elements = {{"start", first}, {"delta", step}},
                               .chunk_bytes = 16},
@@ -87,7 +87,7 @@ void define_float_range(const Params& params, DType type, Operation& operation) 
   operation.sum_length = 2;
   const DType real = computed_type(type);
   const GenerateProblem problem{
-      .rule = "range",
+      .kernel = "range",
       .output = operation.outputs[0],
       .elements = {{"start", float_bits(real, start)}, {"delta", float_bits(real, delta)}},
       .computes_in = real,
@@ -120,7 +120,7 @@ void define_eye_like(Params& params, Operation& operation) {
   const std::int64_t columns = like.shape[1];
   const std::int64_t k = std::clamp(params.integer("k"), -like.shape[0], columns);
   const Bits one = one_of_type(type);
-  const GenerateProblem problem{.rule = "band",
+  const GenerateProblem problem{.kernel = "band",
                                 .output = {piece_type(size_of(type)), like.shape},
                                 .extents = {{"rows", like.shape[0]}, {"columns", columns}},
                                 .numbers = {{"least", k}, {"most", k}},

@@ -24,7 +24,7 @@ void define_random(bool normal, Params& params, Operation& operation) {
 
   const DType real = computed_type(type);
   const std::uint64_t key = stream_key(params, operation);
-  GenerateProblem problem{.rule = normal ? "random_normal" : "random_uniform",
+  GenerateProblem problem{.kernel = normal ? "random_normal" : "random_uniform",
                           .output = operation.outputs[0],
                           .elements = {{"key", key}},
                           .computes_in = real,
@@ -48,7 +48,7 @@ void define_bernoulli(Params& params, Operation& operation) {
   set_output(operation, 0, {type, chances.shape});
   count_bytes(operation, chances.bytes());
   const std::uint64_t key = stream_key(params, operation);
-  lower_to(operation, GenerateProblem{.rule = "bernoulli",
+  lower_to(operation, GenerateProblem{.kernel = "bernoulli",
                                       .output = {piece_type(size_of(type)), chances.shape},
                                       .inputs = {{"chances", chances, true}},
                                       .elements = {{"key", key}, {"one", one_of_type(type)}},
@@ -69,7 +69,7 @@ Lowering multinomial_steps(const TensorInfo& logits, const TensorInfo& output, s
   lowering.steps.push_back(
       {ReduceProblem{logits.dtype, {Reducer::Kind::max}, rows, classes}, {ValueId::input(0)}, {greatest}});
   const ValueId weights = add_generated(lowering,
-                                        {.rule = "class_weights",
+                                        {.kernel = "class_weights",
                                          .output = words,
                                          .inputs = {{"logits", logits}, {"greatest", tops}},
                                          .constants = {{"PIECES", pieces}},
@@ -79,7 +79,7 @@ Lowering multinomial_steps(const TensorInfo& logits, const TensorInfo& output, s
                                         {ValueId::input(0), greatest});
   const ValueId running = lowering.add_temporary(words);
   lowering.steps.push_back({ScanProblem{DType::u32, rows, classes, pieces}, {weights}, {running}});
-  const GenerateProblem draw{.rule = "draw_class",
+  const GenerateProblem draw{.kernel = "draw_class",
                              .output = output,
                              .inputs = {{"running", words}},
                              .constants = {{"PIECES", pieces}},

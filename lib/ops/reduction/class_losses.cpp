@@ -39,7 +39,7 @@ void lower_class_loss(const reference::ClassLoss& form, Operation& operation) {
   if (form.takes_logits)
     scores = composer.call("log_softmax", {composer.cast(scores, real)}, R"({"axis": 1})");
   const std::int64_t ignored = form.ignored.value_or(-1);
-  GenerateProblem each{.rule = "class_losses",
+  GenerateProblem each{.kernel = "class_losses",
                        .output = {form.reduces ? real : type, operation.inputs[1].shape},
                        .inputs = {{"targets", operation.inputs[1]}},
                        .extents = {{"inner", split.inner}},

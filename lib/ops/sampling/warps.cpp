@@ -41,7 +41,7 @@ GenerateProblem grid_sample_rule(const Operation& operation, const Shape& extent
   const std::int64_t aligned = sampling.align_corners ? 1 : 0;
   Shape periods;
   for (const std::int64_t extent : extents) periods.push_back(2 * (extent - aligned));
-  return {.rule = "grid_sample",
+  return {.kernel = "grid_sample",
           .output = {type, shape},
           .inputs = {{"data", {type, input.shape}}, {"grid", grid}},
           .constants = {{"RANK", std::ssize(extents)},
@@ -123,7 +123,7 @@ void define_affine_grid(Params& params, Operation& operation) {
   count_bytes(operation, theta.bytes());
   operation.sum_length = rank + 1;
   operation.flops = saturating_product(operation.outputs[0].elements(), 2 * rank);
-  lower_to(operation, GenerateProblem{.rule = "affine_grid",
+  lower_to(operation, GenerateProblem{.kernel = "affine_grid",
                                       .output = operation.outputs[0],
                                       .inputs = {{"theta", theta}},
                                       .constants = {{"RANK", rank}},
@@ -139,8 +139,8 @@ GenerateProblem deformed_columns(const Operation& operation, const reference::De
   const TensorInfo& input = operation.inputs[0];
   const std::int64_t taps = split_at(operation.inputs[1].shape, 0, 2).inner;
   const std::int64_t windows = split_at(operation.outputs[0].shape, 0, 2).inner;
-  GenerateProblem rule{
-      .rule = "deformed_columns",
+  GenerateProblem problem{
+      .kernel = "deformed_columns",
       .output = {computed_type(input.dtype), {input.shape[0], input.shape[1], taps, windows}},
       .inputs = {{"data", input}, {"offsets", operation.inputs[2]}},
       .constants = {{"RANK", std::ssize(form.axes)}},
@@ -148,20 +148,20 @@ GenerateProblem deformed_columns(const Operation& operation, const reference::De
                   {"all_taps", taps},
                   {"all_windows", windows}},
       .computes_in = input.dtype};
-  check_shape(rule.output, "the matrix of samples");
-  if (operation.has_input(4)) rule.inputs.push_back({"mask", operation.inputs[4]});
+  check_shape(problem.output, "the matrix of samples");
+  if (operation.has_input(4)) problem.inputs.push_back({"mask", operation.inputs[4]});
   for (const reference::PoolAxis& axis : form.axes) {
-    rule.extent_lists["taps"].push_back(axis.kernel);
-    rule.extent_lists["windows"].push_back(axis.output);
+    problem.extent_lists["taps"].push_back(axis.kernel);
+    problem.extent_lists["windows"].push_back(axis.output);
     for (const auto& [name, value] : {std::pair{"extent", axis.input},
                                       {"stride", axis.stride},
                                       {"dilation", axis.dilation},
                                       {"pad", axis.pad_before}})
-      rule.number_lists[name].push_back(value);
+      problem.number_lists[name].push_back(value);
     // So that the greatest offset leaves the image, and does not overflow.
-    rule.reach = std::max(rule.reach, 4 * (axis.pad_before + axis.input + axis.pad_after));
+    problem.reach = std::max(problem.reach, 4 * (axis.pad_before + axis.input + axis.pad_after));
   }
-  return rule;
+  return problem;
 }
 
 // The samples are stored as an im2col matrix, over which it is a pointwise convolution. 16-bit floats are

@@ -9,10 +9,10 @@ namespace tensorop {
 namespace {
 
 GenerateProblem marked_places(const CountedMarks& marks, const TensorInfo& output, const Shape& shape) {
-  return marks.for_rule({.rule = "marked_places",
-                         .output = output,
-                         .constants = {{"RANK", std::ssize(shape)}},
-                         .extent_lists = {{"extent", shape}}});
+  return marks.completed({.kernel = "marked_places",
+                          .output = output,
+                          .constants = {{"RANK", std::ssize(shape)}},
+                          .extent_lists = {{"extent", shape}}});
 }
 
 void define_non_zero(Params& /*params*/, Operation& operation) {
@@ -74,8 +74,8 @@ struct SortedKeys {
         info{type, {count}},
         order(add_sorted(lowering, values, type, 1, count, false).second) {}
 
-  /// Completes a rule that includes sorted_keys.inc.
-  [[nodiscard]] GenerateProblem for_rule(GenerateProblem problem) const {
+  /// Completes an index kernel that includes sorted_keys.inc.
+  [[nodiscard]] GenerateProblem completed(GenerateProblem problem) const {
     problem.inputs = {{"keys", info}, {"order", {DType::i32, info.shape}}};
     problem.numbers["keys"] = info.elements();
     return problem;
@@ -102,11 +102,11 @@ SortedKeys slice_keys(Lowering& lowering, DType type, const AxisSplit& split) {
   SortedKeys sorted(lowering, rows, type, length * width);
   for (; width > 1; width = divide_up(width, 2)) {
     const std::int64_t pairs = divide_up(width, 2);
-    const GenerateProblem halved{.rule = "paired_ranks",
+    const GenerateProblem halved{.kernel = "paired_ranks",
                                  .output = {DType::u64, {length, pairs}},
                                  .extents = {{"pairs", pairs}},
                                  .numbers = {{"width", width}}};
-    sorted = {lowering, add_generated(lowering, sorted.for_rule(halved), {sorted.keys, sorted.order}),
+    sorted = {lowering, add_generated(lowering, sorted.completed(halved), {sorted.keys, sorted.order}),
               DType::u64, length * pairs};
   }
   return sorted;
@@ -115,21 +115,21 @@ SortedKeys slice_keys(Lowering& lowering, DType type, const AxisSplit& split) {
 Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSplit& split, bool in_order) {
   Lowering lowering;
   const SortedKeys sorted = slice_keys(lowering, operation.inputs[0].dtype, split);
-  GenerateProblem rule = sorted.for_rule({.rule = "unique_marks",
-                                          .output = {DType::i32, {split.length}},
-                                          .constants = {{"SORTED", in_order ? 1 : 0}}});
+  GenerateProblem step = sorted.completed({.kernel = "unique_marks",
+                                           .output = {DType::i32, {split.length}},
+                                           .constants = {{"SORTED", in_order ? 1 : 0}}});
   const CountedMarks marks =
-      count_marks(lowering, add_generated(lowering, rule, {sorted.keys, sorted.order}), split.length);
+      count_marks(lowering, add_generated(lowering, step, {sorted.keys, sorted.order}), split.length);
 
-  rule = marks.for_rule(rule);
-  rule.rule = "unique_parts";
-  rule.output.dtype = DType::i64;
+  step = marks.completed(step);
+  step.kernel = "unique_parts";
+  step.output.dtype = DType::i64;
   const auto outputs = static_cast<int>(operation.outputs.size());
-  const ValueId firsts = outputs > 1 ? ValueId::output(1) : lowering.add_temporary(rule.output);
+  const ValueId firsts = outputs > 1 ? ValueId::output(1) : lowering.add_temporary(step.output);
   for (int part = 1; part < std::max(outputs, 2); ++part) {
-    rule.constants["PART"] = part;
+    step.constants["PART"] = part;
     lowering.steps.push_back(
-        {rule, {marks.running, sorted.keys, sorted.order}, {part == 1 ? firsts : ValueId::output(part)}});
+        {step, {marks.running, sorted.keys, sorted.order}, {part == 1 ? firsts : ValueId::output(part)}});
     if (part < outputs && part != 2) lowering.late_extents.push_back({part, 0, marks.count});
   }
   take_marked(lowering, operation, axis, split, marks, firsts, DType::i64);

@@ -5,7 +5,7 @@
 
 namespace tensorop {
 
-GenerateProblem CountedMarks::for_rule(GenerateProblem problem) const {
+GenerateProblem CountedMarks::completed(GenerateProblem problem) const {
   problem.inputs.insert(problem.inputs.begin(), {"running", {DType::i32, {length}}});
   problem.numbers["marks"] = length;
   return problem;
@@ -22,7 +22,7 @@ CountedMarks count_marks(Lowering& lowering, ValueId marks, std::int64_t length)
 
 ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, std::optional<Bits> threshold) {
   return add_generated(lowering,
-                       {.rule = "marks",
+                       {.kernel = "marks",
                         .output = {DType::i32, info.shape},
                         .inputs = {{"data", info, true}},
                         .constants = {{"ABOVE", threshold ? 1 : 0}},
@@ -35,13 +35,13 @@ void take_marked(Lowering& lowering, const Operation& operation, std::size_t axi
   const std::int64_t block_bytes = split.inner * size_of(operation.inputs[0].dtype);
   const DType piece = piece_type(block_bytes);
   const GenerateProblem take{
-      .rule = "take_marked",
+      .kernel = "take_marked",
       .output = in_pieces(operation.outputs[0], piece),
       .inputs = {{"data", in_pieces(operation.inputs[0], piece)}, {"places", {place_type, {marks.length}}}},
       .extents = {{"inner", block_bytes / size_of(piece)}},
       .numbers = {{"outer", split.outer}, {"length", split.length}}};
   lowering.steps.push_back(
-      {marks.for_rule(take), {marks.running, ValueId::input(0), places}, {ValueId::output(0)}});
+      {marks.completed(take), {marks.running, ValueId::input(0), places}, {ValueId::output(0)}});
   lowering.late_extents.push_back({0, static_cast<int>(axis), marks.count});
 }
 

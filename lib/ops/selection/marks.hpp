@@ -12,8 +12,8 @@ struct CountedMarks {
   ValueId count;  ///< For a LateExtent.
   std::int64_t length = 1;
 
-  /// Completes a rule that includes marked.inc, with `running` as its first input.
-  [[nodiscard]] GenerateProblem for_rule(GenerateProblem problem) const;
+  /// Completes an index kernel that includes marked.inc, with `running` as its first input.
+  [[nodiscard]] GenerateProblem completed(GenerateProblem problem) const;
 };
 
 /// `marks` is an i32 for each of `length`, which is not 0.

@@ -33,7 +33,7 @@ void define_top_k(Params& params, Operation& operation) {
 
 GenerateProblem one_hot_rule(const TensorInfo& indices, const TensorInfo& output, std::size_t axis) {
   const AxisSplit split = split_at(output.shape, axis, axis + 1);
-  return {.rule = "one_hot",
+  return {.kernel = "one_hot",
           .output = {piece_type(size_of(output.dtype)), output.shape},
           .inputs = {{"indices", indices}},
           .extents = {{"depth", split.length}, {"inner", split.inner}},
@@ -94,12 +94,12 @@ Lowering suppression_steps(const Operation& operation, const reference::Suppress
                                              : add_filled(lowering, words, 1);
   lowering.steps.push_back({problem, {ValueId::input(0), order}, {alive}});
   const CountedMarks kept = count_marks(lowering, alive, scores.elements());
-  const GenerateProblem triples{.rule = "kept_boxes",
+  const GenerateProblem triples{.kernel = "kept_boxes",
                                 .output = operation.outputs[0],
                                 .inputs = {{"order", words}},
                                 .extents = {{"classes", problem.classes}, {"boxes", problem.boxes}},
                                 .numbers = {{"most", operation.outputs[0].shape[0]}}};
-  lowering.steps.push_back({kept.for_rule(triples), {kept.running, order}, {ValueId::output(0)}});
+  lowering.steps.push_back({kept.completed(triples), {kept.running, order}, {ValueId::output(0)}});
   lowering.late_extents = {{0, 0, kept.count}};
   return lowering;
 }

@@ -21,7 +21,7 @@ void define_window(double b, double c, Params& params, Operation& operation) {
   set_output(operation, 0, output);
   count_bytes(operation, 0);
   operation.sum_length = 1;
-  lower_to(operation, GenerateProblem{.rule = "cosine_window",
+  lower_to(operation, GenerateProblem{.kernel = "cosine_window",
                                       .output = output,
                                       .numbers = {{"period", period}},
                                       .elements = {{"constant", float_bits(real, 1 - 2 * b)},
@@ -63,7 +63,7 @@ void define_mel_weights(Params& params, Operation& operation) {
   const TensorInfo table{DType::i64, {filters + 2}};
   Lowering lowering;
   const ValueId on_device = lowering.add_temporary(table);
-  const GenerateProblem weights{.rule = "mel_weights",
+  const GenerateProblem weights{.kernel = "mel_weights",
                                 .output = output,
                                 .inputs = {{"edges", table}},
                                 .extents = {{"filters", filters}},

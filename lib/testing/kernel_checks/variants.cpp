@@ -27,7 +27,7 @@ std::vector<Variant> variants_of(const SelfTestCase& test, const DeviceInfo& dev
   return variants;
 }
 
-// The settings of a rule act only in generate.inc, so all rules count as one kernel.
+// The settings of an index kernel act only in generate.inc, so all of them count as one kernel.
 std::string settings_owner(const std::string& kernel) {
   for (const std::string_view path : embedded_kernel_paths()) {
     if (path.ends_with("/" + kernel + ".inc") &&

@@ -94,9 +94,9 @@ ShapeDrawer quantized_layers(Generator& generator) {
   }
   return [schema = generator.pick(layers), type = draw_byte(generator)](Generator& shapes) {
     Request request{schema->name, schema->example.params_for(type), schema->example.inputs_for(type)};
-    const std::string usual = random_source(type, {1, 2, 4, 6});
+    const std::string standard = random_source(type, {1, 2, 4, 6});
     std::ranges::replace(
-        request.inputs, usual,
+        request.inputs, standard,
         random_source(type, {shapes.between(1, 3), shapes.between(1, 9), 4, 2 * shapes.between(1, 40)}));
     return request;
   };

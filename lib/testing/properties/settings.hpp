@@ -17,8 +17,8 @@ inline std::uint64_t property_seed() {
   return number_in_environment("TENSOROP_PROPERTY_SEED", 0);
 }
 
-inline std::uint64_t property_draws(std::uint64_t usual) {
-  return number_in_environment("TENSOROP_PROPERTY_DRAWS", usual);
+inline std::uint64_t property_draws(std::uint64_t standard) {
+  return number_in_environment("TENSOROP_PROPERTY_DRAWS", standard);
 }
 
 }  // namespace tensorop

@@ -103,9 +103,9 @@ TEST_SUITE("hopper" * doctest::skip()) {
             widened[operand].set_bits(i, float_bits(DType::f64, inputs[operand].value(i)));
         }
         const Tensor exact = result(wide.operation, widened, "");
-        const double usual = relative_error(result(request.operation, inputs, ""), exact);
+        const double standard = relative_error(result(request.operation, inputs, ""), exact);
         const double portable = relative_error(result(request.operation, inputs, "gemm_tiled"), exact);
-        CHECK_MESSAGE(usual <= portable, "K is ", k, ", and the inputs are ", std::string(range));
+        CHECK_MESSAGE(standard <= portable, "K is ", k, ", and the inputs are ", std::string(range));
       }
     }
   }
