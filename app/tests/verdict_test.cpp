@@ -60,6 +60,12 @@ for result in 3, 3.1: case('reduce_prod', [x], np.float16([result])))");
 }
 
 #ifdef TENSOROP_GLES
+TEST_CASE_FIXTURE(TestShell, "an infinity makes its whole row NaN in a standardising shader") {
+  for (const char* call :
+       {"layer_normalization [1,2,inf,4] [1,1,1,1]", "instance_normalization [[[1,2,-inf,4]]] [1] [0]"})
+    expect(fmt::format("set -f; tensorop run {} -d gles --verify", call), 0, {"verify  ok"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "a right golden is said to be nearer than a wrong kernel") {
   expect("mkdir mine; sed 's/return value \\* s.x/return -value * s.x/' '" TENSOROP_SOURCE_FOLDER
          "/portable/normalize/root_mean_square.inc' >mine/root_mean_square.inc\n"

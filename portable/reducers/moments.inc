@@ -18,7 +18,9 @@ INLINE Real4 merge_moments(Real4 a, Real4 b) {
 INLINE Real inverse_deviation(Real4 moments, Real epsilon) {
   Real residual = moments.y / moments.w;
   Real variance = moments.z / moments.w - residual * residual;
-  return rsqrt((variance < 0.0f ? 0.0f : variance) + epsilon);
+  // A shader's compiler may take this for max, which drops a NaN.
+  Real spread = variance < 0.0f ? 0.0f : variance;
+  return is_nan(variance) ? variance : rsqrt(spread + epsilon);
 }
 
 // For tensorop 0.3
