@@ -68,6 +68,19 @@ planned, ran = ([step['windows'] for step in json.load(open(f'shards{flag}.json'
 assert planned == ran and min(ran) > 1, (planned, ran))");
 }
 
+TEST_CASE_FIXTURE(TestShell,
+                  "a chain with no room for its carried bounds fails no golden that they might pass") {
+  expect("tensorop run identity rand:f32:99999 -d ref -o x.npy", 0);
+  numpy(
+      R"(honest = np.nextafter(np.exp(np.load('x.npy').astype('f8')).astype('f4'), np.float32(9)) - np.float32(1)
+np.save('honest.npy', honest)
+np.save('scaled.npy', honest * np.float32(1.001)))");
+  const std::string run = "tensorop run exp x.npy --then sub 1 -d ref --expect ";
+  expect(run + "honest.npy --max-memory 1G", 0);
+  expect(run + "honest.npy --max-memory 32M", 3, {"raise --max-memory"});
+  expect(run + "scaled.npy --max-memory 32M", 1);
+}
+
 TEST_CASE_FIXTURE(TestShell, "a fault in a chain names its step, and nothing is written") {
   expect("tensorop run relu rand:f32:4 -o x.npy -d ref -q; cp x.npy before.npy", 0);
   expect("tensorop run neg x.npy --then add rand:f32:5 --then abs -o y.npy", 2, {"step 2: add"});

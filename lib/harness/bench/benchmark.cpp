@@ -235,7 +235,7 @@ std::vector<BenchResult> Benchmark::measure_chain(const BenchCase& subject, std:
                                          step.index + 1, operation.name);
     BenchCase row{.name = name,
                   .sweep = subject.sweep,
-                  .tolerance = subject.tolerance,
+                  .tolerance = step.share_of(subject.tolerance, !subject.chain_goldens.empty()),
                   .request = step.request,
                   .nodes = {name}};
     if (step.is_last) row.expected = subject.chain->open_goldens(subject.chain_goldens, operation);

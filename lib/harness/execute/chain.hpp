@@ -15,6 +15,10 @@ struct ChainStep {
 
   /// How many of the inputs the request does not name.
   [[nodiscard]] int first_named() const { return index == 0 ? 0 : 1; }
+  /// A tolerance that goes with goldens says nothing of the steps before them.
+  [[nodiscard]] StatedTolerance share_of(const StatedTolerance& stated, bool has_goldens) const {
+    return is_last || !has_goldens ? stated : StatedTolerance();
+  }
   /// `before`, and the others in memory. Throws `bad_input` for values that the operator refuses.
   [[nodiscard]] std::vector<Value> load() const;
   [[nodiscard]] Job job(std::vector<Value> inputs, CheckOptions options) const;

@@ -2,10 +2,27 @@
 
 #include <nlohmann/json.hpp>
 
+#include "harness/compare/overall_error.hpp"
 #include "harness/models/carried_bounds.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
+namespace {
+
+// A float golden that is near as a whole may differ only by what the earlier steps rounded.
+Comparison without_room(Job& job, int output, const Value& actual) {
+  Comparison comparison = job.reference().against_golden(output, actual, *job.golden(output), job.goldens);
+  const DType type = actual.info().dtype;
+  if (comparison.comparable() && is_float(type) &&
+      job.closeness(output, actual).snr_db() > -20 * std::log10(least_fault(type) / 20)) {
+    comparison.doubt =
+        "it misses the last step's own bounds, and there is no room to work out what the earlier steps may "
+        "have rounded; raise --max-memory, or state --atol";
+  }
+  return comparison;
+}
+
+}  // namespace
 
 Slot ChainBounds::add_value(const std::string& name) {
   model_.values.push_back({name});
@@ -20,9 +37,12 @@ void ChainBounds::add(const ChainStep& step, Job& job) {
     return info.bytes() > host_.info.max_memory / (4 * most_runs);
   };
   applies_ = applies_ && (step.index > 0 || !step.is_last) && !job.options().stated.any() &&
-             std::ranges::none_of(operation.inputs, is_large) &&
-             std::ranges::none_of(operation.outputs, is_large) && !operation.params->contains("seed");
-  if (!applies_) return;
+             !operation.params->contains("seed");
+  fits_ = fits_ && std::ranges::none_of(operation.inputs, is_large) &&
+          std::ranges::none_of(operation.outputs, is_large);
+  if (applies_ && !fits_ && step.is_last)
+    job.within_carried_bounds = std::bind_front(without_room, std::ref(job));
+  if (!applies_ || !fits_) return;
 
   Node node{.name = fmt::format("step {}", step.index + 1),
             .operator_set = newest_operator_set,

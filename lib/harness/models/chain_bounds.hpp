@@ -23,6 +23,7 @@ class ChainBounds {
   Model model_;
   std::vector<std::pair<Slot, Value>> inputs_;
   bool applies_ = true;
+  bool fits_ = true;
 };
 
 }  // namespace tensorop

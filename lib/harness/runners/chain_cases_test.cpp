@@ -40,6 +40,15 @@ TEST_CASE_FIXTURE(ChainCases, "a case's golden is that of its chain's last step"
   CHECK(open_source(folder.path() / "y.npy").load().value(1) == 6);
 }
 
+TEST_CASE_FIXTURE(ChainCases, "a golden's tolerance is not that of the steps before it" *
+                                  doctest::test_suite("drivers")) {
+  const std::string chain =
+      R"("op": "exp", "inputs": ["rand:f32:999"], "atol": 0, "rtol": 0, "then": [{"op": "greater", "inputs": [9]}, {"op": "reduce_max", "params": {"keepdims": 0}}])";
+  CHECK(result_on("auto", chain + R"(, "expect": [{"dtype": "bool", "shape": [], "data": [0]}])").status ==
+        CaseStatus::passed);
+  CHECK(result_on("auto", chain).message.starts_with("step 1"));
+}
+
 TEST_CASE_FIXTURE(ChainCases, "--update keeps a file that a later step reads") {
   save_tensor(folder.path() / "b.npy", open_source("[5.0]").load());
   const std::string chain =

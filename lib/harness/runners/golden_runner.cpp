@@ -103,9 +103,9 @@ GoldenRunner::GoldenRunner(DeviceChoice devices, GoldenOptions options)
 }
 
 GoldenRunner::Step GoldenRunner::load(const Case& test, const ChainStep& step) const {
+  const StatedTolerance stated = step.share_of(options_.tolerance.over(test.tolerance), !test.expect.empty());
   Step loaded = std::make_shared<LoadedStep>(
-      LoadedStep{step.request, step.job(step.load(), {options_.tolerance.over(test.tolerance)}),
-                 step.is_last ? std::ssize(test.expect) : 0});
+      LoadedStep{step.request, step.job(step.load(), {stated}), step.is_last ? std::ssize(test.expect) : 0});
   Request request = test.request;
   request.seed = options_.seed.value_or(request.seed);
   for (int i = 0; i < loaded->stated; ++i) {
