@@ -26,7 +26,7 @@ INLINE void work(CONTEXT int group, int item) {
   Tile tile = group_tile(PASS group);
   Cursor a_cursor = make_cursor(PASS tile, A, 0);
   Cursor b_cursor = make_cursor(PASS tile, B, 0);
-  Block sums = NO_SUMS;
+  Block sums = block_of(NO_REALS, NO_REALS, NO_REALS, NO_REALS);
   for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
     copy_chunk(PASS tile, a_cursor, A, k);
     copy_chunk(PASS tile, b_cursor, B, k);

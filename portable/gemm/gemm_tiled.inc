@@ -74,7 +74,6 @@ INLINE Block block_of(Real4 x, Real4 y, Real4 z, Real4 w) {
 }
 
 #define NO_REALS make_real4(0.0f, 0.0f, 0.0f, 0.0f)
-#define NO_SUMS block_of(NO_REALS, NO_REALS, NO_REALS, NO_REALS)
 
 INLINE Block plus_outer_product(Block sums, Real4 a, Real4 b) {
   return block_of(sums.x + a.x * b, sums.y + a.y * b, sums.z + a.z * b, sums.w + a.w * b);
@@ -148,7 +147,8 @@ INLINE void work(CONTEXT int group, int item) {
     a_prefetched[i].wanted = b_prefetched[i].wanted = false;
   }
   Block sums[BLOCKS];
-  UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = NO_SUMS;
+  // Row by row, since Rusticl 25 can lose a constant record that is assigned to an array's first element.
+  UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i].x = sums[i].y = sums[i].z = sums[i].w = NO_REALS;
 
   prefetch_k_tile(PASS tile, a_cursors, A, tile.k_begin, a_prefetched);
   prefetch_k_tile(PASS tile, b_cursors, B, tile.k_begin, b_prefetched);
