@@ -119,7 +119,7 @@ TEST_CASE_FIXTURE(WrongKernel, "--update stores the reference's answer, and neve
 }
 
 TEST_CASE_FIXTURE(TestShell, "a wrong built-in kernel gives no golden, and fails a chain's JSON") {
-  expect("mkdir mine; sed '1i #undef SIGN\\n#define SIGN 0' '" TENSOROP_SOURCE_FOLDER
+  expect("mkdir mine; sed 's/formula(PASS inputs)/inputs[0]/' '" TENSOROP_SOURCE_FOLDER
          "/portable/map/map.inc' > mine/map.inc",
          0);
   write("c.json", R"({"cases": [{"name": "a", "op": "abs", "inputs": ["[-1,-2]"], "expect": ["y.npy"]}]})");

@@ -1,5 +1,7 @@
 // Where ONNX lets a runtime choose, any choice is right, and nothing else is.
 
+#include <array>
+
 #include "tests/model_shell.hpp"
 
 namespace tensorop {

@@ -197,6 +197,7 @@ int clGetProgramInfo(void* program, unsigned name, size_t size, void* value, siz
 int clGetDeviceInfo(void* device, unsigned name, size_t size, void* value, size_t* written) {
   constexpr unsigned extensions = 0x1030;
   constexpr unsigned generation = 0x4000;
+  constexpr unsigned warp_size = 0x4003;
   constexpr unsigned has_watchdog = 0x4005;
   const auto answer = [&](const auto& fake) {
     if (written != nullptr) *written = sizeof fake;
@@ -205,6 +206,7 @@ int clGetDeviceInfo(void* device, unsigned name, size_t size, void* value, size_
   };
   if (std::getenv("HOPPER") != nullptr) {
     if (name == extensions) return answer("cl_nv_device_attribute_query");
+    if (name == warp_size) return answer(32);
     if (name == generation || name == has_watchdog) return answer(name == generation ? 9 : 0);
   }
   return real<decltype(clGetDeviceInfo)>("clGetDeviceInfo")(device, name, size, value, written);
