@@ -198,5 +198,17 @@ case('lrn', [np.float64([[3e200, 4e200]])], np.float64([[0.6, 0.8]]), size=3, al
   expect("tensorop test cases.json -d all --allow-unsupported", 0);
 }
 
+TEST_CASE_FIXTURE(TestShell, "a 64-bit integer's power by a float is held to the digits of f64") {
+  const std::string powers = std::string(case_maker) + R"(
+import math
+x = np.arange(10**6, 10**6 + 10**7, 10**5)
+exact = np.array([math.isqrt(int(v)**5) for v in x])
+)";
+  numpy(powers + "case('pow', [x, np.float32([2.5])], exact)");
+  expect("tensorop test cases.json -d all --no-cache", 0);
+  numpy(powers + "case('pow', [x, np.float32([2.5])], exact + exact // 10**13)");
+  expect("tensorop test cases.json -d ref", 1, {"100 of 100 elements differ"});
+}
+
 }  // namespace
 }  // namespace tensorop

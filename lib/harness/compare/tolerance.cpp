@@ -20,6 +20,11 @@ double last_place_of(DType type) {
   return std::ldexp(1, -traits_of(type).mantissa_bits);
 }
 
+// Above 2^53 the float that is rounded has steps of more than 1, and OpenCL allows pow 16 of them.
+Tolerance tolerance_of_rounded_integer(DType type) {
+  return {.atol = 1, .rtol = size_of(type) == 8 ? 16 * last_place_of(DType::f64) : 0};
+}
+
 }  // namespace
 
 StatedTolerance StatedTolerance::over(const StatedTolerance& weaker) const {
@@ -53,8 +58,9 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   const double computed = roundoff_of(type) / roundoff_of(DType::f64);
   const bool has_bounds = stated.keeps_bounds();
   if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {
-    common_ = stated.or_defaults(is_float(type) ? stated.least
-                                                : Tolerance{error.rounds_floats_to_integers ? 1.0 : 0.0});
+    common_ = stated.or_defaults(is_float(type)                    ? stated.least
+                                 : error.rounds_floats_to_integers ? tolerance_of_rounded_integer(type)
+                                                                   : Tolerance{});
     if (error.near_ties && has_bounds) roundoffs_ = {computed, of_others ? computed : 0};
     return;
   }
