@@ -7,14 +7,14 @@
 namespace tensorop {
 namespace {
 
-void section(const Console& console, std::string_view title, const Table& table) {
+void section(const Console& console, std::string_view title, const TextTable& table) {
   console.line();
   console.line(console.styled(Style::bold, title));
   console.write(table.text(2));
 }
 
-Table table_of(const Glossary& glossary) {
-  Table table;
+TextTable table_of(const Glossary& glossary) {
+  TextTable table;
   for (const auto& [term, meaning] : glossary) table.add({term, meaning});
   return table;
 }
@@ -76,7 +76,7 @@ void print_command_help(const Console& console, const Command& command) {
   console.write(table_of(positional_help(command)).text(2));
   section(console, "Flags", table_of(flag_help(command)));
   if (command.takes_tensors) section(console, "Tensors", table_of(tensor_source_help()));
-  Table examples;
+  TextTable examples;
   for (const std::string& example : command.examples) examples.add({example});
   section(console, "Examples", examples);
 }
@@ -84,8 +84,8 @@ void print_command_help(const Console& console, const Command& command) {
 void print_program_help(const Console& console, std::span<const Command> commands) {
   console.line(fmt::format("{}\n", program_summary));
   console.line(console.styled(Style::bold, "Usage: ") + "tensorop COMMAND [ARGUMENT...] [FLAG...]");
-  Table list;
-  Table examples;
+  TextTable list;
+  TextTable examples;
   for (const Command& command : commands) {
     list.add({command.name, command.summary});
     if (!command.examples.empty()) examples.add({command.examples.front()});

@@ -28,7 +28,7 @@ Json report_json(std::span<const ApiReport> reports) {
   return json;
 }
 
-void add_rows(Table& table, const Console& console, const DeviceInfo& device) {
+void add_rows(TextTable& table, const Console& console, const DeviceInfo& device) {
   table.add({console.styled(Style::bold, device.id), device.name + (device.gpu() ? "" : " (not a GPU)")});
   for (const std::string& line : device_details(device)) table.add({"", line});
 }
@@ -49,7 +49,7 @@ ExitCode list_devices(const DevicesArguments& arguments) {
   const std::vector<ApiReport> reports{devices.report(Api::cl), devices.report(Api::gles),
                                        devices.report(Api::ref)};
   const Console console(stdout);
-  Table table;
+  TextTable table;
   bool has_gpu = false;
   for (const ApiReport& report : reports) {
     if (report.targets.empty())

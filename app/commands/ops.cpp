@@ -93,7 +93,7 @@ Json operator_json(const OperatorSchema& schema) {
 }
 
 std::string tensors_text(const std::vector<TensorSchema>& tensors) {
-  Table table;
+  TextTable table;
   for (const TensorSchema& tensor : tensors)
     table.add(
         {tensor.name + (tensor.repeats ? "..." : ""), (tensor.optional ? "Optional. " : "") + tensor.help});
@@ -101,7 +101,7 @@ std::string tensors_text(const std::vector<TensorSchema>& tensors) {
 }
 
 std::string params_text(const Console& console, const OperatorSchema& schema) {
-  Table table;
+  TextTable table;
   for (const ParamSchema& param : schema.params) {
     std::string kind = param.choices.empty() ? std::string(name_of(param.kind))
                                              : fmt::format("{}", fmt::join(param.choices, " | "));
@@ -125,7 +125,7 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
   section("Inputs", tensors_text(schema.inputs) + (schema.inputs.size() > 1 ? literals : ""));
   section("Outputs", tensors_text(schema.outputs));
   section("Parameters", params_text(console, schema));
-  Table types;
+  TextTable types;
   for (const Api api : apis)
     types.add({std::string(name_of(api)), fmt::format("{}", fmt::join(types_on(api, schema), " "))});
   section("Types",
@@ -134,7 +134,7 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
 }
 
 void print_summaries(const Console& console) {
-  Table table;
+  TextTable table;
   std::string group;
   for (const OperatorSchema& schema : all_operators()) {
     if (std::exchange(group, schema.group) != schema.group) table.add({console.styled(Style::bold, group)});
@@ -156,7 +156,7 @@ void print_names(const Console& console) {
       rows.back()[1] += " " + schema.name;
     }
   }
-  Table table;
+  TextTable table;
   for (const auto& row : rows) table.add(row);
   console.line(table.text() +
                "\n'tensorop ops OP' gives an operator's inputs, parameters and types, and an example.\n"

@@ -69,8 +69,8 @@ std::string cell(const Console& console, const DeviceResults& device, const std:
   return any(CaseStatus::passed) ? console.styled(Style::good, "ok") : console.styled(Style::dim, "-");
 }
 
-Table groups_by_types(const Console& console, const DeviceResults& device) {
-  Table table;
+TextTable groups_by_types(const Console& console, const DeviceResults& device) {
+  TextTable table;
   std::vector<std::string> heading{""};
   for (const DType type : all_dtypes) heading.push_back(console.styled(Style::bold, name_of(type)));
   table.add(heading);

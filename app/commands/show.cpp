@@ -80,7 +80,7 @@ std::string tensor_text(const Console& console, const TensorSource& source, cons
 
 /// From headers alone, so that a model of many gigabytes is listed at once.
 std::string archive_text(const Console& console, const std::string& name, const SourceListing& listing) {
-  Table table("lllr");
+  TextTable table("lllr");
   for (const SourceListing::Entry& entry : listing.entries) {
     const std::string key = printable(entry.key, 200);
     if (!entry.source) {

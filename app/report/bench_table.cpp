@@ -109,7 +109,7 @@ std::string layers_table(const Console& console, const Profile& profile) {
       profile.rows, [](const Profile::Row& row) { return row.measurement->baseline.has_value(); });
   Cells headings{"share", "nodes", "first node", "problem", "time", "noise", "rate", "of limit", "kernel"};
   if (with_baseline) headings.insert(headings.end() - 1, "baseline");
-  Table table("rrllrrrr");
+  TextTable table("rrllrrrr");
   table.add(bold_cells(console, headings));
   for (const auto& [subject, one, seconds] : profile.rows) {
     const Operation& operation = subject->request.operation;
@@ -123,7 +123,7 @@ std::string layers_table(const Console& console, const Profile& profile) {
 }
 
 std::string operators_table(const Console& console, const Profile& profile) {
-  Table table("rrlrr");
+  TextTable table("rrlrr");
   table.add(bold_cells(console, {"share", "nodes", "operator", "time", "of limit"}));
   for (const Profile::Operator& op : profile.operators) {
     table.add(
@@ -171,7 +171,7 @@ std::string bench_table(const Console& console, std::span<const BenchResult> res
     text += device_line(device, passed_on(results, device.info));
     alignment += with_baseline ? "rrrrll" : "rrrrl";
   }
-  Table table(alignment);
+  TextTable table(alignment);
   const auto add_row = [&](const std::string& name, const auto& cells_for) {
     Cells row{name};
     for (const MeasuredDevice& device : devices) {
@@ -222,7 +222,7 @@ std::string candidates_table(const Console& console, std::span<const BenchResult
       std::ranges::stable_sort(trials, {}, [](const Trial& trial) {
         return std::pair(!trial.fault.empty(), trial.timing.median);
       });
-      Table table("rrl");
+      TextTable table("rrl");
       for (const Trial& trial : trials) {
         const std::string name =
             trial.candidate + (trial.candidate == one.trials.front().candidate ? " (default)" : "");

@@ -94,7 +94,7 @@ void print_compared(const Console& console, const ComparedPair& pair) {
 
 void print_compared(const Console& console, const ComparedArchives& archives, bool quiet) {
   const ComparedPair* const first = archives.first_mismatch();
-  Table table("lllrrrr");
+  TextTable table("lllrrrr");
   if (quiet ? first != nullptr : !archives.members.empty())
     table.add({"", "member", "tensor", "differ", "max error", "cosine", "SNR"});
   for (const ComparedPair& pair : archives.members) {

@@ -129,7 +129,7 @@ std::string narrow_text(const Console& console, const ModelRunReport& report) {
   }
   const std::vector<NarrowLoss> losses = worst_losses(report);
   if (losses.empty()) return text;
-  Table table("rll");
+  TextTable table("rll");
   for (const auto& [node, closeness] : std::span(losses).first(std::min(losses.size(), most_listed)))
     table.add({snr_text(closeness), printable(node->full_type()), name_ending(node->name, 80)});
   text += "\nthese lose most, against the f32 reference from the same inputs:\n" + table.text(2);

@@ -35,7 +35,7 @@ std::string first_failure_text(const Console& console, const CaseResult& result,
 }
 
 std::string later_failures_text(std::span<const CaseResult* const> failures) {
-  Table table("llr");
+  TextTable table("llr");
   for (const CaseResult* result : failures.first(std::min(failures.size(), most_listed_nodes))) {
     std::string summary = first_line(result->message);
     if (const std::size_t name_end = summary.find("': ");
@@ -136,7 +136,7 @@ std::string operator_totals_text(const Console& console, std::span<const CaseRes
                               {"host", &OperatorTotals::on_host, Style::plain}};
   std::erase_if(columns, [&](const Column& column) { return !any(column.count); });
 
-  Table table("l" + std::string(columns.size() + 1, 'r'));
+  TextTable table("l" + std::string(columns.size() + 1, 'r'));
   std::vector<std::string> headings{"operator"};
   for (const Column& column : columns) headings.push_back(column.heading);
   headings.insert(headings.end(), {"least SNR", "in"});

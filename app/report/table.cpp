@@ -6,7 +6,7 @@
 
 namespace tensorop {
 
-std::string Table::text(std::size_t indent) const {
+std::string TextTable::text(std::size_t indent) const {
   const auto aligned_right = [&](std::size_t column) {
     return column < alignment_.size() && alignment_[column] == 'r';
   };

@@ -7,10 +7,10 @@
 namespace tensorop {
 
 /// Columns of text, two spaces apart. Cells may hold colour codes, and rows may be short.
-class Table {
+class TextTable {
  public:
   /// One letter a column: 'l' or 'r'. Further columns are aligned left.
-  explicit Table(std::string alignment = "") : alignment_(std::move(alignment)) {}
+  explicit TextTable(std::string alignment = "") : alignment_(std::move(alignment)) {}
 
   void add(std::vector<std::string> row) { rows_.push_back(std::move(row)); }
   /// Each line ends with a newline.

@@ -36,7 +36,7 @@ std::string histogram_text(DType type, const Statistics& statistics, std::size_t
   };
 
   const std::int64_t fullest = *std::ranges::max_element(statistics.counts);
-  Table table("rlrr");
+  TextTable table("rlrr");
   for (std::size_t bin = 0; bin < statistics.counts.size(); ++bin) {
     const std::int64_t count = statistics.counts[bin];
     const bool whole_values = !is_float(type) && bin + 1 < statistics.counts.size();

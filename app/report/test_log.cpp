@@ -116,7 +116,7 @@ void TestLog::print_totals(std::span<const std::filesystem::path> written) const
   if (flags_.quiet && verdict() == CaseStatus::passed) return;
   std::map<std::string, std::vector<CaseResult>> by_device;
   for (const CaseResult& result : results_) by_device[result.device.id].push_back(result);
-  Table table;
+  TextTable table;
   for (const auto& [id, results] : by_device)
     table.add({totals(console_, results), "on " + device_label(results.front().device)});
   if (by_device.size() > 1) table.add({totals(console_, results_), "in all"});
