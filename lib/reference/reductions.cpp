@@ -140,7 +140,8 @@ struct RunningSum {
   [[nodiscard]] Estimate total() const {
     // Factors near 1 round downwards more often than upwards.
     const Loss loss{4 * std::sqrt(factors) + factors / 4, 0, 2 * std::sqrt(factors)};
-    return multiplies ? Estimate(real_product.value(), loss * rounding(real_product.value())) : real.total();
+    return multiplies ? Estimate(real_product.value(), loss * rounding(real_product.value()))
+                      : real.total_in_range();
   }
 };
 

@@ -164,12 +164,12 @@ struct Spread {
 };
 
 double interpolate(const Tensor& input, std::int64_t index, std::span<const Neighbours* const> axes,
-                   std::span<const std::int64_t> strides) {
-  if (axes.empty()) return input.value(index);
+                   std::span<const std::int64_t> strides, double gain) {
+  if (axes.empty()) return input.value(index) * gain;
   double sum = 0;
   for (const Neighbour& neighbour : *axes[0]) {
-    sum += neighbour.weight *
-           interpolate(input, index + neighbour.position * strides[0], axes.subspan(1), strides.subspan(1));
+    sum += neighbour.weight * interpolate(input, index + neighbour.position * strides[0], axes.subspan(1),
+                                          strides.subspan(1), gain);
   }
   return sum;
 }
@@ -250,7 +250,10 @@ Answer resize(const Tensor& input, const Resizing& resizing, Range range) {
                         start += neighbours[axis]->front().position * strides[axis];
                       result.set_bits(i, input.bits(start));
                     } else {
-                      const double value = interpolate(input, start, neighbours, strides);
+                      const auto sum = [&](double gain) {
+                        return interpolate(input, start, neighbours, strides, gain);
+                      };
+                      const double value = interpolation_in_range(sum).value;
                       result.set_bits(i, rounded(input.dtype(), value, resizing.truncates));
                     }
                   });

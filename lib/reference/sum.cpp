@@ -25,11 +25,20 @@ Estimate Sum::total() const {
   return step(std::isfinite(sum_) ? sum_ + lost_ : sum_, inherited_ + Loss{own, textbook}, 0);
 }
 
+Estimate Sum::from_shrunk(double divisor) const {
+  return {shrunk_ / divisor / rounding(1),
+          inherited_ * (1 / divisor) + Loss{magnitudes_ / divisor * 4 * error_growth(terms_)}};
+}
+
+Estimate Sum::total_in_range() const {
+  return overflowed() ? from_shrunk(1) : total();
+}
+
 Estimate Sum::over(double divisor) const {
-  if (!std::isfinite(sum_ + lost_) && std::isfinite(shrunk_)) {
+  if (overflowed()) {
     constexpr double largest = std::numeric_limits<double>::max();
-    return {std::clamp(shrunk_ / divisor / rounding(1), -largest, largest),
-            inherited_ * (1 / divisor) + Loss{magnitudes_ / divisor * 4 * error_growth(terms_)}};
+    const Estimate mean = from_shrunk(divisor);
+    return {std::clamp(mean.value, -largest, largest), mean.loss};
   }
   const Estimate sum = total();
   return {sum.value / divisor, sum.loss * (1 / divisor)};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <limits>
 
 #include "reference/estimate.hpp"
 
@@ -36,15 +37,20 @@ class Sum {
   }
 
   [[nodiscard]] Estimate total() const;
+  /// The same, but only the whole sum has to be in range.
+  [[nodiscard]] Estimate total_in_range() const;
   [[nodiscard]] Estimate over(double divisor) const;
 
   /// The part of the total's textbook loss that comes of adding one term after the other.
   [[nodiscard]] double drift() const;
 
  private:
+  [[nodiscard]] bool overflowed() const { return !std::isfinite(sum_ + lost_) && std::isfinite(shrunk_); }
+  [[nodiscard]] Estimate from_shrunk(double divisor) const;
+
   double sum_ = 0;
   double lost_ = 0;
-  double shrunk_ = 0;  // Of the terms times 2^-53, for a mean whose sum overflows.
+  double shrunk_ = 0;  // Of the terms times 2^-53, for a sum that overflows on the way.
   std::int64_t terms_ = 0;
   double magnitudes_ = 0;  // One rounding of each term.
   double peak_ = 0;        // The largest partial sum.
@@ -53,5 +59,19 @@ class Sum {
   double drift_ = 0;
   Loss inherited_;
 };
+
+/// An interpolation, as `weighted_sum(gain)` gives it with each value times `gain`. One that overflows on the
+/// way is taken again scaled down, and then rounding alone does not take it beyond the range.
+template <typename WeightedSum>
+Estimate interpolation_in_range(const WeightedSum& weighted_sum) {
+  const Estimate plain = weighted_sum(1.0);
+  if (std::isfinite(plain.value)) return plain;
+  constexpr double overshoot = 256;
+  constexpr double largest = std::numeric_limits<double>::max();
+  const Estimate shrunk = weighted_sum(1 / overshoot);
+  const double value = shrunk.value * overshoot;
+  const bool fits = std::abs(shrunk.value) * (1 - 0x1p-45) <= largest / overshoot;
+  return {fits ? std::clamp(value, -largest, largest) : value, shrunk.loss * overshoot};
+}
 
 }  // namespace tensorop::reference

@@ -37,16 +37,22 @@ AxisTaps weighted_taps(std::int64_t extent, int count, double fraction, double r
 }
 
 // `start` counts whole sub-tensors of these axes.
-Estimate interpolated(const Tensor& input, std::int64_t start, std::span<const AxisTaps> axes) {
-  if (axes.empty()) return input.value(start);
+Estimate weighted_pixels(const Tensor& input, std::int64_t start, std::span<const AxisTaps> axes,
+                         double gain) {
+  if (axes.empty()) return input.value(start) * gain;
   const AxisTaps& taps = axes.front();
   Estimate sum;
   for (int tap = 0; tap < taps.count; ++tap) {
     const std::int64_t position = taps.positions.at(tap);
     if (position >= 0)
-      sum = sum + taps.weights.at(tap) * interpolated(input, start * taps.extent + position, axes.subspan(1));
+      sum = sum + taps.weights.at(tap) *
+                      weighted_pixels(input, start * taps.extent + position, axes.subspan(1), gain);
   }
   return sum;
+}
+
+Estimate interpolated(const Tensor& input, std::int64_t start, std::span<const AxisTaps> axes) {
+  return interpolation_in_range([&](double gain) { return weighted_pixels(input, start, axes, gain); });
 }
 
 double grid_coordinate(double given, std::int64_t extent, const GridSampling& sampling,

@@ -13,7 +13,8 @@
 // An offset this large is outside any image.
 #define FAR 536870912.0f
 
-INLINE uint2 element_at(CONTEXT int index) {
+#define INTERPOLATES
+INLINE Real weighted_sum(CONTEXT int index, Real gain) {
   int row = over_all_windows(index);
   int own_window = index - row * arg_all_windows;
   int plane = over_all_taps(row);
@@ -41,7 +42,7 @@ INLINE uint2 element_at(CONTEXT int index) {
   UNROLL for (int corner = 0; corner < 1 << RANK; ++corner) {
     int at = plane;
     bool inside = true;
-    Real weight = 1.0f;
+    Real weight = gain;
     UNROLL for (int axis = 0; axis < RANK; ++axis) {
       int after = corner >> (RANK - 1 - axis) & 1;
       inside = inside && within(first[axis] + after, arg_extent(axis));
@@ -54,7 +55,7 @@ INLINE uint2 element_at(CONTEXT int index) {
   int masked = moved * arg_all_windows + own_window;
   sum *= REAL_AT(mask, MASK_TYPE, masked);
 #endif
-  return element_of(sum, RESULT_TYPE);
+  return sum;
 }
 
 #include "generate.inc"

@@ -3,11 +3,36 @@
 // The kernel defines element_at(index). Or it defines MAKES_CHUNKS and chunk_at(first), whose lanes may pass the
 // output's end. Where the length depends on the data, it defines LIVE_ELEMENTS, and the rest is not written.
 //
+// One that interpolates defines weighted_sum(index, gain), with each weight times `gain`, and INTERPOLATES. A sum
+// that is not finite is then taken again, as overshoot.inc says.
+//
 // From the host:
 //   RESULT_TYPE, CHUNK, LANES  the output's type; the bytes and the elements of a chunk
 //   TURNS                      of a group, on consecutive stretches
 //   arg_chunks, arg_elements   how many this launch writes
 //   arg_first                  the first of them in the whole output, of which a shard has a part
+
+#if defined(INTERPOLATES)
+#include "overshoot.inc"
+
+INLINE uint2 element_at(CONTEXT int index) {
+  return element_of(weighted_sum(PASS index, to_real(1)), RESULT_TYPE);
+}
+
+INLINE uint4 without_overflows(CONTEXT uint4 made, int first, int left) {
+  Real whole = 0.0f;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) whole += real_of(lane_of(made, lane, RESULT_TYPE), RESULT_TYPE);
+  if (isfinite(whole)) return made;
+  uint4 mended = NO_CHUNK;
+  NO_UNROLL for (int lane = OPAQUE_ZERO; lane < min(LANES, left); ++lane) {
+    uint2 bits = lane_of(made, lane, RESULT_TYPE);
+    if (!isfinite(real_of(bits, RESULT_TYPE)))
+      bits = element_of(grown_back(weighted_sum(PASS first + lane, exactly(1.0f / OVERSHOOT))), RESULT_TYPE);
+    mended = with_lane(mended, lane, RESULT_TYPE, bits);
+  }
+  return mended;
+}
+#endif
 
 INLINE void write_chunk(CONTEXT int chunk) {
   if (chunk >= arg_chunks) return;
@@ -25,6 +50,9 @@ INLINE void write_chunk(CONTEXT int chunk) {
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
     made = with_lane(made, lane, RESULT_TYPE, element_at(PASS arg_first + first + min(lane, left - 1)));
   }
+#endif
+#if defined(INTERPOLATES) && IS_FLOAT(RESULT_TYPE) && RESULT_TYPE != F16
+  made = without_overflows(PASS made, arg_first + first, left);
 #endif
   if (LANES == 1 || left >= LANES) {
     STORE(result, chunk, CHUNK, made);

@@ -44,7 +44,8 @@ INLINE int reflected(CONTEXT int axis, int position) {
   return position < arg_extent(axis) ? position : arg_period(axis) + ALIGNED - 1 - position;
 }
 
-INLINE uint2 element_at(CONTEXT int index) {
+// The bits of the nearest pixel, or the words of a weighted sum.
+INLINE uint2 sampled(CONTEXT int index, Real gain) {
   int plane = over_points(index);
   int point = index + (over_channels(plane) - plane) * arg_points;
   int first[RANK];
@@ -62,7 +63,7 @@ INLINE uint2 element_at(CONTEXT int index) {
   for (int taps = 0; taps < 1 << (TAP_BITS * RANK); ++taps) {
     int at = plane;
     bool inside = true;
-    Real weight = 1.0f;
+    Real weight = gain;
     UNROLL for (int axis = 0; axis < RANK; ++axis) {
       int tap = taps >> (TAP_BITS * (RANK - 1 - axis)) & (TAPS - 1);
       int position = OUTSIDE == REFLECTION ? reflected(PASS axis, first[axis] + tap) : first[axis] + tap;
@@ -74,8 +75,19 @@ INLINE uint2 element_at(CONTEXT int index) {
     if (TAPS == 1) return inside ? pixel : NO_BITS;
     sum = multiply_add(weight, real_of(inside ? pixel : NO_BITS, DATA_TYPE), sum);
   }
-  return element_of(sum, RESULT_TYPE);
+  return words_from_real(sum);
 }
+
+#if TAPS == 1
+INLINE uint2 element_at(CONTEXT int index) {
+  return sampled(PASS index, to_real(1));
+}
+#else
+#define INTERPOLATES
+INLINE Real weighted_sum(CONTEXT int index, Real gain) {
+  return real_from_words(sampled(PASS index, gain));
+}
+#endif
 
 #include "generate.inc"
 

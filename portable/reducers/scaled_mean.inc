@@ -1,4 +1,4 @@
-// A mean is within the range of its terms, though their sum x may not be. So y is their sum scaled down.
+// A mean, or a whole sum, may be in range though the sum x on the way to it is not. So y is that sum scaled down.
 
 #define PLAIN_SUMS 1
 
@@ -16,6 +16,7 @@ INLINE Acc combine(Acc a, Acc b) {
 }
 
 INLINE Bits finish(Acc acc, int count) {
+  if (!ON(TAKES_MEAN)) return result_of(isfinite(acc.x) ? acc.x : acc.y * SUM_SCALE);
   return result_of(isfinite(acc.x) ? mean_of(acc.x, count) : scaled_back(mean_of(acc.y, count), SUM_SCALE));
 }
 

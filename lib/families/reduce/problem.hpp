@@ -19,6 +19,7 @@ struct Reducer {
     arg_min,
     sum,
     compensated_sum,  ///< Of floats: also sums what each addition loses.
+    sum_in_range,     ///< Of floats: only the whole sum has to fit.
     product,
     mean,            ///< Of floats, or of bytes and then rounded half away from zero.
     truncated_mean,  ///< Of integers. Its sum is wide enough not to wrap.

@@ -107,6 +107,8 @@ void ReducerKernel::sum_floats(const Reducer& reducer, bool has_fallback) {
       if (may_overflow && !has_fallback) return use("scaled_mean", 2);
       if (may_overflow) flags_["MEAN_FALLBACK"] = 1;
       return use("float_sum", 1);
+    case ReducerKind::sum_in_range:
+      return use("scaled_mean", 2);
     case ReducerKind::product:
       elements_["NEUTRAL"] = float_bits(type_, 1);
       return use("product", 2);

@@ -38,7 +38,8 @@ struct ResizeProblem {
   std::vector<ResizeAxis> axes;
   bool interpolate = true;  ///< Otherwise there is one tap, and elements are only moved.
   Bits outside = 0;
-  bool truncates = false;  ///< Whether integers are rounded towards zero, and not to even.
+  bool truncates = false;   ///< Whether integers are rounded towards zero, and not to even.
+  bool overshoots = false;  ///< Whether some weights are negative, so that a result can exceed every input.
 };
 
 std::vector<Choice> choices(const ResizeProblem& problem, const Features& features);

@@ -26,7 +26,22 @@ struct ResizePass {
   TensorInfo output;
   const ResizeAxis* rows = nullptr;
   const ResizeAxis* columns = nullptr;
+  double input_scale = 1;  // What the values in each have been multiplied by.
+  double output_scale = 1;
 };
+
+// No sum of integers or of f16 values leaves the range of f32.
+bool may_overflow(const ResizeProblem& problem) {
+  return problem.interpolate && is_float(problem.input.dtype) && problem.input.dtype != DType::f16;
+}
+
+// A later pass may bring back what an earlier one took beyond the range. An axis less than doubles a value.
+void leave_headroom(std::vector<ResizePass>& passes) {
+  for (std::size_t i = 0; i + 1 < passes.size(); ++i) {
+    passes[i].output_scale = passes[i].input_scale / (passes[i].rows != nullptr ? 4 : 2);
+    passes[i + 1].input_scale = passes[i].output_scale;
+  }
+}
 
 // Neighbouring axes share a pass. Passes that shrink go first, so that what lies between them is small.
 std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
@@ -53,6 +68,7 @@ std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
     current.dtype = unrounded ? DType::f32 : problem.input.dtype;
     pass.output = current;
   }
+  if (problem.overshoots && may_overflow(problem)) leave_headroom(passes);
   return passes;
 }
 
@@ -105,12 +121,16 @@ Temporary tap_table(const ResizeAxis& rows, std::int64_t row_stride, const Resiz
 void define_values(const ResizeProblem& problem, const ResizePass& pass, const Features& features,
                    LaunchBuilder& launch) {
   const DType type = problem.input.dtype;
-  Bits outside =
-      pass.output.dtype == type ? problem.outside : float_bits(DType::f32, to_double(type, problem.outside));
+  Bits outside = pass.output.dtype == type && pass.output_scale == 1
+                     ? problem.outside
+                     : float_bits(pass.output.dtype, to_double(type, problem.outside) * pass.output_scale);
   if (size_of(pass.output.dtype) < 8) outside |= outside << 32;
   launch.element_argument("outside", outside);
   launch.define_flag("INTERPOLATE", problem.interpolate);
+  launch.define_flag("MAY_OVERFLOW", may_overflow(problem));
   if (!problem.interpolate) return;
+  if (pass.output_scale != pass.input_scale)
+    launch.define_real("GAIN", type, pass.output_scale / pass.input_scale);
   launch.require_arithmetic(type, features);
   launch.define_type("input", pass.input.dtype);
   launch.define_type("output", pass.output.dtype);

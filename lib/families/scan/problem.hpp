@@ -17,7 +17,7 @@ struct ScanProblem {
   bool reverse = false;
   /// If so, it also reads the sums to start from: [outer, inner] of the reducer's accumulators.
   bool carried = false;
-  Reducer::Kind kind = Reducer::Kind::sum;  ///< Or product.
+  Reducer::Kind kind = Reducer::Kind::sum;  ///< Or sum_in_range, or product.
   bool merges = false;                      ///< Whether the input and the output are such accumulators too.
 };
 

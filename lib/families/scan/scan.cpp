@@ -45,11 +45,25 @@ constexpr std::int64_t max_rounds = 128;
 // With fewer, a device is better filled by cutting them.
 constexpr std::int64_t min_rows = 256;
 
+// scan_rows takes a row again where a plain sum overflowed, which is cheaper than a second sum beside it.
+bool repeats_rows(const ScanProblem& problem) {
+  return problem.kind == Reducer::Kind::sum_in_range;
+}
+
+ReducerKernel rows_reducer(const ScanProblem& problem) {
+  return {{repeats_rows(problem) ? Reducer::Kind::sum : problem.kind}, problem.dtype, problem.length};
+}
+
+// Two halves, and the mark of an overflow.
+std::int64_t scanned_size(const ScanRows& kernel, const ScanProblem& problem) {
+  return 2 * row_batch * kernel.group + (repeats_rows(problem) ? 1 : 0);
+}
+
 std::optional<ScanRows> rows_choice(const ScanProblem& problem, const Features& features) {
   const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
   const ScanRows kernel{groups_of(std::clamp(floor_power_of_two(chunks / row_batch), 32, 128), features)};
-  const bool has_room =
-      2 * row_batch * kernel.group * accumulator_bytes(problem) <= features.local_memory_bytes;
+  const bool has_room = scanned_size(kernel, problem) * rows_reducer(problem).accumulator_bytes() <=
+                        features.local_memory_bytes;
   const bool fits = has_room && chunks >= kernel.group && chunks <= max_rounds * row_batch * kernel.group;
   return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(kernel)
                                                                            : std::nullopt;
@@ -59,10 +73,11 @@ void emit_scan(const ScanRows& kernel, const ScanProblem& problem, Destination& 
   const int size = size_of(problem.dtype);
   const int lanes = widest_lanes(size, problem.length);
   LaunchBuilder launch(kernel);
-  ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.features);
+  rows_reducer(problem).define(launch, to.features);
   launch.writes_chunks("output", to.writes[0], size, lanes);
   launch.reads_chunks("input", to.reads[0], size, lanes);
-  launch.local_array("scanned", "Acc", std::int64_t{2} * row_batch * kernel.group);
+  launch.local_array("scanned", "Acc", scanned_size(kernel, problem));
+  launch.define_flag("REPEATS", repeats_rows(problem));
   launch.define("BATCH", row_batch);
   launch.define_flag("EXCLUSIVE", problem.exclusive);
   launch.define_flag("REVERSE", problem.reverse);

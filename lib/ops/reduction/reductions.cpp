@@ -143,9 +143,11 @@ void define_scan(Reduction reduction, Params& params, Operation& operation) {
   count_bytes(operation, input.bytes());
   operation.flops = input.elements();
   operation.sum_length = std::max<std::int64_t>(split.length, 1);
-  lower_to(operation,
-           ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse, false,
-                       reduction == Reduction::sum ? ReducerKind::sum : ReducerKind::product});
+  // No sum of f16 values leaves the range of f32.
+  const bool may_overflow = is_float(input.dtype) && input.dtype != DType::f16;
+  const ReducerKind sum = may_overflow ? ReducerKind::sum_in_range : ReducerKind::sum;
+  lower_to(operation, ScanProblem{input.dtype, split.outer, split.length, split.inner, exclusive, reverse,
+                                  false, reduction == Reduction::sum ? sum : ReducerKind::product});
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {
     return reference::scan(reduction, exclusive, reverse, inputs[0], {inputs[0].shape(), {axis}}, range);
   };

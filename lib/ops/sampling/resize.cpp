@@ -152,7 +152,8 @@ void define_resize(Params& params, Operation& operation) {
     if (resizing.axes.empty() || output.elements() == 0) {
       return Lowering{{step_on(strided_copy(input, {input.elements()}, {1}), 1, 1)}};
     }
-    ResizeProblem problem{input, {}, interpolates, resizing.outside, resizing.truncates};
+    ResizeProblem problem{
+        input, {}, interpolates, resizing.outside, resizing.truncates, resizing.mode == "cubic"};
     for (const ResizedAxis& axis : resizing.axes) problem.axes.push_back(resize_taps(resizing, axis));
     return Lowering{{step_on(problem, 1, 1)}};
   };

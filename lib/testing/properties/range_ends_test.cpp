@@ -104,6 +104,64 @@ TEST_SUITE("drivers") {
     expect(call, [&](std::int64_t i) { return largest * static_cast<double>(1 - i); });
   }
 
+  TEST_CASE_FIXTURE(EveryKernel, "a running sum is finite wherever it fits") {
+    for (const char* words : {"cum_sum rand:f32:2x1200 axis=1", "cum_sum rand:bf16:1x2400 axis=1",
+                              "cum_sum rand:f64:1x1200 axis=1", "cum_sum rand:f32:1x1200x4 axis=1"}) {
+      INFO(std::string(words));
+      DrawnCall call(words);
+      const TensorInfo& info = call.operation.inputs[0];
+      const double large = info.dtype == DType::f64 ? 0x1p1023 : 0x1p127;
+      const std::int64_t inner = info.rank() == 3 ? info.shape[2] : 1;
+      const auto place = [&](std::int64_t i) { return i / inner % info.shape[1]; };
+      // In units of `large`, of which two do not fit. A block's own sum overflows first, and then the running
+      // one.
+      const auto level = [](std::int64_t at) {
+        return at < 3 ? 0 : at < 600 ? -1 : at == 600 ? 0 : at < 900 || at > 1100 ? 1 : 2;
+      };
+      const double small = 0x1p-100;
+      fill_input(call, 0, [&](std::int64_t i) {
+        return place(i) == 0   ? small
+               : place(i) == 2 ? -small
+                               : large * (level(place(i)) - level(place(i) - 1));
+      });
+      expect(call, [&](std::int64_t i) { return place(i) < 2 ? small : large * level(place(i)); });
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "interpolation among the largest values gives that value") {
+    for (const char* words :
+         {"resize rand:f32:1x3x9x11 sizes=1,3,14,23 mode=linear",
+          "resize rand:f32:1x3x9x11 sizes=1,3,14,23 mode=cubic",
+          "resize rand:bf16:1x9x11x8 sizes=1,14,23,8 mode=cubic",
+          "resize rand:f64:9x11 sizes=14,23 mode=cubic",
+          "resize rand:f32:1x2x19x23 sizes=1,2,7,9 mode=linear antialias=1",
+          "resize rand:f32:1x2x19x23 sizes=1,2,7,9 mode=cubic antialias=1",
+          "grid_sample rand:f32:1x2x9x11 rand:f32:1x5x7x2 padding_mode=border",
+          "grid_sample rand:f32:1x2x9x11 rand:f32:1x5x7x2 padding_mode=border mode=cubic",
+          "grid_sample rand:f64:1x2x9x11 rand:f64:1x5x7x2 padding_mode=border mode=cubic",
+          "grid_sample rand:bf16:1x2x9x11 rand:bf16:1x5x7x2 padding_mode=border mode=cubic"}) {
+      INFO(std::string(words));
+      DrawnCall call(words);
+      const double value = -largest_of(call.operation.inputs[0].dtype);
+      fill_input(call, 0, [&](std::int64_t) { return value; });
+      expect(
+          call, [&](std::int64_t) { return value; }, 2e-6);
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a cubic resize overflows only where its result does") {
+    // Half way between pixels, the weights are -3/32, 19/32, 19/32 and -3/32.
+    const auto is_inner = [](std::int64_t i) { return i % 4 == 1 || i % 4 == 2; };
+    DrawnCall line("resize rand:f32:4 sizes=1 mode=cubic");
+    fill_input(line, 0, [&](std::int64_t i) { return is_inner(i) ? 3e38 : 0; });
+    expect(line, [](std::int64_t) { return INFINITY; });
+    // The last axis has a pass of its own, which leaves the range.
+    DrawnCall passes("resize rand:f32:2x1x4 sizes=1,1,1 mode=cubic");
+    fill_input(passes, 0, [&](std::int64_t i) { return i < 4 && is_inner(i) ? 3e38 : 0; });
+    expect(
+        passes, [](std::int64_t) { return 3e38 * 19 / 32; }, 1e-6);
+  }
+
   TEST_CASE_FIXTURE(EveryKernel, "a mean loss near the top of the range fits") {
     for (const std::string type : {"f32", "f64"}) {
       DrawnCall call("negative_log_likelihood_loss rand:" + type + ":50x4 rand:i64:50:0..3 ignore_index=2");
