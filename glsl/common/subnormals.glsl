@@ -6,6 +6,9 @@
 #ifndef may_be_flushed
 #define TWO_TO(exponent) as_float(uint((exponent) + 127) << 23)
 #define may_be_flushed is_subnormal
+#ifndef NO_SUBNORMALS
+#define LIFTS_SUBNORMALS
+#endif
 
 bool is_subnormal(float x) {
 #ifdef NO_SUBNORMALS

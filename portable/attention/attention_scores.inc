@@ -7,6 +7,9 @@
 #include "elements.inc"
 #include "attention_rows.inc"
 
+#define FACTOR_TYPE Q_TYPE
+#include "subnormal_factors.inc"
+
 INLINE void work(CONTEXT int group, int item) {
   int index = group * GROUP_SIZE + item;
   if (index >= arg_items) return;
@@ -19,7 +22,9 @@ INLINE void work(CONTEXT int group, int item) {
   int key_start = STRIDED(arg_k_stride, task.sequence, task.kv_head, key);
   Real sum = to_real(0);
   for (int i = 0; i < arg_head_size; ++i) {
-    sum = multiply_add(REAL_AT(q, Q_TYPE, query_start + i), REAL_AT(k, K_TYPE, key_start + i), sum);
+    Real of_query = REAL_AT(q, Q_TYPE, query_start + i);
+    Real of_key = REAL_AT(k, K_TYPE, key_start + i);
+    sum = multiply_add_if(true, of_query, of_key, sum);
   }
 
   Real bias = bias_of(PASS task, row, key);

@@ -16,6 +16,9 @@
 #include "elements.inc"
 #include "attention_state.inc"
 
+#define FACTOR_TYPE Q_TYPE
+#include "subnormal_factors.inc"
+
 #define BLOCKS (TILE_VALUES / 64)
 // Local memory counts fours of Reals. One more in a row spreads the rows over the banks.
 #define STEP_PITCH (STEP / 4 + 1)
@@ -23,6 +26,8 @@
 #define STAGE (TILE_ROWS * WEIGHTS_PITCH)
 // In words: the spare end of the first row of weights. Not 0 once a sum of the group is not finite.
 #define OVERFLOWED (16 * REAL_BYTES)
+// Beside it. Not 0 if the group's scores need careful products.
+#define NEEDS_CARE (OVERFLOWED + 1)
 #define NONE to_real(0)
 #define NO_FOUR make_real4(NONE, NONE, NONE, NONE)
 #define ALL_FOUR(x) make_real4(x, x, x, x)
@@ -69,6 +74,39 @@ INLINE void stage_operands(CONTEXT Task task, Keys keys, int first_key, int firs
     SET_LOCAL_REALS(STAGE + (TILE_ROWS + line) * STEP_PITCH + column, load_keys(PASS index, arg_head_size - start));
   }
 }
+
+#ifdef CAREFUL_PRODUCTS
+// Whether this work item's share of the queries holds a subnormal, or a value so large that a subnormal key could move
+// a score. So the keys, which are many more, need no watch.
+INLINE bool queries_need_care(CONTEXT Task task, int item) {
+  uint watch = NEW_WATCH;
+  Real sizes = NONE;
+  for (int start = 4 * (item & (STEP / 4 - 1)); start < arg_head_size; start += STEP) {
+    UNROLL for (int i = 0; i < TILE_ROWS; i += 4 * GROUP_SIZE / STEP) {
+      Row row = row_of(PASS task, i + item / (STEP / 4));
+      int index = STRIDED(arg_q_stride, task.sequence, row.head, row.query) + start;
+      Real4 four = load_queries(PASS index, arg_head_size - start);
+      UNROLL for (int lane = 0; lane < 4; ++lane) {
+        watch = watched(watch, part_of(four, lane));
+        sizes += fabs(part_of(four, lane));
+      }
+    }
+  }
+  return saw_subnormal(watch) || !isfinite(scaled_product(PASS sizes) * LIFT);
+}
+
+// Adds a step's products to the scores.
+INLINE void score_with_care(CONTEXT int top, int x, INOUT_ARRAY(Real, scores, 4 * THREAD_ROWS)) {
+  NO_UNROLL for (int i = OPAQUE_ZERO; i < STEP; ++i) {
+    Real own[4];
+    UNROLL for (int j = 0; j < 4; ++j) own[j] = as_float(scratch[4 * (STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH) + i]);
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+      Real query = as_float(scratch[4 * (STAGE + (top + r) * STEP_PITCH) + i]);
+      UNROLL for (int j = 0; j < 4; ++j) scores[4 * r + j] = plus_product(scores[4 * r + j], query, own[j]);
+    }
+  }
+}
+#endif
 
 // The values of the keys that work items x = `first` and the next have, in the order of their weights.
 INLINE void stage_values(CONTEXT Task task, Keys keys, int first_key, int first, Real gain, int item) {
@@ -130,6 +168,11 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
     for (int first = 0; first < arg_head_size; first += STEP) {
       stage_operands(PASS task, keys, first_key, first, item);
       SYNCHRONIZE();
+#ifdef CAREFUL_PRODUCTS
+      if (scratch[NEEDS_CARE] != 0u) {
+        score_with_care(PASS top, x, scores);
+      } else
+#endif
       for (int column = 0; column < STEP / 4; ++column) {
         Real4 own[4];
         UNROLL for (int j = 0; j < 4; ++j) own[j] = LOCAL_REALS(STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH + column);
@@ -236,6 +279,12 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
 INLINE void work(CONTEXT int group, int item) {
   Task task = group_task(PASS group);
   if (item == 0) scratch[OVERFLOWED] = 0u;
+#ifdef CAREFUL_PRODUCTS
+  if (item == 0) scratch[NEEDS_CARE] = 0u;
+  bool needs_care = queries_need_care(PASS task, item);
+  SYNCHRONIZE();
+  if (needs_care) LOCAL_MAX(scratch[NEEDS_CARE], 1u);
+#endif
   bool stored = false;
   for (bool shrunk = false; !stored; shrunk = true) {
     SYNCHRONIZE();

@@ -11,9 +11,23 @@
 
 #include "elements.inc"
 
+#define FACTOR_TYPE X_TYPE
+#include "subnormal_factors.inc"
+
 #define CHUNK_BYTES (LANES * BYTES_OF(X_TYPE))
 #define ANGLE_BYTES (INTERLEAVED != 0 ? CHUNK_BYTES / 2 : CHUNK_BYTES)
 #define REAL_IN(chunk, lane) real_of(lane_of(chunk, lane, X_TYPE), X_TYPE)
+
+INLINE uint4 turned(bool careful, uint4 own, uint4 other, uint4 cosine, uint4 sine, bool second) {
+  uint4 result = NO_CHUNK;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) {
+    Real straight = product_if(careful, REAL_IN(own, lane), REAL_IN(cosine, lane >> INTERLEAVED));
+    Real across = product_if(careful, REAL_IN(other, lane ^ INTERLEAVED), REAL_IN(sine, lane >> INTERLEAVED));
+    bool adds = second || (lane & INTERLEAVED) != 0;
+    result = with_lane(result, lane, X_TYPE, element_of(adds ? straight + across : straight - across, X_TYPE));
+  }
+  return result;
+}
 
 INLINE void work(CONTEXT int group, int item) {
   int index = group * GROUP_SIZE + item;
@@ -37,13 +51,14 @@ INLINE void work(CONTEXT int group, int item) {
   uint4 other = INTERLEAVED != 0 ? own : LOAD(x, partner, CHUNK_BYTES);
   uint4 cosine = LOAD(cosines, angle, ANGLE_BYTES);
   uint4 sine = LOAD(sines, angle, ANGLE_BYTES);
-  uint4 result = NO_CHUNK;
+  uint watch = NEW_WATCH;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
-    Real straight = REAL_IN(own, lane) * REAL_IN(cosine, lane >> INTERLEAVED);
-    Real across = REAL_IN(other, lane ^ INTERLEAVED) * REAL_IN(sine, lane >> INTERLEAVED);
-    bool adds = second || (lane & INTERLEAVED) != 0;
-    result = with_lane(result, lane, X_TYPE, element_of(adds ? straight + across : straight - across, X_TYPE));
+    watch = watched(watch, REAL_IN(own, lane));
+    if (INTERLEAVED == 0) watch = watched(watch, REAL_IN(other, lane));
+    if (lane < LANES >> INTERLEAVED) watch = watched(watched(watch, REAL_IN(cosine, lane)), REAL_IN(sine, lane));
   }
+  uint4 result = turned(false, own, other, cosine, sine, second);
+  if (saw_subnormal(watch)) result = turned(true, own, other, cosine, sine, second);
   STORE(y, index, CHUNK_BYTES, result);
 }
 

@@ -7,6 +7,7 @@
 
 #include "elements.inc"
 #include "pivot.inc"
+#include "subnormals.inc"
 
 #define EXPONENT_SHIFT (REAL == F64 ? 20 : 23)
 #define EXPONENT_BIAS (REAL == F64 ? 1023 : 127)
@@ -43,12 +44,18 @@ INLINE uint2 element_at(CONTEXT int index) {
     if (row == chosen) row = 0;
     Real lead = entry_at(PASS matrix, row, 0);
     Real factor = is_zero_element(words_from_real(lead), REAL) ? lead : exactly(divided(lead, pivot));
-    return words_from_real(entry_at(PASS matrix, row, column) - factor * entry_at(PASS matrix, chosen, column));
+    Real entry = entry_at(PASS matrix, row, column);
+    Real term = product(factor, entry_at(PASS matrix, chosen, column));
+    bool stays = may_be_flushed(entry) && is_zero_element(words_from_real(term), REAL);
+    return stays ? words_from_real(entry) : words_from_real(entry - term);
   }
+  int lift = may_be_flushed(pivot) ? 32 : 0;
+  if (lift > 0) pivot = exactly(product(pivot, 4294967296.0f));
   bool first = arg_pitch == arg_size * arg_size;
   Real fraction = first ? to_real(1) : entry_at(PASS matrix, arg_size, 0);
   fraction = exactly(fraction * times_two_to(chosen == 0 ? pivot : -pivot, -exponent_of(pivot)));
   int exponent = (first ? 0 : to_int(entry_at(PASS matrix, arg_size, 1))) + exponent_of(pivot) + exponent_of(fraction);
+  exponent -= lift;
   fraction = times_two_to(fraction, -exponent_of(fraction));
   if (LAST != 0) return element_of(times_two_to(fraction, exponent), RESULT_TYPE);
   return words_from_real(place == entries ? fraction : to_real(exponent));

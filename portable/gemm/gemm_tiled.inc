@@ -13,12 +13,16 @@
 // Local memory holds a K tile as blocks of 4 x 4, each four chunks as they were read: so a chunk runs along K
 // if the operand is K-major, and otherwise along M or N.
 //
+// A work item that fetches a subnormal marks the K tile, and the group then multiplies that one with care.
+//
 // From the host:
+//   FACTOR_TYPE         that of A and B
 //   THREAD_M, THREAD_N  the thread tile; multiples of 4
 //   STAGES              2 if local memory is double-buffered; 1 for the main loop of gemm_lean
 //   Stored              the type of a chunk of either operand
 
 #include "gemm_operands.inc"
+#include "subnormal_factors.inc"
 
 #define THREADS_N (TILE_N / THREAD_N)
 #define THREADS_M (TILE_M / THREAD_M)
@@ -79,6 +83,27 @@ INLINE Block plus_outer_product(Block sums, Real4 a, Real4 b) {
   return block_of(sums.x + a.x * b, sums.y + a.y * b, sums.z + a.z * b, sums.w + a.w * b);
 }
 
+#ifdef CAREFUL_PRODUCTS
+// Each K tile has a mark of its own, so that none needs clearing. 0 is no mark.
+#define MARK_OF(tile, k) as_float(0x3f800000u + to_uint((k) - (tile).k_begin))
+
+INLINE uint four_watched(uint watch, Real4 four) {
+  return watched(watched(watched(watched(watch, four.x), four.y), four.z), four.w);
+}
+
+INLINE Real4 plus_products(Real4 sums, Real a, Real4 b) {
+  return make_real4(plus_product(sums.x, a, b.x), plus_product(sums.y, a, b.y), plus_product(sums.z, a, b.z),
+                    plus_product(sums.w, a, b.w));
+}
+
+INLINE Block plus_careful_outer_product(Block sums, Real4 a, Real4 b) {
+  return block_of(plus_products(sums.x, a.x, b), plus_products(sums.y, a.y, b), plus_products(sums.z, a.z, b),
+                  plus_products(sums.w, a.w, b));
+}
+#else
+#define four_watched(watch, four) (watch)
+#endif
+
 // One of the rows of a block of sums, which begins at `row` and `column` of the tile.
 INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, int own_row) {
   Real4 four = own_row == 0 ? sums.x : own_row == 1 ? sums.y : own_row == 2 ? sums.z : sums.w;
@@ -108,14 +133,16 @@ INLINE void prefetch_k_tile(CONTEXT Tile tile, IN_ARRAY(Cursor, cursors, MOST_FE
   FOR_EACH_FETCH(i, operand) prefetched[i] = fetch_chunk(PASS tile, cursors[i], operand, i, k);
 }
 
-INLINE void store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Fetched, prefetched, MOST_FETCHES)) {
+INLINE uint store_k_tile(CONTEXT int stage, int operand, IN_ARRAY(Fetched, prefetched, MOST_FETCHES), uint watch) {
   FOR_EACH_FETCH(i, operand) {
     int row = k_tile_row(operand, i);
     int column = k_tile_column(operand);
     int place = ON(K_MAJOR(operand)) ? (column * 4 + (row & 3)) * PITCH(operand) + (row >> 2)
                                      : row * PITCH(operand) + column;
     if (fetches(operand)) stages[stage + K_TILE_START(operand) + place] = converted(prefetched[i]);
+    watch = four_watched(watch, converted(prefetched[i]));
   }
+  return watch;
 }
 
 #define ACROSS_ROWS(block, k) make_real4(block.x.k, block.y.k, block.z.k, block.w.k)
@@ -128,6 +155,31 @@ INLINE Block load_block(CONTEXT int stage, int operand, int k, int place) {
              ? rows
              : block_of(ACROSS_ROWS(rows, x), ACROSS_ROWS(rows, y), ACROSS_ROWS(rows, z), ACROSS_ROWS(rows, w));
 }
+
+#ifdef CAREFUL_PRODUCTS
+// In the spare end of a stage's first row.
+#define MARK(stage) stages[(stage) + PITCH(A) - 1].x
+
+// One k of a block. Taking no more at a time needs fewer registers than the main loop has.
+INLINE Real4 load_four(CONTEXT int stage, int operand, int k, int place) {
+  if (!ON(K_MAJOR(operand))) return stages[stage + K_TILE_START(operand) + k * PITCH(operand) + place];
+  int at = stage + K_TILE_START(operand) + (k & ~3) * PITCH(operand) + place;
+  return make_real4(part_of(stages[at], k & 3), part_of(stages[at + PITCH(operand)], k & 3),
+                    part_of(stages[at + 2 * PITCH(operand)], k & 3), part_of(stages[at + 3 * PITCH(operand)], k & 3));
+}
+
+INLINE void multiply_with_care(CONTEXT int stage, int down, int across, INOUT_ARRAY(Block, sums, BLOCKS)) {
+  NO_UNROLL for (int k = OPAQUE_ZERO; k < TILE_K; ++k) {
+    Real4 b[BLOCKS_ACROSS];
+    UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_four(PASS stage, B, k, across + i * THREADS_N);
+    UNROLL for (int row = 0; row < BLOCKS_DOWN; ++row) {
+      Real4 a = load_four(PASS stage, A, k, down + row * THREADS_M);
+      UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i)
+        sums[row * BLOCKS_ACROSS + i] = plus_careful_outer_product(sums[row * BLOCKS_ACROSS + i], a, b[i]);
+    }
+  }
+}
+#endif
 
 #define ADD_PRODUCTS_AT(k) \
   UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = plus_outer_product(sums[i], a[i / BLOCKS_ACROSS].k, b[i % BLOCKS_ACROSS].k)
@@ -152,14 +204,26 @@ INLINE void work(CONTEXT int group, int item) {
 
   prefetch_k_tile(PASS tile, a_cursors, A, tile.k_begin, a_prefetched);
   prefetch_k_tile(PASS tile, b_cursors, B, tile.k_begin, b_prefetched);
+#ifdef CAREFUL_PRODUCTS
+  if (item < 2) MARK(item * STAGE_CHUNKS) = 0.0f;
+  SYNCHRONIZE();
+#endif
   int stage = 0;
   // The GEMM main loop, double-buffered: a K tile is multiplied while the next is prefetched.
   for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
-    store_k_tile(PASS stage, A, a_prefetched);
-    store_k_tile(PASS stage, B, b_prefetched);
+    uint watch = store_k_tile(PASS stage, A, a_prefetched, NEW_WATCH);
+    watch = store_k_tile(PASS stage, B, b_prefetched, watch);
     prefetch_k_tile(PASS tile, a_cursors, A, k + TILE_K, a_prefetched);
     prefetch_k_tile(PASS tile, b_cursors, B, k + TILE_K, b_prefetched);
+#ifdef CAREFUL_PRODUCTS
+    if (saw_subnormal(watch)) MARK(stage) = MARK_OF(tile, k);
+#endif
     SYNCHRONIZE();
+#ifdef CAREFUL_PRODUCTS
+    if (MARK(stage) == MARK_OF(tile, k)) {
+      multiply_with_care(PASS stage, down, across, sums);
+    } else
+#endif
     UNROLL for (int first = 0; first < TILE_K; first += 4) {
       Block a[BLOCKS_DOWN];
       Block b[BLOCKS_ACROSS];

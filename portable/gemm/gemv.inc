@@ -3,6 +3,7 @@
 // chunks in turn, and then add up their sums.
 //
 // From the host:
+//   FACTOR_TYPE                     that of A and B
 //   K_MAJOR                         1 if a chunk of B runs along K, 0 if along N
 //   LANES, BATCH                    elements in a chunk of B; chunks that a work item loads at a time
 //   arg_tasks, arg_row_tasks        tasks in one split, and in one row of the output
@@ -10,6 +11,7 @@
 //                                   elements to the next row of A or column of B, and to the next k
 
 #include "gemm_epilogue.inc"
+#include "subnormal_factors.inc"
 
 #define Acc Real
 #define ROW_COMBINE(a, b) ((a) + (b))
@@ -17,6 +19,11 @@
 
 #define TASK_LANES (ON(K_MAJOR) ? 1 : LANES)
 #define K_LANES (LANES / TASK_LANES)
+
+#define FROM_VECTOR(chunk, lane) VALUE(element(chunk, (lane) % K_LANES, INPUT_BYTES))
+#define FROM_MATRIX(chunk, lane) VALUE(element(chunk, lane, INPUT_BYTES))
+#define VECTOR_CHUNK(k) LOAD_CHUNK(a_matrix, a_start + (k) * arg_k_stride(A), K_LANES * INPUT_BYTES)
+#define MATRIX_CHUNK(k) LOAD_CHUNK(b_matrix, b_start + (k) * b_step, LANES * INPUT_BYTES)
 
 INLINE void work(CONTEXT int group, int item) {
   int row_lane = ON(K_MAJOR) ? modulo_constant(item, ROW_THREADS) : divide_by_constant(item, ROW_LANE_STRIDE);
@@ -34,6 +41,7 @@ INLINE void work(CONTEXT int group, int item) {
   int b_start = (starts.y + column * arg_mn_stride(B)) / LANES;
   int b_step = arg_k_stride(B) / TASK_LANES;
 
+  uint watch = NEW_WATCH;
   Real sums[LANES];
   UNROLL for (int lane = 0; lane < LANES; ++lane) sums[lane] = 0.0f;
   for (int next = first + row_lane; next < end; next += ROW_THREADS * BATCH) {
@@ -42,15 +50,29 @@ INLINE void work(CONTEXT int group, int item) {
     UNROLL for (int i = 0; i < BATCH; ++i) {
       int k = PREDICATED_LOADS ? next + i * ROW_THREADS : min(next + i * ROW_THREADS, end - 1);
       bool loads = !PREDICATED_LOADS || k < end;
-      matrix_chunks[i] = loads ? LOAD_CHUNK(b_matrix, b_start + k * b_step, LANES * INPUT_BYTES) : NO_CHUNK;
-      vector_chunks[i] = loads ? LOAD_CHUNK(a_matrix, a_start + k * arg_k_stride(A), K_LANES * INPUT_BYTES) : NO_CHUNK;
+      matrix_chunks[i] = loads ? MATRIX_CHUNK(k) : NO_CHUNK;
+      vector_chunks[i] = loads ? VECTOR_CHUNK(k) : NO_CHUNK;
     }
     UNROLL for (int i = 0; i < BATCH * LANES; ++i) {
-      Real more = sums[i % LANES] + VALUE(element(vector_chunks[i / LANES], i % K_LANES, INPUT_BYTES)) *
-                                        VALUE(element(matrix_chunks[i / LANES], i % LANES, INPUT_BYTES));
+      Real a = FROM_VECTOR(vector_chunks[i / LANES], i);
+      Real b = FROM_MATRIX(matrix_chunks[i / LANES], i % LANES);
+      if (i % LANES < K_LANES) watch = watched(watch, a);
+      watch = watched(watch, b);
+      Real more = sums[i % LANES] + a * b;
       sums[i % LANES] = PREDICATED_LOADS || next + i / LANES * ROW_THREADS < end ? more : sums[i % LANES];
     }
   }
+#ifdef CAREFUL_PRODUCTS
+  if (saw_subnormal(watch)) {
+    UNROLL for (int lane = 0; lane < LANES; ++lane) sums[lane] = 0.0f;
+    NO_UNROLL for (int k = first + row_lane; k < end; k += ROW_THREADS) {
+      uint4 a = VECTOR_CHUNK(k);
+      uint4 b = MATRIX_CHUNK(k);
+      UNROLL for (int lane = 0; lane < LANES; ++lane)
+        sums[lane] = plus_product(sums[lane], FROM_VECTOR(a, lane), FROM_MATRIX(b, lane));
+    }
+  }
+#endif
   UNROLL for (int lane = TASK_LANES; lane < LANES; ++lane) sums[0] += sums[lane];
   UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) sums[lane] = reduce_row_lanes(PASS sums[lane], row_lane);
   if (row_lane > 0 || split >= arg_split_k) return;

@@ -8,6 +8,7 @@
 //   arg_ignored                        the ignored target, if it is one of the classes; else -1
 
 #include "elements.inc"
+#include "subnormals.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {
   uint2 bits = ELEMENT(targets, TARGETS_TYPE, index);
@@ -19,7 +20,7 @@ INLINE uint2 element_at(CONTEXT int index) {
   loss = REAL_AT(weights, WEIGHTS_TYPE, target);
 #endif
 #ifdef SCORES_TYPE
-  loss *= -REAL_AT(scores, SCORES_TYPE, index + (over_inner(index) * (arg_classes - 1) + target) * arg_inner);
+  loss = -product(loss, REAL_AT(scores, SCORES_TYPE, index + (over_inner(index) * (arg_classes - 1) + target) * arg_inner));
 #endif
   return element_of(loss, RESULT_TYPE);
 }

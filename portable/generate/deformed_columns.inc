@@ -9,6 +9,7 @@
 //   arg_extent(axis), arg_taps(axis), arg_windows(axis), arg_stride(axis), arg_dilation(axis), arg_pad(axis)
 
 #include "elements.inc"
+#include "subnormals.inc"
 
 // An offset this large is outside any image.
 #define FAR 536870912.0f
@@ -53,7 +54,7 @@ INLINE Real weighted_sum(CONTEXT int index, Real gain) {
   }
 #ifdef MASK_TYPE
   int masked = moved * arg_all_windows + own_window;
-  sum *= REAL_AT(mask, MASK_TYPE, masked);
+  sum = product(sum, REAL_AT(mask, MASK_TYPE, masked));
 #endif
   return sum;
 }

@@ -10,6 +10,7 @@ INLINE Real4 statistics_of(Acc acc, int count) {
   return make_real4(wide_power(root < HIDES_ADDEND ? sqrt(ADDEND + root * root) : root, MINUS_BETA), 0.0f, 0.0f, 0.0f);
 }
 
+#define PROPORTIONAL
 INLINE Real normalized_value(Real value, Real4 s) {
   return exactly(value * s.x) * s.x;
 }

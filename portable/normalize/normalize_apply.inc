@@ -28,6 +28,7 @@ INLINE Real4 statistics_at(CONTEXT int index) {
 
 INLINE void work(CONTEXT int group, int item) {
   int first_chunk = group * GROUP_SIZE * CHUNKS + item;
+  uint watch = NEW_WATCH;
   uint4 results[CHUNKS];
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
     int index = min(first_chunk + i * GROUP_SIZE, arg_chunks - 1);
@@ -40,12 +41,23 @@ INLINE void work(CONTEXT int group, int item) {
     UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
       Real4 s = !ON(ROWS) ? statistics_at(PASS first + lane) : ON(ALIGNED) || lane < left_in_row ? at_start : at_end;
       results[i] = with_element(results[i], lane, OUTPUT_BYTES, normalized(PASS chunk, first, lane, s));
+      watch = lane_watched(PASS watch, chunk, first, lane, s);
     }
   }
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
     int index = first_chunk + i * GROUP_SIZE;
     store_lanes(PASS index, results[i], 0, arg_elements - index * OUTPUT_LANES);
   }
+#ifdef LIFTS_VALUES
+  if (!saw_subnormal(watch)) return;
+  NO_UNROLL for (int index = first_chunk; index < min(first_chunk + CHUNKS * GROUP_SIZE, arg_chunks); index += GROUP_SIZE) {
+    int first = index * OUTPUT_LANES;
+    uint4 result = NO_CHUNK;
+    NO_UNROLL for (int lane = 0; lane < min(OUTPUT_LANES, arg_elements - first); ++lane)
+      result = with_element(result, lane, OUTPUT_BYTES, normalized_with_care(PASS first, lane, statistics_at(PASS first + lane)));
+    store_lanes(PASS index, result, 0, arg_elements - first);
+  }
+#endif
 }
 
 // For tensorop 0.3

@@ -25,6 +25,12 @@ INLINE void add_chunk(INOUT_ARRAY(Acc, totals, LINES), uint4 chunk, int from, in
   if (ON(ALONG)) totals[0] = combine(totals[0], checked_total(own, chunk, max(from, 0), min(to, OUTPUT_LANES)));
 }
 
+// Along a row, which begins at `start`, a chunk may also hold lanes of its neighbours.
+INLINE void store_own_lanes(CONTEXT int start, int index, uint4 result) {
+  int from = ON(ALONG) ? start - index * OUTPUT_LANES : 0;
+  store_lanes(PASS index, result, from, ON(ALONG) ? from + arg_length : OUTPUT_LANES);
+}
+
 INLINE void work(CONTEXT int group, int item) {
   int row_lane = modulo_constant(item, ROW_THREADS);
   int task = group * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(item, ROW_THREADS);
@@ -53,6 +59,7 @@ INLINE void work(CONTEXT int group, int item) {
   }
   totals[0] = row_total_everywhere(PASS totals[0], row_lane);
 
+  uint watch = NEW_WATCH;
   Real4 s[LINES];
   UNROLL for (int line = 0; line < LINES; ++line) s[line] = statistics_of(totals[line], arg_length);
   for (next -= ROW_THREADS * BATCH; next >= 0; next -= ROW_THREADS * BATCH) {
@@ -66,11 +73,25 @@ INLINE void work(CONTEXT int group, int item) {
       UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
         Bits bits = normalized(PASS chunks[i], index * OUTPUT_LANES, lane, s[lane % LINES]);
         result = with_element(result, lane, OUTPUT_BYTES, bits);
+        watch = lane_watched(PASS watch, chunks[i], index * OUTPUT_LANES, lane, s[lane % LINES]);
       }
-      int from = ON(ALONG) ? start - index * OUTPUT_LANES : 0;
-      if (place < count) store_lanes(PASS index, result, from, ON(ALONG) ? from + arg_length : OUTPUT_LANES);
+      if (place < count) store_own_lanes(PASS start, index, result);
     }
   }
+#ifdef LIFTS_VALUES
+  if (!saw_subnormal(watch)) return;
+  NO_UNROLL for (int place = row_lane; place < count; place += ROW_THREADS) {
+    int index = first + place * arg_row_chunks;
+    uint4 result = NO_CHUNK;
+    NO_UNROLL for (int lane = OPAQUE_ZERO; lane < OUTPUT_LANES; ++lane) {
+      // Indexing by `lane` would move the statistics out of registers.
+      Real4 own = s[0];
+      UNROLL for (int line = 1; line < LINES; ++line) own = line == lane ? s[line] : own;
+      result = with_element(result, lane, OUTPUT_BYTES, normalized_with_care(PASS index * OUTPUT_LANES, lane, own));
+    }
+    store_own_lanes(PASS start, index, result);
+  }
+#endif
 }
 
 // For tensorop 0.3

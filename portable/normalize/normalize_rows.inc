@@ -29,6 +29,11 @@ INLINE void work(CONTEXT int group, int item) {
     if (i < CHUNKS - 1 || row_lane + i * ROW_THREADS < arg_row_chunks)
       total = i == 0 ? own : quick_combine(total, own);
   }
+#if defined(FAINT_MOMENTS)
+  uint4 words = NO_CHUNK;
+  UNROLL for (int i = 0; i < CHUNKS; ++i) words |= chunks[i];
+  total = with_trace(total, words);
+#endif
   total = row_total_everywhere(PASS total, row_lane);
 #ifdef MAY_NEED_CARE
   // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.
@@ -40,13 +45,25 @@ INLINE void work(CONTEXT int group, int item) {
 #endif
 
   Real4 s = statistics_of(total, arg_length);
+  uint watch = NEW_WATCH;
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
     int index = start + row_lane + i * ROW_THREADS;
     uint4 result = NO_CHUNK;
-    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane)
+    UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
       result = with_element(result, lane, OUTPUT_BYTES, normalized(PASS chunks[i], index * OUTPUT_LANES, lane, s));
+      watch = lane_watched(PASS watch, chunks[i], index * OUTPUT_LANES, lane, s);
+    }
     if (row < arg_rows && row_lane + i * ROW_THREADS < arg_row_chunks) store_chunk(PASS index, result);
   }
+#ifdef LIFTS_VALUES
+  if (!saw_subnormal(watch) || row >= arg_rows) return;
+  NO_UNROLL for (int index = start + row_lane; index < start + arg_row_chunks; index += ROW_THREADS) {
+    uint4 result = NO_CHUNK;
+    NO_UNROLL for (int lane = OPAQUE_ZERO; lane < OUTPUT_LANES; ++lane)
+      result = with_element(result, lane, OUTPUT_BYTES, normalized_with_care(PASS index * OUTPUT_LANES, lane, s));
+    store_chunk(PASS index, result);
+  }
+#endif
 }
 
 // For tensorop 0.3

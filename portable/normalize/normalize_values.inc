@@ -1,6 +1,9 @@
 // What the normalisation kernels share: from an element and its row's statistics to its result. The file that
 // NORMALIZATION names defines statistics_of(acc, count), which are four Reals, and normalized_value(value, s).
 //
+// If a subnormal value can have a normal result, it also defines LIFTS_VALUES, value_watched(watch, value, s) and
+// lifted_value(value, s), which is LIFT times the result. Or it defines PROPORTIONAL, if the result is so to the value.
+//
 // From the host:
 //   NORMALIZATION, OUTPUT_TYPE      that file; the type of the results
 //   arg_length                      elements that are normalised together
@@ -15,9 +18,22 @@
 #include "output.inc"
 #include "reducer.inc"
 
+#if OUTPUT_TYPE == F16
+#define FACTOR_TYPE ELEMENT_TYPE
+#else
+#define FACTOR_TYPE OUTPUT_TYPE
+#endif
+#include "subnormal_factors.inc"
+
 #define NOT_A_NUMBER to_real(as_float(0x7fc00000u))
 
 #include NORMALIZATION
+
+#if defined(CAREFUL_PRODUCTS) && defined(PROPORTIONAL)
+#define LIFTS_VALUES 1
+#define value_watched(watch, value, s) watched(watch, value)
+#define lifted_value(value, s) normalized_value(lifted(value), s)
+#endif
 
 #ifdef SCALES_TYPE
 #define SCALES_LANES (SCALES_CHUNK / SCALES_BYTES)
@@ -33,11 +49,19 @@ INLINE Real affine_value(uint4 chunk, int lane) {
   return REAL_OF(bits, SCALES_TYPE);
 }
 
-INLINE Real scale_and_shift(CONTEXT Real value, int first, int lane) {
+INLINE int affine_index(CONTEXT int first, int lane) {
   int steps = over_affine_period(ON(ONE_LOOKUP) ? first : first + lane);
-  int index = steps - over_affine_size(steps) * arg_affine_size;
-  Real scale = affine_value(SCALES_AT(scales, index), lane);
-  return ON(HAS_BIAS) ? value * scale + affine_value(BIASES_AT(index), lane) : value * scale;
+  return steps - over_affine_size(steps) * arg_affine_size;
+}
+
+INLINE Real scale_of(CONTEXT int first, int lane) {
+  int index = affine_index(PASS first, lane);
+  return affine_value(SCALES_AT(scales, index), lane);
+}
+
+INLINE Real bias_of(CONTEXT int first, int lane) {
+  int index = affine_index(PASS first, lane);
+  return affine_value(BIASES_AT(index), lane);
 }
 #endif
 
@@ -45,9 +69,45 @@ INLINE Real scale_and_shift(CONTEXT Real value, int first, int lane) {
 INLINE Bits normalized(CONTEXT uint4 chunk, int first, int lane, Real4 s) {
   Real value = normalized_value(value_of(element(chunk, lane, INPUT_BYTES)), s);
 #ifdef SCALES_TYPE
-  value = scale_and_shift(PASS value, first, lane);
+  Real scale = scale_of(PASS first, lane);
+  value = ON(HAS_BIAS) ? value * scale + bias_of(PASS first, lane) : value * scale;
 #endif
   return BITS_OF(value, OUTPUT_TYPE);
 }
+
+// A work item that saw a subnormal stores its results again, with care. That comes last, so that it holds no register
+// before.
+#ifdef LIFTS_VALUES
+INLINE uint lane_watched(CONTEXT uint watch, uint4 chunk, int first, int lane, Real4 s) {
+#ifdef SCALES_TYPE
+  watch = watched(watch, scale_of(PASS first, lane));
+#endif
+  return value_watched(watch, value_of(element(chunk, lane, INPUT_BYTES)), s);
+}
+
+INLINE Bits normalized_with_care(CONTEXT int first, int lane, Real4 s) {
+  Real given = value_of(input_element(PASS first + lane));
+  Real value = exactly(normalized_value(given, s));
+  Real lowering = 1.0f;
+  if (saw_subnormal(value_watched(NEW_WATCH, given, s))) {
+    // What is small stays lifted until it is scaled.
+    Real raised = exactly(lifted_value(given, s));
+    bool small = isfinite(raised) && fabs(raised) < 1.0f;
+    if (small) lowering = OVER_LIFT;
+    if (isfinite(raised) || !isfinite(value)) value = small ? raised : exactly(raised * OVER_LIFT);
+  }
+#ifdef SCALES_TYPE
+  value = exactly(product(value, scale_of(PASS first, lane))) * lowering;
+  if (ON(HAS_BIAS)) value += bias_of(PASS first, lane);
+#else
+  value *= lowering;
+#endif
+  return BITS_OF(value, OUTPUT_TYPE);
+}
+#else
+INLINE uint lane_watched(CONTEXT uint watch, uint4 chunk, int first, int lane, Real4 s) {
+  return watch;
+}
+#endif
 
 // For tensorop 0.3

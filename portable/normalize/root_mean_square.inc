@@ -14,6 +14,7 @@ INLINE Real4 statistics_of(Acc acc, int count) {
   return make_real4(factor, by_scaling(acc, 1.0f, 0.25f, RESCALE), 0.0f, 0.0f);
 }
 
+#define PROPORTIONAL
 INLINE Real normalized_value(Real value, Real4 s) {
   if (ELEMENT_TYPE != F16) value = exactly(ON(VANISHING) ? product(value, s.y) : value * s.y);
   return value * s.x;

@@ -15,6 +15,7 @@
 
 #include "activations.inc"
 #include "elements.inc"
+#include "subnormals.inc"
 
 #define ONE to_real(1)
 
@@ -53,7 +54,7 @@ INLINE Real gate_sum(CONTEXT Unit unit, int which) {
 INLINE Real peeping_gate(CONTEXT Unit unit, int which, Real cell) {
   Real sum = gate_sum(PASS unit, which);
 #ifdef PEEPHOLES_TYPE
-  sum += REAL_AT(peepholes, PEEPHOLES_TYPE, (3 * unit.direction + which) * arg_hidden + unit.column) * cell;
+  sum += product(REAL_AT(peepholes, PEEPHOLES_TYPE, (3 * unit.direction + which) * arg_hidden + unit.column), cell);
 #endif
   return gate(PASS unit.direction, 0, sum);
 }

@@ -3,6 +3,8 @@
 // From the host:
 //   DATA_TYPE, REDUCTION  the type of both; one of the five below
 
+#include "subnormals.inc"
+
 #define REPLACE 0
 #define ADD 1
 #define MULTIPLY 2
@@ -28,7 +30,7 @@ INLINE uint2 updated(uint2 old, uint2 update) {
     return wrapped(REDUCTION == ADD ? add_words(old, update) : multiply_words(old, update), DATA_TYPE);
   Real a = real_from_words(old);
   Real b = real_of(update, DATA_TYPE);
-  return words_from_real(exactly(REDUCTION == ADD ? a + b : a * b));
+  return words_from_real(exactly(REDUCTION == ADD ? a + b : product(a, b)));
 }
 
 // For tensorop 0.3

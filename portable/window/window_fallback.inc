@@ -5,6 +5,14 @@
 //   MEAN_FALLBACK, ROOT_FALLBACK  defined if it is needed for a mean; for the root of a sum of squares
 //   arg_pixel_size                the innermost extent
 
+#if defined(MEAN_FALLBACK) || defined(ROOT_FALLBACK) || defined(FILTER_TAPS)
+// Of an element in the input, or -1 in the padding.
+INLINE int position_at(CONTEXT int plane, int z, int y, int x, int channel) {
+  if (!within(z, arg_input(Z)) || !within(y, arg_input(Y)) || !within(x, arg_input(X))) return -1;
+  return (((plane * arg_input(Z) + z) * arg_input(Y) + y) * arg_input(X) + x) * arg_pixel_size + channel;
+}
+#endif
+
 #if defined(MEAN_FALLBACK) || defined(ROOT_FALLBACK)
 // Of the window whose first tap is at z, y and x: the sum of the terms, with each value times `factor`.
 INLINE Real window_sum(CONTEXT Real factor, int plane, int z, int y, int x, int channel) {
@@ -22,10 +30,8 @@ INLINE Real window_sum(CONTEXT Real factor, int plane, int z, int y, int x, int 
         ++tap_z;
       }
     }
-    if (!within(at_z, arg_input(Z)) || !within(at_y, arg_input(Y)) || !within(at_x, arg_input(X))) continue;
-    int row = (plane * arg_input(Z) + at_z) * arg_input(Y) + at_y;
-    int position = (row * arg_input(X) + at_x) * arg_pixel_size + channel;
-    sum += term_of(exactly(value_of(input_element(PASS position)) * factor));
+    int position = position_at(PASS plane, at_z, at_y, at_x, channel);
+    if (position >= 0) sum += term_of(exactly(value_of(input_element(PASS position)) * factor));
   }
   return sum;
 }

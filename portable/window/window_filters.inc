@@ -9,6 +9,9 @@
 //   arg_filter_planes               planes after which the filters repeat
 
 #ifdef FILTER_TAPS
+#define FACTOR_TYPE ELEMENT_TYPE
+#include "subnormal_factors.inc"
+
 #define WEIGHTED 1
 #define WEIGHTS_LANES (WEIGHTS_CHUNK / WEIGHTS_BYTES)
 #define FIRST_FILTER(plane, channel_group) \
@@ -32,6 +35,22 @@ INLINE Acc weight(CONTEXT int first_filter, int slice, int place) {
 #define START(index) lift(LOAD_ELEMENT(bias, index, WEIGHTS_BYTES, WEIGHTS_BYTES), 0)
 #else
 #define START(index) IDENTITY
+#endif
+
+#ifdef CAREFUL_PRODUCTS
+// The result of the window whose first tap is at z, y and x, for one of the work item's filters.
+INLINE Bits filtered_with_care(CONTEXT int first_filter, int own_filter, int plane, int z, int y, int x, int channel) {
+  Real sum = START(first_filter + own_filter);
+  NO_UNROLL for (int tap = OPAQUE_ZERO; tap < FILTER_TAPS; ++tap) {
+    int slice = tap / (TAPS_Y * TAPS_X);
+    int place = tap % (TAPS_Y * TAPS_X);
+    int position = position_at(PASS plane, z + slice * arg_dilation(Z), y + place / TAPS_X * DILATION_Y,
+                               x + place % TAPS_X * DILATION_X, channel);
+    Real value = value_of(input_element(PASS max(position, 0)));
+    sum = plus_product(sum, position < 0 ? 0.0f : value, weight(PASS first_filter, slice, own_filter * FILTER_TAPS + place));
+  }
+  return result_of(sum);
+}
 #endif
 
 // For tensorop 0.3

@@ -116,7 +116,7 @@ INLINE int output_index(CONTEXT Patch at, int row, int first) {
   return to_int(row_start + to_uint(along) + to_uint(first / OUTPUT_LANES) * to_uint(CHUNK_STRIDE));
 }
 
-#ifdef MEAN_FALLBACK
+#if defined(MEAN_FALLBACK) || defined(CAREFUL_PRODUCTS)
 // Were these loops unrolled, NVIDIA's GLSL compiler would make the ordinary path three times slower.
 INLINE void store_again(CONTEXT Patch at) {
   NO_UNROLL for (int next = OPAQUE_ZERO; next < TOTALS; next += OUTPUT_LANES) {
@@ -125,8 +125,15 @@ INLINE void store_again(CONTEXT Patch at) {
     if (at.out_y + row >= arg_output(Y) || at.out_x + first / CHANNELS >= arg_output(X)) continue;
     uint4 chunk = NO_CHUNK;
     NO_UNROLL for (int i = first; i < first + OUTPUT_LANES + OPAQUE_ZERO; ++i) {
-      Bits bits = mean_again(PASS false, at.plane, at.z, at.y + row * STRIDE_Y, at.x + i / CHANNELS * STRIDE_X,
-                             at.channel_group * CHANNELS + i % CHANNELS);
+      int y = at.y + row * STRIDE_Y;
+      int x = at.x + i / CHANNELS * STRIDE_X;
+      int channel = at.channel_group * CHANNELS + i % CHANNELS;
+#if WEIGHTED
+      int first_filter = FIRST_FILTER(at.plane, at.channel_group);
+      Bits bits = filtered_with_care(PASS first_filter, i % CHANNELS, at.plane, at.z, y, x, channel);
+#else
+      Bits bits = mean_again(PASS false, at.plane, at.z, y, x, channel);
+#endif
       chunk = with_element(chunk, i - first, OUTPUT_BYTES, bits);
     }
     store_chunk(PASS output_index(PASS at, row, first), chunk);
@@ -139,6 +146,9 @@ INLINE void work(CONTEXT int group, int item) {
   Patch at = patch_of(PASS global_id());
   int first_filter = FIRST_FILTER(at.plane, at.channel_group);
 
+#if WEIGHTED
+  uint watch = NEW_WATCH;
+#endif
   Acc totals[TOTALS];
   UNROLL for (int row = 0; row < ROWS; ++row) {
     UNROLL for (int i = 0; i < WIDTH; ++i) totals[row * WIDTH + i] = START(first_filter + i % CHANNELS);
@@ -166,7 +176,11 @@ INLINE void work(CONTEXT int group, int item) {
         Acc reduced[WIDTH];
         bool inside = BOTH(slice_inside, within(at.y + r, arg_input(Y)));
         load_row(PASS at, (first_row + to_uint(r)) * to_uint(arg_row_chunks), inside, values);
-        if (!ON(WEIGHTED)) reduce_row(values, reduced);
+#if WEIGHTED
+        UNROLL for (int i = 0; i < INPUT_COLUMNS * CHANNELS; ++i) watch = watched(watch, values[LEAD + i]);
+#else
+        reduce_row(values, reduced);
+#endif
         UNROLL for (int row = 0; row < ROWS; ++row) {
           int reach = r - row * STRIDE_Y;
           bool used = reach >= 0 && reach % DILATION_Y == 0 && reach / DILATION_Y < TAPS_Y;
@@ -178,6 +192,7 @@ INLINE void work(CONTEXT int group, int item) {
                 int place = reach / DILATION_Y * TAPS_X + tap;
                 Acc factor = PREDICATED_LOADS ? weight(PASS first_filter, tap_z, channel * FILTER_TAPS + place)
                                               : taps[channel * TAPS_Y * TAPS_X + place];
+                if (row == 0 && i < CHANNELS) watch = watched(watch, factor);
                 totals[row * WIDTH + i] += values[PLACE(i, tap)] * factor;
               }
             }
@@ -217,6 +232,9 @@ INLINE void work(CONTEXT int group, int item) {
 #ifdef MEAN_FALLBACK
   // Where a sum overflowed, the patch is stored again. That comes last, so that it holds no register before.
   if (!isfinite(whole)) store_again(PASS at);
+#endif
+#ifdef CAREFUL_PRODUCTS
+  if (saw_subnormal(watch)) store_again(PASS at);
 #endif
 }
 

@@ -198,8 +198,9 @@ void GemmTiled::emit(const Contraction& gemm, Destination& to) const {
   launch.define("THREAD_M", thread_m);
   launch.define("THREAD_N", thread_n);
   launch.define("Stored", stored_chunk(chunked, portable_lanes));
+  launch.define_type("factor", chunked.dtype());
   const std::int64_t edges = tile_m + tile_n;
-  if (stages == 1) launch.local_array("k_tiles", "Real", tile_k * edges);
+  if (stages == 1) launch.local_array("k_tiles", "Real", tile_k * edges + 1);
   if (stages == 2) launch.local_array("stages", "Real4", tile_k * (edges / 4 + 2) * 2);
   add_tiled_launches(chunked, *this, portable_lanes, longest_portable_split(chunked, to.features), launch,
                      to);

@@ -86,6 +86,7 @@ void Gemv::emit(const Contraction& gemm, Destination& to) const {
   LaunchBuilder launch(*this);
   define_row_lanes(launch, {group, row_threads, matrix.k_major() ? 1 : group_tasks}, "Real", to.features);
   launch.define("K_MAJOR", matrix.k_major() ? 1 : 0);
+  launch.define_type("factor", gemm.dtype());
   launch.define("LANES", lanes);
   launch.define("BATCH", size * lanes >= 4 || !to.features.gpu ? 4 : 16);
   launch.divisor("tasks", tasks);

@@ -105,7 +105,8 @@ void describe_window(const Window& window, int input_lanes, int output_lanes, La
   launch.writes_chunks("output", to.writes[0], window.result_bytes(), output_lanes);
   launch.reads_chunks("input", to.reads[0], size_of(window.dtype), input_lanes);
   window.reducer_kernel().define(launch, to.features);
-  if (window.reducer_kernel().needs_fallback()) launch.argument("pixel_size", window.channels);
+  if (window.reducer_kernel().needs_fallback() || window.filters)
+    launch.argument("pixel_size", window.channels);
   if (window.has_indices()) {
     launch.define("INDICES", 1);
     launch.writes("indices", to.writes[1], "uint2");

@@ -1,4 +1,5 @@
-// Results that fit their type, though a plain sum or product on the way to them would not.
+// Results that fit their type, though a plain sum or product on the way to them would not, or would be
+// flushed.
 
 #include <doctest/doctest.h>
 #include <fmt/format.h>
@@ -70,7 +71,135 @@ void fill_input(DrawnCall& call, int input, const ValueAt& value_at) {
   call.inputs[input] = filled_by(call.inputs[input].info(), value_at);
 }
 
+// Their product is `small_times_large`, and all three are exact in bf16.
+constexpr double subnormal = 0x1.8p-130;
+constexpr double large_factor = 0x1p120;
+constexpr double small_times_large = subnormal * large_factor;
+
 TEST_SUITE("drivers") {
+  // scripts/ci/check-drivers runs the cases with "subnormal" in their names on a driver that flushes.
+  TEST_CASE_FIXTURE(EveryKernel, "one subnormal factor counts in a product or a convolution") {
+    // Each result has `terms` terms, whose factors lie so many elements apart in each input.
+    struct Product {
+      const char* words;
+      std::int64_t a_apart;
+      std::int64_t b_apart;
+      std::int64_t terms;
+    };
+    for (const Product& each : std::initializer_list<Product>{
+             {"mat_mul rand:f32:37x70 rand:f32:70x45", 1, 45, 70},
+             {"gemm rand:bf16:70x37 rand:bf16:45x70 transA=1 transB=1", 37, 1, 70},
+             {"mat_mul rand:f32:1x700 rand:f32:700x12", 1, 12, 700},
+             {"gemm rand:bf16:1x704 rand:bf16:12x704 transB=1", 1, 1, 704},
+             {"conv rand:f32:9x5x3x3 rand:f32:20x5x3x3", 1, 1, 45},
+             {"conv rand:f32:2x6x3x3 rand:f32:6x1x3x3 group=6", 1, 1, 9},
+             {"conv rand:bf16:2x3x3x8 rand:bf16:8x1x3x3 group=8 layout=nhwc", 8, 1, 9},
+             {"conv rand:f32:2x3x2x2x2 rand:f32:3x1x2x2x2 group=3", 1, 1, 8}}) {
+      DrawnCall call(each.words);
+      for (const int small : {0, 1}) {
+        for (const double other : {large_factor, -HUGE_VAL}) {
+          INFO(std::string(each.words), ", with the subnormal in input ", small, " beside ", other);
+          // The first term is an ordinary one, and the last but one has the subnormal.
+          for (const int input : {0, 1}) {
+            fill_input(call, input, [&](std::int64_t i) {
+              const std::int64_t term = i / (input == 0 ? each.a_apart : each.b_apart) % each.terms;
+              return term == 0 ? 0x1p-5 : term != each.terms - 2 ? 0 : input == small ? subnormal : other;
+            });
+          }
+          expect(call, [&](std::int64_t) { return 0x1p-10 + subnormal * other; });
+        }
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a subnormal query or key counts in attention") {
+    for (const std::string type : {"f32", "bf16"}) {
+      DrawnCall call(
+          fmt::format("attention rand:{0}:1x1x40x40 rand:{0}:1x1x2x40 rand:{0}:1x1x2x8 scale=1024", type));
+      for (const double query : {subnormal, large_factor}) {
+        INFO(type, " with a query of ", query);
+        // The scores are 1.5 and 0, and the values 1 and 0.
+        fill_input(call, 0, [&](std::int64_t i) { return i % 40 == 37 ? query : 0; });
+        fill_input(call, 1, [&](std::int64_t i) { return i == 37 ? small_times_large / query : 0; });
+        fill_input(call, 2, [](std::int64_t i) { return i < 8 ? 1 : 0; });
+        expect(
+            call, [](std::int64_t) { return 1 / (1 + std::exp(-1.5)); }, type == "f32" ? 2e-6 : 0x1p-7);
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a subnormal factor counts in losses and the other products") {
+    struct Call {
+      const char* words;
+      std::vector<double> inputs;
+      double result;
+    };
+    const double product = small_times_large;
+    for (const Call& each : std::initializer_list<Call>{
+             {"negative_log_likelihood_loss rand:f32:5x4 rand:i64:5:0..0 rand:f32:4 reduction=none",
+              {-large_factor, 0, subnormal},
+              product},
+             {"rotary_embedding rand:f32:1x1x3x8 rand:f32:1x3x4 rand:f32:1x3x4",
+              {subnormal, large_factor, 0},
+              product},
+             {"linear_attention rand:f32:1x1x4 rand:f32:1x1x4 rand:f32:1x1x3 q_num_heads=1 kv_num_heads=1 "
+              "update_rule=linear scale=1",
+              {1, subnormal, large_factor},
+              4 * product},
+             {"scatter_elements rand:f32:1 rand:i64:1:0..0 rand:f32:1 reduction=mul",
+              {subnormal, 0, large_factor},
+              product},
+             {"rms_normalization rand:f32:3x8 rand:f32:8 epsilon=0.25",
+              {subnormal, large_factor},
+              2 * product},
+             {"rms_normalization rand:bf16:3x5001 rand:bf16:5001 epsilon=0.25",
+              {subnormal, large_factor},
+              2 * product},
+             {"lrn rand:f32:1x5x3x3 size=3 bias=9.094947017729282e-13 beta=1",
+              {subnormal},
+              subnormal * 0x1p40},
+             {"batch_normalization rand:f32:2x3x7 rand:f32:3 rand:f32:3 rand:f32:3 rand:f32:3 epsilon=0.25",
+              {subnormal, large_factor, 0, -subnormal, 0},
+              4 * product},
+             {"batch_normalization rand:f32:2x3x7 rand:f32:3 rand:f32:3 rand:f32:3 rand:f32:3 epsilon=0.25",
+              {large_factor, subnormal, 0, 0, 0},
+              2 * product},
+             {"batch_normalization rand:f32:2x3x7 rand:f32:3 rand:f32:3 rand:f32:3 rand:f32:3 epsilon=0",
+              {1, 1, 0, 0, 0x1p-140},
+              0x1p70}}) {
+      INFO(std::string(each.words));
+      DrawnCall call(each.words);
+      int input = 0;
+      for (const double value : each.inputs) {
+        if (is_float(call.operation.inputs[input].dtype))
+          fill_input(call, input, [&](std::int64_t) { return value; });
+        ++input;
+      }
+      expect(
+          call, [&](std::int64_t) { return each.result; }, 2e-6);
+    }
+    DrawnCall determinant("det rand:f32:2x2x2");
+    fill_input(determinant, 0, [](std::int64_t i) {
+      return i == 0 || i == 7 ? subnormal : i == 3 || i == 4 ? large_factor : 0;
+    });
+    expect(determinant, [](std::int64_t) { return small_times_large; });
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a line of subnormals and zeros is centred on its mean") {
+    for (const char* words :
+         {"layer_normalization rand:f32:3x16 rand:f32:16 epsilon=0.25",
+          "layer_normalization rand:bf16:2x40016 rand:bf16:40016 epsilon=0.25",
+          "instance_normalization rand:f32:2x3x48 rand:f32:3 rand:f32:3:0..0 epsilon=0.25"}) {
+      INFO(std::string(words));
+      DrawnCall call(words);
+      const auto is_set = [](std::int64_t i) { return i % 16 >= 12; };
+      fill_input(call, 0, [&](std::int64_t i) { return is_set(i) ? subnormal : 0; });
+      fill_input(call, 1, [](std::int64_t) { return large_factor; });
+      expect(
+          call, [&](std::int64_t i) { return 2 * small_times_large * (is_set(i) ? 0.75 : -0.25); }, 2e-6);
+    }
+  }
+
   TEST_CASE_FIXTURE(EveryKernel, "a mean of the largest values, or of very small ones, is that value") {
     for (const char* words :
          {"reduce_mean rand:f32:2", "reduce_mean rand:bf16:3x70001 axes=1",
