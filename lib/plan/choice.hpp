@@ -67,7 +67,8 @@ struct Choice {
   }
   template <KernelSettings Settings>
   [[nodiscard]] Settings as() const {
-    Settings typed{launch()};
+    Settings typed;
+    static_cast<LaunchSettings&>(typed) = launch();
     for_each_setting(typed, [&](const std::string& name, auto& value) {
       if (settings.contains(name)) value = settings.at(name);
     });

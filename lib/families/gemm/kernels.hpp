@@ -3,6 +3,7 @@
 // The kernels that multiply floats. Each says which contractions it takes, lists its choices, and plans one.
 
 #include "families/gemm/contraction.hpp"
+#include "families/gemm/tiles.hpp"
 
 namespace tensorop {
 
@@ -58,15 +59,8 @@ struct GemmCpu : LaunchSettings {
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
-/// For NVIDIA's tensor cores from Ampere on. The settings are those of a TileShape.
-struct GemmMma : LaunchSettings {
-  int tile_m = 0;
-  int tile_n = 0;
-  int tile_k = 0;
-  int warp_m = 0;
-  int warp_n = 0;
-  int stages = 0;
-  int split_k = 1;
+/// For NVIDIA's tensor cores from Ampere on.
+struct GemmMma : WarpTileSettings {
   std::optional<int> phases;
   KERNEL_SETTINGS("gemm_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k, phases)
 

@@ -29,6 +29,17 @@ struct TileShape {
   [[nodiscard]] int local_elements() const { return stages * k * (m + n); }
 };
 
+/// A TileShape and a split-K, as the settings of a kernel on `mma.sync`.
+struct WarpTileSettings : LaunchSettings {
+  int tile_m = 0;
+  int tile_n = 0;
+  int tile_k = 0;
+  int warp_m = 0;
+  int warp_n = 0;
+  int stages = 0;
+  int split_k = 1;
+};
+
 /// The tile swizzle: strips of this many rows of tiles are worked through in turn, so that what they share
 /// stays in cache.
 inline constexpr std::int64_t swizzle_rows = 8;
@@ -46,7 +57,8 @@ template <typename Kernel>
 Kernel settings_for(const TileShape& tile, LaunchSettings launch, const Contraction& gemm,
                     const Features& features) {
   const auto splits = static_cast<int>(default_split_k(gemm, tile.m, tile.n, features));
-  return {launch, tile.m, tile.n, tile.k, tile.sub_m, tile.sub_n, tile.stages, splits};
+  using Sizes = std::conditional_t<std::derived_from<Kernel, WarpTileSettings>, WarpTileSettings, Kernel>;
+  return Kernel{Sizes{launch, tile.m, tile.n, tile.k, tile.sub_m, tile.sub_n, tile.stages, splits}};
 }
 
 }  // namespace tensorop

@@ -3,19 +3,13 @@
 // What the launches of an integer product share.
 
 #include "families/copy/named_inputs.hpp"
+#include "families/gemm/tiles.hpp"
 #include "families/quantized/problem.hpp"
 
 namespace tensorop {
 
-/// For NVIDIA's tensor cores. The settings are those of a TileShape.
-struct IntegerMma : LaunchSettings {
-  int tile_m = 0;
-  int tile_n = 0;
-  int tile_k = 0;
-  int warp_m = 0;
-  int warp_n = 0;
-  int stages = 0;
-  int split_k = 1;
+/// For NVIDIA's tensor cores.
+struct IntegerMma : WarpTileSettings {
   KERNEL_SETTINGS("gemm_integer_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k)
 
   static std::vector<Choice> choices(const Contraction& gemm, const Features& features);

@@ -9,12 +9,17 @@
 namespace tensorop {
 namespace {
 
+// An overall error below this share of the least fault may be only rounding. The share is small, so that a
+// real fault still fails, and does not become a doubt.
+constexpr double rounding_share_of_fault = 1.0 / 20;
+
 // A float golden that is near as a whole may differ only by what the earlier steps rounded.
 Comparison without_room(Job& job, int output, const Value& actual) {
   Comparison comparison = job.reference().against_golden(output, actual, *job.golden(output), job.goldens);
   const DType type = actual.info().dtype;
   if (comparison.comparable() && is_float(type) &&
-      job.closeness(output, actual).snr_db() > -20 * std::log10(least_fault(type) / 20)) {
+      job.closeness(output, actual).snr_db() >
+          -20 * std::log10(least_fault(type) * rounding_share_of_fault)) {
     comparison.doubt =
         "it misses the last step's own bounds, and there is no room to work out what the earlier steps may "
         "have rounded; raise --max-memory, or state --atol";
