@@ -142,12 +142,12 @@ chain('late.onnx', [node('NonZero', 'x', 'i'), node('Pad', 'i', 'y', mode='mirro
 TEST_CASE_FIXTURE(ModelShell, "show --check exits as run does") {
   onnx(R"(chain('fine.onnx', [node('Neg', 'x', 'y')], shape=[3])
 chain('rank.onnx', [node('Det', 'x', 'y')], shape=[3]); chain('odd.onnx', [node('Twist', 'x', 'y')], shape=[3])
-chain('conv.onnx', [node('Reshape', 'x,s', 'r'), node('Conv', 'r,r', 'y')], [tensor('s', [1, 1, 1, 1, 1, 3])], shape=[3]))");
+chain('conv.onnx', [node('Reshape', 'x,s', 'r'), node('Conv', 'r,r', 'y')], [tensor('s', [1, 1, 1, 1, 1, 1, 3])], shape=[3]))");
   for (const std::string command : {"tensorop show --check $m", "tensorop run $m rand:f32:3 -d ref"}) {
     expect("m=fine.onnx; " + command, 0);
     expect("m=rank.onnx; " + command, 2, {"node 'y' (Det)"});
     expect("m=odd.onnx; " + command, 3, {"Twist"});
-    expect("m=conv.onnx; " + command, 2, {"node 'y' (Conv)", "1 to 3 spatial axes"});
+    expect("m=conv.onnx; " + command, 2, {"node 'y' (Conv)", "1 to 4 spatial axes"});
   }
 }
 

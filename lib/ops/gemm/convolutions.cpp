@@ -6,6 +6,7 @@
 #include "families/gemm/problem.hpp"
 #include "families/window/problem.hpp"
 #include "ops/common.hpp"
+#include "ops/composer.hpp"
 #include "ops/gemm/gemm_work.hpp"
 #include "ops/operators.hpp"
 #include "ops/window_geometry.hpp"
@@ -15,9 +16,14 @@
 namespace tensorop {
 namespace {
 
-void check_ranks(const TensorInfo& input, const TensorInfo& weights) {
-  if (input.rank() < 3 || input.rank() > 5) {
-    throw bad_input("the input is {}; wanted a batch, channels and 1 to 3 spatial axes", describe(input));
+// The spatial axes that the kernels take.
+constexpr int most_kernel_axes = 3;
+
+void check_ranks(bool transposed, const TensorInfo& input, const TensorInfo& weights) {
+  const int most_axes = most_kernel_axes + (transposed ? 0 : 1);
+  if (input.rank() < 3 || input.rank() > 2 + most_axes) {
+    throw bad_input("the input is {}; wanted a batch, channels and 1 to {} spatial axes", describe(input),
+                    most_axes);
   }
   if (weights.rank() != input.rank()) {
     throw bad_input("the weights are {} and the input {}; wanted as many axes in each", describe(weights),
@@ -63,7 +69,46 @@ void read_channels(const Params& params, const Operation& operation, ConvProblem
   }
 }
 
+// A copy makes more images of the first axis's windows, and more channels of its taps. The weights fit as
+// they lie.
+void lower_without_first_axis(ConvProblem conv, Operation& operation) {
+  const WindowAxis first = conv.axes.front();
+  conv.axes.erase(conv.axes.begin());
+  const std::int64_t channels = conv.groups * conv.input_channels;
+  std::int64_t pixels = 1;
+  std::int64_t output_pixels = 1;
+  for (const WindowAxis& axis : conv.axes) {
+    pixels *= axis.input;
+    output_pixels *= axis.output;
+  }
+  Composer composer(operation);
+  Lowered x = composer.input(0);
+  const std::size_t place = conv.channels_last ? 1 : 2;
+  if (first.pad_before + first.pad_after > 0)
+    x = composer.call(
+        "pad", {x},
+        fmt::format(R"({{"pads": [{}, {}], "axes": [{}]}})", first.pad_before, first.pad_after, place));
+  const Shape apart = dense_strides(x.info.shape);
+  const std::int64_t windows_apart = first.stride * apart[place];
+  const std::int64_t taps_apart = first.dilation * apart[place];
+  std::vector<Lowered> reads{
+      conv.channels_last ? composer.strided(x, {conv.images, first.output, pixels, channels, first.kernel},
+                                            {apart[0], windows_apart, channels, 1, taps_apart})
+                         : composer.strided(x, {conv.images, first.output, channels, first.kernel, pixels},
+                                            {apart[0], windows_apart, apart[1], taps_apart, 1}),
+      composer.input(1)};
+  if (conv.has_bias) reads.push_back(composer.input(2));
+  const TensorInfo sums{conv.result,
+                        {conv.images, first.output, conv.groups * conv.output_channels, output_pixels}};
+  conv.images *= first.output;
+  conv.input_channels *= first.kernel;
+  const Lowered y = composer.solve(conv, reads, sums);
+  composer.give(0, conv.channels_last ? y : composer.transposed(y, {0, 2, 1, 3}));
+  composer.finish();
+}
+
 void set_lowering(const ConvProblem& conv, Operation& operation) {
+  if (conv.axes.size() > most_kernel_axes) return lower_without_first_axis(conv, operation);
   lower_to(operation, conv);
   if (!conv.transposed) return;
   const auto refusal = [](std::int64_t, Bits) {
@@ -76,7 +121,7 @@ void set_lowering(const ConvProblem& conv, Operation& operation) {
 void define_convolution(bool transposed, Params& params, Operation& operation) {
   require_one_type(operation.inputs);
   const TensorInfo& input = operation.inputs[0];
-  check_ranks(input, operation.inputs[1]);
+  check_ranks(transposed, input, operation.inputs[1]);
   ConvProblem conv{.dtype = input.dtype,
                    .result = input.dtype,
                    .images = input.shape[0],
@@ -139,7 +184,7 @@ OperatorSchema convolution(bool transposed) {
         {"nchw", "nhwc"}}});
   OperatorSchema schema{.name = "conv",
                         .group = "Products",
-                        .summary = "Convolution (cross-correlation) along 1 to 3 axes",
+                        .summary = "Convolution (cross-correlation) along 1 to 4 axes",
                         .inputs = {{"x", "[N, C, spatial axes...], or with nhwc [N, spatial axes..., C]"},
                                    {"w", "[M, C / group, kernel...]"},
                                    {"bias", "[M]", true}},

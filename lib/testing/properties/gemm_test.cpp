@@ -4,6 +4,7 @@
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare.hpp"
 #include "runtime/session.hpp"
+#include "testing/support/drawn_call.hpp"
 
 namespace tensorop {
 namespace {
@@ -43,6 +44,26 @@ TEST_CASE("a processor keeps a sum of a million equal terms within its tolerance
   CHECK(Check(request.operation, values_of(inputs)).against_reference(0, result).match());
 }
 #endif
+
+TEST_CASE("a convolution along four axes agrees with the reference" * doctest::test_suite("drivers")) {
+  Devices devices;
+  Sessions sessions;
+  for (const char* words : {"conv rand:f32:2x4x7x4x3x5 rand:f32:6x2x2x2x3x2 rand:f32:6 group=2 "
+                            "pads=2,0,1,0,1,1,0,0 strides=2,1,1,2 dilations=3,1,1,1",
+                            "conv rand:f32:2x6x4x3x5x4 rand:f32:6x2x3x2x3x2 group=2 strides=2,1,1,1 "
+                            "auto_pad=SAME_LOWER layout=nhwc",
+                            "conv rand:f32:1x2x3x3x3x3 rand:f32:2x1x1x2x2x2 group=2",
+                            "conv rand:f32:1x2x0x3x3x3 rand:f32:2x2x2x2x2x2 rand:f32:2 pads=1"}) {
+    const DrawnCall call(words);
+    for (const std::string& api : built_apis()) {
+      INFO(api, ": ", std::string(words));
+      Executable executable =
+          sessions.on(devices.find(api)).prepare(call.operation, call.inputs, {.timed = false});
+      executable.run();
+      CHECK(Check(call.operation, call.inputs).fault_in(executable.outputs()) == "");
+    }
+  }
+}
 
 TEST_CASE("a convolution of an empty input gives its bias" * doctest::test_suite("drivers")) {
   Devices devices;
