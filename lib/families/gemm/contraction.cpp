@@ -1,6 +1,7 @@
 #include "families/gemm/contraction.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "families/copy/problem.hpp"
@@ -199,6 +200,11 @@ void define_epilogue(const Contraction& gemm, bool activates, const Features& fe
   const Epilogue& epilogue = gemm.epilogue;
   launch.element_argument("alpha", float_bits(real, epilogue.alpha));
   launch.element_argument("beta", float_bits(real, epilogue.beta));
+  const auto is_subnormal = [](double scale) {
+    return std::fpclassify(static_cast<float>(scale)) == FP_SUBNORMAL;
+  };
+  if (std::abs(epilogue.beta) > 1 || is_subnormal(epilogue.alpha) || is_subnormal(epilogue.beta))
+    launch.define("CAREFUL_SCALES", 1);
   if (activates && epilogue.activation) define_activations({&*epilogue.activation, 1}, features, launch);
 }
 
