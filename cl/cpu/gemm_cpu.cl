@@ -14,6 +14,7 @@
 //          +-------+   +---+---+---+---+
 //
 // From the host:
+//   FACTOR_TYPE                     that of A and B
 //   TILE_M, TILE_N                  the largest tile
 //   arg_tile_m, arg_tile_n          this launch's tile; multiples of the thread tile
 //   arg_m_tiles, arg_n_tiles        tiles along M and N
@@ -22,9 +23,31 @@
 //   LONG_K, arg_run_length          1 if K is summed in runs of this length, which are then added up
 
 #include "gemm_cpu_packing.cl"
+#include "subnormal_factors.inc"
 
 #define THREAD_VECTORS (THREAD_N / LANES)
 #define TOTALS_PITCH (TILE_N + LANES)
+
+#if defined(CAREFUL_PRODUCTS)
+INLINE bool holds_subnormal(const Real* panel, int rows, int columns, int pitch) {
+  uint watch = NEW_WATCH;
+  NO_UNROLL for (int row = 0; row < rows; ++row) {
+    for (int i = 0; i < columns; ++i) watch = watched(watch, panel[row * pitch + i]);
+  }
+  return saw_subnormal(watch);
+}
+
+INLINE void multiply_with_care(Real* totals, const Real* a, const Real* b, int length, bool first) {
+  NO_UNROLL for (int i = 0; i < THREAD_M * THREAD_N; ++i) {
+    const int row = i / THREAD_N;
+    Real sum = 0;
+    NO_UNROLL for (int k = 0; k < length; ++k) sum =
+        plus_product(sum, a[row * A_PITCH + k], b[k * THREAD_N + i % THREAD_N]);
+    Real* to = totals + row * TOTALS_PITCH + i % THREAD_N;
+    *to = first ? sum : *to + sum;
+  }
+}
+#endif
 
 // The microkernel. Each K tile has a sum of its own, which keeps long sums accurate.
 INLINE void multiply_panels(Real* totals, const Real* a, const Vector* b, int length, bool first) {
@@ -91,12 +114,27 @@ KERNEL gemm_cpu(KERNEL_PARAMETERS) {
   NO_UNROLL for (int k = 0; k == 0 || k < arg_k; k += TILE_K) {
     const int length = min(TILE_K, arg_k - k);
     const int in_run = LONG_K ? k % arg_run_length : k;
+#if defined(CAREFUL_PRODUCTS)
+    bool b_needs_care[TILE_N / THREAD_N];
+#endif
     NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
       pack_b(b_panels + x * TILE_K, b_matrix, starts.y, first_column + x, k, length, args);
+#if defined(CAREFUL_PRODUCTS)
+      b_needs_care[x / THREAD_N] = holds_subnormal(b_panels + x * TILE_K, 1, length * THREAD_N, 0);
+#endif
     }
     NO_UNROLL for (int y = 0; y < rows; y += THREAD_M) {
       pack_a(a_panel, a_matrix, starts.x, first_row + y, k, length, args);
+#if defined(CAREFUL_PRODUCTS)
+      const bool a_needs_care = holds_subnormal(a_panel, THREAD_M, length, A_PITCH);
+#endif
       NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
+#if defined(CAREFUL_PRODUCTS)
+        if (a_needs_care || b_needs_care[x / THREAD_N]) {
+          multiply_with_care(totals + y * TOTALS_PITCH + x, a_panel, b_panels + x * TILE_K, length, k == 0);
+          continue;
+        }
+#endif
         multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
                         length, k == 0);
       }

@@ -23,7 +23,8 @@ KERNEL reduce_lines(KERNEL_PARAMETERS) {
   for (; next < end; ++next) totals[0] = quick_combine(totals[0], QUICK_VALUE(next));
   UNROLL for (int i = TOTALS - 1; i > 0; --i) totals[i / 2] = quick_combine(totals[i / 2], totals[i]);
 #ifdef MAY_NEED_CARE
-  if (needs_care(totals[0])) {
+  // The words are no longer at hand, so zeros count as faint too.
+  if (needs_care(with_trace(totals[0], word_chunk(1u)))) {
     totals[0] = IDENTITY;
     for (next = row * arg_length + skipped; next < end; ++next)
       totals[0] = combine(totals[0], lift(input_element(PASS next), next));

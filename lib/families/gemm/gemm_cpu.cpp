@@ -88,6 +88,7 @@ void GemmCpu::emit(const Contraction& gemm, Destination& to) const {
   launch.define("THREAD_M", thread.m);
   launch.define("THREAD_N", thread.n);
   launch.define("LANES", lanes);
+  launch.define_type("factor", gemm.dtype());
   launch.define("BFLOAT", gemm.dtype() == DType::bf16 ? 1 : 0);
   launch.define("COLUMN_MAJOR", column_stride == 1 ? 0 : 1);
   launch.define_list("K_MAJOR", Shape{a.k_major() && !transposed ? 1 : 0, b.k_major() ? 1 : 0});
