@@ -28,6 +28,13 @@ INLINE Real times_two_to(Real x, int exponent) {
   return x;
 }
 
+// Enough to make any subnormal a normal number.
+#define LIFT_EXPONENT 24
+
+INLINE Real lifted_entry(Real x) {
+  return exactly(product(x, to_real(1 << LIFT_EXPONENT)));
+}
+
 INLINE uint2 element_at(CONTEXT int index) {
   int matrix = over_next_pitch(index);
   int place = index - matrix * arg_next_pitch;
@@ -43,14 +50,18 @@ INLINE uint2 element_at(CONTEXT int index) {
     int column = place - (row - 1) * arg_next_size + 1;
     if (row == chosen) row = 0;
     Real lead = entry_at(PASS matrix, row, 0);
+    if (may_be_flushed(lead)) {
+      lead = lifted_entry(lead);
+      pivot = lifted_entry(pivot);
+    }
     Real factor = is_zero_element(words_from_real(lead), REAL) ? lead : exactly(divided(lead, pivot));
     Real entry = entry_at(PASS matrix, row, column);
     Real term = product(factor, entry_at(PASS matrix, chosen, column));
     bool stays = may_be_flushed(entry) && is_zero_element(words_from_real(term), REAL);
     return stays ? words_from_real(entry) : words_from_real(entry - term);
   }
-  int lift = may_be_flushed(pivot) ? 32 : 0;
-  if (lift > 0) pivot = exactly(product(pivot, 4294967296.0f));
+  int lift = may_be_flushed(pivot) ? LIFT_EXPONENT : 0;
+  if (lift > 0) pivot = lifted_entry(pivot);
   bool first = arg_pitch == arg_size * arg_size;
   Real fraction = first ? to_real(1) : entry_at(PASS matrix, arg_size, 0);
   fraction = exactly(fraction * times_two_to(chosen == 0 ? pivot : -pivot, -exponent_of(pivot)));

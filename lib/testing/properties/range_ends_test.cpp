@@ -187,6 +187,12 @@ TEST_SUITE("drivers") {
       return i == 0 || i == 7 ? subnormal : i == 3 || i == 4 ? large_factor : 0;
     });
     expect(determinant, [](std::int64_t) { return small_times_large; });
+    // The first column is subnormal, and the first row is twice as large there.
+    fill_input(determinant, 0, [](std::int64_t i) {
+      return i % 2 == 1 ? large_factor : i % 4 == 0 ? 2 * subnormal : subnormal;
+    });
+    expect(
+        determinant, [](std::int64_t) { return small_times_large; }, 1e-6);
   }
 
   TEST_CASE_FIXTURE(EveryKernel, "a line of subnormals and zeros is centred on its mean") {
