@@ -53,8 +53,10 @@ INLINE void work(CONTEXT int group, int item) {
   NO_UNROLL for (int index = first_chunk; index < min(first_chunk + CHUNKS * GROUP_SIZE, arg_chunks); index += GROUP_SIZE) {
     int first = index * OUTPUT_LANES;
     uint4 result = NO_CHUNK;
-    NO_UNROLL for (int lane = 0; lane < min(OUTPUT_LANES, arg_elements - first); ++lane)
-      result = with_element(result, lane, OUTPUT_BYTES, normalized_with_care(PASS first, lane, statistics_at(PASS first + lane)));
+    NO_UNROLL for (int lane = 0; lane < min(OUTPUT_LANES, arg_elements - first); ++lane) {
+      Bits bits = normalized_with_care(PASS first, lane, statistics_at(PASS first + lane));
+      result = with_element(result, lane, OUTPUT_BYTES, bits);
+    }
     store_lanes(PASS index, result, 0, arg_elements - first);
   }
 #endif

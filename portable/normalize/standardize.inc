@@ -24,7 +24,8 @@ INLINE Real normalized_value(Real value, Real4 s) {
 #ifdef CAREFUL_PRODUCTS
 #define LIFTS_VALUES 1
 // Moments that are worked out say by their scaling whether a subnormal can matter.
-#define value_watched(watch, value, s) (ON(GIVEN_MOMENTS) ? watched(watched(watch, value), (s).x) : (s).w > 1.0f ? 0u : (watch))
+#define value_watched(watch, value, s) \
+  (ON(GIVEN_MOMENTS) ? watched(watched(watch, value), (s).x) : (s).w > 1.0f ? 0u : (watch))
 
 INLINE Real lifted_value(Real value, Real4 s) {
   if (ON(GIVEN_MOMENTS)) return exactly(exactly(product(value, LIFT)) - exactly(product(s.x, LIFT))) * s.z;
