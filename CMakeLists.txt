@@ -55,7 +55,7 @@ if(TENSOROP_TESTS)
 endif()
 
 include(cmake/layers.cmake)
-set(product_layers tensor io backend reference plan families ops runtime model harness/compare harness/cases
+set(product_layers tensor io backend reference plan families ops runtime model fusion harness/compare harness/cases
                    harness/execute harness/models harness/runners harness/bench harness/selftest)
 # First, so that the longest compilation is not left to run alone at the end.
 add_subdirectory(app)

@@ -124,6 +124,11 @@ Option allow_unsupported_option(bool& allowed) {
                        "Exit with 0, not 3, where a case is unsupported or inconclusive", allowed);
 }
 
+Option fuse_option(bool& fuse) {
+  return switch_option(
+      "--fuse", "Join a model's nodes, or a chain's steps, into groups that each take one kernel", fuse);
+}
+
 Option min_snr_option(std::string help, std::optional<double>& decibels) {
   return {"--min-snr", "DB", std::move(help), [&decibels](const std::string& text) {
             decibels = parse_number<double>(text);

@@ -45,6 +45,7 @@ void add_parameter_flag(Command& command, std::vector<std::string>& params);
 /// For test and selftest.
 Option filter_option(std::vector<std::string>& filters);
 Option allow_unsupported_option(bool& allowed);
+Option fuse_option(bool& fuse);
 Option min_snr_option(std::string help, std::optional<double>& decibels);
 
 }  // namespace tensorop

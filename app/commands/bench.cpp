@@ -33,6 +33,7 @@ struct BenchArguments {
   bool strict = false;
   bool hot = false;
   bool tune = false;
+  bool fuse = false;
   bool show_candidates = false;
   std::optional<std::uint64_t> seed;
   StatedTolerance tolerance;
@@ -94,6 +95,7 @@ std::vector<BenchCase> select_cases(const BenchArguments& arguments, std::vector
                                 arguments.request.params.end());
     if (!arguments.request.kernel.file.empty()) one.request.kernel = arguments.request.kernel;
     one.request.seed = arguments.seed.value_or(one.request.seed);
+    one.request.fuse = arguments.fuse;
     one.tolerance = arguments.tolerance.over(one.tolerance);
   }
   std::vector<Sweep> sweeps;
@@ -160,17 +162,26 @@ std::optional<OutputFile> open_report(const std::string& path, const FilesRead& 
   return file;
 }
 
-/// Runs the model once, on the first device.
-ModelProblems model_problems(const BenchArguments& arguments, const Model& model, const ModelInputs& inputs,
-                             const DeviceChoice& devices) {
-  ModelSetup setup(model, inputs, devices);
-  Progress progress(!arguments.report.quiet);
+/// A model's own runs take no forced candidate, which would suit only one of its layers.
+KernelSelection kernels_for_pass(const BenchArguments& arguments) {
+  return {.store = arguments.candidate.empty() ? arguments.device.stored_tuning() : TuningStore()};
+}
+
+ModelOptions options_for_model(const BenchArguments& arguments, Progress& progress) {
   ModelOptions options = model_options(arguments.device, progress);
-  if (arguments.candidate.empty()) options.kernels.store = arguments.device.stored_tuning();
+  options.kernels = kernels_for_pass(arguments);
   options.allow_unsupported = arguments.allow_unsupported;
+  return options;
+}
+
+/// Runs the model once, on the first device.
+ModelProblems model_problems(const BenchArguments& arguments, ModelSetup& setup) {
+  const Model& model = setup.model();
+  Progress progress(!arguments.report.quiet);
   ModelProblems problems =
-      distinct_problems(setup.start(options), setup.interpreter(),
+      distinct_problems(setup, setup.start(options_for_model(arguments, progress)),
                         [&](const Node& node) { return passes_filters(arguments.filters, node.name); });
+  setup.stop();
   if (problems.cases.empty()) {
     throw bad_input("{} has no node to time on a device{}", model.path,
                     arguments.filters.empty() ? "" : "; --filter must match a whole name, as '*conv*' does");
@@ -198,6 +209,32 @@ std::vector<BenchResult> measure_with_progress(const BenchArguments& arguments,
     print_result_notes(result, arguments.report.quiet);
   };
   return Benchmark(std::move(options)).measure_all(cases, devices);
+}
+
+/// For each device that ran every row. `setup` is null for a chain. Returns the worst outcome.
+ExitCode add_latencies(const BenchArguments& arguments, ModelSetup* setup, const BenchCase& first,
+                       const DeviceChoice& devices, std::span<Profile> profiles) {
+  Progress progress(!arguments.report.quiet);
+  ModelRunner* runner =
+      setup != nullptr ? &setup->choose_devices(options_for_model(arguments, progress)) : nullptr;
+  const std::vector<Target> targets =
+      runner != nullptr ? runner->targets() : devices.targets(IfNoneCan::take_best, first.chain->demand());
+  ExitCode outcome = ExitCode::ok;
+  for (Profile& profile : profiles) {
+    const auto target =
+        std::ranges::find(targets, profile.device.info.id, [](const Target& one) { return one.info.id; });
+    if (profile.untimed > 0 || target == targets.end()) continue;
+    try {
+      profile.latency = runner != nullptr ? measure_latency(*setup, *runner, *target)
+                                          : measure_latency(*first.chain, *target, devices.reference(),
+                                                            kernels_for_pass(arguments));
+    } catch (const Error& error) {
+      progress.clear();
+      print_error(fmt::format("{} has no latency: {}", target->info.id, error.what()));
+      if (outcome != ExitCode::mismatch) outcome = error.code();
+    }
+  }
+  return outcome;
 }
 
 ExitCode run_bench(const BenchArguments& arguments) {
@@ -232,12 +269,22 @@ ExitCode run_bench(const BenchArguments& arguments) {
 
   Devices devices(arguments.device.options);
   const DeviceChoice choice = arguments.device.choice(devices);
-  if (model) problems = model_problems(arguments, *model, inputs, choice);
+  std::optional<ModelSetup> setup;
+  if (model) {
+    setup.emplace(*model, inputs, choice);
+    if (arguments.fuse) setup->fuse();
+    problems = model_problems(arguments, *setup);
+  }
   const bool has_profile = model || is_chain;
   if (options.baseline) require_in_baseline(*options.baseline, arguments.baseline, cases);
   const std::vector<BenchResult> results = measure_with_progress(arguments, cases, options, choice);
-  const std::vector<Profile> profiles = has_profile ? profiles_of(results) : std::vector<Profile>();
+  std::vector<Profile> profiles = has_profile ? profiles_of(results) : std::vector<Profile>();
   ExitCode outcome = overall_outcome(results);
+  if (has_profile) {
+    const ExitCode of_passes =
+        add_latencies(arguments, setup ? &*setup : nullptr, cases.front(), choice, profiles);
+    if (outcome == ExitCode::ok) outcome = of_passes;
+  }
   if (options.baseline && outcome == ExitCode::ok && !any_baseline_check(results)) {
     throw bad_input("{}: this baseline has no timing of these cases on these back ends", arguments.baseline);
   }
@@ -289,7 +336,7 @@ Command bench_command() {
            "tensorop bench max_pool rand:f32:8x64x{W}x{W} -p kernel_shape=2 --sweep W=16..512:x2 --plot "
            "w.svg",
            "tensorop bench suite.json --baseline old.json --max-slowdown 5%",
-           "tensorop bench model.onnx --dim batch=8 --plot profile.svg"},
+           "tensorop bench model.onnx --dim batch=8 --fuse --plot profile.svg"},
       .options = {argument("OP|SUITE|MODEL", "An operator, a case file or folder, or a .onnx file",
                            state->request.op, Completes::op_or_file),
                   not_required(arguments("INPUT", "The operator's or the model's inputs, or further suites",
@@ -321,7 +368,8 @@ Command bench_command() {
       .run = [state] { return run_bench(*state); },
       .takes_tensors = true};
   add_parameter_flag(command, state->request.params);
-  command.options.push_back(then_option(state->request, state->earlier));
+  command.options.insert(command.options.end(),
+                         {then_option(state->request, state->earlier), fuse_option(state->fuse)});
   add_kernel_flags(command, state->request.kernel);
   state->model.add_to(command, true);
   command.options.push_back(switch_option("--allow-unsupported",

@@ -18,6 +18,7 @@ struct RunArguments {
   Request request;
   RunOptions options{.on_note = print_note};
   std::optional<std::uint64_t> seed;
+  bool fuse = false;
   DeviceFlags device;
   ReportFlags report;
 
@@ -51,7 +52,7 @@ ExitCode run_and_print_model(const RunArguments& arguments, Request request) {
   Devices devices(arguments.device.options);
   Progress progress(!arguments.report.quiet);
   ModelRunOptions more{model_options(arguments.device, progress), arguments.dump, arguments.min_snr,
-                       !arguments.report.json && !arguments.report.quiet};
+                       arguments.fuse, !arguments.report.json && !arguments.report.quiet};
   more.nodes.kernels = options.kernels;
   more.nodes.allow_unsupported = arguments.allow_unsupported;
   more.nodes.narrow = arguments.narrow;
@@ -91,6 +92,7 @@ ExitCode run_and_print(RunArguments& arguments) {
   arguments.options.kernels.store = arguments.device.stored_tuning();
   Request request = chained(arguments.earlier, arguments.request);
   request.seed = arguments.seed.value_or(0);
+  request.fuse = arguments.fuse;
   check_kernel_flags(request.kernel);
   if (arguments.device.names().front() == "all")
     throw bad_input("TENSOROP_DEVICE is 'all', but run takes one device");
@@ -141,7 +143,7 @@ Command run_command() {
           fmt::format("-o and --expect are the last step's, and not {}'s", printable(state->request.op)));
     take(op);
   };
-  command.options.push_back(then);
+  command.options.insert(command.options.end(), {then, fuse_option(state->fuse)});
   add_kernel_flags(command, state->request.kernel);
   ModelFlags& model = state->model;
   model.add_to(command, false);

@@ -148,6 +148,7 @@ Command test_command() {
                golden.force),
            {"--tuned", "", "Use the kernels that bench --tune stored, and not the defaults",
             [&golden](const std::string&) { golden.kernels.store = TuningStore(cache_folder()); }},
+           fuse_option(golden.fuse),
            allow_unsupported_option(state->allow_unsupported)},
       .run = [state] { return run_tests(*state); }};
   ModelFlags& model = state->model;

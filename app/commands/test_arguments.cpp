@@ -33,6 +33,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
   const auto add = [&](std::string_view flag, const auto& value) {
     if (value) command += fmt::format(" {} {}", flag, *value);
   };
+  if (arguments.golden.fuse) command += " --fuse";
   add("--seed", arguments.golden.seed);
   add("--atol", arguments.golden.tolerance.atol);
   add("--rtol", arguments.golden.tolerance.rtol);

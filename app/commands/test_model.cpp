@@ -20,6 +20,16 @@ void select_nodes(const Graph& graph, bool take_all, Selector& selector,
   }
 }
 
+std::unordered_set<const Node*> selected_nodes(const TestArguments& arguments, const Model& model) {
+  std::unordered_set<const Node*> selected;
+  Selector selector(arguments);
+  select_nodes(model.graph, false, selector, selected);
+  if (selected.empty() && arguments.filters.empty() && arguments.shard.count == 1)
+    throw bad_input("{} has no node to test", model.path);
+  if (selected.empty()) throw nothing_selected(arguments, all_nodes(model.graph).size());
+  return selected;
+}
+
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
@@ -38,14 +48,19 @@ ExitCode test_model(const TestArguments& arguments) {
   if (!arguments.expect.empty() && std::ranges::any_of(inputs.inputs, &ModelInputs::Input::drawn))
     print_note(fmt::format("{} lacks those inputs, so its values agree only if it was made from the same",
                            arguments.expect));
-  Selector selector(arguments);
-  select_nodes(model.graph, false, selector, layers.selected);
-  if (layers.selected.empty() && arguments.filters.empty() && arguments.shard.count == 1)
-    throw bad_input("{} has no node to test", model.path);
-  if (layers.selected.empty()) throw nothing_selected(arguments, all_nodes(model.graph).size());
+  if (!arguments.golden.fuse) layers.selected = selected_nodes(arguments, model);
 
   Devices devices(arguments.device.options);
   ModelSetup setup(model, inputs, arguments.device.choice(devices));
+  if (arguments.golden.fuse) {
+    std::set<Slot> kept;
+    for (const auto& [name, golden] : layers.goldens) {
+      if (model.slots.contains(name)) kept.insert(model.slots.at(name));
+    }
+    setup.fuse(kept);
+    layers.fused = &setup;
+    layers.selected = selected_nodes(arguments, setup.model());
+  }
 
   files.insert(files.end(), inputs.files.begin(), inputs.files.end());
   const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);

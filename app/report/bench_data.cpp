@@ -120,6 +120,14 @@ Json profile_json(std::span<const Profile> profiles, const std::vector<std::stri
                                        {"by_op", by_op},
                                        {"untimed", profile.untimed},
                                        {"host", host_nodes}};
+    const std::optional<Latency>& pass = profile.latency;
+    summary[profile.device.info.id].update(
+        {{"latency_us", pass ? Json(pass->timing.median * microseconds) : Json()},
+         {"latency_timer", pass ? Json(name_of(pass->timing.timer)) : Json()},
+         {"wall_us", pass ? Json(pass->wall * microseconds) : Json()},
+         {"launches", pass ? Json(pass->launches) : Json()},
+         {"segments", pass ? Json(pass->segments) : Json()},
+         {"prepare_ms", pass ? Json(pass->prepare * 1e3) : Json()}});
   }
   return summary;
 }

@@ -134,6 +134,15 @@ std::string operators_table(const Console& console, const Profile& profile) {
   return table.text();
 }
 
+std::string latency_text(const Console& console, const Latency& latency) {
+  return fmt::format(
+      "{} for a whole pass of {} {}{}, by the {}'s timer; {} by the wall clock, after {} to prepare\n",
+      console.styled(Style::bold, format_seconds(latency.timing.median)), latency.launches,
+      latency.launches == 1 ? "launch" : "launches",
+      latency.segments > 1 ? " in " + counted(latency.segments, "segment") : "",
+      name_of(latency.timing.timer), format_seconds(latency.wall), format_seconds(latency.prepare));
+}
+
 }  // namespace
 
 std::string profile_table(const Console& console, std::span<const Profile> profiles, std::size_t host_nodes) {
@@ -153,6 +162,7 @@ std::string profile_table(const Console& console, std::span<const Profile> profi
     if (profile.untimed > 0)
       text += fmt::format("; {} failed or unsupported, and left out", counted(profile.untimed, "node"));
     text += "\n";
+    if (profile.latency) text += latency_text(console, *profile.latency);
   }
   return text;
 }

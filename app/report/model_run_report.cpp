@@ -144,13 +144,13 @@ void print_verdicts(const Console& console, const ModelRunReport& report) {
       return node.closeness || node.status == CaseStatus::failed;
     });
     const CaseStatus worst = report.nodes_verdict();
-    print_field(
-        console, "verify",
-        fmt::format("{} against ref: {} of {} {}", verdict_word(console, worst),
-                    worst == CaseStatus::passed ? checked : report.count(worst), counted(checked, "node"),
-                    worst == CaseStatus::passed   ? "agree"
-                    : worst == CaseStatus::failed ? "differ"
-                                                  : "show nothing"));
+    print_field(console, "verify",
+                fmt::format("{} against ref: {} of {} {}", verdict_word(console, worst),
+                            worst == CaseStatus::passed ? checked : report.count(worst),
+                            counted(checked, report.fused ? "group" : "node"),
+                            worst == CaseStatus::passed   ? "agree"
+                            : worst == CaseStatus::failed ? "differ"
+                                                          : "show nothing"));
   }
   for (const OutputCheck& check : report.checks) {
     print_field(console, "expect",
@@ -168,7 +168,8 @@ void print_model_run_report(const Console& console, const ModelRunReport& report
     console.line(faults);
   if (flags.quiet && report.verdict() == CaseStatus::passed && first_overflow(report) == nullptr) return;
   std::string nodes =
-      counted(report.dry_run ? std::ssize(all_nodes(report.model.graph)) : std::ssize(report.nodes), "node");
+      counted(report.dry_run ? std::ssize(all_nodes(report.model.graph)) : std::ssize(report.nodes),
+              report.fused && !report.dry_run ? "group" : "node");
   if (const auto host = std::ranges::count(report.nodes, true, &CaseResult::on_host); host > 0)
     nodes += fmt::format(", {} on the host", host);
   if (const auto others = report.count(CaseStatus::unsupported); others > 0)

@@ -10,6 +10,7 @@
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/array_text.hpp"
 #include "io/text/json_text.hpp"
+#include "ops/group/group.hpp"
 #include "report/report.hpp"
 #include "report/tensor_summary.hpp"
 #include "tensor/text.hpp"
@@ -40,6 +41,7 @@ Json step_json(const RunReport& report) {
   for (const TensorInfo& input : operation.inputs) json["inputs"].push_back(tensor_json(input));
   for (const TensorInfo& output : operation.outputs) json["outputs"].push_back(tensor_json(output));
   if (report.dry_run && operation.has_late_extents) json["upper_bound"] = true;
+  if (!report.members.empty()) json["nodes"] = report.members;
   if (operation.own_kernel) json["own_kernel"] = operation.own_kernel->label();
   if (report.dry_run) return json;
 
@@ -70,7 +72,7 @@ Json step_json(const RunReport& report) {
 // A chain's is that of its last step, with every step's own beside it, and the checks of all.
 Json report_json(const RunReport& report) {
   Json json = step_json(report);
-  if (report.earlier.empty()) return json;
+  if (report.earlier.empty() && report.members.empty()) return json;
   std::vector<RunReport> steps = report.earlier;
   steps.emplace_back(report).earlier.clear();
   Json checks = Json::array();
@@ -85,14 +87,18 @@ Json report_json(const RunReport& report) {
   return json;
 }
 
-std::string call_text(const Operation& operation) {
+std::string call_text(const RunReport& report) {
+  const Operation& operation = report.operation;
   std::string text = operation.name;
   for (const auto& item : operation.params->items()) {
     const Json& value = item.value();
+    if (item.key() == group_param) continue;
     text += fmt::format(" {}={}", item.key(),
                         value.is_string() ? shell_quoted(value.get<std::string>()) : dump_json(value));
   }
-  return text;
+  return operation.is_group
+             ? fmt::format("{}\nas one group of the steps {}", text, fmt::join(report.members, ", "))
+             : text;
 }
 
 std::string output_text(const RunReport& report, std::size_t index) {
@@ -148,7 +154,8 @@ void print_earlier_steps(const Console& console, const RunReport& report) {
     std::string result = describe(step.operation.outputs.front());
     if (step.device) result += fmt::format(", by {} on {}", fmt::join(step.kernels, ", "), step.device->id);
     if (!step.dry_run) result += " in " + format_seconds(step.kernel.seconds);
-    print_field(console, fmt::format("step {}", i + 1), call_text(step.operation) + "\ngives " + result);
+    print_field(console, fmt::format("{} {}", step.members.empty() ? "step" : "group", i + 1),
+                call_text(step) + "\ngives " + result);
     for (const RunReport::Check& check : step.checks) print_check(console, step, check);
   }
 }
@@ -161,7 +168,7 @@ void print_run_report(const Console& console, const RunReport& report, const Rep
 
   const Operation& operation = report.operation;
   print_earlier_steps(console, report);
-  print_field(console, "op", call_text(operation));
+  print_field(console, "op", call_text(report));
   if (report.device) print_field(console, "device", device_label(*report.device));
   for (std::size_t i = 0; i < operation.inputs.size(); ++i) {
     print_field(console, "input",

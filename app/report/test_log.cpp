@@ -47,6 +47,7 @@ Json case_json(const CaseResult& result) {
   if (result.status == CaseStatus::inconclusive) entry["checked_later"] = result.checked_later;
   if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
   if (!result.saved.empty()) entry["saved"] = result.saved.string();
+  if (!result.members.empty()) entry["nodes"] = result.members;
   if (!result.fed_by.empty()) entry["fed_by"] = result.fed_by;
   return entry;
 }

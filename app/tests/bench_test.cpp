@@ -135,7 +135,7 @@ TEST_CASE("bench gives no speed for an edited kernel that is wrong") {
   shell.expect(
       "mkdir edited; sed 's/^  FORMULA;/  return inputs[0];/' "
       "'" TENSOROP_SOURCE_FOLDER
-      "/portable/map/map.inc' > edited/map.inc\n"
+      "/portable/map/map_chunk.inc' > edited/map_chunk.inc\n"
       "tensorop bench absdiff rand:u8:999 rand:u8:999 -d cl --kernel-dir edited --json",
       1, {"is not the reference's", R"("median_us": null)", R"("verified": false)"});
 }

@@ -119,8 +119,8 @@ TEST_CASE_FIXTURE(WrongKernel, "--update stores the reference's answer, and neve
 }
 
 TEST_CASE_FIXTURE(TestShell, "a wrong built-in kernel gives no golden, and fails a chain's JSON") {
-  expect("mkdir mine; sed 's/formula(PASS inputs)/inputs[0]/' '" TENSOROP_SOURCE_FOLDER
-         "/portable/map/map.inc' > mine/map.inc",
+  expect("mkdir mine; sed 's/^  FORMULA;/  return inputs[0];/' '" TENSOROP_SOURCE_FOLDER
+         "/portable/map/map_chunk.inc' > mine/map_chunk.inc",
          0);
   write("c.json", R"({"cases": [{"name": "a", "op": "abs", "inputs": ["[-1,-2]"], "expect": ["y.npy"]}]})");
   expect("tensorop test c.json --update -d cl --kernel-dir mine", 1,

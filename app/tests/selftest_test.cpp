@@ -27,7 +27,7 @@ TEST_CASE_FIXTURE(TestShell, "selftest goes on after a crash, and says how to re
       "*i32*' "
       "--kernel-dir edited";
   expect("mkdir edited; sed 's/^  FORMULA;/  __builtin_trap();/' '" TENSOROP_SOURCE_FOLDER
-         "/portable/map/map.inc' >edited/map.inc\n" +
+         "/portable/map/map_chunk.inc' >edited/map_chunk.inc\n" +
              selftest + " >report; echo unreached",
          1);
   expect("cat report; (($(grep -c '^FAIL' report) == 1))", 0,

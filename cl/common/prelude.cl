@@ -7,6 +7,7 @@
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
 //   EXPONENTIALS                    defined if the kernel calls exp or the like, which only GLSL must know
+//   F16_ROUNDING                    if defined, the file with a quicker f16_bits
 //   IN_SLICES                       defined if a dispatch has only some of the groups
 //
 // For some drivers:
@@ -144,6 +145,9 @@ INLINE float f16_value(uint bits) {
   return vload_half(0, (const half*)&stored);
 }
 
+#if defined(F16_ROUNDING)
+#include F16_ROUNDING
+#else
 INLINE uint f16_bits(float value) {
 #ifdef F16_IN_INTEGERS
   return f16_bits_in_integers(value);
@@ -153,6 +157,7 @@ INLINE uint f16_bits(float value) {
   return stored;
 #endif
 }
+#endif
 
 // OpenCL's own division may be 2.5 units off, which would move the mean of equal values.
 INLINE float quotient(float dividend, float divisor) {

@@ -5,6 +5,7 @@
 // From the host:
 //   PLAIN   1 if nothing is added to the scores and the scale is positive, so that they may stay unscaled
 //   BFLOAT  1 if the weights are bf16, 0 for f16
+//   MASK_ROWS  0, or if a mask is read in aligned pairs and only added: 1 if all rows share it, otherwise 2
 
 #include "attention_state.inc"
 #include "warp_operations.cl"
@@ -17,8 +18,14 @@
 // Weights are 2^LIFT times too large, so that small ones are not subnormal in f16.
 #define LIFT (BFLOAT ? 0 : 14)
 // One fma then gives a weight's exponent. It rounds a row's offset, which shows in f32, or if that is huge.
+#if MASK_ROWS > 0
+#define FUSED (MASK_TYPE != F32 && MASK_TYPE != BF16 && Q_TYPE != F32)
+#else
 #define FUSED (PLAIN && Q_TYPE != F32)
+#endif
 #define HUGE_OFFSET 0x1p20f
+// Whether only the steps at the ends of a row's keys need apply_bias.
+#define BOUNDS_APART (PLAIN || MASK_ROWS > 0)
 
 // Of a work item's two rows.
 typedef struct {
@@ -47,6 +54,50 @@ INLINE float across_row(float value, bool sums) {
   return value;
 }
 
+// A work item's pairs of one step's mask. They are fetched early, so that the products hide the wait.
+typedef struct {
+  uint2 pairs[2][SCORES / 4];
+} MaskTile;
+
+INLINE MaskTile fetch_mask(CONTEXT Task task, int top, int first_key) {
+  MaskTile tile;
+#if MASK_ROWS > 0
+  const int key = first_key + own_column();
+  UNROLL for (int r = 0; r < MASK_ROWS; ++r) {
+    const Row row = row_of(PASS task, own_row(top, r));
+    const int start = STRIDED(arg_mask_stride, task.sequence, row.head, row.query) / 2;
+    global const uchar* pairs = (global const uchar*)mask + 2l * BYTES_OF(MASK_TYPE) * start;
+#define MASK_PAIR(index)                                                      \
+  (BYTES_OF(MASK_TYPE) == 1   ? (uint2)(((global const ushort*)pairs)[index]) \
+   : BYTES_OF(MASK_TYPE) == 2 ? (uint2)(((global const uint*)pairs)[index])   \
+                              : ((global const uint2*)pairs)[index])
+    if (first_key + TILE_KEYS <= arg_keys) {
+      pairs += (uint)key * BYTES_OF(MASK_TYPE);
+      UNROLL for (int i = 0; i < SCORES / 4; ++i) tile.pairs[r][i] = MASK_PAIR(4 * i);
+    } else {
+      UNROLL for (int i = 0; i < SCORES / 4; ++i) tile.pairs[r][i] =
+          MASK_PAIR(min(key + 8 * i, arg_keys - 1) / 2);
+    }
+  }
+#endif
+  return tile;
+}
+
+// An infinite score under a mask of -inf becomes NaN here, and its row is taken again.
+INLINE void add_mask(CONTEXT MaskTile tile, float* scores) {
+#if MASK_ROWS > 0
+  UNROLL for (int i = 0; i < SCORES; ++i) {
+    const uint2 pair = tile.pairs[i / 2 % MASK_ROWS][i / 4];
+    const int width = 8 * BYTES_OF(MASK_TYPE);
+    const uint bits = width == 32 ? (i % 2 == 0 ? pair.x : pair.y) : pair.x >> width * (i % 2);
+    const float bias = MASK_TYPE != BOOLEAN ? real_of((uint2)(bits, 0), MASK_TYPE)
+                       : (bits & 255) != 0  ? 0
+                                            : MINUS_INFINITY;
+    scores[i] = fma(scores[i], scaled_product(PASS 1), bias);
+  }
+#endif
+}
+
 INLINE void apply_bias(CONTEXT Task task, int top, int first_key, float* scores) {
   UNROLL for (int r = 0; r < 2; ++r) {
     const Row row = row_of(PASS task, own_row(top, r));
@@ -54,17 +105,18 @@ INLINE void apply_bias(CONTEXT Task task, int top, int first_key, float* scores)
     const int before = first_seen(PASS task, row) - key;
     const uint seen = max(end_seen(PASS task, row) - key - before, 0);
     UNROLL for (int i = 0; i < SCORES / 2; ++i) {
-      if (PLAIN && (uint)(COLUMN_OF(i) - before) >= seen) AT(scores, r, i) = MINUS_INFINITY;
-      if (!PLAIN)
+      if (BOUNDS_APART && (uint)(COLUMN_OF(i) - before) >= seen) AT(scores, r, i) = MINUS_INFINITY;
+      if (!BOUNDS_APART)
         AT(scores, r, i) = score_of(PASS AT(scores, r, i), bias_of(PASS task, row, key + COLUMN_OF(i)));
     }
   }
 }
 
 // Turns one step's products into weights.
-INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key, float* scores,
-                           Softmax* state) {
-  if (!PLAIN || has_bias(keys, first_key)) apply_bias(PASS task, top, first_key, scores);
+INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key, MaskTile fetched,
+                           float* scores, Softmax* state) {
+  add_mask(PASS fetched, scores);
+  if (!BOUNDS_APART || is_at_an_end(keys, first_key)) apply_bias(PASS task, top, first_key, scores);
   const float to_base_2 = PLAIN ? scaled_product(PASS TO_BASE_2) : TO_BASE_2;
   float most[2];
   UNROLL for (int r = 0; r < 2; ++r) {
@@ -196,7 +248,9 @@ INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* 
     if ((!(across_row(probe, true) <= most * most) || huge) && row.present) {
       totals = row_again(PASS task, keys, row, column, own);
       inverse = 1;
+      UNROLL for (int i = 0; !SPLIT && i < SUMS / 2; ++i) own[i] = guarded(own[i], totals.y);
     }
+    if (!SPLIT && GUARD == 1) inverse = guarded(inverse, totals.y);
     const Shares shares = shares_of(PASS task, in_tile, totals.x, totals.y);
     store_row(PASS task, in_tile, column, own, inverse, shares);
 #if SPLIT

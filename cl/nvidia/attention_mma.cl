@@ -107,7 +107,8 @@ INLINE void work(CONTEXT int group, int item) {
     }
 
     UNROLL for (int f = 0; f < FRAGMENTS; ++f) {
-      online_softmax(PASS task, keys, top + 16 * f, first, scores[f], softmax + f);
+      online_softmax(PASS task, keys, top + 16 * f, first, fetch_mask(PASS task, top + 16 * f, first),
+                     scores[f], softmax + f);
       shrink_sums(sums[f], softmax[f]);
     }
 

@@ -5,7 +5,7 @@
 // From the host:
 //   HEAD                    the head size, rounded up to 16
 //   STAGES, QUERY_STAGES    tiles of keys, and of values, in their rings; tiles of queries
-//   arg_sequence_matrices   steps of a head from one sequence of keys or values to the next
+//   arg_sequence_matrices(of_values)  steps of a head from one sequence of keys, or of values, to the next
 //   arg_groups, arg_tasks   groups in the launch, and the tasks that they share
 //   arg_line_tasks          tasks that have the same keys and values
 //   arg_section_lines, arg_section_tasks  how many such lines are worked through together, and their tasks
@@ -102,11 +102,12 @@ INLINE global uchar* tensor_map(CONTEXT int group, int of_values) {
 }
 
 // To TMA, planes, sequences and heads are one axis, in steps of a head.
-#define MATRIX_OF(plane, sequence, head) (((plane)*arg_batch + (sequence)) * arg_sequence_matrices + (head))
+#define MATRIX_OF(plane, sequence, head) \
+  (((plane)*arg_batch + (sequence)) * arg_sequence_matrices(of_values) + (head))
 
-INLINE void describe_to_tma(CONTEXT global uchar* map, uint draft, global const uchar* data, int columns,
-                            int row_stride, int head_stride) {
-  make_tensor_map(map, draft, data, 2,
+INLINE void describe_to_tma(CONTEXT int group, int of_values, uint draft, global const uchar* data,
+                            int columns, int row_stride, int head_stride) {
+  make_tensor_map(tensor_map(PASS group, of_values), draft, data, 2,
                   (uint3)(columns, arg_keys, MATRIX_OF(PLANES - 1, arg_batch - 1, arg_kv_heads)),
                   (ulong2)(row_stride, head_stride) * 2, (uint2)(64, TILE_KEYS));
 }
@@ -120,11 +121,11 @@ INLINE Rings start_rings(CONTEXT int group, int warp) {
   rings.values = ring_after(rings.keys, STAGES, PLANES * VALUE_PANELS * KV_PANEL);
   rings.tasks = ring_after(rings.values, 2, 8);
   if (warp == 0)
-    describe_to_tma(PASS tensor_map(PASS group, 0), rings.keys.start, STORED(k), arg_head_size,
+    describe_to_tma(PASS group, 0, rings.keys.start, STORED(k) + 2l * START_OF(arg_k_stride), arg_head_size,
                     arg_k_stride(2), arg_k_stride(1));
   if (warp == 1)
-    describe_to_tma(PASS tensor_map(PASS group, 1), rings.values.start, STORED(v), arg_value_size,
-                    arg_v_stride(2), arg_v_stride(1));
+    describe_to_tma(PASS group, 1, rings.values.start, STORED(v) + 2l * START_OF(arg_v_stride),
+                    arg_value_size, arg_v_stride(2), arg_v_stride(1));
   if (warp == 2) {
     init_ring(rings.queries, 32 * QUERY_WARPS, CONSUMER_WARPS);
     init_ring(rings.keys, 1, CONSUMER_WARPS);
@@ -143,12 +144,13 @@ INLINE int task_number(CONTEXT int drawn) {
   return ((section - in_line) * arg_section_lines + in_section) * arg_line_tasks + in_line;
 }
 
-INLINE void ask_tma(CONTEXT Ring* ring, global const uchar* map, Task task, int key, int column, int panels) {
+INLINE void ask_tma(CONTEXT Ring* ring, int group, int of_values, Task task, int key, int column,
+                    int panels) {
   const uint stage = await_empty(*ring);
   mbarrier_expect(full_mbarrier(*ring), ring->stage_bytes);
   UNROLL for (int i = 0; i < PLANES * 4; ++i) {
     if (i % 4 >= panels) continue;
-    tma_load(stage + (i / 4 * panels + i % 4) * KV_PANEL, map,
+    tma_load(stage + (i / 4 * panels + i % 4) * KV_PANEL, tensor_map(PASS group, of_values),
              (int3)(column + i % 4 * 64, key, MATRIX_OF(i / 4, task.sequence, task.kv_head)),
              full_mbarrier(*ring));
   }
@@ -178,9 +180,8 @@ INLINE void produce_keys_and_values(CONTEXT Rings rings, int group) {
     const Task task = group_task(PASS number);
     const Keys keys = keys_of(PASS task);
     _Pragma("unroll 1") for (int first = keys.first; first < keys.end; first += TILE_KEYS) {
-      ask_tma(PASS & rings.keys, tensor_map(PASS group, 0), task, first, 0, HEAD_PANELS);
-      ask_tma(PASS & rings.values, tensor_map(PASS group, 1), task, first, task.value_tile * TILE_VALUES,
-              VALUE_PANELS);
+      ask_tma(PASS & rings.keys, group, 0, task, first, 0, HEAD_PANELS);
+      ask_tma(PASS & rings.values, group, 1, task, first, task.value_tile * TILE_VALUES, VALUE_PANELS);
     }
   }
   send_task(&rings.tasks, -1);

@@ -74,19 +74,10 @@ INLINE void round_weights(const float* scores, uint* weights) {
   }
 }
 
-// The consumers start their products in turn, so that their softmaxes are staggered.
-INLINE void await_turn(int consumer) {
-  if (CONSUMERS > 1) named_barrier_wait(1 + consumer, 2 * WARPGROUP);
-}
-
-INLINE void pass_turn(int consumer) {
-  if (CONSUMERS > 1) named_barrier_arrive(consumer == CONSUMERS - 1 ? 1 : 2 + consumer, 2 * WARPGROUP);
-}
-
 INLINE void consume(CONTEXT Rings rings, int warp) {
   const int consumer = warp / 4;
   const int top = 16 * warp;
-  if (consumer == CONSUMERS - 1) pass_turn(consumer);
+  if (consumer == CONSUMERS - 1) pass_turn(consumer, CONSUMERS);
   for (int number = receive_task(&rings.tasks); number >= 0; number = receive_task(&rings.tasks)) {
     const Task task = group_task(PASS number);
     const Keys keys = keys_of(PASS task);
@@ -96,23 +87,25 @@ INLINE void consume(CONTEXT Rings rings, int warp) {
     if (keys.first < keys.end) {
       float scores[SCORES], partial[SUMS];
       uint weights[PLANES * WEIGHT_WORDS];
+      MaskTile fetched = fetch_mask(PASS task, top, keys.first);
       const uint queries = await_full(rings.queries) + consumer * 64 * 128;
       proxy_fence();
       start_scores(scores, queries, await_full(rings.keys));
       wgmma_wait_group(WGMMA_QK, scores, 0);
       release(&rings.keys);
-      online_softmax(PASS task, keys, top, keys.first, scores, &softmax);
+      online_softmax(PASS task, keys, top, keys.first, fetched, scores, &softmax);
       round_weights(scores, weights);
       if (keys.first + TILE_KEYS < keys.end) await_full(rings.keys);
       // The main loop.
       _Pragma("unroll 1") for (int first = keys.first + TILE_KEYS; first < keys.end; first += TILE_KEYS) {
-        await_turn(consumer);
+        fetched = fetch_mask(PASS task, top, first);
+        await_turn(consumer, CONSUMERS);
         start_scores(scores, queries, stage_address(rings.keys));
         start_sums(PLANES == 1 ? sums : partial, weights, await_full(rings.values));
-        pass_turn(consumer);
+        pass_turn(consumer, CONSUMERS);
         wgmma_wait_group(WGMMA_QK, scores, 1);
         release(&rings.keys);
-        online_softmax(PASS task, keys, top, first, scores, &softmax);
+        online_softmax(PASS task, keys, top, first, fetched, scores, &softmax);
         // Without these two between them, the compilers wait for the sums before they take the softmax.
         wgmma_keep_order(WGMMA_QK, scores);
         if (first + TILE_KEYS < keys.end) await_full(rings.keys);
@@ -150,5 +143,7 @@ INLINE void work(CONTEXT int group, int item) {
 }
 
 #include "entry.cl"
+
+// For tensorop 0.3
 
 // For tensorop 0.3

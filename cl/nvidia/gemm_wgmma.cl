@@ -15,13 +15,30 @@
 //   PRODUCER_REGISTERS, CONSUMER_REGISTERS  for each work item, where they differ
 //   SHORT_SUM   1 for f32 whose K is less than one tile
 //   SPLIT_K     1 if several groups share a tile
+//   UPCOMING    defined if there are buffers upcoming0 to upcoming2, with arg_upcoming_bytes(i)
+
+// Inline PTX reaches the buffers too, which `restrict` would tell the compiler to rule out. They are all
+// named by byte addresses.
+#undef READ_PARAMETER
+#undef WRITE_PARAMETER
+#define READ_PARAMETER(binding, block, type, name) global const uchar *name,
+#define WRITE_PARAMETER(binding, block, type, name) global uchar *name,
 
 #include "wgmma_tiles.cl"
 // These two build on it.
 #include "wgmma_epilogue.cl"
 #include "wgmma_producer.cl"
+// And this on the epilogue.
+#include "wgmma_strips.cl"
 
+#define CONSUMERS (TILE_M / 64)
 #define CONSUMER_WARPS (TILE_M / 16)
+// Left alone, the consumers would all reach their pieces at once, and leave the tensor cores idle.
+#ifdef LINKS_STORES
+#define IN_TURNS (CONSUMERS > 1 && RESIDENTS == 1 && !SPLITS_F32 && BY_TMA(A) && BY_TMA(B))
+#else
+#define IN_TURNS 0
+#endif
 #define EPILOGUE_BYTES (CONSUMER_WARPS * SUBTILES * SUBTILE_BYTES)
 
 // Starts the products of one K tile of A's plane and B's, for the consumer whose rows begin at `row`.
@@ -44,7 +61,7 @@ INLINE void release(uint mbarrier) {
 }
 
 // The GEMM main loop. One K tile is multiplied while the next is awaited.
-INLINE Pipeline main_loop(float* sums, Pipeline pipeline, int row, int k_tiles) {
+INLINE Pipeline main_loop(CONTEXT float* sums, Pipeline pipeline, int row, int k_tiles, Strip* strip) {
   uint previous = 0;
   NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
     await_k_tile(pipeline);
@@ -54,9 +71,27 @@ INLINE Pipeline main_loop(float* sums, Pipeline pipeline, int row, int k_tiles) 
     wgmma_wait_group(WGMMA, sums, 1);
     if (i > 0) release(previous);
     previous = empty_mbarrier(pipeline);
+    store_next_piece(PASS strip);
   }
   wgmma_wait_group(WGMMA, sums, 0);
   release(previous);
+  return pipeline;
+}
+
+// The same for consumers that take turns. Each needs only one K tile under way.
+INLINE Pipeline main_loop_in_turns(CONTEXT float* sums, Pipeline pipeline, int consumer, int k_tiles,
+                                   Strip* strip) {
+  NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
+    await_k_tile(pipeline);
+    await_turn(consumer, CONSUMERS);
+    wgmma_begin(WGMMA, sums);
+    multiply_k_tile(sums, stage_address(pipeline), 64 * consumer, 0, 0, i > 0);
+    wgmma_commit_group();
+    pass_turn(consumer, CONSUMERS);
+    store_next_piece(PASS strip);
+    wgmma_wait_group(WGMMA, sums, 0);
+    release(empty_mbarrier(pipeline));
+  }
   return pipeline;
 }
 
@@ -113,8 +148,17 @@ INLINE bool merge_splits(float* sums, global float4* partials, global uint* coun
   return true;
 }
 
-KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const uchar* b, global const uchar* c,
-                  global uchar* maps, global float4* partials, global uint* counters, Arguments args) {
+// One warp of each group has its share of a later launch's weights brought to the L2 cache.
+INLINE void prefetch_upcoming(global const uchar* weights, uint bytes) {
+  enum { slice = 4096 };
+  const uint groups = get_num_groups(0);
+  const uint first = (get_group_id(0) + lane_id() * groups) * slice;
+  NO_UNROLL for (uint at = first; at < bytes; at += 32 * groups * slice) {
+    PTX("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(weights + at), "r"(min(bytes - at, (uint)slice)));
+  }
+}
+
+KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
   PTX("//sm_90a-entry .minnctapersm " TEXT(RESIDENTS));
   // The swizzle goes by address, and repeats every 1,024 bytes.
   local uint4 memory[(1024 + EPILOGUE_BYTES + PIPELINE_BYTES) / 16];
@@ -128,12 +172,14 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
   if (warp == OUTPUT && TMA_STORES)
     describe_to_tma(maps, subtiles, OUTPUT, output, OUTPUT_BYTES, COLUMNS(OUTPUT),
                     (uint2)(SUBTILE_COLUMNS, 16), args);
-  if (warp == 3 && lane_id() < STAGES) {
-    mbarrier_init(full_mbarrier(advanced(pipeline, lane_id())), FULL_ARRIVALS);
-    mbarrier_init(empty_mbarrier(advanced(pipeline, lane_id())), CONSUMER_WARPS);
-    proxy_fence();
+  // A warp sets up its mbarriers one after the other, so the warps that are free share them out.
+  const uint stage = USES_TMA ? (warp == 3 ? lane_id() : STAGES) : (warp < 4 ? 4 * lane_id() + warp : STAGES);
+  if (stage < STAGES) {
+    mbarrier_init(full_mbarrier(advanced(pipeline, stage)), FULL_ARRIVALS);
+    mbarrier_init(empty_mbarrier(advanced(pipeline, stage)), CONSUMER_WARPS);
+    if (USES_TMA) proxy_fence();
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+  if (!STARTS_EARLY || warp < CONSUMER_WARPS) await_mbarriers();
 
   if (warp >= CONSUMER_WARPS) {
 #ifdef PRODUCER_REGISTERS
@@ -145,22 +191,45 @@ KERNEL gemm_wgmma(global uchar* output, global const uchar* a, global const ucha
     take_registers(CONSUMER_REGISTERS);
 #endif
     if (TMA_STORES && lane_id() == 0) acquire_tensor_map(maps + OUTPUT * TENSOR_MAP_BYTES);
+    if (IN_TURNS && warp / 4 == CONSUMERS - 1) pass_turn(CONSUMERS - 1, CONSUMERS);
     uint subtile_turn = 0;
+    Strip strip = {subtiles + warp * SUBTILES * SUBTILE_BYTES};
+#ifdef UPCOMING
+    if (warp < 3)
+      prefetch_upcoming(warp == 0   ? upcoming0
+                        : warp == 1 ? upcoming1
+                                    : upcoming2,
+                        warp == 0   ? arg_upcoming_bytes(0)
+                        : warp == 1 ? arg_upcoming_bytes(1)
+                                    : arg_upcoming_bytes(2));
+#endif
     NO_UNROLL for (int work = get_group_id(0); work < arg_work; work += arg_groups) {
       const Tile tile = tile_of(work, args);
       const int first_row = tile.row + 16 * warp;
       uint bias[BIASES];
       float sums[SUMS];
       prefetch_bias(c, tile, first_row, bias, args);
+#ifdef LINKS_STORES
+      expect_strip(PASS & strip, tile, first_row, work < arg_groups);
+#endif
       if (SPLITS_F32) pipeline = main_loop_f32(sums, pipeline, warp / 4 * 64, tile.k_tiles);
-      if (!SPLITS_F32) pipeline = main_loop(sums, pipeline, warp / 4 * 64, tile.k_tiles);
+      if (IN_TURNS) pipeline = main_loop_in_turns(PASS sums, pipeline, warp / 4, tile.k_tiles, &strip);
+      if (!SPLITS_F32 && !IN_TURNS)
+        pipeline = main_loop(PASS sums, pipeline, warp / 4 * 64, tile.k_tiles, &strip);
       if (first_row >= arg_count(ROWS(OUTPUT))) continue;
-      if (SPLIT_K && !merge_splits(sums, partials, counters, tile, warp, args)) continue;
+      if (SPLIT_K && !merge_splits(sums, (global float4*)partials, (global uint*)counters, tile, warp, args))
+        continue;
       const ulong failed = SPLITS_F32 ? failed_sums(sums) : 0;
-      epilogue(output, c, maps, sums, bias, tile, first_row, subtiles + warp * SUBTILES * SUBTILE_BYTES,
-               &subtile_turn, args);
-      if (SPLITS_F32) redo_sums(output, a, b, c, failed, tile, first_row, args);
+#ifdef LINKS_STORES
+      fill_strip(PASS & strip, sums, bias, tile, first_row, work < arg_groups);
+#else
+      epilogue(PASS sums, bias, tile, first_row, strip.start, &subtile_turn);
+#endif
+      if (SPLITS_F32) redo_sums(PASS failed, tile, first_row);
     }
+#ifdef LINKS_STORES
+    store_all_pieces(PASS & strip);
+#endif
     if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(0);
   }
 }

@@ -47,6 +47,16 @@ INLINE void warp_barrier(void) {
 #define named_barrier_wait(number, items) PTX("bar.sync %0, %1;" ::"r"(number), "n"(items) : "memory")
 #define named_barrier_arrive(number, items) PTX("bar.arrive %0, %1;" ::"r"(number), "n"(items) : "memory")
 
+// Consumers that start their products in turn do their other work while the tensor cores serve the rest. The
+// last one passes the first turn.
+INLINE void await_turn(int consumer, int consumers) {
+  if (consumers > 1) named_barrier_wait(1 + consumer, 2 * WARPGROUP);
+}
+
+INLINE void pass_turn(int consumer, int consumers) {
+  if (consumers > 1) named_barrier_arrive(consumer == consumers - 1 ? 1 : 2 + consumer, 2 * WARPGROUP);
+}
+
 // Orders ordinary accesses to local memory with those of the tensor cores and of TMA.
 INLINE void proxy_fence(void) {
   PTX("fence.proxy.async.shared::cta;" ::: "memory");
@@ -112,6 +122,11 @@ INLINE void store_unless(global uchar* address, uint outside, uint4 words, int b
     PTX(STORE_IF(".v2.b32 [%0], {%2, %3}", "%1")::"l"(address), "r"(outside), "r"(words.x), "r"(words.y));
   if (bytes == 4) PTX(STORE_IF(".b32 [%0], %2", "%1")::"l"(address), "r"(outside), "r"(words.x));
   if (bytes == 2) PTX(STORE_IF(".u16 [%0], %2", "%1")::"l"(address), "r"(outside), "r"(words.x));
+  if (bytes == 1) PTX(STORE_IF(".u8 [%0], %2", "%1")::"l"(address), "r"(outside), "r"(words.x));
+}
+
+INLINE void prefetch_to_l2(global const void* address) {
+  PTX("prefetch.global.L2 [%0];" ::"l"(address));
 }
 
 // Returns how many came before, and sees all that they had stored. The last of `all` leaves the counter at 0.

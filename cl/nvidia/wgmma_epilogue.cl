@@ -4,8 +4,13 @@
 //
 //    sums in registers --stmatrix--> subtile in local memory --TMA, or aligned stores--> output
 //
+// A short linked formula of the sums alone is applied in the registers. For any other, see wgmma_strips.cl.
+//
 // From the host:
-//   OUTPUT_BYTES, OUTPUT_LANES  the size of an element, and how many one aligned store can take
+//   OUTPUT_BYTES, OUTPUT_CHUNK  the size of an element, and of one aligned store
+//   FORMULA, RESULT_CHUNK  defined if a formula is linked; the size of one store of its results
+//   PRODUCED_BYTES, PRODUCED_CHUNK  then the same as OUTPUT_BYTES and OUTPUT_CHUNK
+//   LINKS_LATE           1 if that is to be applied to the stores
 //   BFLOAT               1 if 16-bit elements are bf16, 0 for f16
 //   TMA_STORES           1 if the output is a plain, aligned matrix
 //   SUBTILES             in a warp's epilogue buffer
@@ -13,9 +18,19 @@
 
 #include "epilogue.inc"
 
+#ifdef FORMULA
+#include "map_chunk.inc"
+#if LINKS_LATE
+#define LINKS_STORES 1
+#else
+#define LINKS_REGISTERS 1
+#endif
+#endif
+
 #define BY_ROW 1
 #define BY_COLUMN 2
 
+#define OUTPUT_LANES (OUTPUT_CHUNK / OUTPUT_BYTES)
 #define SUMS (TILE_N / 2)
 #define SUBTILE_BYTES (16 * 128)
 #define SUBTILE_COLUMNS (128 / OUTPUT_BYTES)
@@ -70,18 +85,33 @@ INLINE float4 block_results(const float* sums, int block, global const uchar* c,
                   finished(sums[2], added[2], args), finished(sums[3], added[3], args));
 }
 
+INLINE uint4 linked_in_registers(uint4 elements, Arguments args) {
+#ifdef LINKS_REGISTERS
+  uint4 results = NO_CHUNK;
+  UNROLL for (int lane = 0; lane < 16 / OUTPUT_BYTES; ++lane) {
+    const uint2 input = lane_of(elements, lane, OUTPUT_BYTES);
+    results = with_lane(results, lane, OUTPUT_BYTES, formula(args, &input));
+  }
+  return results;
+#else
+  return elements;
+#endif
+}
+
 // Puts two blocks into a subtile, `column` columns from its start.
-INLINE void fill_subtile(uint subtile, int column, float4 left, float4 right) {
+INLINE void fill_subtile(uint subtile, int column, float4 left, float4 right, Arguments args) {
   if (OUTPUT_BYTES == 2) {
+    const uint4 pairs =
+        (uint4)(rounded_pair(left.x, left.y, BFLOAT), rounded_pair(left.z, left.w, BFLOAT),
+                rounded_pair(right.x, right.y, BFLOAT), rounded_pair(right.z, right.w, BFLOAT));
     stmatrix(subtile + swizzled(lane_id() % 16 * 128 + 2 * column + lane_id() / 16 * 16, 128),
-             (uint4)(rounded_pair(left.x, left.y, BFLOAT), rounded_pair(left.z, left.w, BFLOAT),
-                     rounded_pair(right.x, right.y, BFLOAT), rounded_pair(right.z, right.w, BFLOAT)));
+             linked_in_registers(pairs, args));
     return;
   }
   UNROLL for (int i = 0; i < 2; ++i) {
     const uint address =
         subtile + swizzled(lane_id() / 4 * 128 + 4 * column + 32 * i + lane_id() % 4 * 8, 128);
-    const uint4 words = as_uint4(i == 0 ? left : right);
+    const uint4 words = linked_in_registers(as_uint4(i == 0 ? left : right), args);
     store_local(address, words, 8);
     store_local(address + 8 * 128, words.zwzw, 8);
   }
@@ -117,30 +147,48 @@ INLINE void store_subtile(global uchar* output, uint subtile, Tile tile, int fir
   }
 }
 
+// Puts the results from column `first` on into one subtile.
+INLINE void fill_from(CONTEXT const float* sums, const uint* bias, Tile tile, int first_row, int first,
+                      uint subtile) {
+  UNROLL for (int column = 0; column < SUBTILE_COLUMNS; column += 16) {
+    const int block = (first + column) / 8;
+    if (8 * block >= TILE_N) continue;
+    fill_subtile(subtile, column, block_results(sums, block, c, bias, tile, first_row, args),
+                 block_results(sums, block + 1, c, bias, tile, first_row, args), args);
+  }
+}
+
 // `subtiles` are the warp's own, and `turn` counts those that it has filled.
-INLINE void epilogue(global uchar* output, global const uchar* c, global const uchar* maps, const float* sums,
-                     const uint* bias, Tile tile, int first_row, uint subtiles, uint* turn, Arguments args) {
+INLINE void epilogue(CONTEXT const float* sums, const uint* bias, Tile tile, int first_row, uint subtiles,
+                     uint* turn) {
   const Place own_row = row_of(OUTPUT, tile, first_row + lane_id() % 16, args);
   UNROLL for (int first = 0; first < TILE_N; first += SUBTILE_COLUMNS) {
     const uint subtile = subtiles + (*turn)++ % SUBTILES * SUBTILE_BYTES;
     if (TMA_STORES && lane_id() == 0) tma_wait_for_reads(SUBTILES - 1);
     warp_barrier();
-    UNROLL for (int column = 0; column < SUBTILE_COLUMNS; column += 16) {
-      const int block = (first + column) / 8;
-      if (8 * block >= TILE_N) continue;
-      fill_subtile(subtile, column, block_results(sums, block, c, bias, tile, first_row, args),
-                   block_results(sums, block + 1, c, bias, tile, first_row, args));
-    }
+    fill_from(PASS sums, bias, tile, first_row, first, subtile);
     if (TMA_STORES) proxy_fence();
     warp_barrier();
-    if (!TMA_STORES) store_subtile(output, subtile, tile, first_row, first, own_row, args);
     if (TMA_STORES && lane_id() == 0) {
       tma_store(
           maps + OUTPUT * TENSOR_MAP_BYTES,
           (int3)(tile.column + first, first_row, over_map_stride(OUTPUT, matrix_start(OUTPUT, tile, args))),
           subtile);
     }
+    if (!TMA_STORES) store_subtile(output, subtile, tile, first_row, first, own_row, args);
   }
+}
+
+// One f32 result, by itself.
+INLINE void store_again(CONTEXT uint offset, float result) {
+#ifdef LINKS_STORES
+  const int chunk = offset / OUTPUT_LANES;
+  const uint4 linked = linked_chunk(PASS fetch_operands(PASS chunk), chunk, (uint4)(as_uint(result)));
+  store_unless(output + (ulong)offset * RESULT_BYTES, 0,
+               narrow_element(linked, offset % OUTPUT_LANES, RESULT_BYTES), RESULT_BYTES);
+#else
+  store_unless(output + (ulong)offset * 4, 0, linked_in_registers(as_uint(result), args), 4);
+#endif
 }
 
 // A bit for each sum that is not finite.
@@ -166,8 +214,7 @@ INLINE float operand_value(int operand, global const uchar* tensor, Place row, i
 }
 
 // Where splitting f32 went wrong, the warp takes each such sum again in ordinary f32 arithmetic.
-INLINE void redo_sums(global uchar* output, global const uchar* a, global const uchar* b,
-                      global const uchar* c, ulong failed, Tile tile, int first_row, Arguments args) {
+INLINE void redo_sums(CONTEXT ulong failed, Tile tile, int first_row) {
   NO_UNROLL for (uint lanes = ballot(failed != 0); lanes != 0; lanes = ballot(failed != 0)) {
     const uint owner = 31 - clz(lanes);
     const uint i = from_lane(63 - clz(failed), owner);
@@ -190,7 +237,7 @@ INLINE void redo_sums(global uchar* output, global const uchar* a, global const 
     warp_barrier();
     if (lane_id() != 0) continue;
     if (TMA_STORES) tma_wait_for_stores();
-    store_output(output, row, column, as_uint(result), 4);
+    store_again(PASS row.offset + column.offset, result);
   }
 }
 

@@ -180,6 +180,11 @@ INLINE void ask_tma(int operand, global const uchar* maps, Tile tile, int k, Pip
   }
 }
 
+#define USES_TMA (EITHER(BY_TMA) || TMA_STORES)
+// Whether the producers find their first rows while the mbarriers are being set up.
+#define STARTS_EARLY (!EITHER(BY_TMA) && !EITHER(BY_REGISTERS))
+#define await_mbarriers() named_barrier_wait(0, GROUP_SIZE)
+
 INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, global const uchar* b,
                     global const uchar* maps, Arguments args) {
   const bool asks = EITHER(BY_TMA) && producer_item() == 0;
@@ -197,6 +202,7 @@ INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, glob
       find_rows(A, tile, a_rows, args);
       find_rows(B, tile, b_rows, args);
     }
+    if (STARTS_EARLY && work < arg_groups) await_mbarriers();
     NO_UNROLL for (; turn < tile.k_tiles; turn += PRODUCERS, pipeline = advanced(pipeline, PRODUCERS)) {
       const int k = (tile.first_k_tile + turn) * TILE_K;
       const uint stage = stage_address(pipeline);

@@ -79,7 +79,7 @@ void require_this_release(const fs::path& path, const std::string& text) {
       path.string(), mark);
 }
 
-// `#include "NAME"`, or `#include MACRO` for a name that the host defined.
+// `#include "NAME"`, or `#include MACRO` for a name that the host defined. Empty if it did not.
 std::optional<std::string> included_name(const std::string& line, const std::string& definitions) {
   constexpr std::string_view opening = "#include ";
   if (!line.starts_with(opening)) return std::nullopt;
@@ -87,6 +87,7 @@ std::optional<std::string> included_name(const std::string& line, const std::str
   const std::string definition = fmt::format("#define {} ", name);
   if (const std::size_t at = definitions.find(definition); at != std::string::npos)
     name = definitions.substr(at + definition.size());
+  if (!name.starts_with('"')) return "";
   std::istringstream(name) >> std::quoted(name);
   return name;
 }
@@ -215,7 +216,7 @@ void KernelSources::append(Api api, const std::string& name, const std::string& 
   int number = 1;
   for (std::string line; std::getline(lines, line); ++number) {
     if (const auto included = included_name(line, definitions)) {
-      append(api, *included, definitions, depth + 1, source);
+      if (!included->empty()) append(api, *included, definitions, depth + 1, source);
       line = mark(number + 1);
     }
     source.text += line + '\n';

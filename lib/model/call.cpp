@@ -59,6 +59,24 @@ bool is_like_a_shape(const TensorInfo& info) {
   return info.elements() <= 2 * max_rank && (info.rank() <= 1 || !is_float(info.dtype));
 }
 
+Call with_inputs(Call call, const OperatorSchema& schema, std::span<const ModelValue> inputs) {
+  const Operation& operation = call.operation;
+  inputs = inputs.first(operation.inputs.size());
+  for (const ModelValue& input : inputs) {
+    const TensorInfo& wanted = operation.inputs[call.inputs.size()];
+    call.inputs.push_back(wanted.absent ? input.value : input.value.reshaped(wanted.shape));
+  }
+  call.reads_only_shapes = schema.name == "shape" || schema.name == "size";
+  call.draws = draws_numbers(schema);
+  call.constant =
+      call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &ModelValue::constant));
+  const bool on_shapes = std::ranges::all_of(operation.inputs, is_like_a_shape) &&
+                         std::ranges::all_of(operation.outputs, is_like_a_shape);
+  call.on_host =
+      operation.only_reshapes || call.reads_only_shapes || (call.constant && (inputs.empty() || on_shapes));
+  return call;
+}
+
 }  // namespace
 
 ModelValue left_out() {
@@ -78,23 +96,13 @@ Call make_call(const OperatorSchema& schema, const Json& params, std::span<const
                int outputs) {
   std::vector<TensorInfo> infos;
   for (const ModelValue& input : inputs) infos.push_back(input.value.info());
-  Call call{configure(schema, params, infos, outputs), std::make_shared<const Json>(params)};
-  const Operation& operation = call.operation;
-  inputs = inputs.first(operation.inputs.size());
-  for (const ModelValue& input : inputs) call.inputs.push_back(input.value);
-  call.reads_only_shapes = schema.name == "shape" || schema.name == "size";
-  call.draws = draws_numbers(schema);
-  call.constant =
-      call.reads_only_shapes || (!call.draws && std::ranges::all_of(inputs, &ModelValue::constant));
-  const bool on_shapes = std::ranges::all_of(operation.inputs, is_like_a_shape) &&
-                         std::ranges::all_of(operation.outputs, is_like_a_shape);
-  call.on_host =
-      operation.only_reshapes || call.reads_only_shapes || (call.constant && (inputs.empty() || on_shapes));
-  return call;
+  return with_inputs({configure(schema, params, infos, outputs), std::make_shared<const Json>(params)},
+                     schema, inputs);
 }
 
 std::optional<Call> call_of(const Node& node, std::span<const ModelValue> inputs, std::uint64_t seed) {
   require_tensors(inputs);
+  if (node.prepared) return with_inputs(*node.prepared, *node.schema, inputs);
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
   form.outputs = static_cast<int>(node.outputs.size());

@@ -16,7 +16,7 @@ std::int64_t only_element(const ModelValue& held, DType type, std::string_view w
   if (info.elements() != 1 || info.dtype != type)
     throw bad_input("{} is {}; wanted one {}", what, describe(info), name_of(type));
   if (!has_data(held.value)) throw MissingValue();
-  return static_cast<std::int64_t>(held.value.read({0, 1}).bits(0));
+  return static_cast<std::int64_t>(held.value.reader().read({0, 1}).bits(0));
 }
 
 bool is_true(const ModelValue& condition) {

@@ -87,6 +87,16 @@ std::vector<const Node*> all_nodes(const Graph& graph) {
   return nodes;
 }
 
+std::vector<const Node*> makers_in(const Model& model) {
+  std::vector<const Node*> makers(model.values.size());
+  for (const Node* node : all_nodes(model.graph)) {
+    for (const Slot slot : node->outputs) {
+      if (slot != no_slot) makers[slot] = node;
+    }
+  }
+  return makers;
+}
+
 std::vector<UnsupportedNodes> unsupported_nodes_in(const Model& model) {
   std::vector<UnsupportedNodes> groups;
   std::map<std::string, std::size_t> place;

@@ -48,6 +48,7 @@ struct Port {
 /// "f32 batchx3x224x224" would not read, so a shape with symbols is "f32 [batch, 3, 224, 224]".
 std::string describe(const Port& port);
 
+struct Call;
 struct Graph;
 
 struct Node {
@@ -70,6 +71,10 @@ struct Node {
   std::vector<Slot> captures;   ///< The outer values that its subgraphs read.
   std::vector<Slot> last_uses;  ///< Its own graph's values that no later node needs.
 
+  /// In a fused model: its call, without inputs, in place of attributes; and the nodes that it stands for.
+  std::shared_ptr<const Call> prepared;
+  std::vector<std::string> members;
+
   /// "Conv", or "com.microsoft.QGemm".
   [[nodiscard]] std::string full_type() const { return domain.empty() ? op_type : domain + "." + op_type; }
 };
@@ -90,6 +95,7 @@ struct ValueInfo {
   bool in_subgraph = false;
   /// Whether ONNX defines only its type and shape, so that another runtime's values for it mean nothing.
   bool has_any_values = false;
+  bool is_internal = false;  ///< Whether fusion made it, so that the file has no such value.
 };
 
 struct Model {
@@ -115,6 +121,9 @@ bool names_a_model(const std::string& text);
 
 /// Each node, followed by those of its subgraphs.
 std::vector<const Node*> all_nodes(const Graph& graph);
+
+/// For each slot, the node that makes it; null for an input or an initialiser.
+std::vector<const Node*> makers_in(const Model& model);
 
 /// Something that no device can run, and the nodes that have it.
 struct UnsupportedNodes {

@@ -11,11 +11,14 @@
 #include "families/check/problem.hpp"
 #include "plan/problem.hpp"
 #include "reference/answer.hpp"
+#include "reference/sum.hpp"
 #include "tensor/error.hpp"
 #include "tensor/json.hpp"
 #include "tensor/tensor.hpp"
 
 namespace tensorop {
+
+struct MapCall;
 
 /// What default tolerances allow beyond the usual relative error and the bounds that the reference gives.
 struct ErrorModel {
@@ -55,18 +58,33 @@ struct Operation {
   /// Whether `outputs` gives upper bounds, as for LateExtent. Such an operation has a `whole_reference`.
   bool has_late_extents = false;
 
+  bool is_group = false;  ///< Whether it is several operators, under the name of the main one.
+  /// For each input, whether it is the same in every run; or empty. Only a fused group has constants.
+  std::vector<bool> constant_inputs;
+  std::shared_ptr<const MapCall> map;  ///< Its formula, if it is element-wise.
+
   std::function<Lowering()> lower;
+  /// Set where that has problems which cannot be cut into shards: the same work, in problems that can.
+  std::function<Lowering()> lower_apart;
   std::shared_ptr<const OwnKernel> own_kernel;  ///< The user's, if it lowers to that.
   /// The host's answer for some elements of one output, along one axis.
   std::function<reference::Answer(std::span<const Tensor> inputs, int output, Range range)> reference;
   /// In place of that, where an element cannot be had without the others (sorting, recurrences): all outputs.
   std::function<std::vector<reference::Answer>(std::span<const Tensor> inputs)> whole_reference;
+  /// If set, what those two take in place of the inputs. It is worked out once for all ranges.
+  std::function<std::vector<Tensor>(std::span<const Tensor> inputs)> reference_inputs;
 
   int data_input = 0;  ///< As in its schema.
 
   /// The type that OperatorSchema::types lists.
   [[nodiscard]] DType data_type() const {
     return (inputs.empty() ? outputs.front() : inputs.at(data_input)).dtype;
+  }
+
+  /// The relative error that every element is allowed before its last rounding, in roundings.
+  [[nodiscard]] double relative_roundings() const {
+    return std::min(4 * reference::error_growth(sum_length) + error.roundings,
+                    error.most_roundings.value_or(HUGE_VAL));
   }
 
   /// Whether an optional input is given. One that is left out before a later one keeps its place.

@@ -7,6 +7,7 @@
 
 #include "ops/common.hpp"
 #include "ops/foreign_names.hpp"
+#include "ops/group/group.hpp"
 #include "ops/operators.hpp"
 #include "ops/param_text.hpp"
 #include "ops/params.hpp"
@@ -145,6 +146,7 @@ Json parse_param(const OperatorSchema& schema, std::string_view key, std::string
 Operation configure(const OperatorSchema& schema, const Json& params, std::span<const TensorInfo> inputs,
                     int outputs, std::uint64_t seed) {
   try {
+    if (params.contains(group_param)) return configure_group(schema, params, inputs);
     return define(schema, params, inputs, outputs, seed);
   } catch (const Error& error) {
     throw Error(error.code(), fmt::format("{}: {}", schema.name, error.what()));

@@ -33,6 +33,22 @@ void LaunchBuilder::reads(std::string_view name, ValueId buffer, std::string_vie
 
 void LaunchBuilder::writes(std::string_view name, ValueId buffer, std::string_view type) {
   bind("WRITE", name, buffer, type);
+  written_.push_back(buffer);
+}
+
+void LaunchBuilder::writes_linkable(ValueId buffer, int element_bytes, int lanes, bool with_operands) {
+  writes_chunks("output", buffer, element_bytes, lanes);
+  linkable_ = {element_bytes, lanes, with_operands};
+}
+
+void LaunchBuilder::redirect_output(ValueId buffer, int element_bytes) {
+  buffers_.front() = written_.front() = buffer;
+  const std::string_view type = chunk_type(std::int64_t{element_bytes} * std::exchange(linkable_, {}).lanes);
+  declared_buffers_.replace(0, declared_buffers_.find(')'), fmt::format("WRITE(0, Block0, {}, output", type));
+}
+
+bool LaunchBuilder::defines(std::string_view name) const {
+  return kernel_.definitions.find(fmt::format("#define {} ", name)) != std::string::npos;
 }
 
 void LaunchBuilder::define_chunks(std::string_view name, int element_bytes, int lanes) {
@@ -52,6 +68,7 @@ void LaunchBuilder::writes_chunks(std::string_view name, ValueId buffer, int ele
 
 void LaunchBuilder::reads_numbered(std::span<const ValueId> buffers,
                                    std::span<const std::int64_t> chunk_bytes) {
+  if (buffers.empty()) return;
   std::string cases;
   for (std::size_t i = 0; i < buffers.size(); ++i) {
     reads(fmt::format("input{}", i), buffers[i], chunk_type(chunk_bytes[i]));
@@ -71,6 +88,13 @@ void LaunchBuilder::reads_members(const std::vector<std::pair<std::string, std::
         fmt::format("uint {}[{}]; ", name, name == members.back().first ? "" : std::to_string(words));
   declared_buffers_ += "}; ";
   buffers_.push_back(buffer);
+}
+
+void LaunchBuilder::prefetches(ValueId stand_in) {
+  upcoming_ = {buffers_.size(), arguments_.size()};
+  for (std::size_t i = 0; i < UpcomingBuffers::count; ++i) reads(fmt::format("upcoming{}", i), stand_in);
+  arguments("upcoming_bytes", Shape(UpcomingBuffers::count));
+  define("UPCOMING", 1);
 }
 
 void LaunchBuilder::local_array(std::string_view name, std::string_view type, std::int64_t size) {
@@ -178,6 +202,7 @@ Launch LaunchBuilder::for_groups(std::int64_t groups, std::int64_t scratch_words
     whole.define("LOCAL_WORDS", scratch_words);
     whole.declared_arrays_ += "ARRAY(uint, scratch, LOCAL_WORDS)";
   }
+  const auto linkable = linkable_.lanes > 0 ? std::make_shared<const LaunchBuilder>(whole) : nullptr;
   whole.define("ENTRY", kernel_.name);
   whole.define("BUFFERS(READ, WRITE)", declared_buffers_);
   whole.define("LOCAL_ARRAYS(ARRAY)", whole.declared_arrays_);
@@ -187,9 +212,12 @@ Launch LaunchBuilder::for_groups(std::int64_t groups, std::int64_t scratch_words
   return {.kernel = std::move(whole.kernel_),
           .arguments = std::move(whole.arguments_),
           .buffers = std::move(whole.buffers_),
+          .written = std::move(whole.written_),
           .groups = groups,
           .follows_indices = follows_indices_,
-          .fast_path = fast_path_};
+          .fast_path = fast_path_,
+          .linkable = linkable,
+          .upcoming = upcoming_};
 }
 
 Launch LaunchBuilder::for_items(std::int64_t items) const {

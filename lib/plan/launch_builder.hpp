@@ -23,10 +23,15 @@ class LaunchBuilder {
   /// A buffer that is accessed `lanes` elements at a time, with NAME_BYTES and NAME_CHUNK.
   void reads_chunks(std::string_view name, ValueId buffer, int element_bytes, int lanes);
   void writes_chunks(std::string_view name, ValueId buffer, int element_bytes, int lanes);
+  /// The same for `output`, in a kernel that stores through linked_output.inc. Without `with_operands`, it
+  /// takes only a formula of its own results, which keeps their size.
+  void writes_linkable(ValueId buffer, int element_bytes, int lanes, bool with_operands = true);
   /// Buffers for LOAD_NTH_INPUT, each with the bytes of one load.
   void reads_numbered(std::span<const ValueId> buffers, std::span<const std::int64_t> chunk_bytes);
   /// One buffer as several arrays, each with its length in words. It needs `Features::buffer_members`.
   void reads_members(const std::vector<std::pair<std::string, std::int64_t>>& members, ValueId buffer);
+  /// Declares the UpcomingBuffers, as upcoming0 and so on, with arg_upcoming_bytes(i).
+  void prefetches(ValueId stand_in);
   [[nodiscard]] std::int64_t buffer_count() const { return std::ssize(buffers_); }
   /// An array that a group shares.
   void local_array(std::string_view name, std::string_view type, std::int64_t size);
@@ -63,6 +68,17 @@ class LaunchBuilder {
   void divisor(std::string_view name, std::int64_t value);
   void divisors(std::string_view name, std::span<const std::int64_t> values);
 
+  /// What writes_linkable was given.
+  struct LinkableOutput {
+    int element_bytes = 0;
+    int lanes = 0;
+    bool with_operands = false;
+  };
+  [[nodiscard]] const LinkableOutput& linkable_output() const { return linkable_; }
+  /// Has the first buffer be another one, of elements of this size.
+  void redirect_output(ValueId buffer, int element_bytes);
+  [[nodiscard]] bool defines(std::string_view name) const;
+
   /// `scratch_words` is the size of a local array of words, called `scratch`, that a kernel lays out itself.
   [[nodiscard]] Launch for_groups(std::int64_t groups, std::int64_t scratch_words = 0) const;
   [[nodiscard]] Launch for_items(std::int64_t items) const;
@@ -75,8 +91,11 @@ class LaunchBuilder {
   Kernel kernel_;
   Arguments arguments_;
   std::vector<ValueId> buffers_;
+  std::vector<ValueId> written_;
   std::string declared_buffers_;
   std::string declared_arrays_;
+  LinkableOutput linkable_;
+  std::optional<UpcomingBuffers> upcoming_;
   bool fixed_;
   bool follows_indices_ = false;
   FastPath fast_path_ = FastPath::none;

@@ -1,6 +1,7 @@
 #include "plan/plan.hpp"
 
 #include <algorithm>
+#include <set>
 
 #include "tensor/error.hpp"
 
@@ -33,6 +34,22 @@ void add_step(const Step& step, const Choice& choice, const Features& features, 
   step.problem.add_launches(choice, destination);
   const std::string text = choice.text();
   for (Launch& launch : std::span(plan.launches).subspan(first)) launch.choice = text;
+}
+
+void mark_constant_launches(Plan& plan, const std::vector<bool>& constant) {
+  if (std::ranges::count(constant, true) == 0) return;
+  std::set<ValueId> varying;
+  const auto varies = [&](ValueId id) {
+    if (id.kind == ValueId::Kind::input) return !constant.at(id.index);
+    return id.kind == ValueId::Kind::output || varying.contains(id) || plan.temporaries[id.index].fill;
+  };
+  // A later launch may write to a buffer that an earlier one seemed to have to itself.
+  for (std::size_t known = SIZE_MAX; std::exchange(known, varying.size()) != varying.size();) {
+    for (Launch& launch : plan.launches) {
+      launch.once = std::ranges::none_of(launch.buffers, varies);
+      if (!launch.once) varying.insert(launch.written.begin(), launch.written.end());
+    }
+  }
 }
 
 }  // namespace tensorop

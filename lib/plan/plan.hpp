@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -15,10 +16,21 @@
 
 namespace tensorop {
 
+class LaunchBuilder;
+
+/// Buffers that a kernel only brings to the cache, for later launches. Their sizes are 0 until a replay sets
+/// them.
+struct UpcomingBuffers {
+  static constexpr std::size_t count = 3;
+  std::size_t first_buffer = 0;
+  std::size_t first_argument = 0;  ///< Of the sizes, in bytes.
+};
+
 struct Launch {
   Kernel kernel;
   Arguments arguments;
   std::vector<ValueId> buffers;  ///< In the kernel's order: its output, its inputs, then any others.
+  std::vector<ValueId> written;  ///< Those of them that it may write.
   std::int64_t groups = 0;
   /// Whether it may take addresses from what earlier launches wrote, which must then have run whole.
   bool follows_indices = false;
@@ -27,6 +39,10 @@ struct Launch {
   bool ends_job = false;  ///< Whether the queue is flushed after it, which restarts a watchdog's clock.
   FastPath fast_path = FastPath::none;
   std::string choice;  ///< As text, that of the step which it belongs to.
+  /// What it was built from, if an element-wise formula can be linked to its output.
+  std::shared_ptr<const LaunchBuilder> linkable;
+  bool once = false;  ///< Whether it reads only constants, so that a repeated run can do without it.
+  std::optional<UpcomingBuffers> upcoming;
 };
 
 using TableWriter = std::function<void(std::int64_t offset, std::span<const std::byte>)>;
@@ -81,5 +97,8 @@ std::vector<Choice> choices_for(const Problem& problem, const Features& features
 
 /// Adds a step's launches to a plan. `choice` is one of choices_for.
 void add_step(const Step& step, const Choice& choice, const Features& features, Plan& plan);
+
+/// Sets `once` on the launches that only fill temporaries from the inputs that are `constant`.
+void mark_constant_launches(Plan& plan, const std::vector<bool>& constant);
 
 }  // namespace tensorop

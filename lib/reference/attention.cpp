@@ -273,6 +273,15 @@ Matrix attended(const Attention& form, const Attender& attender, const Queries& 
   Matrix weights = attender.products(rows, Terms::plain);
   const Matrix moves = attender.soften(rows, weights, biases, roundoffs);
   Matrix result = attender.weighted(rows, weights, biases, Terms::plain);
+  for (std::int64_t row = 0; row < rows.positions.count; ++row) {
+    const auto own = std::span(weights).subspan(row * form.keys, form.keys);
+    const auto fill = [&](double value) {
+      std::fill_n(result.begin() + row * form.value_size, form.value_size, value);
+    };
+    if (!form.guards_masked && std::ranges::count(own, 0) == form.keys) fill(NAN);
+    if (form.guards_nans && std::ranges::any_of(own, [](double weight) { return std::isnan(weight); }))
+      fill(0);
+  }
   if (roundoffs == nullptr) return result;
 
   // Tensor cores take the weights rounded to the values' type.

@@ -23,6 +23,8 @@ struct Attention {
   std::int64_t left = -1;
   std::int64_t right = -1;
   int scores_mode = 0;
+  bool guards_masked = true;  ///< Whether a query without keys gives zeros, and not NaN.
+  bool guards_nans = false;   ///< Whether one whose scores make NaN does.
 };
 
 /// Any of the four outputs, from the inputs in ONNX's order.

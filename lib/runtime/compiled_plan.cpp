@@ -96,8 +96,23 @@ KernelTime CompiledPlan::run(LaunchTimer& timer, const Frame& frame, bool timed)
   return time;
 }
 
-KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups,
-                                bool hold) const {
+void CompiledPlan::run_once(LaunchTimer& timer, const Frame& frame) const {
+  if (std::ranges::any_of(plan_.launches, &Launch::once)) launch(timer, frame, INT64_MAX, false, true);
+}
+
+void CompiledPlan::queue(std::size_t launch, std::span<Buffer* const> buffers, const Arguments& arguments,
+                         std::int64_t most_groups) const {
+  const Launch& one = plan_.launches[launch];
+  try {
+    programs_[launch]->launch(buffers, arguments, {one.first_group, std::min(one.groups, most_groups)});
+    if (one.ends_job) device_->flush();
+  } catch (const Error& error) {
+    throw KernelFailure(error, one);
+  }
+}
+
+KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold,
+                                bool once) const {
   std::vector<std::vector<Buffer*>> buffers;
   for (const Launch& one : plan_.launches) {
     std::vector<Buffer*>& own = buffers.emplace_back();
@@ -108,17 +123,11 @@ KernelTime CompiledPlan::launch(LaunchTimer& timer, const Frame& frame, std::int
   const auto last_follower = std::find_if(plan_.launches.rbegin(), plan_.launches.rend(),
                                           [](const Launch& one) { return one.follows_indices; });
   const std::ptrdiff_t whole_launches = plan_.launches.rend() - last_follower - 1;
-  return timer.time(programs_.size(), hold, [&] {
+  return timer.time(std::ranges::count(plan_.launches, once, &Launch::once), hold, [&] {
     for (std::size_t i = 0; i < programs_.size(); ++i) {
-      const Launch& one = plan_.launches[i];
-      try {
-        const bool whole = std::cmp_less(i, whole_launches);
-        programs_[i]->launch(buffers[i], one.arguments,
-                             {one.first_group, whole ? one.groups : std::min(one.groups, most_groups)});
-        if (one.ends_job) device_->flush();
-      } catch (const Error& error) {
-        throw KernelFailure(error, one);
-      }
+      if (plan_.launches[i].once == once)
+        queue(i, buffers[i], plan_.launches[i].arguments,
+              std::cmp_less(i, whole_launches) ? INT64_MAX : most_groups);
     }
   });
 }

@@ -75,6 +75,9 @@ class CompiledPlan {
   /// Writes the tables that the host worked out.
   void write_tables(const Frame& frame) const;
 
+  /// Runs the launches that are needed only `once`, and waits. The other calls leave them out.
+  void run_once(LaunchTimer& timer, const Frame& frame) const;
+
   /// Drivers finish compiling, and place buffers, at the first launch. One group of each keeps that out of
   /// the times. But what a later launch takes indices from runs whole.
   void warm_up(LaunchTimer& timer, const Frame& frame) const;
@@ -82,13 +85,18 @@ class CompiledPlan {
   /// Launches everything, and waits.
   KernelTime run(LaunchTimer& timer, const Frame& frame, bool timed) const;
 
+  /// Queues one launch.
+  void queue(std::size_t launch, std::span<Buffer* const> buffers, const Arguments& arguments,
+             std::int64_t most_groups = INT64_MAX) const;
+  /// Writes the tables that the host works out on every run, and returns the seconds that it took.
+  double fill_tables(const Frame& frame) const;  // NOLINT(modernize-use-nodiscard)
+
   /// Throws where a kernel has changed the bytes round a guarded output.
   void require_guards_intact(const Frame& frame) const;
 
  private:
-  /// Returns the seconds that it took.
-  double fill_tables(const Frame& frame) const;  // NOLINT(modernize-use-nodiscard)
-  KernelTime launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold) const;
+  KernelTime launch(LaunchTimer& timer, const Frame& frame, std::int64_t most_groups, bool hold,
+                    bool once = false) const;
 
   Device* device_ = nullptr;
   Plan plan_;

@@ -44,8 +44,33 @@ std::shared_ptr<DeviceTensor> DeviceMemory::place(const Value& value, std::vecto
   return data.device;
 }
 
-void DeviceMemory::displace(const Value& value) const {
-  if (value.on_host() && find(value)) value.data_->device.reset();
+std::vector<std::shared_ptr<DeviceTensor>> DeviceMemory::upload(std::span<const Value> values,
+                                                                std::int64_t more_bytes,
+                                                                std::int64_t more_traffic) {
+  std::vector<std::shared_ptr<DeviceTensor>> tensors;
+  std::vector<std::size_t> missing;
+  std::int64_t bytes = 0;
+  for (const Value& value : values) {
+    // Holding those that are there keeps them from being spilled.
+    if (tensors.emplace_back(find(value))) continue;
+    missing.push_back(tensors.size() - 1);
+    bytes += value.info().bytes();
+  }
+  make_room(bytes + more_bytes);
+  try {
+    std::vector<Upload> uploads;
+    for (const std::size_t i : missing) tensors[i] = place(values[i], uploads);
+    if (uploads.empty()) return tensors;
+    const std::unique_ptr<Transfers> mover = transfers(bytes + more_traffic);
+    mover->exchange({}, uploads);
+    mover->drain();
+    return tensors;
+  } catch (...) {
+    for (const std::size_t i : missing) {
+      if (values[i].on_host() && find(values[i])) values[i].data_->device.reset();
+    }
+    throw;
+  }
 }
 
 Value DeviceMemory::adopt(TensorInfo info, std::shared_ptr<DeviceTensor> tensor) {
@@ -61,10 +86,13 @@ void DeviceMemory::remember(const std::shared_ptr<Value::Data>& data) {
   count_when_swept_ = on_device_.size();
 }
 
+std::int64_t DeviceMemory::room() const {
+  const std::int64_t share = MemoryShares(info_.max_memory).device;
+  return info_.features.memory_bytes > 0 ? std::min(share, info_.features.memory_bytes) : share;
+}
+
 void DeviceMemory::make_room(std::int64_t bytes) {
-  std::int64_t room = MemoryShares(info_.max_memory).device;
-  if (info_.features.memory_bytes > 0) room = std::min(room, info_.features.memory_bytes);
-  for (std::size_t left = on_device_.size(); left > 0 && pool_->bytes_in_use() + bytes > room; --left) {
+  for (std::size_t left = on_device_.size(); left > 0 && pool_->bytes_in_use() + bytes > room(); --left) {
     const std::shared_ptr<Value::Data> data = on_device_.front().lock();
     on_device_.pop_front();
     if (!data || !data->device || data->memory != this) continue;

@@ -26,13 +26,16 @@ class DeviceMemory {
 
   /// The value's buffer here; null if it has none.
   [[nodiscard]] std::shared_ptr<DeviceTensor> find(const Value& value) const;
-  /// Gives the value a buffer here. If it had none, adds what will fill it to `uploads`.
-  std::shared_ptr<DeviceTensor> place(const Value& value, std::vector<Upload>& uploads);
-  /// Takes back what `place` did, where the uploads failed.
-  void displace(const Value& value) const;
+  /// The values' buffers, after uploading those that had none. It leaves room for `more_bytes`, and expects
+  /// `more_traffic` to follow.
+  std::vector<std::shared_ptr<DeviceTensor>> upload(std::span<const Value> values,
+                                                    std::int64_t more_bytes = 0,
+                                                    std::int64_t more_traffic = 0);
   /// A value that a kernel has written.
   Value adopt(TensorInfo info, std::shared_ptr<DeviceTensor> tensor);
 
+  /// The most that its buffers may hold.
+  [[nodiscard]] std::int64_t room() const;
   /// Spills values that no executable holds, the oldest first, until `bytes` more fit or none is left.
   void make_room(std::int64_t bytes);
 
@@ -42,6 +45,8 @@ class DeviceMemory {
   void bring_to_host(Value::Data& data) const;
 
  private:
+  /// Gives the value a buffer here. If it had none, adds what will fill it to `uploads`.
+  std::shared_ptr<DeviceTensor> place(const Value& value, std::vector<Upload>& uploads);
   void remember(const std::shared_ptr<Value::Data>& data);
 
   Device& device_;

@@ -133,6 +133,7 @@ void Executable::plan() {
   driver().phases.compile += watch.lap();
   bind_whole(compiled_.plan());
   watch.lap();
+  for (const Frame& frame : frames_) compiled_.run_once(driver().timer, frame);
   if (operation_.own_kernel) audit_own_kernel();
   if (options_.timed) compiled_.warm_up(driver().timer, frames_[latest_]);
   driver().phases.compile += watch.lap();
@@ -168,44 +169,26 @@ void Executable::retune(const std::string& candidate) {
 }
 
 void Executable::upload_inputs(const Plan& plan) {
-  DeviceMemory& memory = driver().memory;
   Frame::Tensors& placed = frames_.front().inputs;
   placed.resize(inputs_.size());
-  std::vector<bool> missing(inputs_.size());
+  std::vector<int> places;
+  std::vector<Value> read;
   for (const Launch& launch : plan.launches) {
     for (const ValueId id : launch.buffers) {
-      if (id.kind != ValueId::Kind::input || placed[id.index]) continue;
-      // Holding those that are there keeps them from being spilled.
-      placed[id.index] = memory.find(inputs_[id.index]);
-      missing[id.index] = !placed[id.index];
+      if (id.kind != ValueId::Kind::input || placed[id.index] || std::ranges::count(places, id.index) > 0)
+        continue;
+      places.push_back(id.index);
+      read.push_back(inputs_[id.index]);
     }
   }
-  std::int64_t traffic = 0;
-  for (std::size_t i = 0; i < inputs_.size(); ++i) traffic += missing[i] ? inputs_[i].info().bytes() : 0;
-  std::int64_t wanted = traffic;
+  std::int64_t outputs = 0;
   for (const TensorInfo& output : operation_.outputs)
-    wanted += frames_.front().outputs.empty() ? output.bytes() : 0;
-  if (!options_.destinations.empty()) traffic = wanted;
-  for (const Temporary& temporary : plan.temporaries) wanted += temporary.bytes;
-  memory.make_room(wanted);
-
-  std::vector<Upload> uploads;
-  try {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (missing[i]) placed[i] = memory.place(inputs_[i], uploads);
-    }
-    if (uploads.empty()) return;
-    const std::unique_ptr<Transfers> transfers = memory.transfers(traffic);
-    transfers->exchange({}, uploads);
-    transfers->drain();
-  } catch (...) {
-    for (std::size_t i = 0; i < inputs_.size(); ++i) {
-      if (!missing[i]) continue;
-      memory.displace(inputs_[i]);
-      placed[i].reset();
-    }
-    throw;
-  }
+    outputs += frames_.front().outputs.empty() ? output.bytes() : 0;
+  std::int64_t room = outputs;
+  for (const Temporary& temporary : plan.temporaries) room += temporary.bytes;
+  const Frame::Tensors tensors =
+      driver().memory.upload(read, room, options_.destinations.empty() ? 0 : outputs);
+  for (std::size_t i = 0; i < places.size(); ++i) placed[places[i]] = tensors[i];
 }
 
 void Executable::set_outputs(Frame& frame) {
@@ -239,6 +222,13 @@ void Executable::bind_whole(const Plan& plan) {
     set_outputs(frame);
     if (&frame == &first) continue;
     frame.temporaries = first.temporaries;
+    // Packed weights take turns, as the inputs do.
+    for (const Launch& launch : plan.launches) {
+      for (const ValueId id : launch.once ? launch.written : std::vector<ValueId>()) {
+        if (plan.temporaries[id.index].contents.empty())
+          frame.temporaries[id.index] = memory.allocate(plan.temporaries[id.index].bytes);
+      }
+    }
     frame.inputs.resize(inputs_.size());
     for (std::size_t i = 0; i < inputs_.size(); ++i) {
       if (frame.inputs[i] || !first.inputs[i]) continue;

@@ -54,6 +54,10 @@ class Executable {
   /// The candidate in use; empty where there are none.
   [[nodiscard]] std::string candidate() const { return schedule_ ? schedule_->candidate() : ""; }
   [[nodiscard]] bool has_wanted_candidate() const { return schedule_ && schedule_->has_wanted_candidate(); }
+  /// Null unless it runs whole on a device.
+  [[nodiscard]] const CompiledPlan* compiled() const {
+    return schedule_ && schedule_->whole() ? &compiled_ : nullptr;
+  }
   /// Of the latest run; 1 for an operation that runs whole.
   [[nodiscard]] std::int64_t shards() const { return shards_; }
   /// Of a user's kernel, found before its first run; `outputs` does not fail for them.

@@ -25,8 +25,14 @@ std::span<const Tensor> HostReference::load_inputs() {
   return inputs_;
 }
 
+std::span<const Tensor> HostReference::reference_inputs() {
+  if (!operation_.reference_inputs) return load_inputs();
+  return reference_inputs_ ? *reference_inputs_
+                           : reference_inputs_.emplace(operation_.reference_inputs(load_inputs()));
+}
+
 std::span<const reference::Answer> HostReference::whole_outputs() {
-  if (whole_outputs_.empty()) whole_outputs_ = operation_.whole_reference(load_inputs());
+  if (whole_outputs_.empty()) whole_outputs_ = operation_.whole_reference(reference_inputs());
   return whole_outputs_;
 }
 
@@ -44,7 +50,7 @@ std::int64_t HostReference::block() const {
 void HostReference::for_each_part(int output, Range range,
                                   const std::function<void(Range, const reference::Answer&)>& use) {
   if (operation_.whole_reference) return use(range, whole_outputs()[output].part(range));
-  const std::span<const Tensor> inputs = load_inputs();
+  const std::span<const Tensor> inputs = reference_inputs();
   if (!notes_ || notes_->output != output) {
     notes_ = std::make_shared<Notes>();
     notes_->output = output;

@@ -40,6 +40,7 @@ class HostReference {
   void write(int output, Store& store, const ProgressReport& progress = {});
 
  private:
+  std::span<const Tensor> reference_inputs();
   std::span<const reference::Answer> whole_outputs();
 
   Operation operation_;
@@ -47,6 +48,7 @@ class HostReference {
   std::int64_t block_memory_;
   std::unique_ptr<MappedTensors> mapped_;
   std::vector<Tensor> inputs_;
+  std::optional<std::vector<Tensor>> reference_inputs_;
   std::vector<reference::Answer> whole_outputs_;
   struct Notes;
   std::shared_ptr<Notes> notes_;

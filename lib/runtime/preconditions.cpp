@@ -18,6 +18,13 @@ std::optional<std::int64_t> first_invalid(const ValidValues& valid, const Tensor
   return std::nullopt;
 }
 
+Operation search_for(const Precondition& precondition, const TensorInfo& input) {
+  const FindInvalidProblem problem{input.dtype, input.elements(), precondition.valid};
+  return {.name = "check", .inputs = {input}, .outputs = {{DType::i32, {}}}, .lower = [problem] {
+            return Lowering{{step_on(problem, 1, 1)}};
+          }};
+}
+
 std::optional<Error> refusal_of(const Precondition& precondition, const TensorReader& input) {
   const std::optional<std::int64_t> position = first_invalid(precondition.valid, input);
   if (!position) return std::nullopt;

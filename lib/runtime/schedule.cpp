@@ -86,13 +86,19 @@ Schedule::Schedule(DeviceInfo device, const Operation& operation, const Schedule
   std::optional<Error> not_whole;
   try {
     choose(options.candidate);
-    if (!options.overlap || !shard_to_overlap(operation)) plan_whole(operation);
+    if (!options.overlap || operation.lower_apart || !shard_to_overlap(operation)) plan_whole(operation);
   } catch (const Error& error) {
     if (error.code() != ExitCode::unsupported) throw;
     not_whole = error;
   }
   if (whole_) {
     add_kernel_names(*whole_, kernels_);
+    return;
+  }
+  if (operation.lower_apart) {
+    Operation apart = operation;
+    apart.lower = std::exchange(apart.lower_apart, nullptr);
+    *this = Schedule(device_, apart, options);
     return;
   }
   try {
@@ -123,6 +129,7 @@ void Schedule::plan_whole(const Operation& operation) {
   require_memory(device_, tensor_sizes(operation), plan);
   slice_launches(plan, {operation.flops, sizes_of(operation.inputs), sizes_of(operation.outputs)},
                  device_.features.dispatch_work);
+  mark_constant_launches(plan, operation.constant_inputs);
   whole_ = std::move(plan);
 }
 
@@ -130,8 +137,7 @@ void Schedule::shard(const Operation& operation) {
   Lowering copying = lowering_;
   preset_steps_ = copying.presets.size();
   for (const Preset& preset : std::exchange(copying.presets, {})) {
-    const TensorInfo& input = operation.inputs[preset.input];
-    const PasteProblem all{size_of(input.dtype), input.shape, input.shape, Shape(input.shape.size())};
+    const PasteProblem all = paste_of_whole(operation.inputs[preset.input]);
     copying.steps.insert(copying.steps.begin(),
                          {all, {ValueId::input(preset.input)}, {ValueId::output(preset.output)}});
   }

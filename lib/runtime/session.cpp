@@ -1,20 +1,8 @@
 #include "runtime/session.hpp"
 
-#include "families/check/problem.hpp"
 #include "runtime/preconditions.hpp"
 
 namespace tensorop {
-namespace {
-
-// Writes the position of the first element that breaks a precondition.
-Operation search_for(const Precondition& precondition, const TensorInfo& input) {
-  const FindInvalidProblem problem{input.dtype, input.elements(), precondition.valid};
-  return {.name = "check", .inputs = {input}, .outputs = {{DType::i32, {}}}, .lower = [problem] {
-            return Lowering{{step_on(problem, 1, 1)}};
-          }};
-}
-
-}  // namespace
 
 Session::Session(Target target, SessionOptions options)
     : target_(std::move(target)), options_(std::move(options)) {

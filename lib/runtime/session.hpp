@@ -49,6 +49,7 @@ class Session {
 
  private:
   friend class Executable;
+  friend class Pass;
 
   void check_preconditions(const Operation& operation, std::span<const Value> inputs);
   Driver& driver_for(const Operation& operation);

@@ -67,6 +67,7 @@ KernelTime LaunchTimer::time(std::size_t launches, bool hold, const std::functio
   const Stopwatch watch;
   if (held > 0) launch_hold(held / seconds_a_round_);
   device_.start_timer(launches);
+  launches_ += static_cast<std::int64_t>(launches);
   try {
     submit();
   } catch (const Error&) {

@@ -39,6 +39,9 @@ class LaunchTimer {
   /// Waits for the `launches` that `submit` queues. Holds the queue if asked, once calibrated.
   KernelTime time(std::size_t launches, bool hold, const std::function<void()>& submit);
 
+  /// All that were timed so far.
+  [[nodiscard]] std::int64_t launches() const { return launches_; }
+
  private:
   void launch_hold(double rounds);
 
@@ -46,6 +49,7 @@ class LaunchTimer {
   bool may_hold_;
   Program* hold_ = nullptr;
   std::unique_ptr<Buffer> sink_;
+  std::int64_t launches_ = 0;
   double seconds_a_round_ = 0;  // 0 where the queue is not held.
   double seconds_a_submission_ = 0;
 };

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <memory>
 #include <span>
 #include <vector>
@@ -24,6 +25,12 @@ class Value {
   [[nodiscard]] const TensorInfo& info() const { return info_; }
   [[nodiscard]] bool on_host() const { return data_->host != nullptr; }
   [[nodiscard]] bool on_device() const { return data_->device != nullptr; }
+
+  /// The same for all copies and reshapes, and for no other value while one of these is held.
+  using Identity = std::weak_ptr<const void>;
+  template <typename Mapped>
+  using Map = std::map<Identity, Mapped, std::owner_less<>>;
+  [[nodiscard]] Identity identity() const { return data_; }
 
   /// The first elements, or all, under another shape. Moves nothing.
   [[nodiscard]] Value reshaped(Shape shape) const;

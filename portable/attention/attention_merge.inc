@@ -36,7 +36,7 @@ INLINE void work(CONTEXT int group, int item) {
   if (!isfinite(mean)) mean = scaled_back(normalized(shrunk_sum, weights), HEADROOM);
   Row row = row_of(PASS task, 0);
   int place = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
-  SET_ELEMENT(y, Y_TYPE, place, element_of(mean, Y_TYPE));
+  SET_ELEMENT(y, Y_TYPE, place, element_of(guarded(mean, weights), Y_TYPE));
 }
 
 // For tensorop 0.3

@@ -14,12 +14,16 @@
 //   arg_past, arg_left, arg_right      the first query's position among the keys; how far from its own it sees
 //   arg_q_stride(axis), arg_k_stride(axis), arg_v_stride(axis), arg_y_stride(axis), arg_mask_stride(axis)
 //                                      elements between sequences, heads and positions
+//   STARTS                             1 if each of those has a fourth number: the elements before the tensor
+//   GUARD                              the rows that give zeros for NaN: 0 those without keys, 1 none, 2 all
 //   arg_scale_low, arg_scale_high, arg_softcap_low, arg_softcap_high  the words of those numbers
 //   arg_row_tiles, arg_value_tiles, arg_splits  groups along the rows, the columns and the keys
 //   arg_first_key, arg_split_keys      where this launch's keys begin, and how many a split has
 
 #define ROWS (arg_queries * arg_sharing)
-#define STRIDED(stride, sequence, head, position) ((sequence) * stride(0) + (head) * stride(1) + (position) * stride(2))
+#define START_OF(stride) (ON(STARTS) ? stride(3) : 0)
+#define STRIDED(stride, sequence, head, position) \
+  (START_OF(stride) + (sequence) * stride(0) + (head) * stride(1) + (position) * stride(2))
 #define MINUS_INFINITY to_real(exactly(as_float(0xff800000u)))
 #define TO_BASE_2 (to_real(1.44269502f) + to_real(1.92596299e-8f) - to_real(4.2373394e-16f))
 
@@ -107,11 +111,15 @@ INLINE Keys keys_of(CONTEXT Task task) {
   return keys;
 }
 
+INLINE bool is_at_an_end(Keys keys, int first) {
+  return first < keys.first_clear || first + TILE_KEYS > keys.end_clear;
+}
+
 INLINE bool has_bias(Keys keys, int first) {
 #ifdef MASK_TYPE
   return true;
 #else
-  return first < keys.first_clear || first + TILE_KEYS > keys.end_clear;
+  return is_at_an_end(keys, first);
 #endif
 }
 
@@ -161,6 +169,12 @@ INLINE Real weight_of(Real score, Real greatest) {
 // A row without keys gives zeros.
 INLINE Real normalized(Real sum, Real weights) {
   return same_words(words_from_real(weights), NO_BITS) ? sum : sum / weights;
+}
+
+// A whole row's mean, as it is stored.
+INLINE Real guarded(Real mean, Real weights) {
+  if (GUARD == 1 && same_words(words_from_real(weights), NO_BITS)) return to_real(exactly(as_float(0x7fc00000u)));
+  return GUARD == 2 && is_nan(weights) ? to_real(0) : mean;
 }
 
 // For tensorop 0.3

@@ -135,7 +135,7 @@ INLINE void store_row(CONTEXT Task task, int in_tile, int column, Real4 means, S
   int index = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
   uint4 chunk = NO_CHUNK;
   UNROLL for (int i = 0; i < 4; ++i) {
-    uint2 bits = element_of(part_of(means, i), Y_TYPE);
+    uint2 bits = element_of(guarded(part_of(means, i), shares.weights), Y_TYPE);
     if (LANES == 4) chunk = with_lane(chunk, i, Y_TYPE, bits);
     if (LANES == 1 && column + i < arg_value_size) SET_ELEMENT(y, Y_TYPE, index + i, bits);
   }
@@ -149,6 +149,9 @@ INLINE Real mean_of(Real sum, Real weights, bool shrunk) {
 
 // Returns false, and stores nothing, if the group must go again with `shrunk` values.
 INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
+#ifdef CAREFUL_PRODUCTS
+  bool needs_care = scratch[NEEDS_CARE] != 0u;
+#endif
   Real gain = shrunk ? 1.0f / HEADROOM : to_real(1);
   Keys keys = keys_of(PASS task);
   int x = item & 15;
@@ -169,7 +172,7 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
       stage_operands(PASS task, keys, first_key, first, item);
       SYNCHRONIZE();
 #ifdef CAREFUL_PRODUCTS
-      if (scratch[NEEDS_CARE] != 0u) {
+      if (needs_care) {
         score_with_care(PASS top, x, scores);
       } else
 #endif

@@ -8,6 +8,7 @@
 //   arg_chunks, arg_head_chunks, arg_turned_chunks  in all, in a head, and in the part of it that turns
 //   arg_inner, arg_positions, arg_sequence_heads    heads between positions, positions, and heads in a sequence
 //   arg_sequence_rows                 rows from one sequence's angles to the next
+//   VIEW, arg_start, arg_gap          1 if x is a part of its buffer; the chunks before it, and between its positions
 
 #include "elements.inc"
 
@@ -34,12 +35,13 @@ INLINE void work(CONTEXT int group, int item) {
   if (index >= arg_chunks) return;
   int head = over_head_chunks(index);
   int column = index - head * arg_head_chunks;
-  uint4 own = LOAD(x, index, CHUNK_BYTES);
+  int line = over_inner(head);
+  int source = ON(VIEW) ? index + arg_start + line * arg_gap : index;
+  uint4 own = LOAD(x, source, CHUNK_BYTES);
   if (column >= arg_turned_chunks) {
     STORE(y, index, CHUNK_BYTES, own);
     return;
   }
-  int line = over_inner(head);
   int row = over_sequence_heads(head) * arg_sequence_rows + line - over_positions(line) * arg_positions;
 #ifdef IDS_TYPE
   row = INDEX_AT(ids, IDS_TYPE, row);
@@ -47,7 +49,7 @@ INLINE void work(CONTEXT int group, int item) {
   int angles = INTERLEAVED != 0 ? arg_turned_chunks : arg_turned_chunks >> 1;
   bool second = column >= angles;
   int angle = row * angles + (second ? column - angles : column);
-  int partner = second ? index - angles : index + angles;
+  int partner = second ? source - angles : source + angles;
   uint4 other = INTERLEAVED != 0 ? own : LOAD(x, partner, CHUNK_BYTES);
   uint4 cosine = LOAD(cosines, angle, ANGLE_BYTES);
   uint4 sine = LOAD(sines, angle, ANGLE_BYTES);

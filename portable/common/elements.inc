@@ -3,32 +3,16 @@
 
 FUSE_ONLY_ON_REQUEST
 
-#include "types.inc"
+#include "lanes.inc"
 
 #define TOP_BIT 0x80000000u
 #define ALL_ONES 0xffffffffu
-#define NO_BITS make_uint2(0u, 0u)
 
 #define ELEMENT(words, type, index) (LOAD(words, index, BYTES_OF(type))).xy
 #define SET_ELEMENT(words, type, index, bits) STORE(words, index, BYTES_OF(type), as_chunk(bits))
 #define REAL_AT(words, type, index) real_of(ELEMENT(words, type, index), type)
 // An i32, or an i64 that fits one.
 #define INDEX_AT(words, type, index) to_int(words[(index) * (BYTES_OF(type) / 4)])
-
-INLINE uint4 as_chunk(uint2 bits) {
-  return make_uint4(bits.x, bits.y, 0u, 0u);
-}
-
-INLINE uint2 lane_of(uint4 chunk, int lane, int type) {
-  if (BYTES_OF(type) == 8) return lane == 0 ? chunk.xy : chunk.zw;
-  return make_uint2(to_uint(element(chunk, lane, BYTES_OF(type))), 0u);
-}
-
-// The lane must have been zero.
-INLINE uint4 with_lane(uint4 chunk, int lane, int type, uint2 bits) {
-  if (BYTES_OF(type) < 8) return with_element(chunk, lane, BYTES_OF(type), to_bits(bits.x));
-  return lane == 0 ? as_chunk(bits) | chunk : make_uint4(chunk.x, chunk.y, bits.x, bits.y);
-}
 
 // Integers.
 

@@ -1,13 +1,8 @@
-// What every GEMM kernel makes of a sum: activation(scale * sum + beta * addend).
+// What every GEMM kernel makes of a sum: scale * sum + beta * addend.
 //
 // From the host:
 //   arg_alpha_low, arg_alpha_high, arg_beta_low, arg_beta_high  the words of alpha and beta
 //   CAREFUL_SCALES  defined if one of them is subnormal, or beta can make a subnormal addend normal
-//   ACTIVATIONS  defined if this launch applies an activation
-
-#ifdef ACTIVATIONS
-#include "activations.inc"
-#endif
 
 #if defined(CAREFUL_SCALES)
 #include "subnormals.inc"
@@ -23,9 +18,6 @@ INLINE Real finished_sum(WITH_ARGUMENTS Real sum, Real scale, bool adds, Real ad
 #else
   Real value = sum * scale;
   if (adds) value = multiply_add(addend, real_from_words(GIVEN(arg_beta_low, arg_beta_high)), value);
-#endif
-#ifdef ACTIVATIONS
-  value = activated(PASS_ARGUMENTS 0, exactly(value));
 #endif
   return value;
 }

@@ -22,7 +22,7 @@
 //   arg_image_columns, arg_image_stride  columns in an image, and elements from one image to the next
 
 #include "epilogue.inc"
-#include "output.inc"
+#include "linked_output.inc"
 
 #define A 0
 #define B 1

@@ -181,6 +181,10 @@ INLINE void multiply_with_care(CONTEXT int stage, int down, int across, INOUT_AR
 }
 #endif
 
+#define LOAD_BLOCKS(k)                                                                                \
+  UNROLL for (int i = 0; i < BLOCKS_DOWN; ++i) a[i] = load_block(PASS stage, A, k, down + i * THREADS_M); \
+  UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_block(PASS stage, B, k, across + i * THREADS_N)
+
 #define ADD_PRODUCTS_AT(k) \
   UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = plus_outer_product(sums[i], a[i / BLOCKS_ACROSS].k, b[i % BLOCKS_ACROSS].k)
 
@@ -219,16 +223,19 @@ INLINE void work(CONTEXT int group, int item) {
     if (saw_subnormal(watch)) MARK(stage) = MARK_OF(tile, k);
 #endif
     SYNCHRONIZE();
+    // The first blocks are on their way while the mark is read.
+    Block a[BLOCKS_DOWN];
+    Block b[BLOCKS_ACROSS];
+    LOAD_BLOCKS(0);
 #ifdef CAREFUL_PRODUCTS
     if (MARK(stage) == MARK_OF(tile, k)) {
       multiply_with_care(PASS stage, down, across, sums);
     } else
 #endif
     UNROLL for (int first = 0; first < TILE_K; first += 4) {
-      Block a[BLOCKS_DOWN];
-      Block b[BLOCKS_ACROSS];
-      UNROLL for (int i = 0; i < BLOCKS_DOWN; ++i) a[i] = load_block(PASS stage, A, first, down + i * THREADS_M);
-      UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_block(PASS stage, B, first, across + i * THREADS_N);
+      if (first > 0) {
+        LOAD_BLOCKS(first);
+      }
       ADD_PRODUCTS_AT(x);
       ADD_PRODUCTS_AT(y);
       ADD_PRODUCTS_AT(z);

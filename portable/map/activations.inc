@@ -1,4 +1,4 @@
-// Functions of one Real that the host gives as Exprs: a GEMM's activation, or those of a recurrence's gates.
+// Functions of one Real that the host gives as Exprs: the activations of a recurrence's gates.
 //
 // From the host:
 //   ACTIVATIONS  statements that return function number `which` of `x`

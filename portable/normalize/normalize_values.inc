@@ -15,7 +15,7 @@
 //   arg_bias_start                  otherwise, where it begins in the scale's
 
 #include "input.inc"
-#include "output.inc"
+#include "linked_output.inc"
 #include "reducer.inc"
 
 #if OUTPUT_TYPE == F16

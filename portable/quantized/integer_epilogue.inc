@@ -1,12 +1,11 @@
 // The epilogue of the integer products: output = round(alpha * (sum + bias) * a_scale * b_scale / y_scale) + y_zero,
-// saturated, or as much of that as there are operands for. Sums are exact in 32 bits, and wrap. A float result
-// may have an activation.
+// saturated, or as much of that as there are operands for. Sums are exact in 32 bits, and wrap.
 //
 // A zero point or a scale is a table. Matrix m takes its part m % matrices, in which each row of A or column of B
 // has an element, unless one stands for all.
 //
 // From the host:
-//   Y_TYPE, LANES                   of the output; 4 if it is stored four at a time, else 1
+//   Y_TYPE                          of the output, which is stored four elements at a time, or one
 //   A_ZERO_TYPE, B_ZERO_TYPE, A_SCALE_TYPE, B_SCALE_TYPE, BIAS_TYPE, Y_SCALE_TYPE, Y_ZERO_TYPE
 //                                   each defined if there is that operand
 //   ALONG_ROWS(table), ALONG_COLUMNS(table)  1 if it varies along those, by the numbers below
@@ -14,6 +13,7 @@
 //   arg_matrices, arg_m, arg_n      the output is that many matrices of M x N
 
 #include "epilogue.inc"
+#include "linked_output.inc"
 
 #define A_ZERO 0
 #define B_ZERO 1
@@ -92,10 +92,10 @@ INLINE void store_four(CONTEXT int split, int matrix, int row, int column, uint4
   uint4 chunk = NO_CHUNK;
   UNROLL for (int i = 0; i < 4; ++i) {
     uint2 bits = finished(PASS matrix, row, column + i, word_of(sums, i));
-    if (LANES == 4) chunk = with_lane(chunk, i, Y_TYPE, bits);
-    if (LANES == 1 && column + i < arg_n) SET_ELEMENT(y, Y_TYPE, index + i, bits);
+    if (OUTPUT_LANES == 4) chunk = with_lane(chunk, i, Y_TYPE, bits);
+    if (OUTPUT_LANES == 1 && column + i < arg_n) store_chunk(PASS index + i, as_chunk(bits));
   }
-  if (LANES == 4) STORE(y, index >> 2, 4 * BYTES_OF(Y_TYPE), chunk);
+  if (OUTPUT_LANES == 4) store_chunk(PASS index >> 2, chunk);
 }
 
 // For tensorop 0.3

@@ -15,7 +15,7 @@ INLINE void store_totals(CONTEXT int task, IN_ARRAY(Acc, totals, TASK_LANES)) {
   UNROLL for (int lane = 0; lane < TASK_LANES; ++lane) partials[task * TASK_LANES + lane] = totals[lane];
 }
 #else
-#include "output.inc"
+#include "linked_output.inc"
 
 // From an index in the input to a position along the reduced axis.
 INLINE int axis_position(CONTEXT int index) {

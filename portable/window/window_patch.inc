@@ -19,7 +19,7 @@
 //   arg_row_chunks, arg_output_row_chunks  chunks in a row of the input, and of the output
 
 #include "input.inc"
-#include "output.inc"
+#include "linked_output.inc"
 #include "reducer.inc"
 #include "window_axes.inc"
 #include "window_fallback.inc"

@@ -72,7 +72,9 @@ void AttentionTiled::emit(const AttentionProblem& problem, Destination& to) cons
 
 std::vector<Choice> choices(const AttentionProblem& problem, const Features& features) {
   std::vector<Choice> result = AttentionWgmma::choices(problem, features);
-  std::ranges::move(AttentionMma::choices(problem, features), std::back_inserter(result));
+  const std::vector<Choice> by_warps = AttentionMma::choices(problem, features);
+  result.insert(is_short(problem, features) ? result.begin() : result.end(), by_warps.begin(),
+                by_warps.end());
   std::ranges::move(AttentionTiled::choices(problem, features), std::back_inserter(result));
   AttentionKernels::visit(Choice(result.front()), [&](auto first) {
     for (const int splits : {1, first.splits / 2, 2 * first.splits}) {

@@ -39,11 +39,13 @@ std::vector<Choice> AttentionMma::choices(const AttentionProblem& problem, const
     const bool spills = kernel.warp_m * (tile.keys + tile.values) / 32 > 160;
     if (!spills && kernel.group <= features.max_group_size &&
         tensor_core_local_bytes(problem, kernel) <= features.tensor_core_bytes)
-      listed.push_back(with(kernel, &AttentionMma::splits, usual_splits(problem, tile, 4, features)));
+      listed.push_back(with(kernel, &AttentionMma::splits,
+                            is_short(problem, features) ? 1 : usual_splits(problem, tile, 4, features)));
   }
   // A tile that is more than half empty is wasted.
   std::ranges::stable_sort(listed, {}, [&](const AttentionMma& kernel) {
     const int rows = tensor_core_tile(problem, kernel).rows;
+    if (is_short(problem, features)) return std::abs(rows - 32) + std::abs(kernel.tile_keys - 64) * 2;
     return rows >= 2 * problem.queries * problem.sharing ? rows : 0;
   });
   std::vector<Choice> result;

@@ -1,6 +1,7 @@
 #include <cmath>
 
 #include "families/attention/launches.hpp"
+#include "families/copy/strided_view.hpp"
 #include "families/gemm/wgmma_instruction.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -59,6 +60,31 @@ std::array<ValueId, 3> emit_split_operands(const AttentionProblem& problem, Dest
   return parts;
 }
 
+// Splitting f32 takes dense tensors, and TMA takes sequences and heads as one axis.
+bool must_be_copied(const AttentionProblem& problem, int tensor) {
+  const std::optional<HeadsView>& view = problem.views.at(tensor);
+  if (!view || problem.dtype == DType::f32) return view.has_value();
+  return tensor > 0 &&
+         (view->strides[1] == 0 || view->strides[2] == 0 || view->strides[0] % view->strides[1] != 0);
+}
+
+ValueId dense_copy(const AttentionProblem& problem, int tensor, Destination& to) {
+  const HeadsView view = view_of(problem, tensor);
+  Shape shape{problem.batch, problem.kv_heads * (tensor == 0 ? problem.sharing : 1),
+              tensor == 0 ? problem.queries : problem.keys,
+              tensor == 2 ? problem.value_size : problem.head_size};
+  Shape strides{view.strides[0], view.strides[1], view.strides[2], 1};
+  if (tensor == 0 ? problem.q_heads_last : problem.kv_heads_last) {
+    std::swap(shape[1], shape[2]);
+    std::swap(strides[1], strides[2]);
+  }
+  const ValueId copy = to.plan.add_temporary({product(shape) * size_of(problem.dtype)});
+  emit_part(
+      StridedView::of(shape, strides, view.start).copy_from(size_of(problem.dtype), view.source_elements),
+      to.reads[tensor], copy, to);
+  return copy;
+}
+
 // Under a causal mask a line's tasks differ in length. Several lines are then worked through together: as
 // many as leave their keys and values in the second-level cache.
 std::int64_t section_lines(const AttentionProblem& problem, const WgmmaAttention& shape, std::int64_t lines) {
@@ -110,11 +136,16 @@ std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, con
     AttentionWgmma kernel{{128 * (settings.consumers + 1)}, settings.tile_keys};
     if (kernel.group > features.max_group_size) continue;
     const WgmmaAttention shape(problem, kernel);
-    const int other_registers = has_plain_scores(problem) ? 32 : 56;
+    const int mask_registers = fetched_mask_rows(problem) * settings.tile_keys / (splits_f32 ? 4 : 8);
+    const int other_registers = has_plain_scores(problem) ? 32
+                                : mask_registers > 0      ? 32 + mask_registers
+                                                          : 56;
     if (shape.stages() < 2 || shape.fragment_registers() + other_registers > shape.consumer_registers())
       continue;
     kernel.splits = static_cast<int>(wgmma_splits(problem, shape.tile, features));
-    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, kernel.splits, features) / settings.speed,
+    // A mask lengthens the softmax, which more warps hide better.
+    const double speed = settings.speed * (mask_registers > 0 ? 1 + 0.1 * settings.consumers : 1);
+    ranked.emplace_back(scores_on_busiest_unit(problem, shape.tile, kernel.splits, features) / speed,
                         for_any_shape(kernel));
   }
   std::ranges::stable_sort(ranked, {}, &std::pair<double, Choice>::first);
@@ -124,6 +155,14 @@ std::vector<Choice> AttentionWgmma::choices(const AttentionProblem& problem, con
 }
 
 void AttentionWgmma::emit(const AttentionProblem& problem, Destination& to) const {
+  for (const int tensor : {0, 1, 2}) {
+    if (!must_be_copied(problem, tensor)) continue;
+    AttentionProblem rest = problem;
+    Destination copied = to;
+    rest.views.at(tensor).reset();
+    copied.reads[tensor] = dense_copy(problem, tensor, to);
+    return emit(rest, copied);
+  }
   const WgmmaAttention shape(problem, *this);
   const bool bfloat = problem.dtype != DType::f16;
   LaunchBuilder launch = start_tensor_core_attention(problem, *this, FastPath::attention_wgmma);
@@ -137,7 +176,10 @@ void AttentionWgmma::emit(const AttentionProblem& problem, Destination& to) cons
     launch.define("PRODUCER_REGISTERS", shape.producer_registers());
     launch.define("CONSUMER_REGISTERS", shape.consumer_registers());
   }
-  launch.argument("sequence_matrices", problem.kv_heads * (problem.kv_heads_last ? problem.keys : 1));
+  const auto heads_a_sequence = [&](int tensor) {
+    return view_of(problem, tensor).strides[0] / view_of(problem, tensor).strides[1];
+  };
+  launch.arguments("sequence_matrices", Shape{heads_a_sequence(1), heads_a_sequence(2)});
 
   const std::array parts = shape.planes > 1 ? emit_split_operands(problem, to) : std::array<ValueId, 3>{};
   const ValueId maps = to.plan.add_temporary({to.features.compute_units * 2 * tensor_map_bytes});

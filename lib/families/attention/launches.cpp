@@ -9,8 +9,12 @@
 namespace tensorop {
 namespace {
 
-Shape head_strides(std::int64_t heads, std::int64_t positions, std::int64_t size, bool heads_last) {
-  return {heads * positions * size, heads_last ? size : positions * size, heads_last ? heads * size : size};
+HeadsView dense_heads(std::int64_t batch, std::int64_t heads, std::int64_t positions, std::int64_t size,
+                      bool heads_last) {
+  const std::int64_t sequence = heads * positions * size;
+  return {batch * sequence,
+          0,
+          {sequence, heads_last ? size : positions * size, heads_last ? heads * size : size}};
 }
 
 std::int64_t keys_seen(const AttentionProblem& problem) {
@@ -50,17 +54,25 @@ void describe_rows(const AttentionProblem& problem, AttentionTile tile, const Sp
   launch.argument("past", problem.past);
   launch.argument("left", std::min(problem.left.value_or(unbounded), unbounded));
   launch.argument("right", std::min(problem.right.value_or(unbounded), unbounded));
-  launch.arguments("q_stride", head_strides(heads, problem.queries, problem.head_size, problem.q_heads_last));
-  launch.arguments("y_stride",
-                   head_strides(heads, problem.queries, problem.value_size, problem.q_heads_last));
-  launch.arguments("k_stride",
-                   head_strides(problem.kv_heads, problem.keys, problem.head_size, problem.kv_heads_last));
-  launch.arguments("v_stride",
-                   head_strides(problem.kv_heads, problem.keys, problem.value_size, problem.kv_heads_last));
+  const bool has_starts =
+      std::ranges::any_of(problem.views, [](const auto& view) { return view && view->start > 0; });
+  launch.define_flag("STARTS", has_starts);
+  launch.define("GUARD", static_cast<int>(problem.guard));
+  const auto describe = [&](const char* name, const HeadsView& view) {
+    Shape numbers(view.strides.begin(), view.strides.end());
+    if (has_starts) numbers.push_back(view.start);
+    launch.arguments(name, numbers);
+  };
+  describe("q_stride", view_of(problem, 0));
+  describe("y_stride",
+           dense_heads(problem.batch, heads, problem.queries, problem.value_size, problem.q_heads_last));
+  describe("k_stride", view_of(problem, 1));
+  describe("v_stride", view_of(problem, 2));
   const auto extents = problem.mask.value_or(AttentionMask{}).shape;
   Shape mask_strides = dense_strides({extents.begin(), extents.end()});
   for (std::size_t axis = 0; axis < extents.size(); ++axis)
     mask_strides[axis] *= extents.at(axis) > 1 ? 1 : 0;
+  mask_strides.back() = 0;
   launch.arguments("mask_stride", mask_strides);
   launch.element_argument("scale", float_bits(real, problem.scale));
   launch.element_argument("softcap", float_bits(real, problem.softcap));
@@ -71,10 +83,10 @@ void describe_rows(const AttentionProblem& problem, AttentionTile tile, const Sp
 }
 
 std::vector<NamedInput> attention_inputs(const AttentionProblem& problem, const Destination& to) {
-  const std::int64_t key_rows = problem.batch * problem.kv_heads * problem.keys;
-  std::vector<NamedInput> inputs{{"q", to.reads[0], problem.dtype, all_rows(problem) * problem.head_size},
-                                 {"k", to.reads[1], problem.dtype, key_rows * problem.head_size},
-                                 {"v", to.reads[2], problem.dtype, key_rows * problem.value_size}};
+  std::vector<NamedInput> inputs;
+  for (const int i : {0, 1, 2})
+    inputs.push_back(
+        {std::array{"q", "k", "v"}.at(i), to.reads[i], problem.dtype, view_of(problem, i).source_elements});
   if (problem.mask)
     inputs.push_back({"mask", to.reads[3], problem.mask->dtype, product(problem.mask->shape)});
   if (problem.has_lengths) inputs.push_back({"lengths", to.reads.back(), DType::i64, problem.batch});
@@ -92,6 +104,15 @@ void add_for_each_element(const AttentionProblem& problem, std::int64_t columns,
 }
 
 }  // namespace
+
+HeadsView view_of(const AttentionProblem& problem, int tensor) {
+  if (const std::optional<HeadsView>& given = problem.views.at(tensor)) return *given;
+  if (tensor == 0)
+    return dense_heads(problem.batch, problem.kv_heads * problem.sharing, problem.queries, problem.head_size,
+                       problem.q_heads_last);
+  return dense_heads(problem.batch, problem.kv_heads, problem.keys,
+                     tensor == 1 ? problem.head_size : problem.value_size, problem.kv_heads_last);
+}
 
 std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, int residents,
                           const Features& features) {
@@ -113,8 +134,21 @@ bool suits_tensor_cores(const AttentionProblem& problem) {
          keys_seen(problem) > 0;
 }
 
+bool is_short(const AttentionProblem& problem, const Features& features) {
+  const std::int64_t rows = problem.queries * problem.sharing;
+  return rows >= 32 && problem.keys * std::max(problem.head_size, problem.value_size) <= 512 * 64 &&
+         problem.batch * problem.kv_heads * divide_up(rows, 64) <= features.compute_units;
+}
+
 bool has_plain_scores(const AttentionProblem& problem) {
   return !problem.mask && problem.softcap == 0 && problem.scale > 0x1p-30 && problem.scale <= 1;
+}
+
+int fetched_mask_rows(const AttentionProblem& problem) {
+  if (!problem.mask || problem.softcap != 0) return 0;
+  const auto& [dtype, shape] = *problem.mask;
+  if (shape[3] % 2 != 0 || size_of(dtype) > size_of(problem.dtype)) return 0;
+  return shape[2] == 1 && (shape[1] == 1 || problem.sharing == 1) ? 1 : 2;
 }
 
 // Tensor cores truncate as they add, which must stay well below the result's last place.
@@ -129,6 +163,7 @@ LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const
   launch.define("BFLOAT", problem.dtype == DType::f16 ? 0 : 1);
   launch.define("HEAD", round_up(problem.head_size, 16));
   launch.define("PLAIN", has_plain_scores(problem) ? 1 : 0);
+  launch.define("MASK_ROWS", fetched_mask_rows(problem));
   return launch;
 }
 

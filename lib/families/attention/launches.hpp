@@ -16,6 +16,9 @@ struct AttentionTile {
   int values = 1;
 };
 
+/// Of q, k or v, which are 0, 1 and 2.
+HeadsView view_of(const AttentionProblem& problem, int tensor);
+
 /// Into how many parts the keys are split, so that each compute unit gets so many groups.
 std::int64_t usual_splits(const AttentionProblem& problem, AttentionTile tile, int residents,
                           const Features& features);
@@ -33,7 +36,11 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
 
 // For the kernels that include attention_fragments.cl.
 bool suits_tensor_cores(const AttentionProblem& problem);
+/// Whether it is one wave of a few steps. Then all that counts is how soon a group starts, and ends.
+bool is_short(const AttentionProblem& problem, const Features& features);
 bool has_plain_scores(const AttentionProblem& problem);
+/// Their MASK_ROWS.
+int fetched_mask_rows(const AttentionProblem& problem);
 std::int64_t tensor_core_most_keys(const AttentionProblem& problem);
 LaunchBuilder start_tensor_core_attention(const AttentionProblem& problem, const Choice& choice,
                                           FastPath path);

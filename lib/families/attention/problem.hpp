@@ -16,6 +16,17 @@ struct AttentionMask {
   std::array<std::int64_t, 4> shape{1, 1, 1, 1};  ///< The first three broadcast to [batch, heads, queries].
 };
 
+/// Where a tensor of [batch, heads, positions, size] lies in a larger one. All are multiples of 8, and a
+/// head's elements are neighbours.
+struct HeadsView {
+  std::int64_t source_elements = 0;
+  std::int64_t start = 0;
+  std::array<std::int64_t, 3> strides{};  ///< To the next sequence, head and position.
+};
+
+/// Which rows of a softmax that would be NaN give zeros instead.
+enum class SoftmaxGuard { masked, none, all };
+
 /// softmax(scale * q k^T + mask) v, over tensors of [batch, heads, positions, size].
 /// Reads: q, k, v, then those that it has of the mask and the i64 [batch] lengths. Writes: y.
 struct AttentionProblem {
@@ -30,11 +41,14 @@ struct AttentionProblem {
   /// Whether q and y, and whether k and v, are [batch, positions, heads, size] instead.
   bool q_heads_last = false;
   bool kv_heads_last = false;
+  /// Of q, k and v, where they are parts of the tensors that are read.
+  std::array<std::optional<HeadsView>, 3> views;
 
   double scale = 1;
   double softcap = 0;       ///< If not 0, a score s becomes softcap * tanh(s / softcap).
   bool mask_first = false;  ///< Whether that is after the mask is added.
   std::optional<AttentionMask> mask;
+  SoftmaxGuard guard = SoftmaxGuard::masked;
   bool has_lengths =
       false;  ///< If so, a sequence has only that many keys, and its queries are the last of them.
   std::int64_t past = 0;  ///< Otherwise, the first query's position among the keys.
@@ -64,6 +78,8 @@ struct RotaryProblem {
   bool interleaved = false;  ///< Whether a pair is two neighbours, and not one element of each half.
   std::int64_t rows = 1;
   bool has_ids = false;  ///< Without them, the sequences take the rows in turn, or all the same ones.
+  std::optional<HeadsView>
+      view;  ///< Of an x whose heads are last and side by side, and whose sequences follow on.
 };
 
 std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);

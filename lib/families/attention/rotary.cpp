@@ -28,10 +28,15 @@ void emit(const RotaryProblem& problem, const Choice& choice, Destination& to) {
   launch.divisor("positions", problem.positions);
   launch.divisor("sequence_heads", problem.heads * problem.positions);
   launch.argument("sequence_rows", problem.has_ids || problem.rows == tokens ? problem.positions : 0);
+  launch.define_flag("VIEW", problem.view.has_value());
+  launch.argument("start", problem.view ? problem.view->start / lanes : 0);
+  launch.argument("gap",
+                  problem.view ? (problem.view->strides[2] - problem.heads * problem.head_size) / lanes : 0);
   launch.writes("y", to.writes[0]);
-  std::vector<NamedInput> inputs{{"x", to.reads[0], problem.dtype, elements},
-                                 {"cosines", to.reads[1], problem.dtype, problem.rows * pairs},
-                                 {"sines", to.reads[2], problem.dtype, problem.rows * pairs}};
+  std::vector<NamedInput> inputs{
+      {"x", to.reads[0], problem.dtype, problem.view ? problem.view->source_elements : elements},
+      {"cosines", to.reads[1], problem.dtype, problem.rows * pairs},
+      {"sines", to.reads[2], problem.dtype, problem.rows * pairs}};
   if (problem.has_ids) inputs.push_back({"ids", to.reads[3], DType::i64, tokens});
   read_inputs(launch, inputs, to);
   to.plan.launches.push_back(launch.for_items(elements / lanes));

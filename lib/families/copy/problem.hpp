@@ -36,6 +36,11 @@ struct PasteProblem {
   Shape offset;
 };
 
+/// Of a whole tensor, to the start of another.
+inline PasteProblem paste_of_whole(const TensorInfo& source) {
+  return {size_of(source.dtype), source.shape, source.shape, Shape(source.shape.size())};
+}
+
 /// Fills an output of [rows, the sum of `widths`] with inputs of [rows, width], side by side. No width is 0.
 /// Reads: inputs. Writes: output.
 struct JoinProblem {

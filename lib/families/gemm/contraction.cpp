@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "families/copy/problem.hpp"
-#include "families/map/expr_printer.hpp"
 #include "families/map/formulas.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -105,9 +104,11 @@ Contraction Contraction::bound(std::span<const ValueId> reads) const {
 }
 
 Contraction contraction_of(const MatMulProblem& problem) {
-  Contraction gemm{.factors = {matrix_factor(problem.a, !problem.transpose_a, problem.dtype, 0),
-                               matrix_factor(problem.b, problem.transpose_b, problem.dtype, 1)},
-                   .epilogue = {{problem.result}, problem.alpha, {}, problem.beta, problem.activation}};
+  Contraction gemm{
+      .factors = {matrix_factor(problem.a, !problem.transpose_a, problem.dtype, 0),
+                  matrix_factor(problem.b, problem.transpose_b, problem.dtype, 1)},
+      .epilogue = {{problem.result}, problem.alpha, {}, problem.beta, problem.hints.linked_operands}};
+  gemm.factors[1].constant = problem.hints.constant_weights;
   for (std::size_t axis = 0; axis + 2 < problem.a.size(); ++axis)
     gemm.batch.push_back(std::max(problem.a[axis], problem.b[axis]));
   if (gemm.batch.empty()) {
@@ -145,7 +146,8 @@ Contraction contraction_of(const ConvProblem& conv) {
       {Factor{weights, {conv.dtype}},
        Factor{images_layout(conv, in, patches.total(&WindowAxis::input)), {conv.dtype}, patches}},
       images_layout(conv, out, pixels),
-      {.result = {conv.result}, .activation = conv.activation}};
+      {.result = {conv.result}, .linked_operands = conv.hints.linked_operands}};
+  gemm.factors[0].constant = conv.hints.constant_weights;
   std::swap(gemm.output.rows, gemm.output.columns);
   if (conv.has_bias) {
     gemm.epilogue.addend = {
@@ -194,8 +196,7 @@ Contraction with_merged_batch(Contraction gemm) {
   return gemm;
 }
 
-void define_epilogue(const Contraction& gemm, bool activates, const Features& features,
-                     LaunchBuilder& launch) {
+void define_epilogue(const Contraction& gemm, LaunchBuilder& launch) {
   const DType real = is_float(gemm.dtype()) ? computed_type(gemm.dtype()) : DType::f32;
   const Epilogue& epilogue = gemm.epilogue;
   launch.element_argument("alpha", float_bits(real, epilogue.alpha));
@@ -205,7 +206,6 @@ void define_epilogue(const Contraction& gemm, bool activates, const Features& fe
   };
   if (std::abs(epilogue.beta) > 1 || is_subnormal(epilogue.alpha) || is_subnormal(epilogue.beta))
     launch.define("CAREFUL_SCALES", 1);
-  if (activates && epilogue.activation) define_activations({&*epilogue.activation, 1}, features, launch);
 }
 
 void describe_patches(const Patches& patches, LaunchBuilder& launch) {

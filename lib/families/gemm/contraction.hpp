@@ -52,6 +52,7 @@ struct Factor {
   std::optional<Patches> patches;
   /// If it is to be packed: the matrix whose dense copy, with aligned rows, `layout` is a view of.
   std::optional<Layout> source;
+  bool constant = false;  ///< As GemmHints::constant_weights.
 
   [[nodiscard]] std::int64_t depth() const;
   /// Elements to the next row and to the next column, along the innermost axis of each.
@@ -62,14 +63,14 @@ struct Factor {
   bool operator==(const Factor&) const = default;
 };
 
-/// What becomes of each sum: activation(alpha * sum + beta * addend), stored in the format `result`. Between
+/// What becomes of each sum: alpha * sum + beta * addend, stored in the format `result`. Between
 /// quantised factors, the addend is an i32 that joins the sum before any scale does.
 struct Epilogue {
   Format result;
   double alpha = 1;
   std::optional<Table> addend;
   double beta = 1;
-  std::optional<Expr> activation;  ///< Of one input, in the type that is computed in.
+  std::optional<int> linked_operands;  ///< As in GemmHints.
 
   bool operator==(const Epilogue&) const = default;
 };
@@ -113,9 +114,8 @@ Contraction contraction_of(const ConvProblem& conv);
 /// A product with neighbouring batch axes merged, and with those on which only A varies taken into M.
 Contraction with_merged_batch(Contraction gemm);
 
-/// Gives a launch what epilogue.inc expects. Without `activates`, the activation is left to a later launch.
-void define_epilogue(const Contraction& gemm, bool activates, const Features& features,
-                     LaunchBuilder& launch);
+/// Gives a launch what epilogue.inc expects.
+void define_epilogue(const Contraction& gemm, LaunchBuilder& launch);
 
 /// Gives a launch the windows' axes, as every kernel that works out a patch's pixels names them.
 void describe_patches(const Patches& patches, LaunchBuilder& launch);

@@ -25,16 +25,6 @@ std::optional<Window> as_depthwise(const ConvProblem& conv) {
                 Filters{filters, conv.has_bias});
 }
 
-// The window kernels have no epilogue.
-void emit_depthwise(const ConvProblem& conv, const Choice& choice, Destination& to) {
-  if (!conv.activation) return emit_window(as_depthwise(conv).value(), choice.as<WindowPatch>(), to);
-  const TensorInfo output{conv.result, {contraction_of(conv).outputs()}};
-  const ValueId sums = to.plan.add_temporary({output.bytes()});
-  Destination first{to.features, to.plan, to.reads, {sums}};
-  emit_window(as_depthwise(conv).value(), choice.as<WindowPatch>(), first);
-  emit_part(activation_problem(*conv.activation, conv.result, output), sums, to.writes[0], to);
-}
-
 // Without phases, a transposed convolution multiplies by the zeros between its inputs too. With them it takes
 // more launches, which pay where they save enough.
 void add_phase_choices(const ConvProblem& conv, const Features& features, std::vector<Choice>& choices) {
@@ -79,7 +69,8 @@ std::vector<Choice> choices(const ConvProblem& problem, const Features& features
 }
 
 void emit(const ConvProblem& problem, const Choice& choice, Destination& to) {
-  if (!GemmKernels::has(choice)) return emit_depthwise(problem, choice, to);
+  if (!GemmKernels::has(choice))
+    return emit_window(as_depthwise(problem).value(), choice.as<WindowPatch>(), to);
   bool by_phases = false;
   if (PhasedKernels::has(choice))
     PhasedKernels::visit(choice, [&](const auto& kernel) { by_phases = kernel.phases == 1; });

@@ -5,13 +5,23 @@
 #include <optional>
 #include <vector>
 
-#include "families/map/expr.hpp"
 #include "families/window/problem.hpp"
 #include "plan/problem.hpp"
 
 namespace tensorop {
 
-/// activation(alpha * a b + beta * c), over the last two axes. The others, of which a and b have equally
+/// What a GEMM's planner may know of its surroundings. It changes no result.
+struct GemmHints {
+  /// Whether the second factor is the same in every run, so that packing it costs nothing.
+  bool constant_weights = false;
+  /// If a formula is to be linked to it that is long, or has operands or results of another size: how many of
+  /// its operands are as large as the output.
+  std::optional<int> linked_operands;
+
+  bool operator==(const GemmHints&) const = default;
+};
+
+/// alpha * a b + beta * c, over the last two axes. The others, of which a and b have equally
 /// many, broadcast. Reads: a, b, and c if there is one. Writes: output.
 struct MatMulProblem {
   DType dtype = DType::f32;
@@ -23,7 +33,7 @@ struct MatMulProblem {
   double alpha = 1;
   double beta = 1;
   std::optional<std::array<std::int64_t, 2>> c;  ///< The output's rows or 1, and its columns or 1.
-  std::optional<Expr> activation;                ///< Of one input, in the type that is computed in.
+  GemmHints hints;
 };
 
 /// ONNX's Conv or ConvTranspose, whose order the weights are in. Padding counts as zeros.
@@ -40,7 +50,7 @@ struct ConvProblem {
   bool has_bias = false;
   /// If so, input i and tap t add to output i * stride + t * dilation - pad_before.
   bool transposed = false;
-  std::optional<Expr> activation;  ///< As in MatMulProblem, after the bias.
+  GemmHints hints;
 };
 
 std::vector<Choice> choices(const MatMulProblem& problem, const Features& features);

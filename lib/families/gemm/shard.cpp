@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "families/gemm/problem.hpp"
-#include "families/gemm/split_k.hpp"
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/window/problem.hpp"
@@ -169,21 +168,15 @@ void add_gemm_stages(const GemmProblem& problem, const Operands& operands, Shard
   const Shape space = space_of(problem);
   GemmProblem unrounded = problem;
   unrounded.result = computed_type(problem.dtype);
-  unrounded.activation.reset();
   const Tiling split = gemm_tiling(unrounded, {operands.reads, {sharder.next_temporary()}}, 1);
   if (sharder.add_unless_dear(gemm_tiling(problem, operands, space.back()), split)) return;
 
   const std::int64_t splits = divide_up(space.back(), sharder.add(split).back());
   const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
   const ValueId partials = sharder.add_temporary(splits * outputs * size_of(unrounded.result));
-  const Reducer total{.kind = Reducer::Kind::sum,
-                      .result = problem.activation ? unrounded.result : problem.result};
-  const ValueId sums =
-      problem.activation ? sharder.add_temporary(outputs * size_of(unrounded.result)) : operands.writes[0];
-  add_stages(ReduceProblem{unrounded.result, total, 1, splits, outputs}, {{partials}, {sums}}, sharder);
-  if (!problem.activation) return;
-  add_stages(activation_problem(*problem.activation, unrounded.result, {problem.result, {outputs}}),
-             {{sums}, operands.writes}, sharder);
+  const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
+  add_stages(ReduceProblem{unrounded.result, total, 1, splits, outputs}, {{partials}, operands.writes},
+             sharder);
 }
 
 }  // namespace

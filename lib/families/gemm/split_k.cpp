@@ -56,7 +56,7 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   launch.define("HAS_C", gemm.epilogue.addend ? 1 : 0);
   launch.define("ACCUMULATE", split_k.launches > 1 ? 1 : 0);
   launch.define("COMPENSATE", compensates ? 1 : 0);
-  define_epilogue(gemm, is_one_pass, to.features, launch);
+  define_epilogue(gemm, launch);
   launch.divisors("batch", gemm.batch);
   launch.arguments("a_stride", gemm.factors[0].layout.batch_strides);
   launch.arguments("b_stride", gemm.factors[1].layout.batch_strides);
@@ -74,11 +74,10 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   launch.argument("c_row_stride", addend.rows.back().stride);
   launch.argument("c_column_stride", addend.columns.back().stride);
 
-  const std::optional<Expr>& activation = gemm.epilogue.activation;
-  const bool finished = is_one_pass || (partials == 1 && stored == gemm.result() && !activation);
+  const bool finished = is_one_pass || (partials == 1 && stored == gemm.result());
   const ValueId target =
       finished ? to.writes[0] : to.plan.add_temporary({partials * gemm.outputs() * size_of(stored)});
-  launch.writes_chunks("output", target, size_of(stored), lanes);
+  launch.writes_linkable(target, size_of(stored), lanes);
   launch.reads("a_matrix", gemm.factors[0].layout.slot, operand_types[0]);
   launch.reads("b_matrix", gemm.factors[1].layout.slot, operand_types[1]);
   if (gemm.epilogue.addend) launch.reads("c_matrix", addend.slot);
@@ -89,21 +88,8 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   }
   if (finished) return;
   const Reducer total{.kind = gemm.has_long_sums() ? Reducer::Kind::compensated_sum : Reducer::Kind::sum,
-                      .result = activation ? stored : gemm.result()};
-  const ReduceProblem merge{stored, total, 1, partials, gemm.outputs()};
-  if (!activation) return emit_part(merge, target, to.writes[0], to);
-  const ValueId sums = partials == 1 ? target : to.plan.add_temporary({gemm.outputs() * size_of(stored)});
-  if (partials > 1) emit_part(merge, target, sums, to);
-  emit_part(activation_problem(*activation, stored, {gemm.result(), {gemm.outputs()}}), sums, to.writes[0],
-            to);
-}
-
-MapProblem activation_problem(const Expr& activation, DType sums, const TensorInfo& output) {
-  const auto cast = [](const Expr& value, DType type) {
-    return value.type() == type ? value : Expr::apply("cast", {value}, type);
-  };
-  const Expr whole = activation.of(cast(Expr::input(0, sums), computed_type(sums)));
-  return {cast(whole, output.dtype), {{sums, output.shape}}, output};
+                      .result = gemm.result()};
+  emit_part(ReduceProblem{stored, total, 1, partials, gemm.outputs()}, target, to.writes[0], to);
 }
 
 }  // namespace tensorop

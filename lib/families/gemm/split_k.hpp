@@ -3,7 +3,6 @@
 // Split-K and the stores, for the kernels that include gemm_epilogue.inc.
 
 #include "families/gemm/contraction.hpp"
-#include "families/map/problem.hpp"
 
 namespace tensorop {
 
@@ -26,8 +25,5 @@ using OperandTypes = std::array<std::string_view, 2>;
 /// Gives a launch what gemm_epilogue.inc expects, and adds it to the plan as often as K needs.
 void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
                        LaunchBuilder launch, std::int64_t groups, Destination& to);
-
-/// A launch of its own for an activation that must wait until sums of type `sums` are complete.
-MapProblem activation_problem(const Expr& activation, DType sums, const TensorInfo& output);
 
 }  // namespace tensorop

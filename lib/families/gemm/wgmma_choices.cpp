@@ -109,9 +109,7 @@ std::vector<Choice> GemmWgmma::choices(const Contraction& gemm, const Features& 
   constexpr std::size_t most_remembered = 256;
   using Question = std::tuple<int, bool, Contraction>;
   thread_local std::deque<std::pair<Question, std::vector<Choice>>> answers;
-  Question question{features.compute_units, features.tma, gemm};
-  // The cost model does not look at it.
-  std::get<Contraction>(question).epilogue.activation.reset();
+  const Question question{features.compute_units, features.tma, gemm};
   for (const auto& [asked, answer] : answers) {
     if (asked == question) return answer;
   }

@@ -100,14 +100,17 @@ double gemm_microseconds(const WgmmaCosts& fitted, const Contraction& gemm, cons
 
   const double multiply = (f32 ? 6 : 1) * tiling.tile_k / 32.0 * fitted.multiply_cycles *
                           soft_maximum(fitted.multiply_sharpness, {n, (n + fitted.multiply_a_columns) / 2});
+  // A formula that is linked late works beside the next tile's products.
+  const bool is_late = gemm.epilogue.linked_operands.has_value();
+  constexpr double formula_cycles = 0.16;  // About 20 instructions a result, on 128 lanes.
+  const double formula = is_late ? formula_cycles * outputs / splits : 0;
   const double epilogue = fitted.epilogue_cycles +
-                          n * (shape.tma_stores ? fitted.tma_store_cycles * size
-                                                : fitted.plain_store_cycles / shape.output_lanes) +
+                          n * (shape.tma_stores || is_late ? fitted.tma_store_cycles * size
+                                                           : fitted.plain_store_cycles / shape.output_lanes) +
                           fitted.output_byte_cycles * outputs * size;
   const double consumers =
       std::max(multiply * tiling.consumers(), (multiply + (f32 ? fitted.add_f32_cycles : 0)) / overlap) *
-          k_tiles +
-      epilogue / splits / overlap;
+      k_tiles;
   const double setups = load.setup * std::min<double>(tiling.producers, k_tiles);
   const double latency = held ? fitted.register_latency_cycles + fitted.register_latency_share * load.issue
                               : fitted.async_latency_share * load.issue;
@@ -117,25 +120,31 @@ double gemm_microseconds(const WgmmaCosts& fitted, const Contraction& gemm, cons
       k_tiles * ((held ? 0 : fitted.async_stage_cycles) + multiply + fitted.stage_issue_share * load.issue) /
       tiling.stages / overlap;
   const double tile =
-      soft_maximum(fitted.tile_sharpness, {consumers, waiting, pipeline, load.issue * k_tiles + setups,
-                                           load.tile_bytes * k_tiles / fitted.l2_bytes_a_cycle});
+      soft_maximum(fitted.tile_sharpness,
+                   {std::max(consumers, formula) + epilogue / splits / overlap, waiting, pipeline,
+                    load.issue * k_tiles + setups, load.tile_bytes * k_tiles / fitted.l2_bytes_a_cycle});
 
   const double merge = splits > 1 ? fitted.merge_cycles + fitted.merge_sum_cycles * splits * outputs : 0;
-  const double bytes = load.all_bytes +
-                       size * static_cast<double>(product(gemm.batch) * gemm.m() * gemm.n()) +
-                       (splits > 1 ? 8 * work * outputs : 0);
+  const double bytes =
+      load.all_bytes +
+      size * static_cast<double>(gemm.outputs() * (1 + gemm.epilogue.linked_operands.value_or(0))) +
+      (splits > 1 ? 8 * work * outputs : 0);
   const double memory = bytes / (bytes > fitted.cached_bytes ? fitted.memory_rate : fitted.cached_rate);
   const bool tma_loads = a.kind == Loader::Kind::tma || b.kind == Loader::Kind::tma;
   const double start = fitted.launch_time + (tiling.tma != 0 ? fitted.tensor_maps_time : 0) +
                        (tma_loads ? fitted.tma_loads_time : 0);
-  return start + (merge + fitted.first_tile_share * (latency + load.setup)) / fitted.cycles_a_microsecond +
-         soft_maximum(fitted.launch_sharpness, {waves * tile / fitted.cycles_a_microsecond, memory});
+  return start +
+         (merge + formula * splits + fitted.first_tile_share * (latency + load.setup)) /
+             fitted.cycles_a_microsecond +
+         soft_maximum(
+             fitted.launch_sharpness,
+             {(waves * tile - std::max(formula - consumers, 0.0)) / fitted.cycles_a_microsecond, memory});
 }
 
 double packing_microseconds(const WgmmaCosts& fitted, const Contraction& gemm) {
   double bytes = 0;
   for (const Factor& factor : gemm.factors) {
-    if (const std::optional<Layout>& source = factor.source)
+    if (const std::optional<Layout>& source = factor.source; source && !factor.constant)
       bytes += static_cast<double>(length_of(source->rows) * packed_pitch(*source)) *
                (gemm.dtype() == DType::f32 ? 10 : 4);
   }

@@ -28,9 +28,8 @@ void define_stores(const Contraction& gemm, const WgmmaShape& shape, LaunchBuild
     return std::ranges::any_of(side, [](const LayoutAxis& axis) { return axis.stride != 0; });
   };
   launch.define("BFLOAT", gemm.dtype() == DType::f16 ? 0 : 1);
-  launch.define("OUTPUT_BYTES", size_of(gemm.result()));
-  launch.define("OUTPUT_LANES", shape.output_lanes);
   launch.define("TMA_STORES", shape.tma_stores ? 1 : 0);
+  launch.define_flag("LINKS_LATE", gemm.epilogue.linked_operands.has_value());
   launch.define("SUBTILES", shape.subtiles);
   const std::optional<Table>& c = gemm.epilogue.addend;
   launch.define("C_VARIES", !c ? 0 : !varies(c->layout.columns) ? 1 : varies(c->layout.rows) ? 3 : 2);
@@ -103,7 +102,7 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
                 .b_k_major = shape.loaders[1].k_major},
                launch);
   define_warpgroups(tiling, shape, launch);
-  define_epilogue(gemm, true, to.features, launch);
+  define_epilogue(gemm, launch);
   define_stores(gemm, shape, launch);
   describe_matrices(gemm, launch);
   launch.argument("groups", groups);
@@ -115,22 +114,25 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
   launch.divisor("swizzle_tiles", swizzle_rows * n_tiles);
   launch.argument("m_tiles", m_tiles);
 
-  // An operand stands in for a buffer that the kernel does not use.
-  const ValueId maps = tiling.tma != 0 ? to.plan.add_temporary({groups * 3 * tensor_map_bytes}) : operands[0];
-  ValueId partials = operands[0];
-  ValueId counters = operands[0];
+  // The output stands in for a buffer that the kernel does not write.
+  const ValueId maps =
+      tiling.tma != 0 ? to.plan.add_temporary({groups * 3 * tensor_map_bytes}) : to.writes[0];
+  ValueId partials = to.writes[0];
+  ValueId counters = to.writes[0];
   if (shape.splits > 1) {
     const std::int64_t bytes = 4 * shape.tiles * tiling.tile_m / 16;
     partials = to.plan.add_temporary({4 * work * tiling.tile_m * tiling.tile_n});
     counters = to.plan.add_temporary({bytes, std::vector<std::byte>(bytes), true});
   }
-  launch.writes("output", to.writes[0]);
+  launch.writes_linkable(to.writes[0], size_of(gemm.result()), shape.output_lanes,
+                         gemm.epilogue.linked_operands.has_value());
   launch.reads("a", operands[0]);
   launch.reads("b", operands[1]);
   launch.reads("c", gemm.epilogue.addend ? gemm.epilogue.addend->layout.slot : operands[0]);
   launch.writes("maps", maps);
   launch.writes("partials", partials);
   launch.writes("counters", counters);
+  if (std::ranges::any_of(gemm.factors, &Factor::constant)) launch.prefetches(operands[0]);
   to.plan.launches.push_back(launch.for_groups(groups));
 }
 
@@ -141,12 +143,16 @@ void GemmWgmma::emit(const Contraction& gemm, Destination& to) const {
   std::vector<Layout> packed;
   std::vector<ValueId> copies;
   for (const Contraction& view : strided_views(gemm, {Packing{pack_a}, Packing{pack_b}})) {
-    for (const Factor& factor : view.factors) {
-      if (factor.source && std::ranges::count(packed, *factor.source) == 0) packed.push_back(*factor.source);
+    // Constants get a launch of their own, which a repeated run can do without.
+    for (const bool constant : {true, false}) {
+      for (const Factor& factor : view.factors) {
+        if (factor.source && factor.constant == constant && std::ranges::count(packed, *factor.source) == 0)
+          packed.push_back(*factor.source);
+      }
+      if (packed.size() > copies.size())
+        std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), view.dtype(), to),
+                          std::back_inserter(copies));
     }
-    if (packed.size() > copies.size())
-      std::ranges::copy(emit_pack(std::span(packed).subspan(copies.size()), view.dtype(), to),
-                        std::back_inserter(copies));
     std::array<ValueId, 2> operands;
     for (const int i : {0, 1}) {
       const std::optional<Layout>& source = view.factors[i].source;

@@ -53,9 +53,12 @@ WgmmaShape::WgmmaShape(const Contraction& gemm, const GemmWgmma& tiling) {
   loaders = {loader_of(gemm.factors[0].layout, stored_bytes(gemm.factors[0]), tiling.tile_m, tiling),
              loader_of(gemm.factors[1].layout, stored_bytes(gemm.factors[1]), tiling.tile_n, tiling)};
   output_lanes = gemm.output.lanes(gemm.output.columns, result_size);
-  tma_stores = tiling.tma != 0 && tiling.tile_n * result_size % 128 == 0 &&
+  tma_stores = tiling.tma != 0 && !gemm.epilogue.linked_operands &&
+               (tiling.tile_n * result_size % 128 == 0 || gemm.n() <= tiling.tile_n) &&
                gemm.output.suits_tma(gemm.output.columns, result_size);
-  subtiles = tiling.tma != 0 ? 2 : 1;
+  subtiles = gemm.epilogue.linked_operands ? static_cast<int>(divide_up(tiling.tile_n * result_size, 128))
+             : tiling.tma != 0             ? 2
+                                           : 1;
 
   // The driver keeps 1 KiB for each group, and another goes to alignment.
   const int room = (228 << 10) / tiling.residents - 2048 - tiling.tile_m * 128 * subtiles;
@@ -63,8 +66,9 @@ WgmmaShape::WgmmaShape(const Contraction& gemm, const GemmWgmma& tiling) {
 
   const int warpgroups = tiling.consumers() + tiling.producers;
   const int even = std::min(512 / (tiling.residents * warpgroups), 255) / 8 * 8;
+  const int fetched = gemm.epilogue.linked_operands.value_or(0) > 0 ? 8 : 0;
   const auto wanted = static_cast<int>(
-      round_up(size == 4 ? tiling.tile_n + 40 : tiling.tile_n / 2 + (tma_stores ? 40 : 56), 8));
+      round_up(size == 4 ? tiling.tile_n + 40 : tiling.tile_n / 2 + (tma_stores ? 40 : 56 + fetched), 8));
   const int most = (even * warpgroups - fewest_registers * tiling.producers) / tiling.consumers() / 8 * 8;
   consumer_registers = std::max(even, std::min(wanted, most));
   producer_registers =

@@ -90,6 +90,8 @@ bool only_moves_bits(const Expr& node) {
 // The expressions of one launch, which share its constants and its library.
 class ExprPrinter {
  public:
+  explicit ExprPrinter(bool linked = false) : linked_(linked) {}
+
   // `input` gives the element for an input's node, and `returned` what the function makes of the result.
   void add(const Expr& expr, Term (*input)(const Expr&), Term (*returned)(const Term&)) {
     for (const Expr& node : expr.nodes()) {
@@ -102,28 +104,40 @@ class ExprPrinter {
     listings_.emplace_back(results_.emplace_back(returned(elements_.at(expr))));
   }
 
+  [[nodiscard]] unsigned library() const {
+    unsigned all = 0;
+    for (const Listing& listing : listings_) all |= listing.library();
+    return all;
+  }
+
   // Defines what the statements of each expression rely on, and returns them.
   [[nodiscard]] std::vector<std::string> finish(const Features& features, LaunchBuilder& launch) const {
-    unsigned library = 0;
-    for (const Listing& listing : listings_) library |= listing.library();
+    const unsigned library = this->library();
     const DType real = require_types(library, features, launch);
+    const bool shares_functions = launch.defines("EXPONENTIALS");
     if ((library & terms::exponentials) != 0) launch.define("EXPONENTIALS", 1);
     if ((library & terms::trigonometry) != 0) launch.define("TRIGONOMETRY", 1);
     if ((library & terms::integer_powers) != 0) launch.define("INTEGER_POWERS", 1);
-    if (real == DType::f32 && (library & terms::full_precision) == 0 && every_formula(has_short_result))
+    if (real == DType::f32 && wants_short_forms_ && !wants_full_forms_ && !(linked_ && shares_functions))
       launch.define("SHORT_RESULT", 1);
-    if (every_formula(reads_only_f16)) launch.define("NO_SUBNORMALS", 1);
+    if (!linked_ && every_formula(reads_only_f16)) launch.define("NO_SUBNORMALS", 1);
     if (!words_.empty()) launch.bits_arguments("constant", words_);
     std::vector<std::string> bodies;
     for (const Listing& listing : listings_) bodies.push_back(listing.statements(real));
     return bodies;
   }
 
- private:
-  static bool has_short_result(const Expr& node) {
-    return is_float(node.type()) && size_of(node.type()) == 2;
+  [[nodiscard]] bool has_one_arithmetic() const {
+    const auto is_narrow = [](const Expr& node) {
+      return node.kind() == Expr::Kind::formula && is_float(node.type()) && node.type() != DType::f64;
+    };
+    const bool may_be_double =
+        has_type(DType::f64) || (listings_.front().library() & terms::integer_powers) != 0;
+    return !(wants_short_forms_ && wants_full_forms_) &&
+           !(may_be_double && std::ranges::any_of(nodes_, is_narrow));
   }
 
+ private:
   static bool reads_only_f16(const Expr& node) {
     return std::ranges::all_of(node.operands(), [](const Expr& operand) {
       return operand.kind() == Expr::Kind::constant || operand.type() == DType::f16;
@@ -164,12 +178,39 @@ class ExprPrinter {
                           {DType::u64, "make_wide({}, {})", {low, word(node.constant_bits() >> 32)}});
   }
 
-  [[nodiscard]] Term applied(const Expr& node) const {
-    std::vector<Term> operands;
-    for (const Expr& operand : node.operands()) operands.push_back(elements_.at(operand));
-    return evaluated(node.formula(), operands, node.type());
+  // A compiler that saw through a step's result could fuse its multiplication with the next one's addition.
+  Term hidden(const Expr& node) {
+    const Term& value = elements_.at(node);
+    if (linked_ || node.kind() != Expr::Kind::formula || !is_float(node.type()) || size_of(node.type()) < 4)
+      return value;
+    const Term zero = constant(Expr::constant({terms::word_type(node.type()), 0}));
+    return terms::element(node.type(), bits(value) ^ zero);
   }
 
+  Term applied(const Expr& node) {
+    std::vector<Term> operands;
+    for (const Expr& operand : node.operands()) operands.push_back(hidden(operand));
+    const Term result = evaluated(node.formula(), operands, node.type());
+    // What it would be computed with by itself.
+    const unsigned library =
+        Listing(evaluated(node.formula(), placeholders_for(node), node.type())).library();
+    const bool is_short =
+        is_float(node.type()) && size_of(node.type()) == 2 && (library & terms::full_precision) == 0;
+    if ((library & (terms::exponentials | terms::short_forms)) != 0)
+      (is_short ? wants_short_forms_ : wants_full_forms_) = true;
+    return result;
+  }
+
+  static std::vector<Term> placeholders_for(const Expr& node) {
+    std::vector<Term> operands;
+    for (const Expr& operand : node.operands())
+      operands.push_back(terms::element(operand.type(), {terms::word_type(operand.type()), "x"}));
+    return operands;
+  }
+
+  bool linked_;
+  bool wants_short_forms_ = false;
+  bool wants_full_forms_ = false;
   std::vector<Expr> nodes_;
   std::map<Expr, Term> elements_;
   std::vector<Term> results_;  // They keep alive what the listings point to.
@@ -194,9 +235,29 @@ Term real_input(const Expr& node) {
 
 }  // namespace
 
-void define_formula(const Expr& expr, const Features& features, LaunchBuilder& launch) {
+bool has_several_steps(const Expr& expr) {
+  return std::ranges::count(expr.nodes(), Expr::Kind::formula, &Expr::kind) > 1;
+}
+
+bool is_long(const Expr& expr) {
   ExprPrinter printer;
   printer.add(expr, stored_input, stored_result);
+  return printer.library() != 0;
+}
+
+bool keeps_bits_of_steps(const Expr& expr) {
+  ExprPrinter printer;
+  printer.add(expr, stored_input, stored_result);
+  return !has_several_steps(expr) || printer.has_one_arithmetic();
+}
+
+void define_formula(const Expr& expr, bool linked, const Features& features, LaunchBuilder& launch) {
+  ExprPrinter printer(linked);
+  printer.add(expr, stored_input, stored_result);
+  // Each step rounds, so that can take longer than the memory does.
+  if (features.tensor_core_bytes > 0 && (linked || has_several_steps(expr)) &&
+      std::ranges::count(expr.nodes(), DType::f16, &Expr::type) > 0)
+    launch.define("F16_ROUNDING", "\"f16_rounding.cl\"");
   launch.define("FORMULA", printer.finish(features, launch).front());
 }
 

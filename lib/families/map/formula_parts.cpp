@@ -120,7 +120,7 @@ Term off_zero(const Term& x) {
 }
 
 Term inverse(const Term& x) {
-  return call("inverse", {x});
+  return call("inverse", {x}, short_forms);
 }
 
 Term exact_quotient(const Term& dividend, const Term& divisor) {

@@ -44,7 +44,7 @@ constexpr auto unary_rows = std::to_array<Formula>({
      }},
 
     {"reciprocal", [](In a) { return divided(1, a); }},
-    {"sqrt", [](In a) { return call("square_root", {a}); }},
+    {"sqrt", [](In a) { return call("square_root", {a}, short_forms); }},
     {"rsqrt", [](In a) { return call("inverse_root", {a}); }},
     {"exp", [](In a) { return exp(a); }},
     {"log", [](In a) { return call("log", {a}, exponentials); }},

@@ -6,6 +6,7 @@
 #include "families/map/expr_printer.hpp"
 #include "families/map/formula_table.hpp"
 #include "families/map/formulas.hpp"
+#include "families/map/map_chunk.hpp"
 #include "families/map/problem.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/launch_builder.hpp"
@@ -14,115 +15,24 @@
 namespace tensorop {
 namespace {
 
-// More would leave a work item too few registers.
-constexpr int most_map_inputs = 8;
-
 struct MapKernel : LaunchSettings {
   int chunks = 1;  // For each work item.
   KERNEL_SETTINGS("map", chunks)
 };
 
-// As numbered and explained in the kernels.
-enum class Access { dense, row, splat, two_rows, gather };
-
-// The output's axes, merged wherever every input broadcasts along both neighbours or along neither.
-struct MergedAxes {
-  Shape extents;
-  std::vector<unsigned> varying_inputs;  // For each axis, a bit for each input.
-
-  [[nodiscard]] bool varies(std::size_t input, std::size_t axis) const {
-    return (varying_inputs[axis] >> input & 1U) != 0;
-  }
-};
-
-MergedAxes merge_axes(const MapProblem& problem) {
-  MergedAxes merged;
-  for (int axis = 0; axis < problem.output.rank(); ++axis) {
-    const std::int64_t extent = problem.output.shape[axis];
-    if (extent == 1) continue;
-    unsigned varying = 0;
-    for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
-      const TensorInfo& info = problem.inputs[input];
-      const int own_axis = axis - (problem.output.rank() - info.rank());
-      if (own_axis >= 0 && info.shape[own_axis] != 1) varying |= 1U << input;
-    }
-    if (!merged.extents.empty() && merged.varying_inputs.back() == varying) {
-      merged.extents.back() *= extent;
-    } else {
-      merged.extents.push_back(extent);
-      merged.varying_inputs.push_back(varying);
-    }
-  }
-  return merged.extents.empty() ? MergedAxes{{1}, {~0U}} : merged;
-}
-
-// One input as the kernel sees it.
-struct Operand {
-  Shape strides;
-  std::int64_t varying_axes = 0;
-  Access access = Access::gather;
-};
-
-Operand operand_of(const MergedAxes& axes, std::size_t input, int lanes) {
-  const std::size_t rank = axes.extents.size();
-  Operand operand{Shape(rank)};
-  std::int64_t stride = 1;
-  // The trailing axes along which it behaves as along the last.
-  std::int64_t row = 1;
-  bool in_row = true;
-  const bool last_varies = axes.varies(input, rank - 1);
-  for (std::size_t axis = rank; axis-- > 0;) {
-    in_row = in_row && axes.varies(input, axis) == last_varies;
-    if (in_row) row *= axes.extents[axis];
-    if (!axes.varies(input, axis)) continue;
-    operand.varying_axes |= std::int64_t{1} << axis;
-    operand.strides[axis] = std::exchange(stride, stride * axes.extents[axis]);
-  }
-  if (in_row) {
-    operand.access = last_varies ? Access::dense : Access::splat;
-  } else if (row % lanes == 0) {
-    operand.access = last_varies ? Access::row : Access::splat;
-  } else if (axes.extents.back() >= lanes) {
-    operand.access = Access::two_rows;
-  }
-  return operand;
-}
-
-void emit_launch(const MapProblem& problem, const MapKernel& kernel, const Destination& to) {
+void emit_launch(const MapProblem& problem, MapKernel kernel, const Destination& to) {
   int widest = size_of(problem.output.dtype);
   for (const TensorInfo& input : problem.inputs) widest = std::max(widest, size_of(input.dtype));
   const int lanes = 16 / widest;
-  const MergedAxes axes = merge_axes(problem);
+  const std::int64_t chunks = divide_up(problem.output.elements(), lanes);
+  // An argument keeps a compiler from fusing two steps' arithmetic, which it could not as a constant.
+  if (has_several_steps(problem.expr)) kernel.fixed = 0;
 
   LaunchBuilder launch(kernel);
-  define_formula(problem.expr, to.features, launch);
-  Shape chunk_bytes;
-  Shape sizes;
-  Shape accesses;
-  Shape varying_axes;
-  Shape strides;
-  for (std::size_t input = 0; input < problem.inputs.size(); ++input) {
-    const Operand operand = operand_of(axes, input, lanes);
-    const int size = size_of(problem.inputs[input].dtype);
-    const bool in_chunks = operand.access == Access::dense || operand.access == Access::row;
-    chunk_bytes.push_back(std::int64_t{size} * (in_chunks ? lanes : 1));
-    sizes.push_back(size);
-    accesses.push_back(static_cast<int>(operand.access));
-    varying_axes.push_back(operand.varying_axes);
-    strides.insert(strides.end(), operand.strides.begin(), operand.strides.end());
-  }
-  const std::int64_t chunks = divide_up(problem.output.elements(), lanes);
-  launch.define("CHUNKS", kernel.chunks);
-  launch.define("RANK", std::ssize(axes.extents));
-  launch.define_list("INPUT_BYTES", sizes);
-  launch.define_list("ACCESS", accesses);
-  launch.define_list("VARYING_AXES", varying_axes);
   launch.writes_chunks("output", to.writes[0], size_of(problem.output.dtype), lanes);
-  launch.reads_numbered(to.reads, chunk_bytes);
-  launch.argument("elements", problem.output.elements());
+  describe_map(problem, lanes, to.reads, to.features, launch);
+  launch.define("CHUNKS", kernel.chunks);
   launch.argument("chunks", chunks);
-  launch.divisors("extent", axes.extents);
-  launch.arguments("stride", strides);
   to.plan.launches.push_back(launch.for_items(divide_up(chunks, kernel.chunks)));
 }
 

@@ -16,6 +16,14 @@ struct MapProblem {
   TensorInfo output;
 };
 
+/// Another problem, whose one result is the last input of a map, and has as many elements as the map's
+/// output. Where the kernel can, it applies the formula before it stores anything. The map's steps round as
+/// ever. Reads: the producer's, then the map's other inputs. Writes: output.
+struct LinkedProblem {
+  Problem producer;
+  MapProblem map;
+};
+
 /// One row of the table of formulas, of the inputs and then the constants.
 MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs, TensorInfo output,
                        std::span<const Constant> constants = {});
@@ -23,5 +31,8 @@ MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs,
 std::vector<Choice> choices(const MapProblem& problem, const Features& features);
 void emit(const MapProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const MapProblem& problem, const Operands& operands, Sharder& sharder);
+
+std::vector<Choice> choices(const LinkedProblem& problem, const Features& features);
+void emit(const LinkedProblem& problem, const Choice& choice, Destination& to);
 
 }  // namespace tensorop

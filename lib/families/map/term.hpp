@@ -21,6 +21,7 @@ enum Library : unsigned {
   trigonometry = 2,
   full_precision = 4,  ///< Even a 16-bit result needs the precise forms.
   integer_powers = 8,
+  short_forms = 16,  ///< It has a cheaper form for 16-bit results, as the exponentials do.
 };
 
 /// A value in a kernel. A float is computed as a `Real`, and an integer in 32 or 64 bits, where it wraps.

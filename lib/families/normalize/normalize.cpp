@@ -129,7 +129,7 @@ LaunchBuilder start_normalizing(const Kernel& kernel, const NormalizeProblem& pr
   LaunchBuilder launch(kernel);
   ReducerKernel(reducer_for(problem), problem.dtype, problem.length).define(launch, to.features);
   define_recipe(problem, launch);
-  launch.writes_chunks("output", to.writes[0], size_of(problem.result), lanes);
+  launch.writes_linkable(to.writes[0], size_of(problem.result), lanes);
   launch.reads_chunks("input", to.reads[0], size_of(problem.dtype), lanes);
   launch.define_type("output", problem.result);
   launch.divisor("length", problem.length);

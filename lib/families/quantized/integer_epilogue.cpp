@@ -38,20 +38,18 @@ void describe_epilogue(const Contraction& gemm, EpilogueParts parts, ValueId tar
   describe("bias", gemm.epilogue.addend, parts.the_rest);
   take("y_scale", result.scale, parts.the_rest);
   take("y_zero", result.zero_point, parts.the_rest);
-  if (gemm.epilogue.activation && !is_float(result.dtype))
-    throw unsupported("only a product whose result is a float takes an activation");
 
   require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
-  launch.define_type("y", parts.the_rest ? gemm.result() : DType::i32);
-  launch.define("LANES", gemm.n() % 4 == 0 ? 4 : 1);
+  const DType stored = parts.the_rest ? gemm.result() : DType::i32;
+  launch.define_type("y", stored);
   launch.define_list("ALONG_ROWS", along_rows);
   launch.define_list("ALONG_COLUMNS", along_columns);
   launch.divisors("table_matrices", matrices);
   launch.argument("matrices", product(gemm.batch));
   launch.argument("m", gemm.m());
   launch.argument("n", gemm.n());
-  define_epilogue(gemm, parts.the_rest, to.features, launch);
-  launch.writes("y", target);
+  define_epilogue(gemm, launch);
+  launch.writes_linkable(target, size_of(stored), gemm.n() % 4 == 0 ? 4 : 1);
   read_inputs(launch, std::move(operands), to);
 }
 

@@ -102,8 +102,8 @@ class Reduction {
     if (partial) {
       launch.writes("partials", targets[0], "Acc");
     } else {
-      launch.writes_chunks("output", targets[0], result_size,
-                           result_size == size && !reducer_.gives_position() ? pass.lanes : 1);
+      launch.writes_linkable(targets[0], result_size,
+                             result_size == size && !reducer_.gives_position() ? pass.lanes : 1);
     }
     pass.merges ? launch.reads("earlier", source, "Acc")
                 : launch.reads_chunks("input", source, size, pass.rows ? 16 / size : pass.lanes);

@@ -28,7 +28,8 @@ void emit_window(const Window& window, const WindowGeneral& kernel, Destination&
   for (const WindowAxis& axis : window.axes())
     taps *= std::min(axis.kernel, divide_up(axis.input, axis.dilation));
   LaunchBuilder launch(kernel);
-  describe_window(window, 1, 1, launch, to);
+  launch.writes_chunks("output", to.writes[0], window.result_bytes(), 1);
+  describe_window(window, 1, launch, to);
   launch.define_flag("COLUMN_MAJOR", window.column_major_indices);
   launch.define("TAPS_A_LAUNCH", taps_a_launch);
   launch.define_flag("CARRY", taps > taps_a_launch);
@@ -85,8 +86,7 @@ void require_indexable(const Window& window) {
   require_indexable(window.outputs());
 }
 
-void describe_window(const Window& window, int input_lanes, int output_lanes, LaunchBuilder& launch,
-                     const Destination& to) {
+void describe_window(const Window& window, int input_lanes, LaunchBuilder& launch, const Destination& to) {
   const auto along_axes = [&](auto field) {
     return std::array<std::int64_t, 3>{std::invoke(field, window.z), std::invoke(field, window.y),
                                        std::invoke(field, window.x)};
@@ -102,7 +102,6 @@ void describe_window(const Window& window, int input_lanes, int output_lanes, La
            reach(axis, axis.output) - axis.pad_before <= count_to(axis);
   });
 
-  launch.writes_chunks("output", to.writes[0], window.result_bytes(), output_lanes);
   launch.reads_chunks("input", to.reads[0], size_of(window.dtype), input_lanes);
   window.reducer_kernel().define(launch, to.features);
   if (window.reducer_kernel().needs_fallback() || window.filters)

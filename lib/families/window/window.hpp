@@ -71,9 +71,8 @@ struct Window {
 
 void require_indexable(const Window& window);
 
-/// The reducer, the per-axis arguments, and the buffers of the output, the input and any indices.
-void describe_window(const Window& window, int input_lanes, int output_lanes, LaunchBuilder& launch,
-                     const Destination& to);
+/// The reducer, the per-axis arguments, and after the output the buffers of the input and any indices.
+void describe_window(const Window& window, int input_lanes, LaunchBuilder& launch, const Destination& to);
 
 /// TAPS_, STRIDE_ and DILATION_ X and Y.
 void compile_window_in(const Window& window, LaunchBuilder& launch);

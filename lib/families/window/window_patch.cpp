@@ -25,6 +25,11 @@ struct Patch {
   int output_lanes = 1;
 };
 
+// A small depthwise convolution lasts as long as one work item does, so those are made many and short.
+bool is_latency_bound(const Window& window) {
+  return window.filters && window.channels > 4 && window.outputs() <= 1 << 19;
+}
+
 Patch shape_patch(const Window& window, int rows, int columns) {
   const int size = window.result_bytes();
   Patch patch{rows, columns, widest_lanes(size, window.channels)};
@@ -32,6 +37,8 @@ Patch shape_patch(const Window& window, int rows, int columns) {
     const int most = floor_power_of_two(max_weights / window.x.kernel / window.y.kernel);
     patch.channels = std::min(patch.channels, std::max(most, 4 / size));
   }
+  if (is_latency_bound(window) && rows * columns == 1)
+    patch.channels = std::min(patch.channels, std::max(window.outputs() <= 1 << 18 ? 2 : 4, 4 / size));
   if (window.channels > 4 && patch.channels != window.channels) {
     patch.whole_pixels = false;
     patch.input_lanes = patch.output_lanes = patch.channels;
@@ -134,6 +141,7 @@ std::vector<Choice> patch_choices(const Window& window, const Features& features
 
   // The default is the first that fits. On a processor, a larger patch of a plane spreads the cost of
   // addresses.
+  if (is_latency_bound(window) && features.gpu) offer(1, 1);
   if (has_long_filters(window, shape_patch(window, 1, 1), features)) offer(2, 4);
   const bool large = features.serial_items && window.channels == 1;
   const int least_columns = large ? std::min(floor_power_of_two(window.x.output), 8) : 1;
@@ -163,7 +171,8 @@ void emit_window(const Window& window, const WindowPatch& kernel, Destination& t
   const std::int64_t items = window.planes * window.z.output * patch_rows * patch_columns * channel_groups;
 
   LaunchBuilder launch(kernel);
-  describe_window(window, patch.input_lanes, patch.output_lanes, launch, to);
+  launch.writes_linkable(to.writes[0], window.result_bytes(), patch.output_lanes);
+  describe_window(window, patch.input_lanes, launch, to);
   compile_window_in(window, launch);
   if (window.filters) describe_filters(window, patch, launch, to);
   launch.define("INPUT_LANE_SHIFT", std::countr_zero(static_cast<unsigned>(patch.input_lanes)));

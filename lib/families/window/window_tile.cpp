@@ -87,7 +87,8 @@ void emit_window(const Window& window, const WindowTiles& kernel, Destination& t
   const std::int64_t piece = tile.columns * (across == 1 ? tile.planes * tile.rows : 1);
 
   LaunchBuilder launch(kernel);
-  describe_window(window, 1, word_lanes, launch, to);
+  launch.writes_chunks("output", to.writes[0], window.result_bytes(), word_lanes);
+  describe_window(window, 1, launch, to);
   compile_window_in(window, launch);
   launch.local_array("columns", "Acc", kernel.values);
   launch.local_array("results", "uint", kernel.values);

@@ -37,7 +37,7 @@ std::vector<BenchCase> open_points(const Case& source, std::span<const Sweep> sw
       const std::vector<std::string> goldens =
           point.bindings.empty() ? source.expect : std::vector<std::string>();
       if (chain->last() != nullptr) one.expected = chain->open_goldens(goldens, chain->last()->operation);
-      if (chain->size() > 1) {
+      if (!point.request.then.empty()) {
         one.chain = chain;
         one.chain_goldens = goldens;
       }

@@ -231,13 +231,13 @@ std::vector<BenchResult> Benchmark::measure_chain(const BenchCase& subject, std:
   std::vector<ChainBounds> bounds(targets.size(), ChainBounds(host));
   subject.chain->walk([&](ChainStep step) {
     const Operation& operation = step.request.operation;
-    const std::string name = fmt::format("{}{}{} {}", subject.name, subject.name.empty() ? "" : ": ",
-                                         step.index + 1, operation.name);
+    const std::string name =
+        fmt::format("{}{}{}", subject.name, subject.name.empty() ? "" : ": ", subject.chain->name_of(step));
     BenchCase row{.name = name,
                   .sweep = subject.sweep,
                   .tolerance = step.share_of(subject.tolerance, !subject.chain_goldens.empty()),
                   .request = step.request,
-                  .nodes = {name}};
+                  .nodes = step.request.members.empty() ? std::vector{name} : step.request.members};
     if (step.is_last) row.expected = subject.chain->open_goldens(subject.chain_goldens, operation);
     std::deque<Job> jobs;
     for (std::size_t i = 0; i < targets.size(); ++i) {

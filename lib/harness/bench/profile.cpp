@@ -35,19 +35,22 @@ void add_to_operators(const Profile::Row& row, std::vector<Profile::Operator>& o
 
 }  // namespace
 
-ModelProblems distinct_problems(ModelRunner& runner, Interpreter& interpreter,
+ModelProblems distinct_problems(ModelSetup& setup, ModelRunner& runner,
                                 const std::function<bool(const Node&)>& wanted) {
+  Interpreter& interpreter = setup.interpreter();
   ModelProblems problems;
   std::map<std::string, std::size_t> places;
   std::set<std::pair<const Node*, std::size_t>> listed;
   DeviceRun run(runner, interpreter);
   run.on_call = [&](const Node& node, const Call& call) {
-    if (call.on_host || !wanted(node)) return;
+    if (call.on_host || (call.constant && setup.fused()) || !wanted(node)) return;
     const auto [place, is_new] = places.try_emplace(problem_key(call.operation), problems.cases.size());
     if (is_new) problems.cases.push_back(case_of(node, call, runner.spool()));
     BenchCase& subject = problems.cases[place->second];
     ++subject.count;
-    if (listed.emplace(&node, place->second).second) subject.nodes.push_back(node.name);
+    if (!listed.emplace(&node, place->second).second) return;
+    std::ranges::copy(node.members.empty() ? std::vector{node.name} : node.members,
+                      std::back_inserter(subject.nodes));
   };
   runner.drive(interpreter, run);
   for (const CaseResult& result : run.results()) {

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "harness/bench/latency.hpp"
 #include "harness/bench/measurement.hpp"
-#include "harness/models/model_runner.hpp"
 
 namespace tensorop {
 
@@ -11,8 +11,9 @@ struct ModelProblems {
   std::vector<std::string> host_nodes;
 };
 
-/// Runs the model once. Only the nodes that are `wanted` are taken.
-ModelProblems distinct_problems(ModelRunner& runner, Interpreter& interpreter,
+/// Runs the model once. Only the nodes that are `wanted` are taken. In a fused model, work on constants is
+/// left out.
+ModelProblems distinct_problems(ModelSetup& setup, ModelRunner& runner,
                                 const std::function<bool(const Node&)>& wanted);
 
 /// Where the time goes on one device.
@@ -34,6 +35,7 @@ struct Profile {
   std::int64_t untimed = 0;  ///< Nodes that failed or are unsupported, and so are not in `seconds`.
   std::vector<Row> rows;     ///< The longest first, as the operators are.
   std::vector<Operator> operators;
+  std::optional<Latency> latency;  ///< Nothing unless the device ran every row.
 
   [[nodiscard]] double share(double part) const { return seconds > 0 ? part / seconds : 0; }
 };

@@ -27,6 +27,7 @@ struct CaseResult {
   std::optional<double> kernel_seconds;
   std::optional<Closeness> closeness;  ///< Of all outputs together.
   std::vector<std::string> fed_by;     ///< For a model's node that failed, each input and where it came from.
+  std::vector<std::string> members;    ///< Under --fuse, the nodes or the steps that it stands for.
   bool on_host = false;                ///< Whether it is a model's bookkeeping, which no device runs.
   bool checked_later = false;  ///< Whether it is inconclusive only by itself: a later golden depends on it.
 };

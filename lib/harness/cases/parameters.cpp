@@ -7,6 +7,7 @@
 #include "io/formats/inline_tensor.hpp"
 #include "io/source.hpp"
 #include "io/text/json_text.hpp"
+#include "ops/group/group.hpp"
 #include "ops/registry.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
@@ -80,7 +81,7 @@ Json load_parameters(const OperatorSchema& schema, std::span<const std::string> 
       layer = key_and_value(schema, argument);
     }
     for (const auto& item : layer.items()) {
-      const std::string& name = find_param(schema, item.key()).name;
+      const std::string name = item.key() == group_param ? item.key() : find_param(schema, item.key()).name;
       params[name] = item.value();
       folder_of[name] = layer_folder;
     }

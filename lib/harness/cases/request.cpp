@@ -59,8 +59,15 @@ Request request_from_words(std::string_view call, int outputs, std::uint64_t see
   Request request{.seed = seed, .outputs = outputs};
   std::istringstream words{std::string(call)};
   words >> request.op;
-  for (std::string word; words >> word;)
-    (word.starts_with("rand:") || word == absent_input ? request.inputs : request.params).push_back(word);
+  Request* step = &request;
+  for (std::string word; words >> word;) {
+    if (word == "--then") {
+      step = &request.then.emplace_back();
+      words >> step->op;
+    } else {
+      (word.starts_with("rand:") || word == absent_input ? step->inputs : step->params).push_back(word);
+    }
+  }
   return request;
 }
 

@@ -27,6 +27,7 @@ struct Request {
   bool wants_all_outputs = false;  ///< Whether to add as many optional ones as the call allows.
   /// The later steps of a chain. Each has only an operator, parameters and its further inputs.
   std::vector<Request> then;
+  bool fuse = false;  ///< Whether a chain's steps are joined into groups.
 
   /// For opening the input or the golden at `position`.
   [[nodiscard]] SourceContext context(std::size_t position) const {
@@ -38,6 +39,7 @@ struct Request {
 std::vector<Request> steps_of(const Request& request);
 
 /// "max_pool rand:f32:9x9 kernel_shape=3": the operator, then rand: inputs and parameters in any order.
+/// "--then" starts a chain's next step.
 Request request_from_words(std::string_view call, int outputs, std::uint64_t seed = 0);
 
 /// A request that is valid as far as headers can tell.
@@ -48,6 +50,7 @@ struct OpenRequest {
   std::vector<std::filesystem::path> files;  ///< All that it reads: inputs and @ files.
   /// For a user's kernel with rand: inputs, all the inputs again from `seed + 1`; otherwise empty.
   std::vector<TensorSource> second_draw;
+  std::vector<std::string> members;  ///< In a fused chain, the steps that it stands for: "2 add".
 };
 
 /// Reads the parameters and the inputs' headers, and configures the operator. Loads no driver.

@@ -27,6 +27,7 @@ Tensor picked_along(const Tensor& data, const Tensor& indices, std::size_t axis)
 }  // namespace
 
 std::optional<OpenChoices> OpenChoices::of(const Operation& operation, std::span<const Value> inputs) {
+  if (operation.is_group) return std::nullopt;
   const bool is_unsorted = operation.name == "top_k" && operation.params->at("sorted") == 0;
   // Only a model's casts have `wrap`, by which the narrow integers have one result.
   const DType result = operation.outputs.front().dtype;

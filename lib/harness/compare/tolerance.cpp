@@ -65,9 +65,8 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
     return;
   }
   Tolerance defaults = default_tolerance(type, operation.sum_length);
-  defaults.rtol += error.roundings * roundoff_of(type);
-  if (error.most_roundings)
-    defaults.rtol = std::min(defaults.rtol, last_place_of(type) + *error.most_roundings * roundoff_of(type));
+  if (operation.sum_length > 0)
+    defaults.rtol = last_place_of(type) + operation.relative_roundings() * roundoff_of(type);
   if (against == Against::later_golden && operation.sum_length > 0)
     defaults.rtol = last_place_of(type) + (defaults.rtol - last_place_of(type)) / 4;
   common_ = stated.or_defaults(

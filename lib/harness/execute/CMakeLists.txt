@@ -1,1 +1,1 @@
-tensorop_layer(execute USES cases)
+tensorop_layer(execute USES cases fusion)

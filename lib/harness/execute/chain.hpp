@@ -32,6 +32,7 @@ class Chain {
   /// bound.
   explicit Chain(const Request& request, bool with_upper_bounds = false);
 
+  /// In a fused chain, a group is one step.
   [[nodiscard]] std::size_t size() const { return steps_.size(); }
   /// The first steps, or all.
   [[nodiscard]] std::span<const OpenRequest> opened() const { return opened_; }
@@ -44,6 +45,8 @@ class Chain {
   /// What the outputs of the last step, which is `last`, are expected to be.
   [[nodiscard]] std::vector<TensorSource> open_goldens(std::span<const std::string> texts,
                                                        const Operation& last) const;
+  /// "2 add".
+  [[nodiscard]] std::string name_of(const ChainStep& step) const;
   /// "step 2: ", or nothing for a lone operator.
   [[nodiscard]] std::string prefix(std::size_t index) const;
 
@@ -54,7 +57,10 @@ class Chain {
  private:
   [[nodiscard]] OpenRequest open(std::size_t index, const std::optional<TensorInfo>& before) const;
 
+  void fuse();
+
   std::vector<Request> steps_;
+  std::vector<std::size_t> numbers_;  // Of each step's first operator, as the user counts them.
   std::vector<OpenRequest> opened_;
 };
 

@@ -28,7 +28,10 @@ Outcome Execution::outcome() const {
           .candidate = executable_.candidate(),
           .chosen = executable_.has_wanted_candidate() ? asked_by_ : Chosen::by_default,
           .shards = executable_.shards(),
-          .write_faults = executable_.write_faults()};
+          .write_faults = executable_.write_faults(),
+          .plan = executable_.compiled() != nullptr
+                      ? std::make_shared<const CompiledPlan>(*executable_.compiled())
+                      : nullptr};
 }
 
 void Execution::retune(const std::string& candidate) {

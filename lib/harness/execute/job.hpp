@@ -5,7 +5,7 @@
 #include "harness/execute/findings.hpp"
 #include "harness/execute/kernel_selection.hpp"
 #include "io/source.hpp"
-#include "runtime/timer.hpp"
+#include "runtime/compiled_plan.hpp"
 
 namespace tensorop {
 
@@ -18,6 +18,7 @@ struct Outcome {
   Chosen chosen = Chosen::by_default;
   std::int64_t shards = 1;
   std::vector<WriteFault> write_faults;
+  std::shared_ptr<const CompiledPlan> plan;  ///< Null unless it ran whole on a device.
 };
 
 /// What a check compares each output with.

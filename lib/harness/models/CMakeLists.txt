@@ -1,1 +1,1 @@
-tensorop_layer(models USES execute model)
+tensorop_layer(models USES execute)

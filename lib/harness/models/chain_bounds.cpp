@@ -50,14 +50,12 @@ void ChainBounds::add(const ChainStep& step, Job& job) {
   if (!applies_ || !fits_) return;
 
   Node node{.name = fmt::format("step {}", step.index + 1),
-            .operator_set = newest_operator_set,
-            .schema = &find_operator(operation.name)};
+            .schema = &find_operator(operation.name),
+            .prepared = std::make_shared<const Call>(Call{operation, step.request.given_params})};
+  // The checks look here for whether a top_k is sorted.
   for (const auto& item : step.request.given_params->items())
     node.attributes[item.key()] = std::make_shared<const Json>(item.value());
   for (int i = 0; i < std::ssize(job.inputs()); ++i) {
-    // A node has a place for each parameter that ONNX gives as an input.
-    while (std::ranges::count(node.schema->params, std::ssize(node.inputs), &ParamSchema::onnx_input) > 0)
-      node.inputs.push_back(no_slot);
     if (i < step.first_named()) {
       node.inputs.push_back(model_.graph.nodes.back().outputs.front());
       continue;

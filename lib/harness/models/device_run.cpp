@@ -20,6 +20,9 @@ void DeviceRun::verify(const StatedTolerance& tolerance, const Interpreter& star
 }
 
 std::vector<Closeness> DeviceRun::judge_outputs(std::optional<double> least_snr) {
+  for (const auto& [group, status, message] :
+       fusion_ ? fusion_->judge(verify_.value()) : std::vector<FusionCheck::Verdict>())
+    results_.set(*group, status, message);
   return whole_ ? whole_->judge(interpreter_, least_snr, results_) : std::vector<Closeness>();
 }
 
@@ -74,6 +77,7 @@ std::vector<Value> DeviceRun::compute(const Node& node, const Call& call) {
 void DeviceRun::finish(const Node& node, NodeOutputs& outputs) {
   results_.of(node);
   if (whole_ && !node.in_subgraph) whole_->add(node, outputs);
+  if (fusion_) fusion_->add(node, outputs);
   if (node.in_subgraph || !on_value) return;
   for (std::size_t i = 0; i < outputs.size(); ++i) {
     if (node.outputs[i] != no_slot) on_value(node.outputs[i], outputs[i].value());

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "harness/models/fusion_check.hpp"
 #include "harness/models/whole_run_check.hpp"
 
 namespace tensorop {
@@ -18,6 +19,8 @@ class DeviceRun final : public Visitor {
   /// Has each node checked against the reference, from the inputs that the device had; and the reference go
   /// through the whole model from `start`.
   void verify(const StatedTolerance& tolerance, const Interpreter& start);
+  /// In a fused model, also has each group checked against the nodes that it stands for.
+  void verify_groups(ModelSetup& setup) { fusion_.emplace(setup); }
   /// After the run, as WholeRunCheck::judge. Nothing without verifying.
   std::vector<Closeness> judge_outputs(std::optional<double> least_snr);
 
@@ -43,6 +46,7 @@ class DeviceRun final : public Visitor {
   Interpreter& interpreter_;
   std::optional<StatedTolerance> verify_;
   std::optional<WholeRunCheck> whole_;
+  std::optional<FusionCheck> fusion_;
   CallRunner calls_;
   NodeResults results_;
   std::vector<NarrowLoss> losses_;

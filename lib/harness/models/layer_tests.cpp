@@ -35,7 +35,10 @@ LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptio
       interpreter_(interpreter),
       options_(std::move(options)),
       coverage_(runner.model(), options_.goldens),
-      carried_(runner, interpreter, options_.goldens) {
+      carried_goldens_(options_.fused != nullptr ? without_bypassed(*options_.fused, options_.goldens)
+                                                 : options_.goldens),
+      start_(options_.fused != nullptr ? options_.fused->original_interpreter() : interpreter) {
+  if (options_.fused != nullptr && options_.goldens.empty()) fusion_.emplace(*options_.fused);
   for (const Target& target : runner.targets()) devices_.push_back({target, {runner.model(), target.info}});
   const std::vector<Node>& nodes = runner.model().graph.nodes;
   const auto is_selected = [&](const Node* node) { return options_.selected.contains(node); };
@@ -49,6 +52,10 @@ LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptio
 
 std::vector<CaseResult> LayerTests::run() {
   runner_.drive(interpreter_, *this, [&] { return left_ == 0; });
+  for (const auto& [group, status, message] :
+       fusion_ ? fusion_->judge(options_.tolerance) : std::vector<FusionCheck::Verdict>()) {
+    for (TestedDevice& device : devices_) device.results.set(*group, status, message);
+  }
   std::vector<CaseResult> results;
   for (const TestedDevice& device : devices_)
     std::ranges::copy(device.results.all(), std::back_inserter(results));
@@ -103,16 +110,29 @@ void LayerTests::start(const Node& node) {
   }
 }
 
+// A golden is of the file's nodes, so a group is held to their bounds. Groups may come in another order than
+// those.
+Comparison LayerTests::within_carried_bounds(const Node& node, Slot slot, const Value& actual,
+                                             bool has_dumped_inputs, Goldens goldens) {
+  ModelRunner& runner = options_.fused != nullptr ? options_.fused->original_runner() : runner_;
+  if (makers_.empty()) makers_ = makers_in(runner.model());
+  const Node& maker = options_.fused != nullptr ? *makers_[slot] : node;
+  if (!carried_ || &maker < last_carried_) carried_.emplace(runner, start_, carried_goldens_);
+  last_carried_ = &maker;
+  return carried_->compare({maker, slot, 0, has_dumped_inputs && node.members.size() < 2, goldens},
+                           actual.reader(), golden_of(slot).value().reader(), options_.tolerance);
+}
+
 Job LayerTests::job_for(const Node& node, const Call& call, const NodeOutputs& goldens) {
   Job job = job_of(call, options_.tolerance);
   for (const std::optional<Value>& golden : goldens)
     job.goldens.push_back(golden ? std::optional(golden->reader()) : std::nullopt);
-  if (options_.goldens.empty() || !coverage_.may_differ_in_inputs(node, call)) return job;
+  if (options_.goldens.empty() || (!coverage_.may_differ_in_inputs(node, call) && node.members.size() < 2))
+    return job;
   job.within_carried_bounds = [this, &node, &call, all = job.goldens](int output, const Value& actual) {
     const Slot slot = node.outputs[output];
     const Value as_dumped = output == 0 && call.node_shape ? actual.reshaped(*call.node_shape) : actual;
-    return carried_.compare({node, slot, 0, coverage_.has_all_inputs(node), all}, as_dumped.reader(),
-                            golden_of(slot).value().reader(), options_.tolerance);
+    return within_carried_bounds(node, slot, as_dumped, coverage_.has_all_inputs(node), all);
   };
   return job;
 }
@@ -195,8 +215,7 @@ void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
   for (int i = 0; i < std::ssize(outputs); ++i) {
     const std::optional<Value>& golden = golden_of(node.outputs[i]);
     if (!golden || !outputs[i] || outputs[i]->info().absent) continue;
-    compared.emplace_back(i, carried_.compare({node, node.outputs[i]}, outputs[i]->reader(), golden->reader(),
-                                              options_.tolerance));
+    compared.emplace_back(i, within_carried_bounds(node, node.outputs[i], *outputs[i], false));
   }
   const auto is_drawn = [](const auto& one) { return one.second.doubt == doubt_of_draws; };
   if (!std::ranges::all_of(compared, is_drawn)) std::erase_if(compared, is_drawn);
@@ -241,6 +260,7 @@ void LayerTests::finish(const Node& node, NodeOutputs& outputs) {
     }
   }
   open_goldens_.clear();
+  if (fusion_) fusion_->add(node, outputs, is_selected);
   if (!node.in_subgraph) --left_;
   if (!is_selected) return;
   if (has_golden) ++nodes_with_goldens_;

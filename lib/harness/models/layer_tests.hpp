@@ -5,6 +5,7 @@
 #include "harness/compare/check.hpp"
 #include "harness/models/carried_bounds.hpp"
 #include "harness/models/dump_coverage.hpp"
+#include "harness/models/fusion_check.hpp"
 #include "harness/models/node_results.hpp"
 #include "harness/models/saved_calls.hpp"
 
@@ -16,6 +17,7 @@ struct LayerOptions {
   NamedSources goldens;  ///< Another runtime's values.
   FailureStore* failures = nullptr;
   SavedCases* saved_cases = nullptr;
+  ModelSetup* fused = nullptr;  ///< Where the runner has a fused model.
 };
 
 /// Tests each node on each device. A node's inputs are the goldens, or else the reference's, so no error
@@ -45,6 +47,8 @@ class LayerTests final : public Visitor {
   const std::optional<Value>& golden_of(Slot slot);
   NodeOutputs goldens_for(const Node& node, const Call& call);
   Job job_for(const Node& node, const Call& call, const NodeOutputs& goldens);
+  Comparison within_carried_bounds(const Node& node, Slot slot, const Value& actual, bool has_dumped_inputs,
+                                   Goldens goldens = {});
   void test_on(TestedDevice& device, const Node& node, const Call& call, Job& job);
   void explain(TestedDevice& device, const Node& node);
   void judge_whole(const Node& node, const NodeOutputs& outputs);
@@ -55,7 +59,12 @@ class LayerTests final : public Visitor {
   Interpreter& interpreter_;
   LayerOptions options_;
   DumpCoverage coverage_;
-  CarriedBounds carried_;
+  NamedSources carried_goldens_;
+  std::optional<CarriedBounds> carried_;
+  std::vector<const Node*> makers_;  // Of the file's values.
+  const Node* last_carried_ = nullptr;
+  Interpreter start_;
+  std::optional<FusionCheck> fusion_;
   std::vector<TestedDevice> devices_;
   std::map<Slot, std::optional<Value>> open_goldens_;  // Of the node in hand.
   std::unordered_set<const Node*> saved_;

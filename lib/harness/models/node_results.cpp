@@ -27,13 +27,7 @@ std::string range_text(const TensorReader& tensor) {
 }  // namespace
 
 NodeResults::NodeResults(const Model& model, DeviceInfo device)
-    : model_(model), device_(std::move(device)), makers_(model.values.size()) {
-  for (const Node* node : all_nodes(model.graph)) {
-    for (const Slot slot : node->outputs) {
-      if (slot != no_slot) makers_[slot] = node;
-    }
-  }
-}
+    : model_(model), device_(std::move(device)), makers_(makers_in(model)) {}
 
 CaseResult& NodeResults::of(const Node& node) {
   const auto [place, is_new] = places_.try_emplace(&node, results_.size());
@@ -42,8 +36,12 @@ CaseResult& NodeResults::of(const Node& node) {
   const std::string op = node.schema != nullptr ? node.schema->name
                          : steers               ? fold_name(node.op_type)
                                                 : node.full_type();
-  return results_.emplace_back(
-      CaseResult{.name = node.name, .file = model_.path, .device = device_, .op = op, .on_host = steers});
+  return results_.emplace_back(CaseResult{.name = node.name,
+                                          .file = model_.path,
+                                          .device = device_,
+                                          .op = op,
+                                          .members = node.members,
+                                          .on_host = steers});
 }
 
 void NodeResults::add(const Node& node, const CallOutcome& computed) {

@@ -31,7 +31,8 @@ bool is_exact_arithmetic(const Call& call) {
                                          "cum_sum", "reduce_sum", "range", "cast"};
   const Operation& operation = call.operation;
   const TensorInfo& output = operation.outputs.front();
-  if (std::ranges::count(arithmetic, operation.name) == 0 || !is_float(output.dtype)) return false;
+  if (operation.is_group || std::ranges::count(arithmetic, operation.name) == 0 || !is_float(output.dtype))
+    return false;
   std::vector<Tensor> wide_inputs;
   for (const Value& input : call.inputs) {
     const Tensor given = input.reader().read_all();
@@ -62,7 +63,7 @@ bool may_round(const Call& call) {
   // A runtime may leave out a cast to 16 bits.
   const bool narrows = operation.name.starts_with("cast") && is_narrow_float(operation.outputs.front()) &&
                        operation.inputs.front().dtype != operation.outputs.front().dtype;
-  return narrows || is_float_arithmetic(operation) || operation.error.near_ties ||
+  return narrows || operation.is_group || is_float_arithmetic(operation) || operation.error.near_ties ||
          operation.error.rounds_floats_to_integers;
 }
 

@@ -45,7 +45,8 @@ void UnroundedValues::keep(const Value& value, Tensor unrounded) {
 std::vector<Value> UnroundedValues::compute(Session& host, const Call& call) {
   const Operation& own = call.operation;
   std::vector<Value> outputs;
-  if (own.name.starts_with("cast") && is_float(own.inputs[0].dtype) && is_narrow_float(own.outputs[0])) {
+  if (!own.is_group && own.name.starts_with("cast") && is_float(own.inputs[0].dtype) &&
+      is_narrow_float(own.outputs[0])) {
     outputs.emplace_back(unrounded(call.inputs[0]));
   } else {
     const auto narrow = std::ranges::find_if(own.inputs, is_narrow_float);

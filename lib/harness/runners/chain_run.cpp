@@ -281,8 +281,8 @@ RunReport run_chain(Request request, const DeviceChoice& devices, const RunOptio
     if (step.is_last && !ends) ends.emplace(request, chain, step.request, goldens, options);
     note_warnings(step.request.sources, options);
     if (step.is_last) note_warnings(ends.value().goldens(), options);
-    RunReport& report =
-        reports.emplace_back(RunReport{.operation = step.request.operation, .dry_run = options.dry_run});
+    RunReport& report = reports.emplace_back(RunReport{
+        .operation = step.request.operation, .members = step.request.members, .dry_run = options.dry_run});
     for (const TensorSource& source : step.request.sources) report.input_names.push_back(source.name);
     if (options.dry_run && devices.is_default()) return std::vector<Value>();
     StepRun run(context, step, step.is_last ? &ends.value() : nullptr, report);

@@ -11,6 +11,7 @@ namespace tensorop {
 struct RunReport {
   Operation operation;
   std::vector<std::string> input_names;
+  std::vector<std::string> members;       ///< As in OpenRequest.
   std::vector<std::string> output_paths;  ///< May be fewer than the outputs.
   bool takes_standard_output = false;
   std::optional<DeviceInfo> device;

@@ -217,6 +217,8 @@ CaseResult GoldenRunner::run_on(const Target& target, const Case& test, const Ch
   const Stopwatch stopwatch;
   CaseResult result{
       .name = test.name, .file = test.file, .device = target.info, .op = first->request.operation.name};
+  for (const OpenRequest& step : chain.opened())
+    std::ranges::copy(step.members, std::back_inserter(result.members));
   ChainBounds bounds(devices_.reference());
   Step latest;
   try {
@@ -257,6 +259,7 @@ std::vector<CaseResult> GoldenRunner::run(const Case& test) {
   if (!test.error.empty()) return same_on_all(test, CaseStatus::failed, test.error);
   Request request = test.request;
   request.seed = options_.seed.value_or(request.seed);
+  request.fuse = options_.fuse;
   try {
     if (test.refused)
       return same_on_all(test, CaseStatus::passed, refusal_of(request, sessions_.on(devices_.reference())));

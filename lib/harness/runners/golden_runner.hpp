@@ -20,6 +20,7 @@ struct GoldenOptions {
   bool force = false;                 ///< With `update`, also replaces those that differ.
   std::filesystem::path save_failures;
   KernelSelection kernels;
+  bool fuse = false;
   std::function<void(std::string_view)> on_note;
 };
 

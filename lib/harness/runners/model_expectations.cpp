@@ -74,12 +74,7 @@ std::vector<std::optional<TensorReader>> ModelExpectations::goldens_beside(const
 
 std::vector<OutputCheck> ModelExpectations::check(ModelRunner& runner, const Interpreter& start) const {
   if (kept_.empty()) return {};
-  std::vector<const Node*> makers(model_.values.size());
-  for (const Node& node : model_.graph.nodes) {
-    for (const Slot slot : node.outputs) {
-      if (slot != no_slot) makers[slot] = &node;
-    }
-  }
+  const std::vector<const Node*> makers = makers_in(model_);
   std::vector<Kept> in_order = kept_;
   std::ranges::stable_sort(in_order, std::less(), [&](const Kept& kept) { return makers[kept.slot]; });
   std::vector<Value> inputs;

@@ -40,6 +40,8 @@ class ModelRun {
     report_.phases.load = options_.since_start.seconds();
     if (!options_.dry_run || names_a_device) {
       const Stopwatch watch;
+      if (more_.fuse) setup_.fuse(asked_slots(outputs), report_.narrow.has_value());
+      report_.fused = setup_.fused();
       ModelRunner& runner = options_.dry_run ? setup_.choose_devices(more_.nodes, options_.if_none_can())
                                              : setup_.start(more_.nodes, options_.if_none_can());
       report_.device = runner.targets().front().info;
@@ -52,6 +54,21 @@ class ModelRun {
   }
 
  private:
+  [[nodiscard]] std::set<Slot> asked_slots(const ModelOutputs& outputs) const {
+    std::set<Slot> asked;
+    for (const Slot slot : outputs.slots()) asked.insert(slot);
+    for (const Slot slot : expected_.slots()) asked.insert(slot);
+    return asked;
+  }
+
+  // In the layout that the file gives it, whichever a group has.
+  void dump(Slot slot, const Value& value, ModelOutputs& outputs) const {
+    if (!setup_.fused() || value.info().absent) return outputs.dump(setup_.model().values[slot].name, value);
+    if (more_.dump.empty()) return;
+    for (const auto& [original, source] : original_values(*setup_.fused(), slot, value))
+      outputs.dump(source.name, source.load());
+  }
+
   void take(Slot slot, const Value& value, ModelOutputs& outputs) {
     const std::string& name = model_.values[slot].name;
     const bool is_result = std::ranges::count(model_.graph.outputs, slot, &Port::slot) > 0;
@@ -96,17 +113,17 @@ class ModelRun {
     Interpreter interpreter = setup_.another_interpreter();
     for (std::size_t i = 0; i < setup_.inputs().size(); ++i)
       outputs.dump(report_.inputs.inputs[i].port.name, setup_.inputs()[i]);
-    std::set<Slot> asked;
-    for (const Slot slot : outputs.slots()) asked.insert(slot);
-    for (const Slot slot : expected_.slots()) asked.insert(slot);
+    const std::set<Slot> asked = asked_slots(outputs);
     // Inputs and initialisers are there from the start.
     for (const Slot slot : asked) {
       if (const std::optional<Value> value = interpreter.value(slot)) take(slot, *value, outputs);
     }
     DeviceRun run(runner, interpreter);
     if (options_.verify) run.verify(options_.tolerance, start);
+    // A narrow run is judged by its outputs' SNR.
+    if (options_.verify && more_.fuse && !report_.narrow) run.verify_groups(setup_);
     run.on_value = [&](Slot slot, const Value& value) {
-      outputs.dump(model_.values[slot].name, value);
+      dump(slot, value, outputs);
       if (asked.contains(slot)) take(slot, value, outputs);
     };
     runner.drive(interpreter, run);
@@ -117,7 +134,8 @@ class ModelRun {
     const std::vector<Closeness> to_reference =
         run.judge_outputs(report_.narrow ? more_.min_snr.value_or(default_min_snr) : more_.min_snr);
     for (std::size_t i = 0; i < to_reference.size(); ++i) report_.outputs[i].to_reference = to_reference[i];
-    report_.checks = expected_.check(runner, start);
+    report_.checks =
+        expected_.check(more_.fuse ? setup_.original_runner() : runner, setup_.original_interpreter());
     report_.nodes = run.results();
     report_.losses = run.losses();
     report_.dumped = outputs.dumped();

@@ -11,6 +11,7 @@ struct ModelRunOptions {
   ModelOptions nodes;
   std::string dump;
   std::optional<double> min_snr;
+  bool fuse = false;
   bool keeps_values = true;  ///< Whether the report gets the outputs that go to no file.
 };
 
@@ -35,6 +36,7 @@ struct ModelRunReport {
   std::vector<OutputCheck> checks;
   std::optional<DType> narrow;
   std::vector<NarrowLoss> losses;
+  std::shared_ptr<const FusedModel> fused;  ///< Whose nodes those are, under --fuse.
   std::string dump;
   std::int64_t dumped = 0;
   std::int64_t peak_bytes = 0;

@@ -1,6 +1,7 @@
 #include "harness/runners/onnx_folders.hpp"
 
 #include <algorithm>
+#include "fusion/fused_model.hpp"
 
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
@@ -193,10 +194,14 @@ bool FolderRunner::earlier_nodes_explain(const Loaded& loaded, std::pair<Slot, s
 }
 
 void FolderRunner::run_on(const Target& target, const Loaded& loaded, CaseResult& result) {
-  const Model& model = loaded.model;
-  if (model.graph.nodes.size() == 1 && model.graph.nodes[0].schema != nullptr)
-    result.op = model.graph.nodes[0].schema->name;
+  const std::vector<Node>& nodes = loaded.model.graph.nodes;
+  if (nodes.size() == 1 && nodes[0].schema != nullptr) result.op = nodes[0].schema->name;
   Spool spool(INT64_MAX);
+  std::optional<FusedModel> fused;
+  if (options_.fuse)
+    fused = fuse(loaded.model, start_interpreter(loaded.model, loaded.inputs, spool), {},
+                 fusion::Options::for_device(target.info.features));
+  const Model& model = fused ? fused->model : loaded.model;
   Interpreter interpreter = start_interpreter(model, loaded.inputs, spool);
   WholeRun run(model, {sessions_.on(target), sessions_.on(host_), options_.kernels}, result);
   interpreter.run(run);

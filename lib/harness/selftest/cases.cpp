@@ -4,10 +4,13 @@
 
 #include <algorithm>
 #include <map>
+#include <nlohmann/json.hpp>
 #include <set>
 #include <vector>
 
+#include "harness/execute/chain.hpp"
 #include "harness/selftest/search.hpp"
+#include "ops/group/group.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -58,6 +61,30 @@ std::vector<SelfTestCase> pool_and_copy_cases() {
       {"gather", "gather rand:u32:23x12 rand:i64:37:-23..22"},
       {"gather", "gather_elements rand:i8:9x13 rand:i32:9x31:0..12 axis=1"},
       {"find_invalid", "gather rand:u8:99 rand:i64:1031:-99..99"},
+  };
+}
+
+// Each kernel that applies a formula to its results. A chain here is one group.
+std::vector<SelfTestCase> fused_cases() {
+  return {
+      {"map", "add rand:f16:7x131 rand:f16:131 --then sigmoid --then mul rand:f16:7x1 --then cast to=f32"},
+      {"gemv", "gemm rand:f32:2x40 rand:f32:40x21 --then add rand:f32:2x21 --then relu"},
+      {"gemm_tiled", "conv rand:f16:2x3x9x8 rand:f16:5x3x3x3 --then mul rand:f16:5x1x1 --then hard_swish"},
+      {"gemm_cpu", "gemm rand:f32:19x24 rand:f32:24x21 --then add rand:f32:19x21 --then cast to=bf16"},
+      {"gemm_mma", "gemm rand:bf16:35x48 rand:bf16:48x24 --then add rand:bf16:35x24 --then relu"},
+      {"gemm_wgmma", "gemm rand:f16:150x72 rand:f16:72x136 rand:f16:136 --then gelu", 1, "", false, true},
+      {"gemm_wgmma", "gemm rand:bf16:150x72 rand:bf16:72x136 rand:bf16:136 --then relu"},
+      {"gemm_wgmma", "gemm rand:f16:150x72 rand:f16:72x136 --then add rand:f16:150x136 --then relu"},
+      {"gemm_wgmma", "conv rand:f32:2x8x9x8 rand:f32:24x8x3x3 --then add rand:f32:2x24x7x6"},
+      {"gemm_integer",
+       "mat_mul_integer rand:u8:9x20 rand:i8:20x21 --then cast to=f32 --then mul rand:f32:21"},
+      {"window_patch", "conv rand:f16:1x9x7x8 rand:f16:8x1x3x3 group=8 layout=nhwc --then relu"},
+      {"normalize_rows", "layer_normalization rand:f16:9x72 rand:f16:72 --then add rand:f16:9x72"},
+      {"reduce_rows", "reduce_mean rand:f32:9x131 axes=1 --then sigmoid"},
+      {"attention_wgmma",
+       "attention rand:f16:2x4x70x16 rand:f16:2x2x150x16 rand:f16:2x2x150x16 rand:f16:70x150"},
+      {"attention_tiled",
+       "attention rand:f32:1x2x9x8 rand:f32:1x2x21x8 rand:f32:1x2x21x8 rand:bool:9x21 guard=none"},
   };
 }
 
@@ -273,7 +300,14 @@ std::string SelfTestCase::name() const {
 }
 
 OpenRequest SelfTestCase::open(std::uint64_t seed) const {
-  OpenRequest request = open_request(request_from_words(call, outputs, seed));
+  Request chain = request_from_words(call, outputs, seed);
+  chain.fuse = !chain.then.empty();
+  OpenRequest request = Chain(chain).opened().front();
+  if (has_weights) {
+    Json params = *request.operation.params;
+    params[group_param]["constants"] = {1};
+    request.operation = configure(find_operator(request.operation.name), params, request.operation.inputs);
+  }
   if (kernel == "find_invalid") request.operation = as_search(request.operation);
   return request;
 }
@@ -283,6 +317,7 @@ std::span<const SelfTestCase> selftest_cases() {
     std::vector<SelfTestCase> forced = pool_and_copy_cases();
     std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
     std::ranges::move(selection_cases(), std::back_inserter(forced));
+    std::ranges::move(fused_cases(), std::back_inserter(forced));
     std::ranges::move(sequence_and_quantized_cases(), std::back_inserter(forced));
     std::vector<SelfTestCase> all = with_other_operators(std::move(forced));
     std::ranges::move(sliced_cases(), std::back_inserter(all));

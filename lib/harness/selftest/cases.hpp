@@ -15,6 +15,7 @@ struct SelfTestCase {
   int outputs = 1;
   std::string_view setting;  ///< One that the kernel must have, such as "fixed=1".
   bool in_slices = false;    ///< Whether each group is a dispatch of its own, as under a watchdog.
+  bool has_weights = false;  ///< Whether a chain's second input is constant, as in a model.
 
   [[nodiscard]] std::string name() const;
   [[nodiscard]] OpenRequest open(std::uint64_t seed) const;

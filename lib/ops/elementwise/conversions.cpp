@@ -93,6 +93,7 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
     return reference::elementwise(formula, operands, {}, {result, {range.count}}, {0, range.count});
   };
   if (!is_ragged) return;
+  operation.map.reset();
   // No broadcast has a short last block, so the tables are spread over whole blocks, and cut to the data's
   // shape.
   Lowering lowering;

@@ -24,6 +24,7 @@ void define_map(Operation& operation, const MapCall& call, Accuracy accuracy) {
     return reference::elementwise(call.formula, views, constants, call.output, range);
   };
   lower_to(operation, call.problem());
+  operation.map = std::make_shared<const MapCall>(call);
 }
 
 std::string cast_formula(DType from, DType to, bool wraps) {

@@ -140,6 +140,9 @@ void lower_attention(const reference::Attention& form, Operation& operation) {
   problem.softcap = form.softcap;
   problem.mask_first = form.mask_first;
   problem.past = form.past;
+  problem.guard = form.guards_nans     ? SoftmaxGuard::all
+                  : form.guards_masked ? SoftmaxGuard::masked
+                                       : SoftmaxGuard::none;
   if (form.left >= 0) problem.left = form.left;
   if (form.right >= 0 || form.causal) problem.right = form.causal ? 0 : form.right;
 
@@ -210,6 +213,8 @@ void define_attention(Params& params, Operation& operation) {
   form.softcap = rounded(params.finite_real("softcap", 0));
   form.scores_mode = static_cast<int>(params.integer("qk_matmul_output_mode", {0, 3}));
   form.mask_first = params.flag("mask_first");
+  form.guards_masked = !params.has("guard") || params.text("guard") != "none";
+  form.guards_nans = params.has("guard") && params.text("guard") == "all";
   form.causal = params.flag("is_causal");
   form.left = params.integer("left_window_size", {-1, INT64_MAX});
   form.right = params.integer("right_window_size", {-1, INT64_MAX});
@@ -268,6 +273,13 @@ std::vector<OperatorSchema> attention_operators() {
                    "or after the softmax (3)"},
                   {"mask_first", ParamKind::flag, "0",
                    "Whether the mask is added before the cap, as up to ONNX 1.21"},
+                  {"guard",
+                   ParamKind::choice,
+                   "",
+                   "Which queries give zeros where a plain softmax makes NaN: by default those whose keys "
+                   "are all masked",
+                   false,
+                   {"masked", "none", "all"}},
                   {"softmax_precision", ParamKind::type, "",
                    "No effect: the softmax is in f32, or for f64 data in f64"}},
        .types = float_types(),

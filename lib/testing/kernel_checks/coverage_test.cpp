@@ -72,8 +72,6 @@ std::string switches_missed(const DeviceInfo& device) {
     }
   }
   REQUIRE(!reached.empty());
-  // No operator has an activation of its own. activations_test.cpp reaches this.
-  missed.erase("portable/gemm/epilogue.inc:ACTIVATIONS");
   // These depend on the driver and not on the case. scripts/ci/check-drivers reaches them.
   const std::regex by_driver(
       ":(NO_UNROLL_HINTS|NO_FORCED_INLINING|F16_IN_INTEGERS|LIFTS_SUBNORMALS|SUBGROUP_SIZE)$");

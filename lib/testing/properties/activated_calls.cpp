@@ -8,7 +8,6 @@
 
 #include "families/map/formulas.hpp"
 #include "families/map/problem.hpp"
-#include "families/quantized/problem.hpp"
 #include "families/recurrent/problem.hpp"
 #include "harness/cases/request.hpp"
 #include "reference/elementwise.hpp"
@@ -18,22 +17,18 @@
 namespace tensorop {
 namespace {
 
-Problem with_activation(const Problem& problem, const Expr& activation, bool is_recurrence) {
-  const auto changed = [](auto copy, auto change) {
-    change(copy);
-    return Problem(copy);
-  };
-  const auto activate = [&](auto& product) { product.activation = activation; };
-  if (const auto* cell = problem.as<RecurrentProblem>())
-    return changed(*cell, [&](RecurrentProblem& copy) { copy.activations = {activation}; });
-  if (is_recurrence) return problem;
-  if (const auto* product = problem.as<MatMulProblem>()) return changed(*product, activate);
-  if (const auto* conv = problem.as<ConvProblem>()) return changed(*conv, activate);
-  if (const auto* bytes = problem.as<QuantizedProblem>())
-    return changed(*bytes, [&](QuantizedProblem& copy) { activate(copy.gemm.epilogue); });
+// A recurrence and a map take it as an expression. Any other problem has it linked to its last launch.
+Problem with_activation(const Problem& problem, const Expr& activation, const TensorInfo& output) {
+  if (const auto* cell = problem.as<RecurrentProblem>()) {
+    RecurrentProblem copy = *cell;
+    copy.activations = {activation};
+    return copy;
+  }
   if (const auto* map = problem.as<MapProblem>())
-    return changed(*map, [&](MapProblem& copy) { copy.expr = activation.of(copy.expr); });
-  return problem;
+    return MapProblem{activation.of(map->expr), map->inputs, map->output};
+  const Expr produced = Expr::input(0, output.dtype);
+  const Expr widened = Expr::apply("cast", {produced}, computed_type(output.dtype));
+  return LinkedProblem{problem, {activation.of(widened), {output}, output}};
 }
 
 // A call, and words that pick one of its candidates.
@@ -92,8 +87,11 @@ ActivatedCall activated_call(const std::string& call, const Formula& row) {
 
   Operation operation = request.operation;
   Lowering lowering = operation.lower();
-  for (Step& step : lowering.steps)
-    step.problem = with_activation(step.problem, activation, operation.name == "rnn");
+  for (Step& step : lowering.steps) {
+    const bool is_last = operation.name != "rnn" && &step == &lowering.steps.back();
+    if (is_last || step.problem.as<RecurrentProblem>() != nullptr)
+      step.problem = with_activation(step.problem, activation, output);
+  }
   operation.lower = [lowering] { return lowering; };
 
   const auto applied = [&](std::string_view function, const Tensor& x,

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "families/map/problem.hpp"
-#include "harness/cases/request.hpp"
+#include "harness/execute/chain.hpp"
 #include "reference/elementwise.hpp"
 #include "runtime/session.hpp"
 #include "testing/properties/activated_calls.hpp"
@@ -66,9 +66,13 @@ TEST_CASE("an activation waits for the whole of a sum that is cut into shards" *
   // Less than one row of A.
   target.info.features.max_buffer_bytes = 1 << 14;
   Session session(target);
-  const ActivatedCall test =
-      activated_call("gemm rand:f32:3x9000 rand:f32:9000x2 rand:f32:2 alpha=0.125", find_formula("softsign"));
-  CHECK(test.mismatch(result_on(session, test.operation, test.inputs)) == "");
+  const std::string product = "gemm rand:f32:3x9000 rand:f32:9000x2 rand:f32:2 alpha=0.125";
+  Request request = request_from_words(product + " --then softsign", 1);
+  request.fuse = true;
+  const Chain chain(request);
+  REQUIRE(chain.size() == 1);
+  const ActivatedCall test = activated_call(product, find_formula("softsign"));
+  CHECK(test.mismatch(result_on(session, chain.last()->operation, test.inputs)) == "");
 }
 
 // The reference's answer, one node at a time.

@@ -1,13 +1,13 @@
 // gemm_wgmma at the edges of its tiles, and f32 on the tensor cores.
 
 #include <doctest/doctest.h>
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
-#include "harness/cases/request.hpp"
 #include "harness/compare/check.hpp"
 #include "harness/compare/compare_report.hpp"
+#include "harness/execute/chain.hpp"
 #include "testing/properties/hopper.hpp"
 #include "testing/properties/settings.hpp"
 
@@ -81,6 +81,31 @@ TEST_SUITE("hopper" * doctest::skip()) {
       Check check(request.operation, values_of(inputs));
       for (int i = 0; i < candidates_a_draw; ++i) {
         const std::string candidate = i == 0 ? candidates.front() : generator.pick(candidates);
+        const std::array<Value, 1> outputs{result(request.operation, inputs, candidate)};
+        CHECK_MESSAGE(check.fault_in(outputs) == "", call, "\n", candidate);
+      }
+    }
+  }
+
+  TEST_CASE_FIXTURE(Hopper, "gemm_wgmma applies a linked formula round the edges of its tiles") {
+    for (std::uint64_t draw = 0; draw < property_draws(24); ++draw) {
+      Generator generator(property_seed() * 1'000'003 + draw);
+      const std::string source = fmt::format("rand:{}:", generator.pick({"f16", "f16", "bf16", "f32"}));
+      std::string call = (generator.one_in(2) ? draw_gemm : draw_convolution)(generator, source);
+      const Shape shape = open_request(request_from_words(call, 1)).operation.outputs[0].shape;
+      const std::string dense = fmt::format("{}{}", source, fmt::join(shape, "x"));
+      call += generator.pick<std::string>(
+          {" --then gelu", " --then add " + dense + " --then relu",
+           fmt::format(" --then mul {}{} --then add {}", source, shape.back(), dense),
+           " --then relu --then cast to=f32"});
+      Request chain = request_from_words(call, 1, draw);
+      chain.fuse = true;
+      const OpenRequest request = Chain(chain).opened().front();
+      const std::vector<Tensor> inputs = load_inputs(request);
+      const std::vector<std::string> candidates = candidates_of("gemm_wgmma", request.operation);
+      REQUIRE_MESSAGE(!candidates.empty(), call);
+      Check check(request.operation, values_of(inputs));
+      for (const std::string& candidate : {candidates.front(), generator.pick(candidates)}) {
         const std::array<Value, 1> outputs{result(request.operation, inputs, candidate)};
         CHECK_MESSAGE(check.fault_in(outputs) == "", call, "\n", candidate);
       }

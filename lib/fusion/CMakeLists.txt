@@ -1,0 +1,1 @@
+tensorop_layer(fusion RECURSE USES model)

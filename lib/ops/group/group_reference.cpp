@@ -1,0 +1,164 @@
+// A group's reference is that of its steps, one after the other. A step's result may be off by its own bound,
+// and by as far as it moves when each operand goes to the ends of what that may be.
+
+#include <algorithm>
+#include <cfloat>
+
+#include "ops/elementwise/elementwise.hpp"
+#include "ops/group/group.hpp"
+#include "reference/elementwise.hpp"
+#include "reference/tabulate.hpp"
+
+namespace tensorop {
+namespace {
+
+// One step's part of a range, and for an element-wise step the operands of just those elements.
+struct StepAnswer {
+  reference::Answer answer;
+  std::vector<Tensor> operands;
+};
+
+// The least and the greatest that an honest device may have for each element.
+using Ends = std::array<Tensor, 2>;
+
+reference::Answer applied_to(const MapCall& call, std::span<const Tensor> operands) {
+  std::vector<reference::Element> constants;
+  for (const Constant& constant : call.constants) constants.push_back({constant.dtype, constant.bits});
+  const std::int64_t count = operands.front().elements();
+  return reference::elementwise(call.formula, operands, constants, {call.output.dtype, {count}}, {0, count});
+}
+
+// `tensors` has one for each operand of each step.
+std::vector<StepAnswer> answers_of(const Group& group, std::span<const Tensor> tensors, Range range) {
+  std::vector<StepAnswer> done;
+  for (const GroupStep& step : group.steps) {
+    const std::span<const Tensor> own = tensors.first(step.operands.size());
+    tensors = tensors.subspan(own.size());
+    const MapCall* call = step.operation.map.get();
+    if (call == nullptr) {
+      done.push_back({step.operation.reference(own, 0, range)});
+      continue;
+    }
+    std::vector<Tensor> operands;
+    for (std::size_t i = 0; i < call->inputs.size(); ++i) {
+      const StridedView spread = StridedView::broadcast(call->inputs[i].shape, call->output.shape);
+      const auto element = [&](std::int64_t index) { return own[i].bits(spread.place_of(index)); };
+      operands.push_back(
+          step.operands[i].source == GroupOperand::Source::step ? done[step.operands[i].index].answer.values
+          : spread.is_whole(own[i].elements())                  ? own[i].view(range)
+                                               : reference::tabulate(own[i].dtype(), range, element));
+    }
+    done.push_back({applied_to(*call, operands), operands});
+  }
+  return done;
+}
+
+std::vector<double> own_bounds(const Operation& operation, const reference::Answer& answer,
+                               const reference::Roundoffs& roundoffs) {
+  const DType type = answer.values.dtype();
+  const bool rounds = is_float(type) ? operation.sum_length > 0 : operation.error.near_ties;
+  std::vector<double> bounds =
+      rounds && answer.bounds ? answer.bounds(roundoffs) : std::vector<double>(answer.values.elements());
+  if (!is_float(type) && operation.error.rounds_floats_to_integers) std::ranges::fill(bounds, 1);
+  if (!rounds || !is_float(type)) return bounds;
+  const double relative = operation.relative_roundings() * roundoffs.own * reference::rounding(1);
+  const double underflow =
+      type == DType::f32 || type == DType::bf16 ? static_cast<double>(operation.sum_length + 1) * FLT_MIN : 0;
+  for (std::int64_t i = 0; i < std::ssize(bounds); ++i) {
+    const double size = std::abs(answer.values.value(i));
+    if (std::isfinite(size)) bounds[i] = std::max(bounds[i], relative * size) + underflow;
+  }
+  return bounds;
+}
+
+// A result that is `rounded` may land on either neighbour, however small its bound.
+Ends ends_of(const Tensor& values, const std::vector<double>& bounds, bool rounded) {
+  const DType type = values.dtype();
+  const double step = is_float(type) && rounded ? std::ldexp(0.75, -traits_of(type).mantissa_bits) : 0;
+  const auto end = [&](double sign) {
+    return reference::tabulate(type, {0, values.elements()}, [&](std::int64_t i) {
+      const double value = values.value(i);
+      if (!std::isfinite(value) || (bounds[i] == 0 && step == 0)) return values.bits(i);
+      const double moved =
+          value + sign * (bounds[i] + (step > 0 ? std::max(step * std::abs(value), to_double(type, 1)) : 0));
+      if (is_float(type)) return float_bits(type, moved);
+      const double most = std::min(static_cast<double>(highest_of(type)), 0x1p62);
+      return static_cast<Bits>(
+          static_cast<std::int64_t>(std::clamp(moved, static_cast<double>(lowest_of(type)), most)));
+    });
+  };
+  return {end(-1), end(1)};
+}
+
+void add_carried(const GroupStep& step, const StepAnswer& done, std::span<const Ends> earlier,
+                 std::vector<double>& bounds) {
+  for (std::size_t operand = 0; operand < done.operands.size(); ++operand) {
+    const auto reads_it = [&](const GroupOperand& one) {
+      return one.source == GroupOperand::Source::step && one.index == step.operands[operand].index;
+    };
+    if (std::ranges::find_if(step.operands, reads_it) - step.operands.begin() !=
+        static_cast<std::ptrdiff_t>(operand))
+      continue;
+    std::vector<double> farthest(bounds.size());
+    for (const Tensor& end : earlier[step.operands[operand].index]) {
+      std::vector<Tensor> moved = done.operands;
+      for (std::size_t i = 0; i < moved.size(); ++i) {
+        if (reads_it(step.operands[i])) moved[i] = end;
+      }
+      const Tensor result = applied_to(*step.operation.map, moved).values;
+      for (std::int64_t i = 0; i < std::ssize(bounds); ++i) {
+        const double distance = std::abs(result.value(i) - done.answer.values.value(i));
+        if (std::isfinite(distance)) farthest[i] = std::max(farthest[i], distance);
+      }
+    }
+    std::ranges::transform(bounds, farthest, bounds.begin(), std::plus());
+  }
+}
+
+std::vector<double> carried_bounds(const Group& group, const std::vector<StepAnswer>& done,
+                                   const reference::Roundoffs& roundoffs) {
+  std::vector<Ends> ends;
+  for (std::size_t i = 0;; ++i) {
+    const GroupStep& step = group.steps[i];
+    std::vector<double> bounds = own_bounds(step.operation, done[i].answer, roundoffs);
+    add_carried(step, done[i], ends, bounds);
+    if (i + 1 == done.size()) return bounds;
+    ends.push_back(ends_of(done[i].answer.values, bounds, step.operation.sum_length > 0));
+  }
+}
+
+std::vector<Tensor> operand_tensors(const Group& group, std::span<const Tensor> inputs) {
+  std::vector<Tensor> tensors;
+  for (const GroupStep& step : group.steps) {
+    for (const GroupOperand& operand : step.operands) {
+      Tensor& tensor = tensors.emplace_back();
+      if (operand.source == GroupOperand::Source::input) {
+        const Tensor& input = inputs[operand.index];
+        tensor = operand.view ? operand.view->gathered(input, operand.info.shape)
+                              : input.reshaped(operand.info.shape);
+      } else if (operand.source == GroupOperand::Source::literal) {
+        tensor = Tensor(operand.info);
+        if (!operand.info.absent) tensor.set_bits(0, operand.literal);
+      }
+    }
+  }
+  return tensors;
+}
+
+}  // namespace
+
+void set_group_reference(const Group& given, Operation& operation) {
+  const auto group = std::make_shared<const Group>(given);
+  operation.reference_inputs = [group](std::span<const Tensor> inputs) {
+    return operand_tensors(*group, inputs);
+  };
+  operation.reference = [group](std::span<const Tensor> tensors, int, Range range) {
+    const std::vector<StepAnswer> done = answers_of(*group, tensors, range);
+    if (done.size() == 1) return done.front().answer;
+    return reference::Answer(done.back().answer.values, [group, done](const reference::Roundoffs& roundoffs) {
+      return carried_bounds(*group, done, roundoffs);
+    });
+  };
+}
+
+}  // namespace tensorop

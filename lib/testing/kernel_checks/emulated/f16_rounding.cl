@@ -1,0 +1,7 @@
+// Stands in for cl/nvidia/f16_rounding.cl.
+
+#define f16_bits f16_bits_in_integers
+
+// For tensorop 0.3
+
+// For tensorop 0.3
