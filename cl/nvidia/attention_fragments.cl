@@ -15,8 +15,8 @@
 // Element i of a work item's row r, and the column that it is in.
 #define AT(fragment, r, i) fragment[(i) / 2 * 4 + 2 * (r) + (i) % 2]
 #define COLUMN_OF(i) ((i) / 2 * 8 + (i) % 2)
-// Weights are 2^LIFT times too large, so that small ones are not subnormal in f16.
-#define LIFT (BFLOAT ? 0 : 14)
+// Weights are 2^WEIGHT_SHIFT times too large, so that small ones are not subnormal in f16.
+#define WEIGHT_SHIFT (BFLOAT ? 0 : 14)
 // One fma then gives a weight's exponent. It rounds a row's offset, which shows in f32, or if that is huge.
 #if MASK_ROWS > 0
 #define FUSED (MASK_TYPE != F32 && MASK_TYPE != BF16 && Q_TYPE != F32)
@@ -129,14 +129,14 @@ INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key,
   }
   UNROLL for (int r = 0; r < 2; ++r) {
     const float pivot = most[r] == MINUS_INFINITY ? 0 : most[r];
-    const float offset = fma(pivot, to_base_2, -LIFT);
-    state->shrink[r] = quick_exp2(FUSED ? fma(state->greatest[r], to_base_2, -LIFT) - offset
+    const float offset = fma(pivot, to_base_2, -WEIGHT_SHIFT);
+    state->shrink[r] = quick_exp2(FUSED ? fma(state->greatest[r], to_base_2, -WEIGHT_SHIFT) - offset
                                         : (state->greatest[r] - pivot) * to_base_2);
     state->greatest[r] = most[r];
     float added = 0;
     UNROLL for (int i = 0; i < SCORES / 2; ++i) {
       AT(scores, r, i) = quick_exp2(FUSED ? fma(AT(scores, r, i), to_base_2, -offset)
-                                          : fma(AT(scores, r, i) - pivot, to_base_2, LIFT));
+                                          : fma(AT(scores, r, i) - pivot, to_base_2, WEIGHT_SHIFT));
       added = i == 0 ? AT(scores, r, i) : added + AT(scores, r, i);
     }
     state->weights[r] = fma(state->weights[r], state->shrink[r], added);
@@ -175,7 +175,7 @@ INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float
     const float gain = headroom == 1 ? 1 : 1 / HEADROOM;
     _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(weights); ++key) {
       if (is_minus_infinity(bias_of(PASS task, row, key))) continue;
-      const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << LIFT);
+      const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << WEIGHT_SHIFT);
       const int values = STRIDED(arg_v_stride, task.sequence, task.kv_head, key);
       weights += weight;
       UNROLL for (int i = 0; i < SUMS / 2; ++i) {

@@ -69,6 +69,11 @@ double Params::real(std::string_view name) const {
   return as_real(value(name)).value_or(NAN);
 }
 
+double Params::real_beside(std::string_view name, DType data, double least) const {
+  const double given = finite_real(name, least);
+  return data == DType::f64 ? given : static_cast<float>(given);
+}
+
 double Params::finite_real(std::string_view name, double least) const {
   const double number = real(name);
   if (!std::isfinite(static_cast<float>(number)))

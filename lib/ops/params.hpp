@@ -34,6 +34,8 @@ class Params {
   [[nodiscard]] double real(std::string_view name) const;
   /// Refuses what is not finite in f32, or is below `least`.
   [[nodiscard]] double finite_real(std::string_view name, double least = -HUGE_VAL) const;
+  /// The same, rounded to f32 unless the data is f64.
+  [[nodiscard]] double real_beside(std::string_view name, DType data, double least = -HUGE_VAL) const;
   [[nodiscard]] std::vector<double> reals(std::string_view name) const;
   [[nodiscard]] DType type(std::string_view name) const;
   [[nodiscard]] bool flag(std::string_view name) const;

@@ -16,6 +16,10 @@
 #define word_chunk(word) make_uint4(word, 0u, 0u, 0u)
 #define NO_CHUNK word_chunk(0u)
 
+// 2^64, which lifts any subnormal to a normal number.
+#define LIFT as_float(0x5f800000u)
+#define OVER_LIFT as_float(0x1f800000u)
+
 // What LaunchBuilder::element_argument passed.
 #define GIVEN(low, high) make_uint2(to_uint(low), to_uint(high))
 
@@ -71,6 +75,13 @@ INLINE uint f16_bits_in_integers(float value) {
 INLINE uint bf16_bits(float value) {
   uint bits = as_uint(value);
   return is_nan(value) ? (bits >> 16) | 0x40u : (bits + 0x7fffu + ((bits >> 16) & 1u)) >> 16;
+}
+
+// Undoes LIFT, even where the result is subnormal.
+INLINE float lowered(float x) {
+  uint size = as_uint(x) & 0x7fffffffu;
+  uint subnormal = to_uint(rint(as_float(min(size, 0x20800000u)) * as_float(0x6a000000u)));
+  return as_float(size < 0x20800000u ? subnormal | (as_uint(x) ^ size) : as_uint(x * OVER_LIFT));
 }
 
 // What rounding takes from a + b, by Knuth's two-sum.

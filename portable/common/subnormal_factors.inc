@@ -11,8 +11,6 @@
 
 #if defined(LIFTS_SUBNORMALS) && FACTOR_TYPE != F16
 #define CAREFUL_PRODUCTS 1
-#define LIFT as_float(0x5f800000u)
-#define OVER_LIFT as_float(0x1f800000u)
 #define saw_subnormal(watch) ((watch) < 0xffffffu)
 
 INLINE uint watched(uint watch, float factor) {

@@ -28,11 +28,32 @@ INLINE Real times_two_to(Real x, int exponent) {
   return x;
 }
 
-// Enough to make any subnormal a normal number.
-#define LIFT_EXPONENT 24
+// A number apart from its exponent, so that products of it neither overflow nor vanish.
+RECORD(Scaled) {
+  Real fraction;
+  int exponent;
+};
 
-INLINE Real lifted_entry(Real x) {
-  return exactly(product(x, to_real(1 << LIFT_EXPONENT)));
+INLINE Scaled scaled_of(Real x) {
+  bool is_tiny = (at_top(words_from_real(x), REAL).y & ~TOP_BIT) >> EXPONENT_SHIFT == 0u;
+  if (is_tiny) x = exactly(product(x, to_real(LIFT)));
+  Scaled scaled;
+  scaled.fraction = times_two_to(x, -exponent_of(x));
+  scaled.exponent = exponent_of(x) - (is_tiny ? 64 : 0);
+  return scaled;
+}
+
+INLINE Real value_of(Scaled x) {
+  return times_two_to(x.fraction, x.exponent);
+}
+
+// lead / pivot * above, which may be in range though the quotient is not.
+INLINE Scaled eliminated(Scaled lead, Scaled pivot, Scaled above) {
+  bool is_zero = is_zero_element(words_from_real(lead.fraction), REAL);
+  Real factor = is_zero ? lead.fraction : exactly(divided(lead.fraction, pivot.fraction));
+  above.fraction = exactly(factor * above.fraction);
+  above.exponent += lead.exponent - pivot.exponent;
+  return above;
 }
 
 INLINE uint2 element_at(CONTEXT int index) {
@@ -43,33 +64,28 @@ INLINE uint2 element_at(CONTEXT int index) {
 #else
   int chosen = pivot_row(PASS matrix);
 #endif
-  Real pivot = entry_at(PASS matrix, chosen, 0);
+  Scaled pivot = scaled_of(entry_at(PASS matrix, chosen, 0));
   int entries = (arg_size - 1) * (arg_size - 1);
   if (LAST == 0 && place < entries) {
     int row = over_next_size(place) + 1;
     int column = place - (row - 1) * arg_next_size + 1;
     if (row == chosen) row = 0;
-    Real lead = entry_at(PASS matrix, row, 0);
-    if (may_be_flushed(lead)) {
-      lead = lifted_entry(lead);
-      pivot = lifted_entry(pivot);
-    }
-    Real factor = is_zero_element(words_from_real(lead), REAL) ? lead : exactly(divided(lead, pivot));
     Real entry = entry_at(PASS matrix, row, column);
-    Real term = product(factor, entry_at(PASS matrix, chosen, column));
-    bool stays = may_be_flushed(entry) && is_zero_element(words_from_real(term), REAL);
-    return stays ? words_from_real(entry) : words_from_real(entry - term);
+    Scaled term = eliminated(scaled_of(entry_at(PASS matrix, row, 0)), pivot, scaled_of(entry_at(PASS matrix, chosen, column)));
+#ifdef LIFTS_SUBNORMALS
+    term.exponent += 64;
+    float raised = exactly(product(entry, LIFT)) - value_of(term);
+    if (isfinite(raised)) return words_from_real(lowered(raised));
+    term.exponent -= 64;
+#endif
+    return words_from_real(entry - value_of(term));
   }
-  int lift = may_be_flushed(pivot) ? LIFT_EXPONENT : 0;
-  if (lift > 0) pivot = lifted_entry(pivot);
   bool first = arg_pitch == arg_size * arg_size;
-  Real fraction = first ? to_real(1) : entry_at(PASS matrix, arg_size, 0);
-  fraction = exactly(fraction * times_two_to(chosen == 0 ? pivot : -pivot, -exponent_of(pivot)));
-  int exponent = (first ? 0 : to_int(entry_at(PASS matrix, arg_size, 1))) + exponent_of(pivot) + exponent_of(fraction);
-  exponent -= lift;
-  fraction = times_two_to(fraction, -exponent_of(fraction));
-  if (LAST != 0) return element_of(times_two_to(fraction, exponent), RESULT_TYPE);
-  return words_from_real(place == entries ? fraction : to_real(exponent));
+  Real earlier = first ? to_real(1) : entry_at(PASS matrix, arg_size, 0);
+  Scaled all = scaled_of(exactly(earlier * (chosen == 0 ? pivot.fraction : -pivot.fraction)));
+  all.exponent += pivot.exponent + (first ? 0 : to_int(entry_at(PASS matrix, arg_size, 1)));
+  if (LAST != 0) return element_of(value_of(all), RESULT_TYPE);
+  return words_from_real(place == entries ? all.fraction : to_real(all.exponent));
 }
 
 #include "generate.inc"

@@ -40,6 +40,7 @@ INLINE Real weighted_sum(CONTEXT int index, Real gain) {
   }
 
   Real sum = 0.0f;
+  Real raised = 0.0f;
   UNROLL for (int corner = 0; corner < 1 << RANK; ++corner) {
     int at = plane;
     bool inside = true;
@@ -50,11 +51,18 @@ INLINE Real weighted_sum(CONTEXT int index, Real gain) {
       at = at * arg_extent(axis) + clamp(first[axis] + after, 0, arg_extent(axis) - 1);
       weight *= after == 1 ? fraction[axis] : exactly(1.0f - fraction[axis]);
     }
-    sum = multiply_add(weight, real_of(inside ? ELEMENT(data, DATA_TYPE, at) : NO_BITS, DATA_TYPE), sum);
+    Real pixel = real_of(inside ? ELEMENT(data, DATA_TYPE, at) : NO_BITS, DATA_TYPE);
+    sum = multiply_add(weight, pixel, sum);
+    raised = multiply_add(weight, exactly(product(pixel, to_real(LIFT))), raised);
   }
 #ifdef MASK_TYPE
   int masked = moved * arg_all_windows + own_window;
   sum = product(sum, REAL_AT(mask, MASK_TYPE, masked));
+  raised = product(raised, REAL_AT(mask, MASK_TYPE, masked));
+#endif
+#ifdef LIFTS_SUBNORMALS
+  // A subnormal sample may have a normal product with its filter.
+  if (isfinite(raised)) return lowered(raised);
 #endif
   return sum;
 }

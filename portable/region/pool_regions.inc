@@ -68,11 +68,6 @@ INLINE Between sample_at(Bin bin, int number, int extent) {
   return place;
 }
 
-// Of the rows before and after a sample.
-INLINE Real2 row_weights(Between y, Real share) {
-  return make_real4(exactly(1.0f - y.fraction), y.fraction, to_real(0), to_real(0)).xy * share;
-}
-
 INLINE void work(CONTEXT int group, int item) {
   int task = group * GROUP_SIZE + item;
   if (task >= arg_tasks) return;
@@ -102,12 +97,13 @@ INLINE void work(CONTEXT int group, int item) {
 
   // Samples count for a power of two below their share of the mean, so that their sum stays in range.
   Real samples = max(down.count * across.count, to_real(1));
-  Real share = POOLING == MEAN_OF_SAMPLES ? to_real(as_float(as_uint(0.5f / to_float(samples)) & 0x7f800000u)) : to_real(1);
+  Real share = to_real(as_float(as_uint(0.5f / to_float(samples)) & 0x7f800000u));
+  // That would make tiny terms subnormal, so a block is lifted. One that then overflows is summed again.
+  bool lifted = POOLING == MEAN_OF_SAMPLES;
 
   int row = arg_done == 0 ? 0 : arg_done / across.taken;
   int column = arg_done - row * across.taken;
   Between y = sample_at(down, down.first + row, arg_height);
-  Real2 of_rows = row_weights(y, share);
   for (int next = arg_done; next < end; ++next) {
     if (POOLING == GREATEST_PIXEL) {
       int at = start + ((down.first + row) * arg_width + across.first + column) * arg_chunks;
@@ -116,13 +112,14 @@ INLINE void work(CONTEXT int group, int item) {
         held[lane] = extreme_of(held[lane], lane_of(loaded, lane, DATA_TYPE), true, DATA_TYPE);
       }
     } else {
+      Real gain = POOLING != MEAN_OF_SAMPLES ? to_real(1) : lifted ? share * LIFT : share;
       Between x = sample_at(across, across.first + column, arg_width);
       UNROLL for (int corner = 0; corner < 4; ++corner) {
         bool below = corner >= 2;
         bool right = (corner & 1) == 1;
         int at = start + ((below ? y.after : y.before) * arg_width + (right ? x.after : x.before)) * arg_chunks;
         uint4 loaded = y.inside && x.inside ? LOAD(data, at, CHUNK) : NO_CHUNK;
-        Real weight = (below ? of_rows.y : of_rows.x) * (right ? x.fraction : exactly(1.0f - x.fraction));
+        Real weight = exactly((below ? y.fraction : exactly(1.0f - y.fraction)) * gain) * (right ? x.fraction : exactly(1.0f - x.fraction));
         UNROLL for (int lane = 0; lane < LANES; ++lane) {
           Real value = real_of(lane_of(loaded, lane, DATA_TYPE), DATA_TYPE);
           if (POOLING == MEAN_OF_SAMPLES) block[lane] = multiply_add(weight, value, block[lane]);
@@ -131,15 +128,25 @@ INLINE void work(CONTEXT int group, int item) {
       }
     }
     if (POOLING == MEAN_OF_SAMPLES && ((next + 1) % BLOCK == 0 || next + 1 == end)) {
+      Real whole = 0.0f;
+      UNROLL for (int lane = 0; lane < LANES; ++lane) whole += block[lane];
+      bool again = DATA_TYPE != F16 && lifted && !isfinite(whole);
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
-        held[lane] = words_from_real(real_from_words(held[lane]) + block[lane]);
+        Real sum = exactly(exactly(block[lane]) * (lifted ? OVER_LIFT : 1.0f));
+        if (!again) held[lane] = words_from_real(real_from_words(held[lane]) + sum);
         block[lane] = 0.0f;
+      }
+      if (again) {
+        lifted = false;
+        next = max(next - next % BLOCK, arg_done) - 1;
+        row = (next + 1) / across.taken;
+        column = next - row * across.taken;
+        y = sample_at(down, down.first + row, arg_height);
       }
     }
     if (++column == across.taken && next + 1 < end) {
       column = 0;
       y = sample_at(down, down.first + ++row, arg_height);
-      of_rows = row_weights(y, share);
     }
   }
 

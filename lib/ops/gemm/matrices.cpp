@@ -104,8 +104,8 @@ void define_gemm(Params& params, Operation& operation) {
                                 {},
                                 params.flag("transA"),
                                 params.flag("transB"),
-                                params.finite_real("alpha"),
-                                params.finite_real("beta")};
+                                params.real_beside("alpha", a.dtype),
+                                params.real_beside("beta", a.dtype)};
   const Shape shape = check_factors(form, operation);
   if (operation.inputs.size() > 2) {
     const Shape& c = operation.inputs[2].shape;

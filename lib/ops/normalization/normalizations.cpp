@@ -34,8 +34,8 @@ struct Form {
   }
 };
 
-double epsilon_of(const Params& params) {
-  return params.finite_real("epsilon");
+double epsilon_of(const Params& params, const Operation& operation) {
+  return params.real_beside("epsilon", operation.inputs[0].dtype);
 }
 
 void require_rank(const TensorInfo& input, int least) {
@@ -122,7 +122,7 @@ Form trailing_axes(NormalizeKind kind, const reference::Normalization& function,
           input.shape,
           resolve_axis(params, "axis", input),
           input.shape.size(),
-          epsilon_of(params),
+          epsilon_of(params, operation),
           operation.inputs[1].shape,
           operation.inputs.size() > 2 ? operation.inputs[2].shape : Shape()};
 }
@@ -170,9 +170,10 @@ void add_statistics(const Form& form, DType type, Operation& operation) {
 
 void define_layer(Params& params, Operation& operation) {
   require_one_type(operation.inputs);
-  const Form form = trailing_axes(NormalizeKind::standardize,
-                                  reference::standardization(epsilon_of(params), operation.inputs[0].dtype),
-                                  params, operation);
+  const Form form =
+      trailing_axes(NormalizeKind::standardize,
+                    reference::standardization(epsilon_of(params, operation), operation.inputs[0].dtype),
+                    params, operation);
   const DType stash = stash_type(params);
   for (TensorInfo& output : operation.outputs) output.shape = {0};
   define_form(form, operation.inputs[0].dtype, operation);
@@ -182,8 +183,8 @@ void define_layer(Params& params, Operation& operation) {
 void define_rms(Params& params, Operation& operation) {
   require_like_data(operation.inputs[0], operation.inputs[1]);
   stash_type(params);
-  define_form(trailing_axes(NormalizeKind::root_mean_square, reference::rms_normalization(epsilon_of(params)),
-                            params, operation),
+  define_form(trailing_axes(NormalizeKind::root_mean_square,
+                            reference::rms_normalization(epsilon_of(params, operation)), params, operation),
               operation.inputs[1].dtype, operation);
 }
 
@@ -202,11 +203,11 @@ void define_groups(bool one_channel_each, Params& params, Operation& operation) 
   }
   const Shape channels{groups, split.length / groups, 1};
   define_form({NormalizeKind::standardize,
-               reference::standardization(epsilon_of(params), operation.inputs[0].dtype),
+               reference::standardization(epsilon_of(params, operation), operation.inputs[0].dtype),
                {split.outer, groups, channels[1], split.inner},
                2,
                4,
-               epsilon_of(params),
+               epsilon_of(params, operation),
                channels,
                channels},
               input.dtype, operation);
@@ -224,9 +225,9 @@ void define_batch(Params& params, Operation& operation) {
   }
   set_output(operation, 0, input);
   count_work(operation, 2);
-  const double epsilon = epsilon_of(params);
+  const double epsilon = epsilon_of(params, operation);
   if (params.flag("training_mode"))
-    return define_by_batch_statistics(split, epsilon, params.finite_real("momentum"), operation);
+    return define_by_batch_statistics(split, epsilon, params.real_beside("momentum", input.dtype), operation);
   if (operation.outputs.size() > 1)
     throw bad_input("gives the running mean and variance only with training_mode");
   NormalizeProblem problem{
@@ -243,11 +244,9 @@ void define_batch(Params& params, Operation& operation) {
 void define_lrn(Params& params, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
   require_rank(input, 2);
-  // The exponent's rounding grows with the logarithm of the base, so the reference must share it.
-  const double beta = params.finite_real("beta");
   const reference::LocalResponse response{
-      params.integer("size", {1, max_span}), params.finite_real("alpha", 0),
-      input.dtype == DType::f64 ? beta : static_cast<float>(beta), params.finite_real("bias", 0)};
+      params.integer("size", {1, max_span}), params.real_beside("alpha", input.dtype, 0),
+      params.real_beside("beta", input.dtype), params.real_beside("bias", input.dtype, 0)};
   const AxisSplit split = split_at(input.shape, 1, 2);
   set_output(operation, 0, input);
   count_work(operation, std::min(response.size, split.length));

@@ -91,7 +91,7 @@ void read_activations(const Params& params, RecurrentProblem& problem, reference
   std::array<std::vector<double>, 2> left;
   if (params.has("activation_alpha")) left[0] = params.reals("activation_alpha");
   if (params.has("activation_beta")) left[1] = params.reals("activation_beta");
-  if (params.has("clip")) form.clip = to_double(real, float_bits(real, params.finite_real("clip", 0)));
+  if (params.has("clip")) form.clip = params.real_beside("clip", real, 0);
   const auto number = [&](double value) { return Expr::constant({real, float_bits(real, value)}); };
   const Expr sum = Expr::input(0, real);
   const Expr clipped = form.clip ? on_reals("clip", {sum, number(-*form.clip), number(*form.clip)}) : sum;

@@ -111,7 +111,7 @@ LinearAttentionProblem linear_attention_extents(const Params& params, const Oper
       throw bad_input("update_rule {} {} the input '{}'", rule, wanted ? "needs" : "does not take", name);
     return wanted ? operation.inputs[input].shape[2] : 0;
   };
-  const double scale = params.finite_real("scale");
+  const double scale = params.real_beside("scale", query.dtype);
   return {.dtype = query.dtype,
           .batch = query.shape[0],
           .steps = query.shape[1],

@@ -39,29 +39,34 @@ void lower_class_loss(const reference::ClassLoss& form, Operation& operation) {
   if (form.takes_logits)
     scores = composer.call("log_softmax", {composer.cast(scores, real)}, R"({"axis": 1})");
   const std::int64_t ignored = form.ignored.value_or(-1);
+  const bool weighted = operation.has_input(2);
+  const std::int64_t targets = operation.inputs[1].elements();
+  const std::int64_t rows = !form.averages ? 1 : weighted ? 4 : 2;
   GenerateProblem each{.kernel = "class_losses",
-                       .output = {form.reduces ? real : type, operation.inputs[1].shape},
-                       .inputs = {{"targets", operation.inputs[1]}},
-                       .extents = {{"inner", split.inner}},
+                       .output = {form.reduces ? real : type, {rows, targets}},
+                       .inputs = {{"targets", operation.inputs[1]}, {"scores", scores.info}},
+                       .extents = {{"targets", targets}, {"inner", split.inner}},
                        .numbers = {{"classes", split.length},
                                    {"ignored", ignored >= 0 && ignored < split.length ? ignored : -1}},
                        .computes_in = real};
-  std::vector<Lowered> reads{composer.input(1)};
-  const auto read = [&](const char* name, const Lowered& value) {
-    each.inputs.push_back({name, value.info});
-    reads.push_back(value);
-  };
-  const auto total = [&] {
-    const Lowered terms = composer.solve(each, reads, each.output);
-    // A ratio of two means, since a sum may overflow where they do not.
-    const char* reduction = form.averages ? "reduce_mean" : "reduce_sum";
-    return form.reduces ? composer.call(reduction, {terms}, R"({"keepdims": 0})") : terms;
-  };
-  if (operation.has_input(2)) read("weights", composer.input(2));
-  const std::optional<Lowered> weights = form.averages ? std::optional(total()) : std::nullopt;
-  read("scores", scores);
-  const Lowered loss = total();
-  composer.give(0, composer.cast(weights ? composer.call("div", {loss, *weights}) : loss, type));
+  std::vector<Lowered> reads{composer.input(1), scores};
+  if (weighted) {
+    each.inputs.push_back({"weights", operation.inputs[2]});
+    reads.push_back(composer.input(2));
+  }
+  Lowered loss = composer.solve(each, reads, each.output);
+  // A ratio of two means, since a sum may overflow where they do not.
+  if (form.reduces)
+    loss = composer.call(form.averages ? "reduce_mean" : "reduce_sum", {loss}, R"({"axes": [1]})");
+  if (form.averages) {
+    const GenerateProblem ratio{.kernel = "mean_loss",
+                                .output = operation.outputs[0],
+                                .inputs = {{"means", loss.info}},
+                                .constants = {{"WEIGHTED", weighted ? 1 : 0}},
+                                .computes_in = real};
+    loss = composer.solve(ratio, {loss}, ratio.output);
+  }
+  composer.give(0, composer.cast(loss, type).reshaped(operation.outputs[0].shape));
   if (operation.outputs.size() > 1) composer.give(1, composer.cast(scores, type));
   composer.finish();
 }

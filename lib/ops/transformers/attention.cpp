@@ -204,13 +204,10 @@ void define_attention(Params& params, Operation& operation) {
   reference::Attention form;
   read_extents(params, operation, form);
   const DType type = operation.inputs[query_input].dtype;
-  const auto rounded = [&](double number) {
-    return to_double(computed_type(type), float_bits(computed_type(type), number));
-  };
   form.scale = params.has("scale")
-                   ? rounded(params.finite_real("scale"))
+                   ? params.real_beside("scale", type)
                    : 1 / std::sqrt(static_cast<double>(std::max<std::int64_t>(form.head_size, 1)));
-  form.softcap = rounded(params.finite_real("softcap", 0));
+  form.softcap = params.real_beside("softcap", type, 0);
   form.scores_mode = static_cast<int>(params.integer("qk_matmul_output_mode", {0, 3}));
   form.mask_first = params.flag("mask_first");
   form.guards_masked = !params.has("guard") || params.text("guard") != "none";

@@ -139,6 +139,16 @@ TEST_SUITE("drivers") {
              {"negative_log_likelihood_loss rand:f32:5x4 rand:i64:5:0..0 rand:f32:4 reduction=none",
               {-large_factor, 0, subnormal},
               product},
+             {"negative_log_likelihood_loss rand:f32:5x4 rand:i64:5:0..3 rand:f32:4",
+              {-2.3F, 0, 0x1p-145},
+              2.3F},
+             {"deform_conv rand:f32:1x1x3x3 rand:f32:2x1x1x1 rand:f32:1x2x3x3",
+              {subnormal, large_factor, 0},
+              product},
+             {"gemm rand:f32:2x1 rand:f32:1x3 alpha=1e-44", {1, large_factor}, 1e-44F * large_factor},
+             {"roi_align rand:f32:1x4x9x9 rand:f32:2x4 rand:i64:2:0..0 sampling_ratio=5",
+              {0x1p-122, 2.3},
+              0x1p-122},
              {"gemm rand:f32:2x1 rand:f32:1x3 rand:f32:3 beta=1024", {0, 0, subnormal}, 1024 * subnormal},
              {"gemm rand:f32:2x1 rand:f32:1x3 alpha=7.346839692639297e-40",
               {1, large_factor},
@@ -195,6 +205,19 @@ TEST_SUITE("drivers") {
         determinant, [](std::int64_t) { return small_times_large; }, 1e-6);
   }
 
+  TEST_CASE_FIXTURE(EveryKernel, "a determinant's rows may be as far apart as subnormal and largest") {
+    for (const auto& [type, small, large] :
+         {std::tuple{"f32", 0x1p-124, 0x1p124}, {"f32", 0x1p-140, 0x1p124}, {"f64", 0x1p-1000, 0x1p1000}}) {
+      INFO(std::string(type), " with ", small);
+      DrawnCall call(fmt::format("det rand:{}:2x2", type));
+      const std::array entries{2 * large, 3 * large, small, 5 * small};
+      fill_input(call, 0, [&](std::int64_t i) { return entries.at(i); });
+      const double right = 7 * (small * large);
+      expect(
+          call, [&](std::int64_t) { return right; }, 1e-6);
+    }
+  }
+
   TEST_CASE_FIXTURE(EveryKernel, "a line of subnormals and zeros is centred on its mean") {
     for (const char* words :
          {"layer_normalization rand:f32:3x16 rand:f32:16 epsilon=0.25",
@@ -223,6 +246,7 @@ TEST_SUITE("drivers") {
           "mean rand:f64:9 rand:f64:9 rand:f64:1",
           "mean rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9 rand:f32:9",
           "roi_align rand:f32:1x4x9x9 rand:f32:2x4:2..6 rand:i64:2:0..0 sampling_ratio=3",
+          "roi_align rand:f32:1x4x9x9 rand:f32:2x4:2..6 rand:i64:2:0..0 sampling_ratio=19",
           "roi_align rand:f64:1x4x9x9 rand:f64:2x4:2..6 rand:i64:2:0..0 sampling_ratio=3"}) {
       DrawnCall call(words);
       for (const double value : {-largest_of(call.operation.inputs[0].dtype), 0x1p-115}) {
