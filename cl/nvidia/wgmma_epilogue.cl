@@ -117,11 +117,6 @@ INLINE void fill_subtile(uint subtile, int column, float4 left, float4 right, Ar
   }
 }
 
-INLINE void store_output(global uchar* output, Place row, Place column, uint4 chunk, int bytes) {
-  store_unless((global uchar*)address_of(output, row, column, OUTPUT_BYTES), outside(row, column), chunk,
-               bytes);
-}
-
 // Neighbouring lanes store neighbouring chunks of a row. `own_row` is the place of row lane_id() % 16.
 INLINE void store_subtile(global uchar* output, uint subtile, Tile tile, int first_row, int first_column,
                           Place own_row, Arguments args) {
@@ -137,12 +132,23 @@ INLINE void store_subtile(global uchar* output, uint subtile, Tile tile, int fir
       const int y = i * (32 / width) + lane_id() / width;
       chunks[i] = load_local(subtile + swizzled(128 * y + x * OUTPUT_BYTES, 128), bytes);
     }
+    // Plain rows follow from the first, so that their places need no registers.
+    const int axis = FIRST_AXIS(ROWS(OUTPUT));
+    const bool is_plain = HAS_ONE_AXIS(ROWS(OUTPUT)) && ROLE(axis) == 0;
+    const Place top = row_of(OUTPUT, tile, first_row + lane_id() / width, args);
+    const int rows_left = outside(top, column) ? 0 : arg_count(ROWS(OUTPUT)) - first_row - lane_id() / width;
     UNROLL for (int i = 0; i < width / 2; ++i) {
-      const int y = i * (32 / width) + lane_id() / width;
-      const Place row = HAS_ONE_AXIS(ROWS(OUTPUT))
-                            ? row_of(OUTPUT, tile, first_row + y, args)
-                            : (Place){from_lane(own_row.offset, y), from_lane(own_row.bits, y)};
-      store_output(output, row, column, chunks[i], bytes);
+      const int y = i * (32 / width);
+      if (is_plain) {
+        global const uchar* first = address_of(output, top, column, OUTPUT_BYTES);
+        store_unless((global uchar*)moved_by(first, arg_stride(axis), y * OUTPUT_BYTES), y >= rows_left,
+                     chunks[i], bytes);
+      } else {
+        const int own = y + lane_id() / width;
+        const Place row = {from_lane(own_row.offset, own), from_lane(own_row.bits, own)};
+        store_unless((global uchar*)address_of(output, row, column, OUTPUT_BYTES), outside(row, column),
+                     chunks[i], bytes);
+      }
     }
   }
 }

@@ -13,7 +13,7 @@
 // Local memory holds a K tile as blocks of 4 x 4, each four chunks as they were read: so a chunk runs along K
 // if the operand is K-major, and otherwise along M or N.
 //
-// A work item that fetches a subnormal marks the K tile, and the group then multiplies that one with care.
+// A group that has fetched a subnormal sums its tile a second time, with care.
 //
 // From the host:
 //   FACTOR_TYPE         that of A and B
@@ -84,9 +84,6 @@ INLINE Block plus_outer_product(Block sums, Real4 a, Real4 b) {
 }
 
 #ifdef CAREFUL_PRODUCTS
-// Each K tile has a mark of its own, so that none needs clearing. 0 is no mark.
-#define MARK_OF(tile, k) as_float(0x3f800000u + to_uint((k) - (tile).k_begin))
-
 INLINE uint four_watched(uint watch, Real4 four) {
   return watched(watched(watched(watched(watch, four.x), four.y), four.z), four.w);
 }
@@ -102,6 +99,7 @@ INLINE Block plus_careful_outer_product(Block sums, Real4 a, Real4 b) {
 }
 #else
 #define four_watched(watch, four) (watch)
+#define plus_careful_outer_product plus_outer_product
 #endif
 
 // One of the rows of a block of sums, which begins at `row` and `column` of the tile.
@@ -114,6 +112,14 @@ INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, 
   }
 }
 
+#define BLOCKS_DOWN (THREAD_M / 4)
+#define BLOCKS_ACROSS (THREAD_N / 4)
+#define BLOCKS (BLOCKS_DOWN * BLOCKS_ACROSS)
+// Worked out where they are used, so that they hold no register meanwhile.
+#define DOWN divide_by_constant(local_id(), THREADS_N)
+#define ACROSS modulo_constant(local_id(), THREADS_N)
+
+// Each main loop is sum_k_tiles, which returns its watch of the factors. MARK is a spare word of local memory.
 #if STAGES == 1
 #include "gemm_lean.inc"
 #else
@@ -121,9 +127,7 @@ INLINE void store_block_row(CONTEXT Tile tile, int row, int column, Block sums, 
 #define PITCH(operand) (TILE_MN(operand) / 4 + 1)
 #define K_TILE_START(operand) ((operand) == A ? 0 : TILE_K * PITCH(A))
 #define STAGE_CHUNKS (TILE_K * (PITCH(A) + PITCH(B)))
-#define BLOCKS_DOWN (THREAD_M / 4)
-#define BLOCKS_ACROSS (THREAD_N / 4)
-#define BLOCKS (BLOCKS_DOWN * BLOCKS_ACROSS)
+#define MARK stages[PITCH(A) - 1].x
 
 // NVIDIA's GLSL compiler unrolls a loop only if its bound is constant before any function is inlined.
 #define FOR_EACH_FETCH(i, operand) UNROLL for (int i = 0; i < MOST_FETCHES; ++i) if (i < FETCHES(operand))
@@ -157,9 +161,6 @@ INLINE Block load_block(CONTEXT int stage, int operand, int k, int place) {
 }
 
 #ifdef CAREFUL_PRODUCTS
-// In the spare end of a stage's first row.
-#define MARK(stage) stages[(stage) + PITCH(A) - 1].x
-
 // One k of a block. Taking no more at a time needs fewer registers than the main loop has.
 INLINE Real4 load_four(CONTEXT int stage, int operand, int k, int place) {
   if (!ON(K_MAJOR(operand))) return stages[stage + K_TILE_START(operand) + k * PITCH(operand) + place];
@@ -181,17 +182,12 @@ INLINE void multiply_with_care(CONTEXT int stage, int down, int across, INOUT_AR
 }
 #endif
 
-#define LOAD_BLOCKS(k)                                                                                \
-  UNROLL for (int i = 0; i < BLOCKS_DOWN; ++i) a[i] = load_block(PASS stage, A, k, down + i * THREADS_M); \
-  UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_block(PASS stage, B, k, across + i * THREADS_N)
-
 #define ADD_PRODUCTS_AT(k) \
   UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i] = plus_outer_product(sums[i], a[i / BLOCKS_ACROSS].k, b[i % BLOCKS_ACROSS].k)
 
-INLINE void work(CONTEXT int group, int item) {
-  Tile tile = group_tile(PASS group);
-  int across = modulo_constant(item, THREADS_N);
-  int down = divide_by_constant(item, THREADS_N);
+INLINE uint sum_k_tiles(CONTEXT Tile tile, bool careful, INOUT_ARRAY(Block, sums, BLOCKS)) {
+  int across = ACROSS;
+  int down = DOWN;
   Cursor a_cursors[MOST_FETCHES];
   Cursor b_cursors[MOST_FETCHES];
   Fetched a_prefetched[MOST_FETCHES];
@@ -202,40 +198,27 @@ INLINE void work(CONTEXT int group, int item) {
     a_prefetched[i].chunk = b_prefetched[i].chunk = MAKE(Stored)(0);
     a_prefetched[i].wanted = b_prefetched[i].wanted = false;
   }
-  Block sums[BLOCKS];
-  // Row by row, since Rusticl 25 can lose a constant record that is assigned to an array's first element.
-  UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i].x = sums[i].y = sums[i].z = sums[i].w = NO_REALS;
-
   prefetch_k_tile(PASS tile, a_cursors, A, tile.k_begin, a_prefetched);
   prefetch_k_tile(PASS tile, b_cursors, B, tile.k_begin, b_prefetched);
-#ifdef CAREFUL_PRODUCTS
-  if (item < 2) MARK(item * STAGE_CHUNKS) = 0.0f;
-  SYNCHRONIZE();
-#endif
   int stage = 0;
+  uint watch = NEW_WATCH;
   // The GEMM main loop, double-buffered: a K tile is multiplied while the next is prefetched.
   for (int k = tile.k_begin; k < tile.k_end; k += TILE_K) {
-    uint watch = store_k_tile(PASS stage, A, a_prefetched, NEW_WATCH);
+    watch = store_k_tile(PASS stage, A, a_prefetched, watch);
     watch = store_k_tile(PASS stage, B, b_prefetched, watch);
     prefetch_k_tile(PASS tile, a_cursors, A, k + TILE_K, a_prefetched);
     prefetch_k_tile(PASS tile, b_cursors, B, k + TILE_K, b_prefetched);
-#ifdef CAREFUL_PRODUCTS
-    if (saw_subnormal(watch)) MARK(stage) = MARK_OF(tile, k);
-#endif
     SYNCHRONIZE();
-    // The first blocks are on their way while the mark is read.
-    Block a[BLOCKS_DOWN];
-    Block b[BLOCKS_ACROSS];
-    LOAD_BLOCKS(0);
 #ifdef CAREFUL_PRODUCTS
-    if (MARK(stage) == MARK_OF(tile, k)) {
+    if (careful) {
       multiply_with_care(PASS stage, down, across, sums);
     } else
 #endif
     UNROLL for (int first = 0; first < TILE_K; first += 4) {
-      if (first > 0) {
-        LOAD_BLOCKS(first);
-      }
+      Block a[BLOCKS_DOWN];
+      Block b[BLOCKS_ACROSS];
+      UNROLL for (int i = 0; i < BLOCKS_DOWN; ++i) a[i] = load_block(PASS stage, A, first, down + i * THREADS_M);
+      UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) b[i] = load_block(PASS stage, B, first, across + i * THREADS_N);
       ADD_PRODUCTS_AT(x);
       ADD_PRODUCTS_AT(y);
       ADD_PRODUCTS_AT(z);
@@ -243,15 +226,38 @@ INLINE void work(CONTEXT int group, int item) {
     }
     stage = STAGE_CHUNKS - stage;
   }
+  return watch;
+}
+#endif
+
+// Row by row, since Rusticl 25 can lose a constant record that is assigned to an array's first element.
+#define CLEAR_SUMS() UNROLL for (int i = 0; i < BLOCKS; ++i) sums[i].x = sums[i].y = sums[i].z = sums[i].w = NO_REALS
+
+INLINE void work(CONTEXT int group, int item) {
+  Tile tile = group_tile(PASS group);
+  Block sums[BLOCKS];
+  CLEAR_SUMS();
+#ifdef CAREFUL_PRODUCTS
+  if (item == 0) MARK = 0.0f;
+#endif
+  uint watch = sum_k_tiles(PASS tile, false, sums);
+#ifdef CAREFUL_PRODUCTS
+  if (saw_subnormal(watch)) MARK = 1.0f;
+  SYNCHRONIZE();
+  if (MARK != 0.0f) {
+    CLEAR_SUMS();
+    // The tile is worked out anew, or the first loop would keep its places in registers.
+    sum_k_tiles(PASS group_tile(PASS group + OPAQUE_ZERO), true, sums);
+  }
+#endif
 
   // The epilogue.
   UNROLL for (int row = 0; row < THREAD_M; ++row) {
     UNROLL for (int i = 0; i < BLOCKS_ACROSS; ++i) {
-      store_block_row(PASS tile, (down + row / 4 * THREADS_M) * 4, (across + i * THREADS_N) * 4,
+      store_block_row(PASS tile, (DOWN + row / 4 * THREADS_M) * 4, (ACROSS + i * THREADS_N) * 4,
                       sums[row / 4 * BLOCKS_ACROSS + i], row % 4);
     }
   }
 }
-#endif
 
 // For tensorop 0.3

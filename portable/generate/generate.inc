@@ -19,27 +19,23 @@ INLINE uint2 element_at(CONTEXT int index) {
   return element_of(weighted_sum(PASS index, to_real(1)), RESULT_TYPE);
 }
 
-INLINE uint4 without_overflows(CONTEXT uint4 made, int first, int left) {
-  Real whole = 0.0f;
-  UNROLL for (int lane = 0; lane < LANES; ++lane) whole += real_of(lane_of(made, lane, RESULT_TYPE), RESULT_TYPE);
-  if (isfinite(whole)) return made;
-  uint4 mended = NO_CHUNK;
-  NO_UNROLL for (int lane = OPAQUE_ZERO; lane < min(LANES, left); ++lane) {
-    uint2 bits = lane_of(made, lane, RESULT_TYPE);
-    if (!isfinite(real_of(bits, RESULT_TYPE)))
-      bits = element_of(grown_back(weighted_sum(PASS first + lane, exactly(1.0f / OVERSHOOT))), RESULT_TYPE);
-    mended = with_lane(mended, lane, RESULT_TYPE, bits);
-  }
-  return mended;
+INLINE uint2 without_overflow(CONTEXT uint2 bits, int index) {
+  if (isfinite(real_of(bits, RESULT_TYPE))) return bits;
+  return element_of(grown_back(weighted_sum(PASS index, exactly(1.0f / OVERSHOOT))), RESULT_TYPE);
 }
+
+#define MAY_OVERFLOW (IS_FLOAT(RESULT_TYPE) && RESULT_TYPE != F16)
+#else
+#define MAY_OVERFLOW 0
 #endif
 
-INLINE void write_chunk(CONTEXT int chunk) {
-  if (chunk >= arg_chunks) return;
+// Returns what it wrote.
+INLINE uint4 write_chunk(CONTEXT int chunk, bool mends) {
+  if (chunk >= arg_chunks) return NO_CHUNK;
   int first = chunk * LANES;
 #if defined(LIVE_ELEMENTS)
   int left = min(arg_elements, LIVE_ELEMENTS - arg_first) - first;
-  if (left <= 0) return;
+  if (left <= 0) return NO_CHUNK;
 #else
   int left = arg_elements - first;
 #endif
@@ -48,23 +44,37 @@ INLINE void write_chunk(CONTEXT int chunk) {
 #else
   uint4 made = NO_CHUNK;
   UNROLL for (int lane = 0; lane < LANES; ++lane) {
-    made = with_lane(made, lane, RESULT_TYPE, element_at(PASS arg_first + first + min(lane, left - 1)));
-  }
+    int index = arg_first + first + min(lane, left - 1);
+    uint2 bits = element_at(PASS index);
+#if MAY_OVERFLOW
+    if (mends) bits = without_overflow(PASS bits, index);
 #endif
-#if defined(INTERPOLATES) && IS_FLOAT(RESULT_TYPE) && RESULT_TYPE != F16
-  made = without_overflows(PASS made, arg_first + first, left);
+    made = with_lane(made, lane, RESULT_TYPE, bits);
+  }
 #endif
   if (LANES == 1 || left >= LANES) {
     STORE(result, chunk, CHUNK, made);
-    return;
+    return made;
   }
   UNROLL for (int lane = 0; lane < LANES - 1; ++lane) {
     if (lane < left) SET_ELEMENT(result, RESULT_TYPE, first + lane, lane_of(made, lane, RESULT_TYPE));
   }
+  return made;
 }
 
 INLINE void work(CONTEXT int group, int item) {
-  for (int turn = 0; turn < TURNS; ++turn) write_chunk(PASS (group * TURNS + turn) * GROUP_SIZE + item);
+  Real whole = 0.0f;
+  for (int turn = 0; turn < TURNS; ++turn) {
+    uint4 made = write_chunk(PASS (group * TURNS + turn) * GROUP_SIZE + item, false);
+#if MAY_OVERFLOW
+    UNROLL for (int lane = 0; lane < LANES; ++lane) whole += real_of(lane_of(made, lane, RESULT_TYPE), RESULT_TYPE);
+#endif
+  }
+#if MAY_OVERFLOW
+  // After all turns, since a branch in each would keep their loads from overlapping.
+  if (isfinite(whole)) return;
+  NO_UNROLL for (int turn = OPAQUE_ZERO; turn < TURNS; ++turn) write_chunk(PASS (group * TURNS + turn) * GROUP_SIZE + item, true);
+#endif
 }
 
 // For tensorop 0.3
