@@ -7,7 +7,7 @@
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
 //   EXPONENTIALS                    defined if the kernel calls exp or the like, which only GLSL must know
-//   F16_ROUNDING                    if defined, the file with a quicker f16_bits
+//   F16_INSTRUCTIONS                if defined, the file with a quicker f16_bits
 //   IN_SLICES                       defined if a dispatch has only some of the groups
 //
 // For some drivers:
@@ -145,8 +145,8 @@ INLINE float f16_value(uint bits) {
   return vload_half(0, (const half*)&stored);
 }
 
-#if defined(F16_ROUNDING)
-#include F16_ROUNDING
+#if defined(F16_INSTRUCTIONS)
+#include F16_INSTRUCTIONS
 #else
 INLINE uint f16_bits(float value) {
 #ifdef F16_IN_INTEGERS

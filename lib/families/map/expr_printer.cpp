@@ -257,7 +257,7 @@ void define_formula(const Expr& expr, bool linked, const Features& features, Lau
   // Each step rounds, so that can take longer than the memory does.
   if (features.tensor_core_bytes > 0 && (linked || has_several_steps(expr)) &&
       std::ranges::count(expr.nodes(), DType::f16, &Expr::type) > 0)
-    launch.define("F16_ROUNDING", "\"f16_rounding.cl\"");
+    launch.define("F16_INSTRUCTIONS", "\"f16_instructions.cl\"");
   launch.define("FORMULA", printer.finish(features, launch).front());
 }
 

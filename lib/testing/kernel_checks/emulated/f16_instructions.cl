@@ -1,4 +1,4 @@
-// Stands in for cl/nvidia/f16_rounding.cl.
+// Stands in for cl/nvidia/f16_instructions.cl.
 
 #define f16_bits f16_bits_in_integers
 
