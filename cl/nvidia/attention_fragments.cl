@@ -112,12 +112,27 @@ INLINE void apply_bias(CONTEXT Task task, int top, int first_key, float* scores)
   }
 }
 
+#define SCORE_TO_BASE_2 (PLAIN ? scaled_product(PASS TO_BASE_2) : TO_BASE_2)
+#define PIVOT_OF(most) ((most) == MINUS_INFINITY ? 0 : (most))
+#define OFFSET_OF(pivot) fma(pivot, SCORE_TO_BASE_2, (float)-WEIGHT_SHIFT)
+
+// What the greatest score `most` makes of sums that were weighed against `greatest`.
+INLINE float shrink_for(CONTEXT float greatest, float most) {
+  return quick_exp2(FUSED ? OFFSET_OF(greatest) - OFFSET_OF(PIVOT_OF(most))
+                          : (greatest - PIVOT_OF(most)) * SCORE_TO_BASE_2);
+}
+
+INLINE void raise_greatest(CONTEXT Softmax* state, int r, float most) {
+  state->shrink[r] = shrink_for(PASS state->greatest[r], most);
+  state->greatest[r] = most;
+}
+
 // Turns one step's products into weights.
 INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key, MaskTile fetched,
                            float* scores, Softmax* state) {
   add_mask(PASS fetched, scores);
   if (!BOUNDS_APART || is_at_an_end(keys, first_key)) apply_bias(PASS task, top, first_key, scores);
-  const float to_base_2 = PLAIN ? scaled_product(PASS TO_BASE_2) : TO_BASE_2;
+  const float to_base_2 = SCORE_TO_BASE_2;
   float most[2];
   UNROLL for (int r = 0; r < 2; ++r) {
     float2 pair = (float2)(state->greatest[r], AT(scores, r, 0));
@@ -128,11 +143,9 @@ INLINE void online_softmax(CONTEXT Task task, Keys keys, int top, int first_key,
     most[r] = across_row(fmax(pair.x, pair.y), false);
   }
   UNROLL for (int r = 0; r < 2; ++r) {
-    const float pivot = most[r] == MINUS_INFINITY ? 0 : most[r];
-    const float offset = fma(pivot, to_base_2, -WEIGHT_SHIFT);
-    state->shrink[r] = quick_exp2(FUSED ? fma(state->greatest[r], to_base_2, -WEIGHT_SHIFT) - offset
-                                        : (state->greatest[r] - pivot) * to_base_2);
-    state->greatest[r] = most[r];
+    const float pivot = PIVOT_OF(most[r]);
+    const float offset = OFFSET_OF(pivot);
+    raise_greatest(PASS state, r, most[r]);
     float added = 0;
     UNROLL for (int i = 0; i < SCORES / 2; ++i) {
       AT(scores, r, i) = quick_exp2(FUSED ? fma(AT(scores, r, i), to_base_2, -offset)

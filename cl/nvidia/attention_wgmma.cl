@@ -145,5 +145,3 @@ INLINE void work(CONTEXT int group, int item) {
 #include "entry.cl"
 
 // For tensorop 0.3
-
-// For tensorop 0.3

@@ -33,12 +33,6 @@
 
 #define CONSUMERS (TILE_M / 64)
 #define CONSUMER_WARPS (TILE_M / 16)
-// Left alone, the consumers would all reach their pieces at once, and leave the tensor cores idle.
-#ifdef LINKS_STORES
-#define IN_TURNS (CONSUMERS > 1 && RESIDENTS == 1 && !SPLITS_F32 && BY_TMA(A) && BY_TMA(B))
-#else
-#define IN_TURNS 0
-#endif
 #define EPILOGUE_BYTES (CONSUMER_WARPS * SUBTILES * SUBTILE_BYTES)
 
 // Starts the products of one K tile of A's plane and B's, for the consumer whose rows begin at `row`.
@@ -75,23 +69,6 @@ INLINE Pipeline main_loop(CONTEXT float* sums, Pipeline pipeline, int row, int k
   }
   wgmma_wait_group(WGMMA, sums, 0);
   release(previous);
-  return pipeline;
-}
-
-// The same for consumers that take turns. Each needs only one K tile under way.
-INLINE Pipeline main_loop_in_turns(CONTEXT float* sums, Pipeline pipeline, int consumer, int k_tiles,
-                                   Strip* strip) {
-  NO_UNROLL for (int i = 0; i < k_tiles; ++i, pipeline = advanced(pipeline, 1)) {
-    await_k_tile(pipeline);
-    await_turn(consumer, CONSUMERS);
-    wgmma_begin(WGMMA, sums);
-    multiply_k_tile(sums, stage_address(pipeline), 64 * consumer, 0, 0, i > 0);
-    wgmma_commit_group();
-    pass_turn(consumer, CONSUMERS);
-    store_next_piece(PASS strip);
-    wgmma_wait_group(WGMMA, sums, 0);
-    release(empty_mbarrier(pipeline));
-  }
   return pipeline;
 }
 
@@ -191,7 +168,6 @@ KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
     take_registers(CONSUMER_REGISTERS);
 #endif
     if (TMA_STORES && lane_id() == 0) acquire_tensor_map(maps + OUTPUT * TENSOR_MAP_BYTES);
-    if (IN_TURNS && warp / 4 == CONSUMERS - 1) pass_turn(CONSUMERS - 1, CONSUMERS);
     uint subtile_turn = 0;
     Strip strip = {subtiles + warp * SUBTILES * SUBTILE_BYTES};
 #ifdef UPCOMING
@@ -213,9 +189,7 @@ KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
       expect_strip(PASS & strip, tile, first_row, work < arg_groups);
 #endif
       if (SPLITS_F32) pipeline = main_loop_f32(sums, pipeline, warp / 4 * 64, tile.k_tiles);
-      if (IN_TURNS) pipeline = main_loop_in_turns(PASS sums, pipeline, warp / 4, tile.k_tiles, &strip);
-      if (!SPLITS_F32 && !IN_TURNS)
-        pipeline = main_loop(PASS sums, pipeline, warp / 4 * 64, tile.k_tiles, &strip);
+      if (!SPLITS_F32) pipeline = main_loop(PASS sums, pipeline, warp / 4 * 64, tile.k_tiles, &strip);
       if (first_row >= arg_count(ROWS(OUTPUT))) continue;
       if (SPLIT_K && !merge_splits(sums, (global float4*)partials, (global uint*)counters, tile, warp, args))
         continue;

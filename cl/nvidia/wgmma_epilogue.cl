@@ -86,7 +86,11 @@ INLINE float4 block_results(const float* sums, int block, global const uchar* c,
 }
 
 INLINE uint4 linked_in_registers(uint4 elements, Arguments args) {
-#ifdef LINKS_REGISTERS
+#if defined(LINKS_REGISTERS) && defined(PAIR_FORMULA)
+  const uint words[] = {elements.x, elements.y, elements.z, elements.w};
+  return (uint4)(pair_formula(args, words), pair_formula(args, words + 1), pair_formula(args, words + 2),
+                 pair_formula(args, words + 3));
+#elif defined(LINKS_REGISTERS)
   uint4 results = NO_CHUNK;
   UNROLL for (int lane = 0; lane < 16 / OUTPUT_BYTES; ++lane) {
     const uint2 input = lane_of(elements, lane, OUTPUT_BYTES);

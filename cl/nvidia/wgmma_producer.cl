@@ -182,7 +182,7 @@ INLINE void ask_tma(int operand, global const uchar* maps, Tile tile, int k, Pip
 
 #define USES_TMA (EITHER(BY_TMA) || TMA_STORES)
 // Whether the producers find their first rows while the mbarriers are being set up.
-#define STARTS_EARLY (!EITHER(BY_TMA) && !EITHER(BY_REGISTERS))
+#define STARTS_EARLY (!EITHER(BY_TMA))
 #define await_mbarriers() named_barrier_wait(0, GROUP_SIZE)
 
 INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, global const uchar* b,

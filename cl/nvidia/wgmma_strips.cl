@@ -112,5 +112,3 @@ INLINE void store_next_piece(CONTEXT Strip* strip) {}
 #endif
 
 // For tensorop 0.3
-
-// For tensorop 0.3

@@ -1,6 +1,16 @@
 // What both languages build on their exponential and their general power.
 
 #ifdef EXPONENTIALS
+#ifndef flushing_exp2
+#define flushing_exp2 native_exp2
+#endif
+
+// With few steps, since it follows a product in most transformers.
+INLINE Real gelu_to_f16(Real x) {
+  float t = fmin(fabs(to_float(x)), 6.0f);
+  return copysign(to_real((x < 0.0f ? 0.0f : to_float(x)) - t * flushing_exp2(f16_tail_polynomial(t))), x);
+}
+
 #ifdef SHORT_RESULT
 // Near 0, three terms of the series do. Further out, little cancels.
 INLINE float short_expm1(float x) {

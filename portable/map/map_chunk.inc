@@ -3,6 +3,7 @@
 //
 // From the host:
 //   FORMULA, FORMULA_INPUTS         statements from the bits in `inputs` to the result's; how many those are
+//   PAIR_FORMULA                    if defined, the same for two f16 in each word
 //   FORMULA_LANES, RESULT_BYTES     elements in a chunk; the size of a result
 //   OPERAND_BYTES(i), OPERAND_ACCESS(i)  an input's element size; one of the ways below to read it
 //   FORMULA_RANK, arg_formula_extent(axis), arg_formula_elements  the output's axes, extents and size
@@ -15,6 +16,12 @@
 INLINE uint2 formula(WITH_ARGUMENTS IN_ARRAY(uint2, inputs, FORMULA_INPUTS)) {
   FORMULA;
 }
+
+#if defined(PAIR_FORMULA)
+INLINE uint pair_formula(WITH_ARGUMENTS IN_ARRAY(uint, inputs, FORMULA_INPUTS)) {
+  PAIR_FORMULA;
+}
+#endif
 
 #define AS_DENSE 0     // It has the output's shape.
 #define AS_ROW 1       // A chunk of the output matches an aligned chunk of it.
@@ -108,6 +115,13 @@ INLINE FormulaInputs fetch_operands(CONTEXT int chunk) {
 
 INLINE uint4 mapped_chunk(CONTEXT FormulaInputs fetched, int chunk) {
   uint4 result = NO_CHUNK;
+#if defined(PAIR_FORMULA) && FORMULA_LANES > 1
+  UNROLL for (int word = 0; word < FORMULA_LANES / 2; ++word) {
+    uint inputs[FORMULA_INPUTS];
+    UNROLL for (int i = 0; i < FORMULA_INPUTS; ++i) inputs[i] = word_of(fetched.chunks[i], word);
+    result = with_element(result, word, 4, pair_formula(PASS_ARGUMENTS inputs));
+  }
+#else
   UNROLL for (int lane = 0; lane < FORMULA_LANES; ++lane) {
     uint2 inputs[FORMULA_INPUTS];
     UNROLL for (int i = 0; i < FORMULA_INPUTS; ++i) {
@@ -118,6 +132,7 @@ INLINE uint4 mapped_chunk(CONTEXT FormulaInputs fetched, int chunk) {
     }
     result = with_lane(result, lane, RESULT_BYTES, formula(PASS_ARGUMENTS inputs));
   }
+#endif
   return result;
 }
 

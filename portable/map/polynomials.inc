@@ -107,6 +107,18 @@ INLINE float tail_polynomial(float x) {
   return sum;
 }
 
+// log2(P(Z > x)), for f16 results, which lose their digits beyond 4; from 0.000 to 6.000, within 8e-06.
+INLINE float f16_tail_polynomial(float x) {
+  float sum = 3.21786210e-05f;
+  sum = sum * x - 7.45419413e-04f;
+  sum = sum * x + 7.92959146e-03f;
+  sum = sum * x - 5.30271567e-02f;
+  sum = sum * x - 4.59192067e-01f;
+  sum = sum * x - 1.15102983e+00f;
+  sum = sum * x - 1.00000787e+00f;
+  return sum;
+}
+
 // log2(16 P(Z > x)), for 16-bit results; only bf16 sees beyond 6; from 0.000 to 14.000, within 2e-05.
 INLINE float short_tail_polynomial(float x) {
   float sum = -1.99322070e-09f;

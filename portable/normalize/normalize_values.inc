@@ -65,14 +65,35 @@ INLINE Real bias_of(CONTEXT int first, int lane) {
 }
 #endif
 
+// A chunk's scales and biases, where one load takes each. They can be fetched before the statistics are known.
+RECORD(Affine) {
+  uint4 scales;
+  uint4 biases;
+};
+
+INLINE Affine fetch_affine(CONTEXT int first) {
+  Affine fetched;
+  fetched.scales = fetched.biases = NO_CHUNK;
+#if defined(SCALES_TYPE) && ONE_LOOKUP
+  int index = affine_index(PASS first, 0);
+  fetched.scales = SCALES_AT(scales, index);
+  if (ON(HAS_BIAS)) fetched.biases = BIASES_AT(index);
+#endif
+  return fetched;
+}
+
 // The result for one lane of the chunk whose first element is `first`.
-INLINE Bits normalized(CONTEXT uint4 chunk, int first, int lane, Real4 s) {
+INLINE Bits normalized_with(CONTEXT Affine fetched, uint4 chunk, int first, int lane, Real4 s) {
   Real value = normalized_value(value_of(element(chunk, lane, INPUT_BYTES)), s);
 #ifdef SCALES_TYPE
-  Real scale = scale_of(PASS first, lane);
-  value = ON(HAS_BIAS) ? value * scale + bias_of(PASS first, lane) : value * scale;
+  Real scale = ON(ONE_LOOKUP) ? affine_value(fetched.scales, lane) : scale_of(PASS first, lane);
+  value = !ON(HAS_BIAS) ? value * scale : value * scale + (ON(ONE_LOOKUP) ? affine_value(fetched.biases, lane) : bias_of(PASS first, lane));
 #endif
   return BITS_OF(value, OUTPUT_TYPE);
+}
+
+INLINE Bits normalized(CONTEXT uint4 chunk, int first, int lane, Real4 s) {
+  return normalized_with(PASS fetch_affine(PASS first), chunk, first, lane, s);
 }
 
 // A work item that saw a subnormal stores its results again, with care. That comes last, so that it holds no register

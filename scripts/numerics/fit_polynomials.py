@@ -81,6 +81,15 @@ FITS = [
         lambda x: 1 / scaled_tail(x + 0.6),
     ),
     Fit(
+        "F16_TAIL",
+        "log2(P(Z > x)), for f16 results, which lose their digits beyond 4",
+        lambda x: math.log2(normal_tail(x)),
+        0,
+        6,
+        6,
+        lambda x: 1 if x < 4 else x * normal_tail(x) / (4 * normal_tail(4)) + 1e-3,
+    ),
+    Fit(
         "SHORT_TAIL",
         "log2(16 P(Z > x)), for 16-bit results; only bf16 sees beyond 6",
         lambda x: math.log2(16 * normal_tail(x)),

@@ -79,7 +79,8 @@ std::vector<Choice> choices(const AttentionProblem& problem, const Features& fea
   AttentionKernels::visit(Choice(result.front()), [&](auto first) {
     for (const int splits : {1, first.splits / 2, 2 * first.splits}) {
       first.splits = splits;
-      if (splits > 0 && 64 * splits < problem.keys + 64) result.push_back(for_any_shape(first));
+      if (splits > 0 && 64 * splits < problem.keys + 64)
+        result.emplace_back(first).any_shape = result.front().any_shape;
     }
   });
   return result;

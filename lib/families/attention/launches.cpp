@@ -136,7 +136,9 @@ bool suits_tensor_cores(const AttentionProblem& problem) {
 
 bool is_short(const AttentionProblem& problem, const Features& features) {
   const std::int64_t rows = problem.queries * problem.sharing;
-  return rows >= 32 && problem.keys * std::max(problem.head_size, problem.value_size) <= 512 * 64 &&
+  // With few rows, a step is nearly all waiting.
+  return problem.keys * std::max(problem.head_size, problem.value_size) <=
+             (rows >= 32 ? 512 * 64 : 640 * 128) &&
          problem.batch * problem.kv_heads * divide_up(rows, 64) <= features.compute_units;
 }
 

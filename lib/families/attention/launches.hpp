@@ -64,7 +64,8 @@ struct AttentionMma : LaunchSettings {
   int tile_keys = 0;
   int stages = 0;
   int splits = 1;
-  KERNEL_SETTINGS("attention_mma", warp_m, tile_keys, stages, splits)
+  std::optional<int> key_warps;  ///< Warps that have the same rows, and share out their keys.
+  KERNEL_SETTINGS("attention_mma", warp_m, tile_keys, stages, splits, key_warps)
 
   static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
   void emit(const AttentionProblem& problem, Destination& to) const;

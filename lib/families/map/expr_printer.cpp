@@ -2,9 +2,11 @@
 
 #include <fmt/args.h>
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <map>
+#include <optional>
 #include <stdexcept>
 
 #include "families/map/formula_table.hpp"
@@ -233,6 +235,34 @@ Term real_input(const Expr& node) {
   return converted(Term(node.type(), "x"), node.type());
 }
 
+// The same on pairs of f16, if f16_instructions.cl has all its rows. The constants are numbered as
+// ExprPrinter numbers them.
+std::optional<std::string> statements_on_pairs(const Expr& expr) {
+  constexpr auto rows = std::to_array<std::string_view>({"add", "sub", "mul", "max", "min", "relu", "clip"});
+  std::map<Expr, std::string> names;
+  std::string text;
+  int constants = 0;
+  for (const Expr& node : expr.nodes()) {
+    if (node.type() != DType::f16) return std::nullopt;
+    std::string value = fmt::format("inputs[{}]", node.input_index());
+    if (node.kind() == Expr::Kind::constant)
+      value = fmt::format("to_uint(arg_constant({})) * 0x10001u", constants++);
+    if (node.kind() == Expr::Kind::formula) {
+      const std::string_view row = node.formula().name;
+      if (std::ranges::count(rows, row) == 0 ||
+          (node.formula().arity == Formula::any_arity && node.operands().size() != 2))
+        return std::nullopt;
+      std::vector<std::string> operands;
+      for (const Expr& operand : node.operands()) operands.push_back(names.at(operand));
+      value = fmt::format("pair_{}({})", row, fmt::join(operands, ", "));
+    }
+    const std::string name = fmt::format("p{}", names.size());
+    text += fmt::format("uint {} = {}; ", name, value);
+    names.emplace(node, name);
+  }
+  return text + "return " + names.at(expr);
+}
+
 }  // namespace
 
 bool has_several_steps(const Expr& expr) {
@@ -256,8 +286,11 @@ void define_formula(const Expr& expr, bool linked, const Features& features, Lau
   printer.add(expr, stored_input, stored_result);
   // Each step rounds, so that can take longer than the memory does.
   if (features.tensor_core_bytes > 0 && (linked || has_several_steps(expr)) &&
-      std::ranges::count(expr.nodes(), DType::f16, &Expr::type) > 0)
+      std::ranges::count(expr.nodes(), DType::f16, &Expr::type) > 0) {
     launch.define("F16_INSTRUCTIONS", "\"f16_instructions.cl\"");
+    if (const std::optional<std::string> on_pairs = linked ? statements_on_pairs(expr) : std::nullopt)
+      launch.define("PAIR_FORMULA", *on_pairs);
+  }
   launch.define("FORMULA", printer.finish(features, launch).front());
 }
 

@@ -112,6 +112,7 @@ constexpr auto unary_rows = std::to_array<Formula>({
     {"swish", [](In a, In p) { return times_sigmoid(a, exactly(a * p)); }},
     {"gelu",
      [](In a) {
+       if (a.type() == DType::f16) return call("gelu_to_f16", {a}, exponentials);
        return copysign(select(a < 0, 0, a) - call("times_normal_tail", {fabs(a)}, exponentials), a);
      }},
     {"gelu_tanh",

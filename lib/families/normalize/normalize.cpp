@@ -231,6 +231,8 @@ void emit_normalizing(const NormalizeRows& kernel, const NormalizeProblem& probl
   bind_affine(problem, lanes, false, launch, to);
   define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.features);
   launch.define("CHUNKS", divide_up(problem.length / lanes, kernel.row_threads));
+  launch.define_flag("FEW_ROWS", to.features.gpu && !to.features.few_registers &&
+                                     problem.outer * kernel.row_threads <= 512 * units_to_fill(to.features));
   launch.argument("rows", problem.outer);
   launch.argument("row_chunks", problem.length / lanes);
   to.plan.launches.push_back(launch.for_items(problem.outer * kernel.row_threads));

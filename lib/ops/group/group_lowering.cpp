@@ -11,6 +11,9 @@
 namespace tensorop {
 namespace {
 
+// Up to here, a product has no later tile behind which a long formula could hide.
+constexpr std::int64_t one_wave_of_results = 1 << 21;
+
 class GroupLowering {
  public:
   /// Only with `whole` does it make problems that cannot be cut into shards.
@@ -86,7 +89,7 @@ class GroupLowering {
     GemmHints hints{.constant_weights = head.operands.size() > 1 &&
                                         head.operands[1].source == GroupOperand::Source::input &&
                                         group_.constant_inputs[head.operands[1].index]};
-    if (map && (!operands.empty() || is_long(map->expr) ||
+    if (map && (!operands.empty() || (is_long(map->expr) && elements_ > one_wave_of_results) ||
                 size_of(map->output.dtype) != size_of(inner.outputs[0].dtype)))
       hints.linked_operands =
           std::ranges::count(operands, elements_, [](const Lowered& one) { return one.info.elements(); });

@@ -142,6 +142,7 @@ TEST_CASE("attention and integer products are right on emulated tensor cores" *
        {"attention rand:f16:1x2x35x16 rand:f16:1x1x70x16 rand:f16:1x1x70x16 none none none rand:i64:1:69..69 "
         "is_causal=1",
         "attention rand:bf16:1x1x3x40 rand:bf16:1x1x520x40 rand:bf16:1x1x520x24 rand:bool:520",
+        "attention rand:f16:1x1x20x16 rand:f16:1x1x150x16 rand:f16:1x1x150x16 rand:f16:20x150",
         "mat_mul_integer rand:u8:19x150 rand:i8:150x40 rand:u8:19 rand:i8:40",
         "qgemm rand:i8:9x70 rand:f32:1:1..2 rand:i8:1 rand:u8:21x70 rand:f32:1:1..2 rand:u8:1 transB=1"}) {
     const OpenRequest opened = open_request(request_from_words(call, 0));

@@ -3,5 +3,3 @@
 #define f16_bits f16_bits_in_integers
 
 // For tensorop 0.3
-
-// For tensorop 0.3
