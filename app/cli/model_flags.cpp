@@ -18,7 +18,10 @@ void ModelFlags::add(Command& command, Option option) {
 void ModelFlags::add_to(Command& command, bool draws_inputs) {
   draws = draws_inputs;
   add(command, text_option("--inputs", "ARCHIVE", "its inputs, by member name", inputs, Completes::file));
-  if (!draws) return;
+  add(command,
+      {"--rename", "FROM=TO",
+       "another name for the members of --inputs and --expect, with one * on each side or none; repeats",
+       [this](const std::string& text) { renames.add(text); }, Completes::nothing, true});
   const auto take_dim = [this](const std::string& text) {
     const std::size_t equals = text.rfind('=');
     const auto extent =
@@ -27,7 +30,9 @@ void ModelFlags::add_to(Command& command, bool draws_inputs) {
       throw bad_input("--dim is '{}'; wanted NAME=N, such as batch=8", printable(text));
     dims[text.substr(0, equals)] = *extent;
   };
-  add(command, {"--dim", "NAME=N", "a symbolic extent of the inputs that are drawn (default 1); repeats",
+  add(command, {"--dim", "NAME=N",
+                draws ? "a symbolic extent of the inputs that are drawn (default 1); repeats"
+                      : "a symbolic extent; an input that then has no elements need not be given; repeats",
                 take_dim, Completes::nothing, true});
 }
 
@@ -38,7 +43,7 @@ void ModelFlags::refuse_any() const {
 ModelInputs ModelFlags::open(const Model& model, std::vector<std::string> tensors,
                              std::optional<std::uint64_t> seed, const NamedSources* dumped) const {
   ModelInputs opened =
-      open_inputs(model, {std::move(tensors), inputs, dumped, draws, dims, seed.value_or(0)});
+      open_inputs(model, {std::move(tensors), inputs, dumped, draws, dims, seed.value_or(0), renames});
   for (const std::string& note : opened.notes) print_note(note);
   for (const ModelInputs::Input& input : opened.inputs) note_warning(input.source);
   opened.files.insert(opened.files.end(), model.files.begin(), model.files.end());

@@ -11,9 +11,10 @@ namespace tensorop {
 struct ModelFlags {
   std::string inputs;
   std::map<std::string, std::int64_t> dims;
+  Renames renames;
   bool draws = false;
 
-  /// Adds --inputs; and for a command that draws missing inputs, --dim.
+  /// Adds --inputs, --rename and --dim.
   void add_to(Command& command, bool draws_inputs);
   /// Adds another flag that is only for models.
   void add(Command& command, Option option);

@@ -65,7 +65,7 @@ Archive folder_as_archive(const std::string& folder) {
     archive.keys.push_back(key);
   }
   archive.open = [files](std::size_t index, const std::string&) {
-    return open_source(files[index].file.string());
+    return list_sources(files[index].file.string()).entries.at(0).source.value();
   };
   return archive;
 }
@@ -86,8 +86,10 @@ ComparedSide open_side(const std::string& text, const SourceContext& context) {
 }
 
 /// Also draws a heatmap, if one is wanted and the tensors are comparable.
-ComparedPair compare_pair(const CompareArguments& arguments, const TensorSource& actual_source,
-                          const TensorSource& expected_source, std::optional<Heatmap>* heatmap = nullptr) {
+ComparedPair compare_pair(const CompareArguments& arguments, const TensorSource& given,
+                          const TensorSource& wanted, std::optional<Heatmap>* heatmap = nullptr) {
+  const TensorSource actual_source = with_known_type(given, wanted.info.dtype);
+  const TensorSource expected_source = with_known_type(wanted, given.info.dtype);
   note_warning(actual_source);
   note_warning(expected_source);
   Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).device);

@@ -53,6 +53,7 @@ ExitCode run_and_print_model(const RunArguments& arguments, Request request) {
   Progress progress(!arguments.report.quiet);
   ModelRunOptions more{model_options(arguments.device, progress), arguments.dump, arguments.min_snr,
                        arguments.fuse, !arguments.report.json && !arguments.report.quiet};
+  more.renames = arguments.model.renames;
   more.nodes.kernels = options.kernels;
   more.nodes.allow_unsupported = arguments.allow_unsupported;
   more.nodes.narrow = arguments.narrow;

@@ -72,13 +72,13 @@ std::string cell(const Console& console, const DeviceResults& device, const std:
 TextTable groups_by_types(const Console& console, const DeviceResults& device) {
   TextTable table;
   std::vector<std::string> heading{""};
-  for (const DType type : all_dtypes) heading.push_back(console.styled(Style::bold, name_of(type)));
+  for (const DType type : standard_dtypes) heading.push_back(console.styled(Style::bold, name_of(type)));
   table.add(heading);
   std::vector<std::string> groups;
   for (const SelfTestResult& result : device.results) {
     if (std::ranges::count(groups, result.group) > 0) continue;
     std::vector<std::string> row{groups.emplace_back(result.group)};
-    for (const DType type : all_dtypes) row.push_back(cell(console, device, result.group, type));
+    for (const DType type : standard_dtypes) row.push_back(cell(console, device, result.group, type));
     table.add(row);
   }
   return table;

@@ -26,6 +26,8 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
       command += " " + shell_quoted(input);
     if (!arguments.model.inputs.empty()) command += " --inputs " + shell_quoted(arguments.model.inputs);
     if (!arguments.expect.empty()) command += " --expect " + shell_quoted(arguments.expect);
+    for (const std::string& pair : arguments.model.renames.texts())
+      command += " --rename " + shell_quoted(pair);
     for (const auto& [name, extent] : arguments.model.dims)
       command += " --dim " + shell_quoted(fmt::format("{}={}", name, extent));
   }

@@ -30,6 +30,17 @@ std::unordered_set<const Node*> selected_nodes(const TestArguments& arguments, c
   return selected;
 }
 
+/// A golden of a narrow type that its file does not name has its value's.
+void adopt_types(const Model& model, const InferredShapes& shapes, NamedSources& goldens) {
+  for (const auto& [node, call] : shapes.calls) {
+    for (std::size_t i = 0; i < std::min(node->outputs.size(), call.operation.outputs.size()); ++i) {
+      const auto golden =
+          node->outputs[i] == no_slot ? goldens.end() : goldens.find(model.values[node->outputs[i]].name);
+      if (golden != goldens.end()) golden->second = adopting(golden->second, call.operation.outputs[i].dtype);
+    }
+  }
+}
+
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
@@ -40,7 +51,7 @@ ExitCode test_model(const TestArguments& arguments) {
   if (arguments.expect.empty()) {
     require_runnable(model);
   } else {
-    layers.goldens = open_named_tensors(arguments.expect, files);
+    layers.goldens = open_named_tensors(arguments.expect, files, arguments.model.renames);
     require_some_golden(model, layers.goldens, arguments.expect, print_note);
   }
   const ModelInputs inputs = arguments.model.open(model, {arguments.paths.begin() + 1, arguments.paths.end()},
@@ -52,6 +63,7 @@ ExitCode test_model(const TestArguments& arguments) {
 
   Devices devices(arguments.device.options);
   ModelSetup setup(model, inputs, arguments.device.choice(devices));
+  adopt_types(model, setup.shapes(), layers.goldens);
   if (arguments.golden.fuse) {
     std::set<Slot> kept;
     for (const auto& [name, golden] : layers.goldens) {

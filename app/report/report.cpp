@@ -41,6 +41,10 @@ Console report_console(bool standard_output_is_taken) {
 
 void note_warning(const TensorSource& source) {
   if (!source.warning.empty()) print_note(source.warning);
+  if (source.is_untyped)
+    print_note(
+        fmt::format("{0} does not name its narrow type, so these are its bytes; name it, as in f8e4m3fn:{0}",
+                    source.name));
 }
 
 std::string verdict_word(const Console& console, CaseStatus status) {

@@ -1,4 +1,4 @@
-// More of NVIDIA's instructions, beside tensor_cores.cl or hopper.cl: what integer products and attention
+// More of NVIDIA's instructions, beside tensor_cores.cl or hopper.cl: what quantised products and attention
 // need.
 
 // Each digit of `picks` names one of the eight bytes.
@@ -30,6 +30,24 @@ INLINE uint packed_pair(float low, float high) {
   __asm__("cvt.rn.bf16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
 #else
   __asm__("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(result) : "f"(high), "f"(low));
+#endif
+  return result;
+}
+
+// (word & mask) | others, as one instruction although it has two constants.
+INLINE uint masked_into(uint word, uint mask, uint others) {
+  uint result;
+  __asm__("lop3.b32 %0, %1, %2, %3, 0xea;" : "=r"(result) : "r"(word), "r"(mask), "r"(others));
+  return result;
+}
+
+// a * b + c, on pairs of that type.
+INLINE uint fma_pairs(uint a, uint b, uint c) {
+  uint result;
+#if BFLOAT
+  __asm__("fma.rn.bf16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
+#else
+  __asm__("fma.rn.f16x2 %0, %1, %2, %3;" : "=r"(result) : "r"(a), "r"(b), "r"(c));
 #endif
   return result;
 }

@@ -59,7 +59,11 @@ INLINE void prefetch_bias(global const uchar* c, Tile tile, int first_row, uint*
 }
 
 INLINE float finished(float sum, uint c, Arguments args) {
+#ifdef INTEGER_SUMS
+  return sum;
+#else
   return finished_sum(args, sum, ALPHA, C_VARIES != 0, input_value(c));
+#endif
 }
 
 // The work item's four results in one block of eight columns.

@@ -119,6 +119,7 @@ int divide(int n, int multiplier, int shift) {
 #define as_uint floatBitsToUint
 #define as_float uintBitsToFloat
 #define as_float4 uintBitsToFloat
+#define as_uint4 floatBitsToUint
 
 // Arithmetic.
 

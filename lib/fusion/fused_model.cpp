@@ -184,7 +184,8 @@ FusedModel fuse(const Model& model, const Interpreter& start, const std::set<Slo
                 const fusion::Options& options) {
   if (model.graph.nodes.empty()) return {model};
   const fusion::TracedModel traced = fusion::trace(model, start, kept);
-  const fusion::Graph graph = fusion::grouped(fusion::optimized(traced.graph, options), options);
+  const fusion::Graph graph =
+      fusion::grouped(fusion::optimized(traced.graph, options), options.with_literals);
   return ModelWriter(model, graph, traced.slots_read).write();
 }
 

@@ -2,7 +2,7 @@
 
 // Looking back from a tensor to what it is made of, whatever views lie between.
 
-#include "fusion/rewriter.hpp"
+#include "ops/graph/rewriter.hpp"
 
 namespace tensorop::fusion {
 

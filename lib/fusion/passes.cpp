@@ -40,7 +40,7 @@ Graph in_best_layout(const Graph& graph, const Options& options) {
 Graph optimized(const Graph& graph, const Options& options) {
   Graph result = after(graph, {as_view, before_expanding});
   result = after(result, {as_attention, with_heads_last, as_normalization, into_normalization, as_gelu,
-                          as_rotary, as_integer_product, folded_batch_normalization});
+                          as_rotary, as_integer_product, as_block_product, folded_batch_normalization});
   result = after(in_best_layout(result, options), {bias_into_gemm});
   result = with_merged_rotaries(with_merged_products(result));
   return options.for_tiles ? after(result, {with_k_major_weights}) : result;

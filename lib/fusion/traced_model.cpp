@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "model/shape_inference.hpp"
+#include "ops/graph/composition.hpp"
 
 namespace tensorop::fusion {
 namespace {
@@ -27,6 +28,11 @@ std::optional<std::vector<StridedView>> moves_of(const Operation& operation) {
     moves.push_back(*move);
   }
   return moves.size() == operation.outputs.size() ? std::optional(moves) : std::nullopt;
+}
+
+// Whether a cache has room for the new keys.
+bool appends_in_place(const Operation& operation) {
+  return operation.name == "group_query_attention" && operation.inputs[3] == operation.outputs[1];
 }
 
 class Tracer final : public ShapeInference {
@@ -61,6 +67,12 @@ class Tracer final : public ShapeInference {
       for (const StridedView& move : *moves)
         results.emplace_back(graph().viewed(inputs[0], move, outputs[results.size()].info().shape)).origin =
             graph().origin;
+    } else if (call.operation.composition) {
+      results = call.operation.composition->add_to(graph(), inputs);
+    } else if (appends_in_place(call.operation)) {
+      Json params = *call.params;
+      params["share_buffer"] = 1;
+      results = graph().call_all(call.operation.name, inputs, params, static_cast<int>(outputs.size()));
     } else {
       results = graph().add_op(
           {std::make_shared<const Operation>(call.operation), call.params, inputs, {}, graph().origin});

@@ -2,8 +2,8 @@
 
 #include <set>
 
-#include "fusion/graph.hpp"
 #include "model/interpreter.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace tensorop::fusion {
 

@@ -9,6 +9,7 @@
 
 #include "io/files/folders.hpp"
 #include "io/formats/npy.hpp"
+#include "io/formats/packed_archive.hpp"
 #include "io/text/json_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
@@ -117,7 +118,13 @@ void ArchiveWriter::add_to_zip(const std::string& key, const TensorReader& tenso
 }
 
 void ArchiveWriter::add_to_safetensors(const std::string& key, const TensorReader& tensor) {
-  const std::int64_t size = tensor.info().bytes();
+  const std::optional<std::string> type = safetensors_name(tensor.dtype());
+  const bool in_pairs = tensor.dtype() == DType::f4e2m1;
+  if (!type || (in_pairs && tensor.elements() % 2 != 0)) {
+    throw bad_input("{} cannot hold '{}', which is {}; name a .npz instead", file_.path(), printable(key),
+                    describe(tensor.info()));
+  }
+  const std::int64_t size = tensor.info().packed_bytes();
   const auto read_back = [this, size, start = size_](const auto& use) {
     std::vector<std::byte> buffer(std::min(copy_bytes, size));
     for (std::int64_t done = 0; done < size; done += copy_bytes) {
@@ -127,10 +134,13 @@ void ArchiveWriter::add_to_safetensors(const std::string& key, const TensorReade
       use(part);
     }
   };
-  read_in_blocks(tensor, [&](std::span<const std::byte> bytes) { append(bytes); });
-  std::string type(name_of(tensor.dtype()));
-  std::ranges::transform(type, type.begin(), [](unsigned char letter) { return std::toupper(letter); });
-  add_packed({key, size, read_back, dump_json({{"dtype", type}, {"shape", tensor.shape()}})});
+  read_in_blocks(tensor, [&](std::span<const std::byte> bytes) {
+    std::vector<std::byte> pairs;
+    for (std::size_t i = 0; in_pairs && i < bytes.size(); i += 2)
+      pairs.push_back(bytes[i] | bytes[i + 1] << 4);
+    append(in_pairs ? pairs : bytes);
+  });
+  add_packed({key, size, read_back, dump_json({{"dtype", *type}, {"shape", tensor.shape()}})});
 }
 
 void ArchiveWriter::add_packed(PackedMember member) {

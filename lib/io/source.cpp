@@ -25,11 +25,14 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr std::size_t longest_path = 4096;
+
 /// A source's text, taken apart.
 struct Address {
   enum class Kind { none, random, inline_json, literal, raw, file } kind = Kind::file;
   fs::path path;
   std::optional<std::string> key;
+  std::optional<DType> type;  ///< The narrow one that it starts with.
 };
 
 fs::path resolve(std::string_view name, const fs::path& folder) {
@@ -50,13 +53,19 @@ Address parse_address(std::string_view text, const fs::path& folder) {
   }
   Address address{.path = resolve(text, folder)};
   if (is_file(address.path)) return address;
+  const std::vector<std::string_view> typed = split_fields(text, 2);
+  if (const auto type = parse_dtype(typed[0]); type && is_narrow(*type) && typed.size() == 2) {
+    address = parse_address(typed[1].substr(0, longest_path), folder);
+    address.type = type;
+    if (address.kind == Address::Kind::file) return address;
+    throw bad_input("{}: only a file's name may follow the type", printable(text, 200));
+  }
   if (text == absent_input) return {.kind = Address::Kind::none};
   if (is_literal(text)) return {.kind = Address::Kind::literal};
   const std::size_t first = text.find_first_not_of(" \t\r\n");
   if (first != std::string_view::npos && text[first] == '{') return {.kind = Address::Kind::inline_json};
 
   // Both a path and a key may hold colons, so the longest path that exists wins.
-  constexpr std::size_t longest_path = 4096;
   for (auto colon = text.find(':'); colon < longest_path; colon = text.find(':', colon + 1)) {
     const std::string_view name = text.substr(0, colon);
     const bool looks_right = !address.key && (name.ends_with(".npz") || name.ends_with(".safetensors") ||
@@ -116,18 +125,58 @@ std::variant<TensorSource, SharedArchive> open_any(const std::string& text, cons
   if (address.kind == Address::Kind::raw) return open_raw(text, address);
 
   auto opened = open_file(address.path, context.archives);
-  if (!address.key) return opened;
-  if (const auto* archive = std::get_if<SharedArchive>(&opened)) return (*archive)->select(address.key);
-  throw bad_input("{} holds a single tensor, so it has no member '{}'", std::get<TensorSource>(opened).name,
-                  printable(*address.key));
+  const auto* archive = std::get_if<SharedArchive>(&opened);
+  if (!address.key && !address.type) return opened;
+  if (address.key && archive == nullptr) {
+    throw bad_input("{} holds a single tensor, so it has no member '{}'", std::get<TensorSource>(opened).name,
+                    printable(*address.key));
+  }
+  TensorSource source = adopting(
+      archive != nullptr ? (*archive)->select(address.key) : std::get<TensorSource>(opened), address.type);
+  if (address.type.value_or(source.info.dtype) == source.info.dtype) return source;
+  throw bad_input("{} is {}, and not {}", source.name, describe(source.info), name_of(*address.type));
 }
+
+/// Elements of a narrow type whose spare bits may be set.
+class MaskedElements final : public Store {
+ public:
+  MaskedElements(std::shared_ptr<const Store> bytes, DType type) : bytes_(std::move(bytes)), type_(type) {}
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
+    bytes_->read(offset, bytes);
+    make_native(type_, false, bytes);
+  }
+
+ private:
+  std::shared_ptr<const Store> bytes_;
+  DType type_;
+};
 
 }  // namespace
 
 TensorSource open_source(const std::string& text, const SourceContext& context) {
   auto opened = open_any(text, context);
-  if (const auto* archive = std::get_if<SharedArchive>(&opened)) return (*archive)->select(std::nullopt);
-  return std::get<TensorSource>(std::move(opened));
+  const auto* archive = std::get_if<SharedArchive>(&opened);
+  return with_known_type(
+      archive != nullptr ? (*archive)->select(std::nullopt) : std::get<TensorSource>(std::move(opened)),
+      context.literal_type);
+}
+
+TensorSource adopting(TensorSource source, std::optional<DType> expected) {
+  if (!source.is_untyped || !expected || !is_narrow(*expected)) return source;
+  source.is_untyped = false;
+  source.info.dtype = *expected;
+  source.load = [load = source.load, type = *expected] { return to_native(load().retyped(type), {}); };
+  if (source.elements) source.elements = std::make_shared<MaskedElements>(source.elements, *expected);
+  source.unpack = nullptr;
+  return source;
+}
+
+TensorSource with_known_type(TensorSource source, std::optional<DType> expected) {
+  source = adopting(std::move(source), expected);
+  if (!source.is_untyped) return source;
+  throw bad_input("{0} holds a narrow type, and does not say which; name it, as in f8e4m3fn:{0}",
+                  source.name);
 }
 
 TensorSource open_input(const std::string& text, const SourceContext& context) {

@@ -25,6 +25,8 @@ struct TensorSource {
   std::string format;  ///< "npy 1.0", "png", "rand".
   TensorInfo info;
   DiskOrder order;
+  /// Whether its bytes are of some narrow type that the file does not name. `info` then says u8.
+  bool is_untyped = false;
   std::function<Tensor()> load;
   std::string warning;  ///< Something odd that did not prevent reading.
   /// For reading in part: the elements as `load` gives them, but in Fortran order if `order` says so.
@@ -32,6 +34,11 @@ struct TensorSource {
   /// In place of that, where they can only be read from start to end: writes them to a store.
   std::function<void(Store&)> unpack;
 };
+
+/// An untyped source as the narrow type that its user expects. Any other stays as it is.
+TensorSource adopting(TensorSource source, std::optional<DType> expected);
+/// The same, but refuses one that is still untyped.
+TensorSource with_known_type(TensorSource source, std::optional<DType> expected = std::nullopt);
 
 /// The source in a form that can be read in part. What has to be unpacked or reordered first goes to `spool`.
 TensorReader open_reader(const TensorSource& source, Spool& spool);
@@ -43,10 +50,10 @@ struct SourceContext {
   std::uint64_t seed = 0;            ///< For rand:.
   int position = 0;                  ///< For rand:, the tensor's place among the inputs.
   ArchiveCache* archives = nullptr;  ///< Without one, an archive's index is parsed anew.
-  DType literal_type = DType::f32;
+  DType literal_type = DType::f32;   ///< Also what an untyped source is expected to be.
 };
 
-/// Opens "x.npy", "a.npz:key", "raw:...", "rand:...", a literal, inline JSON or "-".
+/// Opens "x.npy", "a.npz:key", "i4:x.npy", "raw:...", "rand:...", a literal, inline JSON or "-".
 TensorSource open_source(const std::string& text, const SourceContext& context = {});
 
 inline constexpr std::string_view absent_input = "none";

@@ -80,7 +80,7 @@ SourceListing list_folder(const std::filesystem::path& folder) {
     SourceListing::Entry& entry = listing.entries.emplace_back();
     entry.key = key;
     try {
-      entry.source = open_source(file.string());
+      entry.source = list_sources(file.string()).entries.at(0).source;
     } catch (const Error& error) {
       entry.error = error.what();
     }

@@ -105,6 +105,7 @@ std::optional<Call> call_of(const Node& node, std::span<const ModelValue> inputs
   if (node.prepared) return with_inputs(*node.prepared, *node.schema, inputs);
   Form form{.schema = node.schema, .params = Json::object(), .inputs = {inputs.begin(), inputs.end()}};
   for (const auto& [name, value] : node.attributes) form.params[name] = *value;
+  form.output_slots = node.outputs;
   form.outputs = static_cast<int>(node.outputs.size());
   while (form.outputs > 0 && node.outputs[form.outputs - 1] == no_slot &&
          !node.schema->outputs.back().repeats)

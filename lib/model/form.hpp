@@ -13,7 +13,8 @@ struct Form {
   const OperatorSchema* schema = nullptr;
   Json params;
   std::vector<ModelValue> inputs;
-  int outputs = 0;                  ///< Up to the last that is named.
+  int outputs = 0;  ///< Up to the last that is named.
+  std::vector<Slot> output_slots;
   std::optional<Shape> node_shape;  ///< As in Call.
 
   [[nodiscard]] bool has_input(std::size_t place) const {

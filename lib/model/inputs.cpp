@@ -6,6 +6,7 @@
 
 #include "io/formats/onnx_tensor.hpp"
 #include "io/tensor_folder.hpp"
+#include "model/extent_formula.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -48,7 +49,8 @@ class InputBinder {
       throw bad_input("standard input ('-') can be read only once");
     take_arguments();
     if (!request_.archive.empty()) {
-      if (take_members(open_named_tensors(request_.archive, result_.files), model_.graph.inputs) == 0) {
+      if (take_members(open_named_tensors(request_.archive, result_.files, request_.renames),
+                       model_.graph.inputs) == 0) {
         throw bad_input("--inputs {} has no member that is named as one of the missing inputs: {}",
                         request_.archive, input_list(missing()));
       }
@@ -57,10 +59,11 @@ class InputBinder {
     for (const Port& port : missing()) {
       if (port.is_optional) take(port, std::nullopt);
     }
+    learn_extents();
+    if (request_.may_draw) draw_missing();
+    make_empty_inputs();
     if (!request_.may_draw && !missing().empty())
       throw bad_input("{} needs a tensor for {}", model_.path, input_list(missing()));
-    learn_extents();
-    draw_missing();
     for (const Port& port : model_.graph.inputs) {
       if (sources_.contains(port.slot)) result_.add(port, sources_.at(port.slot), drawn_.contains(port.slot));
     }
@@ -91,7 +94,7 @@ class InputBinder {
     std::vector<TensorSource> elements;
     for (const SourceListing::Entry& entry : list_sources(text, context).entries) {
       if (!entry.source) throw bad_input("{}", entry.error);
-      elements.push_back(*entry.source);
+      elements.push_back(with_known_type(*entry.source, port.dtype));
     }
     return elements;
   }
@@ -147,6 +150,7 @@ class InputBinder {
         const std::string& symbol = (*port.shape)[axis].symbol;
         if (symbol.empty()) continue;
         symbols.insert(symbol);
+        std::ranges::move(symbols_in(symbol), std::inserter(symbols, symbols.end()));
         if (!sources_.contains(port.slot) || !sources_.at(port.slot) || port.is_sequence) continue;
         const TensorInfo& given = sources_.at(port.slot).value().front().info;
         const std::int64_t extent = given.shape[axis];
@@ -166,6 +170,50 @@ class InputBinder {
     }
   }
 
+  // A symbol that nothing fixes counts as 1, and joins `assumed`.
+  TensorInfo declared_info(const Port& port, std::set<std::string>& assumed) {
+    TensorInfo info{port.dtype.value()};
+    const auto value_of = [&](const std::string& symbol) -> std::int64_t {
+      if (extents_.contains(symbol)) return extents_[symbol];
+      assumed.insert(symbol.empty() ? fmt::format("axis {} of '{}'", info.rank(), printable(port.name))
+                                    : printable(symbol));
+      return 1;
+    };
+    for (const auto& [size, symbol] : port.shape.value()) {
+      const auto extent = size                        ? size
+                          : extents_.contains(symbol) ? extents_[symbol]
+                                                      : extent_of(symbol, value_of);
+      if (!extent)
+        throw bad_input("the extent '{}' of '{}' is negative or too large", printable(symbol),
+                        printable(port.name, 200));
+      info.shape.push_back(*extent);
+    }
+    check_shape(info, fmt::format("the input '{}'", printable(port.name, 200)));
+    return info;
+  }
+
+  // Such as a language model's cache before its first step.
+  void make_empty_inputs() {
+    std::set<std::string> assumed;
+    for (const Port& port : missing()) {
+      if (!port.dtype || !port.shape || port.is_sequence) continue;
+      std::set<std::string> own;
+      const TensorInfo info = declared_info(port, own);
+      if (info.elements() > 0) continue;
+      take(port, {{{.name = "an empty tensor", .format = "empty", .info = info, .load = [info] {
+                      return Tensor(info);
+                    }}}});
+      assumed.merge(own);
+    }
+    note_assumed(assumed);
+  }
+
+  void note_assumed(const std::set<std::string>& assumed) {
+    if (assumed.empty()) return;
+    result_.notes.push_back(
+        fmt::format("taking 1 for {}; --dim NAME=N sets a symbolic extent", fmt::join(assumed, ", ")));
+  }
+
   void draw_missing() {
     std::vector<std::string> drawn;
     std::set<std::string> assumed;
@@ -173,19 +221,10 @@ class InputBinder {
       if (!port.unsupported.empty()) continue;
       if (!port.dtype || !port.shape)
         throw bad_input("{} does not say enough to draw {}; give a tensor", model_.path, input_list({port}));
-      TensorInfo info{*port.dtype};
-      for (const DeclaredExtent& extent : *port.shape) {
-        const bool known = extent.size || extents_.contains(extent.symbol);
-        info.shape.push_back(extent.size ? *extent.size : known ? extents_[extent.symbol] : 1);
-        if (known) continue;
-        assumed.insert(extent.symbol.empty()
-                           ? fmt::format("axis {} of '{}'", info.rank() - 1, printable(port.name))
-                           : printable(extent.symbol));
-      }
-      check_shape(info, fmt::format("the input '{}'", printable(port.name, 200)));
-      const std::string_view range = info.dtype == DType::boolean ? ""
-                                     : is_float(info.dtype)       ? ":-1..1"
-                                                                  : ":0..1";
+      const TensorInfo info = declared_info(port, assumed);
+      const std::string_view range = info.dtype == DType::boolean || is_narrow(info.dtype) ? ""
+                                     : is_float(info.dtype)                                ? ":-1..1"
+                                                                                           : ":0..1";
       const std::string text =
           fmt::format("rand:{}:{}{}", name_of(info.dtype), format_shape(info.shape), range);
       take(port, open(text, port));
@@ -195,10 +234,7 @@ class InputBinder {
     if (!drawn.empty())
       result_.notes.push_back(
           fmt::format("inputs drawn from --seed {}: {}", request_.seed, fmt::join(drawn, " ")));
-    if (!assumed.empty()) {
-      result_.notes.push_back(
-          fmt::format("taking 1 for {}; --dim NAME=N sets a symbolic extent", fmt::join(assumed, ", ")));
-    }
+    note_assumed(assumed);
   }
 
   const Model& model_;
@@ -213,7 +249,8 @@ class InputBinder {
 
 }  // namespace
 
-NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files) {
+NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files,
+                                const Renames& renames) {
   std::error_code error;
   const bool is_folder = std::filesystem::is_directory(path, error);
   const SourceListing listing = is_folder ? list_folder(path) : list_sources(path);
@@ -221,9 +258,13 @@ NamedSources open_named_tensors(const std::string& path, std::vector<std::filesy
     throw bad_input("{} is a single tensor; wanted an archive or a folder of named ones", path);
   files.emplace_back(path);
   NamedSources sources;
+  std::set<std::string> renamed;
   for (const SourceListing::Entry& entry : listing.entries) {
     if (!entry.source) throw bad_input("{}", entry.error);
-    sources[entry.key] = *entry.source;
+    const std::string name = renames.applied_to(entry.key);
+    if (name != entry.key && !renamed.insert(name).second)
+      throw bad_input("--rename gives two members of {} the name '{}'", path, printable(name, 200));
+    if (name != entry.key || !renamed.contains(name)) sources[name] = *entry.source;
     if (is_folder) files.emplace_back(entry.source->name);
   }
   return sources;
@@ -240,10 +281,11 @@ std::optional<std::pair<Slot, std::string>> split_named(const Model& model, cons
 
 PortSources members_for(const Port& port, const NamedSources& members) {
   if (!port.is_sequence)
-    return members.contains(port.name) ? PortSources({members.at(port.name)}) : std::nullopt;
+    return members.contains(port.name) ? PortSources({with_known_type(members.at(port.name), port.dtype)})
+                                       : std::nullopt;
   std::vector<TensorSource> elements;
   for (std::string name; members.contains(name = element_name(port.name, elements.size()));)
-    elements.push_back(members.at(name));
+    elements.push_back(with_known_type(members.at(name), port.dtype));
   return elements.empty() ? std::nullopt : PortSources(std::move(elements));
 }
 

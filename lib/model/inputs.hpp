@@ -3,6 +3,7 @@
 // From the user's words to a model's inputs.
 
 #include "io/archive_cache.hpp"
+#include "io/renames.hpp"
 #include "model/interpreter.hpp"
 
 namespace tensorop {
@@ -11,7 +12,9 @@ namespace tensorop {
 using NamedSources = std::map<std::string, TensorSource>;
 
 /// The members of an archive, or the tensor files of a folder as --dump writes them. Adds to `files`.
-NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files);
+/// A member that is renamed takes the place of one that had that name.
+NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files,
+                                const Renames& renames = {});
 
 /// The value and the rest of "NAME=REST", if NAME is one of the model's.
 std::optional<std::pair<Slot, std::string>> split_named(const Model& model, const std::string& text);
@@ -25,10 +28,12 @@ PortSources members_for(const Port& port, const NamedSources& members);
 struct InputRequest {
   std::vector<std::string> tensors;  ///< In the graph's order, or as NAME=TENSOR.
   std::string archive;
-  const NamedSources* dumped = nullptr;      ///< Where the others are looked for.
-  bool may_draw = false;                     ///< Whether those that are still missing are drawn.
+  const NamedSources* dumped = nullptr;  ///< Where the others are looked for.
+  bool may_draw =
+      false;  ///< Whether those that are still missing are drawn, and not only those without elements.
   std::map<std::string, std::int64_t> dims;  ///< Symbolic extents of drawn inputs.
   std::uint64_t seed = 0;
+  Renames renames;  ///< For the archive.
 };
 
 struct ModelInputs {

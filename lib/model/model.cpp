@@ -59,6 +59,9 @@ Slot Model::slot_of(const std::string& name) const {
 Model load_model(const std::filesystem::path& path) {
   const auto file = std::make_shared<InputFile>(path);
   if (file->size() == 0) throw bad_input("{} is empty (0 bytes), where a model is needed", file->name());
+  if (const auto format = foreign_model_format(file->prefix(8)))
+    throw bad_input("{} is {}, which tensorop does not read; give it as an ONNX model", file->name(),
+                    *format);
   const FileKind kind = recognise(*file);
   if (kind != FileKind::onnx_model) {
     throw bad_input(
@@ -74,7 +77,10 @@ Model load_model(const std::filesystem::path& path) {
 bool names_a_model(const std::string& text) {
   std::error_code error;
   // In "a.onnx:b.onnx" the second is an initialiser's name.
-  return is_onnx_name(text) && !std::filesystem::is_directory(text, error) && source_file(text) == text;
+  const std::string ending = fold_name(std::filesystem::path(text).extension().string());
+  const bool is_foreign = ending == ".tflite" || ending == ".gguf" || ending == ".ort";
+  return (is_onnx_name(text) || is_foreign) && !std::filesystem::is_directory(text, error) &&
+         source_file(text) == text;
 }
 
 std::vector<const Node*> all_nodes(const Graph& graph) {

@@ -6,7 +6,7 @@
 
 namespace tensorop {
 
-inline bool is_narrow_float(const TensorInfo& info) {
+inline bool is_16_bit_float(const TensorInfo& info) {
   return is_float(info.dtype) && size_of(info.dtype) == 2;
 }
 

@@ -9,6 +9,7 @@
 #include "model/sequences.hpp"
 #include "ops/param_values.hpp"
 #include "ops/registry.hpp"
+#include "ops/runtime_domain/operators.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
@@ -21,12 +22,17 @@ const OperatorSchema* schema_for(const Node& node) {
     return schemas;
   }();
   const std::string& type = node.op_type;
-  // That domain has others under ONNX's names, such as Attention, which mean something else.
+  // These mean the same in both domains.
   const bool as_onnx = type.starts_with("QLinear") || type == "QGemm" || type == "QuantizeLinear" ||
                        type == "DequantizeLinear" || type == "Gelu";
-  if (!node.domain.empty() && !(node.domain == "com.microsoft" && as_onnx)) return nullptr;
-  const auto found = by_name.find(fold_name(current_name(type)));
-  return found == by_name.end() ? nullptr : found->second;
+  const bool is_runtimes = node.domain == "com.microsoft";
+  if (!node.domain.empty() && !is_runtimes) return nullptr;
+  const std::string name = fold_name(current_name(type));
+  const auto found = by_name.find(is_runtimes && by_name.contains("ms" + name) ? "ms" + name : name);
+  if (found == by_name.end()) return nullptr;
+  // ONNX Runtime put this one into ONNX's domain.
+  if (as_onnx || type == "SimplifiedLayerNormalization") return found->second;
+  return is_runtimes == (found->second->group == runtime_group) ? found->second : nullptr;
 }
 
 void find_unsupported_type(Node& node) {
@@ -153,6 +159,10 @@ void identify(Node& node, std::vector<ValueInfo>& values) {
     node.schema = schema_for(node);
     if (node.schema == nullptr) {
       node.unsupported = "the operator " + printable(node.full_type(), 200);
+      if (node.domain == "com.microsoft.nchwc")
+        node.unsupported +=
+            " (one processor's private layout; for a portable model, save it with ORT_ENABLE_EXTENDED in "
+            "place of ORT_ENABLE_ALL)";
       return;
     }
     check_attributes(node);

@@ -126,10 +126,11 @@ const std::vector<Rewrite>& old_forms() {
 }
 
 std::string_view current_name(std::string_view op_type) {
-  static const std::map<std::string_view, std::string_view> names{
-      {"Upsample", "Resize"},         {"Scatter", "ScatterElements"},
-      {"DynamicSlice", "Slice"},      {"SimplifiedLayerNormalization", "RMSNormalization"},
-      {"MemcpyFromHost", "Identity"}, {"MemcpyToHost", "Identity"}};
+  static const std::map<std::string_view, std::string_view> names{{"Upsample", "Resize"},
+                                                                  {"Scatter", "ScatterElements"},
+                                                                  {"DynamicSlice", "Slice"},
+                                                                  {"MemcpyFromHost", "Identity"},
+                                                                  {"MemcpyToHost", "Identity"}};
   const auto found = names.find(op_type);
   return found == names.end() ? op_type : found->second;
 }

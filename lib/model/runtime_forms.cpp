@@ -216,6 +216,12 @@ void masked_scores(Form& form) {
     form.params["mask_first"] = 1;
 }
 
+// A node that wants only the sum has to list the two outputs before it.
+void unnamed_statistics(Form& form) {
+  if (form.outputs > 3 && form.output_slots[1] == no_slot && form.output_slots[2] == no_slot)
+    form.params["statistics"] = 0;
+}
+
 }  // namespace
 
 const std::vector<Rewrite>& runtime_forms() {
@@ -229,7 +235,7 @@ const std::vector<Rewrite>& runtime_forms() {
       {{"Cast"}, cast_to_attribute},
       {{"CastLike"}, cast_to_input},
       {{"Conv", "ConvTranspose", "ConvInteger", "QLinearConv", "MaxPool", "AveragePool", "LpPool",
-        "com.microsoft.QLinearConv", "com.microsoft.QLinearAveragePool"},
+        "com.microsoft.QLinearConv", "com.microsoft.QLinearAveragePool", "com.microsoft.FusedConv"},
        auto_pad_first,
        INT64_MAX,
        {"auto_pad"}},
@@ -248,6 +254,8 @@ const std::vector<Rewrite>& runtime_forms() {
       {{"PRelu"}, slope_of_any_shape},
       {{"RNN", "GRU", "LSTM"}, withdrawn_activations},
       {{"Attention"}, masked_scores},
+      {{"com.microsoft.SkipLayerNormalization", "com.microsoft.SkipSimplifiedLayerNormalization"},
+       unnamed_statistics},
   };
   return forms;
 }

@@ -11,6 +11,10 @@
 namespace tensorop {
 
 std::vector<DType> every_type() {
+  return {standard_dtypes.begin(), standard_dtypes.end()};
+}
+
+std::vector<DType> storable_types() {
   return {all_dtypes.begin(), all_dtypes.end()};
 }
 

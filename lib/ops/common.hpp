@@ -18,7 +18,10 @@ namespace tensorop {
 /// The limit on parameters that are added to extents: far beyond real use, and safe from overflow.
 inline constexpr std::int64_t max_span = std::int64_t{1} << 40;
 
+/// But for the narrow ones.
 std::vector<DType> every_type();
+/// With them.
+std::vector<DType> storable_types();
 std::vector<DType> numeric_types();
 std::vector<DType> float_types();
 /// The floats, and the integers of 32 and 64 bits.

@@ -47,7 +47,11 @@ Lowered Composer::call(std::string_view op, const std::vector<Lowered>& inputs, 
 }
 
 Lowered Composer::call(const Operation& inner, const std::vector<Lowered>& inputs) {
-  Lowering part = inner.lower();
+  return call_all(inner, inner.lower(), inputs).front();
+}
+
+std::vector<Lowered> Composer::call_all(const Operation& inner, Lowering part,
+                                        const std::vector<Lowered>& inputs) {
   std::vector<Lowered> outputs;
   std::vector<Lowered> temporaries;
   for (const TensorInfo& info : inner.outputs) outputs.push_back(temporary(info));
@@ -57,7 +61,9 @@ Lowered Composer::call(const Operation& inner, const std::vector<Lowered>& input
     return (id.kind == ValueId::Kind::output ? outputs : temporaries)[id.index].id;
   });
   std::ranges::move(part.steps, std::back_inserter(lowering_.steps));
-  return outputs.front();
+  for (const Preset& preset : part.presets)
+    presets_[outputs[preset.output].id] = {0, inputs[preset.input].id.index, preset.may_share};
+  return outputs;
 }
 
 Lowered Composer::map(std::string_view formula, const std::vector<Lowered>& inputs, DType result,
@@ -111,6 +117,8 @@ Lowered Composer::give(int output, const Lowered& value) {
     return value;
   }
   rename_values(lowering_.steps, [&](ValueId id) { return id == value.id ? given.id : id; });
+  if (const auto preset = presets_.extract(value.id))
+    lowering_.presets.emplace_back(preset.mapped()).output = output;
   lowering_.temporaries[value.id.index].shape = {0};
   return given;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,8 @@ class Composer {
   /// Another operator's first output. Its preconditions are not checked. `params` is a JSON object.
   Lowered call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params = "{}");
   Lowered call(const Operation& inner, const std::vector<Lowered>& inputs);
+  /// All outputs of a lowering of `inner`. One that is preset must be given to an output, from an input.
+  std::vector<Lowered> call_all(const Operation& inner, Lowering part, const std::vector<Lowered>& inputs);
   /// A formula of inputs that broadcast.
   Lowered map(std::string_view formula, const std::vector<Lowered>& inputs, DType result,
               const std::vector<Constant>& constants = {});
@@ -55,6 +58,7 @@ class Composer {
  private:
   Operation& operation_;
   Lowering lowering_;
+  std::map<ValueId, Preset> presets_;  // By the temporary that stands for the output so far.
 };
 
 }  // namespace tensorop

@@ -18,6 +18,7 @@
 
 namespace tensorop {
 
+struct Composition;
 struct MapCall;
 
 /// What default tolerances allow beyond the usual relative error and the bounds that the reference gives.
@@ -27,7 +28,10 @@ struct ErrorModel {
   bool rounds_floats_to_integers = false;  ///< If so, a result near a tie may be 1 off.
   bool near_ties = false;                  ///< Whether the reference says which integer results those are.
   bool differs_by_element = false;         ///< Whether no honest error is a factor that all elements share.
-  std::vector<int> moved_outputs;          ///< Those that are only copies, of an operator that also computes.
+  /// Whether honest results, and whether other tools', may differ by the noise of 8-bit activations.
+  bool is_noisy = false;
+  bool has_noisy_goldens = false;
+  std::vector<int> moved_outputs;  ///< Those that are only copies, of an operator that also computes.
 };
 
 /// What an input's values must be, such as indices within their axis.
@@ -61,7 +65,8 @@ struct Operation {
   bool is_group = false;  ///< Whether it is several operators, under the name of the main one.
   /// For each input, whether it is the same in every run; or empty. Only a fused group has constants.
   std::vector<bool> constant_inputs;
-  std::shared_ptr<const MapCall> map;  ///< Its formula, if it is element-wise.
+  std::shared_ptr<const MapCall> map;              ///< Its formula, if it is element-wise.
+  std::shared_ptr<const Composition> composition;  ///< If it is nothing but other operators.
 
   std::function<Lowering()> lower;
   /// Set where that has problems which cannot be cut into shards: the same work, in problems that can.

@@ -42,15 +42,15 @@ Json tidy_reals(std::string_view name, const Json& value) {
 }
 
 Json tidy_type(std::string_view name, const Json& value) {
-  // In the order of all_dtypes.
-  constexpr std::array<std::int64_t, all_dtypes.size()> onnx_numbers{10, 16, 1, 11, 3,  5, 6,
-                                                                     7,  2,  4, 12, 13, 9};
   std::vector<std::string_view> names;
-  for (std::size_t i = 0; i < all_dtypes.size(); ++i) {
-    names.push_back(name_of(all_dtypes.at(i)));
-    const bool named =
-        value.is_string() && parse_dtype(fold_name(value.get<std::string>())) == all_dtypes.at(i);
-    if (named || as_integer(value) == onnx_numbers.at(i)) return names.back();
+  for (const DType type : all_dtypes) {
+    names.push_back(name_of(type));
+    const auto is_typed = [&](std::string_view known) {
+      return value.is_string() && fold_name(value.get<std::string>()) == fold_name(known);
+    };
+    const TypeTraits& traits = traits_of(type);
+    if (is_typed(traits.name) || is_typed(traits.numpy_name) || as_integer(value) == traits.onnx_number)
+      return names.back();
   }
   throw wrong_param(name, value, fmt::format("one of {}", fmt::join(names, " ")));
 }

@@ -102,9 +102,12 @@ Bits Params::element(std::string_view name, DType type) const {
   const Json& given = value(name);
   if (is_float(type)) {
     const Bits bits = float_bits(type, real(name));
-    if (std::isinf(to_double(type, bits)) && std::isfinite(real(name))) {
+    // f8e8m0 has no 0 to pad with, and its least number stands in.
+    if (type == DType::f8e8m0 && real(name) == 0) return 0;
+    if (!is_in_range(type, real(name))) {
       throw wrong_param(name, given,
-                        fmt::format("a number within the range of {}, or inf or -inf", name_of(type)));
+                        fmt::format("a number within the range of {}{}", name_of(type),
+                                    is_narrow(type) ? "" : ", or inf or -inf"));
     }
     return bits;
   }
@@ -116,7 +119,7 @@ Bits Params::element(std::string_view name, DType type) const {
                       fmt::format("an integer from {} to {}, since the data is {}", lowest_of(type),
                                   highest_of(type), name_of(type)));
   }
-  return static_cast<Bits>(*integer) & (UINT64_MAX >> (64 - 8 * size_of(type)));
+  return static_cast<Bits>(*integer) & mask_of(type);
 }
 
 bool Params::is_written_whole(std::string_view name) const {

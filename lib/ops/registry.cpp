@@ -8,9 +8,11 @@
 #include "ops/common.hpp"
 #include "ops/foreign_names.hpp"
 #include "ops/group/group.hpp"
+#include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
 #include "ops/param_text.hpp"
 #include "ops/params.hpp"
+#include "ops/runtime_domain/operators.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -65,6 +67,10 @@ void check_inputs(const OperatorSchema& schema, std::span<const TensorInfo> inpu
     const TensorSchema& input = schema.inputs[std::min(i, schema.inputs.size() - 1)];
     if (inputs[i].absent && (!input.optional || input.repeats))
       throw bad_input("input '{}' cannot be left out", input.name);
+    if (is_narrow(inputs[i].dtype) && !schema.takes_narrow && std::ranges::none_of(schema.types, is_narrow)) {
+      throw bad_input("input '{}' is {}, which is only for storing; cast or dequantise it first", input.name,
+                      name_of(inputs[i].dtype));
+    }
     check_shape(inputs[i], fmt::format("input '{}'", input.name));
   }
   if (!inputs.empty())
@@ -120,6 +126,12 @@ const std::vector<OperatorSchema>& all_operators() {
     add({integer_product_operators}, &OperatorSchema::matrix_product);
     add({quantized_layer_operators, recurrent_operators, state_layer_operators, transform_operators,
          signal_filter_operators});
+    add({[] {
+      return in_group(runtime_group,
+                      {block_weight_operators(), float8_operators(), group_query_operators(),
+                       multi_head_operators(), skip_normalization_operators(), fused_layer_operators(),
+                       dynamic_product_operators(), expert_operators()});
+    }});
     return all;
   }();
   return operators;

@@ -30,7 +30,7 @@ static std::vector<std::string> with_type(std::vector<std::string> texts, DType 
   for (std::string& text : texts) {
     if (const std::size_t at = text.find("{T}"); at != std::string::npos) text.replace(at, 3, name_of(type));
     if (const std::size_t at = text.find("{U}"); at != std::string::npos)
-      text.replace(at, 3, "u" + std::to_string(8 * size_of(type)));
+      text.replace(at, 3, "u" + std::to_string(width_of(type)));
   }
   return texts;
 }

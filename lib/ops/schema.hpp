@@ -81,6 +81,7 @@ struct OperatorSchema {
   std::function<void(Params&, Operation&)> define;
   bool only_moves = false;  ///< Whether elements are never computed with, so that any device takes any type.
   int data_input = 0;       ///< The input whose types are listed.
+  bool takes_narrow = false;    ///< Whether an input may have a narrow type although `types` has none.
   bool matrix_product = false;  ///< Whether the work is a GEMM, implicit or not.
 };
 

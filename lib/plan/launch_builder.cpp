@@ -116,11 +116,16 @@ void LaunchBuilder::define_list(std::string_view name, std::span<const std::int6
   define(fmt::format("{}(i)", name), fmt::format("({}{})", cases, values.back()));
 }
 
-void LaunchBuilder::define_type(std::string_view name, DType type) {
+int type_number(DType type) {
   int kind = is_signed_integer(type) ? 1 : 0;
   if (is_float(type)) kind = type == DType::bf16 ? 3 : 2;
   if (type == DType::boolean) kind = 4;
-  define(in_capitals(name) + "_TYPE", 16 * kind + size_of(type));
+  if (is_narrow(type)) kind = 5 + static_cast<int>(type) - static_cast<int>(narrow_dtypes.front());
+  return 16 * kind + size_of(type);
+}
+
+void LaunchBuilder::define_type(std::string_view name, DType type) {
+  define(in_capitals(name) + "_TYPE", type_number(type));
 }
 
 void LaunchBuilder::define_real(std::string_view name, DType type, double number) {

@@ -101,6 +101,9 @@ class LaunchBuilder {
   FastPath fast_path_ = FastPath::none;
 };
 
+/// As types.inc has it.
+int type_number(DType type);
+
 /// The type of a buffer that is accessed in chunks of this size.
 std::string_view chunk_type(std::int64_t chunk_bytes);
 

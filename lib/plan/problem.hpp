@@ -109,6 +109,8 @@ Step step_on(Problem problem, std::size_t inputs, std::size_t outputs);
 struct Preset {
   int output = 0;
   int input = 0;
+  /// Whether the two may be one buffer in a repeated run, since the steps change nothing that they read.
+  bool may_share = false;
 };
 
 /// An output's extent that is known only after the run, and for which its shape gives an upper bound. The

@@ -48,7 +48,7 @@ class Attender {
  public:
   Attender(const Attention& form, std::span<const Tensor> inputs)
       : form_(form), inputs_(inputs.begin(), inputs.end()) {
-    inputs_.resize(7, Tensor(TensorInfo::none()));
+    inputs_.resize(8, Tensor(TensorInfo::none()));
   }
 
   [[nodiscard]] DType dtype(int input) const { return inputs_[input].dtype(); }
@@ -58,12 +58,12 @@ class Attender {
                                                               std::int64_t key) const {
     const std::int64_t size = input == 1 ? form_.head_size : form_.value_size;
     if (key < form_.past) return {&inputs_[input + 3], (pair * form_.past + key) * size};
-    return {&inputs_[input], size * line_of(pair / form_.kv_heads, pair % form_.kv_heads, key - form_.past,
-                                            form_.kv_heads, form_.keys - form_.past)};
+    return {&inputs_[input], size * line_of(input, pair / form_.kv_heads, pair % form_.kv_heads,
+                                            key - form_.past, form_.kv_heads, form_.keys - form_.past)};
   }
 
   [[nodiscard]] std::int64_t line_of(const Queries& rows, std::int64_t row) const {
-    return line_of(rows.sequence, rows.head, rows.positions.first + row, form_.heads, form_.queries);
+    return line_of(0, rows.sequence, rows.head, rows.positions.first + row, form_.heads, form_.queries);
   }
 
   /// The queries that have a line in a range of lines, in blocks that are worth a matrix product.
@@ -192,14 +192,16 @@ class Attender {
   Matrix soften(const Queries& rows, Matrix& scores, const Matrix& biases, const Roundoffs* roundoffs) const {
     Matrix moves = roundoffs != nullptr ? products(rows, Terms::magnitudes) : Matrix();
     std::vector<Estimate> line(form_.keys);
+    const double sink = inputs_[7].info().absent ? -HUGE_VAL : inputs_[7].value(rows.head);
     for (std::int64_t start = 0; start < std::ssize(scores); start += form_.keys) {
-      double greatest = -HUGE_VAL;
+      double greatest = sink;
       for (std::int64_t key = 0; key < form_.keys; ++key) {
         line[key] =
             score(scores[start + key], moves.empty() ? 0 : moves[start + key], biases[start + key], 2);
         greatest = std::max(greatest, line[key].value);
       }
       Sum total;
+      if (sink != -HUGE_VAL) total.add(std::exp(sink - greatest));
       for (std::int64_t key = 0; key < form_.keys; ++key)
         total.add(scores[start + key] =
                       line[key].value == -HUGE_VAL ? 0 : std::exp(line[key].value - greatest));
@@ -242,10 +244,11 @@ class Attender {
   }
 
  private:
-  [[nodiscard]] std::int64_t line_of(std::int64_t sequence, std::int64_t head, std::int64_t position,
-                                     std::int64_t heads, std::int64_t positions) const {
-    return heads_last() ? (sequence * positions + position) * heads + head
-                        : (sequence * heads + head) * positions + position;
+  [[nodiscard]] std::int64_t line_of(int input, std::int64_t sequence, std::int64_t head,
+                                     std::int64_t position, std::int64_t heads,
+                                     std::int64_t positions) const {
+    return inputs_[input].info().rank() == 3 ? (sequence * positions + position) * heads + head
+                                             : (sequence * heads + head) * positions + position;
   }
 
   [[nodiscard]] std::int64_t pair_of(const Queries& rows) const {

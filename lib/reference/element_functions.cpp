@@ -8,6 +8,7 @@
 #include <numbers>
 
 #include "reference/sum.hpp"
+#include "tensor/narrow_floats.hpp"
 
 namespace tensorop::reference {
 namespace {
@@ -132,15 +133,19 @@ Bits saturated(double value, DType type) {
   return value < 0 ? static_cast<Bits>(static_cast<std::int64_t>(value)) : static_cast<Bits>(value);
 }
 
+// To a double whose last bit stands for all that it drops, which keeps one later rounding right.
+double odd_double(Element x) {
+  if (is_float(x.type)) return x.real();
+  Bits size = x.magnitude();
+  if (size >> 53 != 0 && size % 2048 != 0) size = (size - size % 2048) | 2048;
+  return x.negative() ? -static_cast<double>(size) : static_cast<double>(size);
+}
+
 Bits cast(Element x, DType type) {
   if (type == DType::boolean) return x.real() != 0 ? 1 : 0;
   if (type == x.type) return x.bits;
   if (!is_float(type)) return is_float(x.type) ? saturated(x.real(), type) : x.extended();
-  if (is_float(x.type) || type == DType::f64) return float_bits(type, x.real());
-  // A double may not hold the integer. One bit for all that it drops keeps the only rounding right.
-  Bits size = x.magnitude();
-  if (size >> 53 != 0 && size % 2048 != 0) size = (size - size % 2048) | 2048;
-  return float_bits(type, x.negative() ? -static_cast<double>(size) : static_cast<double>(size));
+  return float_bits(type, type == DType::f64 ? x.real() : odd_double(x));
 }
 
 Bits integer_power(Element base, Bits exponent, bool inverted) {
@@ -166,12 +171,24 @@ Bits power(Operands x, DType type) {
   return saturated(std::pow(base, exponent), type);
 }
 
+double quotient_in(DType precision, Operands x) {
+  const double quotient =
+      to_double(precision, cast(x[0], precision)) / to_double(precision, cast(x[1], precision));
+  return to_double(precision, float_bits(precision, quotient));
+}
+
 ElementFunction quantize(DType precision) {
   return [=](Operands x, DType type) {
-    const double quotient =
-        to_double(precision, cast(x[0], precision)) / to_double(precision, cast(x[1], precision));
-    const double whole = std::nearbyint(to_double(precision, float_bits(precision, quotient)));
-    return saturated(whole + (x.size() > 2 ? x[2].real() : 0), type);
+    return saturated(std::nearbyint(quotient_in(precision, x)) + (x.size() > 2 ? x[2].real() : 0), type);
+  };
+}
+
+// The last operand is the type's greatest number if it saturates, and otherwise infinite.
+ElementFunction quantize_to_float(DType precision) {
+  return [=](Operands x, DType type) {
+    const double quotient = quotient_in(precision, x);
+    return narrow_bits(type, x.size() > 3 ? quotient + x[2].real() : quotient,
+                       std::isfinite(x.back().real()));
   };
 }
 
@@ -335,6 +352,11 @@ Table functions_of_several() {
 Table conversions() {
   return {
       {"cast", [](Operands x, DType type) { return cast(x[0], type); }},
+      {"cast_within", [](Operands x, DType type) { return narrow_bits(type, x[0].real(), true); }},
+      {"cast_to_power",
+       [](Operands x, DType type) {
+         return narrow_bits(type, odd_double(x[0]), x[1].bits != 0, static_cast<PowerRounding>(x[2].bits));
+       }},
       {"wrap", stored([](Operands x) {
          return std::abs(x[0].real()) < 0x1p31 ? static_cast<std::int64_t>(x[0].real()) : 0;
        })},
@@ -342,6 +364,10 @@ Table conversions() {
       {"quantize_in_bf16", quantize(DType::bf16)},
       {"quantize_in_f32", quantize(DType::f32)},
       {"quantize_in_f64", quantize(DType::f64)},
+      {"quantize_to_float_in_f16", quantize_to_float(DType::f16)},
+      {"quantize_to_float_in_bf16", quantize_to_float(DType::bf16)},
+      {"quantize_to_float_in_f32", quantize_to_float(DType::f32)},
+      {"quantize_to_float_in_f64", quantize_to_float(DType::f64)},
       {"dequantize", real([](double x, double scale) { return x * scale; })},
       {"dequantize_from_zero_point",
        real([](double x, double scale, double zero) { return (x - zero) * scale; })},

@@ -27,8 +27,9 @@ void gather_values(const Tensor& tensor, std::int64_t count, double* to, const P
   const DType type = tensor.dtype();
   if (type == DType::f64) return gather_words<double>(tensor, count, to, std::identity(), place);
   if (type == DType::f32) return gather_words<float>(tensor, count, to, std::identity(), place);
-  gather_words<std::uint16_t>(
-      tensor, count, to, [=](Bits bits) { return to_double(type, bits); }, place);
+  const auto value = [=](Bits bits) { return to_double(type, bits); };
+  if (is_narrow(type)) return gather_words<std::uint8_t>(tensor, count, to, value, place);
+  gather_words<std::uint16_t>(tensor, count, to, value, place);
 }
 
 /// Cuts a range of a stack of matrices into rectangles.
@@ -77,6 +78,7 @@ struct Products {
   std::int64_t narrow_parts = 1;  ///< How many partial sums other tools round to `type`, and add up in it.
   /// What other tools lose by adding one term after the other, for the whole range. Empty where none does.
   std::function<void(double* drifts)> drift;
+  bool truncates = false;  ///< Whether its factors suit the tensor cores, although `type` may not.
 
   [[nodiscard]] std::vector<double> sums(Terms kind) const {
     std::vector<double> all(range.count);
@@ -86,7 +88,7 @@ struct Products {
 
   [[nodiscard]] std::vector<double> bounds(const Tensor& values, const Roundoffs& roundoffs) const {
     // Tensor cores truncate as they add.
-    const double roundings = cancellation_roundings(terms) * (size_of(type) == 2 ? 4 : 1);
+    const double roundings = cancellation_roundings(terms) * (truncates || size_of(type) == 2 ? 4 : 1);
     const double parts = std::sqrt(static_cast<double>(narrow_parts));
     const std::vector<double> squares =
         roundoffs.typical || roundoffs.narrow > roundoffs.own ? sums(Terms::squares) : std::vector<double>();
@@ -118,22 +120,6 @@ struct Products {
     return {values, [*this, values](const Roundoffs& roundoffs) { return bounds(values, roundoffs); }};
   }
 };
-
-/// One matrix of a tensor, transposed or not.
-PanelReader matrix_of(const Tensor& tensor, const Shape& shape, bool transposed, const Shape& batch,
-                      std::int64_t place) {
-  const std::int64_t start =
-      broadcast_index(place, batch, {shape.begin(), shape.end() - 2}) * shape.end()[-2] * shape.back();
-  const std::int64_t row_step = transposed ? 1 : shape.back();
-  const std::int64_t column_step = transposed ? shape.back() : 1;
-  return [=, &tensor](Range rows, Range columns, Panel to) {
-    for (std::int64_t i = 0; i < rows.count; ++i) {
-      const std::int64_t first = start + (rows.first + i) * row_step + columns.first * column_step;
-      gather_values(tensor, columns.count, to.row(i),
-                    [=](std::int64_t j) { return first + j * column_step; });
-    }
-  };
-}
 
 /// The input position that one tap of an output position reads, or -1.
 std::int64_t source_along(const PoolAxis& axis, bool transposed, std::int64_t output, std::int64_t tap) {
@@ -277,18 +263,17 @@ class Convolver {
   std::int64_t taps_ = 1;
 };
 
-}  // namespace
-
-Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range) {
+/// `b_at` gives b's matrix for each place in the batch.
+Products matrix_products(const MatrixProduct& form, const Tensor& a,
+                         const std::function<PanelReader(std::int64_t)>& b_at, const Tensor* c, Range range) {
   const std::int64_t rows = form.a.end()[form.transpose_a ? -1 : -2];
   const std::int64_t depth = form.a.end()[form.transpose_a ? -2 : -1];
   const std::int64_t columns = form.b.end()[form.transpose_b ? -2 : -1];
-  Products products{a.dtype(), range, depth, form.alpha};
+  Products products{form.result.value_or(a.dtype()), range, depth, form.alpha};
   products.sum = [=](Terms terms, double* sums) {
     for_each_rectangle(range, rows, columns, [&](std::int64_t matrix, Range m, Range n) {
-      multiply_tiles(matrix_of(a, form.a, form.transpose_a, form.batch, matrix),
-                     matrix_of(b, form.b, form.transpose_b, form.batch, matrix), m, n, depth, terms,
-                     [&](std::int64_t row, Range some, const double* found) {
+      multiply_tiles(matrix_of(a, form.a, form.transpose_a, form.batch, matrix), b_at(matrix), m, n, depth,
+                     terms, [&](std::int64_t row, Range some, const double* found) {
                        std::copy_n(found, some.count,
                                    sums + ((matrix * rows + row) * columns + some.first - range.first));
                      });
@@ -298,8 +283,7 @@ Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, con
   if (is_summed_in_turn(rows, columns, depth) && size_of(a.dtype()) > 2) {
     products.drift = [=](double* drifts) {
       for_each_rectangle(range, rows, columns, [&](std::int64_t matrix, Range m, Range n) {
-        find_drifts(matrix_of(a, form.a, form.transpose_a, form.batch, matrix),
-                    matrix_of(b, form.b, form.transpose_b, form.batch, matrix), m, n, depth,
+        find_drifts(matrix_of(a, form.a, form.transpose_a, form.batch, matrix), b_at(matrix), m, n, depth,
                     {drifts + ((matrix * rows + m.first) * columns + n.first - range.first), columns});
       });
     };
@@ -309,7 +293,47 @@ Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, con
       return beta * addend.value(broadcast_index(index, shape, addend.shape()));
     };
   }
+  return products;
+}
+
+}  // namespace
+
+PanelReader matrix_of(const Tensor& tensor, const Shape& shape, bool transposed, const Shape& batch,
+                      std::int64_t place) {
+  const std::int64_t start =
+      broadcast_index(place, batch, {shape.begin(), shape.end() - 2}) * shape.end()[-2] * shape.back();
+  const std::int64_t row_step = transposed ? 1 : shape.back();
+  const std::int64_t column_step = transposed ? shape.back() : 1;
+  return [=](Range rows, Range columns, Panel to) {
+    for (std::int64_t i = 0; i < rows.count; ++i) {
+      const std::int64_t first = start + (rows.first + i) * row_step + columns.first * column_step;
+      gather_values(tensor, columns.count, to.row(i),
+                    [=](std::int64_t j) { return first + j * column_step; });
+    }
+  };
+}
+
+Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range) {
+  const auto b_at = [=](std::int64_t matrix) {
+    return matrix_of(b, form.b, form.transpose_b, form.batch, matrix);
+  };
+  Products products = matrix_products(form, a, b_at, c, range);
+  products.truncates = size_of(a.dtype()) <= 2;
   return products.answer();
+}
+
+Answer multiply(const MatrixProduct& form, const Tensor& a, const PanelReader& b, const Tensor* c,
+                Range range) {
+  return matrix_products(
+             form, a, [b](std::int64_t) { return b; }, c, range)
+      .answer();
+}
+
+std::vector<double> sums_of_terms(const MatrixProduct& form, const Tensor& a, const PanelReader& b,
+                                  Terms terms, Range range) {
+  return matrix_products(
+             form, a, [b](std::int64_t) { return b; }, nullptr, range)
+      .sums(terms);
 }
 
 Answer convolve(const Convolution& form, const Tensor& input, const Tensor& weights, const Tensor* bias,

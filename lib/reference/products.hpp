@@ -1,7 +1,10 @@
 #pragma once
 
+#include <optional>
+
 #include "reference/answer.hpp"
 #include "reference/pool.hpp"
+#include "reference/tile_product.hpp"
 
 namespace tensorop::reference {
 
@@ -13,10 +16,22 @@ struct MatrixProduct {
   bool transpose_b = false;
   double alpha = 1;
   double beta = 1;
+  std::optional<DType> result;  ///< If it is not a's type.
 };
 
 /// alpha * a b + beta * c, where c, if there is one, broadcasts to one matrix of the result.
 Answer multiply(const MatrixProduct& form, const Tensor& a, const Tensor& b, const Tensor* c, Range range);
+
+/// The same, for a b that is decoded as it is read.
+Answer multiply(const MatrixProduct& form, const Tensor& a, const PanelReader& b, const Tensor* c,
+                Range range);
+/// The sums of the terms of a b, as they are before alpha.
+std::vector<double> sums_of_terms(const MatrixProduct& form, const Tensor& a, const PanelReader& b,
+                                  Terms terms, Range range);
+
+/// One matrix of a tensor, transposed or not.
+PanelReader matrix_of(const Tensor& tensor, const Shape& shape, bool transposed, const Shape& batch = {},
+                      std::int64_t place = 0);
 
 struct Convolution {
   std::vector<PoolAxis> axes;

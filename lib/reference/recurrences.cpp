@@ -8,6 +8,7 @@
 #include <map>
 #include <memory>
 
+#include "reference/quantized.hpp"
 #include "reference/sum.hpp"
 #include "reference/tabulate.hpp"
 #include "reference/tile_product.hpp"
@@ -96,6 +97,30 @@ class Recurrer {
     return sums;
   }
 
+  // Once one element rounds the other way at a tie, two runs soon differ by all the noise of that rounding.
+  [[nodiscard]] std::vector<Estimate> weighted_in_bytes(int direction,
+                                                        const std::vector<Estimate>& states) const {
+    const std::vector<Answer> parts =
+        dynamically_quantized(tabulate(DType::f32, {0, std::ssize(states)}, [&](std::int64_t i) {
+          return float_bits(DType::f32, states[i].value);
+        }));
+    const double step = parts[1].values.value(0);
+    std::vector<Estimate> sums = weighted(direction, r_place, form_.batch, [&](std::int64_t i) {
+      return std::isnan(states[i].value) ? NAN : (parts[0].values.value(i) - parts[2].values.value(0)) * step;
+    });
+    if (std::ranges::count(states, 0, &Estimate::value) == std::ssize(states)) return sums;
+    const std::int64_t width = form_.gates * form_.hidden;
+    for (std::int64_t column = 0; column < width; ++column) {
+      double squares = 0;
+      for (std::int64_t k = 0; k < form_.hidden; ++k)
+        squares += std::pow(inputs_[r_place].value((direction * width + column) * form_.hidden + k), 2);
+      // As so many roundings of f32.
+      const double noise = step * std::sqrt(squares) * 0x1p-29;
+      for (std::int64_t row = 0; row < form_.batch; ++row) sums[row * width + column].loss.own += noise;
+    }
+    return sums;
+  }
+
   [[nodiscard]] Estimate activated(int direction, int which, const Estimate& x) const {
     const auto each = std::ssize(form_.activations) / directions();
     return std::isnan(x.value) ? x : form_.activations[direction * each + which](x);
@@ -143,7 +168,9 @@ class Recurrer {
         return sums[(row * form_.gates + which) * hidden + unit % hidden];
       };
       const std::vector<Estimate> recurrent =
-          weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return states[i].value; });
+          form_.quantizes_state
+              ? weighted_in_bytes(direction, states)
+              : weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return states[i].value; });
       const auto sum = [&](std::int64_t unit, int which) {
         return at(projected, token_of(unit / hidden), unit, which) +
                at(recurrent, unit / hidden, unit, which);

@@ -26,6 +26,7 @@ struct Recurrence {
   bool input_forget = false;
   std::optional<double> clip;
   std::vector<ActivationFunction> activations;
+  bool quantizes_state = false;  ///< Whether r meets the state as dynamic_quantize_linear leaves it.
 };
 
 /// From ONNX's inputs, of which any but the first three may be absent: Y, Y_h and Y_c, each along one axis.

@@ -18,16 +18,20 @@ Answer rotate(std::span<const Tensor> inputs, std::int64_t head_size, std::int64
     const std::int64_t row = inputs.size() > 3
                                  ? static_cast<std::int64_t>(inputs[3].bits(token % inputs[3].elements()))
                                  : token % (inputs[1].elements() / pairs);
-    const std::int64_t pair = interleaved ? column / 2 : column % pairs;
-    const std::int64_t first = index - column + (interleaved ? 2 * pair : pair);
-    const Estimate a = x.value(first);
-    const Estimate b = x.value(first + (interleaved ? 1 : pairs));
-    const double cosine = inputs[1].value(row * pairs + pair);
-    const double sine = inputs[2].value(row * pairs + pair);
-    const Estimate turned = index == first ? a * cosine - b * sine : a * sine + b * cosine;
-    // The values' own roundings in f64 count too.
-    return {turned.value, turned.loss * 2};
+    return turned(x, index, column, {inputs[1], inputs[2], row, pairs, interleaved});
   });
+}
+
+Estimate turned(const Tensor& x, std::int64_t index, std::int64_t column, const Angles& angles) {
+  const std::int64_t pair = angles.interleaved ? column / 2 : column % angles.pairs;
+  const std::int64_t first = index - column + (angles.interleaved ? 2 * pair : pair);
+  const Estimate a = x.value(first);
+  const Estimate b = x.value(first + (angles.interleaved ? 1 : angles.pairs));
+  const double cosine = angles.cosines.value(angles.row * angles.pairs + pair);
+  const double sine = angles.sines.value(angles.row * angles.pairs + pair);
+  const Estimate result = index == first ? a * cosine - b * sine : a * sine + b * cosine;
+  // The values' own roundings in f64 count too.
+  return {result.value, result.loss * 2};
 }
 
 }  // namespace tensorop::reference

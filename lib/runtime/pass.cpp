@@ -49,9 +49,9 @@ std::vector<bool> Pass::replayed_entries() const {
   for (const Entry& entry : entries_) {
     std::int64_t own = 0;
     for (const int output : entry.outputs) live += values_[output].info.bytes();
-    for (const Temporary& temporary :
-         entry.call.plan ? entry.call.plan->plan().temporaries : std::vector<Temporary>())
-      own += temporary.bytes;
+    if (entry.call.plan) {
+      for (const Temporary& temporary : entry.call.plan->plan().temporaries) own += temporary.bytes;
+    }
     for (const int input : entry.inputs)
       lasting += values_[input].value && counted.insert(input).second ? values_[input].info.bytes() : 0;
     peak = std::max(peak, live + own);
@@ -70,12 +70,22 @@ ReplayCall Pass::call_of(const Operation& operation, std::vector<int> inputs, st
           std::move(outputs)};
 }
 
+bool Pass::is_sole_use(int input) const {
+  return values_[input].value && !values_[input].constant && uses_[input] == 1 &&
+         last_uses_[input] < entries_.size();
+}
+
 void Pass::prepare(Segment& segment) {
   std::vector<ReplayCall> calls;
   std::set<int> kept;
   for (const Entry& entry : std::span(entries_).subspan(segment.first, segment.end - segment.first)) {
     const Operation& operation = entry.call.operation;
+    ReplayCall call{entry.call.plan, entry.inputs, entry.outputs};
     for (const Preset& preset : operation.lower().presets) {
+      if (const int input = entry.inputs[preset.input]; preset.may_share && is_sole_use(input)) {
+        call.shared[entry.outputs[preset.output]] = input;
+        continue;
+      }
       const TensorInfo& info = operation.inputs[preset.input];
       const Operation copy{.name = operation.name,
                            .inputs = {info},
@@ -84,12 +94,18 @@ void Pass::prepare(Segment& segment) {
       if (info.elements() > 0)
         calls.push_back(call_of(copy, {entry.inputs[preset.input]}, {entry.outputs[preset.output]}));
     }
-    calls.push_back({entry.call.plan, entry.inputs, entry.outputs});
+    calls.push_back(call);
     std::ranges::copy_if(entry.outputs, std::inserter(kept, kept.end()),
                          [&](int output) { return last_uses_[output] >= segment.end; });
     for (const Precondition& precondition : operation.preconditions) {
       const int input = entry.inputs[precondition.input];
-      if (values_[input].constant || operation.inputs[precondition.input].elements() == 0) continue;
+      // Every layer of a language model asks the same of its lengths.
+      const auto is_same = [&](const IndexCheck& check) {
+        return check.input == input && check.precondition.valid == precondition.valid;
+      };
+      if (values_[input].constant || operation.inputs[precondition.input].elements() == 0 ||
+          std::ranges::any_of(segment.checks, is_same))
+        continue;
       const auto position = static_cast<int>(values_.size());
       values_.push_back({{DType::i32, {}}});
       calls.push_back(
@@ -106,11 +122,13 @@ void Pass::finish(std::span<const Value> results) {
   for (const Value& result : results) results_.emplace_back(number_of(result), result.info().shape);
   numbers_.clear();
   last_uses_.resize(values_.size());
+  uses_.resize(values_.size());
   for (std::size_t i = 0; i < entries_.size(); ++i) {
     for (const std::vector<int>* numbers :
          {&entries_[i].outputs, &entries_[i].inputs, &entries_[i].awaited}) {
       for (const int number : *numbers) last_uses_[number] = i;
     }
+    for (const int input : entries_[i].inputs) ++uses_[input];
   }
   for (const auto& [number, shape] : results_) last_uses_[number] = entries_.size();
 

@@ -66,6 +66,8 @@ class Pass {
   }
   int number_of(const Value& value);
   [[nodiscard]] std::vector<bool> replayed_entries() const;
+  /// Whether it is one of the model's inputs, and only one call reads it.
+  [[nodiscard]] bool is_sole_use(int input) const;
   void prepare(Segment& segment);
   ReplayCall call_of(const Operation& operation, std::vector<int> inputs, std::vector<int> outputs);
   void run_alone(const Entry& entry);
@@ -76,6 +78,7 @@ class Pass {
   Value::Map<int> numbers_;
   std::vector<ReplayValue> values_;
   std::vector<std::size_t> last_uses_;
+  std::vector<int> uses_;
   std::vector<std::pair<int, Value>> watched_;  // Small values that the host may read.
   std::vector<int> awaited_;
   std::vector<Entry> entries_;

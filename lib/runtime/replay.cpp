@@ -71,6 +71,10 @@ void Replay::add_call(const ReplayCall& call, std::span<const ReplayValue> value
     return place->second =
                places.kept.contains(number) ? hold(kept_[number] = memory.allocate(bytes)) : in_arena(bytes);
   };
+  for (const auto& [output, input] : call.shared) {
+    places.of_values[output] = given_[input] = new_place();
+    shared_[output] = input;
+  }
   for (int i = 0; i < std::ssize(call.outputs); ++i) place_of(ValueId::output(i));
   for (std::size_t i = 0; i < plan.launches.size(); ++i) {
     const Launch& launch = plan.launches[i];
@@ -160,6 +164,8 @@ KernelTime Replay::run(std::span<ReplayValue> values, bool hold) {
       bound.plan->queue(bound.launch, buffers, bound.arguments);
     }
   });
+  for (const auto& [output, input] : shared_)
+    kept_[output] = tensors[std::distance(given_.begin(), given_.find(input))];
   for (const auto& [number, kept] : kept_)
     values[number].value = driver_->memory.adopt(values[number].info, kept);
   return time;

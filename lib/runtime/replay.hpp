@@ -14,6 +14,8 @@ struct ReplayCall {
   std::shared_ptr<const CompiledPlan> plan;
   std::vector<int> inputs;
   std::vector<int> outputs;
+  std::map<int, int>
+      shared;  ///< Outputs that are written into the buffer of an input from outside, by number.
 };
 
 /// What a replay's calls read and write, by those numbers.
@@ -54,6 +56,7 @@ class Replay {
   std::vector<Buffer*> buffers_;
   std::map<int, std::size_t> given_;  // The places of the values that come from outside.
   std::map<int, std::shared_ptr<DeviceTensor>> kept_;
+  std::map<int, int> shared_;  // As in ReplayCall.
   std::vector<std::shared_ptr<DeviceTensor>> held_;
 };
 

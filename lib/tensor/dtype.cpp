@@ -9,4 +9,11 @@ std::optional<DType> parse_dtype(std::string_view name) {
   return std::nullopt;
 }
 
+std::optional<DType> from_onnx_type(std::int64_t number) {
+  for (const DType type : all_dtypes) {
+    if (number == traits_of(type).onnx_number) return type;
+  }
+  return std::nullopt;
+}
+
 }  // namespace tensorop

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <limits>
 
+#include "tensor/narrow_floats.hpp"
+
 namespace tensorop {
 namespace {
 
@@ -57,6 +59,7 @@ double to_double(DType type, Bits bits) {
     case DType::boolean:
       return bits != 0 ? 1 : 0;
     default:
+      if (is_float(type)) return narrow_value(type, bits);
       return is_signed_integer(type) ? static_cast<double>(to_signed(type, bits)) : static_cast<double>(bits);
   }
 }
@@ -71,8 +74,14 @@ Bits float_bits(DType type, double value) {
     case DType::f32:
       return std::bit_cast<std::uint32_t>(static_cast<float>(value));
     default:
-      return std::bit_cast<Bits>(value);
+      return is_narrow(type) ? narrow_bits(type, value, false) : std::bit_cast<Bits>(value);
   }
+}
+
+bool is_in_range(DType type, double value) {
+  if ((type == DType::f4e2m1 && !(std::abs(value) < 7)) || (type == DType::f8e8m0 && value < 0)) return false;
+  const double stored = to_double(type, float_bits(type, value));
+  return std::isinf(stored) == std::isinf(value) && std::isnan(stored) == std::isnan(value);
 }
 
 }  // namespace tensorop

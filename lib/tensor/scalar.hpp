@@ -15,23 +15,26 @@ double to_double(DType type, Bits bits);
 /// Rounds once, to nearest even, to a float type.
 Bits float_bits(DType type, double value);
 
+/// Whether a float type has that infinity or NaN, or a finite number to round to.
+bool is_in_range(DType type, double value);
+
 inline Bits one_of_type(DType type) {
   return is_float(type) ? float_bits(type, 1) : 1;
 }
 
 /// The value of an element of a signed integer type.
 constexpr std::int64_t to_signed(DType type, Bits bits) {
-  const int unused = 64 - 8 * size_of(type);
+  const int unused = 64 - width_of(type);
   return static_cast<std::int64_t>(bits << unused) >> unused;
 }
 
 /// The least and the greatest value of an integer type or bool.
 constexpr std::int64_t lowest_of(DType type) {
-  return is_signed_integer(type) ? INT64_MIN >> (64 - 8 * size_of(type)) : 0;
+  return is_signed_integer(type) ? INT64_MIN >> (64 - width_of(type)) : 0;
 }
 constexpr std::uint64_t highest_of(DType type) {
   if (type == DType::boolean) return 1;
-  return UINT64_MAX >> (64 - 8 * size_of(type) + (is_signed_integer(type) ? 1 : 0));
+  return mask_of(type) >> (is_signed_integer(type) ? 1 : 0);
 }
 
 }  // namespace tensorop

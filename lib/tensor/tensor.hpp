@@ -41,6 +41,10 @@ struct TensorInfo {
   [[nodiscard]] int rank() const { return static_cast<int>(shape.size()); }
   [[nodiscard]] std::int64_t elements() const { return product(shape); }
   [[nodiscard]] std::int64_t bytes() const { return elements() * size_of(dtype); }
+  /// In a file that has several elements in a byte.
+  [[nodiscard]] std::int64_t packed_bytes() const {
+    return width_of(dtype) < 8 ? (elements() * width_of(dtype) + 7) / 8 : bytes();
+  }
   bool operator==(const TensorInfo&) const = default;
 };
 
@@ -76,6 +80,9 @@ class Tensor {
   /// The same elements under another shape.
   [[nodiscard]] Tensor reshaped(Shape shape) const { return {{dtype(), std::move(shape)}, storage_}; }
 
+  /// The same bytes as another type of the same size.
+  [[nodiscard]] Tensor retyped(DType type) const { return {{type, shape()}, storage_}; }
+
   /// A one-axis view of some elements.
   [[nodiscard]] Tensor view(Range range) const;
 
@@ -98,7 +105,7 @@ class Tensor {
   void set_bits(std::int64_t index, Bits bits) {
     switch (size_of(dtype())) {
       case 1:
-        return store<std::uint8_t>(index, bits);
+        return store<std::uint8_t>(index, bits & mask_of(dtype()));
       case 2:
         return store<std::uint16_t>(index, bits);
       case 4:

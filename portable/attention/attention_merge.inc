@@ -1,6 +1,7 @@
 // Merges the states of attention's splits, in their order. A work item gives one element of the result.
 //
 // From the host:
+//   SINKS                             defined if each head has one more score, whose value is zero
 //   arg_items, arg_rows, arg_columns  elements of the result, rows of one key head, and the value size
 
 #include "elements.inc"
@@ -15,14 +16,20 @@ INLINE void work(CONTEXT int group, int item) {
   Task task = task_for(PASS pair, line - pair * arg_rows);
   task.value_tile = column / TILE_VALUES;
 
-  Real greatest = MINUS_INFINITY;
+  Row row = row_of(PASS task, 0);
+#ifdef SINKS
+  Real sink = REAL_AT(sinks, Y_TYPE, row.head);
+#else
+  Real sink = MINUS_INFINITY;
+#endif
+  Real greatest = sink;
   for (int split = 0; split < arg_splits; ++split) {
     int place = weights_of(PASS task, split, 0);
     greatest = fmax(greatest, REAL_AT(state, REAL, place));
   }
   Real sum = to_real(0);
   Real shrunk_sum = to_real(0);
-  Real weights = to_real(0);
+  Real weights = weight_of(sink, greatest);
   for (int split = 0; split < arg_splits; ++split) {
     int place = weights_of(PASS task, split, 0);
     int own = state_of(PASS task, split, 0) + column;
@@ -34,7 +41,6 @@ INLINE void work(CONTEXT int group, int item) {
   }
   Real mean = normalized(sum, weights);
   if (!isfinite(mean)) mean = scaled_back(normalized(shrunk_sum, weights), HEADROOM);
-  Row row = row_of(PASS task, 0);
   int place = STRIDED(arg_y_stride, task.sequence, row.head, row.query) + column;
   SET_ELEMENT(y, Y_TYPE, place, element_of(guarded(mean, weights), Y_TYPE));
 }

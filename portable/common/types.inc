@@ -12,6 +12,16 @@
 #define F64 40
 #define BF16 50
 #define BOOLEAN 65
+#define F8E4M3FN 81
+#define F8E4M3FNUZ 97
+#define F8E5M2 113
+#define F8E5M2FNUZ 129
+#define F8E8M0 145
+#define F4E2M1 161
+#define I4 177
+#define U4 193
+#define I2 209
+#define U2 225
 #define REAL (32 + REAL_BYTES)
 
 // The high word of infinity, with the element at the top of it.

@@ -19,10 +19,14 @@
 //   FACTOR_TYPE         that of A and B
 //   THREAD_M, THREAD_N  the thread tile; multiples of 4
 //   STAGES              2 if local memory is double-buffered; 1 for the main loop of gemm_lean
+//   WEIGHT_BITS         defined if B is quantised in blocks, and is decoded on its way to local memory
 //   Stored              the type of a chunk of either operand
 
 #include "gemm_operands.inc"
 #include "subnormal_factors.inc"
+#ifdef WEIGHT_BITS
+#include "block_weights.inc"
+#endif
 
 #define THREADS_N (TILE_N / THREAD_N)
 #define THREADS_M (TILE_M / THREAD_M)
@@ -32,6 +36,10 @@
 RECORD(Fetched) {
   Stored chunk;
   bool wanted;
+#ifdef WEIGHT_BITS
+  bool is_coded;
+  Coded coded;
+#endif
 };
 
 INLINE Fetched fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fetch, int k) {
@@ -40,11 +48,30 @@ INLINE Fetched fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fe
   fetched.wanted = BOTH(found.inside, fetches(operand));
   fetched.chunk = MAKE(Stored)(0);
   uint index = PREDICATED_LOADS || fetched.wanted ? found.index : 0u;
+#ifdef WEIGHT_BITS
+  fetched.is_coded = operand == B;
+  fetched.coded = no_weights();
+  if (operand == B) {
+    int column = over_blocks(to_int(index) >> (arg_block_shift - 2));
+    fetched.coded = with_block(PASS LOAD_CHUNK(b_matrix, to_int(index), WEIGHT_BITS / 2), column,
+                               LANES * (to_int(index) - column * arg_pitch(B)));
+  } else if (!PREDICATED_LOADS || fetched.wanted) {
+    fetched.chunk = a_matrix[index];
+  }
+#else
   if (!PREDICATED_LOADS || fetched.wanted) fetched.chunk = operand == A ? a_matrix[index] : b_matrix[index];
+#endif
   return fetched;
 }
 
 INLINE Real4 converted(Fetched fetched) {
+#ifdef WEIGHT_BITS
+  if (fetched.is_coded) {
+    float4 codes = centred_codes(fetched.coded.codes.x, ZERO_VALUE(fetched.coded.zero));
+    Real scale = VALUE(fetched.coded.scale);
+    return fetched.wanted ? codes * scale : make_real4(0.0f, 0.0f, 0.0f, 0.0f);
+  }
+#endif
   Stored stored = PREDICATED_LOADS || fetched.wanted ? fetched.chunk : MAKE(Stored)(0);
 #if INPUT_BYTES == 2
   return make_real4(VALUE(stored.x & 0xffffu), VALUE(stored.x >> 16), VALUE(stored.y & 0xffffu),

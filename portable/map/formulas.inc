@@ -14,9 +14,12 @@
 // From the host:
 //   arg_constant(i)                 the words of the Expr's constants
 //   SHORT_RESULT                    defined if every result has 16 bits, so that cheaper forms will do
-//   EXPONENTIALS, TRIGONOMETRY, INTEGER_POWERS  each defined if a formula needs those functions
+//   EXPONENTIALS, TRIGONOMETRY, INTEGER_POWERS, NARROW_FLOATS  each defined if a formula needs those functions
 
 #include "library.inc"
 #include "exponentials.inc"
+#ifdef NARROW_FLOATS
+#include "narrow_floats.inc"
+#endif
 
 // For tensorop 0.3

@@ -173,7 +173,7 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
                             std::int64_t splits, std::int64_t most_keys, const AttentionGrid& grid,
                             Destination& to) {
   const SplitK split(keys_seen(problem), splits, tile.keys, most_keys);
-  const bool merges = split.splits * split.launches > 1;
+  const bool merges = split.splits * split.launches > 1 || problem.has_sinks;
   const std::int64_t state_reals = split.splits * all_rows(problem) *
                                    (problem.value_size + 2 * divide_up(problem.value_size, tile.values));
   require_indexable(2 * state_reals);
@@ -201,6 +201,10 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
   merge.define_type("y", problem.dtype);
   merge.writes("y", to.writes[0]);
   merge.reads("state", target);
+  if (problem.has_sinks) {
+    merge.define("SINKS", 1);
+    merge.reads("sinks", to.reads[problem.mask ? 4 : 3]);
+  }
   add_for_each_element(problem, problem.value_size, merge, to.plan);
 }
 

@@ -28,7 +28,7 @@ struct HeadsView {
 enum class SoftmaxGuard { masked, none, all };
 
 /// softmax(scale * q k^T + mask) v, over tensors of [batch, heads, positions, size].
-/// Reads: q, k, v, then those that it has of the mask and the i64 [batch] lengths. Writes: y.
+/// Reads: q, k, v, then those that it has of the mask, the sinks and the i64 [batch] lengths. Writes: y.
 struct AttentionProblem {
   DType dtype = DType::f32;
   std::int64_t batch = 1;
@@ -48,6 +48,7 @@ struct AttentionProblem {
   double softcap = 0;       ///< If not 0, a score s becomes softcap * tanh(s / softcap).
   bool mask_first = false;  ///< Whether that is after the mask is added.
   std::optional<AttentionMask> mask;
+  bool has_sinks = false;  ///< If so, each head has one more score, of `dtype`, whose value is zero.
   SoftmaxGuard guard = SoftmaxGuard::masked;
   bool has_lengths =
       false;  ///< If so, a sequence has only that many keys, and its queries are the last of them.
@@ -81,6 +82,32 @@ struct RotaryProblem {
   std::optional<HeadsView>
       view;  ///< Of an x whose heads are last and side by side, and whose sequences follow on.
 };
+
+/// Puts new keys and values behind a cache's earlier ones, and turns queries and keys by their positions.
+/// Reads: q, k and v, [batch, positions, heads * size], or one tensor that has them side by side; the i32
+/// [batch] place of each sequence's last key; then those that it has of the past keys and values, the cosines
+/// and sines, and the i64 positions. Writes: q; the keys and the values, [batch, heads, capacity, size]; the
+/// i64 [batch] numbers of keys.
+struct CacheUpdateProblem {
+  DType dtype = DType::f32;
+  std::int64_t batch = 1;
+  std::int64_t heads = 1;
+  std::int64_t kv_heads = 1;
+  std::int64_t positions = 1;
+  std::int64_t head_size = 1;
+  std::int64_t past_capacity = 0;  ///< 0 where there is no past to read.
+  std::int64_t capacity = 1;
+  bool is_packed = false;
+  bool is_first = false;  ///< Whether the new keys are the first, wherever the last is said to be.
+  bool in_place = false;  ///< Whether the outputs hold the past already. If not, they end in zeros.
+  std::int64_t rotated = 0;
+  std::int64_t angle_rows = 0;
+  bool interleaved = false;
+  std::int64_t position_ids = 0;  ///< How many there are. For the first keys, only the first counts.
+};
+
+std::vector<Choice> choices(const CacheUpdateProblem& problem, const Features& features);
+void emit(const CacheUpdateProblem& problem, const Choice& choice, Destination& to);
 
 std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
 void emit(const AttentionProblem& problem, const Choice& choice, Destination& to);

@@ -40,6 +40,9 @@ void add_stages(const AttentionProblem& problem, const Operands& operands, Shard
       reads.push_back(
           region(operands.reads[3], box, problem.mask->shape[3] * size_of(problem.mask->dtype), false));
     }
+    if (problem.has_sinks)
+      reads.push_back(
+          {operands.reads[reads.size()], box_in({all[1]}, size_of(problem.dtype), {first[1]}, {own[1]})});
     if (problem.has_lengths)
       reads.push_back({operands.reads.back(), box_in({problem.batch}, 8, {first[0]}, {own[0]})});
     return shard_of(part, reads,

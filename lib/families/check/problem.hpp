@@ -26,6 +26,7 @@ struct ValidValues {
   std::optional<std::int64_t> spared;  ///< One more integer that is valid.
 
   [[nodiscard]] bool includes(DType type, Bits bits) const;
+  bool operator==(const ValidValues&) const = default;
 };
 
 /// Writes one i32: the position of the first element that is not valid, or else `elements`.

@@ -20,11 +20,24 @@ struct Table {
   bool operator==(const Table&) const = default;
 };
 
+/// Elements that are codes of a few bits, packed along K with the first in a byte's lowest bits. Each block
+/// of them has its own scale and zero point. Zero points that are u8 are packed alike, from a new byte in
+/// each row; without any, the zero point is the middle code.
+struct Blocks {
+  int bits = 4;
+  std::int64_t length = 32;  ///< A power of two, from 16 on.
+
+  bool operator==(const Blocks&) const = default;
+};
+
 /// How numbers are stored: each is (element - zero point) * scale, as far as there are such tables.
 struct Format {
   DType dtype = DType::f32;
   std::optional<Table> zero_point;
   std::optional<Table> scale;
+  std::optional<Blocks> blocks;  ///< If so, `dtype` is that of the scales, and of the decoded numbers.
+  /// For gemm_wgmma: the 8-bit type of which each element is really two, neighbours along K.
+  std::optional<DType> pairs_of;
 
   bool operator==(const Format&) const = default;
 };

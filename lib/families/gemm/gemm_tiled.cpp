@@ -133,8 +133,9 @@ void add_tiled_launches(const Contraction& gemm, const Kernel& kernel, int lanes
     launch.divisor("tap_chunks", std::max<std::int64_t>(channels / lanes, 1));
   }
   const std::string_view stored = stored_chunk(gemm, lanes);
-  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes), {stored, stored}, launch,
-                    tiles * split_k.splits, to);
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, lanes),
+                    {stored, gemm.factors[1].format.blocks ? "uint" : stored}, launch, tiles * split_k.splits,
+                    to);
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "families/gemm/split_k.hpp"
 
+#include "families/gemm/block_product.hpp"
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "plan/arithmetic.hpp"
@@ -37,7 +38,8 @@ int output_lanes(const Contraction& gemm, const SplitK& split_k, int most) {
 }
 
 void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
-                       LaunchBuilder launch, std::int64_t groups, Destination& to) {
+                       LaunchBuilder launch, std::int64_t groups, Destination& to,
+                       std::int64_t scratch_words) {
   const DType stored = stored_type(gemm, split_k);
   const bool is_one_pass = split_k.splits * split_k.launches == 1;
   const Layout no_addend{.batch_strides = Shape(gemm.batch.size()), .rows = Side(1), .columns = Side(1)};
@@ -80,11 +82,17 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   launch.writes_linkable(target, size_of(stored), lanes);
   launch.reads("a_matrix", gemm.factors[0].layout.slot, operand_types[0]);
   launch.reads("b_matrix", gemm.factors[1].layout.slot, operand_types[1]);
-  if (gemm.epilogue.addend) launch.reads("c_matrix", addend.slot);
+  if (gemm.factors[1].format.blocks) {
+    std::vector<NamedInput> tables = describe_blocks(gemm, launch);
+    if (gemm.epilogue.addend) tables.push_back({"c_matrix", addend.slot, gemm.dtype(), gemm.n()});
+    read_inputs(launch, tables, to);
+  } else if (gemm.epilogue.addend) {
+    launch.reads("c_matrix", addend.slot);
+  }
   for (std::int64_t done = 0; done < split_k.launches; ++done) {
     LaunchBuilder next = launch;
     next.argument("first_split", done * split_k.splits);
-    to.plan.launches.push_back(next.for_groups(groups));
+    to.plan.launches.push_back(next.for_groups(groups, scratch_words));
   }
   if (finished) return;
   const Reducer total{.kind = gemm.has_long_sums() ? Reducer::Kind::compensated_sum : Reducer::Kind::sum,

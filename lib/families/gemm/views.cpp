@@ -230,7 +230,8 @@ std::vector<Packings> conv_packings(const Factor& images) {
 std::vector<Packing> matrix_packings(const Factor& factor) {
   const Layout& view = factor.layout;
   const int size = size_of(factor.format.dtype);
-  if (std::max(view.lanes(view.rows, size), view.lanes(view.columns, size)) >= 8) return {Packing::none};
+  if (factor.format.blocks || std::max(view.lanes(view.rows, size), view.lanes(view.columns, size)) >= 8)
+    return {Packing::none};
   return {Packing::none, Packing::matrix};
 }
 

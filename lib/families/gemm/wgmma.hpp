@@ -10,7 +10,7 @@ namespace tensorop {
 
 /// How the producers bring in one operand, as wgmma_producer.cl names it.
 struct Loader {
-  enum class Kind { tma, along_k, along_mn, gather };
+  enum class Kind { tma, along_k, along_mn, gather, decode };
 
   Kind kind = Kind::gather;
   bool k_major = true;
@@ -24,11 +24,16 @@ struct Loader {
   [[nodiscard]] bool by_registers() const { return kind != Kind::tma && !by_cp_async; }
 };
 
+/// Whether its factors are 8-bit floats, or 8-bit integers.
+bool multiplies_float8(const Contraction& gemm);
+bool multiplies_integers(const Contraction& gemm);
+
 /// What follows from a tiling for one contraction.
 struct WgmmaShape {
   WgmmaShape(const Contraction& gemm, const GemmWgmma& tiling);
 
   std::array<Loader, 2> loaders;
+  int parts;  ///< Instructions that make up the tile's width.
   int output_lanes;
   bool tma_stores;
   int subtiles;

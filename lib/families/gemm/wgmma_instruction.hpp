@@ -1,6 +1,8 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "plan/launch_builder.hpp"
@@ -17,6 +19,8 @@ struct WgmmaInstruction {
   bool a_in_registers = false;
   bool a_k_major = true;
   bool b_k_major = true;
+  /// In place of 16-bit floats, with twice the depth. Integers have i32 sums.
+  std::optional<std::array<DType, 2>> bytes;
 };
 
 /// Defines it under a name, as hopper.cl takes it. Inline PTX must list every register.

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "families/gemm/block_product.hpp"
 #include "families/gemm/tiles.hpp"
 #include "families/gemm/wgmma.hpp"
 #include "families/gemm/wgmma_instruction.hpp"
@@ -86,6 +87,8 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
   const std::int64_t m_tiles = divide_up(gemm.m(), tiling.tile_m);
   require_indexable(product(gemm.batch) * gemm.m() * gemm.n());
 
+  const Format& of_a = gemm.factors[0].format;
+  const Format& of_b = gemm.factors[1].format;
   LaunchBuilder launch(tiling);
   launch.relies_on(tiling.tma != 0 ? FastPath::gemm_tma : FastPath::gemm_wgmma);
   launch.define("TILE_M", tiling.tile_m);
@@ -96,11 +99,16 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
   launch.define("SHORT_SUM", gemm.dtype() == DType::f32 && gemm.k() < 32 ? 1 : 0);
   launch.define("SPLIT_K", shape.splits > 1 ? 1 : 0);
   define_wgmma("WGMMA",
-               {.n = tiling.tile_n,
+               {.n = tiling.tile_n / shape.parts,
                 .bfloat = gemm.dtype() != DType::f16,
                 .a_k_major = shape.loaders[0].k_major,
-                .b_k_major = shape.loaders[1].k_major},
+                .b_k_major = shape.loaders[1].k_major,
+                .bytes = of_a.pairs_of ? std::optional(std::array{*of_a.pairs_of, of_b.pairs_of.value()})
+                                       : std::nullopt},
                launch);
+  if (multiplies_float8(gemm)) launch.define("PARTS", shape.parts);
+  if (multiplies_integers(gemm)) launch.define("INTEGER_SUMS", 1);
+  launch.define_flag("SCALES", of_a.scale.has_value());
   define_warpgroups(tiling, shape, launch);
   define_epilogue(gemm, launch);
   define_stores(gemm, shape, launch);
@@ -129,6 +137,11 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
   launch.reads("a", operands[0]);
   launch.reads("b", operands[1]);
   launch.reads("c", gemm.epilogue.addend ? gemm.epilogue.addend->layout.slot : operands[0]);
+  if (of_a.scale) {
+    launch.reads("a_scale", of_a.scale->layout.slot);
+    launch.reads("b_scale", of_b.scale.value().layout.slot);
+  }
+  if (of_b.blocks) read_inputs(launch, describe_blocks(gemm, launch), to);
   launch.writes("maps", maps);
   launch.writes("partials", partials);
   launch.writes("counters", counters);

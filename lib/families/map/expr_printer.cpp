@@ -85,7 +85,7 @@ bool only_moves_bits(const Expr& node) {
   if (node.kind() != Expr::Kind::formula) return true;
   const DType from = node.operands().back().type();
   const bool keeps_bits = from == node.type() || (is_integer(from) && is_integer(node.type()) &&
-                                                  size_of(from) == size_of(node.type()));
+                                                  width_of(from) == width_of(node.type()));
   return keeps_bits && (node.formula().name == "cast" || node.formula().name == "where");
 }
 
@@ -120,6 +120,7 @@ class ExprPrinter {
     if ((library & terms::exponentials) != 0) launch.define("EXPONENTIALS", 1);
     if ((library & terms::trigonometry) != 0) launch.define("TRIGONOMETRY", 1);
     if ((library & terms::integer_powers) != 0) launch.define("INTEGER_POWERS", 1);
+    if (std::ranges::any_of(nodes_, is_narrow_float, &Expr::type)) launch.define("NARROW_FLOATS", 1);
     if (real == DType::f32 && wants_short_forms_ && !wants_full_forms_ && !(linked_ && shares_functions))
       launch.define("SHORT_RESULT", 1);
     if (!linked_ && every_formula(reads_only_f16)) launch.define("NO_SUBNORMALS", 1);

@@ -197,4 +197,15 @@ Term quantized(std::span<const Term> operands, DType precision) {
   return select(is_open, whole(exact_quotient(x, scale)), low) + zero_point;
 }
 
+Term limited(const Term& x, const Term& limit) {
+  return select(is_nan(x), x, select(fabs(x) > limit, copysign(limit, x), x));
+}
+
+Term quantized_to_float(std::span<const Term> operands, DType precision) {
+  const Term x = converted(operands[0], precision);
+  const Term scale = converted(operands[1], precision);
+  const Term quotient = converted(precision == DType::f64 ? x / scale : exact_quotient(x, scale), precision);
+  return limited(operands.size() > 3 ? quotient + operands[2] : quotient, operands.back());
+}
+
 }  // namespace tensorop::terms

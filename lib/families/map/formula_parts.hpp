@@ -59,4 +59,9 @@ Term mean(std::span<const Term> operands, const Term& weight, const Term& diviso
 /// saturated.
 Term quantized(std::span<const Term> operands, DType precision);
 
+/// Clamped to a size. A NaN stays.
+Term limited(const Term& x, const Term& limit);
+/// As `quantized`, but not to a whole number. The last operand is the limit.
+Term quantized_to_float(std::span<const Term> operands, DType precision);
+
 }  // namespace tensorop::terms

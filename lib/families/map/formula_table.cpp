@@ -201,10 +201,13 @@ constexpr auto other_rows = std::to_array<Formula>({
     {"damped", [](In a, In b, In p) { return a / (1 + p * b); }},
 
     {"cast", [](In a) { return a.type() == DType::boolean ? is_nonzero(a) : a; }},
+    {"cast_within", [](In a, In p) { return limited(to_real(a), p); }},
+    {"cast_to_power", [](In a, In p, In q) { return power_of_two(a, p, q); }},
     {"wrap", [](In a) { return select(!is_nan(a) && fabs(a) < 0x1p31, truncated(a), 0); }},
     {"dequantize", [](In a, In b) { return product(to_real(a), b); }},
     {"dequantize_from_zero_point",
      [](In a, In b, In c) {
+       if (a.is_real()) return product(a - c, b);
        const Term distance = to_real(converted(max(a, c) - min(a, c), DType::u32));
        return product(select(a < c, -distance, distance), b);
      }},
@@ -212,6 +215,10 @@ constexpr auto other_rows = std::to_array<Formula>({
     {"quantize_in_bf16", [](All x) { return quantized(x, DType::bf16); }},
     {"quantize_in_f32", [](All x) { return quantized(x, DType::f32); }},
     {"quantize_in_f64", [](All x) { return quantized(x, DType::f64); }},
+    {"quantize_to_float_in_f16", [](All x) { return quantized_to_float(x, DType::f16); }},
+    {"quantize_to_float_in_bf16", [](All x) { return quantized_to_float(x, DType::bf16); }},
+    {"quantize_to_float_in_f32", [](All x) { return quantized_to_float(x, DType::f32); }},
+    {"quantize_to_float_in_f64", [](All x) { return quantized_to_float(x, DType::f64); }},
     {"dynamic_scale",
      [](In a, In b) {
        const Term span = exactly(select(b > 0, b, 0) - select(a < 0, a, 0));

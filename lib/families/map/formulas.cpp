@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "plan/launch_builder.hpp"
+
 namespace tensorop {
 
 std::string value_of(DType type, std::string_view bits) {
@@ -21,8 +23,9 @@ std::string value_of(DType type, std::string_view bits) {
     case DType::u64:
       return fmt::format("({})", bits);
     default:
+      if (is_float(type)) return fmt::format("narrow_value(to_uint({}), {})", bits, type_number(type));
       if (!is_signed_integer(type)) return fmt::format("to_uint({})", bits);
-      return fmt::format("(to_int(to_uint({0}) << {1}) >> {1})", bits, 32 - 8 * size_of(type));
+      return fmt::format("(to_int(to_uint({0}) << {1}) >> {1})", bits, 32 - width_of(type));
   }
 }
 
@@ -42,8 +45,9 @@ std::string bits_of(DType type, std::string_view value) {
     case DType::f64:
       return fmt::format("as_ulong({})", value);
     default:
+      if (is_float(type)) return fmt::format("narrow_bits({}, {})", value, type_number(type));
       if (size_of(type) == 8) return fmt::format("to_bits({})", value);
-      return fmt::format("(to_uint({}) & {:#x}u)", value, UINT32_MAX >> (32 - 8 * size_of(type)));
+      return fmt::format("(to_uint({}) & {:#x}u)", value, mask_of(type));
   }
 }
 

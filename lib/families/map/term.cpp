@@ -16,7 +16,7 @@ bool is_wide(DType type) {
 }
 
 Bits top_bit(DType type) {
-  return Bits{1} << (8 * size_of(type) - 1);
+  return Bits{1} << (width_of(type) - 1);
 }
 
 Term truth(bool value) {
@@ -147,6 +147,11 @@ Term converted(const Term& x, DType type) {
   }
   const Term whole = held_as(word, x.is_real() ? saturated(x, type) : x);
   return element(type, size_of(type) >= 4 ? whole : whole & word_literal(type, 2 * top_bit(type) - 1));
+}
+
+Term power_of_two(const Term& x, const Term& saturates, const Term& rounding) {
+  return element(DType::f8e8m0,
+                 {DType::u32, "power_bits({}, {}, {})", {as_f32_for(DType::f8e8m0, x), saturates, rounding}});
 }
 
 Term to_real(const Term& x) {
@@ -295,6 +300,7 @@ Term may_be_flushed(const Term& x) {
 
 Term is_nonzero(const Term& x) {
   if (x.type() == DType::boolean) return {DType::boolean, "{}", {x}};
+  if (is_narrow_float(x.type())) return is_nonzero(converted(x, DType::f32));
   return (x.is_real() ? bits(x) & word_literal(x.type(), top_bit(x.type()) - 1) : bits(x)) != 0;
 }
 

@@ -67,6 +67,8 @@ Term bits(const Term& x);
 /// As `cast` does it: a float is rounded once, an integer wraps, and a float that becomes an integer is
 /// truncated and saturates.
 Term converted(const Term& x, DType type);
+/// To f8e8m0, as narrow_bits in narrow_floats.hpp does it.
+Term power_of_two(const Term& x, const Term& saturates, const Term& rounding);
 Term to_real(const Term& x);
 /// An element as a float, without the last rounding if `converted` made it from one.
 Term unrounded(const Term& x);

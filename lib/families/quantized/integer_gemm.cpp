@@ -1,5 +1,7 @@
 #include <algorithm>
 
+#include "families/gemm/byte_pairs.hpp"
+#include "families/gemm/kernels.hpp"
 #include "families/gemm/tiles.hpp"
 #include "families/quantized/integer_launches.hpp"
 #include "plan/arithmetic.hpp"
@@ -71,6 +73,11 @@ void add_integer_launches(const Contraction& gemm, const TileShape& tile, int sp
   add_by_fours(gemm, merge, to.plan);
 }
 
+// One matrix by another, with no zero point, scale or bias.
+bool is_plain_product(Contraction gemm) {
+  return gemm.images() == nullptr && gemm.batch == Shape{1} && gemm.k() > 0 && gemm.tables().empty();
+}
+
 }  // namespace
 
 std::vector<Choice> IntegerMma::choices(const Contraction& gemm, const Features& features) {
@@ -131,10 +138,18 @@ std::vector<Choice> choices(const QuantizedProblem& problem, const Features& fea
   });
   const std::vector<Choice> direct = IntegerDirect::choices(gemm, features);
   result.insert(gemm.m() < 8 ? result.begin() : result.end(), direct.begin(), direct.end());
+  if (features.wgmma && is_plain_product(gemm)) {
+    // A B that is not K-major is transposed first, which only many rows repay.
+    constexpr std::int64_t fewest_rows = 1024;
+    const std::vector<Choice> on_wgmma = GemmWgmma::choices(in_byte_pairs(gemm, DType::f16), features);
+    const bool pays = gemm.m() >= (gemm.factors[1].k_major() ? 32 : fewest_rows) && gemm.k() >= 128;
+    result.insert(pays ? result.begin() : result.end(), on_wgmma.begin(), on_wgmma.end());
+  }
   return result;
 }
 
 void emit(const QuantizedProblem& problem, const Choice& choice, Destination& to) {
+  if (choice.is<GemmWgmma>()) return emit_in_byte_pairs(problem.gemm.bound(to.reads), DType::f16, choice, to);
   IntegerKernels::visit(choice, [&](const auto& kernel) { kernel.emit(problem.gemm.bound(to.reads), to); });
 }
 

@@ -31,6 +31,8 @@ struct RecurrentProblem {
   bool has_bias = false;
   bool has_peepholes = false;
   bool has_lengths = false;
+  bool quantizes_state =
+      false;  ///< Whether r meets each direction's state as dynamic_quantize_linear leaves it.
 };
 
 /// The recurrence of linear attention, whose state is a matrix for each head of keys and values. Reads: the

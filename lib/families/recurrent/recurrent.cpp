@@ -4,6 +4,7 @@
 #include "families/map/expr_printer.hpp"
 #include "families/map/formulas.hpp"
 #include "families/recurrent/problem.hpp"
+#include "families/reduce/row_lanes.hpp"
 #include "plan/arithmetic.hpp"
 
 namespace tensorop {
@@ -32,8 +33,9 @@ class RecurrentSteps {
     emit_part(CopyProblem{size_of(real_), state_size, 0, {{state_size, 1, state_size}}}, to_.reads[1],
               to_.writes[1], to_);
     first_ = to_.plan.launches.size();
-    std::vector<NamedInput> products{
-        times_r("recurrent", to_.writes[1], to_.reads[2], problem_.gates - (problem_.resets_first ? 1 : 0))};
+    std::vector<NamedInput> products{times_r("recurrent",
+                                             problem_.quantizes_state ? quantized_state() : to_.writes[1],
+                                             to_.reads[2], problem_.gates - (problem_.resets_first ? 1 : 0))};
     std::vector<StepPart> parts;
     if (problem_.resets_first) {
       const ValueId reset = to_.plan.add_temporary({units_ * size_of(real_)});
@@ -52,6 +54,19 @@ class RecurrentSteps {
   }
 
  private:
+  ValueId quantized_state() {
+    const ValueId result = to_.plan.add_temporary({units_ * size_of(real_)});
+    const LaunchSettings settings = groups_of(128, to_.features);
+    LaunchBuilder launch("quantize_state", settings);
+    define_row_lanes(launch, {settings.group, settings.group}, "float", to_.features);
+    launch.argument("units", problem_.batch * problem_.hidden);
+    launch.argument("directions", problem_.directions);
+    launch.writes("result", result);
+    launch.reads("state", to_.writes[1]);
+    to_.plan.launches.push_back(launch.for_groups(problem_.directions));
+    return result;
+  }
+
   NamedInput times_r(const char* name, ValueId state, ValueId r, int gates) {
     const ValueId result = to_.plan.add_temporary({gates * units_ * size_of(real_)});
     const MatMulProblem gemm{real_,

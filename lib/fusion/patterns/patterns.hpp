@@ -28,6 +28,8 @@ std::optional<View> as_gelu(const Site& site);
 std::optional<View> as_rotary(const Site& site);
 /// A product between DequantizeLinear and QuantizeLinear.
 std::optional<View> as_integer_product(const Site& site);
+/// A product whose weights DequantizeLinear decodes in blocks.
+std::optional<View> as_block_product(const Site& site);
 
 // products.cpp
 

@@ -13,7 +13,7 @@ namespace {
 
 void judge_overall(Comparison& comparison, const Allowance& allowed, const OverallError& error) {
   if (const std::optional<double> shared = allowed.shared_error(); shared && comparison.match())
-    comparison.overall = error.finding(*shared);
+    comparison.overall = error.finding(*shared, allowed.is_noisy());
 }
 
 /// A result that is within the common tolerance throughout is near as a whole too, unless that is wide.

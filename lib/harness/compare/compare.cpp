@@ -30,10 +30,12 @@ struct Difference {
 Difference float_difference(DType type, const FloatLayout& layout, Bits actual, Bits expected) {
   const Bits a = layout.magnitude(actual);
   const Bits e = layout.magnitude(expected);
-  if (std::max(a, e) >= layout.infinity) return {false, std::min(a, e) > layout.infinity ? 0 : HUGE_VAL};
-  const bool same_sign = ((actual ^ expected) & layout.sign) == 0;
+  const double given = to_double(type, actual);
   const double wanted = to_double(type, expected);
-  return {true, std::abs(to_double(type, actual) - wanted), std::abs(wanted),
+  if (!std::isfinite(given) || !std::isfinite(wanted))
+    return {false, std::isnan(given) && std::isnan(wanted) ? 0 : HUGE_VAL};
+  const bool same_sign = ((actual ^ expected) & layout.sign) == 0;
+  return {true, std::abs(given - wanted), std::abs(wanted),
           same_sign ? std::max(a, e) - std::min(a, e) : a + e};
 }
 
@@ -102,7 +104,8 @@ class Tally {
 
  private:
   void count_non_finite(NonFiniteCounts& counts, Bits bits) const {
-    ++(layout_.magnitude(bits) == layout_.infinity ? counts.infinities : counts.nans);
+    const double value = to_double(type_, bits);
+    if (!std::isfinite(value)) ++(std::isinf(value) ? counts.infinities : counts.nans);
   }
 
   void add_different(std::int64_t i, Bits a, Bits e) {

@@ -11,11 +11,13 @@ namespace tensorop {
 /// Lets loops over many elements test a float's bits without converting it.
 struct FloatLayout {
   Bits sign;
-  Bits infinity;
+  Bits infinity;  ///< For a narrow type 0, since only its value says whether an element is finite.
 
   constexpr explicit FloatLayout(DType type)
-      : sign(Bits{1} << (8 * size_of(type) - 1)),
-        infinity((sign - 1) >> traits_of(type).mantissa_bits << traits_of(type).mantissa_bits) {}
+      : sign(Bits{1} << (width_of(type) - (type == DType::f8e8m0 ? 0 : 1))),
+        infinity(is_narrow(type)
+                     ? 0
+                     : (sign - 1) >> traits_of(type).mantissa_bits << traits_of(type).mantissa_bits) {}
 
   /// Ordered as the absolute values are, with NaNs above infinity.
   [[nodiscard]] constexpr Bits magnitude(Bits bits) const { return bits & (sign - 1); }

@@ -62,8 +62,9 @@ OverallError& OverallError::operator+=(const OverallError& more) {
 
 // Independent errors of n elements lie within an angle of the signal with a chance of about its sine to the
 // power of n - 1.
-bool OverallError::follows_signal(double gain_error) const {
-  constexpr double most_unexplained = 1.0 / 3;  // A chaotic result, which only forgets its input, has a half.
+bool OverallError::follows_signal(double gain_error, bool is_noisy) const {
+  // A chaotic result, which only forgets its input, has a half.
+  const double most_unexplained = is_noisy ? 0.75 : 1.0 / 3;
   constexpr double most_chance = 1e-3;
   // Where the bounds exceed the values, all of them may honestly cancel to nothing.
   if (signal_ < static_cast<double>(count_) && gain_error * gain_error > 0.25) return false;
@@ -74,7 +75,7 @@ bool OverallError::follows_signal(double gain_error) const {
          std::pow(unexplained, (elements - 1) / 2) < most_chance;
 }
 
-std::optional<OverallFinding> OverallError::finding(double shared_error) const {
+std::optional<OverallFinding> OverallError::finding(double shared_error, bool is_noisy) const {
   // Fewer, as where a value falls on the other side of a tie, say nothing of the whole.
   constexpr std::int64_t one_in = 8;
   // No fault of scale changes zeros.
@@ -83,11 +84,14 @@ std::optional<OverallFinding> OverallError::finding(double shared_error) const {
   const double weighted = std::sqrt(noise_ / signal_);
   const double plain =
       far_ * one_in > count_ ? static_cast<double>(std::sqrt(plain_noise_ / plain_signal_)) : 0;
-  if (std::abs(gain_error) > std::max(fault_ / 3, shared_error) && follows_signal(gain_error))
-    return OverallFinding{true, 1 + gain_error, weighted, fault_};
+  // Rounding to 8 bits beside an outlier turns small values into zeros, which takes a little from every sum.
+  const double fault = is_noisy ? std::max(fault_, 0.03) : fault_;
+  if (std::abs(gain_error) > std::max(fault / 3, shared_error) && follows_signal(gain_error, is_noisy))
+    return OverallFinding{true, 1 + gain_error, weighted, fault};
   const double distance = std::max(weighted, plain);
-  return 3 * distance > 2 * fault_ ? std::optional(OverallFinding{false, 1 + gain_error, distance, fault_})
-                                   : std::nullopt;
+  return 3 * distance > 2 * (is_noisy ? 0.15 : fault)
+             ? std::optional(OverallFinding{false, 1 + gain_error, distance, fault})
+             : std::nullopt;
 }
 
 void OverallError::add(const Tensor& actual, const Tensor& expected, const Tensor& right,

@@ -36,13 +36,13 @@ class OverallError {
   OverallError& operator+=(const OverallError& more);
 
   /// Nothing for a result that is near enough to pass. All elements may honestly share an error of scale up
-  /// to `shared_error`.
-  [[nodiscard]] std::optional<OverallFinding> finding(double shared_error) const;
+  /// to `shared_error`. A result that `is_noisy` may be far off, as long as that does not follow the signal.
+  [[nodiscard]] std::optional<OverallFinding> finding(double shared_error, bool is_noisy = false) const;
 
  private:
   void add_in_turn(const Tensor& actual, const Tensor& expected, const Tensor& right,
                    const Tolerance& tolerance, std::span<const double> atols);
-  [[nodiscard]] bool follows_signal(double gain_error) const;
+  [[nodiscard]] bool follows_signal(double gain_error, bool is_noisy) const;
 
   double fault_;
   // In units of each element's own bound, so that a large element excuses no other.

@@ -37,7 +37,7 @@ Tolerance StatedTolerance::or_defaults(const Tolerance& defaults) const {
 }
 
 Tolerance default_tolerance(DType type, std::int64_t sum_length) {
-  if (!is_float(type) || sum_length == 0) return {};
+  if (!is_float(type) || is_narrow(type) || sum_length == 0) return {};
   // Each term, and the result, may be a flushed subnormal.
   const double underflow = type == DType::f16 || type == DType::f64
                                ? to_double(type, 1)
@@ -57,6 +57,7 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   const bool of_others = against != Against::reference || operation.own_kernel;
   const double computed = roundoff_of(type) / roundoff_of(DType::f64);
   const bool has_bounds = stated.keeps_bounds();
+  is_noisy_ = error.is_noisy || (of_others && error.has_noisy_goldens);
   if (!is_float(type) || std::ranges::count(error.moved_outputs, output) > 0) {
     common_ = stated.or_defaults(is_float(type)                    ? stated.least
                                  : error.rounds_floats_to_integers ? tolerance_of_rounded_integer(type)
@@ -74,7 +75,8 @@ Allowance::Allowance(const Operation& operation, int output, const StatedToleran
   if (operation.sum_length == 0 || !has_bounds) return;
 
   relative_ = defaults.rtol - last_place_of(type);
-  const DType data = is_float(operation.data_type()) ? operation.data_type() : type;
+  const DType data =
+      is_float(operation.data_type()) && !is_narrow(operation.data_type()) ? operation.data_type() : type;
   const double stored = std::max(last_place_of(type), last_place_of(data)) / last_place_of(DType::f64);
   roundoffs_ = of_others ? reference::Roundoffs{computed, computed, stored, against == Against::later_golden}
                          : reference::Roundoffs{computed};

@@ -64,7 +64,11 @@ class Allowance {
   /// Where the error is also judged as a whole, the error of scale that all elements may share.
   [[nodiscard]] const std::optional<double>& shared_error() const { return shared_error_; }
 
+  /// Whether the whole may differ by the noise of 8-bit activations.
+  [[nodiscard]] bool is_noisy() const { return is_noisy_; }
+
  private:
+  bool is_noisy_ = false;
   std::optional<double> shared_error_;
   Tolerance common_;
   std::optional<reference::Roundoffs> roundoffs_;

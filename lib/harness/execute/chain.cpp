@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "fusion/passes.hpp"
+#include "ops/graph/grouping.hpp"
 #include "ops/registry.hpp"
 #include "runtime/preconditions.hpp"
 #include "runtime/schedule.hpp"
@@ -61,7 +61,7 @@ void Chain::fuse() {
   graph.add_op({.inputs = results});
 
   const std::vector<OpenRequest> apart = std::exchange(opened_, {});
-  const fusion::Graph groups = fusion::grouped(graph, {});
+  const fusion::Graph groups = fusion::grouped(graph);
   for (const fusion::Op& group : std::span(groups.ops).first(groups.ops.size() - 1)) {
     const std::vector<int> origins = group.merged.empty() ? std::vector{group.origin} : group.merged;
     OpenRequest step = apart[origins.front()];

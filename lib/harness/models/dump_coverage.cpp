@@ -32,7 +32,7 @@ DumpCoverage::DumpCoverage(const Model& model, const NamedSources& goldens) {
 
 void DumpCoverage::note_replaced(Slot slot, const TensorInfo& info) {
   replaced_.insert(slot);
-  if (is_narrow_float(info)) rounded_.insert(slot);
+  if (is_16_bit_float(info)) rounded_.insert(slot);
 }
 
 void DumpCoverage::note_computed(Slot slot, const Node& node, bool rounds) {
@@ -42,7 +42,7 @@ void DumpCoverage::note_computed(Slot slot, const Node& node, bool rounds) {
 bool DumpCoverage::may_differ_in_inputs(const Node& node, const Call& call) const {
   // Moving a value and rounding it can be done in either order.
   const bool only_moves = find_operator(call.operation.name).only_moves && !call.operation.is_group &&
-                          std::ranges::all_of(call.operation.outputs, is_narrow_float);
+                          std::ranges::all_of(call.operation.outputs, is_16_bit_float);
   return reads_any(node, drifted_) || (!only_moves && reads_any(node, rounded_));
 }
 

@@ -107,7 +107,7 @@ TensorReader open_lazily(const TensorSource& source, Spool& spool, const std::op
 }
 
 Value moved_apart(const Value& value) {
-  if (!is_narrow_float(value.info())) return value;
+  if (!is_16_bit_float(value.info())) return value;
   const auto lazy = std::dynamic_pointer_cast<const LazyStore>(value.reader().store());
   const std::shared_ptr<const Store> store = lazy ? lazy->moved_apart() : nullptr;
   return store ? Value(TensorReader(value.info(), store)) : value;

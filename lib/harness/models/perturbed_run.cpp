@@ -61,7 +61,7 @@ bool is_exact_arithmetic(const Call& call) {
 bool may_round(const Call& call) {
   const Operation& operation = call.operation;
   // A runtime may leave out a cast to 16 bits.
-  const bool narrows = operation.name.starts_with("cast") && is_narrow_float(operation.outputs.front()) &&
+  const bool narrows = operation.name.starts_with("cast") && is_16_bit_float(operation.outputs.front()) &&
                        operation.inputs.front().dtype != operation.outputs.front().dtype;
   return narrows || operation.is_group || is_float_arithmetic(operation) || operation.error.near_ties ||
          operation.error.rounds_floats_to_integers;
@@ -172,8 +172,8 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   const auto first_run = shared_.calls.find(outer_);
   if (++calls_; first_run != shared_.calls.end() && calls_ > 4 * first_run->second + 1000) return {};
   const bool is_operation = &node == outer_ && node.kind == Node::Kind::operation;
-  const bool is_narrow = std::ranges::any_of(call.operation.inputs, is_narrow_float) ||
-                         std::ranges::any_of(call.operation.outputs, is_narrow_float);
+  const bool is_narrow = std::ranges::any_of(call.operation.inputs, is_16_bit_float) ||
+                         std::ranges::any_of(call.operation.outputs, is_16_bit_float);
   if (change_.without && change_.without->first == &node) {
     Call lacking = call;
     Value& operand = lacking.inputs.at(change_.without->second);
@@ -186,7 +186,7 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   follows_indices_ = follows_indices_ || chooses_indices(call.operation);
   const bool is_needed = !is_operation || !is_skipped(node);
   const bool matters =
-      is_needed || (!is_rounded_ && std::ranges::any_of(call.operation.outputs, is_narrow_float));
+      is_needed || (!is_rounded_ && std::ranges::any_of(call.operation.outputs, is_16_bit_float));
   const bool is_inexact = matters && !call.draws && rounds(node, call);
   is_rounded_ = is_rounded_ || is_inexact;
   if (!is_needed) {
@@ -201,9 +201,11 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
   }
   for (const auto* infos : {&call.operation.inputs, &call.operation.outputs}) {
     for (const TensorInfo& info : *infos) {
-      if (is_narrow_float(info)) shared_.least_fault = std::max(shared_.least_fault, least_fault(info.dtype));
+      if (is_16_bit_float(info)) shared_.least_fault = std::max(shared_.least_fault, least_fault(info.dtype));
     }
   }
+  if (call.operation.error.has_noisy_goldens)
+    shared_.least_fault = std::max(shared_.least_fault, least_fault(DType::i8));
   if (is_operation && is_inexact && !shared_.calls.contains(&node)) note_small_operands(node, call);
   shared_.has_drawn = shared_.has_drawn || call.draws;
   if (call.draws && change_.redraw != 0) {
@@ -248,7 +250,7 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
     const TensorSource* golden = golden_of(node.outputs[i]);
     if (golden != nullptr && (!output || can_replace(golden->info, output->info(), true))) {
       std::optional<DumpedMoves> moves;
-      if (change_.directions && !change_.keeps_f32 && is_rounded_ && is_narrow_float(golden->info)) {
+      if (change_.directions && !change_.keeps_f32 && is_rounded_ && is_16_bit_float(golden->info)) {
         moves = DumpedMoves{*change_.directions, *directions_for(i)};
         moves->alike.by_value = true;
       }
@@ -258,7 +260,7 @@ void PerturbedRun::finish(const Node& node, NodeOutputs& outputs) {
     } else if (follows_indices_ && node.outputs[i] != no_slot) {
       picked_.insert(node.outputs[i]);
     }
-    if (is_rounded_ && output && is_narrow_float(output->info())) rounded_.insert(node.outputs[i]);
+    if (is_rounded_ && output && is_16_bit_float(output->info())) rounded_.insert(node.outputs[i]);
   }
 }
 

@@ -46,10 +46,10 @@ std::vector<Value> UnroundedValues::compute(Session& host, const Call& call) {
   const Operation& own = call.operation;
   std::vector<Value> outputs;
   if (!own.is_group && own.name.starts_with("cast") && is_float(own.inputs[0].dtype) &&
-      is_narrow_float(own.outputs[0])) {
+      is_16_bit_float(own.outputs[0])) {
     outputs.emplace_back(unrounded(call.inputs[0]));
   } else {
-    const auto narrow = std::ranges::find_if(own.inputs, is_narrow_float);
+    const auto narrow = std::ranges::find_if(own.inputs, is_16_bit_float);
     const std::optional<Operation> wide =
         narrow == own.inputs.end() ? std::nullopt : retyped(call, narrow->dtype, DType::f32);
     if (!wide) return compute_on_host(host, call);
@@ -70,7 +70,7 @@ std::vector<Value> UnroundedValues::compute(Session& host, const Call& call) {
 }
 
 void UnroundedValues::replace(const Value& computed, const Value& dumped) {
-  if (!is_narrow_float(dumped.info()) || computed.info() != dumped.info()) return;
+  if (!is_16_bit_float(dumped.info()) || computed.info() != dumped.info()) return;
   const Tensor ours = unrounded(computed);
   const Tensor theirs = dumped.reader().read_all();
   const DType type = theirs.dtype();

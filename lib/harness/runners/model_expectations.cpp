@@ -9,25 +9,28 @@ namespace tensorop {
 
 ModelExpectations::ModelExpectations(const Model& model, std::span<const std::string> expect,
                                      const StatedTolerance& tolerance, std::uint64_t seed,
-                                     std::vector<std::filesystem::path>& files)
+                                     const Renames& renames, std::vector<std::filesystem::path>& files)
     : model_(model), tolerance_(tolerance) {
   const std::vector<Port>& outputs = model.graph.outputs;
   const auto add = [&](Slot slot, const TensorSource& source) {
     if (!goldens_.emplace(slot, std::vector{source}).second)
       throw bad_input("--expect gives '{}' twice", printable(model.values[slot].name, 200));
   };
-  const auto open = [&](const std::string& text) {
+  const auto open = [&](Slot slot, const std::string& text) {
     if (const auto file = source_file(text)) files.push_back(*file);
-    return open_source(text, {.seed = seed});
+    const auto port = std::ranges::find(outputs, slot, &Port::slot);
+    const DType type =
+        port != outputs.end() && port->dtype && is_narrow(*port->dtype) ? *port->dtype : DType::f32;
+    add(slot, open_source(text, {.seed = seed, .literal_type = type}));
   };
   std::size_t next = 0;
   for (const std::string& text : expect) {
     std::error_code error;
     if (const auto named = split_named(model, text)) {
-      add(named->first, open(named->second));
+      open(named->first, named->second);
     } else if ((is_archive_name(text) && source_file(text) == text) ||
                std::filesystem::is_directory(text, error)) {
-      const NamedSources members = open_named_tensors(text, files);
+      const NamedSources members = open_named_tensors(text, files, renames);
       for (const Port& port : outputs) {
         const PortSources sources = members_for(port, members);
         if (!sources && !port.is_sequence && !port.is_optional)
@@ -40,7 +43,7 @@ ModelExpectations::ModelExpectations(const Model& model, std::span<const std::st
           goldens_.emplace(found->second, std::vector{member});
       }
     } else if (next < outputs.size()) {
-      add(outputs[next++].slot, open(text));
+      open(outputs[next++].slot, text);
     } else {
       throw bad_input("--expect {} is one too many: {} has {} outputs", text, model.path, next);
     }

@@ -19,7 +19,7 @@ class ModelExpectations {
   /// Each --expect is NAME=TENSOR, an archive or a folder by its members' names, or a tensor for the next
   /// output. Reads only headers, and adds to `files`.
   ModelExpectations(const Model& model, std::span<const std::string> expect, const StatedTolerance& tolerance,
-                    std::uint64_t seed, std::vector<std::filesystem::path>& files);
+                    std::uint64_t seed, const Renames& renames, std::vector<std::filesystem::path>& files);
 
   [[nodiscard]] std::vector<Slot> slots() const;
   /// Keeps a value's tensors for `check`, if it is expected.

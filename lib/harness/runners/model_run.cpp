@@ -18,7 +18,7 @@ class ModelRun {
         options_(options),
         more_(more),
         files_(inputs.files),
-        expected_(model, options.expect, options.tolerance, request.seed, files_),
+        expected_(model, options.expect, options.tolerance, request.seed, more.renames, files_),
         setup_(model, inputs, devices),
         report_{.model = model,
                 .inputs = inputs,

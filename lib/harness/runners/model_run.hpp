@@ -13,6 +13,7 @@ struct ModelRunOptions {
   std::optional<double> min_snr;
   bool fuse = false;
   bool keeps_values = true;  ///< Whether the report gets the outputs that go to no file.
+  Renames renames;           ///< For --expect.
 };
 
 /// What `run` did with a model, or with --dry-run would do.

@@ -22,7 +22,7 @@ constexpr std::string_view pickle =
 constexpr std::string_view mangled =
     "a .npy that was damaged by being handled as text; copy it again in binary mode";
 
-constexpr std::array<Foreign, 12> foreign_files{{
+constexpr std::array<Foreign, 11> foreign_files{{
     {"\x80\x02", pickle},
     {"\x80\x03", pickle},
     {"\x80\x04", pickle},
@@ -32,7 +32,6 @@ constexpr std::array<Foreign, 12> foreign_files{{
     {"\x1f\x8b", "compressed with gzip; read it as <(zcat FILE)"},
     {"\x28\xb5\x2f\xfd", "compressed with zstd; read it as <(zstdcat FILE)"},
     {"\x89HDF", "an HDF5 file; save the dataset with numpy.save"},
-    {"GGUF", "a GGUF model; save the tensor as .npy or safetensors"},
     {"<!DOCTYPE", "a web page, as a failed download leaves"},
     {"<html", "a web page, as a failed download leaves"},
 }};
@@ -41,6 +40,15 @@ constexpr std::array<Foreign, 12> foreign_files{{
 
 Error git_lfs_error(std::string_view name) {
   return bad_input("{} is a Git LFS pointer, not the data; run 'git lfs pull'", name);
+}
+
+std::optional<std::string_view> foreign_model_format(std::string_view start) {
+  if (start.starts_with("GGUF")) return "a GGUF model";
+  // FlatBuffers keeps a file's identifier behind one offset.
+  const std::string_view identifier = start.substr(std::min<std::size_t>(start.size(), 4), 4);
+  if (identifier == "TFL3") return "a TensorFlow Lite model";
+  if (identifier == "ORTM") return "a model in ONNX Runtime's own .ort format";
+  return std::nullopt;
 }
 
 bool is_onnx_name(const std::filesystem::path& path) {
@@ -65,6 +73,9 @@ FileKind recognise(InputFile& file) {
   for (const Foreign& foreign : foreign_files) {
     if (start.starts_with(foreign.magic)) throw bad_input("{} is {}", file.name(), foreign.description);
   }
+  if (const auto format = foreign_model_format(start))
+    throw bad_input("{} is {}, which tensorop does not read; save the tensor as .npy or safetensors",
+                    file.name(), *format);
   if (is_shard_index_name(file.name())) return FileKind::shard_index;
   if (is_protobuf) return is_tensor_proto ? FileKind::onnx_tensor : FileKind::onnx_model;
   const bool text =

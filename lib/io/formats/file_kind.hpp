@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "io/files/input_file.hpp"
@@ -8,6 +9,9 @@
 namespace tensorop {
 
 enum class FileKind { npy, npz, safetensors, shard_index, png, jpeg, onnx_tensor, onnx_model };
+
+/// "a GGUF model", from a file's first bytes.
+std::optional<std::string_view> foreign_model_format(std::string_view start);
 
 /// Whether the name ends in .onnx.
 bool is_onnx_name(const std::filesystem::path& path);

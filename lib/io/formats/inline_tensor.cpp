@@ -42,11 +42,15 @@ Bits element_from_json(DType type, const Json& value, std::size_t index) {
   if (value.is_array())
     throw bad_input("{}: data must be one flat list, but data[{}] is a list", inline_name, index);
   if (is_float(type)) {
-    if (const auto real = real_from_json(value)) return float_bits(type, *real);
+    const auto real = real_from_json(value);
+    if (real && is_narrow(type) && !is_in_range(type, *real))
+      throw bad_input("{}: data[{}] is {}, which {} cannot hold", inline_name, index, brief_json(value),
+                      name_of(type));
+    if (real) return float_bits(type, *real);
     throw bad_input(R"({}: data[{}] is {}; {} takes numbers, "nan", "inf" and "-inf")", inline_name, index,
                     brief_json(value), name_of(type));
   }
-  if (const auto integer = integer_from_json(type, value)) return *integer;
+  if (const auto integer = integer_from_json(type, value)) return *integer & mask_of(type);
   throw bad_input("{}: data[{}] is {}; {} takes whole numbers from {} to {}", inline_name, index,
                   brief_json(value), name_of(type), lowest_of(type), highest_of(type));
 }

@@ -57,10 +57,7 @@ struct Literal {
 // Nothing where the type cannot hold it.
 std::optional<Bits> literal_bits(const std::string& word, DType type) {
   const double real = literal_number(word).value_or(NAN);
-  if (is_float(type)) {
-    const Bits bits = float_bits(type, real);
-    return std::isinf(to_double(type, bits)) == std::isinf(real) ? std::optional(bits) : std::nullopt;
-  }
+  if (is_float(type)) return is_in_range(type, real) ? std::optional(float_bits(type, real)) : std::nullopt;
   if (const auto whole = parse_number<Bits>(word)) return whole <= highest_of(type) ? whole : std::nullopt;
   // From 2^53 on, a number written with a point may already have been rounded.
   std::optional<std::int64_t> whole = parse_number<std::int64_t>(word);

@@ -25,19 +25,19 @@ struct TypeCode {
   std::string_view letter;  ///< What it also reads.
 };
 
-constexpr std::array<TypeCode, all_dtypes.size()> type_codes{{{DType::f16, "f2", "e"},
-                                                              {DType::bf16, "V2", "V2"},
-                                                              {DType::f32, "f4", "f"},
-                                                              {DType::f64, "f8", "d"},
-                                                              {DType::i8, "i1", "b"},
-                                                              {DType::i16, "i2", "h"},
-                                                              {DType::i32, "i4", "i"},
-                                                              {DType::i64, "i8", "q"},
-                                                              {DType::u8, "u1", "B"},
-                                                              {DType::u16, "u2", "H"},
-                                                              {DType::u32, "u4", "I"},
-                                                              {DType::u64, "u8", "Q"},
-                                                              {DType::boolean, "b1", "?"}}};
+constexpr std::array<TypeCode, standard_dtypes.size()> type_codes{{{DType::f16, "f2", "e"},
+                                                                   {DType::bf16, "V2", "V2"},
+                                                                   {DType::f32, "f4", "f"},
+                                                                   {DType::f64, "f8", "d"},
+                                                                   {DType::i8, "i1", "b"},
+                                                                   {DType::i16, "i2", "h"},
+                                                                   {DType::i32, "i4", "i"},
+                                                                   {DType::i64, "i8", "q"},
+                                                                   {DType::u8, "u1", "B"},
+                                                                   {DType::u16, "u2", "H"},
+                                                                   {DType::u32, "u4", "I"},
+                                                                   {DType::u64, "u8", "Q"},
+                                                                   {DType::boolean, "b1", "?"}}};
 
 std::string_view unreadable_kind(std::string_view code) {
   switch (code.empty() ? ' ' : code.front()) {
@@ -52,7 +52,7 @@ std::string_view unreadable_kind(std::string_view code) {
     case 'm':
       return "dates or times; save them with .astype('int64')";
     case 'V':
-      return "opaque bytes or 8-bit floats; only a 2-byte void type is read, as bf16";
+      return "opaque bytes; a void type is read only with 2 bytes, as bf16, or with 1, as a narrow type";
     default:
       return "a type that is not supported";
   }
@@ -82,8 +82,11 @@ class HeaderParser {
       }
       if (!take(",") && !peek("}")) throw damaged("',' or '}'");
     }
-    skip_spaces();
-    if (!rest_.empty()) throw damaged("its end");
+    if (take("#")) {
+      take_named_type(header);
+    } else if (!rest_.empty()) {
+      throw damaged("its end");
+    }
     for (const std::string_view key : {"descr", "fortran_order", "shape"}) {
       if (!seen.contains(key)) throw bad_input("{} has a damaged .npy header: '{}' is missing", name_, key);
     }
@@ -93,6 +96,15 @@ class HeaderParser {
   [[nodiscard]] Error damaged(std::string_view wanted) const {
     return bad_input("{} has a damaged .npy header: expected {}, found \"{}\"", name_, wanted,
                      printable(rest_, 24));
+  }
+
+  // NumPy ignores a comment, so tensorop names a narrow type in one.
+  void take_named_type(NpyHeader& header) {
+    skip_spaces();
+    const std::optional<DType> type = parse_dtype(rest_.substr(0, rest_.find_first_of(" \n")));
+    if (!header.is_untyped || !type || !is_narrow(*type)) return;
+    header.info.dtype = *type;
+    header.is_untyped = false;
   }
 
   void skip_spaces() {
@@ -136,6 +148,10 @@ class HeaderParser {
     for (const TypeCode& known : type_codes) {
       if (code == known.sized || code == known.letter) type = known.type;
     }
+    // As ml_dtypes saves them.
+    header.is_untyped = code == "V1";
+    if (header.is_untyped) type = DType::u8;
+    if (code == "f1") type = DType::f8e5m2;
     if (!type) throw bad_input("{} has the type '{}': {}", name_, printable(text), unreadable_kind(code));
     header.info.dtype = *type;
     header.order.big_endian = text.starts_with('>') && size_of(*type) > 1;
@@ -203,7 +219,8 @@ TensorSource open_npy(const std::shared_ptr<InputFile>& file) {
   TensorSource source{.name = file->name(),
                       .format = fmt::format("npy {}.0", header.version),
                       .info = header.info,
-                      .order = header.order};
+                      .order = header.order,
+                      .is_untyped = header.is_untyped};
   if (present > header.info.bytes()) {
     source.warning = fmt::format("{} goes on after its {} array; as in NumPy, the rest is ignored",
                                  file->name(), describe(header.info));
@@ -212,10 +229,13 @@ TensorSource open_npy(const std::shared_ptr<InputFile>& file) {
 }
 
 std::string npy_header(const TensorInfo& info) {
-  const std::string_view code = std::ranges::find(type_codes, info.dtype, &TypeCode::type)->sized;
+  const bool narrow = is_narrow(info.dtype);
+  const std::string_view code =
+      narrow ? "V1" : std::ranges::find(type_codes, info.dtype, &TypeCode::type)->sized;
   std::string text = fmt::format("{{'descr': '{}{}', 'fortran_order': False, 'shape': ({}{}), }}",
-                                 size_of(info.dtype) == 1 ? '|' : '<', code, fmt::join(info.shape, ", "),
-                                 info.rank() == 1 ? "," : "");
+                                 size_of(info.dtype) == 1 && !narrow ? '|' : '<', code,
+                                 fmt::join(info.shape, ", "), info.rank() == 1 ? "," : "");
+  if (narrow) text += fmt::format(" # {}", name_of(info.dtype));
   // NumPy leaves room for the first extent to grow to 21 digits, and then always pads by 1 to 64 bytes.
   constexpr std::size_t growth_digits = 21;
   constexpr std::size_t alignment = 64;

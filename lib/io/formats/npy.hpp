@@ -16,6 +16,7 @@ inline constexpr std::string_view npy_magic = "\x93NUMPY";
 struct NpyHeader {
   TensorInfo info;
   DiskOrder order;
+  bool is_untyped = false;  ///< As in TensorSource.
   int version = 1;
   std::int64_t data_offset = 0;
 };

@@ -124,6 +124,7 @@ TensorSource open_member(const Zip& zip, zip_uint64_t index, const std::string& 
           .format = entry.comp_method == ZIP_CM_STORE ? "npz, stored" : "npz, deflated",
           .info = header.info,
           .order = header.order,
+          .is_untyped = header.is_untyped,
           .load =
               [zip, index, name, header] {
                 MemberReader reader(zip, index, name);

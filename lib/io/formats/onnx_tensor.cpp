@@ -44,7 +44,9 @@ void for_each_typed_value(std::string_view message, DType type, const std::strin
     if (field.number() != field_of(type)) return;
     if (type == DType::f32) return field.each_fixed32(use);
     if (type == DType::f64) return field.each_fixed64(use);
-    field.each_integer([&](std::int64_t value) { use(static_cast<Bits>(value)); });
+    field.each_integer([&](std::int64_t value) {
+      for (int bit = 0; bit < 8; bit += width_of(type)) use(static_cast<Bits>(value) >> bit);
+    });
   });
 }
 
@@ -52,17 +54,20 @@ TensorSource with_typed_data(TensorSource source, const std::shared_ptr<const Ma
                              std::string_view message) {
   std::int64_t count = 0;
   for_each_typed_value(message, source.info.dtype, source.name, [&](Bits) { ++count; });
-  if (count != source.info.elements()) {
+  const int per_byte = std::max(8 / width_of(source.info.dtype), 1);
+  if (count != (source.info.elements() + per_byte - 1) / per_byte * per_byte) {
     throw bad_input("{} is damaged: {} has {} elements, and {} are there", source.name, describe(source.info),
                     source.info.elements(), count);
   }
   // The file is captured to keep `message` mapped.
-  source.load = [file, message, info = source.info, name = source.name] {
+  source.load = [file, message, count, info = source.info, name = source.name] {
     Tensor tensor(info);
     std::int64_t next = 0;
     for_each_typed_value(message, info.dtype, name, [&](Bits bits) {
-      if (next == tensor.elements()) throw bad_input("{} changed while it was being read", file->name());
-      tensor.set_bits(next++, info.dtype == DType::boolean ? static_cast<Bits>(bits != 0) : bits);
+      if (next == count) throw bad_input("{} changed while it was being read", file->name());
+      if (next < tensor.elements())
+        tensor.set_bits(next, info.dtype == DType::boolean ? static_cast<Bits>(bits != 0) : bits);
+      ++next;
     });
     return tensor;
   };
@@ -97,14 +102,6 @@ TensorSource require_supported(OnnxTensor tensor) {
 }
 
 }  // namespace
-
-std::optional<DType> from_onnx_type(std::int64_t number) {
-  // In the order of all_dtypes.
-  constexpr std::array<std::int64_t, all_dtypes.size()> numbers{10, 16, 1, 11, 3, 5, 6, 7, 2, 4, 12, 13, 9};
-  const auto* const found = std::ranges::find(numbers, number);
-  if (found == numbers.end()) return std::nullopt;
-  return all_dtypes.at(found - numbers.begin());
-}
 
 std::string onnx_type_name(std::int64_t number) {
   constexpr std::array names{"UNDEFINED",      "FLOAT",    "UINT8",        "INT8",           "UINT16",
@@ -207,14 +204,14 @@ TensorSource OnnxFile::external_data(TensorSource source, const Header& header) 
   const auto file = open_beside(location == header.external.end() ? "" : location->second, source.name);
   const std::int64_t offset = header.external_count("offset", source.name);
   const std::int64_t length = header.external_count("length", source.name);
-  if (length != 0 && length != source.info.bytes()) {
+  if (length != 0 && length != source.info.packed_bytes()) {
     throw bad_input("{} is damaged: {} takes {} bytes, but its external data's length is {}", source.name,
-                    describe(source.info), source.info.bytes(), length);
+                    describe(source.info), source.info.packed_bytes(), length);
   }
-  require_data(fmt::format("{}, in {},", source.name, printable(location->second, 200)), source.info,
-               std::max<std::int64_t>(file->size() - offset, 0));
+  require_data(fmt::format("{}, in {},", source.name, printable(location->second, 200)),
+               as_packed(source.info), std::max<std::int64_t>(file->size() - offset, 0));
   source.format = "onnx, external";
-  return with_data(std::move(source), file, std::min(offset, file->size()));
+  return with_packed_data(std::move(source), file, std::min(offset, file->size()));
 }
 
 OnnxTensor OnnxFile::tensor(std::string_view message, const std::string& what) {
@@ -232,11 +229,11 @@ OnnxTensor OnnxFile::tensor(std::string_view message, const std::string& what) {
   if (header.is_external) {
     source = external_data(source, header);
   } else if (header.raw && !header.raw->empty()) {
-    if (std::ssize(*header.raw) != source.info.bytes()) {
+    if (std::ssize(*header.raw) != source.info.packed_bytes()) {
       throw bad_input("{} is damaged: {} takes {} bytes, and {} are there", what, describe(source.info),
-                      source.info.bytes(), header.raw->size());
+                      source.info.packed_bytes(), header.raw->size());
     }
-    source = with_data(source, mapped_->file(), header.raw->data() - bytes().data());
+    source = with_packed_data(source, mapped_->file(), header.raw->data() - bytes().data());
   } else {
     source = with_typed_data(source, mapped_, message);
   }

@@ -10,8 +10,6 @@
 
 namespace tensorop {
 
-/// Nothing for a type that is out of scope.
-std::optional<DType> from_onnx_type(std::int64_t number);
 /// ONNX's own name, such as "FLOAT8E4M3FN".
 std::string onnx_type_name(std::int64_t number);
 

@@ -15,4 +15,7 @@ struct PackedArchive {
 PackedArchive open_packed_npz(const std::shared_ptr<InputFile>& file);
 PackedArchive open_packed_safetensors(const std::shared_ptr<InputFile>& file);
 
+/// "F32". Nothing for a type that the format lacks.
+std::optional<std::string> safetensors_name(DType type);
+
 }  // namespace tensorop

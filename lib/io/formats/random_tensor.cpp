@@ -6,6 +6,7 @@
 #include <mutex>
 #include <vector>
 
+#include "io/formats/stored_tensor.hpp"
 #include "io/text/element_text.hpp"
 #include "tensor/error.hpp"
 #include "tensor/splitmix.hpp"
@@ -90,11 +91,11 @@ struct FloatBounds {
   }
 };
 
-std::uint16_t narrow_float(DType type, const FloatBounds& bounds, std::uint16_t field) {
+std::uint16_t short_float(DType type, const FloatBounds& bounds, std::uint16_t field) {
   return static_cast<std::uint16_t>(float_bits(type, bounds.at(field * 0x1p-16)));
 }
 
-/// `table`, unless it is empty, holds narrow_float of every field.
+/// `table`, unless it is empty, holds short_float of every field.
 void fill_floats(const Stretch& stretch, FloatBounds bounds, std::span<const std::uint16_t> table) {
   const DType type = stretch.type;
   if (type == DType::f64) {
@@ -106,11 +107,12 @@ void fill_floats(const Stretch& stretch, FloatBounds bounds, std::span<const std
     return fill<std::uint32_t, float>(stretch,
                                       [bounds](std::uint32_t field) { return bounds.at(field * 0x1p-32); });
   }
-  if (table.empty()) {
-    return fill<std::uint16_t, std::uint16_t>(
-        stretch, [&](std::uint16_t field) { return narrow_float(type, bounds, field); });
-  }
-  fill<std::uint16_t, std::uint16_t>(stretch, [&](std::uint16_t field) { return table[field]; });
+  const auto with = [&](const auto& convert) {
+    if (is_narrow(type)) return fill<std::uint16_t, std::uint8_t>(stretch, convert);
+    fill<std::uint16_t, std::uint16_t>(stretch, convert);
+  };
+  if (table.empty()) return with([&](std::uint16_t field) { return short_float(type, bounds, field); });
+  with([&](std::uint16_t field) { return table[field]; });
 }
 
 class RandomElements final : public Store {
@@ -121,12 +123,16 @@ class RandomElements final : public Store {
   void read(std::int64_t offset, std::span<std::byte> bytes) const override {
     if (bytes.empty()) return;
     const Stretch stretch{info_.dtype, key_, offset / size_of(info_.dtype), bytes};
-    if (!is_float(info_.dtype)) return fill_integers(stretch, integers_);
+    if (!is_float(info_.dtype)) {
+      fill_integers(stretch, integers_);
+      if (is_narrow(info_.dtype)) make_native(info_.dtype, false, bytes);
+      return;
+    }
     std::call_once(tabulated_, [&] {
       constexpr std::int64_t fields = 1 << 16;
       if (size_of(info_.dtype) > 2 || info_.elements() < fields) return;
       for (std::int64_t field = 0; field < fields; ++field)
-        table_.push_back(narrow_float(info_.dtype, reals_, static_cast<std::uint16_t>(field)));
+        table_.push_back(short_float(info_.dtype, reals_, static_cast<std::uint16_t>(field)));
     });
     fill_floats(stretch, reals_, table_);
   }
@@ -142,6 +148,12 @@ class RandomElements final : public Store {
 
 /// The least value of the type that is not below `bound`.
 double round_up(DType type, double bound) {
+  if (is_narrow(type)) {
+    double least = HUGE_VAL;
+    for (Bits bits = 0; bits <= mask_of(type); ++bits)
+      least = to_double(type, bits) >= bound ? std::min(least, to_double(type, bits)) : least;
+    return least;
+  }
   const Bits nearest = float_bits(type, bound);
   if (to_double(type, nearest) >= bound) return to_double(type, nearest);
   return to_double(type, bound > 0 ? nearest + 1 : nearest - 1);
@@ -156,19 +168,21 @@ std::pair<std::string_view, std::string_view> split_bounds(std::string_view text
 }
 
 FloatBounds float_bounds(DType type, std::optional<std::string_view> text, const std::string& name) {
-  if (!text) return {};
+  if (!text && type != DType::f8e8m0) return {};
   const auto bound = [&](std::string_view digits) {
     const auto number = parse_number<double>(digits);
-    if (!number || !std::isfinite(to_double(type, float_bits(type, *number)))) {
+    if (!number || !std::isfinite(*number) || !is_in_range(type, *number)) {
       throw bad_input("{}: the bound '{}' is not a finite {} number", name, printable(digits), name_of(type));
     }
     return *number;
   };
-  const auto [low, high] = split_bounds(*text, name);
+  const auto [low, high] = split_bounds(text.value_or("0.25..4"), name);
   FloatBounds bounds{bound(low), bound(high)};
   if (bounds.low > bounds.high) throw bad_input("{}: the low bound is above the high one", name);
   bounds.least = round_up(type, bounds.low);
-  bounds.greatest = -round_up(type, -bounds.high);
+  // f8e8m0 has no negative numbers to mirror.
+  bounds.greatest =
+      type == DType::f8e8m0 ? std::ldexp(1, std::ilogb(bounds.high)) : -round_up(type, -bounds.high);
   if (bounds.least > bounds.greatest)
     throw bad_input("{}: no {} value lies within the bounds", name, name_of(type));
   return bounds;

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
@@ -20,24 +21,26 @@ TensorSource open_member(const std::shared_ptr<InputFile>& file, std::int64_t da
     if (!entry.contains(key)) throw bad_input("{} is damaged: its header entry has no \"{}\"", name, key);
   }
   const Json& type_name = entry["dtype"];
-  // Its names are ours in capitals.
-  const auto type =
-      type_name.is_string() ? parse_dtype(fold_name(type_name.get<std::string>())) : std::nullopt;
-  if (!type) throw bad_input("{} has the type {}, which is not supported", name, brief_json(type_name));
+  const auto* const type = std::ranges::find_if(all_dtypes, [&](DType known) {
+    return type_name.is_string() && safetensors_name(known) == type_name.get<std::string>();
+  });
+  if (type == all_dtypes.end())
+    throw bad_input("{} has the type {}, which is not supported", name, brief_json(type_name));
   const TensorInfo info{*type, extents_from_json(entry["shape"], name + ": shape")};
   check_shape(info, name);
 
   const Shape offsets = extents_from_json(entry["data_offsets"], name + ": data_offsets");
-  if (offsets.size() != 2 || offsets[1] - offsets[0] != info.bytes()) {
+  if (offsets.size() != 2 || offsets[1] - offsets[0] != info.packed_bytes()) {
     throw bad_input("{} is damaged: {} takes {} bytes, but its data_offsets are {}", name, describe(info),
-                    info.bytes(), brief_json(entry["data_offsets"]));
+                    info.packed_bytes(), brief_json(entry["data_offsets"]));
   }
   const std::int64_t present = file->size() - data_offset;
   if (offsets[1] > present) {
     throw bad_input("{} is cut short by {} bytes: it ends at byte {} of the data, and {} are there", name,
                     offsets[1] - present, offsets[1], present);
   }
-  return with_data({.name = name, .format = "safetensors", .info = info}, file, data_offset + offsets[0]);
+  return with_packed_data({.name = name, .format = "safetensors", .info = info}, file,
+                          data_offset + offsets[0]);
 }
 
 /// The header, and where the data starts.
@@ -59,6 +62,15 @@ std::pair<Json, std::int64_t> read_safetensors_header(const std::shared_ptr<Inpu
 }
 
 }  // namespace
+
+std::optional<std::string> safetensors_name(DType type) {
+  if (is_narrow(type) && is_integer(type)) return std::nullopt;
+  if (type == DType::f4e2m1) return "F4";
+  std::string name(type == DType::f8e4m3fn ? "f8e4m3" : name_of(type));
+  if (is_narrow(type)) name.insert(2, "_");
+  std::ranges::transform(name, name.begin(), [](unsigned char letter) { return std::toupper(letter); });
+  return name;
+}
 
 Archive open_safetensors(const std::shared_ptr<InputFile>& file) {
   auto [header, data_offset] = read_safetensors_header(file);

@@ -19,7 +19,7 @@ class StoredElements final : public Store {
   }
 
   [[nodiscard]] std::optional<FilePlace> place() const override {
-    if (big_endian_ || type_ == DType::boolean) return std::nullopt;
+    if (big_endian_ || type_ == DType::boolean || width_of(type_) < 8) return std::nullopt;
     return FilePlace{file_->descriptor().get(), offset_};
   }
 
@@ -30,11 +30,44 @@ class StoredElements final : public Store {
   bool big_endian_;
 };
 
+class PackedElements final : public Store {
+ public:
+  PackedElements(std::shared_ptr<const InputFile> file, std::int64_t offset, DType type)
+      : file_(std::move(file)), offset_(offset), type_(type) {}
+
+  void read(std::int64_t offset, std::span<std::byte> bytes) const override {
+    const int width = width_of(type_);
+    std::int64_t bit = offset * width % 8;
+    std::vector<std::byte> packed((bit + std::ssize(bytes) * width + 7) / 8);
+    file_->read(offset_ + offset * width / 8, packed);
+    for (std::byte& element : bytes) {
+      element = packed[bit / 8] >> bit % 8 & static_cast<std::byte>(mask_of(type_));
+      bit += width;
+    }
+  }
+
+ private:
+  std::shared_ptr<const InputFile> file_;
+  std::int64_t offset_;
+  DType type_;
+};
+
+TensorSource reading(TensorSource source, std::shared_ptr<const Store> elements) {
+  source.elements = std::move(elements);
+  source.load = [reader = TensorReader(source.info, source.elements), fortran = source.order.fortran] {
+    return in_c_order(reader.read_all(), fortran);
+  };
+  return source;
+}
+
 }  // namespace
 
 void make_native(DType type, bool big_endian, std::span<std::byte> bytes) {
   if (type == DType::boolean) {
     for (std::byte& element : bytes) element = std::min(element, std::byte{1});
+  }
+  if (width_of(type) < 8) {
+    for (std::byte& element : bytes) element &= static_cast<std::byte>(mask_of(type));
   }
   if (!big_endian) return;
   const int size = size_of(type);
@@ -54,12 +87,19 @@ void require_data(const std::string& name, const TensorInfo& info, std::int64_t 
 }
 
 TensorSource with_data(TensorSource source, std::shared_ptr<const InputFile> file, std::int64_t offset) {
-  source.elements =
-      std::make_shared<StoredElements>(std::move(file), offset, source.info.dtype, source.order);
-  source.load = [reader = TensorReader(source.info, source.elements), fortran = source.order.fortran] {
-    return in_c_order(reader.read_all(), fortran);
-  };
-  return source;
+  auto elements = std::make_shared<StoredElements>(std::move(file), offset, source.info.dtype, source.order);
+  return reading(std::move(source), std::move(elements));
+}
+
+TensorInfo as_packed(const TensorInfo& info) {
+  return width_of(info.dtype) < 8 ? TensorInfo{DType::u8, {info.packed_bytes()}} : info;
+}
+
+TensorSource with_packed_data(TensorSource source, std::shared_ptr<const InputFile> file,
+                              std::int64_t offset) {
+  if (width_of(source.info.dtype) >= 8) return with_data(std::move(source), std::move(file), offset);
+  auto elements = std::make_shared<PackedElements>(std::move(file), offset, source.info.dtype);
+  return reading(std::move(source), std::move(elements));
 }
 
 }  // namespace tensorop

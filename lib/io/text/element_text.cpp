@@ -51,6 +51,8 @@ std::string format_element(DType type, Bits bits) {
   if (is_unsigned_integer(type)) return std::to_string(bits);
   const double value = to_double(type, bits);
   if (std::isnan(value)) return "nan";
+  // Fewer digits would tell such numbers apart too, but 450 for 448 misleads.
+  if (is_narrow(type)) return fmt::format("{}", value);
   constexpr int digits_of_any_f32 = 9;
   for (int digits = 1; type != DType::f64 && std::isfinite(value) && digits <= digits_of_any_f32; ++digits) {
     const double rounded = parse_number<double>(fmt::format("{:.{}g}", value, digits)).value_or(value);

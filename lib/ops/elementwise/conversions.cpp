@@ -4,7 +4,6 @@
 
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/operators.hpp"
-#include "reference/elementwise.hpp"
 #include "reference/tabulate.hpp"
 #include "tensor/error.hpp"
 
@@ -12,7 +11,16 @@ namespace tensorop {
 namespace {
 
 std::vector<DType> quantized_types() {
-  return {DType::i8, DType::i16, DType::u8, DType::u16};
+  std::vector<DType> types{DType::i8, DType::i16, DType::u8, DType::u16};
+  std::ranges::copy_if(narrow_dtypes, std::back_inserter(types),
+                       [](DType type) { return type != DType::f8e8m0; });
+  return types;
+}
+
+std::vector<DType> float_scale_types() {
+  std::vector<DType> types = float_types();
+  types.push_back(DType::f8e8m0);
+  return types;
 }
 
 std::vector<DType> with_i32(std::vector<DType> types) {
@@ -28,10 +36,7 @@ DType type_param(const Params& params, const char* name, DType default_value,
 }
 
 void define_cast(Params& params, Operation& operation) {
-  const TensorInfo& input = operation.inputs[0];
-  const DType to = params.type("to");
-  define_map(operation, {cast_formula(input.dtype, to, params.flag("wrap")), {input}, {to, input.shape}},
-             Accuracy::exact);
+  define_map(operation, cast_call(params, operation.inputs[0], params.type("to")), Accuracy::exact);
 }
 
 /// The inputs, with the scale and the zero point shaped to broadcast along `axis`.
@@ -60,8 +65,7 @@ std::vector<TensorInfo> aligned_inputs(const Params& params, const Operation& op
 }
 
 /// Each scale and zero point stands for `block` positions along `axis`, and the last perhaps for fewer.
-void define_blocked(const Params& params, const std::string& formula, DType result, Accuracy accuracy,
-                    Operation& operation) {
+void define_blocked(const Params& params, MapCall map, Accuracy accuracy, Operation& operation) {
   const TensorInfo data = operation.inputs[0];
   const std::size_t axis = resolve_axis(params, "axis", data);
   const AxisSplit split = split_at(data.shape, axis, axis + 1);
@@ -75,7 +79,7 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
   }
   const bool is_ragged = split.length % block != 0;
   const Shape in_blocks{split.outer, blocks, block, split.inner};
-  MapCall map{formula, operation.inputs, {result, is_ragged ? data.shape : in_blocks}};
+  map.output.shape = is_ragged ? data.shape : in_blocks;
   for (TensorInfo& input : map.inputs)
     input.shape = is_ragged ? data.shape : Shape{split.outer, blocks, 1, split.inner};
   map.inputs[0].shape = map.output.shape;
@@ -90,7 +94,7 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
                           index % split.inner);
       }));
     }
-    return reference::elementwise(formula, operands, {}, {result, {range.count}}, {0, range.count});
+    return map.applied_to(operands);
   };
   if (!is_ragged) return;
   operation.map.reset();
@@ -118,19 +122,18 @@ void define_blocked(const Params& params, const std::string& formula, DType resu
   count_bytes(operation, bytes_read);
 }
 
-void define_scaling(const Params& params, const std::string& formula, DType result, Accuracy accuracy,
-                    Operation& operation) {
+void define_scaling(const Params& params, MapCall map, Accuracy accuracy, Operation& operation) {
   if (params.integer("block_size", {0, max_span}) > 0)
-    return define_blocked(params, formula, result, accuracy, operation);
-  define_map(operation, {formula, aligned_inputs(params, operation), {result, operation.inputs[0].shape}},
-             accuracy);
+    return define_blocked(params, map, accuracy, operation);
+  map.inputs = aligned_inputs(params, operation);
+  define_map(operation, map, accuracy);
 }
 
 void define_quantize(Params& params, Operation& operation) {
   const std::vector<TensorInfo>& inputs = operation.inputs;
-  const DType scale = require_among("the scale", inputs[1].dtype, with_i32(float_types()));
-  const DType precision =
-      type_param(params, "precision", is_float(scale) ? scale : DType::f32, float_types());
+  const DType scale = require_among("the scale", inputs[1].dtype, with_i32(float_scale_types()));
+  const DType precision = type_param(
+      params, "precision", is_float(scale) && !is_narrow(scale) ? scale : DType::f32, float_types());
   const DType zero_point =
       inputs.size() > 2 ? require_among("the zero point", inputs[2].dtype, quantized_types()) : DType::u8;
   const DType result = type_param(params, "output_dtype", zero_point, quantized_types());
@@ -138,22 +141,34 @@ void define_quantize(Params& params, Operation& operation) {
     throw bad_input("parameter 'output_dtype' is {}; wanted the zero point's type, {}", name_of(result),
                     name_of(zero_point));
   }
-  define_scaling(params, fmt::format("quantize_in_{}", name_of(precision)), result, Accuracy::exact,
-                 operation);
+  MapCall map{fmt::format("quantize_{}in_{}", is_float(result) ? "to_float_" : "", name_of(precision)),
+              inputs,
+              {result, inputs[0].shape}};
+  if (is_float(result)) map.constants = {saturation_limit(params, result)};
+  define_scaling(params, map, Accuracy::exact, operation);
 }
 
 void define_dequantize(Params& params, Operation& operation) {
   const std::vector<TensorInfo>& inputs = operation.inputs;
-  const DType scale = require_among("the scale", inputs[1].dtype, float_types());
+  const DType scale = require_among("the scale", inputs[1].dtype, float_scale_types());
   if (inputs.size() > 2) require_among("the zero point", inputs[2].dtype, {inputs[0].dtype});
-  define_scaling(params, inputs.size() > 2 ? "dequantize_from_zero_point" : "dequantize",
-                 type_param(params, "output_dtype", scale, float_types()), Accuracy::rounded, operation);
+  const DType result =
+      type_param(params, "output_dtype", is_narrow(scale) ? DType::f32 : scale, float_types());
+  define_scaling(
+      params,
+      {inputs.size() > 2 ? "dequantize_from_zero_point" : "dequantize", inputs, {result, inputs[0].shape}},
+      Accuracy::rounded, operation);
 }
 
 }  // namespace
 
 std::vector<OperatorSchema> conversion_operators() {
-  const ParamSchema saturate{"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"};
+  std::vector<ParamSchema> cast{
+      {.name = "to",
+       .kind = ParamKind::type,
+       .help = "The result's type. Integers wrap; a float to an integer truncates and saturates",
+       .required = true}};
+  std::ranges::move(cast_params(), std::back_inserter(cast));
   const ParamSchema axis{"axis", ParamKind::integer, "1",
                          "The axis that a scale of several elements runs along"};
   const ParamSchema block_size{
@@ -166,18 +181,8 @@ std::vector<OperatorSchema> conversion_operators() {
        .summary = "Converts to another type, rounding once",
        .inputs = {{"x", "Any shape"}},
        .outputs = {{"y", "Of the same shape"}},
-       .params = {{.name = "to",
-                   .kind = ParamKind::type,
-                   .help = "The result's type. Integers wrap; a float to an integer truncates and saturates",
-                   .required = true},
-                  wrap_param(),
-                  saturate,
-                  {.name = "round_mode",
-                   .kind = ParamKind::choice,
-                   .default_value = "up",
-                   .help = "No effect: it is for 8-bit floats",
-                   .choices = {"up", "down", "nearest"}}},
-       .types = every_type(),
+       .params = cast,
+       .types = storable_types(),
        .example = {{"rand:{T}:4x6"}, {"to=f16"}},
        .define = define_cast},
       {.name = "quantize_linear",
@@ -185,18 +190,20 @@ std::vector<OperatorSchema> conversion_operators() {
        .summary = "round(x / scale) + zero_point, saturated; a half rounds to even",
        .inputs = {{"x", "Any shape"},
                   {"scale", "A float or i32: one element, or one for each position along axis"},
-                  {"zero_point", "i8, u8, i16 or u16, of the scale's shape", true}},
+                  {"zero_point", "An integer of up to 16 bits or a narrow float, of the scale's shape",
+                   true}},
        .outputs = {{"y", "Of x's shape"}},
        .params = {axis,
                   {"output_dtype", ParamKind::type, "",
-                   "i8, u8, i16 or u16; by default the zero point's, or u8"},
+                   "One that a zero point may have; by default its type, or u8"},
                   {"precision", ParamKind::type, "",
                    "The float type to divide in; by default the scale's, or f32"},
                   block_size,
-                  saturate},
+                  saturate_param()},
        .types = with_i32(float_types()),
        .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:i8:6:-9..9"}},
-       .define = define_quantize},
+       .define = define_quantize,
+       .takes_narrow = true},
       {.name = "dequantize_linear",
        .group = "Types",
        .summary = "(x - zero_point) * scale",
@@ -206,7 +213,7 @@ std::vector<OperatorSchema> conversion_operators() {
                   {"output_dtype", ParamKind::type, "", "A float type; by default the scale's"},
                   block_size},
        .types = with_i32(quantized_types()),
-       .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:{T}:6:0..9"}},
+       .example = {{"rand:{T}:4x6", "rand:f32:6:0.01..0.02", "rand:{T}:6:0..1"}},
        .define = define_dequantize},
   };
 }

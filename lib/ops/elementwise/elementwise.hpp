@@ -21,15 +21,21 @@ struct MapCall {
   std::vector<Constant> constants;
 
   [[nodiscard]] MapProblem problem() const { return map_problem(formula, inputs, output, constants); }
+  /// The reference's answer for operands that have equally many elements.
+  [[nodiscard]] reference::Answer applied_to(std::span<const Tensor> operands) const;
 };
 
 /// Completes an operation with that formula as its lowering and as its reference.
 void define_map(Operation& operation, const MapCall& call, Accuracy accuracy);
 
-/// The formula that casts. With `wraps`, a float goes to an integer of 8 or 16 bits by way of i32.
+/// The formula that casts. With `wraps`, a float goes to an integer of up to 16 bits by way of i32.
 std::string cast_formula(DType from, DType to, bool wraps);
-/// The parameter that asks for that.
-ParamSchema wrap_param();
+/// A cast as those parameters ask for it.
+MapCall cast_call(const Params& params, const TensorInfo& input, DType to);
+std::vector<ParamSchema> cast_params();
+ParamSchema saturate_param();
+/// The size that a result of a narrow float type is limited to, by that parameter.
+Constant saturation_limit(const Params& params, DType type);
 
 /// A number as a constant of the float type that `data` is computed in.
 Constant real_constant(DType data, double number);

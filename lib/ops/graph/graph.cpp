@@ -1,4 +1,4 @@
-#include "fusion/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 #include <algorithm>
 
@@ -45,11 +45,17 @@ std::vector<View> Graph::add_op(Op op, std::span<const GraphValue> outputs) {
 }
 
 View Graph::call(std::string_view op, std::vector<View> inputs, const Json& params) {
+  return call_all(op, std::move(inputs), params).front();
+}
+
+std::vector<View> Graph::call_all(std::string_view op, std::vector<View> inputs, const Json& params,
+                                  int outputs) {
   std::vector<TensorInfo> infos;
   std::ranges::transform(inputs, std::back_inserter(infos), &View::info);
-  const auto operation = std::make_shared<const Operation>(configure(find_operator(op), params, infos));
+  const auto operation =
+      std::make_shared<const Operation>(configure(find_operator(op), params, infos, outputs));
   inputs.resize(operation->inputs.size());
-  return add_op({operation, std::make_shared<const Json>(params), std::move(inputs), {}, origin}).front();
+  return add_op({operation, std::make_shared<const Json>(params), std::move(inputs), {}, origin});
 }
 
 View Graph::cast(const View& view, DType type) {
@@ -85,6 +91,7 @@ std::optional<double> Graph::number_in(const View& view) const {
 }
 
 View Graph::viewed(const View& view, const StridedView& places, Shape shape) {
+  if (product(shape) == 0) return add_constant(Tensor({view.info.dtype, std::move(shape)}));
   const std::optional<View> direct = try_view(view, places, shape);
   return direct ? *direct : try_view(copied(view), places, std::move(shape)).value();
 }
@@ -93,6 +100,15 @@ View Graph::transposed(const View& view, const Shape& perm) {
   Shape shape;
   for (const std::int64_t axis : perm) shape.push_back(view.shape()[axis]);
   return viewed(view, StridedView::transposed(view.shape(), perm), shape);
+}
+
+View Graph::sliced(const View& view, std::size_t axis, std::int64_t first, std::int64_t count,
+                   std::int64_t step) {
+  Shape shape = view.shape();
+  Shape strides = dense_strides(shape);
+  shape[axis] = count;
+  const std::int64_t offset = first * std::exchange(strides[axis], step * strides[axis]);
+  return viewed(view, StridedView::of(shape, strides, offset), shape);
 }
 
 View Graph::broadcast(const View& view, const Shape& shape) {

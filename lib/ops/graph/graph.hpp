@@ -67,6 +67,9 @@ class Graph {
   std::vector<View> add_op(Op op, std::span<const GraphValue> outputs = {});
   /// An operator's first output. Throws `bad_input` for a call that is not valid.
   View call(std::string_view op, std::vector<View> inputs, const Json& params = Json::object());
+  /// So many of its outputs, or those that it must have.
+  std::vector<View> call_all(std::string_view op, std::vector<View> inputs, const Json& params,
+                             int outputs = 0);
   View cast(const View& view, DType type);
 
   [[nodiscard]] View whole(int value) const;
@@ -84,6 +87,9 @@ class Graph {
   /// Some of a view's elements. Where strides cannot say which, the view is copied first.
   View viewed(const View& view, const StridedView& places, Shape shape);
   View transposed(const View& view, const Shape& perm);
+  /// `count` positions along an axis, `step` apart.
+  View sliced(const View& view, std::size_t axis, std::int64_t first, std::int64_t count,
+              std::int64_t step = 1);
   View broadcast(const View& view, const Shape& shape);
   /// The same elements as a value of their own.
   View copied(const View& view);

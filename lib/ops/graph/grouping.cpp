@@ -4,9 +4,9 @@
 #include <algorithm>
 
 #include "families/map/map_chunk.hpp"
-#include "fusion/passes.hpp"
-#include "fusion/rewriter.hpp"
 #include "ops/elementwise/elementwise.hpp"
+#include "ops/graph/grouping.hpp"
+#include "ops/graph/rewriter.hpp"
 #include "ops/group/group.hpp"
 #include "ops/registry.hpp"
 
@@ -101,8 +101,8 @@ std::vector<int> group_ends(const Graph& graph) {
 
 class GroupMaker {
  public:
-  GroupMaker(Rewriter& rewriter, const Options& options)
-      : rewriter_(rewriter), old_(rewriter.old_graph), options_(options) {}
+  GroupMaker(Rewriter& rewriter, bool with_literals)
+      : rewriter_(rewriter), old_(rewriter.old_graph), with_literals_(with_literals) {}
 
   Op group_of(std::vector<const Op*> members) {
     const bool is_constant = old_.values[members.back()->outputs[0]].constant;
@@ -134,7 +134,7 @@ class GroupMaker {
     if (input.value == none) return {.source = Source::literal, .info = input.info};
     if (steps_.contains(input.value)) return {Source::step, steps_.at(input.value), input.info};
     const bool may_be_literal =
-        options_.with_literals && op.operation->map && input.info.elements() == 1 && !whole_.inputs.empty();
+        with_literals_ && op.operation->map && input.info.elements() == 1 && !whole_.inputs.empty();
     if (const std::optional<Tensor> one = may_be_literal ? old_.data_of(input) : std::nullopt)
       return {.source = Source::literal, .info = input.info, .literal = one->bits(0)};
     const auto [place, is_new] = inputs_.try_emplace(input.value, static_cast<int>(whole_.inputs.size()));
@@ -145,7 +145,7 @@ class GroupMaker {
 
   Rewriter& rewriter_;
   const Graph& old_;
-  const Options& options_;
+  bool with_literals_;
   Group group_;
   Op whole_;
   std::map<int, int> steps_;   // By the value that each makes.
@@ -154,7 +154,8 @@ class GroupMaker {
 
 // A lone operation has no views and no constants.
 bool needs_group(const Graph& graph, const Op& op) {
-  const bool has_weights = op.is("conv") || op.is("conv_transpose") || op.is("gemm") || op.is("mat_mul");
+  const bool has_weights =
+      op.is("conv") || op.is("conv_transpose") || op.is("gemm") || op.is("mat_mul") || op.is("mat_mul_nbits");
   return !std::ranges::all_of(op.inputs, [&](const View& input) { return graph.is_whole(input); }) ||
          (has_weights && graph.is_constant(op.inputs[1]) && !graph.is_constant(op.inputs[0]) &&
           can_lead_group(*op.operation));
@@ -162,7 +163,7 @@ bool needs_group(const Graph& graph, const Op& op) {
 
 }  // namespace
 
-Graph grouped(const Graph& given, const Options& options) {
+Graph grouped(const Graph& given, bool with_literals) {
   const Graph graph = with_copies(given);
   const std::vector<int> ends = group_ends(graph);
   std::vector<std::vector<const Op*>> members(ends.size());
@@ -174,7 +175,7 @@ Graph grouped(const Graph& given, const Options& options) {
     const std::vector<const Op*>& group = members[op - graph.ops.data()];
     if (group.empty()) continue;
     const bool is_group = group.size() > 1 || needs_group(graph, *op);
-    rewriter.add(*op, is_group ? GroupMaker(rewriter, options).group_of(group) : rewriter.moved(*op));
+    rewriter.add(*op, is_group ? GroupMaker(rewriter, with_literals).group_of(group) : rewriter.moved(*op));
   }
   return rewriter.finish();
 }

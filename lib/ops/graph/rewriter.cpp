@@ -1,4 +1,4 @@
-#include "fusion/rewriter.hpp"
+#include "ops/graph/rewriter.hpp"
 
 #include <algorithm>
 
@@ -35,6 +35,7 @@ View Rewriter::moved(const View& old) {
   if (old.value == none) return old;
   std::optional<View>& known = new_views_[old.value];
   if (!known) known = graph.add_value(old_graph.values[old.value]);
+  if (old.info.elements() == 0 && known->info.elements() == 0) return known->reshaped(old.shape());
   View view = graph.viewed(*known, old.places, old.shape());
   if (old.origin != none) view.origin = old.origin;
   return view;

@@ -2,7 +2,7 @@
 
 #include <set>
 
-#include "fusion/graph.hpp"
+#include "ops/graph/graph.hpp"
 
 namespace tensorop::fusion {
 

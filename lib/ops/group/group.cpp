@@ -56,7 +56,7 @@ GroupOperand operand_from(const Json& json, const Group& group) {
   if (json.contains("bits")) {
     source.dtype = parse_dtype(json.at("dtype").get<std::string>()).value();
     operand.source = OperandSource::literal;
-    operand.literal = json.at("bits").get<Bits>() & (UINT64_MAX >> (64 - 8 * size_of(source.dtype)));
+    operand.literal = json.at("bits").get<Bits>() & mask_of(source.dtype);
   } else if (json.contains("step")) {
     operand.source = OperandSource::step;
     operand.index = json.at("step").get<int>();
@@ -121,6 +121,7 @@ void count_group(const Group& group, Operation& operation) {
     }
     if (head == nullptr || &step == head) operation.flops += own.flops;
     operation.sum_length = std::max(operation.sum_length, own.sum_length);
+    operation.error.has_noisy_goldens |= own.error.has_noisy_goldens;
   }
   if (group.steps.size() == 1) operation.error = group.steps[0].operation.error;
   // The steps' own roundings are in each element's bound.

@@ -2,11 +2,10 @@
 // and by as far as it moves when each operand goes to the ends of what that may be.
 
 #include <algorithm>
-#include <cfloat>
 
 #include "ops/elementwise/elementwise.hpp"
 #include "ops/group/group.hpp"
-#include "reference/elementwise.hpp"
+#include "ops/group/step_bounds.hpp"
 #include "reference/tabulate.hpp"
 
 namespace tensorop {
@@ -17,16 +16,6 @@ struct StepAnswer {
   reference::Answer answer;
   std::vector<Tensor> operands;
 };
-
-// The least and the greatest that an honest device may have for each element.
-using Ends = std::array<Tensor, 2>;
-
-reference::Answer applied_to(const MapCall& call, std::span<const Tensor> operands) {
-  std::vector<reference::Element> constants;
-  for (const Constant& constant : call.constants) constants.push_back({constant.dtype, constant.bits});
-  const std::int64_t count = operands.front().elements();
-  return reference::elementwise(call.formula, operands, constants, {call.output.dtype, {count}}, {0, count});
-}
 
 // `tensors` has one for each operand of each step.
 std::vector<StepAnswer> answers_of(const Group& group, std::span<const Tensor> tensors, Range range) {
@@ -48,46 +37,9 @@ std::vector<StepAnswer> answers_of(const Group& group, std::span<const Tensor> t
           : spread.is_whole(own[i].elements())                  ? own[i].view(range)
                                                : reference::tabulate(own[i].dtype(), range, element));
     }
-    done.push_back({applied_to(*call, operands), operands});
+    done.push_back({call->applied_to(operands), operands});
   }
   return done;
-}
-
-std::vector<double> own_bounds(const Operation& operation, const reference::Answer& answer,
-                               const reference::Roundoffs& roundoffs) {
-  const DType type = answer.values.dtype();
-  const bool rounds = is_float(type) ? operation.sum_length > 0 : operation.error.near_ties;
-  std::vector<double> bounds =
-      rounds && answer.bounds ? answer.bounds(roundoffs) : std::vector<double>(answer.values.elements());
-  if (!is_float(type) && operation.error.rounds_floats_to_integers) std::ranges::fill(bounds, 1);
-  if (!rounds || !is_float(type)) return bounds;
-  const double relative = operation.relative_roundings() * roundoffs.own * reference::rounding(1);
-  const double underflow =
-      type == DType::f32 || type == DType::bf16 ? static_cast<double>(operation.sum_length + 1) * FLT_MIN : 0;
-  for (std::int64_t i = 0; i < std::ssize(bounds); ++i) {
-    const double size = std::abs(answer.values.value(i));
-    if (std::isfinite(size)) bounds[i] = std::max(bounds[i], relative * size) + underflow;
-  }
-  return bounds;
-}
-
-// A result that is `rounded` may land on either neighbour, however small its bound.
-Ends ends_of(const Tensor& values, const std::vector<double>& bounds, bool rounded) {
-  const DType type = values.dtype();
-  const double step = is_float(type) && rounded ? std::ldexp(0.75, -traits_of(type).mantissa_bits) : 0;
-  const auto end = [&](double sign) {
-    return reference::tabulate(type, {0, values.elements()}, [&](std::int64_t i) {
-      const double value = values.value(i);
-      if (!std::isfinite(value) || (bounds[i] == 0 && step == 0)) return values.bits(i);
-      const double moved =
-          value + sign * (bounds[i] + (step > 0 ? std::max(step * std::abs(value), to_double(type, 1)) : 0));
-      if (is_float(type)) return float_bits(type, moved);
-      const double most = std::min(static_cast<double>(highest_of(type)), 0x1p62);
-      return static_cast<Bits>(
-          static_cast<std::int64_t>(std::clamp(moved, static_cast<double>(lowest_of(type)), most)));
-    });
-  };
-  return {end(-1), end(1)};
 }
 
 void add_carried(const GroupStep& step, const StepAnswer& done, std::span<const Ends> earlier,
@@ -105,7 +57,7 @@ void add_carried(const GroupStep& step, const StepAnswer& done, std::span<const 
       for (std::size_t i = 0; i < moved.size(); ++i) {
         if (reads_it(step.operands[i])) moved[i] = end;
       }
-      const Tensor result = applied_to(*step.operation.map, moved).values;
+      const Tensor result = step.operation.map->applied_to(moved).values;
       for (std::int64_t i = 0; i < std::ssize(bounds); ++i) {
         const double distance = std::abs(result.value(i) - done.answer.values.value(i));
         if (std::isfinite(distance)) farthest[i] = std::max(farthest[i], distance);

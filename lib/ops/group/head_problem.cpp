@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "families/attention/problem.hpp"
+#include "families/gemm/block_product.hpp"
 #include "families/normalize/problem.hpp"
 #include "families/quantized/problem.hpp"
 #include "ops/common.hpp"
@@ -96,6 +97,7 @@ Problem with_hints(const Problem& problem, const GemmHints& hints) {
   };
   if (const auto* product = problem.as<MatMulProblem>()) return hinted(*product);
   if (const auto* conv = problem.as<ConvProblem>()) return hinted(*conv);
+  if (const auto* product = problem.as<BlockProductProblem>()) return hinted(*product);
   return problem;
 }
 
@@ -105,8 +107,9 @@ bool takes_formula(const Operation& operation) {
   if (lowering.steps.empty()) return false;
   const Problem& last = lowering.steps.back().problem;
   return last.as<MatMulProblem>() != nullptr || last.as<ConvProblem>() != nullptr ||
-         last.as<QuantizedProblem>() != nullptr || last.as<NormalizeProblem>() != nullptr ||
-         last.as<ReduceProblem>() != nullptr || last.as<WindowProblem>() != nullptr;
+         last.as<BlockProductProblem>() != nullptr || last.as<QuantizedProblem>() != nullptr ||
+         last.as<NormalizeProblem>() != nullptr || last.as<ReduceProblem>() != nullptr ||
+         last.as<WindowProblem>() != nullptr;
 }
 
 bool reads_in_place(const Operation& operation, int input, const StridedView& view,

@@ -163,9 +163,9 @@ void define_dropout(Params& params, Operation& operation) {
 void define_bit_cast(Params& params, Operation& operation) {
   const DType from = operation.inputs[0].dtype;
   const DType to = params.type("to");
-  if (size_of(to) != size_of(from)) {
+  if (width_of(to) != width_of(from)) {
     throw bad_input("parameter 'to' is {}; wanted a type of {} bits, as the input's {} has", name_of(to),
-                    8 * size_of(from), name_of(from));
+                    width_of(from), name_of(from));
   }
   if (to == DType::boolean && from != to)
     require_within(operation, 0, "x", {ValidValues::Kind::within, 0, 1}, "since no other byte is a bool");
@@ -176,9 +176,7 @@ void define_cast_like(Params& params, Operation& operation) {
   const TensorInfo like = operation.inputs[1];
   operation.inputs.pop_back();
   const TensorInfo input = operation.inputs[0];
-  define_map(operation,
-             {cast_formula(input.dtype, like.dtype, params.flag("wrap")), {input}, {like.dtype, input.shape}},
-             Accuracy::exact);
+  define_map(operation, cast_call(params, input, like.dtype), Accuracy::exact);
   operation.inputs.push_back(like);
   operation.reference = [cast = operation.reference](std::span<const Tensor> inputs, int output,
                                                      Range range) {
@@ -194,7 +192,7 @@ std::vector<OperatorSchema> from_shapes() {
            .outputs = {{"extents", "i64, along one axis"}},
            .params = {{"start", ParamKind::integer, "0", "The first axis; negative counts from the end"},
                       {"end", ParamKind::integer, "", "The axis to stop before; by default the rank"}},
-           .types = every_type(),
+           .types = storable_types(),
            .example = {{"rand:{T}:2x3x4"}},
            .define = define_shape,
            .only_moves = true},
@@ -202,7 +200,7 @@ std::vector<OperatorSchema> from_shapes() {
            .summary = "The number of elements",
            .inputs = {measured},
            .outputs = {{"count", "An i64 scalar"}},
-           .types = every_type(),
+           .types = storable_types(),
            .example = {{"rand:{T}:2x3x4"}},
            .define = define_size,
            .only_moves = true},
@@ -225,7 +223,7 @@ std::vector<OperatorSchema> from_shapes() {
                       input_param(0, {"input", ParamKind::integers, "", "ONNX's name for `shape`"}),
                       {"value", ParamKind::element, "0", "The value"},
                       {"dtype", ParamKind::type, "f32", "Its type"}},
-           .types = every_type(),
+           .types = storable_types(),
            .example = {{}, {"shape=3,7", "value=1", "dtype={T}"}},
            .define = define_constant_of_shape,
            .only_moves = true},
@@ -248,7 +246,7 @@ std::vector<OperatorSchema> passing_on() {
            .summary = "The input as it is",
            .inputs = {any},
            .outputs = {same},
-           .types = every_type(),
+           .types = storable_types(),
            .example = {{"rand:{T}:4x6"}},
            .define = define_identity,
            .only_moves = true},
@@ -270,15 +268,8 @@ std::vector<OperatorSchema> passing_on() {
            .summary = "As cast, to the type of a second tensor",
            .inputs = {any, {"target_type", "Only its type is used"}},
            .outputs = {same},
-           .params = {wrap_param(),
-                      {"saturate", ParamKind::flag, "1", "No effect: it is for 8-bit floats"},
-                      {"round_mode",
-                       ParamKind::choice,
-                       "up",
-                       "No effect: it is for 8-bit floats",
-                       false,
-                       {"up", "down", "nearest"}}},
-           .types = every_type(),
+           .params = cast_params(),
+           .types = storable_types(),
            .example = {{"rand:{T}:4x6", "rand:f16:1"}},
            .define = define_cast_like},
           {.name = "bit_cast",
@@ -286,7 +277,7 @@ std::vector<OperatorSchema> passing_on() {
            .inputs = {any},
            .outputs = {same},
            .params = {{"to", ParamKind::type, "", "A type of the same size", true}},
-           .types = every_type(),
+           .types = storable_types(),
            .example = {{"rand:{T}:4x6"}, {"to={U}"}},
            .define = define_bit_cast,
            .only_moves = true}};

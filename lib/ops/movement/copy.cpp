@@ -77,7 +77,7 @@ std::vector<OperatorSchema> copy_operators() {
                   {"target", "A tensor of the same type and rank to paste into", true}},
        .outputs = {{"y", "The source, or the target with the source pasted in"}},
        .params = {{"offset", ParamKind::integers, "0", "Where the window starts on each axis of the target"}},
-       .types = every_type(),
+       .types = storable_types(),
        .example = {{"rand:{T}:3x4", "rand:{T}:6x8"}, {"offset=1,2"}},
        .define = define_copy}};
 }

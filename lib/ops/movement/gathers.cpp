@@ -116,7 +116,7 @@ OperatorSchema gathering(std::string name, std::string summary, std::string outp
                      {"indices", "i32 or i64; a negative one counts from the end"}},
           .outputs = {{"y", std::move(output)}},
           .params = {{"axis", ParamKind::integer, "0", "The axis that the indices are on"}},
-          .types = every_type(),
+          .types = storable_types(),
           .example = {{"rand:{T}:5x4", std::move(indices)}},
           .define = define};
 }

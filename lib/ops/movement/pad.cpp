@@ -107,7 +107,7 @@ std::vector<OperatorSchema> pad_operators() {
             ParamSchema{"constant_value", ParamKind::element, "0", "The border's value in constant mode"}
                 .from_input(2),
             ParamSchema{"axes", ParamKind::integers, "", "The padded axes; by default all"}.from_input(3)},
-       .types = every_type(),
+       .types = storable_types(),
        .example = {{"rand:{T}:2x4x5"}, {"pads=2", "axes=1,2", "mode=reflect"}},
        .define = define_pad}};
 }

@@ -198,9 +198,15 @@ void define_blocks(bool to_space, Params& params, Operation& operation) {
 
 OperatorSchema movement(std::string name, std::string summary, std::vector<ParamSchema> params,
                         Example example, std::function<void(Params&, Operation&)> define) {
-  return {
-      std::move(name),   "Movement",   std::move(summary), {{"x", "The data"}}, {{"y", "Of the same type"}},
-      std::move(params), every_type(), std::move(example), std::move(define)};
+  return {std::move(name),
+          "Movement",
+          std::move(summary),
+          {{"x", "The data"}},
+          {{"y", "Of the same type"}},
+          std::move(params),
+          storable_types(),
+          std::move(example),
+          std::move(define)};
 }
 
 }  // namespace

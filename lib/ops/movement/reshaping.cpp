@@ -85,7 +85,7 @@ OperatorSchema reshaping(std::string name, std::string summary, std::vector<Para
           {{"x", "The data"}},
           {{"y", "The same elements, in the same order"}},
           std::move(params),
-          every_type(),
+          storable_types(),
           {{"rand:{T}:4x1x6"}, {std::move(example)}},
           define};
 }

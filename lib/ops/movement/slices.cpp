@@ -202,7 +202,7 @@ std::vector<OperatorSchema> slice_operators() {
                   mask_param("new_axis_mask", "makes entry i a new axis of 1, unless it is the ellipsis"),
                   mask_param("shrink_axis_mask",
                              "takes position begin[i] and drops the axis, unless it is new")},
-       .types = every_type(),
+       .types = storable_types(),
        .example = {{"rand:{T}:2x6x8"}, {"index=..., 1:-1, ::-2"}},
        .define = define_strided_slice},
       {.name = "slice",
@@ -221,7 +221,7 @@ std::vector<OperatorSchema> slice_operators() {
                   ParamSchema{"steps", ParamKind::integers, "1",
                               "The step on each, not 0; one number stands for all"}
                       .from_input(4)},
-       .types = every_type(),
+       .types = storable_types(),
        .example = {{"rand:{T}:2x6x8"}, {"starts=1,0", "ends=5,8", "axes=1,2", "steps=1,2"}},
        .define = define_slice},
   };

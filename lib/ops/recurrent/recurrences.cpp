@@ -171,7 +171,8 @@ RecurrentProblem recurrent_extents(int gates, const Params& params, Operation& o
           .coupled = gates == 4 && params.flag("input_forget"),
           .has_bias = operation.has_input(cell_bias),
           .has_peepholes = operation.has_input(cell_peepholes),
-          .has_lengths = operation.has_input(cell_lengths)};
+          .has_lengths = operation.has_input(cell_lengths),
+          .quantizes_state = gates == 4 && params.flag("quantize_state")};
 }
 
 void lower_recurrence(const RecurrentProblem& problem, Operation& operation) {
@@ -231,6 +232,11 @@ void define_recurrence(int gates, Params& params, Operation& operation) {
                              problem.coupled};
   if (problem.directions == 2) form.backwards.push_back(true);
   read_activations(params, problem, form);
+  form.quantizes_state = problem.quantizes_state;
+  if (form.quantizes_state) {
+    require_among("with quantize_state, x", problem.dtype, {DType::f32});
+    operation.error.is_noisy = operation.error.has_noisy_goldens = true;
+  }
   const std::int64_t terms = operation.inputs[cell_x].shape[2] + problem.hidden;
   count_bytes(operation, input_bytes(operation));
   operation.flops =
@@ -306,6 +312,8 @@ std::vector<OperatorSchema> recurrent_operators() {
   lstm.outputs.push_back({"y_c", "The last cells", true});
   lstm.params.push_back(
       {"input_forget", ParamKind::flag, "0", "Whether the forget gate is 1 less the input gate"});
+  lstm.params.push_back({"quantize_state", ParamKind::flag, "0",
+                         "Whether r meets the state as dynamic_quantize_linear leaves it"});
   return {recurrence("rnn", "A simple recurrent layer: h = f(x w + h r + b)", 1, "", "Tanh"), gru, lstm};
 }
 

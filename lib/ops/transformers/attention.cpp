@@ -20,7 +20,8 @@ enum AttentionInput {
   mask_input,
   past_key_input,
   past_value_input,
-  lengths_input
+  lengths_input,
+  sinks_input
 };
 
 // As [batch, heads, positions, size].
@@ -48,8 +49,8 @@ void read_extents(const Params& params, const Operation& operation, reference::A
                      describe(inputs[2]), wanted);
   };
   const int rank = inputs[0].rank();
-  if (rank < 3 || rank > 4 || inputs[1].rank() != rank || inputs[2].rank() != rank)
-    throw refusal("all [batch, heads, positions, size], or all [batch, positions, heads * size]");
+  if (rank < 3 || inputs[1].rank() < rank || inputs[1].rank() > 4 || inputs[2].rank() != inputs[1].rank())
+    throw refusal("all [batch, heads, positions, size]; or q, or all, [batch, positions, heads * size]");
   if (inputs[1].dtype != inputs[0].dtype || !is_float(inputs[2].dtype))
     throw refusal("floats, and one type for q and k");
   const Shape q = by_heads(params, "q_num_heads", "q", inputs[0]);
@@ -135,7 +136,7 @@ void lower_attention(const reference::Attention& form, Operation& operation) {
                            form.head_size,
                            form.value_size};
   problem.q_heads_last = operation.inputs[query_input].rank() == 3;
-  problem.kv_heads_last = problem.q_heads_last && !operation.has_input(past_key_input);
+  problem.kv_heads_last = operation.inputs[key_input].rank() == 3 && !operation.has_input(past_key_input);
   problem.scale = form.scale;
   problem.softcap = form.softcap;
   problem.mask_first = form.mask_first;
@@ -156,6 +157,8 @@ void lower_attention(const reference::Attention& form, Operation& operation) {
     reads.push_back(as_it_is ? mask : composer.cast(mask, widest));
     problem.mask = mask_of(reads.back().info, form);
   }
+  problem.has_sinks = operation.has_input(sinks_input);
+  if (problem.has_sinks) reads.push_back(composer.cast(composer.input(sinks_input), problem.dtype));
   problem.has_lengths = operation.has_input(lengths_input);
   if (problem.has_lengths) reads.push_back(composer.input(lengths_input));
   composer.give(
@@ -218,6 +221,14 @@ void define_attention(Params& params, Operation& operation) {
   if (params.has("softmax_precision"))
     require_among("parameter 'softmax_precision'", params.type("softmax_precision"), float_types());
   if (operation.has_input(lengths_input)) check_key_lengths(form, operation);
+  if (operation.has_input(sinks_input)) {
+    const TensorInfo wanted{type, {form.heads}};
+    if (operation.inputs[sinks_input] != wanted)
+      throw bad_input("head_sink is {}; wanted {}", describe(operation.inputs[sinks_input]),
+                      describe(wanted));
+    if (form.scores_mode == 3 || !form.guards_masked)
+      throw bad_input("with head_sink, qk_matmul_output_mode cannot be 3, nor guard none");
+  }
 
   const std::array<TensorInfo, 4> outputs{
       TensorInfo{type, operation.inputs[0].rank() == 3
@@ -250,7 +261,8 @@ std::vector<OperatorSchema> attention_operators() {
                   {"past_key", "[batch, key heads, earlier keys, size]", true},
                   {"past_value", "The same for the values", true},
                   {"nonpad_kv_seqlen",
-                   "i64 [batch]: how many of the keys are there; the queries are the last of them", true}},
+                   "i64 [batch]: how many of the keys are there; the queries are the last of them", true},
+                  {"head_sink", "[heads]: one more score for each query, whose value is zero", true}},
        .outputs = {{"y", "As q, with the values' size"},
                    {"present_key", "[batch, key heads, all keys, size]", true},
                    {"present_value", "The same for the values", true},

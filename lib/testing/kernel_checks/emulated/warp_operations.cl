@@ -16,6 +16,13 @@ INLINE uint packed_pair(float low, float high) {
   return BFLOAT ? bf16_bits(low) | bf16_bits(high) << 16 : f16_bits(low) | f16_bits(high) << 16;
 }
 
+#define masked_into(word, mask, others) ((word) & (mask) | (others))
+
+INLINE uint fma_pairs(uint a, uint b, uint c) {
+  const float4 sums = fma(values_in((uint2)(a)), values_in((uint2)(b)), values_in((uint2)(c)));
+  return packed_pair(sums.x, sums.y);
+}
+
 INLINE int8 bytes_in(uint2 words, bool has_sign) {
   return has_sign ? convert_int8(as_char8(words)) : convert_int8(as_uchar8(words));
 }

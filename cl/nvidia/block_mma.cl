@@ -1,0 +1,99 @@
+// Multiplies up to 64 rows of A by weights that are quantised in blocks, on NVIDIA's tensor cores. The
+// weights go from memory to registers, are decoded there, and are the left operand of mma.sync, whose 8
+// columns take A's rows. A group has TILE_N columns of the output. Its warps share out K, and add up their
+// sums in local memory.
+//
+//    column of B | warp 0: lanes 0 1 2 3 | warp 1: lanes 0 1 2 3 | ...     a lane loads one chunk of codes
+//
+// The order of k within a product is free. So each lane multiplies the codes that it loaded, in the pairs in
+// which they decode, and loads the elements of A to match.
+//
+// From the host:
+//   TILE_M, TILE_N         A's rows, rounded up to eights; a multiple of 16
+//   BATCH                  chunks of each column that a work item loads at a time
+//   arg_chunks, arg_pitch  chunks of codes that a column has within K, and from one column to the next
+
+#define STAGES 2
+
+#include "gemm_epilogue.inc"
+#include "tensor_cores.cl"
+// This builds on both.
+#include "decoding.cl"
+
+#define WARPS (GROUP_SIZE / 32)
+#define M_BLOCKS (TILE_M / 8)
+#define N_BLOCKS (TILE_N / 16)
+#define PAIRS_IN_WORD (WORD_WEIGHTS / 2)
+
+// The elements of A that go with pair `i` of a word of codes.
+INLINE uint matching_pair(const uint4* a, int word, int i) {
+  const int first = (word * WORD_WEIGHTS + i) / 2;
+  const int second = first + WORD_WEIGHTS / 4;
+  return same_halves(word_of(a[first / 4], first % 4), word_of(a[second / 4], second % 4), i % 2 != 0);
+}
+
+INLINE void multiply_chunk(CONTEXT float sums[N_BLOCKS][M_BLOCKS][4], const Coded* coded, int chunk,
+                           bool is_inside) {
+  uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8];
+  UNROLL for (int m = 0; m < M_BLOCKS; ++m) {
+    const int row = 8 * m + local_id() % 32 / 4;
+    global const uint4* elements = a_matrix + (row * arg_chunks + chunk) * (CHUNK_WEIGHTS / 8);
+    UNROLL for (int i = 0; i < CHUNK_WEIGHTS / 8; ++i) a[m][i] =
+        is_inside & (row < arg_m) ? elements[i] : NO_CHUNK;
+  }
+  UNROLL for (int pair = 0; pair < CHUNK_WEIGHTS / 2; pair += 2) {
+    const int word = pair / PAIRS_IN_WORD;
+    const int i = pair % PAIRS_IN_WORD;
+    UNROLL for (int n = 0; n < N_BLOCKS; ++n) {
+      const uint4 weights =
+          (uint4)(decoded_pair(coded[2 * n], word, i), decoded_pair(coded[2 * n + 1], word, i),
+                  decoded_pair(coded[2 * n], word, i + 1), decoded_pair(coded[2 * n + 1], word, i + 1));
+      UNROLL for (int m = 0; m < M_BLOCKS; ++m) mma_sync(
+          sums[n][m], weights, (uint2)(matching_pair(a[m], word, i), matching_pair(a[m], word, i + 1)));
+    }
+  }
+}
+
+INLINE void work(CONTEXT int group, int item) {
+  const int lane = item % 32;
+  const int warp = item / 32;
+  const int start = arg_first_split * (arg_split_length / CHUNK_WEIGHTS);
+  const int end = min(start + arg_split_length / CHUNK_WEIGHTS, arg_chunks);
+  float sums[N_BLOCKS][M_BLOCKS][4] = {{{0}}};
+  NO_UNROLL for (int first = start; first < end; first += 4 * WARPS * BATCH) {
+    Coded coded[BATCH][2 * N_BLOCKS];
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      // Beyond the end it reads the last chunk again, which then meets zeros.
+      const int chunk = min(first + 4 * (i * WARPS + warp) + lane % 4, end - 1);
+      UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) {
+        const int column = min(group * TILE_N + 8 * n + lane / 4, arg_n - 1);
+        coded[i][n] = with_block(PASS load_chunk(b_matrix, column * arg_pitch + chunk, CODE_BYTES), column,
+                                 chunk * CHUNK_WEIGHTS);
+      }
+    }
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      const int chunk = first + 4 * (i * WARPS + warp) + lane % 4;
+      // An infinite weight times those zeros would be NaN.
+      UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) coded[i][n].scale = chunk < end ? coded[i][n].scale : 0;
+      multiply_chunk(PASS sums, coded[i], chunk, chunk < end);
+    }
+  }
+
+  local float* partial = (local float*)scratch;
+  UNROLL for (int i = 0; i < N_BLOCKS * M_BLOCKS * 4; ++i) {
+    const int n = i / 4 / M_BLOCKS;
+    const int m = i / 4 % M_BLOCKS;
+    const int row = 8 * m + lane % 4 * 2 + i % 2;
+    if (row < arg_m)
+      partial[(warp * TILE_M + row) * TILE_N + 16 * n + i / 2 % 2 * 8 + lane / 4] = sums[n][m][i % 4];
+  }
+  SYNCHRONIZE();
+  for (int first = item * OUTPUT_LANES; first < arg_m * TILE_N; first += GROUP_SIZE * OUTPUT_LANES) {
+    float totals[OUTPUT_LANES] = {0};
+    UNROLL for (int i = 0; i < WARPS * OUTPUT_LANES; ++i) totals[i % OUTPUT_LANES] +=
+        partial[i / OUTPUT_LANES * TILE_M * TILE_N + first + i % OUTPUT_LANES];
+    store_sums(PASS(int4)(0), 0, first / TILE_N, group * TILE_N + first % TILE_N, totals);
+  }
+}
+
+// For tensorop 0.3
