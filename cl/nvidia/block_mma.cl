@@ -96,4 +96,6 @@ INLINE void work(CONTEXT int group, int item) {
   }
 }
 
+#include "entry.cl"
+
 // For tensorop 0.3

@@ -42,6 +42,11 @@ Lowered Composer::solve(Problem problem, const std::vector<Lowered>& reads, cons
   return written;
 }
 
+// A copy has a source, of which a fill reads nothing.
+Lowered Composer::filled(const TensorInfo& info, Bits element) {
+  return solve(constant_copy(info, element), {input(0)}, info);
+}
+
 Lowered Composer::call(std::string_view op, const std::vector<Lowered>& inputs, std::string_view params) {
   return call(configure(find_operator(op), Json::parse(params), each_of(inputs, &Lowered::info)), inputs);
 }

@@ -43,6 +43,7 @@ class Composer {
 
   // These add no step where the bytes would stay as they are.
   Lowered cast(const Lowered& value, DType type);
+  Lowered filled(const TensorInfo& info, Bits element);
   Lowered strided(const Lowered& value, const Shape& extents, const Shape& strides, std::int64_t offset = 0);
   /// With `batch` as its leading axes, which broadcast to that. One whose leading axes are all 1 stays as it
   /// is.

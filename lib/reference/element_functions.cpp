@@ -360,6 +360,9 @@ Table conversions() {
       {"wrap", stored([](Operands x) {
          return std::abs(x[0].real()) < 0x1p31 ? static_cast<std::int64_t>(x[0].real()) : 0;
        })},
+      {"wrap_nearest", stored([](Operands x) {
+         return std::abs(x[0].real()) < 0x1p30 ? static_cast<std::int64_t>(std::round(x[0].real())) : 0;
+       })},
       {"quantize_in_f16", quantize(DType::f16)},
       {"quantize_in_bf16", quantize(DType::bf16)},
       {"quantize_in_f32", quantize(DType::f32)},

@@ -72,9 +72,9 @@ INLINE void work(CONTEXT int group, int item) {
   UNROLL for (int i = 0; i < CHUNKS; ++i)
     chunks[i] = input_chunk(PASS start + min(row_lane + i * ROW_THREADS, arg_row_chunks - 1));
   Affine fetched[CHUNKS];
-#if FEW_ROWS
-  UNROLL for (int i = 0; i < CHUNKS; ++i) fetched[i] = fetch_affine(PASS (start + row_lane + i * ROW_THREADS) * OUTPUT_LANES);
-#endif
+  if (ON(FEW_ROWS)) {
+    UNROLL for (int i = 0; i < CHUNKS; ++i) fetched[i] = fetch_affine(PASS (start + row_lane + i * ROW_THREADS) * OUTPUT_LANES);
+  }
   Acc total = row_total(PASS chunks, row_lane);
 #ifdef MAY_NEED_CARE
   // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.

@@ -20,6 +20,8 @@ Form = Callable[[Params, Sequence[Tensor]], Function]
 DTYPES = {
     "f16": torch.float16,
     "bf16": torch.bfloat16,
+    "f8e4m3fn": torch.float8_e4m3fn,
+    "f8e5m2": torch.float8_e5m2,
     "f32": torch.float32,
     "f64": torch.float64,
     "i8": torch.int8,

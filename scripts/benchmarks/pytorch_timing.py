@@ -11,6 +11,7 @@ import numpy as np
 import torch
 from pytorch_forms import DTYPES, FORMS, Function
 from pytorch_layers import LAYER_FORMS
+from pytorch_narrow import NARROW_WAYS, Way
 from pytorch_selection import SELECTION_FORMS
 from pytorch_transformers import TRANSFORMER_FORMS
 from torch import Tensor
@@ -33,6 +34,8 @@ def random_tensor(source: str, device: str) -> Tensor:
     if name not in DTYPES:
         raise NotImplementedError(f"PyTorch hardly supports {name}")
     shape = [] if extents in ("", "scalar") else [int(extent) for extent in extents.split("x")]
+    if name.startswith("f8"):
+        return random_tensor(source.replace(name, "f32"), device).to(DTYPES[name])
     tensor = torch.empty(shape, dtype=DTYPES[name], device=device)
     low, high = bounds[0].split("..") if bounds else (None, None)
     if tensor.is_floating_point():
@@ -53,16 +56,18 @@ def load_input(source: object, folder: Path, device: str) -> Tensor:
     return torch.from_numpy(array.copy(order="C")).to(device)
 
 
-def prepare(case: Case, folder: Path, device: str) -> tuple[Function, list[Tensor]]:
+def prepare(case: Case, folder: Path, device: str) -> list[Way]:
     """Raises NotImplementedError where PyTorch has no form for the case."""
+    torch.manual_seed(case.get("seed", 0))
+    params, inputs = case.get("params", {}), [load_input(source, folder, device) for source in case["inputs"]]
+    if case["op"] in NARROW_WAYS:
+        return NARROW_WAYS[case["op"]](params, inputs)
     every_form = FORMS | LAYER_FORMS | SELECTION_FORMS | TRANSFORMER_FORMS
     forms = {name.replace("_", ""): form for name, form in every_form.items()}
     form = forms.get(case["op"].replace("_", "").lower())
     if form is None:
         raise NotImplementedError(f"there is no form for {case['op']}")
-    torch.manual_seed(case.get("seed", 0))
-    inputs = [load_input(source, folder, device) for source in case["inputs"]]
-    return form(case.get("params", {}), inputs), inputs
+    return [(form(params, inputs), inputs)]
 
 
 class Sampler:
@@ -115,14 +120,14 @@ def median_microseconds(function: Function, inputs: Sequence[Tensor], hot: bool)
 def time_case(case: Case, folder: Path, device: str, compiled: bool, hot: bool) -> float:
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = False
-    function, inputs = prepare(case, folder, device)
+    ways = prepare(case, folder, device)
     if compiled:
         # Forms share their code, so without this a later case would hit the limit on recompiles.
         torch.compiler.reset()
-        function = torch.compile(function, dynamic=False, fullgraph=True)
+        ways = [(torch.compile(function, dynamic=False, fullgraph=True), inputs) for function, inputs in ways]
     try:
         with torch.no_grad():
-            return median_microseconds(function, inputs, hot)
+            return min(median_microseconds(function, inputs, hot) for function, inputs in ways)
     finally:
         torch.cuda.empty_cache()
 
@@ -138,7 +143,9 @@ def save_case(case: Case, folder: Path, device: str, prefix: Path) -> Case:
         )
         return path.name
 
-    function, inputs = prepare(case, folder, device)
+    if case["op"] in NARROW_WAYS:
+        raise NotImplementedError("PyTorch takes its inputs in other types and layouts")
+    function, inputs = prepare(case, folder, device)[0]
     sources = [save(tensor, str(position)) for position, tensor in enumerate(inputs)]
     result = function(*inputs)
     if not result.is_contiguous():

@@ -77,7 +77,8 @@ def mat_mul_bnb4(d: Draw) -> Call:
 def gather_block_quantized(d: Draw) -> Call:
     block, dtype = d.pick(16, 32), d.pick("f4", "f2")
     if d.flag():
-        bits, rows, blocks = d.pick(4, 8), d.count(1, 9), d.count(1, 4)
+        # With an odd count of blocks, releases of ONNX Runtime differ on where a row's zero points start.
+        bits, rows, blocks = d.pick(4, 8), d.count(1, 9), d.pick(2, 4)
         data, scales = d.codes(rows, 2, blocks * block * bits // 8), d.scales(rows, 2, blocks, dtype=dtype)
         zeros = d.maybe(d.codes(rows, 2, -(-blocks * bits // 8)))
         attributes = {"bits": bits, "quantize_axis": 2, "gather_axis": 0}
@@ -148,7 +149,7 @@ def beam_search_step(d: Draw, heads: int, size: int) -> Call:
     inputs: list[Array | None] = [d.reals(4, 1, heads * size) for _ in "qkv"]
     inputs += [None, None, None, *(d.reals(4, heads, 8, size) for _ in "kv")]
     inputs += [d.integers(1, 7, 1), d.integers(0, 1, 2, 2, 8)]
-    return Call(inputs, {"num_heads": heads})
+    return Call(inputs, {"num_heads": heads}, (True,) * 3)
 
 
 def multi_head_attention(d: Draw) -> Call:

@@ -204,6 +204,8 @@ constexpr auto other_rows = std::to_array<Formula>({
     {"cast_within", [](In a, In p) { return limited(to_real(a), p); }},
     {"cast_to_power", [](In a, In p, In q) { return power_of_two(a, p, q); }},
     {"wrap", [](In a) { return select(!is_nan(a) && fabs(a) < 0x1p31, truncated(a), 0); }},
+    {"wrap_nearest",
+     [](In a) { return select(!is_nan(a) && fabs(a) < 0x1p30, truncated(a * 2) - truncated(a), 0); }},
     {"dequantize", [](In a, In b) { return product(to_real(a), b); }},
     {"dequantize_from_zero_point",
      [](In a, In b, In c) {

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "ops/common.hpp"
+#include "reference/cache_update.hpp"
 #include "reference/selection.hpp"
 #include "reference/tabulate.hpp"
 #include "tensor/splitmix.hpp"
@@ -28,18 +29,47 @@ Tensor picked_along(const Tensor& data, const Tensor& indices, std::size_t axis)
 
 std::optional<OpenChoices> OpenChoices::of(const Operation& operation, std::span<const Value> inputs) {
   if (operation.is_group) return std::nullopt;
+  if (operation.name == "group_query_attention") return of_cache(operation, inputs);
   const bool is_unsorted = operation.name == "top_k" && operation.params->at("sorted") == 0;
-  // Only a model's casts have `wrap`, by which the narrow integers have one result.
+  // Only a model's casts have `wrap`, by which the integers of 8 and 16 bits have one result.
   const DType result = operation.outputs.front().dtype;
-  const bool is_wide_cast = operation.name.starts_with("cast") && operation.params->at("wrap") != 0 &&
+  const bool is_open_cast = operation.name.starts_with("cast") && operation.params->at("wrap") != 0 &&
                             is_float(operation.inputs.front().dtype) && is_integer(result) &&
-                            size_of(result) >= 4;
-  if (!is_unsorted && !is_wide_cast) return std::nullopt;
+                            (size_of(result) >= 4 || is_narrow(result));
+  if (!is_unsorted && !is_open_cast) return std::nullopt;
   OpenChoices choices(operation, inputs.front().reader().read_all());
-  if (is_wide_cast && std::ranges::none_of(std::views::iota(std::int64_t{0}, choices.input_.elements()),
+  if (is_open_cast && std::ranges::none_of(std::views::iota(std::int64_t{0}, choices.input_.elements()),
                                            [&](std::int64_t i) { return choices.is_undefined(i); }))
     return std::nullopt;
   return choices;
+}
+
+std::optional<OpenChoices> OpenChoices::of_cache(const Operation& operation, std::span<const Value> inputs) {
+  if (operation.outputs.size() < 2) return std::nullopt;
+  OpenChoices choices(operation, inputs[reference::CacheUpdate::last_keys].reader().read_all());
+  const auto has_room = [&](std::int64_t sequence) {
+    return choices.keys_in(sequence) < operation.outputs[1].shape[2];
+  };
+  if (std::ranges::none_of(std::views::iota(std::int64_t{0}, choices.input_.elements()), has_room))
+    return std::nullopt;
+  choices.operands_.assign(inputs.begin(), inputs.end());
+  return choices;
+}
+
+// A first step stores all of its keys, whatever their number is said to be.
+std::int64_t OpenChoices::keys_in(std::int64_t sequence) const {
+  return std::max(static_cast<std::int64_t>(input_.value(sequence)) + 1, operation_.inputs.front().shape[1]);
+}
+
+Tensor OpenChoices::with_our_rest(int output, const Tensor& theirs) const {
+  if (output != 1 && output != 2) return theirs;
+  const Range all{0, theirs.elements()};
+  const Tensor ours = operation_.whole_reference(tensors_of(operands_))[output].values;
+  const Shape& shape = operation_.outputs[output].shape;
+  const auto element = [&](std::int64_t i) {
+    return (i / shape[3] % shape[2] < keys_in(i / (all.count / shape[0])) ? theirs : ours).bits(i);
+  };
+  return reference::tabulate(theirs.dtype(), all, element).reshaped(theirs.shape());
 }
 
 std::size_t OpenChoices::axis() const {
@@ -48,7 +78,7 @@ std::size_t OpenChoices::axis() const {
 
 bool OpenChoices::is_undefined(std::int64_t index) const {
   const DType type = operation_.outputs.front().dtype;
-  const double whole = std::trunc(input_.value(index));
+  const double whole = is_narrow(type) ? std::round(input_.value(index)) : std::trunc(input_.value(index));
   return std::isnan(whole) || whole < static_cast<double>(lowest_of(type)) ||
          whole >= static_cast<double>(highest_of(type)) + 1;
 }
@@ -71,6 +101,7 @@ Tensor OpenChoices::in_order(int output, const Tensor& theirs, Goldens goldens) 
 }
 
 Tensor OpenChoices::as_ours(int output, const Tensor& theirs, Goldens goldens) const {
+  if (is_cache()) return with_our_rest(output, theirs);
   if (is_order())
     return in_order(output, theirs.reshaped(operation_.outputs[output].shape), goldens)
         .reshaped(theirs.shape());
@@ -98,9 +129,11 @@ Tensor OpenChoices::shuffled(const Tensor& ours, std::uint64_t seed) const {
 }
 
 Tensor OpenChoices::another(const Tensor& ours, std::uint64_t seed) const {
+  // No later step reads those places.
+  if (is_cache()) return ours;
   if (is_order()) return shuffled(ours, seed);
   // What processors give: the top bit alone, no bit, or all of them.
-  const Bits top = Bits{1} << (8 * size_of(ours.dtype()) - 1);
+  const Bits top = Bits{1} << (width_of(ours.dtype()) - 1);
   const Bits chosen = std::array<Bits, 3>{top | (top - 1), top, 0}.at(seed % 3);
   const auto element = [&](std::int64_t i) { return is_undefined(i) ? chosen : ours.bits(i); };
   return reference::tabulate(ours.dtype(), {0, ours.elements()}, element).reshaped(ours.shape());

@@ -10,8 +10,8 @@ namespace tensorop {
 /// The golden of each of an operation's first outputs, where it has one.
 using Goldens = std::span<const std::optional<TensorReader>>;
 
-/// What ONNX lets each runtime choose in one call's results: the order of an unsorted TopK, and the cast of a
-/// float that its integer cannot hold.
+/// What ONNX lets each runtime choose in one call's results: the order of an unsorted TopK, the cast of a
+/// float that its integer cannot hold, and what follows the last key in GroupQueryAttention's cache.
 class OpenChoices {
  public:
   /// Nothing if the results on these inputs are all defined.
@@ -27,6 +27,11 @@ class OpenChoices {
   OpenChoices(Operation operation, Tensor input)
       : operation_(std::move(operation)), input_(std::move(input)) {}
 
+  static std::optional<OpenChoices> of_cache(const Operation& operation, std::span<const Value> inputs);
+
+  [[nodiscard]] bool is_cache() const { return !operands_.empty(); }
+  [[nodiscard]] std::int64_t keys_in(std::int64_t sequence) const;
+  [[nodiscard]] Tensor with_our_rest(int output, const Tensor& theirs) const;
   [[nodiscard]] bool is_order() const { return operation_.name == "top_k"; }
   [[nodiscard]] std::size_t axis() const;
   [[nodiscard]] bool is_undefined(std::int64_t index) const;
@@ -35,7 +40,8 @@ class OpenChoices {
   [[nodiscard]] Tensor shuffled(const Tensor& ours, std::uint64_t seed) const;
 
   Operation operation_;
-  Tensor input_;
+  Tensor input_;  // The one that says what is open.
+  std::vector<Value> operands_;
 };
 
 }  // namespace tensorop

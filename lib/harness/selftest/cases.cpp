@@ -262,6 +262,51 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
   };
 }
 
+std::string block_product(std::string_view type, int rows, int bits, int block, std::string_view more = "") {
+  const int depth = 5 * block - 8;
+  return fmt::format(
+      "mat_mul_nbits rand:{0}:{1}x{2} rand:u8:40x5x{3} rand:{0}:40x5 {4}{5}K={2} N=40 bits={6} block_size={7}", type,
+      rows, depth, block * bits / 8, more, more.empty() ? "" : " ", bits, block);
+}
+
+std::vector<SelfTestCase> narrow_cases() {
+  const std::string step = "rand:f16:2x2x9x16 rand:f16:2x2x9x16 rand:i32:2:2..8";
+  return {
+      {"map", "cast rand:f32:1031:-500..500 to=f8e4m3fn"},
+      {"map", "cast rand:f8e4m3fnuz:1031 to=f8e5m2 saturate=0"},
+      {"map", "cast rand:f8e5m2fnuz:1031 to=f8e8m0"},
+      {"map", "cast rand:f8e8m0:1031:0.1..9 to=f4e2m1"},
+      {"map", "cast rand:f4e2m1:1031 to=u4 wrap=1"},
+      {"map", "cast rand:i2:1031 to=u2"},
+      {"map", "dequantize_linear rand:u2:7x40 rand:f16:7x3 rand:u2:7x3 block_size=16"},
+      {"map", "dequantize_linear rand:u4:23x6 rand:f32:6"},
+      {"decode_blocks",
+       "gather_block_quantized rand:i4:9x40 rand:i32:5:-9..8 rand:f16:9x3 rand:i4:9x3 block_size=16"},
+      {"decode_blocks", block_product("f32", 3, 4, 16, "rand:u8:40x3 rand:i32:72:0..4")},
+      {"block_gemv", block_product("f16", 1, 4, 32, "rand:u8:40x3")},
+      {"block_gemv", block_product("f32", 5, 8, 16, "rand:f32:40x5:0..255")},
+      {"block_gemv", block_product("bf16", 2, 2, 64)},
+      {"gemm_tiled", block_product("f32", 35, 4, 32, "rand:u8:40x3")},
+      {"block_mma", block_product("f16", 1, 4, 32)},
+      {"block_mma", block_product("bf16", 19, 8, 16, "rand:u8:40x5 none rand:bf16:40")},
+      {"block_mma", block_product("f16", 9, 2, 64, "rand:f16:40x5:0..3")},
+      {"gemm_wgmma", block_product("f16", 150, 4, 32, "rand:u8:40x3")},
+      {"gemm_wgmma", block_product("bf16", 70, 8, 16)},
+      {"gemm_wgmma", block_product("f16", 70, 2, 128)},
+      {"gemm_wgmma", "gemm_float8 rand:f8e4m3fn:150x400 rand:f8e4m3fn:136x400 transB=1 dtype=bf16"},
+      {"gemm_wgmma", "gemm_float8 rand:f8e5m2:19x70 rand:f8e4m3fn:70x40 rand:f16:40 rand:f32:1 rand:f32:1 beta=1 dtype=f16"},
+      {"gemm_wgmma", "mat_mul_integer rand:u8:150x400 rand:i8:400x136"},
+      {"update_cache",
+       "group_query_attention rand:f16:2x1x128 none none " + step +
+           " rand:f16:12x4 rand:f16:12x4 rand:i64:2x1:0..11 num_heads=4 kv_num_heads=2 total_sequence_length=10 do_rotary=1",
+       3},
+      {"update_cache",
+       "group_query_attention rand:f16:2x3x32 rand:f16:2x3x32 rand:f16:2x3x32 " + step +
+           " none none none none rand:f16:2 num_heads=2 kv_num_heads=2 total_sequence_length=9 share_buffer=1",
+       3},
+  };
+}
+
 // A kernel finds its place by a global id, or by its group's.
 std::vector<SelfTestCase> sliced_cases() {
   return {
@@ -324,6 +369,7 @@ std::span<const SelfTestCase> selftest_cases() {
     std::ranges::move(selection_cases(), std::back_inserter(forced));
     std::ranges::move(fused_cases(), std::back_inserter(forced));
     std::ranges::move(sequence_and_quantized_cases(), std::back_inserter(forced));
+    std::ranges::move(narrow_cases(), std::back_inserter(forced));
     std::vector<SelfTestCase> all = with_other_operators(std::move(forced));
     std::ranges::move(sliced_cases(), std::back_inserter(all));
     return all;

@@ -38,7 +38,9 @@ void define_map(Operation& operation, const MapCall& call, Accuracy accuracy) {
 }
 
 std::string cast_formula(DType from, DType to, bool wraps) {
-  return wraps && is_float(from) && is_integer(to) && size_of(to) < 4 ? "wrap" : "cast";
+  if (!wraps || !is_float(from) || !is_integer(to) || size_of(to) >= 4) return "cast";
+  // ONNX Runtime rounds to the integers of less than a byte, and ONNX's goldens hold only whole numbers.
+  return is_narrow(to) ? "wrap_nearest" : "wrap";
 }
 
 Constant saturation_limit(const Params& params, DType type) {
@@ -73,7 +75,7 @@ ParamSchema saturate_param() {
 std::vector<ParamSchema> cast_params() {
   return {{"wrap", ParamKind::flag, "0",
            "Whether a float wraps around in an integer of up to 16 bits, as it does in a model, and does not "
-           "saturate"},
+           "saturate. It is then rounded to an integer of 2 or 4 bits, and truncated to the others"},
           saturate_param(),
           {.name = "round_mode",
            .kind = ParamKind::choice,

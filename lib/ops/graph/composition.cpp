@@ -20,7 +20,7 @@ std::function<Lowering()> lowering_of(const fusion::Graph& graph, Operation shel
     if (known.name != fusion::none) return composer.input(known.name).reshaped(view.shape());
     if (!values.contains(view.value)) {
       const Bits number = known.info.elements() == 0 ? 0 : known.data().bits(0);
-      values[view.value] = composer.solve(constant_copy(known.info, number), {}, known.info);
+      values[view.value] = composer.filled(known.info, number);
     }
     return values[view.value].reshaped(view.shape());
   };
