@@ -264,7 +264,7 @@ INLINE void finish_fragment(CONTEXT Task task, Keys keys, int top, const float* 
       UNROLL for (int i = 0; !SPLIT && i < SUMS / 2; ++i) own[i] = guarded(own[i], totals.y);
     }
     if (!SPLIT && GUARD == 1) inverse = guarded(inverse, totals.y);
-    const Shares shares = shares_of(PASS task, in_tile, totals.x, totals.y);
+    const Shares shares = shares_of(PASS task, in_tile, totals.x, totals.y * (1.0f / (1 << WEIGHT_SHIFT)));
     store_row(PASS task, in_tile, column, own, inverse, shares);
 #if SPLIT
     warp_barrier();

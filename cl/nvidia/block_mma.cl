@@ -11,18 +11,23 @@
 // From the host:
 //   TILE_M, TILE_N         A's rows, rounded up to eights; a multiple of 16
 //   BATCH                  chunks of each column that a work item loads at a time
+//   SETS                   1, or BATCH: then the 8 columns hold A's rows for all of those chunks at once, and
+//   each
+//                          chunk has a set of sums of which only its own columns count
 //   arg_chunks, arg_pitch  chunks of codes that a column has within K, and from one column to the next
 
 #define STAGES 2
 
 #include "gemm_epilogue.inc"
 #include "tensor_cores.cl"
-// This builds on both.
+// These build on both.
 #include "decoding.cl"
+#include "prefetching.cl"
 
 #define WARPS (GROUP_SIZE / 32)
 #define M_BLOCKS (TILE_M / 8)
 #define N_BLOCKS (TILE_N / 16)
+#define SET_ROWS (TILE_M / SETS)
 #define PAIRS_IN_WORD (WORD_WEIGHTS / 2)
 
 // The elements of A that go with pair `i` of a word of codes.
@@ -32,15 +37,27 @@ INLINE uint matching_pair(const uint4* a, int word, int i) {
   return same_halves(word_of(a[first / 4], first % 4), word_of(a[second / 4], second % 4), i % 2 != 0);
 }
 
-INLINE void multiply_chunk(CONTEXT float sums[N_BLOCKS][M_BLOCKS][4], const Coded* coded, int chunk,
-                           bool is_inside) {
-  uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8];
+INLINE void load_rows(CONTEXT uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8], int chunk, int end) {
   UNROLL for (int m = 0; m < M_BLOCKS; ++m) {
-    const int row = 8 * m + local_id() % 32 / 4;
+    const int row = (8 * m + local_id() % 32 / 4) % SET_ROWS;
     global const uint4* elements = a_matrix + (row * arg_chunks + chunk) * (CHUNK_WEIGHTS / 8);
     UNROLL for (int i = 0; i < CHUNK_WEIGHTS / 8; ++i) a[m][i] =
-        is_inside & (row < arg_m) ? elements[i] : NO_CHUNK;
+        (chunk < end) & (row < arg_m) ? elements[i] : NO_CHUNK;
   }
+}
+
+INLINE void load_weights(CONTEXT Coded* coded, int chunk, int end) {
+  UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) {
+    const int column = min(group_id() * TILE_N + 8 * n + local_id() % 32 / 4, arg_n - 1);
+    coded[n] = no_weights();
+    if (chunk < end)
+      coded[n] = with_block(PASS load_once(b_matrix, column * arg_pitch + chunk, CODE_BYTES), column,
+                            chunk * CHUNK_WEIGHTS);
+  }
+}
+
+INLINE void multiply_chunk(float sums[N_BLOCKS][M_BLOCKS][4], const Coded* coded,
+                           uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8]) {
   UNROLL for (int pair = 0; pair < CHUNK_WEIGHTS / 2; pair += 2) {
     const int word = pair / PAIRS_IN_WORD;
     const int i = pair % PAIRS_IN_WORD;
@@ -59,39 +76,36 @@ INLINE void work(CONTEXT int group, int item) {
   const int warp = item / 32;
   const int start = arg_first_split * (arg_split_length / CHUNK_WEIGHTS);
   const int end = min(start + arg_split_length / CHUNK_WEIGHTS, arg_chunks);
-  float sums[N_BLOCKS][M_BLOCKS][4] = {{{0}}};
+  float sums[SETS][N_BLOCKS][M_BLOCKS][4] = {{{{0}}}};
   NO_UNROLL for (int first = start; first < end; first += 4 * WARPS * BATCH) {
+    const int own = first + 4 * BATCH * warp + lane % 4;
+    uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8];
+    if (SETS > 1) load_rows(PASS a, own + 4 * (lane / 4 / SET_ROWS), end);
     Coded coded[BATCH][2 * N_BLOCKS];
+    UNROLL for (int i = 0; i < BATCH; ++i) load_weights(PASS coded[i], own + 4 * i, end);
     UNROLL for (int i = 0; i < BATCH; ++i) {
-      // Beyond the end it reads the last chunk again, which then meets zeros.
-      const int chunk = min(first + 4 * (i * WARPS + warp) + lane % 4, end - 1);
-      UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) {
-        const int column = min(group * TILE_N + 8 * n + lane / 4, arg_n - 1);
-        coded[i][n] = with_block(PASS load_chunk(b_matrix, column * arg_pitch + chunk, CODE_BYTES), column,
-                                 chunk * CHUNK_WEIGHTS);
-      }
-    }
-    UNROLL for (int i = 0; i < BATCH; ++i) {
-      const int chunk = first + 4 * (i * WARPS + warp) + lane % 4;
-      // An infinite weight times those zeros would be NaN.
-      UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) coded[i][n].scale = chunk < end ? coded[i][n].scale : 0;
-      multiply_chunk(PASS sums, coded[i], chunk, chunk < end);
+      if (SETS == 1) load_rows(PASS a, own + 4 * i, end);
+      multiply_chunk(sums[i % SETS], coded[i], a);
     }
   }
+#ifdef UPCOMING
+  for (int buffer = warp; buffer < 3; buffer += WARPS) prefetch_upcoming(PASS buffer);
+#endif
 
   local float* partial = (local float*)scratch;
-  UNROLL for (int i = 0; i < N_BLOCKS * M_BLOCKS * 4; ++i) {
-    const int n = i / 4 / M_BLOCKS;
+  UNROLL for (int i = 0; i < SETS * N_BLOCKS * M_BLOCKS * 4; ++i) {
+    const int set = i / 4 / M_BLOCKS / N_BLOCKS;
+    const int n = i / 4 / M_BLOCKS % N_BLOCKS;
     const int m = i / 4 % M_BLOCKS;
     const int row = 8 * m + lane % 4 * 2 + i % 2;
-    if (row < arg_m)
-      partial[(warp * TILE_M + row) * TILE_N + 16 * n + i / 2 % 2 * 8 + lane / 4] = sums[n][m][i % 4];
+    if (row / SET_ROWS == set && row % SET_ROWS < arg_m)
+      partial[(warp * TILE_M + row) * TILE_N + 16 * n + i / 2 % 2 * 8 + lane / 4] = sums[set][n][m][i % 4];
   }
   SYNCHRONIZE();
   for (int first = item * OUTPUT_LANES; first < arg_m * TILE_N; first += GROUP_SIZE * OUTPUT_LANES) {
     float totals[OUTPUT_LANES] = {0};
-    UNROLL for (int i = 0; i < WARPS * OUTPUT_LANES; ++i) totals[i % OUTPUT_LANES] +=
-        partial[i / OUTPUT_LANES * TILE_M * TILE_N + first + i % OUTPUT_LANES];
+    UNROLL for (int i = 0; i < WARPS * SETS * OUTPUT_LANES; ++i) totals[i % OUTPUT_LANES] +=
+        partial[i / OUTPUT_LANES * SET_ROWS * TILE_N + first + i % OUTPUT_LANES];
     store_sums(PASS(int4)(0), 0, first / TILE_N, group * TILE_N + first % TILE_N, totals);
   }
 }

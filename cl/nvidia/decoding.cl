@@ -15,11 +15,14 @@ INLINE float short_value(uint bits) {
 
 // The weights of a word's codes i and i + WORD_WEIGHTS / 2, which lie 16 bits apart. Each is rounded once.
 INLINE uint decoded_pair(Coded coded, int word, int i) {
-  const uint codes = word_of(coded.codes, word) >> (i * WEIGHT_BITS);
+  // An f16 has the digits for a whole byte, so a code may stay where it is in that, under a smaller power.
+  const int place = DECODES_IN_PAIRS && !BFLOAT ? i * WEIGHT_BITS % 8 : 0;
+  const uint codes = word_of(coded.codes, word) >> (i * WEIGHT_BITS - place);
   if (DECODES_IN_PAIRS) {
-    const uint raised = masked_into(codes, TWICE(CODE_MASK), TWICE(POWER));
+    const uint power = POWER - (place << 10);
+    const uint raised = masked_into(codes, TWICE(CODE_MASK << place), TWICE(power));
     const uint centred =
-        fma_pairs(raised, TWICE(BFLOAT ? 0x3f80u : 0x3c00u), TWICE(SIGN + POWER + coded.zero));
+        fma_pairs(raised, TWICE(BFLOAT ? 0x3f80u : 0x3c00u), TWICE(SIGN + power + (coded.zero << place)));
     return fma_pairs(centred, TWICE(coded.scale), TWICE(SIGN));
   }
   const float zero = ZERO_POINTS == 2 ? short_value(coded.zero) : (float)coded.zero;

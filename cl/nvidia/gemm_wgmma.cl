@@ -159,15 +159,7 @@ INLINE bool merge_splits(float* sums, global float4* partials, global uint* coun
   return true;
 }
 
-// One warp of each group has its share of a later launch's weights brought to the L2 cache.
-INLINE void prefetch_upcoming(global const uchar* weights, uint bytes) {
-  enum { slice = 4096 };
-  const uint groups = get_num_groups(0);
-  const uint first = (get_group_id(0) + lane_id() * groups) * slice;
-  NO_UNROLL for (uint at = first; at < bytes; at += 32 * groups * slice) {
-    PTX("cp.async.bulk.prefetch.L2.global [%0], %1;" ::"l"(weights + at), "r"(min(bytes - at, (uint)slice)));
-  }
-}
+#include "prefetching.cl"
 
 KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
   PTX("//sm_90a-entry .minnctapersm " TEXT(RESIDENTS));
@@ -205,13 +197,7 @@ KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
     uint subtile_turn = 0;
     Strip strip = {subtiles + warp * SUBTILES * SUBTILE_BYTES};
 #ifdef UPCOMING
-    if (warp < 3)
-      prefetch_upcoming(warp == 0   ? upcoming0
-                        : warp == 1 ? upcoming1
-                                    : upcoming2,
-                        warp == 0   ? arg_upcoming_bytes(0)
-                        : warp == 1 ? arg_upcoming_bytes(1)
-                                    : arg_upcoming_bytes(2));
+    if (warp < 3) prefetch_upcoming(PASS warp);
 #endif
     NO_UNROLL for (int work = get_group_id(0); work < arg_work; work += arg_groups) {
       const Tile tile = tile_of(work, args);

@@ -99,7 +99,7 @@ void Replay::add_call(const ReplayCall& call, std::span<const ReplayValue> value
 // them. So each launch that can has those of the launches up to the next such one fetched: the largest, then
 // the nearest.
 void Replay::prefetch_constants(const Places& places) {
-  constexpr std::int64_t most_bytes = 12 << 20;
+  const std::int64_t most_bytes = (getenv("PF") ? atoi(getenv("PF")) : 12) << 20;
   constexpr std::int64_t cached_bytes = 20 << 20;
   std::int64_t all_bytes = 0;
   for (const auto& [place, bytes] : places.constant_bytes) all_bytes += bytes;
@@ -107,13 +107,15 @@ void Replay::prefetch_constants(const Places& places) {
   if (all_bytes <= cached_bytes) return;
   std::vector<std::pair<std::int64_t, std::size_t>> upcoming;
   for (Bound& bound : std::views::reverse(launches_)) {
+    const Launch& launch = bound.plan->plan().launches[bound.launch];
     std::vector<std::pair<std::int64_t, std::size_t>> own;
     for (const std::size_t place : std::set(bound.places.begin(), bound.places.end())) {
       const auto constant = places.constant_bytes.find(place);
-      if (constant != places.constant_bytes.end() && constant->second <= most_bytes)
-        own.emplace_back(constant->second, place);
+      // A launch that follows indices reads only a few rows of its tables.
+      if (constant != places.constant_bytes.end() && !launch.follows_indices)
+        own.emplace_back(std::min(constant->second, most_bytes), place);
     }
-    if (const std::optional<UpcomingBuffers>& slots = bound.plan->plan().launches[bound.launch].upcoming) {
+    if (const std::optional<UpcomingBuffers>& slots = launch.upcoming) {
       std::ranges::reverse(upcoming);
       if (!upcoming.empty())
         std::ranges::rotate(upcoming.begin(), std::ranges::max_element(upcoming),

@@ -19,7 +19,7 @@ int rows_at_a_time(const Contraction& gemm) {
 
 // A's rows are filled up with zeros to whole chunks of weights.
 void add_row_launches(Contraction gemm, std::int64_t longest, LaunchBuilder& launch, std::int64_t groups,
-                      std::int64_t scratch_words, int most_lanes, Destination& to) {
+                      std::int64_t scratch_words, int most_lanes, Destination& to, bool prefetches = false) {
   const Blocks blocks = gemm.factors[1].format.blocks.value();
   const int weights = weights_in_chunk(blocks);
   const SplitK split_k(gemm.k(), 1, weights, longest);
@@ -28,7 +28,7 @@ void add_row_launches(Contraction gemm, std::int64_t longest, LaunchBuilder& lau
   launch.argument("pitch", gemm.factors[1].mn_stride() / weights);
   add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, most_lanes),
                     {chunk_type(16), chunk_type(weights * blocks.bits / 8)}, launch, groups, to,
-                    scratch_words);
+                    scratch_words, prefetches);
 }
 
 std::int64_t partial_sums(const Contraction& gemm, const BlockMma& kernel) {
@@ -110,8 +110,9 @@ void BlockMma::emit(const Contraction& gemm, Destination& to) const {
   launch.define("TILE_M", round_up(gemm.m(), 8));
   launch.define("TILE_N", tile_n);
   launch.define("BATCH", batch);
+  launch.define("SETS", gemm.m() * batch <= 8 ? batch : 1);
   add_row_launches(gemm, longest_run * (group / 32), launch, divide_up(gemm.n(), tile_n),
-                   partial_sums(gemm, *this), 2, to);
+                   partial_sums(gemm, *this), 2, to, to.features.wgmma && gemm.factors[1].constant);
 }
 
 }  // namespace tensorop

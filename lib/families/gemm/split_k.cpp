@@ -39,7 +39,7 @@ int output_lanes(const Contraction& gemm, const SplitK& split_k, int most) {
 
 void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
                        LaunchBuilder launch, std::int64_t groups, Destination& to,
-                       std::int64_t scratch_words) {
+                       std::int64_t scratch_words, bool prefetches) {
   const DType stored = stored_type(gemm, split_k);
   const bool is_one_pass = split_k.splits * split_k.launches == 1;
   const Layout no_addend{.batch_strides = Shape(gemm.batch.size()), .rows = Side(1), .columns = Side(1)};
@@ -89,6 +89,7 @@ void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes
   } else if (gemm.epilogue.addend) {
     launch.reads("c_matrix", addend.slot);
   }
+  if (prefetches) launch.prefetches(gemm.factors[1].layout.slot);
   for (std::int64_t done = 0; done < split_k.launches; ++done) {
     LaunchBuilder next = launch;
     next.argument("first_split", done * split_k.splits);

@@ -25,6 +25,6 @@ using OperandTypes = std::array<std::string_view, 2>;
 /// Gives a launch what gemm_epilogue.inc expects, and adds it to the plan as often as K needs.
 void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
                        LaunchBuilder launch, std::int64_t groups, Destination& to,
-                       std::int64_t scratch_words = 0);
+                       std::int64_t scratch_words = 0, bool prefetches = false);
 
 }  // namespace tensorop
