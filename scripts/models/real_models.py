@@ -96,6 +96,33 @@ def fetch(repository: str, name: str) -> Callable[[Path], object]:
     return lambda path: shutil.copyfile(download(repository, name), path)
 
 
+def optimise_minilm(path: Path) -> None:
+    from onnxruntime.transformers.optimizer import optimize_model
+
+    whole, _ = make("minilm", path.parent)
+    optimize_model(str(whole), "bert", num_heads=12, hidden_size=384, opt_level=0).save_model_to_file(str(path))
+
+
+def extend_minilm(path: Path) -> None:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_EXTENDED
+    options.optimized_model_filepath = str(path)
+    onnxruntime.InferenceSession(make("minilm-int8", path.parent)[0], options)
+
+
+def minilm_in_4_bits(form: str, path: Path) -> None:
+    import onnx
+    from onnxruntime.quantization import QuantFormat
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    model = onnx.version_converter.convert_version(onnx.load(make("minilm", path.parent)[0]), 21)
+    quantizer = MatMulNBitsQuantizer(model, block_size=32, is_symmetric=False, quant_format=QuantFormat[form])
+    quantizer.process()
+    quantizer.model.save_model_to_file(str(path))
+
+
 def sentences() -> Tensors:
     tokens = np.random.default_rng(0).integers(1000, 20000, (2, 16))
     tokens[:, 0] = 101
@@ -132,8 +159,13 @@ MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
     "resnet18-qoperator": (lambda path: quantise_resnet("QOperator", path), image),
     "minilm": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentences),
     "minilm-int8": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentences),
+    "minilm-optimised": (optimise_minilm, sentences),
+    "minilm-int8-extended": (extend_minilm, sentences),
+    "minilm-nbits": (lambda path: minilm_in_4_bits("QOperator", path), sentences),
+    "minilm-qdq": (lambda path: minilm_in_4_bits("QDQ", path), sentences),
     "piper": (fetch("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
     "kokoro": (fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), utterance),
+    "kokoro-quantized": (fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"), utterance),
     "ssdlite": (export_ssdlite, lambda: {"x": photograph()}),
 }
 

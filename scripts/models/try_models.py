@@ -20,18 +20,19 @@ import onnxruntime
 from real_models import MODELS, Tensors, make
 
 LAYERS = {"Conv", "ConvTranspose", "Gemm", "MatMul", "MatMulInteger", "QLinearConv"}
+LAYERS |= {"MatMulNBits", "Attention", "DynamicQuantizeMatMul", "MatMulIntegerToFloat"}
 SPOILED_BY = {"f32": 0.02, "f16": 0.05}
 
 
 def in_f16(path: Path) -> Path | None:
-    """With f32 inputs and outputs. None for a quantised model, or where the converter fails."""
+    """With f32 inputs and outputs. None for a quantised or optimised model, or where the converter fails."""
     from onnxruntime.transformers.float16 import convert_float_to_float16
     from onnxruntime.transformers.onnx_model import OnnxModel
 
     half = path.with_name(f"{path.stem}-f16.onnx")
     if not half.exists():
         model = onnx.load(path)
-        if any(node.op_type.endswith("QuantizeLinear") for node in model.graph.node):
+        if any(node.domain or node.op_type.endswith("QuantizeLinear") for node in model.graph.node):
             return None
         converted = OnnxModel(convert_float_to_float16(model, keep_io_types=True))
         try:
@@ -97,11 +98,10 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
     spoiled = save(path.with_suffix(".spoiled.npz"), spoiled_values)
     held = True
     for device in arguments.device or ["ref", "cl", "gles"]:
-        checks = report(arguments.program, "run", path, "--inputs", ends, "--expect", ends, "-d", device)[
-            "checks"
-        ]
+        flags = ["-d", device, *arguments.fuse]
+        checks = report(arguments.program, "run", path, "--inputs", ends, "--expect", ends, *flags)["checks"]
         whole, alone, marred = (
-            report(arguments.program, "test", path, "--expect", file, "-d", device)["cases"]
+            report(arguments.program, "test", path, "--expect", file, *flags)["cases"]
             for file in (dump, ends, spoiled)
         )
         alarms = [case for case in whole if case["status"] != "passed" and not case.get("checked_later")]
@@ -109,9 +109,10 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
         # Nor need Kokoro's be finite on a device, where the phase of a silent bin may be 0 / 0.
         judged = alone if path.stem.startswith("kokoro") else alone + checks
         alarms += [case for case in judged if case["status"] not in ("passed", "inconclusive")]
-        first = next((case["name"] for case in marred if case["status"] == "failed"), None)
+        failed: dict[str, Any] = next((case for case in marred if case["status"] == "failed"), {})
+        first = layer if layer in failed.get("nodes", []) else failed.get("name")
         outputs = ", ".join(
-            f"{check['name']} {check['status']} at {float(check['snr_db']):.0f} dB" for check in checks
+            f"{check['name']} {check['status']} at {float(check['snr_db']):.0f} dB" for check in checks[:3]
         )
         print(f"{path.stem} on {device}: {outputs}; {len(alarms)} alarms in {len(whole)} nodes; ", end="")
         print(f"spoiled {layer}, and {'that' if first == layer else first} fails first", flush=True)
@@ -121,14 +122,19 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
     return held
 
 
+def add_trial_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
+    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"))
+    parser.add_argument("--fuse", action="store_const", const=["--fuse"], default=[])
+    parser.add_argument("--seed", type=int, default=0, help="picks the layer to spoil, or the calls")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="where the models and their dumps are kept")
     parser.add_argument("models", nargs="*", help=f"by default all: {', '.join(MODELS)}")
-    parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
-    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"))
     parser.add_argument("--types", default=",".join(SPOILED_BY))
-    parser.add_argument("--seed", type=int, default=0, help="picks the layer to spoil")
+    add_trial_flags(parser)
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
     held = True

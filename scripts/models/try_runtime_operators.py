@@ -15,7 +15,7 @@ import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 from runtime_calls import CALLS, Array, Call, Draw
-from try_models import report, save
+from try_models import add_trial_flags, report, save
 
 
 def graph_of(op: str, name: str, call: Call) -> tuple[onnx.GraphProto, dict[str, Array]]:
@@ -88,12 +88,9 @@ def try_operator(op: str, folder: Path, arguments: argparse.Namespace) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("operators", nargs="*", help=f"by default all: {', '.join(CALLS)}")
-    parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
-    parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"))
     parser.add_argument("--calls", type=int, default=40, help="of each operator")
-    parser.add_argument("--seed", type=int, default=0, help="of the first call")
-    parser.add_argument("--fuse", action="store_const", const=["--fuse"], default=[])
     parser.add_argument("--keep", type=Path, help="a folder for the models and their dumps")
+    add_trial_flags(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
         held = [try_operator(op, arguments.keep or Path(temporary), arguments) for op in arguments.operators or CALLS]
