@@ -33,6 +33,19 @@ INLINE void copy_async(uint target, global const uint4* source, bool inside, boo
   }
 }
 
+#define COPY_BYTES(form, bytes)                                        \
+  __asm__ volatile("cp.async." form " [%0], [%1], " #bytes ", %2;"     \
+                   :                                                   \
+                   : "r"(target), "l"(source), "r"(inside ? bytes : 0) \
+                   : "memory")
+
+// The same for 4, 8 or 16 bytes.
+INLINE void copy_bytes_async(uint target, global const void* source, int bytes, bool inside) {
+  if (bytes == 4) COPY_BYTES("ca.shared.global", 4);
+  if (bytes == 8) COPY_BYTES("ca.shared.global", 8);
+  if (bytes == 16) COPY_BYTES("cg.shared.global.L2::128B", 16);
+}
+
 // Makes a group of the copies since the last one.
 INLINE void commit_group(void) {
   __asm__ volatile("cp.async.commit_group;" : : : "memory");
@@ -41,6 +54,15 @@ INLINE void commit_group(void) {
 // Waits until no more than STAGES - 2 of this work item's groups of copies are under way.
 INLINE void wait_group(void) {
   __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 2) : "memory");
+}
+
+// The same where all STAGES groups have been started.
+INLINE void wait_for_oldest_group(void) {
+  __asm__ volatile("cp.async.wait_group %0;" : : "n"(STAGES - 1) : "memory");
+}
+
+INLINE void wait_for_all_groups(void) {
+  __asm__ volatile("cp.async.wait_all;" : : : "memory");
 }
 
 INLINE void warp_barrier(void) {

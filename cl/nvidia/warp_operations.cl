@@ -8,16 +8,6 @@ INLINE uint pick_bytes(uint low, uint high, uint picks) {
   return result;
 }
 
-// As load_chunk, for what is not needed again and would crowd the first-level cache.
-INLINE uint4 load_once(global const void* buffer, int index, int bytes) {
-  if (bytes < 16) return load_chunk(buffer, index, bytes);
-  uint x, y, z, w;
-  __asm__("ld.global.nc.L1::no_allocate.L2::128B.v4.u32 {%0, %1, %2, %3}, [%4];"
-          : "=r"(x), "=r"(y), "=r"(z), "=r"(w)
-          : "l"((global const uint4*)buffer + index));
-  return (uint4)(x, y, z, w);
-}
-
 // The value of the work item whose lane differs from this one's in those bits.
 INLINE uint from_partner(uint value, uint flipped_bits) {
   uint result;

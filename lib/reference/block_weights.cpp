@@ -146,8 +146,7 @@ Answer multiply_blocks(const Tensor& a, const BlockWeights& weights, const Tenso
                 sums_of_terms({{rows.count, depth}, form.b},
                               activation_errors(a, rows, depth, weights.block, accuracy_level), exact,
                               Terms::squares, {range.first % columns, range.count});
-            for (std::size_t i = 0; i < bounds.size(); ++i)
-              add(i, std::sqrt(squares[i]) / (roundoffs.typical ? 2 : 1));
+            for (std::size_t i = 0; i < bounds.size(); ++i) add(i, std::sqrt(squares[i]));
             return bounds;
           }};
 }

@@ -99,7 +99,7 @@ void Replay::add_call(const ReplayCall& call, std::span<const ReplayValue> value
 // them. So each launch that can has those of the launches up to the next such one fetched: the largest, then
 // the nearest.
 void Replay::prefetch_constants(const Places& places) {
-  const std::int64_t most_bytes = (getenv("PF") ? atoi(getenv("PF")) : 12) << 20;
+  constexpr std::int64_t most_bytes = 12 << 20;
   constexpr std::int64_t cached_bytes = 20 << 20;
   std::int64_t all_bytes = 0;
   for (const auto& [place, bytes] : places.constant_bytes) all_bytes += bytes;

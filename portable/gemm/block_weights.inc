@@ -28,17 +28,26 @@ INLINE Coded no_weights() {
   return coded;
 }
 
-// `k` is that of one of the codes.
+// In these, `k` is that of one of the codes.
+INLINE int scale_index(CONTEXT int column, int k) {
+  return column * arg_blocks + (k >> arg_block_shift);
+}
+
+INLINE int zero_index(CONTEXT int column, int k) {
+  return column * arg_zero_pitch * (ZERO_POINTS == 1 ? 8 / WEIGHT_BITS : 1) + (k >> arg_block_shift);
+}
+
 INLINE Coded with_block(CONTEXT uint4 codes, int column, int k) {
-  int block = k >> arg_block_shift;
   Coded coded = no_weights();
   coded.codes = codes;
-  coded.scale = to_uint(LOAD_ELEMENT(scales, column * arg_blocks + block, INPUT_BYTES, INPUT_BYTES));
+  int scale = scale_index(PASS column, k);
+  int zero = zero_index(PASS column, k);
+  coded.scale = to_uint(LOAD_ELEMENT(scales, scale, INPUT_BYTES, INPUT_BYTES));
 #if ZERO_POINTS == 1
-  int bit = block * WEIGHT_BITS;
-  coded.zero = (to_uint(LOAD_ELEMENT(zero_points, column * arg_zero_pitch + (bit >> 3), 1, 1)) >> (bit & 7)) & CODE_MASK;
+  int bit = zero * WEIGHT_BITS;
+  coded.zero = (to_uint(LOAD_ELEMENT(zero_points, bit >> 3, 1, 1)) >> (bit & 7)) & CODE_MASK;
 #elif ZERO_POINTS == 2
-  coded.zero = to_uint(LOAD_ELEMENT(zero_points, column * arg_zero_pitch + block, INPUT_BYTES, INPUT_BYTES));
+  coded.zero = to_uint(LOAD_ELEMENT(zero_points, zero, INPUT_BYTES, INPUT_BYTES));
 #endif
   return coded;
 }

@@ -47,6 +47,8 @@ def in_f16(path: Path) -> Path | None:
 def outputs_of(path: Path, inputs: Tensors) -> Tensors:
     """As it is deployed: with its nodes fused."""
     options = onnxruntime.SessionOptions()
+    # By default it would round what a 4-bit QDQ model multiplies to 8 bits, which the file does not ask for.
+    options.add_session_config_entry("session.qdq_matmulnbits_accuracy_level", "0")
     if path.stem.endswith("-f16"):
         # The further fusions of ONNX Runtime 1.24 break on the converter's casts.
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_BASIC

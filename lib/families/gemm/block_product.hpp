@@ -37,7 +37,8 @@ struct BlockGemv : LaunchSettings {
 struct BlockMma : LaunchSettings {
   int tile_n = 16;
   int batch = 4;  ///< Chunks of each column that a work item loads at a time.
-  KERNEL_SETTINGS("block_mma", tile_n, batch)
+  int stages = 2;
+  KERNEL_SETTINGS("block_mma", tile_n, batch, stages)
 
   static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;

@@ -31,8 +31,14 @@ void add_row_launches(Contraction gemm, std::int64_t longest, LaunchBuilder& lau
                     scratch_words, prefetches);
 }
 
-std::int64_t partial_sums(const Contraction& gemm, const BlockMma& kernel) {
-  return kernel.group / 32 * round_up(gemm.m(), 8) * kernel.tile_n;
+// The pipeline's stages, and after them the warps' sums in the same place.
+std::int64_t local_words(const Contraction& gemm, const BlockMma& kernel) {
+  const Format& format = gemm.factors[1].format;
+  const int slot =
+      weights_in_chunk(format.blocks.value()) * format.blocks->bits / 32 + (format.zero_point ? 2 : 1);
+  return std::max<std::int64_t>(
+      kernel.group / 32 * round_up(gemm.m(), 8) * kernel.tile_n,
+      std::int64_t{kernel.stages} * kernel.batch * kernel.tile_n / 8 * kernel.group * slot);
 }
 
 }  // namespace
@@ -70,7 +76,6 @@ void BlockGemv::emit(const Contraction& gemm, Destination& to) const {
 
 std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& features) {
   constexpr std::int64_t most_rows = 64;
-  constexpr std::int64_t most_partial_sums = 8192;
   if (GemmMma::fit(gemm, features) == Fit::none || gemm.m() > most_rows) return {};
   const std::int64_t steps = divide_up(chunks_in_row(gemm), 4);
   // Wider tiles read A less often, but only narrow ones keep a device busy with few columns.
@@ -80,8 +85,8 @@ std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& f
     for (const int warps : {1, 2, 4, 8, 16}) {
       for (const int batch : {1, 2, 4}) {
         const BlockMma kernel{{32 * warps}, tile_n, batch};
-        const std::int64_t registers = tile_n * (round_up(gemm.m(), 8) + 24 * batch) / 32 + 48;
-        if (partial_sums(gemm, kernel) > most_partial_sums ||
+        const std::int64_t registers = tile_n * (round_up(gemm.m(), 8) + 24) / 32 + 48;
+        if (4 * local_words(gemm, kernel) > features.tensor_core_bytes ||
             (warps * batch > 1 && warps * batch >= 2 * steps) || registers > 200 ||
             registers * kernel.group > 1 << 15)
           continue;
@@ -89,8 +94,10 @@ std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& f
         const auto all_warps = static_cast<double>(divide_up(gemm.n(), tile_n) * warps);
         const double idle = apart(static_cast<double>(round_up(steps, std::int64_t{warps} * batch)),
                                   static_cast<double>(steps));
-        ranked.emplace_back(4 * apart(tile_n, wanted_tile) + apart(all_warps, 24.0 * features.compute_units) +
-                                apart(batch * tile_n, 64) / 2 + apart(warps, 4) / 4 + 2 * idle,
+        // Few warps leave the memory idle, and many in a group are done after a single batch.
+        const double lacking = std::max(0.0, std::log2(12.0 * features.compute_units / all_warps));
+        ranked.emplace_back(4 * apart(tile_n, wanted_tile) + lacking + apart(batch * tile_n, 32) / 2 +
+                                apart(warps, 4) / 2 + 2 * idle,
                             kernel);
       }
     }
@@ -110,9 +117,10 @@ void BlockMma::emit(const Contraction& gemm, Destination& to) const {
   launch.define("TILE_M", round_up(gemm.m(), 8));
   launch.define("TILE_N", tile_n);
   launch.define("BATCH", batch);
+  launch.define("STAGES", stages);
   launch.define("SETS", gemm.m() * batch <= 8 ? batch : 1);
   add_row_launches(gemm, longest_run * (group / 32), launch, divide_up(gemm.n(), tile_n),
-                   partial_sums(gemm, *this), 2, to, to.features.wgmma && gemm.factors[1].constant);
+                   local_words(gemm, *this), 2, to, to.features.wgmma && gemm.factors[1].constant);
 }
 
 }  // namespace tensorop

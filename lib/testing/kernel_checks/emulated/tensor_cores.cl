@@ -22,8 +22,15 @@ EMULATED void copy_async(uint target, global const uint4* source, bool inside, b
   if (wanted) *AT_ADDRESS(target) = inside ? *source : (uint4)(0);
 }
 
+EMULATED void copy_bytes_async(uint target, global const void* source, int bytes, bool inside) {
+  for (int i = 0; i < bytes / 4; ++i)
+    ((local uint*)AT_ADDRESS(target))[i] = inside ? ((global const uint*)source)[i] : 0;
+}
+
 #define commit_group()
 #define wait_group()
+#define wait_for_oldest_group()
+#define wait_for_all_groups()
 
 EMULATED uint4 ldmatrix(uint row, bool transposed) {
   offer(*AT_ADDRESS(row), 0);

@@ -1,7 +1,6 @@
 // Stands in for cl/nvidia/warp_operations.cl, after tensor_cores.cl beside this.
 
 #define quick_exp2 exp2
-#define load_once load_chunk
 
 INLINE uint pick_bytes(uint low, uint high, uint picks) {
   return as_uint(
