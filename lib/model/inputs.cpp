@@ -170,6 +170,12 @@ class InputBinder {
     }
   }
 
+  // As the builders of language models name it.
+  [[nodiscard]] bool has_cache() const {
+    return std::ranges::any_of(required_,
+                               [](const Port& port) { return port.name.starts_with("past_key_values."); });
+  }
+
   // A symbol that nothing fixes counts as 1, and joins `assumed`.
   TensorInfo declared_info(const Port& port, std::set<std::string>& assumed) {
     TensorInfo info{port.dtype.value()};
@@ -180,9 +186,12 @@ class InputBinder {
       return 1;
     };
     for (const auto& [size, symbol] : port.shape.value()) {
-      const auto extent = size                        ? size
-                          : extents_.contains(symbol) ? extents_[symbol]
-                                                      : extent_of(symbol, value_of);
+      const bool is_total = symbol == "total_sequence_length" && has_cache();
+      const auto extent =
+          size ? size
+          : extents_.contains(symbol)
+              ? extents_[symbol]
+              : extent_of(is_total ? "past_sequence_length + sequence_length" : symbol, value_of);
       if (!extent)
         throw bad_input("the extent '{}' of '{}' is negative or too large", printable(symbol),
                         printable(port.name, 200));
@@ -222,7 +231,10 @@ class InputBinder {
       if (!port.dtype || !port.shape)
         throw bad_input("{} does not say enough to draw {}; give a tensor", model_.path, input_list({port}));
       const TensorInfo info = declared_info(port, assumed);
+      // A language model counts its keys by the ones in its mask.
+      const bool counts_keys = port.name == "attention_mask" && has_cache();
       const std::string_view range = info.dtype == DType::boolean || is_narrow(info.dtype) ? ""
+                                     : counts_keys                                         ? ":1..1"
                                      : is_float(info.dtype)                                ? ":-1..1"
                                                                                            : ":0..1";
       const std::string text =

@@ -74,16 +74,7 @@ Answer update_cache(const CacheUpdate& form, std::span<const Tensor> inputs, int
                           index / form.head_size % form.heads, index % form.head_size);
     });
   }
-  const Answer answer =
-      tabulate(type, range, [&](std::int64_t index) { return reader.cached(output, index); });
-  // What another runtime leaves behind the last key depends on whether it shares the buffer.
-  return {answer.values, [=](const Roundoffs& roundoffs) {
-            std::vector<double> bounds = answer.bounds(roundoffs);
-            for (std::int64_t i = 0; roundoffs.textbook > 0 && i < range.count; ++i) {
-              if (reader.position_of(range.first + i) >= form.positions) bounds[i] = HUGE_VAL;
-            }
-            return bounds;
-          }};
+  return tabulate(type, range, [&](std::int64_t index) { return reader.cached(output, index); });
 }
 
 }  // namespace tensorop::reference

@@ -96,9 +96,9 @@ class Builder:
             names = [f"{prefix}.{i}.{part}" for i in range(s.layers) for part in ("key", "value")]
             return [onnx.port(name, "f2", [1, s.kv_heads, length, s.head_size]) for name in names]
 
-        inputs = [onnx.port("input_ids", "i8", [1, 1]), onnx.port("attention_mask", "i8", [1, "total"])]
-        outputs = [onnx.port("logits", "f2"), *caches("present", "room")]
-        return onnx.graph(self.nodes, inputs + caches("past_key_values", "past"), outputs, self.weights)
+        inputs = [onnx.port("input_ids", "i8", [1, 1]), onnx.port("attention_mask", "i8", [1, "total_sequence_length"])]
+        outputs = [onnx.port("logits", "f2"), *caches("present", "total_sequence_length")]
+        return onnx.graph(self.nodes, inputs + caches("past_key_values", "past_sequence_length"), outputs, self.weights)
 
 
 def main() -> None:
@@ -110,8 +110,7 @@ def main() -> None:
     sizes = parser.parse_args()
     with sizes.path.with_suffix(".data").open("wb") as data:
         onnx.save(sizes.path, Builder(sizes, data).graph(), 22)
-    inputs = f"input_ids=rand:i64:1x1:0..{sizes.words - 1} attention_mask=rand:i64:1x{sizes.past + 1}:1..1"
-    print(f"tensorop bench {sizes.path} {inputs} --dim past={sizes.past} --fuse --hot")
+    print(f"tensorop bench {sizes.path} --dim past_sequence_length={sizes.past} --fuse --hot")
 
 
 if __name__ == "__main__":

@@ -34,8 +34,8 @@ def runtime_steps(path: Path, heads: int, size: int) -> list[Tensors]:
     return steps
 
 
-def decibels(path: Path, steps: list[Tensors], size: int, flags: list[str], program: str) -> list[float]:
-    past: list[object] = ["--dim", "past_sequence_length=0", "--dim", f"kv_cache_dim={size}"]
+def decibels(path: Path, steps: list[Tensors], flags: list[str], program: str) -> list[float]:
+    past: list[object] = ["--dim", "past_sequence_length=0"]
     ratios = []
     for number, step in enumerate(steps):
         own = save(path.with_name("words.npz"), {name: step[name] for name in ("input_ids", "attention_mask")})
@@ -61,7 +61,7 @@ def main() -> None:
     least = 15 if b"accuracy_level" in path.read_bytes() else LEAST_DECIBELS[dtype]
     held = True
     for device in arguments.device or ["ref", "cl", "gles"]:
-        ratios = decibels(path, steps, sizes["head_size"], ["-d", device, *arguments.fuse], arguments.program)
+        ratios = decibels(path, steps, ["-d", device, *arguments.fuse], arguments.program)
         print(f"three steps on {device}: logits at", *(f"{ratio:.0f}" for ratio in ratios), "dB", flush=True)
         held &= min(ratios) >= least
     for step in (steps[0], steps[-1]):

@@ -32,7 +32,9 @@ std::int64_t portable_most_keys(const AttentionProblem& problem, const Features&
 }  // namespace
 
 std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, const Features& features) {
-  const std::int64_t rows = problem.queries * problem.sharing;
+  // A software device takes far longer to compile a tile than to fill one, so all prompts share theirs.
+  const bool is_prompt = !features.gpu && problem.has_lengths && problem.queries > 1;
+  const std::int64_t rows = std::max<std::int64_t>(problem.queries * problem.sharing, is_prompt ? 64 : 0);
   std::vector<AttentionTiled> result;
   for (const AttentionTiled& kernel : {AttentionTiled{{128}, 8, 32},
                                        {{256}, 4, 32},

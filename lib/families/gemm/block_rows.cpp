@@ -14,34 +14,41 @@ std::int64_t chunks_in_row(const Contraction& gemm) {
 }
 
 int rows_at_a_time(const Contraction& gemm) {
-  return gemm.m() > 2 ? 4 : static_cast<int>(gemm.m());
-}
-
-// A's rows are filled up with zeros to whole chunks of weights.
-void add_row_launches(Contraction gemm, std::int64_t longest, LaunchBuilder& launch, std::int64_t groups,
-                      std::int64_t scratch_words, int most_lanes, Destination& to, bool prefetches = false) {
-  const Blocks blocks = gemm.factors[1].format.blocks.value();
-  const int weights = weights_in_chunk(blocks);
-  const SplitK split_k(gemm.k(), 1, weights, longest);
-  align_lines(gemm.factors[0], gemm.batch, weights, to);
-  launch.argument("chunks", chunks_in_row(gemm));
-  launch.argument("pitch", gemm.factors[1].mn_stride() / weights);
-  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, most_lanes),
-                    {chunk_type(16), chunk_type(weights * blocks.bits / 8)}, launch, groups, to,
-                    scratch_words, prefetches);
+  return gemm.m() > 1 ? 4 : 1;
 }
 
 // The pipeline's stages, and after them the warps' sums in the same place.
 std::int64_t local_words(const Contraction& gemm, const BlockMma& kernel) {
-  const Format& format = gemm.factors[1].format;
-  const int slot =
-      weights_in_chunk(format.blocks.value()) * format.blocks->bits / 32 + (format.zero_point ? 2 : 1);
   return std::max<std::int64_t>(
       kernel.group / 32 * round_up(gemm.m(), 8) * kernel.tile_n,
-      std::int64_t{kernel.stages} * kernel.batch * kernel.tile_n / 8 * kernel.group * slot);
+      std::int64_t{kernel.stages} * kernel.batch * kernel.tile_n / 8 * kernel.group * slot_words(gemm));
+}
+
+SplitK unsplit(const Contraction& gemm, std::int64_t longest) {
+  return {gemm.k(), 1, weights_in_chunk(gemm.factors[1].format.blocks.value()), longest};
 }
 
 }  // namespace
+
+int slot_words(const Contraction& gemm) {
+  const Format& format = gemm.factors[1].format;
+  const Blocks& blocks = format.blocks.value();
+  return weights_in_chunk(blocks) * blocks.bits / 32 + (format.zero_point ? 2 : 1);
+}
+
+void add_chunked_launches(Contraction gemm, const SplitK& split_k, LaunchBuilder& launch, std::int64_t groups,
+                          std::int64_t scratch_words, int most_lanes, Destination& to) {
+  const Blocks blocks = gemm.factors[1].format.blocks.value();
+  const int weights = weights_in_chunk(blocks);
+  align_lines(gemm.factors[0], gemm.batch, weights, to);
+  launch.argument("chunks", chunks_in_row(gemm));
+  launch.argument("pitch", gemm.factors[1].mn_stride() / weights);
+  // Only the tensor cores' kernels have stages.
+  const bool prefetches = to.features.wgmma && gemm.factors[1].constant && launch.defines("STAGES");
+  add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, most_lanes),
+                    {chunk_type(16), chunk_type(weights * blocks.bits / 8)}, launch, groups, to,
+                    scratch_words, prefetches);
+}
 
 std::vector<Choice> BlockGemv::choices(const Contraction& gemm, const Features& features) {
   constexpr std::int64_t most_rows = 64;
@@ -70,8 +77,9 @@ void BlockGemv::emit(const Contraction& gemm, Destination& to) const {
   launch.divisor("row_blocks", row_blocks);
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
   const std::int64_t longest = to.features.gpu || to.features.serial_items ? 1 << 16 : 2048;
-  add_row_launches(gemm, longest, launch,
-                   divide_up(row_blocks * divide_up(gemm.n(), columns), group / row_threads), 0, columns, to);
+  add_chunked_launches(gemm, unsplit(gemm, longest), launch,
+                       divide_up(row_blocks * divide_up(gemm.n(), columns), group / row_threads), 0, columns,
+                       to);
 }
 
 std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& features) {
@@ -119,8 +127,8 @@ void BlockMma::emit(const Contraction& gemm, Destination& to) const {
   launch.define("BATCH", batch);
   launch.define("STAGES", stages);
   launch.define("SETS", gemm.m() * batch <= 8 ? batch : 1);
-  add_row_launches(gemm, longest_run * (group / 32), launch, divide_up(gemm.n(), tile_n),
-                   local_words(gemm, *this), 2, to, to.features.wgmma && gemm.factors[1].constant);
+  add_chunked_launches(gemm, unsplit(gemm, longest_run * (group / 32)), launch, divide_up(gemm.n(), tile_n),
+                       local_words(gemm, *this), 2, to);
 }
 
 }  // namespace tensorop

@@ -45,31 +45,25 @@ std::optional<OpenChoices> OpenChoices::of(const Operation& operation, std::span
 }
 
 std::optional<OpenChoices> OpenChoices::of_cache(const Operation& operation, std::span<const Value> inputs) {
-  if (operation.outputs.size() < 2) return std::nullopt;
   OpenChoices choices(operation, inputs[reference::CacheUpdate::last_keys].reader().read_all());
-  const auto has_room = [&](std::int64_t sequence) {
-    return choices.keys_in(sequence) < operation.outputs[1].shape[2];
+  const std::int64_t room =
+      operation.outputs.size() > 1 ? operation.outputs[1].shape[2] : operation.outputs[0].shape[1];
+  const auto is_short = [&](std::int64_t sequence) {
+    return choices.input_.value(sequence) + 1 < static_cast<double>(room);
   };
-  if (std::ranges::none_of(std::views::iota(std::int64_t{0}, choices.input_.elements()), has_room))
+  if (std::ranges::none_of(std::views::iota(std::int64_t{0}, choices.input_.elements()), is_short))
     return std::nullopt;
   choices.operands_.assign(inputs.begin(), inputs.end());
   return choices;
 }
 
-// A first step stores all of its keys, whatever their number is said to be.
-std::int64_t OpenChoices::keys_in(std::int64_t sequence) const {
-  return std::max(static_cast<std::int64_t>(input_.value(sequence)) + 1, operation_.inputs.front().shape[1]);
-}
-
-Tensor OpenChoices::with_our_rest(int output, const Tensor& theirs) const {
-  if (output != 1 && output != 2) return theirs;
-  const Range all{0, theirs.elements()};
-  const Tensor ours = operation_.whole_reference(tensors_of(operands_))[output].values;
-  const Shape& shape = operation_.outputs[output].shape;
+// The results and the caches all have their positions as the last axis but one.
+Tensor OpenChoices::with_padding(const Shape& shape, const Tensor& own, const Tensor& padding) const {
   const auto element = [&](std::int64_t i) {
-    return (i / shape[3] % shape[2] < keys_in(i / (all.count / shape[0])) ? theirs : ours).bits(i);
+    const auto position = static_cast<double>(i / shape.back() % shape.end()[-2]);
+    return (position <= input_.value(i / (own.elements() / shape[0])) ? own : padding).bits(i);
   };
-  return reference::tabulate(theirs.dtype(), all, element).reshaped(theirs.shape());
+  return reference::tabulate(own.dtype(), {0, own.elements()}, element).reshaped(own.shape());
 }
 
 std::size_t OpenChoices::axis() const {
@@ -101,7 +95,9 @@ Tensor OpenChoices::in_order(int output, const Tensor& theirs, Goldens goldens) 
 }
 
 Tensor OpenChoices::as_ours(int output, const Tensor& theirs, Goldens goldens) const {
-  if (is_cache()) return with_our_rest(output, theirs);
+  if (is_cache())
+    return with_padding(operation_.outputs[output].shape, theirs,
+                        operation_.whole_reference(tensors_of(operands_))[output].values);
   if (is_order())
     return in_order(output, theirs.reshaped(operation_.outputs[output].shape), goldens)
         .reshaped(theirs.shape());
@@ -129,8 +125,10 @@ Tensor OpenChoices::shuffled(const Tensor& ours, std::uint64_t seed) const {
 }
 
 Tensor OpenChoices::another(const Tensor& ours, std::uint64_t seed) const {
-  // No later step reads those places.
-  if (is_cache()) return ours;
+  if (is_cache())
+    return with_padding(
+        ours.shape(), ours,
+        reference::tabulate(ours.dtype(), {0, ours.elements()}, [](std::int64_t) { return Bits{0}; }));
   if (is_order()) return shuffled(ours, seed);
   // What processors give: the top bit alone, no bit, or all of them.
   const Bits top = Bits{1} << (width_of(ours.dtype()) - 1);

@@ -11,7 +11,8 @@ namespace tensorop {
 using Goldens = std::span<const std::optional<TensorReader>>;
 
 /// What ONNX lets each runtime choose in one call's results: the order of an unsorted TopK, the cast of a
-/// float that its integer cannot hold, and what follows the last key in GroupQueryAttention's cache.
+/// float that its integer cannot hold, and what GroupQueryAttention gives for the positions after a
+/// sequence's end.
 class OpenChoices {
  public:
   /// Nothing if the results on these inputs are all defined.
@@ -30,8 +31,7 @@ class OpenChoices {
   static std::optional<OpenChoices> of_cache(const Operation& operation, std::span<const Value> inputs);
 
   [[nodiscard]] bool is_cache() const { return !operands_.empty(); }
-  [[nodiscard]] std::int64_t keys_in(std::int64_t sequence) const;
-  [[nodiscard]] Tensor with_our_rest(int output, const Tensor& theirs) const;
+  [[nodiscard]] Tensor with_padding(const Shape& shape, const Tensor& own, const Tensor& padding) const;
   [[nodiscard]] bool is_order() const { return operation_.name == "top_k"; }
   [[nodiscard]] std::size_t axis() const;
   [[nodiscard]] bool is_undefined(std::int64_t index) const;

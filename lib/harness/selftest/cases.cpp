@@ -265,8 +265,9 @@ std::vector<SelfTestCase> sequence_and_quantized_cases() {
 std::string block_product(std::string_view type, int rows, int bits, int block, std::string_view more = "") {
   const int depth = 5 * block - 8;
   return fmt::format(
-      "mat_mul_nbits rand:{0}:{1}x{2} rand:u8:40x5x{3} rand:{0}:40x5 {4}{5}K={2} N=40 bits={6} block_size={7}", type,
-      rows, depth, block * bits / 8, more, more.empty() ? "" : " ", bits, block);
+      "mat_mul_nbits rand:{0}:{1}x{2} rand:u8:40x5x{3} rand:{0}:40x5 {4}{5}K={2} N=40 bits={6} "
+      "block_size={7}",
+      type, rows, depth, block * bits / 8, more, more.empty() ? "" : " ", bits, block);
 }
 
 std::vector<SelfTestCase> narrow_cases() {
@@ -291,19 +292,24 @@ std::vector<SelfTestCase> narrow_cases() {
       {"block_mma", block_product("f16", 3, 4, 32) + " --then relu", 1, "", false, true},
       {"block_mma", block_product("bf16", 19, 8, 16, "rand:u8:40x5 none rand:bf16:40")},
       {"block_mma", block_product("f16", 9, 2, 64, "rand:f16:40x5:0..3")},
-      {"gemm_wgmma", block_product("f16", 150, 4, 32, "rand:u8:40x3")},
-      {"gemm_wgmma", block_product("bf16", 70, 8, 16)},
-      {"gemm_wgmma", block_product("f16", 70, 2, 128)},
+      {"block_wgmma", block_product("f16", 250, 4, 32, "rand:u8:40x3"), 1, "group=384"},
+      {"block_wgmma", block_product("f16", 250, 4, 128) + " --then relu", 1, "split_k=1 tile_m=256", false, true},
+      {"block_wgmma", block_product("bf16", 70, 8, 16)},
+      {"block_wgmma", block_product("f16", 70, 2, 128), 1, "split_k=2"},
       {"gemm_wgmma", "gemm_float8 rand:f8e4m3fn:150x400 rand:f8e4m3fn:136x400 transB=1 dtype=bf16"},
-      {"gemm_wgmma", "gemm_float8 rand:f8e5m2:19x70 rand:f8e4m3fn:70x40 rand:f16:40 rand:f32:1 rand:f32:1 beta=1 dtype=f16"},
+      {"gemm_wgmma",
+       "gemm_float8 rand:f8e5m2:19x70 rand:f8e4m3fn:70x40 rand:f16:40 rand:f32:1 rand:f32:1 beta=1 "
+       "dtype=f16"},
       {"gemm_wgmma", "mat_mul_integer rand:u8:150x400 rand:i8:400x136"},
       {"update_cache",
        "group_query_attention rand:f16:2x1x128 none none " + step +
-           " rand:f16:12x4 rand:f16:12x4 rand:i64:2x1:0..11 num_heads=4 kv_num_heads=2 total_sequence_length=10 do_rotary=1",
+           " rand:f16:12x4 rand:f16:12x4 rand:i64:2x1:0..11 num_heads=4 kv_num_heads=2 "
+           "total_sequence_length=10 do_rotary=1",
        3},
       {"update_cache",
        "group_query_attention rand:f16:2x3x32 rand:f16:2x3x32 rand:f16:2x3x32 " + step +
-           " none none none none rand:f16:2 num_heads=2 kv_num_heads=2 total_sequence_length=9 share_buffer=1",
+           " none none none none rand:f16:2 num_heads=2 kv_num_heads=2 total_sequence_length=9 "
+           "share_buffer=1",
        3},
   };
 }

@@ -27,6 +27,8 @@ class Mixture {
     if (is_quantized) bits_ = parts.params.integer("expert_weight_bits");
     if (bits_ != 2 && bits_ != 4 && bits_ != 8)
       throw bad_input("parameter 'expert_weight_bits' is {}; wanted 2, 4 or 8", bits_);
+    if (const std::size_t bias = weights_at(3) - 1; parts.has(bias) && !parts.has(weights_at(2)))
+      throw parts.refusal(bias, "none without the weights of fc3");
     hidden_ = x.shape.back();
     inner_ = parts[weights_at(1)].info.elements() * 8 / bits_ / (experts_ * hidden_);
   }
@@ -101,14 +103,15 @@ class Mixture {
     return graph_.sliced(fields.reshaped({experts_, bytes * 8 / bits_}), 1, 0, rows);
   }
 
-  // x is [choices or 1, rows, terms]. The weights' shape only has to have the right size, as in older files.
+  // x is [choices or 1, rows, terms]. Older files give the same weights with their last two extents swapped.
   fusion::View layer(std::size_t number, const fusion::View& x, std::int64_t width) {
     const std::size_t input = weights_at(number);
     const Shape shape{experts_, width, x.shape()[2]};
     const TensorInfo stored{is_quantized_ ? DType::u8 : type_, {shape[0], shape[1], shape[2] * bits_ / 8}};
     const TensorInfo& given = parts_[input].info;
-    if (given.dtype != stored.dtype || given.rank() != 3 || given.shape[0] != experts_ ||
-        given.elements() * 8 != product(shape) * bits_ || shape[2] * bits_ % 8 != 0)
+    const TensorInfo older{stored.dtype, {shape[0], shape[2], shape[1] * bits_ / 8}};
+    if ((given != stored && given != older) || given.elements() * 8 != product(shape) * bits_ ||
+        shape[2] * bits_ % 8 != 0)
       throw parts_.refusal(input, describe(stored));
     const fusion::View weights =
         is_quantized_ ? decoded(number, shape) : selected(parts_[input].reshaped(shape));

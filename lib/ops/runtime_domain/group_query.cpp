@@ -64,9 +64,12 @@ CacheUpdateProblem cache_problem(Parts& parts, std::int64_t total) {
   read_heads(parts, problem);
   if (parts.has(CacheInput::past_key))
     problem.past_capacity = parts.shape_of(CacheInput::past_key, 4, "[batch, key heads, capacity, size]")[2];
-  for (const std::size_t input : {CacheInput::past_key, CacheInput::past_value})
-    parts.require(
-        input, {problem.dtype, {problem.batch, problem.kv_heads, problem.past_capacity, problem.head_size}});
+  // Models leave the size of a head symbolic, which an empty past need not get right.
+  for (const std::size_t input : {CacheInput::past_key, CacheInput::past_value}) {
+    if (problem.past_capacity > 0 || (parts.has(input) && parts[input].info.elements() > 0))
+      parts.require(input, {problem.dtype,
+                            {problem.batch, problem.kv_heads, problem.past_capacity, problem.head_size}});
+  }
   if (total < problem.positions || total > problem.positions + problem.past_capacity) {
     throw bad_input(
         "total_sequence_length is {}; wanted {} to {}, for {} new keys and room for {} earlier ones", total,

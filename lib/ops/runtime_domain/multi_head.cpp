@@ -179,6 +179,8 @@ Heads given_heads(Parts& parts) {
   const std::int64_t value_width =
       heads.v.shape().back() * (heads.v.info.rank() == 4 ? head_count(parts) : 1);
   parts.require(mha_bias, {heads.q.info.dtype, {2 * hidden + value_width}});
+  if (heads.k.info.rank() == 3 && heads.k.shape()[2] != hidden)
+    throw parts.refusal(mha_key, fmt::format("a last extent of {}, as the query has", hidden));
   const auto biased = [&](const fusion::View& x, std::int64_t first, std::int64_t width) {
     // Keys and values that come by heads are a cache, and have had theirs.
     return x.info.rank() == 4 ? x
