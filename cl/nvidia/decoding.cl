@@ -2,8 +2,10 @@
 // tensor cores. A slot holds one chunk of a column's codes, and the whole words in which its scale and zero
 // point lie.
 //
-// From the kernel:
-//   SLOTS      how many there are, from the start of `scratch` on
+// The kernel defines SLOTS, their number from the start of `scratch` on.
+//
+// From the host:
+//   BFLOAT     1 for bf16, 0 for f16
 //   arg_pitch  chunks from one column to the next
 
 #include "block_weights.inc"

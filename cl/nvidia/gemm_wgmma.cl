@@ -19,7 +19,6 @@
 //   PARTS       defined for 8-bit floats: the instructions that make up a tile's width
 //   SCALES      1 if the sums are multiplied by the f32 in a_scale and b_scale
 //   SPLIT_K     1 if several groups share a tile
-//   UPCOMING    defined if there are buffers upcoming0 to upcoming2, with arg_upcoming_bytes(i)
 
 // Inline PTX reaches the buffers too, which `restrict` would tell the compiler to rule out. They are all
 // named by byte addresses.

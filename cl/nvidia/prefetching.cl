@@ -1,4 +1,7 @@
 // Has the weights of later launches brought to the L2 cache. It needs compute capability 9.0.
+//
+// From the host:
+//   UPCOMING  defined if there are buffers upcoming0 to upcoming2, with arg_upcoming_bytes(i)
 
 #ifdef UPCOMING
 // A whole warp asks for its group's share of one of the three buffers.

@@ -19,7 +19,7 @@ constexpr auto foreign_name_rows = std::to_array<std::pair<const char*, const ch
     {"asinh", "arcsinh"},
     {"atan", "arctan"},
     {"atanh", "arctanh"},
-    {"attention", "scaled_dot_product_attention sdpa multihead_attention"},
+    {"attention", "scaled_dot_product_attention sdpa"},
     {"average_pool", "avg_pool"},
     {"batch_normalization", "batch_norm"},
     {"bit_shift", "left_shift right_shift"},

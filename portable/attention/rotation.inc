@@ -1,6 +1,7 @@
 // Turns one chunk of a head: the second of a pair (a, b) becomes a sin + b cos, and the first a cos - b sin.
 //
 // From the host:
+//   COSINES_TYPE, SINES_TYPE  of those buffers
 //   X_TYPE              that of the head, the cosines and the sines
 //   LANES, INTERLEAVED  elements in a chunk; 1 if a pair is two neighbours, and so within one
 //   arg_turned_chunks   in the part of a head that turns

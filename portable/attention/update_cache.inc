@@ -5,6 +5,7 @@
 // From the host:
 //   MAKES_Q, MAKES_K, MAKES_V   1 for each part that this launch writes, from the buffers q, k and v
 //   ROTATES, POSITIONS_TYPE     1 if queries and keys are turned; defined if `positions` says by which rows
+//   Q_TYPE, K_TYPE, V_TYPE, PAST_KEYS_TYPE, PAST_VALUES_TYPE, LAST_KEYS_TYPE  of those buffers
 //   IN_PLACE                    1 if only the new keys and values are written
 //   arg_chunks(part)            that this launch writes
 //   arg_start(part), arg_pitch(part)  chunks before the part's first head in its buffer, and between positions

@@ -4,6 +4,7 @@
 //   WEIGHT_BITS      of a code: 2, 4 or 8
 //   CHUNK_WEIGHTS    codes in one load, which share their scale
 //   ZERO_POINTS      0 if they are the middle code, 1 if they are packed as codes are, 2 if they are floats
+//   SCALES_TYPE, ZERO_POINTS_TYPE, C_MATRIX_TYPE  of those buffers
 //   arg_blocks, arg_block_shift  blocks in a column of B; log2 of the codes in one
 //   arg_zero_pitch   bytes or floats from one column's zero points to the next
 

@@ -96,7 +96,7 @@ class Builder:
             names = [f"{prefix}.{i}.{part}" for i in range(s.layers) for part in ("key", "value")]
             return [onnx.port(name, "f2", [1, s.kv_heads, length, s.head_size]) for name in names]
 
-        inputs = [onnx.port("input_ids", "i8", [1, 1]), onnx.port("attention_mask", "i8", [1, "total_sequence_length"])]
+        inputs = [onnx.port("input_ids", "i8", [1, "sequence_length"]), onnx.port("attention_mask", "i8", [1, "total_sequence_length"])]
         outputs = [onnx.port("logits", "f2"), *caches("present", "total_sequence_length")]
         return onnx.graph(self.nodes, inputs + caches("past_key_values", "past_sequence_length"), outputs, self.weights)
 

@@ -77,8 +77,10 @@ class Reduction {
     const std::int64_t items = tasks * pass.row_threads;
     const bool full = !pass.rows && items >= columns_.fill.value_or(default_fill) * units_to_fill(features_);
     const std::int64_t parts_to_fill = merges || full ? 1 : reduction_items(features_) / items;
+    // A processor is through a short row sooner than it starts a second launch, let alone compiles one.
+    const std::int64_t fewest_loads = pass.rows && features_.serial_items ? 512 : min_item_loads;
     const std::int64_t parts =
-        std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / min_item_loads));
+        std::max(divide_up(item_loads, max_item_loads), std::min(parts_to_fill, item_loads / fewest_loads));
     pass.part_length = std::min(pass.length, divide_up(item_loads, parts) * pass.row_threads * load_length);
     pass.parts = divide_up(pass.length, pass.part_length);
     pass.outer = extents[0];

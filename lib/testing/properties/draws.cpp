@@ -192,8 +192,8 @@ std::vector<Theme> all_themes() {
   std::vector<Theme> themes{
       {"pools", 6, pools},   {"global pools", 2, global_pools}, {"slices", 3, slices}, {"pads", 3, pads},
       {"copies", 2, copies}, {"broadcasts", 2, broadcasts},     {"crops", 1, crops}};
-  for (const auto more :
-       {axis_themes, product_themes, selection_themes, sequence_themes, quantized_themes, statistics_themes})
+  for (const auto more : {axis_themes, product_themes, selection_themes, sequence_themes, quantized_themes,
+                          statistics_themes, runtime_themes})
     std::ranges::move(more(), std::back_inserter(themes));
   return themes;
 }
@@ -201,10 +201,10 @@ std::vector<Theme> all_themes() {
 void add_awkward_values(Tensor& tensor, Generator& generator, bool any_bits) {
   const DType type = tensor.dtype();
   if (type == DType::boolean) return;
-  const Bits sign = Bits{1} << (8 * size_of(type) - 1);
+  const Bits sign = Bits{1} << (width_of(type) - 1);
   // As floats, these are both zeros and two subnormals.
   std::vector<Bits> tame{0, sign, 1, sign + 1};
-  std::vector<Bits> wild{sign - 1, ~Bits{0}};
+  std::vector<Bits> wild{sign - 1, sign | (sign - 1)};
   if (is_float(type))
     wild.insert(wild.end(), {float_bits(type, INFINITY), float_bits(type, -INFINITY), float_bits(type, NAN)});
 

@@ -37,7 +37,11 @@ std::vector<Theme> quantized_themes();
 /// Running products, determinants, losses, and normalisations over any axes.
 std::vector<Theme> statistics_themes();
 
-/// Between them, these reach every operator and parameter.
+/// Products with weights in blocks, and the example of each of ONNX Runtime's operators, whose parameters
+/// scripts/models/try_runtime_operators.py draws.
+std::vector<Theme> runtime_themes();
+
+/// Between them, these reach every operator.
 std::vector<Theme> all_themes();
 
 /// Overwrites some of a tensor with what uniform numbers lack: ties, extremes, NaN, infinities, zeros of both

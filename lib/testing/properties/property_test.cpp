@@ -320,8 +320,10 @@ TEST_CASE(
       const Range range{whole.elements() / 3, (whole.elements() + 1) / 2};
       REQUIRE(range.count > 0);
       if (request.operation.whole_reference) continue;
-      CHECK(std::ranges::equal(request.operation.reference(inputs, 0, range).values.bytes(),
-                               whole.view(range).bytes()));
+      const auto& last_inputs = request.operation.reference_inputs;
+      CHECK(std::ranges::equal(
+          request.operation.reference(last_inputs ? last_inputs(inputs) : inputs, 0, range).values.bytes(),
+          whole.view(range).bytes()));
     }
   }
 }
