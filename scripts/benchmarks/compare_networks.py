@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Times whole networks on a GPU, with torch.compile and with `tensorop bench --fuse`.
 
-PyTorch's side has frozen weights, is channels-last, and is replayed as a CUDA graph. tensorop gets the default
-ONNX export of the same module. The networks are prepared side by side, and then timed one at a time.
+PyTorch's side has frozen weights, is channels-last, and is replayed as a CUDA graph. tensorop gets the
+default ONNX export of the same module. The networks are prepared side by side, and timed one at a time.
 """
 
 import argparse
@@ -77,7 +77,8 @@ def measure(name: str, arguments: argparse.Namespace, ready: Barrier, turn: Lock
                 (arguments.reports / f"{name}.json").write_bytes(report)
             print(
                 f"| {name} | {row['launches']} | {row['latency_us']:,.0f} | {row['wall_us']:,.0f} | "
-                f"{row['pytorch_us']:,.0f} | {row['pytorch_us'] / row['latency_us']:.2f} | {row['bench_s']:.0f} |",
+                f"{row['pytorch_us']:,.0f} | {row['pytorch_us'] / row['latency_us']:.2f} | "
+                f"{row['bench_s']:.0f} |",
                 flush=True,
             )
             rows.put({key: row[key] for key in ("name", "pytorch_us", "latency_us")})
@@ -103,7 +104,7 @@ def main() -> None:
     rows = [shared[2].get() for worker in workers if worker.exitcode == 0]
     for title, members in SETS.items():
         if ratios := [row["pytorch_us"] / row["latency_us"] for row in rows if row["name"] in members]:
-            print(f"The {title} set: a geometric mean of {statistics.geometric_mean(ratios):.2f} over {len(ratios)}")
+            print(f"The {title} set: geometric mean {statistics.geometric_mean(ratios):.2f} of {len(ratios)}")
     raise SystemExit(len(rows) < len(names))
 
 

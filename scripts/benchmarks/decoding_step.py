@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Writes one decoding step of a language model with drawn 4-bit weights, as onnxruntime-genai's builder lays it out.
+"""Writes a language model with drawn 4-bit weights, as onnxruntime-genai's builder lays it out.
 
-The default sizes are those of Llama-3.1-8B, and take 4.7 GB. It prints the command that times the step.
+The default sizes are those of Llama-3.1-8B, and take 4.7 GB. It prints the command that times a step.
 Needs NumPy alone.
 """
 
@@ -53,7 +53,9 @@ class Builder:
         """The normalised rows, and the new residual."""
         scale = self.weight(f"{name}.scale", np.ones(self.sizes.hidden, np.float16))
         if x is None:
-            return self.node("SimplifiedLayerNormalization", f"{residual},{scale}", name, epsilon=1e-5), residual
+            return self.node(
+                "SimplifiedLayerNormalization", f"{residual},{scale}", name, epsilon=1e-5
+            ), residual
         op = RUNTIME + "SkipSimplifiedLayerNormalization"
         return self.node(op, f"{residual},{x},{scale}", f"{name},,,{name}.sum", epsilon=1e-5), f"{name}.sum"
 
@@ -73,7 +75,9 @@ class Builder:
         x, residual = self.normalization(f"{i}.post_norm", residual, x)
         gate, up = (self.product(f"{i}.{name}", x, s.hidden, s.inner) for name in ("gate", "up"))
         x = self.node("Mul", f"{gate},{self.node('Sigmoid', gate, f'{i}.sigmoid')}", f"{i}.silu")
-        return residual, self.product(f"{i}.down", self.node("Mul", f"{x},{up}", f"{i}.gated"), s.inner, s.hidden)
+        return residual, self.product(
+            f"{i}.down", self.node("Mul", f"{x},{up}", f"{i}.gated"), s.inner, s.hidden
+        )
 
     def graph(self) -> onnx.Graph:
         s = self.sizes
@@ -87,7 +91,10 @@ class Builder:
         self.node("Cast", "width", "total", to=6)
         codes, scales = self.blocks("embedding", s.words, (s.hidden // 2,), s.hidden)
         op = RUNTIME + "GatherBlockQuantized"
-        residual, last = self.node(op, f"{codes},input_ids,{scales}", "embedded", bits=4, block_size=BLOCK), None
+        residual, last = (
+            self.node(op, f"{codes},input_ids,{scales}", "embedded", bits=4, block_size=BLOCK),
+            None,
+        )
         for i in range(s.layers):
             residual, last = self.layer(i, residual, last)
         self.product("logits", self.normalization("norm", residual, last)[0], s.hidden, s.words)
@@ -96,9 +103,14 @@ class Builder:
             names = [f"{prefix}.{i}.{part}" for i in range(s.layers) for part in ("key", "value")]
             return [onnx.port(name, "f2", [1, s.kv_heads, length, s.head_size]) for name in names]
 
-        inputs = [onnx.port("input_ids", "i8", [1, "sequence_length"]), onnx.port("attention_mask", "i8", [1, "total_sequence_length"])]
+        inputs = [
+            onnx.port("input_ids", "i8", [1, "sequence_length"]),
+            onnx.port("attention_mask", "i8", [1, "total_sequence_length"]),
+        ]
         outputs = [onnx.port("logits", "f2"), *caches("present", "total_sequence_length")]
-        return onnx.graph(self.nodes, inputs + caches("past_key_values", "past_sequence_length"), outputs, self.weights)
+        return onnx.graph(
+            self.nodes, inputs + caches("past_key_values", "past_sequence_length"), outputs, self.weights
+        )
 
 
 def main() -> None:

@@ -22,7 +22,7 @@ def vision(name: str, batch: int) -> Builder:
     return build
 
 
-class LastHiddenState(torch.nn.Module):
+class LastHiddenState(torch.nn.Module):  # type: ignore[misc]
     def __init__(self, network: torch.nn.Module) -> None:
         super().__init__()
         self.network = network

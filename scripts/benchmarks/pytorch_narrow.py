@@ -1,4 +1,4 @@
-"""Products of narrow types. PyTorch has several ways to each, on weights that it repacked or decoded before."""
+"""Products of narrow types. PyTorch has several ways to each, on weights repacked or decoded before."""
 
 from collections.abc import Callable, Sequence
 

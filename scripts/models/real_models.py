@@ -100,7 +100,9 @@ def optimise_minilm(path: Path) -> None:
     from onnxruntime.transformers.optimizer import optimize_model
 
     whole, _ = make("minilm", path.parent)
-    optimize_model(str(whole), "bert", num_heads=12, hidden_size=384, opt_level=0).save_model_to_file(str(path))
+    optimize_model(str(whole), "bert", num_heads=12, hidden_size=384, opt_level=0).save_model_to_file(
+        str(path)
+    )
 
 
 def extend_minilm(path: Path) -> None:
@@ -165,7 +167,10 @@ MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
     "minilm-qdq": (lambda path: minilm_in_4_bits("QDQ", path), sentences),
     "piper": (fetch("rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"), phonemes),
     "kokoro": (fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"), utterance),
-    "kokoro-quantized": (fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"), utterance),
+    "kokoro-quantized": (
+        fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
+        utterance,
+    ),
     "ssdlite": (export_ssdlite, lambda: {"x": photograph()}),
 }
 

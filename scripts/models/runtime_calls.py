@@ -1,4 +1,4 @@
-"""Draws calls of ONNX Runtime's own operators, with every input and attribute that its processor kernels take."""
+"""Draws calls of ONNX Runtime's own operators, with each input and attribute that its CPU kernels take."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -85,7 +85,9 @@ def gather_block_quantized(d: Draw) -> Call:
     else:
         shape = [d.count(1, 40), d.count(1, 40), d.count(1, 5)]
         attributes = {"quantize_axis": d.count(0, 2), "gather_axis": d.count(0, 2)}
-        table = [-(-size // block) if i == attributes["quantize_axis"] else size for i, size in enumerate(shape)]
+        table = [
+            -(-size // block) if i == attributes["quantize_axis"] else size for i, size in enumerate(shape)
+        ]
         least, codes = d.pick((-8, ml_dtypes.int4), (0, ml_dtypes.uint4))
         data, scales = d.integers(least, least + 15, *shape, dtype=codes), d.scales(*table, dtype=dtype)
         zeros = d.maybe(d.integers(least, least + 15, *table, dtype=codes))
@@ -97,7 +99,9 @@ def gather_block_quantized(d: Draw) -> Call:
 def group_query_attention(d: Draw) -> Call:
     dtype, size, kv_heads = d.pick("f4", "f2"), d.pick(16, 32), d.count(1, 2)
     heads = kv_heads * d.count(1, 3)
-    batch, new, past = d.pick((2, d.count(2, 9), 0), (2, 1, d.count(1, 40)), (1, d.count(2, 5), d.count(1, 9)))
+    batch, new, past = d.pick(
+        (2, d.count(2, 9), 0), (2, 1, d.count(1, 40)), (1, d.count(2, 5), d.count(1, 9))
+    )
     total = past + new
     last = d.integers(0, past, batch) if new == 1 else np.full(batch, total - 1, "i4")
     last[0] = total - 1
@@ -129,7 +133,11 @@ def rotary_embedding(d: Draw) -> Call:
     x = d.reals(*d.pick((2, positions, heads * size), (2, heads, positions, size)), dtype=dtype)
     ids = d.integers(0, 9, *d.pick((1,), (2, positions)), dtype="i8")
     angles = d.reals(16, (turned or size) // 2)
-    attributes = {"interleaved": d.flag(), "rotary_embedding_dim": turned, "num_heads": heads if turned else 0}
+    attributes = {
+        "interleaved": d.flag(),
+        "rotary_embedding_dim": turned,
+        "num_heads": heads if turned else 0,
+    }
     return Call([x, ids, np.cos(angles).astype(dtype), np.sin(angles).astype(dtype)], attributes)
 
 
@@ -142,7 +150,12 @@ def key_mask(d: Draw, batch: int, queries: int, keys: int) -> Array | None:
 
 def attention_attributes(d: Draw, heads: int) -> dict[str, Any]:
     filter_value = d.pick(-10000.0, -3.4028234663852886e38)
-    return {"num_heads": heads, "unidirectional": d.flag(), "scale": d.pick(0.0, 0.2), "mask_filter_value": filter_value}
+    return {
+        "num_heads": heads,
+        "unidirectional": d.flag(),
+        "scale": d.pick(0.0, 0.2),
+        "mask_filter_value": filter_value,
+    }
 
 
 def beam_search_step(d: Draw, heads: int, size: int) -> Call:
@@ -186,7 +199,11 @@ def attention(d: Draw) -> Call:
 def qattention(d: Draw) -> Call:
     heads, positions, past, dtype = d.count(1, 3), d.count(1, 7), d.pick(0, 5), d.pick("u1", "i1")
     table = d.pick((), (24 * heads,))
-    inputs: list[Array | None] = [d.codes(2, positions, 10), d.weights(dtype, 10, 24 * heads), d.reals(24 * heads)]
+    inputs: list[Array | None] = [
+        d.codes(2, positions, 10),
+        d.weights(dtype, 10, 24 * heads),
+        d.reals(24 * heads),
+    ]
     inputs += [d.scales() / 4, d.scales(*table), key_mask(d, 2, positions, past + positions)]
     inputs += [d.codes(), d.weights(dtype, *table), d.reals(2, 2, heads, past, 8) if past else None]
     return Call(inputs, attention_attributes(d, heads), (True,) * (2 if past else 1), (1, 2, 4, 7))
@@ -239,22 +256,48 @@ def fused_mat_mul(d: Draw) -> Call:
 def fused_gemm(d: Draw) -> Call:
     m, k, n, transposed = d.count(1, 9), d.count(1, 40), d.count(1, 9), d.flag()
     name, numbers = d.pick(
-        ("Relu", ""), ("Tanh", ""), ("Sigmoid", ""), ("Softplus", ""), ("Softsign", ""), ("LeakyRelu", "alpha"), ("Elu", "alpha"),
-        ("ThresholdedRelu", "alpha"), ("HardSigmoid", "alpha beta"), ("ScaledTanh", "alpha beta"),
-        ("ParametricSoftplus", "alpha beta"), ("Selu", "alpha gamma"),
+        ("Relu", ""),
+        ("Tanh", ""),
+        ("Sigmoid", ""),
+        ("Softplus", ""),
+        ("Softsign", ""),
+        ("LeakyRelu", "alpha"),
+        ("Elu", "alpha"),
+        ("ThresholdedRelu", "alpha"),
+        ("HardSigmoid", "alpha beta"),
+        ("ScaledTanh", "alpha beta"),
+        ("ParametricSoftplus", "alpha beta"),
+        ("Selu", "alpha gamma"),
     )
-    attributes = {"activation": name, "transB": transposed, "alpha": d.pick(1.0, 0.5), "beta": d.pick(1.0, 2.0)}
+    attributes = {
+        "activation": name,
+        "transB": transposed,
+        "alpha": d.pick(1.0, 0.5),
+        "beta": d.pick(1.0, 2.0),
+    }
     attributes |= {f"activation_{number}": d.pick(0.3, 0.7) for number in numbers.split()}
-    return Call([d.reals(m, k), d.reals(*((n, k) if transposed else (k, n))), d.maybe(d.reals(n))], attributes)
+    return Call(
+        [d.reals(m, k), d.reals(*((n, k) if transposed else (k, n))), d.maybe(d.reals(n))], attributes
+    )
 
 
 def fused_conv(d: Draw) -> Call:
     name, numbers = d.pick(
-        ("Relu", []), ("Tanh", []), ("Sigmoid", []), ("LeakyRelu", [0.1]), ("Clip", [0.0, 6.0]), ("HardSigmoid", [0.2, 0.4])
+        ("Relu", []),
+        ("Tanh", []),
+        ("Sigmoid", []),
+        ("LeakyRelu", [0.1]),
+        ("Clip", [0.0, 6.0]),
+        ("HardSigmoid", [0.2, 0.4]),
     )
     group = d.pick(1, 2)
     attributes = {"activation": name, "group": group} | d.pick({"pads": [1] * 4}, {"auto_pad": "SAME_UPPER"})
-    inputs = [d.reals(2, 4, 6, 7), d.reals(6, 4 // group, 3, 3, size=0.3), d.maybe(d.reals(6)), d.maybe(d.reals(2, 6, 6, 7))]
+    inputs = [
+        d.reals(2, 4, 6, 7),
+        d.reals(6, 4 // group, 3, 3, size=0.3),
+        d.maybe(d.reals(6)),
+        d.maybe(d.reals(2, 6, 6, 7)),
+    ]
     return Call(inputs, attributes | ({"activation_params": numbers} if numbers else {}), constants=(1, 2))
 
 
@@ -265,17 +308,30 @@ def integer_product(dynamic: bool) -> Callable[[Draw], Call]:
         b, scale, zero = d.weights(dtype, k, n), d.scales(*table), d.maybe(d.weights(dtype, *table))
         if dynamic:
             return Call([d.reals(2, 5, k), b, scale, zero, d.maybe(d.reals(n))], constants=(1, 2, 3))
-        return Call([d.codes(2, 5, k), b, d.scales(1), scale, d.maybe(d.codes(1)), zero, d.maybe(d.reals(n))], constants=(1,))
+        return Call(
+            [d.codes(2, 5, k), b, d.scales(1), scale, d.maybe(d.codes(1)), zero, d.maybe(d.reals(n))],
+            constants=(1,),
+        )
 
     return draw
 
 
 def dynamic_quantize_lstm(d: Draw) -> Call:
     direction, dtype = d.pick("forward", "reverse", "bidirectional"), d.pick("u1", "i1")
-    ways, steps, batch, features, hidden = 1 + (direction == "bidirectional"), d.count(1, 6), d.count(1, 2), 7, d.count(4, 12)
+    ways, steps, batch, features, hidden = (
+        1 + (direction == "bidirectional"),
+        d.count(1, 6),
+        d.count(1, 2),
+        7,
+        d.count(4, 12),
+    )
     inputs: list[Array | None] = [d.reals(steps, batch, features)]
     inputs += [d.weights(dtype, ways, terms, 4 * hidden) for terms in (features, hidden)]
-    inputs += [d.maybe(d.reals(ways, 8 * hidden)), None, *(d.maybe(d.reals(ways, batch, hidden, size=0.5)) for _ in "hc")]
+    inputs += [
+        d.maybe(d.reals(ways, 8 * hidden)),
+        None,
+        *(d.maybe(d.reals(ways, batch, hidden, size=0.5)) for _ in "hc"),
+    ]
     inputs.append(d.maybe(d.reals(ways, 3 * hidden, size=0.3)))
     table = d.pick((ways,), (ways, 4 * hidden))
     for _ in "wr":
@@ -287,16 +343,28 @@ def mixture(quantized: bool) -> Callable[[Draw], Call]:
     def draw(d: Draw) -> Call:
         tokens, experts, hidden, inner = d.pick(1, 2, 7), d.count(2, 6), d.pick(32, 64), d.pick(32, 96)
         activation = "swiglu" if quantized else d.pick("relu", "gelu", "silu", "identity", "swiglu")
-        attributes = {"k": d.count(1, 2), "activation_type": activation, "normalize_routing_weights": d.flag()}
+        attributes = {
+            "k": d.count(1, 2),
+            "activation_type": activation,
+            "normalize_routing_weights": d.flag(),
+        }
         if activation == "swiglu":
-            attributes |= {"swiglu_fusion": 1, "swiglu_limit": 1.5, "activation_alpha": 1.702, "activation_beta": 1.0}
+            attributes |= {
+                "swiglu_fusion": 1,
+                "swiglu_limit": 1.5,
+                "activation_alpha": 1.702,
+                "activation_beta": 1.0,
+            }
         bits, block, has_zeros = d.pick(4, 8), d.pick(0, 16), d.flag()
         inputs: list[Array | None] = [d.reals(tokens, hidden), d.reals(tokens, experts)]
         zeros = []
         for rows, terms in (((1 + (activation == "swiglu")) * inner, hidden), (hidden, inner)):
             table = (experts, rows, terms // block) if block else (experts, rows)
             zeros.append(d.codes(*table[:-1], table[-1] * bits // 8) if has_zeros else None)
-            coded = [d.codes(experts, rows, terms * bits // 8), d.scales(*table) * (2 if bits == 4 else 0.125)]
+            coded = [
+                d.codes(experts, rows, terms * bits // 8),
+                d.scales(*table) * (2 if bits == 4 else 0.125),
+            ]
             inputs += coded if quantized else [d.reals(experts, rows, terms, size=0.2)]
             inputs.append(d.maybe(d.reals(experts, rows)))
         if quantized:

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Holds tensorop against ONNX Runtime on a model from onnxruntime-genai's builder.
 
-tensorop takes a prompt and two decoding steps, each from the archive of its step before, and its logits must be
-ONNX Runtime's. The prompt and the last step then get the trials of try_models.py.
+tensorop takes a prompt and two decoding steps, each from the archive of its step before. Its logits must
+be ONNX Runtime's. The prompt and the last step then get the trials of try_models.py.
 """
 
 import argparse
@@ -27,7 +27,9 @@ def runtime_steps(path: Path, heads: int, size: int) -> list[Tensors]:
     cache: Tensors = {port.name: np.zeros((1, heads, 0, size), dtype) for port in pasts}
     words, steps = PROMPT, []
     for total in range(len(PROMPT), len(PROMPT) + 3):
-        step = outputs_of(path, cache | {"input_ids": np.array([words]), "attention_mask": np.ones((1, total), np.int64)})
+        step = outputs_of(
+            path, cache | {"input_ids": np.array([words]), "attention_mask": np.ones((1, total), np.int64)}
+        )
         cache = {name: step[name.replace("past_key_values", "present")] for name in cache}
         words = [int(step["logits"][0, -1].argmax())]
         steps.append(step)
@@ -38,7 +40,9 @@ def decibels(path: Path, steps: list[Tensors], flags: list[str], program: str) -
     past: list[object] = ["--dim", "past_sequence_length=0"]
     ratios = []
     for number, step in enumerate(steps):
-        own = save(path.with_name("words.npz"), {name: step[name] for name in ("input_ids", "attention_mask")})
+        own = save(
+            path.with_name("words.npz"), {name: step[name] for name in ("input_ids", "attention_mask")}
+        )
         result = path.with_name(f"step{number}.npz")
         inputs = [f"{name}={own}:{name}" for name in ("input_ids", "attention_mask")]
         report(program, "run", path, *inputs, *past, "-o", result, *flags)

@@ -1,8 +1,9 @@
 #!/usr/bin/env python3
 """Holds tensorop against ONNX Runtime on seeded calls of the operators of the domain com.microsoft.
 
-Each operator's calls are the nodes of one model. `test --expect` must pass all of ONNX Runtime's results, and on
-the reference fail each one that is made 5% smaller (10% in f16). Needs onnx, onnxruntime and ml_dtypes.
+Each operator's calls are the nodes of one model. `test --expect` must pass all of ONNX Runtime's results,
+and on the reference fail each one that is made 5% smaller (10% in f16).
+Needs onnx, onnxruntime and ml_dtypes.
 """
 
 import argparse
@@ -55,7 +56,9 @@ def draw_model(op: str, arguments: argparse.Namespace) -> tuple[onnx.ModelProto,
     for seed in range(arguments.seed, arguments.seed + arguments.calls):
         graph, inputs = graph_of(op, f"seed{seed}", CALLS[op](Draw(seed)))
         session = onnxruntime.InferenceSession(model_of(graph).SerializeToString(), options)
-        values |= inputs | dict(zip([one.name for one in graph.output], session.run(None, inputs), strict=True))
+        values |= inputs | dict(
+            zip([one.name for one in graph.output], session.run(None, inputs), strict=True)
+        )
         whole.MergeFrom(graph)
     return model_of(whole), values
 
@@ -75,8 +78,12 @@ def try_operator(op: str, folder: Path, arguments: argparse.Namespace) -> bool:
     dump = save(path.with_suffix(".npz"), values)
     faults = []
     for device in arguments.device or ["ref", "cl", "gles"]:
-        cases = report(arguments.program, "test", path, "--expect", dump, "-d", device, *arguments.fuse)["cases"]
-        faults += [f"{case['name']} on {device}: {case['message']}" for case in cases if case["status"] != "passed"]
+        cases = report(arguments.program, "test", path, "--expect", dump, "-d", device, *arguments.fuse)[
+            "cases"
+        ]
+        faults += [
+            f"{case['name']} on {device}: {case['message']}" for case in cases if case["status"] != "passed"
+        ]
     marred = save(path.with_suffix(".spoiled.npz"), spoiled(values))
     for case in report(arguments.program, "test", path, "--expect", marred, "-d", "ref")["cases"]:
         if case["status"] == "passed" and values[f"{case['name']}.out0"].any():
@@ -93,7 +100,10 @@ def main() -> None:
     add_trial_flags(parser)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        held = [try_operator(op, arguments.keep or Path(temporary), arguments) for op in arguments.operators or CALLS]
+        held = [
+            try_operator(op, arguments.keep or Path(temporary), arguments)
+            for op in arguments.operators or CALLS
+        ]
     sys.exit(not all(held))
 
 
