@@ -48,7 +48,7 @@ INLINE Real careful_sum(CONTEXT int row, int column, int first_chunk, int end) {
       uint4 codes = as_uint4(four_codes(coded, first));
       NO_UNROLL for (int i = OPAQUE_ZERO; i < 4; ++i) {
         Real weight = exactly(product_if(true, as_float(word_of(codes, i)), VALUE(coded.scale)));
-        sum = multiply_add_if(true, as_float(word_of(a, i)), weight, sum);
+        if (chunk * CHUNK_WEIGHTS + first + i < arg_k) sum = multiply_add_if(true, as_float(word_of(a, i)), weight, sum);
       }
     }
   }
@@ -87,17 +87,15 @@ INLINE void work(CONTEXT int group, int item) {
       sums[i] += ((unscaled[i].x + unscaled[i].y) + (unscaled[i].z + unscaled[i].w)) * scale;
     }
   }
-#if FACTOR_TYPE != F16
-  // An unscaled sum may overflow where the true one does not.
+  // An unscaled sum may overflow where the true one does not, and an infinite scale may hide a NaN.
   Real probe = 0.0f;
   UNROLL for (int i = 0; i < SUMS; ++i) probe += sums[i];
-  if (saw_subnormal(watch) || !isfinite(probe)) {
+  if ((FACTOR_TYPE != F16 && saw_subnormal(watch)) || !isfinite(probe)) {
     NO_UNROLL for (int i = OPAQUE_ZERO; i < SUMS; ++i) {
       Real sum = careful_sum(PASS row + i / THREAD_N, column + i % THREAD_N, start + row_lane, end);
       UNROLL for (int j = 0; j < SUMS; ++j) sums[j] = j == i ? sum : sums[j];
     }
   }
-#endif
   UNROLL for (int i = 0; i < SUMS; ++i) sums[i] = reduce_row_lanes(PASS sums[i], row_lane);
   if (row_lane > 0) return;
   UNROLL for (int i = 0; i < SUMS; i += OUTPUT_LANES) {

@@ -38,8 +38,8 @@ int output_lanes(const Contraction& gemm, const SplitK& split_k, int most) {
 }
 
 void add_gemm_launches(const Contraction& gemm, const SplitK& split_k, int lanes, OperandTypes operand_types,
-                       LaunchBuilder launch, std::int64_t groups, Destination& to,
-                       std::int64_t scratch_words, bool prefetches) {
+                       LaunchBuilder launch, std::int64_t groups, Destination& to, std::int64_t scratch_words,
+                       bool prefetches) {
   const DType stored = stored_type(gemm, split_k);
   const bool is_one_pass = split_k.splits * split_k.launches == 1;
   const Layout no_addend{.batch_strides = Shape(gemm.batch.size()), .rows = Side(1), .columns = Side(1)};

@@ -43,9 +43,8 @@ class GroupLowering {
 
   Lowered operand_value(const GroupOperand& operand) {
     if (operand.source == GroupOperand::Source::literal)
-      return operand.info.absent
-                 ? Lowered{{}, operand.info}
-                 : composer_.filled(operand.info, operand.literal);
+      return operand.info.absent ? Lowered{{}, operand.info}
+                                 : composer_.filled(operand.info, operand.literal);
     const Lowered input = composer_.input(operand.index);
     return operand.view
                ? composer_.solve(operand.view->copy_from(size_of(input.info.dtype), input.info.elements()),

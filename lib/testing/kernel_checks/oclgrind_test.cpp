@@ -144,7 +144,8 @@ TEST_CASE("attention and quantised products are right on emulated tensor cores" 
         "attention rand:bf16:1x1x3x40 rand:bf16:1x1x520x40 rand:bf16:1x1x520x24 rand:bool:520",
         "attention rand:f16:1x1x20x16 rand:f16:1x1x150x16 rand:f16:1x1x150x16 rand:f16:20x150",
         "mat_mul_nbits rand:f16:1x300 rand:u8:21x10x16 rand:f16:21x10 rand:u8:21x5 K=300 N=21 block_size=32",
-        "mat_mul_nbits rand:bf16:11x40 rand:u8:16x3x16 rand:bf16:16x3 none none rand:bf16:16 K=40 N=16 bits=8 "
+        "mat_mul_nbits rand:bf16:11x40 rand:u8:16x3x16 rand:bf16:16x3 none none rand:bf16:16 K=40 N=16 "
+        "bits=8 "
         "block_size=16",
         "mat_mul_integer rand:u8:19x150 rand:i8:150x40 rand:u8:19 rand:i8:40",
         "qgemm rand:i8:9x70 rand:f32:1:1..2 rand:i8:1 rand:u8:21x70 rand:f32:1:1..2 rand:u8:1 transB=1"}) {
