@@ -1,5 +1,7 @@
 // Plans the products of a few rows with quantised weights, which are as quick as the weights can be read.
 
+#include <cmath>
+
 #include "families/gemm/block_product.hpp"
 #include "families/gemm/split_k.hpp"
 #include "families/reduce/row_lanes.hpp"
