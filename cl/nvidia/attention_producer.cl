@@ -10,7 +10,6 @@
 //   arg_line_tasks          tasks that have the same keys and values
 //   arg_section_lines, arg_section_tasks  how many such lines are worked through together, and their tasks
 
-#include "rings.cl"
 #include "swizzle.cl"
 
 #if Q_TYPE == F32
@@ -29,6 +28,16 @@
 #define Q_PANEL (128 * TILE_ROWS)
 #define KV_PANEL (128 * TILE_KEYS)
 
+// A position in a ring of stages. Each has an mbarrier for when it is full, and one for when it is empty.
+typedef struct {
+  uint start;
+  uint mbarriers;
+  uint stages;
+  uint stage_bytes;
+  uint stage;
+  uint parity;
+} Ring;
+
 typedef struct {
   Ring queries;
   Ring keys;
@@ -36,11 +45,56 @@ typedef struct {
   Ring tasks;
 } Rings;
 
+INLINE uint stage_address(Ring ring) {
+  return ring.start + ring.stage * ring.stage_bytes;
+}
+
+INLINE uint full_mbarrier(Ring ring) {
+  return ring.mbarriers + 16 * ring.stage;
+}
+
+INLINE void advance(Ring* ring) {
+  const bool wraps = ring->stage == ring->stages - 1;
+  ring->stage = wraps ? 0 : ring->stage + 1;
+  ring->parity ^= wraps;
+}
+
+INLINE uint await_full(Ring ring) {
+  mbarrier_wait(full_mbarrier(ring), ring.parity);
+  return stage_address(ring);
+}
+
+// To a new mbarrier the phase before its first is over, so the first round does not wait.
+INLINE uint await_empty(Ring ring) {
+  mbarrier_wait(full_mbarrier(ring) + 8, ring.parity ^ 1);
+  return stage_address(ring);
+}
+
+INLINE void release(Ring* ring) {
+  if (lane_id() == 0) mbarrier_arrive(full_mbarrier(*ring) + 8);
+  advance(ring);
+}
+
 // As group_task takes it; negative when there are no more.
 INLINE int receive_task(Ring* tasks) {
   const int number = from_lane(load_local(await_full(*tasks), 4).x, 0);
   release(tasks);
   return number;
+}
+
+INLINE Ring ring_after(Ring before, uint stages, uint stage_bytes) {
+  return (Ring){before.start + before.stages * before.stage_bytes,
+                before.mbarriers + 16 * before.stages,
+                stages,
+                stage_bytes,
+                0,
+                0};
+}
+
+INLINE void init_ring(Ring ring, uint producers, uint consumers) {
+  if (lane_id() >= ring.stages) return;
+  mbarrier_init(ring.mbarriers + 16 * lane_id(), producers);
+  mbarrier_init(ring.mbarriers + 16 * lane_id() + 8, consumers);
 }
 
 INLINE global uchar* tensor_map(CONTEXT int group, int of_values) {

@@ -17,34 +17,25 @@
 //                          chunk has a set of sums of which only its own columns count
 //   arg_chunks, arg_pitch  chunks of codes that a column has within K, and from one column to the next
 
-#define WARPS (GROUP_SIZE / 32)
-#define M_BLOCKS (TILE_M / 8)
-#define N_BLOCKS (TILE_N / 16)
-#define STEP (4 * WARPS * BATCH)
-#define SET_ROWS (TILE_M / SETS)
-#define PAIRS_IN_WORD (WORD_WEIGHTS / 2)
-// A work item has slots of its own, so the pipeline needs no barrier.
-#define SLOTS (STAGES * BATCH * 2 * N_BLOCKS * GROUP_SIZE)
-#define SLOT(stage, i, n) ((((stage)*BATCH + (i)) * 2 * N_BLOCKS + (n)) * GROUP_SIZE + local_id())
-
 #include "gemm_epilogue.inc"
 #include "tensor_cores.cl"
 // These build on both.
 #include "decoding.cl"
 #include "prefetching.cl"
 
-// The weights of a word's codes i and i + WORD_WEIGHTS / 2, which lie 16 bits apart.
-INLINE uint decoded_pair(Coded coded, int word, int i) {
-  const int place = i * WEIGHT_BITS % PLACES;
-  return decoded(coded, word_of(coded.codes, word) >> (i * WEIGHT_BITS - place), place);
-}
+#define WARPS (GROUP_SIZE / 32)
+#define M_BLOCKS (TILE_M / 8)
+#define N_BLOCKS (TILE_N / 16)
+#define STEP (4 * WARPS * BATCH)
+#define ZEROS_IN_WORD (ZERO_POINTS == 1 ? WORD_WEIGHTS : 2)
+#define SET_ROWS (TILE_M / SETS)
+#define PAIRS_IN_WORD (WORD_WEIGHTS / 2)
 
 // The elements of A that go with pair `i` of a word of codes.
 INLINE uint matching_pair(const uint4* a, int word, int i) {
   const int first = (word * WORD_WEIGHTS + i) / 2;
   const int second = first + WORD_WEIGHTS / 4;
-  return pick_bytes(word_of(a[first / 4], first % 4), word_of(a[second / 4], second % 4),
-                    i % 2 != 0 ? 0x7632 : 0x5410);
+  return same_halves(word_of(a[first / 4], first % 4), word_of(a[second / 4], second % 4), i % 2 != 0);
 }
 
 INLINE void load_rows(CONTEXT uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8], int chunk, int end) {
@@ -56,16 +47,51 @@ INLINE void load_rows(CONTEXT uint4 a[M_BLOCKS][CHUNK_WEIGHTS / 8], int chunk, i
   }
 }
 
+// A work item has slots of its own in local memory, so the pipeline needs no barrier. It copies the whole
+// word in which a scale or a zero point lies.
+#define SLOTS (STAGES * BATCH * 2 * N_BLOCKS * GROUP_SIZE)
+#define SLOT(stage, i, n) ((((stage)*BATCH + (i)) * 2 * N_BLOCKS + (n)) * GROUP_SIZE + local_id())
+#define CODES_IN(slot) ((local uint*)scratch + (slot) * (CODE_BYTES / 4))
+#define SCALE_IN(slot) (CODES_IN(SLOTS) + (slot))
+#define ZERO_IN(slot) (SCALE_IN(SLOTS) + (slot))
+
 INLINE int own_column(CONTEXT int n) {
   return min(group_id() * TILE_N + 8 * n + local_id() % 32 / 4, arg_n - 1);
 }
 
+// Beyond the end it gives zeros.
 INLINE void copy_batch(CONTEXT int stage, int first, int end) {
   UNROLL for (int i = 0; i < BATCH; ++i) {
-    UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n)
-        copy_to_slot(PASS SLOT(stage, i, n), own_column(PASS n), first + 4 * i, end);
+    const bool inside = first + 4 * i < end;
+    const int chunk = min(first + 4 * i, end - 1);
+    UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) {
+      const int slot = SLOT(stage, i, n);
+      const int column = own_column(PASS n);
+      const int k = chunk * CHUNK_WEIGHTS;
+      copy_bytes_async(address_of(CODES_IN(slot)), b_matrix + (uint)(column * arg_pitch + chunk), CODE_BYTES,
+                       inside);
+      copy_bytes_async(address_of(SCALE_IN(slot)),
+                       (global const uint*)scales + (uint)scale_index(PASS column, k) / 2, 4, inside);
+#if ZERO_POINTS > 0
+      copy_bytes_async(address_of(ZERO_IN(slot)),
+                       (global const uint*)zero_points + (uint)zero_index(PASS column, k) / ZEROS_IN_WORD, 4,
+                       inside);
+#endif
+    }
   }
   commit_group();
+}
+
+INLINE Coded copied(CONTEXT int slot, int column, int k) {
+  Coded coded = no_weights();
+  if (CODE_BYTES == 16) coded.codes = *(local const uint4*)CODES_IN(slot);
+  if (CODE_BYTES == 8) coded.codes.xy = *(local const uint2*)CODES_IN(slot);
+  if (CODE_BYTES == 4) coded.codes.x = *CODES_IN(slot);
+  coded.scale = ((local const ushort*)SCALE_IN(slot))[scale_index(PASS column, k) & 1];
+  const uint zero = (uint)zero_index(PASS column, k) % ZEROS_IN_WORD;
+  if (ZERO_POINTS == 1) coded.zero = *ZERO_IN(slot) >> (zero * WEIGHT_BITS) & CODE_MASK;
+  if (ZERO_POINTS == 2) coded.zero = ((local const ushort*)ZERO_IN(slot))[zero];
+  return coded;
 }
 
 INLINE void multiply_chunk(float sums[N_BLOCKS][M_BLOCKS][4], const Coded* coded,
@@ -103,7 +129,7 @@ INLINE void work(CONTEXT int group, int item) {
     UNROLL for (int i = 0; i < BATCH; ++i) {
       Coded coded[2 * N_BLOCKS];
       UNROLL for (int n = 0; n < 2 * N_BLOCKS; ++n) coded[n] =
-          in_slot(PASS SLOT(stage, i, n), own_column(PASS n), own + 4 * i);
+          copied(PASS SLOT(stage, i, n), own_column(PASS n), min(own + 4 * i, end - 1) * CHUNK_WEIGHTS);
       if (SETS == 1 && i > 0) load_rows(PASS a, own + 4 * i, end);
       multiply_chunk(sums[i % SETS], coded, a);
     }

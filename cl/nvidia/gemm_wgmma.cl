@@ -187,7 +187,7 @@ KERNEL gemm_wgmma(KERNEL_PARAMETERS) {
 #ifdef PRODUCER_REGISTERS
     give_up_registers(PRODUCER_REGISTERS);
 #endif
-    produce((warp - CONSUMER_WARPS) / 4, pipeline, a, b, maps, args);
+    produce(PASS(warp - CONSUMER_WARPS) / 4, pipeline);
   } else {
 #ifdef PRODUCER_REGISTERS
     take_registers(CONSUMER_REGISTERS);

@@ -40,8 +40,7 @@ INLINE void copy_async(uint target, global const uint4* source, bool inside, boo
                    : "memory")
 
 // The same for 4, 8 or 16 bytes.
-INLINE void copy_bytes_async(local void* memory, global const void* source, int bytes, bool inside) {
-  const uint target = address_of(memory);
+INLINE void copy_bytes_async(uint target, global const void* source, int bytes, bool inside) {
   if (bytes == 4) COPY_BYTES("ca.shared.global", 4);
   if (bytes == 8) COPY_BYTES("ca.shared.global", 8);
   if (bytes == 16) COPY_BYTES("cg.shared.global.L2::128B", 16);

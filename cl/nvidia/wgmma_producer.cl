@@ -5,6 +5,7 @@
 //    ALONG_K   neighbouring work items take neighbouring chunks of k
 //    ALONG_MN  the same along mn, which makes the K tile MN-major
 //    GATHER    a lane for each mn, which reads single elements and so suits any layout
+//    DECODE    weights that are quantised in blocks, as wgmma_decoder.cl says
 //
 // Aligned 16-bit chunks go by cp.async. The others pass through registers, where f32 is split.
 //
@@ -18,6 +19,11 @@
 #define ALONG_K 1
 #define ALONG_MN 2
 #define GATHER 3
+#define DECODE 4
+
+#ifdef WEIGHT_BITS
+#include "wgmma_decoder.cl"
+#endif
 
 #define BY_TMA(operand) (LOADER(operand) == TMA)
 #define BY_CP_ASYNC(operand) (!BY_TMA(operand) && STORED_BYTES(operand) == 2 && LANES(operand) > 1)
@@ -36,10 +42,14 @@
 #define MN_STEP(operand) (LOADER(operand) == GATHER ? 32 : K_MAJOR(operand) ? WARPGROUP / WIDTH(operand) : 64)
 #define K_STEP(operand) \
   (LOADER(operand) == GATHER ? 8 : K_MAJOR(operand) ? TILE_K : WARPGROUP / WIDTH(operand))
-#define MN_CHUNKS(operand) \
-  (BY_TMA(operand) ? 0 : (TILE_MN(operand) + MN_STEP(operand) - 1) / MN_STEP(operand))
-#define K_CHUNKS(operand) \
-  (BY_TMA(operand) ? 0 : (LOADER(operand) == GATHER ? TILE_K / 4 : TILE_K) / K_STEP(operand))
+#define MN_CHUNKS(operand)                      \
+  (BY_TMA(operand) || LOADER(operand) == DECODE \
+       ? 0                                      \
+       : (TILE_MN(operand) + MN_STEP(operand) - 1) / MN_STEP(operand))
+#define K_CHUNKS(operand)                       \
+  (BY_TMA(operand) || LOADER(operand) == DECODE \
+       ? 0                                      \
+       : (LOADER(operand) == GATHER ? TILE_K / 4 : TILE_K) / K_STEP(operand))
 #define MN_PIECES(operand) (K_MAJOR(operand) ? 1 : PIECES(operand))
 #define K_PIECES(operand) (K_MAJOR(operand) ? PIECES(operand) : 1)
 #define K_PLACES(operand) (K_CHUNKS(operand) * K_PIECES(operand))
@@ -185,8 +195,7 @@ INLINE void ask_tma(int operand, global const uchar* maps, Tile tile, int k, Pip
 #define STARTS_EARLY (!EITHER(BY_TMA))
 #define await_mbarriers() named_barrier_wait(0, GROUP_SIZE)
 
-INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, global const uchar* b,
-                    global const uchar* maps, Arguments args) {
+INLINE void produce(CONTEXT int producer, Pipeline pipeline) {
   const bool asks = EITHER(BY_TMA) && producer_item() == 0;
   if (BY_TMA(A) && BY_TMA(B) && !asks) return;
   if (asks && BY_TMA(A)) acquire_tensor_map(maps + A * TENSOR_MAP_BYTES);
@@ -202,6 +211,10 @@ INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, glob
       find_rows(A, tile, a_rows, args);
       find_rows(B, tile, b_rows, args);
     }
+#ifdef WEIGHT_BITS
+    Coded upcoming[CODED_CHUNKS];
+    read_coded(PASS upcoming, tile, (tile.first_k_tile + turn) * TILE_K);
+#endif
     if (STARTS_EARLY && work < arg_groups) await_mbarriers();
     NO_UNROLL for (; turn < tile.k_tiles; turn += PRODUCERS, pipeline = advanced(pipeline, PRODUCERS)) {
       const int k = (tile.first_k_tile + turn) * TILE_K;
@@ -209,6 +222,11 @@ INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, glob
       uint a_held[HELD_ELEMENTS(A) + 1], b_held[HELD_ELEMENTS(B) + 1];
       if (BY_REGISTERS(A)) read_k_tile(A, a, a_rows, k, a_held, stage, args);
       if (BY_REGISTERS(B)) read_k_tile(B, b, b_rows, k, b_held, stage, args);
+#ifdef WEIGHT_BITS
+      Coded coded[CODED_CHUNKS];
+      UNROLL for (int i = 0; i < CODED_CHUNKS; ++i) coded[i] = upcoming[i];
+      read_coded(PASS upcoming, tile, k + PRODUCERS * TILE_K);
+#endif
       mbarrier_wait(empty_mbarrier(pipeline), pipeline.parity);
       if (asks) {
         mbarrier_expect(full_mbarrier(pipeline),
@@ -222,6 +240,9 @@ INLINE void produce(int producer, Pipeline pipeline, global const uchar* a, glob
       if (!EITHER(BY_REGISTERS)) continue;
       if (BY_REGISTERS(A)) store_held(A, a_held, stage);
       if (BY_REGISTERS(B)) store_held(B, b_held, stage);
+#ifdef WEIGHT_BITS
+      store_decoded(PASS coded, k, stage);
+#endif
       proxy_fence();
       warp_barrier();
       if (lane_id() == 0) mbarrier_arrive(full_mbarrier(pipeline));

@@ -106,9 +106,9 @@ std::vector<Choice> choices(const BlockProductProblem& problem, const Features& 
       features.serial_items || features.wgmma || GemmMma::fit(gemm, features) == Fit::good;
   const bool decodes_for_wgmma = features.wgmma && size_of(problem.dtype) == 2;
   const std::array<std::pair<std::vector<Choice>, std::int64_t>, 5> lists{{
-      {BlockMma::choices(gemm, features), decodes_for_wgmma ? 32 : 64},
+      {BlockMma::choices(gemm, features), decodes_for_wgmma ? 16 : 64},
       {BlockGemv::choices(gemm, features), 16},
-      {BlockWgmma::choices(gemm, features), INT64_MAX},
+      {decodes_for_wgmma ? GemmWgmma::choices(gemm, features) : std::vector<Choice>(), INT64_MAX},
       {decodes_for_wgmma ? std::vector<Choice>() : GemmTiled::choices(gemm, features),
        has_quicker_gemm ? 0 : INT64_MAX},
       {decoded, INT64_MAX},
@@ -124,7 +124,7 @@ std::vector<Choice> choices(const BlockProductProblem& problem, const Features& 
 
 void emit(const BlockProductProblem& problem, const Choice& choice, Destination& to) {
   if (choice.settings.contains(decodes_first)) return emit_decoding_first(problem, choice, to);
-  KernelTable<BlockGemv, BlockMma, BlockWgmma, GemmTiled>::visit(
+  KernelTable<BlockGemv, BlockMma, GemmWgmma, GemmTiled>::visit(
       choice, [&](const auto& kernel) { kernel.emit(block_contraction(problem).bound(to.reads), to); });
 }
 

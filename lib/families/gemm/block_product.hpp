@@ -7,8 +7,6 @@
 
 namespace tensorop {
 
-struct SplitK;
-
 enum class ZeroPoints { none, packed, real };
 
 /// a transpose(weights) + bias. A weight is (code - zero point) * scale, which a kernel may round to `dtype`.
@@ -45,24 +43,6 @@ struct BlockMma : LaunchSettings {
   static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
   void emit(const Contraction& gemm, Destination& to) const;
 };
-
-/// For more rows, on Hopper's tensor cores. Each warpgroup but the last has 64 columns.
-struct BlockWgmma : LaunchSettings {
-  int tile_m = 128;
-  int split_k = 1;
-  KERNEL_SETTINGS("block_wgmma", tile_m, split_k)
-
-  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
-  void emit(const Contraction& gemm, Destination& to) const;
-};
-
-/// Adds the launches of a kernel that has `chunks` and `pitch` as arguments. A's rows are filled up with
-/// zeros to whole chunks of weights.
-void add_chunked_launches(Contraction gemm, const SplitK& split_k, LaunchBuilder& launch, std::int64_t groups,
-                          std::int64_t scratch_words, int most_lanes, Destination& to);
-
-/// The local memory that decoding.cl takes for a chunk.
-int slot_words(const Contraction& gemm);
 
 /// The weights in one load of up to 16 bytes, which all have one scale.
 int weights_in_chunk(const Blocks& blocks);

@@ -19,38 +19,31 @@ int rows_at_a_time(const Contraction& gemm) {
   return gemm.m() > 1 ? 4 : 1;
 }
 
-// The pipeline's stages, and after them the warps' sums in the same place.
-std::int64_t local_words(const Contraction& gemm, const BlockMma& kernel) {
-  return std::max<std::int64_t>(
-      kernel.group / 32 * round_up(gemm.m(), 8) * kernel.tile_n,
-      std::int64_t{kernel.stages} * kernel.batch * kernel.tile_n / 8 * kernel.group * slot_words(gemm));
-}
-
-SplitK unsplit(const Contraction& gemm, std::int64_t longest) {
-  return {gemm.k(), 1, weights_in_chunk(gemm.factors[1].format.blocks.value()), longest};
-}
-
-}  // namespace
-
-int slot_words(const Contraction& gemm) {
-  const Format& format = gemm.factors[1].format;
-  const Blocks& blocks = format.blocks.value();
-  return weights_in_chunk(blocks) * blocks.bits / 32 + (format.zero_point ? 2 : 1);
-}
-
-void add_chunked_launches(Contraction gemm, const SplitK& split_k, LaunchBuilder& launch, std::int64_t groups,
-                          std::int64_t scratch_words, int most_lanes, Destination& to) {
+// A's rows are filled up with zeros to whole chunks of weights.
+void add_row_launches(Contraction gemm, std::int64_t longest, LaunchBuilder& launch, std::int64_t groups,
+                      std::int64_t scratch_words, int most_lanes, Destination& to, bool prefetches = false) {
   const Blocks blocks = gemm.factors[1].format.blocks.value();
   const int weights = weights_in_chunk(blocks);
+  const SplitK split_k(gemm.k(), 1, weights, longest);
   align_lines(gemm.factors[0], gemm.batch, weights, to);
   launch.argument("chunks", chunks_in_row(gemm));
   launch.argument("pitch", gemm.factors[1].mn_stride() / weights);
-  // Only the tensor cores' kernels have stages.
-  const bool prefetches = to.features.wgmma && gemm.factors[1].constant && launch.defines("STAGES");
   add_gemm_launches(gemm, split_k, output_lanes(gemm, split_k, most_lanes),
                     {chunk_type(16), chunk_type(weights * blocks.bits / 8)}, launch, groups, to,
                     scratch_words, prefetches);
 }
+
+// The pipeline's stages, and after them the warps' sums in the same place.
+std::int64_t local_words(const Contraction& gemm, const BlockMma& kernel) {
+  const Format& format = gemm.factors[1].format;
+  const int slot =
+      weights_in_chunk(format.blocks.value()) * format.blocks->bits / 32 + (format.zero_point ? 2 : 1);
+  return std::max<std::int64_t>(
+      kernel.group / 32 * round_up(gemm.m(), 8) * kernel.tile_n,
+      std::int64_t{kernel.stages} * kernel.batch * kernel.tile_n / 8 * kernel.group * slot);
+}
+
+}  // namespace
 
 std::vector<Choice> BlockGemv::choices(const Contraction& gemm, const Features& features) {
   constexpr std::int64_t most_rows = 64;
@@ -79,9 +72,8 @@ void BlockGemv::emit(const Contraction& gemm, Destination& to) const {
   launch.divisor("row_blocks", row_blocks);
   // llvmpipe ends a shader's loops after 65,535 rounds in all.
   const std::int64_t longest = to.features.gpu || to.features.serial_items ? 1 << 16 : 2048;
-  add_chunked_launches(gemm, unsplit(gemm, longest), launch,
-                       divide_up(row_blocks * divide_up(gemm.n(), columns), group / row_threads), 0, columns,
-                       to);
+  add_row_launches(gemm, longest, launch,
+                   divide_up(row_blocks * divide_up(gemm.n(), columns), group / row_threads), 0, columns, to);
 }
 
 std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& features) {
@@ -89,12 +81,15 @@ std::vector<Choice> BlockMma::choices(const Contraction& gemm, const Features& f
   if (GemmMma::fit(gemm, features) == Fit::none || gemm.m() > most_rows) return {};
   const std::int64_t steps = divide_up(chunks_in_row(gemm), 4);
   // Wider tiles read A less often, but only narrow ones keep a device busy with few columns.
-  const int wanted_tile = gemm.m() > 4 && gemm.n() >= 48L * features.compute_units ? 32 : 16;
+  const std::int64_t unit_columns = gemm.n() / features.compute_units;
+  const int wanted_tile = gemm.m() > 8 && unit_columns >= 96   ? 64
+                          : gemm.m() > 4 && unit_columns >= 48 ? 32
+                                                               : 16;
   std::vector<std::pair<double, BlockMma>> ranked;
   for (const int tile_n : {16, 32, 64}) {
     for (const int warps : {1, 2, 4, 8, 16}) {
       for (const int batch : {1, 2, 4}) {
-        const BlockMma kernel{{32 * warps}, tile_n, batch};
+        const BlockMma kernel{{32 * warps}, tile_n, batch, batch == 1 ? 3 : 2};
         const std::int64_t registers = tile_n * (round_up(gemm.m(), 8) + 24) / 32 + 48;
         if (4 * local_words(gemm, kernel) > features.tensor_core_bytes ||
             (warps * batch > 1 && warps * batch >= 2 * steps) || registers > 200 ||
@@ -129,8 +124,8 @@ void BlockMma::emit(const Contraction& gemm, Destination& to) const {
   launch.define("BATCH", batch);
   launch.define("STAGES", stages);
   launch.define("SETS", gemm.m() * batch <= 8 ? batch : 1);
-  add_chunked_launches(gemm, unsplit(gemm, longest_run * (group / 32)), launch, divide_up(gemm.n(), tile_n),
-                       local_words(gemm, *this), 2, to);
+  add_row_launches(gemm, longest_run * (group / 32), launch, divide_up(gemm.n(), tile_n),
+                   local_words(gemm, *this), 2, to, to.features.wgmma && gemm.factors[1].constant);
 }
 
 }  // namespace tensorop

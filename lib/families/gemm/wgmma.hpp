@@ -10,7 +10,7 @@ namespace tensorop {
 
 /// How the producers bring in one operand, as wgmma_producer.cl names it.
 struct Loader {
-  enum class Kind { tma, along_k, along_mn, gather };
+  enum class Kind { tma, along_k, along_mn, gather, decode };
 
   Kind kind = Kind::gather;
   bool k_major = true;

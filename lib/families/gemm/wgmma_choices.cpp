@@ -17,7 +17,7 @@ struct RankedTiling {
 
 std::vector<GemmWgmma> tile_shapes(const Contraction& gemm) {
   const bool f32 = gemm.dtype() == DType::f32;
-  const bool is_plain = !gemm.factors[1].format.pairs_of;
+  const bool is_plain = !gemm.factors[1].format.blocks && !gemm.factors[1].format.pairs_of;
   std::vector<GemmWgmma> shapes;
   for (const int m : {64, 128, 192, 256}) {
     for (const int n : {16, 32, 48, 64, 96, 112, 128, 160, 192, 208, 224, 256}) {
@@ -52,7 +52,8 @@ void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Fe
   const bool held = a.by_registers() || b.by_registers();
   const bool uses_tma = a.kind == Loader::Kind::tma || b.kind == Loader::Kind::tma || shape.tma_stores;
   // Loads to registers are under way in the cache, which has what local memory leaves.
-  tiling.stages = std::min(shape.most_stages, held ? tiling.producers + 2 : 8);
+  const bool decodes = b.kind == Loader::Kind::decode;
+  tiling.stages = std::min(shape.most_stages, held ? tiling.producers + (decodes ? 4 : 2) : 8);
   const bool fits = !shape.spills &&
                     tiling.stages >= std::max(gemms.front().dtype() == DType::f32 ? 2 : 3, tiling.producers);
   const bool idle_groups =
@@ -61,7 +62,7 @@ void add_variants(std::span<const Contraction> gemms, GemmWgmma tiling, const Fe
   const bool short_for_nothing =
       tiling.tile_k == 32 && !held && gemms.front().dtype() != DType::f32 && gemms.front().k() > 160;
   // Alone, a producer has no loads under way while it stores.
-  const bool stalls = held && tiling.producers * tiling.residents == 1 &&
+  const bool stalls = held && !decodes && tiling.producers * tiling.residents == 1 &&
                       shape.tiles * shape.k_tiles > features.compute_units;
   if (!fits || stalls || idle_groups || idle_producers || short_for_nothing || uses_tma != (tiling.tma != 0))
     return;

@@ -46,7 +46,10 @@ void add_load_cost(const WgmmaCosts& fitted, const Contraction& gemm, int operan
                    const GemmWgmma& tiling, LoadCost& cost) {
   const Layout& view = gemm.factors[operand].layout;
   const int size = stored_bytes(gemm.factors[operand]);
-  const double element_bytes = plane_stride(gemm.factors[operand]) > 0 ? 6 : size;
+  const std::optional<Blocks>& blocks = gemm.factors[operand].format.blocks;
+  const double element_bytes = blocks                                    ? blocks->bits / 8.0
+                               : plane_stride(gemm.factors[operand]) > 0 ? 6
+                                                                         : size;
   const auto mn = static_cast<double>(operand == 0 ? gemm.m() : gemm.n());
   // Narrow tiles across rows read little of each page of memory.
   const double narrow = view.rows.back().stride == 1
@@ -62,7 +65,7 @@ void add_load_cost(const WgmmaCosts& fitted, const Contraction& gemm, int operan
   double waste = (by_tma || along_k) && tiling.tile_k * size < 128 ? fitted.half_line_waste : 0;
   const std::int64_t nearest =
       std::min(std::abs(view.rows.back().stride), std::abs(view.columns.back().stride));
-  if (!by_tma && loader.lanes == 1)
+  if (!by_tma && !blocks && loader.lanes == 1)
     waste +=
         fitted.scattered_waste * static_cast<double>(std::clamp<std::int64_t>(nearest, 1, 32 / size) - 1);
   cost.tile_bytes += element_bytes * tiling.tile_k * mn /
@@ -71,7 +74,9 @@ void add_load_cost(const WgmmaCosts& fitted, const Contraction& gemm, int operan
   if (by_tma)
     cost.issue +=
         fitted.tma_missing_row_cycles * std::max((operand == 0 ? tiling.tile_m : tiling.tile_n) - mn, 0.0);
-  if (by_tma) return;
+  constexpr double decoding_cycles = 0.03;  // About seven instructions a pair, on 128 lanes.
+  if (blocks) cost.issue += decoding_cycles * tiling.tile_n * tiling.tile_k;
+  if (by_tma || blocks) return;
 
   const int columns = along_k && loader.by_registers() ? 16 / size / loader.lanes : 1;
   cost.issue += loader.loads * cycles_a_load(fitted, loader, view, size, gemm.dtype() == DType::f32) +
@@ -113,8 +118,10 @@ double gemm_microseconds(const WgmmaCosts& fitted, const Contraction& gemm, cons
                (multiply + (f32 || multiplies_float8(gemm) ? fitted.add_f32_cycles : 0)) / overlap) *
       k_tiles;
   const double setups = load.setup * std::min<double>(tiling.producers, k_tiles);
-  const double latency = held ? fitted.register_latency_cycles + fitted.register_latency_share * load.issue
-                              : fitted.async_latency_share * load.issue;
+  // A decoder loads one K tile ahead, so it waits only for its own instructions.
+  const double latency = b.kind == Loader::Kind::decode ? 1.5 * load.issue
+                         : held ? fitted.register_latency_cycles + fitted.register_latency_share * load.issue
+                                : fitted.async_latency_share * load.issue;
   const double waiting =
       (latency * k_tiles + fitted.setup_latency_share * setups) / tiling.producers / overlap;
   const double pipeline =

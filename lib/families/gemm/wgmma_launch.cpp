@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "families/gemm/block_product.hpp"
 #include "families/gemm/tiles.hpp"
 #include "families/gemm/wgmma.hpp"
 #include "families/gemm/wgmma_instruction.hpp"
@@ -140,6 +141,7 @@ void add_wgmma_launch(const Contraction& gemm, const GemmWgmma& tiling, std::arr
     launch.reads("a_scale", of_a.scale->layout.slot);
     launch.reads("b_scale", of_b.scale.value().layout.slot);
   }
+  if (of_b.blocks) read_inputs(launch, describe_blocks(gemm, launch), to);
   launch.writes("maps", maps);
   launch.writes("partials", partials);
   launch.writes("counters", counters);

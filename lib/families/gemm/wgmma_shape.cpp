@@ -1,5 +1,6 @@
 // How gemm_wgmma shares out a multiprocessor's registers and local memory, and how it reads each operand.
 
+#include "families/gemm/block_product.hpp"
 #include "families/gemm/wgmma.hpp"
 #include "plan/arithmetic.hpp"
 
@@ -38,6 +39,16 @@ Loader loader_of(const Layout& view, int size, int tile_mn, const GemmWgmma& til
   return loader;
 }
 
+Loader decoder_of(const Blocks& blocks, const GemmWgmma& tiling) {
+  const int weights = weights_in_chunk(blocks);
+  const auto chunks = static_cast<int>(divide_up(tiling.tile_n * tiling.tile_k / weights, 128));
+  // It holds two K tiles of codes, with their scales and zero points.
+  return {.kind = Loader::Kind::decode,
+          .loads = chunks,
+          .rows = 1,
+          .registers = 2 * chunks * (weights * blocks.bits / 32 + 2) + 8};
+}
+
 // The tensor cores round towards zero, which adds up along a run. So do the roundings of equal terms in f32,
 // which in a long sum must stay below one term.
 std::int64_t longest_run(const Contraction& gemm) {
@@ -61,6 +72,8 @@ WgmmaShape::WgmmaShape(const Contraction& gemm, const GemmWgmma& tiling) {
   const int result_size = size_of(gemm.result());
   loaders = {loader_of(gemm.factors[0].layout, stored_bytes(gemm.factors[0]), tiling.tile_m, tiling),
              loader_of(gemm.factors[1].layout, stored_bytes(gemm.factors[1]), tiling.tile_n, tiling)};
+  if (const std::optional<Blocks>& blocks = gemm.factors[1].format.blocks)
+    loaders[1] = decoder_of(*blocks, tiling);
   parts = multiplies_float8(gemm) && tiling.tile_n > 128 ? 2 : 1;
   output_lanes = gemm.output.lanes(gemm.output.columns, result_size);
   tma_stores = tiling.tma != 0 && !gemm.epilogue.linked_operands &&

@@ -22,8 +22,9 @@ EMULATED void copy_async(uint target, global const uint4* source, bool inside, b
   if (wanted) *AT_ADDRESS(target) = inside ? *source : (uint4)(0);
 }
 
-EMULATED void copy_bytes_async(local uint* target, global const void* source, int bytes, bool inside) {
-  for (int i = 0; i < bytes / 4; ++i) target[i] = inside ? ((global const uint*)source)[i] : 0;
+EMULATED void copy_bytes_async(uint target, global const void* source, int bytes, bool inside) {
+  for (int i = 0; i < bytes / 4; ++i)
+    ((local uint*)AT_ADDRESS(target))[i] = inside ? ((global const uint*)source)[i] : 0;
 }
 
 #define commit_group()
