@@ -52,6 +52,7 @@ INLINE Fetched fetch_chunk(CONTEXT Tile tile, Cursor cursor, int operand, int fe
   fetched.is_coded = operand == B;
   fetched.coded = no_weights();
   if (operand == B) {
+    index = fetched.wanted ? index : 0u;
     int column = over_blocks(to_int(index) >> (arg_block_shift - 2));
     fetched.coded = with_block(PASS LOAD_CHUNK(b_matrix, to_int(index), WEIGHT_BITS / 2), column,
                                LANES * (to_int(index) - column * arg_pitch(B)));

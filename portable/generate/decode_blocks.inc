@@ -23,21 +23,20 @@ INLINE int code_in(uint bits, int type, int place) {
   return to_int((bits >> (field * BITS)) & ((1u << BITS) - 1u));
 }
 
-INLINE float picked(float4 four, int i) {
-  return as_float(word_of(as_uint4(four), i));
+INLINE float picked(int code, float a, float b, float c, float d) {
+  return (code & 2) == 0 ? ((code & 1) == 0 ? a : b) : ((code & 1) == 0 ? c : d);
 }
 
 INLINE float table_value(int code) {
   if (CODEBOOK == 1) {
-    float4 sizes = (code & 4) == 0 ? make_float4(0.0f, 0.005208333333f, 0.66666667f, 1.0f)
-                                   : make_float4(0.33333333f, 0.5f, 0.16666667f, 0.25f);
-    return code < 8 ? picked(sizes, code & 3) : -picked(sizes, code & 3);
+    float size = (code & 4) == 0 ? picked(code, 0.0f, 0.005208333333f, 0.66666667f, 1.0f)
+                                 : picked(code, 0.33333333f, 0.5f, 0.16666667f, 0.25f);
+    return code < 8 ? size : -size;
   }
-  return picked(code < 4    ? make_float4(-1.0f, -0.696192801f, -0.525073051f, -0.394917488f)
-                : code < 8  ? make_float4(-0.284441382f, -0.18477343f, -0.0910500363f, 0.0f)
-                : code < 12 ? make_float4(0.0795802996f, 0.160930201f, 0.246112302f, 0.337915242f)
-                            : make_float4(0.440709829f, 0.562617004f, 0.722956836f, 1.0f),
-                code & 3);
+  return code < 4    ? picked(code, -1.0f, -0.696192801f, -0.525073051f, -0.394917488f)
+         : code < 8  ? picked(code, -0.284441382f, -0.18477343f, -0.0910500363f, 0.0f)
+         : code < 12 ? picked(code, 0.0795802996f, 0.160930201f, 0.246112302f, 0.337915242f)
+                     : picked(code, 0.440709829f, 0.562617004f, 0.722956836f, 1.0f);
 }
 
 INLINE uint2 element_at(CONTEXT int index) {

@@ -35,18 +35,8 @@ INLINE Acc moments_about(CONTEXT Real pivot, IN_ARRAY(uint4, chunks, CHUNKS), in
   }
   return total;
 }
-
-// Two plain sums are quicker than moments with a moving pivot. The f16 that is nearest to the mean is no further from
-// it than a deviation, so nothing cancels.
-INLINE Acc row_total(CONTEXT IN_ARRAY(uint4, chunks, CHUNKS), int row_lane) {
-  Real count = to_real(arg_length);
-  Acc sum = make_real4(0.0f, moments_about(PASS 0.0f, chunks, row_lane).y, 0.0f, 0.0f);
-  Real pivot = f16_value(f16_bits(row_total_everywhere(PASS sum, row_lane).y / count));
-  Acc total = row_total_everywhere(PASS moments_about(PASS pivot, chunks, row_lane), row_lane);
-  return make_real4(pivot, total.y, total.z, count);
-}
 #else
-INLINE Acc row_total(CONTEXT IN_ARRAY(uint4, chunks, CHUNKS), int row_lane) {
+INLINE Acc own_total(CONTEXT IN_ARRAY(uint4, chunks, CHUNKS), int row_lane) {
   Acc total = IDENTITY;
   UNROLL for (int i = 0; i < CHUNKS; ++i) {
     Acc own = quick_lift(element(chunks[i], 0, INPUT_BYTES), 0);
@@ -59,7 +49,7 @@ INLINE Acc row_total(CONTEXT IN_ARRAY(uint4, chunks, CHUNKS), int row_lane) {
   UNROLL for (int i = 0; i < CHUNKS; ++i) words |= chunks[i];
   total = with_trace(total, words);
 #endif
-  return row_total_everywhere(PASS total, row_lane);
+  return total;
 }
 #endif
 
@@ -75,7 +65,17 @@ INLINE void work(CONTEXT int group, int item) {
   if (ON(FEW_ROWS)) {
     UNROLL for (int i = 0; i < CHUNKS; ++i) fetched[i] = fetch_affine(PASS (start + row_lane + i * ROW_THREADS) * OUTPUT_LANES);
   }
-  Acc total = row_total(PASS chunks, row_lane);
+  // Rusticl 25 crashes if the barriers lie one more call down.
+#if defined(ABOUT_THE_MEAN)
+  // Two plain sums are quicker than moments with a moving pivot. The f16 that is nearest to the mean is no further from
+  // it than a deviation, so nothing cancels.
+  Acc sum = make_real4(0.0f, moments_about(PASS 0.0f, chunks, row_lane).y, 0.0f, 0.0f);
+  Real pivot = f16_value(f16_bits(row_total_everywhere(PASS sum, row_lane).y / to_real(arg_length)));
+  Acc sums = row_total_everywhere(PASS moments_about(PASS pivot, chunks, row_lane), row_lane);
+  Acc total = make_real4(pivot, sums.y, sums.z, to_real(arg_length));
+#else
+  Acc total = row_total_everywhere(PASS own_total(PASS chunks, row_lane), row_lane);
+#endif
 #ifdef MAY_NEED_CARE
   // Rare, and with no barrier: each takes the whole row again, or as far as a NaN.
   if (needs_care(total)) {

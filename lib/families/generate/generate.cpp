@@ -1,3 +1,4 @@
+#include "families/copy/named_inputs.hpp"
 #include "families/copy/problem.hpp"
 #include "families/generate/problem.hpp"
 #include "plan/arithmetic.hpp"
@@ -88,11 +89,10 @@ void emit(const GenerateProblem& problem, const Choice& choice, Destination& to)
   if (problem.computes_in == DType::f64) launch.require_arithmetic(DType::f64, to.features);
   launch.writes("result", to.writes[0]);
   launch.define_type("result", problem.output.dtype);
-  for (std::size_t i = 0; i < problem.inputs.size(); ++i) {
-    require_words_indexable(problem.inputs[i].info);
-    launch.reads(problem.inputs[i].name, to.reads[i]);
-    launch.define_type(problem.inputs[i].name, problem.inputs[i].info.dtype);
-  }
+  std::vector<NamedInput> inputs;
+  for (const auto& [name, info, follows_output] : problem.inputs)
+    inputs.push_back({name, to.reads[inputs.size()], info.dtype, info.elements()});
+  read_inputs(launch, inputs, to);
   const int turns = kernel.turns.value_or(1);
   launch.define("TURNS", turns);
   launch.define("CHUNK", kernel.chunk);
