@@ -55,8 +55,9 @@ if(TENSOROP_TESTS)
 endif()
 
 include(cmake/layers.cmake)
-set(product_layers tensor io backend reference plan families ops runtime model fusion harness/compare harness/cases
-                   harness/execute harness/models harness/runners harness/bench harness/selftest)
+set(product_layers tensor io backend reference plan families ops runtime model fusion editing harness/compare
+                   harness/cases harness/execute harness/models harness/runners harness/porting harness/bench
+                   harness/selftest)
 # First, so that the longest compilation is not left to run alone at the end.
 add_subdirectory(app)
 foreach(layer ${product_layers})

@@ -7,7 +7,7 @@ file(GLOB tests CONFIGURE_DEPENDS tests/*_test.cpp)
 add_library(tensorop_app OBJECT ${sources})
 target_include_directories(tensorop_app PUBLIC .)
 target_precompile_headers(tensorop_app REUSE_FROM tensorop_headers)
-target_link_libraries(tensorop_app PUBLIC tensorop_runners tensorop_bench tensorop_selftest CLI11::CLI11)
+target_link_libraries(tensorop_app PUBLIC tensorop_runners tensorop_porting tensorop_bench tensorop_selftest CLI11::CLI11)
 
 # Git adds to this log whenever HEAD moves. As a glob, it may be missing.
 execute_process(

@@ -8,7 +8,6 @@ false alarm, and the exit code is then 1. Needs torch, torchvision, onnx and onn
 """
 
 import argparse
-import contextlib
 import fnmatch
 import json
 import subprocess
@@ -48,8 +47,12 @@ def save(tensor: Tensor, path: Path) -> str:
 
 
 def goldens(call: Call, inputs: list[Tensor], name: str) -> Iterator[tuple[str, Tensor]]:
-    with contextlib.suppress(NotImplementedError):
+    try:
         yield "PyTorch", call.in_pytorch(inputs, TYPES[name])
+    except RuntimeError as error:
+        # For a type that it lacks, torchvision raises no NotImplementedError.
+        if not isinstance(error, NotImplementedError) and "not implemented" not in str(error):
+            raise
     # NumPy, and so ONNX Runtime's interface to it, has no bf16.
     if call.onnx and name != "bf16":
         result = run_in_onnx_runtime(call.op, call.params, [x.numpy() for x in inputs], name)

@@ -41,6 +41,11 @@ Option arguments(std::string name, std::string help, std::vector<std::string>& t
   return option;
 }
 
+Option required(Option option) {
+  option.required = true;
+  return option;
+}
+
 Option not_required(Option option) {
   option.required = false;
   return option;
@@ -61,8 +66,9 @@ double parse_non_negative(const std::string& text, const std::string& flag) {
 }
 
 std::vector<Command> all_commands() {
-  return {run_command(),      test_command(),    bench_command(), compare_command(),   show_command(),
-          selftest_command(), devices_command(), ops_command(),   completion_command()};
+  return {run_command(),      test_command(),    bench_command(),  compare_command(),
+          autocast_command(), extract_command(), bisect_command(), show_command(),
+          selftest_command(), devices_command(), ops_command(),    completion_command()};
 }
 
 }  // namespace tensorop

@@ -21,6 +21,7 @@ struct Option {
   Completes completes = Completes::nothing;
   bool repeats = false;
   bool required = false;
+  bool takes_rest = false;  ///< Whether it is all the words after "--", whatever they look like.
 
   [[nodiscard]] bool positional() const { return !names.starts_with('-'); }
   [[nodiscard]] std::vector<std::string> spellings() const;
@@ -44,6 +45,7 @@ Option list_option(std::string names, std::string value, std::string help, std::
 /// A positional argument: exactly one, or one and more.
 Option argument(std::string name, std::string help, std::string& target, Completes completes);
 Option arguments(std::string name, std::string help, std::vector<std::string>& target, Completes completes);
+Option required(Option option);
 Option not_required(Option option);
 
 /// These refuse anything else, naming `flag`.
@@ -54,6 +56,9 @@ Command run_command();
 Command test_command();
 Command bench_command();
 Command compare_command();
+Command autocast_command();
+Command extract_command();
+Command bisect_command();
 Command show_command();
 Command selftest_command();
 Command devices_command();

@@ -36,7 +36,7 @@ void take_positionals(const Command& command, const std::vector<std::string>& re
   }
   auto next = words.begin();
   for (const Option& option : command.options) {
-    if (!option.positional() || (!first_step && !option.repeats)) continue;
+    if (!option.positional() || option.takes_rest || (!first_step && !option.repeats)) continue;
     if (next == words.end() && option.required)
       throw bad_input("{} is missing; usage: {}", option.names, usage(command));
     for (bool first = true; next != words.end() && (first || option.repeats); first = false)
@@ -77,6 +77,9 @@ bool parse_step(const Command& command, std::span<const std::string> words, bool
       if (value.empty()) throw bad_input("{} is empty; wanted {}", flag, option.value);
       option.take(value);
     }
+    if (option.required && app.get_option(flag)->results().empty())
+      throw bad_input("{} {} is missing; see 'tensorop {} --help'", option.spellings().front(), option.value,
+                      command.name);
   }
   return true;
 }
@@ -85,6 +88,16 @@ bool parse_step(const Command& command, std::span<const std::string> words, bool
 
 // Each step of a chain is parsed in turn, since the order of its words says which step they belong to.
 bool parse_command_line(const Command& command, const std::vector<std::string>& words) {
+  if (const auto rest = std::ranges::find(command.options, true, &Option::takes_rest);
+      rest != command.options.end()) {
+    const auto dashes = std::ranges::find(words, "--");
+    const bool is_given = words.end() - dashes > 1;
+    const auto asks_for_help = [](const std::string& word) { return word == "--help" || word == "-h"; };
+    if (!is_given && std::ranges::none_of(words, asks_for_help))
+      throw bad_input("{} is missing; usage: {}", rest->names, usage(command));
+    if (is_given) std::for_each(dashes + 1, words.end(), rest->take);
+    return parse_step(command, {words.begin(), dashes}, true);
+  }
   constexpr std::string_view flag = "--then";
   const auto then = std::ranges::find(command.options, flag, &Option::names);
   const auto starts_a_step = [&](const std::string& word) {

@@ -2,6 +2,8 @@
 
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include "report/table.hpp"
 
 namespace tensorop {
@@ -63,11 +65,12 @@ Glossary exit_code_help() {
 std::string usage(const Command& command) {
   std::string text = "tensorop " + command.name;
   for (const Option& option : command.options) {
-    if (!option.positional()) continue;
+    if (!option.positional() || option.takes_rest) continue;
     const std::string name = option.names + (option.repeats ? "..." : "");
     text += option.required ? " " + name : " [" + name + "]";
   }
-  return text + " [FLAG...]";
+  const auto rest = std::ranges::find(command.options, true, &Option::takes_rest);
+  return text + " [FLAG...]" + (rest == command.options.end() ? "" : " -- " + rest->names + "...");
 }
 
 void print_command_help(const Console& console, const Command& command) {

@@ -56,6 +56,10 @@ int Console::columns() const {
   return ioctl(fileno(stream_), TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
+std::size_t Console::room() const {
+  return terminal_ ? columns() : parse_number<std::size_t>(environment("COLUMNS")).value_or(SIZE_MAX);
+}
+
 std::string Console::styled(Style style, std::string_view text) const {
   constexpr std::array codes{"", "1", "2", "32", "1;31", "33"};
   if (!colour_ || style == Style::plain) return std::string(text);

@@ -6,8 +6,6 @@
 
 #include "tensor/text.hpp"
 
-#include "tensor/text.hpp"
-
 namespace tensorop {
 
 enum class Style { plain, bold, dim, good, bad, warning };
@@ -20,6 +18,8 @@ class Console {
 
   [[nodiscard]] bool is_terminal() const { return terminal_; }
   [[nodiscard]] int columns() const;
+  /// How long a table's lines may be: as the terminal is wide, or else COLUMNS. A log has no limit.
+  [[nodiscard]] std::size_t room() const;
   /// Marked for `write`, which turns the marks into escape codes.
   [[nodiscard]] std::string styled(Style style, std::string_view text) const;
 

@@ -9,6 +9,7 @@
 #include "harness/bench/gate.hpp"
 #include "harness/bench/plot.hpp"
 #include "harness/models/model_setup.hpp"
+#include "harness/models/node_filters.hpp"
 #include "io/files/output_file.hpp"
 #include "io/text/json_text.hpp"
 #include "ops/registry.hpp"
@@ -135,12 +136,6 @@ void require_in_baseline(const Baseline& baseline, const std::string& path,
       path);
 }
 
-void require_svg(const std::string& plot) {
-  const std::filesystem::path extension = std::filesystem::path(plot).extension();
-  if (!extension.empty() && extension != ".svg" && extension != ".SVG")
-    throw bad_input("--plot names {}; wanted a .svg file, which is what it draws", plot);
-}
-
 std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, const CaseSet& found,
                                               std::span<const BenchCase> cases) {
   std::vector<std::filesystem::path> files = files_named(found);
@@ -152,14 +147,6 @@ std::vector<std::filesystem::path> files_read(const BenchArguments& arguments, c
       files.insert(files.end(), step.files.begin(), step.files.end());
   }
   return files;
-}
-
-/// Checks that a report can be written, and that it would replace nothing that is read.
-std::optional<OutputFile> open_report(const std::string& path, const FilesRead& read) {
-  if (path.empty()) return std::nullopt;
-  OutputFile file(path);
-  read.refuse_to_replace(file, "wanted another path for the report");
-  return file;
 }
 
 /// A model's own runs take no forced candidate, which would suit only one of its layers.
@@ -180,7 +167,7 @@ ModelProblems model_problems(const BenchArguments& arguments, ModelSetup& setup)
   Progress progress(!arguments.report.quiet);
   ModelProblems problems =
       distinct_problems(setup, setup.start(options_for_model(arguments, progress)),
-                        [&](const Node& node) { return passes_filters(arguments.filters, node.name); });
+                        [&](const Node& node) { return passes_filters(arguments.filters, node); });
   setup.stop();
   if (problems.cases.empty()) {
     throw bad_input("{} has no node to time on a device{}", model.path,
@@ -251,7 +238,7 @@ ExitCode run_bench(const BenchArguments& arguments) {
     refuse_with_model(!arguments.request.params.empty(), "-p");
     refuse_with_model(!arguments.sweeps.empty(), "--sweep");
     require_runnable(model.emplace(load_model(arguments.request.op)));
-    inputs = arguments.model.open(*model, arguments.request.inputs, arguments.seed);
+    inputs = ModelFlags::open(*model, arguments.model.request(arguments.request.inputs, arguments.seed));
   } else {
     arguments.model.refuse_any();
     found = named_cases(arguments);

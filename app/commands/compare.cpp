@@ -1,5 +1,6 @@
 #include "harness/compare/compare.hpp"
 
+#include <array>
 #include <cmath>
 #include <memory>
 #include <nlohmann/json.hpp>
@@ -7,7 +8,7 @@
 
 #include "cli/command.hpp"
 #include "cli/long_progress.hpp"
-#include "cli/shared_flags.hpp"
+#include "commands/compare_arguments.hpp"
 #include "harness/compare/heatmap.hpp"
 #include "io/archive_cache.hpp"
 #include "io/formats/png.hpp"
@@ -19,21 +20,10 @@
 namespace tensorop {
 namespace {
 
-struct CompareArguments {
-  std::string actual;
-  std::string expected;
-  std::string heatmap;
-  bool force = false;
-  bool common = false;
-  std::optional<double> min_snr;
-  std::optional<std::uint64_t> seed;
-  std::optional<std::int64_t> max_memory;
-  StatedTolerance tolerance;
-  ReportFlags report;
-};
-
-OutputFile open_heatmap(const CompareArguments& arguments) {
-  OutputFile file(arguments.heatmap);
+/// Nothing for no path.
+std::optional<OutputFile> open_picture(const CompareArguments& arguments, const std::string& path) {
+  if (path.empty()) return std::nullopt;
+  OutputFile file(path);
   for (const std::string& text : {arguments.actual, arguments.expected}) {
     const auto read = source_file(text);
     if (read && !arguments.force) FilesRead({&*read, 1}).refuse_to_replace(file);
@@ -92,7 +82,7 @@ ComparedPair compare_pair(const CompareArguments& arguments, const TensorSource&
   const TensorSource expected_source = with_known_type(wanted, given.info.dtype);
   note_warning(actual_source);
   note_warning(expected_source);
-  Spool spool(MemoryShares(arguments.max_memory.value_or(default_max_memory())).device);
+  Spool spool(MemoryShares(arguments.device.options.max_memory.value_or(default_max_memory())).device);
   LongProgress progress(!arguments.report.quiet);
   const TensorReader actual =
       progress.watch(open_reader(actual_source, spool), heatmap != nullptr ? 3 : 2, "comparing");
@@ -113,8 +103,9 @@ ComparedPair compare_pair(const CompareArguments& arguments, const TensorSource&
 /// `member` is the name of both, where they are the only members of two archives.
 ExitCode compare_tensors(const CompareArguments& arguments, const TensorSource& actual,
                          const TensorSource& expected, const std::optional<std::string>& member) {
-  std::optional<OutputFile> picture;
-  if (!arguments.heatmap.empty()) picture.emplace(open_heatmap(arguments));
+  if (!arguments.plot.empty())
+    throw bad_input("--plot draws the members of two archives; for one tensor, give --heatmap");
+  std::optional<OutputFile> picture = open_picture(arguments, arguments.heatmap);
   std::optional<Heatmap> heatmap;
   ComparedPair pair = compare_pair(arguments, actual, expected, picture ? &heatmap : nullptr);
   if (picture && heatmap) {
@@ -142,6 +133,7 @@ ExitCode compare_archives(const CompareArguments& arguments, const Archive& actu
     throw bad_input("--heatmap draws one pair of tensors; name a file, or a member as ARCHIVE:KEY");
   if (actual.keys.empty() && expected.keys.empty())
     throw bad_input("{} and {} are archives with no members", arguments.actual, arguments.expected);
+  std::optional<OutputFile> plot = open_picture(arguments, arguments.plot);
   const NamedArchive ours(actual, arguments.actual);
   const NamedArchive theirs(expected, arguments.expected);
   const std::set<std::string> expected_keys(expected.keys.begin(), expected.keys.end());
@@ -166,7 +158,12 @@ ExitCode compare_archives(const CompareArguments& arguments, const Archive& actu
     if (seen.insert(key).second) result.only_in_expected.push_back(key);
   }
 
-  const Console console = report_console(false);
+  if (plot) {
+    plot->write(snr_svg(arguments.actual + " against " + arguments.expected, std::array{snr_of(result)},
+                        arguments.min_snr));
+    plot->commit();
+  }
+  const Console console = report_console(plot && plot->is_standard_output());
   if (arguments.report.json) {
     print_json(console, compared_json(result));
   } else if (!result.match() || !arguments.report.quiet) {
@@ -177,6 +174,15 @@ ExitCode compare_archives(const CompareArguments& arguments, const Archive& actu
 }
 
 ExitCode compare_arguments(const CompareArguments& arguments) {
+  require_svg(arguments.plot);
+  if (names_a_model(arguments.actual) && names_a_model(arguments.expected)) {
+    if (!arguments.tensors.empty() || arguments.model.any_given()) return compare_as_models(arguments);
+    print_note("with no INPUT, this compares the two models' weights");
+  }
+  if (!arguments.tensors.empty())
+    throw bad_input("'{}' is one argument too many: only two .onnx models take inputs",
+                    printable(arguments.tensors.front()));
+  arguments.model.refuse_any();
   if (arguments.actual == "-" && arguments.expected == "-")
     throw bad_input("standard input ('-') can be read only once");
   const StatedTolerance& stated = arguments.tolerance;
@@ -214,23 +220,31 @@ Command compare_command() {
   const auto state = std::make_shared<CompareArguments>();
   Command command{
       .name = "compare",
-      .summary = "Compare two tensors, archives or folders, and say where and by how much they differ",
+      .summary =
+          "Compare two tensors, archives, folders or models, and say where and by how much they differ",
       .examples = {"tensorop compare y.npy golden.npz:y --rtol 1e-3 --heatmap errors.png",
                    "tensorop compare raw:f16:1x64x56x56:dump.bin golden.npy --ulp 2 --json",
-                   "tensorop compare ours.npz theirs.npz --common --min-snr 40"},
-      .options = {argument("ACTUAL", "The tensor, archive or folder to judge", state->actual,
+                   "tensorop compare ours.npz theirs.npz --common --min-snr 40 --plot snr.svg",
+                   "tensorop compare model_int8.onnx model.onnx x.npy --min-snr 20"},
+      .options = {argument("ACTUAL", "The tensor, archive, folder or model to judge", state->actual,
                            Completes::file),
                   argument("EXPECTED", "The one that is right", state->expected, Completes::file),
+                  not_required(
+                      arguments("INPUT", "For two models, their inputs", state->tensors, Completes::file)),
+                  text_option("--plot", "FILE.svg", "Draw the signal-to-noise ratio of each member or value",
+                              state->plot, Completes::file),
                   text_option("--heatmap", "FILE.png", "Draw where the errors are", state->heatmap,
                               Completes::file),
-                  switch_option("--force", "Allow the heatmap to replace one of the two", state->force)},
+                  switch_option("--force", "Allow a picture to replace one of the two", state->force)},
       .run = [state] { return compare_arguments(*state); },
       .takes_tensors = true};
   add_tolerance_flags(command, state->tolerance);
-  command.options.push_back(min_snr_option("Judge by the signal-to-noise ratio alone", state->min_snr));
+  command.options.push_back(
+      min_snr_option("Judge by the signal-to-noise ratio alone; for models, 40 by default", state->min_snr));
   command.options.push_back(switch_option("--common", "Allow members that only one side has", state->common));
   add_seed_flag(command, state->seed);
-  add_memory_flag(command, state->max_memory);
+  state->model.add_to(command, true);
+  state->device.add_to(command, DeviceFlags::Count::one);
   state->report.add_to(command);
   return command;
 }

@@ -1,10 +1,12 @@
 #include <algorithm>
 #include <memory>
+#include <set>
 
 #include "cli/command.hpp"
 #include "cli/kernel_flags.hpp"
 #include "cli/long_progress.hpp"
 #include "cli/model_flags.hpp"
+#include "harness/models/node_filters.hpp"
 #include "report/model_run_report.hpp"
 #include "report/report.hpp"
 #include "report/run_report.hpp"
@@ -25,6 +27,7 @@ struct RunArguments {
   ModelFlags model;
   std::string dump;
   std::optional<DType> narrow;
+  std::vector<std::string> keep;
   std::optional<double> min_snr;
   bool allow_unsupported = false;
 };
@@ -43,20 +46,30 @@ ExitCode run_and_print_model(const RunArguments& arguments, Request request) {
   refuse_with_model(!candidate.empty() && candidate != "default", "--candidate");
   if (arguments.min_snr && !options.verify)
     throw bad_input("--min-snr judges what --verify measures; give both");
+  if (!arguments.keep.empty() && !arguments.narrow)
+    throw bad_input("--keep leaves nodes out of --float; give both");
   note_unused_tolerance(options);
   const Model model = load_model(request.op);
   require_runnable(model);
-  const ModelInputs inputs = arguments.model.open(model, request.inputs, arguments.seed);
-  request.inputs.push_back(arguments.model.inputs);
+  // By name, since --fuse makes other nodes.
+  std::set<std::string> kept;
+  for (const Node* node : nodes_to_keep(model, arguments.keep)) kept.insert(node->name);
+  const ModelInputs inputs = ModelFlags::open(model, arguments.model.request(request.inputs, arguments.seed));
+  request.inputs.push_back(arguments.model.archive());
 
   Devices devices(arguments.device.options);
   Progress progress(!arguments.report.quiet);
   ModelRunOptions more{model_options(arguments.device, progress), arguments.dump, arguments.min_snr,
                        arguments.fuse, !arguments.report.json && !arguments.report.quiet};
-  more.renames = arguments.model.renames;
+  more.forms = arguments.model.forms;
   more.nodes.kernels = options.kernels;
   more.nodes.allow_unsupported = arguments.allow_unsupported;
   more.nodes.narrow = arguments.narrow;
+  more.nodes.stays_f32 = [&](const Node& node) {
+    return kept.contains(node.name) || std::ranges::any_of(node.members, [&](const std::string& member) {
+             return kept.contains(member);
+           });
+  };
   const ModelRunReport report =
       run_model(model, inputs, request, arguments.device.choice(devices), options, more);
   progress.clear();
@@ -151,13 +164,8 @@ Command run_command() {
   model.add(command,
             text_option("--dump", "ARCHIVE", "save every value, in a .npz, a .safetensors or a folder",
                         state->dump, Completes::file));
-  model.add(command, {"--float", "TYPE", "run its f32 nodes in f16 or bf16",
-                      [&narrow = state->narrow](const std::string& text) {
-                        narrow = parse_dtype(text);
-                        if (narrow == DType::f32) return narrow.reset();
-                        if (narrow != DType::f16 && narrow != DType::bf16)
-                          throw bad_input("--float is '{}'; wanted f16 or bf16", printable(text));
-                      }});
+  model.add(command, float_option("run its f32 nodes in f16 or bf16", state->narrow));
+  model.add(command, keep_option(state->keep));
   model.add(command,
             min_snr_option("with --verify, the least that an output may have against ref; with --float, 20",
                            state->min_snr));

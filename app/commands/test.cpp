@@ -158,6 +158,12 @@ Command test_command() {
                                  state->expect, Completes::file));
   model.add(command, text_option("--save-cases", "DIR", "write its nodes as a case file, with their tensors",
                                  state->save_cases, Completes::folder));
+  model.add(command,
+            float_option("test its f32 nodes in f16 or bf16, as for such a run that was saved as f32",
+                         model.forms.computed_in));
+  model.add(command, min_snr_option("judge each node by its signal-to-noise ratio alone", state->min_snr));
+  model.add(command, text_option("--plot", "FILE.svg", "draw each node's signal-to-noise ratio", state->plot,
+                                 Completes::file));
   state->device.add_to(command, DeviceFlags::Count::several);
   add_tolerance_flags(command, golden.tolerance);
   add_seed_flag(command, golden.seed);

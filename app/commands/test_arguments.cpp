@@ -24,10 +24,14 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
   if (names_a_model(arguments.paths.front())) {
     for (const std::string& input : std::span(arguments.paths).subspan(1))
       command += " " + shell_quoted(input);
-    if (!arguments.model.inputs.empty()) command += " --inputs " + shell_quoted(arguments.model.inputs);
+    if (!arguments.model.inputs.empty()) command += " --inputs " + shell_quoted(arguments.model.archive());
     if (!arguments.expect.empty()) command += " --expect " + shell_quoted(arguments.expect);
-    for (const std::string& pair : arguments.model.renames.texts())
+    for (const std::string& pair : arguments.model.forms.renames.texts())
       command += " --rename " + shell_quoted(pair);
+    const MemberForms& forms = arguments.model.forms;
+    if (forms.layout)
+      command += forms.layout == MemberForms::Layout::nhwc ? " --layout nhwc" : " --layout nchw";
+    if (forms.computed_in) command += fmt::format(" --float {}", name_of(*forms.computed_in));
     for (const auto& [name, extent] : arguments.model.dims)
       command += " --dim " + shell_quoted(fmt::format("{}={}", name, extent));
   }
@@ -37,6 +41,7 @@ std::string reproduce_command(const TestArguments& arguments, const CaseResult& 
   };
   if (arguments.golden.fuse) command += " --fuse";
   add("--seed", arguments.golden.seed);
+  add("--min-snr", arguments.min_snr);
   add("--atol", arguments.golden.tolerance.atol);
   add("--rtol", arguments.golden.tolerance.rtol);
   add("--ulp", arguments.golden.tolerance.ulp);

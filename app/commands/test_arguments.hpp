@@ -3,6 +3,7 @@
 // What `test` of case files and `test` of a model share.
 
 #include "cli/model_flags.hpp"
+#include "harness/models/node_filters.hpp"
 #include "harness/runners/golden_runner.hpp"
 #include "io/files/output_file.hpp"
 #include "report/test_log.hpp"
@@ -27,6 +28,8 @@ struct TestArguments {
   ModelFlags model;
   std::string expect;
   std::string save_cases;
+  std::string plot;
+  std::optional<double> min_snr;
 };
 
 /// Applies --filter and --shard to cases, in the order in which they are offered.
@@ -34,8 +37,10 @@ class Selector {
  public:
   explicit Selector(const TestArguments& arguments) : arguments_(arguments) {}
 
-  bool takes(const std::string& name) {
-    return passes_filters(arguments_.filters, name) &&
+  /// Takes a case's name, or a node.
+  template <typename Subject>
+  bool takes(const Subject& subject) {
+    return passes_filters(arguments_.filters, subject) &&
            matched_++ % arguments_.shard.count + 1 == arguments_.shard.index;
   }
 

@@ -1,8 +1,10 @@
 #include <algorithm>
 
 #include "commands/test_arguments.hpp"
+#include "harness/models/fitted_dump.hpp"
 #include "harness/models/layer_tests.hpp"
 #include "harness/models/model_setup.hpp"
+#include "harness/porting/extract.hpp"
 #include "report/node_report.hpp"
 #include "report/report.hpp"
 
@@ -13,8 +15,8 @@ namespace {
 void select_nodes(const Graph& graph, bool take_all, Selector& selector,
                   std::unordered_set<const Node*>& selected) {
   for (const Node& node : graph.nodes) {
-    if (node.kind == Node::Kind::constant && node.unsupported.empty()) continue;
-    const bool taken = take_all || selector.takes(node.name);
+    if ((node.kind == Node::Kind::constant && node.unsupported.empty()) || node.is_added) continue;
+    const bool taken = take_all || selector.takes(node);
     if (taken) selected.insert(&node);
     for (const auto& [name, inner] : node.graphs) select_nodes(*inner, taken, selector, selected);
   }
@@ -30,40 +32,44 @@ std::unordered_set<const Node*> selected_nodes(const TestArguments& arguments, c
   return selected;
 }
 
-/// A golden of a narrow type that its file does not name has its value's.
-void adopt_types(const Model& model, const InferredShapes& shapes, NamedSources& goldens) {
-  for (const auto& [node, call] : shapes.calls) {
-    for (std::size_t i = 0; i < std::min(node->outputs.size(), call.operation.outputs.size()); ++i) {
-      const auto golden =
-          node->outputs[i] == no_slot ? goldens.end() : goldens.find(model.values[node->outputs[i]].name);
-      if (golden != goldens.end()) golden->second = adopting(golden->second, call.operation.outputs[i].dtype);
-    }
-  }
-}
-
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
   refuse_with_model(arguments.golden.update, "--update");
-  const Model model = load_model(arguments.paths.front());
-  LayerOptions layers{arguments.golden.tolerance};
+  if (arguments.min_snr && arguments.golden.tolerance.any())
+    throw bad_input("--min-snr is each node's whole verdict; give it without --atol, --rtol and --ulp");
+  require_svg(arguments.plot);
+  const ModelFile source(arguments.paths.front());
+  const MemberForms& forms = arguments.model.forms;
   std::vector<std::filesystem::path> files;
+  Members members;
   if (arguments.expect.empty()) {
-    require_runnable(model);
+    require_runnable(source.model());
   } else {
-    layers.goldens = open_named_tensors(arguments.expect, files, arguments.model.renames);
-    require_some_golden(model, layers.goldens, arguments.expect, print_note);
+    members = open_members(source.model(), arguments.expect, forms.renames, files);
+    require_some_golden(source.model(), members);
   }
-  const ModelInputs inputs = arguments.model.open(model, {arguments.paths.begin() + 1, arguments.paths.end()},
-                                                  arguments.golden.seed, &layers.goldens);
+  InputRequest request =
+      arguments.model.request({arguments.paths.begin() + 1, arguments.paths.end()}, arguments.golden.seed);
+  request.dumped = &members.sources;
+  ModelInputs inputs = ModelFlags::open(source.model(), request);
+  inputs.files.insert(inputs.files.end(), files.begin(), files.end());
   if (!arguments.expect.empty() && std::ranges::any_of(inputs.inputs, &ModelInputs::Input::drawn))
     print_note(fmt::format("{} lacks those inputs, so its values agree only if it was made from the same",
                            arguments.expect));
-  if (!arguments.golden.fuse) layers.selected = selected_nodes(arguments, model);
 
   Devices devices(arguments.device.options);
-  ModelSetup setup(model, inputs, arguments.device.choice(devices));
-  adopt_types(model, setup.shapes(), layers.goldens);
+  const DeviceChoice choice = arguments.device.choice(devices);
+  const FittedDump dump =
+      arguments.expect.empty() && !forms.computed_in
+          ? FittedDump()
+          : fit_dump(source.model(), inputs, std::move(members), forms, choice.reference());
+  std::ranges::for_each(dump.record.notes(), print_note);
+  const Model& model = dump.narrowed ? *dump.narrowed : source.model();
+  LayerOptions layers{
+      .tolerance = arguments.golden.tolerance, .goldens = dump.goldens, .min_snr = arguments.min_snr};
+  if (!arguments.golden.fuse) layers.selected = selected_nodes(arguments, model);
+  ModelSetup setup(model, inputs, choice);
   if (arguments.golden.fuse) {
     std::set<Slot> kept;
     for (const auto& [name, golden] : layers.goldens) {
@@ -74,8 +80,8 @@ ExitCode test_model(const TestArguments& arguments) {
     layers.selected = selected_nodes(arguments, setup.model());
   }
 
-  files.insert(files.end(), inputs.files.begin(), inputs.files.end());
-  const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : files);
+  const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : inputs.files);
+  std::optional<OutputFile> plot = open_report(arguments.plot, read);
   std::optional<OutputFile> junit;
   std::optional<FailureStore> failures;
   std::optional<SavedCases> saved;
@@ -102,6 +108,9 @@ ExitCode test_model(const TestArguments& arguments) {
     print_note("without --expect, a test on ref only shows that the nodes run");
   LayerTests tests(runner, setup.interpreter(), std::move(layers));
   std::vector<CaseResult> results = tests.run();
+  if (failures)
+    save_failed_parts(source, inputs, dump.goldens, results, *failures,
+                      {choice.reference(), choice.reference(), options});
   progress.clear();
   if (results.empty())
     throw bad_input(
@@ -116,10 +125,16 @@ ExitCode test_model(const TestArguments& arguments) {
                            tests.nodes_with_goldens(), counted(each, "node"),
                            is_ref_alone ? "only through the goldens that depend on them" : "against ref"));
   }
-  TestLog log(report_console(junit && junit->is_standard_output()), arguments.report, results.size());
+  TestLog log(report_console((junit && junit->is_standard_output()) || (plot && plot->is_standard_output())),
+              arguments.report, results.size());
+  if (!arguments.expect.empty()) log.add_dump(dump.record);
   log.add_nodes(results);
   std::vector<std::filesystem::path> written;
   if (saved) written.push_back(saved->commit());
+  if (plot) {
+    plot->write(snr_svg(model.path, snr_by_device(results), arguments.min_snr));
+    plot->commit();
+  }
   const ExitCode outcome = finish_tests(arguments, log, junit, written);
   // Beside another runtime's values, a node that refuses its inputs has found one of them wrong.
   return tests.met_bad_input() && arguments.expect.empty() ? ExitCode::bad_input : outcome;

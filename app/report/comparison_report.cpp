@@ -17,16 +17,8 @@ std::string match_word(const Console& console, bool match, std::string_view afte
                         fmt::format("{}{}", match ? "ok" : "MISMATCH", after));
 }
 
-std::string decibels(const Closeness& closeness) {
-  return closeness.noise == 0 ? "exact" : fmt::format("{:.1f} dB", closeness.snr_db());
-}
-
 std::string cosine_text(const Closeness& closeness) {
   return std::isnan(closeness.cosine()) ? "-" : fmt::format("{:.6f}", closeness.cosine());
-}
-
-std::string snr_verdict(const Closeness& closeness, double min_snr) {
-  return fmt::format("the SNR is {:.2f} dB, and at least {} dB is wanted", closeness.snr_db(), min_snr);
 }
 
 std::string pair_text(const ComparedPair& pair) {
@@ -35,7 +27,7 @@ std::string pair_text(const ComparedPair& pair) {
   if (pair.min_snr) text = snr_verdict(*pair.closeness, *pair.min_snr) + "\n  " + text;
   if (pair.closeness->noise == 0) return text;
   return fmt::format("{}\n  {:<18} {}, {}", text, "cosine, SNR", cosine_text(*pair.closeness),
-                     decibels(*pair.closeness));
+                     snr_text(*pair.closeness));
 }
 
 std::vector<std::string> member_row(const Console& console, const ComparedPair& pair) {
@@ -46,8 +38,52 @@ std::vector<std::string> member_row(const Console& console, const ComparedPair& 
   if (!pair.closeness) return row;
   row.insert(row.end(), {comparison.comparable() ? std::to_string(comparison.mismatches) : "-",
                          fmt::format("{:.3g}", pair.closeness->max_abs_error), cosine_text(*pair.closeness),
-                         decibels(*pair.closeness)});
+                         snr_text(*pair.closeness)});
   return row;
+}
+
+std::string archives_summary(const ComparedArchives& archives) {
+  if (archives.members.empty())
+    return archives.unreadable.empty() ? "no member is on both sides" : "no member could be compared";
+  std::string summary =
+      fmt::format("{} of {} members agree", std::ranges::count(archives.members, true, &ComparedPair::match),
+                  archives.members.size());
+  if (const std::size_t lone = archives.only_in_actual.size() + archives.only_in_expected.size(); lone > 0)
+    summary +=
+        fmt::format("; {} on one side only{}", lone, archives.common_only ? "" : ", which --common allows");
+  return summary;
+}
+
+void print_names(const Console& console, std::string_view label, const std::vector<std::string>& names) {
+  constexpr std::size_t most = 5;
+  for (const std::string& name : std::span(names).first(std::min(names.size(), most)))
+    console.line(fmt::format("{}: {}", label, printable(name, 200)));
+  if (names.size() > most) console.line("  " + left_to_json(names.size() - most));
+}
+
+/// Of many members it has the first mismatches, the furthest of those that agree, and the last, which in a
+/// dump is mostly the model's output.
+std::string members_table(const Console& console, const ComparedArchives& archives, bool quiet) {
+  constexpr std::size_t most_rows = 20;
+  constexpr std::size_t most_mismatches = 10;
+  const std::vector<ComparedPair>& members = archives.members;
+  const auto furthest = std::ranges::min_element(members, {}, [](const ComparedPair& pair) {
+    return pair.match() && pair.closeness ? pair.closeness->snr_db() : HUGE_VAL;
+  });
+  TextTable table("lslrrrr");
+  table.add(bold_cells(console, {"", "member", "tensor", "differ", "max error", "cosine", "SNR"}));
+  std::size_t mismatches = 0;
+  std::size_t listed = 0;
+  for (const ComparedPair& pair : members) {
+    const bool is_telling = &pair == &members.back() ||
+                            (&pair == &*furthest && pair.closeness && pair.closeness->noise != 0) ||
+                            (!pair.match() && ++mismatches <= most_mismatches);
+    if ((quiet && pair.match()) || (members.size() > most_rows && !is_telling)) continue;
+    table.add(member_row(console, pair));
+    ++listed;
+  }
+  if (members.size() > most_rows) table.add({"", left_to_json(members.size() - listed)});
+  return listed > 0 ? table.text_for(console) : "";
 }
 
 }  // namespace
@@ -92,34 +128,26 @@ void print_compared(const Console& console, const ComparedPair& pair) {
   console.line(match_word(console, pair.match(), ": ") + pair_text(pair));
 }
 
-void print_compared(const Console& console, const ComparedArchives& archives, bool quiet) {
+SnrSeries snr_of(const ComparedArchives& archives) {
   const ComparedPair* const first = archives.first_mismatch();
-  TextTable table("lllrrrr");
-  if (quiet ? first != nullptr : !archives.members.empty())
-    table.add({"", "member", "tensor", "differ", "max error", "cosine", "SNR"});
-  for (const ComparedPair& pair : archives.members) {
-    if (!quiet || !pair.match()) table.add(member_row(console, pair));
-  }
-  console.write(table.text());
-  for (const std::string& name : archives.only_in_actual)
-    console.line("only in actual: " + printable(name, 200));
-  for (const std::string& name : archives.only_in_expected)
-    console.line("only in expected: " + printable(name, 200));
-  for (const std::string& name : archives.unreadable) console.line("cannot be read: " + printable(name, 200));
-  if (first != nullptr)
-    console.line(fmt::format("first mismatch, {}: {}", printable(first->name, 200), pair_text(*first)));
+  SnrSeries series{"SNR of the members"};
+  for (const ComparedPair& pair : archives.members)
+    series.points.push_back(
+        {pair.name, pair.closeness ? pair.closeness->snr_db() : -HUGE_VAL, &pair == first});
+  return series;
+}
 
-  std::string summary =
-      archives.unreadable.empty() ? "no member is on both sides" : "no member could be compared";
-  if (!archives.members.empty()) {
-    summary = fmt::format("{} of {} members agree",
-                          std::ranges::count(archives.members, true, &ComparedPair::match),
-                          archives.members.size());
-    if (const std::size_t lone = archives.only_in_actual.size() + archives.only_in_expected.size(); lone > 0)
-      summary +=
-          fmt::format("; {} on one side only{}", lone, archives.common_only ? "" : ", which --common allows");
-  }
-  console.line(match_word(console, archives.match(), ": ") + summary);
+void print_compared(const Console& console, const ComparedArchives& archives, bool quiet) {
+  console.line(match_word(console, archives.match(), ": ") + archives_summary(archives));
+  if (const ComparedPair* first = archives.first_mismatch())
+    console.line(fmt::format("first mismatch, {}: {}", printable(first->name, 200), pair_text(*first)));
+  print_names(console, "only in actual", archives.only_in_actual);
+  print_names(console, "only in expected", archives.only_in_expected);
+  print_names(console, "cannot be read", archives.unreadable);
+  if (const std::string table = members_table(console, archives, quiet); !table.empty())
+    console.write("\n" + table);
+  if (const std::string bars = snr_bars(console, snr_of(archives)); !quiet && !bars.empty())
+    console.write("\n" + bars);
 }
 
 }  // namespace tensorop

@@ -5,6 +5,7 @@
 #include "harness/compare/closeness.hpp"
 #include "harness/compare/compare.hpp"
 #include "report/report.hpp"
+#include "report/snr_chart.hpp"
 
 namespace tensorop {
 
@@ -35,7 +36,9 @@ Json compared_json(const ComparedPair& pair);
 Json compared_json(const ComparedArchives& archives);
 
 void print_compared(const Console& console, const ComparedPair& pair);
-/// `quiet` leaves out the rows that match.
+SnrSeries snr_of(const ComparedArchives& archives);
+
+/// `quiet` leaves out the rows that match, and so does a long table.
 void print_compared(const Console& console, const ComparedArchives& archives, bool quiet);
 
 }  // namespace tensorop

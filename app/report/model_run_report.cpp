@@ -10,6 +10,7 @@
 #include "io/formats/inline_tensor.hpp"
 #include "io/text/array_text.hpp"
 #include "report/node_report.hpp"
+#include "report/operator_totals.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
 #include "report/tensor_summary.hpp"
@@ -97,6 +98,7 @@ Json model_run_json(const ModelRunReport& report) {
     for (const char* key : {"file", "device", "xfail", "time_ms"}) entry.erase(key);
     json["nodes"].push_back(std::move(entry));
   }
+  if (!report.archives.empty()) json["dump"] = members_json(report.archives.front());
   if (report.narrow) json["float"] = narrow_json(report);
   return json;
 }
@@ -129,16 +131,36 @@ std::string narrow_text(const Console& console, const ModelRunReport& report) {
   }
   const std::vector<NarrowLoss> losses = worst_losses(report);
   if (losses.empty()) return text;
-  TextTable table("rll");
+  TextTable table("rls");
   for (const auto& [node, closeness] : std::span(losses).first(std::min(losses.size(), most_listed)))
-    table.add({snr_text(closeness), printable(node->full_type()), name_ending(node->name, 80)});
-  text += "\nthese lose most, against the f32 reference from the same inputs:\n" + table.text(2);
+    table.add({snr_text(closeness), printable(node->full_type()), node_label(node->name, node->module)});
+  text += "\nthese lose most, against the f32 reference from the same inputs:\n" +
+          table.text_for(console, 2, field_columns);
   text.pop_back();
   return text;
 }
 
+void print_checks(const Console& console, std::vector<OutputCheck> checks) {
+  if (checks.empty()) return;
+  const auto status = [](const OutputCheck& check) { return status_of(check.comparison); };
+  std::ranges::stable_sort(checks, std::greater(), status);
+  const auto least =
+      std::ranges::min_element(checks, {}, [](const OutputCheck& check) { return check.closeness.snr_db(); });
+  const bool is_brief = checks.size() > 6;
+  const auto text_of = [&](const OutputCheck& check) {
+    std::string detail = comparison_text(check.comparison);
+    if (is_brief && &check != &checks.front())
+      detail.resize(std::min(detail.find_first_of(";\n"), detail.size()));
+    return fmt::format("{} for {} against {}, at {}: {}", verdict_word(console, status(check)),
+                       printable(check.output, 200), check.against, snr_text(check.closeness), detail);
+  };
+  print_fields(console, "expect", checks, text_of,
+               fmt::format("\n{} of {} pass; the least SNR is {}, of {}",
+                           std::ranges::count(checks, CaseStatus::passed, status), checks.size(),
+                           snr_text(least->closeness), printable(least->output, 200)));
+}
+
 void print_verdicts(const Console& console, const ModelRunReport& report) {
-  if (report.narrow) print_field(console, "float", narrow_text(console, report));
   if (report.verified) {
     const std::int64_t checked = std::ranges::count_if(report.nodes, [](const CaseResult& node) {
       return node.closeness || node.status == CaseStatus::failed;
@@ -152,21 +174,25 @@ void print_verdicts(const Console& console, const ModelRunReport& report) {
                             : worst == CaseStatus::failed ? "differ"
                                                           : "show nothing"));
   }
-  for (const OutputCheck& check : report.checks) {
-    print_field(console, "expect",
-                fmt::format("{} for {} against {}, at {}: {}",
-                            verdict_word(console, status_of(check.comparison)), printable(check.output, 200),
-                            check.against, snr_text(check.closeness), comparison_text(check.comparison)));
-  }
+  print_checks(console, report.checks);
 }
 
 }  // namespace
 
 void print_model_run_report(const Console& console, const ModelRunReport& report, const ReportFlags& flags) {
   if (flags.json) return print_json(console, model_run_json(report));
-  if (const std::string faults = node_faults_text(console, report.nodes); !faults.empty())
-    console.line(faults);
-  if (flags.quiet && report.verdict() == CaseStatus::passed && first_overflow(report) == nullptr) return;
+  const std::string faults = node_faults_text(console, report.nodes);
+  if (flags.quiet && report.verdict() == CaseStatus::passed && first_overflow(report) == nullptr)
+    return console.write(faults);
+  print_verdicts(console, report);
+  if (!faults.empty()) console.line((report.verified || !report.checks.empty() ? "\n" : "") + faults);
+  // After the main one come those that go elsewhere, since they were asked for by name.
+  std::vector<ModelRunReport::Output> outputs = report.outputs;
+  std::ranges::stable_partition(outputs, [&](const ModelRunReport::Output& output) {
+    return output.name == report.outputs.front().name || output.path != report.outputs.front().path;
+  });
+  print_fields(console, "output", outputs, std::bind_front(model_output_text, std::cref(report)));
+  if (report.narrow && !report.dry_run) print_field(console, "float", narrow_text(console, report));
   std::string nodes =
       counted(report.dry_run ? std::ssize(all_nodes(report.model.graph)) : std::ssize(report.nodes),
               report.fused && !report.dry_run ? "group" : "node");
@@ -176,11 +202,10 @@ void print_model_run_report(const Console& console, const ModelRunReport& report
     nodes += fmt::format(", {} unsupported and run on ref", others);
   print_field(console, "model", fmt::format("{}: {}", report.model.path, nodes));
   if (report.device) print_field(console, "device", device_label(*report.device));
-  for (const auto& [port, source, drawn] : report.inputs.inputs)
-    print_field(console, "input",
-                fmt::format("{}: {} from {}", printable(port.name, 200), describe(source.info), source.name));
-  for (const ModelRunReport::Output& output : report.outputs)
-    print_field(console, "output", model_output_text(report, output));
+  print_fields(console, "input", report.inputs.inputs, [](const ModelInputs::Input& input) {
+    return fmt::format("{}: {} from {}", printable(input.port.name, 200), describe(input.source.info),
+                       input.source.name);
+  });
   if (report.dry_run) return;
   if (!report.dump.empty())
     print_field(console, "dump",
@@ -193,7 +218,6 @@ void print_model_run_report(const Console& console, const ModelRunReport& report
   }
   print_field(console, "time",
               fmt::format("{} (one cold run; bench times it properly)", fmt::join(phases, ", ")));
-  print_verdicts(console, report);
   if (report.count(CaseStatus::failed) > 0) console.write("\n" + operator_totals_text(console, report.nodes));
 }
 

@@ -61,7 +61,7 @@ Json ports_json(const std::vector<Port>& ports) {
 
 std::string model_text(const Console& console, const Model& model) {
   constexpr std::size_t label_columns = 12;
-  constexpr std::size_t line_columns = 96;
+  const std::size_t line_columns = std::clamp<std::size_t>(console.room(), 40, 112) - label_columns - 4;
   std::vector<std::string> sets;
   for (const auto& [domain, version] : model.operator_sets)
     sets.push_back(fmt::format("{}{}{}", printable(domain), domain.empty() ? "" : " ", version));
@@ -73,10 +73,15 @@ std::string model_text(const Console& console, const Model& model) {
     text += "  " + console.styled(style, fmt::format("{:<{}}", label, label_columns)) +
             hang(value, label_columns + 2) + "\n";
   };
-  for (const Port& port : model.required_inputs())
-    field("input", fmt::format("{}: {}", printable(port.name, 200), describe(port)));
-  for (const Port& port : model.graph.outputs)
-    field("output", fmt::format("{}: {}", printable(port.name, 200), describe(port)));
+  const auto list_ports = [&](std::string_view label, const std::vector<Port>& ports) {
+    constexpr std::size_t most = 10;
+    const std::size_t shown = ports.size() > most ? most / 2 : ports.size();
+    for (const Port& port : std::span(ports).first(shown))
+      field(label, fmt::format("{}: {}", printable(port.name, 200), describe(port)));
+    if (shown < ports.size()) field("", left_to_json(ports.size() - shown));
+  };
+  list_ports("input", model.required_inputs());
+  list_ports("output", model.graph.outputs);
   if (const Weights weights(model); weights.count > 0) {
     field("weights", fmt::format("{} in {}; name one as {}:NAME", format_bytes(weights.bytes),
                                  counted(weights.count, "initialiser"), model.path));

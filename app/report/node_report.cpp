@@ -6,7 +6,9 @@
 #include <climits>
 #include <cmath>
 #include <map>
+#include <nlohmann/json.hpp>
 
+#include "report/report.hpp"
 #include "report/table.hpp"
 #include "tensor/text.hpp"
 
@@ -21,9 +23,11 @@ std::string first_line(const std::string& message) {
 
 std::string first_failure_text(const Console& console, const CaseResult& result, std::size_t place,
                                std::size_t total) {
-  std::string text = fmt::format(
-      "{} {} node '{}' ({}), number {} of {}\n  {}\n", console.styled(Style::bad, "FAIL"), result.device.id,
-      printable(result.name, 200), printable(result.op), place + 1, total, hang(result.message, 2));
+  std::string text =
+      fmt::format("{} {} node '{}' ({}{}), number {} of {}\n  {}\n", console.styled(Style::bad, "FAIL"),
+                  result.device.id, printable(result.name, 200), printable(result.op),
+                  result.module.empty() ? "" : ", in " + printable(result.module, 200), place + 1, total,
+                  hang(result.message, 2));
   for (const std::string& input : result.fed_by)
     text += fmt::format("  {:<10} {}\n", &input == &result.fed_by.front() ? "fed by" : "", input);
   if (!result.kernels.empty() && result.device.api != Api::ref)
@@ -31,22 +35,24 @@ std::string first_failure_text(const Console& console, const CaseResult& result,
   if (!result.reproduce.empty())
     text += "  reproduce: " + printable(result.reproduce, result.reproduce.size() * 4) + "\n";
   if (!result.saved.empty()) text += "  saved: " + printable(result.saved.string(), PATH_MAX) + "\n";
+  if (!result.saved_model.empty())
+    text += "  saved: " + printable(result.saved_model.string(), PATH_MAX) + "\n";
   return text;
 }
 
-std::string later_failures_text(std::span<const CaseResult* const> failures) {
-  TextTable table("llr");
+std::string later_failures_text(const Console& console, std::span<const CaseResult* const> failures) {
+  TextTable table("slre");
   for (const CaseResult* result : failures.first(std::min(failures.size(), most_listed_nodes))) {
     std::string summary = first_line(result->message);
     if (const std::size_t name_end = summary.find("': ");
         summary.starts_with("output '") && name_end != std::string::npos)
       summary = summary.substr(name_end + 3, summary.find("; tolerance") - name_end - 3);
-    table.add({name_ending(result->name, 60), printable(result->op),
+    table.add({node_label(result->name, result->module), printable(result->op),
                result->closeness ? snr_text(*result->closeness) : "", summary});
   }
-  if (failures.size() > most_listed_nodes)
-    table.add({fmt::format("and {} more, which --json lists", failures.size() - most_listed_nodes)});
-  return fmt::format("\n{} failed later:\n{}", counted(std::ssize(failures), "node"), table.text(2));
+  if (failures.size() > most_listed_nodes) table.add({left_to_json(failures.size() - most_listed_nodes)});
+  return fmt::format("\n{} failed later:\n{}", counted(std::ssize(failures), "node"),
+                     table.text_for(console, 2));
 }
 
 /// The nodes that are unsupported or inconclusive, a line for each reason.
@@ -71,32 +77,7 @@ std::string reasons_text(const Console& console, std::span<const CaseResult> res
   return text;
 }
 
-struct OperatorTotals {
-  std::string op;
-  std::int64_t nodes = 0;
-  std::int64_t failed = 0;
-  std::int64_t unsupported = 0;
-  std::int64_t inconclusive = 0;
-  std::int64_t on_host = 0;
-  const CaseResult* furthest = nullptr;
-
-  void add(const CaseResult& result) {
-    ++nodes;
-    failed += result.status == CaseStatus::failed ? 1 : 0;
-    unsupported += result.status == CaseStatus::unsupported ? 1 : 0;
-    inconclusive += result.status == CaseStatus::inconclusive ? 1 : 0;
-    on_host += result.on_host ? 1 : 0;
-    if (result.closeness &&
-        (furthest == nullptr || result.closeness->snr_db() < furthest->closeness->snr_db()))
-      furthest = &result;
-  }
-};
-
 }  // namespace
-
-std::string snr_text(const Closeness& closeness) {
-  return closeness.noise == 0 ? "exact" : fmt::format("{:.1f} dB", closeness.snr_db());
-}
 
 std::string node_faults_text(const Console& console, std::span<const CaseResult> results) {
   std::vector<const CaseResult*> failures;
@@ -106,53 +87,50 @@ std::string node_faults_text(const Console& console, std::span<const CaseResult>
   std::string text;
   if (!failures.empty())
     text = first_failure_text(console, *failures[0], failures[0] - results.data(), results.size());
-  if (failures.size() > 1) text += later_failures_text(std::span(failures).subspan(1));
+  if (failures.size() > 1) text += later_failures_text(console, std::span(failures).subspan(1));
   const std::string others = reasons_text(console, results, CaseStatus::unsupported) +
                              reasons_text(console, results, CaseStatus::inconclusive);
   return text + (text.empty() || others.empty() ? "" : "\n") + others;
 }
 
-std::string operator_totals_text(const Console& console, std::span<const CaseResult> results) {
-  std::map<std::string, OperatorTotals> by_name;
-  for (const CaseResult& result : results)
-    by_name.try_emplace(result.op, OperatorTotals{result.op}).first->second.add(result);
-  std::vector<OperatorTotals> totals;
-  for (const auto& [op, one] : by_name) totals.push_back(one);
-  std::ranges::stable_sort(totals, std::greater(), [](const OperatorTotals& one) {
-    return std::tuple(one.failed, one.unsupported, one.nodes - one.on_host, one.nodes);
-  });
-  const auto any = [&](std::int64_t OperatorTotals::*count) {
-    return std::ranges::any_of(totals, [&](const OperatorTotals& one) { return one.*count > 0; });
-  };
-  struct Column {
-    std::string heading;
-    std::int64_t OperatorTotals::*count;
-    Style style;
-  };
-  std::vector<Column> columns{{"nodes", &OperatorTotals::nodes, Style::plain},
-                              {"failed", &OperatorTotals::failed, Style::bad},
-                              {"unsupported", &OperatorTotals::unsupported, Style::warning},
-                              {"inconclusive", &OperatorTotals::inconclusive, Style::warning},
-                              {"host", &OperatorTotals::on_host, Style::plain}};
-  std::erase_if(columns, [&](const Column& column) { return !any(column.count); });
+std::string node_label(const std::string& name, const std::string& module) {
+  return name_ending(module.empty() ? name : module, 70);
+}
 
-  TextTable table("l" + std::string(columns.size() + 1, 'r'));
-  std::vector<std::string> headings{"operator"};
-  for (const Column& column : columns) headings.push_back(column.heading);
-  headings.insert(headings.end(), {"least SNR", "in"});
-  for (std::string& heading : headings) heading = console.styled(Style::bold, heading);
-  table.add(headings);
-  for (const OperatorTotals& one : totals) {
-    std::vector<std::string> row{printable(one.op)};
-    for (const Column& column : columns)
-      row.push_back(one.*column.count == 0 ? ""
-                                           : console.styled(column.style, std::to_string(one.*column.count)));
-    if (one.furthest != nullptr) row.push_back(snr_text(*one.furthest->closeness));
-    if (one.furthest != nullptr && one.furthest->closeness->noise != 0)
-      row.push_back(name_ending(one.furthest->name, 60));
-    table.add(row);
+std::vector<std::span<const CaseResult>> by_device(std::span<const CaseResult> results) {
+  std::vector<std::span<const CaseResult>> each;
+  while (!results.empty()) {
+    const auto is_other = [&](const CaseResult& one) { return one.device.id != results.front().device.id; };
+    results =
+        results.subspan(each.emplace_back(results.begin(), std::ranges::find_if(results, is_other)).size());
   }
-  return table.text();
+  return each;
+}
+
+std::vector<SnrSeries> snr_by_device(std::span<const CaseResult> results) {
+  std::vector<SnrSeries> series;
+  for (const std::span<const CaseResult> own : by_device(results)) {
+    series.push_back({"each node on " + own.front().device.id, {}, false});
+    for (const CaseResult& result : own) {
+      if (!result.closeness) continue;
+      series.back().points.push_back(
+          {fmt::format("{} ({})", node_label(result.name, result.module), result.op),
+           result.closeness->snr_db(), result.status == CaseStatus::failed});
+    }
+  }
+  return series;
+}
+
+Json members_json(const MemberRecord& record) {
+  Json matched = Json::object();
+  for (const auto& [member, value] : record.matched) matched[member] = value;
+  return {{"path", record.path},
+          {"matched", matched},
+          {"unmatched", record.unmatched},
+          {"in_subgraphs", record.in_subgraphs},
+          {"transposed", record.transposed},
+          {"converted", record.converted},
+          {"judged_in", record.judged_in ? Json(name_of(*record.judged_in)) : Json()}};
 }
 
 }  // namespace tensorop

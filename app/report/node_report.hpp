@@ -6,7 +6,8 @@
 
 #include "cli/terminal.hpp"
 #include "harness/cases/case_result.hpp"
-#include "tensor/text.hpp"
+#include "model/members.hpp"
+#include "report/snr_chart.hpp"
 
 namespace tensorop {
 
@@ -14,10 +15,15 @@ namespace tensorop {
 /// results are one device's. Empty if all passed.
 std::string node_faults_text(const Console& console, std::span<const CaseResult> results);
 
-/// A row for each operator.
-std::string operator_totals_text(const Console& console, std::span<const CaseResult> results);
+/// For a table: the module's path where the file has one, and otherwise the node's name.
+std::string node_label(const std::string& name, const std::string& module);
 
-/// "131.2 dB", or "exact".
-std::string snr_text(const Closeness& closeness);
+/// A series for each device.
+std::vector<SnrSeries> snr_by_device(std::span<const CaseResult> results);
+
+/// The results of each device, which lie together.
+std::vector<std::span<const CaseResult>> by_device(std::span<const CaseResult> results);
+
+Json members_json(const MemberRecord& record);
 
 }  // namespace tensorop

@@ -30,9 +30,25 @@ void print_json(const Console& console, const Json& report) {
 }
 
 void print_field(const Console& console, std::string_view label, const std::string& text) {
-  constexpr std::size_t label_width = 8;
-  console.line(console.styled(Style::dim, fmt::format("{:<{}}", label, label_width)) +
-               hang(text, label_width));
+  console.line(console.styled(Style::dim, fmt::format("{:<{}}", label, field_columns)) +
+               hang(text, field_columns));
+}
+
+void require_svg(const std::string& plot) {
+  const std::filesystem::path extension = std::filesystem::path(plot).extension();
+  if (!extension.empty() && extension != ".svg" && extension != ".SVG")
+    throw bad_input("--plot names {}; wanted a .svg file, which is what it draws", plot);
+}
+
+std::optional<OutputFile> open_report(const std::string& path, const FilesRead& read) {
+  if (path.empty()) return std::nullopt;
+  OutputFile file(path);
+  read.refuse_to_replace(file, "wanted another path for the report");
+  return file;
+}
+
+std::string left_to_json(std::size_t count) {
+  return fmt::format("and {} more, which --json lists", count);
 }
 
 Console report_console(bool standard_output_is_taken) {

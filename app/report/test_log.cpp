@@ -7,6 +7,7 @@
 
 #include "backend/device_label.hpp"
 #include "report/node_report.hpp"
+#include "report/operator_totals.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
 #include "tensor/text.hpp"
@@ -47,6 +48,8 @@ Json case_json(const CaseResult& result) {
   if (result.status == CaseStatus::inconclusive) entry["checked_later"] = result.checked_later;
   if (!result.reproduce.empty()) entry["reproduce"] = result.reproduce;
   if (!result.saved.empty()) entry["saved"] = result.saved.string();
+  if (!result.saved_model.empty()) entry["saved_model"] = result.saved_model.string();
+  if (!result.module.empty()) entry["module"] = result.module;
   if (!result.members.empty()) entry["nodes"] = result.members;
   if (!result.fed_by.empty()) entry["fed_by"] = result.fed_by;
   return entry;
@@ -71,18 +74,13 @@ void TestLog::add(CaseResult result) {
 void TestLog::add_nodes(std::span<const CaseResult> results) {
   results_.insert(results_.end(), results.begin(), results.end());
   if (flags_.json) return;
-  std::string tables;
-  while (!results.empty()) {
-    const DeviceInfo& device = results.front().device;
-    const auto end =
-        std::ranges::find_if(results, [&](const CaseResult& one) { return one.device.id != device.id; });
-    const std::span<const CaseResult> own(results.begin(), end);
-    if (const std::string faults = node_faults_text(console_, own); !faults.empty()) console_.line(faults);
-    if (own.size() < results_.size()) tables += device_label(device) + "\n";
-    tables += operator_totals_text(console_, own) + "\n";
-    results = results.subspan(own.size());
+  has_totals_ = true;
+  print_totals();
+  for (const std::span<const CaseResult> own : by_device(results)) {
+    if (const std::string faults = node_faults_text(console_, own); !faults.empty())
+      console_.write("\n" + faults);
   }
-  if (!flags_.quiet) console_.write(tables);
+  if (!flags_.quiet) console_.write("\n" + operator_totals_text(console_, results));
 }
 
 std::int64_t TestLog::count(CaseStatus status) const {
@@ -112,16 +110,15 @@ void TestLog::print_result(const CaseResult& result) const {
   if (!result.saved.empty()) console_.line("  saved: " + result.saved.string());
 }
 
-void TestLog::print_totals(std::span<const std::filesystem::path> written) const {
-  for (const std::filesystem::path& file : written) console_.line("wrote " + file.string());
+void TestLog::print_totals() const {
   if (flags_.quiet && verdict() == CaseStatus::passed) return;
-  std::map<std::string, std::vector<CaseResult>> by_device;
-  for (const CaseResult& result : results_) by_device[result.device.id].push_back(result);
-  TextTable table;
-  for (const auto& [id, results] : by_device)
+  std::map<std::string, std::vector<CaseResult>> each;
+  for (const CaseResult& result : results_) each[result.device.id].push_back(result);
+  TextTable table("le");
+  for (const auto& [id, results] : each)
     table.add({totals(console_, results), "on " + device_label(results.front().device)});
-  if (by_device.size() > 1) table.add({totals(console_, results_), "in all"});
-  console_.write(table.text());
+  if (each.size() > 1) table.add({totals(console_, results_), "in all"});
+  console_.write(table.text_for(console_));
 }
 
 void TestLog::print_json_report(std::span<const std::filesystem::path> written) const {
@@ -134,16 +131,15 @@ void TestLog::print_json_report(std::span<const std::filesystem::path> written) 
               {"cases", Json::array()}};
   for (const std::filesystem::path& file : written) report["written"].push_back(file.string());
   for (const CaseResult& result : results_) report["cases"].push_back(case_json(result));
+  if (dump_) report["dump"] = members_json(*dump_);
   print_json(console_, report);
 }
 
 void TestLog::finish(std::span<const std::filesystem::path> written) {
   progress_.clear();
-  if (flags_.json) {
-    print_json_report(written);
-  } else {
-    print_totals(written);
-  }
+  if (flags_.json) return print_json_report(written);
+  for (const std::filesystem::path& file : written) console_.line("wrote " + file.string());
+  if (!has_totals_) print_totals();
 }
 
 }  // namespace tensorop

@@ -7,6 +7,7 @@
 #include "cli/shared_flags.hpp"
 #include "cli/terminal.hpp"
 #include "harness/cases/case_result.hpp"
+#include "model/members.hpp"
 #include "tensor/json.hpp"
 
 namespace tensorop {
@@ -22,8 +23,9 @@ class TestLog {
 
   void start_case(const std::string& name);
   void add(CaseResult result);
-  /// A model's nodes, device by device: their faults, and then totals by operator.
+  /// A model's nodes, device by device. The totals come first, then the faults, and then a table by operator.
   void add_nodes(std::span<const CaseResult> results);
+  void add_dump(const MemberRecord& record) { dump_ = record; }
   /// The totals, or the JSON report.
   void finish(std::span<const std::filesystem::path> written);
 
@@ -34,7 +36,7 @@ class TestLog {
 
  private:
   void print_result(const CaseResult& result) const;
-  void print_totals(std::span<const std::filesystem::path> written) const;
+  void print_totals() const;
   void print_json_report(std::span<const std::filesystem::path> written) const;
 
   Console console_;
@@ -43,6 +45,8 @@ class TestLog {
   std::size_t total_cases_;
   std::size_t started_cases_ = 0;
   std::vector<CaseResult> results_;
+  std::optional<MemberRecord> dump_;
+  bool has_totals_ = false;
 };
 
 }  // namespace tensorop

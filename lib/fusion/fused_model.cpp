@@ -84,6 +84,7 @@ class ModelWriter {
 
   Node& add_node(const Node& origin, Call call, std::span<const fusion::View> inputs) {
     Node node{.name = origin.name,
+              .module = origin.module,
               .op_type = origin.op_type,
               .domain = origin.domain,
               .schema = &find_operator(call.operation.name)};

@@ -82,14 +82,7 @@ TensorSource open_raw(const std::string& text, const Address& address) {
   if (address.path.empty())
     throw bad_input("{}: write raw:TYPE:SHAPE:FILE, such as raw:f32:2x3:dump.bin", what);
   const auto fields = split_fields(text, 4);
-  const TensorInfo info = parse_info(fields[1], fields[2], what);
-  const auto file = std::make_shared<InputFile>(address.path);
-  require_data(file->name(), info, file->size_up_to(info.bytes() + 1));
-  if (file->size_so_far() > info.bytes()) {
-    throw bad_input("{} is too long for {}, which takes {} bytes: it has {}{}", file->name(), describe(info),
-                    info.bytes(), file->size_is_known() ? "" : "at least ", file->size_so_far());
-  }
-  return with_data({.name = file->name(), .format = "raw", .info = info}, file, 0);
+  return open_raw_file(address.path, parse_info(fields[1], fields[2], what));
 }
 
 using SharedArchive = std::shared_ptr<const NamedArchive>;
@@ -160,6 +153,16 @@ TensorSource open_source(const std::string& text, const SourceContext& context) 
   return with_known_type(
       archive != nullptr ? (*archive)->select(std::nullopt) : std::get<TensorSource>(std::move(opened)),
       context.literal_type);
+}
+
+TensorSource open_raw_file(const fs::path& path, const TensorInfo& info) {
+  const auto file = std::make_shared<InputFile>(path);
+  require_data(file->name(), info, file->size_up_to(info.bytes() + 1));
+  if (file->size_so_far() > info.bytes()) {
+    throw bad_input("{} is too long for {}, which takes {} bytes: it has {}{}", file->name(), describe(info),
+                    info.bytes(), file->size_is_known() ? "" : "at least ", file->size_so_far());
+  }
+  return with_data({.name = file->name(), .format = "raw", .info = info}, file, 0);
 }
 
 TensorSource adopting(TensorSource source, std::optional<DType> expected) {

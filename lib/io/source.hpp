@@ -56,6 +56,9 @@ struct SourceContext {
 /// Opens "x.npy", "a.npz:key", "i4:x.npy", "raw:...", "rand:...", a literal, inline JSON or "-".
 TensorSource open_source(const std::string& text, const SourceContext& context = {});
 
+/// A file of bare elements, which must be as long as they are.
+TensorSource open_raw_file(const std::filesystem::path& path, const TensorInfo& info);
+
 inline constexpr std::string_view absent_input = "none";
 
 /// As open_source, for an operator's input: that may also be left out.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "io/files/input_file.hpp"
 #include "tensor/error.hpp"
 #include "tensor/text.hpp"
 
@@ -37,6 +38,17 @@ std::vector<std::pair<std::size_t, std::string>> natural_order(std::string_view 
   return parts;
 }
 
+bool is_raw_name(const std::filesystem::path& file) {
+  const std::string extension = fold_name(file.extension().string());
+  return extension == ".raw" || extension == ".bin";
+}
+
+TensorSource open_as_bytes(const std::filesystem::path& file) {
+  TensorSource source = open_raw_file(file, {DType::u8, {InputFile(file).size()}});
+  source.format = bare_bytes_format;
+  return source;
+}
+
 }  // namespace
 
 std::string member_file_name(std::string_view key) {
@@ -48,7 +60,7 @@ std::string member_file_name(std::string_view key) {
   return name + ".npy";
 }
 
-std::vector<FolderMember> folder_members(const std::filesystem::path& folder) {
+std::vector<FolderMember> folder_members(const std::filesystem::path& folder, bool with_raw) {
   namespace fs = std::filesystem;
   if (std::error_code error; fs::exists(folder / unfinished_mark, error)) {
     throw bad_input("{} may mix two runs, since the --dump that wrote it was killed; write it again",
@@ -60,8 +72,8 @@ std::vector<FolderMember> folder_members(const std::filesystem::path& folder) {
       const std::string extension = fold_name(entry.path().extension().string());
       // macOS leaves a "._x.npy" of metadata beside each file that it copies.
       const bool hidden = entry.path().filename().string().starts_with("._");
-      if ((extension == ".npy" || extension == ".pb") && !hidden && entry.is_regular_file())
-        files.push_back(entry.path());
+      const bool is_tensor = extension == ".npy" || extension == ".pb" || (with_raw && is_raw_name(entry));
+      if (is_tensor && !hidden && entry.is_regular_file()) files.push_back(entry.path());
     }
   } catch (const fs::filesystem_error& error) {
     throw bad_input("cannot read {}: {}", folder.string(), error.code().message());
@@ -76,11 +88,12 @@ std::vector<FolderMember> folder_members(const std::filesystem::path& folder) {
 
 SourceListing list_folder(const std::filesystem::path& folder) {
   SourceListing listing{.archive_format = "folder"};
-  for (const auto& [key, file] : folder_members(folder)) {
+  for (const auto& [key, file] : folder_members(folder, true)) {
     SourceListing::Entry& entry = listing.entries.emplace_back();
     entry.key = key;
     try {
-      entry.source = list_sources(file.string()).entries.at(0).source;
+      entry.source =
+          is_raw_name(file) ? open_as_bytes(file) : list_sources(file.string()).entries.at(0).source;
     } catch (const Error& error) {
       entry.error = error.what();
     }

@@ -19,10 +19,12 @@ struct FolderMember {
 };
 
 /// The .npy and .pb files, under the names that member_file_name was given, with "2" before "10". One in a
-/// folder below has a "/" in its name.
-std::vector<FolderMember> folder_members(const std::filesystem::path& folder);
+/// folder below has a "/" in its name. `with_raw` adds the .raw and .bin files.
+std::vector<FolderMember> folder_members(const std::filesystem::path& folder, bool with_raw = false);
 
-/// The same, all opened.
+inline constexpr std::string_view bare_bytes_format = "bytes";
+
+/// All of those, opened. A raw file is a list of bytes, in the format above.
 SourceListing list_folder(const std::filesystem::path& folder);
 
 }  // namespace tensorop

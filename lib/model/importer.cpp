@@ -21,6 +21,7 @@ struct Scope {
   /// Of a graph that is a function's argument: where it was written. As in ONNX Runtime, the function's own
   /// names come first.
   const Scope* writer = nullptr;
+  FileBody* body = nullptr;  // Where its nodes are recorded, if they are.
   std::unordered_map<std::string_view, Slot> slots;
   std::unordered_map<std::string_view, Slot> results;  // A function's outputs, which have the caller's slots.
 
@@ -29,6 +30,13 @@ struct Scope {
     if (const auto found = slots.find(name); found != slots.end()) return found->second;
     const std::optional<Slot> slot = outer != nullptr ? outer->find(name) : std::nullopt;
     return slot || writer == nullptr ? slot : writer->find(name);
+  }
+
+  /// For a graph or a function in the node that is being imported.
+  [[nodiscard]] FileBody* inner_body(std::optional<std::string_view> graph) const {
+    if (body == nullptr) return nullptr;
+    FileNode& node = body->nodes.back();
+    return ((graph ? node.graphs[*graph] : node.function) = std::make_shared<FileBody>()).get();
   }
 
   [[nodiscard]] std::string label(const onnx::Node& node) const {
@@ -62,18 +70,18 @@ class Importer {
  public:
   explicit Importer(const onnx::Model& parsed) : parsed_(parsed) {}
 
-  Model import_all() {
+  Model import_all(FileBody* body) {
     size_ = inlined_size(parsed_.graph.nodes, 0);
     model_.producer = parsed_.producer;
     for (const auto& [domain, version] : parsed_.operator_sets)
       model_.operator_sets[std::string(domain)] = version;
-    model_.graph = import_graph(parsed_.graph, {.operator_sets = &parsed_.operator_sets}).graph;
+    model_.graph = import_graph(parsed_.graph, {.operator_sets = &parsed_.operator_sets, .body = body}).graph;
     return std::move(model_);
   }
 
  private:
   [[nodiscard]] const onnx::Function* function_of(const onnx::Node& node) const {
-    const auto found = parsed_.functions.find({node.domain, node.op_type, node.overload});
+    const auto found = parsed_.functions.find(onnx::function_key(node));
     return found == parsed_.functions.end() ? nullptr : &found->second;
   }
 
@@ -196,12 +204,19 @@ class Importer {
     }
     for (const onnx::Node& node : nodes) {
       require_depth(node, scope.depth);
+      if (scope.body != nullptr) {
+        scope.body->nodes.push_back({&node, scope.prefix + std::string(onnx::name_of(node)), nullptr,
+                                     slots_of(node.inputs, node, scope),
+                                     slots_of(node.outputs, node, scope)});
+      }
       if (const onnx::Function* function = function_of(node)) {
         inline_call(node, *function, scope, draft);
-      } else {
-        draft.graph.nodes.push_back(import_node(node, scope, draft.is_subgraph));
+        continue;
       }
+      draft.graph.nodes.push_back(import_node(node, scope, draft.is_subgraph));
+      if (scope.body != nullptr) scope.body->nodes.back().name = draft.graph.nodes.back().name;
     }
+    if (scope.body != nullptr) scope.body->slots = scope.slots;
   }
 
   static std::vector<Slot> slots_of(const onnx::Names& names, const onnx::Node& node, const Scope& scope) {
@@ -241,7 +256,8 @@ class Importer {
     Scope scope{.prefix = printable(caller.prefix + std::string(onnx::name_of(call)), 400) + "/",
                 .operator_sets = &function.operator_sets,
                 .arguments = &arguments,
-                .depth = caller.depth + 1};
+                .depth = caller.depth + 1,
+                .body = caller.inner_body(std::nullopt)};
     std::vector<Slot> inputs = slots_of(call.inputs, call, caller);
     inputs.resize(function.inputs.size(), no_slot);
     for (std::size_t i = 0; i < inputs.size(); ++i) scope.slots[function.inputs[i]] = inputs[i];
@@ -266,6 +282,7 @@ class Importer {
 
   Node import_node(const onnx::Node& parsed, const Scope& scope, bool in_subgraph) {
     Node node{.name = node_names_.take(scope.prefix + std::string(onnx::name_of(parsed))),
+              .module = parsed.module,
               .op_type = std::string(parsed.op_type),
               .domain = std::string(parsed.domain),
               .operator_set = version_of(parsed, scope),
@@ -283,8 +300,9 @@ class Importer {
       const auto written = writers_.find(attribute.graph.get());
       const Scope* writer = written == writers_.end() ? nullptr : written->second;
       const Scope& home = writer != nullptr ? *writer : scope;
-      GraphDraft inner = import_graph(*attribute.graph, {&scope, scope.prefix, home.operator_sets,
-                                                         home.arguments, scope.depth + 1, writer});
+      GraphDraft inner =
+          import_graph(*attribute.graph, {&scope, scope.prefix, home.operator_sets, home.arguments,
+                                          scope.depth + 1, writer, scope.inner_body(view)});
       node.captures.insert(node.captures.end(), inner.captures.begin(), inner.captures.end());
       node.graphs[name] = std::make_shared<Graph>(std::move(inner.graph));
     }
@@ -303,13 +321,14 @@ class Importer {
 
 }  // namespace
 
-Model import_model(const onnx::Model& parsed, const std::string& path) {
+Model import_model(const onnx::Model& parsed, const OnnxFile& file, FileBody* body) {
   try {
-    Model model = Importer(parsed).import_all();
-    model.path = path;
+    Model model = Importer(parsed).import_all(body);
+    model.path = file.name();
+    model.files = file.files();
     return model;
   } catch (const Error& error) {
-    throw Error(error.code(), fmt::format("{}: {}", path, error.what()));
+    throw Error(error.code(), fmt::format("{}: {}", file.name(), error.what()));
   }
 }
 

@@ -1,11 +1,12 @@
 #pragma once
 
-#include "model/onnx_messages.hpp"
+#include "model/model_file.hpp"
 
 namespace tensorop {
 
 /// Inlines the functions, gives each value its slot and orders the nodes. Throws `bad_input`, which starts
-/// with `path`, for a value that is missing or made twice, a cycle, or too many nodes.
-Model import_model(const onnx::Model& parsed, const std::string& path);
+/// with the file's name, for a value that is missing or made twice, a cycle, or too many nodes. `body` gets
+/// the slots of the file's own nodes.
+Model import_model(const onnx::Model& parsed, const OnnxFile& file, FileBody* body = nullptr);
 
 }  // namespace tensorop

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "io/formats/onnx_tensor.hpp"
-#include "io/tensor_folder.hpp"
 #include "model/extent_formula.hpp"
 #include "tensor/text.hpp"
 
@@ -26,13 +25,10 @@ void require_match(const Port& port, const PortSources& sources) {
                     describe(port), sources->size());
   }
   // ONNX Runtime does not hold a sequence's elements to a declared shape, and ONNX's own tests rely on that.
-  const auto fits = [](const DeclaredExtent& extent, std::int64_t size) {
-    return extent.size.value_or(size) == size;
-  };
   for (const TensorSource& source : *sources) {
     const TensorInfo& info = source.info;
     if (port.dtype.value_or(sources->front().info.dtype) == info.dtype &&
-        (!port.shape || port.is_sequence || std::ranges::equal(*port.shape, info.shape, fits)))
+        (!port.shape || port.is_sequence || fits_declared(*port.shape, info.shape)))
       continue;
     throw bad_input("{} is {}, but the model's input '{}' is {}", source.name, describe(info),
                     printable(port.name, 200), describe(port));
@@ -48,14 +44,10 @@ class InputBinder {
     if (std::ranges::count(request_.tensors, "-") > 1)
       throw bad_input("standard input ('-') can be read only once");
     take_arguments();
-    if (!request_.archive.empty()) {
-      if (take_members(open_named_tensors(request_.archive, result_.files, request_.renames),
-                       model_.graph.inputs) == 0) {
-        throw bad_input("--inputs {} has no member that is named as one of the missing inputs: {}",
-                        request_.archive, input_list(missing()));
-      }
+    if (!request_.archive.empty()) take_archive();
+    if (request_.dumped != nullptr) {
+      for (const Port& port : take_members(*request_.dumped)) dumped_.insert(port.slot);
     }
-    if (request_.dumped != nullptr) take_members(*request_.dumped, model_.graph.inputs);
     for (const Port& port : missing()) {
       if (port.is_optional) take(port, std::nullopt);
     }
@@ -66,6 +58,12 @@ class InputBinder {
       throw bad_input("{} needs a tensor for {}", model_.path, input_list(missing()));
     for (const Port& port : model_.graph.inputs) {
       if (sources_.contains(port.slot)) result_.add(port, sources_.at(port.slot), drawn_.contains(port.slot));
+    }
+    for (ModelInputs::Input& input : result_.inputs) {
+      input.is_dumped = dumped_.contains(input.port.slot);
+      if (!fitted_.contains(input.port.slot)) continue;
+      input.channels = fitted_.at(input.port.slot).channels;
+      input.stored_as = fitted_.at(input.port.slot).stored_as;
     }
     result_.seed = request_.seed;
     return std::move(result_);
@@ -90,7 +88,10 @@ class InputBinder {
                                 .position = static_cast<int>(place),
                                 .archives = &archives_,
                                 .literal_type = port.dtype.value_or(DType::f32)};
-    if (!port.is_sequence) return {{open_source(text, context)}};
+    if (!port.is_sequence) {
+      const TensorSource source = open_source(text, context);
+      return {{request_.converts ? converted_for(source, port).source : source}};
+    }
     std::vector<TensorSource> elements;
     for (const SourceListing::Entry& entry : list_sources(text, context).entries) {
       if (!entry.source) throw bad_input("{}", entry.error);
@@ -131,15 +132,37 @@ class InputBinder {
     for (std::size_t i = 0; i < unnamed.size(); ++i) take(ports[i], open(unnamed[i], ports[i]));
   }
 
-  int take_members(const NamedSources& members, const std::vector<Port>& ports) {
-    int found = 0;
-    for (const Port& port : ports) {
-      const PortSources sources = members_for(port, members);
-      if (!sources) continue;
-      ++found;
-      if (!sources_.contains(port.slot)) take(port, sources);
+  /// Returns the ports that it has given tensors.
+  std::vector<Port> take_members(const NamedSources& members) {
+    std::vector<Port> taken;
+    for (const Port& port : model_.graph.inputs) {
+      PortSources sources = members_for(port, members);
+      if (!sources || sources_.contains(port.slot)) continue;
+      for (TensorSource& source : *sources)
+        source = (fitted_[port.slot] = fitted_to(source, port, request_.forms, request_.dims)).source;
+      take(port, sources);
+      taken.push_back(port);
     }
-    return found;
+    return taken;
+  }
+
+  void take_archive() {
+    const Members members = open_members(model_, request_.archive, request_.forms.renames, result_.files);
+    const auto has_member = [&](const Port& port) { return members_for(port, members.sources).has_value(); };
+    if (std::ranges::none_of(model_.graph.inputs, has_member)) {
+      throw bad_input("--inputs {} has no member that is named as one of the missing inputs: {}",
+                      request_.archive, input_list(missing()));
+    }
+    MemberRecord record{request_.archive};
+    for (const Port& port : take_members(members.sources)) {
+      std::ranges::copy_if(members.record.matched, std::back_inserter(record.matched),
+                           [&](const auto& pair) { return pair.second == port.name; });
+      if (fitted_.at(port.slot).channels != Channels::in_place) record.transposed.push_back(port.name);
+      if (fitted_.at(port.slot).stored_as) record.converted.push_back(port.name);
+    }
+    // Where all inputs are there, the rest may be the outputs of a step before.
+    if (!missing().empty() && request_.dumped == nullptr) record.unmatched = members.record.unmatched;
+    result_.notes = record.notes();
   }
 
   // A symbol that a given input fixes holds for the drawn ones too.
@@ -255,32 +278,13 @@ class InputBinder {
   ArchiveCache archives_;
   std::map<Slot, PortSources> sources_;
   std::set<Slot> drawn_;
+  std::set<Slot> dumped_;
+  std::map<Slot, FittedInput> fitted_;
   std::map<std::string, std::int64_t> extents_;
   ModelInputs result_;
 };
 
 }  // namespace
-
-NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files,
-                                const Renames& renames) {
-  std::error_code error;
-  const bool is_folder = std::filesystem::is_directory(path, error);
-  const SourceListing listing = is_folder ? list_folder(path) : list_sources(path);
-  if (listing.archive_format.empty())
-    throw bad_input("{} is a single tensor; wanted an archive or a folder of named ones", path);
-  files.emplace_back(path);
-  NamedSources sources;
-  std::set<std::string> renamed;
-  for (const SourceListing::Entry& entry : listing.entries) {
-    if (!entry.source) throw bad_input("{}", entry.error);
-    const std::string name = renames.applied_to(entry.key);
-    if (name != entry.key && !renamed.insert(name).second)
-      throw bad_input("--rename gives two members of {} the name '{}'", path, printable(name, 200));
-    if (name != entry.key || !renamed.contains(name)) sources[name] = *entry.source;
-    if (is_folder) files.emplace_back(entry.source->name);
-  }
-  return sources;
-}
 
 std::optional<std::pair<Slot, std::string>> split_named(const Model& model, const std::string& text) {
   // A name may hold an equals sign too.
@@ -312,6 +316,19 @@ void ModelInputs::add(const Port& port, const PortSources& sources, bool drawn) 
 
 ModelInputs open_inputs(const Model& model, const InputRequest& request) {
   return InputBinder(model, request).bind();
+}
+
+ModelInputs same_inputs(const ModelInputs& inputs, const Model& other) {
+  const std::vector<Port> ports = other.required_inputs();
+  NamedSources named;
+  for (const ModelInputs::Input& input : inputs.inputs) {
+    if (!input.source.info.absent) named[input.port.name] = input.source;
+  }
+  const auto is_named = [&](const Port& port) { return members_for(port, named).has_value(); };
+  if (ports.size() == inputs.inputs.size() && std::ranges::none_of(ports, is_named)) {
+    for (std::size_t i = 0; i < ports.size(); ++i) named[ports[i].name] = inputs.inputs[i].source;
+  }
+  return open_inputs(other, {.dumped = &named, .seed = inputs.seed});
 }
 
 std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool) {

@@ -3,18 +3,11 @@
 // From the user's words to a model's inputs.
 
 #include "io/archive_cache.hpp"
-#include "io/renames.hpp"
 #include "model/interpreter.hpp"
+#include "model/member_forms.hpp"
+#include "model/members.hpp"
 
 namespace tensorop {
-
-/// Tensors under a model's names for them.
-using NamedSources = std::map<std::string, TensorSource>;
-
-/// The members of an archive, or the tensor files of a folder as --dump writes them. Adds to `files`.
-/// A member that is renamed takes the place of one that had that name.
-NamedSources open_named_tensors(const std::string& path, std::vector<std::filesystem::path>& files,
-                                const Renames& renames = {});
 
 /// The value and the rest of "NAME=REST", if NAME is one of the model's.
 std::optional<std::pair<Slot, std::string>> split_named(const Model& model, const std::string& text);
@@ -33,7 +26,8 @@ struct InputRequest {
       false;  ///< Whether those that are still missing are drawn, and not only those without elements.
   std::map<std::string, std::int64_t> dims;  ///< Symbolic extents of drawn inputs.
   std::uint64_t seed = 0;
-  Renames renames;  ///< For the archive.
+  MemberForms forms;      ///< Of the archive, and of what is dumped.
+  bool converts = false;  ///< Whether `tensors` may have another float type, as members always may.
 };
 
 struct ModelInputs {
@@ -43,10 +37,13 @@ struct ModelInputs {
     Port port;
     TensorSource source;
     bool drawn = false;
+    bool is_dumped = false;
+    Channels channels = Channels::in_place;  ///< Where its file has them.
+    std::optional<DType> stored_as;          ///< Its file's type, if that is another.
   };
   std::vector<Input> inputs;  ///< In the graph's order.
   std::vector<std::filesystem::path> files;
-  std::vector<std::string> notes;  ///< What was drawn, and which extents were taken as 1.
+  std::vector<std::string> notes;  ///< What was drawn or fitted, and which extents were taken as 1.
   std::uint64_t seed = 0;          ///< For random nodes.
 
   /// Throws `bad_input` unless the sources have the port's type and its fixed extents.
@@ -55,6 +52,10 @@ struct ModelInputs {
 
 /// Reads only headers. Throws `bad_input` for an input that is missing, or does not match the model's.
 ModelInputs open_inputs(const Model& model, const InputRequest& request);
+
+/// The same tensors for another model, in its float types. Its inputs go by name, or by place if no name is
+/// the same.
+ModelInputs same_inputs(const ModelInputs& inputs, const Model& other);
 
 /// The data of each of `inputs.inputs`.
 std::vector<TensorReader> open_readers(const ModelInputs& inputs, Spool& spool);

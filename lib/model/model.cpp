@@ -5,10 +5,15 @@
 #include <algorithm>
 
 #include "io/formats/file_kind.hpp"
-#include "model/importer.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
+
+bool fits_declared(std::span<const DeclaredExtent> declared, const Shape& shape) {
+  return std::ranges::equal(declared, shape, [](const DeclaredExtent& extent, std::int64_t size) {
+    return extent.size.value_or(size) == size;
+  });
+}
 
 std::string describe(const Port& port) {
   if (!port.unsupported.empty()) return port.unsupported;
@@ -32,7 +37,8 @@ std::string describe(const Port& port) {
 }
 
 std::string describe(const Node& node) {
-  return fmt::format("node '{}' ({})", printable(node.name, 200), printable(node.full_type()));
+  return fmt::format("node '{}' ({}{})", printable(node.name, 200), printable(node.full_type()),
+                     node.module.empty() ? "" : ", in " + printable(node.module, 200));
 }
 
 std::string describe(const UnsupportedNodes& group) {
@@ -54,24 +60,6 @@ Slot Model::slot_of(const std::string& name) const {
   for (const auto& [known, slot] : slots) names.push_back(printable(known, 200));
   throw bad_input("{} has no value '{}'; did you mean '{}'?", path, printable(name, 200),
                   nearest_name(printable(name, 200), names));
-}
-
-Model load_model(const std::filesystem::path& path) {
-  const auto file = std::make_shared<InputFile>(path);
-  if (file->size() == 0) throw bad_input("{} is empty (0 bytes), where a model is needed", file->name());
-  if (const auto format = foreign_model_format(file->prefix(8)))
-    throw bad_input("{} is {}, which tensorop does not read; give it as an ONNX model", file->name(),
-                    *format);
-  const FileKind kind = recognise(*file);
-  if (kind != FileKind::onnx_model) {
-    throw bad_input(
-        "{} is no ONNX model: it holds {}", file->name(),
-        kind == FileKind::npz ? "a zip archive, as torch.save writes; use torch.onnx.export" : "a tensor");
-  }
-  OnnxFile onnx(file);
-  Model model = import_model(onnx::parse_model(onnx), file->name());
-  model.files = onnx.files();
-  return model;
 }
 
 bool names_a_model(const std::string& text) {

@@ -34,6 +34,9 @@ struct DeclaredExtent {
   std::string symbol;
 };
 
+/// Whether a shape has the rank, and the fixed extents.
+bool fits_declared(std::span<const DeclaredExtent> declared, const Shape& shape);
+
 /// An input or an output of a graph, with as much of its type as is declared.
 struct Port {
   std::string name;
@@ -54,7 +57,8 @@ struct Graph;
 struct Node {
   enum class Kind { operation, constant, branch, loop, scan, sequence_map, sequence, composite };
 
-  std::string name;  ///< Unique in the model.
+  std::string name;    ///< Unique in the model.
+  std::string module;  ///< The path of the module that it came from, where the file has one.
   std::string op_type;
   std::string domain;
   std::int64_t operator_set = 0;
@@ -68,6 +72,7 @@ struct Node {
   const OperatorSchema* schema = nullptr;  ///< Of an operation that tensorop has.
   std::string unsupported;                 ///< Why no device can run it: "the operator com.acme.Fold".
   bool in_subgraph = false;
+  bool is_added = false;        ///< Whether it is a cast between float types that the file does not have.
   std::vector<Slot> captures;   ///< The outer values that its subgraphs read.
   std::vector<Slot> last_uses;  ///< Its own graph's values that no later node needs.
 
@@ -79,7 +84,7 @@ struct Node {
   [[nodiscard]] std::string full_type() const { return domain.empty() ? op_type : domain + "." + op_type; }
 };
 
-/// "node 'stem' (Conv)".
+/// "node 'stem' (Conv)", or "node 'node_3' (MatMul, in body.0.query)".
 std::string describe(const Node& node);
 
 struct Graph {
@@ -95,7 +100,8 @@ struct ValueInfo {
   bool in_subgraph = false;
   /// Whether ONNX defines only its type and shape, so that another runtime's values for it mean nothing.
   bool has_any_values = false;
-  bool is_internal = false;  ///< Whether fusion made it, so that the file has no such value.
+  bool is_internal = false;  ///< Whether the file has no such value, as it has none that fusion makes.
+  bool is_rounded = false;  ///< Whether it is an input that was stored in a coarser type than it is declared.
 };
 
 struct Model {

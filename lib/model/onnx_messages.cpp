@@ -27,9 +27,8 @@ class Parser {
   Model model() {
     Model model;
     bool has_graph = false;
-    std::int64_t ir_version = 0;
     fields(file_.bytes(), [&](Field& field) {
-      if (field.number() == 1) ir_version = field.integer();
+      if (field.number() == 1) model.ir_version = field.integer();
       if (field.number() == 2) model.producer.insert(0, field.bytes());
       if (field.number() == 3) model.producer.append(" ").append(field.bytes());
       if (field.number() == 7) model.graph = graph(field.bytes(), 0);
@@ -40,11 +39,21 @@ class Parser {
     if (!has_graph) throw bad_input("{} is cut short, or is no ONNX model: it has no graph", file_.name());
     if (model.operator_sets.empty())
       throw bad_input("{} is cut short or damaged: it names no operator set", file_.name());
-    if (ir_version < 0 || ir_version > newest_ir_version) {
-      throw unsupported("{} has IR version {}; tensorop reads up to {}", file_.name(), ir_version,
+    if (model.ir_version < 0 || model.ir_version > newest_ir_version) {
+      throw unsupported("{} has IR version {}; tensorop reads up to {}", file_.name(), model.ir_version,
                         newest_ir_version);
     }
     return model;
+  }
+
+  Port port(std::string_view message) {
+    count_item();
+    Port port;
+    fields(message, [&](Field& field) {
+      if (field.number() == 1) port.name = field.bytes();
+      if (field.number() == 2) read_type(field.bytes(), port);
+    });
+    return port;
   }
 
  private:
@@ -121,16 +130,6 @@ class Parser {
     });
   }
 
-  Port port(std::string_view message) {
-    count_item();
-    Port port;
-    fields(message, [&](Field& field) {
-      if (field.number() == 1) port.name = field.bytes();
-      if (field.number() == 2) read_type(field.bytes(), port);
-    });
-    return port;
-  }
-
   void add_attribute(std::string_view message, std::string_view owner, int depth, Attributes& attributes) {
     count_item();
     std::string_view name;
@@ -170,10 +169,25 @@ class Parser {
     attributes[name] = std::move(attribute);
   }
 
+  // PyTorch's exporter lists the modules that it was in, and last the call: "['', 'body', 'body.0',
+  // 'linear']".
+  void read_module(std::string_view entry, Node& node) const {
+    std::string_view key;
+    std::string_view scopes;
+    fields(entry, [&](Field& field) {
+      if (field.number() == 1) key = field.bytes();
+      if (field.number() == 2) scopes = field.bytes();
+    });
+    const std::size_t end = scopes.rfind("', '");
+    if (key != "pkg.torch.onnx.name_scopes" || end == std::string_view::npos) return;
+    scopes = scopes.substr(0, end);
+    node.module = scopes.substr(scopes.rfind('\'') + 1);
+  }
+
   Node node(std::string_view message, int depth) {
     count_item();
     if (++nodes_ > max_nodes) throw bad_input("{} has more than {} nodes", file_.name(), max_nodes);
-    Node node;
+    Node node{.message = message};
     Names attributes;
     fields(message, [&](Field& field) {
       if (field.number() == 1) node.inputs.push_back(field.bytes());
@@ -183,6 +197,7 @@ class Parser {
       if (field.number() == 5) attributes.push_back(field.bytes());
       if (field.number() == 7) node.domain = tidy_domain(field.bytes());
       if (field.number() == 8) node.overload = field.bytes();
+      if (field.number() == 9) read_module(field.bytes(), node);
     });
     for (const std::string_view attribute : attributes)
       add_attribute(attribute, name_of(node), depth, node.attributes);
@@ -197,7 +212,7 @@ class Parser {
   }
 
   Graph graph(std::string_view message, int depth) {
-    Graph graph;
+    Graph graph{message};
     fields(message, [&](Field& field) {
       const std::uint32_t number = field.number();
       if (number == 1) graph.nodes.push_back(node(field.bytes(), depth));
@@ -210,7 +225,7 @@ class Parser {
 
   void add_function(std::string_view message, Model& model) {
     count_item();
-    Function function;
+    Function function{message};
     FunctionKey key;
     fields(message, [&](Field& field) {
       if (field.number() == 1) std::get<1>(key) = field.bytes();
@@ -234,6 +249,10 @@ class Parser {
 
 Model parse_model(OnnxFile& file) {
   return Parser(file).model();
+}
+
+Port parse_port(OnnxFile& file, std::string_view message) {
+  return Parser(file).port(message);
 }
 
 std::string_view name_of(const Node& node) {

@@ -32,9 +32,12 @@ struct Node {
   Names inputs;
   Names outputs;
   Attributes attributes;
+  std::string module;
+  std::string_view message;
 };
 
 struct Graph {
+  std::string_view message;
   std::vector<Node> nodes;
   std::vector<OnnxTensor> initializers;
   std::vector<Port> inputs;
@@ -42,6 +45,7 @@ struct Graph {
 };
 
 struct Function {
+  std::string_view message;
   Names inputs;
   Names outputs;
   Attributes defaults;
@@ -52,7 +56,13 @@ struct Function {
 /// A function's domain, name and overload.
 using FunctionKey = std::tuple<std::string_view, std::string_view, std::string_view>;
 
+/// Of the function that the node would call.
+inline FunctionKey function_key(const Node& node) {
+  return {node.domain, node.op_type, node.overload};
+}
+
 struct Model {
+  std::int64_t ir_version = 0;
   std::string producer;
   OperatorSets operator_sets;
   Graph graph;
@@ -61,6 +71,9 @@ struct Model {
 
 /// Throws `bad_input` for damage, and for more than model.hpp's limits.
 Model parse_model(OnnxFile& file);
+
+/// What a ValueInfoProto declares.
+Port parse_port(OnnxFile& file, std::string_view message);
 
 /// The node's name, or else its first output's.
 std::string_view name_of(const Node& node);

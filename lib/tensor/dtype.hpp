@@ -116,6 +116,10 @@ constexpr bool is_narrow_float(DType type) {
   return is_narrow(type) && is_float(type);
 }
 
+constexpr bool is_standard_float(DType type) {
+  return is_float(type) && !is_narrow(type);
+}
+
 /// Bits in one element.
 constexpr int width_of(DType type) {
   return traits_of(type).bits;

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 
 Tensors = dict[str, NDArray[Any]]
 
+SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+WHISPER = "openai/whisper-tiny"
+
 
 def download(repository: str, name: str) -> str:
     from huggingface_hub import hf_hub_download
@@ -73,16 +76,80 @@ def quantise_resnet(form: str, path: Path) -> None:
     )
 
 
+def keep_next_statistics(network: "Module") -> None:
+    """Drawn weights need statistics to match, or the signal dies away."""
+    import torch
+
+    for layer in network.modules():
+        if isinstance(layer, torch.nn.BatchNorm2d):
+            layer.momentum = 1.0
+
+
+def export_mobilenet(path: Path) -> None:
+    import torch
+    import torchvision
+
+    torch.manual_seed(0)
+    network = torchvision.models.mobilenet_v2()
+    keep_next_statistics(network)
+    with torch.no_grad():
+        network.train()(torch.from_numpy(images(224, 1, 8)))
+    export(network.eval(), images(224), path, output_names=["logits"])
+
+
+def export_whole(network: "Module", samples: Tensors, output: str, path: Path) -> None:
+    """The first output of a network from transformers, by the exporter that records each node's module."""
+    import torch
+
+    class First(torch.nn.Module):  # type: ignore[misc]
+        def __init__(self) -> None:
+            super().__init__()
+            self.model = network
+
+        def forward(self, *inputs: torch.Tensor) -> torch.Tensor:
+            return self.model(**dict(zip(samples, inputs, strict=True)))[0]
+
+    inputs = tuple(map(torch.from_numpy, samples.values()))
+    torch.onnx.export(First().eval(), inputs, path, input_names=list(samples), output_names=[output])
+
+
+def export_smollm(path: Path) -> None:
+    from transformers import AutoModelForCausalLM
+
+    network = AutoModelForCausalLM.from_pretrained(SMOLLM, dtype="float32", use_cache=False)
+    export_whole(network, prompt(), "logits", path)
+
+
+def prompt() -> Tensors:
+    from transformers import AutoTokenizer
+
+    text = "A GPU adds many numbers at once, and so the order of a sum decides how its last bits are rounded."
+    return {name: np.int64([value]) for name, value in AutoTokenizer.from_pretrained(SMOLLM)(text).items()}
+
+
+def export_whisper(path: Path) -> None:
+    from transformers import WhisperModel
+
+    export_whole(WhisperModel.from_pretrained(WHISPER).encoder, spectrogram(), "last_hidden_state", path)
+
+
+def spectrogram() -> Tensors:
+    """Of ten seconds of a rising tone in noise."""
+    from transformers import WhisperFeatureExtractor
+
+    time = np.arange(160000) / 16000
+    sound = 0.3 * np.sin(2000 * time + 300 * time**2) + np.random.default_rng(0).normal(0, 0.02, time.shape)
+    features = WhisperFeatureExtractor.from_pretrained(WHISPER)(sound, sampling_rate=16000)
+    return {"input_features": np.float32(features["input_features"])}
+
+
 def export_ssdlite(path: Path) -> None:
     import torch
     import torchvision
 
     torch.manual_seed(0)
     network = torchvision.models.detection.ssdlite320_mobilenet_v3_large(weights=None, weights_backbone=None)
-    # The weights are drawn. Without statistics to match, every box would get the same score.
-    for layer in network.modules():
-        if isinstance(layer, torch.nn.BatchNorm2d):
-            layer.momentum = 1.0
+    keep_next_statistics(network)
     with torch.no_grad():
         network.train().head(list(network.backbone(torch.from_numpy(images(320, 1, 8) / 2)).values()))
     export(network.eval(), photograph(), path, output_names=["boxes", "scores", "labels"])
@@ -171,6 +238,9 @@ MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
         fetch("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model_quantized.onnx"),
         utterance,
     ),
+    "mobilenet": (export_mobilenet, image),
+    "smollm": (export_smollm, prompt),
+    "whisper": (export_whisper, spectrogram),
     "ssdlite": (export_ssdlite, lambda: {"x": photograph()}),
 }
 

@@ -11,6 +11,7 @@ import argparse
 import json
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -84,8 +85,8 @@ def save(path: Path, tensors: dict[str, Any]) -> Path:
     return path
 
 
-def report(program: str, *words: object) -> Any:  # noqa: ANN401
-    command = [program, *map(str, words), "--json"]
+def report(program: str, *words: object, after: Sequence[str] = ()) -> Any:  # noqa: ANN401
+    command = [program, *map(str, words), "--json", *after]
     done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
     if done.returncode not in (0, 1, 3) or not done.stdout:
         sys.exit(f"exit {done.returncode}: {' '.join(command)}")

@@ -19,6 +19,7 @@ struct BenchCase {
   std::vector<TensorSource> expected;  ///< The goldens of the first outputs. A sweep has none.
   std::string refusal;  ///< Why this point of a sweep is no valid call. If so, `request` has only a name.
   std::vector<std::string> nodes;  ///< In a model, those that have this problem.
+  std::string module;              ///< Of the first of those, as in Node.
   std::int64_t count = 1;          ///< How often they run, which in a loop is more than once each.
   /// Of a user's kernel, for its own rows and for that of the built-in one beside them.
   std::optional<Api> api;

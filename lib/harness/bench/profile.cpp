@@ -11,7 +11,8 @@ namespace tensorop {
 namespace {
 
 BenchCase case_of(const Node& node, const Call& call, Spool& spool) {
-  BenchCase subject{.name = node.name, .request = {call.operation, call.params}, .count = 0};
+  BenchCase subject{
+      .name = node.name, .request = {call.operation, call.params}, .module = node.module, .count = 0};
   for (const Value& input : call.inputs) {
     // A copy, so that the device's buffer is not held.
     const std::shared_ptr<Store> store = spool.make(input.info().bytes());
@@ -77,6 +78,19 @@ std::vector<Profile> profiles_of(std::span<const BenchResult> results) {
     std::ranges::stable_sort(profile.operators, std::greater(), &Profile::Operator::seconds);
   }
   return profiles;
+}
+
+std::vector<Profile::Operator> operators_of(std::span<const Profile> profiles) {
+  std::vector<Profile::Operator> all;
+  for (const Profile& profile : profiles) {
+    for (const Profile::Operator& op : profile.operators) {
+      auto entry = std::ranges::find(all, op.name, &Profile::Operator::name);
+      if (entry == all.end()) entry = all.insert(entry, {op.name, op.count});
+      entry->seconds += profile.share(op.seconds);
+    }
+  }
+  std::ranges::stable_sort(all, std::greater(), &Profile::Operator::seconds);
+  return all;
 }
 
 std::string shapes_text(const Operation& operation) {

@@ -43,6 +43,9 @@ struct Profile {
 /// One for each device. They point into `results`.
 std::vector<Profile> profiles_of(std::span<const BenchResult> results);
 
+/// The operators of all, by the sum of their shares. Only names and counts mean anything.
+std::vector<Profile::Operator> operators_of(std::span<const Profile> profiles);
+
 /// "1x64x56x56, 64x64x3x3": the first inputs' shapes.
 std::string shapes_text(const Operation& operation);
 

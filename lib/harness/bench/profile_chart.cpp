@@ -19,10 +19,18 @@ constexpr std::size_t most_rows = 30;
 constexpr std::size_t coloured_operators = 6;
 constexpr std::string_view other_colour = "#8c8c8c";
 
-std::string_view colour_of(const Profile& profile, const std::string& op) {
-  const auto place = static_cast<std::size_t>(
-      std::ranges::find(profile.operators, op, &Profile::Operator::name) - profile.operators.begin());
-  return place < coloured_operators ? Svg::series_colour(place) : other_colour;
+/// The operators that have a colour of their own, which is the same on every device.
+std::vector<std::string> coloured(std::span<const Profile> profiles) {
+  const std::vector<Profile::Operator> all = operators_of(profiles);
+  std::vector<std::string> names;
+  for (const Profile::Operator& op : std::span(all).first(std::min(all.size(), coloured_operators)))
+    names.push_back(op.name);
+  return names;
+}
+
+std::string_view colour_of(const std::vector<std::string>& colours, const std::string& op) {
+  const auto place = std::ranges::find(colours, op);
+  return place != colours.end() ? Svg::series_colour(place - colours.begin()) : other_colour;
 }
 
 /// A third as strong, on white.
@@ -38,7 +46,7 @@ std::string percent(double share) {
 }
 
 /// One bar of all the time, by operator, above its key. Returns the height that it reaches.
-double draw_operators(Svg& svg, const Profile& profile, double top) {
+double draw_operators(Svg& svg, const Profile& profile, const std::vector<std::string>& colours, double top) {
   constexpr double width = chart_width - 2 * chart_margin;
   double left = chart_margin;
   Svg::Point key{chart_margin, top + 36};
@@ -53,7 +61,7 @@ double draw_operators(Svg& svg, const Profile& profile, double top) {
   };
   double others = 0;
   for (const Profile::Operator& op : profile.operators) {
-    const std::string_view colour = colour_of(profile, op.name);
+    const std::string_view colour = colour_of(colours, op.name);
     if (colour == other_colour) others += op.seconds;
     if (colour != other_colour) draw(op.name, op.seconds, colour);
   }
@@ -68,7 +76,7 @@ void draw_figures(Svg& svg, double y, const std::array<std::string, 4>& cells,
     svg.text({chart_width - chart_margin - rights.at(i), y}, cells.at(i), Svg::Anchor::end, font);
 }
 
-double draw_layers(Svg& svg, const Profile& profile, double top) {
+double draw_layers(Svg& svg, const Profile& profile, const std::vector<std::string>& colours, double top) {
   const std::span rows = std::span(profile.rows).first(std::min(profile.rows.size(), most_rows));
   const double longest = std::max(profile.share(rows.front().seconds), 0.01);
   const double step = longest > 0.5    ? 0.2
@@ -88,13 +96,13 @@ double draw_layers(Svg& svg, const Profile& profile, double top) {
   double y = top + row_height / 2;
   for (const auto& [subject, one, seconds] : rows) {
     const Operation& operation = subject->request.operation;
-    svg.text({chart_margin, y}, name_ending(subject->name, 36));
+    svg.text({chart_margin, y}, name_ending(subject->module.empty() ? subject->name : subject->module, 36));
     svg.text({bars_left - 8, y}, printable(operation.name + " " + shapes_text(operation), 44),
              Svg::Anchor::end, Svg::Font::small_print);
     if (one->passed()) {
       const double length = bars_width * profile.share(seconds) / (step * ticks);
       const double of_limit = one->share_of_limit();
-      const std::string_view colour = colour_of(profile, operation.name);
+      const std::string_view colour = colour_of(colours, operation.name);
       svg.rectangle({bars_left, y - 7}, length, 14, pale(colour));
       svg.rectangle({bars_left, y - 7}, length * std::min(of_limit, 1.0), 14, colour);
       draw_figures(
@@ -117,6 +125,7 @@ double draw_layers(Svg& svg, const Profile& profile, double top) {
 }  // namespace
 
 std::string profile_svg(const std::string& model, std::span<const Profile> profiles) {
+  const std::vector<std::string> colours = coloured(profiles);
   Svg svg;
   double y = chart_margin + 4;
   for (const Profile& profile : profiles) {
@@ -128,12 +137,12 @@ std::string profile_svg(const std::string& model, std::span<const Profile> profi
         Svg::Anchor::start, Svg::Font::title);
     svg.text({chart_margin, y + 20},
              fmt::format("{}: {}", device_label(profile.device.info), profile.device.limits_text()));
-    y = draw_operators(svg, profile, y + 36);
+    y = draw_operators(svg, profile, colours, y + 36);
     svg.text({chart_margin, y},
              "A bar is a layer's share of the time. Its dark part is what the layer would take at the "
              "device's limit.",
              Svg::Anchor::start, Svg::Font::small_print);
-    y = draw_layers(svg, profile, y + 34) + chart_margin;
+    y = draw_layers(svg, profile, colours, y + 34) + chart_margin;
   }
   return svg.document(chart_width, y - chart_margin / 2);
 }

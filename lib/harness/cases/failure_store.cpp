@@ -1,7 +1,5 @@
 #include "harness/cases/failure_store.hpp"
 
-#include <unistd.h>
-
 #include <cctype>
 #include <nlohmann/json.hpp>
 
@@ -27,19 +25,18 @@ std::string as_file_name(std::string_view text) {
 }  // namespace
 
 FailureStore::FailureStore(fs::path folder) : folder_(std::move(folder)) {
-  std::error_code error;
-  const fs::path existing = nearest_existing(fs::absolute(folder_));
-  if (!fs::is_directory(existing, error) || access(existing.c_str(), W_OK | X_OK) != 0) {
-    throw bad_input("cannot save failures in {}: {} is not a folder that can be written", folder_.string(),
-                    existing.string());
-  }
+  require_writable_folder(folder_);
+}
+
+fs::path FailureStore::add_folder(const CaseResult& result) {
+  const std::string stem = as_file_name(result.name) + "." + as_file_name(result.device.id);
+  const int use = ++uses_of_name_[stem];
+  return folder_ / (use == 1 ? stem : fmt::format("{}.{}", stem, use));
 }
 
 fs::path FailureStore::save(const Failure& failure) {
   const CaseResult& result = failure.result;
-  const std::string stem = as_file_name(result.name) + "." + as_file_name(result.device.id);
-  const int use = ++uses_of_name_[stem];
-  const fs::path folder = folder_ / (use == 1 ? stem : fmt::format("{}.{}", stem, use));
+  const fs::path folder = add_folder(result);
   fs::create_directories(folder);
 
   const auto save = [&](std::string_view role, std::size_t index, const Tensor& tensor) {

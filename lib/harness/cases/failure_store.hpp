@@ -27,6 +27,8 @@ class FailureStore {
   /// Refuses a folder that could not be written, and creates nothing.
   explicit FailureStore(std::filesystem::path folder);
 
+  /// The path for one more failure.
+  std::filesystem::path add_folder(const CaseResult& result);
   /// Returns the new case file.
   std::filesystem::path save(const Failure& failure);
 

@@ -1,5 +1,7 @@
 #include "harness/compare/closeness.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 
@@ -79,6 +81,14 @@ Closeness& Closeness::operator+=(const Closeness& more) {
   overflows += more.overflows;
   nans += more.nans;
   return *this;
+}
+
+std::string snr_text(const Closeness& closeness) {
+  return closeness.noise == 0 ? "exact" : fmt::format("{:.1f} dB", closeness.snr_db());
+}
+
+std::string snr_verdict(const Closeness& closeness, double min_snr) {
+  return fmt::format("the SNR is {:.2f} dB, and at least {} dB is wanted", closeness.snr_db(), min_snr);
 }
 
 Closeness closeness_of(const TensorReader& actual, const TensorReader& expected) {

@@ -22,6 +22,11 @@ struct Closeness {
   Closeness& operator+=(const Closeness& more);
 };
 
+/// "131.2 dB", or "exact".
+std::string snr_text(const Closeness& closeness);
+/// A sentence that holds that against --min-snr.
+std::string snr_verdict(const Closeness& closeness, double min_snr);
+
 /// The types may differ. Tensors of different shapes are infinitely far apart.
 Closeness closeness_of(const TensorReader& actual, const TensorReader& expected);
 

@@ -24,7 +24,7 @@ Comparison Job::against_golden(int output, const Value& actual) {
 
 Findings Job::check(const Outcome& outcome, Compare with) {
   Findings found{.write_faults = outcome.write_faults};
-  for (int output = 0; output < std::ssize(outcome.outputs); ++output) {
+  for (int output = 0; with != Compare::nothing && output < std::ssize(outcome.outputs); ++output) {
     const Value& actual = outcome.outputs[output];
     const bool uses_golden = with != Compare::reference && golden(output) != nullptr;
     if (with == Compare::both || (with != Compare::golden && !uses_golden))

@@ -22,7 +22,7 @@ struct Outcome {
 };
 
 /// What a check compares each output with.
-enum class Compare { reference, golden, golden_else_reference, both };
+enum class Compare { reference, golden, golden_else_reference, both, nothing };
 
 /// An operation, its inputs, and what its outputs should be. It is what every command runs and checks: a lone
 /// operator, a step of a chain or a model's node. Devices may share one, and so the reference's work.

@@ -1,1 +1,1 @@
-tensorop_layer(models USES execute)
+tensorop_layer(models USES execute editing)

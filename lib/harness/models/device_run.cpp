@@ -1,9 +1,9 @@
 #include "harness/models/device_run.hpp"
 
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "harness/compare/only_nans.hpp"
-#include "model/narrowing.hpp"
 #include "ops/registry.hpp"
 
 namespace tensorop {
@@ -69,8 +69,7 @@ std::vector<Value> DeviceRun::run_narrow(const Node& node, const Call& call, Ope
 
 std::vector<Value> DeviceRun::compute(const Node& node, const Call& call) {
   if (on_call) on_call(node, call);
-  const std::optional<DType>& type = runner_.options().narrow;
-  std::optional<Operation> narrow = type ? retyped(call, DType::f32, *type) : std::nullopt;
+  std::optional<Operation> narrow = runner_.narrowed(node, call);
   return narrow ? run_narrow(node, call, std::move(*narrow)) : run_and_check(node, call);
 }
 
@@ -78,9 +77,24 @@ void DeviceRun::finish(const Node& node, NodeOutputs& outputs) {
   results_.of(node);
   if (whole_ && !node.in_subgraph) whole_->add(node, outputs);
   if (fusion_) fusion_->add(node, outputs);
-  if (node.in_subgraph || !on_value) return;
+  if (!node.in_subgraph) {
+    for (const auto& [slot, value] : std::exchange(inner_values_, {})) on_inner_value(node, slot, value);
+  }
   for (std::size_t i = 0; i < outputs.size(); ++i) {
-    if (node.outputs[i] != no_slot) on_value(node.outputs[i], outputs[i].value());
+    if (node.outputs[i] == no_slot) continue;
+    if (node.in_subgraph && on_inner_value)
+      inner_values_.insert_or_assign(node.outputs[i], outputs[i].value());
+    if (!node.in_subgraph && on_value) on_value(node.outputs[i], outputs[i].value());
+  }
+}
+
+// A branch that an earlier round took has no values in this one.
+void DeviceRun::start(const Node& node) {
+  if (inner_values_.empty()) return;
+  for (const auto& [name, graph] : node.graphs) {
+    for (const Node* inner : all_nodes(*graph)) {
+      for (const Slot slot : inner->outputs) inner_values_.erase(slot);
+    }
   }
 }
 

@@ -26,6 +26,8 @@ class DeviceRun final : public Visitor {
 
   /// Hears of each of the main graph's values as a node makes it.
   std::function<void(Slot, const Value&)> on_value;
+  /// Hears of the values inside one of those nodes, from its last round, once it has ended.
+  std::function<void(const Node&, Slot, const Value&)> on_inner_value;
   /// Hears of each call, before it runs.
   std::function<void(const Node&, const Call&)> on_call;
 
@@ -35,6 +37,7 @@ class DeviceRun final : public Visitor {
 
   std::vector<Value> compute(const Node& node, const Call& call) override;
   void finish(const Node& node, NodeOutputs& outputs) override;
+  void start(const Node& node) override;
 
  private:
   std::vector<Value> run_and_check(const Node& node, const Call& call);
@@ -51,6 +54,7 @@ class DeviceRun final : public Visitor {
   NodeResults results_;
   std::vector<NarrowLoss> losses_;
   std::unordered_map<const Node*, std::size_t> loss_places_;
+  std::map<Slot, Value> inner_values_;
 };
 
 }  // namespace tensorop

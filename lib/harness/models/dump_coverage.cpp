@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "ops/registry.hpp"
 #include "tensor/text.hpp"
@@ -36,7 +35,12 @@ void DumpCoverage::note_replaced(Slot slot, const TensorInfo& info) {
 }
 
 void DumpCoverage::note_computed(Slot slot, const Node& node, bool rounds) {
-  if (rounds || reads_any(node, drifted_) || reads_any(node, rounded_)) drifted_.insert(slot);
+  // To a node in a narrow type, a weight that is cast for it is as a value that the dump has rounded.
+  if (node.is_added && !reads_any(node, drifted_) && !reads_any(node, rounded_)) {
+    rounded_.insert(slot);
+  } else if (rounds || reads_any(node, drifted_) || reads_any(node, rounded_)) {
+    drifted_.insert(slot);
+  }
 }
 
 bool DumpCoverage::may_differ_in_inputs(const Node& node, const Call& call) const {
@@ -55,28 +59,21 @@ std::string_view DumpCoverage::origin_of(Slot slot) const {
   return replaced_.contains(slot) ? ", as --expect has it" : "";
 }
 
-void require_some_golden(const Model& model, const NamedSources& goldens, const std::string& path,
-                         const std::function<void(std::string_view)>& on_note) {
-  std::set<std::string> made;
+void require_some_golden(const Model& model, const Members& members) {
+  const std::string* example = nullptr;
   for (const Node& node : model.graph.nodes) {
     for (const Slot slot : node.outputs) {
-      if (slot != no_slot && node.kind != Node::Kind::constant) made.insert(model.values[slot].name);
+      if (slot == no_slot || node.kind == Node::Kind::constant) continue;
+      if (members.sources.contains(model.values[slot].name)) return;
+      if (example == nullptr) example = &model.values[slot].name;
     }
   }
-  std::vector<std::string> strangers;
-  bool any = false;
-  for (const auto& [name, source] : goldens) {
-    any = any || made.contains(name);
-    if (!model.slots.contains(name)) strangers.push_back(name);
-  }
-  if (!any) {
-    throw bad_input("--expect {} has no member that is named after a node's output, such as '{}'{}", path,
-                    printable(made.empty() ? "" : *made.begin(), 200),
-                    strangers.empty() ? "" : fmt::format("; it has '{}'", printable(strangers.front(), 200)));
-  }
-  if (strangers.empty()) return;
-  on_note(fmt::format("the model has no value for {} of {}, such as '{}'",
-                      counted(std::ssize(strangers), "member"), path, printable(strangers.front(), 200)));
+  const std::vector<std::string>& others = members.record.unmatched;
+  throw bad_input("--expect {} has no member that is named after a node's output, such as '{}'{}",
+                  members.record.path, printable(example != nullptr ? *example : "", 200),
+                  others.empty() ? ""
+                                 : fmt::format("; it has '{}', and --rename FROM=TO gives another name",
+                                               printable(others.front(), 200)));
 }
 
 }  // namespace tensorop

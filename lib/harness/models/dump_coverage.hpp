@@ -39,9 +39,7 @@ class DumpCoverage {
   std::unordered_set<Slot> drifted_;
 };
 
-/// Throws for a dump whose names are not the model's, which would check nothing and pass. Notes the members
-/// that the model has no value for.
-void require_some_golden(const Model& model, const NamedSources& goldens, const std::string& path,
-                         const std::function<void(std::string_view)>& on_note);
+/// Throws for a dump whose names are not the model's, which would check nothing and pass.
+void require_some_golden(const Model& model, const Members& members);
 
 }  // namespace tensorop

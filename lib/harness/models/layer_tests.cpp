@@ -38,7 +38,8 @@ LayerTests::LayerTests(ModelRunner& runner, Interpreter& interpreter, LayerOptio
       carried_goldens_(options_.fused != nullptr ? without_bypassed(*options_.fused, options_.goldens)
                                                  : options_.goldens),
       start_(options_.fused != nullptr ? options_.fused->original_interpreter() : interpreter) {
-  if (options_.fused != nullptr && options_.goldens.empty()) fusion_.emplace(*options_.fused);
+  if (options_.fused != nullptr && options_.goldens.empty() && !options_.min_snr)
+    fusion_.emplace(*options_.fused);
   for (const Target& target : runner.targets()) devices_.push_back({target, {runner.model(), target.info}});
   const std::vector<Node>& nodes = runner.model().graph.nodes;
   const auto is_selected = [&](const Node* node) { return options_.selected.contains(node); };
@@ -94,7 +95,7 @@ void LayerTests::explain(TestedDevice& device, const Node& node) {
 // A dump's weight that is not the model's shows that it is of another model, whatever the nodes make of it.
 void LayerTests::start(const Node& node) {
   if (!node.in_subgraph) has_late_extents_ = rounds_ = false;
-  if (!options_.selected.contains(&node)) return;
+  if (!options_.selected.contains(&node) && !node.is_added) return;
   for (const Slot slot : node.inputs) {
     const std::optional<Value> given = coverage_.take_given(slot) ? interpreter_.value(slot) : std::nullopt;
     if (!given || given->info().absent) continue;
@@ -146,8 +147,15 @@ void LayerTests::test_on(TestedDevice& device, const Node& node, const Call& cal
     device.results.add(node, outcome);
     actual = outcome.outputs;
     const bool is_reference = outcome.place != Place::device || device.target.device == nullptr;
-    const Findings found =
-        job.check(outcome, is_reference ? Compare::golden : Compare::golden_else_reference);
+    const Compare with = is_reference ? Compare::golden : Compare::golden_else_reference;
+    const Findings found = job.check(outcome, options_.min_snr ? Compare::nothing : with);
+    for (int i = 0; options_.min_snr && i < std::ssize(actual); ++i) {
+      if (is_reference && job.golden(i) == nullptr) continue;
+      const TensorInfo& expected = job.golden(i) != nullptr ? job.golden(i)->info() : actual[i].info();
+      is_wrong = device.results.judge_snr(node, i, {actual[i].info(), expected}, job.closeness(i, actual[i]),
+                                          *options_.min_snr) ||
+                 is_wrong;
+    }
     for (const auto& [kind, output, comparison] : found.comparisons)
       is_wrong =
           device.results.judge(node, output, comparison, job.closeness(output, actual[output])) || is_wrong;
@@ -215,6 +223,15 @@ void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
   for (int i = 0; i < std::ssize(outputs); ++i) {
     const std::optional<Value>& golden = golden_of(node.outputs[i]);
     if (!golden || !outputs[i] || outputs[i]->info().absent) continue;
+    if (options_.min_snr) {
+      const Closeness closeness = closeness_of(outputs[i]->reader(), golden->reader());
+      for (TestedDevice& device : devices_) {
+        if (device.results.judge_snr(node, i, {outputs[i]->info(), golden->info()}, closeness,
+                                     *options_.min_snr))
+          explain(device, node);
+      }
+      continue;
+    }
     compared.emplace_back(i, within_carried_bounds(node, node.outputs[i], *outputs[i], false));
   }
   const auto is_drawn = [](const auto& one) { return one.second.doubt == doubt_of_draws; };

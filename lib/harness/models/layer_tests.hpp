@@ -14,7 +14,8 @@ namespace tensorop {
 struct LayerOptions {
   StatedTolerance tolerance;
   std::unordered_set<const Node*> selected;
-  NamedSources goldens;  ///< Another runtime's values.
+  NamedSources goldens;           ///< Another runtime's values.
+  std::optional<double> min_snr;  ///< If set, it is each node's whole verdict.
   FailureStore* failures = nullptr;
   SavedCases* saved_cases = nullptr;
   ModelSetup* fused = nullptr;  ///< Where the runner has a fused model.

@@ -23,9 +23,9 @@ ModelRunner::ModelRunner(const Model& model, std::vector<Target> targets, const 
       host_(host, {spool_}),
       sessions_({spool_, options_.on_note}) {}
 
-Operation ModelRunner::as_run(const Call& call) const {
-  return options_.narrow ? retyped(call, DType::f32, *options_.narrow).value_or(call.operation)
-                         : call.operation;
+std::optional<Operation> ModelRunner::narrowed(const Node& node, const Call& call) const {
+  if (!options_.narrow || options_.stays_f32(node)) return std::nullopt;
+  return retyped(call, DType::f32, *options_.narrow);
 }
 
 void ModelRunner::require_support(const InferredShapes& inferred) const {
@@ -35,7 +35,7 @@ void ModelRunner::require_support(const InferredShapes& inferred) const {
   std::set<std::string> supported;
   for (const auto& [node, call] : inferred.calls) {
     if (call.constant || (options_.wanted && !options_.wanted(*node))) continue;
-    const Operation operation = as_run(call);
+    const Operation operation = narrowed(*node, call).value_or(call.operation);
     const std::string key = problem_key(operation);
     if (supported.contains(key)) continue;
     try {
@@ -64,7 +64,7 @@ void ModelRunner::compile(const InferredShapes& inferred) {
     std::vector<CompileJob> jobs;
     for (const auto& [node, call] : inferred.calls) {
       if (options_.wanted && !options_.wanted(*node)) continue;
-      CompileJob job{as_run(call)};
+      CompileJob job{narrowed(*node, call).value_or(call.operation)};
       // Several of them run at once.
       if (job.operation.bytes > target.info.max_memory / 32 ||
           !problems.insert(problem_key(job.operation)).second)

@@ -12,6 +12,7 @@ struct ModelOptions {
   /// Whether the reference stands in where a device cannot run a node.
   bool allow_unsupported = false;
   std::optional<DType> narrow;  ///< The type that f32 nodes run in.
+  std::function<bool(const Node&)> stays_f32 = [](const Node&) { return false; };
   /// Whether other processes may compile. They would not have the user's own kernel files.
   bool side_by_side = true;
   std::function<void(std::string_view)> on_note = [](std::string_view) {};
@@ -43,11 +44,13 @@ class ModelRunner {
   /// inference did not show, it infers the shapes again.
   void drive(Interpreter& interpreter, Visitor& visitor, const std::function<bool()>& enough = {});
 
+  /// The call in the narrow type, if it runs in that.
+  [[nodiscard]] std::optional<Operation> narrowed(const Node& node, const Call& call) const;
+
   /// Spent waiting for other processes to compile.
   [[nodiscard]] double compile_seconds() const { return compile_seconds_; }
 
  private:
-  [[nodiscard]] Operation as_run(const Call& call) const;
   double own_compile_seconds();
 
   const Model& model_;

@@ -25,7 +25,11 @@ class ModelSetup {
 
   /// The model of the file on the reference, for the checks that go back to its nodes.
   ModelRunner& original_runner();
-  Interpreter original_interpreter() { return start_interpreter(original_, given_, readers_, spool_); }
+  Interpreter original_interpreter() { return interpreter_for(original_); }
+  /// For a model that has the same inputs.
+  Interpreter interpreter_for(const Model& model) {
+    return start_interpreter(model, given_, readers_, spool_);
+  }
 
   [[nodiscard]] const InferredShapes& shapes() const { return shapes_; }
   [[nodiscard]] const std::vector<TensorReader>& inputs() const { return readers_; }
@@ -33,7 +37,7 @@ class ModelSetup {
   /// It stands at the first node, until someone drives it.
   Interpreter& interpreter() { return interpreter_; }
   /// One that shares no buffer on a device with that.
-  Interpreter another_interpreter() { return start_interpreter(model(), given_, readers_, spool_); }
+  Interpreter another_interpreter() { return interpreter_for(model()); }
 
   /// Throws `unsupported` with all the nodes that the devices cannot run, unless the options allow those.
   ModelRunner& choose_devices(ModelOptions options, IfNoneCan otherwise = IfNoneCan::refuse);

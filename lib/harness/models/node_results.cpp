@@ -41,6 +41,7 @@ CaseResult& NodeResults::of(const Node& node) {
                                           .device = device_,
                                           .op = op,
                                           .members = node.members,
+                                          .module = node.module,
                                           .on_host = steers});
 }
 
@@ -63,16 +64,32 @@ bool NodeResults::set(const Node& node, CaseStatus status, const std::string& me
   return true;
 }
 
-bool NodeResults::judge(const Node& node, int output, const Comparison& comparison,
-                        const Closeness& closeness) {
+std::string NodeResults::add_output(const Node& node, int output, const Closeness& closeness) {
   std::optional<Closeness>& sum = of(node).closeness;
   (sum ? *sum : sum.emplace()) += closeness;
-  if (comparison.match()) return false;
   const bool is_named = output < std::ssize(node.outputs) && node.outputs[output] != no_slot;
-  const std::string name = is_named ? model_.values[node.outputs[output]].name : std::to_string(output + 1);
-  return set(node, status_of(comparison),
-             fmt::format("output '{}': {}", printable(name, 200), comparison_text(comparison))) &&
+  return fmt::format(
+      "output '{}': ",
+      printable(is_named ? model_.values[node.outputs[output]].name : std::to_string(output + 1), 200));
+}
+
+bool NodeResults::judge(const Node& node, int output, const Comparison& comparison,
+                        const Closeness& closeness) {
+  const std::string start = add_output(node, output, closeness);
+  return !comparison.match() && set(node, status_of(comparison), start + comparison_text(comparison)) &&
          comparison.failed();
+}
+
+bool NodeResults::judge_snr(const Node& node, int output, const std::pair<TensorInfo, TensorInfo>& infos,
+                            const Closeness& closeness, double least) {
+  const std::string start = add_output(node, output, closeness);
+  if (infos.first != infos.second) {
+    return set(node, CaseStatus::failed,
+               fmt::format("{}actual is {}, and expected is {}", start, describe(infos.first),
+                           describe(infos.second)));
+  }
+  return !(closeness.snr_db() >= least) &&
+         set(node, CaseStatus::failed, start + snr_verdict(closeness, least));
 }
 
 void NodeResults::describe_inputs(const Node& node, Interpreter& interpreter,

@@ -21,6 +21,9 @@ class NodeResults {
   bool set(const Node& node, CaseStatus status, const std::string& message);
   /// Adds to the node's closeness, and fails it for a mismatch. Says whether that is its first failure.
   bool judge(const Node& node, int output, const Comparison& comparison, const Closeness& closeness);
+  /// The same, by the signal-to-noise ratio alone. `infos` are the actual one and the expected one.
+  bool judge_snr(const Node& node, int output, const std::pair<TensorInfo, TensorInfo>& infos,
+                 const Closeness& closeness, double least);
   /// Says what each input holds, and which node made it. `origin` may add where the data came from.
   void describe_inputs(const Node& node, Interpreter& interpreter,
                        const std::function<std::string(Slot)>& origin = {});
@@ -28,6 +31,9 @@ class NodeResults {
   [[nodiscard]] const std::vector<CaseResult>& all() const { return results_; }
 
  private:
+  /// Adds to the node's closeness. Returns how a message about that output starts.
+  std::string add_output(const Node& node, int output, const Closeness& closeness);
+
   const Model& model_;
   DeviceInfo device_;
   std::vector<CaseResult> results_;

@@ -126,6 +126,7 @@ void PerturbedRun::note_small_operands(const Node& node, const Call& call) {
 
 bool PerturbedRun::rounds(const Node& node, const Call& call) {
   if (!may_round(call)) return false;
+  if (node.is_added && shared_.runner.model().values[node.inputs.front()].is_rounded) return true;
   if (&node != outer_ || node.kind != Node::Kind::operation) return !is_exact_arithmetic(call);
   const auto [entry, is_new] = shared_.exact.try_emplace(&node);
   if (is_new) entry->second = is_exact_arithmetic(call);

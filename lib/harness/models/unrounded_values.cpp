@@ -22,13 +22,6 @@ Tensor rounded_to_grid(const Tensor& wide, DType type, double grid) {
 
 }  // namespace
 
-Tensor converted(const Tensor& tensor, DType type) {
-  if (tensor.dtype() == type) return tensor;
-  Tensor result(TensorInfo{type, tensor.shape()});
-  for (std::int64_t i = 0; i < result.elements(); ++i) result.set_bits(i, float_bits(type, tensor.value(i)));
-  return result;
-}
-
 Tensor UnroundedValues::unrounded(const Value& value) const {
   const TensorReader reader = value.reader();
   const auto found = kept_.find(reader.store().get());

@@ -2,6 +2,7 @@
 
 #include <unordered_map>
 
+#include "io/conversions.hpp"
 #include "model/host_calls.hpp"
 
 namespace tensorop {
@@ -26,8 +27,5 @@ class UnroundedValues {
   /// By the 16-bit value's store, which its views share.
   std::unordered_map<const Store*, std::pair<std::weak_ptr<const Store>, Tensor>> kept_;
 };
-
-/// A float tensor in another float type.
-Tensor converted(const Tensor& tensor, DType type);
 
 }  // namespace tensorop

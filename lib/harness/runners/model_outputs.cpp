@@ -87,6 +87,13 @@ void ModelOutputs::dump(const std::string& name, const Value& value) {
   ++dumped_;
 }
 
+void ModelOutputs::dump_inner(const Node& outer, Slot slot, const Value& value) {
+  std::string name = model_.values[slot].name;
+  while (model_.slots.contains(name) || !inner_names_.insert(name).second) name.insert(0, outer.name + "/");
+  if (folder_ && !files_.options().force) files_.read().refuse_to_replace(folder_->open(name));
+  dump(name, value);
+}
+
 void ModelOutputs::commit(std::span<const NamedValue> results) {
   if (archive_) {
     std::set<std::string> written;

@@ -19,6 +19,8 @@ class ModelOutputs {
   void save(Slot slot, const Value& value, Spool& spool);
   /// Passes over what is no tensor.
   void dump(const std::string& name, const Value& value);
+  /// For a value inside a node's subgraphs. If another has its name, the node's goes before it.
+  void dump_inner(const Node& outer, Slot slot, const Value& value);
   /// `results` are the model's outputs, for an archive of them.
   void commit(std::span<const NamedValue> results);
 
@@ -39,6 +41,7 @@ class ModelOutputs {
   std::string dump_path_;
   std::optional<ArchiveWriter> dump_;
   std::optional<FolderWriter> folder_;  ///< In place of `dump_`.
+  std::set<std::string> inner_names_;
   std::int64_t dumped_ = 0;
 };
 

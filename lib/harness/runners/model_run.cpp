@@ -18,7 +18,8 @@ class ModelRun {
         options_(options),
         more_(more),
         files_(inputs.files),
-        expected_(model, options.expect, options.tolerance, request.seed, more.renames, files_),
+        expected_(model, inputs,
+                  {options.expect, options.tolerance, request.seed, more.forms, devices.reference()}, files_),
         setup_(model, inputs, devices),
         report_{.model = model,
                 .inputs = inputs,
@@ -28,6 +29,9 @@ class ModelRun {
                 .dump = more.dump} {}
 
   ModelRunReport run(const Request& request, bool names_a_device) {
+    report_.archives = expected_.records();
+    for (const MemberRecord& record : report_.archives)
+      std::ranges::for_each(record.notes(), options_.on_note);
     const InferredShapes& inferred = setup_.shapes();
     if (!inferred.errors.empty()) throw Error(inferred.errors.front());
     ModelOutputs outputs(model_, options_.outputs, more_.dump, options_.output_files(request, files_),
@@ -126,6 +130,7 @@ class ModelRun {
       dump(slot, value, outputs);
       if (asked.contains(slot)) take(slot, value, outputs);
     };
+    if (!more_.dump.empty()) run.on_inner_value = std::bind_front(&ModelOutputs::dump_inner, &outputs);
     runner.drive(interpreter, run);
 
     take_results(interpreter, outputs);
@@ -134,8 +139,7 @@ class ModelRun {
     const std::vector<Closeness> to_reference =
         run.judge_outputs(report_.narrow ? more_.min_snr.value_or(default_min_snr) : more_.min_snr);
     for (std::size_t i = 0; i < to_reference.size(); ++i) report_.outputs[i].to_reference = to_reference[i];
-    report_.checks =
-        expected_.check(more_.fuse ? setup_.original_runner() : runner, setup_.original_interpreter());
+    report_.checks = expected_.check(more_.fuse ? setup_.original_runner() : runner, setup_);
     report_.nodes = run.results();
     report_.losses = run.losses();
     report_.dumped = outputs.dumped();

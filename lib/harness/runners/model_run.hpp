@@ -13,7 +13,7 @@ struct ModelRunOptions {
   std::optional<double> min_snr;
   bool fuse = false;
   bool keeps_values = true;  ///< Whether the report gets the outputs that go to no file.
-  Renames renames;           ///< For --expect.
+  MemberForms forms;         ///< For --expect.
 };
 
 /// What `run` did with a model, or with --dry-run would do.
@@ -35,6 +35,7 @@ struct ModelRunReport {
   bool verified = false;
   std::vector<CaseResult> nodes;
   std::vector<OutputCheck> checks;
+  std::vector<MemberRecord> archives;  ///< Those of --expect.
   std::optional<DType> narrow;
   std::vector<NarrowLoss> losses;
   std::shared_ptr<const FusedModel> fused;  ///< Whose nodes those are, under --fuse.

@@ -14,7 +14,9 @@
 #include <csignal>
 #include <thread>
 
+#include "io/files/signals.hpp"
 #include "tensor/error.hpp"
+#include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
@@ -38,6 +40,32 @@ std::vector<char*> pointers_to(std::vector<std::string>& texts) {
   return pointers;
 }
 
+/// The child starts without the signals that this program ignores. Returns -1, with errno set, on failure.
+pid_t spawn(const std::string& program, std::vector<std::string> words, int input, int output) {
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    const int from = stream == STDIN_FILENO ? input : output;
+    from < 0 ? posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0)
+             : posix_spawn_file_actions_adddup2(&actions, from, stream);
+  }
+  sigset_t ignored;
+  sigemptyset(&ignored);
+  for (const int signal : {SIGPIPE, SIGXFSZ}) sigaddset(&ignored, signal);
+  posix_spawnattr_t attributes;
+  posix_spawnattr_init(&attributes);
+  posix_spawnattr_setsigdefault(&attributes, &ignored);
+  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGDEF);
+  std::vector<std::string> environment = first_environment;
+  pid_t process = 0;
+  const int failure = posix_spawnp(&process, program.c_str(), &actions, &attributes,
+                                   pointers_to(words).data(), pointers_to(environment).data());
+  posix_spawnattr_destroy(&attributes);
+  posix_spawn_file_actions_destroy(&actions);
+  errno = failure;
+  return failure == 0 ? process : -1;
+}
+
 }  // namespace
 
 std::pair<Descriptor, Descriptor> socket_pair(int type) {
@@ -56,19 +84,17 @@ std::optional<ChildProcess> ChildProcess::start(const std::string& program, std:
 
 std::optional<ChildProcess> ChildProcess::start(const std::string& program, std::vector<std::string> words,
                                                 const Descriptor& shared) {
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, shared.get(), STDIN_FILENO);
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_WRONLY, 0);
   words.insert(words.begin(), "tensorop");
-  std::vector<std::string> environment = first_environment;
-  pid_t process = 0;
-  const int failure = posix_spawn(&process, program.c_str(), &actions, nullptr, pointers_to(words).data(),
-                                  pointers_to(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) return std::nullopt;
+  const pid_t process = spawn(program, std::move(words), shared.get(), -1);
+  if (process < 0) return std::nullopt;
   return ChildProcess(process, {});
+}
+
+ChildProcess ChildProcess::start_command(std::vector<std::string> words, const Descriptor& log) {
+  const std::string program = words.front();
+  const pid_t process = spawn(program, std::move(words), -1, log.get());
+  if (process < 0) throw bad_input("cannot start '{}': {}", printable(program, 200), errno_text());
+  return {process, {}};
 }
 
 std::optional<ChildProcess> ChildProcess::copy_this_process() {
@@ -120,6 +146,15 @@ int ChildProcess::wait() {
     if (errno != EINTR) throw system_failure("cannot wait for a process: {}", errno_text());
   }
   return status;
+}
+
+// It looks again and again, since the signal may come to another thread.
+std::optional<int> ChildProcess::wait_unless_signalled() {
+  for (siginfo_t ended{}; !DeferredSignals::is_waiting();
+       std::this_thread::sleep_for(std::chrono::milliseconds(2))) {
+    if (waitid(P_PID, id_, &ended, WEXITED | WNOHANG | WNOWAIT) != 0 || ended.si_pid != 0) return wait();
+  }
+  return std::nullopt;
 }
 
 }  // namespace tensorop

@@ -21,6 +21,9 @@ class ChildProcess {
   /// The same, on a socket that the caller made so that several children can share it.
   static std::optional<ChildProcess> start(const std::string& program, std::vector<std::string> words,
                                            const Descriptor& shared);
+  /// A user's command, which is looked for on the PATH. It reads nothing, and prints to `log`. Throws
+  /// `bad_input` if it cannot start.
+  static ChildProcess start_command(std::vector<std::string> words, const Descriptor& log);
   /// Returns in both processes. The copy has only the calling thread, and ends when that thread does here.
   static std::optional<ChildProcess> copy_this_process();
 
@@ -40,6 +43,8 @@ class ChildProcess {
   [[nodiscard]] bool has_timed_out() const { return has_timed_out_; }
   /// Until it ends. Gives the status as waitpid does.
   int wait();
+  /// The same, but gives nothing once a deferred signal has come.
+  std::optional<int> wait_unless_signalled();
 
  private:
   ChildProcess(pid_t id, Descriptor socket) : id_(id), socket_(std::move(socket)) {}

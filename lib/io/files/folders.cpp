@@ -34,6 +34,21 @@ TemporaryFile open_temporary_file() {
   return {};
 }
 
+ScratchFolder::ScratchFolder() {
+  for (const std::string& folder : temporary_folders()) {
+    std::string name = folder + "/tensorop-XXXXXX";
+    if (mkdtemp(name.data()) == nullptr) continue;
+    path_ = std::filesystem::absolute(name);
+    return;
+  }
+  throw system_failure("cannot make a temporary folder (TMPDIR moves it): {}", errno_text());
+}
+
+ScratchFolder::~ScratchFolder() {
+  std::error_code error;
+  std::filesystem::remove_all(path_, error);
+}
+
 void make_folder(const std::filesystem::path& folder) {
   std::error_code error;
   std::filesystem::create_directories(folder, error);
@@ -41,6 +56,26 @@ void make_folder(const std::filesystem::path& folder) {
   const bool is_full = error.value() == ENOSPC || error.value() == EDQUOT;
   throw Error(is_full ? ExitCode::system_failure : ExitCode::bad_input,
               fmt::format("cannot make the folder {}: {}", folder.string(), error.message()));
+}
+
+NewFolder::NewFolder(const std::filesystem::path& folder) {
+  const std::filesystem::path existing = nearest_existing(folder);
+  std::vector<std::filesystem::path> missing;
+  for (std::filesystem::path path = folder; path != existing; path = path.parent_path())
+    missing.push_back(path);
+  for (; !missing.empty(); missing.pop_back()) made_.emplace_back(missing.back());
+  make_folder(folder);
+}
+
+NewFolder::~NewFolder() {
+  while (!made_.empty()) made_.pop_back();
+}
+
+void require_writable_folder(const std::filesystem::path& folder) {
+  const std::filesystem::path existing = nearest_existing(std::filesystem::absolute(folder));
+  if (std::error_code error; !is_directory(existing, error) || access(existing.c_str(), W_OK | X_OK) != 0)
+    throw bad_input("cannot write to {}: {} is not a folder that can be written", folder.string(),
+                    existing.string());
 }
 
 Descriptor lock_folder(const std::filesystem::path& folder) {

@@ -53,9 +53,13 @@ void push(std::atomic<Entry*>& list, Entry* entry) {
   }
 }
 
+void remove_name(const std::string& path) {
+  if (unlink(path.c_str()) != 0) rmdir(path.c_str());
+}
+
 void remove_temporaries() {
   for (const TemporaryName::Entry* entry = temporaries; entry != nullptr; entry = entry->next) {
-    if (entry->live) unlink(entry->path.c_str());
+    if (entry->live) remove_name(entry->path);
   }
 }
 
@@ -127,18 +131,27 @@ void handle(int signal, void (*handler)(int, siginfo_t*, void*)) {
   sigaction(signal, &action, nullptr);
 }
 
-}  // namespace
-
-TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
-  push(temporaries, entry_.get());
+void handle_endings() {
   static std::once_flag once;
   std::call_once(once, [] {
     for (const int signal : {SIGHUP, SIGINT, SIGQUIT, SIGTERM}) handle(signal, end_unless_deferred);
   });
 }
 
+}  // namespace
+
+TemporaryName::TemporaryName(const std::filesystem::path& path) : entry_(new Entry{path.string()}) {
+  push(temporaries, entry_.get());
+  handle_endings();
+}
+
 DeferredSignals::DeferredSignals() {
   ++deferrals;
+  handle_endings();
+}
+
+bool DeferredSignals::is_waiting() {
+  return deferred_signal != 0;
 }
 
 DeferredSignals::~DeferredSignals() {
@@ -152,7 +165,7 @@ std::filesystem::path TemporaryName::path() const {
 
 void TemporaryName::Remove::operator()(Entry* entry) const {
   const int earlier_error = errno;
-  unlink(entry->path.c_str());
+  remove_name(entry->path);
   entry->live = false;
   errno = earlier_error;
 }

@@ -10,7 +10,7 @@
 namespace tensorop {
 
 /// The name of a file that is removed with this object, or on SIGINT, SIGTERM, SIGQUIT or SIGHUP. Make it
-/// before the file.
+/// before the file. A folder is removed only if it is empty.
 class TemporaryName {
  public:
   TemporaryName() = default;
@@ -35,6 +35,9 @@ class DeferredSignals {
   DeferredSignals(const DeferredSignals&) = delete;
   DeferredSignals& operator=(const DeferredSignals&) = delete;
   ~DeferredSignals();
+
+  /// Whether one of them has come.
+  static bool is_waiting();
 };
 
 /// A mapped input. While this lives, touching a page that the file has lost ends the process with a message

@@ -17,20 +17,6 @@ namespace fs = std::filesystem;
 // A few bytes can ask for this much, so it is bounded as a model's own size is.
 constexpr std::int64_t max_sparse_bytes = std::int64_t{2} << 30;
 
-enum TensorField : std::uint32_t {
-  dims_field = 1,
-  data_type_field = 2,
-  float_data_field = 4,
-  int32_data_field = 5,
-  int64_data_field = 7,
-  name_field = 8,
-  raw_data_field = 9,
-  double_data_field = 10,
-  uint64_data_field = 11,
-  external_data_field = 13,
-  data_location_field = 14
-};
-
 TensorField field_of(DType type) {
   if (type == DType::f32) return float_data_field;
   if (type == DType::f64) return double_data_field;
@@ -172,6 +158,10 @@ std::vector<fs::path> OnnxFile::files() const {
   return paths;
 }
 
+void OnnxFile::substitute(const std::string& location, const fs::path& file) {
+  external_[fs::path(name()).parent_path() / location] = std::make_shared<InputFile>(file);
+}
+
 std::shared_ptr<InputFile> OnnxFile::open_beside(std::string_view location, const std::string& what) {
   const fs::path relative = fs::path(location).lexically_normal();
   const auto outside = [&] {
@@ -216,7 +206,7 @@ TensorSource OnnxFile::external_data(TensorSource source, const Header& header) 
 
 OnnxTensor OnnxFile::tensor(std::string_view message, const std::string& what) {
   const Header header(message, what);
-  OnnxTensor tensor{std::string(header.key), {.name = what, .format = "onnx"}};
+  OnnxTensor tensor{std::string(header.key), {.name = what, .format = "onnx"}, "", message};
   const std::optional<DType> type = from_onnx_type(header.type);
   if (header.type == 0) throw bad_input("{} is damaged, or is no ONNX tensor: it has no type", what);
   if (!type) {
@@ -248,6 +238,7 @@ OnnxTensor OnnxFile::sparse_tensor(std::string_view message, const std::string& 
     if (field.number() == 3) field.each_integer([&](std::int64_t extent) { shape.push_back(extent); });
   });
   OnnxTensor dense = tensor(parts[0], what);
+  dense.message = {};
   if (!dense.unsupported.empty()) return dense;
   const TensorSource values = dense.source;
   const TensorSource indices = require_supported(tensor(parts[1], what));

@@ -13,10 +13,26 @@ namespace tensorop {
 /// ONNX's own name, such as "FLOAT8E4M3FN".
 std::string onnx_type_name(std::int64_t number);
 
+/// The numbers of its fields in onnx.proto.
+enum TensorField : std::uint32_t {
+  dims_field = 1,
+  data_type_field = 2,
+  float_data_field = 4,
+  int32_data_field = 5,
+  int64_data_field = 7,
+  name_field = 8,
+  raw_data_field = 9,
+  double_data_field = 10,
+  uint64_data_field = 11,
+  external_data_field = 13,
+  data_location_field = 14
+};
+
 struct OnnxTensor {
   std::string key;  ///< The name that it gives itself.
   TensorSource source;
-  std::string unsupported;  ///< Its type, if that is out of scope. `source` then has only a name.
+  std::string unsupported;   ///< Its type, if that is out of scope. `source` then has only a name.
+  std::string_view message;  ///< In its file. Empty for a sparse one.
 };
 
 /// A file in ONNX's format, with the files of external data beside it.
@@ -28,6 +44,9 @@ class OnnxFile {
   [[nodiscard]] std::string_view bytes() const { return mapped_->bytes(); }
   /// This file, and those that its tensors have named so far.
   [[nodiscard]] std::vector<std::filesystem::path> files() const;
+
+  /// Reads the external data of that name from another file.
+  void substitute(const std::string& location, const std::filesystem::path& file);
 
   /// Checks a message's sizes against the data that is there, and allocates nothing. `what` names it.
   OnnxTensor tensor(std::string_view message, const std::string& what);

@@ -13,7 +13,8 @@ namespace tensorop {
 /// One field of a message. Reading it as a kind that it is not throws, as damage does.
 class Field {
  public:
-  explicit Field(protozero::pbf_reader& reader) : reader_(reader) {}
+  /// `start` is where its tag is.
+  Field(protozero::pbf_reader& reader, const char* start) : reader_(reader), start_(start) {}
 
   [[nodiscard]] std::uint32_t number() const { return number_; }
   [[nodiscard]] bool is_read() const { return read_; }
@@ -22,6 +23,11 @@ class Field {
   std::string_view bytes() {
     const protozero::data_view view = take(Wire::length_delimited).get_view();
     return {view.data(), view.size()};
+  }
+  /// As the file has it, with its tag. It may have been read already.
+  std::string_view encoded() {
+    if (!read_) take(reader_.wire_type()).skip();
+    return {start_, reader_.data().data()};
   }
   std::int64_t integer() { return take(Wire::varint).get_int64(); }
   float real() { return take(Wire::fixed32).get_float(); }
@@ -55,6 +61,7 @@ class Field {
   }
 
   protozero::pbf_reader& reader_;
+  const char* start_;
   std::uint32_t number_ = reader_.tag();
   bool read_ = false;
 };
@@ -64,8 +71,9 @@ class Field {
 template <typename Use>
 void for_each_field(std::string_view message, std::string_view what, const Use& use) {
   try {
-    for (protozero::pbf_reader reader(message.data(), message.size()); reader.next();) {
-      Field field(reader);
+    protozero::pbf_reader reader(message.data(), message.size());
+    for (const char* start = message.data(); reader.next(); start = reader.data().data()) {
+      Field field(reader, start);
       use(field);
       if (!field.is_read()) reader.skip();
     }

@@ -1,0 +1,1 @@
+tensorop_layer(porting USES models)
