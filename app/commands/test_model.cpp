@@ -125,16 +125,16 @@ ExitCode test_model(const TestArguments& arguments) {
                            tests.nodes_with_goldens(), counted(each, "node"),
                            is_ref_alone ? "only through the goldens that depend on them" : "against ref"));
   }
+  if (plot) {
+    plot->write(snr_svg(model.path, snr_by_device(results), arguments.min_snr));
+    plot->commit();
+  }
   TestLog log(report_console((junit && junit->is_standard_output()) || (plot && plot->is_standard_output())),
               arguments.report, results.size());
   if (!arguments.expect.empty()) log.add_dump(dump.record);
   log.add_nodes(results);
   std::vector<std::filesystem::path> written;
   if (saved) written.push_back(saved->commit());
-  if (plot) {
-    plot->write(snr_svg(model.path, snr_by_device(results), arguments.min_snr));
-    plot->commit();
-  }
   const ExitCode outcome = finish_tests(arguments, log, junit, written);
   // Beside another runtime's values, a node that refuses its inputs has found one of them wrong.
   return tests.met_bad_input() && arguments.expect.empty() ? ExitCode::bad_input : outcome;

@@ -104,11 +104,14 @@ void print_compared(const Console& console, const JudgedModels& judged) {
   const auto falls_short = [&](const ModelComparison::Output& output) {
     return !(output.closeness.snr_db() >= judged.min_snr);
   };
-  const auto holding = std::ranges::stable_partition(outputs, falls_short);
-  console.line(fmt::format("{}: {} of {} {} --min-snr {:g}",
-                           verdict_word(console, judged.match() ? CaseStatus::passed : CaseStatus::failed),
-                           holding.size(), counted(std::ssize(outputs), "output"),
-                           holding.size() == 1 ? "holds" : "hold", judged.min_snr));
+  const std::size_t short_ones = outputs.size() - std::ranges::stable_partition(outputs, falls_short).size();
+  const std::string verdict =
+      outputs.empty()   ? "no output is in both models"
+      : short_ones == 0 ? fmt::format("every output that both have holds --min-snr {:g}", judged.min_snr)
+                        : fmt::format("{} of {} below --min-snr {:g}", short_ones,
+                                      counted(std::ssize(outputs), "output"), judged.min_snr);
+  console.line(verdict_word(console, judged.match() ? CaseStatus::passed : CaseStatus::failed) + ": " +
+               verdict);
   print_fields(console, "output", outputs, [](const ModelComparison::Output& output) {
     return fmt::format("{}: {}{}, {}", printable(output.name, 200), describe(output.actual),
                        output.actual == output.expected ? "" : " against " + describe(output.expected),

@@ -11,35 +11,38 @@
 namespace tensorop {
 namespace {
 
-/// Whole steps that hold all finite ratios.
+/// Whole steps that hold the finite ratios, but for a few that lie far above the rest.
 struct SnrAxis {
   double low = 0;
   double high = 0;
   double step = 0;
 
-  SnrAxis(std::span<const SnrSeries> series, std::optional<double> limit) : high(limit.value_or(0)) {
-    // Beyond these a ratio says no more than "exact" and "lost" do.
+  SnrAxis(std::vector<double> ratios, double least_high) {
     constexpr double lowest = -40;
-    constexpr double highest = 180;
-    for (const SnrSeries& one : series) {
-      for (const SnrSeries::Point& point : one.points) {
-        if (!std::isfinite(point.snr_db)) continue;
-        low = std::min(low, point.snr_db);
-        high = std::max(high, point.snr_db);
-      }
-    }
-    step = high - low > 100 ? 20 : 10;
-    low = std::floor(std::max(low, lowest) / step) * step;
-    high = (std::floor(std::clamp(high, 0.0, highest) / step) + 1) * step;
+    std::erase_if(ratios, [](double snr) { return !std::isfinite(snr); });
+    std::ranges::sort(ratios);
+    low = ratios.empty() ? 0 : std::clamp(ratios.front(), lowest, 0.0);
+    high = std::max({0.0, least_high, ratios.empty() ? 0 : ratios[ratios.size() - 1 - ratios.size() / 20]});
+    step = high - low > 200 ? 50 : high - low > 100 ? 20 : 10;
+    low = std::floor(low / step) * step;
+    high = (std::floor(high / step) + 1) * step;
   }
 
   /// From 0 to 1.
   [[nodiscard]] double share(double snr) const { return std::clamp((snr - low) / (high - low), 0.0, 1.0); }
 };
 
+std::vector<double> ratios_in(std::span<const SnrSeries> series) {
+  std::vector<double> ratios;
+  for (const SnrSeries& one : series)
+    std::ranges::transform(one.points, std::back_inserter(ratios), &SnrSeries::Point::snr_db);
+  return ratios;
+}
+
 class SnrPicture {
  public:
-  SnrPicture(std::span<const SnrSeries> series, std::optional<double> limit) : axis_(series, limit) {
+  SnrPicture(std::span<const SnrSeries> series, std::optional<double> limit)
+      : axis_(ratios_in(series), std::min(limit.value_or(0), 400.0)) {
     for (const SnrSeries& one : series) count_ = std::max(count_, static_cast<double>(one.points.size()));
     draw_axes();
     if (limit) {
@@ -84,8 +87,9 @@ class SnrPicture {
   }
 
   void draw_axes() {
-    for (int tick = 0; axis_.low + tick * axis_.step <= axis_.high; ++tick)
+    for (int tick = 0; axis_.low + tick * axis_.step < axis_.high; ++tick)
       draw_level(axis_.low + tick * axis_.step, fmt::format("{:g} dB", axis_.low + tick * axis_.step));
+    draw_level(axis_.high, fmt::format("≥ {:g} dB", axis_.high));
     draw_level(HUGE_VAL, "exact");
     draw_level(-HUGE_VAL, "not finite");
     const double power = std::pow(10, std::max(std::floor(std::log10(count_ / 2)), 0.0));
@@ -109,7 +113,7 @@ class SnrPicture {
       if (series.points.size() <= most_dotted) {
         svg_.dot(at, colour);
       } else if (!is_on_line) {
-        svg_.rectangle({at.x - 1, at.y - 1}, 2, 2, colour);
+        svg_.rectangle({at.x - 1.5, at.y - 1.5}, 3, 3, colour);
       }
     }
     svg_.line(line, colour, 1.2);
@@ -149,16 +153,19 @@ std::string snr_bars(const Console& console, const SnrSeries& series) {
   constexpr std::size_t label_columns = 10;
   constexpr int rows = 5;
   constexpr std::array eighths{" ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
-  const std::size_t count = series.points.size();
-  const auto is_exact = [](const SnrSeries::Point& point) { return point.snr_db == HUGE_VAL; };
-  if (count < least_points || std::ranges::all_of(series.points, is_exact)) return "";
-  const SnrAxis axis({&series, 1}, std::nullopt);
-  std::vector<double> least(std::min(count, std::clamp<std::size_t>(console.room(), 40, 100) - label_columns),
-                            HUGE_VAL);
-  for (std::size_t i = 0; i < count; ++i) {
-    double& own = least[i * least.size() / count];
-    own = std::min(own, series.points[i].snr_db);
+  // Once the runs have parted, an exact value is a shape or a constant.
+  std::vector<double> ratios = ratios_in({&series, 1});
+  const auto parting = std::ranges::find_if(ratios, [](double snr) { return snr != HUGE_VAL; });
+  if (parting == ratios.end()) return "";
+  ratios.erase(std::remove(parting, ratios.end(), HUGE_VAL), ratios.end());
+  if (ratios.size() < least_points) return "";
+  std::vector<double> least(
+      std::min(ratios.size(), std::clamp<std::size_t>(console.room(), 40, 100) - label_columns), HUGE_VAL);
+  for (std::size_t i = 0; i < ratios.size(); ++i) {
+    double& own = least[i * least.size() / ratios.size()];
+    own = std::min(own, ratios[i]);
   }
+  const SnrAxis axis(least, 0);
   std::string text = fmt::format("{}, from first to last:\n", series.name);
   for (int row = rows - 1; row >= 0; --row) {
     std::string line = row == rows - 1 || row == 0

@@ -57,11 +57,11 @@ TEST_CASE_FIXTURE(ModelShell, "a test on ref passes only the nodes that a golden
       R"(chain('three.onnx', [node('Tanh', 'x', 'a'), node('Mul', 'a,w', 'b', 'scale'), node('Neg', 'b', 'y')], [tensor('w', [3, 5], 'f4')])
 x, w = np.float32([1, 2]), np.float32([3, 5])
 a = np.tanh(x)
-np.savez('first.npz', **{'x': x, 'a': a, 'y:0': x})
+np.savez('first.npz', **{'x': x, 'a': a, 'y:1': x})
 np.savez('last.npz', x=x, y=-a * w)
 np.savez('weights.npz', x=x, y=-a * w, w=w)
 np.savez('other-weights.npz', x=x, y=-a * w, w=w + 1))");
-  expect("tensorop test three.onnx -d ref --expect first.npz", 3, {"1 passed", "2 inconclusive", "'y:0'"});
+  expect("tensorop test three.onnx -d ref --expect first.npz", 3, {"1 passed", "2 inconclusive", "'y:1'"});
   expect("tensorop test three.onnx -d ref --expect last.npz", 0, {"1 passed", "2 inconclusive"});
   expect("tensorop test three.onnx -d ref --expect last.npz --filter scale", 3, {"0 passed"});
   expect("tensorop test three.onnx -d ref --expect weights.npz", 0);

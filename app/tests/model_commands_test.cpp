@@ -76,7 +76,7 @@ TEST_CASE_FIXTURE(ModelShell, "test blames only the layer that another runtime g
          {"FAIL ref node 'block.pool' (average_pool), number 7 of 11", "from node 'block.add' (Add)",
           "10 passed, 1 failed"});
   expect("grep -c '<failure' r.xml", 0, {"1\n"});
-  expect("tensorop test failures -d ref", 1, {"0 passed, 1 failed"});
+  expect("tensorop test failures -d ref", 1, {"1 passed, 1 failed"});
   expect("eval \"$(" + test + "net_dump.npz | sed -n 's/.*reproduce: //p')\"", 1, {"0 passed, 1 failed"});
   expect(test + "net_dump.npz --filter 'head*'", 0, {"3 passed"});
   expect(test + "net_dump.npz --json >r.json", 1);

@@ -23,7 +23,7 @@ constexpr std::array first_sets{
               "CenterCropPad Clip Col2Im Concat CumProd DFT DepthToSpace Div Dropout Erf Exp Expand Flatten "
               "Floor Gather GatherElements GatherND Gelu Gemm Greater GroupNormalization Hardmax Identity "
               "IsNaN LRN LayerNormalization Less LinearAttention Log LogSoftmax MatMul Max Mean "
-              "MeanVarianceNormalization Min Mod Mul Neg NonZero Pad RMSNormalization Reciprocal ReduceL1 "
+              "Min Mod Mul Neg NonZero Pad RMSNormalization Reciprocal ReduceL1 "
               "ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum "
               "ReduceSumSquare Relu Reshape Resize RotaryEmbedding STFT ScatterElements ScatterND Sigmoid "
               "Sign Slice Softmax SoftmaxCrossEntropyLoss SpaceToDepth Split Sqrt Squeeze Sub Sum SwiGLU "
@@ -32,7 +32,9 @@ constexpr std::array first_sets{
     FirstSets{6, 16, " GreaterOrEqual LeakyRelu LessOrEqual PRelu Where "},
     FirstSets{6, 20, " ConstantOfShape "}, FirstSets{6, 24, " TopK "},
     FirstSets{6, 28, " Compress Einsum ReverseSequence Unique "},
-    FirstSets{6, in_no_set, " Scatter Shrink Upsample "}, FirstSets{11, 13, " Equal "},
+    FirstSets{6, in_no_set, " Scatter Shrink Upsample "},
+    // Its definition as a function has an f32 constant, which ONNX Runtime then refuses.
+    FirstSets{in_no_set, in_no_set, " MeanVarianceNormalization "}, FirstSets{11, 13, " Equal "},
     FirstSets{14, 14, " CumSum "}, FirstSets{20, 20, " IsInf "}, FirstSets{28, 28, " Celu "},
     // A quantiser's scale must keep its digits, and a random node would draw other numbers.
     FirstSets{in_no_set, in_no_set,

@@ -81,8 +81,8 @@ class InputBinder {
     if (port.is_optional && text == absent_input) return std::nullopt;
     const auto file = source_file(text);
     if (file) result_.files.push_back(*file);
-    if (port.is_sequence && file && file->extension() == ".pb")
-      return open_onnx_sequence(std::make_shared<InputFile>(*file), port.is_optional);
+    if ((port.is_sequence || port.is_optional) && file && file->extension() == ".pb")
+      return open_sequence_or_optional(*file, port);
     const auto place = std::ranges::find(required_, port.slot, &Port::slot) - required_.begin();
     const SourceContext context{.seed = request_.seed,
                                 .position = static_cast<int>(place),
@@ -293,6 +293,16 @@ std::optional<std::pair<Slot, std::string>> split_named(const Model& model, cons
       return std::pair(found->second, text.substr(equals + 1));
   }
   return std::nullopt;
+}
+
+PortSources open_sequence_or_optional(const std::filesystem::path& file, const Port& port) {
+  try {
+    return open_onnx_sequence(std::make_shared<InputFile>(file), port.is_optional);
+  } catch (const Error&) {
+    // An optional tensor may be stored as the tensor itself.
+    if (port.is_sequence) throw;
+    return {{open_source(file.string())}};
+  }
 }
 
 PortSources members_for(const Port& port, const NamedSources& members) {

@@ -18,6 +18,9 @@ using PortSources = std::optional<std::vector<TensorSource>>;
 /// Those of the port's name; for a sequence NAME.0, NAME.1 and so on. Nothing if there are none.
 PortSources members_for(const Port& port, const NamedSources& members);
 
+/// One of ONNX's .pb files, for such a port.
+PortSources open_sequence_or_optional(const std::filesystem::path& file, const Port& port);
+
 struct InputRequest {
   std::vector<std::string> tensors;  ///< In the graph's order, or as NAME=TENSOR.
   std::string archive;

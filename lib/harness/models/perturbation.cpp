@@ -5,6 +5,7 @@
 #include <mutex>
 
 #include "harness/compare/float_layout.hpp"
+#include "io/conversions.hpp"
 #include "tensor/parallel.hpp"
 #include "tensor/splitmix.hpp"
 
@@ -29,7 +30,7 @@ std::pair<double, double> range_to_keep(const Tensor& values) {
     least = std::min(least, values.value(i));
     greatest = std::max(greatest, values.value(i));
   }
-  const double top = std::max(greatest, -least) <= 1 ? 1 : to_double(type, FloatLayout(type).infinity - 1);
+  const double top = std::max(greatest, -least) <= 1 ? 1 : largest_of(type);
   return {least < 0 ? -top : 0, top};
 }
 

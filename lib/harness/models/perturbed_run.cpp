@@ -1,6 +1,7 @@
 #include "harness/models/perturbed_run.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <ranges>
 
@@ -124,9 +125,13 @@ void PerturbedRun::note_small_operands(const Node& node, const Call& call) {
   }
 }
 
+bool PerturbedRun::casts_rounded_input(const Node& node) const {
+  return node.is_added && shared_.runner.model().values[node.inputs.front()].is_rounded;
+}
+
 bool PerturbedRun::rounds(const Node& node, const Call& call) {
   if (!may_round(call)) return false;
-  if (node.is_added && shared_.runner.model().values[node.inputs.front()].is_rounded) return true;
+  if (casts_rounded_input(node)) return true;
   if (&node != outer_ || node.kind != Node::Kind::operation) return !is_exact_arithmetic(call);
   const auto [entry, is_new] = shared_.exact.try_emplace(&node);
   if (is_new) entry->second = is_exact_arithmetic(call);
@@ -180,6 +185,14 @@ std::vector<Value> PerturbedRun::compute(const Node& node, const Call& call) {
     Value& operand = lacking.inputs.at(change_.without->second);
     operand = neutral_operand(operand.reader().read_all());
     return unrounded_.compute(shared_.runner.host(), lacking);
+  }
+  if (change_.grid && casts_rounded_input(node)) {
+    // The other runtime may have had any input that rounds to the stored one.
+    Call unstored = call;
+    const double step = std::exp2(-traits_of(call.operation.outputs.front().dtype).mantissa_bits);
+    unstored.inputs = {
+        perturbed(call.inputs.front().reader().read_all(), {{.rtol = step}}, directions_for(0).value())};
+    return unrounded_.compute(shared_.runner.host(), unstored);
   }
   if (change_.keeps_f32 && (is_narrow || !change_.directions))
     return unrounded_.compute(shared_.runner.host(), call);

@@ -82,6 +82,7 @@ class PerturbedRun final : private Visitor {
   [[nodiscard]] std::optional<Directions> directions_for(std::uint64_t tensor) const;
   void note_maker(const Node& node, const Call& call);
   void note_small_operands(const Node& node, const Call& call);
+  [[nodiscard]] bool casts_rounded_input(const Node& node) const;
   bool rounds(const Node& node, const Call& call);
   std::vector<Value> compute_and_perturb(const Node& node, const Call& call);
 

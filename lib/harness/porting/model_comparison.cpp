@@ -1,6 +1,7 @@
 #include "harness/porting/model_comparison.hpp"
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 
 #include "harness/compare/statistics.hpp"
@@ -11,7 +12,6 @@
 namespace tensorop {
 namespace {
 
-using Meanings = std::map<std::string, ValueMeaning>;
 /// Gets a shared value's name, its meaning, and the node's output that holds it.
 using UseShared = std::function<void(const std::string&, const ValueMeaning&, Value&)>;
 
@@ -62,15 +62,27 @@ Value in_place_of(PlainRun& run, const ValueMeaning& meaning, const Value& own, 
                    with_quantisation(converted(other, how.scale.info.dtype).read_all(), how));
 }
 
-// A mask that was clamped for a narrow type has lost nothing. An overflow still shows, as an infinity.
-Closeness closeness_in_range(TensorReader actual, TensorReader expected) {
-  if (is_standard_float(actual.dtype()) && is_standard_float(expected.dtype()) &&
-      actual.dtype() != expected.dtype()) {
-    const DType range = std::ranges::min({actual.dtype(), expected.dtype()}, {}, largest_of);
-    actual = clamped(actual, range);
-    expected = clamped(expected, range);
+// Where a mask has been added, one side has a huge negative number, and a narrow type has its least or an
+// infinity. Those all mean the same.
+Closeness closeness_but_for_masks(const TensorReader& actual, const TensorReader& expected) {
+  constexpr double masked = -1e9;
+  const Closeness plain = closeness_of(actual, expected);
+  if (plain.max_abs_error < -masked / 2 || !is_standard_float(actual.dtype()) ||
+      !is_standard_float(expected.dtype()))
+    return plain;
+  const double lowest = -0.99 * largest_of(DType::f16);
+  std::array<Tensor, 2> both;
+  for (const int side : {0, 1}) {
+    const Tensor given = (side == 0 ? actual : expected).read_all();
+    both.at(side) = Tensor(given.info());
+    std::ranges::copy(given.bytes(), both.at(side).bytes().begin());
   }
-  return closeness_of(actual, expected);
+  for (std::int64_t i = 0; i < actual.elements(); ++i) {
+    const auto [least, most] = std::minmax({both[0].value(i), both[1].value(i)});
+    if (!(least <= masked && most <= lowest)) continue;
+    for (Tensor& side : both) side.set_bits(i, 0);
+  }
+  return closeness_of(both[0], both[1]);
 }
 
 void pair_outputs(const std::vector<NamedTensor>& actual, const std::vector<NamedTensor>& expected,
@@ -104,8 +116,10 @@ void pair_outputs(const std::vector<NamedTensor>& actual, const std::vector<Name
 
 ModelComparison compare_models(const ComparedModel& actual, const ComparedModel& expected,
                                const RunPlace& place) {
-  const Meanings ours = meanings_in(actual.model);
-  const Meanings theirs = meanings_in(expected.model);
+  Meanings ours = meanings_in(actual.model);
+  Meanings theirs = meanings_in(expected.model);
+  name_after_dropped_activations(ours, theirs);
+  name_after_dropped_activations(theirs, ours);
   std::map<std::string, TensorReader> right;
   std::vector<NamedTensor> right_outputs;
   {
@@ -130,7 +144,7 @@ ModelComparison compare_models(const ComparedModel& actual, const ComparedModel&
                      if (is_standard_float(own.dtype()) != is_standard_float(other.dtype()))
                        return comparison.incomparable.push_back(name);
                      places[name] = comparison.values.size();
-                     comparison.values.push_back({name, meaning.node, closeness_in_range(own, other)});
+                     comparison.values.push_back({name, meaning.node, closeness_but_for_masks(own, other)});
                    });
     run.run();
     pair_outputs(run.results(), right_outputs, comparison);
@@ -140,7 +154,7 @@ ModelComparison compare_models(const ComparedModel& actual, const ComparedModel&
   hear_of_shared(run, ours, theirs, [&](const std::string& name, const ValueMeaning& meaning, Value& value) {
     if (!places.contains(name) || value.info().shape != right.at(name).shape()) return;
     comparison.values[places[name]].alone =
-        closeness_in_range(what_it_stands_for(run, meaning, value), right.at(name));
+        closeness_but_for_masks(what_it_stands_for(run, meaning, value), right.at(name));
     value = in_place_of(run, meaning, value, right.at(name));
   });
   run.run();

@@ -51,27 +51,38 @@ Quantisations quantisations_in(const Model& model) {
   return found;
 }
 
-}  // namespace
-
-std::map<std::string, ValueMeaning> meanings_in(const Model& model) {
-  constexpr std::string_view suffix = "_quantized";
-  const Quantisations quantisations = quantisations_in(model);
-  // Null where a value has any other reader.
-  std::unordered_map<Slot, const Node*> quantisers;
-  for (const Port& port : model.graph.outputs) quantisers[port.slot] = nullptr;
+/// The main graph's node that has a value as its first input. Null where anything else reads it.
+std::unordered_map<Slot, const Node*> only_readers(const Model& model) {
+  std::unordered_map<Slot, const Node*> readers;
+  for (const Port& port : model.graph.outputs) readers[port.slot] = nullptr;
   for (const Node* node : all_nodes(model.graph)) {
-    const bool quantises = node->op_type == "QuantizeLinear" && !node->in_subgraph &&
-                           quantisations.contains(node->outputs.at(0));
-    for (const Slot slot : node->inputs) {
-      const Node*& quantiser = quantisers.try_emplace(slot, node).first->second;
-      if (!quantises || slot != node->inputs.front()) quantiser = nullptr;
+    const bool has_output = !node->outputs.empty() && node->outputs.front() != no_slot;
+    for (const Slot& slot : node->inputs) {
+      const bool is_first = readers.try_emplace(slot, node).second;
+      if (!is_first || !has_output || node->in_subgraph || &slot != node->inputs.data())
+        readers[slot] = nullptr;
     }
   }
-  std::map<std::string, ValueMeaning> meanings;
+  return readers;
+}
+
+}  // namespace
+
+Meanings meanings_in(const Model& model) {
+  constexpr std::string_view suffix = "_quantized";
+  const Quantisations quantisations = quantisations_in(model);
+  const std::unordered_map<Slot, const Node*> readers = only_readers(model);
+  Meanings meanings;
   for (const Node& node : model.graph.nodes) {
     for (const Slot slot : node.outputs) {
       if (slot == no_slot || node.kind == Node::Kind::constant) continue;
-      ValueMeaning meaning{quantisers[slot] != nullptr ? quantisers[slot]->outputs.front() : slot, &node};
+      ValueMeaning meaning{slot, &node};
+      if (const Node* reader = readers.contains(slot) ? readers.at(slot) : nullptr) {
+        const Slot next = reader->outputs.front();
+        if (reader->op_type == "QuantizeLinear" && quantisations.contains(next)) meaning.slot = next;
+        if (reader->op_type == "Relu" || reader->op_type == "Clip")
+          meaning.activated = model.values[next].name;
+      }
       if (quantisations.contains(meaning.slot)) meaning.quantisation = quantisations.at(meaning.slot);
       const std::string& name = model.values[slot].name;
       meanings[name] = meaning;
@@ -80,6 +91,16 @@ std::map<std::string, ValueMeaning> meanings_in(const Model& model) {
     }
   }
   return meanings;
+}
+
+void name_after_dropped_activations(Meanings& meanings, const Meanings& other) {
+  for (const auto& [name, theirs] : other) {
+    const auto own = meanings.find(name);
+    if (own == meanings.end() || !own->second.quantisation || theirs.activated.empty() ||
+        meanings.contains(theirs.activated))
+      continue;
+    meanings[theirs.activated] = meanings.extract(own).mapped();
+  }
 }
 
 }  // namespace tensorop

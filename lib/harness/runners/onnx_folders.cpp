@@ -51,13 +51,8 @@ std::vector<PortFile> open_numbered(const fs::path& set, std::string_view prefix
       throw bad_input("{} is one {} more than the model has", path.string(), prefix);
     const Port& next = ports[found.size()];
     if (next.is_sequence || next.is_optional) {
-      try {
-        found.push_back({next, open_onnx_sequence(std::make_shared<InputFile>(path), next.is_optional)});
-        continue;
-      } catch (const Error&) {
-        // An optional tensor may be stored as the tensor itself.
-        if (next.is_sequence) throw;
-      }
+      found.push_back({next, open_sequence_or_optional(path, next)});
+      continue;
     }
     const TensorSource source = open_source(path.string());
     const OnnxFile onnx(std::make_shared<InputFile>(path));

@@ -9,6 +9,7 @@
 #include <set>
 
 #include "harness/compare/check.hpp"
+#include "io/conversions.hpp"
 #include "runtime/candidates.hpp"
 #include "testing/support/drawn_call.hpp"
 
@@ -22,10 +23,6 @@ Tensor filled_by(const TensorInfo& info, const ValueAt& value_at) {
   for (std::int64_t i = 0; i < tensor.elements(); ++i)
     tensor.set_bits(i, float_bits(info.dtype, value_at(i)));
   return tensor;
-}
-
-double largest_of(DType type) {
-  return to_double(type, float_bits(type, INFINITY) - 1);
 }
 
 class EveryKernel {
