@@ -32,6 +32,29 @@ std::unordered_set<const Node*> selected_nodes(const TestArguments& arguments, c
   return selected;
 }
 
+/// Opened before any work, so that a bad path is found at once.
+struct TestFiles {
+  TestFiles(const TestArguments& arguments, const ModelInputs& inputs)
+      : TestFiles(arguments,
+                  FilesRead(arguments.golden.force ? std::vector<std::filesystem::path>() : inputs.files)) {}
+
+  TestFiles(const TestArguments& arguments, const FilesRead& read) : plot(open_report(arguments.plot, read)) {
+    if (!arguments.junit.empty()) read.refuse_to_replace(junit.emplace(arguments.junit));
+    if (!arguments.golden.save_failures.empty()) failures.emplace(arguments.golden.save_failures);
+    if (arguments.save_cases.empty()) return;
+    for (const OutputFile& file : cases.emplace(arguments.save_cases).files()) {
+      read.refuse_to_replace(file);
+      if (std::error_code error; !arguments.golden.force && std::filesystem::exists(file.path(), error))
+        throw bad_input("--save-cases would replace {}; name another folder, or give --force", file.path());
+    }
+  }
+
+  std::optional<OutputFile> plot;
+  std::optional<OutputFile> junit;
+  std::optional<FailureStore> failures;
+  std::optional<SavedCases> cases;
+};
+
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
@@ -80,22 +103,10 @@ ExitCode test_model(const TestArguments& arguments) {
     layers.selected = selected_nodes(arguments, setup.model());
   }
 
-  const FilesRead read(arguments.golden.force ? std::vector<std::filesystem::path>() : inputs.files);
-  std::optional<OutputFile> plot = open_report(arguments.plot, read);
-  std::optional<OutputFile> junit;
-  std::optional<FailureStore> failures;
-  std::optional<SavedCases> saved;
-  if (!arguments.junit.empty()) read.refuse_to_replace(junit.emplace(arguments.junit));
-  if (!arguments.golden.save_failures.empty())
-    layers.failures = &failures.emplace(arguments.golden.save_failures);
-  if (!arguments.save_cases.empty()) {
-    layers.saved_cases = &saved.emplace(arguments.save_cases);
-    for (const OutputFile& file : saved->files()) {
-      read.refuse_to_replace(file);
-      if (std::error_code error; !arguments.golden.force && std::filesystem::exists(file.path(), error))
-        throw bad_input("--save-cases would replace {}; name another folder, or give --force", file.path());
-    }
-  }
+  TestFiles written(arguments, inputs);
+  if (written.failures) layers.failures = &*written.failures;
+  if (written.cases) layers.saved_cases = &*written.cases;
+  auto& [plot, junit, failures, saved] = written;
 
   Progress progress(!arguments.report.quiet);
   ModelOptions options = model_options(arguments.device, progress);
@@ -133,9 +144,9 @@ ExitCode test_model(const TestArguments& arguments) {
               arguments.report, results.size());
   if (!arguments.expect.empty()) log.add_dump(dump.record);
   log.add_nodes(results);
-  std::vector<std::filesystem::path> written;
-  if (saved) written.push_back(saved->commit());
-  const ExitCode outcome = finish_tests(arguments, log, junit, written);
+  std::vector<std::filesystem::path> case_files;
+  if (saved) case_files.push_back(saved->commit());
+  const ExitCode outcome = finish_tests(arguments, log, junit, case_files);
   // Beside another runtime's values, a node that refuses its inputs has found one of them wrong.
   return tests.met_bad_input() && arguments.expect.empty() ? ExitCode::bad_input : outcome;
 }

@@ -3,6 +3,7 @@
 // Signal-to-noise ratios along a graph, so that the eye finds where two runs part.
 
 #include <span>
+#include <vector>
 
 #include "cli/terminal.hpp"
 

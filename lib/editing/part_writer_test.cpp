@@ -41,7 +41,7 @@ void write_model_of(const std::filesystem::path& path, const std::map<std::strin
 
 TEST_CASE("a model that is too long for one file moves its large tensors to external data") {
   const TestFolder folder;
-  const std::filesystem::path root = folder.path();
+  const std::filesystem::path& root = folder.path();
   Spool spool(INT64_MAX);
   const std::map<std::string, Tensor> weights{{"small", counting({DType::i64, {3}})},
                                               {"large", counting({DType::u16, {3, 999}})},

@@ -124,7 +124,8 @@ def prompt() -> Tensors:
     from transformers import AutoTokenizer
 
     text = "A GPU adds many numbers at once, and so the order of a sum decides how its last bits are rounded."
-    return {name: np.int64([value]) for name, value in AutoTokenizer.from_pretrained(SMOLLM)(text).items()}
+    tokens = AutoTokenizer.from_pretrained(SMOLLM)(text)
+    return {name: np.array([value], np.int64) for name, value in tokens.items()}
 
 
 def export_whisper(path: Path) -> None:
@@ -140,7 +141,7 @@ def spectrogram() -> Tensors:
     time = np.arange(160000) / 16000
     sound = 0.3 * np.sin(2000 * time + 300 * time**2) + np.random.default_rng(0).normal(0, 0.02, time.shape)
     features = WhisperFeatureExtractor.from_pretrained(WHISPER)(sound, sampling_rate=16000)
-    return {"input_features": np.float32(features["input_features"])}
+    return {"input_features": np.array(features["input_features"], np.float32)}
 
 
 def export_ssdlite(path: Path) -> None:

@@ -79,7 +79,8 @@ Closeness closeness_but_for_masks(const TensorReader& actual, const TensorReader
   }
   for (std::int64_t i = 0; i < actual.elements(); ++i) {
     const auto [least, most] = std::minmax({both[0].value(i), both[1].value(i)});
-    if (!(least <= masked && most <= lowest)) continue;
+    const bool is_masked = least <= masked && most <= lowest;
+    if (!is_masked) continue;
     for (Tensor& side : both) side.set_bits(i, 0);
   }
   return closeness_of(both[0], both[1]);

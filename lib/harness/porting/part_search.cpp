@@ -12,12 +12,13 @@ void sort_by_distance(const ModelParts& parts, const NodePlaces& needed, std::ve
   for (const std::size_t place : pool) ranks[place] = SIZE_MAX;
   std::size_t next = 0;
   for (std::deque<std::size_t> front(needed.begin(), needed.end()); !front.empty(); front.pop_front()) {
-    const NodePlaces beside = parts.neighbours(front.front());
-    for (auto place = beside.rbegin(); place != beside.rend(); ++place) {
-      const auto rank = ranks.find(*place);
+    NodePlaces beside = parts.neighbours(front.front());
+    std::ranges::reverse(beside);
+    for (const std::size_t place : beside) {
+      const auto rank = ranks.find(place);
       if (rank == ranks.end() || rank->second != SIZE_MAX) continue;
       rank->second = next++;
-      front.push_back(*place);
+      front.push_back(place);
     }
   }
   std::ranges::stable_sort(pool, {}, [&](std::size_t place) { return ranks[place]; });

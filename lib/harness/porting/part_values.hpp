@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unordered_set>
+
 #include "editing/part_writer.hpp"
 #include "harness/models/plain_run.hpp"
 
