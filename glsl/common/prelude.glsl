@@ -195,7 +195,7 @@ float scaled_back(float mean, float factor) {
 #ifdef EXPONENTIALS
 #include "subnormals.glsl"
 #include "polynomials.inc"
-#include "exponentials.glsl"
+#include "own_exponentials.inc"
 #endif
 
 // For tensorop 0.3

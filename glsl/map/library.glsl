@@ -65,7 +65,7 @@ float inverse_root(float x) {
 }
 
 #include "polynomials.inc"
-#include "logarithms.glsl"
+#include "own_logarithms.inc"
 #include "trigonometry.glsl"
 
 // For tensorop 0.3
