@@ -69,6 +69,7 @@ ModelInputs ModelFlags::open(const Model& model, const InputRequest& request) {
   for (const std::string& note : opened.notes) print_note(note);
   for (const ModelInputs::Input& input : opened.inputs) note_warning(input.source);
   opened.files.insert(opened.files.end(), model.files.begin(), model.files.end());
+  std::ranges::copy(request.forms.renames.files(), std::back_inserter(opened.files));
   return opened;
 }
 

@@ -40,7 +40,6 @@ std::vector<ModelInputs> open_samples(const AutocastArguments& arguments, const 
 }
 
 ExitCode run_autocast(const AutocastArguments& arguments) {
-  constexpr double default_min_snr = 40;
   if (!arguments.type) throw bad_input("--float is f32, which the model has already; wanted f16 or bf16");
   const ModelFile file(arguments.path);
   require_runnable(file.model());
@@ -48,7 +47,7 @@ ExitCode run_autocast(const AutocastArguments& arguments) {
   std::vector<std::filesystem::path> read;
   for (const ModelInputs& sample : samples) read.insert(read.end(), sample.files.begin(), sample.files.end());
   require_room_for_model(arguments.output, FilesRead(read));
-  AutocastOptions options{*arguments.type, arguments.min_snr.value_or(default_min_snr),
+  AutocastOptions options{*arguments.type, arguments.min_snr.value_or(default_model_snr),
                           nodes_to_keep(file.model(), arguments.keep), arguments.output};
 
   Devices devices(arguments.device.options);

@@ -59,7 +59,8 @@ ExitCode run_bisect(const BisectArguments& arguments) {
   const BisectReport report = bisect(open.file, open.inputs, command, open.place, options);
   if (report.tries.size() > 1 &&
       std::ranges::all_of(report.tries, [](const auto& one) { return one.result.failed(); }))
-    print_note("no try passed, so the command may fail on any model; see what it said");
+    print_note(fmt::format("no try passed, so the command may fail on any model. It ended with {}\n{}",
+                           report.result.ending(), report.result.last_words));
   print_bisection(report, arguments.part.report);
   return ExitCode::ok;
 }

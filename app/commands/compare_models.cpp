@@ -7,7 +7,6 @@
 namespace tensorop {
 
 ExitCode compare_as_models(const CompareArguments& arguments) {
-  constexpr double default_min_snr = 40;
   refuse_with_model(!arguments.heatmap.empty(), "--heatmap");
   if (arguments.tolerance.any())
     throw bad_input("two models are judged by --min-snr, and not by a tolerance");
@@ -28,7 +27,7 @@ ExitCode compare_as_models(const CompareArguments& arguments) {
   const RunPlace place =
       place_on_one(arguments.device.choice(devices), model_options(arguments.device, progress));
   const JudgedModels judged{compare_models({actual, given}, {expected, same}, place),
-                            arguments.min_snr.value_or(default_min_snr), arguments.common};
+                            arguments.min_snr.value_or(default_model_snr), arguments.common};
   progress.clear();
   if (plot) {
     plot->write(snr_svg(actual.path + " against " + expected.path, snr_of(judged), judged.min_snr));

@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "backend/device_label.hpp"
+#include "editing/onnx_float_types.hpp"
 #include "report/node_report.hpp"
 #include "report/report.hpp"
 #include "report/table.hpp"
@@ -21,6 +22,23 @@ std::string_view json_name(KeptReason reason) {
   constexpr std::array names{"overflows", "loses",        "adds_up",         "asked",
                              "between",   "no_such_form", "computes_shapes", "not_run"};
   return names.at(static_cast<std::size_t>(reason));
+}
+
+std::string why_no_form(const Node& node, DType type) {
+  if (node.kind != Node::Kind::operation) return "is control flow, or works on sequences";
+  if (onnx_allows(node, type))
+    return fmt::format("has a setting or an input that {} cannot hold", name_of(type));
+  return fmt::format("has no {} form{}", name_of(type),
+                     node.domain.empty() ? fmt::format(" in operator set {}", node.operator_set) : "");
+}
+
+std::string least_of(const std::vector<AutocastReport::Output>& outputs) {
+  const auto worst =
+      std::ranges::min_element(outputs, {}, [](const auto& output) { return output.closeness.snr_db(); });
+  if (worst == outputs.end()) return "no output";
+  return fmt::format("'{}' {} {}{}", printable(worst->name, 200), worst->closeness.noise == 0 ? "is" : "has",
+                     snr_text(worst->closeness),
+                     outputs.size() > 1 ? fmt::format(", the least of {} outputs", outputs.size()) : "");
 }
 
 std::string why_kept(const KeptNode& kept, DType type) {
@@ -39,9 +57,7 @@ std::string why_kept(const KeptNode& kept, DType type) {
     case KeptReason::between:
       return "only moves values between f32 ends";
     case KeptReason::no_such_form:
-      return fmt::format(
-          "has no {} form{}", name_of(type),
-          kept.node->domain.empty() ? fmt::format(" in operator set {}", kept.node->operator_set) : "");
+      return why_no_form(*kept.node, type);
     case KeptReason::computes_shapes:
       return "computes shapes or settings";
     default:
@@ -115,20 +131,15 @@ void print_autocast_report(const Console& console, const AutocastOutcome& outcom
   if (flags.json) return print_json(console, autocast_json(outcome));
   if (flags.quiet && report.holds) return;
   const std::string_view type = name_of(outcome.options.type);
-  const auto worst = std::ranges::min_element(report.outputs, {},
-                                              [](const auto& output) { return output.closeness.snr_db(); });
-  const std::string figure =
-      worst == report.outputs.end()
-          ? "no output"
-          : fmt::format("'{}' {} {}{}", printable(worst->name, 200),
-                        worst->closeness.noise == 0 ? "is" : "has", snr_text(worst->closeness),
-                        report.outputs.size() > 1
-                            ? fmt::format(", the least of {} outputs", report.outputs.size())
-                            : "");
+  const std::string figure = least_of(report.outputs);
   if (!report.holds) {
-    return console.line(fmt::format(
+    console.line(fmt::format(
         "{}: no choice of {} nodes holds --min-snr {:g}, so nothing was written; with all of them, {}",
         verdict_word(console, CaseStatus::failed), type, outcome.options.min_snr, figure));
+    return console.line(
+        fmt::format("`run --float {} --verify` names the node at which the loss begins. A quantised or "
+                    "sorted result may need a lower --min-snr.",
+                    type));
   }
   console.line(fmt::format("{}: {}, and --min-snr is {:g}", verdict_word(console, CaseStatus::passed), figure,
                            outcome.options.min_snr));
@@ -139,6 +150,11 @@ void print_autocast_report(const Console& console, const AutocastOutcome& outcom
                                                              100 * *report.product_share)
                                                : "",
                           report.kept.size()));
+  if (report.product_share.value_or(1) < 0.5 && outcome.options.keep.empty()) {
+    print_field(console, "gain",
+                fmt::format("little, as most products stay f32; with no node kept, {}",
+                            least_of(report.with_none_kept)));
+  }
   if (!report.clamped.empty()) {
     print_field(
         console, "masks",

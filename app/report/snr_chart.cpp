@@ -73,7 +73,7 @@ class SnrPicture {
   static constexpr double band = 22;  // Beyond each end of the axis, for the infinite ratios.
   static constexpr double row = 18;
   static constexpr double legend_top = bottom + band + 62;
-  static constexpr std::string_view mark_colour = "#d55e00";
+  static constexpr std::string_view mark_colour = "#000";
 
   [[nodiscard]] double x_of(double place) const { return left + (right - left) * (place - 0.5) / count_; }
   [[nodiscard]] double y_of(double snr) const {
@@ -128,10 +128,11 @@ class SnrPicture {
       svg_.dot(at, mark_colour);
       if (labels_.size() == most_labels || std::ranges::count(labels_, point.label) > 0) continue;
       const double y = legend_top + row * static_cast<double>(labels_.size());
+      const std::string letter(1, static_cast<char>('A' + labels_.size()));
       labels_.push_back(point.label);
-      svg_.text({at.x, at.y + 12}, std::to_string(labels_.size()), Svg::Anchor::middle);
-      svg_.text({left, y}, fmt::format("{}: {}, at {:.1f} dB", labels_.size(), name_ending(point.label, 110),
-                                       point.snr_db));
+      svg_.text({at.x, at.y + 12}, letter, Svg::Anchor::middle);
+      svg_.text({left, y},
+                fmt::format("{}: {}, at {:.1f} dB", letter, name_ending(point.label, 110), point.snr_db));
     }
   }
 

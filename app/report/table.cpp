@@ -23,6 +23,18 @@ std::string cut_to(std::string cell, std::size_t width, bool at_start) {
   return cell;
 }
 
+/// Keeps its end, and the word with its first number, which tells a network's layers apart.
+std::string cut_name(const std::string& name, std::size_t width) {
+  constexpr const char* digits = "0123456789";
+  const std::string plain = cut_to(name, width, true);
+  const std::size_t number = name.find_first_of(digits);
+  if (plain == name || number == std::string::npos || number + plain.size() >= name.size() + cut_mark.size())
+    return plain;
+  const std::size_t before = number < 2 ? std::string::npos : name.find_last_of("/. ", number - 2);
+  const std::string word = name.substr(before + 1, name.find_first_not_of(digits, number) - before - 1);
+  return 3 * word.size() > width ? plain : word + cut_to(name, width - display_width(word), true);
+}
+
 }  // namespace
 
 std::vector<std::string> bold_cells(const Console& console, std::vector<std::string> cells) {
@@ -58,8 +70,9 @@ std::string TextTable::text_within(std::size_t room, std::size_t indent) const {
   for (const auto& row : rows_) {
     std::string line(indent, ' ');
     for (std::size_t i = 0; i < row.size(); ++i) {
-      const std::string cell =
-          may_be_cut(i) && !runs_on(row, i) ? cut_to(row[i], widths[i], kind(i) == 's') : row[i];
+      const std::string cell = !may_be_cut(i) || runs_on(row, i) ? row[i]
+                               : kind(i) == 's'                  ? cut_name(row[i], widths[i])
+                                                                 : cut_to(row[i], widths[i], false);
       const std::string padding(widths[i] - std::min(widths[i], display_width(cell)), ' ');
       line += kind(i) == 'r' ? padding + cell : cell + padding;
       line.append(column_gap, ' ');

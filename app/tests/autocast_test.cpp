@@ -46,6 +46,29 @@ assert kept('x.npy', '--float', 'bf16', '--min-snr', '40').get('pow') != 'overfl
   expect(run + "--keep nothing", 2, {"matches no node"});
 }
 
+TEST_CASE_FIXTURE(AutocastShell, "an index that is off by one is wrong, however large it is") {
+  python(R"(chain('m.onnx', [node('Neg', 'x', 'v'), node('ArgMin', 'v', 'y')], shape=[2000])
+np.save('x.npy', np.float32([0] * 1000 + [1, 1.0001] + [0] * 998)))");
+  expect("tensorop autocast m.onnx x.npy -d ref -o out.onnx", 1, {"'y' has 0.0 dB"});
+}
+
+TEST_CASE_FIXTURE(AutocastShell, "a written model has its nodes in order") {
+  python(R"(chain('m.onnx', [node('Neg', 'h', 'y', 'second'), node('MatMul', 'x,w', 'h', 'first')], [w])
+assert kept('x.npy') == {}
+report('extract', 'm.onnx', 'x.npy', '-o', 'part')
+for path in 'out.onnx', 'part/model.onnx':
+    written = open(path, 'rb').read()
+    assert written.index(b'first') < written.index(b'second'))");
+}
+
+TEST_CASE_FIXTURE(AutocastShell,
+                  "weights that are listed as inputs become constants, and no input changes its type") {
+  python(
+      R"(save('m.onnx', graph([node('MatMul', 'x,w', 'y')], [port('w', 'f4', [16, 16]), port('x', 'f4')], [port('y')], [w]))
+assert kept('x.npy') == {}
+assert [one['name'] for one in shown()['inputs']] == ['x'] and shown()['initializers'][0]['dtype'] == 'f16')");
+}
+
 TEST_CASE_FIXTURE(AutocastShell, "autocast holds every sample") {
   python(std::string(with_overflow) + R"(
 np.savez('small.npz', x=np.load('x.npy') / 1000); np.savez('large.npz', x=np.load('x.npy'))

@@ -124,8 +124,58 @@ dump = dict(x=x, gap=x - 300, square=x * x, root=x, weights=weights, sum=x - 300
 dump = {name: value.astype('f2') for name, value in dump.items()}
 np.savez('good.npz', **dump)
 np.savez('bad.npz', **dump | {'weights': dump['weights'] * np.float16(1.05)}))");
-  expect("tensorop test m.onnx -d ref --expect good.npz", 0);
+  expect("tensorop test m.onnx -d ref --expect good.npz", 0, {"has infinities, first in 'square'"});
   expect("tensorop test m.onnx -d ref --expect bad.npz", 1, {"FAIL ref node 'decode"});
+}
+
+TEST_CASE_FIXTURE(
+    ModelShell, "a Transpose that did nothing is no other layout, and a stated layout rules out the other") {
+  onnx(R"(chain('m.onnx', [node('Transpose', 'x', 'y', perm=[0, 3, 1, 2])], shape=[1, 4, 5, 3])
+chain('neg.onnx', [node('Neg', 'x', 'y')], shape=[1, 4, 5, 3])
+x = np.arange(60, dtype='f4').reshape(1, 4, 5, 3)
+np.savez('idle.npz', x=x, y=x)
+np.savez('last.npz', x=x, y=np.moveaxis(-x, 1, -1)))");
+  expect("tensorop test m.onnx -d ref --expect idle.npz", 1, {"(transpose)"});
+  expect("tensorop test neg.onnx -d ref --expect last.npz", 0, {"transposed 1 member"});
+  expect("tensorop test neg.onnx -d ref --expect last.npz --layout nchw", 1);
+}
+
+TEST_CASE_FIXTURE(ModelShell, "a mask may be clamped or infinite in an f16 dump, and drowns no error") {
+  onnx(
+      R"(chain('m.onnx', [node('Mul', 'off,least', 'mask'), node('Add', 'x,mask', 'scores'), node('Softmax', 'scores', 'y')],
+      [tensor('off', np.arange(64) % 2, 'f4'), tensor('least', -3e38, 'f4')], [64])
+np.seterr(over='ignore')
+x = np.random.default_rng(0).normal(size=64).astype('f2').astype('f4')
+def dump(least, x_seen=x):
+    mask = np.float32(np.arange(64) % 2) * np.float32(least)
+    weights = np.exp(x_seen + mask)
+    return dict(x=x, least=np.float32(least), mask=mask, scores=x_seen + mask, y=weights / weights.sum())
+narrow = lambda values: {name: value.astype('f2') for name, value in values.items()}
+np.savez('stored.npz', **narrow(dump(-3e38)))
+clamped = narrow(dump(-65504))
+np.savez('clamped.npz', **clamped | {'y': np.float32(clamped['y'])})
+np.savez('ends.npz', x=clamped['x'], y=clamped['y'])
+np.savez('wrong.npz', **dump(-3e38, -3 * x)))");
+  const std::string test = "tensorop test m.onnx -d ref --expect ";
+  for (const char* name : {"stored.npz", "clamped.npz", "ends.npz"}) expect(test + name, 0);
+  expect(test + "wrong.npz --min-snr 60", 1, {"(add)"});
+}
+
+TEST_CASE_FIXTURE(DumpShell, "one coarser member loosens no other's tolerance") {
+  make(R"(half = {name: value.astype('f2') for name, value in right.items()}
+coarse = {'scores': (right['scores'].view('u4') + 0x8000 >> 16).astype('u2').view('V2')}
+np.savez('good.npz', **half | coarse)
+np.savez('bad.npz', **half | coarse | {'block.add': np.float16(right['block.add'] * 1.005)}))");
+  expect("tensorop test net.onnx -d ref --expect good.npz", 0);
+  expect("tensorop test net.onnx -d ref --expect bad.npz", 1, {"FAIL ref node 'block.add'"});
+}
+
+TEST_CASE_FIXTURE(DumpShell, "a report does not replace the file of --rename") {
+  expect(
+      "echo '{}' >names.json\ntensorop test net.onnx -d ref --expect right.npz --rename @names.json --junit "
+      "names.json",
+      2);
+  expect("cat names.json", 0, {"{}"});
 }
 
 TEST_CASE_FIXTURE(DumpShell, "raw files take their values' types and shapes") {

@@ -67,10 +67,19 @@ TensorSource fill_of(const Node& node) {
 std::unordered_set<Slot> find_masks(const FloatForms& forms, Spool& spool) {
   const ModelTrace& trace = forms.trace();
   const std::vector<const Node*> makers = makers_in(trace.model());
+  // Others, such as the bounds of a Clip that stays wide, never meet the narrow type.
+  std::unordered_set<Slot> may_be_narrowed;
+  for (const Node* node : forms.nodes()) {
+    if (forms.of(*node) != nullptr || node->kind != Node::Kind::operation ||
+        forms.why_wide(*node) != WhyWide::no_such_form)
+      may_be_narrowed.insert(node->inputs.begin(), node->inputs.end());
+  }
   std::unordered_set<Slot> masks;
   for (Slot slot = 0; slot < std::ssize(makers); ++slot) {
     const bool is_filled = makers[slot] != nullptr && makers[slot]->full_type() == "ConstantOfShape";
-    if (!forms.is_wide(slot) || (!is_filled && trace.constant(slot) == nullptr)) continue;
+    if (!forms.is_wide(slot) || !may_be_narrowed.contains(slot) ||
+        (!is_filled && trace.constant(slot) == nullptr))
+      continue;
     const TensorSource source = is_filled ? fill_of(*makers[slot]) : *trace.constant(slot);
     if (is_like_a_mask(open_reader(source, spool), forms.narrow())) masks.insert(slot);
   }

@@ -218,7 +218,12 @@ class FileNarrower {
         const ProtoMessage port = output(field.bytes(), scope);
         scope.message.add(number, port);
       } else if (number == onnx::graph_field::input || number == onnx::graph_field::value_info) {
-        scope.message.add(number, declaration(field.bytes(), scope));
+        // Weights that the file lists as inputs become constants, since an input keeps its type.
+        const std::string_view message = field.bytes();
+        const bool is_dropped = number == onnx::graph_field::input && outer == nullptr &&
+                                writer_.file().parsed().ir_version >= onnx::ir_with_bare_initializers &&
+                                stored_narrow_.contains(scope.slot_of(writer_.name_in(message)));
+        if (!is_dropped) scope.message.add(number, declaration(message, scope));
       } else if (!holds_nodes_or_tensors(number)) {
         scope.message.append(field.encoded());
       }

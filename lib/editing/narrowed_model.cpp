@@ -10,7 +10,7 @@ namespace {
 
 class ModelNarrower {
  public:
-  ModelNarrower(const FloatPlan& plan, const std::unordered_set<Slot>& rounded)
+  ModelNarrower(const FloatPlan& plan, const std::unordered_map<Slot, DType>& rounded)
       : plan_(plan), forms_(plan.forms()), rounded_(rounded), model_(forms_.trace().model()) {}
 
   Model narrowed() {
@@ -31,11 +31,14 @@ class ModelNarrower {
     const Draft* outer = nullptr;
     Graph graph;
     std::vector<Slot> own;
-    std::unordered_map<Slot, Slot> in_other_type;
+    std::map<std::pair<Slot, DType>, Slot> in_other_type;
   };
 
+  [[nodiscard]] DType computed_in(Slot slot) const {
+    return plan_.is_narrow(slot) ? forms_.narrow() : forms_.wide();
+  }
   [[nodiscard]] DType type_of(Slot slot) const {
-    return plan_.is_narrow(slot) || rounded_.contains(slot) ? forms_.narrow() : forms_.wide();
+    return rounded_.contains(slot) ? rounded_.at(slot) : computed_in(slot);
   }
 
   Slot add_value(Slot like, DType type, Draft& draft) {
@@ -44,7 +47,7 @@ class ModelNarrower {
                              .in_subgraph = draft.outer != nullptr,
                              .is_internal = true});
     draft.own.push_back(slot);
-    return draft.in_other_type[like] = slot;
+    return draft.in_other_type[{like, type}] = slot;
   }
 
   Node& add_cast(const std::string& name, std::pair<Slot, Slot> ends, DType type, Draft& draft) {
@@ -62,7 +65,7 @@ class ModelNarrower {
   Slot in_type(Slot slot, DType type, Draft& draft) {
     if (type_of(slot) == type) return slot;
     for (const Draft* scope = &draft; scope != nullptr; scope = scope->outer) {
-      if (scope->in_other_type.contains(slot)) return scope->in_other_type.at(slot);
+      if (scope->in_other_type.contains({slot, type})) return scope->in_other_type.at({slot, type});
     }
     const Slot cast = add_value(slot, type, draft);
     add_cast(model_.values[slot].name, {slot, cast}, type, draft).is_added = true;
@@ -98,13 +101,13 @@ class ModelNarrower {
     retype_attributes(given, node);
     std::vector<std::pair<Slot, Slot>> roundings;
     for (Slot& slot : node.outputs) {
-      if (!rounded_.contains(slot) || plan_.is_narrow(slot)) continue;
-      slot = roundings.emplace_back(add_value(slot, forms_.wide(), draft), slot).first;
+      if (type_of(slot) == computed_in(slot)) continue;
+      slot = roundings.emplace_back(add_value(slot, computed_in(slot), draft), slot).first;
     }
     draft.graph.nodes.push_back(std::move(node));
     for (const auto& ends : roundings) {
       const std::string name = roundings.size() == 1 ? given.name : model_.values[ends.second].name;
-      add_cast(name, ends, forms_.narrow(), draft).module = given.module;
+      add_cast(name, ends, type_of(ends.second), draft).module = given.module;
     }
   }
 
@@ -122,13 +125,13 @@ class ModelNarrower {
 
   const FloatPlan& plan_;
   const FloatForms& forms_;
-  const std::unordered_set<Slot>& rounded_;
+  const std::unordered_map<Slot, DType>& rounded_;
   Model model_;
 };
 
 }  // namespace
 
-Model narrowed_model(const FloatPlan& plan, const std::unordered_set<Slot>& rounded) {
+Model narrowed_model(const FloatPlan& plan, const std::unordered_map<Slot, DType>& rounded) {
   return ModelNarrower(plan, rounded).narrowed();
 }
 

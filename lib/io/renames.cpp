@@ -23,7 +23,7 @@ void Renames::add(const std::string& text) {
     const std::size_t equals = std::min(text.find('='), text.size());
     return add_pair(text.substr(0, equals), text.substr(std::min(equals + 1, text.size())));
   }
-  const Json object = read_json_file(text.substr(1));
+  const Json object = read_json_file(files_.emplace_back(text.substr(1)));
   if (!object.is_object() || !std::ranges::all_of(object, &Json::is_string))
     throw bad_input(R"(--rename {} is no object of names, such as {{"old": "new"}})", printable(text, 200));
   for (const auto& item : object.items()) add_pair(item.key(), item.value().get<std::string>());

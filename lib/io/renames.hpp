@@ -1,5 +1,6 @@
 #pragma once
 
+#include <filesystem>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -16,11 +17,13 @@ class Renames {
   [[nodiscard]] std::string applied_to(const std::string& name) const;
   /// Each as FROM=TO.
   [[nodiscard]] std::vector<std::string> texts() const;
+  [[nodiscard]] const std::vector<std::filesystem::path>& files() const { return files_; }
 
  private:
   void add_pair(const std::string& from, const std::string& to);
 
   std::vector<std::pair<std::string, std::string>> pairs_;
+  std::vector<std::filesystem::path> files_;
 };
 
 }  // namespace tensorop

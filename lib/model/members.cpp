@@ -132,8 +132,16 @@ std::vector<std::string> MemberRecord::notes() const {
   add("values inside subgraphs are checked only through their node's outputs, which leaves out {}",
       in_subgraphs, quoted);
   add("transposed {} to the model's layout", transposed, quoted);
+  add("raw files do not show their layout; give --layout nhwc if the channels are last in {}", assumed_layout,
+      quoted);
   add("converted {} from another float type", converted, quoted);
   if (judged_in) lines.push_back(fmt::format("{} is judged in {}", path, name_of(*judged_in)));
+  if (judged_in && !overflowed.empty()) {
+    lines.push_back(
+        fmt::format("{} has infinities, first in {}. A node that overflows in {} still passes; `autocast` "
+                    "keeps it in f32",
+                    path, quoted(overflowed), name_of(*judged_in)));
+  }
   return lines;
 }
 

@@ -19,7 +19,9 @@ struct MemberRecord {
   std::vector<std::string> unmatched;
   std::vector<std::string> in_subgraphs;
   std::vector<std::string> transposed;
+  std::vector<std::string> assumed_layout;  ///< Raw ones, where the user has not said it.
   std::vector<std::string> converted;
+  std::string overflowed;          ///< The first with an infinity that is no mask's, in a coarse dump.
   std::optional<DType> judged_in;  ///< Where that is coarser than the model's own type.
 
   /// A sentence for each of those that has any.

@@ -1,7 +1,10 @@
 #include "model/model_file.hpp"
 
+#include <algorithm>
+
 #include "io/formats/file_kind.hpp"
 #include "model/importer.hpp"
+#include "model/node_order.hpp"
 
 namespace tensorop {
 namespace {
@@ -21,12 +24,36 @@ OnnxFile open_model_file(const std::filesystem::path& path) {
   return OnnxFile(file);
 }
 
+// Runtimes take nodes in any order, but ONNX's checker does not.
+void sort_file_nodes(FileBody& body) {
+  std::unordered_map<Slot, std::size_t> makers;
+  for (std::size_t place = 0; place < body.nodes.size(); ++place) {
+    for (const Slot slot : body.nodes[place].outputs) makers.try_emplace(slot, place);
+  }
+  makers.erase(no_slot);
+  std::vector<std::vector<std::size_t>> feeders;
+  for (const FileNode& node : body.nodes) {
+    std::vector<Slot> read = node.inputs;
+    if (node.node != nullptr) std::ranges::copy(node.node->captures, std::back_inserter(read));
+    std::erase_if(read, [&](Slot slot) { return !makers.contains(slot) || makers[slot] == feeders.size(); });
+    std::ranges::transform(read, std::back_inserter(feeders.emplace_back()),
+                           [&](Slot slot) { return makers[slot]; });
+  }
+  const std::vector<std::size_t> order = running_order(feeders);
+  if (order.size() < body.nodes.size()) return;
+  std::vector<FileNode> sorted;
+  sorted.reserve(order.size());
+  for (const std::size_t place : order) sorted.push_back(std::move(body.nodes[place]));
+  body.nodes = std::move(sorted);
+}
+
 void link_nodes(FileBody& body, const std::unordered_map<std::string_view, const Node*>& by_name) {
   for (FileNode& node : body.nodes) {
     if (node.function) link_nodes(*node.function, by_name);
     if (!node.function) node.node = by_name.at(node.name);
     for (const auto& [name, graph] : node.graphs) link_nodes(*graph, by_name);
   }
+  sort_file_nodes(body);
 }
 
 }  // namespace

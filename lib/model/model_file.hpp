@@ -23,7 +23,7 @@ struct FileNode {
 
 /// A graph, or one call's use of a function.
 struct FileBody {
-  std::vector<FileNode> nodes;                       ///< In the file's order.
+  std::vector<FileNode> nodes;                       ///< In the file's order, where that runs.
   std::unordered_map<std::string_view, Slot> slots;  ///< Of the names that it defines.
 };
 

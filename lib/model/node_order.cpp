@@ -20,14 +20,13 @@ std::vector<Slot> slots_read(const Node& node) {
 }
 
 // Every node that is still waiting waits for another, so going back from one ends in a cycle.
-Error cycle_error(const Graph& graph, const Producers& producers, const std::vector<std::size_t>& waiting,
+Error cycle_error(const Graph& graph, const Producers& producers, const std::vector<bool>& waiting,
                   const std::vector<ValueInfo>& values) {
-  std::size_t at =
-      std::ranges::find_if(waiting, [](std::size_t count) { return count > 0; }) - waiting.begin();
+  std::size_t at = std::ranges::find(waiting, true) - waiting.begin();
   for (std::vector<bool> seen(waiting.size());;) {
     const std::vector<Slot> slots = slots_read(graph.nodes[at]);
     const Slot slot = *std::ranges::find_if(
-        slots, [&](Slot one) { return producers.contains(one) && waiting[producers.at(one)] > 0; });
+        slots, [&](Slot one) { return producers.contains(one) && waiting[producers.at(one)]; });
     if (seen[at]) {
       return bad_input("{} is in a cycle: its input '{}' depends on its own output",
                        describe(graph.nodes[at]), printable(values[slot].name, 200));
@@ -43,32 +42,43 @@ void sort_nodes(Graph& graph, const std::vector<ValueInfo>& values) {
   for (std::size_t i = 0; i < count; ++i) {
     for (const Slot slot : graph.nodes[i].outputs) producers[slot] = i;
   }
-  std::vector<std::size_t> waiting(count);
-  std::vector<std::vector<std::size_t>> readers(count);
-  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+  std::vector<std::vector<std::size_t>> feeders(count);
   for (std::size_t i = 0; i < count; ++i) {
     for (const Slot slot : slots_read(graph.nodes[i])) {
-      if (!producers.contains(slot)) continue;
-      readers[producers[slot]].push_back(i);
-      ++waiting[i];
+      if (producers.contains(slot)) feeders[i].push_back(producers[slot]);
     }
-    if (waiting[i] == 0) ready.push(i);
   }
+  const std::vector<std::size_t> order = running_order(feeders);
+  std::vector<bool> waiting(count, true);
+  for (const std::size_t place : order) waiting[place] = false;
+  if (order.size() < count) throw cycle_error(graph, producers, waiting, values);
   std::vector<Node> sorted;
   sorted.reserve(count);
-  while (!ready.empty()) {
-    const std::size_t next = ready.top();
-    ready.pop();
-    sorted.push_back(std::move(graph.nodes[next]));
-    for (const std::size_t reader : readers[next]) {
-      if (--waiting[reader] == 0) ready.push(reader);
-    }
-  }
-  if (sorted.size() < count) throw cycle_error(graph, producers, waiting, values);
+  for (const std::size_t place : order) sorted.push_back(std::move(graph.nodes[place]));
   graph.nodes = std::move(sorted);
 }
 
 }  // namespace
+
+std::vector<std::size_t> running_order(const std::vector<std::vector<std::size_t>>& feeders) {
+  std::vector<std::size_t> waiting(feeders.size());
+  std::vector<std::vector<std::size_t>> readers(feeders.size());
+  std::priority_queue<std::size_t, std::vector<std::size_t>, std::greater<>> ready;
+  for (std::size_t i = 0; i < feeders.size(); ++i) {
+    for (const std::size_t feeder : feeders[i]) readers[feeder].push_back(i);
+    waiting[i] = feeders[i].size();
+    if (waiting[i] == 0) ready.push(i);
+  }
+  std::vector<std::size_t> order;
+  while (!ready.empty()) {
+    order.push_back(ready.top());
+    ready.pop();
+    for (const std::size_t reader : readers[order.back()]) {
+      if (--waiting[reader] == 0) ready.push(reader);
+    }
+  }
+  return order;
+}
 
 std::vector<Slot> order_nodes(Graph& graph, const std::vector<Slot>& own,
                               const std::vector<ValueInfo>& values) {

@@ -30,4 +30,12 @@ std::string snr_verdict(const Closeness& closeness, double min_snr);
 /// The types may differ. Tensors of different shapes are infinitely far apart.
 Closeness closeness_of(const TensorReader& actual, const TensorReader& expected);
 
+/// The same for a model's values, by what they mean. An index or a condition is right or wrong, so its signal
+/// is the count of all and its noise that of the wrong ones. Scores that both sides mask are left out, since
+/// they would drown the others.
+Closeness closeness_in_meaning(const TensorReader& actual, const TensorReader& expected);
+
+/// For a model in another form, unless the user says otherwise.
+inline constexpr double default_model_snr = 40;
+
 }  // namespace tensorop

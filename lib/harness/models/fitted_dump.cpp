@@ -1,10 +1,9 @@
 #include "harness/models/fitted_dump.hpp"
 
 #include <algorithm>
-#include <ranges>
 
-#include "editing/narrowed_model.hpp"
 #include "harness/compare/closeness.hpp"
+#include "harness/models/dump_types.hpp"
 #include "io/conversions.hpp"
 #include "runtime/memory.hpp"
 
@@ -21,6 +20,7 @@ class DumpFitter {
         host_(host),
         spool_(MemoryShares(host.info.max_memory).spool),
         trace_(model),
+        makers_(makers_in(model)),
         members_(std::move(members)) {
     trace_.infer(start_interpreter(model, inputs, spool_));
     for (const ModelInputs::Input& input : inputs.inputs) {
@@ -41,7 +41,7 @@ class DumpFitter {
         lay_out(slot, *member, *info);
       }
     }
-    std::shared_ptr<const Model> narrowed = narrow_and_convert();
+    std::shared_ptr<const Model> narrowed = fit_types(trace_, inputs_, forms_, spool_, members_);
     // A raw file of a value that was not made, or is no tensor, has nothing to take its type from.
     std::erase_if(members_.sources, [](const auto& entry) { return is_raw(entry.second); });
     return {std::move(members_.sources), std::move(members_.record), std::move(narrowed)};
@@ -83,7 +83,7 @@ class DumpFitter {
     }
     for (const auto& [slot, member] : by_slot_) {
       const TensorInfo* info = trace_.info(slot);
-      if (info == nullptr || trace_.constant(slot) != nullptr) continue;
+      if (info == nullptr || trace_.constant(slot) != nullptr || is_transposed_by_a_node(slot)) continue;
       const std::vector<Channels> layouts = possible_layouts(*member, info->shape);
       if (layouts.empty() || (layouts.size() > 1 && layouts.front() == Channels::in_place)) continue;
       ++counts_[info->rank()][layouts.front()];
@@ -105,10 +105,26 @@ class DumpFitter {
     return shown == Channels::first ? shown : Channels::in_place;
   }
 
+  [[nodiscard]] bool is_transposed_by_a_node(Slot slot) const {
+    return makers_[slot] != nullptr && makers_[slot]->full_type() == "Transpose";
+  }
+
+  // A Transpose that did nothing looks like another layout, so its output is no evidence of one.
+  [[nodiscard]] bool may_have(Slot slot, Channels channels, int rank) {
+    if (channels == Channels::in_place) return true;
+    if (forms_.layout && (channels == Channels::last) != (*forms_.layout == MemberForms::Layout::nhwc))
+      return false;
+    return !is_transposed_by_a_node(slot) || counts_[rank].contains(channels) ||
+           usual_layout(rank) == channels;
+  }
+
   void lay_out(Slot slot, TensorSource& member, const TensorInfo& info) {
     member = adopting(member, info.dtype);
-    const std::vector<Channels> layouts = possible_layouts(member, info.shape);
+    std::vector<Channels> layouts = possible_layouts(member, info.shape);
+    std::erase_if(layouts, [&](Channels channels) { return !may_have(slot, channels, info.rank()); });
     if (layouts.empty()) return;
+    if (is_raw(member) && !forms_.layout && info.rank() >= 4)
+      members_.record.assumed_layout.push_back(name_of(slot));
     const auto usual = std::ranges::find(layouts, usual_layout(info.rank()));
     const Channels channels = usual != layouts.end() ? *usual : layouts.front();
     member = laid_out_as(member, channels, info, forms_);
@@ -149,86 +165,13 @@ class DumpFitter {
     lay_out(slot, member, own.info);
   }
 
-  /// The values that nodes compute, and that the dump has in a coarser type.
-  [[nodiscard]] std::unordered_set<Slot> coarse_values(DType wide) const {
-    std::unordered_set<Slot> coarse;
-    for (const auto& [slot, member] : by_slot_) {
-      if (own_value(slot) == nullptr && trace_.has_type(slot, wide) &&
-          is_coarser(forms_.computed_in.value_or(member->info.dtype), wide))
-        coarse.insert(slot);
-    }
-    return coarse;
-  }
-
-  /// A node was narrow if the dump has it so, or lacks it and has one that it feeds so.
-  [[nodiscard]] NodeSet nodes_left_wide(const FloatForms& forms,
-                                        const std::unordered_set<Slot>& coarse) const {
-    NodeSet kept;
-    std::unordered_set<Slot> feeding;
-    for (const Node& node : std::views::reverse(model_.graph.nodes)) {
-      const auto makes = [&](const auto& is_one) { return std::ranges::any_of(node.outputs, is_one); };
-      const bool is_narrow =
-          forms_.computed_in || makes([&](Slot slot) { return coarse.contains(slot); }) ||
-          (makes([&](Slot slot) { return feeding.contains(slot); }) &&
-           !makes([&](Slot slot) { return forms.is_wide(slot) && by_slot_.contains(slot); }));
-      if (is_narrow) {
-        for (const std::vector<Slot>* read : {&node.inputs, &node.captures})
-          feeding.insert(read->begin(), read->end());
-        feeding.erase(no_slot);
-        continue;
-      }
-      kept.insert(&node);
-      for (const auto& [name, graph] : node.graphs)
-        std::ranges::copy(all_nodes(*graph), std::inserter(kept, kept.end()));
-    }
-    return kept;
-  }
-
-  /// The model's type and the dump's, where the dump's is coarser.
-  [[nodiscard]] std::optional<std::pair<DType, DType>> types_to_narrow() const {
-    if (forms_.computed_in) return std::pair(DType::f32, *forms_.computed_in);
-    std::optional<std::pair<DType, DType>> types;
-    for (const auto& [slot, member] : by_slot_) {
-      const TensorInfo* info = own_value(slot) == nullptr ? trace_.info(slot) : nullptr;
-      if (info != nullptr && is_coarser(member->info.dtype, info->dtype) &&
-          (!types || is_coarser(member->info.dtype, types->second)))
-        types = {info->dtype, member->info.dtype};
-    }
-    return types;
-  }
-
-  std::shared_ptr<const Model> narrow_and_convert() {
-    std::shared_ptr<Model> narrowed;
-    std::unordered_map<Slot, DType> new_types;
-    if (const auto types = types_to_narrow()) {
-      const auto [wide, narrow] = *types;
-      const FloatForms forms(trace_, wide, narrow, FormRules::tensorop);
-      const std::unordered_set<Slot> coarse = coarse_values(wide);
-      const FloatPlan plan(forms, nodes_left_wide(forms, coarse));
-      narrowed = std::make_shared<Model>(narrowed_model(plan, coarse));
-      for (const auto& [slot, input] : given_)
-        narrowed->values[slot].is_rounded = input->stored_as && is_coarser(*input->stored_as, wide);
-      for (const auto& [slot, member] : by_slot_) {
-        if (plan.is_narrow(slot) || coarse.contains(slot)) new_types[slot] = narrow;
-      }
-      if (!by_slot_.empty()) members_.record.judged_in = narrow;
-    }
-    for (const auto& [slot, member] : by_slot_) {
-      const TensorInfo* info = trace_.info(slot);
-      if (info == nullptr || !is_standard_float(info->dtype) || !is_standard_float(member->info.dtype))
-        continue;
-      if (member->info.dtype != info->dtype) members_.record.converted.push_back(name_of(slot));
-      *member = converted(*member, new_types.contains(slot) ? new_types[slot] : info->dtype);
-    }
-    return narrowed;
-  }
-
   const Model& model_;
   const ModelInputs& inputs_;
   const MemberForms& forms_;
   const Target& host_;
   Spool spool_;
   ModelTrace trace_;
+  std::vector<const Node*> makers_;
   Members members_;
   std::map<Slot, TensorSource*> by_slot_;
   std::map<Slot, const ModelInputs::Input*> given_;

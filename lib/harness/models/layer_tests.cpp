@@ -151,10 +151,11 @@ void LayerTests::test_on(TestedDevice& device, const Node& node, const Call& cal
     const Findings found = job.check(outcome, options_.min_snr ? Compare::nothing : with);
     for (int i = 0; options_.min_snr && i < std::ssize(actual); ++i) {
       if (is_reference && job.golden(i) == nullptr) continue;
-      const TensorInfo& expected = job.golden(i) != nullptr ? job.golden(i)->info() : actual[i].info();
-      is_wrong = device.results.judge_snr(node, i, {actual[i].info(), expected}, job.closeness(i, actual[i]),
-                                          *options_.min_snr) ||
-                 is_wrong;
+      const TensorReader expected = job.golden(i) != nullptr ? *job.golden(i) : job.reference().answer(i);
+      is_wrong =
+          device.results.judge_snr(node, i, {actual[i].info(), expected.info()},
+                                   closeness_in_meaning(actual[i].reader(), expected), *options_.min_snr) ||
+          is_wrong;
     }
     for (const auto& [kind, output, comparison] : found.comparisons)
       is_wrong =
@@ -224,7 +225,7 @@ void LayerTests::judge_whole(const Node& node, const NodeOutputs& outputs) {
     const std::optional<Value>& golden = golden_of(node.outputs[i]);
     if (!golden || !outputs[i] || outputs[i]->info().absent) continue;
     if (options_.min_snr) {
-      const Closeness closeness = closeness_of(outputs[i]->reader(), golden->reader());
+      const Closeness closeness = closeness_in_meaning(outputs[i]->reader(), golden->reader());
       for (TestedDevice& device : devices_) {
         if (device.results.judge_snr(node, i, {outputs[i]->info(), golden->info()}, closeness,
                                      *options_.min_snr))

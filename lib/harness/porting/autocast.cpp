@@ -59,11 +59,12 @@ class Autocaster {
       AutocastReport report = report_for(*chosen);
       report.holds = write_and_prove(plan_for(*chosen), report);
       report.runs = runs_;
+      report.with_none_kept = unkept;
       if (report.holds) return report;
       target += options_.min_snr - least_snr(report.outputs) + 1;
     }
     AutocastReport report = report_for({});
-    report.outputs = unkept;
+    report.outputs = report.with_none_kept = unkept;
     return report;
   }
 
@@ -98,11 +99,16 @@ class Autocaster {
   OutputSnrs measure(const Model& model, std::string_view label) {
     options_.on_run(++runs_, label);
     OutputSnrs worst;
-    // A graph's inputs have its first slots, so the samples serve for the written file too.
     for (std::size_t sample = 0; sample < samples_.size(); ++sample) {
       std::vector<NamedTensor> results;
+      // The written file may have fewer inputs, and so other slots.
+      ModelInputs inputs = samples_[sample];
+      for (ModelInputs::Input& input : inputs.inputs) {
+        const std::string& name = file_.model().values[input.port.slot].name;
+        input.port.slot = model.slots.at(name);
+      }
       try {
-        PlainRun run(model, samples_[sample], place_);
+        PlainRun run(model, inputs, place_);
         run.run();
         results = run.results();
       } catch (const Error& error) {
@@ -113,7 +119,7 @@ class Autocaster {
       const std::vector<NamedTensor>& right = baselines_[sample];
       for (std::size_t i = 0; i < right.size(); ++i) {
         const Closeness closeness = results.size() == right.size()
-                                        ? closeness_of(results[i].tensor, right[i].tensor)
+                                        ? closeness_in_meaning(results[i].tensor, right[i].tensor)
                                         : Closeness{.noise = HUGE_VAL, .max_abs_error = HUGE_VAL};
         const auto known = std::ranges::find(worst, right[i].key, &AutocastReport::Output::name);
         if (known == worst.end()) {

@@ -34,6 +34,7 @@ struct AutocastReport {
   bool holds =
       false;  ///< If not, nothing was written, and the rest is of the model with no node kept but by choice.
   std::vector<Output> outputs;  ///< Against the given model's.
+  std::vector<Output> with_none_kept;
   std::vector<Kept> kept;
   std::int64_t narrow_nodes = 0;
   std::optional<double> product_share;  ///< Of the products' flops, that in the narrow type.

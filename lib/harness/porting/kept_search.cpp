@@ -57,7 +57,8 @@ class KeptSearch {
     return ranked;
   }
 
-  /// How many of the first it takes, to within an eighth of those that do not overflow.
+  /// How many nodes must be kept, counting from the most suspect. To save runs, the count may be an eighth
+  /// too high.
   [[nodiscard]] std::optional<std::size_t> least_that_hold(const NodeList& ranked) const {
     const auto first_hold = [&](std::size_t count) {
       return holds_({ranked.begin(), ranked.begin() + static_cast<std::ptrdiff_t>(count)});

@@ -1,7 +1,6 @@
 #include "harness/porting/model_comparison.hpp"
 
 #include <algorithm>
-#include <array>
 #include <nlohmann/json.hpp>
 
 #include "harness/compare/statistics.hpp"
@@ -62,30 +61,6 @@ Value in_place_of(PlainRun& run, const ValueMeaning& meaning, const Value& own, 
                    with_quantisation(converted(other, how.scale.info.dtype).read_all(), how));
 }
 
-// Where a mask has been added, one side has a huge negative number, and a narrow type has its least or an
-// infinity. Those all mean the same.
-Closeness closeness_but_for_masks(const TensorReader& actual, const TensorReader& expected) {
-  constexpr double masked = -1e9;
-  const Closeness plain = closeness_of(actual, expected);
-  if (plain.max_abs_error < -masked / 2 || !is_standard_float(actual.dtype()) ||
-      !is_standard_float(expected.dtype()))
-    return plain;
-  const double lowest = -0.99 * largest_of(DType::f16);
-  std::array<Tensor, 2> both;
-  for (const int side : {0, 1}) {
-    const Tensor given = (side == 0 ? actual : expected).read_all();
-    both.at(side) = Tensor(given.info());
-    std::ranges::copy(given.bytes(), both.at(side).bytes().begin());
-  }
-  for (std::int64_t i = 0; i < actual.elements(); ++i) {
-    const auto [least, most] = std::minmax({both[0].value(i), both[1].value(i)});
-    const bool is_masked = least <= masked && most <= lowest;
-    if (!is_masked) continue;
-    for (Tensor& side : both) side.set_bits(i, 0);
-  }
-  return closeness_of(both[0], both[1]);
-}
-
 void pair_outputs(const std::vector<NamedTensor>& actual, const std::vector<NamedTensor>& expected,
                   ModelComparison& comparison) {
   const auto in = [](const std::vector<NamedTensor>& all, const NamedTensor& one) {
@@ -102,7 +77,7 @@ void pair_outputs(const std::vector<NamedTensor>& actual, const std::vector<Name
       continue;
     }
     const TensorReader& right = theirs->tensor;
-    const Closeness closeness = closeness_of(ours.tensor, right);
+    const Closeness closeness = closeness_in_meaning(ours.tensor, right);
     if (closeness.noise == 0 && right.elements() > 0 && statistics_of(right).nans == right.elements())
       throw bad_input("the output '{}' is all NaN in both models, so these inputs can show nothing",
                       printable(ours.key, 200));
@@ -136,17 +111,17 @@ ModelComparison compare_models(const ComparedModel& actual, const ComparedModel&
   std::map<std::string, std::size_t> places;
   {
     PlainRun run(actual.model, actual.inputs, place);
-    hear_of_shared(run, ours, theirs,
-                   [&](const std::string& name, const ValueMeaning& meaning, Value& value) {
-                     if (!right.contains(name)) return;
-                     const TensorReader& other = right.at(name);
-                     if (value.info().shape != other.shape()) return comparison.incomparable.push_back(name);
-                     const TensorReader own = what_it_stands_for(run, meaning, value);
-                     if (is_standard_float(own.dtype()) != is_standard_float(other.dtype()))
-                       return comparison.incomparable.push_back(name);
-                     places[name] = comparison.values.size();
-                     comparison.values.push_back({name, meaning.node, closeness_but_for_masks(own, other)});
-                   });
+    hear_of_shared(
+        run, ours, theirs, [&](const std::string& name, const ValueMeaning& meaning, Value& value) {
+          if (!right.contains(name)) return;
+          const TensorReader& other = right.at(name);
+          if (value.info().shape != other.shape()) return comparison.incomparable.push_back(name);
+          const TensorReader own = what_it_stands_for(run, meaning, value);
+          if (is_standard_float(own.dtype()) != is_standard_float(other.dtype()))
+            return comparison.incomparable.push_back(name);
+          places[name] = comparison.values.size();
+          comparison.values.push_back({name, theirs.at(name).node, closeness_in_meaning(own, other)});
+        });
     run.run();
     pair_outputs(run.results(), right_outputs, comparison);
   }
@@ -155,7 +130,7 @@ ModelComparison compare_models(const ComparedModel& actual, const ComparedModel&
   hear_of_shared(run, ours, theirs, [&](const std::string& name, const ValueMeaning& meaning, Value& value) {
     if (!places.contains(name) || value.info().shape != right.at(name).shape()) return;
     comparison.values[places[name]].alone =
-        closeness_but_for_masks(what_it_stands_for(run, meaning, value), right.at(name));
+        closeness_in_meaning(what_it_stands_for(run, meaning, value), right.at(name));
     value = in_place_of(run, meaning, value, right.at(name));
   });
   run.run();

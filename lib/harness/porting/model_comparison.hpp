@@ -19,7 +19,7 @@ struct ModelComparison {
   };
   struct SharedValue {
     std::string name;
-    const Node* node = nullptr;  ///< The first model's.
+    const Node* node = nullptr;  ///< The second model's.
     Closeness whole;             ///< With each model on its own.
     /// With the first going on from the second's values, so that only the nodes since the last shared ones
     /// count.

@@ -12,9 +12,8 @@ void sort_by_distance(const ModelParts& parts, const NodePlaces& needed, std::ve
   for (const std::size_t place : pool) ranks[place] = SIZE_MAX;
   std::size_t next = 0;
   for (std::deque<std::size_t> front(needed.begin(), needed.end()); !front.empty(); front.pop_front()) {
-    NodePlaces beside = parts.neighbours(front.front());
-    std::ranges::reverse(beside);
-    for (const std::size_t place : beside) {
+    const NodePlaces beside = parts.neighbours(front.front());
+    for (const std::size_t place : std::vector(beside.rbegin(), beside.rend())) {
       const auto rank = ranks.find(place);
       if (rank == ranks.end() || rank->second != SIZE_MAX) continue;
       rank->second = next++;
@@ -26,8 +25,8 @@ void sort_by_distance(const ModelParts& parts, const NodePlaces& needed, std::ve
 
 }  // namespace
 
-// The needed nodes fail together with the pool. The least number of the pool's first that it takes ends at
-// one more that is needed, and rules out the rest.
+// `needed` and `pool` together always fail. Each round finds the shortest start of the pool with which that
+// stays so. The last node of that start is needed, and those after it are not.
 NodePlaces smallest_failing(const ModelParts& parts, std::vector<std::size_t> pool,
                             const std::function<bool(const NodePlaces&)>& fails) {
   NodePlaces needed;
