@@ -6,7 +6,7 @@
 //   ENTRY, GROUP_SIZE               the kernel's name; the size of a group
 //   ARGUMENT_COUNT, FIXED_ARGUMENTS  words of arguments; if defined, their values, compiled in
 //   WIDE_BITS, FLOAT64              defined if an element has 64 bits; if arithmetic is in double
-//   EXPONENTIALS                    defined if the kernel calls exp or the like, which only GLSL must know
+//   EXPONENTIALS                    defined if the kernel calls exp or the like
 //   F16_INSTRUCTIONS                if defined, the file with a quicker f16_bits
 //   IN_SLICES                       defined if a dispatch has only some of the groups
 //
@@ -15,6 +15,7 @@
 //   NO_FORCED_INLINING  Rusticl 25 miscompiles functions that are always_inline
 //   F16_IN_INTEGERS     Rusticl drops a rounding to f16 whose result is widened again
 //   FLUSHES_SUBNORMALS  the device takes an f32 subnormal for 0
+//   SCALAR_LIBRARY      PoCL calls a function for each exponential and each conversion of f16
 
 #ifdef FLOAT64
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
@@ -35,6 +36,16 @@
 #endif
 #define UNROLL_BY_4 _Pragma("unroll 4")
 #define NO_UNROLL _Pragma("unroll 1")
+// For a processor. These let the compiler add a sum's terms in another order. Two vectors a round hide each
+// other's waits.
+#if defined(__AVX512F__) && !defined(FLOAT64)
+// Left to itself, it takes half a register.
+#define VECTORIZE _Pragma("clang loop vectorize_width(16) interleave_count(2)")
+#define VECTORIZE_SHORT _Pragma("clang loop vectorize_width(16)")
+#else
+#define VECTORIZE _Pragma("clang loop vectorize(enable) interleave_count(2)")
+#define VECTORIZE_SHORT _Pragma("clang loop vectorize(enable)")
+#endif
 
 // In the rest of the program, a multiplication and an addition are fused only by multiply_add.
 #define FUSE_ONLY_ON_REQUEST _Pragma("OPENCL FP_CONTRACT OFF")
@@ -139,10 +150,19 @@ typedef uint Bits;
 
 #include "basics.inc"
 
+// Elsewhere, the compiler's conversions are calls too.
+#if defined(__F16C__) || defined(__aarch64__)
+#define F16_BUILT_IN
+#endif
+
 // Through a private copy, so that no 16-bit type is needed.
 INLINE float f16_value(uint bits) {
   const ushort stored = bits;
+#if defined(SCALAR_LIBRARY) && defined(F16_BUILT_IN)
+  return __builtin_load_halff((const half*)&stored);
+#else
   return vload_half(0, (const half*)&stored);
+#endif
 }
 
 #if defined(F16_INSTRUCTIONS)
@@ -153,7 +173,11 @@ INLINE uint f16_bits(float value) {
   return f16_bits_in_integers(value);
 #else
   ushort stored;
+#if defined(SCALAR_LIBRARY) && defined(F16_BUILT_IN)
+  __builtin_store_halff(value, (half*)&stored);
+#else
   vstore_half_rte(value, 0, (half*)&stored);
+#endif
   return stored;
 #endif
 }
@@ -173,5 +197,9 @@ INLINE Real scaled_back(Real mean, Real factor) {
 }
 
 #include "memory.cl"
+
+#if defined(SCALAR_LIBRARY) && !defined(FLOAT64)
+#include "inline_maths.cl"
+#endif
 
 // For tensorop 0.3

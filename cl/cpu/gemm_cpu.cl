@@ -23,73 +23,29 @@
 //   LONG_K, arg_run_length          1 if K is summed in runs of this length, which are then added up
 
 #include "gemm_cpu_packing.cl"
-#include "subnormal_factors.inc"
+// What follows builds on that.
+#include "line_epilogue.cl"
+#include "microkernel.cl"
 
-#define THREAD_VECTORS (THREAD_N / LANES)
 #define TOTALS_PITCH (TILE_N + LANES)
-
-#if defined(CAREFUL_PRODUCTS)
-INLINE bool holds_subnormal(const Real* panel, int rows, int columns, int pitch) {
-  uint watch = NEW_WATCH;
-  NO_UNROLL for (int row = 0; row < rows; ++row) {
-    for (int i = 0; i < columns; ++i) watch = watched(watch, panel[row * pitch + i]);
-  }
-  return saw_subnormal(watch);
-}
-
-INLINE void multiply_with_care(Real* totals, const Real* a, const Real* b, int length, bool first) {
-  NO_UNROLL for (int i = 0; i < THREAD_M * THREAD_N; ++i) {
-    const int row = i / THREAD_N;
-    Real sum = 0;
-    NO_UNROLL for (int k = 0; k < length; ++k) sum =
-        plus_product(sum, a[row * A_PITCH + k], b[k * THREAD_N + i % THREAD_N]);
-    Real* to = totals + row * TOTALS_PITCH + i % THREAD_N;
-    *to = first ? sum : *to + sum;
-  }
-}
-#endif
-
-// The microkernel. Each K tile has a sum of its own, which keeps long sums accurate.
-INLINE void multiply_panels(Real* totals, const Real* a, const Vector* b, int length, bool first) {
-  Vector sums[THREAD_M][THREAD_VECTORS];
-  UNROLL for (int i = 0; i < THREAD_M * THREAD_VECTORS; ++i) sums[i % THREAD_M][i / THREAD_M] = 0;
-  NO_UNROLL for (int k = 0; k < length; ++k, ++a, b += THREAD_VECTORS) {
-    UNROLL for (int row = 0; row < THREAD_M; ++row) {
-      UNROLL for (int i = 0; i < THREAD_VECTORS; ++i) sums[row][i] += a[row * A_PITCH] * b[i];
-    }
-  }
-  UNROLL for (int row = 0; row < THREAD_M; ++row) {
-    Vector* to = (Vector*)(totals + row * TOTALS_PITCH);
-    UNROLL for (int i = 0; i < THREAD_VECTORS; ++i) to[i] = first ? sums[row][i] : to[i] + sums[row][i];
-  }
-}
-
-INLINE void store_result(CONTEXT int index, Bits bits) {
-  store_chunk(PASS index, with_element((uint4)(0), 0, OUTPUT_BYTES, bits));
-}
 
 // The epilogue, in the order of the output's memory.
 INLINE void store_tile(CONTEXT const Real* totals, int4 starts, int first_row, int rows, int first_column,
                        int columns) {
 #if COLUMN_MAJOR
-  for (int x = 0; x < columns; ++x) {
-    const int start = starts.z + (first_column + x) * arg_column_stride + first_row;
-    for (int y = 0; y < rows; ++y) {
-      store_result(PASS start + y, apply_epilogue(PASS starts, 0, first_row + y, first_column + x,
-                                                  totals[y * TOTALS_PITCH + x]));
-    }
+  NO_UNROLL for (int x = 0; x < columns; ++x) {
+    store_sums_line(PASS starts.z + (first_column + x) * arg_column_stride + first_row, rows, totals + x,
+                    TOTALS_PITCH, 0, addend_place(PASS starts, first_row, first_column + x));
   }
 #else
   for (int begin = 0, end; begin < columns; begin = end) {
     const int image = IMAGES ? over_image_columns(first_column + begin) : 0;
     const int start = starts.z + first_column + image * (arg_image_stride - arg_image_columns);
     end = IMAGES ? min(columns, (image + 1) * arg_image_columns - first_column) : columns;
-    for (int y = 0; y < rows; ++y) {
-      for (int x = begin; x < end; ++x) {
-        store_result(
-            PASS start + (first_row + y) * arg_row_stride + x,
-            apply_epilogue(PASS starts, 0, first_row + y, first_column + x, totals[y * TOTALS_PITCH + x]));
-      }
+    NO_UNROLL for (int y = 0; y < rows; ++y) {
+      store_sums_line(PASS start + (first_row + y) * arg_row_stride + begin, end - begin,
+                      totals + y * TOTALS_PITCH + begin, 1, 0,
+                      addend_place(PASS starts, first_row + y, first_column + begin));
     }
   }
 #endif
@@ -114,29 +70,25 @@ KERNEL gemm_cpu(KERNEL_PARAMETERS) {
   NO_UNROLL for (int k = 0; k == 0 || k < arg_k; k += TILE_K) {
     const int length = min(TILE_K, arg_k - k);
     const int in_run = LONG_K ? k % arg_run_length : k;
-#if defined(CAREFUL_PRODUCTS)
     bool b_needs_care[TILE_N / THREAD_N];
-#endif
+    const int packed = pack_plain_b(b_panels, b_matrix, starts.y + first_column, columns, k, length, args);
     NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
-      pack_b(b_panels + x * TILE_K, b_matrix, starts.y, first_column + x, k, length, args);
-#if defined(CAREFUL_PRODUCTS)
+      if (x >= packed) pack_b(b_panels + x * TILE_K, b_matrix, starts.y, first_column + x, k, length, args);
       b_needs_care[x / THREAD_N] = holds_subnormal(b_panels + x * TILE_K, 1, length * THREAD_N, 0);
-#endif
     }
     NO_UNROLL for (int y = 0; y < rows; y += THREAD_M) {
       pack_a(a_panel, a_matrix, starts.x, first_row + y, k, length, args);
-#if defined(CAREFUL_PRODUCTS)
       const bool a_needs_care = holds_subnormal(a_panel, THREAD_M, length, A_PITCH);
-#endif
       NO_UNROLL for (int x = 0; x < columns; x += THREAD_N) {
-#if defined(CAREFUL_PRODUCTS)
-        if (a_needs_care || b_needs_care[x / THREAD_N]) {
-          multiply_with_care(totals + y * TOTALS_PITCH + x, a_panel, b_panels + x * TILE_K, length, k == 0);
-          continue;
+        Real* to = totals + y * TOTALS_PITCH + x;
+        const Panel a = {a_panel, A_PITCH, 1};
+        const bool careful = a_needs_care || b_needs_care[x / THREAD_N];
+        if (columns - x > LANES) {
+          multiply_panels(to, TOTALS_PITCH, a, b_panels + x * TILE_K, length, THREAD_VECTORS, k == 0,
+                          careful);
+        } else {
+          multiply_panels(to, TOTALS_PITCH, a, b_panels + x * TILE_K, length, 1, k == 0, careful);
         }
-#endif
-        multiply_panels(totals + y * TOTALS_PITCH + x, a_panel, (const Vector*)(b_panels + x * TILE_K),
-                        length, k == 0);
       }
     }
 #if LONG_K

@@ -6,8 +6,6 @@
 //
 // From the host:
 //   TILE_K, THREAD_M, THREAD_N      the most K in a panel; the rows of A's panel, and the columns of B's
-//   LANES                           Reals in a vector
-//   BFLOAT                          1 if 16-bit elements are bf16
 //   K_MAJOR(operand)                1 if its channels, or neighbours along K, are neighbours in memory
 //   arg_mn_stride(operand)          elements to the next row of A, or to the next column or pixel of B
 //   arg_k_stride(operand)           elements to the next k, or to the next channel
@@ -20,31 +18,13 @@
 //   arg_taps(axis), arg_stride(axis), arg_dilation(axis), arg_pad(axis)  the window
 
 #include "gemm_epilogue.inc"
-
-#define PASTED(name, lanes) name##lanes
-#define WITH_LANES(name, lanes) PASTED(name, lanes)
-#define WIDE(name) WITH_LANES(name, LANES)
-
-typedef WIDE(Real) Vector;
+#include "vectors.cl"
 
 // A vector more in a row keeps the rows of A's panel off each other's cache sets.
 #define A_PITCH (TILE_K + LANES)
 
-INLINE Real load_real(global const void* source, int index) {
-  return VALUE(element(load_chunk(source, index, INPUT_BYTES), 0, INPUT_BYTES));
-}
-
-INLINE Vector load_reals(global const void* source, int first) {
-#if INPUT_BYTES > 2
-  return WIDE(vload)(0, (global const Real*)source + first);
-#elif BFLOAT
-  return WIDE(as_float)(WIDE(convert_uint)(WIDE(vload)(0, (global const ushort*)source + first)) << 16);
-#else
-  // PoCL 6's vload_half takes its address to be aligned to a vector.
-  const WIDE(ushort) stored = WIDE(vload)(0, (global const ushort*)source + first);
-  return WIDE(vload_half)(0, (const half*)&stored);
-#endif
-}
+#define load_real(source, index) real_at(source, FACTOR_TYPE, index)
+#define load_reals(source, first) reals_at(source, FACTOR_TYPE, first)
 
 // Each lane as it is where `keep` is -1, and 0 elsewhere.
 INLINE Vector masked(Vector values, WIDE(int) keep) {
@@ -154,6 +134,21 @@ INLINE void pack_tap(Real* to, global const void* b, const Columns* columns, int
       *(Vector*)(to + i * pitch) = masked(WIDE(vload)(0, values), mask);
     }
   }
+}
+
+// Fills the whole panels of a matrix whose rows are contiguous, along its memory. Returns their columns.
+INLINE int pack_plain_b(Real* panels, global const void* b, int start, int columns, int k, int length,
+                        Arguments args) {
+  if (AXES > 0 || K_MAJOR(B) || arg_mn_stride(B) != 1) return 0;
+  const int whole = columns / THREAD_N * THREAD_N;
+  NO_UNROLL for (int i = 0; i < length; ++i) {
+    NO_UNROLL for (int x = 0; x < whole; x += THREAD_N) {
+      UNROLL for (int lane = 0; lane < THREAD_N; lane += LANES) *
+          (Vector*)(panels + x * TILE_K + i * THREAD_N + lane) =
+          load_reals(b, start + (k + i) * arg_k_stride(B) + x + lane);
+    }
+  }
+  return whole;
 }
 
 // Fills panel[length][THREAD_N], with zeros for padding and beyond N.

@@ -1,7 +1,11 @@
 // OpenCL's part of formulas.inc. Its own functions are accurate, so this mends only division and roots, adds
 // cheaper forms for a SHORT_RESULT, and helps a device that flushes subnormals.
 
+#if defined(INLINE_MATHS) && (defined(EXPONENTIALS) || defined(TRIGONOMETRY))
+#define hides_nan isnan
+#else
 #define hides_nan(x) false
+#endif
 #define with_lost_sign(value, source) (value)
 #define int_magnitude abs
 #define is_negative signbit
@@ -107,10 +111,19 @@ INLINE float inverse_root(float x) {
 #define inverse_root rsqrt
 #endif
 
+#if defined(INLINE_MATHS)
+#include "own_trigonometry.inc"
+#endif
+
 #ifdef EXPONENTIALS
 #include "polynomials.inc"
 
-#ifdef SHORT_RESULT
+#if defined(INLINE_MATHS)
+#define is_subnormal(x) (SIZE_BITS(x) - 1 < 0x7fffffu)
+#define lifted(x) ((x)*LIFT)
+#include "own_logarithms.inc"
+
+#elif defined(SHORT_RESULT)
 // Within this of 0, a few terms of a series do. Beyond it, little cancels.
 #define NEAR 0.0625f
 
@@ -173,7 +186,7 @@ INLINE float general_power(float base, float exponent) {
 
 #undef log
 #define log lifting_log
-#else
+#elif !defined(INLINE_MATHS)
 #define general_power pow
 #endif
 

@@ -170,11 +170,6 @@ float f16_value(uint bits) {
 // packHalf2x16 promises no way of rounding.
 #define f16_bits f16_bits_in_integers
 
-// The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
-float head(float x) {
-  return as_float(as_uint(x) & 0xfffff000u);
-}
-
 // GLSL's own division may be 2.5 units off, which would move the mean of equal values.
 float quotient(float dividend, float divisor) {
   float reciprocal = 1.0 / divisor;

@@ -66,6 +66,7 @@ float inverse_root(float x) {
 
 #include "polynomials.inc"
 #include "own_logarithms.inc"
-#include "trigonometry.glsl"
+#include "integer_powers.glsl"
+#include "own_trigonometry.inc"
 
 // For tensorop 0.3

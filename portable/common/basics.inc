@@ -84,6 +84,11 @@ INLINE float lowered(float x) {
   return as_float(size < 0x20800000u ? subnormal | (as_uint(x) ^ size) : as_uint(x * OVER_LIFT));
 }
 
+// The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
+INLINE float head(float x) {
+  return as_float(as_uint(x) & 0xfffff000u);
+}
+
 // What rounding takes from a + b, by Knuth's two-sum.
 INLINE Real error_of_sum(Real a, Real b) {
   Real sum = exactly(a + b);

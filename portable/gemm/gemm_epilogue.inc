@@ -39,16 +39,23 @@ INLINE int4 batch_starts(CONTEXT int place) {
   return starts;
 }
 
-// The bits of a result. Outside the output they are of no use, but safe to ask for.
-INLINE Bits apply_epilogue(CONTEXT int4 starts, int split, int row, int column, Real sum) {
+INLINE int addend_place(CONTEXT int4 starts, int row, int column) {
+  return starts.w + min(row, arg_m - 1) * arg_c_row_stride + min(column, arg_n - 1) * arg_c_column_stride;
+}
+
+INLINE Bits result_with_addend(CONTEXT int place, int split, Real sum) {
 #if HAS_C
-  int place = starts.w + min(row, arg_m - 1) * arg_c_row_stride + min(column, arg_n - 1) * arg_c_column_stride;
   Real addend = VALUE(LOAD_ELEMENT(c_matrix, place, INPUT_BYTES, INPUT_BYTES));
 #else
   Real addend = to_real(0);
 #endif
   Real value = finished_sum(PASS_ARGUMENTS sum, ALPHA, ON(HAS_C) && arg_first_split + split == 0, addend);
   return RESULT(value);
+}
+
+// The bits of a result. Outside the output they are of no use, but safe to ask for.
+INLINE Bits apply_epilogue(CONTEXT int4 starts, int split, int row, int column, Real sum) {
+  return result_with_addend(PASS addend_place(PASS starts, row, column), split, sum);
 }
 
 INLINE Real real_in(uint4 chunk, int lane) {

@@ -48,9 +48,14 @@ INLINE Real power(Real base, Real exponent) {
   bool small_and_whole = exponent >= 1.0f && exponent <= 32.0f && exponent == rint(exponent);
   if (!small_and_whole || (exponent > 4.0f && base != rint(base))) return general_power(base, exponent);
   Real result = to_real(1);
-  for (int rest = to_int(exponent); rest != 0; rest >>= 1, base *= base) {
+  int rest = to_int(exponent);
+#if defined(INLINE_MATHS)
+  // A loop whose length varies would not be vectorised.
+  UNROLL for (int bit = 0; bit < 6; ++bit, rest >>= 1, base *= base)
+#else
+  for (; rest != 0; rest >>= 1, base *= base)
+#endif
     result *= (rest & 1) != 0 ? base : to_real(1);
-  }
   return result;
 }
 #endif

@@ -9,6 +9,7 @@
 //   FORMULA_RANK, arg_formula_extent(axis), arg_formula_elements  the output's axes, extents and size
 //   VARYING_AXES(i)                 a bit for each axis that an operand does not broadcast on
 //   arg_operand_stride(i * FORMULA_RANK + axis)  its strides
+//   SHORT_RUNS                      for formula_runs.cl
 
 #include "formulas.inc"
 #include "lanes.inc"

@@ -1,6 +1,6 @@
 // Written by scripts/numerics/fit_polynomials.py.
 
-#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY)) && !defined(POLYNOMIALS)
+#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY) || defined(INLINE_MATHS)) && !defined(POLYNOMIALS)
 #define POLYNOMIALS
 
 // (e^x - 1 - x) / x^2; from -0.350 to 0.350, within 2e-09.

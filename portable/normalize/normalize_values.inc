@@ -71,15 +71,22 @@ RECORD(Affine) {
   uint4 biases;
 };
 
-INLINE Affine fetch_affine(CONTEXT int first) {
+INLINE Affine affine_at(CONTEXT int index) {
   Affine fetched;
   fetched.scales = fetched.biases = NO_CHUNK;
 #if defined(SCALES_TYPE) && ONE_LOOKUP
-  int index = affine_index(PASS first, 0);
   fetched.scales = SCALES_AT(scales, index);
   if (ON(HAS_BIAS)) fetched.biases = BIASES_AT(index);
 #endif
   return fetched;
+}
+
+INLINE Affine fetch_affine(CONTEXT int first) {
+#if defined(SCALES_TYPE) && ONE_LOOKUP
+  return affine_at(PASS affine_index(PASS first, 0));
+#else
+  return affine_at(PASS 0);
+#endif
 }
 
 // The result for one lane of the chunk whose first element is `first`.

@@ -3,10 +3,14 @@
 // From the host:
 //   LOGARITHM  1 for log_softmax
 
-INLINE Real4 statistics_of(Acc acc, int count) {
+INLINE Real of_sum(Real greatest, Real sum) {
   // The whole row is NaN where its greatest value is not finite.
-  Real sum = isfinite(acc.x) ? acc.y : NOT_A_NUMBER;
-  return make_real4(acc.x, ON(LOGARITHM) ? natural_log(sum) : 1.0f / sum, 0.0f, 0.0f);
+  sum = isfinite(greatest) ? sum : NOT_A_NUMBER;
+  return ON(LOGARITHM) ? natural_log(sum) : 1.0f / sum;
+}
+
+INLINE Real4 statistics_of(Acc acc, int count) {
+  return make_real4(acc.x, of_sum(acc.x, acc.y), 0.0f, 0.0f);
 }
 
 INLINE Real normalized_value(Real value, Real4 s) {

@@ -67,6 +67,7 @@ INLINE Acc lift(Bits bits, int position) {
   return key_of(bits ^ REVERSING_BITS);
 }
 
+#define ONE_INSTRUCTION
 INLINE Acc combine(Acc a, Acc b) {
   return max(a, b);
 }

@@ -4,6 +4,7 @@ INLINE Acc lift(Bits bits, int position) {
   return term_of(value_of(bits));
 }
 
+#define ONE_INSTRUCTION
 INLINE Acc combine(Acc a, Acc b) {
   return a + b;
 }

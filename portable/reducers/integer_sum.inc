@@ -19,6 +19,7 @@ INLINE Acc lift(Bits bits, int position) {
   return ON(OF_SQUARES) ? term * term : term;
 }
 
+#define ONE_INSTRUCTION
 INLINE Acc combine(Acc a, Acc b) {
   return ON(MULTIPLIES) ? a * b : a + b;
 }

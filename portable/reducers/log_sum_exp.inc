@@ -5,6 +5,7 @@
 #else
 #define LOG2_E 1.44269504f
 #endif
+#define SUM_OF_EXPONENTIALS
 
 // For arguments up to 0. Rounding the product costs no more than rounding the argument did.
 INLINE Real decay(Real argument) {

@@ -6,6 +6,8 @@
 //   IDENTITY              the accumulator of no elements, if NEUTRAL does not give it
 //   POSITION(acc)         where the result was found, if it knows
 //   PLAIN_SUMS            defined if an element of 0 may stand in for a missing one
+//   ONE_INSTRUCTION       defined if combine is one, so that a processor's compiler can vectorise a loop of it
+//   PLAIN_TERM(value)     defined if from_plain_sum of these terms is the total, where that plain_sum_serves
 //
 // From the host:
 //   REDUCER, Acc                 that file, and the accumulator's type

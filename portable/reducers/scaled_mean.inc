@@ -11,6 +11,10 @@ INLINE Acc lift(Bits bits, int position) {
 #define unscaled_lift(bits, position) MAKE(Acc)(value_of(bits), 0.0f)
 #define with_scaled_sum(acc) MAKE(Acc)((acc).x, exactly(exactly((acc).x) * OVER_SUM_SCALE))
 
+#define PLAIN_TERM(value) (value)
+#define plain_sum_serves isfinite
+#define from_plain_sum(sum) with_scaled_sum(MAKE(Acc)(sum, 0.0f))
+
 INLINE Acc combine(Acc a, Acc b) {
   return a + b;
 }

@@ -29,12 +29,16 @@
 #define SQUARES(acc) (acc)
 #define plain_lift(value) ((value) * (value))
 #define plain_merge(a, b) ((a) + (b))
+#define ONE_INSTRUCTION
 #else
 #define SQUARES(acc) (acc).x
 #define COUNT(acc) (acc).y
 #define IDENTITY lift(NEUTRAL, NOWHERE)
 #define plain_lift(value) MAKE(Acc)((value) * (value), 1.0f)
 #define plain_merge(a, b) MAKE(Acc)((a).x + (b).x, 1.0f)
+#define PLAIN_TERM(value) ((value) * (value))
+#define plain_sum_serves isfinite
+#define from_plain_sum(sum) MAKE(Acc)(sum, 1.0f)
 #endif
 
 INLINE Acc lift_as_it_is(Bits bits, int position) {

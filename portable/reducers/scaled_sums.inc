@@ -8,7 +8,16 @@
 #define terms_of term_of
 #define by_scale(sums, plain, down, up) (plain)
 #define sum_in_range(sums) (sums)
+#define ONE_INSTRUCTION
 #else
+#define PLAIN_TERM term_of
+#define plain_sum_serves(sum) (isfinite(sum) && fabs(sum) >= SMALL_SUM)
+
+INLINE Acc from_plain_sum(Real sum) {
+  Acc scales = MAKE(Acc)(1.0f, OVER_SUM_SCALE, SUM_SCALE, 0.0f);
+  return ON(OF_SQUARES) ? sum * scales * scales : sum * scales;
+}
+
 INLINE Acc terms_of(Real value) {
   if (ON(OF_SIZES)) value = fabs(value);
   Acc terms = MAKE(Acc)(value, exactly(value * OVER_SUM_SCALE), exactly(product(value, SUM_SCALE)), 0.0f);

@@ -127,7 +127,10 @@ def convolution(name: str, params: Params, inputs: Sequence[Tensor]) -> Function
 LAYER_FORMS: dict[str, Form] = {
     **{name: plain(getattr(torch, name)) for name in ("add", "sub", "mul", "div", "where")},
     **{name: plain(getattr(torch, name)) for name in ("exp", "log", "sin", "tanh", "erf", "sigmoid", "relu")},
+    **{name: plain(getattr(functional, name)) for name in ("elu", "softplus", "mish")},
     "swish": plain(functional.silu),
+    "hard_swish": plain(functional.hardswish),
+    "pow": plain(torch.pow),
     "gelu": gelu,
     "cast": cast,
     "transpose": transpose,

@@ -128,6 +128,16 @@ def prompt() -> Tensors:
     return {name: np.array([value], np.int64) for name, value in tokens.items()}
 
 
+def export_dinov2(path: Path) -> None:
+    from transformers import AutoModel
+
+    export_whole(AutoModel.from_pretrained("facebook/dinov2-small"), pixels(), "last_hidden_state", path)
+
+
+def pixels() -> Tensors:
+    return {"pixel_values": images(224)}
+
+
 def export_whisper(path: Path) -> None:
     from transformers import WhisperModel
 
@@ -200,6 +210,15 @@ def sentences() -> Tensors:
     return {"input_ids": tokens * mask, "attention_mask": mask, "token_type_ids": np.zeros_like(tokens)}
 
 
+def paragraph() -> Tensors:
+    tokens = np.random.default_rng(0).integers(1000, 20000, (1, 128))
+    return {
+        "input_ids": tokens,
+        "attention_mask": np.ones_like(tokens),
+        "token_type_ids": np.zeros_like(tokens),
+    }
+
+
 def phonemes() -> Tensors:
     """The word "hello", with both kinds of noise at zero."""
     spoken = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 2]], np.int64)
@@ -227,7 +246,10 @@ MODELS: dict[str, tuple[Callable[[Path], object], Callable[[], Tensors]]] = {
     "resnet18": (lambda path: export_resnet(18, path), image),
     "resnet18-qdq": (lambda path: quantise_resnet("QDQ", path), image),
     "resnet18-qoperator": (lambda path: quantise_resnet("QOperator", path), image),
+    "resnet50": (lambda path: export_resnet(50, path), image),
+    "dinov2": (export_dinov2, pixels),
     "minilm": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), sentences),
+    "minilm-128": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model.onnx"), paragraph),
     "minilm-int8": (fetch("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"), sentences),
     "minilm-optimised": (optimise_minilm, sentences),
     "minilm-int8-extended": (extend_minilm, sentences),

@@ -1,5 +1,8 @@
 #include "backend/cl/cl_discovery.hpp"
 
+#include <sched.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <cstdlib>
 
@@ -77,13 +80,24 @@ std::vector<std::string> workarounds_for(const cl::Device& device, const std::st
   const bool pocl = driver.starts_with(pocl_name);
   const bool rusticl = driver.starts_with("rusticl");
   std::vector<std::string> names;
-  if ((device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0)
-    names.emplace_back("FLUSHES_SUBNORMALS");
+  const bool flushes = (device.getInfo<CL_DEVICE_SINGLE_FP_CONFIG>() & CL_FP_DENORM) == 0;
+  if (flushes) names.emplace_back("FLUSHES_SUBNORMALS");
+  if (pocl && !flushes && (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_CPU) != 0)
+    names.emplace_back("SCALAR_LIBRARY");
   if (pocl) names.emplace_back(locked_builds);
   if (pocl && release == 6) names.emplace_back(trial_builds);
   if (rusticl && release < 26) names.emplace_back("NO_FORCED_INLINING");
   if (rusticl) names.emplace_back("F16_IN_INTEGERS");
   return names;
+}
+
+// Linux often wakes two of PoCL's threads on one core, and a short kernel then takes twice as long. PoCL pins
+// thread n to processor n, which is right only where the process may use them all.
+void pin_pocl_threads() {
+  cpu_set_t allowed;
+  if (sched_getaffinity(0, sizeof allowed, &allowed) == 0 &&
+      CPU_COUNT(&allowed) == sysconf(_SC_NPROCESSORS_CONF))
+    setenv("POCL_AFFINITY", "1", 0);
 }
 
 DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::size_t number) {
@@ -119,6 +133,7 @@ DeviceInfo inspect(const cl::Platform& platform, const cl::Device& device, std::
 
 Discovery discover_cl(const ProgramStore& store) {
   drop_empty_pocl_cache_variable();
+  pin_pocl_threads();
   keep_llvmpipe_off_avx512();
   Discovery found;
   // One broken platform or device must not hide the others.

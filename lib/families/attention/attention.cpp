@@ -77,6 +77,7 @@ std::vector<Choice> choices(const AttentionProblem& problem, const Features& fea
   const std::vector<Choice> by_warps = AttentionMma::choices(problem, features);
   result.insert(is_short(problem, features) ? result.begin() : result.end(), by_warps.begin(),
                 by_warps.end());
+  std::ranges::move(AttentionCpu::choices(problem, features), std::back_inserter(result));
   std::ranges::move(AttentionTiled::choices(problem, features), std::back_inserter(result));
   AttentionKernels::visit(Choice(result.front()), [&](auto first) {
     for (const int splits : {1, first.splits / 2, 2 * first.splits}) {

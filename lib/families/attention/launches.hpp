@@ -71,6 +71,18 @@ struct AttentionMma : LaunchSettings {
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 
+/// For OpenCL on a processor.
+struct AttentionCpu : LaunchSettings {
+  int simd_bytes = 16;
+  int thread_m = 1;  ///< The microkernel has so many keys or columns, of so many vectors of rows.
+  int thread_vectors = 1;
+  int splits = 1;
+  KERNEL_SETTINGS("attention_cpu", simd_bytes, thread_m, thread_vectors, splits)
+
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
+  void emit(const AttentionProblem& problem, Destination& to) const;
+};
+
 /// For any device.
 struct AttentionTiled : LaunchSettings {
   int thread_rows = 0;
@@ -82,6 +94,6 @@ struct AttentionTiled : LaunchSettings {
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 
-using AttentionKernels = KernelTable<AttentionWgmma, AttentionMma, AttentionTiled>;
+using AttentionKernels = KernelTable<AttentionWgmma, AttentionMma, AttentionCpu, AttentionTiled>;
 
 }  // namespace tensorop

@@ -65,6 +65,15 @@ void describe_b(const Contraction& gemm, LaunchBuilder& launch) {
 
 }  // namespace
 
+// A step that is compiled in spares the processor a gather.
+void define_addend_step(const Contraction& gemm, bool along_rows, LaunchBuilder& launch) {
+  const auto& addend = gemm.epilogue.addend;
+  const std::int64_t step =
+      !addend ? 0 : (along_rows ? addend->layout.columns : addend->layout.rows).back().stride;
+  if (step <= 1) return launch.define("ADDEND_STEP", step);
+  launch.define("ADDEND_STEP", along_rows ? "arg_c_column_stride" : "arg_c_row_stride");
+}
+
 // M is a convolution's output channels and N its pixels, in both layouts.
 void GemmCpu::emit(const Contraction& gemm, Destination& to) const {
   const auto& [a, b] = gemm.factors;
@@ -89,8 +98,8 @@ void GemmCpu::emit(const Contraction& gemm, Destination& to) const {
   launch.define("THREAD_N", thread.n);
   launch.define("LANES", lanes);
   launch.define_type("factor", gemm.dtype());
-  launch.define("BFLOAT", gemm.dtype() == DType::bf16 ? 1 : 0);
   launch.define("COLUMN_MAJOR", column_stride == 1 ? 0 : 1);
+  define_addend_step(gemm, column_stride == 1, launch);
   launch.define_list("K_MAJOR", Shape{a.k_major() && !transposed ? 1 : 0, b.k_major() ? 1 : 0});
   launch.arguments("mn_stride", Shape{a.mn_stride(), b.mn_stride()});
   launch.arguments("k_stride", Shape{a_stride, b.k_stride()});

@@ -24,6 +24,16 @@ struct Gemv : LaunchSettings {
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
+/// The same for OpenCL on a processor, where B has long runs of neighbours.
+struct GemvCpu : LaunchSettings {
+  int simd_bytes = 16;
+  KERNEL_SETTINGS("gemv_cpu", simd_bytes)
+
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
 /// For Hopper's tensor cores. docs/gemm.md explains the settings.
 struct GemmWgmma : LaunchSettings {
   int tile_m = 0;
@@ -86,8 +96,11 @@ struct GemmTiled : LaunchSettings {
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
+/// What line_epilogue.cl expects, for lines that are the output's rows, or else its columns.
+void define_addend_step(const Contraction& gemm, bool along_rows, LaunchBuilder& launch);
+
 /// In the order in which they are preferred.
-using GemmKernels = KernelTable<Gemv, GemmWgmma, GemmCpu, GemmMma, GemmTiled>;
+using GemmKernels = KernelTable<GemvCpu, Gemv, GemmWgmma, GemmCpu, GemmMma, GemmTiled>;
 /// Those for which `phases` = 1 has a transposed convolution taken as the ordinary ones of phases.hpp.
 using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmTiled>;
 

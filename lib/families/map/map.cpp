@@ -20,27 +20,43 @@ struct MapKernel : LaunchSettings {
   KERNEL_SETTINGS("map", chunks)
 };
 
-void emit_launch(const MapProblem& problem, MapKernel kernel, const Destination& to) {
+struct MapLines : LaunchSettings {
+  int piece = 4096;  // Elements for each work item.
+  KERNEL_SETTINGS("map_lines", piece)
+};
+
+template <KernelSettings Kernel>
+LaunchBuilder start_map(Kernel kernel, const MapProblem& problem, int lanes, const Destination& to) {
+  // An argument keeps a compiler from fusing two steps' arithmetic, which it could not as a constant.
+  if (has_several_steps(problem.expr)) kernel.fixed = 0;
+  LaunchBuilder launch(kernel);
+  launch.writes_chunks("output", to.writes[0], size_of(problem.output.dtype), lanes);
+  describe_map(problem, lanes, to.reads, to.features, launch);
+  return launch;
+}
+
+void emit_map(const MapKernel& kernel, const MapProblem& problem, const Destination& to) {
   int widest = size_of(problem.output.dtype);
   for (const TensorInfo& input : problem.inputs) widest = std::max(widest, size_of(input.dtype));
   const int lanes = 16 / widest;
   const std::int64_t chunks = divide_up(problem.output.elements(), lanes);
-  // An argument keeps a compiler from fusing two steps' arithmetic, which it could not as a constant.
-  if (has_several_steps(problem.expr)) kernel.fixed = 0;
-
-  LaunchBuilder launch(kernel);
-  launch.writes_chunks("output", to.writes[0], size_of(problem.output.dtype), lanes);
-  describe_map(problem, lanes, to.reads, to.features, launch);
+  LaunchBuilder launch = start_map(kernel, problem, lanes, to);
   launch.define("CHUNKS", kernel.chunks);
   launch.argument("chunks", chunks);
   to.plan.launches.push_back(launch.for_items(divide_up(chunks, kernel.chunks)));
 }
 
+void emit_map(const MapLines& kernel, const MapProblem& problem, const Destination& to) {
+  LaunchBuilder launch = start_map(kernel, problem, 1, to);
+  launch.argument("piece_length", kernel.piece);
+  to.plan.launches.push_back(launch.for_items(divide_up(problem.output.elements(), kernel.piece)));
+}
+
 // Takes an expression with more inputs than a launch can bind, and stores parts of it as further inputs.
 class MapSplitter {
  public:
-  MapSplitter(const MapProblem& problem, const MapKernel& kernel, const Destination& to)
-      : kernel_(kernel),
+  MapSplitter(const MapProblem& problem, const Choice& choice, const Destination& to)
+      : choice_(choice),
         to_(to),
         shape_(problem.output.shape),
         room_(std::min(to.features.max_buffers - 1, most_map_inputs)),
@@ -59,7 +75,7 @@ class MapSplitter {
       to.reads.push_back(values_[input]);
     }
     part.expr = expr.substituted(renumbered);
-    emit_launch(part, kernel_, to);
+    KernelTable<MapKernel, MapLines>::visit(choice_, [&](const auto& kernel) { emit_map(kernel, part, to); });
   }
 
  private:
@@ -120,7 +136,7 @@ class MapSplitter {
     return linked(operands.back(), result);
   }
 
-  MapKernel kernel_;
+  const Choice& choice_;
   const Destination& to_;
   Shape shape_;
   int room_;
@@ -139,11 +155,14 @@ MapProblem map_problem(std::string_view formula, std::vector<TensorInfo> inputs,
 }
 
 std::vector<Choice> choices(const MapProblem& /*problem*/, const Features& features) {
-  return choices_around(MapKernel{groups_of(256, features)}, &MapKernel::chunks, {2, 4}, features);
+  std::vector<Choice> result =
+      choices_around(MapKernel{groups_of(256, features)}, &MapKernel::chunks, {2, 4}, features);
+  if (features.serial_items) result.insert(result.begin(), {MapLines{{1}}, MapLines{{1}, 256}});
+  return result;
 }
 
 void emit(const MapProblem& problem, const Choice& choice, Destination& to) {
-  MapSplitter(problem, choice.as<MapKernel>(), to).emit_to(problem.expr, to.writes[0]);
+  MapSplitter(problem, choice, to).emit_to(problem.expr, to.writes[0]);
 }
 
 }  // namespace tensorop

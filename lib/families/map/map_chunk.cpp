@@ -99,6 +99,8 @@ void describe_map(const MapProblem& problem, int lanes, std::span<const ValueId>
   launch.define("FORMULA_LANES", lanes);
   launch.define("RESULT_BYTES", size_of(problem.output.dtype));
   launch.define("FORMULA_RANK", std::ssize(axes.extents));
+  if (features.serial_items)
+    launch.define_flag("SHORT_RUNS", axes.extents.size() > 1 && axes.extents.back() < 8);
   launch.define_list("OPERAND_BYTES", sizes);
   launch.define_list("OPERAND_ACCESS", accesses);
   launch.define_list("VARYING_AXES", varying_axes);

@@ -34,6 +34,16 @@ struct NormalizeLines : LaunchSettings {
   KERNEL_SETTINGS("normalize_lines", row_threads, bytes)
 };
 
+struct NormalizeCpu : LaunchSettings {
+  int piece = 4096;  // A work item takes rows of about so many elements in all.
+  KERNEL_SETTINGS("normalize_cpu", piece)
+};
+
+struct SoftmaxStrips : LaunchSettings {
+  int strip = 256;  // Lines for each work item.
+  KERNEL_SETTINGS("softmax_strips", strip)
+};
+
 struct NormalizeApply : LaunchSettings {
   int chunks = 1;
   std::optional<int> packed;  // Does what a device with few buffers does of itself.
@@ -244,6 +254,27 @@ void bind_given_moments(const NormalizeProblem& problem, LaunchBuilder& launch, 
   launch.define_type("means", problem.moments.value().dtype);
 }
 
+void emit_normalizing(const NormalizeCpu& kernel, const NormalizeProblem& problem, Destination& to) {
+  const std::int64_t item_rows = divide_up(kernel.piece, problem.length);
+  LaunchBuilder launch = start_normalizing(kernel, problem, 1, to);
+  bind_affine(problem, 1, false, launch, to);
+  if (problem.moments) bind_given_moments(problem, launch, to);
+  launch.divisor("blocks", problem.moments ? problem.moments->size : 1);
+  launch.define_flag("AFFINE_STEP", problem.affine && problem.affine->period == 1);
+  launch.argument("rows", problem.outer);
+  launch.argument("item_rows", item_rows);
+  to.plan.launches.push_back(launch.for_items(divide_up(problem.outer, item_rows)));
+}
+
+void emit_normalizing(const SoftmaxStrips& kernel, const NormalizeProblem& problem, Destination& to) {
+  const std::int64_t strips = divide_up(problem.inner, kernel.strip);
+  LaunchBuilder launch = start_normalizing(kernel, problem, 1, to);
+  launch.define("STRIP", kernel.strip);
+  launch.argument("lines", problem.inner);
+  launch.divisor("strips", strips);
+  to.plan.launches.push_back(launch.for_items(problem.outer * strips));
+}
+
 // The given means and variances as one buffer of totals.
 ValueId packed_moments(const NormalizeProblem& problem, Destination& to) {
   const std::int64_t channels = problem.moments.value().size;
@@ -320,9 +351,9 @@ WindowProblem local_totals(const NormalizeProblem& problem) {
 std::vector<Choice> choices(const NormalizeProblem& problem, const Features& features) {
   const Unsharded whole = problem.unsharded.value_or(Unsharded{problem.outer, problem.length, problem.inner});
   std::vector<Choice> result;
-  if (problem.kind != NormalizeKind::local_response && !problem.moments && !problem.given_totals) {
-    result = one_launch_choices(problem, features, whole.inner);
-  }
+  const bool finds_totals =
+      problem.kind != NormalizeKind::local_response && !problem.moments && !problem.given_totals;
+  if (finds_totals) result = one_launch_choices(problem, features, whole.inner);
   bool two_launches_win = result.empty() || features.serial_items;
   if (!two_launches_win) {
     const Choice& best = result.front();
@@ -339,12 +370,20 @@ std::vector<Choice> choices(const NormalizeProblem& problem, const Features& fea
                 {apply, with(apply, &NormalizeApply::chunks, 2)});
   result.push_back(result.front().with_fixed(1));
   if (problem.moments) result.emplace_back(with(apply, &NormalizeApply::packed, 1));
+  if ((finds_totals || problem.moments) && whole.inner == 1 && features.serial_items) {
+    // A few long rows would leave cores idle.
+    const bool fills = whole.outer >= features.compute_units || problem.length <= 1 << 18;
+    result.emplace(fills ? result.begin() : result.end(), NormalizeCpu{{1}});
+  }
+  if (finds_totals && problem.kind <= NormalizeKind::log_softmax && features.serial_items &&
+      !problem.affine && whole.inner > 1 && problem.length <= 1024)
+    result.emplace(result.begin(), SoftmaxStrips{{1}});
   return result;
 }
 
 void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  KernelTable<NormalizeRows, NormalizeLines, NormalizeApply>::visit(
+  KernelTable<NormalizeRows, NormalizeLines, NormalizeCpu, SoftmaxStrips, NormalizeApply>::visit(
       choice, [&](const auto& kernel) { emit_normalizing(kernel, problem, to); });
 }
 

@@ -70,6 +70,8 @@ std::vector<SelfTestCase> fused_cases() {
       {"map", "add rand:f16:7x131 rand:f16:131 --then sigmoid --then mul rand:f16:7x1 --then cast to=f32"},
       {"gemv", "gemm rand:f32:2x40 rand:f32:40x21 --then add rand:f32:2x21 --then relu"},
       {"gemm_tiled", "conv rand:f16:2x3x9x8 rand:f16:5x3x3x3 --then mul rand:f16:5x1x1 --then hard_swish"},
+      {"map_lines", "add rand:f16:7x131 rand:f16:131 --then sigmoid --then mul rand:f16:7x1"},
+      {"normalize_cpu", "layer_normalization rand:f32:9x72 rand:f32:72 --then add rand:f32:9x72"},
       {"gemm_cpu", "gemm rand:f32:19x24 rand:f32:24x21 --then add rand:f32:19x21 --then cast to=bf16"},
       {"gemm_mma", "gemm rand:bf16:35x48 rand:bf16:48x24 --then add rand:bf16:35x24 --then relu"},
       {"gemm_wgmma", "gemm rand:f16:150x72 rand:f16:72x136 rand:f16:136 --then gelu", 1, "", false, true},
@@ -95,6 +97,8 @@ std::vector<SelfTestCase> fused_cases() {
 
 std::vector<SelfTestCase> arithmetic_cases() {
   return {
+      {"map_lines", "sin rand:f32:4133:-300..300"},
+      {"map_lines", "pow rand:f32:37x3:0..9 rand:f32:3:-3..3"},
       {"map", "sin rand:f32:1031:-100..100"},
       {"map", "log rand:bf16:1031:0..50"},
       {"map", "erf rand:f16:1031:-3..3"},
@@ -154,6 +158,11 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"normalize_apply",
        "batch_normalization rand:f16:3x9 rand:f16:9 rand:f16:9 rand:f32:9 rand:f32:9:0.5..2", 1, "packed=1"},
       {"normalize_apply", "softmax rand:f64:5x33"},
+      {"normalize_cpu", "softmax rand:f32:3x1031:-9..9"},
+      {"normalize_cpu", "rms_normalization rand:bf16:3x531 rand:bf16:531"},
+      {"normalize_cpu",
+       "batch_normalization rand:f32:2x5x19 rand:f32:5 rand:f32:5 rand:f32:5 rand:f32:5:0.5..2"},
+      {"softmax_strips", "log_softmax rand:f32:2x5x271 axis=1"},
 
       {"gemm_tiled", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},
       {"gemm_tiled", "gemm rand:bf16:40x48 rand:bf16:24x48 rand:bf16:24 transB=1 alpha=0.5"},
@@ -162,6 +171,12 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"gemm_tiled", "mat_mul rand:f64:19x23 rand:f64:23x21"},
       {"gemm_tiled", "mat_mul rand:f32:9x4104 rand:f32:4104x8", 1, "split_k=1"},
       {"gemm_tiled", "mat_mul rand:f32:2x24000 rand:f32:24000x4", 1, "split_k=1"},
+      {"gemv_cpu", "mat_mul rand:f32:1x4133 rand:f32:4133x37"},
+      {"gemv_cpu", "gemm rand:f16:2x75 rand:f16:70x75 rand:f16:70 transB=1"},
+      {"attention_cpu",
+       "attention rand:f32:1x2x19x20 rand:f32:1x1x70x20 rand:f32:1x1x70x13 is_causal=1 softcap=2"},
+      {"attention_cpu", "attention rand:f16:1x2x1x16 rand:f16:1x1x600x16 rand:f16:1x1x600x16 rand:f16:1x600",
+       1, "splits=2"},
       {"gemm_cpu", "mat_mul rand:f32:2x13x261 rand:f32:261x37"},
       {"gemm_cpu", "mat_mul rand:f32:9x33001 rand:f32:33001x8"},
       {"gemm_cpu", "gemm rand:f64:19x11 rand:f64:21x19 rand:f64:21 transA=1 transB=1 alpha=0.5"},
