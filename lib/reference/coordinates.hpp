@@ -20,6 +20,22 @@ inline std::int64_t index_at(std::span<const std::int64_t> coordinates, std::spa
   return index;
 }
 
+/// The coordinates of one flat index after the other, without dividing.
+class Odometer {
+ public:
+  Odometer(Shape shape, Range range)
+      : shape_(std::move(shape)), at_(range.count > 0 ? coordinates_at(range.first, shape_) : shape_) {}
+
+  [[nodiscard]] const Shape& at() const { return at_; }
+  void advance() {
+    for (std::size_t axis = at_.size(); axis-- > 0 && ++at_[axis] == shape_[axis];) at_[axis] = 0;
+  }
+
+ private:
+  Shape shape_;
+  Shape at_;
+};
+
 /// An element of a tensor of signed integers.
 inline std::int64_t integer_at(const Tensor& tensor, std::int64_t index) {
   return to_signed(tensor.dtype(), tensor.bits(index));

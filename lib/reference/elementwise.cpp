@@ -10,16 +10,15 @@ namespace {
 template <typename Visit>
 void for_each_operands(std::span<const Tensor> inputs, std::span<const Element> constants,
                        const TensorInfo& output, Range range, const Visit& visit) {
-  const std::int64_t elements = output.elements();
-  std::vector<Element> operands(inputs.size());
+  std::vector<Element> operands;
+  std::vector<BroadcastWalk> walks;
+  for (const Tensor& input : inputs) {
+    operands.push_back({input.dtype()});
+    walks.emplace_back(output.shape, input.shape(), range.first);
+  }
   operands.insert(operands.end(), constants.begin(), constants.end());
   for (std::int64_t index = range.first; index < range.first + range.count; ++index) {
-    for (std::size_t i = 0; i < inputs.size(); ++i) {
-      const Tensor& input = inputs[i];
-      const bool dense = input.elements() == elements;
-      operands[i] = {input.dtype(),
-                     input.bits(dense ? index : broadcast_index(index, output.shape, input.shape()))};
-    }
+    for (std::size_t i = 0; i < walks.size(); ++i) operands[i].bits = inputs[i].bits(walks[i].next());
     visit(index - range.first, operands);
   }
 }
@@ -37,6 +36,24 @@ std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shap
     stride *= input_extent;
   }
   return source;
+}
+
+// A row is the last axes along which the input either moves with the output or stands still.
+void BroadcastWalk::start_row() {
+  const bool is_dense = product(input_) == product(output_);
+  const auto extent_at = [&](std::size_t from_end) {
+    return from_end <= input_.size() ? input_[input_.size() - from_end] : 1;
+  };
+  step_ = is_dense || extent_at(1) != 1 ? 1 : 0;
+  std::int64_t row = 1;
+  for (std::size_t from_end = 1; from_end <= output_.size(); ++from_end) {
+    const std::int64_t extent = output_[output_.size() - from_end];
+    if (!is_dense && extent_at(from_end) != (step_ == 1 ? extent : 1)) break;
+    row *= extent;
+  }
+  source_ = is_dense ? index_ : broadcast_index(index_, output_, input_);
+  left_ = row - index_ % row;
+  index_ += left_;
 }
 
 Answer elementwise(std::string_view function, std::span<const Tensor> inputs,

@@ -2,6 +2,7 @@
 
 #include <span>
 #include <string_view>
+#include <utility>
 #include <vector>
 
 #include "reference/answer.hpp"
@@ -10,6 +11,29 @@ namespace tensorop::reference {
 
 /// The flat index in `input` of the element that broadcasting puts at `index` of `output`.
 std::int64_t broadcast_index(std::int64_t index, const Shape& output, const Shape& input);
+
+/// Where broadcasting puts an input's elements, for one index of the output after the other.
+class BroadcastWalk {
+ public:
+  BroadcastWalk(const Shape& output, const Shape& input, std::int64_t first)
+      : output_(output), input_(input), index_(first) {}
+
+  std::int64_t next() {
+    if (left_ == 0) start_row();
+    --left_;
+    return std::exchange(source_, source_ + step_);
+  }
+
+ private:
+  void start_row();
+
+  const Shape& output_;
+  const Shape& input_;
+  std::int64_t index_;  // Where the next row begins.
+  std::int64_t left_ = 0;
+  std::int64_t source_ = 0;
+  std::int64_t step_ = 0;
+};
 
 /// A number of any type.
 struct Element {

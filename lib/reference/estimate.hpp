@@ -57,19 +57,19 @@ inline Estimate function_of(const Estimate& x, double value, double slope) {
   return step(value, x.loss * slope, function_roundings);
 }
 
-inline Estimate operator+(const Estimate& a, const Estimate& b) {
+[[gnu::always_inline]] inline Estimate operator+(const Estimate& a, const Estimate& b) {
   return step(a.value + b.value, a.loss + b.loss);
 }
 
-inline Estimate operator-(const Estimate& a, const Estimate& b) {
+[[gnu::always_inline]] inline Estimate operator-(const Estimate& a, const Estimate& b) {
   return step(a.value - b.value, a.loss + b.loss);
 }
 
-inline Estimate operator*(const Estimate& a, const Estimate& b) {
+[[gnu::always_inline]] inline Estimate operator*(const Estimate& a, const Estimate& b) {
   return step(a.value * b.value, a.loss * b.value + b.loss * a.value);
 }
 
-inline Estimate operator/(const Estimate& a, const Estimate& b) {
+[[gnu::always_inline]] inline Estimate operator/(const Estimate& a, const Estimate& b) {
   const double quotient = a.value / b.value;
   return step(quotient, (a.loss + b.loss * quotient) * (1 / b.value), function_roundings);
 }

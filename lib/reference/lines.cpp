@@ -9,18 +9,15 @@ Lines::Lines(const Shape& shape, const std::vector<std::size_t>& axes) {
   const Shape strides = dense_strides(shape);
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
     Axes& kind = std::ranges::count(axes, axis) > 0 ? along_ : across_;
+    // Neighbouring axes of one kind are one, which spares a division for each element.
+    if (!kind.extents.empty() && kind.strides.back() == shape[axis] * strides[axis]) {
+      kind.extents.back() *= shape[axis];
+      kind.strides.back() = strides[axis];
+      continue;
+    }
     kind.extents.push_back(shape[axis]);
     kind.strides.push_back(strides[axis]);
   }
-}
-
-std::int64_t Lines::Axes::offset(std::int64_t number) const {
-  std::int64_t result = 0;
-  for (std::size_t axis = extents.size(); axis-- > 1;) {
-    result += number % extents[axis] * strides[axis];
-    number /= extents[axis];
-  }
-  return extents.empty() ? 0 : result + number * strides[0];
 }
 
 std::int64_t Lines::Axes::number(std::int64_t index) const {

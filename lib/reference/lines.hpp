@@ -27,6 +27,11 @@ class Lines {
   /// The line that a flat index is in, and its position there.
   [[nodiscard]] std::int64_t line_of(std::int64_t index) const { return across_.number(index); }
   [[nodiscard]] std::int64_t position_of(std::int64_t index) const { return along_.number(index); }
+  /// Up to here, the indices after this one lie in its line too.
+  [[nodiscard]] std::int64_t end_of_run(std::int64_t index) const {
+    if (along_.extents.empty() || along_.strides.back() != 1) return index + 1;
+    return (index / along_.extents.back() + 1) * along_.extents.back();
+  }
 
   [[nodiscard]] Line<Bits> bits(const Tensor& tensor, std::int64_t line) const;
   [[nodiscard]] Line<double> values(const Tensor& tensor, std::int64_t line) const;
@@ -39,7 +44,14 @@ class Lines {
     Shape extents;
     Shape strides;
 
-    [[nodiscard]] std::int64_t offset(std::int64_t number) const;
+    [[nodiscard]] std::int64_t offset(std::int64_t number) const {
+      std::int64_t result = 0;
+      for (std::size_t axis = extents.size(); axis-- > 1;) {
+        result += number % extents[axis] * strides[axis];
+        number /= extents[axis];
+      }
+      return extents.empty() ? 0 : result + number * strides[0];
+    }
     [[nodiscard]] std::int64_t number(std::int64_t index) const;
   };
 
@@ -85,7 +97,7 @@ class Line {
 };
 
 template <typename Term>
-Sum sum_of(const Line<double>& values, const Term& term) {
+[[gnu::flatten]] Sum sum_of(const Line<double>& values, const Term& term) {
   Sum sum;
   for (const double value : values) sum.add(term(value));
   return sum;

@@ -27,12 +27,12 @@ std::int64_t fold_inside(std::int64_t position, std::int64_t extent, PadMode mod
 
 Tensor slice(const Tensor& input, const std::vector<SliceAxis>& axes, Range range) {
   const Shape strides = dense_strides(input.shape());
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
+  Shape counts;
+  for (const SliceAxis& axis : axes) counts.push_back(axis.count);
+  return tabulate_positions(input.dtype(), counts, range, [&](const Shape& at) {
     std::int64_t source = 0;
-    for (std::size_t axis = axes.size(); axis-- > 0;) {
-      source += (axes[axis].start + index % axes[axis].count * axes[axis].step) * strides[axis];
-      index /= axes[axis].count;
-    }
+    for (std::size_t axis = 0; axis < axes.size(); ++axis)
+      source += (axes[axis].start + at[axis] * axes[axis].step) * strides[axis];
     return input.bits(source);
   });
 }

@@ -99,9 +99,18 @@ Normalization lp_normalization(int p) {
 Answer normalize(const Normalization& normalization, const Tensor& input, const Lines& lines,
                  const ScaleAndBias& affine, DType result, Range range) {
   std::unordered_map<std::int64_t, LineFunction> functions;
+  BroadcastWalk scales(input.shape(), affine.scale_shape, range.first);
+  BroadcastWalk biases(input.shape(), affine.bias_shape, range.first);
+  std::int64_t line = 0;
+  std::int64_t end_of_run = 0;
+  LineFunction* current = nullptr;
   return tabulate(result, range, [&](std::int64_t index) {
-    const std::int64_t line = lines.line_of(index);
-    LineFunction& function = functions[line];
+    if (index >= end_of_run) {
+      line = lines.line_of(index);
+      end_of_run = lines.end_of_run(index);
+      current = &functions[line];
+    }
+    LineFunction& function = *current;
     if (!function) {
       const auto make = [&] { return normalization(lines.values(input, line)); };
       function = lines.length() < LineNotes::shortest_line
@@ -109,10 +118,8 @@ Answer normalize(const Normalization& normalization, const Tensor& input, const 
                      : *LineNotes::recall<LineFunction>(line, sizeof(Moments), make);
     }
     Estimate value = function(input.value(index));
-    if (affine.scale != nullptr)
-      value = value * affine.scale->value(broadcast_index(index, input.shape(), affine.scale_shape));
-    if (affine.bias != nullptr)
-      value = value + affine.bias->value(broadcast_index(index, input.shape(), affine.bias_shape));
+    if (affine.scale != nullptr) value = value * affine.scale->value(scales.next());
+    if (affine.bias != nullptr) value = value + affine.bias->value(biases.next());
     return value;
   });
 }
@@ -170,7 +177,12 @@ Answer local_response_normalization(const Tensor& input, const LocalResponse& re
       squares += value * value;
     }
     const long double base = response.bias + response.alpha * squares / static_cast<double>(response.size);
-    const auto result = static_cast<double>(input.value(index) / std::pow(base, response.beta));
+    // The long power takes twenty times as long, and only f64 needs its range and its digits.
+    const double plain = std::pow(static_cast<double>(base), response.beta);
+    const bool is_enough =
+        input.dtype() != DType::f64 && std::isnormal(plain) && std::isnormal(static_cast<double>(base));
+    const auto result =
+        static_cast<double>(input.value(index) / (is_enough ? plain : std::pow(base, response.beta)));
     // Other tools slide one sum along the channels, in which a large square leaves its rounding behind.
     const Loss of_base{4 * error_growth(response.size), most_forgiven / 8, 4};
     return step(result, (of_base * response.beta + Loss{function_roundings, 0, 1}) * rounding(result),

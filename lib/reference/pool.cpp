@@ -21,7 +21,9 @@ class Window {
       const PoolAxis& axis = windows.axes[i];
       const std::int64_t start = rest % axis.output * axis.stride - axis.pad_before;
       const auto taps_before = [&](std::int64_t position) {
-        return position <= start ? 0 : std::min(axis.kernel, (position - start - 1) / axis.dilation + 1);
+        if (position <= start) return std::int64_t{0};
+        return std::min(axis.kernel,
+                        axis.dilation == 1 ? position - start : (position - start - 1) / axis.dilation + 1);
       };
       const std::int64_t skipped = taps_before(0);
       counts_[i] = taps_before(axis.input) - skipped;
@@ -60,8 +62,9 @@ class Window {
 
   std::size_t rank_;
   std::int64_t first_;
-  std::array<std::int64_t, max_rank> counts_{};
-  std::array<std::int64_t, max_rank> steps_{};
+  std::array<std::int64_t, max_rank>
+      counts_;  // Only the first rank_ are set: clearing all would take longest.
+  std::array<std::int64_t, max_rank> steps_;
   double elements_ = 1;
   double padded_elements_ = 1;
 };

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "reference/coordinates.hpp"
 #include "reference/sum.hpp"
@@ -81,11 +82,22 @@ Answer roi_align(const Tensor& input, const Tensor& regions, const Tensor& image
   const Shape& shape = input.shape();
   const Shape output{images.elements(), shape[1], bins.rows, bins.columns};
   const StepRounding rounded{input.dtype() == DType::f64};
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
-    const Shape at = coordinates_at(index, output);
-    const auto edge = [&](int which) { return regions.value(4 * at[0] + which); };
-    const BinSamples down = samples_along({edge(1), edge(3)}, at[2], bins.rows, shape[2], bins, rounded);
-    const BinSamples across = samples_along({edge(0), edge(2)}, at[3], bins.columns, shape[3], bins, rounded);
+  // A region's bins serve all its channels.
+  std::int64_t region = -1;
+  std::array<std::vector<std::optional<BinSamples>>, 2> known;
+  const auto samples_of = [&](int axis, std::int64_t bin) -> const BinSamples& {
+    std::optional<BinSamples>& samples = known.at(axis)[bin];
+    if (samples) return *samples;
+    return samples.emplace(
+        samples_along({regions.value(4 * region + 1 - axis), regions.value(4 * region + 3 - axis)}, bin,
+                      output[2 + axis], shape[2 + axis], bins, rounded));
+  };
+  return tabulate_positions(input.dtype(), output, range, [&](const Shape& at) {
+    if (std::exchange(region, at[0]) != at[0]) {
+      for (const int axis : {0, 1}) known.at(axis).assign(output[2 + axis], std::nullopt);
+    }
+    const BinSamples& down = samples_of(0, at[2]);
+    const BinSamples& across = samples_of(1, at[3]);
     const std::int64_t plane = integer_at(images, at[0]) * shape[1] + at[1];
     const double count = std::max(down.count * across.count, 1.0);
     // A sample outside the image is 0.
@@ -100,7 +112,8 @@ Answer roi_align(const Tensor& input, const Tensor& regions, const Tensor& image
         if (term.value > greatest.value || std::isnan(term.value)) greatest = term;
       }
     }
-    return bins.maximum ? greatest : step(sum.over(count).value, sum.over(count).loss);
+    const Estimate mean = sum.over(count);
+    return bins.maximum ? greatest : step(mean.value, mean.loss);
   });
 }
 
@@ -108,8 +121,7 @@ Tensor max_roi_pool(const Tensor& input, const Tensor& regions, const RegionBins
   const Shape& shape = input.shape();
   const Shape output{regions.shape()[0], shape[1], bins.rows, bins.columns};
   const StepRounding rounded{input.dtype() == DType::f64};
-  return tabulate(input.dtype(), range, [&](std::int64_t index) -> Bits {
-    const Shape at = coordinates_at(index, output);
+  return tabulate_positions(input.dtype(), output, range, [&](const Shape& at) -> Bits {
     const auto given = [&](int which) { return regions.value(5 * at[0] + which); };
     const Range rows = pixels_along({given(2), given(4)}, at[2], bins.rows, shape[2], bins.scale, rounded);
     const Range columns =

@@ -10,12 +10,19 @@
 namespace tensorop::reference {
 namespace {
 
-using Point = std::complex<long double>;
-using Points = std::vector<Point>;
+// With no test for infinities, which no line that is transformed has.
+template <typename Point>
+Point times(Point a, Point b) {
+  return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};
+}
 
 /// Transforms lines of one length: directly if that is short, and else as a convolution by radix-2 FFTs.
+template <typename Real>
 class Transformer {
  public:
+  using Point = std::complex<Real>;
+  using Points = std::vector<Point>;
+
   Transformer(std::int64_t length, bool inverse)
       : length_(length), turn_((inverse ? 2 : -2) * std::numbers::pi_v<long double>) {
     const bool plain = length <= longest_direct || std::has_single_bit<std::uint64_t>(length);
@@ -34,7 +41,7 @@ class Transformer {
     if (length_ <= longest_direct) {
       Points sums(length_);
       for (std::int64_t k = 0; k < length_; ++k)
-        for (std::int64_t i = 0; i < length_; ++i) sums[k] += line[i] * roots_[i * k % length_];
+        for (std::int64_t i = 0; i < length_; ++i) sums[k] += times(line[i], roots_[i * k % length_]);
       return sums;
     }
     if (chirp_.empty()) return halving(line);
@@ -44,7 +51,7 @@ class Transformer {
     for (std::size_t k = 0; k < line.size(); ++k) line[k] = std::conj(line[k] * filter_[k]);
     line = halving(line);
     for (std::int64_t k = 0; k < length_; ++k)
-      line[k] = std::conj(line[k]) * chirp_[k] / static_cast<long double>(line.size());
+      line[k] = std::conj(line[k]) * chirp_[k] / static_cast<Real>(line.size());
     return line;
   }
 
@@ -52,7 +59,8 @@ class Transformer {
   static constexpr std::int64_t longest_direct = 48;
 
   [[nodiscard]] Point root(std::int64_t k, std::int64_t n) const {
-    return std::polar(1.0L, turn_ * static_cast<long double>(k) / static_cast<long double>(n));
+    return std::polar(Real{1},
+                      static_cast<Real>(turn_ * static_cast<long double>(k) / static_cast<long double>(n)));
   }
 
   [[nodiscard]] Points halving(const Points& line) const {
@@ -71,7 +79,7 @@ class Transformer {
     join_halves(first, 2 * stride, result.first(half));
     join_halves(first + stride, 2 * stride, result.last(half));
     for (std::size_t k = 0; k < half; ++k) {
-      const Point odd = result[half + k] * roots_[k * stride];
+      const Point odd = times(result[half + k], roots_[k * stride]);
       result[half + k] = result[k] - odd;
       result[k] += odd;
     }
@@ -84,11 +92,12 @@ class Transformer {
   Points filter_;
 };
 
-Points frame_of(const Fourier& form, std::span<const Tensor> inputs, std::int64_t frame,
-                std::int64_t column) {
+template <typename Real>
+std::vector<std::complex<Real>> frame_of(const Fourier& form, std::span<const Tensor> inputs,
+                                         std::int64_t frame, std::int64_t column) {
   const std::int64_t parts = inputs[0].shape().back();
   const std::int64_t first = frame % form.frames * form.hop;
-  Points line(form.length);
+  std::vector<std::complex<Real>> line(form.length);
   for (std::int64_t i = 0;
        i < std::min(form.real_result ? form.length / 2 + 1 : form.length, form.samples - first); ++i) {
     const std::int64_t index =
@@ -101,12 +110,13 @@ Points frame_of(const Fourier& form, std::span<const Tensor> inputs, std::int64_
   return line;
 }
 
-}  // namespace
-
-Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Range range) {
+template <typename Real>
+Answer transformed_in(const Fourier& form, std::span<const Tensor> inputs, Range range) {
+  using Point = std::complex<Real>;
+  using Points = std::vector<Point>;
   const std::int64_t parts = form.real_result ? 1 : 2;
-  const Transformer transform(range.count > 0 ? form.length : 1, form.inverse);
-  const long double divisor = form.inverse ? static_cast<long double>(form.length) : 1;
+  const Transformer<Real> transform(range.count > 0 ? form.length : 1, form.inverse);
+  const Real divisor = form.inverse ? static_cast<Real>(form.length) : 1;
   const double passes = std::log2(static_cast<double>(form.length)) + 1;
   // Other tools round their twiddles' angles to the data's type, and those of a chirp grow with the length.
   const double chirp_error =
@@ -119,12 +129,12 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
     if (std::exchange(frame, row / form.bins) != row / form.bins) lines.clear();
     auto& [bins, loss] = lines[index / parts % form.inner];
     if (bins.empty()) {
-      const Points line = frame_of(form, inputs, frame, index / parts % form.inner);
-      long double squares = 0;
-      long double magnitudes = 0;
+      const Points line = frame_of<Real>(form, inputs, frame, index / parts % form.inner);
+      Real squares = 0;
+      Real magnitudes = 0;
       for (const Point& point : line) {
         squares += std::norm(point);
-        magnitudes += std::abs(point);
+        magnitudes += std::sqrt(std::norm(point));
       }
       bins = std::isfinite(magnitudes) ? transform(line) : Points(form.length, {NAN, NAN});
       // Each pass's roundings spread over all bins, by the 2-norm; but those of a pure tone gather in a few.
@@ -136,9 +146,17 @@ Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Ra
     const Point bin = bins[row % form.bins] / divisor;
     // A chirp's rough angles also turn a tone's bin as a whole.
     const Loss turned{.textbook = std::min(chirp_error, most_forgiven) *
-                                  rounding(static_cast<double>(std::abs(bin)))};
+                                  rounding(static_cast<double>(std::sqrt(std::norm(bin))))};
     return Estimate(static_cast<double>(index % parts == 0 ? bin.real() : bin.imag()), loss + turned);
   });
+}
+
+}  // namespace
+
+// Each type is judged in one that has more digits, and the range for its squares.
+Answer fourier_transform(const Fourier& form, std::span<const Tensor> inputs, Range range) {
+  return inputs[0].dtype() == DType::f64 ? transformed_in<long double>(form, inputs, range)
+                                         : transformed_in<double>(form, inputs, range);
 }
 
 Answer cosine_window(double b, double c, std::int64_t period, DType type, Range range) {

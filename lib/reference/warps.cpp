@@ -162,30 +162,40 @@ Answer deform_conv(const Tensor& input, const Tensor& weights, const Tensor& off
   const std::int64_t windows = product(std::span(offsets.shape()).subspan(2));
   const std::int64_t channels = input.shape()[1];
   std::vector<AxisTaps> placed(rank);
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
-    const std::int64_t window = index % windows;
-    const std::int64_t filter = index / windows % filters;
-    const std::int64_t first_plane =
-        index / windows / filters * channels + filter / (filters / form.groups) * depth;
-    Sum sum;
-    for (std::int64_t tap = 0; tap < taps; ++tap) {
-      for (std::int64_t channel = 0; channel < depth; ++channel) {
-        const std::int64_t plane = first_plane + channel;
-        const std::int64_t sharing = channels / form.offset_groups;
-        const std::int64_t moved = plane / sharing * taps + tap;
-        const auto offset = [&](std::int64_t axis) {
-          return offsets.value((moved * rank + axis) * windows + window);
-        };
-        if (channel == 0 || plane % sharing == 0)
-          place_deformed(form.axes, window, tap, offset, {input.dtype() == DType::f64}, placed);
-        Estimate sample = interpolated(input, plane, placed);
-        if (form.mask != nullptr) sample = sample * form.mask->value(moved * windows + window);
-        sum.add(sample * weights.value((filter * depth + channel) * taps + tap));
-      }
+  const std::int64_t group_filters = filters / form.groups;
+  const std::int64_t sharing = channels / form.offset_groups;
+  std::vector<Estimate> samples(taps * depth);
+  const auto take_samples = [&](std::int64_t first_plane, std::int64_t window) {
+    for (std::int64_t i = 0; i < taps * depth; ++i) {
+      const std::int64_t plane = first_plane + i % depth;
+      const std::int64_t moved = plane / sharing * taps + i / depth;
+      const auto offset = [&](std::int64_t axis) {
+        return offsets.value((moved * rank + axis) * windows + window);
+      };
+      if (plane == first_plane || plane % sharing == 0)
+        place_deformed(form.axes, window, i / depth, offset, {input.dtype() == DType::f64}, placed);
+      samples[i] = interpolated(input, plane, placed);
+      if (form.mask != nullptr) samples[i] = samples[i] * form.mask->value(moved * windows + window);
     }
-    if (form.bias != nullptr) sum.add(form.bias->value(filter));
-    return sum.total();
-  });
+  };
+  // A window's samples serve all the filters of their group, whose results lie `windows` apart.
+  std::vector<Estimate> results(range.count);
+  for (std::int64_t start = 0; start < std::min(windows, range.count); ++start) {
+    for (std::int64_t i = start; i < range.count; i += windows) {
+      const std::int64_t plane = (range.first + i) / windows;
+      const std::int64_t filter = plane % filters;
+      if (i == start || filter % group_filters == 0)
+        take_samples(plane / group_filters * depth, (range.first + i) % windows);
+      Sum sum;
+      for (std::int64_t tap = 0; tap < taps; ++tap) {
+        for (std::int64_t channel = 0; channel < depth; ++channel)
+          sum.add(samples[tap * depth + channel] * weights.value((filter * depth + channel) * taps + tap));
+      }
+      if (form.bias != nullptr) sum.add(form.bias->value(filter));
+      results[i] = sum.total();
+    }
+  }
+  return {{input.dtype(), {range.count}}, std::move(results)};
 }
 
 }  // namespace tensorop::reference

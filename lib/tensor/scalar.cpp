@@ -46,14 +46,12 @@ Bits round_to_16_bits(double value) {
 
 }  // namespace
 
-double to_double(DType type, Bits bits) {
+double other_to_double(DType type, Bits bits) {
   switch (type) {
     case DType::f16:
       return f16_value(bits);
     case DType::bf16:
       return std::bit_cast<float>(static_cast<std::uint32_t>(bits << 16));
-    case DType::f32:
-      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
     case DType::f64:
       return std::bit_cast<double>(bits);
     case DType::boolean:
@@ -64,15 +62,13 @@ double to_double(DType type, Bits bits) {
   }
 }
 
-Bits float_bits(DType type, double value) {
+Bits other_float_bits(DType type, double value) {
   static_assert(std::numeric_limits<float>::is_iec559, "narrowing must round, and overflow to infinity");
   switch (type) {
     case DType::f16:
       return round_to_16_bits<10>(value);
     case DType::bf16:
       return round_to_16_bits<7>(value);
-    case DType::f32:
-      return std::bit_cast<std::uint32_t>(static_cast<float>(value));
     default:
       return is_narrow(type) ? narrow_bits(type, value, false) : std::bit_cast<Bits>(value);
   }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 
 #include "tensor/dtype.hpp"
@@ -9,11 +10,21 @@ namespace tensorop {
 /// One element as stored, zero-extended.
 using Bits = std::uint64_t;
 
+// The two below, but for the commonest type, which they take without a call.
+double other_to_double(DType type, Bits bits);
+Bits other_float_bits(DType type, double value);
+
 /// The value of an element of any type. Exact, except for integers beyond 2^53.
-double to_double(DType type, Bits bits);
+inline double to_double(DType type, Bits bits) {
+  return type == DType::f32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                            : other_to_double(type, bits);
+}
 
 /// Rounds once, to nearest even, to a float type.
-Bits float_bits(DType type, double value);
+inline Bits float_bits(DType type, double value) {
+  return type == DType::f32 ? std::bit_cast<std::uint32_t>(static_cast<float>(value))
+                            : other_float_bits(type, value);
+}
 
 /// Whether a float type has that infinity or NaN, or a finite number to round to.
 bool is_in_range(DType type, double value);
