@@ -7,6 +7,7 @@ project(
 
 option(TENSOROP_OPENCL "Build the OpenCL back end" ON)
 option(TENSOROP_GLES "Build the OpenGL ES back end" ON)
+option(TENSOROP_VULKAN "Build the Vulkan back end" ON)
 option(TENSOROP_TESTS "Build the unit and property tests" ON)
 option(TENSOROP_WERROR "Treat compiler warnings as errors" OFF)
 option(TENSOROP_FUZZ "Build the libFuzzer targets; needs Clang" OFF)

@@ -1,7 +1,8 @@
 # One static library for each layer of lib/, and one test program for all their *_test.cpp files.
 
 # Few files are told which APIs are built, so that leaving one out recompiles little.
-set(api_definitions $<$<BOOL:${TENSOROP_OPENCL}>:TENSOROP_OPENCL> $<$<BOOL:${TENSOROP_GLES}>:TENSOROP_GLES>)
+set(api_definitions $<$<BOOL:${TENSOROP_OPENCL}>:TENSOROP_OPENCL> $<$<BOOL:${TENSOROP_GLES}>:TENSOROP_GLES>
+                    $<$<BOOL:${TENSOROP_VULKAN}>:TENSOROP_VULKAN>)
 
 # tensorop_precompile(NAME) makes a target whose precompiled headers others reuse.
 function(tensorop_precompile name)

@@ -17,7 +17,7 @@ set(CPACK_DEBIAN_PACKAGE_SECTION science)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION
     "tensorop runs and times ONNX models, and single operators, on
-NumPy, safetensors, PNG and JPEG files, through OpenCL or OpenGL ES compute. It
+NumPy, safetensors, PNG and JPEG files, through OpenCL, OpenGL ES or Vulkan. It
 compares results with a host reference, which needs no driver.")
 
 # Drivers are loaded at run time, and the program works without any.
@@ -27,6 +27,9 @@ if(TENSOROP_OPENCL)
 endif()
 if(TENSOROP_GLES)
   list(APPEND drivers libegl1 libgles2 libgl1-mesa-dri)
+endif()
+if(TENSOROP_VULKAN)
+  list(APPEND drivers libvulkan1 "mesa-vulkan-drivers | vulkan-icd")
 endif()
 list(JOIN drivers ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS)
 

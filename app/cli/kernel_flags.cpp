@@ -9,7 +9,7 @@ void add_kernel_flags(Command& command, KernelRequest& kernel) {
   command.options.insert(
       command.options.end(),
       {text_option("--kernel", "FILE[:ENTRY]",
-                   "Compute it with your own OpenCL C or GLSL ES kernel, and check that", kernel.file,
+                   "Compute it with your own OpenCL C, GLSL or SPIR-V kernel, and check that", kernel.file,
                    Completes::file),
        list_option("--arg", "A",
                    "Its next argument: inN, outN, i32:7, local:BYTES, scratch:BYTES or a tensor (default: "

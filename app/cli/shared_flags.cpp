@@ -58,7 +58,7 @@ void DeviceFlags::add_to(Command& command, Count count) {
   };
   command.options.push_back(
       {"-d,--device", "DEVICE",
-       fmt::format("auto (default), cl, gles, ref, an id such as cl:1, or part of a name{}",
+       fmt::format("auto (default), cl, gles, vk, ref, an id such as cl:1, or part of a name{}",
                    several ? "; or all; repeats" : ""),
        take_device, Completes::device, several});
   command.options.push_back(

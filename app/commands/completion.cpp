@@ -100,7 +100,7 @@ Offer value_offer(const Option& option, const std::string& op, const std::string
     case Completes::parameter:
       return parameter_offer(op, typed);
     case Completes::device:
-      offer.words = {"auto", "cl", "gles", "ref"};
+      offer.words = {"auto", "cl", "gles", "vk", "ref"};
       if (option.repeats) offer.words.emplace_back("all");
       break;
     case Completes::op_or_file:

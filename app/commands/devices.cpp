@@ -46,8 +46,8 @@ void run_probes(const Target& target) {
 
 ExitCode list_devices(const DevicesArguments& arguments) {
   Devices devices({.probe = probe_in_child});
-  const std::vector<ApiReport> reports{devices.report(Api::cl), devices.report(Api::gles),
-                                       devices.report(Api::ref)};
+  std::vector<ApiReport> reports;
+  std::ranges::transform(all_apis, std::back_inserter(reports), [&](Api api) { return devices.report(api); });
   const Console console(stdout);
   TextTable table;
   bool has_gpu = false;

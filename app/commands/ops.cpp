@@ -14,8 +14,6 @@
 namespace tensorop {
 namespace {
 
-constexpr std::array apis{Api::cl, Api::gles, Api::ref};
-
 struct OpsArguments {
   std::string op;
   bool json = false;
@@ -88,7 +86,7 @@ Json operator_json(const OperatorSchema& schema) {
          {"help", param.help},
          {"pytorch", param.pytorch_note}});
   }
-  for (const Api api : apis) json["types"][std::string(name_of(api))] = types_on(api, schema);
+  for (const Api api : all_apis) json["types"][std::string(name_of(api))] = types_on(api, schema);
   return json;
 }
 
@@ -126,7 +124,7 @@ void print_operator(const Console& console, const OperatorSchema& schema) {
   section("Outputs", tensors_text(schema.outputs));
   section("Parameters", params_text(console, schema));
   TextTable types;
-  for (const Api api : apis)
+  for (const Api api : all_apis)
     types.add({std::string(name_of(api)), fmt::format("{}", fmt::join(types_on(api, schema), " "))});
   section("Types",
           types.text(2) + "  On cl, 64-bit arithmetic depends on the device; 'tensorop devices' says.\n");

@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(TestShell, "fast paths that fail their probes are left out, an
       "tensorop run attention rand:f16:1x1x40x16 rand:f16:1x1x40x16 rand:f16:1x1x40x16 -d cl --verify ";
   const std::initializer_list<std::string> said{"attention_wgmma did not pass its probe",
                                                 "attention_mma did not pass its probe",
-                                                "kernels attention_tiled", "verify  ok"};
+                                                "kernels attention_cpu", "verify  ok"};
   expect(run, 0, said);
   // Neither a probe nor a refused program is built again.
   expect("export FAULT='clCreateProgramWithSource 1 signal 9'\n" + run, 0, said);

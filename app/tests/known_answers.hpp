@@ -15,6 +15,9 @@ inline constexpr std::array every_back_end{
 #ifdef TENSOROP_GLES
     "gles",
 #endif
+#ifdef TENSOROP_VULKAN
+    "vk",
+#endif
     "ref"};
 
 // Defines what the cases are written with; `save` ends them.

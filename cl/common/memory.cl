@@ -2,6 +2,7 @@
 //
 // From the host:
 //   BUFFERS(READ, WRITE)        READ or WRITE(binding, block, type, name) for each buffer
+//   BUFFER_COUNT                how many those are
 //   LOCAL_ARRAYS(ARRAY)         ARRAY(type, name, size) for each array that a group shares
 //   LOCAL_WORDS                 if defined, the size of the one called `scratch`
 //   INPUTS, NTH_INPUT(n, OF, index, bytes)  if defined, how many inputs are numbered, and OF the nth of them

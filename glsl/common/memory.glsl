@@ -8,7 +8,23 @@
 
 #define READ_BLOCK(place, block, type, name) \
   layout(std430, binding = place) readonly restrict buffer block { type name[]; };
+#if defined(NARROW_STORES)
+// The same memory as bytes, and as pairs of them.
+#define JOINED(first, second) first##second
+#define WRITE_BLOCK(place, block, type, name)                                                     \
+  layout(std430, binding = place) buffer block { type name[]; };                                  \
+  layout(std430, binding = place) buffer JOINED(block, Bytes) { uint8_t JOINED(name, _bytes)[]; }; \
+  layout(std430, binding = place) buffer JOINED(block, Pairs) { uint16_t JOINED(name, _pairs)[]; };
+#define STORE_NARROW(words, index, bytes, bits)                       \
+  if ((bytes) == 1) JOINED(words, _bytes)[index] = uint8_t(bits);     \
+  if ((bytes) == 2) JOINED(words, _pairs)[index] = uint16_t(bits);
+#else
 #define WRITE_BLOCK(place, block, type, name) layout(std430, binding = place) restrict buffer block { type name[]; };
+// Nothing narrower than a word can be stored, and the rest of the word may be another invocation's.
+#define STORE_NARROW(words, index, bytes, bits)                                                \
+  atomicAnd(words[word_at(index, bytes)], ~(low_bytes(bytes) << bit_in_word(index, bytes))); \
+  atomicOr(words[word_at(index, bytes)], ((bits) & low_bytes(bytes)) << bit_in_word(index, bytes));
+#endif
 #define SHARED(type, name, size) shared type name[size];
 BUFFERS(READ_BLOCK, WRITE_BLOCK)
 LOCAL_ARRAYS(SHARED)
@@ -84,14 +100,12 @@ uvec4 chunk_in(uvec4 words, int index, int bytes) {
    : (bytes) == 8 ? uvec4(words[2 * (index)], words[2 * (index) + 1], 0u, 0u)                             \
                   : LOAD_CHUNK(words, index, bytes))
 
-// Nothing narrower than a word can be stored, and the rest of the word may be another invocation's.
 #define STORE(words, index, bytes, chunk)                                                   \
   {                                                                                         \
     uvec4 stored = chunk;                                                                   \
-    int unit = (bytes) < 4 ? word_at(index, bytes) : (index) * ((bytes) / 4);               \
+    int unit = (index) * ((bytes) / 4);                                                     \
     if ((bytes) < 4) {                                                                      \
-      atomicAnd(words[unit], ~(low_bytes(bytes) << bit_in_word(index, bytes)));             \
-      atomicOr(words[unit], (stored.x & low_bytes(bytes)) << bit_in_word(index, bytes));    \
+      STORE_NARROW(words, index, bytes, stored.x)                                           \
     }                                                                                       \
     if ((bytes) >= 4) words[unit] = stored.x;                                               \
     if ((bytes) >= 8) words[unit + 1] = stored.y;                                           \

@@ -5,6 +5,15 @@
 
 #define OUTPUT_LANES (OUTPUT_CHUNK / OUTPUT_BYTES)
 
+#if defined(NARROW_STORES) && OUTPUT_BYTES < 4
+void store_words(int index, uvec4 chunk, int from, int to) {
+  UNROLL for (int lane = 0; lane < OUTPUT_LANES; ++lane) {
+    if (lane >= from && lane < to) {
+      STORE_NARROW(output, index * OUTPUT_LANES + lane, OUTPUT_BYTES, narrow_element(chunk, lane, OUTPUT_BYTES))
+    }
+  }
+}
+#else
 // Nothing narrower than a word can be stored, and the rest of the word may be another invocation's.
 #define STORE_MASKED(word, bits, mask) \
   if (mask == 0xffffffffu) {           \
@@ -37,6 +46,7 @@ void store_words(int index, uvec4 chunk, int from, int to) {
   STORE_MASKED(output[index].w, chunk.w, mask.w)
 #endif
 }
+#endif
 
 void store_chunk(int index, uvec4 chunk) {
 #if OUTPUT_CHUNK == 16

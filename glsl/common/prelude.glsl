@@ -7,7 +7,23 @@
 //   WORD_PAIRS                      defined if an element has 64 bits
 //   EXPONENTIALS                    defined if the kernel calls exp, expm1 or tanh
 //   IN_SLICES                       defined if a dispatch has only some of the groups
+//   BUFFER_COUNT                    the number of buffers
+//
+// From Vulkan's back end:
+//   PUSH_BYTES     the room for push constants
+//   NARROW_STORES  defined if one or two bytes can be stored
+//   DOT_PRODUCTS   defined if there are instructions that multiply four bytes and add them up
 
+#if defined(VULKAN)
+#extension GL_EXT_control_flow_attributes : require
+#endif
+#if defined(NARROW_STORES)
+#extension GL_EXT_shader_8bit_storage : require
+#extension GL_EXT_shader_16bit_storage : require
+#endif
+#if defined(DOT_PRODUCTS)
+#extension GL_EXT_spirv_intrinsics : require
+#endif
 #if defined(SUBGROUP_SIZE)
 #extension GL_KHR_shader_subgroup_shuffle : require
 #endif
@@ -21,9 +37,14 @@ precision highp int;
 layout(local_size_x = GROUP_SIZE) in;
 
 #define INLINE
+#if defined(VULKAN)
+#define UNROLL [[unroll]]
+#define NO_UNROLL [[dont_unroll]]
+#else
 #define UNROLL
-#define UNROLL_BY_4
 #define NO_UNROLL
+#endif
+#define UNROLL_BY_4
 #define FUSE_ONLY_ON_REQUEST
 
 #define RECORD(name) struct name
@@ -38,11 +59,28 @@ layout(local_size_x = GROUP_SIZE) in;
 #define input input_chunks
 #define output output_chunks
 
+// What the host sets for a launch. `unknown_zero` is 0, which the compiler cannot know.
+
+#if !defined(VULKAN)
+uniform uint unknown_zero;
+uniform int slice_start;
+uniform ivec4 arguments[ARGUMENT_COUNT / 4];
+#else
+#if 16 + 4 * ARGUMENT_COUNT <= PUSH_BYTES
+layout(push_constant)
+#else
+layout(binding = BUFFER_COUNT)
+#endif
+uniform Launch {
+  uint unknown_zero;
+  int slice_start;
+  ivec4 arguments[ARGUMENT_COUNT / 4];
+};
+#endif
+
 // Work items.
 
 #ifdef IN_SLICES
-uniform int slice_start;
-
 int group_id() {
   return slice_start + int(gl_WorkGroupID.x);
 }
@@ -70,7 +108,6 @@ const int fixed_arguments[ARGUMENT_COUNT] = int[](FIXED_ARGUMENTS);
 // Mesa 22.3 gets umulExtended wrong where a factor is a constant.
 #define DIVIDE(n, i) divide_by_constant(n, ARGUMENT(i))
 #else
-uniform ivec4 arguments[ARGUMENT_COUNT / 4];
 #define ARGUMENT(i) arguments[(i) >> 2][(i) & 3]
 // A divisor is three arguments: itself, a multiplier and a shift.
 #define DIVIDE(n, i) divide(n, ARGUMENT((i) + 1), ARGUMENT((i) + 2))
@@ -128,9 +165,6 @@ int divide(int n, int multiplier, int shift) {
 #define fmax max
 #define top_bit findMSB
 #define multiply_add(a, b, c) ((a) * (b) + (c))
-
-// Never set, so 0, which the compiler cannot know.
-uniform uint unknown_zero;
 
 #define opaque(word) ((word) ^ unknown_zero)
 

@@ -22,6 +22,20 @@ if(TENSOROP_OPENCL)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::opencl)
 endif()
 
+if(TENSOROP_VULKAN)
+  find_path(volk_folder volk.c REQUIRED)
+  find_path(spirv_folder spirv/unified1/spirv.hpp REQUIRED)
+  find_library(glslang_limits glslang-default-resource-limits REQUIRED)
+  pkg_check_modules(glslang REQUIRED spirv glslang SPIRV-Tools)
+  file(GLOB vulkan_sources CONFIGURE_DEPENDS vk/*.cpp)
+  target_sources(tensorop_backend PRIVATE ${vulkan_sources})
+  set_source_files_properties(vk/volk.cpp vk/spirv.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_include_directories(tensorop_backend SYSTEM PRIVATE ${volk_folder} ${spirv_folder})
+  # Its static libraries need each other.
+  target_link_libraries(tensorop_backend PRIVATE -Wl,--start-group ${glslang_LINK_LIBRARIES} ${glslang_limits}
+                                                 -Wl,--end-group ${CMAKE_DL_LIBS})
+endif()
+
 if(TENSOROP_GLES)
   pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
   target_sources(tensorop_backend PRIVATE gles/egl_context.cpp gles/gl_buffer.cpp gles/gl_program.cpp

@@ -2,6 +2,7 @@
 
 #include "backend/cl/cl_discovery.hpp"
 #include "backend/gles/gles_discovery.hpp"
+#include "backend/vk/vk_discovery.hpp"
 
 namespace tensorop {
 
@@ -23,6 +24,9 @@ Discovery discover([[maybe_unused]] Api api, [[maybe_unused]] const ProgramStore
 #endif
 #ifdef TENSOROP_GLES
   if (api == Api::gles) return discover_gles(store);
+#endif
+#ifdef TENSOROP_VULKAN
+  if (api == Api::vk) return discover_vk(store);
 #endif
   return {{}, "this build of tensorop leaves it out"};
 }

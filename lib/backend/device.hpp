@@ -52,6 +52,12 @@ class Program {
 /// The least that OpenGL ES 3.1 allows along one axis.
 inline constexpr std::int64_t max_slice_groups = 65535;
 
+/// A shader's groups along three axes. More than one axis allows are folded into a second.
+inline Shape folded_grid(std::int64_t groups) {
+  const std::int64_t rows = (groups + max_slice_groups - 1) / max_slice_groups;
+  return {(groups + rows - 1) / rows, rows, 1};
+}
+
 /// As the driver built it, a kernel cannot have its group or its local memory. It may with smaller ones.
 class KernelTooLarge : public Error {
  public:

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -9,11 +11,17 @@
 
 namespace tensorop {
 
-enum class Api { cl, gles, ref };
+enum class Api { cl, gles, vk, ref };
+
+inline constexpr std::array all_apis{Api::cl, Api::gles, Api::vk, Api::ref};
 
 constexpr std::string_view name_of(Api api) {
-  if (api == Api::cl) return "cl";
-  return api == Api::gles ? "gles" : "ref";
+  return std::array<std::string_view, all_apis.size()>{"cl", "gles", "vk", "ref"}.at(
+      static_cast<std::size_t>(api));
+}
+
+constexpr bool names_an_api(std::string_view name) {
+  return std::ranges::any_of(all_apis, [&](Api api) { return name == name_of(api); });
 }
 
 /// The local memory that PTX promises a kernel for any target but sm_90a, less a little that the driver may

@@ -3,6 +3,7 @@
 #include <doctest/doctest.h>
 
 #include <array>
+#include <cstring>
 #include <fstream>
 #include <numeric>
 
@@ -18,6 +19,9 @@ std::vector<Api> built_apis() {
 #endif
 #ifdef TENSOROP_GLES
       Api::gles,
+#endif
+#ifdef TENSOROP_VULKAN
+      Api::vk,
 #endif
   };
 }
@@ -42,6 +46,7 @@ Kernel test_kernel() {
 #define OUTPUT_BYTES 4
 #define OUTPUT_CHUNK 4
 #define ENTRY map
+#define BUFFER_COUNT 1
 #define BUFFERS(READ, WRITE) WRITE(0, Block0, uint, output)
 #define LOCAL_ARRAYS(ARRAY)
 )",
@@ -69,6 +74,26 @@ TEST_CASE("a launch reaches every group of a grid longer than one axis may be") 
   for (const Api api : built_apis()) {
     const auto device = open_device(api, {KernelSources(folder.path()), ProgramCache()});
     CHECK((run_groups(*device, 140000) == expected));
+  }
+}
+
+TEST_CASE("data comes back from a view as it went in, by every way") {
+  for (const Api api : built_apis()) {
+    const auto device = open_device(api, {KernelSources(), ProgramCache()});
+    std::vector<int> sent(3 << 20);
+    std::iota(sent.begin(), sent.end(), 0);
+    const std::span<const std::byte> bytes = std::as_bytes(std::span(sent));
+    const auto whole = device->allocate(view_alignment + std::ssize(bytes));
+    const auto part = whole->view(view_alignment, std::ssize(bytes));
+    const auto copy = device->allocate(std::ssize(bytes));
+    part->write(0, bytes);
+    copy->copy_from(*part, std::ssize(bytes));
+    const std::span<std::byte> staged = device->staging(std::ssize(bytes));
+    copy->read(0, staged);
+    CHECK(std::memcmp(staged.data(), bytes.data(), bytes.size()) == 0);
+    whole->write(view_alignment, staged.subspan(4, 4));
+    part->map(4, Buffer::Access::update,
+              [](std::span<std::byte> first) { CHECK(static_cast<int>(first[0]) == 1); });
   }
 }
 
@@ -102,9 +127,12 @@ TEST_CASE("a cached program is used, and rebuilt when its source changes or the 
     CHECK((std::filesystem::last_write_time(entry) == written));
 
     const std::string nonsense(256, 'x');
-    store.cache.store(entry.filename(), nonsense);
+    std::vector<std::string> keys;
+    for (const auto& file : std::filesystem::directory_iterator(folder.path() / "cache"))
+      keys.push_back(file.path().filename());
+    for (const std::string& key : keys) store.cache.store(key, nonsense);
     CHECK(run() == 8);
-    CHECK(store.cache.load(entry.filename()).value() != nonsense);
+    for (const std::string& key : keys) CHECK(store.cache.load(key).value() != nonsense);
 
     write_kernels(folder.path(), "id + 6");
     CHECK(run() == 9);

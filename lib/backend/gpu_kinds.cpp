@@ -1,5 +1,7 @@
 #include "backend/gpu_kinds.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -27,6 +29,12 @@ constexpr std::array gpu_kinds{
 constexpr double dispatch_seconds = 0.1;
 
 }  // namespace
+
+bool may_have_gpu() {
+  constexpr std::array nodes{"/dev/dri",   "/dev/nvidiactl", "/dev/dxg",  "/dev/kgsl-3d0",
+                             "/dev/mali0", "/dev/galcore",   "/dev/nvgpu"};
+  return std::ranges::any_of(nodes, [](const char* path) { return access(path, F_OK) == 0; });
+}
 
 void set_features_by_kind(DeviceInfo& device, double cycles) {
   if (!device.gpu()) return;

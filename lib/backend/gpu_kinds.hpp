@@ -8,4 +8,7 @@ namespace tensorop {
 /// that is not known counts as the smallest. `cycles` is a second's worth of all compute units, or 0.
 void set_features_by_kind(DeviceInfo& device, double cycles = 0);
 
+/// False only if the system has no GPU that any driver could reach.
+bool may_have_gpu();
+
 }  // namespace tensorop

@@ -174,9 +174,11 @@ bool KernelSources::prefers_general_gemm(std::string_view special) const {
 ProgramSource KernelSources::assemble(Api api, const Kernel& kernel) const {
   const bool opencl = api == Api::cl;
   ProgramSource source;
-  source.text =
-      fmt::format("{}\n#define GROUP_SIZE {}\n{}", opencl ? "#line 1 \"<definitions>\"" : "#version 310 es",
-                  kernel.group_size, kernel.definitions);
+  source.text = fmt::format("{}\n#define GROUP_SIZE {}\n{}",
+                            opencl           ? "#line 1 \"<definitions>\""
+                            : api == Api::vk ? "#version 450"
+                                             : "#version 310 es",
+                            kernel.group_size, kernel.definitions);
   source.files = {{"<definitions>", 0, std::ranges::count(source.text, '\n')}};
   // A kernel in portable/ defines `work`, and one in a language's folder has its own entry point.
   const std::string file = kernel.name + ".inc";

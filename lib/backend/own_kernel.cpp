@@ -8,6 +8,16 @@
 
 namespace tensorop {
 
+bool is_spirv(std::string_view bytes) {
+  return bytes.starts_with("\x03\x02\x23\x07");
+}
+
+std::optional<std::uint32_t> specialisation_id(std::string_view definition) {
+  const std::size_t equals = definition.find('=');
+  return equals == std::string::npos ? std::nullopt
+                                     : parse_number<std::uint32_t>(definition.substr(0, equals));
+}
+
 std::string OwnKernel::name() const {
   return printable(file.filename().string(), 200);
 }
@@ -48,6 +58,7 @@ std::string OwnKernel::text_to_compile() const {
   std::string text = source.substr(0, start);
   const auto line = std::ranges::count(text, '\n') + 1;
   for (std::string definition : definitions) {
+    if (api == Api::vk && specialisation_id(definition)) continue;
     const std::size_t equals = definition.find('=');
     text += fmt::format("#define {}\n",
                         equals == std::string::npos ? definition + " 1" : definition.replace(equals, 1, " "));

@@ -25,16 +25,23 @@ struct OwnArgument {
   [[nodiscard]] bool is_buffer() const { return kind != Kind::local && kind != Kind::scalar; }
 };
 
+/// Whether the bytes begin as a module of SPIR-V does.
+bool is_spirv(std::string_view bytes);
+
+/// Of a definition that is ID=VALUE, with a number for ID.
+std::optional<std::uint32_t> specialisation_id(std::string_view definition);
+
 struct OwnKernel {
   std::filesystem::path file;
   std::string entry;  ///< Empty for the only one.
   Api api = Api::cl;
-  std::string source;
+  std::string source;                    ///< Or SPIR-V.
   std::vector<std::string> definitions;  ///< NAME or NAME=VALUE.
   std::vector<OwnArgument> arguments;
   Shape global;
   Shape local;  ///< Empty where the kernel or the driver chooses.
 
+  [[nodiscard]] bool is_spirv() const { return tensorop::is_spirv(source); }
   /// The file's, without its folder.
   [[nodiscard]] std::string name() const;
   /// That, with all that tells one variant from another.

@@ -210,6 +210,7 @@ Launch LaunchBuilder::for_groups(std::int64_t groups, std::int64_t scratch_words
   const auto linkable = linkable_.lanes > 0 ? std::make_shared<const LaunchBuilder>(whole) : nullptr;
   whole.define("ENTRY", kernel_.name);
   whole.define("BUFFERS(READ, WRITE)", declared_buffers_);
+  whole.define("BUFFER_COUNT", buffer_count());
   whole.define("LOCAL_ARRAYS(ARRAY)", whole.declared_arrays_);
   whole.arguments_.resize(round_up(std::ssize(arguments_), 4));
   whole.define("ARGUMENT_COUNT", std::ssize(whole.arguments_));

@@ -11,21 +11,24 @@
 
 #include "backend/cache_folder.hpp"
 #include "backend/device.hpp"
+#include "backend/gpu_kinds.hpp"
 #include "runtime/memory.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
-constexpr std::array all_apis{Api::cl, Api::gles, Api::ref};
-
 struct DeviceClass {
   Api api;
   bool gpu;
 };
 
-constexpr std::array<DeviceClass, 4> preference{
-    {{Api::cl, true}, {Api::gles, true}, {Api::cl, false}, {Api::gles, false}}};
+constexpr std::array<DeviceClass, 6> preference{{{Api::cl, true},
+                                                 {Api::gles, true},
+                                                 {Api::vk, true},
+                                                 {Api::cl, false},
+                                                 {Api::gles, false},
+                                                 {Api::vk, false}}};
 
 Target reference_target(std::int64_t max_memory) {
   return {{"ref",
@@ -99,12 +102,13 @@ struct Devices::State {
   }
 
   Error none_found(std::string_view what) {
-    return unsupported("there is no {}. Found: {}; {}", what, listed(report(Api::cl)),
-                       listed(report(Api::gles)));
+    return unsupported("there is no {}. Found: {}; {}; {}", what, listed(report(Api::cl)),
+                       listed(report(Api::gles)), listed(report(Api::vk)));
   }
 
   Error none_usable() {
-    return none_found(require_gpu ? "GPU, and --require-gpu asks for one" : "OpenCL or OpenGL ES device");
+    return none_found(require_gpu ? "GPU, and --require-gpu asks for one"
+                                  : "OpenCL, OpenGL ES or Vulkan device");
   }
 
   Target named(const std::string& name) {
@@ -119,7 +123,7 @@ struct Devices::State {
       }
       throw unsupported("there is no device {}. Found: {}", name, listed(found));
     }
-    for (const Api api : {Api::cl, Api::gles}) {
+    for (const Api api : {Api::cl, Api::gles, Api::vk}) {
       std::vector<Target> matches = report(api).targets;
       std::erase_if(matches, [&](const Target& target) {
         return fold_name(target.info.name + " " + target.info.driver).find(folded) == std::string::npos;
@@ -146,6 +150,8 @@ struct Devices::State {
     std::optional<Error> first_failure;
     for (const DeviceClass& wanted : preference) {
       if (require_gpu && !wanted.gpu) break;
+      // Its drivers take long to load, only for another API's software device to be chosen.
+      if (wanted.api == Api::vk && wanted.gpu && !require_gpu && !may_have_gpu()) continue;
       for (const Target& target : report(wanted.api).targets) {
         if (target.info.gpu() != wanted.gpu) continue;
         try {
@@ -188,7 +194,7 @@ const ApiReport& Devices::report(Api api) {
 
 Target Devices::find(const std::string& name) {
   if (name.empty())
-    throw bad_input("the device's name is empty; wanted cl, gles, ref, auto, an id or part of a name");
+    throw bad_input("the device's name is empty; wanted cl, gles, vk, ref, auto, an id or part of a name");
   if (name == "all") throw bad_input("only test and bench take the device `all`; name one device");
   if (name == "auto") return state_->first_able([](const Target&) {}, ReferenceFallback::forbidden);
   Target target = state_->named(name);

@@ -55,8 +55,8 @@ class Devices {
   /// Loads the back end's drivers. Never throws for a missing or broken one.
   const ApiReport& report(Api api);
 
-  /// The device that `cl`, `gles`, `ref`, an id or part of a name stands for; for `auto`, the first in order
-  /// of preference, never the reference. Throws `unsupported` where there is none.
+  /// The device that `cl`, `gles`, `vk`, `ref`, an id or part of a name stands for; for `auto`, the first in
+  /// order of preference, never the reference. Throws `unsupported` where there is none.
   Target find(const std::string& name);
 
   /// As `find` for each name, with no device twice. `all` gives every device, the reference last (with

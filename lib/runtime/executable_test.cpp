@@ -101,9 +101,9 @@ TEST_CASE("a refused tiling leaves its kernel's other tilings" * doctest::test_s
 TEST_CASE("where no other kernel is left, the driver's own error is given" * doctest::test_suite("drivers")) {
   Devices devices;
   const Target real = devices.find("auto");
-  RefusingDevice device(*real.device, "map", RefusingDevice::When::building);
-  const DrawnCall relu("relu rand:f32:100");
-  CHECK_THROWS_WITH(Session({real.info, &device}).apply(relu.operation, relu.inputs), "refused to build");
+  RefusingDevice device(*real.device, "range", RefusingDevice::When::building);
+  const DrawnCall range("range start=0 limit=100 delta=1");
+  CHECK_THROWS_WITH(Session({real.info, &device}).apply(range.operation, range.inputs), "refused to build");
 }
 
 TEST_CASE("the pool hands a buffer out again, and holds no more than was in use" *

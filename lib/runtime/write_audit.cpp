@@ -66,8 +66,8 @@ WriteAudit::WriteAudit(const Launch& launch, const Frame& frame, const std::func
   for (const std::byte fill : audit_fills) {
     run_over(fill, run);
     if (fill == audit_fills.front()) find_changed_inputs();
-    // GLSL stores whole words.
-    look_after(fill, kernel.api == Api::gles ? 4 : 1);
+    // A shader may store only whole words.
+    look_after(fill, kernel.api == Api::cl ? 1 : 4);
   }
   for (const Watched& output : written_) judge(output, run);
   written_.clear();

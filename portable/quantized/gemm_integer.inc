@@ -21,6 +21,15 @@
 #define DOT(a, a_type, b, b_type)                                                        \
   to_uint(IS_SIGNED(a_type) ? (IS_SIGNED(b_type) ? dot_4x8packed_ss_int(a, b) : dot_4x8packed_su_int(a, b)) \
                             : (IS_SIGNED(b_type) ? dot_4x8packed_us_int(a, b) : to_int(dot_4x8packed_uu_uint(a, b))))
+#elif defined(DOT_PRODUCTS)
+// By SPIR-V's numbers for OpSDot, OpUDot and OpSUDot, since older compilers have no names for them.
+#define DOT_INSTRUCTION(number) spirv_instruction(extensions = ["SPV_KHR_integer_dot_product"], capabilities = [6019, 6018], id = number)
+DOT_INSTRUCTION(4450) uint signed_dot(uint a, uint b, spirv_literal int format);
+DOT_INSTRUCTION(4451) uint unsigned_dot(uint a, uint b, spirv_literal int format);
+DOT_INSTRUCTION(4452) uint mixed_dot(uint with_sign, uint without, spirv_literal int format);
+#define DOT(a, a_type, b, b_type)                                                     \
+  (IS_SIGNED(a_type) ? (IS_SIGNED(b_type) ? signed_dot(a, b, 0) : mixed_dot(a, b, 0)) \
+                     : (IS_SIGNED(b_type) ? mixed_dot(b, a, 0) : unsigned_dot(a, b, 0)))
 #elif defined(cl_arm_integer_dot_product_int8) && !defined(__SPIR__) && A_TYPE == B_TYPE
 // For SPIR, Clang claims every extension that it knows.
 #pragma OPENCL EXTENSION cl_arm_integer_dot_product_int8 : enable

@@ -64,7 +64,7 @@ def main() -> None:
     # With an accuracy_level of 4, ONNX Runtime rounds what it multiplies to 8 bits.
     least = 15 if b"accuracy_level" in path.read_bytes() else LEAST_DECIBELS[dtype]
     held = True
-    for device in arguments.device or ["ref", "cl", "gles"]:
+    for device in arguments.device or ["ref", "cl", "gles", "vk"]:
         ratios = decibels(path, steps, ["-d", device, *arguments.fuse], arguments.program)
         print(f"three steps on {device}: logits at", *(f"{ratio:.0f}" for ratio in ratios), "dB", flush=True)
         held &= min(ratios) >= least

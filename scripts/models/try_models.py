@@ -100,7 +100,7 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
     layer, spoiled_values = spoil(path, values, share, arguments.seed)
     spoiled = save(path.with_suffix(".spoiled.npz"), spoiled_values)
     held = True
-    for device in arguments.device or ["ref", "cl", "gles"]:
+    for device in arguments.device or ["ref", "cl", "gles", "vk"]:
         flags = ["-d", device, *arguments.fuse]
         checks = report(arguments.program, "run", path, "--inputs", ends, "--expect", ends, *flags)["checks"]
         whole, alone, marred = (

@@ -77,7 +77,7 @@ def try_operator(op: str, folder: Path, arguments: argparse.Namespace) -> bool:
     onnx.save(model, path)
     dump = save(path.with_suffix(".npz"), values)
     faults = []
-    for device in arguments.device or ["ref", "cl", "gles"]:
+    for device in arguments.device or ["ref", "cl", "gles", "vk"]:
         cases = report(arguments.program, "test", path, "--expect", dump, "-d", device, *arguments.fuse)[
             "cases"
         ]

@@ -44,9 +44,8 @@ void GlProgram::launch(std::span<Buffer* const> buffers, const Arguments& argume
   for (Buffer* buffer : buffers) static_cast<GlBuffer*>(buffer)->bind(binding++);
   glUniform4iv(arguments_location_, static_cast<GLsizei>(arguments.size() / 4), arguments.data());
   if (first_group_location_ >= 0) glUniform1i(first_group_location_, static_cast<GLint>(groups.first));
-  // More groups than one axis allows are folded into a second.
-  const std::int64_t rows = (groups.count + max_slice_groups - 1) / max_slice_groups;
-  glDispatchCompute(static_cast<GLuint>((groups.count + rows - 1) / rows), static_cast<GLuint>(rows), 1);
+  const Shape grid = folded_grid(groups.count);
+  glDispatchCompute(static_cast<GLuint>(grid[0]), static_cast<GLuint>(grid[1]), 1);
   glMemoryBarrier(GL_SHADER_STORAGE_BARRIER_BIT | GL_BUFFER_UPDATE_BARRIER_BIT);
 }
 

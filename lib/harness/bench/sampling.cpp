@@ -44,7 +44,7 @@ struct Series {
 }  // namespace
 
 double clock_warm_up(const DeviceInfo& device) {
-  return device.gpu() && device.api == Api::gles ? 0.25 : 0;
+  return device.gpu() && device.api != Api::cl ? 0.25 : 0;
 }
 
 Timing summarize(std::span<const KernelTime> runs) {

@@ -38,8 +38,8 @@ struct Subject {
   double warm_up = 0;    ///< Seconds that it needs, whatever the budget.
 };
 
-/// Seconds of work that bring a device's clock back up. Under OpenGL ES it falls while the host compiles or
-/// checks.
+/// Seconds of work that bring a device's clock back up. Under a graphics API it falls while the host compiles
+/// or checks.
 double clock_warm_up(const DeviceInfo& device);
 
 /// Warms each subject up, then samples them in turn, so that a drift in the machine's speed meets all alike.

@@ -60,7 +60,9 @@ fs::path FailureStore::save(const Failure& failure) {
     test["expect"].push_back(save("expected", i, *expected));
   }
   if (const auto& own = failure.request.operation.own_kernel) {
-    const std::string file = own->api == Api::cl ? "kernel.cl" : "kernel.comp";
+    const std::string file = own->api == Api::cl ? "kernel.cl"
+                             : own->is_spirv()   ? "kernel.spv"
+                                                 : "kernel.comp";
     write_file((folder / file).string(), own->source);
     Json arguments = Json::array();
     for (const OwnArgument& argument : own->arguments)

@@ -29,6 +29,14 @@ void read_source(OwnKernel& kernel) {
   InputFile file(kernel.file);
   const std::string bytes = file.prefix(most_bytes + 1);
   const bool is_too_long = std::ssize(bytes) > most_bytes;
+  if (!is_too_long && is_spirv(bytes)) {
+    kernel.api = Api::vk;
+    kernel.source = bytes;
+    return;
+  }
+  if (fold_name(kernel.file.extension().string()) == ".spv")
+    throw bad_input("{} does not start as SPIR-V does, or is beyond {}", kernel.name(),
+                    format_bytes(most_bytes));
   if (!is_too_long) kernel.source = to_utf8(bytes, kernel.name());
   if (is_too_long || kernel.source.find('\0') != std::string::npos)
     throw bad_input("{} is binary or beyond {}; wanted a kernel's source", kernel.name(),
@@ -39,8 +47,11 @@ void read_source(OwnKernel& kernel) {
     kernel.api = Api::gles;
   if (kernel.api != Api::gles) return;
   if (!has_version)
-    throw bad_input("{} does not start with #version; wanted a whole shader, with '#version 310 es'",
-                    kernel.name());
+    throw bad_input(
+        "{} does not start with #version; wanted a whole shader, with '#version 310 es' or '#version 450'",
+        kernel.name());
+  const std::vector<std::string_view> tokens = kernel.tokens();
+  if (tokens.size() > 2 && parse_number<int>(tokens[2]).value_or(0) >= 450) kernel.api = Api::vk;
   if (!kernel.entry.empty() && kernel.entry != "main")
     throw bad_input("{} is a shader, whose entry is always main", kernel.name());
 }
@@ -222,7 +233,7 @@ void use_own_kernel(const KernelRequest& request, SourceContext context, Operati
   kernel.global =
       grid_in(with_extents(request.global.empty() ? "{out0.size}" : request.global, operation), "--global");
   kernel.local = grid_in(with_extents(request.local, operation), "--local");
-  if (kernel.api == Api::gles &&
+  if (kernel.api != Api::cl &&
       (!kernel.local.empty() ||
        std::ranges::count(kernel.arguments, ArgumentKind::local, &OwnArgument::kind) > 0))
     throw bad_input(

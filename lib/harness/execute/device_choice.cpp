@@ -12,13 +12,16 @@ DeviceChoice DeviceChoice::within(Api api) const {
   narrower.api_ = api;
   std::erase_if(narrower.names_, [&](const std::string& name) {
     const std::string head = name.substr(0, name.find(':'));
-    return head != own && (head == "cl" || head == "gles" || head == "ref");
+    return head != own && names_an_api(head);
   });
   std::ranges::replace(narrower.names_, "auto", own);
   if (!narrower.names_.empty()) return narrower;
   if (!is_default_) {
     throw bad_input("-d is {}, but the kernel is in {}; wanted a device of {}", names_.front(),
-                    api == Api::cl ? "OpenCL C" : "GLSL", own);
+                    api == Api::cl   ? "OpenCL C"
+                    : api == Api::vk ? "Vulkan's GLSL or SPIR-V"
+                                     : "GLSL",
+                    own);
   }
   narrower.names_ = {own};
   return narrower;

@@ -66,7 +66,7 @@ CaseStatus status_after(const std::exception& exception) {
 /// Whether an `xfail` pattern names the device: by back end, by id, by part of its name, or as a glob on
 /// either.
 bool device_matches(const std::string& pattern, const DeviceInfo& device) {
-  if (pattern == "cl" || pattern == "gles" || pattern == "ref") return pattern == name_of(device.api);
+  if (names_an_api(pattern)) return pattern == name_of(device.api);
   const auto matches = [](const std::string& glob, const std::string& text) {
     return fnmatch(glob.c_str(), text.c_str(), FNM_CASEFOLD) == 0;
   };

@@ -292,6 +292,13 @@ TEST_CASE("drawn calls agree with the reference on cl" * doctest::test_suite("pr
 }
 #endif
 
+#ifdef TENSOROP_VULKAN
+TEST_CASE("drawn calls agree with the reference on vk" * doctest::test_suite("properties")) {
+  Devices devices;
+  check_device(devices.find("vk"));
+}
+#endif
+
 #ifdef TENSOROP_GLES
 TEST_CASE("drawn calls agree with the reference on gles" * doctest::test_suite("properties")) {
   Devices devices;

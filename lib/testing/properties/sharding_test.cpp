@@ -193,6 +193,12 @@ TEST_CASE("shards give the unsharded result on cl" * doctest::test_suite("proper
 }
 #endif
 
+#ifdef TENSOROP_VULKAN
+TEST_CASE("shards give the unsharded result on vk" * doctest::test_suite("properties")) {
+  check_cases("vk");
+}
+#endif
+
 #ifdef TENSOROP_GLES
 TEST_CASE("shards give the unsharded result on gles" * doctest::test_suite("properties")) {
   check_cases("gles");

@@ -13,6 +13,9 @@ inline std::vector<std::string> built_apis() {
 #ifdef TENSOROP_OPENCL
   names.emplace_back("cl");
 #endif
+#ifdef TENSOROP_VULKAN
+  names.emplace_back("vk");
+#endif
 #ifdef TENSOROP_GLES
   names.emplace_back("gles");
 #endif

@@ -1,0 +1,178 @@
+#include "backend/vk/shader_interface.hpp"
+
+#include <algorithm>
+#include <span>
+#include <spirv/unified1/spirv.hpp>
+
+#include "tensor/text.hpp"
+
+namespace tensorop {
+namespace {
+
+using SpirvWords = std::span<const std::uint32_t>;
+
+std::string spirv_text(SpirvWords words) {
+  const std::string_view bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  return std::string(bytes.substr(0, bytes.find('\0')));
+}
+
+class InterfaceReader {
+ public:
+  InterfaceReader(std::string_view entry, const std::map<std::uint32_t, Bits>& specialised)
+      : entry_(entry), specialised_(specialised) {}
+
+  // A module declares everything before its use.
+  ShaderInterface read(SpirvWords words) {
+    constexpr std::size_t header_words = 5;
+    for (words = words.subspan(header_words); !words.empty(); words = words.subspan(words[0] >> 16))
+      take(static_cast<spv::Op>(words[0] & 0xffff), words.subspan(1, (words[0] >> 16) - 1));
+    for (std::size_t axis = 0; axis < group_ids_.size(); ++axis)
+      found_.group[axis] = values_[group_ids_[axis]];
+    return std::move(found_);
+  }
+
+ private:
+  static constexpr std::uint32_t whole = UINT32_MAX;  // In place of a member.
+  struct Type {
+    spv::Op op = spv::OpNop;
+    SpirvWords operands;
+  };
+
+  [[nodiscard]] std::optional<std::uint32_t> decoration(std::uint32_t id, spv::Decoration which,
+                                                        std::uint32_t member = whole) const {
+    const auto found = decorations_.find({id, member, which});
+    return found == decorations_.end() ? std::nullopt : std::optional(found->second);
+  }
+
+  void take(spv::Op op, SpirvWords x) {
+    if (op >= spv::OpTypeVoid && op <= spv::OpTypePointer) types_[x[0]] = {op, x.subspan(1)};
+    if (op == spv::OpCapability) found_.capabilities.insert(x[0]);
+    if (op == spv::OpName) names_[{x[0], whole}] = printable(spirv_text(x.subspan(1)), 200);
+    if (op == spv::OpMemberName) names_[{x[0], x[1]}] = printable(spirv_text(x.subspan(2)), 200);
+    if (op == spv::OpDecorate) decorations_[{x[0], whole, x[1]}] = x.back();
+    if (op == spv::OpMemberDecorate) decorations_[{x[0], x[1], x[2]}] = x.back();
+    if (op == spv::OpEntryPoint && x[0] == spv::ExecutionModelGLCompute) {
+      const std::string& name = found_.entries.emplace_back(spirv_text(x.subspan(2)));
+      if (entry_.empty() ? found_.entries.size() == 1 : name == entry_) entry_id_ = x[1];
+    }
+    if (op == spv::OpExecutionMode && x[0] == entry_id_ && x[1] == spv::ExecutionModeLocalSize)
+      found_.group.assign(x.begin() + 2, x.end());
+    if (op == spv::OpExecutionModeId && x[0] == entry_id_ && x[1] == spv::ExecutionModeLocalSizeId)
+      group_ids_ = x.subspan(2);
+    if (op >= spv::OpConstantTrue && op <= spv::OpSpecConstantOp) take_constant(op, x);
+    if (op == spv::OpVariable) take_variable(x[1], types_[x[0]].operands[1], x[2]);
+    if (op == spv::OpArrayLength)
+      found_.measured.insert(decoration(x[2], spv::DecorationBinding).value_or(whole));
+  }
+
+  void take_constant(spv::Op op, SpirvWords x) {
+    if (op == spv::OpConstant || op == spv::OpSpecConstant) values_[x[1]] = x[2];
+    if (op == spv::OpSpecConstantOp && x.size() == 5 && x[2] == spv::OpIAdd)
+      values_[x[1]] = values_[x[3]] + values_[x[4]];
+    if (op == spv::OpSpecConstantOp && x.size() == 5 && x[2] == spv::OpIMul)
+      values_[x[1]] = values_[x[3]] * values_[x[4]];
+    if (decoration(x[1], spv::DecorationBuiltIn) == std::uint32_t{spv::BuiltInWorkgroupSize})
+      group_ids_ = x.subspan(2);
+    const std::optional<std::uint32_t> id = decoration(x[1], spv::DecorationSpecId);
+    if (!id) return;
+    found_.constants[*id] = scalar_of(x[0]).value_or(DType::boolean);
+    if (specialised_.contains(*id)) values_[x[1]] = static_cast<std::uint32_t>(specialised_.at(*id));
+  }
+
+  void take_variable(std::uint32_t id, std::uint32_t type, std::uint32_t storage) {
+    if (storage == spv::StorageClassWorkgroup) found_.shared_bytes += bytes_of(type);
+    if (storage == spv::StorageClassPushConstant) add_pushed(type, 0, "");
+    const std::optional<std::uint32_t> binding = decoration(id, spv::DecorationBinding);
+    if (!binding) return;
+    const bool is_block =
+        types_[type].op == spv::OpTypeStruct && decoration(id, spv::DecorationDescriptorSet).value_or(0) == 0;
+    const std::string text = fmt::format("{} (binding {})", names_[{is_block ? type : id, whole}], *binding);
+    if (is_block &&
+        (storage == spv::StorageClassStorageBuffer || decoration(type, spv::DecorationBufferBlock))) {
+      const SpirvWords members = types_[type].operands;
+      const OwnParameter buffer{
+          OwnParameter::Kind::buffer, "buffer " + text,
+          members.size() == 1 ? scalar_of(members[0]) : std::nullopt,
+          decoration(type, spv::DecorationNonWritable, 0) || decoration(id, spv::DecorationNonWritable)};
+      // One binding may be declared in several types.
+      const auto [known, is_new] = found_.buffers.try_emplace(*binding, buffer);
+      if (!is_new)
+        known->second = {buffer.kind, known->second.text, std::nullopt,
+                         known->second.read_only && buffer.read_only};
+    } else if (is_block && !found_.uniforms) {
+      found_.uniforms = binding;
+    } else {
+      found_.others.push_back(text);
+    }
+  }
+
+  /// Of a number, or of the numbers in a vector or an array.
+  std::optional<DType> scalar_of(std::uint32_t id) {
+    while (types_[id].op == spv::OpTypeVector || types_[id].op == spv::OpTypeArray ||
+           types_[id].op == spv::OpTypeRuntimeArray)
+      id = types_[id].operands[0];
+    const auto& [op, operands] = types_[id];
+    if (op != spv::OpTypeInt && op != spv::OpTypeFloat) return std::nullopt;
+    return parse_dtype(fmt::format("{}{}",
+                                   op == spv::OpTypeFloat ? 'f'
+                                   : operands[1] != 0     ? 'i'
+                                                          : 'u',
+                                   operands[0]));
+  }
+
+  std::int64_t length_of(const Type& type) {
+    return type.op == spv::OpTypeArray ? values_[type.operands[1]] : type.operands[1];
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): validation bounds the depth of types.
+  std::int64_t bytes_of(std::uint32_t id) {
+    constexpr std::int64_t most = std::int64_t{1} << 30;
+    const Type type = types_[id];
+    if (type.op == spv::OpTypeArray || type.op == spv::OpTypeVector || type.op == spv::OpTypeMatrix)
+      return std::min(length_of(type) * bytes_of(type.operands[0]), most);
+    if (type.op != spv::OpTypeStruct) return size_of(scalar_of(id).value_or(DType::u32));
+    std::int64_t sum = 0;
+    for (const std::uint32_t member : type.operands) sum += bytes_of(member);
+    return std::min(sum, most);
+  }
+
+  // NOLINTNEXTLINE(misc-no-recursion): likewise.
+  void add_pushed(std::uint32_t id, std::uint32_t offset, const std::string& name) {
+    constexpr std::size_t most_scalars = 4096;
+    const Type type = types_[id];
+    if (type.op == spv::OpTypeStruct) {
+      for (std::uint32_t i = 0; i < type.operands.size(); ++i)
+        add_pushed(type.operands[i], offset + decoration(id, spv::DecorationOffset, i).value_or(0),
+                   names_[{id, i}]);
+    } else if (type.op == spv::OpTypeArray || type.op == spv::OpTypeVector) {
+      const auto stride = decoration(id, spv::DecorationArrayStride)
+                              .value_or(static_cast<std::uint32_t>(bytes_of(type.operands[0])));
+      for (std::uint32_t i = 0; i < length_of(type) && found_.pushed.size() < most_scalars; ++i)
+        add_pushed(type.operands[0], offset + i * stride, fmt::format("{}[{}]", name, i));
+    } else if (const std::optional<DType> scalar = scalar_of(id)) {
+      found_.pushed.push_back(
+          {{OwnParameter::Kind::scalar, fmt::format("{} {}", name_of(*scalar), name), scalar}, offset});
+    } else {
+      found_.pushed.push_back({{.text = name}, offset});
+    }
+  }
+
+  std::string_view entry_;
+  const std::map<std::uint32_t, Bits>& specialised_;
+  ShaderInterface found_;
+  std::uint32_t entry_id_ = 0;
+  SpirvWords group_ids_;
+  std::map<std::uint32_t, Type> types_;
+  std::map<std::uint32_t, std::uint32_t> values_;
+  std::map<std::pair<std::uint32_t, std::uint32_t>, std::string> names_;
+  std::map<std::array<std::uint32_t, 3>, std::uint32_t> decorations_;
+};
+
+}  // namespace
+
+ShaderInterface interface_of(const Spirv& words, std::string_view entry,
+                             const std::map<std::uint32_t, Bits>& specialised) {
+  return InterfaceReader(entry, specialised).read(words);
+}
+
+}  // namespace tensorop
