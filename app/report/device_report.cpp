@@ -30,6 +30,7 @@ Json detailed_device_json(const DeviceInfo& device) {
   if (device.api == Api::ref) return json;
   json["limits"] = limits_json(device.features);
   json["workarounds"] = device.workarounds;
+  if (!device.matrices_note.empty()) json["cooperative_matrices"] = device.matrices_note;
   return json;
 }
 
@@ -50,6 +51,7 @@ std::vector<std::string> device_details(const DeviceInfo& device) {
   std::vector<std::string> lines{
       "driver: " + device.driver, memory, groups,
       fmt::format("64-bit arithmetic: integers {}, floats {}", integers, features.float64 ? "yes" : "no")};
+  if (!device.matrices_note.empty()) lines.push_back("cooperative matrices: " + device.matrices_note);
   if (features.dispatch_work > 0)
     lines.push_back(
         fmt::format("dispatches of up to {:.2g} operations", static_cast<double>(features.dispatch_work)));

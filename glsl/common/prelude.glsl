@@ -21,6 +21,16 @@
 #extension GL_EXT_shader_8bit_storage : require
 #extension GL_EXT_shader_16bit_storage : require
 #endif
+#if defined(MATRIX_M)
+#extension GL_KHR_memory_scope_semantics : require
+#extension GL_KHR_shader_subgroup_basic : require
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#if defined(NVIDIA_MATRICES)
+#extension GL_NV_cooperative_matrix : require
+#else
+#extension GL_KHR_cooperative_matrix : require
+#endif
+#endif
 #if defined(DOT_PRODUCTS)
 #extension GL_EXT_spirv_intrinsics : require
 #endif

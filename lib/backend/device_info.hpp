@@ -28,6 +28,14 @@ constexpr bool names_an_api(std::string_view name) {
 /// keep.
 inline constexpr int promised_tensor_core_bytes = 47 << 10;
 
+/// The shape of a product of f16 with f32 sums, which a subgroup can do on a device's matrix units.
+struct CooperativeMatrices {
+  int m = 0;  ///< 0 where there is none.
+  int n = 0;
+  int k = 0;
+  bool nvidia = false;  ///< Whether it is through NVIDIA's first extension, and not Khronos's.
+};
+
 /// What planning may rely on. The defaults are the least that OpenGL ES 3.1 promises.
 struct Features {
   std::int64_t max_buffer_bytes = std::int64_t{1} << 27;
@@ -53,6 +61,7 @@ struct Features {
   std::int64_t dispatch_work = 0;
   /// Work items that can trade registers, and are neighbours in their group; 0 where kernels have no way to.
   int subgroup_size = 0;
+  CooperativeMatrices matrices;
   /// Whether a graphics driver's compiler builds the kernels. It ranks some settings otherwise than OpenCL's
   /// do, and may end a work item's loops after 65,535 rounds.
   bool shader_compiler = true;
@@ -89,6 +98,7 @@ struct DeviceInfo {
   std::int64_t max_memory = INT64_MAX;  ///< What one job may hold at a time, here and on the host together.
   /// Names that are defined in each of its programs, to steer round what its driver does.
   std::vector<std::string> workarounds;
+  std::string matrices_note;  ///< On Vulkan, which cooperative matrices are used, or why none are.
 
   [[nodiscard]] bool gpu() const { return features.gpu; }
 };

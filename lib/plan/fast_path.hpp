@@ -18,19 +18,21 @@ enum class FastPath {
   gemm_wgmma,
   gemm_tma,
   attention_wgmma,
-  subgroups
+  subgroups,
+  gemm_matrices,
 };
 
 /// A whole kernel's is as --candidate takes it.
 constexpr std::string_view name_of(FastPath path) {
-  constexpr std::array<std::string_view, 8> names{"",
+  constexpr std::array<std::string_view, 9> names{"",
                                                   "gemm_mma",
                                                   "gemm_integer_mma",
                                                   "attention_mma",
                                                   "gemm_wgmma tma=0",
                                                   "gemm_wgmma tma=1",
                                                   "attention_wgmma",
-                                                  "subgroups"};
+                                                  "subgroups",
+                                                  "gemm_matrices"};
   return names.at(static_cast<std::size_t>(path));
 }
 
@@ -48,6 +50,7 @@ inline std::vector<FastPath> fast_paths_of(const Features& features) {
     for (const FastPath path : {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma})
       paths.push_back(path);
   if (features.subgroup_size > 0) paths.push_back(FastPath::subgroups);
+  if (features.matrices.m > 0) paths.push_back(FastPath::gemm_matrices);
   return paths;
 }
 
@@ -55,6 +58,7 @@ inline std::vector<FastPath> fast_paths_of(const Features& features) {
 constexpr void withdraw(FastPath path, Features& features) {
   if (uses_mma_sync(path)) features.tensor_core_bytes = 0;
   if (path == FastPath::subgroups) features.subgroup_size = 0;
+  if (path == FastPath::subgroups || path == FastPath::gemm_matrices) features.matrices = {};
   if (path == FastPath::gemm_tma) features.tma = false;
   if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) features.wgmma = false;
 }

@@ -116,7 +116,9 @@ class VulkanDevice final : public Device {
         *queue_, VulkanPipeline::Recipe{.words = words,
                                         .buffers = static_cast<std::uint32_t>(shader.buffers.size()),
                                         .has_uniforms = shader.uniforms.has_value(),
-                                        .saved = saved});
+                                        .saved = saved,
+                                        .has_matrices = shader.capabilities.contains(
+                                            static_cast<std::uint32_t>(Capability::matrices))});
     // What it saves begins with the driver's identity.
     constexpr std::size_t header_bytes = sizeof(VkPipelineCacheHeaderVersionOne);
     if (const std::string now = program->saved();

@@ -5,6 +5,7 @@
 #include "backend/gpu_kinds.hpp"
 #include "backend/llvmpipe.hpp"
 #include "backend/vk/vk_device.hpp"
+#include "backend/vk/vk_matrices.hpp"
 #include "backend/vk/vk_memory.hpp"
 
 namespace tensorop {
@@ -71,6 +72,7 @@ Discovery discover_vk(const ProgramStore& store) {
                     .features = vulkan_features(*hardware),
                     .shares_host_memory = has_host_memory(*hardware)};
     set_features_by_kind(info);
+    find_matrices(*hardware, info);
     found.devices.push_back(make_vulkan_device(hardware, std::move(info), store));
   }
   found.why_none = all.empty() ? found.why_none + " (mesa-vulkan-drivers gives a software device)" : "";

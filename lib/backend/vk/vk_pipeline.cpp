@@ -36,6 +36,9 @@ VulkanPipeline::VulkanPipeline(VulkanQueue& queue, const Recipe& recipe)
                                .codeSize = std::span(recipe.words).size_bytes(),
                                .pCode = recipe.words.data()},
       doing);
+  VkPipelineShaderStageCreateFlags flags = 0;
+  if (recipe.has_matrices && queue.hardware().has_extension("VK_EXT_subgroup_size_control"))
+    flags = VK_PIPELINE_SHADER_STAGE_CREATE_REQUIRE_FULL_SUBGROUPS_BIT;
   const auto create = [&](VkDevice on, const VkComputePipelineCreateInfo* info,
                           const VkAllocationCallbacks* allocator, VkPipeline* made) {
     return vkCreateComputePipelines(on, cache_.get(), 1, info, allocator, made);
@@ -44,6 +47,7 @@ VulkanPipeline::VulkanPipeline(VulkanQueue& queue, const Recipe& recipe)
       device, create, vkDestroyPipeline,
       VkComputePipelineCreateInfo{.sType = VK_STRUCTURE_TYPE_COMPUTE_PIPELINE_CREATE_INFO,
                                   .stage = {.sType = VK_STRUCTURE_TYPE_PIPELINE_SHADER_STAGE_CREATE_INFO,
+                                            .flags = flags,
                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                             .module = shader.get(),
                                             .pName = recipe.entry.c_str(),

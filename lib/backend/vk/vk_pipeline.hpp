@@ -16,6 +16,7 @@ class VulkanPipeline {
         false;  ///< Whether its arguments are a uniform block after those, and not push constants.
     const VkSpecializationInfo* specialisation = nullptr;
     std::string_view saved;  ///< What `saved()` gave for the same shader, which spares the driver its work.
+    bool has_matrices = false;  ///< Whether it uses cooperative ones, which need whole subgroups.
   };
 
   VulkanPipeline(VulkanQueue& queue, const Recipe& recipe);

@@ -102,8 +102,9 @@ std::vector<Choice> choices(const BlockProductProblem& problem, const Features& 
   if (problem.k == 0) return decoded;
 
   // Each list with the most rows for which it comes before those after it.
-  const bool has_quicker_gemm =
-      features.serial_items || features.wgmma || GemmMma::fit(gemm, features) == Fit::good;
+  const bool has_quicker_gemm = features.serial_items || features.wgmma ||
+                                GemmMma::fit(gemm, features) == Fit::good ||
+                                GemmMatrices::fit(gemm, features) == Fit::good;
   const bool decodes_for_wgmma = features.wgmma && size_of(problem.dtype) == 2;
   const std::array<std::pair<std::vector<Choice>, std::int64_t>, 5> lists{{
       {BlockMma::choices(gemm, features), decodes_for_wgmma ? 16 : 64},

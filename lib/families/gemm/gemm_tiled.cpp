@@ -1,7 +1,8 @@
-// Plans gemm_tiled and gemm_mma, which share a loader and an epilogue.
+// Plans gemm_tiled, gemm_mma and gemm_matrices, which share a loader and an epilogue.
 
 #include <algorithm>
 
+#include "backend/device.hpp"
 #include "families/gemm/kernels.hpp"
 #include "families/gemm/split_k.hpp"
 #include "families/gemm/tiles.hpp"
@@ -138,7 +139,54 @@ void add_tiled_launches(const Contraction& gemm, const Kernel& kernel, int lanes
                     to);
 }
 
+// The stages with a chunk more in each row, whichever way the factors lie; or the rows of sums that reuse
+// them.
+std::int64_t staged_chunks(const GemmMatrices& kernel, const CooperativeMatrices& shape) {
+  const auto k_tile = [&](std::int64_t mn) {
+    return mn * kernel.tile_k / tensor_core_lanes + std::max<std::int64_t>(mn, kernel.tile_k);
+  };
+  const std::int64_t subgroups = kernel.tile_m * kernel.tile_n / (kernel.warp_m * kernel.warp_n);
+  return std::max(kernel.stages * (k_tile(kernel.tile_m) + k_tile(kernel.tile_n)),
+                  subgroups * shape.m * (kernel.warp_n / 4 + 1));
+}
+
 }  // namespace
+
+Fit GemmMatrices::fit(const Contraction& gemm, const Features& features) {
+  return features.matrices.m > 0 && gemm.dtype() == DType::f16 ? Fit::good : Fit::none;
+}
+
+std::vector<Choice> GemmMatrices::choices(const Contraction& gemm, const Features& features) {
+  const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
+  const int most_sums = features.few_registers ? 64 : 128;
+  std::vector<GemmMatrices> listed;
+  for (const TileShape& tile : ranked_tiles(MainLoop::matrices, chunked, features)) {
+    const auto kernel =
+        settings_for<GemmMatrices>(tile, {features.subgroup_size * tile.sub_tiles()}, chunked, features);
+    if (kernel.group <= features.max_group_size &&
+        tile.sub_m * tile.sub_n <= most_sums * features.subgroup_size &&
+        kernel.group * tensor_core_lanes >= std::max(tile.m, tile.n) &&
+        vector_bytes * staged_chunks(kernel, features.matrices) <= features.local_memory_bytes)
+      listed.push_back(kernel);
+  }
+  return tile_choices(chunked, listed, true);
+}
+
+void GemmMatrices::emit(const Contraction& gemm, Destination& to) const {
+  const CooperativeMatrices& shape = to.features.matrices;
+  const Contraction chunked = with_aligned_factors(gemm, tensor_core_lanes, to);
+  LaunchBuilder launch(*this);
+  launch.relies_on(FastPath::gemm_matrices);
+  launch.define("WARP_M", warp_m);
+  launch.define("WARP_N", warp_n);
+  launch.define("MATRIX_M", shape.m);
+  launch.define("MATRIX_N", shape.n);
+  launch.define("MATRIX_K", shape.k);
+  if (shape.nvidia) launch.define("NVIDIA_MATRICES", 1);
+  launch.local_array("stages", "uint4", staged_chunks(*this, shape));
+  add_tiled_launches(chunked, *this, tensor_core_lanes, longest_portable_split(chunked, to.features), launch,
+                     to);
+}
 
 Fit GemmMma::fit(const Contraction& gemm, const Features& features) {
   return features.tensor_core_bytes > 0 && size_of(gemm.dtype()) == 2 ? Fit::good : Fit::none;

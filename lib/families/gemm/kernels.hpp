@@ -79,6 +79,16 @@ struct GemmMma : WarpTileSettings {
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
+/// For Vulkan's cooperative matrices.
+struct GemmMatrices : WarpTileSettings {
+  std::optional<int> phases;
+  KERNEL_SETTINGS("gemm_matrices", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k, phases)
+
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
 /// For any device. The settings are those of a TileShape.
 struct GemmTiled : LaunchSettings {
   int tile_m = 0;
@@ -100,9 +110,9 @@ struct GemmTiled : LaunchSettings {
 void define_addend_step(const Contraction& gemm, bool along_rows, LaunchBuilder& launch);
 
 /// In the order in which they are preferred.
-using GemmKernels = KernelTable<GemvCpu, Gemv, GemmWgmma, GemmCpu, GemmMma, GemmTiled>;
+using GemmKernels = KernelTable<GemvCpu, Gemv, GemmWgmma, GemmCpu, GemmMma, GemmMatrices, GemmTiled>;
 /// Those for which `phases` = 1 has a transposed convolution taken as the ordinary ones of phases.hpp.
-using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmTiled>;
+using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmMatrices, GemmTiled>;
 
 /// The choices of each kernel that takes it, the best guess first.
 std::vector<Choice> gemm_choices(const Contraction& gemm, const Features& features);

@@ -59,6 +59,20 @@ std::vector<TileShape> all_tile_shapes() {
       {integer_mma, 32, 128, 64, 32, 32, 4, 0.71},
       {integer_mma, 32, 128, 128, 32, 32, 4, 0.7},
       {integer_mma, 16, 128, 128, 16, 32, 4, 0.45},
+      // The speeds of cooperative matrices are guesses from those of mma.
+      {matrices, 128, 128, 32, 64, 64, 2, 1},
+      {matrices, 128, 128, 32, 64, 64, 1, 0.9},
+      {matrices, 128, 128, 64, 64, 64, 1, 0},
+      {matrices, 128, 128, 32, 64, 32, 2, 0},
+      {matrices, 128, 256, 32, 64, 64, 1, 0},
+      {matrices, 256, 128, 32, 64, 64, 1, 0},
+      {matrices, 64, 128, 32, 32, 64, 2, 0.78},
+      {matrices, 128, 64, 32, 64, 32, 2, 0.78},
+      {matrices, 64, 64, 64, 32, 32, 2, 0.6},
+      {matrices, 64, 64, 32, 32, 32, 2, 0.55},
+      {matrices, 32, 128, 32, 32, 32, 2, 0.5},
+      {matrices, 128, 32, 32, 32, 32, 2, 0.5},
+      {matrices, 16, 128, 32, 16, 32, 2, 0.28},
   };
 }
 

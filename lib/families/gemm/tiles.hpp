@@ -11,6 +11,7 @@ enum class MainLoop {
   lean,  ///< For GLSL on a GPU with few registers, where Mesa spills even the smallest portable tile.
   mma,
   integer_mma,
+  matrices,
 };
 
 /// A group computes m x n outputs, and holds `stages` K tiles of length k in local memory. sub_m x sub_n is
@@ -29,7 +30,7 @@ struct TileShape {
   [[nodiscard]] int local_elements() const { return stages * k * (m + n); }
 };
 
-/// A TileShape and a split-K, as the settings of a kernel on `mma.sync`.
+/// A TileShape and a split-K, as the settings of a kernel on matrix units.
 struct WarpTileSettings : LaunchSettings {
   int tile_m = 0;
   int tile_n = 0;

@@ -51,7 +51,13 @@ void serve_probe(const std::string& device, const std::string& path) {
   Session session(target);
   try {
     const std::string candidate = path == name_of(FastPath::subgroups) ? "normalize_rows" : path;
-    say(gives_the_answer(session, probe_call(path), candidate) ? probe_passed : "its answer was wrong");
+    // No standard says that matrix units keep subnormal factors.
+    const bool is_right =
+        gives_the_answer(session, probe_call(path), candidate) &&
+        (path != name_of(FastPath::gemm_matrices) ||
+         gives_the_answer(session, "mat_mul rand:f16:2x150x136:-5e-5..5e-5 rand:f16:2x136x200:-999..999",
+                          candidate));
+    say(is_right ? probe_passed : "its answer was wrong");
   } catch (const Error& error) {
     say(error.what());
   }

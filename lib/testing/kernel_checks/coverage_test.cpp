@@ -37,8 +37,9 @@ std::string files_missed(const DeviceInfo& device, std::string_view left_out) {
 }
 
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
-  CHECK(files_missed(model_least_gles(), "cl/") == "");
-  CHECK(files_missed(model_gles_gpu(), "cl/") == "");
+  CHECK(files_missed(model_least_gles(), "glsl/gemm/") == "");
+  CHECK(files_missed(model_gles_gpu(), "glsl/gemm/") == "");
+  CHECK(files_missed(model_vulkan_gpu(), "cl/") == "");
   CHECK(files_missed(model_cl_processor(), "cl/nvidia/") == "");
   CHECK(files_missed(model_cl_hopper(), "cl/cpu/") == "");
 }
@@ -93,7 +94,7 @@ TEST_CASE("the self-test turns on every optional part of those files") {
 TEST_CASE(
     "each self-test case launches the kernel that it names, and no operator or type is without a case") {
   std::set<std::string> reached;
-  for (const DeviceInfo& device : {model_cl_processor(), model_cl_hopper()}) {
+  for (const DeviceInfo& device : {model_cl_processor(), model_cl_hopper(), model_vulkan_gpu()}) {
     for (const Variant& variant : selftest_variants(device)) {
       for (const Launch& launch : variant.plan().launches) {
         if (variant.name.starts_with(launch.kernel.name + ":") || variant.name.starts_with("default:"))

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "backend/kernel_source.hpp"
+#include "backend/vk/spirv.hpp"
 #include "runtime/timer.hpp"
 #include "testing/kernel_checks/variants.hpp"
 #include "testing/support/test_folder.hpp"
@@ -63,6 +64,23 @@ TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("gl
   MESSAGE(shaders.size(), " shaders");
   CHECK(complaints_about(shaders) == "");
 }
+
+#ifdef TENSOROP_VULKAN
+TEST_CASE("every tile of cooperative matrices is valid SPIR-V" * doctest::test_suite("glslang")) {
+  int compiled = 0;
+  for (const Variant& variant : setting_variants(std::vector{model_vulkan_gpu()})) {
+    if (!variant.candidate.starts_with("gemm_matrices")) continue;
+    for (Launch launch : variant.plan().launches) {
+      launch.kernel.definitions += "#define PUSH_BYTES 256\n#define NARROW_STORES 1\n";
+      const CompiledShader shader =
+          compile_glsl(KernelSources().assemble(Api::vk, launch.kernel).text, false);
+      CHECK_MESSAGE(shader.log + spirv_fault(shader.words, 1) == "", variant.candidate);
+      ++compiled;
+    }
+  }
+  CHECK(compiled > 10);
+}
+#endif
 
 TEST_CASE("dumped shaders compile alone" * doctest::test_suite("glslang")) {
   const TestFolder folder;

@@ -44,7 +44,7 @@ TEST_CASE("every definition and argument of a launch is listed at the top of one
   std::map<std::string, std::set<std::string>> listed;
   std::set<std::string> unlisted;
   for (const DeviceInfo& device :
-       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_hopper()}) {
+       {model_least_gles(), model_vulkan_gpu(), model_cl_processor(), model_cl_hopper()}) {
     for (const Kernel& kernel : kernels_for(device)) {
       std::set<std::string> names = first_groups(kernel.definitions, definition);
       REQUIRE(names.contains("ARGUMENT_COUNT"));
@@ -63,7 +63,7 @@ TEST_CASE("every argument that a file lists is one that the host passes") {
   const std::regex argument(R"(#define (arg_\w+))");
   std::map<std::string, std::set<std::string>> passed;
   for (const DeviceInfo& device :
-       {model_least_gles(), model_gles_gpu(), model_cl_processor(), model_cl_hopper()}) {
+       {model_least_gles(), model_vulkan_gpu(), model_cl_processor(), model_cl_hopper()}) {
     for (const Kernel& kernel : kernels_for(device)) {
       const std::set<std::string> names = first_groups(kernel.definitions, argument);
       for (const auto& file : KernelSources().assemble(device.api, kernel).files)

@@ -94,6 +94,15 @@ DeviceInfo model_gles_gpu() {
               .max_group_size = 1024, .local_memory_bytes = 49152, .max_buffers = 16, .subgroup_size = 32}};
 }
 
+DeviceInfo model_vulkan_gpu() {
+  DeviceInfo device = model_gles_gpu();
+  device.api = device.features.api = Api::vk;
+  device.name = "a Vulkan GPU";
+  device.features.narrow_stores = true;
+  device.features.matrices = {16, 16, 16, true};
+  return device;
+}
+
 DeviceInfo model_least_gles() {
   return {.api = Api::gles, .name = "the least GLES GPU", .features = {.few_registers = true}};
 }

@@ -18,6 +18,8 @@ DeviceInfo model_cl_tensor_cores();
 DeviceInfo model_cl_hopper();
 DeviceInfo model_cl_processor();
 DeviceInfo model_gles_gpu();
+/// With the cooperative matrices that every glslang knows.
+DeviceInfo model_vulkan_gpu();
 DeviceInfo model_least_gles();
 
 /// A call, and one of its `tuning_candidates` on a device.
