@@ -103,14 +103,14 @@ Answer normalize(const Normalization& normalization, const Tensor& input, const 
   BroadcastWalk biases(input.shape(), affine.bias_shape, range.first);
   std::int64_t line = 0;
   std::int64_t end_of_run = 0;
-  LineFunction* current = nullptr;
+  LineFunction* of_run = nullptr;
   return tabulate(result, range, [&](std::int64_t index) {
     if (index >= end_of_run) {
       line = lines.line_of(index);
       end_of_run = lines.end_of_run(index);
-      current = &functions[line];
+      of_run = &functions[line];
     }
-    LineFunction& function = *current;
+    LineFunction& function = *of_run;
     if (!function) {
       const auto make = [&] { return normalization(lines.values(input, line)); };
       function = lines.length() < LineNotes::shortest_line

@@ -57,12 +57,14 @@ top_k: T:1x{{n*32000}} k=50
 top_k: T:1x{{n*32000}} k={{n*32000}}
 hardmax: {ROWS}
 one_hot: i64:{{n*256}}:0..767 T:2 depth=768
-non_max_suppression: f32:{{n}}x1000x4:0..640 f32:{{n}}x1x1000:0..1 max_output_boxes_per_class=100 iou_threshold=0.5
+non_max_suppression: f32:{{n}}x1000x4:0..640 f32:{{n}}x1x1000:0..1 max_output_boxes_per_class=100 \
+    iou_threshold=0.5
 non_zero: u8:{{n*256}}x768:0..1
 compress: {ROWS} bool:{{n*256}} axis=0
 unique: i64:{{n*32000}}:0..9999
 
-abs neg sign ceil floor round reciprocal exp sin cos tan asin acos atan sinh cosh tanh asinh atanh erf is_nan is_inf: {ROWS}
+abs neg sign ceil floor round reciprocal exp sin cos tan asin acos atan sinh cosh tanh asinh atanh \
+    erf is_nan is_inf: {ROWS}
 sqrt rsqrt log acosh: {ROWS}:1..9
 not: bool:{{n*256}}x768
 bitwise_not: i32:{{n*256}}x768
@@ -71,7 +73,8 @@ thresholded_relu shrink quick_gelu: {ROWS}:-4..4
 prelu: {IMAGES} T:64x1x1
 clip: {ROWS} min=0 max=6
 swiglu add mul: {ROWS} {ROWS}
-add sub mul div mod absdiff min max sum mean equal less less_or_equal greater greater_or_equal: {ROWS} T:768:1..2
+add sub mul div mod absdiff min max sum mean equal less less_or_equal greater greater_or_equal: \
+    {ROWS} T:768:1..2
 pow: {ROWS}:0..4 2.2
 and or xor: bool:{{n*256}}x768 bool:768
 bitwise_and bitwise_or bitwise_xor: i32:{{n*256}}x768 i32:768
@@ -88,7 +91,8 @@ resize: T:{{n}}x3x256x256 sizes={{n}},3,64,64 mode=linear antialias=1
 grid_sample: {IMAGES} T:{{n}}x56x56x2
 affine_grid: T:{{n}}x2x3 size={{n}},3,320,320
 deform_conv: T:{{n}}x32x28x28 T:32x32x3x3 T:{{n}}x18x28x28 pads=1
-roi_align: T:2x64x112x112 T:{{n*64}}x4:0..111 i64:{{n*64}}:0..1 output_height=7 output_width=7 sampling_ratio=2
+roi_align: T:2x64x112x112 T:{{n*64}}x4:0..111 i64:{{n*64}}:0..1 output_height=7 output_width=7 \
+    sampling_ratio=2
 max_roi_pool: T:32x64x32x32 T:{{n*64}}x5:0..31 pooled_shape=7
 
 reduce_sum reduce_mean reduce_max reduce_min reduce_prod reduce_l1 reduce_l2 reduce_sum_square: {ROWS} axes=1
@@ -143,19 +147,22 @@ rnn: T:32x{{n}}x256 T:1x256x256:-0.05..0.05 T:1x256x256:-0.05..0.05
 gru: T:32x{{n}}x256 T:1x768x256:-0.05..0.05 T:1x768x256:-0.05..0.05
 lstm: T:32x{{n}}x256 T:1x1024x256:-0.05..0.05 T:1x1024x256:-0.05..0.05
 causal_conv_with_state: T:{{n}}x768x256 T:768x1x4 T:768 T:{{n}}x768x3 activation=silu
-linear_attention: T:{{n}}x64x256 T:{{n}}x64x256:-0.1..0.1 T:{{n}}x64x256 none T:{{n}}x64x4:-1..0 T:{{n}}x64x4:0..1 q_num_heads=4 kv_num_heads=4
+linear_attention: T:{{n}}x64x256 T:{{n}}x64x256:-0.1..0.1 T:{{n}}x64x256 none T:{{n}}x64x4:-1..0 \
+    T:{{n}}x64x4:0..1 q_num_heads=4 kv_num_heads=4
 dft: T:{{n*96}}x1024x2 axis=1
 dft: f32:{{n*96}}x1009x1 axis=1 onesided=1
 stft: T:{{n}}x48000x1 T:400 frame_step=160
 hann_window hamming_window blackman_window: size={{n*4096}} output_datatype=T
-mel_weight_matrix: num_mel_bins=80 dft_length={{n*400}} sample_rate=16000 lower_edge_hertz=0 upper_edge_hertz=8000
+mel_weight_matrix: num_mel_bins=80 dft_length={{n*400}} sample_rate=16000 lower_edge_hertz=0 \
+    upper_edge_hertz=8000
 
 mat_mul_nbits: T:1x2048 u8:{{n*128}}x64x16 T:{{n*128}}x64:0.01..0.02 K=2048 N={{n*128}} block_size=32
 mat_mul_nbits: T:{{n*64}}x768 u8:768x24x16 T:768x24:0.01..0.02 K=768 N=768 block_size=32
 mat_mul_bnb4: T:1x2048 u8:{{n*131072}} T:{{n*4096}}:0.5..1 K=2048 N={{n*128}} block_size=64 quant_type=1
 gather_block_quantized: u8:8192x384 i64:{{n*256}}:0..8191 T:8192x24:0.1..0.2 block_size=32
 gemm_float8: f8e4m3fn:{{n*64}}x768 f8e4m3fn:768x768 transB=1 dtype=bf16
-group_query_attention: T:{{n}}x1x960 none none T:{{n}}x3x256x64 T:{{n}}x3x256x64 i32:{{n}}:256..256 num_heads=9 kv_num_heads=3 total_sequence_length=257
+group_query_attention: T:{{n}}x1x960 none none T:{{n}}x3x256x64 T:{{n}}x3x256x64 i32:{{n}}:256..256 \
+    num_heads=9 kv_num_heads=3 total_sequence_length=257
 ms_rotary_embedding: {TOKENS} i64:1:0..0 T:128x32 T:128x32
 multi_head_attention: {TOKENS} {TOKENS} {TOKENS} num_heads=12
 ms_attention: T:{{n}}x64x384 T:384x1152:-0.05..0.05 T:1152 num_heads=12
@@ -164,7 +171,8 @@ skip_layer_normalization skip_simplified_layer_normalization: {TOKENS} {TOKENS} 
 embed_layer_normalization: i32:{{n}}x128:0..8191 none T:8192x768 T:128x768 none T:768 T:768
 mat_mul_integer_to_float: u8:{{n*64}}x768 i8:768x768 0.02 f32:768:0.01..0.02 u8:1
 dynamic_quantize_mat_mul: f32:{{n*64}}x768 i8:768x768 f32:768:0.01..0.02
-dynamic_quantize_lstm: f32:32x{{n}}x256 i8:1x256x1024 i8:1x256x1024 none none none none none f32:1:0.0003..0.0004 i8:1:0..0 f32:1:0.0003..0.0004 i8:1:0..0
+dynamic_quantize_lstm: f32:32x{{n}}x256 i8:1x256x1024 i8:1x256x1024 none none none none none \
+    f32:1:0.0003..0.0004 i8:1:0..0 f32:1:0.0003..0.0004 i8:1:0..0
 moe: T:{{n*4}}x256 T:{{n*4}}x8 T:8x512x256:-0.1..0.1 none T:8x256x512:-0.1..0.1 k=2
 qmoe: T:{{n*4}}x256 T:{{n*4}}x8 u8:8x512x128 T:8x512:0.01..0.02 none u8:8x256x256 T:8x256:0.01..0.02 k=2
 """

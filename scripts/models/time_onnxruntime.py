@@ -3,7 +3,7 @@
 
     scripts/models/time_onnxruntime.py FOLDER resnet50 dinov2 minilm-128 minilm
 
-The models are made in FOLDER, unless they are there. Needs onnxruntime, and what real_models.py needs for them.
+The models are made in FOLDER, unless they are there. Needs onnxruntime, and what real_models.py does.
 """
 
 import argparse

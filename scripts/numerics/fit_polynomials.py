@@ -148,8 +148,8 @@ def definition(fit: Fit) -> str:
 
 def main() -> None:
     heading = "// Written by scripts/numerics/fit_polynomials.py.\n\n"
-    heading += "#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY) || defined(INLINE_MATHS)) && !defined(POLYNOMIALS)\n"
-    heading += "#define POLYNOMIALS\n\n"
+    heading += "#if (defined(EXPONENTIALS) || defined(TRIGONOMETRY) || defined(INLINE_MATHS))"
+    heading += " && !defined(POLYNOMIALS)\n#define POLYNOMIALS\n\n"
     text = "\n".join(definition(fit) for fit in FITS)
     path = ROOT / "portable/map/polynomials.inc"
     release_mark = path.read_text().splitlines()[-1]

@@ -153,7 +153,9 @@ std::int64_t staged_chunks(const GemmMatrices& kernel, const CooperativeMatrices
 }  // namespace
 
 Fit GemmMatrices::fit(const Contraction& gemm, const Features& features) {
-  return features.matrices.m > 0 && gemm.dtype() == DType::f16 ? Fit::good : Fit::none;
+  if (features.matrices.m == 0 || gemm.dtype() != DType::f16) return Fit::none;
+  // A software device only emulates them.
+  return features.gpu ? Fit::good : Fit::fallback;
 }
 
 std::vector<Choice> GemmMatrices::choices(const Contraction& gemm, const Features& features) {

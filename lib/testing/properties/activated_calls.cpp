@@ -52,6 +52,7 @@ std::span<const EpilogueCase> epilogue_cases() {
        "rand:i8:1:0..0",
        "gemm_integer"},
       {"conv rand:f32:1x2x6x5 rand:f32:2x1x3x3 rand:f32:2 group=2", "window_patch"},
+      {"gemm rand:f16:35x16 rand:f16:16x24 rand:f16:24 alpha=0.5 beta=2", "gemm_matrices"},
       {"gemm rand:f16:35x16 rand:f16:16x24 rand:f16:24 alpha=0.5 beta=2", "gemm_mma"},
       {"gemm rand:f16:35x16 rand:f16:16x24 rand:f16:24 alpha=0.5 beta=2", "gemm_wgmma"},
       {"conv rand:f32:1x3x6x5 rand:f32:5x3x2x2 rand:f32:5", "gemm_wgmma"},
