@@ -30,6 +30,8 @@ if(TENSOROP_VULKAN)
   file(GLOB vulkan_sources CONFIGURE_DEPENDS vk/*.cpp)
   target_sources(tensorop_backend PRIVATE ${vulkan_sources})
   set_source_files_properties(vk/volk.cpp vk/spirv.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  # glslang is built without the type information that this check reads.
+  set_source_files_properties(vk/spirv.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
   target_include_directories(tensorop_backend SYSTEM PRIVATE ${volk_folder} ${spirv_folder})
   # Its static libraries need each other.
   target_link_libraries(tensorop_backend PRIVATE -Wl,--start-group ${glslang_LINK_LIBRARIES} ${glslang_limits}

@@ -35,7 +35,7 @@ Params::Params(const OperatorSchema& schema, const Json& given, std::uint64_t se
   }
   for (const ParamSchema& param : schema.params) {
     if (param.required && !has(param.name)) {
-      throw bad_input("parameter '{}' is missing; wanted a {}: {}", param.name, name_of(param.kind),
+      throw bad_input("parameter '{}' is missing; wanted one {}: {}", param.name, name_of(param.kind),
                       param.help);
     }
   }

@@ -126,7 +126,7 @@ def try_model(path: Path, inputs: Tensors, share: float, arguments: argparse.Nam
 
 
 def add_trial_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("-d", "--device", action="append", help="by default ref, cl and gles")
+    parser.add_argument("-d", "--device", action="append", help="by default ref, cl, gles and vk")
     parser.add_argument("--program", default=str(Path(__file__).resolve().parents[2] / "build" / "tensorop"))
     parser.add_argument("--fuse", action="store_const", const=["--fuse"], default=[])
     parser.add_argument("--seed", type=int, default=0, help="picks the layer to spoil, or the calls")
