@@ -55,6 +55,22 @@ struct TestFiles {
   std::optional<SavedCases> cases;
 };
 
+std::set<Slot> slots_with_goldens(const Model& model, const LayerOptions& layers) {
+  std::set<Slot> slots;
+  for (const auto& [name, golden] : layers.goldens) {
+    if (model.slots.contains(name)) slots.insert(model.slots.at(name));
+  }
+  return slots;
+}
+
+void note_missing_goldens(const TestArguments& arguments, const LayerTests& tests, std::int64_t nodes,
+                          bool is_ref_alone) {
+  if (tests.nodes_with_goldens() >= nodes) return;
+  print_note(fmt::format("{} has goldens for {} of the {}; the others are checked {}", arguments.expect,
+                         tests.nodes_with_goldens(), counted(nodes, "node"),
+                         is_ref_alone ? "only through the goldens that depend on them" : "against ref"));
+}
+
 }  // namespace
 
 ExitCode test_model(const TestArguments& arguments) {
@@ -94,11 +110,7 @@ ExitCode test_model(const TestArguments& arguments) {
   if (!arguments.golden.fuse) layers.selected = selected_nodes(arguments, model);
   ModelSetup setup(model, inputs, choice);
   if (arguments.golden.fuse) {
-    std::set<Slot> kept;
-    for (const auto& [name, golden] : layers.goldens) {
-      if (model.slots.contains(name)) kept.insert(model.slots.at(name));
-    }
-    setup.fuse(kept);
+    setup.fuse(slots_with_goldens(model, layers));
     layers.fused = &setup;
     layers.selected = selected_nodes(arguments, setup.model());
   }
@@ -130,12 +142,8 @@ ExitCode test_model(const TestArguments& arguments) {
   for (CaseResult& result : results) {
     if (result.status == CaseStatus::failed) result.reproduce = reproduce_command(arguments, result);
   }
-  if (const auto each = std::ssize(results) / std::ssize(runner.targets());
-      !arguments.expect.empty() && tests.nodes_with_goldens() < each && !arguments.report.quiet) {
-    print_note(fmt::format("{} has goldens for {} of the {}; the others are checked {}", arguments.expect,
-                           tests.nodes_with_goldens(), counted(each, "node"),
-                           is_ref_alone ? "only through the goldens that depend on them" : "against ref"));
-  }
+  if (!arguments.expect.empty() && !arguments.report.quiet)
+    note_missing_goldens(arguments, tests, std::ssize(results) / std::ssize(runner.targets()), is_ref_alone);
   if (plot) {
     plot->write(snr_svg(model.path, snr_by_device(results), arguments.min_snr));
     plot->commit();

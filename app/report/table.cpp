@@ -26,7 +26,7 @@ std::string cut_to(std::string cell, std::size_t width, bool at_start) {
 /// Keeps its end, and the word with its first number, which tells a network's layers apart.
 std::string cut_name(const std::string& name, std::size_t width) {
   constexpr const char* digits = "0123456789";
-  const std::string plain = cut_to(name, width, true);
+  std::string plain = cut_to(name, width, true);
   const std::size_t number = name.find_first_of(digits);
   if (plain == name || number == std::string::npos || number + plain.size() >= name.size() + cut_mark.size())
     return plain;

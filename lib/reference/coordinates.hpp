@@ -28,7 +28,10 @@ class Odometer {
 
   [[nodiscard]] const Shape& at() const { return at_; }
   void advance() {
-    for (std::size_t axis = at_.size(); axis-- > 0 && ++at_[axis] == shape_[axis];) at_[axis] = 0;
+    for (std::size_t axis = at_.size(); axis-- > 0;) {
+      if (++at_[axis] != shape_[axis]) return;
+      at_[axis] = 0;
+    }
   }
 
  private:

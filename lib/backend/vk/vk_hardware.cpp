@@ -92,6 +92,7 @@ VulkanHardware::VulkanHardware(std::shared_ptr<const VulkanInstance> instance, V
 }
 
 void VulkanHardware::read_properties() {
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the driver fills it in.
   VkPhysicalDeviceDriverProperties named{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_DRIVER_PROPERTIES};
   const bool has_name = has_extension("VK_KHR_driver_properties");
   VkPhysicalDeviceMaintenance3Properties sizes{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,

@@ -14,7 +14,7 @@ struct KhronosMatrixProperties {
   std::uint32_t m, n, k;
   VkComponentTypeNV a, b, c, result;
   VkBool32 saturates;
-  VkScopeNV scope;
+  VkScopeNV scope = VK_SCOPE_DEVICE_NV;
 };
 
 std::vector<VkCooperativeMatrixPropertiesNV> khronos_matrices(const VulkanHardware& hardware) {
@@ -55,7 +55,8 @@ void find_matrices(const VulkanHardware& hardware, DeviceInfo& info) {
   if (can && hardware.has(Capability::matrices) && glsl_compiler_has_matrices())
     shape = largest_shape(khronos_matrices(hardware), false);
   if (can && shape.m == 0 && hardware.has(Capability::nvidia_matrices)) {
-    const VkCooperativeMatrixPropertiesNV blank{VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV};
+    const VkCooperativeMatrixPropertiesNV blank{.sType = VK_STRUCTURE_TYPE_COOPERATIVE_MATRIX_PROPERTIES_NV,
+                                                .scope = VK_SCOPE_DEVICE_NV};
     shape =
         largest_shape(vk_list(blank, vkGetPhysicalDeviceCooperativeMatrixPropertiesNV, hardware.get()), true);
   }
