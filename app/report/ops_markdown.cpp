@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 #include <vector>
@@ -60,12 +61,15 @@ std::string param_row(const Json& param) {
 std::string types_line(const Json& types) {
   const auto all = types["ref"].get<Words>();
   std::string text = fmt::format("Types: `{}`", fmt::join(all, " "));
+  std::map<Words, Words> apis_lacking;
   for (const auto& api : types.items()) {
     const auto present = api.value().get<Words>();
     Words missing = all;
     std::erase_if(missing, [&](const std::string& type) { return std::ranges::count(present, type) > 0; });
-    if (!missing.empty()) text += fmt::format("; on {}, not `{}`", api.key(), fmt::join(missing, " "));
+    if (!missing.empty()) apis_lacking[missing].push_back(api.key());
   }
+  for (const auto& [missing, apis] : apis_lacking)
+    text += fmt::format("; on {}, not `{}`", fmt::join(apis, " and "), fmt::join(missing, " "));
   return text + ".\n";
 }
 
