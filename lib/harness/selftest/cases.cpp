@@ -166,7 +166,11 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"normalize_cpu",
        "batch_normalization rand:f32:2x5x19 rand:f32:5 rand:f32:5 rand:f32:5 rand:f32:5:0.5..2"},
       {"softmax_strips", "log_softmax rand:f32:2x5x271 axis=1"},
+  };
+}
 
+std::vector<SelfTestCase> product_cases() {
+  return {
       {"gemm_tiled", "mat_mul rand:f32:2x37x43 rand:f32:43x29"},
       {"gemm_tiled", "gemm rand:bf16:40x48 rand:bf16:24x48 rand:bf16:24 transB=1 alpha=0.5"},
       {"gemm_tiled", "conv rand:f16:1x8x9x11 rand:f16:19x8x3x3 rand:f16:19 pads=1"},
@@ -390,6 +394,7 @@ std::span<const SelfTestCase> selftest_cases() {
   static const std::vector<SelfTestCase> cases = [] {
     std::vector<SelfTestCase> forced = pool_and_copy_cases();
     std::ranges::move(arithmetic_cases(), std::back_inserter(forced));
+    std::ranges::move(product_cases(), std::back_inserter(forced));
     std::ranges::move(selection_cases(), std::back_inserter(forced));
     std::ranges::move(fused_cases(), std::back_inserter(forced));
     std::ranges::move(sequence_and_quantized_cases(), std::back_inserter(forced));
