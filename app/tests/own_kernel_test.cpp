@@ -26,6 +26,57 @@ void main() { int i = int(gl_GlobalInvocationID.x); if (i < n && i != SKIP) y[i]
   }
 };
 
+TEST_CASE_FIXTURE(OwnKernels, "a shader is told its arrays' true lengths, and a store beyond them is seen") {
+  std::vector<std::string> versions;
+#ifdef TENSOROP_GLES
+  versions.emplace_back("310 es");
+#endif
+#ifdef TENSOROP_VULKAN
+  versions.emplace_back("450");
+#endif
+  for (const std::string& version : versions) {
+    write("ends.comp", "#version " + version + R"(
+layout(local_size_x = 8) in;
+struct Pair { float a; float b; };
+layout(std430, binding = 0) readonly buffer X { Pair values[]; } x;
+layout(std430, binding = 1) buffer Y { float first; float values[]; } y;
+void main() {
+  int i = int(gl_GlobalInvocationID.x);
+  Pair pair = x.values[min(i / 2, x.values.length() - 1)];
+  if (i == 0) y.first = x.values.length() == 10 ? -pair.a : 9.0;
+  else if (i <= y.values.length() + MORE) y.values[i - 1] = i % 2 == 0 ? -pair.a : -pair.b;
+})");
+    expect(neg("run neg rand:f32:20", "ends.comp", "-D MORE=0"), 0);
+    expect(neg("run neg rand:f32:20", "ends.comp", "-D MORE=1"), 1,
+           {"written past the end: 1 beyond the 20"});
+    write("product.comp", "#version " + version + R"(
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) readonly buffer X { float x[]; };
+layout(std430, binding = 1) buffer Y { float y[]; };
+void main() {
+  y[0] = 1.0;
+  for (int i = 0; i < x.length(); ++i) y[0] *= x[i];
+})");
+    for (const std::string length : {"0", "3"})
+      expect(neg("run reduce_prod rand:f32:" + length, "product.comp", ""), 0);
+  }
+}
+
+#ifdef TENSOROP_GLES
+TEST_CASE_FIXTURE(OwnKernels, "blocks in an array, and from a macro, have their own lengths") {
+  write("join.comp", R"(#version 310 es
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer X { float values[]; } x[2];
+#define BUFFER(place, Block, name) layout(std430, binding = place) buffer Block { float name[]; }
+BUFFER(2, Y, y);
+void main() {
+  for (int i = 0; i < x[0].values.length(); ++i) y[i] = x[0].values[i];
+  for (int i = 0; i < x[1].values.length(); ++i) y[y.length() - 1 - i] = x[1].values[x[1].values.length() - 1 - i];
+})");
+  expect("tensorop run concat rand:f32:3 rand:f32:5 -p axis=0 --kernel join.comp", 0);
+}
+#endif
+
 #ifdef TENSOROP_OPENCL
 TEST_CASE_FIXTURE(OwnKernels, "an OpenCL kernel's three kinds of fault are told apart") {
   const auto call = [](const char* n, int skip, int wrong) {

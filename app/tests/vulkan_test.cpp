@@ -67,6 +67,58 @@ TEST_CASE_FIXTURE(VulkanShell, "SPIR-V runs as it is, and a damaged module never
   expect(negate("text.spv", ""), 2, {"does not start as SPIR-V"});
 }
 
+TEST_CASE_FIXTURE(TestShell,
+                  "a shader with narrow stores has narrow lengths, and may not fill the last word") {
+  write("bytes.comp", R"(#version 450
+#extension GL_EXT_shader_8bit_storage : require
+layout(local_size_x = 8) in;
+layout(binding = 0) readonly buffer X { int8_t x[]; };
+layout(binding = 1) buffer Y { int8_t y[]; };
+void main() {
+  int i = int(gl_GlobalInvocationID.x);
+  if (i < x.length() + MORE) y[i] = int8_t(-int(x[i]));
+})");
+  expect("tensorop run neg rand:i8:5 --kernel bytes.comp -D MORE=0", 0);
+  expect("tensorop run neg rand:i8:5 --kernel bytes.comp -D MORE=2", 1,
+         {"written past the end: 2 beyond the 5"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "a module is judged with its constants set, and by the entry that runs") {
+  write("staged.comp", R"(#version 450
+layout(local_size_x = 1) in;
+layout(constant_id = 0) const int room = 10000;
+layout(binding = 0) readonly buffer X { float x[]; };
+layout(binding = 1) buffer Y { float y[]; };
+shared float tile[room / 2];
+void main() {
+  tile[0] = x[gl_WorkGroupID.x];
+  y[gl_WorkGroupID.x] = -tile[0];
+})");
+  const std::string call = "tensorop run neg rand:f32:9 --kernel ";
+  expect(call + "staged.comp -D 0=2", 0);
+  expect(call + "staged.comp -D 0=1", 2, {"with these constants, staged.comp is not valid"});
+  expect(call + "staged.comp -D 0=2000000", 2, {"of shared memory"});
+  write("other.comp", R"(#version 450
+layout(binding = 1) buffer Y { float y[]; };
+layout(push_constant) uniform Scalars { float value; };
+void main() { y[0] = value; })");
+  expect(
+      "for name in staged other; do glslangValidator -V -e $name --source-entrypoint main $name.comp -o "
+      "$name.spv; done\n"
+      "spirv-link staged.spv other.spv -o both.spv",
+      0);
+  expect(call + "both.spv:staged", 0);
+  expect(call + "both.spv:other", 2, {"nothing is left for"});
+}
+
+TEST_CASE_FIXTURE(TestShell, "a shader that needs a feature which is not enabled is unsupported") {
+  write("clock.comp", R"(#version 450
+#extension GL_ARB_shader_clock : require
+layout(binding = 1) buffer Y { uvec2 y[]; };
+void main() { y[0] = clock2x32ARB(); })");
+  expect("tensorop run neg rand:i32:2 --kernel clock.comp", 3, {"capability 5055"});
+}
+
 TEST_CASE_FIXTURE(TestShell, "without a Vulkan driver, the other back ends still run") {
   const std::string none = "export VK_ICD_FILENAMES=/none.json VK_DRIVER_FILES=/none.json\n";
   expect(none + "tensorop run relu rand:f32:8 -d vk", 3, {"no Vulkan driver is installed"});

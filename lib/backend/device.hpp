@@ -47,6 +47,8 @@ class Program {
   /// Queues at least these work groups, after all earlier launches. Kernels ignore the surplus. Only a kernel
   /// with IN_SLICES defined can begin beyond group 0, and up to max_slice_groups have no surplus.
   virtual void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) = 0;
+  /// Whether a user's kernel has no store narrower than a word for that buffer, and so may fill its last one.
+  [[nodiscard]] virtual bool stores_whole_words(std::size_t /*buffer*/) const { return false; }
 };
 
 /// The least that OpenGL ES 3.1 allows along one axis.

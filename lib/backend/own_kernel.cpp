@@ -18,6 +18,11 @@ std::optional<std::uint32_t> specialisation_id(std::string_view definition) {
                                      : parse_number<std::uint32_t>(definition.substr(0, equals));
 }
 
+std::int64_t OwnArgument::array_length(std::int64_t offset, std::int64_t stride) const {
+  const std::int64_t bytes = stride < 4 ? info.bytes() : (info.bytes() + 3) / 4 * 4;
+  return std::max<std::int64_t>(bytes - offset, 0) / std::max<std::int64_t>(stride, 1);
+}
+
 std::string OwnKernel::name() const {
   return printable(file.filename().string(), 200);
 }

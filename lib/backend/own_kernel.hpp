@@ -23,6 +23,9 @@ struct OwnArgument {
   Tensor contents;   ///< Of a tensor or a scalar.
 
   [[nodiscard]] bool is_buffer() const { return kind != Kind::local && kind != Kind::scalar; }
+  /// The length of a shader's array that starts at `offset` in this buffer. It is bound with its guard bytes,
+  /// or a store past its end would be dropped unseen. So the driver's own answer is too long.
+  [[nodiscard]] std::int64_t array_length(std::int64_t offset, std::int64_t stride) const;
 };
 
 /// Whether the bytes begin as a module of SPIR-V does.

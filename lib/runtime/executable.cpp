@@ -150,7 +150,7 @@ void Executable::audit_own_kernel() {
   std::ranges::for_each(frame.temporaries, guard_widely);
   for (Frame& other : frames_) other.temporaries = frame.temporaries;
   compiled_.write_tables(frame);
-  audit_.emplace(compiled_.plan().launches.front(), frame,
+  audit_.emplace(compiled_.plan().launches.front(), *compiled_.programs().front(), frame,
                  [&] { compiled_.run(driver().timer, frame, false); });
   // The others' guards would not hold it.
   if (!audit_->write_faults().empty()) frames_.resize(1);

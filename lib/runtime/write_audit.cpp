@@ -51,23 +51,25 @@ std::string describe(const WriteFault& fault) {
                      outside ? "flat index " : "", fmt::join(places, ", "));
 }
 
-WriteAudit::WriteAudit(const Launch& launch, const Frame& frame, const std::function<void()>& run) {
+WriteAudit::WriteAudit(const Launch& launch, const Program& program, const Frame& frame,
+                       const std::function<void()>& run) {
   const OwnKernel& kernel = *launch.kernel.own;
-  auto next = launch.buffers.begin();
+  std::size_t next = 0;
   for (const OwnArgument& argument : kernel.arguments) {
     if (!argument.is_buffer()) continue;
-    const std::shared_ptr<DeviceTensor>& tensor = frame.tensor(*next++);
+    const std::shared_ptr<DeviceTensor>& tensor = frame.tensor(launch.buffers[next]);
+    const std::int64_t writable = round_up(tensor->size(), program.stores_whole_words(next++) ? 4 : 1);
     const bool is_written =
         argument.kind == OwnArgument::Kind::output || argument.kind == OwnArgument::Kind::scratch;
     std::vector<Watched>& watched = is_written ? written_ : inputs_;
-    if (std::ranges::count(watched, tensor, &Watched::tensor) == 0) watched.push_back({argument, tensor});
+    if (std::ranges::count(watched, tensor, &Watched::tensor) == 0)
+      watched.push_back({argument, tensor, writable});
   }
   for (Watched& input : inputs_) input.contents = {contents_of(*input.tensor)};
   for (const std::byte fill : audit_fills) {
     run_over(fill, run);
     if (fill == audit_fills.front()) find_changed_inputs();
-    // A shader may store only whole words.
-    look_after(fill, kernel.api == Api::cl ? 1 : 4);
+    look_after(fill);
   }
   for (const Watched& output : written_) judge(output, run);
   written_.clear();
@@ -98,13 +100,13 @@ void WriteAudit::find_changed_inputs() {
   });
 }
 
-void WriteAudit::look_after(std::byte fill, int slack) {
+void WriteAudit::look_after(std::byte fill) {
   for (Watched& output : written_) {
     const int size = size_of(output.argument.info.dtype);
     if (output.argument.kind == OwnArgument::Kind::output)
       output.contents.push_back(contents_of(*output.tensor));
     for (const std::int64_t byte : output.tensor->guard_changes(fill)) {
-      if (byte < 0 || byte >= round_up(output.tensor->size(), slack))
+      if (byte < 0 || byte >= output.writable_bytes)
         output.outside.insert((byte - modulo(byte, size)) / size);
     }
   }

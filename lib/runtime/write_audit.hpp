@@ -35,7 +35,8 @@ class WriteAudit {
  public:
   /// Runs the plan of a user's kernel several times, over outputs, scratch and guards that are filled
   /// differently.
-  WriteAudit(const Launch& launch, const Frame& frame, const std::function<void()>& run);
+  WriteAudit(const Launch& launch, const Program& program, const Frame& frame,
+             const std::function<void()>& run);
 
   [[nodiscard]] const std::vector<WriteFault>& write_faults() const { return write_faults_; }
 
@@ -47,12 +48,13 @@ class WriteAudit {
   struct Watched {
     OwnArgument argument;
     std::shared_ptr<DeviceTensor> tensor;
+    std::int64_t writable_bytes = 0;
     std::vector<Bytes> contents;  // An input's before any run; an output's after each fill.
     std::set<std::int64_t> outside;
   };
 
   void run_over(std::byte fill, const std::function<void()>& run) const;
-  void look_after(std::byte fill, int slack);
+  void look_after(std::byte fill);
   void find_changed_inputs();
   [[nodiscard]] bool repeats(const Watched& output, const std::function<void()>& run) const;
   void judge(const Watched& output, const std::function<void()>& run);

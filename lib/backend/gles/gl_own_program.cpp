@@ -7,32 +7,12 @@
 #include <bit>
 #include <map>
 
+#include "backend/gles/gl_array_lengths.hpp"
 #include "backend/gles/gl_buffer.hpp"
+#include "backend/gles/gl_resources.hpp"
 
 namespace tensorop {
 namespace {
-
-// The blocks, their members or the uniforms that a linked shader uses.
-struct Resources {
-  GLuint program;
-  GLenum interface;
-
-  [[nodiscard]] GLuint count() const {
-    GLint active = 0;
-    glGetProgramInterfaceiv(program, interface, GL_ACTIVE_RESOURCES, &active);
-    return active;
-  }
-  [[nodiscard]] GLint property(GLuint index, GLenum which) const {
-    GLint value = 0;
-    glGetProgramResourceiv(program, interface, index, 1, &which, 1, nullptr, &value);
-    return value;
-  }
-  [[nodiscard]] std::string name(GLuint index) const {
-    std::array<char, 256> text{};
-    glGetProgramResourceName(program, interface, index, text.size(), nullptr, text.data());
-    return text.data();
-  }
-};
 
 using PlacedParameters = std::map<GLint, OwnParameter>;
 
@@ -76,22 +56,6 @@ PlacedParameters uniforms_of(GLuint program) {
   return found;
 }
 
-// The bindings of the blocks whose length the shader asks for.
-std::set<GLint> measured_bindings(GLuint program, const std::vector<std::string_view>& tokens) {
-  const Resources blocks{program, GL_SHADER_STORAGE_BLOCK};
-  const Resources members{program, GL_BUFFER_VARIABLE};
-  std::set<GLint> bindings;
-  for (GLuint i = 0; i < members.count(); ++i) {
-    // "Block.member[0]".
-    std::string name = members.name(i).substr(0, members.name(i).find('['));
-    name.erase(0, name.find('.') + 1);
-    const std::array<std::string_view, 3> call{name, ".", "length"};
-    if (std::search(tokens.begin(), tokens.end(), call.begin(), call.end()) != tokens.end())
-      bindings.insert(blocks.property(members.property(i, GL_BLOCK_INDEX), GL_BUFFER_BINDING));
-  }
-  return bindings;
-}
-
 // A driver drops what is not used, so only the source can tell whether there are too many.
 std::string objection_among(const PlacedParameters& parameters, const std::vector<const OwnArgument*>& given,
                             std::size_t most_declared, std::string_view noun) {
@@ -113,11 +77,17 @@ std::string objection_among(const PlacedParameters& parameters, const std::vecto
 }  // namespace
 
 GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own)
-    : context_(context), program_(context), own_(std::move(own)) {
-  if (const auto log = program_.compile(own_->text_to_compile())) throw own_->compile_error(*log);
+    : context_(context), own_(std::move(own)) {
+  for (const OwnArgument& argument : own_->arguments) {
+    if (argument.is_buffer()) buffers_.push_back(&argument);
+  }
+  compile(*own_);
+  OwnKernel rewritten = *own_;
+  rewritten.source = with_true_lengths(*own_, program_->name(), buffers_);
+  if (rewritten.source != own_->source) compile(rewritten);
   set_arguments();
   std::array<GLint, 3> group{};
-  glGetProgramiv(program_.name(), GL_COMPUTE_WORK_GROUP_SIZE, group.data());
+  glGetProgramiv(program_->name(), GL_COMPUTE_WORK_GROUP_SIZE, group.data());
   groups_ = own_->groups_of({group.begin(), group.end()});
   for (GLuint axis = 0; axis < group.size(); ++axis) {
     GLint most = 0;
@@ -130,11 +100,17 @@ GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnK
   check_gl("building " + own_->name());
 }
 
+void GlOwnProgram::compile(const OwnKernel& text) {
+  if (const auto log = program_.emplace(context_).compile(text.text_to_compile()))
+    throw text.compile_error(*log);
+}
+
 void GlOwnProgram::set_arguments() {
-  const GLuint program = program_.name();
+  const GLuint program = program_->name();
   std::vector<const OwnArgument*> scalars;
-  for (const OwnArgument& argument : own_->arguments)
-    (argument.is_buffer() ? buffers_ : scalars).push_back(&argument);
+  for (const OwnArgument& argument : own_->arguments) {
+    if (!argument.is_buffer()) scalars.push_back(&argument);
+  }
   const PlacedParameters blocks = storage_blocks(program);
   const PlacedParameters uniforms = uniforms_of(program);
   std::vector<OwnParameter> parameters;
@@ -142,7 +118,6 @@ void GlOwnProgram::set_arguments() {
     for (const auto& [place, parameter] : *some) parameters.push_back(parameter);
   }
   const std::vector<std::string_view> tokens = own_->tokens();
-  measured_ = measured_bindings(program, tokens);
   const auto uses = [&](std::string_view word) {
     return static_cast<std::size_t>(std::ranges::count(tokens, word));
   };
@@ -172,13 +147,10 @@ void GlOwnProgram::set_arguments() {
 void GlOwnProgram::launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/,
                           Range /*groups*/) {
   context_.activate();
-  glUseProgram(program_.name());
+  glUseProgram(program_->name());
   for (GLuint binding = 0; binding < buffers.size(); ++binding) {
-    // A driver drops a store beyond what is bound. So the guard bytes are bound too, unless the shader would
-    // count them.
-    const std::int64_t words = std::max<std::int64_t>((buffers_[binding]->info.bytes() + 3) / 4, 1);
     const auto* buffer = static_cast<GlBuffer*>(buffers[binding]);
-    buffer->bind(binding, measured_.contains(static_cast<GLint>(binding)) ? 4 * words : buffer->room());
+    buffer->bind(binding, buffer->room());
   }
   glDispatchCompute(static_cast<GLuint>(groups_[0]), static_cast<GLuint>(groups_[1]),
                     static_cast<GLuint>(groups_[2]));

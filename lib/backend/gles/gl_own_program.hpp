@@ -1,7 +1,5 @@
 #pragma once
 
-#include <set>
-
 #include "backend/gles/gl_program.hpp"
 #include "backend/own_kernel.hpp"
 
@@ -14,16 +12,17 @@ class GlOwnProgram final : public Program {
   GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own);
 
   void launch(std::span<Buffer* const> buffers, const Arguments& arguments, Range groups) override;
+  [[nodiscard]] bool stores_whole_words(std::size_t /*buffer*/) const override { return true; }
 
  private:
+  void compile(const OwnKernel& text);
   void set_arguments();
 
   const EglContext& context_;
-  GlProgram program_;
+  std::optional<GlProgram> program_;
   std::shared_ptr<const OwnKernel> own_;
   std::vector<const OwnArgument*> buffers_;
   Shape groups_;
-  std::set<GLint> measured_;
 };
 
 }  // namespace tensorop

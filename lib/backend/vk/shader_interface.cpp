@@ -1,7 +1,6 @@
 #include "backend/vk/shader_interface.hpp"
 
 #include <algorithm>
-#include <span>
 #include <spirv/unified1/spirv.hpp>
 
 #include "tensor/text.hpp"
@@ -9,23 +8,12 @@
 namespace tensorop {
 namespace {
 
-using SpirvWords = std::span<const std::uint32_t>;
-
-std::string spirv_text(SpirvWords words) {
-  const std::string_view bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
-  return std::string(bytes.substr(0, bytes.find('\0')));
-}
-
 class InterfaceReader {
  public:
-  InterfaceReader(std::string_view entry, const std::map<std::uint32_t, Bits>& specialised)
-      : entry_(entry), specialised_(specialised) {}
-
   // A module declares everything before its use.
-  ShaderInterface read(SpirvWords words) {
-    constexpr std::size_t header_words = 5;
-    for (words = words.subspan(header_words); !words.empty(); words = words.subspan(words[0] >> 16))
-      take(static_cast<spv::Op>(words[0] & 0xffff), words.subspan(1, (words[0] >> 16) - 1));
+  ShaderInterface read(const Spirv& words) {
+    for (const SpirvInstruction& one : instructions_of(words))
+      take(static_cast<spv::Op>(one.op), one.operands);
     for (std::size_t axis = 0; axis < group_ids_.size(); ++axis)
       found_.group[axis] = values_[group_ids_[axis]];
     return std::move(found_);
@@ -51,32 +39,21 @@ class InterfaceReader {
     if (op == spv::OpMemberName) names_[{x[0], x[1]}] = printable(spirv_text(x.subspan(2)), 200);
     if (op == spv::OpDecorate) decorations_[{x[0], whole, x[1]}] = x.back();
     if (op == spv::OpMemberDecorate) decorations_[{x[0], x[1], x[2]}] = x.back();
-    if (op == spv::OpEntryPoint && x[0] == spv::ExecutionModelGLCompute) {
-      const std::string& name = found_.entries.emplace_back(spirv_text(x.subspan(2)));
-      if (entry_.empty() ? found_.entries.size() == 1 : name == entry_) entry_id_ = x[1];
-    }
-    if (op == spv::OpExecutionMode && x[0] == entry_id_ && x[1] == spv::ExecutionModeLocalSize)
+    if (op == spv::OpEntryPoint && x[0] == spv::ExecutionModelGLCompute)
+      found_.entries.push_back(spirv_text(x.subspan(2)));
+    if (op == spv::OpExecutionMode && x[1] == spv::ExecutionModeLocalSize)
       found_.group.assign(x.begin() + 2, x.end());
-    if (op == spv::OpExecutionModeId && x[0] == entry_id_ && x[1] == spv::ExecutionModeLocalSizeId)
-      group_ids_ = x.subspan(2);
+    if (op == spv::OpExecutionModeId && x[1] == spv::ExecutionModeLocalSizeId) group_ids_ = x.subspan(2);
     if (op >= spv::OpConstantTrue && op <= spv::OpSpecConstantOp) take_constant(op, x);
     if (op == spv::OpVariable) take_variable(x[1], types_[x[0]].operands[1], x[2]);
-    if (op == spv::OpArrayLength)
-      found_.measured.insert(decoration(x[2], spv::DecorationBinding).value_or(whole));
   }
 
   void take_constant(spv::Op op, SpirvWords x) {
     if (op == spv::OpConstant || op == spv::OpSpecConstant) values_[x[1]] = x[2];
-    if (op == spv::OpSpecConstantOp && x.size() == 5 && x[2] == spv::OpIAdd)
-      values_[x[1]] = values_[x[3]] + values_[x[4]];
-    if (op == spv::OpSpecConstantOp && x.size() == 5 && x[2] == spv::OpIMul)
-      values_[x[1]] = values_[x[3]] * values_[x[4]];
     if (decoration(x[1], spv::DecorationBuiltIn) == std::uint32_t{spv::BuiltInWorkgroupSize})
       group_ids_ = x.subspan(2);
-    const std::optional<std::uint32_t> id = decoration(x[1], spv::DecorationSpecId);
-    if (!id) return;
-    found_.constants[*id] = scalar_of(x[0]).value_or(DType::boolean);
-    if (specialised_.contains(*id)) values_[x[1]] = static_cast<std::uint32_t>(specialised_.at(*id));
+    if (const auto id = decoration(x[1], spv::DecorationSpecId))
+      found_.constants[*id] = scalar_of(x[0]).value_or(DType::boolean);
   }
 
   void take_variable(std::uint32_t id, std::uint32_t type, std::uint32_t storage) {
@@ -157,10 +134,7 @@ class InterfaceReader {
     }
   }
 
-  std::string_view entry_;
-  const std::map<std::uint32_t, Bits>& specialised_;
   ShaderInterface found_;
-  std::uint32_t entry_id_ = 0;
   SpirvWords group_ids_;
   std::map<std::uint32_t, Type> types_;
   std::map<std::uint32_t, std::uint32_t> values_;
@@ -170,9 +144,8 @@ class InterfaceReader {
 
 }  // namespace
 
-ShaderInterface interface_of(const Spirv& words, std::string_view entry,
-                             const std::map<std::uint32_t, Bits>& specialised) {
-  return InterfaceReader(entry, specialised).read(words);
+ShaderInterface interface_of(const Spirv& words) {
+  return InterfaceReader().read(words);
 }
 
 }  // namespace tensorop

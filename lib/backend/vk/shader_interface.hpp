@@ -19,7 +19,6 @@ struct ShaderInterface {
   std::vector<std::string> entries;  ///< Those of compute shaders.
   std::set<std::uint32_t> capabilities;
   std::map<std::uint32_t, OwnParameter> buffers;  ///< By binding, in set 0.
-  std::set<std::uint32_t> measured;               ///< The bindings whose length it asks for.
   std::optional<std::uint32_t> uniforms;          ///< The binding of a uniform block.
   std::vector<std::string> others;                ///< Any further resources, such as images.
   std::vector<Scalar> pushed;                ///< The push constants, with vectors and arrays taken apart.
@@ -28,8 +27,7 @@ struct ShaderInterface {
   std::int64_t shared_bytes = 0;  ///< Without any padding.
 };
 
-/// Of a valid module, for its first entry or the named one, and with these bits for specialisation constants.
-ShaderInterface interface_of(const Spirv& words, std::string_view entry = {},
-                             const std::map<std::uint32_t, Bits>& specialised = {});
+/// Of a valid module. Specialisation constants count with their defaults, and what follows from them as 0.
+ShaderInterface interface_of(const Spirv& words);
 
 }  // namespace tensorop

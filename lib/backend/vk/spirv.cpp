@@ -8,8 +8,44 @@
 
 #include <cstring>
 #include <spirv-tools/libspirv.hpp>
+#include <spirv-tools/optimizer.hpp>
+
+#include "tensor/error.hpp"
 
 namespace tensorop {
+namespace {
+
+template <typename... Passes>
+Spirv after_passes(const Spirv& words, Passes... passes) {
+  spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
+  std::string fault;
+  optimizer.SetMessageConsumer(
+      [&](spv_message_level_t, const char*, const spv_position_t&, const char* message) { fault = message; });
+  (optimizer.RegisterPass(std::move(passes)), ...);
+  spvtools::OptimizerOptions options;
+  options.set_run_validator(false);
+  Spirv result;
+  if (!optimizer.Run(words.data(), words.size(), &result, options))
+    throw unsupported("SPIRV-Tools cannot edit the shader: {}", fault);
+  return result;
+}
+
+}  // namespace
+
+std::vector<SpirvInstruction> instructions_of(const Spirv& words) {
+  std::vector<SpirvInstruction> all;
+  for (SpirvWords rest = SpirvWords(words).subspan(spirv_header_words); !rest.empty();) {
+    const SpirvWords own = rest.first(rest[0] >> 16);
+    all.push_back({own[0] & 0xffff, own.subspan(1), own});
+    rest = rest.subspan(own.size());
+  }
+  return all;
+}
+
+std::string spirv_text(SpirvWords words) {
+  const std::string_view bytes(reinterpret_cast<const char*>(words.data()), words.size_bytes());
+  return std::string(bytes.substr(0, bytes.find('\0')));
+}
 
 CompiledShader compile_glsl(const std::string& source, bool newer) {
   [[maybe_unused]] static const bool is_ready = glslang::InitializeProcess();
@@ -50,6 +86,18 @@ std::string spirv_fault(const Spirv& words, std::uint32_t minor_version) {
   options.SetScalarBlockLayout(true);
   options.SetAllowLocalSizeId(true);
   return tools.Validate(words.data(), words.size(), options) ? "" : fault;
+}
+
+Spirv specialised(const Spirv& words, const std::map<std::uint32_t, Spirv>& values) {
+  const std::unordered_map<std::uint32_t, Spirv> by_id(values.begin(), values.end());
+  return after_passes(words, spvtools::CreateSetSpecConstantDefaultValuePass(by_id),
+                      spvtools::CreateFreezeSpecConstantValuePass(),
+                      spvtools::CreateFoldSpecConstantOpAndCompositePass());
+}
+
+Spirv without_dead_code(const Spirv& words) {
+  return after_passes(words, spvtools::CreateEliminateDeadFunctionsPass(),
+                      spvtools::CreateDeadVariableEliminationPass());
 }
 
 Spirv spirv_from_bytes(std::string_view bytes) {

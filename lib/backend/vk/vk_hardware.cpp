@@ -30,6 +30,15 @@ constexpr auto optional_features = std::to_array<OptionalFeatures>({
     {"VK_KHR_vulkan_memory_model",
      VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VULKAN_MEMORY_MODEL_FEATURES,
      {Capability::memory_model}},
+    {nullptr,
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_VARIABLE_POINTERS_FEATURES,
+     {Capability::buffer_pointers, Capability::variable_pointers}},
+    {"VK_KHR_shader_atomic_int64",
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_INT64_FEATURES,
+     {Capability::int64_atomics}},
+    {"VK_EXT_shader_atomic_float",
+     VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SHADER_ATOMIC_FLOAT_FEATURES_EXT,
+     {Capability::none, Capability::float_atomics}},
     {"VK_KHR_maintenance4", VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_4_FEATURES},
     {"VK_EXT_scalar_block_layout", VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SCALAR_BLOCK_LAYOUT_FEATURES},
     {"VK_EXT_subgroup_size_control", VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_SIZE_CONTROL_FEATURES},
@@ -65,9 +74,25 @@ std::string_view name_of(Capability capability) {
       return "integer dot products";
     case Capability::matrices:
       return "cooperative matrices";
+    case Capability::buffer_pointers:
+    case Capability::variable_pointers:
+      return "variable pointers";
+    case Capability::int64_atomics:
+      return "64-bit atomics";
+    case Capability::float_atomics:
+      return "atomic additions of floats";
     default:
       return "";
   }
+}
+
+bool comes_without_asking(std::uint32_t capability) {
+  // Matrices and shaders; subgroups; narrow uniforms and push constants; float controls; the memory model's
+  // device scope; the operands of dot products.
+  constexpr auto ranges = std::to_array<std::array<std::uint32_t, 2>>(
+      {{0, 1}, {61, 68}, {4434, 4435}, {4449, 4450}, {4464, 4468}, {5346, 5346}, {6016, 6018}});
+  return std::ranges::any_of(
+      ranges, [&](const auto& range) { return capability >= range[0] && capability <= range[1]; });
 }
 
 VulkanHardware::VulkanHardware(std::shared_ptr<const VulkanInstance> instance, VkPhysicalDevice physical)
@@ -121,7 +146,8 @@ void VulkanHardware::read_features() {
       if (own.flags.at(i) != VK_FALSE) capabilities_.insert(first_flags.at(i));
     }
     // The second flag of matrices asks for robust access, which is slow.
-    if (std::string_view(name_of(first_flags[0])).ends_with("matrices")) own.flags[1] = VK_FALSE;
+    if (first_flags[0] == Capability::matrices || first_flags[0] == Capability::nvidia_matrices)
+      own.flags[1] = VK_FALSE;
     own.next = features_.empty() ? nullptr : &features_.front();
     features_.push_front(own);
   }

@@ -16,18 +16,25 @@ enum class Capability : std::uint16_t {
   float16 = 9,
   float64 = 10,
   int64 = 11,
+  int64_atomics = 12,
   int16 = 22,
   int8 = 39,
   storage16 = 4433,
+  buffer_pointers = 4441,
+  variable_pointers = 4442,
   storage8 = 4448,
   memory_model = 5345,
   nvidia_matrices = 5357,
   dot_product = 6019,
   matrices = 6022,
+  float_atomics = 6033,
 };
 
 /// Empty for a capability that is none of those.
 std::string_view name_of(Capability capability);
+
+/// Whether a capability needs no feature, or only one that is enabled together with those.
+bool comes_without_asking(std::uint32_t capability);
 
 /// What a physical device offers.
 class VulkanHardware {
@@ -58,7 +65,7 @@ class VulkanHardware {
   struct FeatureFlags {
     VkStructureType type;
     void* next;
-    std::array<VkBool32, 8> flags;
+    std::array<VkBool32, 12> flags;
   };
 
   void read_properties();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "backend/vk/spirv_edits.hpp"
 #include "backend/vk/vk_buffer.hpp"
 #include "backend/vk/vk_pipeline.hpp"
 #include "io/formats/literal.hpp"
@@ -12,21 +13,25 @@
 namespace tensorop {
 namespace {
 
-Spirv valid_spirv(const OwnKernel& own, const VulkanHardware& hardware) {
+// A driver may do anything with a module that is not.
+Spirv valid(Spirv words, const std::string& name, const VulkanHardware& hardware) {
   const std::uint32_t minor = VK_API_VERSION_MINOR(hardware.version);
-  CompiledShader shader{spirv_from_bytes(own.source)};
-  if (!own.is_spirv()) shader = compile_glsl(own.text_to_compile(), minor >= 2);
-  if (shader.words.empty()) throw own.compile_error(shader.log);
-  // A driver may do anything with a module that is not.
-  if (const std::string fault = spirv_fault(shader.words, minor); !fault.empty())
-    throw bad_input("{} is not valid for Vulkan 1.{}: {}", own.name(), minor,
+  if (const std::string fault = spirv_fault(words, minor); !fault.empty())
+    throw bad_input("{} is not valid for Vulkan 1.{}: {}", name, minor,
                     printable(fault.substr(0, fault.find('\n')), 400));
+  return words;
+}
+
+Spirv spirv_of(const OwnKernel& own, const VulkanHardware& hardware) {
+  CompiledShader shader{spirv_from_bytes(own.source)};
+  if (!own.is_spirv()) shader = compile_glsl(own.text_to_compile(), hardware.version >= VK_API_VERSION_1_2);
+  if (shader.words.empty()) throw own.compile_error(shader.log);
   return shader.words;
 }
 
-/// The bits of each `-D ID=VALUE`.
-std::map<std::uint32_t, Bits> specialised_values(const OwnKernel& own, const ShaderInterface& declared) {
-  std::map<std::uint32_t, Bits> values;
+/// The words of each `-D ID=VALUE`.
+std::map<std::uint32_t, Spirv> specialised_values(const OwnKernel& own, const ShaderInterface& declared) {
+  std::map<std::uint32_t, Spirv> values;
   for (const std::string& definition : own.definitions) {
     const std::optional<std::uint32_t> id = specialisation_id(definition);
     if (!id && own.is_spirv())
@@ -38,17 +43,37 @@ std::map<std::uint32_t, Bits> specialised_values(const OwnKernel& own, const Sha
     const std::string value = definition.substr(definition.find('=') + 1);
     if (!is_literal(value) || value.starts_with('['))
       throw bad_input("-D is '{}'; wanted one number for a specialisation constant", printable(definition));
-    values[*id] = open_literal(value, declared.constants.at(*id)).load().bits(0);
+    const DType type = declared.constants.at(*id);
+    const Bits bits = open_literal(value, type).load().bits(0);
+    values[*id] = {static_cast<std::uint32_t>(bits), static_cast<std::uint32_t>(bits >> 32)};
+    values[*id].resize(size_of(type) == 8 ? 2 : 1);
   }
   return values;
+}
+
+/// The module as it will run: of one entry, and with the values of its specialisation constants.
+Spirv settled_spirv(const OwnKernel& own, const VulkanHardware& hardware) {
+  Spirv words = valid(spirv_of(own, hardware), own.name(), hardware);
+  const ShaderInterface declared = interface_of(words);
+  if (own.entry.empty() ? declared.entries.size() != 1 : std::ranges::count(declared.entries, own.entry) == 0)
+    throw bad_input("{} has the compute entries [{}]; wanted FILE:ENTRY with one of them", own.name(),
+                    printable(fmt::format("{}", fmt::join(declared.entries, ", ")), 400));
+  const std::map<std::uint32_t, Spirv> values = specialised_values(own, declared);
+  if (declared.entries.size() > 1) words = with_one_entry(words, own.entry);
+  return declared.constants.empty()
+             ? words
+             : valid(specialised(words, values), "with these constants, " + own.name(), hardware);
 }
 
 void require_room(const OwnKernel& own, const ShaderInterface& shader, const Shape& groups,
                   const VulkanHardware& hardware) {
   for (const std::uint32_t number : shader.capabilities) {
     const auto capability = static_cast<Capability>(number);
-    if (!name_of(capability).empty() && !hardware.has(capability))
-      throw unsupported("{} needs {}, which the device lacks", own.name(), name_of(capability));
+    if (comes_without_asking(number) || hardware.has(capability)) continue;
+    if (name_of(capability).empty())
+      throw unsupported("{} needs SPIR-V's capability {}, which tensorop does not ask a device for",
+                        own.name(), number);
+    throw unsupported("{} needs {}, which the device lacks", own.name(), name_of(capability));
   }
   const VkPhysicalDeviceLimits& limits = hardware.properties.limits;
   for (std::size_t axis = 0; axis < groups.size(); ++axis) {
@@ -69,12 +94,8 @@ void require_room(const OwnKernel& own, const ShaderInterface& shader, const Sha
 class VulkanOwnProgram final : public Program {
  public:
   VulkanOwnProgram(VulkanQueue& queue, const OwnKernel& own) {
-    const Spirv words = valid_spirv(own, queue.hardware());
-    const std::map<std::uint32_t, Bits> values = specialised_values(own, interface_of(words));
-    const ShaderInterface shader = interface_of(words, own.entry, values);
-    if (own.entry.empty() ? shader.entries.size() != 1 : std::ranges::count(shader.entries, own.entry) == 0)
-      throw bad_input("{} has the compute entries [{}]; wanted FILE:ENTRY with one of them", own.name(),
-                      printable(fmt::format("{}", fmt::join(shader.entries, ", ")), 400));
+    const Spirv words = settled_spirv(own, queue.hardware());
+    const ShaderInterface shader = interface_of(words);
     if (std::ranges::count(shader.group, 0) > 0)
       throw bad_input("{} has groups of {}; set its size with -D ID=VALUE", own.name(),
                       format_shape(shader.group));
@@ -84,32 +105,32 @@ class VulkanOwnProgram final : public Program {
       std::vector<OwnParameter> parameters;
       for (const auto& [binding, buffer] : shader.buffers) parameters.push_back(buffer);
       for (const ShaderInterface::Scalar& scalar : shader.pushed) parameters.push_back(scalar.parameter);
+      if (shader.uniforms)
+        parameters.push_back({.text = fmt::format("uniform block (binding {})", *shader.uniforms)});
+      for (const std::string& other : shader.others) parameters.push_back({.text = other});
       throw signature_error(own, parameters, objection);
     }
 
-    std::vector<VkSpecializationMapEntry> entries;
-    std::vector<Bits> data;
-    for (const auto& [id, bits] : values) {
-      const DType type = shader.constants.at(id);
-      entries.push_back({id, static_cast<std::uint32_t>(data.size() * sizeof(Bits)),
-                         type == DType::boolean ? sizeof(VkBool32) : size_of(type)});
-      data.push_back(bits);
+    std::vector<const OwnArgument*> buffers;
+    for (const OwnArgument& argument : own.arguments) {
+      if (argument.is_buffer()) buffers.push_back(&argument);
     }
-    const VkSpecializationInfo specialisation{static_cast<std::uint32_t>(entries.size()), entries.data(),
-                                              data.size() * sizeof(Bits), data.data()};
     pipeline_ = std::make_unique<VulkanPipeline>(
-        queue,
-        VulkanPipeline::Recipe{words, own.entry.empty() ? shader.entries.front() : own.entry,
-                               static_cast<std::uint32_t>(bound_bytes_.size()), false, &specialisation});
+        queue, VulkanPipeline::Recipe{with_true_lengths(words, buffers), shader.entries.front(),
+                                      static_cast<std::uint32_t>(buffers.size())});
   }
 
   void launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/, Range /*groups*/) override {
     std::vector<VkDescriptorBufferInfo> bindings;
     for (const Buffer* given : buffers) {
       const auto* buffer = static_cast<const VulkanBuffer*>(given);
-      bindings.push_back(buffer->binding(std::min(bound_bytes_[bindings.size()], buffer->room())));
+      bindings.push_back(buffer->binding(buffer->room()));
     }
     pipeline_->dispatch(bindings, pushed_, groups_);
+  }
+
+  [[nodiscard]] bool stores_whole_words(std::size_t buffer) const override {
+    return stores_whole_words_[buffer];
   }
 
  private:
@@ -117,10 +138,10 @@ class VulkanOwnProgram final : public Program {
   std::string take_arguments(const OwnKernel& own, const ShaderInterface& shader,
                              const VulkanHardware& hardware) {
     if (shader.uniforms || !shader.others.empty())
-      return "it may have only storage buffers in set 0, and push constants";
+      return "it may have only single storage buffers in set 0, and push constants";
     std::size_t scalars = 0;
     for (const OwnArgument& argument : own.arguments) {
-      const auto binding = static_cast<std::uint32_t>(bound_bytes_.size());
+      const auto binding = static_cast<std::uint32_t>(stores_whole_words_.size());
       if (argument.is_buffer() ? shader.buffers.empty() || binding > shader.buffers.rbegin()->first
                                : scalars == shader.pushed.size())
         return fmt::format("there are more {} than it declares",
@@ -132,11 +153,7 @@ class VulkanOwnProgram final : public Program {
       if (const std::string objection = parameter.objection_to(argument); !objection.empty())
         return fmt::format("'{}' gets {}, but {}", parameter.text, argument.text, objection);
       if (argument.is_buffer()) {
-        // A store beyond what is bound is dropped. So the guard bytes are bound too, unless the shader would
-        // count them.
-        bound_bytes_.push_back(shader.measured.contains(binding)
-                                   ? std::max<std::int64_t>((argument.info.bytes() + 3) / 4 * 4, 4)
-                                   : INT64_MAX);
+        stores_whole_words_.push_back(size_of(parameter.type.value_or(DType::u32)) >= 4);
         continue;
       }
       const std::size_t offset = shader.pushed[scalars++].offset;
@@ -146,9 +163,12 @@ class VulkanOwnProgram final : public Program {
       pushed_.resize(std::max(pushed_.size(), (offset + bytes.size() + 3) / 4 * 4));
       std::ranges::copy(bytes, pushed_.begin() + static_cast<std::ptrdiff_t>(offset));
     }
-    if (const auto left = shader.buffers.lower_bound(bound_bytes_.size()); left != shader.buffers.end())
-      return fmt::format("nothing is left for '{}'", left->second.text);
-    if (bound_bytes_.size() > hardware.properties.limits.maxPerStageDescriptorStorageBuffers)
+    if (const auto left = shader.buffers.lower_bound(stores_whole_words_.size());
+        left != shader.buffers.end())
+      return fmt::format(
+          "nothing is left for '{}'{}", left->second.text,
+          left->first > stores_whole_words_.size() ? "; give scratch:4 for each binding that it skips" : "");
+    if (stores_whole_words_.size() > hardware.properties.limits.maxPerStageDescriptorStorageBuffers)
       return "the device cannot bind so many buffers";
     return scalars < shader.pushed.size()
                ? fmt::format("nothing is left for '{}'", shader.pushed[scalars].parameter.text)
@@ -156,7 +176,7 @@ class VulkanOwnProgram final : public Program {
   }
 
   Shape groups_;
-  std::vector<std::int64_t> bound_bytes_;  // The most of each buffer.
+  std::vector<bool> stores_whole_words_;  // For each buffer.
   std::vector<std::byte> pushed_;
   std::unique_ptr<VulkanPipeline> pipeline_;
 };

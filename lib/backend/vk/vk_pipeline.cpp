@@ -50,8 +50,7 @@ VulkanPipeline::VulkanPipeline(VulkanQueue& queue, const Recipe& recipe)
                                             .flags = flags,
                                             .stage = VK_SHADER_STAGE_COMPUTE_BIT,
                                             .module = shader.get(),
-                                            .pName = recipe.entry.c_str(),
-                                            .pSpecializationInfo = recipe.specialisation},
+                                            .pName = recipe.entry.c_str()},
                                   .layout = layout_.get()},
       doing};
 }

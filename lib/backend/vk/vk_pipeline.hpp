@@ -14,7 +14,6 @@ class VulkanPipeline {
     std::uint32_t buffers = 0;  ///< With bindings from 0.
     bool has_uniforms =
         false;  ///< Whether its arguments are a uniform block after those, and not push constants.
-    const VkSpecializationInfo* specialisation = nullptr;
     std::string_view saved;  ///< What `saved()` gave for the same shader, which spares the driver its work.
     bool has_matrices = false;  ///< Whether it uses cooperative ones, which need whole subgroups.
   };

@@ -159,7 +159,7 @@ Fit GemmMatrices::fit(const Contraction& gemm, const Features& features) {
 }
 
 std::vector<Choice> GemmMatrices::choices(const Contraction& gemm, const Features& features) {
-  const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
+  const Contraction chunked = with_chunks_of_channels(gemm, tensor_core_lanes);
   const int most_sums = features.few_registers ? 64 : 128;
   std::vector<GemmMatrices> listed;
   for (const TileShape& tile : ranked_tiles(MainLoop::matrices, chunked, features)) {
