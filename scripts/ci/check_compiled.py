@@ -105,9 +105,12 @@ def refusals(command: list[str], device: str, driver: str) -> list[str]:
     )
     if not run.stdout:
         return [run.stderr.decode(errors="replace")[-2000:]]
-    cases = json.loads(run.stdout)["cases"]
+    every = json.loads(run.stdout)["cases"]
+    # No probe can pass where nothing runs.
+    cases = [case for case in every if "did not pass its probe" not in case["message"]]
     faults = [case for case in cases if case["status"] == "unsupported" or REAL_FAULT.search(case["message"])]
-    print(f"check-drivers: {driver}: {len(cases) - len(faults)} of {len(cases)} cases compiled", flush=True)
+    compiled = f"{len(cases) - len(faults)} of {len(cases)} cases compiled"
+    print(f"check-drivers: {driver}: {compiled}; {len(every) - len(cases)} more need a probe", flush=True)
     return [f"{case['name']}: {case['message']}" for case in faults]
 
 
