@@ -2,6 +2,7 @@
 """Times a suite in PyTorch (eager and torch.compile) and in tensorop, and prints a Markdown table.
 
     scripts/benchmarks/compare_pytorch.py testdata/bench/core.json -d cl -d gles
+    scripts/benchmarks/compare_pytorch.py testdata/bench/tail.json -d cl -d vk --jobs 16
 
 Needs torch and numpy, unless every PyTorch timing is already in --timings.
 """
@@ -10,12 +11,18 @@ import argparse
 import csv
 import fnmatch
 import json
+import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import Any
+
+from pytorch_workers import Worker, call_side_by_side
 
 Json = dict[str, Any]
 MODES = ("eager", "compile")
@@ -27,7 +34,13 @@ def parse_arguments() -> argparse.Namespace:
     )
     add = parser.add_argument
     add("suite", type=Path, help="a case file")
-    add("-d", dest="devices", action="append", default=[], help="a tensorop device; repeats (default: auto)")
+    add(
+        "-d",
+        dest="devices",
+        action="append",
+        default=[],
+        help="a tensorop device, such as cl, gles or vk; repeats (default: auto)",
+    )
     add("--device", default="cuda", help="PyTorch's device: cuda (default) or cpu")
     add("--filter", default="*", metavar="GLOB", help="only the cases whose names match")
     add(
@@ -43,6 +56,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--csv", type=Path, metavar="FILE", help="replaces these cases' rows in such a file, or adds them")
     add("--hot", action="store_true", help="both sides reuse one set of buffers, as in `bench --hot`")
     add("--no-compile", action="store_true", help="leave torch.compile out")
+    add("--jobs", type=int, default=1, metavar="N", help="compile both sides first, in N processes")
     add(
         "--check",
         action="store_true",
@@ -61,22 +75,25 @@ def note(message: str) -> None:
 
 
 def check_forms(cases: list[Json], arguments: argparse.Namespace) -> int:
-    import pytorch_timing
-
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory() as name, closing(Worker()) as worker:
         folder = Path(name)
-        saved = []
+        saved, failed = [], False
         for number, case in enumerate(cases):
             try:
                 saved.append(
-                    pytorch_timing.save_case(
-                        case, arguments.suite.parent, arguments.device, folder / str(number)
+                    worker.call(
+                        "save_case", case, arguments.suite.parent, arguments.device, folder / str(number)
                     )
                 )
             except NotImplementedError as error:
                 note(f"{case['name']}: not checked: {error}")
+            except RuntimeError as error:
+                failed = True
+                note(f"{case['name']}: failed: {error}")
         (folder / "cases.json").write_text(json.dumps({"cases": saved}))
-        return subprocess.run([arguments.tensorop, "test", name, "-d", "ref"], check=False).returncode
+        return subprocess.run([arguments.tensorop, "test", name, "-d", "ref"], check=False).returncode or int(
+            failed
+        )
 
 
 def case_key(case: Json, arguments: argparse.Namespace) -> str:
@@ -85,21 +102,62 @@ def case_key(case: Json, arguments: argparse.Namespace) -> str:
     return json.dumps([arguments.device, caches, *call], sort_keys=True)
 
 
-def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
-    """By case_key: what it ran on, and microseconds (or None) for each mode."""
+def kept_timings(arguments: argparse.Namespace) -> Json:
     file: Path | None = arguments.timings
     timings: Json = json.loads(file.read_text()) if file and file.exists() else {}
+    return timings
+
+
+def fill_caches(cases: list[Json], arguments: argparse.Namespace) -> None:
+    """Errors are left for the timing to report."""
+    program = Path(shutil.which(arguments.tensorop) or arguments.tensorop).resolve()
+
+    def run_once(case: Json, device: list[str]) -> None:
+        inputs = [source if isinstance(source, str) else json.dumps(source) for source in case["inputs"]]
+        command = [
+            str(program),
+            "run",
+            case["op"],
+            *inputs,
+            "-p",
+            json.dumps(case.get("params", {})),
+            *device,
+        ]
+        subprocess.run(command, cwd=arguments.suite.parent, capture_output=True, check=False)
+
+    if not arguments.report:
+        note(f"compiling tensorop's programs in {arguments.jobs} processes")
+        with ThreadPoolExecutor(arguments.jobs) as pool:
+            for device in [["-d", name] for name in arguments.devices] or [[]]:
+                for case in cases:
+                    pool.submit(run_once, case, device)
+    timings = kept_timings(arguments)
+    wanted = [case for case in cases if "compile" not in timings.get(case_key(case, arguments), {})]
+    if wanted and not arguments.no_compile:
+        note(f"compiling PyTorch's forms in {arguments.jobs} processes")
+        # Otherwise each process would start a compiler of its own for every core.
+        os.environ.setdefault("TORCHINDUCTOR_COMPILE_THREADS", "1")
+        calls = [(case, arguments.suite.parent, arguments.device) for case in wanted]
+        call_side_by_side("compile_case", calls, arguments.jobs)
+
+
+def time_pytorch(cases: list[Json], arguments: argparse.Namespace, worker: Worker) -> Json:
+    """By case_key: what it ran on, and microseconds (or None) for each mode."""
+    timings = kept_timings(arguments)
     for mode in MODES[:1] if arguments.no_compile else MODES:
         for case in cases:
             entry = timings.setdefault(case_key(case, arguments), {})
             if mode in entry:
                 continue
-            import pytorch_timing
-
-            entry["on"] = pytorch_timing.describe(arguments.device)
+            entry["on"] = worker.call("describe", arguments.device)
             try:
-                entry[mode] = pytorch_timing.time_case(
-                    case, arguments.suite.parent, arguments.device, mode == "compile", arguments.hot
+                entry[mode] = worker.call(
+                    "time_case",
+                    case,
+                    arguments.suite.parent,
+                    arguments.device,
+                    mode == "compile",
+                    arguments.hot,
                 )
                 note(f"{case['name']}: {mode} {entry[mode]:.1f} us")
             except NotImplementedError as error:
@@ -107,8 +165,8 @@ def time_pytorch(cases: list[Json], arguments: argparse.Namespace) -> Json:
                 note(f"{case['name']}: no {mode} timing: {error}")
             except RuntimeError as error:
                 note(f"{case['name']}: {mode} failed: {error}")
-            if file:
-                file.write_text(json.dumps(timings, indent=1))
+            if arguments.timings:
+                arguments.timings.write_text(json.dumps(timings, indent=1))
     return timings
 
 
@@ -212,8 +270,11 @@ def main() -> int:
         return 2
     if arguments.check:
         return check_forms(cases, arguments)
+    if arguments.jobs > 1:
+        fill_caches(cases, arguments)
     rows = time_tensorop(arguments)
-    timings = time_pytorch(cases, arguments)
+    with closing(Worker()) as worker:
+        timings = time_pytorch(cases, arguments, worker)
     peers = {case["name"]: timings[case_key(case, arguments)] for case in cases}
     print_table(cases, list(peers.values()), rows, not arguments.no_compile)
     if arguments.csv:

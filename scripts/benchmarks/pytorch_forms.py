@@ -2,6 +2,7 @@
 
 A form takes the parameters and the inputs, does beforehand whatever depends only on their shapes, and returns
 the function to time. Its result is contiguous, and is never a view of an input that it only reads.
+Optional outputs are left out, as `tensorop bench` leaves them out.
 """
 
 import math

@@ -51,22 +51,33 @@ def grid_sample(params: Params, _: Sequence[Tensor]) -> Function:
     return lambda x, grid: functional.grid_sample(x, grid, mode, padding, aligned)
 
 
-def roi_align(params: Params, _: Sequence[Tensor]) -> Function:
-    try:
-        import torchvision
-    except ImportError as error:
-        raise NotImplementedError("roi_align is torchvision's") from error
-    if params.get("mode", "avg") != "avg":
-        raise NotImplementedError("torchvision's roi_align only averages")
-    size = (params.get("output_height", 1), params.get("output_width", 1))
-    scale, ratio = float(params.get("spatial_scale", 1)), params.get("sampling_ratio", 0)
-    aligned = params.get("coordinate_transformation_mode", "half_pixel") == "half_pixel"
-    return lambda x, rois, images: torchvision.ops.roi_align(
-        x, torch.cat([images[:, None].to(rois.dtype), rois], 1), size, scale, ratio, aligned
-    )
+def gather_elements(params: Params, _: Sequence[Tensor]) -> Function:
+    axis = params.get("axis", 0)
+    return lambda data, indices: data.gather(axis, indices)
+
+
+def one_hot(params: Params, inputs: Sequence[Tensor]) -> Function:
+    """By a scatter: functional.one_hot makes i64, which would have to be cast."""
+    indices, values = inputs
+    axis = params.get("axis", -1) % (indices.dim() + 1)
+    shape = (*indices.shape[:axis], params["depth"], *indices.shape[axis:])
+    off, on = values.tolist()
+    return lambda indices, values: values.new_full(shape, off).scatter_(axis, indices.unsqueeze(axis), on)
+
+
+def unique(params: Params, _: Sequence[Tensor]) -> Function:
+    if not params.get("sorted", 1):
+        raise NotImplementedError("PyTorch's unique cannot keep the order")
+    axis = params.get("axis")
+    return lambda x: torch.unique(x, dim=axis).contiguous()
+
+
+def non_zero(_params: Params, _inputs: Sequence[Tensor]) -> Function:
+    """On a GPU PyTorch's result is a transposed view of this layout, so nothing is copied."""
+    return lambda x: x.nonzero().T.contiguous()
 
 
 SELECTION_FORMS: dict[str, Form] = {
-    form.__name__: form
-    for form in (top_k, gather_nd, scatter_nd, scatter_elements, trilu, grid_sample, roi_align)
+    **{form.__name__: form for form in (top_k, gather_nd, gather_elements, scatter_nd, scatter_elements)},
+    **{form.__name__: form for form in (trilu, grid_sample, one_hot, unique, non_zero)},
 }

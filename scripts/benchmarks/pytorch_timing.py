@@ -1,5 +1,6 @@
 """Makes a case's inputs in PyTorch, and times its form there."""
 
+import json
 import math
 import statistics
 import time
@@ -12,11 +13,28 @@ import torch
 from pytorch_forms import DTYPES, FORMS, Function
 from pytorch_layers import LAYER_FORMS
 from pytorch_narrow import NARROW_WAYS, Way
+from pytorch_quantization import QUANTIZATION_FORMS
+from pytorch_recurrent import RECURRENT_FORMS
 from pytorch_selection import SELECTION_FORMS
+from pytorch_signals import SIGNAL_FORMS
 from pytorch_transformers import TRANSFORMER_FORMS
+from pytorch_vision import VISION_FORMS
 from torch import Tensor
 
 Case = dict[str, Any]
+
+EVERY_FORM = {
+    **FORMS,
+    **LAYER_FORMS,
+    **QUANTIZATION_FORMS,
+    **RECURRENT_FORMS,
+    **SELECTION_FORMS,
+    **SIGNAL_FORMS,
+    **TRANSFORMER_FORMS,
+    **VISION_FORMS,
+}
+# torch.compile cannot trace these whole, or only calls the same library.
+EAGER_ONLY = {*RECURRENT_FORMS, *SIGNAL_FORMS, "det", "non_max_suppression", "non_zero", "unique"}
 
 # As in tensorop bench.
 BEYOND_CACHE_BYTES = 256 << 20
@@ -45,7 +63,16 @@ def random_tensor(source: str, device: str) -> Tensor:
     return tensor.random_() if name == "bool" else tensor.random_(torch.iinfo(tensor.dtype).min, None)
 
 
+def is_literal(source: object) -> bool:
+    try:
+        return isinstance(json.loads(str(source)), int | float | list)
+    except ValueError:
+        return False
+
+
 def load_input(source: object, folder: Path, device: str) -> Tensor:
+    if is_literal(source):
+        return torch.tensor(json.loads(str(source)), device=device)
     if not isinstance(source, str):
         raise NotImplementedError("inline tensors are too small to time")
     if source.startswith("rand:"):
@@ -58,24 +85,54 @@ def load_input(source: object, folder: Path, device: str) -> Tensor:
 
 def prepare(case: Case, folder: Path, device: str) -> list[Way]:
     """Raises NotImplementedError where PyTorch has no form for the case."""
+    torch.backends.cudnn.benchmark = True
+    torch.backends.cudnn.allow_tf32 = False
     torch.manual_seed(case.get("seed", 0))
     params, inputs = case.get("params", {}), [load_input(source, folder, device) for source in case["inputs"]]
     if case["op"] in NARROW_WAYS:
         return NARROW_WAYS[case["op"]](params, inputs)
-    every_form = FORMS | LAYER_FORMS | SELECTION_FORMS | TRANSFORMER_FORMS
-    forms = {name.replace("_", ""): form for name, form in every_form.items()}
+    forms = {name.replace("_", ""): form for name, form in EVERY_FORM.items()}
     form = forms.get(case["op"].replace("_", "").lower())
     if form is None:
         raise NotImplementedError(f"there is no form for {case['op']}")
-    return [(form(params, inputs), inputs)]
+    # A form without inputs learns its device from this.
+    with torch.device(device):
+        return [(form(params, inputs), inputs)]
+
+
+def prepare_compiled(case: Case, folder: Path, device: str, backend: object = "inductor") -> list[Way]:
+    if case["op"] in EAGER_ONLY:
+        raise NotImplementedError("torch.compile has nothing to add")
+    # Forms share their code, so without this a later case would hit the limit on recompiles.
+    torch.compiler.reset()
+    return [
+        (torch.compile(function, dynamic=False, fullgraph=True, backend=backend), inputs)
+        for function, inputs in prepare(case, folder, device)
+    ]
+
+
+def compile_case(case: Case, folder: Path, device: str) -> None:
+    """Fills torch.compile's caches. Its kernels are not run: they would tune themselves on a busy device."""
+
+    def compile_only(graph: torch.fx.GraphModule, examples: list[Tensor]) -> Function:
+        torch._dynamo.lookup_backend("inductor")(graph, examples)
+        return lambda *_: (None,)
+
+    with torch.no_grad():
+        for function, inputs in prepare_compiled(case, folder, device, compile_only):
+            function(*inputs)
 
 
 class Sampler:
-    """Times one call at a time, as tensorop bench does: on sets of buffers in turn, behind a held queue."""
+    """Times one call at a time, as tensorop bench does: on sets of buffers in turn, behind a held queue.
+
+    A form whose result's size depends on the data waits for the device midway, and that is in its time.
+    """
 
     def __init__(self, function: Function, inputs: Sequence[Tensor], hot: bool) -> None:
         self.function = function
         first = function(*inputs)
+        self.on_gpu = first.is_cuda
         size = sum(tensor.numel() * tensor.element_size() for tensor in [*inputs, first])
         count = 1 if hot else min(math.ceil(BEYOND_CACHE_BYTES / max(size, 1)), MOST_SETS)
         self.sets = [inputs] + [[tensor.clone() for tensor in inputs] for _ in range(count - 1)]
@@ -88,7 +145,7 @@ class Sampler:
         self.turn = (self.turn + 1) % len(self.sets)
         inputs = self.sets[self.turn]
         self.results[self.turn] = None
-        if not inputs[0].is_cuda:
+        if not self.on_gpu:
             start = time.perf_counter()
             self.results[self.turn] = self.function(*inputs)
             return time.perf_counter() - start
@@ -118,13 +175,7 @@ def median_microseconds(function: Function, inputs: Sequence[Tensor], hot: bool)
 
 
 def time_case(case: Case, folder: Path, device: str, compiled: bool, hot: bool) -> float:
-    torch.backends.cudnn.benchmark = True
-    torch.backends.cudnn.allow_tf32 = False
-    ways = prepare(case, folder, device)
-    if compiled:
-        # Forms share their code, so without this a later case would hit the limit on recompiles.
-        torch.compiler.reset()
-        ways = [(torch.compile(function, dynamic=False, fullgraph=True), inputs) for function, inputs in ways]
+    ways = (prepare_compiled if compiled else prepare)(case, folder, device)
     try:
         with torch.no_grad():
             return min(median_microseconds(function, inputs, hot) for function, inputs in ways)
@@ -146,11 +197,30 @@ def save_case(case: Case, folder: Path, device: str, prefix: Path) -> Case:
     if case["op"] in NARROW_WAYS:
         raise NotImplementedError("PyTorch takes its inputs in other types and layouts")
     function, inputs = prepare(case, folder, device)[0]
-    sources = [save(tensor, str(position)) for position, tensor in enumerate(inputs)]
+    sources = [
+        source if is_literal(source) else save(tensor, str(position))
+        for position, (source, tensor) in enumerate(zip(case["inputs"], inputs, strict=True))
+    ]
     result = function(*inputs)
     if not result.is_contiguous():
         raise RuntimeError("the form's result is not contiguous")
-    return {**case, "inputs": sources, "expect": [save(result, "expected")]}
+    saved = {**case, "inputs": sources, "expect": [save(result, "expected")]}
+    if case["op"] == "random_normal":
+        # The generators differ, so only the shape and the type can agree.
+        saved["atol"] = 1e30
+    if case["op"] == "resize" and case["params"].get("antialias"):
+        # PyTorch drops the taps beyond the border: the same work, with other weights there.
+        saved["params"] = {**case["params"], "exclude_outside": 1}
+    return saved
+
+
+def device_works() -> bool:
+    try:
+        if torch.cuda.is_initialized():
+            torch.cuda.synchronize()
+    except RuntimeError:
+        return False
+    return True
 
 
 def describe(device: str) -> str:

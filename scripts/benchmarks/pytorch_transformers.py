@@ -1,4 +1,4 @@
-"""PyTorch's forms of attention and the integer product; see pytorch_forms.py."""
+"""PyTorch's forms of attention, rotary embedding and the integer product; see pytorch_forms.py."""
 
 from collections.abc import Sequence
 
@@ -28,6 +28,20 @@ def attention(params: Params, inputs: Sequence[Tensor]) -> Function:
     return attend
 
 
+def rotary_embedding(params: Params, inputs: Sequence[Tensor]) -> Function:
+    if inputs[0].dim() != 4 or len(inputs) > 3 or params.get("rotary_embedding_dim"):
+        raise NotImplementedError("only whole heads, with an angle for each position, have a form")
+    pairs, axis = ((-1, 2), -1) if params.get("interleaved") else ((2, -1), -2)
+
+    def turn(x: Tensor, cos: Tensor, sin: Tensor) -> Tensor:
+        a, b = x.unflatten(-1, pairs).unbind(axis)
+        cos, sin = cos[:, None], sin[:, None]
+        turned = [(a * cos).addcmul_(b, sin, value=-1), (b * cos).addcmul_(a, sin)]
+        return torch.stack(turned, axis).flatten(-2)
+
+    return turn
+
+
 def mat_mul_integer(_: Params, inputs: Sequence[Tensor]) -> Function:
     if len(inputs) > 2 or any(tensor.dtype != torch.int8 or tensor.dim() != 2 for tensor in inputs):
         raise NotImplementedError("PyTorch multiplies only matrices of i8, without zero points")
@@ -37,4 +51,6 @@ def mat_mul_integer(_: Params, inputs: Sequence[Tensor]) -> Function:
     return lambda a, b: torch._int_mm(a, b.t().contiguous().t())
 
 
-TRANSFORMER_FORMS: dict[str, Form] = {"attention": attention, "mat_mul_integer": mat_mul_integer}
+TRANSFORMER_FORMS: dict[str, Form] = {
+    form.__name__: form for form in (attention, rotary_embedding, mat_mul_integer)
+}
