@@ -145,6 +145,7 @@ typedef uint Bits;
 
 #define high_product(a, b) mul_hi((uint)(a), (uint)(b))
 #define top_bit(word) (31 - (int)clz(word))
+#define count_bits(word) popcount((uint)(word))
 #define multiply_add mad
 #define is_nan isnan
 

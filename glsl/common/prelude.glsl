@@ -174,6 +174,7 @@ int divide(int n, int multiplier, int shift) {
 #define rint roundEven
 #define fmax max
 #define top_bit findMSB
+#define count_bits(word) uint(bitCount(word))
 #define multiply_add(a, b, c) ((a) * (b) + (c))
 
 #define opaque(word) ((word) ^ unknown_zero)

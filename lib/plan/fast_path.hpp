@@ -20,37 +20,47 @@ enum class FastPath {
   attention_wgmma,
   subgroups,
   gemm_matrices,
+  gemm_f64_mma,
 };
 
-/// A whole kernel's is as --candidate takes it.
+struct FastPathTraits {
+  std::string_view name;  ///< A whole kernel's is as --candidate takes it.
+  bool (*is_offered)(const Features&);
+  bool uses_mma_sync = false;  ///< Whether its tiles are held to `Features::tensor_core_bytes`.
+};
+
+/// In the order of the enumeration.
+inline constexpr auto fast_path_traits = [] {
+  constexpr auto ampere = [](const Features& features) { return features.tensor_core_bytes > 0; };
+  constexpr auto hopper = [](const Features& features) { return features.wgmma; };
+  return std::to_array<FastPathTraits>({
+      {"", [](const Features&) { return false; }},
+      {"gemm_mma", ampere, true},
+      {"gemm_integer_mma", ampere, true},
+      {"attention_mma", ampere, true},
+      {"gemm_wgmma tma=0", hopper},
+      {"gemm_wgmma tma=1", hopper},
+      {"attention_wgmma", hopper},
+      {"subgroups", [](const Features& features) { return features.subgroup_size > 0; }},
+      {"gemm_matrices", [](const Features& features) { return features.matrices.m > 0; }},
+      {"gemm_f64_mma", hopper, true},
+  });
+}();
+
 constexpr std::string_view name_of(FastPath path) {
-  constexpr std::array<std::string_view, 9> names{"",
-                                                  "gemm_mma",
-                                                  "gemm_integer_mma",
-                                                  "attention_mma",
-                                                  "gemm_wgmma tma=0",
-                                                  "gemm_wgmma tma=1",
-                                                  "attention_wgmma",
-                                                  "subgroups",
-                                                  "gemm_matrices"};
-  return names.at(static_cast<std::size_t>(path));
+  return fast_path_traits.at(static_cast<std::size_t>(path)).name;
 }
 
-/// Whether its tiles are held to `Features::tensor_core_bytes`.
 constexpr bool uses_mma_sync(FastPath path) {
-  return path == FastPath::gemm_mma || path == FastPath::gemm_integer_mma || path == FastPath::attention_mma;
+  return fast_path_traits.at(static_cast<std::size_t>(path)).uses_mma_sync;
 }
 
 /// Those that a plan may take within these limits.
 inline std::vector<FastPath> fast_paths_of(const Features& features) {
   std::vector<FastPath> paths;
-  if (features.tensor_core_bytes > 0)
-    paths = {FastPath::gemm_mma, FastPath::gemm_integer_mma, FastPath::attention_mma};
-  if (features.wgmma)
-    for (const FastPath path : {FastPath::gemm_wgmma, FastPath::gemm_tma, FastPath::attention_wgmma})
-      paths.push_back(path);
-  if (features.subgroup_size > 0) paths.push_back(FastPath::subgroups);
-  if (features.matrices.m > 0) paths.push_back(FastPath::gemm_matrices);
+  for (std::size_t i = 0; i < fast_path_traits.size(); ++i) {
+    if (fast_path_traits.at(i).is_offered(features)) paths.push_back(static_cast<FastPath>(i));
+  }
   return paths;
 }
 

@@ -84,6 +84,17 @@ INLINE float lowered(float x) {
   return as_float(size < 0x20800000u ? subnormal | (as_uint(x) ^ size) : as_uint(x * OVER_LIFT));
 }
 
+// top / bottom to 24 bits, correctly rounded, where `bottom` has 24 bits and the quotient is from 1 to 2. The remainder of
+// an estimate is small, so that integers hold it exactly although their products wrap.
+INLINE int quotient_digits(int top, int bottom) {
+  float reciprocal = 1.0f / to_float(bottom);
+  int digits = to_int(to_float(top) * reciprocal * 8388608.0f);
+  int rest = to_int((to_uint(top) << 23) - to_uint(digits) * to_uint(bottom));
+  int correction = to_int(rint(to_float(rest) * reciprocal));
+  rest -= correction * bottom;
+  return digits + correction + to_int(2 * rest > bottom) - to_int(2 * rest < -bottom);
+}
+
 // The first twelve bits. Two such numbers have an exact product, even with no fused multiply.
 INLINE float head(float x) {
   return as_float(as_uint(x) & 0xfffff000u);

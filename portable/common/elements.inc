@@ -119,7 +119,6 @@ INLINE uint2 element_of(Real value, int type) {
 }
 
 // Correctly rounded, which neither language promises in f32, where operands and result are normal numbers.
-// The remainder of an estimate is small, so that integers hold it exactly although their products wrap.
 INLINE float divided_f32(float a, float b) {
   int top = to_int((as_uint(a) & 0x7fffffu) | 0x800000u);
   int bottom = to_int((as_uint(b) & 0x7fffffu) | 0x800000u);
@@ -129,9 +128,7 @@ INLINE float divided_f32(float a, float b) {
   if (!within(top_exponent - 1, 254) || !within(bottom_exponent - 1, 254) || !within(exponent - 1, 254))
     return a / b;
   if (top < bottom) top *= 2;
-  uint whole = to_uint(to_float(top) / to_float(bottom) * 8388608.0f) - 8u;
-  uint rest = (to_uint(top) << 23) - whole * to_uint(bottom);
-  whole += (2u * rest + to_uint(bottom)) / (2u * to_uint(bottom));
+  uint whole = to_uint(quotient_digits(top, bottom));
   return as_float(((to_uint(exponent - 1) << 23) + whole) | ((as_uint(a) ^ as_uint(b)) & TOP_BIT));
 }
 

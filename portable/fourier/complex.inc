@@ -27,7 +27,11 @@ INLINE Complex conjugate(Complex z) {
 }
 
 INLINE Complex times(Complex a, Complex b) {
-  return complex_of(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
+  return complex_of(multiply_add(a.re, b.re, -(a.im * b.im)), multiply_add(a.re, b.im, a.im * b.re));
+}
+
+INLINE Complex times_minus_i(Complex z) {
+  return complex_of(z.im, -z.re);
 }
 
 // For tensorop 0.3

@@ -4,11 +4,12 @@
 // From the host:
 //   TARGETS_TYPE, SCORES_TYPE            i32 or i64; a float type
 //   WEIGHTS_TYPE                         defined if there are weights
+//   TOTALS_TYPE                          defined if the scores are logits, with the totals of log_sum_exp.inc
 //   arg_targets, arg_classes, arg_inner  extents
 //   arg_ignored                          the ignored target, if it is one of the classes; else -1
 
 #include "elements.inc"
-#include "subnormals.inc"
+#include "reducing.inc"
 
 INLINE uint2 element_at(CONTEXT int index) {
   int row = over_targets(index);
@@ -24,7 +25,13 @@ INLINE uint2 element_at(CONTEXT int index) {
 #endif
   if ((row & 1) == 1) return element_of(weight, RESULT_TYPE);
   int scored = at + (over_inner(at) * (arg_classes - 1) + target) * arg_inner;
-  return element_of(-product(weight, REAL_AT(scores, SCORES_TYPE, scored)), RESULT_TYPE);
+  Real score = REAL_AT(scores, SCORES_TYPE, scored);
+#ifdef TOTALS_TYPE
+  Real greatest = REAL_AT(totals, TOTALS_TYPE, 2 * at);
+  score = exactly(exactly(score - greatest) - natural_log(REAL_AT(totals, TOTALS_TYPE, 2 * at + 1)));
+  if (!isfinite(greatest)) score = to_real(as_float(0x7fc00000u));
+#endif
+  return element_of(-product(weight, score), RESULT_TYPE);
 }
 
 #include "generate.inc"

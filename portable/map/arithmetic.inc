@@ -28,7 +28,7 @@ INLINE Unpacked unpacked(float x) {
   return parts;
 }
 
-// Correctly rounded unless it is subnormal: the remainder of the significands is exact in integers.
+// Correctly rounded unless it is subnormal.
 INLINE float exact_quotient(float dividend, float divisor) {
   uint negative = (as_uint(dividend) ^ as_uint(divisor)) & 0x80000000u;
   if (!is_ordinary(dividend) || !is_ordinary(divisor)) {
@@ -38,13 +38,7 @@ INLINE float exact_quotient(float dividend, float divisor) {
   Unpacked top = unpacked(dividend);
   Unpacked bottom = unpacked(divisor);
   int doubled = to_int(top.digits < bottom.digits);
-  top.digits <<= doubled;
-  float reciprocal = 1.0f / to_float(bottom.digits);
-  int digits = to_int(to_float(top.digits) * reciprocal * 8388608.0f);
-  int rest = to_int((to_uint(top.digits) << 23) - to_uint(digits) * to_uint(bottom.digits));
-  int correction = to_int(rint(to_float(rest) * reciprocal));
-  rest -= correction * bottom.digits;
-  digits += correction + to_int(2 * rest > bottom.digits) - to_int(2 * rest < -bottom.digits);
+  int digits = quotient_digits(top.digits << doubled, bottom.digits);
   int exponent = top.exponent - doubled - bottom.exponent + 127;
   return as_float(negative | to_uint(exponent < 1 ? 0 : exponent > 254 ? 0x7f800000 : ((exponent - 1) << 23) + digits));
 }

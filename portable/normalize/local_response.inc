@@ -5,8 +5,8 @@
 //   ROOT_ALPHA, MINUS_BETA, ADDEND  the root of what weighs the mean square; the power; what is added before it
 //   HIDES_ADDEND                    from this root on, the addend changes nothing
 
-INLINE Real4 statistics_of(Acc acc, int count) {
-  Real root = exactly(ROOT_ALPHA * acc);
+INLINE Real4 statistics_of(Real total, int count) {
+  Real root = exactly(ROOT_ALPHA * total);
   return make_real4(wide_power(root < HIDES_ADDEND ? sqrt(ADDEND + root * root) : root, MINUS_BETA), 0.0f, 0.0f, 0.0f);
 }
 

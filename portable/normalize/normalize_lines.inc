@@ -1,6 +1,6 @@
 // Normalises lines that are too long for registers, or are not contiguous. A line is read twice, the second
 // time backwards, when much of it is still in cache. Along a row, ROW_THREADS work items take the aligned
-// chunks that it overlaps in turn. Otherwise a work item has a chunk's worth of lines side by side.
+// chunks that it overlaps in turn. Otherwise they share a chunk's worth of lines side by side.
 //
 // From the host:
 //   ALONG           1 if a line is a contiguous row
@@ -32,8 +32,8 @@ INLINE void store_own_lanes(CONTEXT int start, int index, uint4 result) {
 }
 
 INLINE void work(CONTEXT int group, int item) {
-  int row_lane = modulo_constant(item, ROW_THREADS);
-  int task = group * (GROUP_SIZE / ROW_THREADS) + divide_by_constant(item, ROW_THREADS);
+  int row_lane = ON(ALONG) ? modulo_constant(item, ROW_THREADS) : divide_by_constant(item, ROW_LANE_STRIDE);
+  int task = group * (GROUP_SIZE / ROW_THREADS) + (ON(ALONG) ? divide_by_constant(item, ROW_THREADS) : modulo_constant(item, ROW_LANE_STRIDE));
   int start = min(task, arg_tasks - 1) * (ON(ALONG) ? arg_length : 1);
   int first = ON(ALONG) ? divide_by_constant(start, OUTPUT_LANES)
                         : start + over_row_chunks(start) * (arg_length - 1) * arg_row_chunks;
@@ -57,7 +57,7 @@ INLINE void work(CONTEXT int group, int item) {
       }
     }
   }
-  totals[0] = row_total_everywhere(PASS totals[0], row_lane);
+  UNROLL for (int line = 0; line < LINES; ++line) totals[line] = row_total_everywhere(PASS totals[line], row_lane);
 
   uint watch = NEW_WATCH;
   Real4 s[LINES];

@@ -1,110 +1,20 @@
-// What follows the GEMMs in one step of an RNN, GRU or LSTM. A work item takes one hidden unit of one sequence
-// and direction: it updates `state`, and writes that step's place in `y`.
+// What follows the GEMMs in one step of a recurrence. A work item takes one unit, and updates `state` in place.
 //
 // From the host:
-//   GATES                           1, 3 or 4: the kind of cell
-//   RESETS_FIRST, PHASE             1 if a GRU's state is reset before its GEMM; then 0 to write that state to `y`
-//   FUNCTIONS, BIDIRECTIONAL        how many of the activations each direction has; 1 if there are two directions
-//   COUPLED                         1 if an LSTM forgets as much as it takes in
-//   Y_TYPE, PROJECTED_TYPE          of the output; of x times w, [tokens, directions, gates, hidden]
-//   RECURRENT_TYPE, CANDIDATE_TYPE  of the state times r, [directions, batch, gates, hidden]; the last gate's apart
-//   BIAS_TYPE, PEEPHOLES_TYPE, LENGTHS_TYPE  each defined if there is that input
-//   arg_units, arg_hidden, arg_batch, arg_directions  work items, and their extents
-//   arg_step, arg_steps, arg_reversed  this step, how many there are, and the direction that runs backwards
-//   arg_token_stride(axis), arg_y_stride(axis)  between positions and sequences; and in `y`, directions
+//   RECURRENT_TYPE  of the state times r, [directions, batch, gates, hidden]
 
-#include "activations.inc"
-#include "elements.inc"
-#include "subnormals.inc"
+#define EARLIER_STATE state
+#include "cells.inc"
 
-#define ONE to_real(1)
-
-INLINE Real gate(CONTEXT int direction, int which, Real x) {
-  return exactly(BIDIRECTIONAL == 0 || direction == 0 ? activated(PASS_ARGUMENTS which, x) : activated(PASS_ARGUMENTS FUNCTIONS + which, x));
-}
-
-RECORD(Unit) {
-  int direction;
-  int column;
-  int projected;  // Where its first gate lies in each buffer.
-  int recurrent;
-};
-
-// 0 for w's, and 1 for r's.
-INLINE Real bias_at(CONTEXT Unit unit, int side, int which) {
-#ifdef BIAS_TYPE
-  return REAL_AT(bias, BIAS_TYPE, ((2 * unit.direction + side) * GATES + which) * arg_hidden + unit.column);
-#else
-  return to_real(0);
-#endif
-}
-
-INLINE Real from_input(CONTEXT Unit unit, int which) {
-  return REAL_AT(projected, PROJECTED_TYPE, unit.projected + which * arg_hidden) + bias_at(PASS unit, 0, which);
-}
-
-INLINE Real from_state(CONTEXT Unit unit, int which) {
-  return REAL_AT(recurrent, RECURRENT_TYPE, unit.recurrent + which * arg_hidden) + bias_at(PASS unit, 1, which);
-}
-
-INLINE Real gate_sum(CONTEXT Unit unit, int which) {
-  return exactly(from_input(PASS unit, which) + from_state(PASS unit, which));
-}
-
-INLINE Real peeping_gate(CONTEXT Unit unit, int which, Real cell) {
-  Real sum = gate_sum(PASS unit, which);
-#ifdef PEEPHOLES_TYPE
-  sum += product(REAL_AT(peepholes, PEEPHOLES_TYPE, (3 * unit.direction + which) * arg_hidden + unit.column), cell);
-#endif
-  return gate(PASS unit.direction, 0, sum);
-}
-
-INLINE Real next_state(CONTEXT Unit unit, int index) {
-  if (GATES == 1) return gate(PASS unit.direction, 0, gate_sum(PASS unit, 0));
-  if (GATES == 3) {
-    Real before = REAL_AT(state, REAL, index);
-    Real reset = gate(PASS unit.direction, 0, gate_sum(PASS unit, 1));
-    if (PHASE == 0) return reset * before;
-#ifdef CANDIDATE_TYPE
-    Real carried = REAL_AT(candidate, CANDIDATE_TYPE, index) + bias_at(PASS unit, 1, 2);
-#else
-    Real carried = reset * from_state(PASS unit, 2);
-#endif
-    Real update = gate(PASS unit.direction, 0, gate_sum(PASS unit, 0));
-    return exactly(ONE - update) * gate(PASS unit.direction, 1, from_input(PASS unit, 2) + carried) + update * before;
-  }
-  Real cell = REAL_AT(state, REAL, arg_units + index);
-  Real taken = peeping_gate(PASS unit, 0, cell);
-  Real kept = COUPLED != 0 ? exactly(ONE - taken) : peeping_gate(PASS unit, 2, cell);
-  cell = exactly(kept * cell + taken * gate(PASS unit.direction, 1, gate_sum(PASS unit, 3)));
-  SET_ELEMENT(state, REAL, arg_units + index, words_from_real(cell));
-  return peeping_gate(PASS unit, 1, cell) * gate(PASS unit.direction, 2, cell);
-}
+#define PRODUCTS (GATES - RESETS_FIRST)
+#define PRODUCT(which) REAL_AT(recurrent, RECURRENT_TYPE, (line * PRODUCTS + min(which, PRODUCTS - 1)) * arg_hidden + column)
 
 INLINE void work(CONTEXT int group, int item) {
   int index = group * GROUP_SIZE + item;
   if (index >= arg_units) return;
   int line = over_hidden(index);
-  Unit unit;
-  unit.direction = over_batch(line);
-  unit.column = index - line * arg_hidden;
-  int sequence = line - unit.direction * arg_batch;
-#ifdef LENGTHS_TYPE
-  int steps = INDEX_AT(lengths, LENGTHS_TYPE, sequence);
-#else
-  int steps = arg_steps;
-#endif
-  bool running = arg_step < steps;
-  int position = running && unit.direction == arg_reversed ? steps - 1 - arg_step : arg_step;
-  int token = position * arg_token_stride(0) + sequence * arg_token_stride(1);
-  unit.projected = (token * arg_directions + unit.direction) * GATES * arg_hidden + unit.column;
-  unit.recurrent = line * (GATES - RESETS_FIRST) * arg_hidden + unit.column;
-
-  Real next = running ? next_state(PASS unit, index) : to_real(0);
-  int place = position * arg_y_stride(0) + sequence * arg_y_stride(1) + unit.direction * arg_y_stride(2) + unit.column;
-  SET_ELEMENT(y, Y_TYPE, PHASE == 0 ? index : place, element_of(next, Y_TYPE));
-  if (PHASE != 0 && (running || steps == 0)) SET_ELEMENT(state, REAL, index, words_from_real(next));
-  if (GATES == 4 && steps == 0) SET_ELEMENT(state, REAL, arg_units + index, NO_BITS);
+  int column = index - line * arg_hidden;
+  update_unit(PASS line, column, make_real4(PRODUCT(0), PRODUCT(1), PRODUCT(2), PRODUCT(3)));
 }
 
 // For tensorop 0.3

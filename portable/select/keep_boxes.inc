@@ -1,12 +1,10 @@
 // Decides which of a row's next boxes are kept. A group takes a row, and a work item one box, for which it notes
-// the earlier ones that would suppress it. One work item then goes over the notes in order.
+// the earlier ones that would suppress it. The notes are then gone over in order, 32 boxes at a time.
 
 #include "elements.inc"
 #include "overlap.inc"
 
 #define WORDS (GROUP_SIZE / 32)
-#define CORNER(box, i) scratch[(i) * GROUP_SIZE + (box)]
-#define IS_ALIVE(box) scratch[4 * GROUP_SIZE + (box)]
 #define RIVALS(box, word) scratch[(5 + (word)) * GROUP_SIZE + (box)]
 #define KEPT(word) scratch[(5 + WORDS) * GROUP_SIZE + (word)]
 
@@ -17,32 +15,32 @@ INLINE void work(CONTEXT int group, int item) {
   int total = arg_start == 0 ? 0 : to_int(totals[row]);
   bool candidate = own && total < arg_most && alive[row * arg_boxes + rank] != 0u;
   float4 box = box_at(PASS row, min(rank, arg_boxes - 1));
-  CORNER(item, 0) = as_uint(box.x);
-  CORNER(item, 1) = as_uint(box.y);
-  CORNER(item, 2) = as_uint(box.z);
-  CORNER(item, 3) = as_uint(box.w);
+  SET_LOCAL_CHUNK(item, as_uint4(box));
   IS_ALIVE(item) = candidate ? 1u : 0u;
-  if (item < WORDS) KEPT(item) = 0u;
   SYNCHRONIZE();
 
+  // A rival that comes later or is dropped is not kept when this box's turn comes, so its bit does no harm.
   for (int word = 0; word < WORDS; ++word) {
     uint rivals = 0u;
-    for (int other = 32 * word; other < min(32 * word + 32, candidate ? item : 0); ++other) {
-      float4 rival = make_float4(as_float(CORNER(other, 0)), as_float(CORNER(other, 1)),
-                                 as_float(CORNER(other, 2)), as_float(CORNER(other, 3)));
-      if (IS_ALIVE(other) != 0u && suppresses(PASS rival, box)) rivals |= 1u << (other & 31);
+    UNROLL_BY_4 for (int bit = candidate && word <= item >> 5 ? 0 : 32; bit < 32; ++bit) {
+      if (suppresses(PASS shared_box(PASS 32 * word + bit), box)) rivals |= 1u << bit;
     }
     RIVALS(item, word) = rivals;
   }
-  SYNCHRONIZE();
 
-  for (int next = item == 0 ? 0 : GROUP_SIZE; next < GROUP_SIZE && total < arg_most; ++next) {
-    if (IS_ALIVE(next) == 0u) continue;
-    uint beaten = 0u;
-    UNROLL for (int word = 0; word < WORDS; ++word) beaten |= RIVALS(next, word) & KEPT(word);
-    if (beaten != 0u) continue;
-    KEPT(next >> 5) |= 1u << (next & 31);
-    ++total;
+  for (int word = 0; word < WORDS; ++word) {
+    SYNCHRONIZE();
+    if (item == 0) {
+      uint kept = 0u;
+      UNROLL for (int bit = 0; bit < 32; ++bit) {
+        bool keeps = BOTH(IS_ALIVE(32 * word + bit) != 0u, BOTH((RIVALS(32 * word + bit, word) & kept) == 0u, total < arg_most));
+        kept |= keeps ? 1u << bit : 0u;
+        total += keeps ? 1 : 0;
+      }
+      KEPT(word) = kept;
+    }
+    SYNCHRONIZE();
+    if ((RIVALS(item, word) & KEPT(word)) != 0u) IS_ALIVE(item) = 0u;
   }
   SYNCHRONIZE_ALL();
 

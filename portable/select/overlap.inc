@@ -35,11 +35,19 @@ INLINE bool is_positive(float value) {
 
 INLINE bool suppresses(CONTEXT float4 a, float4 b) {
   float4 both = make_float4(a.x > b.x ? a.x : b.x, a.y > b.y ? a.y : b.y, a.z < b.z ? a.z : b.z, a.w < b.w ? a.w : b.w);
-  if (both.z <= both.x || both.w <= both.y) return false;
   float overlap = area_of(both);
   float either = exactly(exactly(area_of(a) + area_of(b)) - overlap);
+  // Nearly every pair is settled without the division.
+  if (both.z <= both.x || both.w <= both.y || overlap < 0.999f * as_float(to_uint(arg_threshold)) * either) return false;
   return is_positive(overlap) && is_positive(area_of(a)) && is_positive(area_of(b)) && is_positive(either) &&
          divided_f32(overlap, either) > as_float(to_uint(arg_threshold));
+}
+
+// A group's worth of boxes lies at the start of `scratch`, and after them a mark for each.
+#define IS_ALIVE(box) scratch[4 * GROUP_SIZE + (box)]
+
+INLINE float4 shared_box(CONTEXT int box) {
+  return as_float4(LOCAL_CHUNK(box));
 }
 
 // For tensorop 0.3

@@ -75,7 +75,7 @@ void AttentionTiled::emit(const AttentionProblem& problem, Destination& to) cons
 std::vector<Choice> choices(const AttentionProblem& problem, const Features& features) {
   std::vector<Choice> result = AttentionWgmma::choices(problem, features);
   const std::vector<Choice> by_warps = AttentionMma::choices(problem, features);
-  result.insert(is_short(problem, features) ? result.begin() : result.end(), by_warps.begin(),
+  result.insert(splits_for_one_wave(problem, features) > 0 ? result.begin() : result.end(), by_warps.begin(),
                 by_warps.end());
   std::ranges::move(AttentionCpu::choices(problem, features), std::back_inserter(result));
   std::ranges::move(AttentionTiled::choices(problem, features), std::back_inserter(result));

@@ -82,8 +82,14 @@ std::vector<Choice> AttentionMma::choices(const AttentionProblem& problem, const
     return rows >= 2 * problem.queries * problem.sharing ? rows : 0;
   });
   std::vector<Choice> result;
-  if (is_short(problem, features))
-    std::ranges::copy(with_shared_keys(problem, features), std::back_inserter(result));
+  const std::int64_t splits = splits_for_one_wave(problem, features);
+  AttentionProblem part = problem;
+  part.keys = divide_up(problem.keys, std::max<std::int64_t>(splits, 1));
+  for (const AttentionMma& kernel :
+       splits > 0 ? with_shared_keys(part, features) : std::vector<AttentionMma>()) {
+    if (tensor_core_local_bytes(problem, kernel) <= features.tensor_core_bytes)
+      result.emplace_back(with(kernel, &AttentionMma::splits, splits));
+  }
   std::ranges::transform(listed, std::back_inserter(result), for_any_shape);
   return result;
 }

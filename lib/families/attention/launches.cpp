@@ -142,6 +142,16 @@ bool is_short(const AttentionProblem& problem, const Features& features) {
          problem.batch * problem.kv_heads * divide_up(rows, 64) <= features.compute_units;
 }
 
+std::int64_t splits_for_one_wave(const AttentionProblem& problem, const Features& features) {
+  if (is_short(problem, features)) return 1;
+  const std::int64_t splits =
+      std::min(features.compute_units / (problem.batch * problem.kv_heads), problem.keys / 64);
+  if (splits < 2 || problem.queries * problem.sharing > 16) return 0;
+  AttentionProblem part = problem;
+  part.keys = divide_up(problem.keys, splits);
+  return is_short(part, features) ? splits : 0;
+}
+
 bool has_plain_scores(const AttentionProblem& problem) {
   return !problem.mask && problem.softcap == 0 && problem.scale > 0x1p-30 && problem.scale <= 1;
 }

@@ -38,6 +38,8 @@ void add_attention_launches(const AttentionProblem& problem, LaunchBuilder launc
 bool suits_tensor_cores(const AttentionProblem& problem);
 /// Whether it is one wave of a few steps. Then all that counts is how soon a group starts, and ends.
 bool is_short(const AttentionProblem& problem, const Features& features);
+/// The splits of the keys that make each part short, and the parts one wave of groups; 0 if none do.
+std::int64_t splits_for_one_wave(const AttentionProblem& problem, const Features& features);
 bool has_plain_scores(const AttentionProblem& problem);
 /// Their MASK_ROWS.
 int fetched_mask_rows(const AttentionProblem& problem);

@@ -1,16 +1,57 @@
 #include "families/determinant/problem.hpp"
 #include "families/generate/problem.hpp"
 #include "families/map/formulas.hpp"
-#include "plan/plan.hpp"
+#include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 
 namespace tensorop {
+namespace {
 
-std::vector<Choice> choices(const DeterminantProblem& /*problem*/, const Features& features) {
-  return {Choice("eliminate", groups_of(256, features))};
+struct EliminateLocal : LaunchSettings {
+  KERNEL_SETTINGS("eliminate_local")
+};
+
+int team_for(const DeterminantProblem& problem) {
+  return std::max(floor_power_of_two(2 * problem.size - 1), 2);
 }
 
-void emit(const DeterminantProblem& problem, const Choice& /*choice*/, Destination& to) {
+// One more in a row spreads a column over the banks.
+std::int64_t local_entries(const DeterminantProblem& problem, int group) {
+  return std::int64_t{group} * (team_for(problem) + 1);
+}
+
+void emit_local(const DeterminantProblem& problem, const EliminateLocal& kernel, Destination& to) {
+  require_indexable(2 * problem.matrices * problem.size * problem.size);
+  LaunchBuilder launch(kernel);
+  launch.require_arithmetic(problem.result, to.features);
+  launch.writes("result", to.writes[0]);
+  launch.reads("matrices", to.reads[0]);
+  launch.local_array("entries", "Real", local_entries(problem, kernel.group));
+  launch.define("TEAM", team_for(problem));
+  launch.define_type("result", problem.result);
+  launch.argument("matrices", problem.matrices);
+  launch.argument("size", problem.size);
+  to.plan.launches.push_back(
+      launch.for_groups(divide_up(problem.matrices, kernel.group / team_for(problem))));
+}
+
+}  // namespace
+
+std::vector<Choice> choices(const DeterminantProblem& problem, const Features& features) {
+  std::vector<Choice> result;
+  for (const int group : {64, 128, 32}) {
+    const std::int64_t bytes = local_entries(problem, group) * size_of(computed_type(problem.result));
+    if (group >= team_for(problem) && group <= features.max_group_size &&
+        bytes <= features.local_memory_bytes && problem.size <= 64)
+      result.emplace_back(EliminateLocal{{group}});
+  }
+  result.emplace_back("eliminate", groups_of(256, features));
+  return result;
+}
+
+void emit(const DeterminantProblem& problem, const Choice& choice, Destination& to) {
+  if (choice.is<EliminateLocal>()) return emit_local(problem, choice.as<EliminateLocal>(), to);
   // Up to here, searching in every work item costs less than a launch.
   constexpr std::int64_t longest_search = 16;
   const DType real = computed_type(problem.result);

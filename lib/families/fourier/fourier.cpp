@@ -1,12 +1,11 @@
 // A length whose prime factors are all small is a Stockham FFT. Any other is a convolution with a chirp, by
-// FFTs of a power of two: Bluestein's algorithm.
+// FFTs of a power of two: Bluestein's algorithm. A line that fits in local memory takes one launch.
 
 #include <bit>
-#include <complex>
-#include <numbers>
 
 #include "families/copy/named_inputs.hpp"
 #include "families/fourier/problem.hpp"
+#include "families/fourier/tables.hpp"
 #include "families/map/formulas.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/sharder.hpp"
@@ -14,28 +13,45 @@
 namespace tensorop {
 namespace {
 
-// Empty if a larger prime is left.
-std::optional<std::vector<int>> radices_of(std::int64_t length, int widest) {
-  std::vector<int> radices;
-  for (const int radix : {widest, 4, 2, 3, 5, 7, 11, 13}) {
-    for (; length % radix == 0; length /= radix) radices.push_back(radix);
-  }
-  return length == 1 ? std::optional(radices) : std::nullopt;
-}
-
-// e^(-2 pi i k / n), exact on the axes.
-std::complex<double> root_of_unity(std::int64_t k, std::int64_t n) {
-  const std::int64_t quarters = (8 * k + n) / (2 * n);
-  std::complex<double> root = std::polar(
-      1.0, std::numbers::pi / 2 * static_cast<double>(quarters * n - 4 * k) / static_cast<double>(n));
-  for (std::int64_t i = 0; i < quarters; ++i) root = {root.imag(), -root.real()};
-  return root;
-}
-
 struct FftPass : LaunchSettings {
-  int radix = 8;  // The largest power of two that a pass takes.
+  int radix = 8;  // The largest power of two that a stage takes, and about the points that a work item holds.
   KERNEL_SETTINGS("fft_pass", radix)
 };
+
+// Those up to 13, the largest first.
+Shape small_prime_factors(std::int64_t length) {
+  Shape factors;
+  for (const int prime : {13, 11, 7, 5, 3, 2}) {
+    for (; length % prime == 0; length /= prime) factors.push_back(prime);
+  }
+  return factors;
+}
+
+std::int64_t padded_length(std::int64_t length) {
+  if (product(small_prime_factors(length)) == length) return length;
+  return static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(2 * length - 1));
+}
+
+// As few factors of at most `most` as will do, and about equal ones, the largest first.
+Shape even_factors(std::int64_t length, std::int64_t most) {
+  for (std::size_t count = 1;; ++count) {
+    Shape factors(count, 1);
+    for (const std::int64_t prime : small_prime_factors(length)) *std::ranges::min_element(factors) *= prime;
+    if (std::ranges::max(factors) <= most) return factors;
+  }
+}
+
+Shape stage_radices(std::int64_t size, int widest) {
+  const std::int64_t twos = size & -size;
+  Shape radices = twos > 1 || size == 1 ? even_factors(twos, widest) : Shape();
+  std::ranges::copy(small_prime_factors(size / twos), std::back_inserter(radices));
+  return radices;
+}
+
+// With the gaps of the kernel's slot_of, and odd.
+std::int64_t local_pitch(std::int64_t size) {
+  return (size + size / 16) | 1;
+}
 
 class FourierLaunches {
  public:
@@ -45,113 +61,131 @@ class FourierLaunches {
         to_(to),
         real_(computed_type(problem.dtype)),
         lines_(problem.outer * problem.frames * problem.inner),
-        padded_(radices_of(problem.length, 2)
-                    ? problem.length
-                    : static_cast<std::int64_t>(std::bit_ceil<std::uint64_t>(2 * problem.length - 1))) {}
+        padded_(padded_length(problem.length)),
+        chirped_(padded_ != problem.length),
+        local_points_(to.features.local_memory_bytes / (2 * size_of(real_))),
+        group_points_(std::min<std::int64_t>({std::int64_t{kernel_.group} * kernel_.radix, most_points,
+                                              floor_power_of_two(local_points_ * 7 / 8)})),
+        source_(to.reads[0]) {}
 
   void add() {
-    require_indexable(4 * padded_);
-    require_indexable(4 * padded_ * lines_);
-    roots_ = table(padded_, [&](std::int64_t k) { return root_of_unity(k, padded_); });
-    std::array lines{room_for(lines_), room_for(lines_)};
-    const std::int64_t length = problem_.length;
-    const auto chirp = [&](std::int64_t k) { return root_of_unity(k * k % (2 * length), 2 * length); };
-    std::vector<NamedInput> chirps;
-    if (padded_ != length) chirps.push_back({"chirp", table(length, chirp), real_, 2 * length});
-    gather_frames(chirps, lines[0]);
-    transform(lines_, lines);
-    if (padded_ != length) {
-      const ValueId filter = table(padded_, [&](std::int64_t k) {
-        k = std::min(k, padded_ - k);
-        return k < length ? std::conj(chirp(k)) / static_cast<double>(padded_) : 0;
-      });
-      std::array spectrum{room_for(1), room_for(1)};
-      transform(1, spectrum, filter);
-      LaunchBuilder launch = start("fft_filter", lines[1]);
-      launch.reads("x", lines[0]);
-      launch.reads("spectrum", spectrum[0]);
-      launch.argument("padded", padded_);
-      finish(launch, lines_ * padded_);
-      std::swap(lines[0], lines[1]);
-      transform(lines_, lines);
+    require_indexable(4 * padded_ * std::max<std::int64_t>(lines_, 4));
+    if (!chirped_ && problem_.parts == 1 && padded_ % 2 == 0 && padded_ / 2 <= group_points_)
+      return add_pass({.size = padded_ / 2, .in_pairs = true});
+    if (padded_ <= group_points_) return add_pass({.size = padded_, .filters = chirped_});
+
+    // Four transforms side by side read whole sectors.
+    const Shape sizes = even_factors(padded_, std::max<std::int64_t>(group_points_ / 4, 13));
+    const Temporary room{2 * lines_ * padded_ * size_of(real_)};
+    std::vector<ValueId> buffers;
+    const std::size_t passes = (chirped_ ? 2 : 1) * sizes.size();
+    std::int64_t span = 1;
+    for (std::size_t pass = 0; pass < passes; ++pass) {
+      const std::int64_t size = sizes[pass % sizes.size()];
+      const bool is_last = pass + 1 == passes;
+      if (!is_last && pass < 2) buffers.push_back(to_.plan.add_temporary(room));
+      add_pass({.size = size,
+                .stride = padded_ / size,
+                .span = span,
+                .filters = !is_last && pass + 1 == sizes.size(),
+                .target = is_last ? std::nullopt : std::optional(buffers[pass % 2])});
+      span = span * size == padded_ ? 1 : span * size;
     }
-    store_bins(chirps, lines[0]);
   }
 
  private:
-  ValueId room_for(std::int64_t lines) {
-    return to_.plan.add_temporary({2 * lines * padded_ * size_of(real_)});
-  }
+  // So that no transform has more than the kernel's seven stages.
+  static constexpr std::int64_t most_points = 4096;
 
-  template <typename Point>
-  ValueId table(std::int64_t count, const Point& point) {
-    std::vector<std::complex<double>> points(count);
-    for (std::int64_t k = 0; k < count; ++k) points[k] = point(k);
-    return to_.plan.add_temporary(real_ == DType::f64 ? Temporary::holding(points)
-                                                      : Temporary::holding(std::vector<std::complex<float>>(
-                                                            points.begin(), points.end())));
-  }
-
-  [[nodiscard]] LaunchBuilder start(const char* kernel, ValueId target) const {
-    LaunchBuilder launch(kernel, kernel_);
-    launch.require_arithmetic(real_, to_.features);
-    launch.writes("y", target);
-    return launch;
-  }
-
-  void finish(LaunchBuilder& launch, std::int64_t items) {
-    launch.argument("items", items);
-    to_.plan.launches.push_back(launch.for_items(items));
-  }
-
-  // Leaves the result in the first buffer, which is also the source unless another is given.
-  void transform(std::int64_t lines, std::array<ValueId, 2>& buffers, std::optional<ValueId> source = {}) {
+  // The kernel's terms.
+  struct Pass {
+    std::int64_t size = 1;
+    std::int64_t stride = 1;
     std::int64_t span = 1;
-    const std::vector<int> radices = radices_of(padded_, kernel_.radix).value_or(std::vector<int>());
-    for (const int radix : radices) {
-      LaunchBuilder launch = start("fft_pass", buffers[1]);
-      launch.reads("x", span == 1 ? source.value_or(buffers[0]) : buffers[0]);
-      launch.reads("roots", roots_);
-      launch.define("RADIX", radix);
-      launch.divisor("stride", padded_ / radix);
-      launch.divisor("span", span);
-      span *= radix;
-      launch.argument("root_step", padded_ / span);
-      finish(launch, lines * padded_ / radix);
-      std::swap(buffers[0], buffers[1]);
+    bool in_pairs = false;
+    bool filters = false;
+    std::optional<ValueId> target;  // If it is not the output.
+  };
+
+  NamedInput tables_for(const Pass& pass, bool is_at_an_end, LaunchBuilder& launch) {
+    const Shape radices = stage_radices(pass.size, kernel_.radix);
+    ComplexTable tables;
+    Shape spans{1};
+    Shape starts;
+    for (const std::int64_t radix : radices) {
+      starts.push_back(std::ssize(tables));
+      append_roots(tables, radix, 1, 2, radix);
+      append_roots(tables, radix * spans.back(), 1, radix, spans.back());
+      spans.push_back(radix * spans.back());
     }
+    launch.define("STAGES", std::ssize(radices));
+    launch.define_list("RADIX_OF", radices);
+    launch.define_list("SPAN_OF", spans);
+    launch.define_list("TABLE_OF", starts);
+    launch.argument("twiddles", std::ssize(tables));
+    if (pass.in_pairs) append_roots(tables, padded_, 1, 2, pass.size);
+    if (pass.span > 1) append_roots(tables, pass.size * pass.span, 0, pass.size, pass.span);
+    const ComplexTable chirp = chirp_of(chirped_ && (is_at_an_end || pass.filters) ? problem_.length : 0);
+    launch.argument("chirp", std::ssize(tables));
+    std::ranges::copy(chirp, std::back_inserter(tables));
+    launch.argument("filter", std::ssize(tables));
+    if (pass.filters) std::ranges::copy(chirp_spectrum(chirp, padded_), std::back_inserter(tables));
+    const ValueId held = to_.plan.add_temporary(
+        real_ == DType::f64
+            ? Temporary::holding(tables)
+            : Temporary::holding(std::vector<std::complex<float>>(tables.begin(), tables.end())));
+    return {"tables", held, real_, 2 * std::ssize(tables)};
   }
 
-  void gather_frames(std::vector<NamedInput> inputs, ValueId target) {
-    LaunchBuilder launch = start("fft_frames", target);
-    launch.define("PARTS", problem_.parts);
-    launch.define("INVERSE", problem_.inverse ? 1 : 0);
-    launch.define("MIRRORED", problem_.mirrored ? 1 : 0);
-    launch.divisor("padded", padded_);
+  void describe_ends(LaunchBuilder& launch) const {
+    launch.define("X_PARTS", problem_.parts);
+    launch.define_type("y", problem_.dtype);
+    launch.define("Y_PARTS", problem_.mirrored ? 1 : 2);
+    launch.define_flag("CHIRPED", chirped_);
+    launch.define_flag("INVERSE", problem_.inverse);
+    launch.define_flag("MIRRORED", problem_.mirrored);
     launch.argument("length", problem_.length);
+    launch.argument("bins", problem_.bins);
     launch.argument("samples", problem_.samples);
     launch.divisor("inner", problem_.inner);
     launch.divisor("frames", problem_.frames);
     launch.argument("hop", problem_.frames > 1 ? problem_.hop : 0);
-    inputs.push_back({"x", to_.reads[0], problem_.dtype,
-                      problem_.outer * problem_.samples * problem_.inner * problem_.parts});
-    if (problem_.has_window) inputs.push_back({"window", to_.reads[1], problem_.dtype, problem_.length});
-    read_inputs(launch, inputs, to_);
-    finish(launch, lines_ * padded_);
   }
 
-  void store_bins(const std::vector<NamedInput>& chirps, ValueId source) {
-    LaunchBuilder launch = start("fft_bins", to_.writes[0]);
-    launch.reads("x", source);
-    launch.define_type("y", problem_.dtype);
-    launch.define("PARTS", problem_.mirrored ? 1 : 2);
-    launch.define("INVERSE", problem_.inverse ? 1 : 0);
-    launch.divisor("bins", problem_.bins);
-    launch.divisor("inner", problem_.inner);
-    launch.argument("length", problem_.length);
-    launch.argument("padded", padded_);
-    read_inputs(launch, chirps, to_);
-    finish(launch, lines_ * problem_.bins);
+  void add_pass(const Pass& pass) {
+    const bool whole = pass.stride == 1;
+    const bool from_signal = source_ == to_.reads[0];
+    const std::int64_t transforms =
+        std::min(group_points_ / pass.size, local_points_ / local_pitch(pass.size));
+    const std::int64_t lines = whole ? transforms : floor_power_of_two(transforms);
+    LaunchBuilder launch(kernel_);
+    launch.require_arithmetic(real_, to_.features);
+    launch.writes("y", pass.target.value_or(to_.writes[0]));
+    launch.local_array("points", "Real2", lines * local_pitch(pass.size));
+    launch.define("SIZE", pass.size);
+    launch.define("LINES", lines);
+    launch.define("PITCH", local_pitch(pass.size));
+    launch.define_flag("WHOLE", whole);
+    launch.define_flag("FROM_SIGNAL", from_signal);
+    launch.define_flag("TO_BINS", !pass.target);
+    launch.define_flag("LOADS_ACROSS", !whole || problem_.inner > 1);
+    launch.define_flag("STORES_ACROSS", whole ? problem_.inner > 1 : pass.span > 1);
+    launch.define_flag("TWIDDLES", pass.span > 1);
+    launch.define_flag("FILTERS", pass.filters);
+    launch.define_flag("IN_PAIRS", pass.in_pairs);
+    launch.argument("tasks", lines_ * pass.stride);
+    launch.divisor("stride", pass.stride);
+    launch.divisor("span", pass.span);
+    describe_ends(launch);
+    const std::int64_t signal = problem_.outer * problem_.samples * problem_.inner * problem_.parts;
+    std::vector<NamedInput> inputs{
+        tables_for(pass, from_signal || !pass.target, launch),
+        {"x", source_, from_signal ? problem_.dtype : real_, from_signal ? signal : 2 * lines_ * padded_}};
+    if (from_signal && problem_.has_window)
+      inputs.push_back({"window", to_.reads[1], problem_.dtype, problem_.length});
+    read_inputs(launch, inputs, to_);
+    to_.plan.launches.push_back(launch.for_groups(divide_up(lines_ * pass.stride, lines)));
+    source_ = pass.target.value_or(source_);
   }
 
   const FourierProblem& problem_;
@@ -160,14 +194,19 @@ class FourierLaunches {
   DType real_;
   std::int64_t lines_;
   std::int64_t padded_;
-  ValueId roots_;
+  bool chirped_;
+  std::int64_t local_points_;
+  std::int64_t group_points_;
+  ValueId source_;
 };
 
 }  // namespace
 
-std::vector<Choice> choices(const FourierProblem& /*problem*/, const Features& features) {
-  const LaunchSettings groups = groups_of(128, features);
-  return {FftPass{groups, features.gpu ? 8 : 4}, FftPass{groups, features.gpu ? 4 : 8}};
+std::vector<Choice> choices(const FourierProblem& problem, const Features& features) {
+  const int radix = !features.gpu ? 4 : features.few_registers || problem.dtype == DType::f64 ? 8 : 16;
+  const FftPass preferred{groups_of(padded_length(problem.length) > 128 * radix ? 256 : 128, features),
+                          radix};
+  return choices_around(preferred, &FftPass::radix, {4, 8, 16}, features);
 }
 
 void emit(const FourierProblem& problem, const Choice& choice, Destination& to) {

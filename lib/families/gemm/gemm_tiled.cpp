@@ -1,4 +1,4 @@
-// Plans gemm_tiled, gemm_mma and gemm_matrices, which share a loader and an epilogue.
+// Plans gemm_tiled and the kernels on matrix units that share a loader and an epilogue.
 
 #include <algorithm>
 
@@ -15,6 +15,7 @@ namespace {
 // The elements that each kernel reads at once.
 constexpr int portable_lanes = 4;
 constexpr int tensor_core_lanes = 8;
+constexpr int f64_lanes = 2;
 
 // Whether a convolution's images are a matrix each, as they stand.
 bool is_pointwise(const Patches& patches, int lanes) {
@@ -68,7 +69,8 @@ Contraction with_aligned_factors(const Contraction& given, int lanes, Destinatio
 }
 
 std::string_view stored_chunk(const Contraction& gemm, int lanes) {
-  return gemm.dtype() == DType::f64 ? "Real4" : chunk_type(std::int64_t{lanes} * size_of(gemm.dtype()));
+  const std::int64_t bytes = std::int64_t{lanes} * size_of(gemm.dtype());
+  return bytes > vector_bytes ? "Real4" : chunk_type(bytes);
 }
 
 std::int64_t longest_portable_split(const Contraction& gemm, const Features& features) {
@@ -139,6 +141,15 @@ void add_tiled_launches(const Contraction& gemm, const Kernel& kernel, int lanes
                     to);
 }
 
+template <typename Kernel>
+LaunchBuilder start_warp_tiles(const Kernel& kernel, FastPath path) {
+  LaunchBuilder launch(kernel);
+  launch.relies_on(path);
+  launch.define("WARP_M", kernel.warp_m);
+  launch.define("WARP_N", kernel.warp_n);
+  return launch;
+}
+
 // The stages with a chunk more in each row, whichever way the factors lie; or the rows of sums that reuse
 // them.
 std::int64_t staged_chunks(const GemmMatrices& kernel, const CooperativeMatrices& shape) {
@@ -177,10 +188,7 @@ std::vector<Choice> GemmMatrices::choices(const Contraction& gemm, const Feature
 void GemmMatrices::emit(const Contraction& gemm, Destination& to) const {
   const CooperativeMatrices& shape = to.features.matrices;
   const Contraction chunked = with_aligned_factors(gemm, tensor_core_lanes, to);
-  LaunchBuilder launch(*this);
-  launch.relies_on(FastPath::gemm_matrices);
-  launch.define("WARP_M", warp_m);
-  launch.define("WARP_N", warp_n);
+  LaunchBuilder launch = start_warp_tiles(*this, FastPath::gemm_matrices);
   launch.define("MATRIX_M", shape.m);
   launch.define("MATRIX_N", shape.n);
   launch.define("MATRIX_K", shape.k);
@@ -210,14 +218,36 @@ std::vector<Choice> GemmMma::choices(const Contraction& gemm, const Features& fe
 void GemmMma::emit(const Contraction& gemm, Destination& to) const {
   constexpr std::int64_t longest_split = 8192;
   const Contraction chunked = with_aligned_factors(gemm, tensor_core_lanes, to);
-  LaunchBuilder launch(*this);
-  launch.relies_on(FastPath::gemm_mma);
-  launch.define("WARP_M", warp_m);
-  launch.define("WARP_N", warp_n);
+  LaunchBuilder launch = start_warp_tiles(*this, FastPath::gemm_mma);
   launch.define("BFLOAT", chunked.dtype() == DType::bf16 ? 1 : 0);
   launch.define("OVERLAPS",
                 chunked.images() != nullptr && length_of(chunked.images()->layout.columns) < 32 ? 1 : 0);
   add_tiled_launches(chunked, *this, tensor_core_lanes, longest_split, launch, to);
+}
+
+Fit GemmF64Mma::fit(const Contraction& gemm, const Features& features) {
+  const bool has_instructions = features.wgmma && features.tensor_core_bytes > 0;
+  return has_instructions && gemm.dtype() == DType::f64 ? Fit::good : Fit::none;
+}
+
+std::vector<Choice> GemmF64Mma::choices(const Contraction& gemm, const Features& features) {
+  const Contraction chunked = with_chunks_of_channels(gemm, f64_lanes);
+  std::vector<GemmF64Mma> listed;
+  for (const TileShape& tile : ranked_tiles(MainLoop::f64_mma, chunked, features)) {
+    const int items = 32 * tile.sub_tiles();
+    const int padding = 4 * tile.stages * (tile.m + tile.n);
+    if (items <= features.max_group_size &&
+        8 * (tile.local_elements() + padding) <= features.tensor_core_bytes)
+      listed.push_back(settings_for<GemmF64Mma>(tile, {items}, chunked, features));
+  }
+  return tile_choices(chunked, listed, true);
+}
+
+void GemmF64Mma::emit(const Contraction& gemm, Destination& to) const {
+  const Contraction chunked = with_aligned_factors(gemm, f64_lanes, to);
+  LaunchBuilder launch = start_warp_tiles(*this, FastPath::gemm_f64_mma);
+  launch.define("BFLOAT", 0);
+  add_tiled_launches(chunked, *this, f64_lanes, longest_portable_split(chunked, to.features), launch, to);
 }
 
 Fit GemmTiled::fit(const Contraction& /*gemm*/, const Features& /*features*/) {

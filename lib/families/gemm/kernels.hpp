@@ -79,6 +79,16 @@ struct GemmMma : WarpTileSettings {
   void emit(const Contraction& gemm, Destination& to) const;
 };
 
+/// For f64 on Hopper's tensor cores.
+struct GemmF64Mma : WarpTileSettings {
+  std::optional<int> phases;
+  KERNEL_SETTINGS("gemm_f64_mma", tile_m, tile_n, tile_k, warp_m, warp_n, stages, split_k, phases)
+
+  static Fit fit(const Contraction& gemm, const Features& features);
+  static std::vector<Choice> choices(const Contraction& gemm, const Features& features);
+  void emit(const Contraction& gemm, Destination& to) const;
+};
+
 /// For Vulkan's cooperative matrices.
 struct GemmMatrices : WarpTileSettings {
   std::optional<int> phases;
@@ -110,9 +120,10 @@ struct GemmTiled : LaunchSettings {
 void define_addend_step(const Contraction& gemm, bool along_rows, LaunchBuilder& launch);
 
 /// In the order in which they are preferred.
-using GemmKernels = KernelTable<GemvCpu, Gemv, GemmWgmma, GemmCpu, GemmMma, GemmMatrices, GemmTiled>;
+using GemmKernels =
+    KernelTable<GemvCpu, Gemv, GemmWgmma, GemmCpu, GemmMma, GemmF64Mma, GemmMatrices, GemmTiled>;
 /// Those for which `phases` = 1 has a transposed convolution taken as the ordinary ones of phases.hpp.
-using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmMatrices, GemmTiled>;
+using PhasedKernels = KernelTable<GemmCpu, GemmMma, GemmF64Mma, GemmMatrices, GemmTiled>;
 
 /// The choices of each kernel that takes it, the best guess first.
 std::vector<Choice> gemm_choices(const Contraction& gemm, const Features& features);

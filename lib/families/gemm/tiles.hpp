@@ -10,6 +10,7 @@ enum class MainLoop {
   portable,
   lean,  ///< For GLSL on a GPU with few registers, where Mesa spills even the smallest portable tile.
   mma,
+  f64_mma,
   integer_mma,
   matrices,
 };

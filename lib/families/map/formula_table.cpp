@@ -221,10 +221,16 @@ constexpr auto other_rows = std::to_array<Formula>({
     {"quantize_to_float_in_bf16", [](All x) { return quantized_to_float(x, DType::bf16); }},
     {"quantize_to_float_in_f32", [](All x) { return quantized_to_float(x, DType::f32); }},
     {"quantize_to_float_in_f64", [](All x) { return quantized_to_float(x, DType::f64); }},
+    // A scale a, times a power of two that brings a tiny scale b far from the subnormals. From c on it stays.
+    {"lifted_scale",
+     [](In a, In b, In c) {
+       const Term gain = select(fabs(b) < 0x1p-106, 0x1p90, select(fabs(b) < 0x1p-60, 0x1p46, 1));
+       return select(fabs(a) < c, product(a, gain), a);
+     }},
     {"dynamic_scale",
      [](In a, In b) {
-       const Term span = exactly(select(b > 0, b, 0) - select(a < 0, a, 0));
-       return select(is_nan(a), a,
+       const Term span = exactly(b - a);
+       return select(is_nan(a) || is_nan(b), span,
                      select(span < 0x1p-118, 1, select(is_finite(span), exact_quotient(span, 255), span)));
      }},
     {"dynamic_zero_point", [](In a, In b) { return select(a < 0, rint(exact_quotient(-a, b)), 0); }},

@@ -44,6 +44,11 @@ struct SoftmaxStrips : LaunchSettings {
   KERNEL_SETTINGS("softmax_strips", strip)
 };
 
+struct NormalizeWindow : LaunchSettings {
+  int run = 8;  // Places along the axis for each work item.
+  KERNEL_SETTINGS("normalize_window", run)
+};
+
 struct NormalizeApply : LaunchSettings {
   int chunks = 1;
   std::optional<int> packed;  // Does what a device with few buffers does of itself.
@@ -137,7 +142,9 @@ template <KernelSettings Kernel>
 LaunchBuilder start_normalizing(const Kernel& kernel, const NormalizeProblem& problem, int lanes,
                                 const Destination& to) {
   LaunchBuilder launch(kernel);
-  ReducerKernel(reducer_for(problem), problem.dtype, problem.length).define(launch, to.features);
+  const Reducer reducer =
+      std::same_as<Kernel, NormalizeWindow> ? local_totals(problem).reducer : reducer_for(problem);
+  ReducerKernel(reducer, problem.dtype, problem.length).define(launch, to.features);
   define_recipe(problem, launch);
   launch.writes_linkable(to.writes[0], size_of(problem.result), lanes);
   launch.reads_chunks("input", to.reads[0], size_of(problem.dtype), lanes);
@@ -195,11 +202,17 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Fe
   const int size = widest_element(problem);
   std::vector<Choice> result;
   if (inner > 1) {
-    if (problem.length > max_item_loads) return result;
     // All that the device has under way between its two reads should fit in cache.
-    const int bytes = std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
-    add_varied(result, NormalizeLines{groups_of(128, features), 1, bytes}, &NormalizeLines::bytes,
-               {4, 8, 16});
+    const int sharing = floor_power_of_two(std::min<std::int64_t>(problem.length / 8, 32));
+    for (const int threads : {features.gpu && sharing >= 8 ? sharing : 1, 1, sharing / 2, sharing}) {
+      const LaunchSettings launch = groups_of(threads > 8 ? 256 : 128, features);
+      if (threads == 0 || problem.length > threads * max_item_loads ||
+          launch.group > most_row_threads(problem, features))
+        continue;
+      const int bytes =
+          std::clamp(floor_power_of_two(128 * threads / problem.length), threads > 1 ? 8 : 4, 16);
+      add_varied(result, NormalizeLines{launch, threads, bytes}, &NormalizeLines::bytes, {4, 8, 16});
+    }
     return result;
   }
   // An exponential for each of eight elements is enough work to hide the wait for fewer chunks.
@@ -224,11 +237,13 @@ void emit_normalizing(const NormalizeLines& kernel, const NormalizeProblem& prob
   const int size = widest_element(problem);
   const int lanes =
       along ? 16 / size
-            : std::min({widest_lanes(size, problem.inner), std::max(kernel.bytes.value() / size, 1), 4});
+            : std::min({widest_lanes(size, problem.inner), std::max(kernel.bytes.value() / size, 1),
+                        kernel.row_threads > 1 ? 8 : 4});
   const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
   LaunchBuilder launch = start_normalizing(kernel, problem, lanes, to);
   bind_affine(problem, lanes, false, launch, to);
-  define_row_lanes(launch, {kernel.group, kernel.row_threads}, "Acc", to.features);
+  define_row_lanes(launch, {kernel.group, kernel.row_threads, along ? 1 : kernel.group / kernel.row_threads},
+                   "Acc", to.features);
   launch.define_flag("ALONG", along);
   launch.argument("tasks", problem.outer * row_chunks);
   launch.divisor("row_chunks", row_chunks);
@@ -299,15 +314,40 @@ ValueId accumulate(const NormalizeProblem& problem, Destination& to) {
   return totals;
 }
 
+// A window that is wider than the axis is cut, and with it the divisor of its mean.
+NormalizeProblem with_cut_window(NormalizeProblem problem) {
+  const std::int64_t length = problem.unsharded ? problem.unsharded->terms : problem.length;
+  problem.alpha *=
+      static_cast<double>(local_window(problem.window, length).kernel) / static_cast<double>(problem.window);
+  return problem;
+}
+
+// Each result takes many instructions, so a work item has only as many side by side as fill a word.
+int window_lanes(const NormalizeProblem& problem) {
+  return size_of(problem.dtype) == 2 && problem.inner % 2 == 0 ? 2 : 1;
+}
+
+void emit_normalizing(const NormalizeWindow& kernel, const NormalizeProblem& problem, Destination& to) {
+  const WindowAxis window =
+      local_window(problem.window, problem.unsharded ? problem.unsharded->terms : problem.length);
+  const std::int64_t runs = divide_up(problem.length, kernel.run);
+  const std::int64_t row_chunks = problem.inner / window_lanes(problem);
+  LaunchBuilder launch = start_normalizing(kernel, with_cut_window(problem), window_lanes(problem), to);
+  launch.define("RUN", kernel.run);
+  launch.define("WINDOW", window.kernel);
+  launch.define("BEFORE", window.pad_before);
+  launch.argument("tasks", problem.outer * runs * row_chunks);
+  launch.divisor("runs", runs);
+  launch.divisor("row_chunks", row_chunks);
+  to.plan.launches.push_back(launch.for_items(problem.outer * runs * row_chunks));
+}
+
 void emit_normalizing(const NormalizeApply& kernel, const NormalizeProblem& whole, Destination& to) {
   NormalizeProblem problem = whole;
   const std::int64_t elements = problem.outer * problem.length * problem.inner;
   // There, every element has a total of its own.
   if (problem.kind == NormalizeKind::local_response) {
-    // A window that is wider than the axis was cut, and with it the divisor of its mean.
-    const std::int64_t length = problem.unsharded ? problem.unsharded->terms : problem.length;
-    problem.alpha *= static_cast<double>(local_window(problem.window, length).kernel) /
-                     static_cast<double>(problem.window);
+    problem = with_cut_window(whole);
     problem.outer = problem.length = 1;
     problem.inner = elements;
   }
@@ -370,6 +410,12 @@ std::vector<Choice> choices(const NormalizeProblem& problem, const Features& fea
                 {apply, with(apply, &NormalizeApply::chunks, 2)});
   result.push_back(result.front().with_fixed(1));
   if (problem.moments) result.emplace_back(with(apply, &NormalizeApply::packed, 1));
+  if (problem.kind == NormalizeKind::local_response && problem.window <= 11) {
+    std::vector<Choice> windows;
+    add_varied(windows, NormalizeWindow{groups_of(128, features), features.gpu ? 8 : 2},
+               &NormalizeWindow::run, {4, 16});
+    result.insert(features.gpu ? result.begin() : result.end(), windows.begin(), windows.end());
+  }
   if ((finds_totals || problem.moments) && whole.inner == 1 && features.serial_items) {
     // A few long rows would leave cores idle.
     const bool fills = whole.outer >= features.compute_units || problem.length <= 1 << 18;
@@ -383,8 +429,9 @@ std::vector<Choice> choices(const NormalizeProblem& problem, const Features& fea
 
 void emit(const NormalizeProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  KernelTable<NormalizeRows, NormalizeLines, NormalizeCpu, SoftmaxStrips, NormalizeApply>::visit(
-      choice, [&](const auto& kernel) { emit_normalizing(kernel, problem, to); });
+  KernelTable<NormalizeRows, NormalizeLines, NormalizeCpu, SoftmaxStrips, NormalizeWindow,
+              NormalizeApply>::visit(choice,
+                                     [&](const auto& kernel) { emit_normalizing(kernel, problem, to); });
 }
 
 }  // namespace tensorop

@@ -6,12 +6,25 @@
 #include "families/recurrent/problem.hpp"
 #include "families/reduce/row_lanes.hpp"
 #include "plan/arithmetic.hpp"
+#include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
 
 // Each step is launches of its own, which the host holds.
 constexpr std::int64_t most_steps = 1 << 17;
+
+struct RecurrentRows : LaunchSettings {
+  int row_threads = 16;
+  int sequences = 1;
+  int blocks = 1;
+  KERNEL_SETTINGS("recurrent_rows", row_threads, sequences, blocks)
+
+  [[nodiscard]] int tasks() const { return group / row_threads; }
+  [[nodiscard]] std::int64_t partials(int gates) const {
+    return std::int64_t{gates} * sequences * tasks() * (row_threads + 1);
+  }
+};
 
 // Some launches that are the same in every step, and then the cell's kernel.
 struct StepPart {
@@ -26,11 +39,39 @@ class RecurrentSteps {
         choice_(choice),
         to_(to),
         real_(computed_type(problem.dtype)),
-        units_(problem.directions * problem.batch * problem.hidden) {}
+        units_(problem.directions * problem.batch * problem.hidden),
+        state_size_((problem.gates == 4 ? 2 : 1) * units_) {}
 
-  void add() {
-    const std::int64_t state_size = (problem_.gates == 4 ? 2 : 1) * units_;
-    emit_part(CopyProblem{size_of(real_), state_size, 0, {{state_size, 1, state_size}}}, to_.reads[1],
+  // Two buffers hold the state in turn, so that the last step writes the problem's.
+  void add_whole_steps(const RecurrentRows& kernel) {
+    const std::array states{to_.writes[1], to_.plan.add_temporary({state_size_ * size_of(real_)})};
+    const std::int64_t unit_groups = divide_up(problem_.hidden, kernel.tasks() / kernel.blocks);
+    const std::int64_t line_groups =
+        divide_up(problem_.batch, std::int64_t{kernel.blocks} * kernel.sequences);
+    LaunchBuilder cell = start_cell(1, to_.writes[0]);
+    cell.reads("earlier", to_.reads[1]);
+    cell.local_array("partials", "Real", kernel.partials(problem_.gates));
+    cell.define("ROW_THREADS", kernel.row_threads);
+    cell.define("SEQUENCES", kernel.sequences);
+    cell.define("BLOCKS", kernel.blocks);
+    cell.define("LANES", widest_lanes(size_of(real_), problem_.hidden));
+    cell.divisor("unit_groups", unit_groups);
+    cell.divisor("line_groups", line_groups);
+    const std::int64_t weights = problem_.directions * problem_.hidden * problem_.gates * problem_.hidden;
+    read_cell_inputs(cell, {{"r", to_.reads[2], real_, weights}});
+    for (std::int64_t step = 0; step < problem_.steps; ++step) {
+      LaunchBuilder numbered = cell;
+      numbered.argument("step", step);
+      Launch launch = numbered.for_groups(problem_.directions * line_groups * unit_groups);
+      const std::int64_t left = problem_.steps - step;
+      launch.buffers[1] = launch.written[1] = states.at((left - 1) % 2);
+      if (step > 0) launch.buffers[2] = states.at(left % 2);
+      to_.plan.launches.push_back(std::move(launch));
+    }
+  }
+
+  void add_steps_with_gemms() {
+    emit_part(CopyProblem{size_of(real_), state_size_, 0, {{state_size_, 1, state_size_}}}, to_.reads[1],
               to_.writes[1], to_);
     first_ = to_.plan.launches.size();
     std::vector<NamedInput> products{times_r("recurrent",
@@ -80,8 +121,8 @@ class RecurrentSteps {
     return {name, result, real_, gates * units_};
   }
 
-  // Takes back the launches since the last part.
-  StepPart ending_in_cell(int phase, ValueId target, std::vector<NamedInput> inputs) {
+  // With read_cell_inputs, what cells.inc expects.
+  [[nodiscard]] LaunchBuilder start_cell(int phase, ValueId target) const {
     const std::int64_t steps = problem_.steps;
     const std::int64_t hidden = problem_.hidden;
     const std::int64_t width = problem_.directions * hidden;
@@ -107,12 +148,23 @@ class RecurrentSteps {
                                                       : Shape{units_, hidden, problem_.batch * hidden});
     launch.writes("y", target);
     launch.writes("state", to_.writes[1]);
-    inputs.push_back({"projected", to_.reads[0], real_, steps * problem_.gates * units_});
+    return launch;
+  }
+
+  void read_cell_inputs(LaunchBuilder& launch, std::vector<NamedInput> inputs) {
+    const std::int64_t width = problem_.directions * problem_.hidden;
+    inputs.push_back({"projected", to_.reads[0], real_, problem_.steps * problem_.gates * units_});
     auto next = to_.reads.begin() + (problem_.resets_first ? 4 : 3);
     if (problem_.has_bias) inputs.push_back({"bias", *next++, real_, 2 * width * problem_.gates});
     if (problem_.has_peepholes) inputs.push_back({"peepholes", *next++, real_, 3 * width});
     if (problem_.has_lengths) inputs.push_back({"lengths", *next, DType::i32, problem_.batch});
     read_inputs(launch, inputs, to_);
+  }
+
+  // Takes back the launches since the last part.
+  StepPart ending_in_cell(int phase, ValueId target, const std::vector<NamedInput>& inputs) {
+    LaunchBuilder launch = start_cell(phase, target);
+    read_cell_inputs(launch, inputs);
     std::vector<Launch>& all = to_.plan.launches;
     StepPart part{{all.begin() + static_cast<std::ptrdiff_t>(first_), all.end()}, launch};
     all.resize(first_);
@@ -124,19 +176,43 @@ class RecurrentSteps {
   Destination& to_;
   DType real_;
   std::int64_t units_;
+  std::int64_t state_size_;
   std::size_t first_ = 0;
 };
 
 }  // namespace
 
-std::vector<Choice> choices(const RecurrentProblem& /*problem*/, const Features& features) {
-  return {Choice("recurrent_step", groups_of(128, features))};
+std::vector<Choice> choices(const RecurrentProblem& problem, const Features& features) {
+  const Choice with_gemms("recurrent_step", groups_of(128, features));
+  const int size = size_of(computed_type(problem.dtype));
+  const std::int64_t chunks = problem.hidden / widest_lanes(size, problem.hidden);
+  const int sequences =
+      floor_power_of_two(std::min<std::int64_t>(problem.batch, features.few_registers ? 2 : 4));
+  std::vector<Choice> result;
+  for (const int group : {sequences > 1 ? 256 : 128, 128, 512}) {
+    for (const int threads : {sequences > 1 ? 16 : 32, 8, 32}) {
+      RecurrentRows kernel{groups_of(group, features), threads, sequences};
+      kernel.blocks =
+          floor_power_of_two(std::min<std::int64_t>(problem.batch / sequences, kernel.tasks() > 8 ? 4 : 2));
+      if (!problem.resets_first && !problem.quantizes_state && chunks <= threads * max_item_loads &&
+          kernel.partials(problem.gates) * size <= features.local_memory_bytes)
+        result.emplace_back(kernel);
+    }
+  }
+  // Beyond this, the GEMM's reuse of its operands saves more than a launch costs.
+  const std::int64_t products =
+      problem.directions * problem.batch * problem.gates * problem.hidden * problem.hidden;
+  const bool rows_win = features.gpu && (problem.batch <= 8 || products <= units_to_fill(features) << 20);
+  result.insert(rows_win ? result.end() : result.begin(), with_gemms);
+  return result;
 }
 
 void emit(const RecurrentProblem& problem, const Choice& choice, Destination& to) {
   if (problem.steps > most_steps)
     throw unsupported("it has {} steps, and a device takes at most {}", problem.steps, most_steps);
-  RecurrentSteps(problem, choice, to).add();
+  RecurrentSteps steps(problem, choice, to);
+  choice.is<RecurrentRows>() ? steps.add_whole_steps(choice.as<RecurrentRows>())
+                             : steps.add_steps_with_gemms();
 }
 
 }  // namespace tensorop

@@ -32,6 +32,7 @@ struct Reducer {
     log_sum_exp,
     inverse_deviation,  ///< 1 / sqrt(variance + epsilon).
     squares_in_range,   ///< Only partial: a sum of squares, scaled as in scaled_squares.inc.
+    span,               ///< Only partial, and of f32: the least and the greatest of the elements and 0.
   };
   Kind kind = Kind::max;
   double p = 2;          ///< Of lp_norm.

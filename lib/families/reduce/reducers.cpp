@@ -43,6 +43,9 @@ ReducerKernel::ReducerKernel(const Reducer& reducer, DType type, std::int64_t te
   elements_["NEUTRAL"] = 0;
   if (kind <= ReducerKind::arg_min) {
     select(reducer);
+  } else if (kind == ReducerKind::span) {
+    use("span", 2);
+    selects_ = true;
   } else if (is_float(type)) {
     sum_floats(reducer, has_fallback);
   } else {

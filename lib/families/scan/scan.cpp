@@ -1,9 +1,11 @@
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/reduce/reducers.hpp"
+#include "families/scan/group_scan.hpp"
 #include "families/scan/problem.hpp"
 #include "plan/arithmetic.hpp"
 #include "plan/plan.hpp"
+#include "plan/work_shares.hpp"
 
 namespace tensorop {
 namespace {
@@ -14,7 +16,8 @@ struct ScanParts : LaunchSettings {
 };
 
 struct ScanRows : LaunchSettings {
-  KERNEL_SETTINGS("scan_rows")
+  std::optional<int> rounds;  // In one part of a row, if it is cut.
+  KERNEL_SETTINGS("scan_rows", rounds)
 };
 
 // The kernels' terms.
@@ -42,48 +45,72 @@ Parts cut(const ScanProblem& problem, int steps) {
 constexpr int row_batch = 4;
 // Keeps the carry accurate, and a work item far from any driver's limit on loops.
 constexpr std::int64_t max_rounds = 128;
-// With fewer, a device is better filled by cutting them.
-constexpr std::int64_t min_rows = 256;
+// Each part's group adds up the totals of those before it.
+constexpr std::int64_t max_row_parts = 4096;
 
-// scan_rows takes a row again where a plain sum overflowed, which is cheaper than a second sum beside it.
-bool repeats_rows(const ScanProblem& problem) {
-  return problem.kind == Reducer::Kind::sum_in_range;
+// scan_rows takes a whole row again where a plain sum overflowed, which is cheaper than a second sum beside
+// it.
+bool repeats_rows(const ScanRows& kernel, const ScanProblem& problem) {
+  return problem.kind == Reducer::Kind::sum_in_range && !kernel.rounds;
 }
 
-ReducerKernel rows_reducer(const ScanProblem& problem) {
-  return {{repeats_rows(problem) ? Reducer::Kind::sum : problem.kind}, problem.dtype, problem.length};
+ReducerKernel rows_reducer(const ScanRows& kernel, const ScanProblem& problem) {
+  return {{repeats_rows(kernel, problem) ? Reducer::Kind::sum : problem.kind}, problem.dtype, problem.length};
 }
 
-// Two halves, and the mark of an overflow.
-std::int64_t scanned_size(const ScanRows& kernel, const ScanProblem& problem) {
-  return 2 * row_batch * kernel.group + (repeats_rows(problem) ? 1 : 0);
-}
-
-std::optional<ScanRows> rows_choice(const ScanProblem& problem, const Features& features) {
+// The best guess first.
+std::vector<Choice> rows_choices(const ScanProblem& problem, const Features& features) {
   const std::int64_t chunks = problem.length / widest_lanes(size_of(problem.dtype), problem.length);
-  const ScanRows kernel{groups_of(std::clamp(floor_power_of_two(chunks / row_batch), 32, 128), features)};
-  const bool has_room = scanned_size(kernel, problem) * rows_reducer(problem).accumulator_bytes() <=
-                        features.local_memory_bytes;
-  const bool fits = has_room && chunks >= kernel.group && chunks <= max_rounds * row_batch * kernel.group;
-  return problem.inner == 1 && !problem.carried && !problem.merges && fits ? std::optional(kernel)
-                                                                           : std::nullopt;
+  const ScanRows whole{groups_of(std::clamp(floor_power_of_two(chunks / row_batch), 32, 128), features)};
+  if (problem.inner > 1 || problem.carried || problem.merges || chunks < whole.group) return {};
+  const std::int64_t rounds = divide_up(chunks, std::int64_t{row_batch} * whole.group);
+  std::vector<ScanRows> listed;
+  for (const std::int64_t parts : {max_row_parts, max_row_parts / 4}) {
+    const std::int64_t each = std::max(divide_up(rounds, parts), std::min<std::int64_t>(problem.outer, 4));
+    if (each < rounds && each <= max_rounds) listed.push_back(with(whole, &ScanRows::rounds, each));
+  }
+  // Parts read the input twice, which pays only where whole rows leave the device idle.
+  const bool fills = rounds <= 4 || problem.outer >= 2 * units_to_fill(features) - 8;
+  if (rounds <= max_rounds) listed.insert(fills ? listed.begin() : listed.end(), whole);
+  std::erase_if(listed, [&](const ScanRows& kernel) {
+    return group_scan_size(kernel.group, row_batch, features) *
+               rows_reducer(kernel, problem).accumulator_bytes() >=
+           features.local_memory_bytes;
+  });
+  return {listed.begin(), listed.end()};
 }
 
 void emit_scan(const ScanRows& kernel, const ScanProblem& problem, Destination& to) {
   const int size = size_of(problem.dtype);
   const int lanes = widest_lanes(size, problem.length);
-  LaunchBuilder launch(kernel);
-  rows_reducer(problem).define(launch, to.features);
-  launch.writes_chunks("output", to.writes[0], size, lanes);
-  launch.reads_chunks("input", to.reads[0], size, lanes);
-  launch.local_array("scanned", "Acc", scanned_size(kernel, problem));
-  launch.define_flag("REPEATS", repeats_rows(problem));
-  launch.define("BATCH", row_batch);
-  launch.define_flag("EXCLUSIVE", problem.exclusive);
-  launch.define_flag("REVERSE", problem.reverse);
-  launch.argument("rows", problem.outer);
-  launch.argument("length", problem.length / lanes);
-  to.plan.launches.push_back(launch.for_groups(problem.outer));
+  const std::int64_t chunks = problem.length / lanes;
+  const std::int64_t part_length =
+      kernel.rounds ? std::int64_t{*kernel.rounds} * row_batch * kernel.group : chunks;
+  const std::int64_t parts = divide_up(chunks, part_length);
+  const auto add = [&](ValueId target, bool gives_totals, std::optional<ValueId> totals) {
+    LaunchBuilder launch(kernel);
+    rows_reducer(kernel, problem).define(launch, to.features);
+    gives_totals ? launch.writes("totals", target, "Acc")
+                 : launch.writes_chunks("output", target, size, lanes);
+    launch.reads_chunks("input", to.reads[0], size, lanes);
+    if (totals) launch.reads("totals", *totals, "Acc");
+    define_group_scan(launch, kernel.group, row_batch, "Acc", to.features);
+    if (repeats_rows(kernel, problem)) launch.local_array("overflowed", "uint", 1);
+    launch.define_flag("REPEATS", repeats_rows(kernel, problem));
+    launch.define_flag("TOTALS", gives_totals);
+    launch.define_flag("CARRY", totals.has_value());
+    launch.define_flag("EXCLUSIVE", problem.exclusive && !gives_totals);
+    launch.define_flag("REVERSE", problem.reverse);
+    launch.argument("tasks", problem.outer * parts);
+    launch.divisor("parts", parts);
+    launch.argument("length", chunks);
+    launch.argument("part_length", part_length);
+    to.plan.launches.push_back(launch.for_groups(problem.outer * parts));
+  };
+  if (!kernel.rounds) return add(to.writes[0], false, std::nullopt);
+  const ValueId totals = to.plan.add_temporary({problem.outer * parts * accumulator_bytes(problem)});
+  add(totals, true, std::nullopt);
+  add(to.writes[0], false, totals);
 }
 
 // With several parts: sum each, scan the sums, and scan each part on from its carry.
@@ -147,9 +174,8 @@ std::vector<Choice> choices(const ScanProblem& problem, const Features& features
   const int steps = widest_lanes(size_of(problem.dtype), problem.length) > 1 ? 2 : 8;
   const ScanParts preferred{groups_of(256, features), short_parts ? steps : 64};
   std::vector<Choice> result = choices_around(preferred, &ScanParts::steps, {2, 4, 16, 256}, features);
-  if (const auto rows = rows_choice(problem, features)) {
-    result.insert(features.gpu && problem.outer >= min_rows ? result.begin() : result.end(), *rows);
-  }
+  const std::vector<Choice> rows = rows_choices(problem, features);
+  result.insert(features.gpu ? result.begin() : result.end(), rows.begin(), rows.end());
   return result;
 }
 

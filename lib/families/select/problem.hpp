@@ -31,6 +31,16 @@ struct SuppressProblem {
   bool centered = false;
 };
 
+/// The coordinates of the elements that are not zero, in an input that is not empty. Reads: input. Writes:
+/// coordinates, densely as [rank, count]; the count, as an i32.
+struct CompactProblem {
+  TensorInfo input;
+  DType index_type = DType::i64;
+};
+
+std::vector<Choice> choices(const CompactProblem& problem, const Features& features);
+void emit(const CompactProblem& problem, const Choice& choice, Destination& to);
+
 std::vector<Choice> choices(const SortProblem& problem, const Features& features);
 void emit(const SortProblem& problem, const Choice& choice, Destination& to);
 void add_stages(const SortProblem& problem, const Operands& operands, Sharder& sharder);

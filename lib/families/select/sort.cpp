@@ -1,9 +1,7 @@
-#include <optional>
+#include "families/select/sort.hpp"
 
 #include "families/copy/problem.hpp"
-#include "families/select/problem.hpp"
 #include "plan/arithmetic.hpp"
-#include "plan/launch_builder.hpp"
 #include "plan/sharder.hpp"
 #include "plan/work_shares.hpp"
 
@@ -28,11 +26,6 @@ constexpr double work_a_step = 16;
 
 int log2_up(std::int64_t value) {
   return std::bit_width(static_cast<std::uint64_t>(value - 1));
-}
-
-int entry_words(const SortProblem& problem) {
-  if (size_of(problem.dtype) == 8) return 3;
-  return size_of(problem.dtype) <= 2 && problem.length <= UINT16_MAX ? 1 : 2;
 }
 
 int peak_lanes(const SortProblem& problem) {
@@ -68,6 +61,7 @@ class SortPlanner {
   SortPlanner(const SortProblem& problem, const Choice& choice, Destination& to)
       : problem_(problem),
         kernel_(choice.as<SelectPeaks>()),
+        by_radix_(choice.is<RadixSort>()),
         to_(to),
         rows_(problem.outer * problem.inner),
         data_(to.reads[0]) {}
@@ -76,6 +70,7 @@ class SortPlanner {
     require_indexable(rows_ * problem_.length * divide_up(size_of(problem_.dtype), 4));
     require_indexable(rows_ * problem_.k * 2);
     if (problem_.inner > 1) gather_rows();
+    if (by_radix_) return RadixSort{kernel_, kernel_.items}.emit(problem_, data_, to_);
     if (kernel_.steps == 0) {
       first_k(Source::data, std::nullopt, problem_.length, true);
       return;
@@ -105,25 +100,8 @@ class SortPlanner {
     return to_.plan.add_temporary({count * words * 4});
   }
 
-  [[nodiscard]] LaunchBuilder start(const std::string& kernel) const {
-    LaunchBuilder launch(kernel, kernel_);
-    launch.follows_indices();
-    launch.reads("data", data_);
-    launch.define_type("data", problem_.dtype);
-    launch.define("ENTRY_WORDS", entry_words(problem_));
-    launch.argument("length", problem_.length);
-    launch.argument("flips", problem_.descending ? -1 : 0);
-    return launch;
-  }
-
-  // With no target, the launch writes the problem's outputs.
-  void write_runs(LaunchBuilder& launch, std::optional<ValueId> target, std::int64_t keep) const {
-    launch.argument("keep", keep);
-    launch.divisor("inner", problem_.inner);
-    if (target) return launch.writes("sorted", *target);
-    launch.writes("values", to_.writes[0]);
-    launch.writes("indices", to_.writes[1]);
-    launch.define_type("indices", problem_.index_type);
+  [[nodiscard]] LaunchBuilder start(std::string_view kernel) const {
+    return start_sorting(kernel, kernel_, problem_, data_);
   }
 
   ValueId find_peaks() {
@@ -162,7 +140,7 @@ class SortPlanner {
 
     LaunchBuilder launch = start("sort_tiles");
     if (entries) launch.reads("entries", *entries);
-    write_runs(launch, target(0), levels[0].second);
+    write_runs(launch, problem_, target(0), levels[0].second, to_);
     launch.define("ITEM_BITS", item_bits);
     launch.define("SOURCE", static_cast<int>(source));
     launch.argument("runs", rows_ * levels[0].first);
@@ -183,7 +161,7 @@ class SortPlanner {
       const std::int64_t pieces = divide_up(keep, merged_piece);
       LaunchBuilder merge = start("merge_runs");
       merge.reads("entries", *target(level - 1));
-      write_runs(merge, target(level), keep);
+      write_runs(merge, problem_, target(level), keep, to_);
       merge.define("PIECE", merged_piece);
       merge.argument("tasks", rows_ * pairs * pieces);
       merge.divisor("pieces", pieces);
@@ -198,6 +176,7 @@ class SortPlanner {
 
   const SortProblem& problem_;
   SelectPeaks kernel_;  // With no steps, the whole rows are sorted.
+  bool by_radix_;
   Destination& to_;
   std::int64_t rows_;
   ValueId data_;
@@ -218,6 +197,33 @@ Shard sorted_shard(SortProblem part, const Operands& operands, const Tile& tile)
 
 }  // namespace
 
+int entry_words(const SortProblem& problem) {
+  if (size_of(problem.dtype) == 8) return 3;
+  return size_of(problem.dtype) <= 2 && problem.length <= UINT16_MAX ? 1 : 2;
+}
+
+LaunchBuilder start_sorting(std::string_view kernel, const LaunchSettings& settings,
+                            const SortProblem& problem, ValueId rows) {
+  LaunchBuilder launch(kernel, settings);
+  launch.follows_indices();
+  launch.reads("data", rows);
+  launch.define_type("data", problem.dtype);
+  launch.define("ENTRY_WORDS", entry_words(problem));
+  launch.argument("length", problem.length);
+  launch.argument("flips", problem.descending ? -1 : 0);
+  return launch;
+}
+
+void write_runs(LaunchBuilder& launch, const SortProblem& problem, std::optional<ValueId> target,
+                std::int64_t keep, const Destination& to) {
+  launch.argument("keep", keep);
+  launch.divisor("inner", problem.inner);
+  if (target) return launch.writes("sorted", *target);
+  launch.writes("values", to.writes[0]);
+  launch.writes("indices", to.writes[1]);
+  launch.define_type("indices", problem.index_type);
+}
+
 std::vector<Choice> choices(const SortProblem& problem, const Features& features) {
   const auto fits = [&](const Choice& choice) {
     const auto tiles = choice.as<SortTiles>();
@@ -237,6 +243,13 @@ std::vector<Choice> choices(const SortProblem& problem, const Features& features
   }
   result.emplace_back(whole);
   std::erase_if(result, std::not_fn(fits));
+  if (problem.length < 256) return result;
+  // Merges take a launch for each doubling of a row, and a radix sort three for each byte of a key.
+  const bool radix_wins = features.gpu && steps == 0 && 2 * problem.k > problem.length &&
+                          problem.length >= std::int64_t{2048} * size_of(problem.dtype) &&
+                          problem.outer * problem.length * problem.inner >= 1 << 19;
+  const std::vector<Choice> by_radix = RadixSort::choices(features);
+  result.insert(radix_wins ? result.begin() : result.end(), by_radix.begin(), by_radix.end());
   return result;
 }
 

@@ -42,8 +42,8 @@ void emit(const SuppressProblem& problem, const Choice& choice, Destination& to)
     const std::int64_t later = problem.boxes - first - group;
     if (later <= 0) break;
     LaunchBuilder drop = start("drop_boxes", first);
-    drop.divisor("later", later);
-    add(drop.for_items(rows * later));
+    drop.divisor("row_groups", divide_up(later, 32));
+    add(drop.for_groups(rows * divide_up(later, 32), 5 * group + 32));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <csignal>
 
 #include "harness/cases/request.hpp"
@@ -12,14 +13,19 @@ namespace tensorop {
 namespace {
 
 // Each has several tiles along every axis, a batch, and edges that end inside a tile.
-std::string_view probe_call(std::string_view path) {
+std::vector<std::string_view> probe_calls(std::string_view path) {
+  constexpr std::string_view product = "mat_mul rand:f16:2x150x136 rand:f16:2x136x200";
   if (path.starts_with("attention"))
-    return "attention rand:f16:2x2x200x64 rand:f16:2x2x300x64:-3..3 rand:f16:2x2x300x64";
-  if (path == name_of(FastPath::subgroups)) return "softmax rand:f32:5x4000";
-  if (path == name_of(FastPath::gemm_integer_mma)) return "mat_mul_integer rand:i8:150x200 rand:i8:200x272";
+    return {"attention rand:f16:2x2x200x64 rand:f16:2x2x300x64:-3..3 rand:f16:2x2x300x64"};
+  if (path == name_of(FastPath::subgroups)) return {"softmax rand:f32:5x4000"};
+  if (path == name_of(FastPath::gemm_integer_mma)) return {"mat_mul_integer rand:i8:150x200 rand:i8:200x272"};
+  if (path == name_of(FastPath::gemm_f64_mma)) return {"mat_mul rand:f64:2x150x136 rand:f64:2x136x200"};
   // Large enough for the cost model to choose TMA, both for loads and for stores.
-  if (path == name_of(FastPath::gemm_tma)) return "mat_mul rand:f16:3x520x264 rand:f16:3x264x1032";
-  return "mat_mul rand:f16:2x150x136 rand:f16:2x136x200";
+  if (path == name_of(FastPath::gemm_tma)) return {"mat_mul rand:f16:3x520x264 rand:f16:3x264x1032"};
+  // No standard says that matrix units keep subnormal factors.
+  if (path == name_of(FastPath::gemm_matrices))
+    return {product, "mat_mul rand:f16:2x150x136:-5e-5..5e-5 rand:f16:2x136x200:-999..999"};
+  return {product};
 }
 
 bool gives_the_answer(Session& session, std::string_view call, const std::string& candidate) {
@@ -51,12 +57,8 @@ void serve_probe(const std::string& device, const std::string& path) {
   Session session(target);
   try {
     const std::string candidate = path == name_of(FastPath::subgroups) ? "normalize_rows" : path;
-    // No standard says that matrix units keep subnormal factors.
-    const bool is_right =
-        gives_the_answer(session, probe_call(path), candidate) &&
-        (path != name_of(FastPath::gemm_matrices) ||
-         gives_the_answer(session, "mat_mul rand:f16:2x150x136:-5e-5..5e-5 rand:f16:2x136x200:-999..999",
-                          candidate));
+    const bool is_right = std::ranges::all_of(
+        probe_calls(path), [&](std::string_view call) { return gives_the_answer(session, call, candidate); });
     say(is_right ? probe_passed : "its answer was wrong");
   } catch (const Error& error) {
     say(error.what());

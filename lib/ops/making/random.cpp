@@ -28,7 +28,7 @@ void define_random(bool normal, Params& params, Operation& operation) {
                           .output = operation.outputs[0],
                           .elements = {{"key", key}},
                           .computes_in = real,
-                          .chunk_bytes = normal ? 4 : 8};
+                          .chunk_bytes = normal ? 16 : 8};
   const auto given = [&](const std::string& name) {
     return to_double(real, problem.elements[name] = float_bits(real, params.finite_real(name)));
   };

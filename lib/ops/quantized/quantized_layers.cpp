@@ -4,7 +4,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "families/reduce/problem.hpp"
 #include "ops/composer.hpp"
+#include "ops/elementwise/elementwise.hpp"
 #include "ops/operators.hpp"
 #include "ops/pooling/overhang.hpp"
 #include "ops/quantized/quantized.hpp"
@@ -56,26 +58,112 @@ reference::Answer quantized_answer(const QuantizedCall& call, const Operation& i
                               folded);
 }
 
+// The formulas round a float operator, whose values between them are in f32. A device may flush those where
+// the scales are tiny, so all scales are then lifted alike, which changes no quotient.
+class QuantizedSteps {
+ public:
+  QuantizedSteps(const QuantizedCall& call, Operation& operation)
+      : call_(call), operation_(operation), composer_(operation) {}
+
+  void lower(const Operation& inner) {
+    std::vector<Expr> reals;
+    if (call_.has_condition) reals.push_back(read(composer_.input(0)));
+    Expr y_scale = scalar(call_.y_scale);
+    const Expr given_scale = y_scale;
+    const bool multiplies = call_.op == "mul";
+    const bool is_exponential = call_.op == "sigmoid" || call_.op == "softmax";
+    if (!multiplies) y_scale = lifted(y_scale, y_scale);
+    for (const int input : call_.data) {
+      Expr scale = scalar(input + 1);
+      if (multiplies) y_scale = lifted(y_scale, scale, INFINITY);
+      if (!is_exponential) scale = lifted(scale, multiplies ? scale : given_scale);
+      const std::string_view formula =
+          operation_.has_input(input + 2) ? "dequantize_from_zero_point" : "dequantize";
+      reals.push_back(with_zero_point(formula, {read(composer_.input(input)), scale}, input + 2, DType::f32));
+    }
+    const Expr result =
+        is_exponential ? lifted_exponential(inner, reals[0], given_scale) : applied(inner, reals);
+    const DType type = operation_.inputs[call_.data[0]].dtype;
+    composer_.give(0, stored(with_zero_point("quantize_in_f32", {result, y_scale}, call_.y_scale + 1, type)));
+    composer_.finish();
+  }
+
+ private:
+  static Expr number(double value) { return Expr::constant(real_constant(DType::f32, value)); }
+  static Expr real(std::string_view formula, std::vector<Expr> operands) {
+    return Expr::apply(formula, std::move(operands), DType::f32);
+  }
+
+  // Beside a tiny y_scale, a scale above the limit saturates as it is.
+  static Expr lifted(const Expr& scale, const Expr& beside, double limit = 0x1p20) {
+    return real("lifted_scale", {scale, beside, number(limit)});
+  }
+
+  Expr read(const Lowered& value) {
+    values_.push_back(value);
+    return Expr::input(static_cast<int>(values_.size()) - 1, value.info.dtype);
+  }
+
+  Expr scalar(int input) { return read(composer_.input(input).reshaped({})); }
+
+  Expr with_zero_point(std::string_view formula, std::vector<Expr> operands, int zero_point, DType result) {
+    if (operation_.has_input(zero_point)) operands.push_back(scalar(zero_point));
+    return Expr::apply(formula, std::move(operands), result);
+  }
+
+  Lowered stored(const Expr& expr) {
+    std::vector<Expr> renumbered(values_.size(), expr);
+    std::vector<Lowered> reads;
+    std::vector<TensorInfo> infos;
+    for (const int input : expr.inputs()) {
+      renumbered[input] = Expr::input(static_cast<int>(reads.size()), values_[input].info.dtype);
+      reads.push_back(values_[input]);
+      infos.push_back(values_[input].info);
+    }
+    const TensorInfo output{expr.type(), broadcast_shape(infos)};
+    return composer_.solve(MapProblem{expr.substituted(renumbered), infos, output}, reads, output);
+  }
+
+  // An element-wise operator joins the formulas round it.
+  Expr applied(const Operation& inner, const std::vector<Expr>& reals) {
+    const Lowering lowering = inner.lower();
+    const auto* map = lowering.steps.size() == 1 ? lowering.steps[0].problem.as<MapProblem>() : nullptr;
+    if (map != nullptr && call_.op != "concat" && map->inputs == inner.inputs)
+      return map->expr.substituted(reals);
+    std::vector<Lowered> operands;
+    for (const Expr& operand : reals)
+      operands.push_back(stored(operand).reshaped(inner.inputs[operands.size()].shape));
+    return read(composer_.call(inner, operands));
+  }
+
+  // These do not follow their input's scale, so their result is lifted through its logarithm. Where a sigmoid
+  // is tiny, that is its input.
+  Expr lifted_exponential(const Operation& inner, const Expr& x, const Expr& y_scale) {
+    const Expr gain = lifted(number(1), y_scale);
+    const auto raised = [&](const Expr& logarithm) {
+      return real("exp", {real("add", {logarithm, real("log", {gain})})});
+    };
+    if (call_.op == "softmax")
+      return raised(applied(configure(find_operator("log_softmax"), call_.params, inner.inputs), {x}));
+    return real("where",
+                {Expr::apply("less", {number(1), gain}, DType::boolean), raised(x), applied(inner, {x})});
+  }
+
+  const QuantizedCall& call_;
+  const Operation& operation_;
+  Composer composer_;
+  std::vector<Lowered> values_;  // The formulas' inputs.
+};
+
 void define_quantized(const QuantizedCall& call, Operation& operation) {
   check_quantization(call, operation);
   const DType type = operation.inputs[call.data[0]].dtype;
-  Composer composer(operation);
-  const auto with_scale = [&](const Lowered& value, int scale) {
-    std::vector<Lowered> operands{value, composer.input(scale).reshaped({})};
-    if (operation.has_input(scale + 1)) operands.push_back(composer.input(scale + 1).reshaped({}));
-    return operands;
-  };
-  std::vector<Lowered> reals;
-  if (call.has_condition) reals.push_back(composer.input(0));
-  for (const int input : call.data)
-    reals.push_back(composer.call("dequantize_linear", with_scale(composer.input(input), input + 1)));
-  if (!call.view.empty()) reals[0] = reals[0].reshaped(call.view);
   std::vector<TensorInfo> infos;
-  for (const Lowered& real : reals) infos.push_back(real.info);
+  if (call.has_condition) infos.push_back(operation.inputs[0]);
+  for (const int input : call.data)
+    infos.push_back({DType::f32, call.view.empty() ? operation.inputs[input].shape : call.view});
   const Operation inner = configure(find_operator(call.op), call.params, infos);
-  composer.give(0, composer.call("quantize_linear", with_scale(composer.call(inner, reals), call.y_scale),
-                                 fmt::format(R"({{"output_dtype": "{}"}})", name_of(type))));
-  composer.finish();
+  QuantizedSteps(call, operation).lower(inner);
 
   set_output(operation, 0, {type, call.view.empty() ? inner.outputs[0].shape : operation.inputs[0].shape});
   count_bytes(operation, input_bytes(operation));
@@ -134,9 +222,11 @@ void define_dynamic_quantization(Params& /*params*/, Operation& operation) {
 
   Composer composer(operation);
   const Lowered x = composer.input(0);
-  const Lowered least = composer.call("reduce_min", {x}).reshaped({});
-  Lowered scale =
-      composer.map("dynamic_scale", {least, composer.call("reduce_max", {x}).reshaped({})}, DType::f32);
+  const ReduceProblem span{DType::f32, {.kind = Reducer::Kind::span, .partial = true}, 1, input.elements()};
+  const TensorInfo pair{DType::f32, {2}};
+  const Lowered ends = input.elements() > 0 ? composer.solve(span, {x}, pair) : composer.filled(pair, 0);
+  const Lowered least = composer.strided(ends, {}, {});
+  Lowered scale = composer.map("dynamic_scale", {least, composer.strided(ends, {}, {}, 1)}, DType::f32);
   if (operation.outputs.size() > 1) scale = composer.give(1, scale);
   Lowered zero_point = composer.map("dynamic_zero_point", {least, scale}, DType::u8);
   if (operation.outputs.size() > 2) zero_point = composer.give(2, zero_point);

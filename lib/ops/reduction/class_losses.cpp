@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "families/map/formulas.hpp"
+#include "families/reduce/problem.hpp"
 #include "ops/composer.hpp"
 #include "ops/index_kernels.hpp"
 #include "ops/operators.hpp"
@@ -36,7 +37,9 @@ void lower_class_loss(const reference::ClassLoss& form, Operation& operation) {
   const AxisSplit split = split_at(operation.inputs[0].shape, 1, 2);
   Composer composer(operation);
   Lowered scores = composer.input(0);
-  if (form.takes_logits)
+  // Unless the log probabilities are wanted, only the targets' are worked out.
+  const bool from_totals = form.takes_logits && operation.outputs.size() == 1 && scores.info.elements() > 0;
+  if (form.takes_logits && !from_totals)
     scores = composer.call("log_softmax", {composer.cast(scores, real)}, R"({"axis": 1})");
   const std::int64_t ignored = form.ignored.value_or(-1);
   const bool weighted = operation.has_input(2);
@@ -53,6 +56,12 @@ void lower_class_loss(const reference::ClassLoss& form, Operation& operation) {
   if (weighted) {
     each.inputs.push_back({"weights", operation.inputs[2]});
     reads.push_back(composer.input(2));
+  }
+  if (from_totals) {
+    const ReduceProblem totals{
+        type, {.kind = Reducer::Kind::log_sum_exp, .partial = true}, split.outer, split.length, split.inner};
+    reads.push_back(composer.solve(totals, {scores}, {real, {targets, 2}}));
+    each.inputs.push_back({"totals", reads.back().info});
   }
   Lowered loss = composer.solve(each, reads, each.output);
   // A ratio of two means, since a sum may overflow where they do not.

@@ -1,5 +1,6 @@
 // Operators that keep some elements, and whose length therefore depends on the data.
 
+#include "families/select/problem.hpp"
 #include "ops/operators.hpp"
 #include "ops/selection/marks.hpp"
 #include "plan/arithmetic.hpp"
@@ -7,13 +8,6 @@
 
 namespace tensorop {
 namespace {
-
-GenerateProblem marked_places(const CountedMarks& marks, const TensorInfo& output, const Shape& shape) {
-  return marks.completed({.kernel = "marked_places",
-                          .output = output,
-                          .constants = {{"RANK", std::ssize(shape)}},
-                          .extent_lists = {{"extent", shape}}});
-}
 
 void define_non_zero(Params& /*params*/, Operation& operation) {
   const TensorInfo& input = operation.inputs[0];
@@ -23,11 +17,11 @@ void define_non_zero(Params& /*params*/, Operation& operation) {
   operation.has_late_extents = true;
   Lowering lowering;
   if (input.elements() > 0) {
-    const CountedMarks marks =
-        count_marks(lowering, add_marks(lowering, ValueId::input(0), input), input.elements());
-    lowering.steps.push_back(
-        {marked_places(marks, operation.outputs[0], input.shape), {marks.running}, {ValueId::output(0)}});
-    lowering.late_extents = {{0, 1, marks.count}};
+    const ValueId count = lowering.add_temporary({DType::i32, {}});
+    // A scalar has a count, but no coordinates.
+    const ValueId places = input.rank() > 0 ? ValueId::output(0) : lowering.add_temporary({DType::i64, {1}});
+    lowering.steps.push_back({CompactProblem{input}, {ValueId::input(0)}, {places, count}});
+    lowering.late_extents = {{0, 1, count}};
   }
   lower_to_steps(operation, lowering);
   operation.whole_reference = [](std::span<const Tensor> inputs) {
@@ -55,11 +49,11 @@ void define_compress(Params& params, Operation& operation) {
   operation.has_late_extents = true;
   Lowering lowering;
   if (condition.elements() > 0) {
-    const CountedMarks marks =
-        count_marks(lowering, add_marks(lowering, ValueId::input(1), condition), condition.elements());
-    const ValueId places = add_generated(
-        lowering, marked_places(marks, {DType::i32, condition.shape}, condition.shape), {marks.running});
-    take_marked(lowering, operation, axis, split_at(shape, axis, axis + 1), marks, places, DType::i32);
+    const TensorInfo info{DType::i32, condition.shape};
+    const ValueId places = lowering.add_temporary(info);
+    const ValueId count = lowering.add_temporary({DType::i32, {}});
+    lowering.steps.push_back({CompactProblem{condition, info.dtype}, {ValueId::input(1)}, {places, count}});
+    take_places(lowering, operation, axis, split_at(shape, axis, axis + 1), places, info, count);
   }
   lower_to_steps(operation, lowering);
   operation.whole_reference = [shape, axis](std::span<const Tensor> inputs) {
@@ -70,9 +64,9 @@ void define_compress(Params& params, Operation& operation) {
 // Keys, with the order that sorts them.
 struct SortedKeys {
   SortedKeys(Lowering& lowering, ValueId values, DType type, std::int64_t count)
-      : keys(values),
-        info{type, {count}},
-        order(add_sorted(lowering, values, type, 1, count, false).second) {}
+      : keys(values), info{type, {count}} {
+    std::tie(in_order, order) = add_sorted(lowering, values, type, 1, count, false);
+  }
 
   /// Completes an index kernel that includes sorted_keys.inc.
   [[nodiscard]] GenerateProblem completed(GenerateProblem problem) const {
@@ -83,6 +77,7 @@ struct SortedKeys {
 
   ValueId keys;
   TensorInfo info;
+  ValueId in_order;
   ValueId order;
 };
 
@@ -118,8 +113,9 @@ Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSp
   GenerateProblem step = sorted.completed({.kernel = "unique_marks",
                                            .output = {DType::i32, {split.length}},
                                            .constants = {{"SORTED", in_order ? 1 : 0}}});
-  const CountedMarks marks =
-      count_marks(lowering, add_generated(lowering, step, {sorted.keys, sorted.order}), split.length);
+  const CountedMarks marks = count_marks(
+      lowering, add_generated(lowering, step, {in_order ? sorted.in_order : sorted.keys, sorted.order}),
+      split.length);
 
   step = marks.completed(step);
   step.kernel = "unique_parts";
@@ -132,7 +128,7 @@ Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSp
         {step, {marks.running, sorted.keys, sorted.order}, {part == 1 ? firsts : ValueId::output(part)}});
     if (part < outputs && part != 2) lowering.late_extents.push_back({part, 0, marks.count});
   }
-  take_marked(lowering, operation, axis, split, marks, firsts, DType::i64);
+  take_places(lowering, operation, axis, split, firsts, step.output, marks.count);
   return lowering;
 }
 

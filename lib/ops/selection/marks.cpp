@@ -20,29 +20,28 @@ CountedMarks count_marks(Lowering& lowering, ValueId marks, std::int64_t length)
   return counted;
 }
 
-ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, std::optional<Bits> threshold) {
+ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, Bits threshold) {
   return add_generated(lowering,
                        {.kernel = "marks",
                         .output = {DType::i32, info.shape},
                         .inputs = {{"data", info, true}},
-                        .constants = {{"ABOVE", threshold ? 1 : 0}},
-                        .elements = {{"threshold", threshold.value_or(0)}}},
+                        .elements = {{"threshold", threshold}}},
                        {data});
 }
 
-void take_marked(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
-                 const CountedMarks& marks, ValueId places, DType place_type) {
+void take_places(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
+                 ValueId places, const TensorInfo& of_places, ValueId count) {
   const std::int64_t block_bytes = split.inner * size_of(operation.inputs[0].dtype);
   const DType piece = piece_type(block_bytes);
-  const GenerateProblem take{
-      .kernel = "take_marked",
-      .output = in_pieces(operation.outputs[0], piece),
-      .inputs = {{"data", in_pieces(operation.inputs[0], piece)}, {"places", {place_type, {marks.length}}}},
-      .extents = {{"inner", block_bytes / size_of(piece)}},
-      .numbers = {{"outer", split.outer}, {"length", split.length}}};
-  lowering.steps.push_back(
-      {marks.completed(take), {marks.running, ValueId::input(0), places}, {ValueId::output(0)}});
-  lowering.late_extents.push_back({0, static_cast<int>(axis), marks.count});
+  const GenerateProblem take{.kernel = "take_places",
+                             .output = in_pieces(operation.outputs[0], piece),
+                             .inputs = {{"count", {DType::i32, {}}},
+                                        {"data", in_pieces(operation.inputs[0], piece)},
+                                        {"places", of_places}},
+                             .extents = {{"inner", block_bytes / size_of(piece)}},
+                             .numbers = {{"outer", split.outer}, {"length", split.length}}};
+  lowering.steps.push_back({take, {count, ValueId::input(0), places}, {ValueId::output(0)}});
+  lowering.late_extents.push_back({0, static_cast<int>(axis), count});
 }
 
 std::pair<ValueId, ValueId> add_sorted(Lowering& lowering, ValueId data, DType type, std::int64_t rows,

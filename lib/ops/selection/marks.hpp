@@ -19,13 +19,12 @@ struct CountedMarks {
 /// `marks` is an i32 for each of `length`, which is not 0.
 CountedMarks count_marks(Lowering& lowering, ValueId marks, std::int64_t length);
 
-/// Marks the elements that are not zero, or those above a threshold.
-ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info,
-                  std::optional<Bits> threshold = {});
+/// Marks the elements that are above a threshold.
+ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, Bits threshold);
 
-/// Writes the first output: the first input's slices along an axis, at an i32 or i64 place for each mark.
-void take_marked(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
-                 const CountedMarks& marks, ValueId places, DType place_type);
+/// Writes the first output: the first input's slices along an axis, at the first `count` i32 or i64 places.
+void take_places(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
+                 ValueId places, const TensorInfo& of_places, ValueId count);
 
 /// Sorts each row, and returns the values and their i32 order.
 std::pair<ValueId, ValueId> add_sorted(Lowering& lowering, ValueId data, DType type, std::int64_t rows,
