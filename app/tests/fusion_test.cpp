@@ -73,6 +73,22 @@ assert [summary(name)['segments'] for name in ('fused', 'if')] == [1, 2]
 assert summary('if')['latency_timer'] == 'host' and summary('fused')['latency_us'] > 0)");
 }
 
+TEST_CASE_FIXTURE(ModelShell, "an index is checked although fusion has no use for what it names") {
+  onnx(R"(indices = node('Cast', 'x', 'i', to=6)
+table = tensor('t', np.ones((3, 2)), 'f4')
+take = node('Gather', 't,i', 'g')
+chain('dead.onnx', [indices, take, node('Neg', 'g', 'unused'), node('Neg', 'x', 'y')], [table], [1, 1])
+chain('shape.onnx', [indices, take, node('Shape', 'g', 's'), node('Cast', 's', 'y', to=1)], [table], [1, 1])
+chain('embed.onnx', [indices, node('com.microsoft.EmbedLayerNormalization', 'i,,t,t,,w,w', 'y')],
+      [table, tensor('w', [1, 2], 'f4')], [1, 1]))");
+  for (const auto& [model, bad] : {std::pair{"dead", 3}, {"shape", 3}, {"embed", -1}}) {
+    for (const std::string flags : {"", "--fuse"}) {
+      expect(fmt::format("tensorop run {}.onnx [[2]] -d ref {}", model, flags), 0);
+      expect(fmt::format("tensorop run {}.onnx [[{}]] -d ref {}", model, bad, flags), 2);
+    }
+  }
+}
+
 TEST_CASE_FIXTURE(ModelShell, "what only resembles a pattern keeps its own result") {
   onnx(R"(least = np.finfo('f4').min
 chain('fill.onnx', [node('MatMul', 'q,x', 's'), node('Add', 's,pad', 'a'), node('Where', 'seen,a,least', 'w'), node('Softmax', 'w', 'p'),

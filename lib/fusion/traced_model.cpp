@@ -62,6 +62,7 @@ class Tracer final : public ShapeInference {
     if (call.operation.only_reshapes || has_data(outputs.front())) return outputs;
     std::vector<View> inputs;
     for (const Value& input : call.inputs) inputs.push_back(view_of(input));
+    const std::size_t first_op = graph().ops.size();
     std::vector<View> results;
     if (const std::optional<std::vector<StridedView>> moves = moves_of(call.operation)) {
       for (const StridedView& move : *moves)
@@ -77,6 +78,7 @@ class Tracer final : public ShapeInference {
       results = graph().add_op(
           {std::make_shared<const Operation>(call.operation), call.params, inputs, {}, graph().origin});
     }
+    graph().keep_checks_from(first_op);
     for (std::size_t i = 0; i < outputs.size(); ++i) views_[outputs[i].identity()] = results[i];
     return outputs;
   }

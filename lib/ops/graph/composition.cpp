@@ -132,8 +132,10 @@ void compose(Recipe recipe, const Params& params, Operation& operation) {
                                  : graph.add_value({.info = info, .name = static_cast<int>(inputs.size())}));
   const std::vector<fusion::View> results = composition.add_to(graph, inputs, &operation.preconditions);
   for (int i = 0; i < std::ssize(results); ++i) set_output(operation, i, results[i].info);
-  // Only an operator has parameters, by which a fused model can name it.
-  if (std::ranges::all_of(graph.ops, [](const fusion::Op& op) { return op.params != nullptr; }))
+  // Only an operator has parameters, by which a fused model can name it. The steps lack the recipe's own
+  // checks.
+  if (operation.preconditions.empty() &&
+      std::ranges::all_of(graph.ops, [](const fusion::Op& op) { return op.params != nullptr; }))
     operation.composition = std::make_shared<const Composition>(composition);
   graph.add_op({.inputs = results});
 

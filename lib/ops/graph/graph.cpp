@@ -121,10 +121,17 @@ View Graph::copied(const View& view) {
   return copy;
 }
 
+void Graph::keep_checks_from(std::size_t first_op) {
+  for (Op& op : std::span(ops).subspan(first_op)) {
+    op.checks_values =
+        op.operation && !std::ranges::all_of(op.operation->preconditions, &Precondition::only_on_devices);
+  }
+}
+
 std::vector<bool> Graph::needed_ops() const {
   std::vector<bool> needed(ops.size());
   for (std::size_t i = ops.size(); i-- > 0;) {
-    if (!needed[i] && ops[i].operation) continue;
+    if (!needed[i] && ops[i].operation && !ops[i].checks_values) continue;
     needed[i] = true;
     for (const View& input : ops[i].inputs) {
       if (input.value != none && values[input.value].maker != none) needed[values[input.value].maker] = true;

@@ -35,8 +35,9 @@ struct Op {
   std::shared_ptr<const Json> params;
   std::vector<View> inputs;
   std::vector<int> outputs;
-  int origin = none;        ///< The node that it is named after.
-  std::vector<int> merged;  ///< Of a group: the origins of all its steps.
+  int origin = none;           ///< The node that it is named after.
+  std::vector<int> merged;     ///< Of a group: the origins of all its steps.
+  bool checks_values = false;  ///< Whether it runs for its preconditions, even if nothing reads its outputs.
 
   [[nodiscard]] bool is(std::string_view name) const { return operation && operation->name == name; }
 };
@@ -94,7 +95,9 @@ class Graph {
   /// The same elements as a value of their own.
   View copied(const View& view);
 
-  /// The ops that an op without an operation depends on, and those.
+  /// Has the ops from this one on run for their preconditions, unless those are only the kernels' limits.
+  void keep_checks_from(std::size_t first_op);
+  /// The ops that have no operation or that check values, and all that they depend on.
   [[nodiscard]] std::vector<bool> needed_ops() const;
   /// For each value, the needed ops that read it, once for each input.
   [[nodiscard]] std::vector<std::vector<int>> users() const;

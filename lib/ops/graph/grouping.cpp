@@ -72,7 +72,7 @@ std::vector<int> group_ends(const Graph& graph) {
     if (!needed[i]) continue;
     ends[i] = i;
     operands[i] = tensors_read(graph, op);
-    if (!op.operation || op.outputs.size() != 1) continue;
+    if (!op.operation || op.outputs.size() != 1 || users[op.outputs[0]].empty()) continue;
     const GraphValue& result = graph.values[op.outputs[0]];
     const int end = ends[users[op.outputs[0]].front()];
     const auto is_formula_there = [&](int user) {
@@ -113,6 +113,7 @@ class GroupMaker {
       steps_[op->outputs[0]] = static_cast<int>(group_.steps.size());
       group_.steps.push_back(std::move(step));
       whole_.merged.push_back(op->origin);
+      whole_.checks_values |= op->checks_values;
     }
     for (const View& input : whole_.inputs) {
       group_.inputs.push_back(input.info);

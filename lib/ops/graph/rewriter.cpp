@@ -72,6 +72,7 @@ Graph rewritten(const Graph& graph, std::span<const Pattern> patterns) {
   for (const Op* old : rewriter.old_ops()) {
     const Op op = rewriter.moved(*old);
     const std::vector<View> results = rewriter.add(*old, op);
+    const std::size_t added = rewriter.graph.ops.size() - 1;
     const auto is_empty = [](const View& view) { return view.value != none && view.info.elements() == 0; };
     if (!op.operation || results.size() != 1 || is_empty(results[0]) ||
         std::ranges::any_of(op.inputs, is_empty))
@@ -81,6 +82,7 @@ Graph rewritten(const Graph& graph, std::span<const Pattern> patterns) {
     for (const View& input : old->inputs)
       site.sole_use.push_back(input.value != none && rewriter.users(input.value).size() == 1);
     for (const Pattern pattern : patterns) {
+      const std::size_t first_new = rewriter.graph.ops.size();
       const std::optional<View> other = applied(pattern, site);
       if (!other) continue;
       if (other->info.dtype != site.result.info.dtype ||
@@ -88,6 +90,8 @@ Graph rewritten(const Graph& graph, std::span<const Pattern> patterns) {
         throw system_failure("internal error: fusion made {} of {}", describe(other->info),
                              describe(site.result.info));
       rewriter.replace(old->outputs.front(), *other);
+      if (std::exchange(rewriter.graph.ops[added].checks_values, false))
+        rewriter.graph.keep_checks_from(first_new);
       break;
     }
   }
