@@ -108,6 +108,7 @@ struct CacheUpdateProblem {
 
 std::vector<Choice> choices(const CacheUpdateProblem& problem, const Features& features);
 void emit(const CacheUpdateProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const CacheUpdateProblem& problem, const Operands& operands, Sharder& sharder);
 
 std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
 void emit(const AttentionProblem& problem, const Choice& choice, Destination& to);

@@ -6,7 +6,6 @@
 
 #include "families/gemm/byte_pairs.hpp"
 #include "families/gemm/kernels.hpp"
-#include "families/map/problem.hpp"
 
 namespace tensorop {
 namespace {
@@ -39,7 +38,8 @@ MatMulProblem widened_product(const ScaledProductProblem& problem) {
   return product;
 }
 
-// Of c and the scales, and then the sums.
+}  // namespace
+
 MapProblem finishing_map(const ScaledProductProblem& problem) {
   const MatMulProblem& product = problem.product;
   const Contraction gemm = contraction_of(product);
@@ -63,8 +63,6 @@ MapProblem finishing_map(const ScaledProductProblem& problem) {
               : Expr::apply("cast", {value}, product.dtype);
   return {value, inputs, {product.dtype, inputs.back().shape}};
 }
-
-}  // namespace
 
 bool ScaledProductProblem::suits_float8_cores() const {
   const auto is_native = [](DType type) { return type == DType::f8e4m3fn || type == DType::f8e5m2; };

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "families/gemm/problem.hpp"
+#include "families/map/problem.hpp"
 
 namespace tensorop {
 
@@ -15,7 +16,11 @@ struct ScaledProductProblem {
   [[nodiscard]] bool suits_float8_cores() const;
 };
 
+/// Makes its output from c and the scales, and then the f32 sums of alpha * a b.
+MapProblem finishing_map(const ScaledProductProblem& problem);
+
 std::vector<Choice> choices(const ScaledProductProblem& problem, const Features& features);
 void emit(const ScaledProductProblem& problem, const Choice& choice, Destination& to);
+void add_stages(const ScaledProductProblem& problem, const Operands& operands, Sharder& sharder);
 
 }  // namespace tensorop

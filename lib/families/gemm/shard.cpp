@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "families/gemm/problem.hpp"
+#include "families/gemm/scaled_product.hpp"
 #include "families/map/formulas.hpp"
 #include "families/reduce/problem.hpp"
 #include "families/window/problem.hpp"
@@ -50,23 +51,25 @@ Shape space_of(const MatMulProblem& problem) {
   return space;
 }
 
-Shard gemm_shard(MatMulProblem problem, const Operands& operands, const Tile& tile) {
+// Narrows a product to a tile. Returns the regions that it then reads, and the one that it writes.
+std::pair<std::vector<Region>, Region> narrow_product(MatMulProblem& problem,
+                                                      const std::array<DType, 2>& factors,
+                                                      const Operands& operands, const Tile& tile) {
   const Shape space = space_of(problem);
   const std::size_t rows = space.size() - 3;
   const std::size_t columns = rows + 1;
   const std::size_t k = rows + 2;
-  const auto operand = [&](Shape& shape, std::size_t down, std::size_t across, ValueId store) {
+  const auto operand = [&](Shape& shape, std::size_t down, std::size_t across, std::size_t factor) {
     Part part;
     for (std::size_t axis = 0; axis < rows; ++axis) part.add_axis(shape[axis], tile, axis);
     part.add_axis(shape[rows], tile, down);
     part.add_axis(shape[columns], tile, across);
     shape = part.extents;
-    return part.in(store, problem.dtype);
+    return part.in(operands.reads[factor], factors.at(factor));
   };
   std::vector<Region> reads{
-      operand(problem.a, problem.transpose_a ? k : rows, problem.transpose_a ? rows : k, operands.reads[0]),
-      operand(problem.b, problem.transpose_b ? columns : k, problem.transpose_b ? k : columns,
-              operands.reads[1])};
+      operand(problem.a, problem.transpose_a ? k : rows, problem.transpose_a ? rows : k, 0),
+      operand(problem.b, problem.transpose_b ? columns : k, problem.transpose_b ? k : columns, 1)};
   if (tile.first[k] > 0) problem.c.reset();
   if (problem.c) {
     Part c;
@@ -77,7 +80,23 @@ Shard gemm_shard(MatMulProblem problem, const Operands& operands, const Tile& ti
   }
   Part output = start_output(space, tile);
   for (std::size_t axis = 0; axis < k; ++axis) output.add_axis(space[axis], tile, axis);
-  return shard_of(problem, reads, {output.in(operands.writes[0], problem.result)});
+  return {reads, output.in(operands.writes[0], problem.result)};
+}
+
+Shard gemm_shard(MatMulProblem problem, const Operands& operands, const Tile& tile) {
+  const auto [reads, output] = narrow_product(problem, {problem.dtype, problem.dtype}, operands, tile);
+  return shard_of(problem, reads, {output});
+}
+
+Shape space_of(const ScaledProductProblem& problem) {
+  return space_of(problem.product);
+}
+
+Shard gemm_shard(ScaledProductProblem problem, const Operands& operands, const Tile& tile) {
+  auto [reads, output] = narrow_product(problem.product, problem.factors, operands, tile);
+  for (const ValueId scale : std::span(operands.reads).last(problem.has_scales ? 2 : 0))
+    reads.push_back({scale, {0, size_of(DType::f32)}});
+  return shard_of(problem, reads, {output});
 }
 
 // The axes of a convolution's space, before its spatial ones.
@@ -162,27 +181,55 @@ Tiling gemm_tiling(const GemmProblem& problem, const Operands& operands, std::in
   return tiling;
 }
 
-// Split-K across shards: partial sums stay unrounded until they have been added up. The first has C.
+// Split-K across shards: the `unrounded` problem's partial sums, of the type `sums`, stay so until they have
+// been added up. Returns their addition, which reads the temporary that was next; or nothing, if K is not
+// split.
 template <typename GemmProblem>
-void add_gemm_stages(const GemmProblem& problem, const Operands& operands, Sharder& sharder) {
+std::optional<ReduceProblem> add_product_stage(const GemmProblem& problem, const GemmProblem& unrounded,
+                                               DType sums, const Operands& operands, Sharder& sharder) {
   const Shape space = space_of(problem);
-  GemmProblem unrounded = problem;
-  unrounded.result = computed_type(problem.dtype);
   const Tiling split = gemm_tiling(unrounded, {operands.reads, {sharder.next_temporary()}}, 1);
-  if (sharder.add_unless_dear(gemm_tiling(problem, operands, space.back()), split)) return;
+  if (sharder.add_unless_dear(gemm_tiling(problem, operands, space.back()), split)) return std::nullopt;
 
   const std::int64_t splits = divide_up(space.back(), sharder.add(split).back());
   const std::int64_t outputs = product(std::span(space).first(space.size() - 1));
-  const ValueId partials = sharder.add_temporary(splits * outputs * size_of(unrounded.result));
-  const Reducer total{.kind = Reducer::Kind::sum, .result = problem.result};
-  add_stages(ReduceProblem{unrounded.result, total, 1, splits, outputs}, {{partials}, operands.writes},
-             sharder);
+  sharder.add_temporary(splits * outputs * size_of(sums));
+  return ReduceProblem{sums, {.kind = Reducer::Kind::sum, .result = sums}, 1, splits, outputs};
+}
+
+// The first partial sum has C.
+template <typename GemmProblem>
+void add_gemm_stages(const GemmProblem& problem, const Operands& operands, Sharder& sharder) {
+  GemmProblem unrounded = problem;
+  unrounded.result = computed_type(problem.dtype);
+  const ValueId partials = sharder.next_temporary();
+  std::optional<ReduceProblem> total =
+      add_product_stage(problem, unrounded, unrounded.result, operands, sharder);
+  if (!total) return;
+  total->reducer.result = problem.result;
+  add_stages(*total, {{partials}, operands.writes}, sharder);
 }
 
 }  // namespace
 
 void add_stages(const MatMulProblem& problem, const Operands& operands, Sharder& sharder) {
   add_gemm_stages(problem, operands, sharder);
+}
+
+// Partial sums are f32, which c need not be, so that and the scales come in a last stage.
+void add_stages(const ScaledProductProblem& problem, const Operands& operands, Sharder& sharder) {
+  ScaledProductProblem unrounded{problem.product, problem.factors};
+  unrounded.product.dtype = unrounded.product.result = DType::f32;
+  unrounded.product.c.reset();
+  const ValueId partials = sharder.next_temporary();
+  const std::optional<ReduceProblem> total =
+      add_product_stage(problem, unrounded, DType::f32, operands, sharder);
+  if (!total) return;
+  const MapProblem finishing = finishing_map(problem);
+  std::vector<ValueId> terms(operands.reads.begin() + 2, operands.reads.end());
+  terms.push_back(sharder.add_temporary(finishing.inputs.back().bytes()));
+  add_stages(*total, {{partials}, {terms.back()}}, sharder);
+  add_stages(finishing, {terms, operands.writes}, sharder);
 }
 
 void add_stages(const ConvProblem& problem, const Operands& operands, Sharder& sharder) {

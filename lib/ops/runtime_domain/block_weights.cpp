@@ -2,6 +2,7 @@
 
 #include "reference/block_weights.hpp"
 
+#include "families/gather/block_gather.hpp"
 #include "families/gemm/block_product.hpp"
 #include "families/generate/block_decoding.hpp"
 #include "ops/gemm/gemm_work.hpp"
@@ -51,7 +52,7 @@ void define_decoding(const BlockDecoding& form, const std::vector<int>& places, 
   count_bytes(operation, output.elements() * form.bits / 8 + output.bytes() / form.block);
   operation.flops = output.elements();
   operation.sum_length = 1;
-  Step step{form.problem(), {}, {ValueId::output(0)}};
+  Step step{form.indices ? Problem(BlockGatherProblem{form}) : form.problem(), {}, {ValueId::output(0)}};
   std::ranges::transform(places, std::back_inserter(step.reads), ValueId::input);
   lower_to_steps(operation, {{step}});
   operation.reference = [=](std::span<const Tensor> inputs, int, Range range) {

@@ -26,9 +26,8 @@ struct ShardCase {
   bool on_cl = false;  ///< PoCL takes a second for each program.
 };
 
-std::vector<ShardCase> shard_cases() {
-  constexpr Sums intact = Sums::intact;
-  constexpr Sums split = Sums::split;
+std::vector<ShardCase> cases_without_products() {
+  using enum Sums;
   return {
       {"absdiff rand:u8:7x1x333 rand:u8:41x333", intact, 1, true},
       {"absdiff rand:f16:50001 rand:f16:1"},
@@ -77,6 +76,16 @@ std::vector<ShardCase> shard_cases() {
       {"gather rand:i16:3x30001 rand:i32:4:0..2"},
       {"gather_elements rand:f32:300x9x7 rand:i32:290x12x5:-9..8 axis=1"},
       {"gather_elements rand:u8:2x50001 rand:i64:2x3000:0..50000 axis=1"},
+      {"gather_block_quantized rand:u8:3000x24 rand:i64:70x9:-3000..2999 rand:f16:3000x3 rand:u8:3000x2 "
+       "bits=4 block_size=16",
+       intact, 1, true},
+      {"gather_block_quantized rand:u8:3x9001 rand:i32:4:0..2 rand:f32:3x2251 rand:u8:3x563 bits=2 "
+       "block_size=16"},
+      {"gather_block_quantized rand:i4:9x40 rand:i32:700:-9..8 rand:f32:9x3 block_size=16"},
+      {"gather_block_quantized rand:u4:70x300x3 rand:i32:9:0..299 rand:f32:5x300x3 rand:u4:5x300x3 "
+       "block_size=16 quantize_axis=0 gather_axis=1"},
+      {"gather_block_quantized rand:u8:900x20 rand:i32:9:-40..39 rand:f32:900x3 rand:u8:900x2 bits=4 "
+       "block_size=16 gather_axis=1"},
       {"resize rand:f32:1x1x90x100 scales=1,1,1.7,2.3 mode=cubic", intact, 1, true},
       {"resize rand:u8:30x40x50 sizes=70,19,33 mode=linear antialias=1"},
       {"resize rand:i16:300x200 sizes=90,333"},
@@ -90,13 +99,37 @@ std::vector<ShardCase> shard_cases() {
       {"roi_align rand:f32:2x40x19x23 rand:f32:30x4:-3..25 rand:i32:30:0..1 output_height=3 output_width=5"},
       {"max_roi_pool rand:f16:13x40x12x11 rand:f16:30x5:0..12 pooled_shape=4"},
       {"cum_prod rand:i32:90x301 axis=1"},
+  };
+}
+
+std::vector<ShardCase> cases_with_products() {
+  using enum Sums;
+  return {
       {"attention rand:f32:3x4x90x8 rand:f32:3x2x40x8 rand:f32:3x2x40x8 rand:bool:90x40 is_causal=1"},
+      {"group_query_attention rand:f32:6x2x128 rand:f32:6x2x64 rand:f32:6x2x64 rand:f32:6x8x30x8 "
+       "rand:f32:6x8x30x8 rand:i32:6:1..31 rand:f32:9000x4 rand:f32:9000x4 num_heads=16 kv_num_heads=8 "
+       "total_sequence_length=32 do_rotary=1",
+       intact, 3},
+      {"group_query_attention rand:f16:3x2x512 none none rand:f16:3x16x40x8 rand:f16:3x16x40x8 "
+       "rand:i32:3:1..31 rand:f16:9x4 rand:f16:9x4 rand:i64:3x2:0..8 num_heads=32 kv_num_heads=16 "
+       "total_sequence_length=32 do_rotary=1 share_buffer=1",
+       intact, 3},
+      {"group_query_attention rand:f32:9x5x192 none none none none rand:i32:9:4..4 rand:f32:9x4 rand:f32:9x4 "
+       "rand:i64:9x5:0..4 num_heads=8 kv_num_heads=8 total_sequence_length=5 do_rotary=1",
+       intact, 3},
       {"stft rand:f32:3x4000x1 rand:f32:32 frame_step=24"},
       {"det rand:f32:3000x3x3"},
       {"mat_mul rand:f32:3x1x90x20 rand:f32:2x20x70"},
       {"mat_mul rand:f32:3x129x21 rand:f32:3x21x129"},
       {"gemm rand:f16:20x150 rand:f16:130x20 rand:f16:130 transA=1 transB=1 alpha=2 beta=3"},
       {"gemm rand:f16:9x5001 rand:f16:5001x10 rand:f16:9x1 alpha=0.5 beta=3", split},
+      {"gemm_float8 rand:f8e4m3fn:150x20 rand:f16:130x20 rand:f16:130 rand:f32:1:1..2 rand:f32:1:2..3 "
+       "transB=1 beta=2 dtype=f16"},
+      {"gemm_float8 rand:f8e5m2:20x150 rand:f8e4m3fn:20x130 none none none rand:f32:1:1..2 transA=1 "
+       "activation=RELU"},
+      {"gemm_float8 rand:f8e4m3fn:9x9001 rand:f8e5m2:9001x10 rand:bf16:9x1 rand:f32:1:1..2 rand:f32:1:2..3 "
+       "alpha=0.5 beta=3 dtype=bf16",
+       split},
       {"mat_mul rand:f32:30001 rand:f32:30001", split, 1, true},
       {"conv rand:f32:1x4x70x71 rand:f32:6x2x3x3 rand:f32:6 group=2 pads=40,1,30,1 strides=1,2"},
       {"conv rand:f32:1x70x71x4 rand:f32:4x1x3x3 rand:f32:4 group=4 pads=1 layout=nhwc"},
@@ -177,7 +210,9 @@ void check_shards(const Target& target, const Operation& operation, std::span<co
 [[maybe_unused]] void check_cases(const std::string& api) {
   Devices devices({.use_cache = false});
   const Target target = devices.find(api);
-  for (const ShardCase& one : shard_cases()) {
+  std::vector<ShardCase> cases = cases_without_products();
+  std::ranges::move(cases_with_products(), std::back_inserter(cases));
+  for (const ShardCase& one : cases) {
     if (api == "cl" && !one.on_cl) continue;
     INFO(one.call);
     const OpenRequest request = open_request(request_from_words(one.call, one.outputs));
