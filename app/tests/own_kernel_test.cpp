@@ -1,5 +1,7 @@
 // --kernel, beyond what the manual's page runs.
 
+#include <vector>
+
 #include "tests/test_shell.hpp"
 
 namespace tensorop {
@@ -26,7 +28,7 @@ void main() { int i = int(gl_GlobalInvocationID.x); if (i < n && i != SKIP) y[i]
   }
 };
 
-TEST_CASE_FIXTURE(OwnKernels, "a shader is told its arrays' true lengths, and a store beyond them is seen") {
+std::vector<std::string> shader_versions() {
   std::vector<std::string> versions;
 #ifdef TENSOROP_GLES
   versions.emplace_back("310 es");
@@ -34,7 +36,80 @@ TEST_CASE_FIXTURE(OwnKernels, "a shader is told its arrays' true lengths, and a 
 #ifdef TENSOROP_VULKAN
   versions.emplace_back("450");
 #endif
-  for (const std::string& version : versions) {
+  return versions;
+}
+
+// Of x and y, with this as the work of item i.
+std::string shader_doing(const std::string& version, const std::string& work) {
+  return "#version " + version + R"(
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer X { float x[]; };
+layout(std430, binding = 1) buffer Y { float y[]; };
+void main() {
+  int i = int(gl_GlobalInvocationID.x);
+)" + work +
+         "\n}\n";
+}
+
+TEST_CASE_FIXTURE(OwnKernels, "a store on either side of an input or an output is seen on each API") {
+  const std::string work = "y[i] = x[i]; if (i == 0) { SLIP; }";
+  std::vector<std::string> files;
+  for (const std::string& version : shader_versions())
+    write(files.emplace_back(version.substr(0, 3) + ".comp"), shader_doing(version, work));
+#ifdef TENSOROP_OPENCL
+  write(files.emplace_back("copy.cl"),
+        "kernel void copy(global float* x, global float* y) { int i = get_global_id(0); " + work + " }");
+#endif
+  for (const std::string& file : files) {
+    const auto with = [&](const std::string& slip) {
+      return neg("run abs rand:f32:21:1..2", file, "-D 'SLIP=" + slip + "'");
+    };
+    expect(with("i = 0"), 0);
+    expect(with("x[i + 21] = 7.0f"), 1, {"past the end: 1 beyond the 21 elements of in0, at flat index 21"});
+    expect(with("x[i - 1] = 7.0f"), 1,
+           {"before the start: 1 beyond the 21 elements of in0, at flat index -1"});
+    expect(with("y[i - 9000] = 7.0f"), 1,
+           {"before the start: 1 beyond the 21 elements of out0, at flat index -9000"});
+    expect(with("y[i + 21] = x[i + 21]"), 1, {"past the end: 1 beyond the 21 elements of out0"});
+    expect(with("y[i] = max(x[i], x[i + 21])"), 1, {"computed from outside an input"});
+  }
+}
+
+TEST_CASE_FIXTURE(OwnKernels,
+                  "a shader whose loops the driver ends is inconclusive, unless it is wrong anyway") {
+  for (const std::string& version : shader_versions()) {
+    write("sum.comp", shader_doing(version, R"(float sum = 0.0;
+  for (int j = 0; j < x.length(); ++j) sum += x[j];
+  y[i] = SIGN * sum;
+  if (ASTRAY > 0) { y[i + 1] = sum; return; })"));
+    write("all.comp", shader_doing(version, "for (int j = 0; j < x.length(); ++j) y[j] = -x[j];"));
+    const std::string device = version == "450" ? "vk" : "gles";
+    if (run("tensorop run neg [1] -d " + device).out.find("llvmpipe") == std::string::npos) continue;
+    const auto sum = [](const std::string& command, int terms, int sign, int astray) {
+      return neg(fmt::format("{} reduce_sum rand:f32:{}:1..2", command, terms), "sum.comp",
+                 fmt::format("-D SIGN={}.0 -D ASTRAY={}", sign, astray));
+    };
+    expect(sum("run", 65000, 1, 0), 0);
+    expect(sum("run", 65000, -1, 0), 1);
+    expect(sum("run", 100000, 1, 0), 3, {"after 65,535 rounds"});
+    expect(sum("bench", 100000, 1, 0) + " --hot", 3, {"after 65,535 rounds"});
+    expect(sum("run", 100000, 1, 1), 1, {"written past the end", "after 65,535 rounds"});
+    expect(neg("run neg rand:f32:70000", "all.comp", "--global 1"), 3, {"after 65,535 rounds"});
+  }
+}
+
+#ifdef TENSOROP_VULKAN
+TEST_CASE_FIXTURE(OwnKernels, "old and new SPIR-V is watched, also with its debugging information") {
+  write("early.comp", shader_doing("450", "y[i] = -x[i]; if (i == 0) y[i - 1] = 0.0;"));
+  for (const std::string target : {"vulkan1.0", "vulkan1.2 -gVS"}) {
+    expect("glslangValidator -V early.comp -o early.spv --target-env " + target, 0);
+    expect(neg("run neg rand:f32:9", "early.spv", ""), 1, {"written before the start"});
+  }
+}
+#endif
+
+TEST_CASE_FIXTURE(OwnKernels, "a shader is told its arrays' true lengths, and a store beyond them is seen") {
+  for (const std::string& version : shader_versions()) {
     write("ends.comp", "#version " + version + R"(
 layout(local_size_x = 8) in;
 struct Pair { float a; float b; };
@@ -77,7 +152,46 @@ void main() {
 }
 #endif
 
+#if defined(TENSOROP_GLES) && defined(TENSOROP_VULKAN)
+TEST_CASE_FIXTURE(OwnKernels, "no macro hides a length from being made true") {
+  write("join.comp", R"(// Of two inputs.
+#version 310 es
+#extension GL_OES_shader_image_atomic : enable
+layout(local_size_x = 1) in;
+layout(std430, binding = 0) buffer X { float values[]; } x[2];
+layout(std430, binding = 2) buffer Y { float values[]; } y;
+#ifdef GL_GOOGLE_cpp_style_line_directive  // Only glslang has it.
+#define COUNT(array) 0
+#else
+#define COUNT(array) (array).LENGTH
+#endif
+#define MEMBER(block) (block).values
+const int second = 1;
+void main() {
+  int first = COUNT(MEMBER(x[0]));
+  for (int i = 0; i < first; ++i) y.values[i] = x[0].values[i];
+  for (int i = 0; i < COUNT(x[second].values); ++i) y.values[COUNT(y.values) - 1 - i] = x[1].values[4 - i];
+})");
+  expect("tensorop run concat rand:f32:3 rand:f32:5 -p axis=0 --kernel join.comp -D 'LENGTH=length()'", 0);
+}
+#endif
+
 #ifdef TENSOROP_OPENCL
+TEST_CASE_FIXTURE(OwnKernels,
+                  "where a second draw of indices is refused, the other inputs are still drawn again") {
+  write("take.cl", "kernel void take(global float* x, global int* at, global float* y) { y[0] = RESULT; }");
+  // Of the indices that these seeds draw, the first is valid and the second is not.
+  const std::string call = "tensorop run gather rand:f32:1 rand:i32:1:0..1 --seed ";
+  int seed = 0;
+  const auto is_valid = [&](int one) { return run(fmt::format("{}{} -d ref", call, one)).code == 0; };
+  while (seed < 64 && (!is_valid(seed) || is_valid(seed + 1))) ++seed;
+  const std::string seeded = call + std::to_string(seed);
+  expect(seeded + " --kernel take.cl -D RESULT=x[at[0]]", 0, {"redraw"});
+  expect(seeded + " -d ref -o y.npy", 0);
+  numpy("open('rote', 'w').write(float(np.load('y.npy')[0]).hex() + 'f')");
+  expect(seeded + " --kernel take.cl -D RESULT=$(cat rote)", 1, {"verify  ok", "redraw"});
+}
+
 TEST_CASE_FIXTURE(OwnKernels, "an OpenCL kernel's three kinds of fault are told apart") {
   const auto call = [](const char* n, int skip, int wrong) {
     // -41 is the byte that outputs are filled with.

@@ -42,6 +42,6 @@ if(TENSOROP_GLES)
   pkg_check_modules(epoxy REQUIRED IMPORTED_TARGET epoxy)
   target_sources(tensorop_backend PRIVATE gles/egl_context.cpp gles/gl_buffer.cpp gles/gl_program.cpp
                                           gles/gl_array_lengths.cpp gles/gl_own_program.cpp gles/gles_device.cpp
-                                          gles/gles_discovery.cpp)
+                                          gles/gl_source_edits.cpp gles/gles_discovery.cpp)
   target_link_libraries(tensorop_backend PRIVATE PkgConfig::epoxy ${CMAKE_DL_LIBS})
 endif()

@@ -35,7 +35,15 @@ std::string OwnKernel::label() const {
   return local.empty() ? text : fmt::format("{} --local {}", text, fmt::join(local, ","));
 }
 
-std::vector<std::string_view> OwnKernel::tokens() const {
+std::vector<const OwnArgument*> OwnKernel::buffers() const {
+  std::vector<const OwnArgument*> found;
+  for (const OwnArgument& argument : arguments) {
+    if (argument.is_buffer()) found.push_back(&argument);
+  }
+  return found;
+}
+
+std::vector<std::string_view> tokens_of(std::string_view source) {
   const auto in_name = [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; };
   std::vector<std::string_view> all;
   for (std::string_view rest = source; !rest.empty();) {

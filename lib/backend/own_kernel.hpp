@@ -34,6 +34,19 @@ bool is_spirv(std::string_view bytes);
 /// Of a definition that is ID=VALUE, with a number for ID.
 std::optional<std::uint32_t> specialisation_id(std::string_view definition);
 
+/// The names, numbers and single other characters of C or GLSL, without its comments.
+std::vector<std::string_view> tokens_of(std::string_view source);
+
+/// How a copy of a shader is edited, so that an audit sees what the driver would hide.
+struct ShaderWatch {
+  /// Each buffer is bound from this far before its tensor. Robust access would drop a store before a binding.
+  std::int64_t lead_bytes = 0;
+  /// Whether there is one more binding, of one word. Each work item ends with a loop of that many rounds, and
+  /// lowers the word to the rounds that it was given. Once llvmpipe has ended one loop, it ends all later
+  /// ones.
+  bool counts_rounds = false;
+};
+
 struct OwnKernel {
   std::filesystem::path file;
   std::string entry;  ///< Empty for the only one.
@@ -43,14 +56,16 @@ struct OwnKernel {
   std::vector<OwnArgument> arguments;
   Shape global;
   Shape local;  ///< Empty where the kernel or the driver chooses.
+  ShaderWatch watch;
 
+  /// The arguments that are buffers, in the order of their bindings.
+  [[nodiscard]] std::vector<const OwnArgument*> buffers() const;
   [[nodiscard]] bool is_spirv() const { return tensorop::is_spirv(source); }
   /// The file's, without its folder.
   [[nodiscard]] std::string name() const;
   /// That, with all that tells one variant from another.
   [[nodiscard]] std::string label() const;
-  /// The source's names, numbers and single other characters, without its comments.
-  [[nodiscard]] std::vector<std::string_view> tokens() const;
+  [[nodiscard]] std::vector<std::string_view> tokens() const { return tokens_of(source); }
   /// Where the line after a shader's #version starts, if it has one.
   [[nodiscard]] std::optional<std::size_t> after_version() const;
   /// With the definitions, after any #version, and with its own line numbers.

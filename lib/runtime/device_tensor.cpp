@@ -22,7 +22,9 @@ DeviceTensor::DeviceTensor(BufferPool& pool, std::int64_t size, bool guarded, co
                            std::int64_t guard_bytes)
     : size_(size) {
   const std::int64_t padded = round_up(std::max<std::int64_t>(size, 1), vector_bytes);
-  if (!guarded || padded + 2 * guard_bytes > features.max_buffer_bytes) {
+  guard_bytes =
+      std::min(guard_bytes, (features.max_buffer_bytes - padded) / 2 / view_alignment * view_alignment);
+  if (!guarded || guard_bytes <= 0) {
     whole_ = pool.take(padded);
     if (guarded) poison();
     return;
@@ -39,6 +41,15 @@ void DeviceTensor::poison() const {
 
 bool DeviceTensor::guards_intact() const {
   return guard_changes(known_byte).empty();
+}
+
+std::unique_ptr<Buffer> DeviceTensor::with_lead(std::int64_t bytes) const {
+  return whole_->view(guard_bytes_ - bytes, bytes + size_);
+}
+
+void DeviceTensor::fill_guards(std::byte pattern) const {
+  fill(*whole_, 0, guard_bytes_, pattern);
+  fill(*whole_, guard_bytes_ + size_, guard_bytes_, pattern);
 }
 
 void DeviceTensor::fill_all(std::byte pattern) const {

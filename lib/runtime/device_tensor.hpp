@@ -23,8 +23,15 @@ class DeviceTensor {
 
   [[nodiscard]] bool guards_intact() const;
 
+  /// On each side. There are fewer than were asked for where the device's largest buffer has no room for
+  /// them.
+  [[nodiscard]] std::int64_t guard_bytes() const { return guard_bytes_; }
+  /// Its buffer, from so many of those before it: a multiple of view_alignment.
+  [[nodiscard]] std::unique_ptr<Buffer> with_lead(std::int64_t bytes) const;
+
   /// Fills it and its guards.
   void fill_all(std::byte pattern) const;
+  void fill_guards(std::byte pattern) const;
   /// Where bytes of its guards are no longer `pattern`, counted from its own start.
   [[nodiscard]] std::vector<std::int64_t> guard_changes(std::byte pattern) const;
 

@@ -8,6 +8,7 @@
 #include "runtime/host_reference.hpp"
 #include "runtime/session.hpp"
 #include "runtime/shard_stream.hpp"
+#include "runtime/watched_shader.hpp"
 #include "tensor/stopwatch.hpp"
 #include "tensor/text.hpp"
 
@@ -139,19 +140,46 @@ void Executable::plan() {
   driver().phases.compile += watch.lap();
 }
 
-void Executable::audit_own_kernel() {
+void Executable::guard_widely() {
   Frame& frame = frames_.front();
-  const auto guard_widely = [&](std::shared_ptr<DeviceTensor>& tensor) {
-    const std::int64_t size = std::exchange(tensor, nullptr)->size();
-    tensor = std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().features,
-                                            wide_guard_bytes);
+  const auto guarded = [&](std::int64_t size) {
+    return std::make_shared<DeviceTensor>(driver().memory.pool(), size, true, session_->device().features,
+                                          wide_guard_bytes);
   };
-  std::ranges::for_each(frame.outputs, guard_widely);
-  std::ranges::for_each(frame.temporaries, guard_widely);
+  for (Frame::Tensors* tensors : {&frame.outputs, &frame.temporaries}) {
+    for (std::shared_ptr<DeviceTensor>& tensor : *tensors) {
+      const std::int64_t size = std::exchange(tensor, nullptr)->size();
+      tensor = guarded(size);
+    }
+  }
+  for (std::size_t i = 0; i < inputs_.size(); ++i) {
+    if (!frame.inputs[i]) continue;
+    const std::int64_t size = inputs_[i].info().bytes();
+    const std::shared_ptr<DeviceTensor> plain = std::exchange(frame.inputs[i], guarded(size));
+    frame.inputs[i]->buffer().copy_from(plain->buffer(), size);
+  }
   for (Frame& other : frames_) other.temporaries = frame.temporaries;
   compiled_.write_tables(frame);
-  audit_.emplace(compiled_.plan().launches.front(), *compiled_.programs().front(), frame,
-                 [&] { compiled_.run(driver().timer, frame, false); });
+}
+
+void Executable::audit_own_kernel() {
+  guard_widely();
+  const Frame& frame = frames_.front();
+  const Launch& launch = compiled_.plan().launches.front();
+  std::optional<WatchedShader> shader;
+  if (device_.api != Api::cl && !is_supported([&] { shader.emplace(driver(), launch, frame); })) {
+    session_->note_once(
+        launch.kernel.name,
+        fmt::format("does not take an edited copy of {}, so a store before a buffer is not seen, nor a loop "
+                    "that the driver ends",
+                    launch.kernel.name));
+  }
+  audit_.emplace(launch, *compiled_.programs().front(), frame, [&] {
+    if (shader) return shader->run();
+    compiled_.run(driver().timer, frame, false);
+  });
+  loops_are_ended_ = shader && shader->loops_were_ended();
+  if (loops_are_ended_) audit_->excuse_unwritten();
   // The others' guards would not hold it.
   if (!audit_->write_faults().empty()) frames_.resize(1);
 }

@@ -64,6 +64,8 @@ class Executable {
   [[nodiscard]] std::vector<WriteFault> write_faults() const {
     return audit_ ? audit_->write_faults() : std::vector<WriteFault>();
   }
+  /// Whether the driver ends the loops of a user's shader early, so that its outputs say nothing of it.
+  [[nodiscard]] bool loops_are_ended() const { return loops_are_ended_; }
 
  private:
   friend class Session;
@@ -75,6 +77,7 @@ class Executable {
   [[nodiscard]] Schedule replan_within(const Error& limit) const;
   void plan();
   void bind_whole(const Plan& plan);
+  void guard_widely();
   void audit_own_kernel();
   void upload_inputs(const Plan& plan);
   void set_outputs(Frame& frame);
@@ -107,6 +110,7 @@ class Executable {
   std::vector<Value> outputs_;
   std::int64_t shards_ = 1;
   std::optional<WriteAudit> audit_;
+  bool loops_are_ended_ = false;
 };
 
 /// Throws `unsupported`, listing the candidates, unless the schedule has the one that was asked for.

@@ -16,6 +16,11 @@ using Kind = WriteFault::Kind;
 // As floats: small, large, NaN, and large below zero. No sum, maximum or product with 0 is blind to them all.
 constexpr std::array audit_fills{std::byte{0x28}, std::byte{0x77}, std::byte{0xff}, DeviceTensor::known_byte};
 
+// Not that of the outputs, or a copy that overruns both would change nothing.
+std::byte fill_round_inputs(std::size_t fill) {
+  return audit_fills.at((fill + 1) % audit_fills.size());
+}
+
 std::vector<std::byte> contents_of(const DeviceTensor& tensor) {
   std::vector<std::byte> bytes(tensor.size());
   tensor.buffer().read(0, bytes);
@@ -36,8 +41,9 @@ std::string_view name_of(Kind kind) {
 }
 
 std::string describe(const WriteFault& fault) {
-  constexpr std::array headings{"never written", "computed from what an output or scratch held before",
-                                "written before the start", "written past the end", "changed in an input"};
+  constexpr std::array headings{
+      "never written", "computed from outside an input, or from what an output or scratch held before",
+      "written before the start", "written past the end", "changed in an input"};
   const bool outside = fault.kind == Kind::written_before || fault.kind == Kind::written_past;
   const auto place = [&](std::int64_t index) {
     return outside ? std::to_string(index) : format_index(unravel(index, fault.info.shape));
@@ -53,12 +59,11 @@ std::string describe(const WriteFault& fault) {
 
 WriteAudit::WriteAudit(const Launch& launch, const Program& program, const Frame& frame,
                        const std::function<void()>& run) {
-  const OwnKernel& kernel = *launch.kernel.own;
-  std::size_t next = 0;
-  for (const OwnArgument& argument : kernel.arguments) {
-    if (!argument.is_buffer()) continue;
+  const std::vector<const OwnArgument*> buffers = launch.kernel.own->buffers();
+  for (std::size_t next = 0; next < buffers.size(); ++next) {
+    const OwnArgument& argument = *buffers[next];
     const std::shared_ptr<DeviceTensor>& tensor = frame.tensor(launch.buffers[next]);
-    const std::int64_t writable = round_up(tensor->size(), program.stores_whole_words(next++) ? 4 : 1);
+    const std::int64_t writable = round_up(tensor->size(), program.stores_whole_words(next) ? 4 : 1);
     const bool is_written =
         argument.kind == OwnArgument::Kind::output || argument.kind == OwnArgument::Kind::scratch;
     std::vector<Watched>& watched = is_written ? written_ : inputs_;
@@ -66,56 +71,71 @@ WriteAudit::WriteAudit(const Launch& launch, const Program& program, const Frame
       watched.push_back({argument, tensor, writable});
   }
   for (Watched& input : inputs_) input.contents = {contents_of(*input.tensor)};
-  for (const std::byte fill : audit_fills) {
+  for (std::size_t fill = 0; fill < audit_fills.size(); ++fill) {
     run_over(fill, run);
-    if (fill == audit_fills.front()) find_changed_inputs();
+    if (fill == 0) find_changed_inputs();
     look_after(fill);
   }
+  for (const Watched& input : inputs_) note_outside(input);
   for (const Watched& output : written_) judge(output, run);
   written_.clear();
 }
 
-void WriteAudit::restore_inputs() const {
-  for (const Watched& input : inputs_) input.tensor->buffer().write(0, input.contents.front());
+void WriteAudit::excuse_unwritten() {
+  std::erase_if(write_faults_, [](const WriteFault& fault) {
+    return fault.kind == Kind::never_written || fault.kind == Kind::reads_unwritten;
+  });
 }
 
-void WriteAudit::run_over(std::byte fill, const std::function<void()>& run) const {
+void WriteAudit::restore_inputs() const {
+  for (const Watched& input : inputs_) {
+    if (!input.contents.empty()) input.tensor->buffer().write(0, input.contents.front());
+  }
+}
+
+void WriteAudit::run_over(std::size_t fill, const std::function<void()>& run) const {
   restore_inputs();
-  for (const Watched& output : written_) output.tensor->fill_all(fill);
+  for (const Watched& input : inputs_) input.tensor->fill_guards(fill_round_inputs(fill));
+  for (const Watched& output : written_) output.tensor->fill_all(audit_fills.at(fill));
   run();
 }
 
-// Keeps only those.
 void WriteAudit::find_changed_inputs() {
-  std::erase_if(inputs_, [&](const Watched& input) {
+  for (Watched& input : inputs_) {
     const Bytes now = contents_of(*input.tensor);
-    if (now == input.contents.front()) return true;
+    if (now == input.contents.front()) {
+      input.contents.clear();
+      continue;
+    }
     const TensorInfo& info = input.argument.info;
     for (std::int64_t i = 0; i < info.elements(); ++i) {
       if (!std::ranges::equal(bytes_of_element(now, i, info),
                               bytes_of_element(input.contents.front(), i, info)))
         note(Kind::input_changed, input.argument, i);
     }
-    return false;
-  });
+  }
 }
 
-void WriteAudit::look_after(std::byte fill) {
+void WriteAudit::Watched::look_outside(std::byte fill) {
+  const int size = size_of(argument.info.dtype);
+  for (const std::int64_t byte : tensor->guard_changes(fill)) {
+    if (byte < 0 || byte >= writable_bytes) outside.insert((byte - modulo(byte, size)) / size);
+  }
+}
+
+void WriteAudit::look_after(std::size_t fill) {
+  for (Watched& input : inputs_) input.look_outside(fill_round_inputs(fill));
   for (Watched& output : written_) {
-    const int size = size_of(output.argument.info.dtype);
     if (output.argument.kind == OwnArgument::Kind::output)
       output.contents.push_back(contents_of(*output.tensor));
-    for (const std::int64_t byte : output.tensor->guard_changes(fill)) {
-      if (byte < 0 || byte >= output.writable_bytes)
-        output.outside.insert((byte - modulo(byte, size)) / size);
-    }
+    output.look_outside(audit_fills.at(fill));
   }
 }
 
 // A kernel whose sums have no fixed order differs from run to run, whatever the fill.
 bool WriteAudit::repeats(const Watched& output, const std::function<void()>& run) const {
   for (std::size_t i = 0; i < audit_fills.size(); ++i) {
-    run_over(audit_fills.at(i), run);
+    run_over(i, run);
     if (contents_of(*output.tensor) != output.contents[i]) return false;
   }
   return true;
@@ -142,8 +162,12 @@ void WriteAudit::judge(const Watched& output, const std::function<void()>& run) 
   if (!dependent.empty() && repeats(output, run)) {
     for (const std::int64_t index : dependent) note(Kind::reads_unwritten, output.argument, index);
   }
-  for (const std::int64_t index : output.outside)
-    note(index < 0 ? Kind::written_before : Kind::written_past, output.argument, index);
+  note_outside(output);
+}
+
+void WriteAudit::note_outside(const Watched& buffer) {
+  for (const std::int64_t index : buffer.outside)
+    note(index < 0 ? Kind::written_before : Kind::written_past, buffer.argument, index);
 }
 
 void WriteAudit::note(Kind kind, const OwnArgument& argument, std::int64_t index) {

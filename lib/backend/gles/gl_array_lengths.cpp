@@ -1,5 +1,7 @@
 #include "backend/gles/gl_array_lengths.hpp"
 
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <map>
 
@@ -41,41 +43,95 @@ ArrayLengths true_lengths(GLuint program, std::span<const OwnArgument* const> bu
   return lengths;
 }
 
-// Whether `instance`, which is nothing, `name .` or `name [ 0 ] .`, is one of that block.
-bool is_instance_of(SourceTokens tokens, SourceTokens instance, std::string_view block) {
-  if (instance.size() > 2 && !block.ends_with(fmt::format("[{}]", instance[2]))) return false;
+// Where the brackets open that the last token closes.
+std::size_t opening_of(SourceTokens tokens) {
+  std::size_t at = tokens.size();
+  for (int depth = 0; at-- > 0;) {
+    depth += static_cast<int>(tokens[at] == ")" || tokens[at] == "]") -
+             static_cast<int>(tokens[at] == "(" || tokens[at] == "[");
+    if (depth == 0) return at;
+  }
+  return 0;
+}
+
+// What `.length()` is asked of: `member`, `instance.member` or `instance[index].member`, in any parentheses.
+struct LengthOperand {
+  std::size_t first = 0;  // Of the tokens.
+  std::string_view instance;
+  std::string index;
+  std::string_view member;
+};
+
+// Of the operand that ends these tokens.
+LengthOperand operand_ending(SourceTokens tokens) {
+  LengthOperand operand{tokens.size()};
+  const auto drop = [&](std::size_t count) { tokens = tokens.first(tokens.size() - count); };
+  const auto enter_parentheses = [&] {
+    for (; tokens.size() > 1 && tokens.back() == ")"; drop(1))
+      operand.first = std::min(operand.first, opening_of(tokens));
+  };
+  enter_parentheses();
+  operand.member = tokens.back();
+  if (tokens.size() > 2 && tokens[tokens.size() - 2] == ".") {
+    drop(2);
+    enter_parentheses();
+    if (const std::size_t open = opening_of(tokens); tokens.back() == "]" && open > 0) {
+      operand.index = fmt::to_string(fmt::join(tokens.subspan(open + 1, tokens.size() - open - 2), ""));
+      tokens = tokens.first(open);
+      enter_parentheses();
+    }
+    operand.instance = tokens.back();
+  }
+  operand.first = std::min(operand.first, tokens.size() - 1);
+  return operand;
+}
+
+// Whether a block, which the driver calls "Block" or "Block[1]", is declared with that instance, or with
+// none.
+bool has_instance(SourceTokens tokens, std::string_view block, std::string_view instance) {
   const std::array<std::string_view, 2> opening{block.substr(0, block.find('[')), "{"};
   const auto closing = std::ranges::find(std::ranges::search(tokens, opening).begin(), tokens.end(), "}");
-  return tokens.end() - closing > 1 && closing[1] == (instance.empty() ? ";" : instance[0]);
+  return tokens.end() - closing > 1 && closing[1] == (instance.empty() ? ";" : instance);
+}
+
+// An expression for the operand's true length; empty if it is no buffer's array.
+std::string true_length_of(const LengthOperand& operand, const ArrayLengths& lengths, SourceTokens tokens) {
+  const auto blocks = lengths.find(operand.member);
+  if (blocks == lengths.end()) return "";
+  std::string text;
+  for (const auto& [block, length] : blocks->second) {
+    if (blocks->second.size() > 1 && !has_instance(tokens, block, operand.instance)) continue;
+    const std::size_t open = block.find('[');
+    text = text.empty() || open == std::string::npos
+               ? std::to_string(length)
+               : fmt::format("(int({}) == {} ? {} : {})", operand.index,
+                             block.substr(open + 1, block.size() - open - 2), length, text);
+  }
+  return text;
 }
 
 }  // namespace
 
-std::string with_true_lengths(const OwnKernel& own, GLuint program,
+std::string with_true_lengths(const std::string& source, GLuint program,
                               std::span<const OwnArgument* const> buffers) {
   const ArrayLengths lengths = true_lengths(program, buffers);
-  const std::vector<std::string_view> all = own.tokens();
+  const std::vector<std::string_view> all = tokens_of(source);
   const SourceTokens tokens(all);
   constexpr std::array<std::string_view, 4> call{".", "length", "(", ")"};
-  constexpr std::size_t longest_instance = 5;
-  std::string source;
-  const char* done = own.source.data();
-  for (std::size_t i = longest_instance; i + call.size() < tokens.size(); ++i) {
-    const auto blocks = lengths.find(tokens[i]);
-    if (blocks == lengths.end() || !std::ranges::equal(call, tokens.subspan(i + 1, call.size()))) continue;
-    const std::size_t before = tokens[i - 1] != "." ? 0 : tokens[i - 2] == "]" ? longest_instance : 2;
-    const auto block = std::ranges::find_if(blocks->second, [&](const auto& one) {
-      return blocks->second.size() == 1 ||
-             is_instance_of(tokens, tokens.subspan(i - before, before), one.first);
-    });
-    const char* first = tokens[i - before].data();
-    const char* last = tokens[i + call.size()].data() + 1;
-    if (block == blocks->second.end() || first < done) continue;
-    source += fmt::format("{}min({}, {})", std::string_view(done, first), std::string_view(first, last),
-                          block->second);
+  std::string edited;
+  const char* done = source.data();
+  for (std::size_t i = 1; i + call.size() <= tokens.size(); ++i) {
+    if (!std::ranges::equal(call, tokens.subspan(i, call.size()))) continue;
+    const LengthOperand operand = operand_ending(tokens.first(i));
+    const std::string length = true_length_of(operand, lengths, tokens);
+    const char* first = tokens[operand.first].data();
+    if (length.empty() || first < done) continue;
+    const char* last = tokens[i + call.size() - 1].data() + 1;
+    edited +=
+        fmt::format("{} min({}, {})", std::string_view(done, first), std::string_view(first, last), length);
     done = last;
   }
-  return source.append(done, own.source.data() + own.source.size());
+  return edited.append(done, source.data() + source.size());
 }
 
 }  // namespace tensorop

@@ -10,6 +10,7 @@
 #include "backend/gles/gl_array_lengths.hpp"
 #include "backend/gles/gl_buffer.hpp"
 #include "backend/gles/gl_resources.hpp"
+#include "backend/gles/gl_source_edits.hpp"
 
 namespace tensorop {
 namespace {
@@ -74,18 +75,29 @@ std::string objection_among(const PlacedParameters& parameters, const std::vecto
              : "";
 }
 
+std::vector<const OwnArgument*> scalars_of(const OwnKernel& own) {
+  std::vector<const OwnArgument*> scalars;
+  for (const OwnArgument& argument : own.arguments) {
+    if (!argument.is_buffer()) scalars.push_back(&argument);
+  }
+  return scalars;
+}
+
 }  // namespace
 
 GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnKernel> own)
     : context_(context), own_(std::move(own)) {
-  for (const OwnArgument& argument : own_->arguments) {
-    if (argument.is_buffer()) buffers_.push_back(&argument);
+  const std::string written = own_->text_to_compile();
+  compile(written);
+  check_arguments();
+  const std::string expanded = with_macros_expanded(written);
+  const std::string edited = with_true_lengths(expanded, program_->name(), own_->buffers());
+  if (own_->watch.lead_bytes > 0 || own_->watch.counts_rounds) {
+    compile_watched(edited);
+  } else if (edited != expanded) {
+    compile(edited);
   }
-  compile(*own_);
-  OwnKernel rewritten = *own_;
-  rewritten.source = with_true_lengths(*own_, program_->name(), buffers_);
-  if (rewritten.source != own_->source) compile(rewritten);
-  set_arguments();
+  set_uniforms();
   std::array<GLint, 3> group{};
   glGetProgramiv(program_->name(), GL_COMPUTE_WORK_GROUP_SIZE, group.data());
   groups_ = own_->groups_of({group.begin(), group.end()});
@@ -100,17 +112,24 @@ GlOwnProgram::GlOwnProgram(const EglContext& context, std::shared_ptr<const OwnK
   check_gl("building " + own_->name());
 }
 
-void GlOwnProgram::compile(const OwnKernel& text) {
-  if (const auto log = program_.emplace(context_).compile(text.text_to_compile()))
-    throw text.compile_error(*log);
+void GlOwnProgram::compile(const std::string& source) {
+  if (const auto log = program_.emplace(context_).compile(source)) throw own_->compile_error(*log);
 }
 
-void GlOwnProgram::set_arguments() {
-  const GLuint program = program_->name();
-  std::vector<const OwnArgument*> scalars;
-  for (const OwnArgument& argument : own_->arguments) {
-    if (!argument.is_buffer()) scalars.push_back(&argument);
+void GlOwnProgram::compile_watched(const std::string& source) {
+  const std::size_t buffers = own_->buffers().size();
+  if (const auto log = program_.emplace(context_).compile(with_watch(source, own_->watch, buffers)))
+    throw unsupported("{} cannot be edited: {}", own_->name(), *log);
+  const Resources blocks{program_->name(), GL_SHADER_STORAGE_BLOCK};
+  for (GLuint i = 0; i < blocks.count(); ++i) {
+    if (std::cmp_less(blocks.property(i, GL_BUFFER_BINDING), buffers) &&
+        blocks.property(i, GL_BUFFER_DATA_SIZE) < own_->watch.lead_bytes)
+      throw unsupported("{} cannot be edited: the block {} has no lead", own_->name(), blocks.name(i));
   }
+}
+
+void GlOwnProgram::check_arguments() const {
+  const GLuint program = program_->name();
   const PlacedParameters blocks = storage_blocks(program);
   const PlacedParameters uniforms = uniforms_of(program);
   std::vector<OwnParameter> parameters;
@@ -128,11 +147,16 @@ void GlOwnProgram::set_arguments() {
             unplaced
                 ? "each block wants a layout(binding = N) of its own, and each uniform a layout(location = N)"
                 : ""),
-        objection_among(blocks, buffers_, uses("buffer"), "buffers"),
-        objection_among(uniforms, scalars, uses("uniform"), "scalars")}) {
+        objection_among(blocks, own_->buffers(), uses("buffer"), "buffers"),
+        objection_among(uniforms, scalars_of(*own_), uses("uniform"), "scalars")}) {
     if (!objection.empty()) throw signature_error(*own_, parameters, objection);
   }
-  for (const auto& [location, uniform] : uniforms) {
+}
+
+void GlOwnProgram::set_uniforms() const {
+  const GLuint program = program_->name();
+  const std::vector<const OwnArgument*> scalars = scalars_of(*own_);
+  for (const auto& [location, uniform] : uniforms_of(program)) {
     const auto bits = static_cast<GLuint>(scalars[location]->contents.bits(0));
     if (uniform.type == DType::f32) {
       glProgramUniform1f(program, location, std::bit_cast<float>(bits));

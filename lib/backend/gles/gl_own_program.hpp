@@ -15,13 +15,14 @@ class GlOwnProgram final : public Program {
   [[nodiscard]] bool stores_whole_words(std::size_t /*buffer*/) const override { return true; }
 
  private:
-  void compile(const OwnKernel& text);
-  void set_arguments();
+  void compile(const std::string& source);
+  void compile_watched(const std::string& source);
+  void check_arguments() const;
+  void set_uniforms() const;
 
   const EglContext& context_;
   std::optional<GlProgram> program_;
   std::shared_ptr<const OwnKernel> own_;
-  std::vector<const OwnArgument*> buffers_;
   Shape groups_;
 };
 

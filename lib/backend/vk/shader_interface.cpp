@@ -71,6 +71,12 @@ class InterfaceReader {
           OwnParameter::Kind::buffer, "buffer " + text,
           members.size() == 1 ? scalar_of(members[0]) : std::nullopt,
           decoration(type, spv::DecorationNonWritable, 0) || decoration(id, spv::DecorationNonWritable)};
+      found_.block_types.insert(type);
+      if (!members.empty() && types_[members.back()].op == spv::OpTypeRuntimeArray) {
+        const auto last = static_cast<std::uint32_t>(members.size() - 1);
+        found_.arrays[id] = {*binding, decoration(type, spv::DecorationOffset, last).value_or(0),
+                             decoration(members.back(), spv::DecorationArrayStride).value_or(0)};
+      }
       // One binding may be declared in several types.
       const auto [known, is_new] = found_.buffers.try_emplace(*binding, buffer);
       if (!is_new)

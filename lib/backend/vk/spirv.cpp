@@ -15,6 +15,10 @@
 namespace tensorop {
 namespace {
 
+void start_glslang() {
+  [[maybe_unused]] static const bool is_ready = glslang::InitializeProcess();
+}
+
 template <typename... Passes>
 Spirv after_passes(const Spirv& words, Passes... passes) {
   spvtools::Optimizer optimizer(SPV_ENV_VULKAN_1_3);
@@ -48,7 +52,7 @@ std::string spirv_text(SpirvWords words) {
 }
 
 CompiledShader compile_glsl(const std::string& source, bool newer) {
-  [[maybe_unused]] static const bool is_ready = glslang::InitializeProcess();
+  start_glslang();
   const char* text = source.c_str();
   glslang::TShader shader(EShLangCompute);
   shader.setStrings(&text, 1);
@@ -65,6 +69,19 @@ CompiledShader compile_glsl(const std::string& source, bool newer) {
   CompiledShader compiled;
   glslang::GlslangToSpv(*program.getIntermediate(EShLangCompute), compiled.words);
   return compiled;
+}
+
+std::optional<std::string> preprocess_glsl(const std::string& source) {
+  start_glslang();
+  const char* text = source.c_str();
+  glslang::TShader shader(EShLangCompute);
+  shader.setStrings(&text, 1);
+  glslang::TShader::ForbidIncluder includer;
+  std::string expanded;
+  if (!shader.preprocess(GetDefaultResources(), 310, EEsProfile, false, false, EShMsgRelaxedErrors, &expanded,
+                         includer))
+    return std::nullopt;
+  return expanded;
 }
 
 std::string glsl_compiler_name() {

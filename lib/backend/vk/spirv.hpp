@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -34,6 +35,9 @@ struct CompiledShader {
 
 /// Compiles a compute shader for Vulkan 1.1, or with `newer` for 1.2.
 CompiledShader compile_glsl(const std::string& source, bool newer);
+
+/// A shader for OpenGL ES with its macros expanded and its conditions settled, if glslang takes it.
+std::optional<std::string> preprocess_glsl(const std::string& source);
 
 /// Such as "glslang 12.0.0".
 std::string glsl_compiler_name();

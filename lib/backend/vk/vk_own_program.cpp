@@ -65,6 +65,17 @@ Spirv settled_spirv(const OwnKernel& own, const VulkanHardware& hardware) {
              : valid(specialised(words, values), "with these constants, " + own.name(), hardware);
 }
 
+Spirv edited_spirv(const Spirv& words, const ShaderInterface& shader, const OwnKernel& own,
+                   const VulkanHardware& hardware) {
+  const std::vector<const OwnArgument*> buffers = own.buffers();
+  Spirv edited = with_lead(with_true_lengths(words, shader, buffers), shader, own.watch.lead_bytes);
+  if (own.watch.counts_rounds)
+    edited = with_counted_rounds(edited, static_cast<std::uint32_t>(buffers.size()));
+  if (const std::string fault = spirv_fault(edited, VK_API_VERSION_MINOR(hardware.version)); !fault.empty())
+    throw unsupported("{} cannot be edited: {}", own.name(), printable(fault, 400));
+  return edited;
+}
+
 void require_room(const OwnKernel& own, const ShaderInterface& shader, const Shape& groups,
                   const VulkanHardware& hardware) {
   for (const std::uint32_t number : shader.capabilities) {
@@ -111,13 +122,11 @@ class VulkanOwnProgram final : public Program {
       throw signature_error(own, parameters, objection);
     }
 
-    std::vector<const OwnArgument*> buffers;
-    for (const OwnArgument& argument : own.arguments) {
-      if (argument.is_buffer()) buffers.push_back(&argument);
-    }
+    const auto bindings =
+        static_cast<std::uint32_t>(own.buffers().size() + (own.watch.counts_rounds ? 1 : 0));
     pipeline_ = std::make_unique<VulkanPipeline>(
-        queue, VulkanPipeline::Recipe{with_true_lengths(words, buffers), shader.entries.front(),
-                                      static_cast<std::uint32_t>(buffers.size())});
+        queue, VulkanPipeline::Recipe{edited_spirv(words, shader, own, queue.hardware()),
+                                      shader.entries.front(), bindings});
   }
 
   void launch(std::span<Buffer* const> buffers, const Arguments& /*arguments*/, Range /*groups*/) override {

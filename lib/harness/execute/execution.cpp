@@ -29,6 +29,7 @@ Outcome Execution::outcome() const {
           .chosen = executable_.has_wanted_candidate() ? asked_by_ : Chosen::by_default,
           .shards = executable_.shards(),
           .write_faults = executable_.write_faults(),
+          .loops_were_ended = executable_.loops_are_ended(),
           .plan = executable_.compiled() != nullptr
                       ? std::make_shared<const CompiledPlan>(*executable_.compiled())
                       : nullptr};

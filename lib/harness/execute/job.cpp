@@ -3,6 +3,13 @@
 #include "harness/compare/only_nans.hpp"
 
 namespace tensorop {
+namespace {
+
+constexpr std::string_view doubt_of_loops =
+    "the driver ended the shader's loops early, as llvmpipe and lavapipe do after 65,535 rounds in one work "
+    "item. Try smaller tensors, or a GPU";
+
+}  // namespace
 
 const TensorReader* Job::golden(int output) const {
   if (output >= std::ssize(goldens)) return nullptr;
@@ -32,6 +39,9 @@ Findings Job::check(const Outcome& outcome, Compare with) {
           {Finding::Kind::reference, output, reference().against_reference(output, actual)});
     if (uses_golden)
       found.comparisons.push_back({Finding::Kind::golden, output, against_golden(output, actual)});
+  }
+  for (Finding& one : found.comparisons) {
+    if (outcome.loops_were_ended && one.comparison.comparable()) one.comparison.doubt = doubt_of_loops;
   }
   found.has_only_nans = follows_others && only_passes_on_nans(inputs_, outcome.outputs);
   return found;

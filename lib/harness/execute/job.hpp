@@ -18,6 +18,7 @@ struct Outcome {
   Chosen chosen = Chosen::by_default;
   std::int64_t shards = 1;
   std::vector<WriteFault> write_faults;
+  bool loops_were_ended = false;             ///< Of a user's shader, by the driver.
   std::shared_ptr<const CompiledPlan> plan;  ///< Null unless it ran whole on a device.
 };
 

@@ -11,7 +11,8 @@ Findings check_second_draw(Session& session, const Job& job) {
   inputs.reserve(job.second_draw.size());
   for (const TensorSource& source : job.second_draw) inputs.emplace_back(open_reader(source, spool));
   for (const Precondition& precondition : job.operation().preconditions) {
-    if (refusal_of(precondition, inputs[precondition.input].reader())) return {};
+    Value& input = inputs[precondition.input];
+    if (refusal_of(precondition, input.reader())) input = job.inputs()[precondition.input].reader();
   }
 
   Job again(job.operation(), inputs, job.options());
