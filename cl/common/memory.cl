@@ -26,11 +26,9 @@
 #define LOCAL_MAX(word, value) atomic_max(&(word), value)
 #define LOCAL_ADD(word, value) atomic_add(&(word), value)
 
-// `scratch` in chunks, and in fours of Reals.
+// `scratch` in chunks.
 #define LOCAL_CHUNK(index) ((local uint4*)scratch)[index]
 #define SET_LOCAL_CHUNK(index, chunk) LOCAL_CHUNK(index) = chunk
-#define LOCAL_REALS(index) ((local Real4*)scratch)[index]
-#define SET_LOCAL_REALS(index, four) LOCAL_REALS(index) = four
 
 INLINE Bits element(uint4 chunk, int lane, int bytes) {
 #ifdef WIDE_BITS

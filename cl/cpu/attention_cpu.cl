@@ -57,12 +57,17 @@ INLINE void online_softmax(CONTEXT Real* scores, const Real* biases, bool biased
     }
   }
   NO_UNROLL for (int i = 0; i < count * TILE_ROWS; i += TILE_ROWS) {
-    VECTORIZE_SHORT FOR_ROWS added[r] += scores[i + r] = weight_of(scores[i + r], most[r]);
+    VECTORIZE_SHORT FOR_ROWS {
+      const Real weight = weight_of(scores[i + r], most[r]);
+      added[r] += weight;
+      scores[i + r] = usable(weight);
+    }
   }
   VECTORIZE_SHORT FOR_ROWS {
     shrinks[r] = weight_of(greatest[r], most[r]);
     greatest[r] = most[r];
     weights[r] = weights[r] * shrinks[r] + added[r];
+    shrinks[r] = usable(shrinks[r]);
   }
 }
 
@@ -70,7 +75,7 @@ INLINE void online_softmax(CONTEXT Real* scores, const Real* biases, bool biased
 INLINE void add_seen_values(Real* sums, const Real* values, const Real* weights, const Real* biases,
                             int count, int columns) {
   NO_UNROLL for (int i = 0; i < count * TILE_ROWS; ++i) {
-    if (is_minus_infinity(biases[i])) continue;
+    if (is_left_out(biases[i])) continue;
     NO_UNROLL for (int column = 0; column < columns; ++column) sums[column * TILE_ROWS + i % TILE_ROWS] +=
         weights[i] * values[i / TILE_ROWS * VALUES_PITCH + column];
   }

@@ -162,7 +162,7 @@ INLINE void shrink_sums(float* sums, Softmax state) {
 
 INLINE float score_again(CONTEXT Task task, Row row, int key) {
   const float bias = bias_of(PASS task, row, key);
-  if (is_minus_infinity(bias)) return bias;
+  if (is_left_out(bias)) return bias;
   const int query = STRIDED(arg_q_stride, task.sequence, row.head, row.query);
   const int start = STRIDED(arg_k_stride, task.sequence, task.kv_head, key);
   float product = 0;
@@ -184,16 +184,16 @@ INLINE float2 row_again(CONTEXT Task task, Keys keys, Row row, int column, float
   const float start = weights;
   _Pragma("unroll 1") for (float headroom = 1;; headroom = HEADROOM) {
     weights = start;
-    UNROLL for (int i = 0; i < SUMS / 2; ++i) sums[i] = start;
+    UNROLL for (int i = 0; i < SUMS / 2; ++i) sums[i] = usable(start);
     const float gain = headroom == 1 ? 1 : 1 / HEADROOM;
-    _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(weights); ++key) {
-      if (is_minus_infinity(bias_of(PASS task, row, key))) continue;
+    _Pragma("unroll 1") for (int key = keys.first; key < keys.end && !isnan(usable(weights)); ++key) {
+      if (is_left_out(bias_of(PASS task, row, key))) continue;
       const float weight = weight_of(score_again(PASS task, row, key), greatest) * (1 << WEIGHT_SHIFT);
       const int values = STRIDED(arg_v_stride, task.sequence, task.kv_head, key);
       weights += weight;
       UNROLL for (int i = 0; i < SUMS / 2; ++i) {
         const float value = REAL_AT(v, V_TYPE, values + min(column + COLUMN_OF(i), arg_value_size - 1));
-        sums[i] = fma(weight, value * gain, sums[i]);
+        sums[i] = fma(usable(weight), value * gain, sums[i]);
       }
     }
     const float inverse = normalized(1.0f, weights);

@@ -39,7 +39,7 @@ LOCAL_ARRAYS(SHARED)
 #define LOCAL_MAX atomicMax
 #define LOCAL_ADD atomicAdd
 
-// `scratch` in chunks, and in fours of Reals.
+// `scratch` in chunks.
 #define LOCAL_CHUNK(index) LOAD(scratch, index, 16)
 #define SET_LOCAL_CHUNK(index, chunk)     \
   {                                       \
@@ -49,8 +49,6 @@ LOCAL_ARRAYS(SHARED)
     scratch[4 * (index) + 2] = placed.z;  \
     scratch[4 * (index) + 3] = placed.w;  \
   }
-#define LOCAL_REALS(index) uintBitsToFloat(LOCAL_CHUNK(index))
-#define SET_LOCAL_REALS(index, four) SET_LOCAL_CHUNK(index, floatBitsToUint(four))
 
 // The chunk with an element put into a lane that was zero.
 uvec4 with_element(uvec4 chunk, int lane, int bytes, uint bits) {

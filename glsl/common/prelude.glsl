@@ -13,6 +13,7 @@
 //   PUSH_BYTES     the room for push constants
 //   NARROW_STORES  defined if one or two bytes can be stored
 //   DOT_PRODUCTS   defined if there are instructions that multiply four bytes and add them up
+//   CONVERTS_F16   defined if a conversion to f16 can be asked to round as IEEE 754 does
 
 #if defined(VULKAN)
 #extension GL_EXT_control_flow_attributes : require
@@ -24,14 +25,16 @@
 #if defined(MATRIX_M)
 #extension GL_KHR_memory_scope_semantics : require
 #extension GL_KHR_shader_subgroup_basic : require
-#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
 #if defined(NVIDIA_MATRICES)
 #extension GL_NV_cooperative_matrix : require
 #else
 #extension GL_KHR_cooperative_matrix : require
 #endif
 #endif
-#if defined(DOT_PRODUCTS)
+#if defined(MATRIX_M) || defined(CONVERTS_F16)
+#extension GL_EXT_shader_explicit_arithmetic_types_float16 : require
+#endif
+#if defined(DOT_PRODUCTS) || defined(CONVERTS_F16)
 #extension GL_EXT_spirv_intrinsics : require
 #endif
 #if defined(SUBGROUP_SIZE)
@@ -212,8 +215,19 @@ float f16_value(uint bits) {
   return unpackHalf2x16(bits).x;
 }
 
+#if defined(CONVERTS_F16)
+// By SPIR-V's numbers for DenormPreserve, SignedZeroInfNanPreserve and RoundingModeRTE.
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4464], 4459, 16);
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4466], 4461, 16);
+spirv_execution_mode(extensions = ["SPV_KHR_float_controls"], capabilities = [4467], 4462, 16);
+
+uint f16_bits(float value) {
+  return opaque(packFloat2x16(f16vec2(float16_t(value), 0.0hf)));
+}
+#else
 // packHalf2x16 promises no way of rounding.
 #define f16_bits f16_bits_in_integers
+#endif
 
 // GLSL's own division may be 2.5 units off, which would move the mean of equal values.
 float quotient(float dividend, float divisor) {

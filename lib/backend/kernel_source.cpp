@@ -246,14 +246,15 @@ std::string with_source_lines(const std::string& log, const std::string& text) {
   return result;
 }
 
-Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log) {
+Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log,
+                    const std::string& advice) {
   std::string message = fmt::format("the driver could not compile the kernel {}:", kernel.name);
   std::istringstream lines(with_source_lines(log, source.text));
   for (std::string line; std::getline(lines, line);) {
     if (!line.empty()) message += "\n" + name_file(line, source.files);
   }
   return source.edited ? Error(ExitCode::bad_input, message)
-                       : Error(ExitCode::system_failure, message + driver_failure_advice());
+                       : Error(ExitCode::system_failure, message + advice);
 }
 
 }  // namespace tensorop

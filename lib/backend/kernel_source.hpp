@@ -69,6 +69,7 @@ class KernelSources {
 std::string with_source_lines(const std::string& log, const std::string& text);
 
 /// The error for a failed compile, with the driver's log and the names of files in place of their numbers.
-Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log);
+Error compile_error(const Kernel& kernel, const ProgramSource& source, const std::string& log,
+                    const std::string& advice = "");
 
 }  // namespace tensorop

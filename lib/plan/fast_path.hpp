@@ -21,6 +21,7 @@ enum class FastPath {
   subgroups,
   gemm_matrices,
   gemm_f64_mma,
+  attention_matrices,
 };
 
 struct FastPathTraits {
@@ -33,6 +34,7 @@ struct FastPathTraits {
 inline constexpr auto fast_path_traits = [] {
   constexpr auto ampere = [](const Features& features) { return features.tensor_core_bytes > 0; };
   constexpr auto hopper = [](const Features& features) { return features.wgmma; };
+  constexpr auto matrices = [](const Features& features) { return features.matrices.m > 0; };
   return std::to_array<FastPathTraits>({
       {"", [](const Features&) { return false; }},
       {"gemm_mma", ampere, true},
@@ -42,8 +44,9 @@ inline constexpr auto fast_path_traits = [] {
       {"gemm_wgmma tma=1", hopper},
       {"attention_wgmma", hopper},
       {"subgroups", [](const Features& features) { return features.subgroup_size > 0; }},
-      {"gemm_matrices", [](const Features& features) { return features.matrices.m > 0; }},
+      {"gemm_matrices", matrices},
       {"gemm_f64_mma", hopper, true},
+      {"attention_matrices", matrices},
   });
 }();
 
@@ -68,7 +71,8 @@ inline std::vector<FastPath> fast_paths_of(const Features& features) {
 constexpr void withdraw(FastPath path, Features& features) {
   if (uses_mma_sync(path)) features.tensor_core_bytes = 0;
   if (path == FastPath::subgroups) features.subgroup_size = 0;
-  if (path == FastPath::subgroups || path == FastPath::gemm_matrices) features.matrices = {};
+  if (path == FastPath::subgroups || path == FastPath::gemm_matrices || path == FastPath::attention_matrices)
+    features.matrices = {};
   if (path == FastPath::gemm_tma) features.tma = false;
   if (path == FastPath::gemm_wgmma || path == FastPath::attention_wgmma) features.wgmma = false;
 }

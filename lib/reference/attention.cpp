@@ -153,7 +153,7 @@ class Attender {
       Sum sum;
       for (std::int64_t key = 0; key < form_.keys; ++key) {
         const std::int64_t place = i / form_.value_size * form_.keys + key;
-        if (biases[place] == -HUGE_VAL) continue;
+        if (biases[place] == -HUGE_VAL && !form_.weighs_masked) continue;
         const auto [tensor, start] = cached(2, pair_of(rows), key);
         const double term = weights[place] * tensor->value(start + i % form_.value_size);
         sum.add(terms == Terms::plain ? term : std::abs(term));
@@ -176,7 +176,7 @@ class Attender {
                       Estimate(form_.scale, {rounding(form_.scale)});
     for (int done = 0; done < stage; ++done) {
       if (form_.mask_first == (done == 0)) {
-        if (bias == -HUGE_VAL) return bias;
+        if (bias == -HUGE_VAL) return form_.adds_infinity ? result.value + bias : bias;
         result = result + bias;
       } else if (form_.softcap != 0) {
         const Estimate ratio = result / form_.softcap;
@@ -275,15 +275,15 @@ Matrix attended(const Attention& form, const Attender& attender, const Queries& 
   const Matrix biases = attender.biases(rows);
   Matrix weights = attender.products(rows, Terms::plain);
   const Matrix moves = attender.soften(rows, weights, biases, roundoffs);
-  Matrix result = attender.weighted(rows, weights, biases, Terms::plain);
   for (std::int64_t row = 0; row < rows.positions.count; ++row) {
     const auto own = std::span(weights).subspan(row * form.keys, form.keys);
-    const auto fill = [&](double value) {
-      std::fill_n(result.begin() + row * form.value_size, form.value_size, value);
-    };
-    if (!form.guards_masked && std::ranges::count(own, 0) == form.keys) fill(NAN);
     if (form.guards_nans && std::ranges::any_of(own, [](double weight) { return std::isnan(weight); }))
-      fill(0);
+      std::ranges::fill(own, 0);
+  }
+  Matrix result = attender.weighted(rows, weights, biases, Terms::plain);
+  for (std::int64_t row = 0; row < rows.positions.count && !form.guards_masked; ++row) {
+    if (std::ranges::count(std::span(weights).subspan(row * form.keys, form.keys), 0) == form.keys)
+      std::fill_n(result.begin() + row * form.value_size, form.value_size, NAN);
   }
   if (roundoffs == nullptr) return result;
 

@@ -23,8 +23,10 @@ struct Attention {
   std::int64_t left = -1;
   std::int64_t right = -1;
   int scores_mode = 0;
-  bool guards_masked = true;  ///< Whether a query without keys gives zeros, and not NaN.
-  bool guards_nans = false;   ///< Whether one whose scores make NaN does.
+  bool guards_masked = true;   ///< Whether a query without keys gives zeros, and not NaN.
+  bool guards_nans = false;    ///< Whether one whose scores make NaN does.
+  bool weighs_masked = false;  ///< Whether a masked key's value counts, with a weight of 0.
+  bool adds_infinity = false;  ///< Whether a mask's -inf is added to a score, and does not replace it.
 };
 
 /// Any of the four outputs, from the inputs in ONNX's order.

@@ -7,6 +7,9 @@
 #include "elements.inc"
 #include "attention_state.inc"
 
+// The splits whose loads are under way together.
+#define BATCH 16
+
 INLINE void work(CONTEXT int group, int item) {
   int index = group * GROUP_SIZE + item;
   if (index >= arg_items) return;
@@ -23,21 +26,35 @@ INLINE void work(CONTEXT int group, int item) {
   Real sink = MINUS_INFINITY;
 #endif
   Real greatest = sink;
-  for (int split = 0; split < arg_splits; ++split) {
-    int place = weights_of(PASS task, split, 0);
-    greatest = fmax(greatest, REAL_AT(state, REAL, place));
-  }
+  Real weights = weight_of(sink, greatest);
   Real sum = to_real(0);
   Real shrunk_sum = to_real(0);
-  Real weights = weight_of(sink, greatest);
-  for (int split = 0; split < arg_splits; ++split) {
-    int place = weights_of(PASS task, split, 0);
-    int own = state_of(PASS task, split, 0) + column;
-    Real weight = weight_of(REAL_AT(state, REAL, place), greatest) * REAL_AT(state, REAL, place + 1);
-    Real mean = REAL_AT(state, REAL, own);
-    weights += weight;
-    sum = multiply_add(weight, mean, sum);
-    shrunk_sum = multiply_add(weight, exactly(mean * (1.0f / HEADROOM)), shrunk_sum);
+  for (int first = 0; first < arg_splits; first += BATCH) {
+    Real tops[BATCH];
+    Real totals[BATCH];
+    Real means[BATCH];
+    Real most = greatest;
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      int split = min(first + i, arg_splits - 1);
+      int place = weights_of(PASS task, split, 0);
+      int own = state_of(PASS task, split, 0) + column;
+      tops[i] = REAL_AT(state, REAL, place);
+      totals[i] = REAL_AT(state, REAL, place + 1);
+      means[i] = REAL_AT(state, REAL, own);
+      most = fmax(most, tops[i]);
+    }
+    Real shrink = weight_of(greatest, most);
+    greatest = most;
+    weights *= shrink;
+    sum *= usable(shrink);
+    shrunk_sum *= usable(shrink);
+    UNROLL for (int i = 0; i < BATCH; ++i) {
+      Real weight = weight_of(tops[i], most) * totals[i];
+      if (first + i >= arg_splits) continue;
+      weights += weight;
+      sum = multiply_add(usable(weight), means[i], sum);
+      shrunk_sum = multiply_add(usable(weight), exactly(means[i] * (1.0f / HEADROOM)), shrunk_sum);
+    }
   }
   Real mean = normalized(sum, weights);
   if (!isfinite(mean)) mean = scaled_back(normalized(shrunk_sum, weights), HEADROOM);

@@ -16,6 +16,7 @@
 //                                      elements between sequences, heads and positions
 //   STARTS                             1 if each of those has a fourth number: the elements before the tensor
 //   GUARD                              the rows that give zeros for NaN: 0 those without keys, 1 none, 2 all
+//   MASKING                            what -inf does to a key: 0 leaves it out, 1 replaces its score, 2 is added to that
 //   arg_scale_low, arg_scale_high, arg_softcap_low, arg_softcap_high  the words of those numbers
 //   arg_row_tiles, arg_value_tiles, arg_splits  groups along the rows, the columns and the keys
 //   arg_first_key, arg_split_keys      where this launch's keys begin, and how many a split has
@@ -140,6 +141,11 @@ INLINE Real bias_of(CONTEXT Task task, Row row, int key) {
   return to_real(0);
 }
 
+// Otherwise its value counts with a weight of 0, which makes NaN of an infinity.
+INLINE bool is_left_out(Real bias) {
+  return MASKING == 0 && is_minus_infinity(bias);
+}
+
 INLINE Real scaled_product(CONTEXT Real dot_product) {
   return exactly(dot_product * real_from_words(GIVEN(arg_scale_low, arg_scale_high)));
 }
@@ -156,7 +162,7 @@ INLINE Real capped(CONTEXT Real score) {
 INLINE Real score_of(CONTEXT Real dot_product, Real bias) {
   Real score = scaled_product(PASS dot_product);
   score = MASK_FIRST != 0 ? capped(PASS score + bias) : capped(PASS score) + bias;
-  return is_minus_infinity(bias) ? bias : exactly(score);
+  return MASKING != 2 && is_minus_infinity(bias) ? bias : exactly(score);
 }
 
 // e^(score - greatest), and 0 where both are -inf.
@@ -166,15 +172,22 @@ INLINE Real weight_of(Real score, Real greatest) {
   return is_nan(gap) ? gap : exp2(gap * TO_BASE_2);
 }
 
+// What values are weighed with. Where a row of NaN becomes zeros, its sums must still show a value that is not finite.
+INLINE Real usable(Real weight) {
+  return GUARD == 2 && is_nan(weight) ? to_real(0) : weight;
+}
+
 // A row without keys gives zeros.
 INLINE Real normalized(Real sum, Real weights) {
-  return same_words(words_from_real(weights), NO_BITS) ? sum : sum / weights;
+  return same_words(words_from_real(usable(weights)), NO_BITS) ? sum : sum / weights;
 }
 
 // A whole row's mean, as it is stored.
 INLINE Real guarded(Real mean, Real weights) {
-  if (GUARD == 1 && same_words(words_from_real(weights), NO_BITS)) return to_real(exactly(as_float(0x7fc00000u)));
-  return GUARD == 2 && is_nan(weights) ? to_real(0) : mean;
+  bool gives_zeros = GUARD == 2 && is_nan(weights);
+  bool is_empty = GUARD == 1 && same_words(words_from_real(weights), NO_BITS);
+  if (is_empty || (gives_zeros && !isfinite(mean))) return to_real(exactly(as_float(0x7fc00000u)));
+  return gives_zeros ? to_real(0) : mean;
 }
 
 // For tensorop 0.3

@@ -21,7 +21,7 @@ INLINE int weights_of(CONTEXT Task task, int split, int in_tile) {
 
 // Halves, so that the rounding of a sum of weighted means cannot make it overflow.
 INLINE Real half_share(Real weights, Real all_weights) {
-  return exactly(normalized(weights, all_weights) * 0.5f);
+  return GUARD == 2 && is_nan(all_weights) ? to_real(0) : exactly(normalized(weights, all_weights) * 0.5f);
 }
 
 // A row's totals with those of earlier launches, and half of what each side's means count for in them.

@@ -24,10 +24,13 @@
 #define STEP_PITCH (STEP / 4 + 1)
 #define WEIGHTS_PITCH 17
 #define STAGE (TILE_ROWS * WEIGHTS_PITCH)
-// In words: the spare end of the first row of weights. Not 0 once a sum of the group is not finite.
-#define OVERFLOWED (16 * REAL_BYTES)
-// Beside it. Not 0 if the group's scores need careful products.
-#define NEEDS_CARE (OVERFLOWED + 1)
+// Not 0 once a sum of the group is not finite; and if its scores need careful products.
+#define OVERFLOWED flags[0]
+#define NEEDS_CARE flags[1]
+#ifndef ON_MATRICES
+#define FOUR_AT(index) fours[index]
+#define SET_FOUR(index, four) fours[index] = four
+#endif
 #define NONE to_real(0)
 #define NO_FOUR make_real4(NONE, NONE, NONE, NONE)
 #define ALL_FOUR(x) make_real4(x, x, x, x)
@@ -35,13 +38,14 @@
 // NAME(index, count): up to four elements, and zeros beyond `count`.
 #define DEFINE_LOAD(name, words, type)                                                                    \
   INLINE Real4 name(CONTEXT int index, int count) {                                                       \
-    if (count <= 0) return NO_FOUR;                                                                       \
     if (LANES == 1) {                                                                                     \
+      if (count <= 0) return NO_FOUR;                                                                     \
       return make_real4(REAL_AT(words, type, index), count > 1 ? REAL_AT(words, type, index + 1) : NONE,  \
                         count > 2 ? REAL_AT(words, type, index + 2) : NONE,                               \
                         count > 3 ? REAL_AT(words, type, index + 3) : NONE);                              \
     }                                                                                                     \
-    uint4 chunk = LOAD(words, index >> 2, LANES * BYTES_OF(type));                                        \
+    uint4 chunk = LOAD(words, (count > 0 ? index >> 2 : 0), LANES * BYTES_OF(type));                        \
+    if (count <= 0) chunk = NO_CHUNK;                                                                     \
     return make_real4(real_of(lane_of(chunk, 0, type), type), real_of(lane_of(chunk, 1, type), type),     \
                       real_of(lane_of(chunk, 2, type), type), real_of(lane_of(chunk, 3, type), type));    \
   }
@@ -66,12 +70,12 @@ INLINE void stage_operands(CONTEXT Task task, Keys keys, int first_key, int firs
     int line = i + item / (STEP / 4);
     Row row = row_of(PASS task, line);
     int index = STRIDED(arg_q_stride, task.sequence, row.head, row.query) + start;
-    SET_LOCAL_REALS(STAGE + line * STEP_PITCH + column, load_queries(PASS index, arg_head_size - start));
+    SET_FOUR(STAGE + line * STEP_PITCH + column, load_queries(PASS index, arg_head_size - start));
   }
   UNROLL for (int i = 0; i < TILE_KEYS; i += 4 * GROUP_SIZE / STEP) {
     int line = i + item / (STEP / 4);
     int index = STRIDED(arg_k_stride, task.sequence, task.kv_head, min(first_key + line, keys.end - 1)) + start;
-    SET_LOCAL_REALS(STAGE + (TILE_ROWS + line) * STEP_PITCH + column, load_keys(PASS index, arg_head_size - start));
+    SET_FOUR(STAGE + (TILE_ROWS + line) * STEP_PITCH + column, load_keys(PASS index, arg_head_size - start));
   }
 }
 
@@ -99,9 +103,9 @@ INLINE bool queries_need_care(CONTEXT Task task, int item) {
 INLINE void score_with_care(CONTEXT int top, int x, INOUT_ARRAY(Real, scores, 4 * THREAD_ROWS)) {
   NO_UNROLL for (int i = OPAQUE_ZERO; i < STEP; ++i) {
     Real own[4];
-    UNROLL for (int j = 0; j < 4; ++j) own[j] = as_float(scratch[4 * (STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH) + i]);
+    UNROLL for (int j = 0; j < 4; ++j) own[j] = part_of(FOUR_AT(STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH + (i >> 2)), i & 3);
     UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
-      Real query = as_float(scratch[4 * (STAGE + (top + r) * STEP_PITCH) + i]);
+      Real query = part_of(FOUR_AT(STAGE + (top + r) * STEP_PITCH + (i >> 2)), i & 3);
       UNROLL for (int j = 0; j < 4; ++j) scores[4 * r + j] = plus_product(scores[4 * r + j], query, own[j]);
     }
   }
@@ -115,13 +119,27 @@ INLINE void stage_values(CONTEXT Task task, Keys keys, int first_key, int first,
     int line = (i + item) / (16 * BLOCKS);
     int key = min(first_key + first + (line >> 2) + 16 * (line & 3), keys.end - 1);
     int index = STRIDED(arg_v_stride, task.sequence, task.kv_head, key) + start;
-    SET_LOCAL_REALS(STAGE + i + item, load_values(PASS index, arg_value_size - start) * gain);
+    SET_FOUR(STAGE + i + item, load_values(PASS index, arg_value_size - start) * gain);
   }
 }
 
-// A key that takes no part has the weight -1, so that a NaN among its values does no harm.
+// When a group goes again, a key that takes no part has the weight -1, so that a NaN among its values does no harm.
 INLINE bool is_marked(Real weight) {
   return same_words(words_from_real(weight), words_from_real(to_real(-1)));
+}
+
+// Adds the values of the four keys that work item x = `first` + `owner` has.
+INLINE void add_values(CONTEXT int top, int x, int first, int owner, bool minds_marks, INOUT_ARRAY(Real4, sums, THREAD_ROWS * BLOCKS)) {
+  Real4 values[4 * BLOCKS];
+  UNROLL for (int i = 0; i < 4 * BLOCKS; ++i) values[i] = FOUR_AT(STAGE + 16 * (4 * BLOCKS * owner + i) + x);
+  UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
+    Real4 four = FOUR_AT((top + r) * WEIGHTS_PITCH + first + owner);
+    UNROLL for (int i = 0; i < 4 * BLOCKS; ++i) {
+      Real weight = part_of(four, i / BLOCKS);
+      int sum = r * BLOCKS + i % BLOCKS;
+      if (!minds_marks || !is_marked(weight)) sums[sum] = multiply_add(ALL_FOUR(weight), values[i], sums[sum]);
+    }
+  }
 }
 
 INLINE void store_row(CONTEXT Task task, int in_tile, int column, Real4 means, Shares shares) {
@@ -147,10 +165,14 @@ INLINE Real mean_of(Real sum, Real weights, bool shrunk) {
   return shrunk ? scaled_back(normalized(sum, weights), HEADROOM) : normalized(sum, weights);
 }
 
+#ifdef ON_MATRICES
+#include "matrix_products.glsl"
+#endif
+
 // Returns false, and stores nothing, if the group must go again with `shrunk` values.
 INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
 #ifdef CAREFUL_PRODUCTS
-  bool needs_care = scratch[NEEDS_CARE] != 0u;
+  bool needs_care = NEEDS_CARE != 0u;
 #endif
   Real gain = shrunk ? 1.0f / HEADROOM : to_real(1);
   Keys keys = keys_of(PASS task);
@@ -168,6 +190,10 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
   for (int first_key = keys.first; first_key < keys.end; first_key += TILE_KEYS) {
     Real scores[4 * THREAD_ROWS];
     UNROLL for (int i = 0; i < 4 * THREAD_ROWS; ++i) scores[i] = NONE;
+#ifdef ON_MATRICES
+    if (!shrunk) score_on_matrices(task, keys, first_key, item, scores);
+    if (shrunk)
+#endif
     for (int first = 0; first < arg_head_size; first += STEP) {
       stage_operands(PASS task, keys, first_key, first, item);
       SYNCHRONIZE();
@@ -178,9 +204,9 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
 #endif
       for (int column = 0; column < STEP / 4; ++column) {
         Real4 own[4];
-        UNROLL for (int j = 0; j < 4; ++j) own[j] = LOCAL_REALS(STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH + column);
+        UNROLL for (int j = 0; j < 4; ++j) own[j] = FOUR_AT(STAGE + (TILE_ROWS + x + 16 * j) * STEP_PITCH + column);
         UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
-          Real4 query = LOCAL_REALS(STAGE + (top + r) * STEP_PITCH + column);
+          Real4 query = FOUR_AT(STAGE + (top + r) * STEP_PITCH + column);
           UNROLL for (int j = 0; j < 4; ++j) scores[4 * r + j] = add_dot(scores[4 * r + j], query, own[j]);
         }
       }
@@ -188,77 +214,76 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
     }
 
     // The online softmax: where a row's greatest score rises, what it has summed so far shrinks.
-    bool biased = has_bias(keys, first_key);
     uint absent = 0u;
-    Real most[THREAD_ROWS];
-    UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
-      Row row = row_of(PASS task, top + r);
-      most[r] = greatest[r];
-      UNROLL for (int j = 0; j < 4; ++j) {
-        Real bias = biased ? bias_of(PASS task, row, first_key + x + 16 * j) : NONE;
-        if (is_minus_infinity(bias)) absent |= 1u << (4 * r + j);
-        scores[4 * r + j] = score_of(PASS scores[4 * r + j], bias);
-        most[r] = fmax(most[r], scores[4 * r + j]);
+    if (has_bias(keys, first_key)) {
+      UNROLL for (int i = 0; i < 4 * THREAD_ROWS; ++i) {
+        Real bias = bias_of(PASS task, row_of(PASS task, top + i / 4), first_key + x + 16 * (i % 4));
+        if (shrunk && is_left_out(bias)) absent |= 1u << i;
+        scores[i] = score_of(PASS scores[i], bias);
       }
+    } else {
+      UNROLL for (int i = 0; i < 4 * THREAD_ROWS; ++i) scores[i] = capped(PASS scaled_product(PASS scores[i]));
     }
+    Real most[THREAD_ROWS];
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r)
+      most[r] = fmax(fmax(greatest[r], scores[4 * r]), fmax(fmax(scores[4 * r + 1], scores[4 * r + 2]), scores[4 * r + 3]));
     UNROLL for (int r = 0; r < THREAD_ROWS; r += 4) {
-      SET_LOCAL_REALS(STAGE + 4 * (top + r) + x, make_real4(most[r], most[r + 1], most[r + 2], most[r + 3]));
+      SET_FOUR(STAGE + 4 * (top + r) + x, make_real4(most[r], most[r + 1], most[r + 2], most[r + 3]));
     }
     SYNCHRONIZE();
     UNROLL for (int r = 0; r < THREAD_ROWS; r += 4) {
-      Real4 four = LOCAL_REALS(STAGE + 4 * (top + r));
-      for (int other = 1; other < 16; ++other) four = fmax(four, LOCAL_REALS(STAGE + 4 * (top + r) + other));
+      Real4 four = FOUR_AT(STAGE + 4 * (top + r));
+      for (int other = 1; other < 16; ++other) four = fmax(four, FOUR_AT(STAGE + 4 * (top + r) + other));
       UNROLL for (int i = 0; i < 4; ++i) most[r + i] = part_of(four, i);
     }
     UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
       Real shrink = weight_of(greatest[r], most[r]);
       greatest[r] = most[r];
       weights[r] *= shrink;
-      UNROLL for (int b = 0; b < BLOCKS; ++b) sums[r * BLOCKS + b] *= shrink;
+      UNROLL for (int b = 0; b < BLOCKS; ++b) sums[r * BLOCKS + b] *= usable(shrink);
       UNROLL for (int i = 4 * r; i < 4 * r + 4; ++i) {
         Real weight = weight_of(scores[i], most[r]);
         weights[r] += weight;
-        scores[i] = (absent >> i & 1u) != 0u ? to_real(-1) : weight;
+        scores[i] = (absent >> i & 1u) != 0u ? to_real(-1) : usable(weight);
       }
-      SET_LOCAL_REALS((top + r) * WEIGHTS_PITCH + x,
-                      make_real4(scores[4 * r], scores[4 * r + 1], scores[4 * r + 2], scores[4 * r + 3]));
     }
+#ifdef ON_MATRICES
+    if (!shrunk) {
+      add_values_on_matrices(task, keys, first_key, item, scores, sums);
+      continue;
+    }
+#endif
+    UNROLL for (int r = 0; r < THREAD_ROWS; ++r)
+      SET_FOUR((top + r) * WEIGHTS_PITCH + x, make_real4(scores[4 * r], scores[4 * r + 1], scores[4 * r + 2], scores[4 * r + 3]));
     SYNCHRONIZE();
 
-    for (int first = 0; first < 16; first += STEP / 4) {
+    NO_UNROLL for (int first = OPAQUE_ZERO; first < 16; first += STEP / 4) {
       stage_values(PASS task, keys, first_key, first, gain, item);
       SYNCHRONIZE();
-      for (int owner = 0; owner < STEP / 4; ++owner) {
-        Real4 values[4 * BLOCKS];
-        UNROLL for (int i = 0; i < 4 * BLOCKS; ++i) values[i] = LOCAL_REALS(STAGE + 16 * (4 * BLOCKS * owner + i) + x);
-        UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
-          Real4 four = LOCAL_REALS((top + r) * WEIGHTS_PITCH + first + owner);
-          UNROLL for (int i = 0; i < 4 * BLOCKS; ++i) {
-            Real weight = part_of(four, i / BLOCKS);
-            int sum = r * BLOCKS + i % BLOCKS;
-            if (!is_marked(weight)) sums[sum] = multiply_add(ALL_FOUR(weight), values[i], sums[sum]);
-          }
-        }
+      if (shrunk) {
+        NO_UNROLL for (int owner = OPAQUE_ZERO; owner < STEP / 4; ++owner) add_values(PASS top, x, first, owner, true, sums);
+      } else {
+        UNROLL_BY_4 for (int owner = 0; owner < STEP / 4; ++owner) add_values(PASS top, x, first, owner, false, sums);
       }
       SYNCHRONIZE();
     }
   }
 
-  // The epilogue. No sum of f16 values can overflow.
-  bool may_repeat = V_TYPE != F16 && !shrunk;
+  // The epilogue. A sum that is not finite overflowed, or met a value that is not finite.
+  bool may_repeat = !shrunk;
   Real4 probe = NO_FOUR;
   UNROLL for (int i = 0; i < THREAD_ROWS * BLOCKS; ++i) probe += sums[i];
-  if (may_repeat && !isfinite(probe.x + probe.y + probe.z + probe.w)) LOCAL_MAX(scratch[OVERFLOWED], 1u);
+  if (may_repeat && !isfinite(probe.x + probe.y + probe.z + probe.w)) LOCAL_MAX(OVERFLOWED, 1u);
   UNROLL for (int r = 0; r < THREAD_ROWS; r += 4) {
-    SET_LOCAL_REALS(STAGE + 4 * (top + r) + x, make_real4(weights[r], weights[r + 1], weights[r + 2], weights[r + 3]));
+    SET_FOUR(STAGE + 4 * (top + r) + x, make_real4(weights[r], weights[r + 1], weights[r + 2], weights[r + 3]));
   }
   SYNCHRONIZE();
   UNROLL for (int r = 0; r < THREAD_ROWS; r += 4) {
     Real4 four = NO_FOUR;
-    for (int other = 0; other < 16; ++other) four += LOCAL_REALS(STAGE + 4 * (top + r) + other);
+    for (int other = 0; other < 16; ++other) four += FOUR_AT(STAGE + 4 * (top + r) + other);
     UNROLL for (int i = 0; i < 4; ++i) weights[r + i] = part_of(four, i);
   }
-  bool stores = !may_repeat || scratch[OVERFLOWED] == 0u;
+  bool stores = !may_repeat || OVERFLOWED == 0u;
   UNROLL for (int r = 0; r < THREAD_ROWS; ++r) {
     Shares shares = shares_of(PASS task, top + r, greatest[r], weights[r]);
     UNROLL for (int b = 0; b < BLOCKS; ++b) {
@@ -281,17 +306,17 @@ INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {
 
 INLINE void work(CONTEXT int group, int item) {
   Task task = group_task(PASS group);
-  if (item == 0) scratch[OVERFLOWED] = 0u;
+  if (item == 0) OVERFLOWED = 0u;
 #ifdef CAREFUL_PRODUCTS
-  if (item == 0) scratch[NEEDS_CARE] = 0u;
+  if (item == 0) NEEDS_CARE = 0u;
   bool needs_care = queries_need_care(PASS task, item);
   SYNCHRONIZE();
-  if (needs_care) LOCAL_MAX(scratch[NEEDS_CARE], 1u);
+  if (needs_care) LOCAL_MAX(NEEDS_CARE, 1u);
 #endif
   bool stored = false;
   for (bool shrunk = false; !stored; shrunk = true) {
     SYNCHRONIZE();
-    stored = attend(PASS task, shrunk, item) || V_TYPE == F16;
+    stored = attend(PASS task, shrunk, item);
   }
 }
 

@@ -21,10 +21,9 @@ INLINE uint random_field(CONTEXT int index) {
   return (index & 1) == 0 ? word.x : word.y;
 }
 
-// field / 2^32, rounded to nearest, which GLSL does not promise of a conversion.
+// field / 2^32, rounded to nearest. GLSL does not promise that of a conversion, which is also slow.
 INLINE float fraction_of(uint field) {
-  float sum = exactly(exactly(to_float(field >> 16) * 65536.0f) + to_float(field & 0xffffu));
-  return exactly(sum * as_float(0x2f800000u));
+  return exactly(exactly(as_float(0x43000000u | field >> 16) - 128.0f) + exactly(as_float(0x3b000000u | (field & 0xffffu)) - 0.001953125f));
 }
 
 // For tensorop 0.3

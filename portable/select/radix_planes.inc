@@ -46,6 +46,13 @@ INLINE int current_side(CONTEXT int pass) {
   return to_int(turns & 1u);
 }
 
+// A word that is the same in all keys of a row stays on the first side.
+INLINE bool moves(CONTEXT int word) {
+  uint varied = word == 0 ? 1u : 0u;
+  UNROLL for (int pass = 0; pass < PASSES; ++pass) varied |= digit_word(pass) == word ? VARIES(pass) : 0u;
+  return varied != 0u;
+}
+
 #define PLANE_START(side, word) (FLAG_WORDS + ((side) * ENTRY_WORDS + (word)) * arg_entries)
 // Of `counts`, which is [rows, DIGITS, tiles].
 #define COUNT_PLACE(row, digit, tile) (((row) * DIGITS + (digit)) * arg_tiles + (tile))

@@ -16,6 +16,10 @@
 #define SEEN(team, digit) scratch[(2 * TEAMS + (team)) * DIGITS + (digit)]
 #define SHIFT(digit) scratch[3 * TEAMS * DIGITS + (digit)]
 
+INLINE void load_plane(CONTEXT Tile tile, int start, int first, OUT_ARRAY(uint, words, ITEMS)) {
+  UNROLL for (int i = 0; i < ITEMS; ++i) words[i] = planes[start + tile.start + (first + 32 * i < tile.size ? first + 32 * i : 0)];
+}
+
 // Turns SEEN into where each team's entries of a digit begin in the tile, and SHIFT into how far they are to move from there.
 INLINE void find_starts(CONTEXT Tile tile, int item) {
   uint sums[SCANS];
@@ -50,8 +54,7 @@ INLINE void work(CONTEXT int group, int item) {
   uint own_bit = 1u << (item & 31);
   int first = team * 32 * ITEMS + (item & 31);
   uint words[ITEMS];
-  UNROLL for (int i = 0; i < ITEMS; ++i)
-    words[i] = planes[PLANE_START(side, digit_word(arg_pass)) + tile.start + (first + 32 * i < tile.size ? first + 32 * i : 0)];
+  load_plane(PASS tile, PLANE_START(side, digit_word(arg_pass)), first, words);
   for (int i = item; i < 3 * TEAMS * DIGITS; i += GROUP_SIZE) scratch[i] = 0u;
   SYNCHRONIZE();
 
@@ -77,19 +80,18 @@ INLINE void work(CONTEXT int group, int item) {
   int targets[ITEMS];
   UNROLL for (int turn = 0; turn < ENTRY_WORDS; ++turn) {
     int word = modulo_constant(digit_word(arg_pass) + turn, ENTRY_WORDS);
+    int next = modulo_constant(word + 1, ENTRY_WORDS);
+    int size = moves(PASS word) ? tile.size : 0;
     UNROLL for (int i = 0; i < ITEMS; ++i) {
-      if (first + 32 * i < tile.size) scratch[ranks[i]] = words[i];
+      if (first + 32 * i < size) scratch[ranks[i]] = words[i];
     }
-    int next = PLANE_START(side, modulo_constant(word + 1, ENTRY_WORDS)) + tile.start;
-    UNROLL for (int i = 0; i < ITEMS; ++i) {
-      if (turn + 1 < ENTRY_WORDS) words[i] = planes[next + (first + 32 * i < tile.size ? first + 32 * i : 0)];
-    }
+    if (turn + 1 < ENTRY_WORDS && moves(PASS next)) load_plane(PASS tile, PLANE_START(side, next), first, words);
     SYNCHRONIZE();
     UNROLL for (int i = 0; i < ITEMS; ++i) {
       int place = i * GROUP_SIZE + item;
       uint moved = scratch[place];
       if (turn == 0) targets[i] = tile.row * arg_length + to_int(SHIFT(digit_in(moved, arg_pass)) + to_uint(place));
-      if (place < tile.size) planes[PLANE_START(1 - side, word) + targets[i]] = moved;
+      if (place < size) planes[PLANE_START(1 - side, word) + targets[i]] = moved;
     }
     SYNCHRONIZE();
   }

@@ -299,7 +299,8 @@ class ClDevice final : public Device {
       program.build(device_, options.c_str());
     } catch (const cl::Error& error) {
       if (error.err() != CL_BUILD_PROGRAM_FAILURE) throw;
-      throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_));
+      throw compile_error(kernel, source, program.getBuildInfo<CL_PROGRAM_BUILD_LOG>(device_),
+                          driver_failure_advice());
     }
     return program;
   }
@@ -312,7 +313,7 @@ class ClDevice final : public Device {
       // Asking for the binary runs the passes that a first launch would, and leaves it in PoCL's cache.
       if (survives([&] { binary_of(program); })) return program;
     }
-    throw compile_error(kernel, source, "its compiler crashed");
+    throw compile_error(kernel, source, "its compiler crashed", driver_failure_advice());
   }
 
   static std::string binary_of(const cl::Program& program) {

@@ -87,6 +87,8 @@ class VulkanDevice final : public Device {
     kernel.definitions += fmt::format("#define PUSH_BYTES {}\n", push_bytes_of(*hardware_));
     if (info_.features.narrow_stores) kernel.definitions += "#define NARROW_STORES 1\n";
     if (hardware_->has(Capability::dot_product)) kernel.definitions += "#define DOT_PRODUCTS 1\n";
+    if (hardware_->has(Capability::float16) && hardware_->converts_f16_exactly)
+      kernel.definitions += "#define CONVERTS_F16 1\n";
     return store_.sources.assemble(Api::vk, kernel);
   }
 

@@ -13,6 +13,8 @@ struct OptionalFeatures {
   std::array<Capability, 2> first_flags;
 };
 
+constexpr const char* float_controls = "VK_KHR_shader_float_controls";
+
 // By number, since Debian 12's headers lack it.
 constexpr int matrix_features = 1000506000;
 
@@ -122,10 +124,19 @@ void VulkanHardware::read_properties() {
   const bool has_name = has_extension("VK_KHR_driver_properties");
   VkPhysicalDeviceMaintenance3Properties sizes{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_MAINTENANCE_3_PROPERTIES,
                                                has_name ? &named : nullptr};
-  subgroups.pNext = &sizes;
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): likewise.
+  VkPhysicalDeviceFloatControlsProperties floats{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_FLOAT_CONTROLS_PROPERTIES,
+                                                 &sizes};
+  subgroups.pNext = has_extension(float_controls) ? static_cast<void*>(&floats) : &sizes;
   VkPhysicalDeviceProperties2 all{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_PROPERTIES_2, &subgroups};
   vkGetPhysicalDeviceProperties2(physical_, &all);
   subgroups.pNext = nullptr;
+  if (has_extension(float_controls)) extensions_.push_back(float_controls);
+  converts_f16_exactly = floats.shaderRoundingModeRTEFloat16 != VK_FALSE &&
+                         floats.shaderDenormPreserveFloat16 != VK_FALSE &&
+                         floats.shaderSignedZeroInfNanPreserveFloat16 != VK_FALSE &&
+                         floats.roundingModeIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE &&
+                         floats.denormBehaviorIndependence != VK_SHADER_FLOAT_CONTROLS_INDEPENDENCE_NONE;
   max_allocation = sizes.maxMemoryAllocationSize;
   driver = fmt::format("Vulkan {}.{} {}", VK_API_VERSION_MAJOR(properties.apiVersion),
                        VK_API_VERSION_MINOR(properties.apiVersion),

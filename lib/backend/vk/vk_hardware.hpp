@@ -55,6 +55,9 @@ class VulkanHardware {
   VkPhysicalDeviceMemoryProperties memory{};
   VkPhysicalDeviceSubgroupProperties subgroups{VK_STRUCTURE_TYPE_PHYSICAL_DEVICE_SUBGROUP_PROPERTIES};
   VkDeviceSize max_allocation = 0;
+  /// Whether a shader can have f16 rounded to nearest, with its subnormals, infinities and signs of zero
+  /// kept.
+  bool converts_f16_exactly = false;
   std::uint32_t version = 0;
   std::string driver;
   std::uint32_t queue_family = 0;

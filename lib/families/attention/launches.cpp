@@ -57,6 +57,7 @@ void describe_rows(const AttentionProblem& problem, AttentionTile tile, const Sp
   const bool has_starts =
       std::ranges::any_of(problem.views, [](const auto& view) { return view && view->start > 0; });
   launch.define_flag("STARTS", has_starts);
+  launch.define("MASKING", static_cast<int>(problem.masking));
   launch.define("GUARD", static_cast<int>(problem.guard));
   const auto describe = [&](const char* name, const HeadsView& view) {
     Shape numbers(view.strides.begin(), view.strides.end());

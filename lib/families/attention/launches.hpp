@@ -96,6 +96,16 @@ struct AttentionTiled : LaunchSettings {
   void emit(const AttentionProblem& problem, Destination& to) const;
 };
 
-using AttentionKernels = KernelTable<AttentionWgmma, AttentionMma, AttentionCpu, AttentionTiled>;
+/// The same on Vulkan's cooperative matrices.
+struct AttentionMatrices : LaunchSettings {
+  int splits = 1;
+  KERNEL_SETTINGS("attention_matrices", splits)
+
+  static std::vector<Choice> choices(const AttentionProblem& problem, const Features& features);
+  void emit(const AttentionProblem& problem, Destination& to) const;
+};
+
+using AttentionKernels =
+    KernelTable<AttentionWgmma, AttentionMma, AttentionCpu, AttentionMatrices, AttentionTiled>;
 
 }  // namespace tensorop

@@ -27,6 +27,9 @@ struct HeadsView {
 /// Which rows of a softmax that would be NaN give zeros instead.
 enum class SoftmaxGuard { masked, none, all };
 
+/// What a mask's -inf does to a key. Unless that skips it, its value counts with a weight of 0.
+enum class Masking { skips, replaces, adds };
+
 /// softmax(scale * q k^T + mask) v, over tensors of [batch, heads, positions, size].
 /// Reads: q, k, v, then those that it has of the mask, the sinks and the i64 [batch] lengths. Writes: y.
 struct AttentionProblem {
@@ -50,6 +53,7 @@ struct AttentionProblem {
   std::optional<AttentionMask> mask;
   bool has_sinks = false;  ///< If so, each head has one more score, of `dtype`, whose value is zero.
   SoftmaxGuard guard = SoftmaxGuard::masked;
+  Masking masking = Masking::skips;
   bool has_lengths =
       false;  ///< If so, a sequence has only that many keys, and its queries are the last of them.
   std::int64_t past = 0;  ///< Otherwise, the first query's position among the keys.

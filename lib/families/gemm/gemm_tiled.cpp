@@ -82,6 +82,11 @@ std::int64_t longest_portable_split(const Contraction& gemm, const Features& fea
   return std::clamp<std::int64_t>(floor_power_of_two((3 << 24) / (gemm.k() + 1)), 256, most);
 }
 
+// With a short K, much of a tile's time goes into addresses.
+int fixes_extents(const Contraction& gemm, const Features& features) {
+  return features.gpu && gemm.k() <= 128 && gemm.outputs() >= (1 << 24) ? 1 : 0;
+}
+
 // The listed settings, and for the tuner the first with other splits, and with `fixed` reversed.
 template <typename Kernel>
 std::vector<Choice> tile_choices(const Contraction& gemm, std::vector<Kernel> listed, bool varies) {
@@ -174,8 +179,9 @@ std::vector<Choice> GemmMatrices::choices(const Contraction& gemm, const Feature
   const int most_sums = features.few_registers ? 64 : 128;
   std::vector<GemmMatrices> listed;
   for (const TileShape& tile : ranked_tiles(MainLoop::matrices, chunked, features)) {
-    const auto kernel =
-        settings_for<GemmMatrices>(tile, {features.subgroup_size * tile.sub_tiles()}, chunked, features);
+    const auto kernel = settings_for<GemmMatrices>(
+        tile, {features.subgroup_size * tile.sub_tiles(), fixes_extents(chunked, features)}, chunked,
+        features);
     if (kernel.group <= features.max_group_size &&
         tile.sub_m * tile.sub_n <= most_sums * features.subgroup_size &&
         kernel.group * tensor_core_lanes >= std::max(tile.m, tile.n) &&
@@ -189,10 +195,7 @@ void GemmMatrices::emit(const Contraction& gemm, Destination& to) const {
   const CooperativeMatrices& shape = to.features.matrices;
   const Contraction chunked = with_aligned_factors(gemm, tensor_core_lanes, to);
   LaunchBuilder launch = start_warp_tiles(*this, FastPath::gemm_matrices);
-  launch.define("MATRIX_M", shape.m);
-  launch.define("MATRIX_N", shape.n);
-  launch.define("MATRIX_K", shape.k);
-  if (shape.nvidia) launch.define("NVIDIA_MATRICES", 1);
+  define_matrices(launch, shape);
   launch.local_array("stages", "uint4", staged_chunks(*this, shape));
   add_tiled_launches(chunked, *this, tensor_core_lanes, longest_portable_split(chunked, to.features), launch,
                      to);
@@ -204,13 +207,12 @@ Fit GemmMma::fit(const Contraction& gemm, const Features& features) {
 
 std::vector<Choice> GemmMma::choices(const Contraction& gemm, const Features& features) {
   const Contraction chunked = with_chunks_of_channels(gemm, portable_lanes);
-  // With a short K, much of a tile's time goes into addresses.
-  const int fixes = chunked.k() <= 128 && chunked.outputs() >= (1 << 24) ? 1 : 0;
   std::vector<GemmMma> listed;
   for (const TileShape& tile : ranked_tiles(MainLoop::mma, chunked, features)) {
     const int items = 32 * tile.sub_tiles();
     if (items > features.max_group_size || 2 * tile.local_elements() > features.tensor_core_bytes) continue;
-    listed.push_back(settings_for<GemmMma>(tile, {items, fixes}, chunked, features));
+    listed.push_back(
+        settings_for<GemmMma>(tile, {items, fixes_extents(chunked, features)}, chunked, features));
   }
   return tile_choices(chunked, listed, true);
 }
@@ -267,7 +269,9 @@ std::vector<Choice> GemmTiled::choices(const Contraction& gemm, const Features& 
       if (spills || tile.sub_tiles() > features.max_group_size ||
           (tile.local_elements() + padding) * size > features.local_memory_bytes)
         continue;
-      listed.push_back(settings_for<GemmTiled>(tile, {tile.sub_tiles()}, chunked, features));
+      listed.push_back(settings_for<GemmTiled>(
+          tile, {tile.sub_tiles(), chunked.k() <= 32 ? fixes_extents(chunked, features) : 0}, chunked,
+          features));
     }
   }
   return tile_choices(chunked, listed, GemmMma::fit(chunked, features) == Fit::none);

@@ -37,9 +37,7 @@ Fit Gemv::fit(const Contraction& gemm, const Features& features) {
   // Up to here, reading B once for each row of A beats filling a tile with them.
   constexpr std::int64_t max_vector_rows = 4;
   constexpr std::int64_t max_reread_elements = 1 << 16;
-  // Many small matrices stay in the first-level cache while their rows take turns.
-  const bool are_many = features.gpu && gemm.k() <= 64 && gemm.outputs() >= gemv_items(features);
-  const std::int64_t max_untiled_outputs = !are_many ? 64 : size_of(gemm.dtype()) == 2 ? 256 : 576;
+  constexpr std::int64_t max_untiled_outputs = 64;
   const bool few_rows = gemm.m() <= max_vector_rows && gemm.k() * gemm.n() <= max_reread_elements;
   const bool fills_no_tile = gemm.m() == 1 || few_rows || gemm.m() * gemm.n() <= max_untiled_outputs;
   if (gemm.images() != nullptr || !fills_no_tile) return Fit::none;
@@ -60,8 +58,7 @@ std::vector<Choice> Gemv::choices(const Contraction& gemm, const Features& featu
     return Gemv{{group_size}, std::min(floor_power_of_two(threads), group_size)};
   };
   const std::int64_t threads = std::min(loads / min_item_loads, preferred.group / neighbours);
-  const bool is_filled = !k_major && gemm.m() > 1 && gemm.outputs() >= lanes * gemv_items(features);
-  std::vector<Choice> result{sharing(preferred.group, features.serial_items || is_filled ? 1 : threads),
+  std::vector<Choice> result{sharing(preferred.group, features.serial_items ? 1 : threads),
                              sharing(preferred.group, 1)};
   for (const int size : {128, 256, 512}) {
     for (const int tasks : {1, 4, 8, 16, 32}) {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "plan/arithmetic.hpp"
+#include "plan/launch_builder.hpp"
 #include "plan/work_shares.hpp"
 
 namespace tensorop {
@@ -52,7 +53,8 @@ std::vector<TileShape> all_tile_shapes() {
       {mma, 16, 128, 64, 16, 32, 4, 0.26},
       {mma, 128, 16, 64, 32, 16, 2, 0.25},
       {f64_mma, 128, 128, 16, 64, 32, 4, 1},
-      {f64_mma, 128, 128, 32, 64, 32, 3, 0},
+      {f64_mma, 128, 128, 16, 32, 32, 4, 0},
+      {f64_mma, 128, 128, 16, 32, 64, 4, 0},
       {f64_mma, 128, 64, 16, 64, 32, 3, 0.95},
       {f64_mma, 64, 128, 16, 32, 64, 3, 0},
       {f64_mma, 64, 64, 16, 32, 32, 3, 0.85},
@@ -66,20 +68,20 @@ std::vector<TileShape> all_tile_shapes() {
       {integer_mma, 32, 128, 64, 32, 32, 4, 0.71},
       {integer_mma, 32, 128, 128, 32, 32, 4, 0.7},
       {integer_mma, 16, 128, 128, 16, 32, 4, 0.45},
-      // The speeds of cooperative matrices are guesses from those of mma.
-      {matrices, 128, 128, 32, 64, 64, 2, 1},
-      {matrices, 128, 128, 32, 64, 64, 1, 0.9},
-      {matrices, 128, 128, 64, 64, 64, 1, 0},
-      {matrices, 128, 128, 32, 64, 32, 2, 0},
-      {matrices, 128, 256, 32, 64, 64, 1, 0},
-      {matrices, 256, 128, 32, 64, 64, 1, 0},
-      {matrices, 64, 128, 32, 32, 64, 2, 0.78},
-      {matrices, 128, 64, 32, 64, 32, 2, 0.78},
-      {matrices, 64, 64, 64, 32, 32, 2, 0.6},
-      {matrices, 64, 64, 32, 32, 32, 2, 0.55},
-      {matrices, 32, 128, 32, 32, 32, 2, 0.5},
-      {matrices, 128, 32, 32, 32, 32, 2, 0.5},
-      {matrices, 16, 128, 32, 16, 32, 2, 0.28},
+      // One stage leaves room for twice the groups.
+      {matrices, 128, 128, 32, 64, 64, 1, 1},
+      {matrices, 128, 256, 32, 64, 64, 1, 1},
+      {matrices, 128, 128, 64, 64, 64, 1, 0.86},
+      {matrices, 256, 128, 32, 64, 64, 1, 0.9},
+      {matrices, 128, 128, 32, 64, 32, 1, 0},
+      {matrices, 128, 128, 32, 64, 32, 2, 0.78},
+      {matrices, 64, 128, 32, 32, 64, 1, 0.7},
+      {matrices, 128, 64, 32, 64, 32, 1, 0.7},
+      {matrices, 64, 64, 64, 32, 32, 1, 0.55},
+      {matrices, 64, 64, 32, 32, 32, 2, 0.48},
+      {matrices, 32, 128, 32, 32, 32, 1, 0.35},
+      {matrices, 128, 32, 32, 32, 32, 1, 0.35},
+      {matrices, 16, 128, 32, 16, 32, 1, 0.2},
   };
 }
 
@@ -106,6 +108,13 @@ double estimated_time(const Contraction& gemm, const TileShape& tile, const Feat
 }
 
 }  // namespace
+
+void define_matrices(LaunchBuilder& launch, const CooperativeMatrices& shape) {
+  launch.define("MATRIX_M", shape.m);
+  launch.define("MATRIX_N", shape.n);
+  launch.define("MATRIX_K", shape.k);
+  if (shape.nvidia) launch.define("NVIDIA_MATRICES", 1);
+}
 
 std::int64_t tile_count(const Contraction& gemm, int rows, int columns) {
   return product(gemm.batch) * divide_up(gemm.m(), rows) * divide_up(gemm.n(), columns);

@@ -46,6 +46,9 @@ struct WarpTileSettings : LaunchSettings {
 /// stays in cache.
 inline constexpr std::int64_t swizzle_rows = 8;
 
+/// What matrices.glsl expects.
+void define_matrices(LaunchBuilder& launch, const CooperativeMatrices& shape);
+
 std::int64_t tile_count(const Contraction& gemm, int rows, int columns);
 
 /// Split-K: where there are too few tiles to keep the device busy, this many groups share each.

@@ -209,8 +209,7 @@ std::vector<Choice> one_launch_choices(const NormalizeProblem& problem, const Fe
       if (threads == 0 || problem.length > threads * max_item_loads ||
           launch.group > most_row_threads(problem, features))
         continue;
-      const int bytes =
-          std::clamp(floor_power_of_two(128 * threads / problem.length), threads > 1 ? 8 : 4, 16);
+      const int bytes = threads > 1 ? 4 * size : std::clamp(floor_power_of_two(128 / problem.length), 4, 16);
       add_varied(result, NormalizeLines{launch, threads, bytes}, &NormalizeLines::bytes, {4, 8, 16});
     }
     return result;
@@ -237,8 +236,7 @@ void emit_normalizing(const NormalizeLines& kernel, const NormalizeProblem& prob
   const int size = widest_element(problem);
   const int lanes =
       along ? 16 / size
-            : std::min({widest_lanes(size, problem.inner), std::max(kernel.bytes.value() / size, 1),
-                        kernel.row_threads > 1 ? 8 : 4});
+            : std::min({widest_lanes(size, problem.inner), std::max(kernel.bytes.value() / size, 1), 4});
   const std::int64_t row_chunks = along ? 1 : problem.inner / lanes;
   LaunchBuilder launch = start_normalizing(kernel, problem, lanes, to);
   bind_affine(problem, lanes, false, launch, to);

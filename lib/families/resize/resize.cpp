@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "families/resize/problem.hpp"
 #include "plan/arithmetic.hpp"
@@ -11,8 +12,9 @@ namespace tensorop {
 namespace {
 
 struct Resize : LaunchSettings {
-  int values = 16;  // Outputs that a work item should have, which it makes up with planes.
-  KERNEL_SETTINGS("resize", values)
+  int values = 16;           // Outputs that a work item should have, which it makes up with planes.
+  std::optional<int> apart;  // 1 to give each axis a pass of its own.
+  KERNEL_SETTINGS("resize", values, apart)
 };
 
 // More taps than this are a loop, and their axis gets a pass of its own.
@@ -44,17 +46,22 @@ void leave_headroom(std::vector<ResizePass>& passes) {
 }
 
 // Neighbouring axes share a pass. Passes that shrink go first, so that what lies between them is small.
-std::vector<ResizePass> passes_for(const ResizeProblem& problem) {
+std::vector<ResizePass> passes_for(const ResizeProblem& problem, bool apart) {
   std::vector<ResizePass> passes;
   for (std::size_t i = problem.axes.size(); i-- > 0;) {
     ResizePass pass{.columns = &problem.axes[i]};
-    if (i > 0 && problem.axes[i - 1].axis + 1 == pass.columns->axis &&
+    if (!apart && i > 0 && problem.axes[i - 1].axis + 1 == pass.columns->axis &&
         std::max(problem.axes[i - 1].taps, pass.columns->taps) <= max_unrolled_taps) {
       pass.rows = &problem.axes[--i];
     }
     passes.push_back(pass);
   }
-  const auto growth = [](const ResizeAxis* axis) { return axis == nullptr ? 1.0 : axis->growth; };
+  // Long taps along the last axis are read in scattered pieces, which counts as shrinking less.
+  const auto growth = [&](const ResizeAxis* axis) {
+    if (axis == nullptr) return 1.0;
+    const bool is_scattered = axis->axis + 1 == problem.input.shape.size() && axis->taps > max_unrolled_taps;
+    return is_scattered ? std::sqrt(std::sqrt(axis->growth)) : axis->growth;
+  };
   std::ranges::stable_sort(passes, {},
                            [&](const ResizePass& pass) { return growth(pass.rows) * growth(pass.columns); });
 
@@ -198,13 +205,19 @@ void emit_pass(const ResizeProblem& problem, const ResizePass& pass, const Resiz
 
 }  // namespace
 
-std::vector<Choice> choices(const ResizeProblem& /*problem*/, const Features& features) {
-  return choices_around(Resize{groups_of(256, features), features.serial_items ? 4 : 16}, &Resize::values,
-                        {1, 4, 8, 16, 32}, features);
+std::vector<Choice> choices(const ResizeProblem& problem, const Features& features) {
+  const Resize joined{groups_of(256, features), features.serial_items ? 4 : 16};
+  std::vector<Choice> result = choices_around(joined, &Resize::values, {1, 4, 8, 16, 32}, features);
+  // Sixteen taps for each output cost more than a second trip through memory, though less than a launch.
+  const auto is_cubic = [](const ResizeAxis& axis) { return axis.taps == max_unrolled_taps; };
+  if (std::ranges::count_if(problem.axes, is_cubic) > 1)
+    result.insert(problem.input.elements() >= 1 << 18 ? result.begin() : result.end(),
+                  with(joined, &Resize::apart, 1));
+  return result;
 }
 
 void emit(const ResizeProblem& problem, const Choice& choice, Destination& to) {
-  const std::vector<ResizePass> passes = passes_for(problem);
+  const std::vector<ResizePass> passes = passes_for(problem, choice.as<Resize>().apart.has_value());
   ValueId source = to.reads[0];
   for (const ResizePass& pass : passes) {
     const ValueId target =

@@ -20,6 +20,12 @@ struct ScanRows : LaunchSettings {
   KERNEL_SETTINGS("scan_rows", rounds)
 };
 
+struct ScanColumns : LaunchSettings {
+  int row_threads = 8;
+  int lanes = 1;
+  KERNEL_SETTINGS("scan_columns", row_threads, lanes)
+};
+
 // The kernels' terms.
 struct Parts {
   bool along = false;
@@ -66,7 +72,7 @@ std::vector<Choice> rows_choices(const ScanProblem& problem, const Features& fea
   const std::int64_t rounds = divide_up(chunks, std::int64_t{row_batch} * whole.group);
   std::vector<ScanRows> listed;
   for (const std::int64_t parts : {max_row_parts, max_row_parts / 4}) {
-    const std::int64_t each = std::max(divide_up(rounds, parts), std::min<std::int64_t>(problem.outer, 4));
+    const std::int64_t each = divide_up(rounds, parts);
     if (each < rounds && each <= max_rounds) listed.push_back(with(whole, &ScanRows::rounds, each));
   }
   // Parts read the input twice, which pays only where whole rows leave the device idle.
@@ -111,6 +117,43 @@ void emit_scan(const ScanRows& kernel, const ScanProblem& problem, Destination& 
   const ValueId totals = to.plan.add_temporary({problem.outer * parts * accumulator_bytes(problem)});
   add(totals, true, std::nullopt);
   add(to.writes[0], false, totals);
+}
+
+// The steps that a work item of scan_columns takes in one round.
+constexpr int column_batch = 8;
+
+// The best guess first.
+std::vector<ScanColumns> columns_choices(const ScanProblem& problem, const Features& features) {
+  std::vector<ScanColumns> listed;
+  if (problem.inner == 1 || problem.carried || problem.merges) return listed;
+  const int size = size_of(problem.dtype);
+  for (const int threads : {8, 16}) {
+    for (const int bytes : {8, 16, 4}) {
+      const ScanColumns kernel{groups_of(128, features), threads,
+                               std::min(widest_lanes(size, problem.inner), std::max(bytes / size, 1))};
+      if (problem.length >= threads * column_batch && problem.length <= max_rounds * threads * column_batch &&
+          kernel.group * kernel.lanes * accumulator_bytes(problem) <= features.local_memory_bytes)
+        listed.push_back(kernel);
+    }
+  }
+  return listed;
+}
+
+void emit_scan(const ScanColumns& kernel, const ScanProblem& problem, Destination& to) {
+  const std::int64_t row_chunks = problem.inner / kernel.lanes;
+  LaunchBuilder launch(kernel);
+  ReducerKernel({problem.kind}, problem.dtype, problem.length).define(launch, to.features);
+  launch.writes_chunks("output", to.writes[0], size_of(problem.dtype), kernel.lanes);
+  launch.reads_chunks("input", to.reads[0], size_of(problem.dtype), kernel.lanes);
+  launch.local_array("totals", "Acc", std::int64_t{kernel.group} * kernel.lanes);
+  launch.define("ROW_THREADS", kernel.row_threads);
+  launch.define("BATCH", column_batch);
+  launch.define_flag("EXCLUSIVE", problem.exclusive);
+  launch.define_flag("REVERSE", problem.reverse);
+  launch.argument("tasks", problem.outer * row_chunks);
+  launch.divisor("row_chunks", row_chunks);
+  launch.argument("length", problem.length);
+  to.plan.launches.push_back(launch.for_items(problem.outer * row_chunks * kernel.row_threads));
 }
 
 // With several parts: sum each, scan the sums, and scan each part on from its carry.
@@ -176,13 +219,17 @@ std::vector<Choice> choices(const ScanProblem& problem, const Features& features
   std::vector<Choice> result = choices_around(preferred, &ScanParts::steps, {2, 4, 16, 256}, features);
   const std::vector<Choice> rows = rows_choices(problem, features);
   result.insert(features.gpu ? result.begin() : result.end(), rows.begin(), rows.end());
+  const std::vector<ScanColumns> columns = columns_choices(problem, features);
+  const bool fills =
+      features.gpu && problem.outer * problem.inner * size_of(problem.dtype) >= 128 * units_to_fill(features);
+  result.insert(fills ? result.begin() : result.end(), columns.begin(), columns.end());
   return result;
 }
 
 void emit(const ScanProblem& problem, const Choice& choice, Destination& to) {
   require_indexable(problem.outer * problem.length * problem.inner);
-  KernelTable<ScanParts, ScanRows>::visit(choice,
-                                          [&](const auto& kernel) { emit_scan(kernel, problem, to); });
+  KernelTable<ScanParts, ScanRows, ScanColumns>::visit(
+      choice, [&](const auto& kernel) { emit_scan(kernel, problem, to); });
 }
 
 }  // namespace tensorop

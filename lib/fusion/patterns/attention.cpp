@@ -152,7 +152,9 @@ std::optional<View> as_attention(const Site& site) {
       softmax ? problem_of<NormalizeProblem>(*softmax) : std::nullopt;
   if (!rows || rows->inner != 1 || rows->length != weights.shape().back()) return std::nullopt;
   std::optional<Scores> scores = scores_in(graph, softmax->inputs[0], 3);
-  if (!scores || !has_matrices(scores->product)) return std::nullopt;
+  // One mask could not say which of its infinities replace a NaN.
+  if (!scores || !has_matrices(scores->product) || (!scores->added.empty() && !scores->fills.empty()))
+    return std::nullopt;
 
   const View q = unscaled_matrices(graph, scores->product, 0, &scores->scale);
   const View k = graph.transposed(unscaled_matrices(graph, scores->product, 1, &scores->scale), {0, 2, 1});
@@ -168,7 +170,10 @@ std::optional<View> as_attention(const Site& site) {
   inputs.push_back(
       mask_of(graph, *scores, {batch, heads, q.shape()[1], rows->length}, softmax->inputs[0].info.dtype));
   graph.origin = softmax->origin;
-  return attend(graph, inputs, {{"scale", scores->scale}, {"guard", guarded ? "all" : "none"}});
+  return attend(graph, inputs,
+                {{"scale", scores->scale},
+                 {"guard", guarded ? "all" : "none"},
+                 {"masking", scores->added.empty() ? "replaces" : "adds"}});
 }
 
 std::optional<View> with_heads_last(const Site& site) {

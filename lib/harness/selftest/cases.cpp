@@ -147,6 +147,7 @@ std::vector<SelfTestCase> arithmetic_cases() {
       {"reduce_lines", "reduce_mean rand:i64:5x301:-999..999 axes=1"},
       {"scan_rows", "cum_sum rand:f32:2x1204 axis=1"},
       {"scan_rows", "cum_sum rand:bf16:1x1301 axis=1 reverse=1 exclusive=1", 1, "rounds=1"},
+      {"scan_columns", "cum_sum rand:f16:2x75x18 axis=1 reverse=1"},
       {"scan", "cum_sum rand:i32:3x1001 axis=1"},
       {"scan", "cum_prod rand:bf16:150x8:0.8..1.2 axis=0 reverse=1 exclusive=1"},
 
@@ -198,6 +199,8 @@ std::vector<SelfTestCase> product_cases() {
       {"window_patch", "conv rand:f16:1x56x56x224 rand:f16:224x1x5x5 group=224 pads=2 layout=nhwc"},
       {"gemm_tiled", "conv_transpose rand:f32:2x12x9x7 rand:f32:12x10x4x3 rand:f32:10 strides=2 pads=1", 1,
        "phases=1"},
+      {"attention_matrices",
+       "attention rand:f16:1x2x70x72 rand:f16:1x1x150x72 rand:f16:1x1x150x88 is_causal=1"},
       {"gemm_f64_mma", "mat_mul rand:f64:70x52 rand:f64:52x90"},
       {"gemm_mma", "mat_mul rand:f16:150x136 rand:f16:136x200"},
       {"gemm_mma", "conv rand:bf16:1x16x12x12 rand:bf16:40x16x3x3 pads=1"},

@@ -40,7 +40,10 @@ bool gives_the_answer(Session& session, std::string_view call, const std::string
 void serve_probe(const std::string& device, const std::string& path) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
   const auto say = [parent = Descriptor(dup(STDIN_FILENO))](std::string_view text) {
-    const std::string line = fmt::format("{}\n", text.substr(0, text.find('\n')));
+    // A compiler's first complaint is in the second line.
+    std::string line(text.substr(0, text.find('\n', text.find('\n') + 1)));
+    std::ranges::replace(line, '\n', ' ');
+    line += '\n';
     if (!parent.write_all(std::as_bytes(std::span(line))))
       throw system_failure("the probe's parent has gone");
   };

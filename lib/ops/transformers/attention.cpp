@@ -144,6 +144,7 @@ void lower_attention(const reference::Attention& form, Operation& operation) {
   problem.guard = form.guards_nans     ? SoftmaxGuard::all
                   : form.guards_masked ? SoftmaxGuard::masked
                                        : SoftmaxGuard::none;
+  if (form.weighs_masked) problem.masking = form.adds_infinity ? Masking::adds : Masking::replaces;
   if (form.left >= 0) problem.left = form.left;
   if (form.right >= 0 || form.causal) problem.right = form.causal ? 0 : form.right;
 
@@ -203,6 +204,18 @@ void count_attention(const reference::Attention& form, Operation& operation) {
   operation.error.roundings = std::min(keys, 4096.0) / 4;
 }
 
+void read_masking(const Params& params, const Operation& operation, reference::Attention& form) {
+  if (!params.has("masking")) return;
+  form.weighs_masked = true;
+  form.adds_infinity = params.text("masking") == "adds";
+  const bool is_short =
+      operation.has_input(mask_input) && operation.inputs[mask_input].shape.back() != form.keys;
+  if (form.causal || form.left >= 0 || form.right >= 0 || operation.has_input(lengths_input) || is_short ||
+      form.softcap != 0)
+    throw bad_input(
+        "with parameter 'masking', only a mask of all the keys may hide any, and there is no softcap");
+}
+
 void define_attention(Params& params, Operation& operation) {
   reference::Attention form;
   read_extents(params, operation, form);
@@ -218,6 +231,7 @@ void define_attention(Params& params, Operation& operation) {
   form.causal = params.flag("is_causal");
   form.left = params.integer("left_window_size", {-1, INT64_MAX});
   form.right = params.integer("right_window_size", {-1, INT64_MAX});
+  read_masking(params, operation, form);
   if (params.has("softmax_precision"))
     require_among("parameter 'softmax_precision'", params.type("softmax_precision"), float_types());
   if (operation.has_input(lengths_input)) check_key_lengths(form, operation);
@@ -282,6 +296,14 @@ std::vector<OperatorSchema> attention_operators() {
                    "or after the softmax (3)"},
                   {"mask_first", ParamKind::flag, "0",
                    "Whether the mask is added before the cap, as up to ONNX 1.21"},
+                  {"masking",
+                   ParamKind::choice,
+                   "",
+                   "Whether a mask's -inf replaces a score or is added to it. With either, a NaN among the "
+                   "masked values spreads, as "
+                   "in separate nodes. By default a masked key takes no part",
+                   false,
+                   {"replaces", "adds"}},
                   {"guard",
                    ParamKind::choice,
                    "",

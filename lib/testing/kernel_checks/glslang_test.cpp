@@ -69,7 +69,7 @@ TEST_CASE("every shader variant is valid GLSL ES 3.10" * doctest::test_suite("gl
 TEST_CASE("every tile of cooperative matrices is valid SPIR-V" * doctest::test_suite("glslang")) {
   int compiled = 0;
   for (const Variant& variant : setting_variants(std::vector{model_vulkan_gpu()})) {
-    if (!variant.candidate.starts_with("gemm_matrices")) continue;
+    if (variant.candidate.find("_matrices") == std::string::npos) continue;
     for (Launch launch : variant.plan().launches) {
       launch.kernel.definitions += "#define PUSH_BYTES 256\n#define NARROW_STORES 1\n";
       const CompiledShader shader =
