@@ -89,6 +89,29 @@ chain('embed.onnx', [indices, node('com.microsoft.EmbedLayerNormalization', 'i,,
   }
 }
 
+TEST_CASE_FIXTURE(ModelShell, "fused attention spreads a NaN as its nodes do") {
+  onnx(R"(masks = {'add': node('Add', 's,pad', 'm'), 'fill': node('Where', 'seen,s,least', 'm')}
+guard = [node('IsNaN', 'w', 'bad'), node('Where', 'bad,zero,w', 'p')]
+for name, mask in masks.items():
+  for end, last in {'': [node('Identity', 'w', 'p')], '_guarded': guard}.items():
+    chain(f'{name}{end}.onnx', [node('Split', 'x', 'k,t', axis=0, num_outputs=2), node('Transpose', 't', 'v'), node('MatMul', 'q,k', 's'),
+                                mask, node('Softmax', 'm', 'w'), *last, node('MatMul', 'p,v', 'y')],
+          [tensor('q', [[1]], 'f4'), tensor('pad', [[0, -np.inf]], 'f4'), tensor('seen', [[1, 0]], 'b1'),
+           tensor('least', -np.inf, 'f4'), tensor('zero', 0, 'f4')], [2, 2])
+np.save('key.npy', np.float32([[1, np.nan], [3, 5]]))
+np.save('value.npy', np.float32([[1, 2], [3, np.nan]]))
+np.save('both.npy', np.float32([[1, np.nan], [3, np.nan]])))");
+  for (const std::string flags : {"", " --fuse"}) {
+    check_output("add.onnx key.npy" + flags, "[[np.nan]]");
+    check_output("fill.onnx key.npy" + flags, "[[3]]");
+    check_output("add.onnx value.npy" + flags, "[[np.nan]]");
+    check_output("fill.onnx value.npy" + flags, "[[np.nan]]");
+    check_output("add_guarded.onnx key.npy" + flags, "[[0]]");
+    check_output("add_guarded.onnx both.npy" + flags, "[[np.nan]]");
+  }
+  expect("tensorop bench add_guarded.onnx -d ref --fuse", 0, {"attention"});
+}
+
 TEST_CASE_FIXTURE(ModelShell, "what only resembles a pattern keeps its own result") {
   onnx(R"(least = np.finfo('f4').min
 chain('fill.onnx', [node('MatMul', 'q,x', 's'), node('Add', 's,pad', 'a'), node('Where', 'seen,a,least', 'w'), node('Softmax', 'w', 'p'),

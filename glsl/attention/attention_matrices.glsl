@@ -5,7 +5,6 @@
 // From the host:
 //   SUBGROUPS  in a group; each takes strips of MATRIX_M rows
 
-#define ON_MATRICES
 // Every compiler can load a matrix from chunks.
 #define FOUR_AT(index) as_float4(fours[index])
 #define SET_FOUR(index, four) fours[index] = as_uint4(four)

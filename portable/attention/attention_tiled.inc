@@ -12,6 +12,7 @@
 //   THREAD_ROWS  4 or 8
 //   STEP         16 or 32
 //   LANES        4 if queries, keys, values and results are read and written four at a time, else 1
+//   ON_MATRICES  if defined, the file with both products on cooperative matrices
 
 #include "elements.inc"
 #include "attention_state.inc"
@@ -165,9 +166,7 @@ INLINE Real mean_of(Real sum, Real weights, bool shrunk) {
   return shrunk ? scaled_back(normalized(sum, weights), HEADROOM) : normalized(sum, weights);
 }
 
-#ifdef ON_MATRICES
-#include "matrix_products.glsl"
-#endif
+#include ON_MATRICES
 
 // Returns false, and stores nothing, if the group must go again with `shrunk` values.
 INLINE bool attend(CONTEXT Task task, bool shrunk, int item) {

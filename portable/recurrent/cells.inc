@@ -23,12 +23,22 @@ INLINE Real gate(CONTEXT int direction, int which, Real x) {
   return exactly(BIDIRECTIONAL == 0 || direction == 0 ? activated(PASS_ARGUMENTS which, x) : activated(PASS_ARGUMENTS FUNCTIONS + which, x));
 }
 
+// All that a unit reads apart from its products, so that it can be fetched before they are known.
 RECORD(Unit) {
+  int index;
   int direction;
   int column;
-  int projected;  // Where its first gate lies in that buffer.
+  int steps;      // Of its sequence.
+  int place;      // In `y`.
+  Real4 inputs;   // Of each gate, x times w.
+  Real earlier;
+  Real cell;
   Real4 products;  // Of the state with each gate's row of r.
 };
+
+INLINE Real for_gate(Real4 each, int which) {
+  return which == 0 ? each.x : which == 1 ? each.y : which == 2 ? each.z : each.w;
+}
 
 // 0 for w's, and 1 for r's.
 INLINE Real bias_at(CONTEXT Unit unit, int side, int which) {
@@ -40,11 +50,11 @@ INLINE Real bias_at(CONTEXT Unit unit, int side, int which) {
 }
 
 INLINE Real from_input(CONTEXT Unit unit, int which) {
-  return REAL_AT(projected, PROJECTED_TYPE, unit.projected + which * arg_hidden) + bias_at(PASS unit, 0, which);
+  return for_gate(unit.inputs, which) + bias_at(PASS unit, 0, which);
 }
 
 INLINE Real from_state(CONTEXT Unit unit, int which) {
-  return (which == 0 ? unit.products.x : which == 1 ? unit.products.y : which == 2 ? unit.products.z : unit.products.w) + bias_at(PASS unit, 1, which);
+  return for_gate(unit.products, which) + bias_at(PASS unit, 1, which);
 }
 
 INLINE Real gate_sum(CONTEXT Unit unit, int which) {
@@ -59,53 +69,60 @@ INLINE Real peeping_gate(CONTEXT Unit unit, int which, Real cell) {
   return gate(PASS unit.direction, 0, sum);
 }
 
-INLINE Real next_state(CONTEXT Unit unit, int index) {
+INLINE Real next_state(CONTEXT Unit unit) {
   if (GATES == 1) return gate(PASS unit.direction, 0, gate_sum(PASS unit, 0));
   if (GATES == 3) {
-    Real before = REAL_AT(EARLIER_STATE, REAL, index);
     Real reset = gate(PASS unit.direction, 0, gate_sum(PASS unit, 1));
-    if (PHASE == 0) return reset * before;
+    if (PHASE == 0) return reset * unit.earlier;
 #ifdef CANDIDATE_TYPE
-    Real carried = REAL_AT(candidate, CANDIDATE_TYPE, index) + bias_at(PASS unit, 1, 2);
+    Real carried = REAL_AT(candidate, CANDIDATE_TYPE, unit.index) + bias_at(PASS unit, 1, 2);
 #else
     Real carried = reset * from_state(PASS unit, 2);
 #endif
     Real update = gate(PASS unit.direction, 0, gate_sum(PASS unit, 0));
-    return exactly(ONE - update) * gate(PASS unit.direction, 1, from_input(PASS unit, 2) + carried) + update * before;
+    return exactly(ONE - update) * gate(PASS unit.direction, 1, from_input(PASS unit, 2) + carried) + update * unit.earlier;
   }
-  Real cell = REAL_AT(EARLIER_STATE, REAL, arg_units + index);
+  Real cell = unit.cell;
   Real taken = peeping_gate(PASS unit, 0, cell);
   Real kept = COUPLED != 0 ? exactly(ONE - taken) : peeping_gate(PASS unit, 2, cell);
   cell = exactly(kept * cell + taken * gate(PASS unit.direction, 1, gate_sum(PASS unit, 3)));
-  SET_ELEMENT(state, REAL, arg_units + index, words_from_real(cell));
+  SET_ELEMENT(state, REAL, arg_units + unit.index, words_from_real(cell));
   return peeping_gate(PASS unit, 1, cell) * gate(PASS unit.direction, 2, cell);
 }
 
+#define GATE_INPUT(which) REAL_AT(projected, PROJECTED_TYPE, first + min(which, GATES - 1) * arg_hidden)
+
 // `line` counts the sequences of all directions.
-INLINE void update_unit(CONTEXT int line, int column, Real4 products) {
-  int index = line * arg_hidden + column;
+INLINE Unit unit_at(CONTEXT int line, int column) {
   Unit unit;
+  unit.index = line * arg_hidden + column;
   unit.direction = over_batch(line);
   unit.column = column;
-  unit.products = products;
   int sequence = line - unit.direction * arg_batch;
 #ifdef LENGTHS_TYPE
-  int steps = INDEX_AT(lengths, LENGTHS_TYPE, sequence);
+  unit.steps = INDEX_AT(lengths, LENGTHS_TYPE, sequence);
 #else
-  int steps = arg_steps;
+  unit.steps = arg_steps;
 #endif
-  bool running = arg_step < steps;
-  int position = running && unit.direction == arg_reversed ? steps - 1 - arg_step : arg_step;
+  int position = arg_step < unit.steps && unit.direction == arg_reversed ? unit.steps - 1 - arg_step : arg_step;
+  unit.place = position * arg_y_stride(0) + sequence * arg_y_stride(1) + unit.direction * arg_y_stride(2) + column;
   int token = position * arg_token_stride(0) + sequence * arg_token_stride(1);
-  unit.projected = (token * arg_directions + unit.direction) * GATES * arg_hidden + unit.column;
+  int first = (token * arg_directions + unit.direction) * GATES * arg_hidden + column;
+  unit.products = unit.inputs = make_real4(GATE_INPUT(0), GATE_INPUT(1), GATE_INPUT(2), GATE_INPUT(3));
+  unit.earlier = REAL_AT(EARLIER_STATE, REAL, unit.index);
+  unit.cell = REAL_AT(EARLIER_STATE, REAL, (GATES == 4 ? arg_units : 0) + unit.index);
+  return unit;
+}
 
-  Real next = running ? next_state(PASS unit, index) : to_real(0);
-  int place = position * arg_y_stride(0) + sequence * arg_y_stride(1) + unit.direction * arg_y_stride(2) + unit.column;
-  SET_ELEMENT(y, Y_TYPE, PHASE == 0 ? index : place, element_of(next, Y_TYPE));
+INLINE void update_unit(CONTEXT Unit unit, Real4 products) {
+  unit.products = products;
+  bool running = arg_step < unit.steps;
+  Real next = running ? next_state(PASS unit) : to_real(0);
+  SET_ELEMENT(y, Y_TYPE, PHASE == 0 ? unit.index : unit.place, element_of(next, Y_TYPE));
   if (PHASE == 0) return;
   // A sequence that has ended keeps its state, and one without steps ends in zeros.
-  SET_ELEMENT(state, REAL, index, running || steps == 0 ? words_from_real(next) : ELEMENT(EARLIER_STATE, REAL, index));
-  if (GATES == 4 && !running) SET_ELEMENT(state, REAL, arg_units + index, steps == 0 ? NO_BITS : ELEMENT(EARLIER_STATE, REAL, arg_units + index));
+  SET_ELEMENT(state, REAL, unit.index, words_from_real(running || unit.steps == 0 ? next : unit.earlier));
+  if (GATES == 4 && !running) SET_ELEMENT(state, REAL, arg_units + unit.index, unit.steps == 0 ? NO_BITS : words_from_real(unit.cell));
 }
 
 // For tensorop 0.3

@@ -57,18 +57,19 @@ INLINE Real total_of(CONTEXT int task, int sequence, int which) {
 }
 
 INLINE void work(CONTEXT int group, int item) {
+  int task = modulo_constant(item, TASKS);
+  int sequence = divide_by_constant(item, TASKS);
+  int4 place = task_place(PASS task);
+  bool has_unit = sequence < SEQUENCES && place.x < arg_directions && place.y + sequence < arg_batch && place.z < arg_hidden;
+  Unit unit = unit_at(PASS has_unit ? place.x * arg_batch + place.y + sequence : 0, has_unit ? place.z : 0);
   uint watch = sum_rows(PASS divide_by_constant(item, ROW_THREADS), modulo_constant(item, ROW_THREADS), false);
 #ifdef CAREFUL_PRODUCTS
   if (saw_subnormal(watch)) sum_rows(PASS divide_by_constant(item, ROW_THREADS), modulo_constant(item, ROW_THREADS), true);
 #endif
   SYNCHRONIZE();
-  int task = modulo_constant(item, TASKS);
-  int sequence = divide_by_constant(item, TASKS);
-  int4 place = task_place(PASS task);
-  if (sequence >= SEQUENCES || place.x >= arg_directions || place.y + sequence >= arg_batch || place.z >= arg_hidden) return;
-  update_unit(PASS place.x * arg_batch + place.y + sequence, place.z,
-              make_real4(total_of(PASS task, sequence, 0), total_of(PASS task, sequence, 1), total_of(PASS task, sequence, 2),
-                         total_of(PASS task, sequence, 3)));
+  if (!has_unit) return;
+  update_unit(PASS unit, make_real4(total_of(PASS task, sequence, 0), total_of(PASS task, sequence, 1), total_of(PASS task, sequence, 2),
+                                    total_of(PASS task, sequence, 3)));
 }
 
 // For tensorop 0.3

@@ -14,7 +14,7 @@ INLINE void work(CONTEXT int group, int item) {
   if (index >= arg_units) return;
   int line = over_hidden(index);
   int column = index - line * arg_hidden;
-  update_unit(PASS line, column, make_real4(PRODUCT(0), PRODUCT(1), PRODUCT(2), PRODUCT(3)));
+  update_unit(PASS unit_at(PASS line, column), make_real4(PRODUCT(0), PRODUCT(1), PRODUCT(2), PRODUCT(3)));
 }
 
 // For tensorop 0.3

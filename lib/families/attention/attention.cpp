@@ -37,7 +37,8 @@ void add_tiled_attention(const AttentionProblem& problem, const AttentionTiled& 
   launch.define("THREAD_ROWS", kernel.thread_rows);
   launch.define("STEP", kernel.step);
   launch.define("LANES", aligned ? 4 : 1);
-  launch.local_array("fours", launch.defines("MATRIX_M") ? "uint4" : "Real4", portable_local_size(problem, kernel));
+  launch.local_array("fours", launch.defines("ON_MATRICES") ? "uint4" : "Real4",
+                     portable_local_size(problem, kernel));
   launch.local_array("flags", "uint", 2);
   add_attention_launches(problem, launch, portable_tile(problem, kernel), kernel.splits,
                          portable_most_keys(problem, to.features), group_for_each_tile(0), to);
@@ -55,8 +56,8 @@ std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, con
   const std::int64_t rows = std::max<std::int64_t>(problem.queries * problem.sharing, is_prompt ? 64 : 0);
   std::vector<AttentionTiled> result;
   for (const AttentionTiled& kernel : {AttentionTiled{{128}, 8, 32},
-                                       {{256}, 4, 32},
                                        {{128}, 4, 32},
+                                       {{256}, 4, 32},
                                        {{128}, 4, 16},
                                        {{64}, 4, 32},
                                        {{64}, 4, 16}}) {
@@ -68,8 +69,8 @@ std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, con
   }
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   // A tile that is more than half empty is wasted. A large thread tile takes a software device long to
-  // compile, and spills a small GPU's registers.
-  const bool roomy = features.gpu && !features.few_registers;
+  // compile, and spills a small GPU's registers, or a shader's.
+  const bool roomy = features.gpu && !features.few_registers && !features.shader_compiler;
   std::ranges::stable_sort(result, {}, [&](const AttentionTiled& kernel) {
     const int tile_rows = portable_tile(problem, kernel).rows;
     return (tile_rows >= 2 * rows ? tile_rows : 0) + (roomy ? 0 : kernel.thread_rows);
@@ -94,7 +95,7 @@ std::vector<Choice> AttentionMatrices::choices(const AttentionProblem& problem, 
   if (features.matrices.m == 0 || problem.dtype != DType::f16 || !suits_tensor_cores(problem) ||
       !std::ranges::all_of(problem.views, in_chunks))
     return result;
-  for (const int group : {128, 256}) {
+  for (const int group : {256, 128}) {
     const AttentionTiled tiled = with_64_rows({{group}});
     if (group <= features.max_group_size &&
         portable_local_size(problem, tiled) * 16 < features.local_memory_bytes)
@@ -108,6 +109,7 @@ void AttentionMatrices::emit(const AttentionProblem& problem, Destination& to) c
   LaunchBuilder launch(*this);
   launch.relies_on(FastPath::attention_matrices);
   define_matrices(launch, to.features.matrices);
+  launch.define_file("ON_MATRICES", "matrix_products");
   launch.define("SUBGROUPS", group / to.features.subgroup_size);
   add_tiled_attention(problem, with_64_rows(*this), launch, to);
 }

@@ -204,8 +204,10 @@ class FourierLaunches {
 
 std::vector<Choice> choices(const FourierProblem& problem, const Features& features) {
   const int radix = !features.gpu ? 4 : features.few_registers || problem.dtype == DType::f64 ? 8 : 16;
-  const FftPass preferred{groups_of(padded_length(problem.length) > 128 * radix ? 256 : 128, features),
-                          radix};
+  FftPass preferred{groups_of(padded_length(problem.length) > 128 * radix ? 256 : 128, features), radix};
+  // A tenth of the time goes into addresses.
+  preferred.fixed =
+      features.gpu && problem.outer * problem.frames * problem.inner * problem.length >= 1 << 22 ? 1 : 0;
   return choices_around(preferred, &FftPass::radix, {4, 8, 16}, features);
 }
 

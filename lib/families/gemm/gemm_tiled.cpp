@@ -240,7 +240,9 @@ std::vector<Choice> GemmF64Mma::choices(const Contraction& gemm, const Features&
     const int padding = 4 * tile.stages * (tile.m + tile.n);
     if (items <= features.max_group_size &&
         8 * (tile.local_elements() + padding) <= features.tensor_core_bytes)
-      listed.push_back(settings_for<GemmF64Mma>(tile, {items}, chunked, features));
+      listed.push_back(settings_for<GemmF64Mma>(
+          tile, {items, chunked.outputs() * chunked.k() >= std::int64_t{1} << 32 ? 1 : 0}, chunked,
+          features));
   }
   return tile_choices(chunked, listed, true);
 }

@@ -21,7 +21,8 @@ using ValueAt = std::function<double(std::int64_t)>;
 Tensor filled_by(const TensorInfo& info, const ValueAt& value_at) {
   Tensor tensor(info);
   for (std::int64_t i = 0; i < tensor.elements(); ++i)
-    tensor.set_bits(i, float_bits(info.dtype, value_at(i)));
+    tensor.set_bits(
+        i, is_float(info.dtype) ? float_bits(info.dtype, value_at(i)) : static_cast<Bits>(value_at(i)));
   return tensor;
 }
 
@@ -53,6 +54,7 @@ class EveryKernel {
   static void expect_near(const Tensor& actual, const Tensor& wanted, double rtol) {
     std::int64_t at = 0;
     const auto is_near = [&] {
+      if (std::isnan(wanted.value(at))) return std::isnan(actual.value(at));
       return actual.value(at) == wanted.value(at) ||
              std::abs(actual.value(at) - wanted.value(at)) <= rtol * std::abs(wanted.value(at));
     };
@@ -123,6 +125,50 @@ TEST_SUITE("drivers") {
             call, [](std::int64_t) { return 1 / (1 + std::exp(-1.5)); }, type == "f32" ? 2e-6 : 0x1p-7);
       }
     }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a NaN at a masked key spreads as far as attention's parameters say") {
+    struct Row {
+      std::string params;
+      bool in_key;
+      bool in_value;
+      double right;
+    };
+    for (const Row& row : std::vector<Row>{{"", true, true, 3},
+                                           {"masking=replaces", true, false, 3},
+                                           {"masking=replaces", false, true, NAN},
+                                           {"masking=adds", true, false, NAN},
+                                           {"masking=adds guard=all", true, false, 0},
+                                           {"masking=adds guard=all", true, true, NAN}}) {
+      INFO(row.params, " in the key: ", row.in_key, ", in the value: ", row.in_value);
+      // So many keys that they are split.
+      DrawnCall call("attention rand:f16:1x1x9x8 rand:f16:1x1x600x8 rand:f16:1x1x600x8 rand:f16:9x600 " +
+                     row.params);
+      fill_input(call, 1, [&](std::int64_t i) { return row.in_key && i / 8 == 70 ? NAN : 0; });
+      fill_input(call, 2, [&](std::int64_t i) { return row.in_value && i / 8 == 70 ? NAN : 3; });
+      fill_input(call, 3, [](std::int64_t i) { return i % 600 == 70 ? -INFINITY : 0; });
+      expect(call, [&](std::int64_t) { return row.right; });
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a subnormal value counts between quantised tensors") {
+    const auto expect_of = [&](const std::string& words, const std::vector<double>& inputs, double right) {
+      INFO(words);
+      DrawnCall call(words);
+      for (int i = 0; i < std::ssize(inputs); ++i)
+        fill_input(call, i, [&](std::int64_t) { return inputs[i]; });
+      expect(call, [&](std::int64_t) { return right; });
+    };
+    const std::string one = " rand:u8:1x2x4x6 rand:f32:1 rand:u8:1";
+    const std::string result = " rand:f32:1 rand:u8:1";
+    constexpr double least = 0x1p-149;
+    expect_of("qlinear_global_average_pool" + one + result, {103, least, 3, 2 * least, 7}, 57);
+    expect_of("qlinear_leaky_relu" + one + result + " alpha=0.5", {20, least, 100, least, 100}, 60);
+    expect_of("qlinear_add" + one + one + result, {13, least, 3, 9, 4 * least, 4, least, 7}, 37);
+    expect_of("qlinear_mul" + one + one + result, {13, 0x1p-70, 3, 9, 0x1p-70, 4, 0x1p-140, 7}, 57);
+    expect_of("qlinear_mul" + one + one + result, {13, least, 3, 9, 0x1p120, 4, 0x1p-29, 7}, 57);
+    // e^-96 is 11.3 times 2^-142.
+    expect_of("qlinear_sigmoid" + one + result, {4, 1, 100, 0x1p-142, 7}, 18);
   }
 
   TEST_CASE_FIXTURE(EveryKernel, "a subnormal factor counts in losses and the other products") {
