@@ -25,7 +25,7 @@ struct Einsum {
   [[nodiscard]] Shape shape_of(const Labels& labels) const;
 };
 
-/// Integers wrap.
-Answer einsum(const Einsum& form, std::span<const Tensor> inputs);
+/// Integers wrap. With three operands or more, a range may cost as much as the whole.
+Answer einsum(const Einsum& form, std::span<const Tensor> inputs, Range range);
 
 }  // namespace tensorop::reference

@@ -4,11 +4,13 @@
 
 #include <algorithm>
 
+#include "reference/einsum.hpp"
 #include "reference/normalizations.hpp"
 #include "reference/products.hpp"
 #include "reference/rearranging.hpp"
 #include "reference/reductions.hpp"
 #include "reference/resize.hpp"
+#include "reference/tabulate.hpp"
 
 namespace tensorop::reference {
 namespace {
@@ -79,6 +81,28 @@ TEST_CASE("a product of several tiles is the plain sum, with the same bits in an
   }
   for (const Range range : {Range{0, 1}, {389, 3}, {1001, 2500}, {rows * columns - 1400, 1400}})
     CHECK(std::ranges::equal(multiply(form, a, b, nullptr, range).values.bytes(), whole.view(range).bytes()));
+}
+
+TEST_CASE("any range of an einsum has the bits and the bounds of the whole") {
+  // bik,kbj->jbi
+  const Einsum form{{{0, 1, 3}, {3, 0, 2}},
+                    {2, 0, 1},
+                    {{0, 2}, {1, 6}, {2, 5}, {3, 4100}},
+                    {{0, {0, 1, 3}}, {1, {0, 1, 2}}}};
+  std::vector<Tensor> inputs;
+  for (const Labels& labels : form.operands) {
+    const Shape shape = form.shape_of(labels);
+    const auto element = [](std::int64_t i) {
+      return float_bits(DType::f64, std::sin(static_cast<double>(i)));
+    };
+    inputs.push_back(tabulate(DType::f64, {0, product(shape)}, element).reshaped(shape));
+  }
+  const Answer whole = einsum(form, inputs, {0, 60});
+  for (const Range range : {Range{0, 1}, Range{7, 0}, Range{5, 44}, Range{59, 1}}) {
+    const Answer part = einsum(form, inputs, range);
+    CHECK(std::ranges::equal(part.values.bytes(), whole.values.view(range).bytes()));
+    CHECK(part.bounds({1, 1, 1}) == whole.part(range).bounds({1, 1, 1}));
+  }
 }
 
 TEST_CASE("a convolution has groups, padding, strides and either layout") {

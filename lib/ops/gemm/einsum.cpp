@@ -173,8 +173,15 @@ void define_einsum(Params& params, Operation& operation) {
   } else {
     EinsumLowering(form, operation).lower();
   }
-  operation.whole_reference = [form](std::span<const Tensor> inputs) {
-    return std::vector{reference::einsum(form, inputs)};
+  if (operation.inputs.size() <= 2) {
+    operation.reference = [form](std::span<const Tensor> inputs, int, Range range) {
+      return reference::einsum(form, inputs, range);
+    };
+    return;
+  }
+  operation.whole_reference = [form, output = operation.outputs[0]](std::span<const Tensor> inputs) {
+    const reference::Answer all = reference::einsum(form, inputs, {0, output.elements()});
+    return std::vector{reference::Answer(all.values.reshaped(output.shape), all.bounds)};
   };
 }
 
