@@ -27,6 +27,12 @@ class Odometer {
       : shape_(std::move(shape)), at_(range.count > 0 ? coordinates_at(range.first, shape_) : shape_) {}
 
   [[nodiscard]] const Shape& at() const { return at_; }
+  [[nodiscard]] std::int64_t left_in_row() const { return at_.empty() ? 1 : shape_.back() - at_.back(); }
+  /// By no more than is left in the row.
+  void advance(std::int64_t steps) {
+    if (steps > 1) at_.back() += steps - 1;
+    advance();
+  }
   void advance() {
     for (std::size_t axis = at_.size(); axis-- > 0;) {
       if (++at_[axis] != shape_[axis]) return;

@@ -16,21 +16,21 @@ namespace {
 using Operands = std::span<const Element>;
 
 /// Of a float and up to two further numbers, in double.
-ElementFunction real(double (*function)(double)) {
-  return [=](Operands x, DType type) { return float_bits(type, function(x[0].real())); };
-}
-
-ElementFunction real(double (*function)(double, double)) {
-  return [=](Operands x, DType type) { return float_bits(type, function(x[0].real(), x[1].real())); };
-}
-
-ElementFunction real(double (*function)(double, double, double)) {
+template <typename Function>
+ElementFunction real(Function function) {
   return [=](Operands x, DType type) {
-    return float_bits(type, function(x[0].real(), x[1].real(), x[2].real()));
+    if constexpr (std::is_invocable_v<Function, double>) {
+      return float_bits(type, function(x[0].real()));
+    } else if constexpr (std::is_invocable_v<Function, double, double>) {
+      return float_bits(type, function(x[0].real(), x[1].real()));
+    } else {
+      return float_bits(type, function(x[0].real(), x[1].real(), x[2].real()));
+    }
   };
 }
 
-ElementFunction numeric(double (*floats)(double, double), Bits (*integers)(Element, Element)) {
+template <typename Floats, typename Integers>
+ElementFunction numeric(Floats floats, Integers integers) {
   return [=](Operands x, DType type) {
     return is_float(type) ? float_bits(type, floats(x[0].real(), x[1].real())) : integers(x[0], x[1]);
   };
@@ -48,14 +48,19 @@ ElementFunction to_whole(double (*function)(double)) {
   };
 }
 
-std::partial_ordering order(Element a, Element b) {
+inline std::partial_ordering order(Element a, Element b) {
   if (is_float(a.type)) return a.real() <=> b.real();
   if (is_signed_integer(a.type)) return to_signed(a.type, a.bits) <=> to_signed(b.type, b.bits);
   return a.extended() <=> b.extended();
 }
 
 /// The first NaN, or else the greater or the lesser, where -0 is below +0.
-Element extreme(Element a, Element b, bool greatest) {
+inline Element extreme(Element a, Element b, bool greatest) {
+  if (const double x = a.real(), y = b.real(); std::islessgreater(x, y)) {
+    // Without a branch, which would be guessed wrong half the time.
+    const Bits takes_b = -static_cast<Bits>((x < y) == greatest);
+    return {a.type, (b.bits & takes_b) | (a.bits & ~takes_b)};
+  }
   if (std::isnan(a.real())) return a;
   if (std::isnan(b.real())) return b;
   const bool a_is_less = order(a, b) == 0 ? std::signbit(a.real()) : order(a, b) < 0;

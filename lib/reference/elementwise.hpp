@@ -24,6 +24,9 @@ class BroadcastWalk {
     return std::exchange(source_, source_ + step_);
   }
 
+  /// The same for so many indices: their elements' Bits.
+  void read(const Tensor& tensor, std::span<Bits> to);
+
  private:
   void start_row();
 

@@ -42,43 +42,49 @@ Tensor gather_nd(const Tensor& data, const Tensor& indices, std::size_t batch_ax
                  Range range) {
   const std::int64_t depth = indices.shape().back();
   const std::size_t tuple_axes = indices.shape().size() - 1;
-  return tabulate(data.dtype(), range, [&](std::int64_t index) {
-    const Shape at = coordinates_at(index, output);
+  const bool takes_rows = output.size() > tuple_axes;
+  Shape source;
+  return tabulate_stretches(data.dtype(), output, range, [&](const Shape& at) {
     const std::int64_t tuple = index_at(at, std::span(output).first(tuple_axes));
-    Shape source(at.begin(), at.begin() + static_cast<std::ptrdiff_t>(batch_axes));
+    source.assign(at.begin(), at.begin() + static_cast<std::ptrdiff_t>(batch_axes));
     for (std::int64_t i = 0; i < depth; ++i)
       source.push_back(position_at(indices, tuple * depth + i, data.shape()[source.size()]));
     source.insert(source.end(), at.begin() + static_cast<std::ptrdiff_t>(tuple_axes), at.end());
-    return data.bits(index_at(source, data.shape()));
+    return Stretch{&data, index_at(source, data.shape()), 1, takes_rows ? output.back() : 1};
   });
 }
 
 Tensor reverse_sequence(const Tensor& input, const Tensor& lengths, std::size_t time_axis, Range range) {
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
-    Shape at = coordinates_at(index, input.shape());
+  Shape source;
+  return tabulate_positions(input.dtype(), input.shape(), range, [&](const Shape& at) {
     const std::int64_t length = integer_at(lengths, at[1 - time_axis]);
-    if (at[time_axis] < length) at[time_axis] = length - 1 - at[time_axis];
-    return input.bits(index_at(at, input.shape()));
+    source = at;
+    if (at[time_axis] < length) source[time_axis] = length - 1 - at[time_axis];
+    return input.bits(index_at(source, input.shape()));
   });
 }
 
 Tensor trilu(const Tensor& input, std::int64_t diagonal, bool upper, Range range) {
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
-    const Shape at = coordinates_at(index, std::span(input.shape()).last(2));
-    return (upper ? at[1] - at[0] >= diagonal : at[1] - at[0] <= diagonal) ? input.bits(index) : 0;
+  std::int64_t next = range.first;
+  return tabulate_positions(input.dtype(), input.shape(), range, [&](const Shape& at) {
+    const std::int64_t own_diagonal = at.back() - at.end()[-2];
+    const Bits bits = input.bits(next++);
+    return (upper ? own_diagonal >= diagonal : own_diagonal <= diagonal) ? bits : 0;
   });
 }
 
 Tensor one_hot(const Tensor& indices, const Tensor& values, std::size_t axis, const Shape& output,
                Range range) {
-  return tabulate(values.dtype(), range, [&](std::int64_t index) {
-    Shape at = coordinates_at(index, output);
-    const std::int64_t position = at[axis];
-    at.erase(at.begin() + static_cast<std::ptrdiff_t>(axis));
-    const double hot = std::trunc(indices.value(index_at(at, indices.shape())));
-    const bool on =
-        hot == static_cast<double>(position) || hot == static_cast<double>(position - output[axis]);
-    return values.bits(on ? 1 : 0);
+  const std::int64_t depth = output[axis];
+  const std::int64_t inner = dense_strides(output)[axis];
+  const Shape around_axis{product(std::span(output).first(axis)), depth, inner};
+  std::int64_t place = -1;
+  double hot = 0;
+  return tabulate_positions(values.dtype(), around_axis, range, [&](const Shape& at) {
+    if (const std::int64_t own = at[0] * inner + at[2]; own != std::exchange(place, own))
+      hot = std::trunc(indices.value(own));
+    return values.bits(hot == static_cast<double>(at[1]) || hot == static_cast<double>(at[1] - depth) ? 1
+                                                                                                      : 0);
   });
 }
 

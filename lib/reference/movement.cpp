@@ -29,16 +29,20 @@ Tensor slice(const Tensor& input, const std::vector<SliceAxis>& axes, Range rang
   const Shape strides = dense_strides(input.shape());
   Shape counts;
   for (const SliceAxis& axis : axes) counts.push_back(axis.count);
-  return tabulate_positions(input.dtype(), counts, range, [&](const Shape& at) {
+  // An axis with one position may have any step.
+  const std::int64_t step = !axes.empty() && counts.back() > 1 ? axes.back().step : 0;
+  return tabulate_stretches(input.dtype(), counts, range, [&](const Shape& at) {
     std::int64_t source = 0;
     for (std::size_t axis = 0; axis < axes.size(); ++axis)
       source += (axes[axis].start + at[axis] * axes[axis].step) * strides[axis];
-    return input.bits(source);
+    return Stretch{&input, source, step};
   });
 }
 
 Tensor copy(const Tensor& input, Range range) {
-  return tabulate(input.dtype(), range, [&](std::int64_t index) { return input.bits(index); });
+  return tabulate_stretches(input.dtype(), {input.elements()}, range, [&](const Shape& at) {
+    return Stretch{&input, at[0]};
+  });
 }
 
 Tensor paste(const Tensor& source, const Tensor& target, const Shape& offset, Range range) {
@@ -58,23 +62,24 @@ Tensor paste(const Tensor& source, const Tensor& target, const Shape& offset, Ra
 
 Tensor pad(const Tensor& input, const Padding& padding, Range range) {
   const Shape strides = dense_strides(input.shape());
-  return tabulate(input.dtype(), range, [&](std::int64_t index) {
-    std::int64_t source = 0;
-    for (std::size_t axis = strides.size(); axis-- > 0;) {
+  Shape padded = input.shape();
+  for (std::size_t axis = 0; axis < padded.size(); ++axis)
+    padded[axis] += padding.before[axis] + padding.after[axis];
+  const Tensor constant = tabulate(input.dtype(), {0, 1}, [&](std::int64_t) { return padding.constant; });
+  return tabulate_stretches(input.dtype(), padded, range, [&](const Shape& at) {
+    Stretch source{&input, 0};
+    for (std::size_t axis = 0; axis < strides.size(); ++axis) {
       const std::int64_t before = padding.before[axis];
-      const std::int64_t after = padding.after[axis];
-      const std::int64_t padded = before + input.shape()[axis] + after;
       const std::int64_t first = std::max<std::int64_t>(-before, 0);
-      const std::int64_t kept = input.shape()[axis] - first - std::max<std::int64_t>(-after, 0);
-      std::int64_t position = index % padded - before - first;
-      if (position < 0 || position >= kept) {
-        if (padding.mode == PadMode::constant) return padding.constant;
-        position = fold_inside(position, kept, padding.mode);
-      }
-      source += (first + position) * strides[axis];
-      index /= padded;
+      const std::int64_t kept = input.shape()[axis] - first - std::max<std::int64_t>(-padding.after[axis], 0);
+      std::int64_t position = at[axis] - before - first;
+      const bool is_inside = position >= 0 && position < kept;
+      source.count = is_inside ? kept - position : 1;
+      if (!is_inside && padding.mode == PadMode::constant) return Stretch{&constant, 0, 0, 1};
+      if (!is_inside) position = fold_inside(position, kept, padding.mode);
+      source.first += (first + position) * strides[axis];
     }
-    return input.bits(source);
+    return source;
   });
 }
 

@@ -142,14 +142,24 @@ Answer inverse_deviations(const Tensor& input, const Lines& lines, double epsilo
 Answer batch_normalization(std::span<const Tensor> inputs, double epsilon, Range range) {
   const Tensor& x = inputs[0];
   const std::int64_t plane = x.info().rank() < 2 ? 1 : dense_strides(x.shape())[1];
+  std::int64_t end_of_plane = 0;
+  Estimate mean;
+  Estimate deviation;
+  double scale = 0;
+  Estimate bias;
   return tabulate(x.dtype(), range, [&](std::int64_t index) {
-    const auto of_channel = [&](int input) {
-      return inputs[input].value(index / plane % inputs[input].elements());
-    };
-    // Other tools fold the mean into the bias, so that it cancels only after several roundings.
-    const Estimate mean(of_channel(3), Loss{.textbook = 8, .narrow = 2} * rounding(of_channel(3)));
-    const Estimate bias(of_channel(2), Loss{.textbook = 2, .narrow = 1} * rounding(of_channel(2)));
-    return (x.value(index) - mean) / sqrt(Estimate(of_channel(4)) + epsilon) * of_channel(1) + bias;
+    if (index >= end_of_plane) {
+      end_of_plane = (index / plane + 1) * plane;
+      const auto of_channel = [&](int input) {
+        return inputs[input].value(index / plane % inputs[input].elements());
+      };
+      // Other tools fold the mean into the bias, so that it cancels only after several roundings.
+      mean = {of_channel(3), Loss{.textbook = 8, .narrow = 2} * rounding(of_channel(3))};
+      bias = {of_channel(2), Loss{.textbook = 2, .narrow = 1} * rounding(of_channel(2))};
+      deviation = sqrt(Estimate(of_channel(4)) + epsilon);
+      scale = of_channel(1);
+    }
+    return (x.value(index) - mean) / deviation * scale + bias;
   });
 }
 

@@ -12,6 +12,10 @@ Bits element_at(const Tensor& tensor, std::span<const std::int64_t> position) {
   return tensor.bits(index_at(position, tensor.shape()));
 }
 
+Stretch rest_of_row(const Tensor& tensor, const Shape& position) {
+  return {&tensor, index_at(position, tensor.shape()), 1, tensor.shape().back() - position.back()};
+}
+
 std::int64_t from_start(const Tensor& indices, Bits bits, std::int64_t extent) {
   const std::int64_t index = to_signed(indices.dtype(), bits);
   return index < 0 ? index + extent : index;
@@ -22,10 +26,11 @@ std::int64_t from_start(const Tensor& indices, Bits bits, std::int64_t extent) {
 Tensor transpose(const Tensor& input, const std::vector<std::size_t>& permutation, Range range) {
   Shape output;
   for (const std::size_t axis : permutation) output.push_back(input.shape()[axis]);
+  const std::int64_t step = output.empty() ? 0 : dense_strides(input.shape())[permutation.back()];
   Shape source = input.shape();
-  return tabulate_positions(input.dtype(), output, range, [&](const Shape& at) {
+  return tabulate_stretches(input.dtype(), output, range, [&](const Shape& at) {
     for (std::size_t axis = 0; axis < output.size(); ++axis) source[permutation[axis]] = at[axis];
-    return element_at(input, source);
+    return Stretch{&input, index_at(source, input.shape()), step};
   });
 }
 
@@ -33,22 +38,23 @@ Tensor concat(std::span<const Tensor> inputs, std::size_t axis, const Shape& out
   Shape starts{0};
   for (const Tensor& input : inputs) starts.push_back(starts.back() + input.shape()[axis]);
   Shape source;
-  return tabulate_positions(inputs[0].dtype(), output, range, [&](const Shape& at) {
+  return tabulate_stretches(inputs[0].dtype(), output, range, [&](const Shape& at) {
     const auto input = std::ranges::upper_bound(starts, at[axis]) - starts.begin() - 1;
     source = at;
     source[axis] -= starts[input];
-    return element_at(inputs[input], source);
+    return rest_of_row(inputs[input], source);
   });
 }
 
 Tensor repeat(const Tensor& input, const Shape& output, Range range) {
   const Shape& shape = input.shape();
   Shape source = input.shape();
-  return tabulate_positions(input.dtype(), output, range, [&](const Shape& at) {
+  return tabulate_stretches(input.dtype(), output, range, [&](const Shape& at) {
     for (std::size_t axis = 0; axis < shape.size(); ++axis) {
       source[axis] = at[output.size() - shape.size() + axis] % shape[axis];
     }
-    return element_at(input, source);
+    return shape.empty() || shape.back() == 1 ? Stretch{&input, index_at(source, shape), 0}
+                                              : rest_of_row(input, source);
   });
 }
 
@@ -75,12 +81,18 @@ Tensor space_to_depth(const Tensor& input, std::int64_t block, bool channels_fir
 Tensor gather(const Tensor& data, const Tensor& indices, std::size_t axis, const Shape& output, Range range) {
   const std::size_t index_rank = indices.shape().size();
   Shape source = data.shape();
-  return tabulate_positions(data.dtype(), output, range, [&](const Shape& at) {
+  const auto place_of = [&](const Shape& at) {
     for (std::size_t i = 0; i < axis; ++i) source[i] = at[i];
     source[axis] =
         from_start(indices, element_at(indices, std::span(at).subspan(axis, index_rank)), data.shape()[axis]);
     for (std::size_t i = axis + 1; i < data.shape().size(); ++i) source[i] = at[i + index_rank - 1];
-    return element_at(data, source);
+    return index_at(source, data.shape());
+  };
+  if (axis + 1 == source.size())
+    return tabulate_positions(data.dtype(), output, range,
+                              [&](const Shape& at) { return data.bits(place_of(at)); });
+  return tabulate_stretches(data.dtype(), output, range, [&](const Shape& at) {
+    return Stretch{&data, place_of(at)};
   });
 }
 

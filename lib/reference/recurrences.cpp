@@ -12,6 +12,7 @@
 #include "reference/sum.hpp"
 #include "reference/tabulate.hpp"
 #include "reference/tile_product.hpp"
+#include "tensor/parallel.hpp"
 #include "tensor/splitmix.hpp"
 
 namespace tensorop::reference {
@@ -37,6 +38,12 @@ class Recurrer {
   Recurrer(Recurrence form, std::span<const Tensor> inputs)
       : form_(std::move(form)), inputs_(inputs.begin(), inputs.end()) {
     inputs_.resize(peepholes_place + 1, Tensor(TensorInfo::none()));
+    for (int direction = 0; direction < directions(); ++direction) {
+      projected_.push_back(weighted(direction, w_place, transposed(direction, w_place),
+                                    form_.steps * form_.batch,
+                                    [&](std::int64_t i) { return inputs_[x_place].value(i); }));
+      transposed_r_.push_back(transposed(direction, r_place));
+    }
   }
 
   [[nodiscard]] Trajectory run(const Settle& settle) const {
@@ -62,9 +69,20 @@ class Recurrer {
     return line * form_.hidden + unit % form_.hidden;
   }
 
-  // Rows times all of a direction's w or r, plus that one's bias.
-  [[nodiscard]] std::vector<Estimate> weighted(int direction, int weights, std::int64_t rows,
-                                               const std::function<double(std::int64_t)>& element) const {
+  [[nodiscard]] std::vector<double> transposed(int direction, int weights) const {
+    const std::int64_t depth = inputs_[weights].shape().back();
+    const std::int64_t width = form_.gates * form_.hidden;
+    std::vector<double> matrix(depth * width);
+    for (std::int64_t j = 0; j < width; ++j)
+      for (std::int64_t k = 0; k < depth; ++k)
+        matrix[k * width + j] = inputs_[weights].value((direction * width + j) * depth + k);
+    return matrix;
+  }
+
+  // Rows times all of a direction's w or r, which `matrix` has transposed, plus that one's bias.
+  template <typename RowElement>
+  [[nodiscard]] std::vector<Estimate> weighted(int direction, int weights, const std::vector<double>& matrix,
+                                               std::int64_t rows, const RowElement& element) const {
     const std::int64_t depth = inputs_[weights].shape().back();
     const std::int64_t width = form_.gates * form_.hidden;
     const auto left = [&](Range some, Range terms, Panel to) {
@@ -73,28 +91,33 @@ class Recurrer {
           to.row(i)[k] = element((some.first + i) * depth + terms.first + k);
     };
     const auto right = [&](Range terms, Range some, Panel to) {
-      for (std::int64_t j = 0; j < some.count; ++j)
-        for (std::int64_t k = 0; k < terms.count; ++k)
-          to.row(k)[j] =
-              inputs_[weights].value((direction * width + some.first + j) * depth + terms.first + k);
+      for (std::int64_t k = 0; k < terms.count; ++k)
+        std::copy_n(&matrix[(terms.first + k) * width + some.first], some.count, to.row(k));
     };
-    std::vector<Estimate> sums(rows * width);
-    for (const Terms terms : {Terms::plain, Terms::magnitudes}) {
-      multiply_tiles(
-          left, right, {0, rows}, {0, width}, depth, terms,
-          [&](std::int64_t row, Range some, const double* values) {
-            for (std::int64_t j = 0; j < some.count; ++j) {
-              Estimate& sum = sums[row * width + some.first + j];
-              if (terms == Terms::plain) {
-                sum.value = values[j];
-                continue;
-              }
-              sum.loss = {cancellation_roundings(depth) * rounding(values[j]), 0, rounding(sum.value)};
-              sum = sum + given(bias_place, (2 * direction + weights - w_place) * width + some.first + j);
-            }
-          });
-    }
+    std::vector<Estimate> sums = room_for_estimates(rows * width);
+    sums.resize(rows * width);
+    const auto set_values = [&](std::int64_t row, Range some, const double* values) {
+      for (std::int64_t j = 0; j < some.count; ++j) sums[row * width + some.first + j].value = values[j];
+    };
+    const double roundings = cancellation_roundings(depth);
+    const auto finish = [&](std::int64_t row, Range some, const double* magnitudes) {
+      for (std::int64_t j = 0; j < some.count; ++j) {
+        Estimate& sum = sums[row * width + some.first + j];
+        sum.loss = {roundings * rounding(magnitudes[j]), 0, rounding(sum.value)};
+        sum = sum + given(bias_place, (2 * direction + weights - w_place) * width + some.first + j);
+      }
+    };
+    const std::int64_t least_columns = std::max<std::int64_t>((1 << 21) / (rows * depth + 1), 48);
+    parallel_for({0, width}, least_columns, [&](Range columns) {
+      multiply_tiles(left, right, {0, rows}, columns, depth, Terms::plain, set_values);
+      multiply_tiles(left, right, {0, rows}, columns, depth, Terms::magnitudes, finish);
+    });
     return sums;
+  }
+
+  template <typename StateElement>
+  [[nodiscard]] std::vector<Estimate> times_r(int direction, const StateElement& element) const {
+    return weighted(direction, r_place, transposed_r_[direction], form_.batch, element);
   }
 
   // Once one element rounds the other way at a tie, two runs soon differ by all the noise of that rounding.
@@ -105,7 +128,7 @@ class Recurrer {
           return float_bits(DType::f32, states[i].value);
         }));
     const double step = parts[1].values.value(0);
-    std::vector<Estimate> sums = weighted(direction, r_place, form_.batch, [&](std::int64_t i) {
+    std::vector<Estimate> sums = times_r(direction, [&](std::int64_t i) {
       return std::isnan(states[i].value) ? NAN : (parts[0].values.value(i) - parts[2].values.value(0)) * step;
     });
     if (std::ranges::count(states, 0, &Estimate::value) == std::ssize(states)) return sums;
@@ -147,9 +170,7 @@ class Recurrer {
   void run_direction(int direction, const Settle& settle, Trajectory& result) const {
     const std::int64_t hidden = form_.hidden;
     const std::int64_t units = form_.batch * hidden;
-    const std::vector<Estimate> projected =
-        weighted(direction, w_place, form_.steps * form_.batch,
-                 [&](std::int64_t i) { return inputs_[x_place].value(i); });
+    const std::vector<Estimate>& projected = projected_[direction];
     std::vector<Estimate> states(units);
     std::vector<Estimate> cells(units);
     for (std::int64_t unit = 0; unit < units; ++unit) {
@@ -168,9 +189,8 @@ class Recurrer {
         return sums[(row * form_.gates + which) * hidden + unit % hidden];
       };
       const std::vector<Estimate> recurrent =
-          form_.quantizes_state
-              ? weighted_in_bytes(direction, states)
-              : weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return states[i].value; });
+          form_.quantizes_state ? weighted_in_bytes(direction, states)
+                                : times_r(direction, [&](std::int64_t i) { return states[i].value; });
       const auto sum = [&](std::int64_t unit, int which) {
         return at(projected, token_of(unit / hidden), unit, which) +
                at(recurrent, unit / hidden, unit, which);
@@ -180,7 +200,7 @@ class Recurrer {
         std::vector<double> reset(units);
         for (std::int64_t unit = 0; unit < units; ++unit)
           reset[unit] = settle(gate(direction, 0, sum(unit, 1)) * states[unit]).value;
-        after_reset = weighted(direction, r_place, form_.batch, [&](std::int64_t i) { return reset[i]; });
+        after_reset = times_r(direction, [&](std::int64_t i) { return reset[i]; });
       }
       for (std::int64_t unit = 0; unit < units; ++unit) {
         const std::int64_t sequence = unit / hidden;
@@ -212,23 +232,32 @@ class Recurrer {
 
   Recurrence form_;
   std::vector<Tensor> inputs_;
+  // For each direction, what all runs share.
+  std::vector<std::vector<Estimate>> projected_;
+  std::vector<std::vector<double>> transposed_r_;
 };
 
 using TrajectoryBounds = std::array<std::vector<double>, 3>;
 
+/// A run settles so many `states`.
 TrajectoryBounds pushed_bounds(const Recurrer& recurrer, const Trajectory& exact, std::int64_t hidden,
-                               const Roundoffs& roundoffs) {
+                               std::uint64_t states, const Roundoffs& roundoffs) {
   // Three runs push at random. The first pushes outwards, as roundings that all go one way.
   constexpr int runs = 4;
   // A push of f64's own size would be lost in rounding.
   const double gain = std::max(1.0, 0x1p16 / roundoffs.own);
+  std::vector<Trajectory> all_pushed(runs);
+  parallel_for({0, runs}, states > 4096 ? 1 : runs, [&](Range some) {
+    for (std::int64_t run = some.first; run < some.first + some.count; ++run) {
+      std::uint64_t draws = (run - 1) * states;
+      all_pushed[run] = recurrer.run([&](const Estimate& state) {
+        const bool upwards = run == 0 ? state.value > 0 : (splitmix(0, ++draws) & 1) != 0;
+        return state.value + (upwards ? gain : -gain) * roundoffs.bound(state) / (run == 0 ? 4 : 1);
+      });
+    }
+  });
   TrajectoryBounds squares;
-  std::uint64_t draws = 0;
-  for (int run = 0; run < runs; ++run) {
-    const Trajectory pushed = recurrer.run([&](const Estimate& state) {
-      const bool upwards = run == 0 ? state.value > 0 : (splitmix(0, ++draws) & 1) != 0;
-      return state.value + (upwards ? gain : -gain) * roundoffs.bound(state) / (run == 0 ? 4 : 1);
-    });
+  for (const Trajectory& pushed : all_pushed) {
     for (std::size_t output = 0; output < exact.size(); ++output) {
       squares.at(output).resize(exact.at(output).size());
       for (std::size_t i = 0; i < exact.at(output).size(); ++i) {
@@ -254,7 +283,8 @@ TrajectoryBounds pushed_bounds(const Recurrer& recurrer, const Trajectory& exact
 
 ActivationFunction activation_named(std::string_view name, double alpha, double beta) {
   const auto bent = [](const Estimate& x) {
-    return function_of(x, std::tanh(x.value), 1 - std::pow(std::tanh(x.value), 2));
+    const double value = std::tanh(x.value);
+    return function_of(x, value, 1 - value * value);
   };
   // Other tools approximate these with an absolute error.
   const auto roughly = [](Estimate y) {
@@ -267,7 +297,8 @@ ActivationFunction activation_named(std::string_view name, double alpha, double 
       {"tanh", [=](const Estimate& x) { return roughly(bent(x)); }},
       {"sigmoid",
        [=](const Estimate& x) {
-         return roughly(function_of(x, sigmoid(x.value), sigmoid(x.value) * sigmoid(-x.value)));
+         const double value = sigmoid(x.value);
+         return roughly(function_of(x, value, value * sigmoid(-x.value)));
        }},
       {"affine", [=](const Estimate& x) { return alpha * x + beta; }},
       {"leakyrelu", [=](const Estimate& x) { return x.value < 0 ? alpha * x : x; }},
@@ -297,10 +328,12 @@ ActivationFunction activation_named(std::string_view name, double alpha, double 
 }
 
 std::vector<Answer> recur(const Recurrence& form, std::span<const Tensor> inputs) {
-  const Recurrer recurrer(form, inputs);
+  const auto recurrer = std::make_shared<const Recurrer>(form, inputs);
+  std::uint64_t states = 0;
   // A few runs can miss what a unit keeps of its last steps, where their pushes happen to cancel. A golden is
   // allowed some of that outright, fading so that it does not pile up.
-  const auto exact = std::make_shared<const Trajectory>(recurrer.run([](const Estimate& state) {
+  const auto exact = std::make_shared<const Trajectory>(recurrer->run([&](const Estimate& state) {
+    ++states;
     return Estimate(state.value, {0, state.loss.textbook / 2, state.loss.narrow / 2});
   }));
   // The outputs share their runs.
@@ -314,7 +347,8 @@ std::vector<Answer> recur(const Recurrence& form, std::span<const Tensor> inputs
                          [=, hidden = form.hidden](const Roundoffs& roundoffs) {
                            const auto [entry, is_new] =
                                known->try_emplace({roundoffs.own, roundoffs.textbook, roundoffs.narrow});
-                           if (is_new) entry->second = pushed_bounds(recurrer, *exact, hidden, roundoffs);
+                           if (is_new)
+                             entry->second = pushed_bounds(*recurrer, *exact, hidden, states, roundoffs);
                            return entry->second.at(output);
                          });
   }

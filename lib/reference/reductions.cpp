@@ -4,7 +4,6 @@
 #include <cmath>
 #include <compare>
 #include <functional>
-#include <map>
 #include <vector>
 
 #include "reference/line_notes.hpp"
@@ -23,10 +22,14 @@ std::partial_ordering order(DType type, Bits left, Bits right) {
   return is_signed_integer(type) ? to_signed(type, left) <=> to_signed(type, right) : left <=> right;
 }
 
-Bits extreme(bool greatest, DType type, const Line<Bits>& elements) {
+[[gnu::flatten]] Bits extreme(bool greatest, DType type, const Line<Bits>& elements) {
   Bits best = greatest ? (is_signed_integer(type) ? highest_of(type) + 1 : 0) : highest_of(type);
   if (is_float(type)) best = float_bits(type, greatest ? -HUGE_VAL : HUGE_VAL);
   for (const Bits bits : elements) {
+    // Most elements plainly lose.
+    if (greatest ? to_double(type, bits) < to_double(type, best)
+                 : to_double(type, bits) > to_double(type, best))
+      continue;
     if (is_nan(type, bits)) return bits;
     const std::partial_ordering relation = order(type, bits, best);
     // Of equals, +0 is greater than -0.
@@ -145,11 +148,30 @@ struct RunningSum {
   }
 };
 
+/// How many lines of one axis interleave.
+std::int64_t interleaved(const Lines& lines) {
+  return lines.length() > 1 ? lines.index(0, 1) : 1;
+}
+
 // Steps between the sums that are noted, so that the notes of all lines that interleave fit together.
 std::int64_t steps_between_notes(const Lines& lines) {
   constexpr std::int64_t most_notes = 1 << 16;
-  const std::int64_t interleaved = lines.length() > 1 ? lines.index(0, 1) : 1;
-  return std::max(LineNotes::shortest_line, lines.length() * interleaved / most_notes);
+  return std::max(LineNotes::shortest_line, lines.length() * interleaved(lines) / most_notes);
+}
+
+/// Of each line that the range touches, the element that its sum comes to first.
+Shape entries_of(const Lines& lines, Range range, bool reverse) {
+  const std::int64_t spacing = interleaved(lines);
+  const std::int64_t slab = lines.length() * spacing;
+  Shape entries;
+  for (std::int64_t i = 0; i < range.count;) {
+    const std::int64_t index = range.first + (reverse ? range.count - 1 - i : i);
+    const std::int64_t in_slab = reverse ? slab - 1 - index % slab : index % slab;
+    const bool is_entry = std::min(i, in_slab) < spacing;
+    if (is_entry) entries.push_back(index);
+    i += is_entry ? 1 : slab - in_slab;
+  }
+  return entries;
 }
 
 }  // namespace
@@ -195,13 +217,9 @@ Answer scan(Reduction reduction, bool exclusive, bool reverse, const Tensor& inp
   const DType type = input.dtype();
   Tensor result(TensorInfo{type, {range.count}});
   if (range.count == 0) return result;
-  std::vector<Estimate> estimates(is_float(type) ? range.count : 0);
-  // Each line that the range touches, with the element that its sum comes to first.
-  std::map<std::int64_t, std::int64_t> touched;
-  for (std::int64_t i = 0; i < range.count; ++i) {
-    const std::int64_t index = range.first + (reverse ? range.count - 1 - i : i);
-    touched.try_emplace(lines.line_of(index), index);
-  }
+  const std::int64_t reals = is_float(type) ? range.count : 0;
+  std::vector<Estimate> estimates = room_for_estimates(reals);
+  estimates.resize(reals);
   const std::int64_t length = lines.length();
   const std::int64_t stride = steps_between_notes(lines);
   const auto directed = [&](std::int64_t position) { return reverse ? length - 1 - position : position; };
@@ -218,7 +236,8 @@ Answer scan(Reduction reduction, bool exclusive, bool reverse, const Tensor& inp
       return sums;
     });
   };
-  for (const auto& [line, entry] : touched) {
+  for (const std::int64_t entry : entries_of(lines, range, reverse)) {
+    const std::int64_t line = lines.line_of(entry);
     const std::int64_t note = LineNotes::in_use() ? directed(lines.position_of(entry)) / stride : 0;
     RunningSum sum = note > 0 ? (*noted_sums(line))[note] : start;
     for (std::int64_t step = note * stride; step < length; ++step) {

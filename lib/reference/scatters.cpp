@@ -19,7 +19,8 @@ class Scattered {
         values_(tabulate(type_, range, [&](std::int64_t i) { return data.bits(i); })) {
     if (!is_float(type_) || (reduction != "add" && reduction != "mul")) return;
     spreads_.resize(range.count);
-    for (std::int64_t i = 0; i < range.count; ++i) totals_.push_back(values_.value(i));
+    totals_.resize(range.count);
+    for (std::int64_t i = 0; i < range.count; ++i) totals_[i] = values_.value(i);
   }
 
   /// Passes over what lies outside the range.
@@ -34,10 +35,9 @@ class Scattered {
 
   [[nodiscard]] Answer answer() const {
     if (spreads_.empty()) return values_;
-    std::vector<Estimate> estimates;
-    for (std::int64_t i = 0; i < values_.elements(); ++i)
-      estimates.emplace_back(totals_[i], Loss{.textbook = spreads_[i], .narrow = spreads_[i]});
-    return {values_.info(), std::move(estimates)};
+    return tabulate(type_, {0, values_.elements()}, [&](std::int64_t i) {
+      return Estimate(totals_[i], Loss{.textbook = spreads_[i], .narrow = spreads_[i]});
+    });
   }
 
  private:
@@ -103,8 +103,10 @@ Answer scatter_elements(const Tensor& data, const Tensor& indices, const Tensor&
     first = range.first / to * from;
     end = std::min(end, ((range.first + range.count - 1) / to + 1) * from);
   }
-  for (std::int64_t i = first; i < end; ++i) {
-    Shape at = coordinates_at(i, indices.shape());
+  Odometer position(indices.shape(), {first, end - first});
+  Shape at;
+  for (std::int64_t i = first; i < end; ++i, position.advance()) {
+    at = position.at();
     at[axis] = position_at(indices, i, data.shape()[axis]);
     result.apply(index_at(at, data.shape()), updates, {i, 1});
   }

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <compare>
-#include <numeric>
 
 #include "reference/coordinates.hpp"
 #include "reference/tabulate.hpp"
@@ -13,14 +11,19 @@
 namespace tensorop::reference {
 namespace {
 
-std::weak_ordering order_of(DType type, Bits a, Bits b) {
-  if (is_signed_integer(type)) return to_signed(type, a) <=> to_signed(type, b);
-  if (!is_float(type)) return a <=> b;
-  const double x = to_double(type, a);
-  const double y = to_double(type, b);
-  if (std::isnan(x) || std::isnan(y)) return std::isnan(x) <=> std::isnan(y);
-  return (x > y) <=> (x < y);
+/// A number that is in the element's order: NaNs are equal and the greatest, and -0 equals +0.
+inline Bits rank_of(DType type, Bits bits) {
+  constexpr Bits middle = Bits{1} << 63;
+  if (is_signed_integer(type)) return middle + static_cast<Bits>(to_signed(type, bits));
+  if (!is_float(type)) return bits;
+  const double value = to_double(type, bits);
+  if (std::isnan(value)) return UINT64_MAX;
+  const auto size = std::bit_cast<std::int64_t>(std::abs(value));
+  return middle + static_cast<Bits>(value < 0 ? -size : size);
 }
+
+/// A rank and a position.
+using Ranked = std::pair<Bits, std::int64_t>;
 
 // A tensor as lines along one axis.
 struct AxisLines {
@@ -41,23 +44,21 @@ struct AxisLines {
 Shape first_in_order(const Tensor& input, const AxisLines& lines, std::int64_t line, std::int64_t k,
                      bool largest) {
   const std::int64_t start = lines.at(line, 0);
-  const auto precedes = [&](std::int64_t a, std::int64_t b) {
-    const auto order =
-        order_of(input.dtype(), input.bits(start + a * lines.inner), input.bits(start + b * lines.inner));
-    return std::is_eq(order) ? a < b : std::is_gt(order) == largest;
-  };
   // The best so far are cut back to k whenever there are twice as many.
-  Shape best;
-  const auto cut = [&] {
-    std::ranges::sort(best, precedes);
-    best.resize(k);
-  };
+  std::vector<Ranked> best;
+  best.reserve(std::min(2 * k, lines.length));
   for (std::int64_t position = 0; k > 0 && position < lines.length; ++position) {
-    if (position < 2 * k || precedes(position, best[k - 1])) best.push_back(position);
-    if (std::ssize(best) == 2 * k) cut();
+    const Bits rank = rank_of(input.dtype(), input.bits(start + position * lines.inner));
+    const Ranked next{largest ? ~rank : rank, position};
+    if (position < 2 * k || next < best[k - 1]) best.push_back(next);
+    if (std::ssize(best) < 2 * k) continue;
+    std::nth_element(best.begin(), best.begin() + k - 1, best.end());
+    best.resize(k);
   }
-  cut();
-  return best;
+  std::sort(best.begin(), best.end());
+  Shape positions(k);
+  for (std::int64_t i = 0; i < k; ++i) positions[i] = best[i].second;
+  return positions;
 }
 
 Tensor i64_tensor(const Shape& values, Shape shape) {
@@ -68,12 +69,12 @@ Tensor i64_tensor(const Shape& values, Shape shape) {
 Tensor slices_at(const Tensor& input, std::size_t axis, const Shape& positions) {
   Shape shape = input.shape();
   shape[axis] = std::ssize(positions);
-  const auto element = [&](std::int64_t index) {
-    Shape at = coordinates_at(index, shape);
-    at[axis] = positions[at[axis]];
-    return input.bits(index_at(at, input.shape()));
+  const AxisLines lines(input.shape(), axis);
+  const Shape around_axis{product(std::span(shape).first(axis)), shape[axis], lines.inner};
+  const auto slice = [&](const Shape& at) {
+    return Stretch{&input, (at[0] * lines.length + positions[at[1]]) * lines.inner + at[2]};
   };
-  return tabulate(input.dtype(), {0, product(shape)}, element).reshaped(shape);
+  return tabulate_stretches(input.dtype(), around_axis, {0, product(shape)}, slice).reshaped(shape);
 }
 
 // The start and the end of a box along each axis.
@@ -140,16 +141,18 @@ Tensor hardmax(const Tensor& input, std::size_t axis) {
 }
 
 Tensor non_zero(const Tensor& input) {
-  Shape found;
-  for (std::int64_t i = 0; i < input.elements(); ++i) {
-    if (input.value(i) != 0) found.push_back(i);
+  std::int64_t count = 0;
+  const std::int64_t elements = input.elements();
+  for (std::int64_t i = 0; i < elements; ++i) count += input.value(i) != 0 ? 1 : 0;
+  const int rank = input.info().rank();
+  Tensor result({DType::i64, {rank, count}});
+  Odometer position(input.shape(), {0, elements});
+  for (std::int64_t i = 0, found = 0; found < count; ++i, position.advance()) {
+    // A zero's coordinates are written over by the next.
+    for (int axis = 0; axis < rank; ++axis) result.set_bits(axis * count + found, position.at()[axis]);
+    found += input.value(i) != 0 ? 1 : 0;
   }
-  const std::int64_t count = std::ssize(found);
-  const auto element = [&](std::int64_t i) -> Bits {
-    return coordinates_at(found[i % count], input.shape())[i / count];
-  };
-  return tabulate(DType::i64, {0, input.info().rank() * count}, element)
-      .reshaped({input.info().rank(), count});
+  return result;
 }
 
 Tensor compress(const Tensor& input, const Tensor& condition, std::size_t axis) {
@@ -162,31 +165,36 @@ Tensor compress(const Tensor& input, const Tensor& condition, std::size_t axis) 
 
 std::vector<Answer> unique(const Tensor& input, std::size_t axis, bool sorted) {
   const AxisLines lines(input.shape(), axis);
-  const auto slice_below = [&](std::int64_t a, std::int64_t b) {
-    for (std::int64_t line = 0; line < lines.count; ++line) {
-      const auto order =
-          order_of(input.dtype(), input.bits(lines.at(line, a)), input.bits(lines.at(line, b)));
-      if (std::is_neq(order)) return std::is_lt(order);
+  const auto rank_at = [&](std::int64_t line, std::int64_t position) {
+    return rank_of(input.dtype(), input.bits(lines.at(line, position)));
+  };
+  // Each slice has the rank of its first element at hand.
+  const auto slice_below = [&](const Ranked& a, const Ranked& b) {
+    if (a.first != b.first) return a.first < b.first;
+    for (std::int64_t line = 1; line < lines.count; ++line) {
+      if (rank_at(line, a.second) != rank_at(line, b.second))
+        return rank_at(line, a.second) < rank_at(line, b.second);
     }
     return false;
   };
-  Shape order(lines.length);
-  std::iota(order.begin(), order.end(), 0);
+  std::vector<Ranked> order(lines.length);
+  for (std::int64_t i = 0; i < lines.length; ++i) order[i] = {lines.count > 0 ? rank_at(0, i) : 0, i};
   std::ranges::stable_sort(order, slice_below);
-  std::vector<Shape> sets;
-  for (const std::int64_t position : order) {
-    if (sets.empty() || slice_below(sets.back().front(), position)) sets.emplace_back();
-    sets.back().push_back(position);
+  std::vector<Range> sets;  // Of `order`.
+  for (std::int64_t i = 0; i < lines.length; ++i) {
+    if (i == 0 || slice_below(order[i - 1], order[i])) sets.push_back({i, 0});
+    ++sets.back().count;
   }
-  if (!sorted) std::ranges::sort(sets);
+  if (!sorted) std::ranges::sort(sets, {}, [&](Range set) { return order[set.first].second; });
 
   Shape firsts;
   Shape counts;
   Shape inverse(lines.length);
-  for (const Shape& set : sets) {
-    for (const std::int64_t position : set) inverse[position] = std::ssize(firsts);
-    firsts.push_back(set.front());
-    counts.push_back(std::ssize(set));
+  for (const Range set : sets) {
+    for (const Ranked& slice : std::span(order).subspan(set.first, set.count))
+      inverse[slice.second] = std::ssize(firsts);
+    firsts.push_back(order[set.first].second);
+    counts.push_back(set.count);
   }
   return {slices_at(input, axis, firsts), i64_tensor(firsts, {std::ssize(sets)}),
           i64_tensor(inverse, {lines.length}), i64_tensor(counts, {std::ssize(sets)})};

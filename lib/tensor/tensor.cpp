@@ -1,20 +1,19 @@
 #include "tensor/tensor.hpp"
 
 #include <fmt/ranges.h>
-#include <sys/mman.h>
 
 #include <algorithm>
 #include <cstdlib>
 #include <utility>
 
 #include "tensor/error.hpp"
+#include "tensor/huge_pages.hpp"
 #include "tensor/text.hpp"
 
 namespace tensorop {
 namespace {
 
 std::shared_ptr<std::byte> allocate(const TensorInfo& info) {
-  constexpr std::size_t huge_page = 2 << 20;
   const auto size = static_cast<std::size_t>(info.bytes());
   const bool large = size >= huge_page;
   void* memory = nullptr;
@@ -23,8 +22,7 @@ std::shared_ptr<std::byte> allocate(const TensorInfo& info) {
     throw unsupported("the host has no {} of memory for a tensor of {}", format_bytes(info.bytes()),
                       describe(info));
   }
-  // Faulting in small pages costs more than filling them.
-  if (large) madvise(memory, size, MADV_HUGEPAGE);
+  prefer_huge_pages(memory, size);
   return {static_cast<std::byte*>(memory), std::free};
 }
 
