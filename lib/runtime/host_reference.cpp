@@ -58,10 +58,13 @@ void HostReference::for_each_part(int output, Range range,
   constexpr std::int64_t least_work = 1 << 16;
   // A few output elements can be much work, as in a global pool.
   const std::int64_t elements = std::max<std::int64_t>(info(output).elements(), 1);
-  const std::int64_t work_each =
-      std::max({operation_.sum_length, operation_.bytes / elements / 4, std::int64_t{1}});
+  const std::int64_t own_work = std::max(operation_.bytes / elements / 4, std::int64_t{1});
+  // Elements may share a long line, as those of an FFT do. Each share then has that to go over.
+  const std::int64_t least_share =
+      std::max(least_work / std::max(operation_.sum_length, own_work),
+               operation_.sum_length / std::max(operation_.flops / elements, own_work));
   const std::int64_t step = block();
-  parallel_for(range, least_work / work_each, [&](Range share) {
+  parallel_for(range, least_share, [&](Range share) {
     const reference::LineNotes::Use remember(notes_->lines);
     for (std::int64_t done = 0; done < share.count; done += step) {
       const Range part{share.first + done, std::min(step, share.count - done)};

@@ -21,6 +21,14 @@ bool may_be_far(const Allowance& allowed, DType type, bool beyond_common) {
   return allowed.shared_error() && (beyond_common || allowed.common().rtol > least_fault(type) / 3);
 }
 
+BoundedAnswer copy_of_part(const BoundedAnswer& all, Range range) {
+  BoundedAnswer part{range, Tensor(TensorInfo{all.values.dtype(), {range.count}}), all.common};
+  std::ranges::copy(all.values.view(range).bytes(), part.values.bytes().begin());
+  if (!all.atols.empty())
+    part.atols.assign(all.atols.begin() + range.first, all.atols.begin() + range.first + range.count);
+  return part;
+}
+
 }  // namespace
 
 Check::Check(const Operation& operation, std::vector<Value> inputs, CheckOptions options)
@@ -65,10 +73,22 @@ const Tensor& Check::answer(int output) {
 
 const std::vector<BoundedAnswer>& Check::samples(int output) {
   if (samples_.contains(output)) return samples_[output];
-  std::vector<BoundedAnswer> taken;
-  for (const Range range : ranges_to_check(reference_.info(output).shape,
-                                           affordable_elements(reference_.operation(), output, 1 << 20)))
-    taken.push_back(take(output, range, Against::reference));
+  const TensorInfo& info = reference_.info(output);
+  const std::vector<Range> ranges =
+      ranges_to_check(info.shape, affordable_elements(reference_.operation(), output, 1 << 20));
+  std::vector<BoundedAnswer> taken(ranges.size());
+  if (reference_.operation().whole_reference) {
+    // Each part's bounds would cost as much as all of them.
+    const BoundedAnswer all = take(output, {0, info.elements()}, Against::reference);
+    std::ranges::transform(ranges, taken.begin(), [&](Range range) { return copy_of_part(all, range); });
+  } else if (!ranges.empty()) {
+    // The first loads what the others share. They go side by side, since a short one may take a long line.
+    taken[0] = take(output, ranges[0], Against::reference);
+    parallel_for({1, std::ssize(ranges) - 1}, 1, [&](Range some) {
+      for (std::int64_t i = some.first; i < some.first + some.count; ++i)
+        taken[i] = take(output, ranges[i], Against::reference);
+    });
+  }
   return samples_[output] = std::move(taken);
 }
 
