@@ -101,14 +101,14 @@ uvec4 chunk_in(uvec4 words, int index, int bytes) {
 #define STORE(words, index, bytes, chunk)                                                   \
   {                                                                                         \
     uvec4 stored = chunk;                                                                   \
-    int unit = (index) * ((bytes) / 4);                                                     \
+    int stored_at = (index) * ((bytes) / 4);                                                     \
     if ((bytes) < 4) {                                                                      \
       STORE_NARROW(words, index, bytes, stored.x)                                           \
     }                                                                                       \
-    if ((bytes) >= 4) words[unit] = stored.x;                                               \
-    if ((bytes) >= 8) words[unit + 1] = stored.y;                                           \
-    if ((bytes) == 16) words[unit + 2] = stored.z;                                          \
-    if ((bytes) == 16) words[unit + 3] = stored.w;                                          \
+    if ((bytes) >= 4) words[stored_at] = stored.x;                                               \
+    if ((bytes) >= 8) words[stored_at + 1] = stored.y;                                           \
+    if ((bytes) == 16) words[stored_at + 2] = stored.z;                                          \
+    if ((bytes) == 16) words[stored_at + 3] = stored.w;                                          \
   }
 
 // A load under a condition becomes a branch. Loading in any case, from a safe place, keeps the loads in flight
