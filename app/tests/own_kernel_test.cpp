@@ -52,7 +52,7 @@ void main() {
 }
 
 TEST_CASE_FIXTURE(OwnKernels, "a store on either side of an input or an output is seen on each API") {
-  const std::string work = "y[i] = x[i]; if (i == 0) { SLIP; }";
+  const std::string work = "float before = y[i]; y[i] = x[i]; if (i == 0) { SLIP; }";
   std::vector<std::string> files;
   for (const std::string& version : shader_versions())
     write(files.emplace_back(version.substr(0, 3) + ".comp"), shader_doing(version, work));
@@ -71,12 +71,13 @@ TEST_CASE_FIXTURE(OwnKernels, "a store on either side of an input or an output i
     expect(with("y[i - 9000] = 7.0f"), 1,
            {"before the start: 1 beyond the 21 elements of out0, at flat index -9000"});
     expect(with("y[i + 21] = x[i + 21]"), 1, {"past the end: 1 beyond the 21 elements of out0"});
+    expect(with("if (before > 1e30f) x[i] = 7.0f"), 1, {"changed in an input"});
     expect(with("y[i] = max(x[i], x[i + 21])"), 1, {"computed from outside an input"});
   }
 }
 
 TEST_CASE_FIXTURE(OwnKernels,
-                  "a shader whose loops the driver ends is inconclusive, unless it is wrong anyway") {
+                  "a shader whose loops the driver ends is inconclusive") {
   for (const std::string& version : shader_versions()) {
     write("sum.comp", shader_doing(version, R"(float sum = 0.0;
   for (int j = 0; j < x.length(); ++j) sum += x[j];
@@ -93,7 +94,8 @@ TEST_CASE_FIXTURE(OwnKernels,
     expect(sum("run", 65000, -1, 0), 1);
     expect(sum("run", 100000, 1, 0), 3, {"after 65,535 rounds"});
     expect(sum("bench", 100000, 1, 0) + " --hot", 3, {"after 65,535 rounds"});
-    expect(sum("run", 100000, 1, 1), 1, {"written past the end", "after 65,535 rounds"});
+    expect(sum("run", 65000, 1, 1), 1, {"written past the end"});
+    expect(sum("run", 100000, 1, 1), 3, {"after 65,535 rounds"});
     expect(neg("run neg rand:f32:70000", "all.comp", "--global 1"), 3, {"after 65,535 rounds"});
   }
 }

@@ -179,9 +179,9 @@ void Executable::audit_own_kernel() {
     compiled_.run(driver().timer, frame, false);
   });
   loops_are_ended_ = shader && shader->loops_were_ended();
-  if (loops_are_ended_) audit_->excuse_unwritten();
+  if (loops_are_ended_) audit_->excuse_faults();
   // The others' guards would not hold it.
-  if (!audit_->write_faults().empty()) frames_.resize(1);
+  if (loops_are_ended_ || !audit_->write_faults().empty()) frames_.resize(1);
 }
 
 void Executable::retune(const std::string& candidate) {

@@ -73,18 +73,15 @@ WriteAudit::WriteAudit(const Launch& launch, const Program& program, const Frame
   for (Watched& input : inputs_) input.contents = {contents_of(*input.tensor)};
   for (std::size_t fill = 0; fill < audit_fills.size(); ++fill) {
     run_over(fill, run);
-    if (fill == 0) find_changed_inputs();
     look_after(fill);
   }
-  for (const Watched& input : inputs_) note_outside(input);
+  for (Watched& input : inputs_) {
+    for (const std::int64_t index : input.changed) note(Kind::input_changed, input.argument, index);
+    if (input.changed.empty()) input.contents.clear();
+    note_outside(input);
+  }
   for (const Watched& output : written_) judge(output, run);
   written_.clear();
-}
-
-void WriteAudit::excuse_unwritten() {
-  std::erase_if(write_faults_, [](const WriteFault& fault) {
-    return fault.kind == Kind::never_written || fault.kind == Kind::reads_unwritten;
-  });
 }
 
 void WriteAudit::restore_inputs() const {
@@ -100,19 +97,12 @@ void WriteAudit::run_over(std::size_t fill, const std::function<void()>& run) co
   run();
 }
 
-void WriteAudit::find_changed_inputs() {
-  for (Watched& input : inputs_) {
-    const Bytes now = contents_of(*input.tensor);
-    if (now == input.contents.front()) {
-      input.contents.clear();
-      continue;
-    }
-    const TensorInfo& info = input.argument.info;
-    for (std::int64_t i = 0; i < info.elements(); ++i) {
-      if (!std::ranges::equal(bytes_of_element(now, i, info),
-                              bytes_of_element(input.contents.front(), i, info)))
-        note(Kind::input_changed, input.argument, i);
-    }
+void WriteAudit::Watched::look_for_changes() {
+  const Bytes now = contents_of(*tensor);
+  if (now == contents.front()) return;
+  for (std::int64_t i = 0; i < argument.info.elements(); ++i) {
+    if (!std::ranges::equal(bytes_of_element(now, i, argument.info), bytes_of_element(contents.front(), i, argument.info)))
+      changed.insert(i);
   }
 }
 
@@ -124,7 +114,10 @@ void WriteAudit::Watched::look_outside(std::byte fill) {
 }
 
 void WriteAudit::look_after(std::size_t fill) {
-  for (Watched& input : inputs_) input.look_outside(fill_round_inputs(fill));
+  for (Watched& input : inputs_) {
+    input.look_for_changes();
+    input.look_outside(fill_round_inputs(fill));
+  }
   for (Watched& output : written_) {
     if (output.argument.kind == OwnArgument::Kind::output)
       output.contents.push_back(contents_of(*output.tensor));

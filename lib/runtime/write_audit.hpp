@@ -40,8 +40,8 @@ class WriteAudit {
 
   [[nodiscard]] const std::vector<WriteFault>& write_faults() const { return write_faults_; }
 
-  /// Drops the faults that a right kernel has too if the driver ends its loops early.
-  void excuse_unwritten();
+  /// For a kernel whose loops the driver ends early: even a right one may then write anywhere, or nowhere.
+  void excuse_faults() { write_faults_.clear(); }
 
   /// Puts back the inputs that the kernel changes, so that the next run's values are those of one launch.
   void restore_inputs() const;
@@ -54,13 +54,14 @@ class WriteAudit {
     std::int64_t writable_bytes = 0;
     std::vector<Bytes> contents;  // An input's before any run, if it changes; an output's after each fill.
     std::set<std::int64_t> outside;
+    std::set<std::int64_t> changed;
 
+    void look_for_changes();
     void look_outside(std::byte fill);
   };
 
   void run_over(std::size_t fill, const std::function<void()>& run) const;
   void look_after(std::size_t fill);
-  void find_changed_inputs();
   [[nodiscard]] bool repeats(const Watched& output, const std::function<void()>& run) const;
   void judge(const Watched& output, const std::function<void()>& run);
   void note_outside(const Watched& buffer);

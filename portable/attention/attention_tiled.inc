@@ -118,9 +118,9 @@ INLINE void stage_values(CONTEXT Task task, Keys keys, int first_key, int first,
   int start = task.value_tile * TILE_VALUES + 4 * (item & (16 * BLOCKS - 1));
   UNROLL for (int i = 0; i < STEP * 16 * BLOCKS; i += GROUP_SIZE) {
     int line = (i + item) / (16 * BLOCKS);
-    int key = min(first_key + first + (line >> 2) + 16 * (line & 3), keys.end - 1);
-    int index = STRIDED(arg_v_stride, task.sequence, task.kv_head, key) + start;
-    SET_FOUR(STAGE + i + item, load_values(PASS index, arg_value_size - start) * gain);
+    int key = first_key + first + (line >> 2) + 16 * (line & 3);
+    int index = STRIDED(arg_v_stride, task.sequence, task.kv_head, min(key, keys.end - 1)) + start;
+    SET_FOUR(STAGE + i + item, load_values(PASS index, key < keys.end ? arg_value_size - start : 0) * gain);
   }
 }
 

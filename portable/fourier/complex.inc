@@ -30,6 +30,11 @@ INLINE Complex times(Complex a, Complex b) {
   return complex_of(multiply_add(a.re, b.re, -(a.im * b.im)), multiply_add(a.re, b.im, a.im * b.re));
 }
 
+// A compiler must not put the factor off until after a sum.
+INLINE Complex scaled(Complex z, Real factor) {
+  return complex_of(exactly(z.re * factor), exactly(z.im * factor));
+}
+
 INLINE Complex times_minus_i(Complex z) {
   return complex_of(z.im, -z.re);
 }

@@ -7,6 +7,7 @@
 //   WINDOW_TYPE               defined if a frame is multiplied by a window
 //   CHIRPED, arg_chirp        1 in Bluestein's algorithm; where `tables` has the chirp
 //   INVERSE, MIRRORED         1 for an inverse transform; 1 if the signal is the first half of a real one's spectrum
+//   TABLES_TYPE, DIVISOR      of the constants; what an inverse still has to be divided by at the end
 //   arg_length, arg_bins      the transform's length, and the bins that are kept
 //   arg_samples, arg_inner    the signal's extents
 //   arg_frames, arg_hop       frames in a signal, and samples from one to the next
@@ -40,18 +41,18 @@ INLINE Complex point_of(CONTEXT int line, int point, bool in_pairs) {
   return ON(CHIRPED) ? times(z, TABLE_AT(arg_chirp + min(point, arg_length - 1))) : z;
 }
 
-INLINE Real over_the_length(CONTEXT Real sum) {
+INLINE Real normalized(Real sum) {
 #if REAL_BYTES == 8
-  return sum / to_real(arg_length);
+  return sum / DIVISOR;
 #else
-  return quotient(sum, to_real(arg_length));
+  return quotient(sum, DIVISOR);
 #endif
 }
 
 INLINE void store_bin(CONTEXT int line, int bin, Complex z) {
   if (bin >= arg_bins) return;
   if (ON(CHIRPED)) z = times(conjugate(z), TABLE_AT(arg_chirp + bin));
-  if (ON(INVERSE)) z = complex_of(over_the_length(PASS z.re), over_the_length(PASS -z.im));
+  if (ON(INVERSE)) z = complex_of(normalized(z.re), normalized(-z.im));
   uint4 chunk = as_chunk(element_of(z.re, Y_TYPE));
   if (Y_PARTS == 2) chunk = with_lane(chunk, 1, Y_TYPE, element_of(z.im, Y_TYPE));
   int index = over_inner(line) * (arg_bins - 1) * arg_inner + line + bin * arg_inner;

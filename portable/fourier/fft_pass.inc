@@ -10,6 +10,7 @@
 //   TWIDDLES, arg_twiddles       1 if `span` is not 1; where `tables` has its twiddles, as [SIZE, span]
 //   FILTERS, arg_filter          1 if the pass ends the first transform of Bluestein's algorithm; the chirp's spectrum
 //   IN_PAIRS                     1 if a real line is taken as a complex one of half its length; arg_twiddles then parts them
+//   SHRINKS                      1 if each stage first divides by a power of two, so that an inverse cannot overflow on the way
 //   arg_tasks, arg_stride, arg_span  transforms in all, and in a line; as above
 
 #include "elements.inc"
@@ -81,8 +82,8 @@ INLINE void store_real_spectra(CONTEXT int item) {
   UNROLL_BY_4 for (int number = item; number < LINES * SIZE; number += GROUP_SIZE) {
     int transform = ON(STORES_ACROSS) ? modulo_constant(number, LINES) : divide_by_constant(number, SIZE);
     int bin = ON(STORES_ACROSS) ? divide_by_constant(number, LINES) : modulo_constant(number, SIZE);
-    Complex own = 0.5f * points[slot_of(transform, bin)];
-    Complex mirrored = 0.5f * conjugate(points[slot_of(transform, bin == 0 ? 0 : SIZE - bin)]);
+    Complex own = scaled(points[slot_of(transform, bin)], ON(SHRINKS) ? 0.25f : 0.5f);
+    Complex mirrored = scaled(conjugate(points[slot_of(transform, bin == 0 ? 0 : SIZE - bin)]), ON(SHRINKS) ? 0.25f : 0.5f);
     Complex odd = times(times_minus_i(own - mirrored), TABLE_AT(arg_twiddles + bin));
     store_point(PASS transform, bin, own + mirrored + odd);
     store_point(PASS transform, SIZE + bin, own + mirrored - odd);

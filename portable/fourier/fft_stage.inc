@@ -22,6 +22,7 @@
     UNROLL for (int i = 0; i < RADIX; ++i) {
       int point = at.y + i * BUTTERFLIES;
       held[turn][i] = loads ? loaded(PASS at.x, point) : points[slot_of(at.x, point)];
+      if (ON(SHRINKS) && is_first) held[turn][i] = scaled(held[turn][i], RADIX > 8 ? 0.0625f : RADIX > 4 ? 0.125f : RADIX > 2 ? 0.25f : 1.0f / to_float(RADIX));
       if (STAGE > 0 && i > 0) held[turn][i] = times(held[turn][i], ROOT(RADIX + (i - 1) * SPAN + modulo_constant(at.y, SPAN)));
     }
   }

@@ -66,7 +66,8 @@ class FourierLaunches {
         local_points_(to.features.local_memory_bytes / (2 * size_of(real_))),
         group_points_(std::min<std::int64_t>({std::int64_t{kernel_.group} * kernel_.radix, most_points,
                                               floor_power_of_two(local_points_ * 7 / 8)})),
-        source_(to.reads[0]) {}
+        source_(to.reads[0]),
+ divisor_(static_cast<double>(problem.length)) {}
 
   void add() {
     require_indexable(4 * padded_ * std::max<std::int64_t>(lines_, 4));
@@ -144,6 +145,7 @@ class FourierLaunches {
     launch.define_flag("CHIRPED", chirped_);
     launch.define_flag("INVERSE", problem_.inverse);
     launch.define_flag("MIRRORED", problem_.mirrored);
+    launch.define_real("DIVISOR", real_, problem_.inverse ? divisor_ : 1);
     launch.argument("length", problem_.length);
     launch.argument("bins", problem_.bins);
     launch.argument("samples", problem_.samples);
@@ -176,6 +178,12 @@ class FourierLaunches {
     launch.argument("tasks", lines_ * pass.stride);
     launch.divisor("stride", pass.stride);
     launch.divisor("span", pass.span);
+    const bool shrinks = problem_.inverse && !has_filtered_;
+    launch.define_flag("SHRINKS", shrinks);
+    for (const std::int64_t radix : shrinks ? stage_radices(pass.size, kernel_.radix) : Shape())
+      divisor_ /= static_cast<double>(std::bit_ceil<std::uint64_t>(radix));
+    if (shrinks && pass.in_pairs) divisor_ /= 2;
+    has_filtered_ = has_filtered_ || pass.filters;
     describe_ends(launch);
     const std::int64_t signal = problem_.outer * problem_.samples * problem_.inner * problem_.parts;
     std::vector<NamedInput> inputs{
@@ -197,7 +205,10 @@ class FourierLaunches {
   bool chirped_;
   std::int64_t local_points_;
   std::int64_t group_points_;
+  // After the passes so far.
   ValueId source_;
+  double divisor_;
+  bool has_filtered_ = false;
 };
 
 }  // namespace

@@ -301,7 +301,7 @@ std::vector<OperatorSchema> quantized_layer_operators() {
            .summary = "Quantises to u8, with the scale and zero point that span the data and 0",
            .inputs = {{"x", "Any shape"}},
            .outputs = {{"y", "u8, of the same shape"},
-                       {"y_scale", "One f32; 1 where the span is 0, or below 2^-118", true},
+                       {"y_scale", "One f32; 1 where the span is 0 or below 2^-118, and NaN if x holds one", true},
                        {"y_zero_point", "One u8", true}},
            .types = {DType::f32},
            .example = {{"rand:{T}:4x6"}},

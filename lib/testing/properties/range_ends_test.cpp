@@ -29,10 +29,10 @@ Tensor filled_by(const TensorInfo& info, const ValueAt& value_at) {
 class EveryKernel {
  public:
   /// On the reference, and by the first candidate of each kernel on each device.
-  void expect(const DrawnCall& call, const ValueAt& right, double rtol = 0) {
+  void expect(const DrawnCall& call, const ValueAt& right, double rtol = 0, double atol = 0) {
     const Tensor wanted = filled_by(call.operation.outputs[0], right);
     Check check(call.operation, call.inputs);
-    expect_near(check.answer(0), wanted, rtol);
+    expect_near(check.answer(0), wanted, rtol, atol);
     for (const std::string& api : built_apis()) {
       Session& session = sessions_.on(devices_.find(api));
       if (call.operation.inputs[0].dtype == DType::f64 && !session.device().features.float64) continue;
@@ -43,7 +43,7 @@ class EveryKernel {
         Executable executable = session.prepare(call.operation, call.inputs,
                                                 {.candidate = candidate, .forced = true, .timed = false});
         executable.run();
-        expect_near(executable.outputs()[0].reader().read_all(), wanted, rtol);
+        expect_near(executable.outputs()[0].reader().read_all(), wanted, rtol, atol);
         CHECK(check.fault_in(executable.outputs()) == "");
       }
       CHECK_FALSE(kernels.empty());
@@ -51,12 +51,12 @@ class EveryKernel {
   }
 
  private:
-  static void expect_near(const Tensor& actual, const Tensor& wanted, double rtol) {
+  static void expect_near(const Tensor& actual, const Tensor& wanted, double rtol, double atol) {
     std::int64_t at = 0;
     const auto is_near = [&] {
       if (std::isnan(wanted.value(at))) return std::isnan(actual.value(at));
       return actual.value(at) == wanted.value(at) ||
-             std::abs(actual.value(at) - wanted.value(at)) <= rtol * std::abs(wanted.value(at));
+             std::abs(actual.value(at) - wanted.value(at)) <= atol + rtol * std::abs(wanted.value(at));
     };
     while (at < wanted.elements() && is_near()) ++at;
     CHECK_MESSAGE(at == wanted.elements(), "actual ", actual.value(at), ", wanted ", wanted.value(at));
@@ -149,6 +149,12 @@ TEST_SUITE("drivers") {
       fill_input(call, 3, [](std::int64_t i) { return i % 600 == 70 ? -INFINITY : 0; });
       expect(call, [&](std::int64_t) { return row.right; });
     }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "an infinite value at attention's last key stays infinite") {
+    DrawnCall call("attention rand:f32:1x1x3x8 rand:f32:1x1x5x8 rand:f32:1x1x5x8 masking=adds");
+    fill_input(call, 2, [](std::int64_t i) { return i / 8 == 4 ? INFINITY : 1; });
+    expect(call, [](std::int64_t) { return INFINITY; });
   }
 
   TEST_CASE_FIXTURE(EveryKernel, "a subnormal value counts between quantised tensors") {
@@ -299,6 +305,20 @@ TEST_SUITE("drivers") {
         expect(
             call, [&](std::int64_t) { return value; }, 2e-5);
       }
+    }
+  }
+
+  TEST_CASE_FIXTURE(EveryKernel, "a Fourier transform near the top of the range does not overflow on the way") {
+    constexpr double large = 0x1.8p127;
+    DrawnCall impulse("dft rand:f32:1x4x1 onesided=1");
+    fill_input(impulse, 0, [](std::int64_t i) { return i == 0 ? large : 0; });
+    expect(impulse, [](std::int64_t i) { return i % 2 == 0 ? large : 0; });
+    for (const std::string shape : {"16x2", "17x2", "24x1", "2048x2"}) {
+      INFO(shape);
+      DrawnCall call(fmt::format("dft rand:f32:1x{} inverse=1", shape));
+      const std::int64_t parts = call.operation.inputs[0].shape.back();
+      fill_input(call, 0, [&](std::int64_t i) { return i % parts == 0 ? large / 2 : 0; });
+      expect(call, [](std::int64_t i) { return i == 0 ? large / 2 : 0; }, 0, 1e-6 * large);
     }
   }
 
