@@ -37,8 +37,8 @@ std::string files_missed(const DeviceInfo& device, std::string_view left_out) {
 }
 
 TEST_CASE("the self-test reaches every kernel file but those meant for another kind of device") {
-  CHECK(files_missed(model_least_gles(), "glsl/gemm/") == "");
-  CHECK(files_missed(model_gles_gpu(), "glsl/gemm/") == "");
+  CHECK(files_missed(model_least_gles(), "glsl/vulkan/") == "");
+  CHECK(files_missed(model_gles_gpu(), "glsl/vulkan/") == "");
   CHECK(files_missed(model_vulkan_gpu(), "cl/") == "");
   CHECK(files_missed(model_cl_processor(), "cl/nvidia/") == "");
   CHECK(files_missed(model_cl_hopper(), "cl/cpu/") == "");
@@ -79,7 +79,9 @@ std::string switches_missed(const DeviceInfo& device) {
   // These need shards, or millions of terms.
   const std::regex by_size(":(ROW_LENGTH|MAY_WRAP|TERMS|TERMS_LOW)$");
   std::erase_if(missed, [&](const std::string& name) {
-    return reached.contains(name) || std::regex_search(name, by_driver) || std::regex_search(name, by_size);
+    const bool lacks_units = name.ends_with(":ON_MATRICES") && device.features.matrices.m == 0;
+    return reached.contains(name) || lacks_units || std::regex_search(name, by_driver) ||
+           std::regex_search(name, by_size);
   });
   return fmt::format("{}", fmt::join(missed, " "));
 }
@@ -87,7 +89,8 @@ std::string switches_missed(const DeviceInfo& device) {
 TEST_CASE("the self-test turns on every optional part of those files") {
   // That needs six buffers.
   CHECK(switches_missed(model_least_gles()) == "portable/normalize/normalize_apply.inc:MEANS_TYPE");
-  for (const DeviceInfo& device : {model_gles_gpu(), model_cl_processor(), model_cl_hopper()})
+  for (const DeviceInfo& device :
+       {model_gles_gpu(), model_vulkan_gpu(), model_cl_processor(), model_cl_hopper()})
     CHECK_MESSAGE(switches_missed(device) == "", device.name);
 }
 
