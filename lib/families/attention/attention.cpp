@@ -69,8 +69,9 @@ std::vector<Choice> AttentionTiled::choices(const AttentionProblem& problem, con
   }
   if (result.empty()) throw unsupported("its groups and its local memory are too small for any tile");
   // A tile that is more than half empty is wasted. A large thread tile takes a software device long to
-  // compile, and spills a small GPU's registers, or a shader's.
-  const bool roomy = features.gpu && !features.few_registers && !features.shader_compiler;
+  // compile, and spills a small GPU's registers. In a shader it pays only for long values.
+  const bool roomy =
+      features.gpu && !features.few_registers && (!features.shader_compiler || problem.value_size > 64);
   std::ranges::stable_sort(result, {}, [&](const AttentionTiled& kernel) {
     const int tile_rows = portable_tile(problem, kernel).rows;
     return (tile_rows >= 2 * rows ? tile_rows : 0) + (roomy ? 0 : kernel.thread_rows);

@@ -40,18 +40,26 @@ void check_quantization(const QuantizedCall& call, const Operation& operation) {
   }
 }
 
-reference::Answer quantized_answer(const QuantizedCall& call, const Operation& inner,
-                                   std::span<const Tensor> inputs, Range range) {
-  const double y_scale = inputs[call.y_scale].value(0);
-  std::vector<Tensor> reals;
-  if (call.has_condition) reals.push_back(inputs[0]);
-  double folded = 256;
+// The inputs, and after them those of the float operator.
+std::vector<Tensor> with_real_inputs(const QuantizedCall& call, const Operation& inner,
+                                     std::span<const Tensor> inputs) {
+  std::vector<Tensor> all(inputs.begin(), inputs.end());
+  if (call.has_condition) all.push_back(inputs[0]);
   for (const int input : call.data) {
-    reals.push_back(reference::dequantized(inputs[input], given_or_absent(inputs, input + 2),
-                                           inputs[input + 1], DType::f32)
-                        .reshaped(inner.inputs[reals.size()].shape));
-    folded += 256 * std::abs(inputs[input + 1].value(0) / y_scale);
+    all.push_back(reference::dequantized(inputs[input], given_or_absent(inputs, input + 2), inputs[input + 1],
+                                         DType::f32)
+                      .reshaped(inner.inputs[all.size() - inputs.size()].shape));
   }
+  return all;
+}
+
+reference::Answer quantized_answer(const QuantizedCall& call, const Operation& inner,
+                                   std::span<const Tensor> all, Range range) {
+  const std::span<const Tensor> reals = all.last(inner.inputs.size());
+  const std::span<const Tensor> inputs = all.first(all.size() - reals.size());
+  const double y_scale = inputs[call.y_scale].value(0);
+  double folded = 256;
+  for (const int input : call.data) folded += 256 * std::abs(inputs[input + 1].value(0) / y_scale);
   const Tensor y_zero = given_or_absent(inputs, call.y_scale + 1);
   return reference::quantized(inner.reference(reals, 0, range), y_scale,
                               y_zero.info().absent ? 0 : y_zero.value(0), inputs[call.data[0]].dtype(),
@@ -170,6 +178,7 @@ void define_quantized(const QuantizedCall& call, Operation& operation) {
   operation.flops = inner.flops;
   operation.sum_length = std::max<std::int64_t>(inner.sum_length, 1);
   operation.error.near_ties = true;
+  operation.reference_inputs = std::bind_front(with_real_inputs, call, inner);
   operation.reference = [call, inner](std::span<const Tensor> inputs, int, Range range) {
     return quantized_answer(call, inner, inputs, range);
   };
@@ -301,7 +310,8 @@ std::vector<OperatorSchema> quantized_layer_operators() {
            .summary = "Quantises to u8, with the scale and zero point that span the data and 0",
            .inputs = {{"x", "Any shape"}},
            .outputs = {{"y", "u8, of the same shape"},
-                       {"y_scale", "One f32; 1 where the span is 0 or below 2^-118, and NaN if x holds one", true},
+                       {"y_scale", "One f32; 1 where the span is 0 or below 2^-118, and NaN if x holds one",
+                        true},
                        {"y_zero_point", "One u8", true}},
            .types = {DType::f32},
            .example = {{"rand:{T}:4x6"}},

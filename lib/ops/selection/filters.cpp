@@ -35,6 +35,16 @@ std::pair<Shape, std::size_t> along_or_flat(const Params& params, const TensorIn
   return {input.shape, resolve_axis(params, "axis", input)};
 }
 
+// Writes the first output: the slices of `data` whose marks are not zero.
+void take_marked(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
+                 ValueId data, ValueId marks, const TensorInfo& of_marks) {
+  const TensorInfo info{DType::i32, of_marks.shape};
+  const ValueId places = lowering.add_temporary(info);
+  const ValueId count = lowering.add_temporary({DType::i32, {}});
+  lowering.steps.push_back({CompactProblem{of_marks, info.dtype}, {marks}, {places, count}});
+  take_places(lowering, operation, axis, split, data, {places, info, count});
+}
+
 void define_compress(Params& params, Operation& operation) {
   const TensorInfo& condition = operation.inputs[1];
   const auto [shape, axis] = along_or_flat(params, operation.inputs[0]);
@@ -49,11 +59,8 @@ void define_compress(Params& params, Operation& operation) {
   operation.has_late_extents = true;
   Lowering lowering;
   if (condition.elements() > 0) {
-    const TensorInfo info{DType::i32, condition.shape};
-    const ValueId places = lowering.add_temporary(info);
-    const ValueId count = lowering.add_temporary({DType::i32, {}});
-    lowering.steps.push_back({CompactProblem{condition, info.dtype}, {ValueId::input(1)}, {places, count}});
-    take_places(lowering, operation, axis, split_at(shape, axis, axis + 1), places, info, count);
+    take_marked(lowering, operation, axis, split_at(shape, axis, axis + 1), ValueId::input(0),
+                ValueId::input(1), condition);
   }
   lower_to_steps(operation, lowering);
   operation.whole_reference = [shape, axis](std::span<const Tensor> inputs) {
@@ -113,9 +120,14 @@ Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSp
   GenerateProblem step = sorted.completed({.kernel = "unique_marks",
                                            .output = {DType::i32, {split.length}},
                                            .constants = {{"SORTED", in_order ? 1 : 0}}});
-  const CountedMarks marks = count_marks(
-      lowering, add_generated(lowering, step, {in_order ? sorted.in_order : sorted.keys, sorted.order}),
-      split.length);
+  const ValueId firsts_marked =
+      add_generated(lowering, step, {in_order ? sorted.in_order : sorted.keys, sorted.order});
+  // Single elements are their own keys, so the distinct ones are among the sorted.
+  if (in_order && operation.outputs.size() == 1 && split.outer * split.inner == 1) {
+    take_marked(lowering, operation, axis, split, sorted.in_order, firsts_marked, step.output);
+    return lowering;
+  }
+  const CountedMarks marks = count_marks(lowering, firsts_marked, split.length);
 
   step = marks.completed(step);
   step.kernel = "unique_parts";
@@ -128,7 +140,7 @@ Lowering unique_steps(const Operation& operation, std::size_t axis, const AxisSp
         {step, {marks.running, sorted.keys, sorted.order}, {part == 1 ? firsts : ValueId::output(part)}});
     if (part < outputs && part != 2) lowering.late_extents.push_back({part, 0, marks.count});
   }
-  take_places(lowering, operation, axis, split, firsts, step.output, marks.count);
+  take_places(lowering, operation, axis, split, ValueId::input(0), {firsts, step.output, marks.count});
   return lowering;
 }
 

@@ -30,18 +30,18 @@ ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, Bits
 }
 
 void take_places(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
-                 ValueId places, const TensorInfo& of_places, ValueId count) {
+                 ValueId data, const CountedPlaces& places) {
   const std::int64_t block_bytes = split.inner * size_of(operation.inputs[0].dtype);
   const DType piece = piece_type(block_bytes);
   const GenerateProblem take{.kernel = "take_places",
                              .output = in_pieces(operation.outputs[0], piece),
                              .inputs = {{"count", {DType::i32, {}}},
                                         {"data", in_pieces(operation.inputs[0], piece)},
-                                        {"places", of_places}},
+                                        {"places", places.info}},
                              .extents = {{"inner", block_bytes / size_of(piece)}},
                              .numbers = {{"outer", split.outer}, {"length", split.length}}};
-  lowering.steps.push_back({take, {count, ValueId::input(0), places}, {ValueId::output(0)}});
-  lowering.late_extents.push_back({0, static_cast<int>(axis), count});
+  lowering.steps.push_back({take, {places.count, data, places.values}, {ValueId::output(0)}});
+  lowering.late_extents.push_back({0, static_cast<int>(axis), places.count});
 }
 
 std::pair<ValueId, ValueId> add_sorted(Lowering& lowering, ValueId data, DType type, std::int64_t rows,

@@ -22,9 +22,17 @@ CountedMarks count_marks(Lowering& lowering, ValueId marks, std::int64_t length)
 /// Marks the elements that are above a threshold.
 ValueId add_marks(Lowering& lowering, ValueId data, const TensorInfo& info, Bits threshold);
 
-/// Writes the first output: the first input's slices along an axis, at the first `count` i32 or i64 places.
+/// Places along an axis, as i32 or i64, of which the first `count` are used.
+struct CountedPlaces {
+  ValueId values;
+  TensorInfo info;
+  ValueId count;
+};
+
+/// Writes the first output: the slices at some places of `data`, which is of the first input's type and
+/// shape.
 void take_places(Lowering& lowering, const Operation& operation, std::size_t axis, const AxisSplit& split,
-                 ValueId places, const TensorInfo& of_places, ValueId count);
+                 ValueId data, const CountedPlaces& places);
 
 /// Sorts each row, and returns the values and their i32 order.
 std::pair<ValueId, ValueId> add_sorted(Lowering& lowering, ValueId data, DType type, std::int64_t rows,
