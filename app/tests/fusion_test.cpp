@@ -89,6 +89,13 @@ chain('embed.onnx', [indices, node('com.microsoft.EmbedLayerNormalization', 'i,,
   }
 }
 
+TEST_CASE_FIXTURE(TestShell, "a group may begin with an operator whose reference prepares its inputs") {
+  const std::string chain =
+      "tensorop run qlinear_global_average_pool rand:u8:2x3x4x5 0.5 9 0.25 none --then cast -p to=f32 -d "
+      "ref ";
+  expect(fmt::format("{0}-o apart.npy && {0}--fuse -o fused.npy && cmp apart.npy fused.npy", chain), 0);
+}
+
 TEST_CASE_FIXTURE(ModelShell, "fused attention spreads a NaN as its nodes do") {
   onnx(R"(masks = {'add': node('Add', 's,pad', 'm'), 'fill': node('Where', 'seen,s,least', 'm')}
 guard = [node('IsNaN', 'w', 'bad'), node('Where', 'bad,zero,w', 'p')]

@@ -76,8 +76,7 @@ TEST_CASE_FIXTURE(OwnKernels, "a store on either side of an input or an output i
   }
 }
 
-TEST_CASE_FIXTURE(OwnKernels,
-                  "a shader whose loops the driver ends is inconclusive") {
+TEST_CASE_FIXTURE(OwnKernels, "a shader whose loops the driver ends is inconclusive") {
   for (const std::string& version : shader_versions()) {
     write("sum.comp", shader_doing(version, R"(float sum = 0.0;
   for (int j = 0; j < x.length(); ++j) sum += x[j];

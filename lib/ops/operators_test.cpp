@@ -63,7 +63,10 @@ Values answer(std::string_view op, std::string_view params, const std::vector<Te
         throw precondition.refusal(i, input.bits(i));
     }
   }
-  const Tensor result = operation.reference(inputs, output, {0, operation.outputs[output].elements()}).values;
+  const std::vector<Tensor> prepared =
+      operation.reference_inputs ? operation.reference_inputs(inputs) : inputs;
+  const Tensor result =
+      operation.reference(prepared, output, {0, operation.outputs[output].elements()}).values;
   Values values;
   for (std::int64_t i = 0; i < result.elements(); ++i) values.push_back(result.value(i));
   return values;

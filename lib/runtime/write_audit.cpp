@@ -101,7 +101,8 @@ void WriteAudit::Watched::look_for_changes() {
   const Bytes now = contents_of(*tensor);
   if (now == contents.front()) return;
   for (std::int64_t i = 0; i < argument.info.elements(); ++i) {
-    if (!std::ranges::equal(bytes_of_element(now, i, argument.info), bytes_of_element(contents.front(), i, argument.info)))
+    if (!std::ranges::equal(bytes_of_element(now, i, argument.info),
+                            bytes_of_element(contents.front(), i, argument.info)))
       changed.insert(i);
   }
 }

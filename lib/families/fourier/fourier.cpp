@@ -67,7 +67,7 @@ class FourierLaunches {
         group_points_(std::min<std::int64_t>({std::int64_t{kernel_.group} * kernel_.radix, most_points,
                                               floor_power_of_two(local_points_ * 7 / 8)})),
         source_(to.reads[0]),
- divisor_(static_cast<double>(problem.length)) {}
+        divisor_(static_cast<double>(problem.length)) {}
 
   void add() {
     require_indexable(4 * padded_ * std::max<std::int64_t>(lines_, 4));

@@ -17,15 +17,17 @@ struct StepAnswer {
   std::vector<Tensor> operands;
 };
 
-// `tensors` has one for each operand of each step.
+// `tensors` has one for each operand of each step, and then any `reference_inputs` of the first step.
 std::vector<StepAnswer> answers_of(const Group& group, std::span<const Tensor> tensors, Range range) {
+  std::span<const Tensor> prepared = tensors;
+  for (const GroupStep& step : group.steps) prepared = prepared.subspan(step.operands.size());
   std::vector<StepAnswer> done;
   for (const GroupStep& step : group.steps) {
     const std::span<const Tensor> own = tensors.first(step.operands.size());
     tensors = tensors.subspan(own.size());
     const MapCall* call = step.operation.map.get();
     if (call == nullptr) {
-      done.push_back({step.operation.reference(own, 0, range)});
+      done.push_back({step.operation.reference(prepared.empty() ? own : prepared, 0, range)});
       continue;
     }
     std::vector<Tensor> operands;
@@ -94,6 +96,9 @@ std::vector<Tensor> operand_tensors(const Group& group, std::span<const Tensor> 
       }
     }
   }
+  if (const GroupStep& first = group.steps.front(); first.operation.reference_inputs)
+    std::ranges::move(first.operation.reference_inputs(std::span(tensors).first(first.operands.size())),
+                      std::back_inserter(tensors));
   return tensors;
 }
 

@@ -212,7 +212,9 @@ void read_masking(const Params& params, const Operation& operation, reference::A
       operation.has_input(mask_input) && operation.inputs[mask_input].shape.back() != form.keys;
   if (form.causal || form.left >= 0 || form.right >= 0 || operation.has_input(lengths_input) || is_short ||
       form.softcap != 0)
-    throw bad_input("parameter 'masking' cannot go with is_causal, a window, softcap, lengths, or a mask that is shorter than the keys");
+    throw bad_input(
+        "parameter 'masking' cannot go with is_causal, a window, softcap, lengths, or a mask that is shorter "
+        "than the keys");
 }
 
 void define_attention(Params& params, Operation& operation) {

@@ -308,7 +308,8 @@ TEST_SUITE("drivers") {
     }
   }
 
-  TEST_CASE_FIXTURE(EveryKernel, "a Fourier transform near the top of the range does not overflow on the way") {
+  TEST_CASE_FIXTURE(EveryKernel,
+                    "a Fourier transform near the top of the range does not overflow on the way") {
     constexpr double large = 0x1.8p127;
     DrawnCall impulse("dft rand:f32:1x4x1 onesided=1");
     fill_input(impulse, 0, [](std::int64_t i) { return i == 0 ? large : 0; });
@@ -318,7 +319,8 @@ TEST_SUITE("drivers") {
       DrawnCall call(fmt::format("dft rand:f32:1x{} inverse=1", shape));
       const std::int64_t parts = call.operation.inputs[0].shape.back();
       fill_input(call, 0, [&](std::int64_t i) { return i % parts == 0 ? large / 2 : 0; });
-      expect(call, [](std::int64_t i) { return i == 0 ? large / 2 : 0; }, 0, 1e-6 * large);
+      expect(
+          call, [](std::int64_t i) { return i == 0 ? large / 2 : 0; }, 0, 1e-6 * large);
     }
   }
 
