@@ -79,6 +79,8 @@ INLINE Bits result_for(CONTEXT Acc sum, bool shrunk, int index, int lane) {
 #endif
 
 INLINE void scan_row(CONTEXT int group, int item, bool shrunk) {
+  // Rusticl 25 crashes on a function whose only barriers are in those that it calls.
+  SYNCHRONIZE();
   Part part = part_for(PASS group);
   Acc carry = IDENTITY;
   Acc sums[SCANS];

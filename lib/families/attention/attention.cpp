@@ -45,7 +45,7 @@ void add_tiled_attention(const AttentionProblem& problem, const AttentionTiled& 
 }
 
 AttentionTiled with_64_rows(const AttentionMatrices& kernel) {
-  return {kernel, 64 * 16 / kernel.group, 16, kernel.splits};
+  return {{kernel.group, kernel.fixed}, 64 * 16 / kernel.group, 16, kernel.splits};
 }
 
 }  // namespace

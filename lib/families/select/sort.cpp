@@ -70,7 +70,7 @@ class SortPlanner {
     require_indexable(rows_ * problem_.length * divide_up(size_of(problem_.dtype), 4));
     require_indexable(rows_ * problem_.k * 2);
     if (problem_.inner > 1) gather_rows();
-    if (by_radix_) return RadixSort{kernel_, kernel_.items}.emit(problem_, data_, to_);
+    if (by_radix_) return RadixSort{{kernel_.group, kernel_.fixed}, kernel_.items}.emit(problem_, data_, to_);
     if (kernel_.steps == 0) {
       first_k(Source::data, std::nullopt, problem_.length, true);
       return;
