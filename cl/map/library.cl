@@ -120,7 +120,9 @@ INLINE float inverse_root(float x) {
 
 #if defined(INLINE_MATHS)
 #define is_subnormal(x) (SIZE_BITS(x) - 1 < 0x7fffffu)
+#if !defined(LIFTS_SUBNORMALS)
 #define lifted(x) ((x)*LIFT)
+#endif
 #include "own_logarithms.inc"
 
 #elif defined(SHORT_RESULT)
@@ -173,7 +175,7 @@ INLINE float times_normal_tail(float t) {
 }
 #endif
 
-#ifdef LIFTS_SUBNORMALS
+#if defined(LIFTS_SUBNORMALS) && !defined(INLINE_MATHS)
 INLINE float lifting_log(float x) {
   return may_be_flushed(x) ? log(lifted(x)) - 64 * M_LN2_F : log(x);
 }

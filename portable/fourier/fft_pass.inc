@@ -18,6 +18,7 @@
 #include "fft_ends.inc"
 
 #define STRIDE (ON(WHOLE) ? 1 : arg_stride)
+#define TWICE (WHOLE && CHIRPED)
 
 // A gap after every 16 points spreads each stage's writes over the banks.
 INLINE int slot_of(int transform, int point) {
@@ -92,7 +93,7 @@ INLINE void store_real_spectra(CONTEXT int item) {
 
 INLINE void work(CONTEXT int group, int item) {
   transform_lines(PASS true, !ON(WHOLE) || !ON(CHIRPED));
-#if WHOLE && CHIRPED
+#if TWICE
   transform_lines(PASS false, true);
 #endif
 #if IN_PAIRS

@@ -11,6 +11,8 @@
 #define SPAN SPAN_OF(STAGE)
 #define BUTTERFLIES (SIZE / RADIX)
 #define TURNS ((LINES * BUTTERFLIES + GROUP_SIZE - 1) / GROUP_SIZE)
+// For the preprocessor, since each barrier under a condition doubles the time that PoCL takes to compile.
+#define SHARES_RESULTS (STAGE < STAGES - 1 || IN_PAIRS)
 #define ROOT(k) TABLE_AT(TABLE_OF(STAGE) + (k))
 {
   bool loads = STAGE == 0 && is_first;
@@ -21,14 +23,17 @@
     int2 at = butterfly_place(turn, BUTTERFLIES, across);
     UNROLL for (int i = 0; i < RADIX; ++i) {
       int point = at.y + i * BUTTERFLIES;
-      held[turn][i] = loads ? loaded(PASS at.x, point) : points[slot_of(at.x, point)];
+#if STAGE == 0
+      if (loads) held[turn][i] = loaded(PASS at.x, point);
+#endif
+      if (!loads) held[turn][i] = points[slot_of(at.x, point)];
       if (ON(SHRINKS) && is_first) held[turn][i] = scaled(held[turn][i], RADIX > 8 ? 0.0625f : RADIX > 4 ? 0.125f : RADIX > 2 ? 0.25f : 1.0f / to_float(RADIX));
       if (STAGE > 0 && i > 0) held[turn][i] = times(held[turn][i], ROOT(RADIX + (i - 1) * SPAN + modulo_constant(at.y, SPAN)));
     }
   }
-  if (!loads && !stores) {
-    SYNCHRONIZE();
-  }
+#if STAGE > 0 && SHARES_RESULTS || TWICE
+  SYNCHRONIZE();
+#endif
   UNROLL for (int turn = 0; turn < TURNS; ++turn) {
     Complex bins[RADIX];
     if (RADIX % 2 == 0) {
@@ -65,19 +70,22 @@
     bool is_own = (turn + 1) * GROUP_SIZE <= LINES * BUTTERFLIES || turn * GROUP_SIZE + local_id() < LINES * BUTTERFLIES;
     UNROLL for (int k = 0; k < RADIX; ++k) {
       int point = first + k * SPAN;
-      if (STAGE == STAGES - 1 && !is_last) bins[k] = filtered(PASS point, bins[k]);
+#if STAGE == STAGES - 1
+      if (!is_last) bins[k] = filtered(PASS point, bins[k]);
       if (is_own && stores) store_point(PASS at.x, point, bins[k]);
+#endif
       if (is_own && !stores) points[slot_of(at.x, point)] = bins[k];
     }
   }
-  if (!stores) {
-    SYNCHRONIZE();
-  }
+#if SHARES_RESULTS || TWICE
+  SYNCHRONIZE();
+#endif
 }
 #undef RADIX
 #undef SPAN
 #undef BUTTERFLIES
 #undef TURNS
+#undef SHARES_RESULTS
 #undef ROOT
 #endif
 #undef STAGE

@@ -227,6 +227,8 @@ constexpr auto other_rows = std::to_array<Formula>({
        const Term gain = select(fabs(b) < 0x1p-106, 0x1p90, select(fabs(b) < 0x1p-60, 0x1p46, 1));
        return select(fabs(a) < c, product(a, gain), a);
      }},
+    // What would have vanished if it had not been lifted, where b is the least subnormal, lifted alike.
+    {"zero_below_half_of", [](In a, In b) { return select(!is_nan(a) && fabs(a) * 2 <= b, 0, a); }},
     {"dynamic_scale",
      [](In a, In b) {
        const Term span = exactly(b - a);

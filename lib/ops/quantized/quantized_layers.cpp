@@ -80,10 +80,15 @@ class QuantizedSteps {
     const Expr given_scale = y_scale;
     const bool multiplies = call_.op == "mul";
     const bool is_exponential = call_.op == "sigmoid" || call_.op == "softmax";
-    if (!multiplies) y_scale = lifted(y_scale, y_scale);
+    Expr least = number(0x1p-149);
+    const auto lift_results = [&](const Expr& beside) {
+      y_scale = lifted(y_scale, beside, INFINITY);
+      least = lifted(least, beside);
+    };
+    if (!multiplies) lift_results(given_scale);
     for (const int input : call_.data) {
       Expr scale = scalar(input + 1);
-      if (multiplies) y_scale = lifted(y_scale, scale, INFINITY);
+      if (multiplies) lift_results(scale);
       if (!is_exponential) scale = lifted(scale, multiplies ? scale : given_scale);
       const std::string_view formula =
           operation_.has_input(input + 2) ? "dequantize_from_zero_point" : "dequantize";
@@ -92,7 +97,9 @@ class QuantizedSteps {
     const Expr result =
         is_exponential ? lifted_exponential(inner, reals[0], given_scale) : applied(inner, reals);
     const DType type = operation_.inputs[call_.data[0]].dtype;
-    composer_.give(0, stored(with_zero_point("quantize_in_f32", {result, y_scale}, call_.y_scale + 1, type)));
+    composer_.give(
+        0, stored(with_zero_point("quantize_in_f32", {real("zero_below_half_of", {result, least}), y_scale},
+                                  call_.y_scale + 1, type)));
     composer_.finish();
   }
 
