@@ -15,7 +15,7 @@ TEST_CASE_FIXTURE(TestShell, "a kernel that cannot have its group or its local m
   expect("KERNEL_GROUP_SIZE=16" + shimmed + pool + " --max-memory 8K", 0, {"verify  ok", "shards"});
   expect("KERNEL_GROUP_SIZE=16" + shimmed + pool + " --candidate 'window_patch group=256'", 3,
          {"in groups of up to 16, and it was planned with 256"});
-  expect("KERNEL_GROUP_SIZE=16" + shimmed + "selftest -d pocl --filter 'scan_rows: *'", 0, {"1 passed"});
+  expect("KERNEL_GROUP_SIZE=16" + shimmed + "selftest -d pocl --filter 'scan_rows: *'", 0, {"2 passed"});
 
   const std::string product =
       "run mat_mul rand:f32:64x40 rand:f32:40x128 -d pocl --verify --candidate gemm_tiled";
