@@ -1,24 +1,10 @@
 #include "reference/tabulate.hpp"
 
 #include "tensor/huge_pages.hpp"
+#include "tensor/with_word_of.hpp"
 
 namespace tensorop::reference {
 namespace {
-
-/// Calls `use` with an unsigned integer of the type's size, so that a loop need not ask for each element.
-template <typename Use>
-void with_word_of(DType type, const Use& use) {
-  switch (size_of(type)) {
-    case 1:
-      return use(std::uint8_t{});
-    case 2:
-      return use(std::uint16_t{});
-    case 4:
-      return use(std::uint32_t{});
-    default:
-      return use(std::uint64_t{});
-  }
-}
 
 /// Calls `use(i, word)` for each element.
 template <typename Use>

@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "tensor/scalar.hpp"
+#include "tensor/with_word_of.hpp"
 
 namespace tensorop {
 
@@ -22,21 +23,6 @@ struct FloatLayout {
   /// Ordered as the absolute values are, with NaNs above infinity.
   [[nodiscard]] constexpr Bits magnitude(Bits bits) const { return bits & (sign - 1); }
 };
-
-/// Calls `visit` with a zero of the unsigned type that is as wide as an element.
-template <typename Visit>
-auto with_word_of(DType type, const Visit& visit) {
-  switch (size_of(type)) {
-    case 1:
-      return visit(std::uint8_t{});
-    case 2:
-      return visit(std::uint16_t{});
-    case 4:
-      return visit(std::uint32_t{});
-    default:
-      return visit(std::uint64_t{});
-  }
-}
 
 template <typename Word>
 Word word_at(const std::byte* data, std::int64_t index) {
